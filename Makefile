@@ -1,0 +1,28 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+ifneq ($(wildcard ../shared/data),)
+export DRAGOMAN_DATA ?= $(abspath ../shared/data)
+endif
+
+.PHONY: demo test lint setup
+
+demo: setup
+	$(BIN)/dragoman demo
+
+test: setup
+	$(BIN)/pytest
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+setup: .venv/.installed
+
+.venv/.installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Dragoman needs Python 3.11 or newer: name one, as in make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --constraint constraints.txt --editable '.[dev]'
+	touch $@

@@ -1,0 +1,143 @@
+"""Eole 0.6.4, run from a virtual environment of its own. docs/performance.md says how to make one."""
+
+import json
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
+
+from dragoman.corpus.multi30k import PREFIXES, fetch
+from dragoman.text.lines import read_lines
+
+# Dragoman raises these thresholds for itself, so the peer gets them too.
+ALLOCATOR = {"MALLOC_TRIM_THRESHOLD_": str(1 << 30), "MALLOC_MMAP_THRESHOLD_": str(1 << 30)}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The defaults are the quickest way to 30 BLEU that a search on the validation set found."""
+
+    encoder_layers: int = 3
+    decoder_layers: int = 2
+    d_ff: int = 512
+    vocabulary: int = 4000
+    steps: int = 1500
+    batch_tokens: int = 1024
+    learning_rate: float = 0.003
+    dropout: float = 0.0
+    dtype: str = "bf16"
+    seed: int = 1
+
+
+def unpack_multi30k(folder: Path) -> None:
+    """Write `train`, `valid` and `test`, each as `.en` and `.de`."""
+    for role, prefix in PREFIXES.items():
+        for language in ("en", "de"):
+            lines = read_lines(fetch(f"{prefix}.{language}.gz"))
+            (folder / f"{role}.{language}").write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+
+
+class Eole:
+    """Works in `folder`, which holds the unpacked corpus."""
+
+    def __init__(self, environment: Path, folder: Path, recipe: Recipe) -> None:
+        self.programs, self.folder, self.recipe = environment.resolve() / "bin", folder, recipe
+
+    def learn_vocabulary(self) -> None:
+        SentencePieceTrainer.train(
+            input=[self.folder / "train.en", self.folder / "train.de"],
+            model_prefix=self.folder / "pieces",
+            model_type="bpe",
+            vocab_size=self.recipe.vocabulary,
+            character_coverage=1.0,
+            minloglevel=2,
+        )
+        pieces = SentencePieceProcessor(model_file=str(self.folder / "pieces.model"))
+        listed = pieces.id_to_piece(list(range(3, self.recipe.vocabulary)))
+        (self.folder / "pieces.txt").write_text("".join(f"{piece}\t1\n" for piece in listed), encoding="utf-8")
+
+    def write_config(self) -> str:
+        recipe = self.recipe
+        config = {
+            "seed": recipe.seed,
+            "save_data": "eole-data",
+            "overwrite": True,
+            "src_vocab": "pieces.txt",
+            "tgt_vocab": "pieces.txt",
+            "share_vocab": True,
+            "vocab_size_multiple": 1,
+            "report_every": 100,
+            "transforms": ["sentencepiece"],
+            "transforms_configs": {
+                "sentencepiece": {"src_subword_model": "pieces.model", "tgt_subword_model": "pieces.model"}
+            },
+            "data": {"multi30k": {"path_src": "train.en", "path_tgt": "train.de"}},
+            "training": {
+                "model_path": "eole-model",
+                "train_steps": recipe.steps,
+                "save_checkpoint_steps": recipe.steps,
+                "batch_type": "tokens",
+                "batch_size": recipe.batch_tokens,
+                "bucket_size": 29_000,
+                "normalization": "tokens",
+                "num_workers": 0,
+                "compute_dtype": recipe.dtype,
+                "self_attn_backend": "pytorch",
+                "log_attention_entropy": False,
+                "optim": "adam",
+                "adam_beta2": 0.98,
+                "decay_method": "cosine",
+                "learning_rate": recipe.learning_rate,
+                "warmup_steps": max(1, recipe.steps // 7),
+                "max_grad_norm": 0,
+                "label_smoothing": 0.1,
+                "dropout": [recipe.dropout],
+                "attention_dropout": [0.0],
+                "param_init_method": "normal",
+                "param_init": 0.03,
+            },
+            "model": {
+                "architecture": "transformer",
+                "encoder": {"layers": recipe.encoder_layers},
+                "decoder": {"layers": recipe.decoder_layers},
+                "hidden_size": 128,
+                "heads": 4,
+                "transformer_ff": recipe.d_ff,
+                "share_embeddings": True,
+                "share_decoder_embeddings": True,
+                "embeddings": {"word_vec_size": 128, "position_encoding_type": "SinusoidalInterleaved"},
+            },
+        }
+        (self.folder / "eole.yaml").write_text(json.dumps(config))  # JSON is YAML.
+        return "eole.yaml"
+
+    def train(self) -> None:
+        self.run("eole", "train", "-config", self.write_config())
+
+    def translate(self, source: str, output: str, batch_sentences: int = 64, dtype: str = "fp32") -> None:
+        options = {
+            "model_path": "eole-model",
+            "src": source,
+            "output": output,
+            "beam_size": 4,
+            "batch_size": batch_sentences,
+            "batch_type": "sents",
+            "compute_dtype": dtype,
+            "self_attn_backend": "pytorch",
+            "max_length": 80,
+        }
+        self.run("eole", "predict", *(word for name, value in options.items() for word in (f"-{name}", str(value))))
+
+    def run(self, program: str, *arguments: str) -> str:
+        done = subprocess.run(
+            [self.programs / program, *arguments],
+            cwd=self.folder,
+            env=os.environ | ALLOCATOR,
+            capture_output=True,
+            text=True,
+        )
+        if done.returncode:
+            raise SystemExit(f"Eole failed:\n{done.stderr}")
+        return done.stdout

@@ -1,0 +1,36 @@
+"""Dragoman turns parallel text into a translator, with the Transformer of "Attention Is All You Need"."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from dragoman.config import ModelConfig
+    from dragoman.decoding.translator import Translator
+    from dragoman.errors import DragomanError
+    from dragoman.model.transformer import Transformer
+    from dragoman.workflows.compare import compare
+    from dragoman.workflows.evaluate import evaluate
+    from dragoman.workflows.train import train
+
+__all__ = ["DragomanError", "ModelConfig", "Transformer", "Translator", "compare", "evaluate", "train"]
+
+# Importing torch takes seconds, so each name is fetched on first use.
+_HOMES = {
+    "DragomanError": "errors",
+    "ModelConfig": "config",
+    "Transformer": "model.transformer",
+    "Translator": "decoding.translator",
+    "compare": "workflows.compare",
+    "evaluate": "workflows.evaluate",
+    "train": "workflows.train",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'dragoman' has no attribute {name!r}")
+    return getattr(import_module(f"dragoman.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,35 @@
+"""The command line: parsing and printing only. Commands import their work when they run, so that help is instant."""
+
+import io
+import logging
+import sys
+
+import typer
+
+from dragoman.cli import scoring, training, translating
+from dragoman.cli.output import MessageHandler, messages
+from dragoman.errors import DragomanError
+
+app = typer.Typer(
+    help='Turn parallel text into a translator, with the Transformer of "Attention Is All You Need".',
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (training.demo, training.train, translating.translate, scoring.evaluate, scoring.compare, scoring.info):
+    app.command()(command)
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # As the input is, whatever the locale.
+    logger = logging.getLogger("dragoman")
+    logger.addHandler(MessageHandler())
+    logger.setLevel(logging.INFO)
+    try:
+        app(prog_name="dragoman")
+    except DragomanError as error:
+        messages.print(f"Error: {error}", style="red")
+        sys.exit(1)

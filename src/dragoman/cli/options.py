@@ -1,0 +1,22 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+CORPUS_HELP = (
+    "A prefix (data/train for data/train.en and data/train.de), two files joined by a comma, a folder, "
+    "or a data set (multi30k, multi30k:test, gettext)."
+)
+
+Model = Annotated[Path, Argument(metavar="MODEL", help="A folder that `train` made.")]
+Source = Annotated[str | None, Option("--from", metavar="LANG", help="The source language, if the model has several.")]
+Target = Annotated[str | None, Option("--to", metavar="LANG", help="The target language, if the model has several.")]
+Beam = Annotated[int | None, Option(metavar="N", help="The width of the search; 1 is greedy. The model has a default.")]
+Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")]
+Preset = Annotated[str | None, Option(metavar="NAME", help="auto, the paper's base or big, or tiny.")]
+Assignments = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting, as in model.heads=4. Repeatable.")
+]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]

@@ -1,0 +1,34 @@
+"""Results go to standard output, and everything else to standard error."""
+
+import json
+import logging
+from dataclasses import asdict
+from typing import Any
+
+from rich.console import Console
+
+
+def _console(stderr: bool) -> Console:
+    """Users' text and paths stay as they are: no markup, no emoji codes, no line breaks put in."""
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+results, messages = _console(stderr=False), _console(stderr=True)
+
+
+class MessageHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno >= logging.WARNING:
+            messages.print(f"Warning: {record.getMessage()}", style="yellow")
+        else:
+            messages.print(record.getMessage())
+
+
+def print_json(record: Any) -> None:
+    print(json.dumps(asdict(record), ensure_ascii=False))
+
+
+def print_columns(*rows: tuple[str, ...]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        results.print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())

@@ -1,0 +1,88 @@
+"""`translate`."""
+
+import json
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import asdict
+from io import BufferedIOBase
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, BinaryIO, cast
+
+from typer import Argument, Option
+
+from dragoman.cli.options import Beam, Device, Json, Model, Source, Target
+from dragoman.cli.output import messages
+from dragoman.errors import DragomanError
+
+if TYPE_CHECKING:
+    from dragoman.decoding.translator import Translation
+
+log = logging.getLogger(__name__)
+
+# JSON allows these line separators bare, but many readers of JSON Lines end a line at them.
+_ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "\x85\u2028\u2029"}
+
+
+def translate(
+    model: Model,
+    file: Annotated[Path | None, Argument(metavar="FILE", help="Text in UTF-8. By default, standard input.")] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="By default, standard output.")
+    ] = None,
+    beam: Beam = None,
+    n_best: Annotated[int, Option(metavar="N", help="Give the N best, up to the beam, separated by tabs.")] = 1,
+    split: Annotated[bool, Option(help="Translate a line sentence by sentence.")] = True,
+    source: Source = None,
+    target: Target = None,
+    device: Device = "auto",
+    as_json: Json = False,
+) -> None:
+    """Translate text. Each line in gives one line out."""
+    from dragoman.decoding.translator import Translator
+
+    translator = Translator.load(model, source=source, target=target, device=device)
+    translator.n_best([], n_best, beam=beam)  # Refuses an impossible search before anyone types.
+    number = 0
+    with _opened(output) as sink:
+        for lines in _blocks(file):
+            for found in translator.n_best(lines, n_best, beam=beam, split=split):
+                number += 1
+                for warning in found[0].warnings:
+                    log.warning(f"Line {number}: {warning}")
+                sink.write(f"{_as_json(found, n_best) if as_json else _as_text(found, n_best)}\n".encode())
+            sink.flush()
+
+
+def _as_text(found: "list[Translation]", n_best: int) -> str:
+    return found[0].text if n_best == 1 else "\t".join(translation.text.replace("\t", " ") for translation in found)
+
+
+def _as_json(found: "list[Translation]", n_best: int) -> str:
+    best, *others = map(asdict, found)
+    return json.dumps(best | {"alternatives": others} if n_best > 1 else best, ensure_ascii=False).translate(_ESCAPES)
+
+
+def _blocks(file: Path | None) -> Iterator[list[str]]:
+    from dragoman.text.lines import file_blocks, stream_blocks
+
+    if file is None or str(file) == "-":
+        if sys.stdin.isatty():
+            messages.print("Type a line and press Enter. Ctrl-D ends.", style="dim")
+        return stream_blocks(cast(BufferedIOBase, sys.stdin.buffer), "standard input")
+    if file.is_file():
+        for _ in file_blocks(file):  # A bad byte near the end should be reported now, not after the long work.
+            pass
+    return file_blocks(file)
+
+
+def _opened(output: Path | None) -> AbstractContextManager[BinaryIO]:
+    from dragoman.files import replacing
+
+    if output is None or str(output) == "-":
+        return nullcontext(sys.stdout.buffer)
+    if output.is_dir():
+        raise DragomanError(f"{output} is a folder. Give -o the name of a file.")
+    # A device or a named pipe is written in place. Renaming a file over it would remove it.
+    return output.open("wb") if output.exists() and not output.is_file() else replacing(output.resolve())

@@ -1,0 +1,15 @@
+"""Errors meant for users."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class DragomanError(Exception):
+    """A problem that the user can put right. The message names the cause and the remedy."""
+
+
+def suggest(wrong: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or all of them when none is near."""
+    known = list(known)
+    nearest = get_close_matches(wrong.lower(), known, n=1)
+    return f"Did you mean {nearest[0]}?" if nearest else f"Choose from: {', '.join(known)}."

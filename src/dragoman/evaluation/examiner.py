@@ -1,0 +1,59 @@
+"""Score a model on sentence pairs. Validation during training and the `evaluate` command both come here."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from dragoman.corpus.pairs import Pair
+from dragoman.corpus.store import TokenStore, encode_pairs
+from dragoman.decoding.translator import Translator
+from dragoman.errors import DragomanError
+from dragoman.evaluation.metrics import Metrics, Overlap
+from dragoman.evaluation.perplexity import perplexity
+from dragoman.storage.folder import StoredModel
+from dragoman.storage.manifest import Direction
+from dragoman.text.lines import tidy
+
+log = logging.getLogger(__name__)
+
+MAX_SCORED_TOKENS = 8192  # Perplexity takes a pair whole, and attention's cost grows with the square of its length.
+
+
+@dataclass(frozen=True)
+class Scores(Overlap):
+    perplexity: float
+    sentences: int
+    warned: int  # Translations that came with a warning.
+
+
+class Examiner:
+    """Prepares the pairs once, and scores the model's weights as they are at each call."""
+
+    def __init__(self, model: StoredModel, direction: Direction, pairs: Sequence[Pair]) -> None:
+        self._network = model.network
+        self._translator = Translator(model, direction.source, direction.target)
+        self._sources = [pair.source for pair in pairs]
+        self._metrics = Metrics([tidy(pair.target) for pair in pairs], direction.target)
+
+        tidied = (Pair(tidy(source), tidy(target)) for source, target in pairs)
+        self._store = TokenStore(
+            encode_pairs(tidied, model.source_vocabulary, model.target_vocabulary, direction.prefix)
+        )
+        shape = model.manifest.model
+        longest = shape.learned_positions if shape.positions == "learned" else MAX_SCORED_TOKENS
+        self._scored = np.flatnonzero(self._store.lengths.max(axis=1) <= longest)
+        if not len(self._scored):
+            raise DragomanError(f"Every pair to score has over {longest:,} tokens. Put one sentence on each line.")
+        if left_out := len(pairs) - len(self._scored):
+            log.warning(f"Pairs of over {longest:,} tokens, which perplexity leaves out: {left_out:,}.")
+
+    def score(self, beam: int | None = None) -> Scores:
+        translations = [found[0] for found in self._translator.n_best(self._sources, beam=beam)]
+        return Scores(
+            **asdict(self._metrics.score([translation.text for translation in translations])),
+            perplexity=perplexity(self._network, self._store, self._scored),
+            sentences=len(translations),
+            warned=sum(bool(translation.warnings) for translation in translations),
+        )

@@ -1,0 +1,78 @@
+"""Attention (section 3.2). In a mask, True marks a key that the query may look at."""
+
+import math
+
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from dragoman.config import ModelConfig
+from dragoman.model.cache import KeysValues, LayerCache
+
+
+def attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None = None) -> Tensor:
+    """Equation 1: Attention(Q, K, V) = softmax(Q Kᵀ / √d_k) V.
+
+    `[..., queries, d_k]`, `[..., keys, d_k]` and `[..., keys, d_v]` give `[..., queries, d_v]`. The layers call
+    PyTorch's fused kernel for this equation, and the tests hold that kernel to this function.
+    """
+    scores = q @ k.mT / math.sqrt(q.shape[-1])
+    if mask is not None:
+        scores = scores.masked_fill(~mask, -math.inf)
+    return scores.softmax(dim=-1) @ v
+
+
+class MultiHeadAttention(nn.Module):
+    """MultiHead(Q, K, V) = Concat(head_1, ..., head_h) W^O (section 3.2.2).
+
+    The subclasses say where Q, K and V come from. Projections that share an input are stored as one matrix.
+    """
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.heads = config.heads
+        self.key_width = config.heads * config.d_k
+        self.value_width = config.heads * config.d_v
+        self.output = nn.Linear(self.value_width, config.d_model)
+
+    def split_heads(self, x: Tensor) -> Tensor:
+        """`[batch, length, heads * d]` to `[batch, heads, length, d]`."""
+        return x.unflatten(-1, (self.heads, -1)).transpose(1, 2)
+
+    def attend(self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None) -> Tensor:
+        heads = F.scaled_dot_product_attention(q, k, v, mask)
+        return self.output(heads.transpose(1, 2).flatten(2))
+
+
+class SelfAttention(MultiHeadAttention):
+    """A sequence looks at itself: all of it in the encoder, and only backwards in the decoder (section 3.2.3)."""
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__(config)
+        self.widths = [self.key_width, self.key_width, self.value_width]
+        self.query_key_value = nn.Linear(config.d_model, sum(self.widths))
+
+    def forward(self, x: Tensor, mask: Tensor | None, cache: LayerCache | None = None) -> Tensor:
+        q, k, v = map(self.split_heads, self.query_key_value(x).split(self.widths, dim=-1))
+        if cache is not None:
+            k, v = cache.extend(k, v)
+        return self.attend(q, k, v, mask)
+
+
+class CrossAttention(MultiHeadAttention):
+    """Encoder-decoder attention: the decoder's queries, with the encoder's keys and values (section 3.2.3)."""
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__(config)
+        self.query = nn.Linear(config.d_model, self.key_width)
+        self.key_value = nn.Linear(config.d_model, self.key_width + self.value_width)
+
+    def keys_values(self, memory: Tensor) -> KeysValues:
+        """Project the encoder's output. One projection serves every target position."""
+        k, v = self.key_value(memory).split([self.key_width, self.value_width], dim=-1)
+        return self.split_heads(k), self.split_heads(v)
+
+    def forward(self, x: Tensor, source: KeysValues, mask: Tensor) -> Tensor:
+        k, v = source
+        # In a beam search several rows of x translate one source. They are just more queries for its keys.
+        q = self.query(x).view(len(k), -1, self.key_width)
+        return self.attend(self.split_heads(q), k, v, mask).view_as(x)

@@ -1,0 +1,49 @@
+"""What the decoder remembers between steps. The caller owns it, so one model can serve many callers at once."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+KeysValues = tuple[Tensor, Tensor]
+"""`[batch, heads, length, d_k]` and `[batch, heads, length, d_v]`."""
+
+
+@dataclass
+class LayerCache:
+    source: KeysValues
+    target: KeysValues | None = None
+
+    def extend(self, k: Tensor, v: Tensor) -> KeysValues:
+        """Add the newest target positions, and return all so far."""
+        if self.target is not None:
+            k, v = torch.cat([self.target[0], k], dim=2), torch.cat([self.target[1], v], dim=2)
+        self.target = k, v
+        return self.target
+
+
+@dataclass
+class Cache:
+    """The keys and values of a batch of sources, and of the `length` target positions decoded so far.
+
+    Each source may have several target rows, the same number for all and next to each other.
+    """
+
+    layers: list[LayerCache]
+    source_mask: Tensor
+    length: int = 0
+
+    def select_rows(self, rows: Tensor) -> None:
+        """Go on with these target rows, in this order. A row may be repeated."""
+        for layer in self.layers:
+            if layer.target is not None:
+                layer.target = _select(layer.target, rows)
+
+    def select_sources(self, sources: Tensor) -> None:
+        self.source_mask = self.source_mask[sources]
+        for layer in self.layers:
+            layer.source = _select(layer.source, sources)
+
+
+def _select(pair: KeysValues, indices: Tensor) -> KeysValues:
+    return pair[0].index_select(0, indices), pair[1].index_select(0, indices)

@@ -1,0 +1,59 @@
+"""What a model costs: its parameters, and the floating-point operations of its matrix products."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch.nn.functional as F
+from torch.overrides import TorchFunctionMode
+
+from dragoman.config import ModelConfig
+
+TRAINING_PASSES = 3
+"""The backward pass has two products, one for each factor's gradient, for each product of the forward pass."""
+
+
+def product_flops(rows: int, inner: int, columns: int) -> int:
+    """A multiplication and an addition for each term of `[rows, inner] @ [inner, columns]`."""
+    return 2 * rows * inner * columns
+
+
+class FlopCounter(TorchFunctionMode):
+    """Adds up the forward products that this thread runs inside a `with` block, from their real shapes.
+
+    Padding counts, and so does the masked half of causal attention. PyTorch's own counter sees backward passes too,
+    but is too slow to leave on.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.flops = 0
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: object, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        if func is F.linear:
+            x, weight = args[:2]
+            self.flops += product_flops(x.shape[:-1].numel(), *weight.shape)
+        elif func is F.scaled_dot_product_attention:
+            q, k, v = args[:3]
+            self.flops += product_flops(q.shape[:-1].numel(), k.shape[-2], q.shape[-1] + v.shape[-1])
+        return self.run(func, *args, **(kwargs or {}))
+
+    def run(self, func: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        """Where a subclass can put in a kernel of its own."""
+        return func(*args, **kwargs)
+
+
+def parameter_count(config: ModelConfig, vocabulary_size: int) -> int:
+    """The size of a model, without building it."""
+    d_model, norm = config.d_model, 2 * config.d_model
+    projected = config.heads * (2 * config.d_k + config.d_v)
+    attention = (d_model + 1) * projected + (config.heads * config.d_v + 1) * d_model + norm
+    feed_forward = (d_model + 1) * config.d_ff + (config.d_ff + 1) * d_model + norm
+    return (
+        vocabulary_size * d_model
+        + config.encoder_layers * (attention + feed_forward)
+        + config.decoder_layers * (2 * attention + feed_forward)
+        + (config.learned_positions * d_model if config.positions == "learned" else 0)
+        + (2 * norm if config.norm == "pre" else 0)
+    )

@@ -1,0 +1,68 @@
+"""The layers of Figure 1 (sections 3.1 and 3.3). Each maps `[batch, length, d_model]` to the same shape."""
+
+from collections.abc import Callable
+
+from torch import Tensor, nn
+
+from dragoman.config import ModelConfig
+from dragoman.model.attention import CrossAttention, SelfAttention
+from dragoman.model.cache import LayerCache
+
+
+class FeedForward(nn.Module):
+    """Equation 2: FFN(x) = max(0, x W_1 + b_1) W_2 + b_2."""
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.expand = nn.Linear(config.d_model, config.d_ff)
+        self.contract = nn.Linear(config.d_ff, config.d_model)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.contract(self.expand(x).relu())
+
+
+class AddAndNorm(nn.Module):
+    """LayerNorm(x + Dropout(Sublayer(x))), as in sections 3.1 and 5.4.
+
+    Pre-norm, which came after the paper, normalises the sub-layer's input instead, and bears higher learning rates.
+    """
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.pre_norm = config.norm == "pre"
+        self.norm = nn.LayerNorm(config.d_model)
+        self.dropout = nn.Dropout(config.dropout)
+
+    def forward(self, x: Tensor, sublayer: Callable[[Tensor], Tensor]) -> Tensor:
+        if self.pre_norm:
+            return x + self.dropout(sublayer(self.norm(x)))
+        return self.norm(x + self.dropout(sublayer(x)))
+
+
+class EncoderLayer(nn.Module):
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.self_attention = SelfAttention(config)
+        self.around_self_attention = AddAndNorm(config)
+        self.feed_forward = FeedForward(config)
+        self.around_feed_forward = AddAndNorm(config)
+
+    def forward(self, x: Tensor, source_mask: Tensor) -> Tensor:
+        x = self.around_self_attention(x, lambda x: self.self_attention(x, source_mask))
+        return self.around_feed_forward(x, self.feed_forward)
+
+
+class DecoderLayer(nn.Module):
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.self_attention = SelfAttention(config)
+        self.around_self_attention = AddAndNorm(config)
+        self.cross_attention = CrossAttention(config)
+        self.around_cross_attention = AddAndNorm(config)
+        self.feed_forward = FeedForward(config)
+        self.around_feed_forward = AddAndNorm(config)
+
+    def forward(self, x: Tensor, causal_mask: Tensor, source_mask: Tensor, cache: LayerCache) -> Tensor:
+        x = self.around_self_attention(x, lambda x: self.self_attention(x, causal_mask, cache))
+        x = self.around_cross_attention(x, lambda x: self.cross_attention(x, cache.source, source_mask))
+        return self.around_feed_forward(x, self.feed_forward)

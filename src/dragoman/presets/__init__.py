@@ -1,0 +1,21 @@
+"""Named settings: three published models, and `auto`, which is worked out for each job."""
+
+from pathlib import Path
+
+from dragoman.config import Layer, read_toml
+from dragoman.errors import DragomanError, suggest
+from dragoman.presets.auto import RECIPE
+
+PRESETS = ("auto", "base", "big", "tiny")
+
+
+def preset_name(name: str) -> str:
+    if name.lower() not in PRESETS:
+        raise DragomanError(f"There is no preset {name!r}. {suggest(name, PRESETS)}")
+    return name.lower()
+
+
+def preset_layer(name: str) -> Layer:
+    """A preset's settings. For `auto`, they are those of a small corpus, before any fitting."""
+    name = preset_name(name)
+    return dict(RECIPE) if name == "auto" else read_toml(Path(__file__).with_name(f"{name}.toml"))

@@ -1,0 +1,112 @@
+"""The preset `auto`: our best recipe, fitted to a corpus, a budget and a device.
+
+docs/training.md says which of these rules were measured, and which are extrapolated.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from dragoman.config import Layer, merge, resolve
+
+RECIPE: Layer = {
+    "model.d_model": 128,
+    "model.d_ff": 512,
+    "model.heads": 4,
+    "model.encoder_layers": 3,
+    "model.decoder_layers": 2,
+    "model.norm": "pre",
+    "model.dropout": 0.0,
+    "vocabulary.size": 4000,
+    "training.batch_tokens": 1024,
+    "training.optimizer": "muon",
+    "training.learning_rate": 0.01,
+    "training.weight_decay": 0.05,
+    "training.schedule": "linear",
+    "decoding.length_penalty": 1.0,
+    "decoding.length_ratio": 2.0,
+    "decoding.length_margin": 20,
+}
+
+DEFAULT_EPOCHS, DEFAULT_SECONDS = 30, 3600  # With no budget given, whichever is less.
+BATCH_FACTOR = 0.83  # Tokens in a batch, over the square root of all the tokens that the run will see.
+BYTES_PER_TOKEN = 4.3  # Of UTF-8. It varies little between scripts, as dense ones take more bytes for a character.
+
+
+class Shape(NamedTuple):
+    d_model: int
+    encoder_layers: int
+    decoder_layers: int
+
+    @property
+    def weights(self) -> int:
+        """Those of the layers, with d_ff at four times d_model."""
+        return self.d_model**2 * (12 * self.encoder_layers + 16 * self.decoder_layers)
+
+
+SHAPES = (Shape(128, 3, 2), Shape(192, 4, 2), Shape(256, 5, 3), Shape(384, 6, 3), Shape(512, 6, 6))
+DROPOUT_UP_TO_EPOCHS = ((5, 0.0), (15, 0.1), (40, 0.2), (math.inf, 0.3))
+
+
+@dataclass(frozen=True)
+class Job:
+    """What is known before there is a vocabulary."""
+
+    pairs: int
+    text_bytes: int  # Of the longer side.
+    characters: int  # Different ones, on both sides.
+    flops_per_second: float
+
+    @property
+    def tokens(self) -> float:
+        return self.text_bytes / BYTES_PER_TOKEN + self.pairs
+
+
+def fit(job: Job, layers: Sequence[Layer]) -> Layer:
+    """The recipe for `job`. `layers` are the user's own settings, of which the budget and batch size matter here."""
+    pieces = min(32_000, max(1000, 500 * round(5.6 * math.sqrt(job.tokens) / 500)))
+    vocabulary = pieces + (job.characters if job.characters > 500 else 0)  # A large script needs room of its own.
+    config = resolve(RECIPE, *layers).training
+    given_batch = config.batch_tokens if "training.batch_tokens" in merge(*layers) else None
+
+    def affordable(shape: Shape, seconds: float) -> float:
+        return seconds * job.flops_per_second / (6 * (shape.weights + vocabulary * shape.d_model))
+
+    def tokens_seen(shape: Shape) -> float:
+        if config.time:
+            return affordable(shape, config.time)
+        if config.steps:
+            return config.steps * (given_batch or _batch_tokens((BATCH_FACTOR * config.steps) ** 2))
+        if config.epochs:
+            return config.epochs * job.tokens
+        return min(DEFAULT_EPOCHS * job.tokens, affordable(shape, DEFAULT_SECONDS))
+
+    # The largest shape that the budget can train, and that the corpus is large enough to keep from rote learning.
+    fitting = (shape for shape in SHAPES if tokens_seen(shape) >= 6 * shape.weights and job.tokens >= shape.weights / 4)
+    shape = max(fitting, default=SHAPES[0])
+    seen = tokens_seen(shape)
+    batch_tokens = given_batch or _batch_tokens(seen)
+    epochs, steps = seen / job.tokens, config.steps or seen / batch_tokens
+    validations = min(20, max(3, round(epochs)))
+
+    layer = RECIPE | {
+        "model.d_model": shape.d_model,
+        "model.d_ff": 4 * shape.d_model,
+        "model.heads": 4 if shape.d_model <= 256 else 8,
+        "model.encoder_layers": shape.encoder_layers,
+        "model.decoder_layers": shape.decoder_layers,
+        "model.dropout": next(dropout for most, dropout in DROPOUT_UP_TO_EPOCHS if epochs <= most),
+        "vocabulary.size": vocabulary,
+        "training.batch_tokens": batch_tokens,
+        "training.learning_rate": round(RECIPE["training.learning_rate"] * math.sqrt(128 / shape.d_model), 4),
+        "training.validate_steps": max(100, 50 * math.ceil(1.1 * steps / validations / 50)),
+    }
+    if not (config.time or config.steps or config.epochs):
+        layer |= {"training.time": DEFAULT_SECONDS} if epochs < DEFAULT_EPOCHS else {"training.epochs": DEFAULT_EPOCHS}
+    return layer
+
+
+def _batch_tokens(tokens_seen: float) -> int:
+    """Longer runs bear larger batches, and spend less of their time in the optimiser with them."""
+    return min(32_768, max(512, 512 * round(BATCH_FACTOR * math.sqrt(tokens_seen) / 512)))

@@ -1,0 +1,1 @@
+"""Text as people write it: lines, sentences and subwords."""

@@ -1,0 +1,83 @@
+"""Bytes to lines. Only LF and CRLF end a line, so that two aligned files stay aligned."""
+
+import bz2
+import codecs
+import gzip
+import logging
+import lzma
+import re
+import unicodedata
+import zlib
+from collections.abc import Callable, Iterator
+from io import BufferedIOBase
+from pathlib import Path
+
+from dragoman.errors import DragomanError
+
+log = logging.getLogger(__name__)
+
+MAX_LINE_BYTES = 1 << 20
+BLOCK_BYTES = 1 << 18
+COMPRESSIONS: dict[str, Callable[[Path], BufferedIOBase]] = {
+    ".gz": gzip.GzipFile,
+    ".bz2": bz2.BZ2File,
+    ".xz": lzma.LZMAFile,
+}
+
+_BREAKING_SPACE = re.compile(r"[^\S\u00a0\u202f]+")
+
+
+def tidy(text: str) -> str:
+    """The form in which a model sees text: NFC, with single spaces. No-break spaces are spelling, and stay."""
+    return _BREAKING_SPACE.sub(" ", unicodedata.normalize("NFC", text)).strip()
+
+
+def read_lines(path: Path) -> list[str]:
+    return [line for block in file_blocks(path) for line in block]
+
+
+def file_blocks(path: Path) -> Iterator[list[str]]:
+    """The lines of a plain or compressed file, a block at a time."""
+    compression = COMPRESSIONS.get(path.suffix.lower())
+    try:
+        with compression(path) if compression else path.open("rb") as stream:
+            yield from stream_blocks(stream, str(path))
+    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        if isinstance(error, OSError) and error.strerror:
+            raise DragomanError(f"Can't read {path}: {error.strerror}. Check the path.") from error
+        raise DragomanError(f"{path} is damaged, or isn't a {path.suffix} file: {error}. Copy it again.") from error
+
+
+def stream_blocks(stream: BufferedIOBase, name: str) -> Iterator[list[str]]:
+    """The lines that have arrived, without waiting for more: one from a keyboard, thousands from a file."""
+    lines_read, unfinished = 0, b""
+    while data := stream.read1(BLOCK_BYTES):
+        *lines, unfinished = (unfinished + data).split(b"\n")
+        if lines:
+            yield [_decode(line, name, number) for number, line in enumerate(lines, start=lines_read + 1)]
+            lines_read += len(lines)
+        _check_length(unfinished, name, lines_read + 1)
+    if unfinished.removeprefix(codecs.BOM_UTF8):
+        if not lines_read and b"\r" in unfinished.rstrip():
+            log.warning(f"{name} is read as one line: it has CR but no LF. If CR ends its lines, save it with LF.")
+        yield [_decode(unfinished, name, lines_read + 1)]
+
+
+def _decode(line: bytes, name: str, number: int) -> str:
+    _check_length(line, name, number)
+    try:
+        text = line.removeprefix(codecs.BOM_UTF8).removesuffix(b"\r").decode()
+    except UnicodeDecodeError as error:
+        raise DragomanError(
+            f"{name}, line {number}: byte 0x{error.object[error.start]:02X} isn't UTF-8. Save the text as UTF-8."
+        ) from error
+    if "\0" in text:
+        raise DragomanError(f"{name}, line {number} has a NUL byte, as UTF-16 and binary files do. Save it as UTF-8.")
+    return text
+
+
+def _check_length(line: bytes, name: str, number: int) -> None:
+    if len(line) > MAX_LINE_BYTES:
+        raise DragomanError(
+            f"{name}, line {number} is longer than {MAX_LINE_BYTES:,} bytes. Put a sentence or a paragraph on a line."
+        )

@@ -1,0 +1,66 @@
+"""Take a text apart into what a model can translate, and put the translations back in its place."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import sentencex
+
+from dragoman.text.languages import base_language, spaces_sentences
+
+# Where to cut a sentence that is too long, best first: after a clause, then between words.
+_CUTS = (re.compile(r"[,;:.!?]\s+|[，；：、。]"), re.compile(r"\s+"))
+
+
+@dataclass(frozen=True)
+class Segments:
+    """A text as `gaps[0] + sentences[0] + gaps[1] + ... + gaps[-1]`. Gaps hold no letters, and aren't translated."""
+
+    sentences: list[str]
+    gaps: list[str]
+    was_cut: bool
+
+    def join(self, translations: Sequence[str], target: str) -> str:
+        """The text with its sentences replaced, and spaced as the target language does."""
+        gaps = list(self.gaps)
+        for index in range(1, len(gaps) - 1):
+            if gaps[index] == " " and not spaces_sentences(target):
+                gaps[index] = ""
+            elif not gaps[index] and spaces_sentences(target):
+                gaps[index] = " "
+        return gaps[0] + "".join(text + gap for text, gap in zip(translations, gaps[1:], strict=True))
+
+
+def segment(text: str, language: str, fits: Callable[[str], bool], split: bool = True) -> Segments:
+    """Split `text` at line ends, at sentence ends if `split`, and wherever else it takes for each part to fit."""
+    sentences: list[str] = []
+    gaps: list[list[str]] = [[]]
+    was_cut = False
+    for line in re.split("(\n)", text):
+        for sentence in sentencex.segment(base_language(language), line) if split and line.strip() else [line]:
+            parts = _cut_to_fit(sentence, fits) if _has_letters(sentence) else [sentence]
+            was_cut |= len(parts) > 1
+            for part in parts:
+                if _has_letters(part):
+                    before, core, after = part.partition(part.strip())
+                    gaps[-1].append(before)
+                    sentences.append(core)
+                    gaps.append([after])
+                else:
+                    gaps[-1].append(part)
+    return Segments(sentences, ["".join(gap) for gap in gaps], was_cut)
+
+
+def _has_letters(text: str) -> bool:
+    return any(map(str.isalpha, text))
+
+
+def _cut_to_fit(text: str, fits: Callable[[str], bool]) -> list[str]:
+    if len(text) == 1 or fits(text):
+        return [text]
+    middle = cut = len(text) // 2
+    for pattern in _CUTS:
+        if places := [match.end() for match in pattern.finditer(text, max(1, middle // 2), middle + middle // 2)]:
+            cut = min(places, key=lambda place: abs(place - middle))
+            break
+    return _cut_to_fit(text[:cut], fits) + _cut_to_fit(text[cut:], fits)

@@ -1,0 +1,103 @@
+"""A SentencePiece vocabulary that loses nothing: any NFC text comes back from its ids unchanged."""
+
+import io
+import logging
+import random
+import unicodedata
+from collections.abc import Sequence
+from functools import cached_property
+
+from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
+
+from dragoman.config import VocabularyConfig
+
+log = logging.getLogger(__name__)
+
+PAD, END, UNKNOWN = 0, 1, 2
+CONTROL_SYMBOLS = [f"<control{index}>" for index in range(5)]  # Reserved. They go in by id; no text encodes to them.
+FIXED_PIECES = 3 + len(CONTROL_SYMBOLS) + 256  # Every byte has a piece, so no character is unknown.
+
+SAMPLE_LINES = 1_000_000
+MAX_SAMPLE_BYTES = 4192  # SentencePiece skips longer lines without a word.
+_SPACE_MARK = "▁"
+
+
+class Vocabulary:
+    def __init__(self, serialized: bytes) -> None:
+        self.serialized = serialized
+        self._pieces = SentencePieceProcessor(model_proto=serialized)
+
+    def __len__(self) -> int:
+        return self._pieces.get_piece_size()
+
+    def encode(self, text: str) -> list[int]:
+        """The ids of `text`, with no END."""
+        # SentencePiece writes a space as this mark, so the mark itself has to be spelled in bytes.
+        first, *others = unicodedata.normalize("NFC", text).split(_SPACE_MARK)
+        ids: list[int] = self._pieces.encode(first)
+        for part in others:
+            ids = ids or [self._pieces.piece_to_id(_SPACE_MARK)]
+            ids += [self._pieces.piece_to_id(f"<0x{byte:02X}>") for byte in _SPACE_MARK.encode()]
+            ids += self._continuing.encode(part)
+        return ids
+
+    def decode(self, ids: Sequence[int]) -> str:
+        text: str = self._pieces.decode(list(ids))
+        return text
+
+    @cached_property
+    def unspeakable(self) -> list[int]:
+        """Ids that no translation may hold: padding, reserved ids, and control characters such as a line end."""
+        reserved = [PAD, UNKNOWN, *map(self._pieces.piece_to_id, CONTROL_SYMBOLS)]
+        return reserved + [self._pieces.piece_to_id(f"<0x{byte:02X}>") for byte in (*range(32), 127)]
+
+    @cached_property
+    def blank(self) -> list[int]:
+        """Ids that show nothing."""
+        texts = self._pieces.decode([[index] for index in range(len(self))])
+        return [index for index, text in enumerate(texts) if not text.strip()]
+
+    @cached_property
+    def _continuing(self) -> SentencePieceProcessor:
+        """The same pieces, for text that doesn't begin a word."""
+        pieces = SentencePieceProcessor(model_proto=self.serialized)
+        pieces.override_normalizer_spec(add_dummy_prefix=False)  # type: ignore[attr-defined]
+        return pieces
+
+
+def learn_vocabulary(lines: Sequence[str], config: VocabularyConfig) -> Vocabulary:
+    """Learn pieces from tidy lines. Where the text can't give the size asked for, take the nearest and say so."""
+    if len(lines) > SAMPLE_LINES:
+        lines = random.Random(0).sample(lines, SAMPLE_LINES)  # SentencePiece's own sampling can't be repeated.
+    if long_lines := sum(len(line.encode()) > MAX_SAMPLE_BYTES for line in lines):
+        log.info(f"Lines over {MAX_SAMPLE_BYTES:,} bytes, of which the vocabulary learns the start: {long_lines:,}.")
+        lines = [line.encode()[:MAX_SAMPLE_BYTES].decode(errors="ignore") for line in lines]
+    characters = len(set(" ").union(*lines))
+    size = max(config.size, FIXED_PIECES + characters)
+
+    model = io.BytesIO()
+    SentencePieceTrainer.train(
+        sentence_iterator=iter(lines),
+        model_writer=model,
+        model_type=config.algorithm,
+        vocab_size=size,
+        hard_vocab_limit=False,
+        character_coverage=1.0,
+        byte_fallback=True,
+        normalization_rule_name="identity",
+        remove_extra_whitespaces=False,
+        max_sentence_length=MAX_SAMPLE_BYTES,
+        pad_id=PAD,
+        eos_id=END,
+        unk_id=UNKNOWN,
+        bos_id=-1,
+        control_symbols=CONTROL_SYMBOLS,
+        minloglevel=2,
+    )
+    vocabulary = Vocabulary(model.getvalue())
+    if len(vocabulary) != config.size:
+        reason = "the text yields no more"
+        if len(vocabulary) > config.size:
+            reason = f"the text's {characters:,} different characters need one each, and {FIXED_PIECES} are fixed"
+        log.info(f"The vocabulary has {len(vocabulary):,} pieces in place of {config.size:,}: {reason}.")
+    return vocabulary

@@ -1,0 +1,74 @@
+"""Faster stand-ins for three of PyTorch's functions. They are swapped in from outside, so the model stays plain."""
+
+import random
+from collections.abc import Callable
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from dragoman.model.flops import FlopCounter, product_flops
+from dragoman.training.products import as_rounded_matrix, rounded_rows, times_transposed
+
+
+class DropoutMasks:
+    """Random numbers drawn once. Each mask is cut from them at a random place: a CPU is slow to draw afresh."""
+
+    def __init__(self, rate: float, largest: int, seed: int, device: torch.device) -> None:
+        size = largest + (1 << 20) if rate else 0
+        kept = torch.rand(size, generator=torch.Generator().manual_seed(seed)) >= rate
+        self._pool = (kept / (1 - rate)).to(device)
+
+    def apply(self, x: Tensor, places: random.Random) -> Tensor:
+        if not len(self._pool):
+            return x
+        start = places.randrange(len(self._pool) - x.numel())
+        return x * self._pool[start : start + x.numel()].view(x.shape)
+
+
+class Kernels(FlopCounter):
+    """Inside a `with` block, this thread's products run in `dtype`, and its dropout follows from `seed` alone."""
+
+    def __init__(self, dtype: torch.dtype, masks: DropoutMasks, seed: str) -> None:
+        super().__init__()
+        self._dtype, self._masks, self._places = dtype, masks, random.Random(seed)
+
+    def run(self, func: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        if func is F.linear:
+            return self._linear(*args)
+        if func is F.dropout and kwargs["training"]:
+            return self._masks.apply(args[0], self._places)
+        if func is F.scaled_dot_product_attention and args[0].is_cpu and self._dtype == torch.bfloat16:
+            q, k, v, mask = args  # The CPU's fused attention is several times slower in bfloat16.
+            return func(q.float(), k.float(), v.float(), mask)
+        return func(*args, **kwargs)
+
+    def _linear(self, x: Tensor, weight: Tensor, bias: Tensor) -> Any:
+        if not x.is_cpu:
+            return F.linear(x.to(self._dtype), weight.to(self._dtype), bias.to(self._dtype))
+        rows = x.shape[:-1].numel()
+        self.flops += product_flops(rounded_rows(rows) - rows, *weight.shape)
+        return _Linear.apply(x, weight, bias, self._dtype)  # type: ignore[no-untyped-call]
+
+
+class _Linear(torch.autograd.Function):
+    """`F.linear` and its gradients, all three products through `times_transposed`."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, dtype: torch.dtype) -> Any:
+        matrix, weight = as_rounded_matrix(x, dtype), weight.to(dtype)
+        ctx.save_for_backward(matrix, weight)
+        return _shaped_like(times_transposed(matrix, weight, bias.to(dtype)), x)
+
+    @staticmethod
+    def backward(ctx: Any, *d_output: Tensor) -> Any:
+        matrix, weight = ctx.saved_tensors
+        d_matrix = as_rounded_matrix(d_output[0], weight.dtype)
+        d_x = _shaped_like(times_transposed(d_matrix, weight.T), d_output[0])
+        return d_x, times_transposed(d_matrix.T, matrix.T), d_matrix.sum(dim=0), None
+
+
+def _shaped_like(matrix: Tensor, x: Tensor) -> Tensor:
+    """Undo `as_rounded_matrix(x)` on a product of it."""
+    return matrix[: x.shape[:-1].numel()].view(*x.shape[:-1], -1)

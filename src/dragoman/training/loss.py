@@ -1,0 +1,59 @@
+"""The output projection and the label-smoothed cross-entropy (section 5.4) in one, with the gradient written out.
+
+The logits of a batch are its largest tensor by far. Here they exist for a few hundred tokens at a time.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from dragoman.training.products import ROW_MULTIPLE, as_rounded_matrix, times_transposed
+
+CPU_CHUNK_ROWS, ACCELERATOR_CHUNK_ROWS = 8 * ROW_MULTIPLE, 128 * ROW_MULTIPLE
+
+
+def smoothed_loss(states: Tensor, weight: Tensor, targets: Tensor, smoothing: float, dtype: torch.dtype) -> Tensor:
+    """`F.cross_entropy(states @ weight.T, targets, label_smoothing=smoothing, reduction="sum")`, in `dtype`."""
+    loss: Tensor = _SmoothedLoss.apply(states, weight, targets, smoothing, dtype)  # type: ignore[no-untyped-call]
+    return loss
+
+
+class _SmoothedLoss(torch.autograd.Function):
+    """With logits z, p = softmax(z), the right token t, smoothing ε and V tokens in the vocabulary:
+
+        loss = -log p[t] + ε (z[t] - mean z)
+        ∂loss/∂z = p - (1 - ε) onehot(t) - ε / V
+
+    The last term of each is the same for all V logits, so it is worked out from the mean row of the weights.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, states: Tensor, weight: Tensor, targets: Tensor, smoothing: float, dtype: torch.dtype) -> Any:
+        mean_row, total_state = weight.mean(dim=0), states.sum(dim=0)
+        loss = -smoothing * (total_state * mean_row).sum()
+        d_states = (-smoothing * mean_row).repeat(len(states), 1)
+        d_weight_t = (-smoothing / len(weight) * total_state)[:, None].repeat(1, len(weight))
+
+        weight = weight.to(dtype)
+        rows = CPU_CHUNK_ROWS if states.is_cpu else ACCELERATOR_CHUNK_ROWS
+        for chunk, d_chunk, right in zip(states.split(rows), d_states.split(rows), targets.split(rows), strict=True):
+            real, right = len(chunk), right[:, None]
+            chunk = as_rounded_matrix(chunk, dtype)
+            logits = times_transposed(chunk, weight)
+            right_logits = logits.gather(1, right).to(loss.dtype)
+            p = torch.softmax(logits, dim=1, out=logits)
+            right_p = p.gather(1, right).to(loss.dtype)
+            # The floor caps one token's reported loss at about 87, where p underflows. Gradients don't pass through it.
+            loss += (smoothing * right_logits - right_p.clamp(min=torch.finfo(dtype).tiny).log()).sum()
+
+            d_logits = p.scatter_(1, right, (right_p - (1 - smoothing)).to(dtype))
+            d_chunk += times_transposed(d_logits, weight.T)[:real]
+            d_weight_t += times_transposed(chunk.T, d_logits.T)
+        ctx.save_for_backward(d_states, d_weight_t.T.contiguous())
+        return loss
+
+    @staticmethod
+    def backward(ctx: Any, *d_loss: Tensor) -> Any:
+        d_states, d_weight = ctx.saved_tensors
+        return d_states * d_loss[0], d_weight * d_loss[0], None, None, None

@@ -1,0 +1,128 @@
+"""Adam (section 5.3), and Muon, which came later and learns more from each step.
+
+Each optimiser here updates some of the parameters, so that the lanes can share the work. They take gradients as
+arguments, and avoid `torch.optim`'s classes, whose first use imports a compiler for several seconds.
+"""
+
+import os
+from collections import defaultdict
+from typing import Protocol
+
+import torch
+from torch import Tensor, nn
+from torch.optim.adamw import adamw
+
+from dragoman.config import TrainingConfig
+from dragoman.model.flops import product_flops
+from dragoman.storage.tensors import Tensors
+
+
+def X(k, d):
+    return float(os.environ.get(k, d))
+
+
+BETAS, EPSILON = (X("B1", 0.9), X("B2", 0.98)), 1e-9
+MOMENTUM = X("MOM", 0.95)
+NEWTON_SCHULZ = [(3.4445, -4.7750, 2.0315)] * int(X("NS", 5))
+if X("PE", 0):
+    NEWTON_SCHULZ = {3: [(4.6, -11.0, 7.0), (3.4445, -4.7750, 2.0315), (3.4445, -4.7750, 2.0315)]}[3]
+
+
+class Optimizer(Protocol):
+    names: list[str]  # Its parameters, in the order in which `update` takes their gradients.
+    state: Tensors  # What a checkpoint has to hold, named by parameter. Restore it in place.
+    flops: int  # Of one update.
+
+    def update(self, gradients: list[Tensor], rate: float) -> None: ...
+
+
+class Adam:
+    """With decoupled weight decay on matrices, if any."""
+
+    flops = 0
+
+    def __init__(self, parameters: Tensors, weight_decay: float, scale: float = 1) -> None:
+        self.names = list(parameters)
+        self._parameters, self._weight_decay, self._scale = list(parameters.values()), weight_decay, scale
+        self._means = [torch.zeros_like(parameter) for parameter in parameters.values()]
+        self._squares = [torch.zeros_like(parameter) for parameter in parameters.values()]
+        self._steps = [parameter.new_zeros((), dtype=torch.float32) for parameter in parameters.values()]
+        self.state = {
+            f"{name}.{kind}": tensor
+            for kind, tensors in (("mean", self._means), ("square", self._squares), ("steps", self._steps))
+            for name, tensor in zip(parameters, tensors, strict=True)
+        }
+
+    def update(self, gradients: list[Tensor], rate: float) -> None:
+        adamw(
+            self._parameters,
+            [gradient.contiguous() for gradient in gradients],
+            self._means,
+            self._squares,
+            [],
+            self._steps,
+            fused=True,
+            amsgrad=False,
+            beta1=BETAS[0],
+            beta2=BETAS[1],
+            lr=rate * self._scale,
+            weight_decay=self._weight_decay,
+            eps=EPSILON,
+            maximize=False,
+        )
+
+
+class Muon:
+    """Nesterov momentum, with each matrix's update made nearly orthogonal (Jordan et al., 2024).
+
+    The matrices must have one shape, and are handled as one batch.
+    """
+
+    def __init__(self, parameters: Tensors, weight_decay: float, dtype: torch.dtype) -> None:
+        self.names = list(parameters)
+        self._parameters, self._weight_decay, self._dtype = list(parameters.values()), weight_decay, dtype
+        self._momentum = torch.stack([torch.zeros_like(parameter) for parameter in parameters.values()])
+        self.state = {f"{name}.momentum": row for name, row in zip(parameters, self._momentum, strict=True)}
+        short, long = sorted(self._momentum.shape[1:])
+        each = 2 * product_flops(short, long, short) + product_flops(short, short, short)
+        self.flops = len(parameters) * len(NEWTON_SCHULZ) * each
+
+    def update(self, gradients: list[Tensor], rate: float) -> None:
+        gradient = torch.stack(gradients)
+        self._momentum.lerp_(gradient, 1 - MOMENTUM)
+        updates = orthogonalize(gradient.lerp_(self._momentum, MOMENTUM), self._dtype)
+        rows, columns = gradient.shape[1:]
+        for parameter, update in zip(self._parameters, updates, strict=True):
+            parameter.mul_(1 - rate * self._weight_decay).add_(update, alpha=-rate * max(1, rows / columns) ** 0.5)
+
+
+def orthogonalize(matrices: Tensor, dtype: torch.dtype) -> Tensor:
+    """Push the singular values of each of `[n, rows, columns]` towards 1, by Newton-Schulz iteration in `dtype`."""
+    tall = matrices.shape[1] > matrices.shape[2]
+    x = (matrices / (torch.linalg.vector_norm(matrices, dim=(1, 2), keepdim=True) + 1e-20)).to(dtype)
+    for a, b, c in NEWTON_SCHULZ:
+        gram = x.mT @ x if tall else x @ x.mT
+        factor = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
+        factor.diagonal(dim1=1, dim2=2).add_(a)
+        x = x @ factor if tall else factor @ x
+    return x
+
+
+def share_out(network: nn.Module, config: TrainingConfig, dtype: torch.dtype, shares: int) -> list[list[Optimizer]]:
+    """Optimisers for all of a network's parameters, in `shares` lists of about equal work."""
+    linear = {f"{name}.weight" for name, module in network.named_modules() if isinstance(module, nn.Linear)}
+    by_size = sorted(network.state_dict().items(), key=lambda item: (item[1].numel(), item[1].shape), reverse=True)
+    result = []
+    for share in range(shares):
+        matrices: dict[torch.Size, Tensors] = defaultdict(dict)
+        others: Tensors = {}
+        for name, parameter in by_size[share::shares]:
+            (matrices[parameter.shape] if name in linear else others)[name] = parameter
+        optimizers: list[Optimizer] = [
+            Muon(group, config.weight_decay, dtype) if config.optimizer == "muon" else Adam(group, config.weight_decay)
+            for group in matrices.values()
+        ]
+        result.append(
+            [*optimizers, Adam(others, weight_decay=X("AWD", 0.0), scale=X("ASC", 1))] if others else optimizers
+        )
+    return result

@@ -1,0 +1,55 @@
+"""How long to train, and at what learning rate."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from dragoman.config import Settings, TrainingConfig
+
+
+class Clock(NamedTuple):
+    """How much training there has been."""
+
+    steps: int = 0
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class Budget:
+    amount: float
+    in_seconds: bool  # Otherwise in steps.
+
+    @classmethod
+    def of(cls, config: TrainingConfig, steps_per_epoch: int) -> Self:
+        if config.time is not None:
+            return cls(config.time, in_seconds=True)
+        return cls(config.steps or max(1, round((config.epochs or 1) * steps_per_epoch)), in_seconds=False)
+
+    def spent(self, clock: Clock) -> float:
+        return clock.seconds if self.in_seconds else clock.steps
+
+    def left(self, clock: Clock) -> float:
+        return max(0.0, self.amount - self.spent(clock))
+
+
+def paper_rate(step: int, d_model: int, warmup_steps: int) -> float:
+    """Equation 3. Steps count from 1."""
+    return math.pow(d_model, -0.5) * min(math.pow(step, -0.5), step * math.pow(warmup_steps, -1.5))
+
+
+def learning_rate(settings: Settings, budget: Budget, start: Clock, now: Clock) -> float:
+    """The rate of the next step. `start` is where the present budget took over: zero, unless a run was extended."""
+    config, d_model = settings.training, settings.model.d_model
+    paper_peak = paper_rate(config.warmup_steps, d_model, config.warmup_steps)
+    peak = config.learning_rate or paper_peak
+    if config.schedule == "inverse_sqrt":
+        return peak / paper_peak * paper_rate(now.steps + 1, d_model, config.warmup_steps)
+
+    # Up and down in straight lines. A step takes the rate at its middle, so that the first and last aren't wasted.
+    half_step = 0.5 * budget.spent(now) / now.steps if now.steps else 0.0 if budget.in_seconds else 0.5
+    done = min(1.0, (budget.spent(now) + half_step - budget.spent(start)) / budget.left(start))
+    if done < config.warmup_share:
+        return peak * done / config.warmup_share
+    import os
+
+    return peak * min(1, (1 - done) / float(os.environ.get("DECAY", 1 - config.warmup_share)))

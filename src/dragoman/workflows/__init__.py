@@ -1,0 +1,1 @@
+"""The public functions. Each joins the parts above it into one job."""

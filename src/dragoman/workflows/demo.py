@@ -1,0 +1,56 @@
+"""Train a first translator on real text, with or without a network."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from dragoman.corpus.locate import locate, locate_for
+from dragoman.corpus.pairs import Pair
+from dragoman.decoding.translator import Translator
+from dragoman.errors import DragomanError
+from dragoman.evaluation.examiner import Scores
+from dragoman.text.languages import checked_direction
+from dragoman.training.loop import Progress
+from dragoman.workflows.evaluate import evaluate
+from dragoman.workflows.train import train
+
+log = logging.getLogger(__name__)
+
+EXAMPLES = 5
+
+
+@dataclass(frozen=True)
+class Demonstration:
+    folder: Path
+    data_set: str
+    examples: list[tuple[Pair, str]]  # Test pairs, each with the model's translation.
+    scores: Scores
+
+
+def demo(target: str, time: str, out: Path | None, device: str, progress: Callable[[Progress], None]) -> Demonstration:
+    source, target = checked_direction("en", target)
+    data_set = _choose_data_set(source, target)
+    folder = out or Path("runs", f"{data_set}-{source}-{target}")
+    test = [pair for part in locate_for("test", data_set, source, target) for pair in part.read()]
+    train(data_set, source=source, target=target, out=folder, time=time, device=device, progress=progress)
+
+    # The first that are short enough to take in at a glance, however well they come out.
+    shown = ([pair for pair in test if 25 <= len(pair.source) <= 70] or test)[:EXAMPLES]
+    translations = Translator.load(folder, device=device).translate([pair.source for pair in shown])
+    examples = list(zip(shown, translations, strict=True))
+    return Demonstration(folder, data_set, examples, evaluate(folder, data_set, device=device))
+
+
+def _choose_data_set(source: str, target: str) -> str:
+    if target == "de":
+        try:
+            for part in locate("multi30k", source, target):
+                part.read()
+        except DragomanError as error:
+            log.warning(f"Multi30k can't be had. {error}")
+        else:
+            log.info("The data set is multi30k: descriptions of photographs, by Elliott, Frank, Sima'an and Specia.")
+            return "multi30k"
+    log.info("The data set is gettext: the translated messages of this machine's own programs.")
+    return "gettext"

@@ -1,0 +1,108 @@
+"""Decide a run's settings: once at its first launch, and after that only a larger budget."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+
+from dragoman.config import BUDGET_KEYS, Layer, Settings, TrainingConfig, describe_duration, flatten, resolve
+from dragoman.corpus.cleaning import CleanCorpus
+from dragoman.errors import DragomanError
+from dragoman.hardware import assumed_flops_per_second, lane_count, memory_bytes
+from dragoman.model.flops import parameter_count
+from dragoman.presets import auto, preset_layer
+from dragoman.storage.manifest import Direction
+from dragoman.training.run import Launch, Run
+from dragoman.training.schedule import Budget
+
+# The most tokens in one forward pass. A larger step is accumulated from several.
+CPU_PASS_TOKENS, ACCELERATOR_PASS_TOKENS = 2048, 6400
+
+
+def first_launch(
+    preset: str, layers: Sequence[Layer], corpus: CleanCorpus, direction: Direction, device: torch.device
+) -> Launch:
+    chosen = preset_layer(preset)
+    if preset == "auto":
+        job = auto.Job(
+            pairs=len(corpus.train),
+            text_bytes=max(sum(len(pair[side].encode()) for pair in corpus.train) for side in (0, 1)),
+            characters=len(set().union(*(source + target for source, target in corpus.train))),
+            flops_per_second=assumed_flops_per_second(device),
+        )
+        chosen = auto.fit(job, layers)
+    settings = resolve(chosen, *layers)
+    if settings.training.accumulation is None:
+        passes = _accumulation(settings.training.batch_tokens, device)
+        settings = resolve(chosen, *layers, {"training.accumulation": passes})
+    if not any(flatten(settings.model_dump())[key] for key in BUDGET_KEYS):
+        raise DragomanError("The run has no budget. Give --time, --steps or --epochs.")
+    return Launch(preset=preset, settings=settings, direction=direction, corpus_fingerprint=corpus.fingerprint)
+
+
+def check_memory(settings: Settings, vocabulary_size: int, device: torch.device) -> None:
+    """Refuse a model whose weights, optimiser state and gradients alone can't fit."""
+    parameters = parameter_count(settings.model, vocabulary_size)
+    needed, available = 4 * parameters * (4 + lane_count(device)), memory_bytes(device)
+    if needed > available:
+        raise DragomanError(
+            f"A model of {parameters:,} parameters needs over {needed / 1e9:,.0f} GB to train, and the {device} has "
+            f"{available / 1e9:,.0f} GB. Lower model.d_model, model.d_ff or the number of layers."
+        )
+
+
+def resumed_settings(
+    run: Run, preset: str | None, layers: Sequence[Layer], direction: Direction, folder: Path
+) -> Settings:
+    """What a command asks of an existing run. It may differ from the frozen settings in the budget alone."""
+    launch = run.launch
+    if direction != launch.direction:
+        raise refusal(folder, f"translates {launch.direction.source} to {launch.direction.target}")
+    if preset not in (None, launch.preset):
+        raise refusal(folder, f"has the preset {launch.preset}, not {preset}")
+    frozen = flatten(launch.settings.model_dump())
+    settings = resolve(frozen, *layers)
+    changes = [
+        f"{key} = {frozen[key]}, not {value}"
+        for key, value in flatten(settings.model_dump()).items()
+        if value != frozen[key] and key not in BUDGET_KEYS
+    ]
+    if changes:
+        raise refusal(folder, f"has {'; '.join(changes)}")
+    if settings != launch.settings and not run.finished:
+        raise DragomanError(
+            f"The run in {folder} is part-way through its budget of {describe_budget(launch.settings.training)}, which "
+            "sets its learning rate. Finish it with that budget, and then give a larger one."
+        )
+    return settings
+
+
+def extend(run: Run, settings: Settings, steps_per_epoch: int, folder: Path) -> None:
+    """Give a finished run a larger budget, with a warm-up and decay of its own."""
+    if not Budget.of(settings.training, steps_per_epoch).left(run.clock):
+        raise DragomanError(
+            f"The run in {folder} has trained for {run.clock.steps:,} steps ({run.clock.steps / steps_per_epoch:.1f} "
+            f"epochs, {describe_duration(run.clock.seconds)}), and a budget of {describe_budget(settings.training)} "
+            "counts those. Give a larger one, or another --out."
+        )
+    run.launch = run.launch.model_copy(update={"settings": settings})
+    run.budget_start, run.finished, run.validations_since_best = run.clock, False, 0
+
+
+def refusal(folder: Path, difference: str) -> DragomanError:
+    return DragomanError(f"The run in {folder} {difference}. Repeat its command to resume it, or choose another --out.")
+
+
+def describe_budget(config: TrainingConfig) -> str:
+    if config.time:
+        return describe_duration(config.time)
+    amount, unit = (config.steps, "step") if config.steps else (config.epochs, "epoch")
+    return f"{amount:,.10g} {unit}{'' if amount == 1 else 's'}"
+
+
+def _accumulation(batch_tokens: int, device: torch.device) -> int:
+    """Passes for each step: a whole number for each lane, unless that would leave them very small."""
+    lanes = max(1, min(lane_count(device), batch_tokens // 256))
+    most = CPU_PASS_TOKENS if device.type == "cpu" else ACCELERATOR_PASS_TOKENS
+    return lanes * math.ceil(batch_tokens / most / lanes)

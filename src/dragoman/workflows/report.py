@@ -1,0 +1,122 @@
+"""What a run came to: as a record for programs, and as a model card for people."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from dragoman.config import describe_duration, flatten
+from dragoman.corpus.batches import BatchPlan
+from dragoman.corpus.cleaning import CleanCorpus, describe_dropped
+from dragoman.files import write_whole
+from dragoman.model.flops import parameter_count
+from dragoman.storage.folder import StoredModel
+from dragoman.training.curve import CURVE, METRICS
+from dragoman.training.run import Run
+
+CARD = "README.md"
+
+
+@dataclass(frozen=True)
+class TrainingReport:
+    """Figures cover the whole run, across resumes. The validation scores are those of the weights that were kept."""
+
+    out: str
+    steps: int
+    epochs: float
+    seconds: float
+    target_tokens_per_second: float
+    flops: int
+    resumed_from_step: int
+    skipped_steps: int
+    pairs_kept: int  # With `pairs_dropped`, it adds up to the pairs in the training files.
+    pairs_held_out: int  # Those of `pairs_kept` that served for validation.
+    pairs_dropped: dict[str, int]
+    parameters: int
+    best_step: int | None
+    valid_perplexity: float | None
+    valid_bleu: float | None
+    valid_chrf: float | None
+
+
+def make_report(
+    run: Run,
+    model: StoredModel,
+    plan: BatchPlan,
+    text: CleanCorpus,
+    dropped: Counter[str],
+    resumed_from: int,
+    folder: Path,
+) -> TrainingReport:
+    best = run.best
+    return TrainingReport(
+        out=str(folder),
+        steps=run.clock.steps,
+        epochs=run.clock.steps / plan.steps_per_epoch,
+        seconds=run.clock.seconds,
+        target_tokens_per_second=run.target_tokens_per_second,
+        flops=run.flops,
+        resumed_from_step=resumed_from,
+        skipped_steps=run.skipped_steps,
+        pairs_kept=len(plan.pairs) + text.held_out,
+        pairs_held_out=text.held_out,
+        pairs_dropped=dict(dropped),
+        parameters=parameter_count(model.manifest.model, model.manifest.vocabulary_size),
+        best_step=best.step if best else None,
+        valid_perplexity=best.perplexity if best else None,
+        valid_bleu=best.bleu if best else None,
+        valid_chrf=best.chrf if best else None,
+    )
+
+
+def write_card(folder: Path, run: Run, report: TrainingReport) -> None:
+    """The card names no file and quotes no sentence, so that it tells nothing of the corpus but its size."""
+    source, target = run.launch.direction.source, run.launch.direction.target
+    scores = "These weights have not been validated."
+    if best := run.best:
+        kept = f"the mean of the last {best.averaged} checkpoints" if best.averaged > 1 else f"from step {best.step:,}"
+        scores = (
+            f"The weights are {kept}. On the validation set, with greedy search, they score BLEU {best.bleu:.1f}, "
+            f"chrF {best.chrf:.1f} and perplexity {best.perplexity:,.2f}. That set also chose them, so use "
+            "`dragoman evaluate` on a test set for a figure to quote."
+        )
+    picture = f"\n\n![The learning curve]({CURVE})" if (folder / CURVE).exists() else ""
+    settings = flatten(run.launch.settings.model_dump(exclude_none=True))
+    rows = "\n".join(f"| `{key}` | {value} |" for key, value in settings.items())
+    write_whole(
+        folder / CARD,
+        f"""---
+language: ["{source}", "{target}"]
+pipeline_tag: translation
+library_name: dragoman
+---
+
+# A translator from {source} to {target}
+
+A Transformer of {report.parameters:,} parameters, made with Dragoman. In this folder, run:
+
+```sh
+dragoman translate . input.txt
+```
+
+It knows only the kind of text that it was trained on. On any other, it can be fluent and wrong.
+
+## Training
+
+It learned from {report.pairs_kept - report.pairs_held_out:,} sentence pairs \
+(dropped: {describe_dropped(Counter(report.pairs_dropped)) or "none"}) for {report.steps:,} steps: \
+{report.epochs:.1f} epochs, {describe_duration(report.seconds)} and {report.flops:.2e} FLOPs.\
+{"" if run.finished else " The run was stopped before its end."}
+
+{scores}
+
+The learning curve's numbers are in `{METRICS}`.{picture}
+
+## Settings
+
+The preset was `{run.launch.preset}`.
+
+| Key | Value |
+| --- | --- |
+{rows}
+""",
+    )
