@@ -1,15 +1,12 @@
 """Eole 0.6.4, run from a virtual environment of its own. docs/performance.md says how to make one."""
 
+import argparse
 import json
-import os
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+from measuring import Finished, run
 from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
-
-from dragoman.corpus.multi30k import PREFIXES, fetch
-from dragoman.text.lines import read_lines
 
 # Dragoman raises these thresholds for itself, so the peer gets them too.
 ALLOCATOR = {"MALLOC_TRIM_THRESHOLD_": str(1 << 30), "MALLOC_MMAP_THRESHOLD_": str(1 << 30)}
@@ -19,11 +16,11 @@ ALLOCATOR = {"MALLOC_TRIM_THRESHOLD_": str(1 << 30), "MALLOC_MMAP_THRESHOLD_": s
 class Recipe:
     """The defaults are the quickest way to 30 BLEU that a search on the validation set found."""
 
-    encoder_layers: int = 3
+    encoder_layers: int = 2
     decoder_layers: int = 2
     d_ff: int = 512
     vocabulary: int = 4000
-    steps: int = 1500
+    steps: int = 1400
     batch_tokens: int = 1024
     learning_rate: float = 0.003
     dropout: float = 0.0
@@ -31,16 +28,17 @@ class Recipe:
     seed: int = 1
 
 
-def unpack_multi30k(folder: Path) -> None:
-    """Write `train`, `valid` and `test`, each as `.en` and `.de`."""
-    for role, prefix in PREFIXES.items():
-        for language in ("en", "de"):
-            lines = read_lines(fetch(f"{prefix}.{language}.gz"))
-            (folder / f"{role}.{language}").write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+TINY = {"encoder_layers": 4, "decoder_layers": 4, "d_ff": 256, "vocabulary": 8000}
+
+
+def environment_argument(description: str | None) -> Path:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("eole", type=Path, help="the virtual environment that has Eole")
+    return Path(parser.parse_args().eole)
 
 
 class Eole:
-    """Works in `folder`, which holds the unpacked corpus."""
+    """Works in `folder`, which `multi30k_folder` made."""
 
     def __init__(self, environment: Path, folder: Path, recipe: Recipe) -> None:
         self.programs, self.folder, self.recipe = environment.resolve() / "bin", folder, recipe
@@ -116,7 +114,7 @@ class Eole:
     def train(self) -> None:
         self.run("eole", "train", "-config", self.write_config())
 
-    def translate(self, source: str, output: str, batch_sentences: int = 64, dtype: str = "fp32") -> None:
+    def translate(self, source: str, output: str, batch_sentences: int = 64, dtype: str = "fp32") -> Finished:
         options = {
             "model_path": "eole-model",
             "src": source,
@@ -128,16 +126,7 @@ class Eole:
             "self_attn_backend": "pytorch",
             "max_length": 80,
         }
-        self.run("eole", "predict", *(word for name, value in options.items() for word in (f"-{name}", str(value))))
+        return self.run("eole", "predict", *(word for name, value in options.items() for word in (f"-{name}", value)))
 
-    def run(self, program: str, *arguments: str) -> str:
-        done = subprocess.run(
-            [self.programs / program, *arguments],
-            cwd=self.folder,
-            env=os.environ | ALLOCATOR,
-            capture_output=True,
-            text=True,
-        )
-        if done.returncode:
-            raise SystemExit(f"Eole failed:\n{done.stderr}")
-        return done.stdout
+    def run(self, program: str, *arguments: object) -> Finished:
+        return run(self.programs / program, *arguments, folder=self.folder, environment=ALLOCATOR)

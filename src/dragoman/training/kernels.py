@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from dragoman.model.flops import FlopCounter, product_flops
-from dragoman.training.products import as_rounded_matrix, rounded_rows, times_transposed
+from dragoman.training.products import as_rounded_matrix, linear
 
 
 class DropoutMasks:
@@ -44,31 +44,10 @@ class Kernels(FlopCounter):
             return func(q.float(), k.float(), v.float(), mask)
         return func(*args, **kwargs)
 
-    def _linear(self, x: Tensor, weight: Tensor, bias: Tensor) -> Any:
-        if not x.is_cpu:
-            return F.linear(x.to(self._dtype), weight.to(self._dtype), bias.to(self._dtype))
-        rows = x.shape[:-1].numel()
-        self.flops += product_flops(rounded_rows(rows) - rows, *weight.shape)
-        return _Linear.apply(x, weight, bias, self._dtype)  # type: ignore[no-untyped-call]
-
-
-class _Linear(torch.autograd.Function):
-    """`F.linear` and its gradients, all three products through `times_transposed`."""
-
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, dtype: torch.dtype) -> Any:
-        matrix, weight = as_rounded_matrix(x, dtype), weight.to(dtype)
-        ctx.save_for_backward(matrix, weight)
-        return _shaped_like(times_transposed(matrix, weight, bias.to(dtype)), x)
-
-    @staticmethod
-    def backward(ctx: Any, *d_output: Tensor) -> Any:
-        matrix, weight = ctx.saved_tensors
-        d_matrix = as_rounded_matrix(d_output[0], weight.dtype)
-        d_x = _shaped_like(times_transposed(d_matrix, weight.T), d_output[0])
-        return d_x, times_transposed(d_matrix.T, matrix.T), d_matrix.sum(dim=0), None
-
-
-def _shaped_like(matrix: Tensor, x: Tensor) -> Tensor:
-    """Undo `as_rounded_matrix(x)` on a product of it."""
-    return matrix[: x.shape[:-1].numel()].view(*x.shape[:-1], -1)
+    def _linear(self, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        rows, matrix = x.shape[:-1], as_rounded_matrix(x, self._dtype)
+        product = linear(matrix, weight.to(self._dtype), bias.to(self._dtype))
+        if added := len(matrix) - rows.numel():
+            self.flops += product_flops(added, *weight.shape)
+            product = product[:-added]
+        return product.view(*rows, -1)

@@ -99,7 +99,8 @@ class Learner:
         else:
             sums.gradients = gradients
         sums.loss += loss.item()
-        sums.flops += TRAINING_PASSES * (kernels.flops + product_flops(rounded_rows(len(real)), *weight.shape))
+        output_flops = product_flops(rounded_rows(len(real), self._device), *weight.shape)
+        sums.flops += TRAINING_PASSES * (kernels.flops + output_flops)
 
 
 def _update(optimizers: list[Optimizer], parts: dict[str, tuple[Tensor, ...]], rate: float) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from dragoman.training.products import ROW_MULTIPLE, as_rounded_matrix, times_transposed
+from dragoman.training.products import ROW_MULTIPLE, as_rounded_matrix, linear
 
 CPU_CHUNK_ROWS, ACCELERATOR_CHUNK_ROWS = 8 * ROW_MULTIPLE, 128 * ROW_MULTIPLE
 
@@ -36,20 +36,22 @@ class _SmoothedLoss(torch.autograd.Function):
         d_weight_t = (-smoothing / len(weight) * total_state)[:, None].repeat(1, len(weight))
 
         weight = weight.to(dtype)
+        token_numbers = torch.arange(len(states), device=states.device)
         rows = CPU_CHUNK_ROWS if states.is_cpu else ACCELERATOR_CHUNK_ROWS
         for chunk, d_chunk, right in zip(states.split(rows), d_states.split(rows), targets.split(rows), strict=True):
-            real, right = len(chunk), right[:, None]
+            real = len(chunk)
+            at_right = token_numbers[:real], right
             chunk = as_rounded_matrix(chunk, dtype)
-            logits = times_transposed(chunk, weight)
-            right_logits = logits.gather(1, right).to(loss.dtype)
+            logits = linear(chunk, weight)
+            right_logits = logits[at_right].to(loss.dtype)
             p = torch.softmax(logits, dim=1, out=logits)
-            right_p = p.gather(1, right).to(loss.dtype)
+            right_p = p[at_right].to(loss.dtype)
             # The floor caps one token's reported loss at about 87, where p underflows. Gradients don't pass through it.
             loss += (smoothing * right_logits - right_p.clamp(min=torch.finfo(dtype).tiny).log()).sum()
 
-            d_logits = p.scatter_(1, right, (right_p - (1 - smoothing)).to(dtype))
-            d_chunk += times_transposed(d_logits, weight.T)[:real]
-            d_weight_t += times_transposed(chunk.T, d_logits.T)
+            d_logits = p.index_put_(at_right, (right_p - (1 - smoothing)).to(dtype))
+            d_chunk += linear(d_logits, weight.T)[:real]
+            d_weight_t += linear(chunk.T, d_logits.T)
         ctx.save_for_backward(d_states, d_weight_t.T.contiguous())
         return loss
 

@@ -1,32 +1,52 @@
 """The matrix product that training spends its time in."""
 
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-# On x86, oneDNN multiplies bfloat16 in hardware, and on AMD's processors it beats PyTorch's default for float32 too.
 HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
 
 ROW_MULTIPLE = 32
 """oneDNN compiles a kernel for each shape, at about a millisecond and a megabyte each. Rounding keeps them few."""
 
 
-def times_transposed(a: Tensor, b: Tensor, bias: Tensor | None = None) -> Tensor:
-    """`a @ b.T + bias`, outside autograd."""
-    if HAS_ONEDNN and a.is_cpu and a.dtype != torch.float64:
-        product: Tensor = torch.ops.mkldnn._linear_pointwise(a, b, bias, "none", [], "")
+def linear(matrix: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`F.linear` on a matrix, by the quickest route."""
+    # PyTorch gives bfloat16 to oneDNN by itself, but float32 to MKL, which on AMD's processors has half the speed.
+    if HAS_ONEDNN and matrix.is_cpu and matrix.dtype == torch.float32:
+        product: Tensor = _OneDnnLinear.apply(matrix, weight, bias)  # type: ignore[no-untyped-call]
         return product
-    return F.linear(a, b, bias)
+    return F.linear(matrix, weight, bias)
 
 
-def rounded_rows(rows: int) -> int:
-    return rows + -rows % ROW_MULTIPLE
+def rounded_rows(rows: int, device: torch.device) -> int:
+    return rows + -rows % ROW_MULTIPLE if device.type == "cpu" else rows
 
 
 def as_rounded_matrix(x: Tensor, dtype: torch.dtype) -> Tensor:
     """`[..., width]` as `[rounded rows, width]` of `dtype`. The added rows are zero."""
-    rows = x.shape[:-1].numel()
-    matrix = x.new_empty(rounded_rows(rows), x.shape[-1], dtype=dtype)
-    matrix[:rows].view(x.shape).copy_(x)
-    matrix[rows:].zero_()
-    return matrix
+    matrix = x.to(dtype).flatten(0, -2)
+    added = rounded_rows(len(matrix), x.device) - len(matrix)
+    return F.pad(matrix, (0, 0, 0, added)) if added else matrix
+
+
+class _OneDnnLinear(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, matrix: Tensor, weight: Tensor, bias: Tensor | None) -> Any:
+        ctx.save_for_backward(matrix, weight)
+        return _times_transposed(matrix, weight, bias)
+
+    @staticmethod
+    def backward(ctx: Any, *d_outputs: Tensor) -> Any:
+        (matrix, weight), (d_output,) = ctx.saved_tensors, d_outputs
+        d_bias = d_output.sum(dim=0) if ctx.needs_input_grad[2] else None
+        return _times_transposed(d_output, weight.T), _times_transposed(d_output.T, matrix.T), d_bias
+
+
+def _times_transposed(a: Tensor, b: Tensor, bias: Tensor | None = None) -> Tensor:
+    if bias is None and not a.is_contiguous() and len(a) > len(b):
+        return _times_transposed(b, a).T  # oneDNN copies a transposed first factor, so the smaller should go first.
+    product: Tensor = torch.ops.mkldnn._linear_pointwise(a, b, bias, "none", [], "")
+    return product

@@ -1,0 +1,92 @@
+import logging
+import shutil
+import sys
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+
+import polib
+import pytest
+import torch
+from hypothesis import settings
+
+import dragoman
+from dragoman.cli import main
+from tests.toys import FORMAT_1, SMALL, toy_pairs, write_corpus
+
+settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _isolated(tmp_path_factory, monkeypatch, caplog):
+    """No test sees the user's cache or data, or another test's random numbers."""
+    monkeypatch.setenv("DRAGOMAN_CACHE", str(tmp_path_factory.mktemp("cache")))
+    monkeypatch.delenv("DRAGOMAN_DATA", raising=False)
+    monkeypatch.setattr(logging.getLogger("dragoman"), "handlers", [])
+    caplog.set_level(logging.INFO, "dragoman")
+    torch.manual_seed(0)
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    return write_corpus(tmp_path / "data" / "toy", toy_pairs())
+
+
+@pytest.fixture
+def model(tmp_path):
+    """A copy of the saved model, which translates the toy language."""
+    return shutil.copytree(FORMAT_1, tmp_path / "model")
+
+
+@pytest.fixture
+def train(corpus, tmp_path):
+    """`dragoman.train` with a small shape, by default on the toy corpus and into `tmp_path / "out"`."""
+
+    def train(settings=None, corpus=corpus, out="out", **options):
+        options = {"source": "en", "target": "de", "device": "cpu"} | options
+        return dragoman.train(corpus, out=tmp_path / out, settings=SMALL | (settings or {}), **options)
+
+    return train
+
+
+@pytest.fixture
+def cli(monkeypatch, capfd):
+    """Run the command line in this process, which saves importing torch each time."""
+
+    def cli(*arguments):
+        monkeypatch.setattr(sys, "argv", ["dragoman", *map(str, arguments)])
+        logging.getLogger("dragoman").handlers.clear()
+        with pytest.raises(SystemExit) as stop:
+            main()
+        out, err = capfd.readouterr()
+        return SimpleNamespace(status=stop.value.code, out=out, err=err)
+
+    return cli
+
+
+@pytest.fixture
+def mirror(tmp_path, monkeypatch):
+    """A folder, served over HTTP on this machine in place of Multi30k's home. It starts empty."""
+    folder = tmp_path / "mirror"
+    folder.mkdir()
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        monkeypatch.setenv("DRAGOMAN_MULTI30K_URL", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        yield folder
+        server.shutdown()
+
+
+@pytest.fixture
+def locales(tmp_path, monkeypatch):
+    """The toy corpus as the machine's only gettext catalogue."""
+    folder = tmp_path / "locale" / "de" / "LC_MESSAGES"
+    folder.mkdir(parents=True)
+    catalogue = polib.POFile()
+    catalogue.metadata = {"Content-Type": "text/plain; charset=UTF-8"}
+    catalogue.extend(polib.POEntry(msgid=source, msgstr=target) for source, target in toy_pairs())
+    catalogue.save_as_mofile(str(folder / "toy.mo"))
+    monkeypatch.setenv("DRAGOMAN_LOCALES", str(tmp_path / "locale"))
+    return folder

@@ -1,0 +1,56 @@
+import gzip
+
+import pytest
+
+from dragoman import DragomanError
+from dragoman.corpus.locate import locate, locate_for
+from tests.toys import write_corpus
+
+PAIRS = [("one", "eins"), ("two", "zwei")]
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def read(corpus):
+    return [pair for part in locate(corpus, "en", "de") for pair in part.read()]
+
+
+@pytest.mark.parametrize("corpus", ["data/v1.2", "data/v1.2.EN.gz,data/v1.2.de.txt", "data"])
+def test_each_form_of_corpus_gives_the_pairs(tmp_path, corpus):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/v1.2.EN.gz").write_bytes(gzip.compress(b"one\ntwo\n"))
+    (tmp_path / "data/v1.2.de.txt").write_bytes(b"eins\r\nzwei\r\n\r\n")
+    assert read(corpus) == PAIRS
+
+
+def test_a_folders_files_get_the_roles_of_their_names(tmp_path):
+    roles = {"contest": "train", "dev": "valid", "devices": "train", "newstest2014": "test", "Test/a": "test"}
+    for name in roles:
+        write_corpus(tmp_path / "data" / name, PAIRS)
+    found = {part.name.split(".")[0].removeprefix("data/"): part.role for part in locate("data", "en", "de")}
+    assert found == roles
+    assert [part.name for part in locate_for("valid", "data", "en", "de")] == ["data/dev.en,data/dev.de"]
+
+
+@pytest.mark.parametrize(
+    ("corpus", "message"),
+    [
+        ("nowhere", "there is no nowhere.en"),
+        ("a.en,missing.de", "Can't read missing.de"),
+        ("a.en", "a.en is one file"),
+        ("a.de,a.en", "Swap the files"),
+        ("half", "half.en has no partner half.de"),
+        ("uneven", "uneven.en has 5 lines but uneven.de has 4"),
+        ("twice", "twice.en and twice.en.gz could each be"),
+        ("multi30k:tset", "Did you mean test"),
+    ],
+)
+def test_mistakes_are_named(tmp_path, corpus, message):
+    files = {"a.en": 1, "a.de": 1, "half.en": 1, "uneven.en": 5, "uneven.de": 4, "twice.en": 1, "twice.en.gz": 1}
+    for name, lines in files.items():
+        (tmp_path / name).write_text("text\n" * lines)
+    with pytest.raises(DragomanError, match=message):
+        read(corpus)

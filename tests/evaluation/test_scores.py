@@ -1,0 +1,59 @@
+import math
+
+import pytest
+import sacrebleu
+import torch
+import torch.nn.functional as F
+
+from dragoman import DragomanError, Translator, compare, evaluate
+from dragoman.storage.folder import load_model
+from dragoman.text.vocabulary import END
+from tests.toys import FORMAT_1, toy_pairs, write_corpus
+
+
+def test_evaluate_agrees_with_sacrebleu_and_plain_cross_entropy(tmp_path):
+    pairs = [(source, target.replace("Der", "Ein großer")) for source, target in toy_pairs()[:150]]
+    scores = evaluate(FORMAT_1, write_corpus(tmp_path / "test", pairs), device="cpu")
+
+    sources, references = zip(*pairs, strict=True)
+    translations, bleu = Translator.load(FORMAT_1).translate(sources), sacrebleu.BLEU()
+    assert 50 < scores.bleu == bleu.corpus_score(translations, [references]).score < 100
+    assert scores.chrf == sacrebleu.corpus_chrf(translations, [references]).score
+    assert (scores.signature, scores.sentences) == (str(bleu.get_signature()), 150)
+
+    model, losses = load_model(FORMAT_1, torch.device("cpu")), []
+    for pair in pairs:
+        source, target = (torch.tensor([[*model.source_vocabulary.encode(side), END]]) for side in pair)
+        losses += F.cross_entropy(model.network(source, target)[0], target[0], reduction="none").tolist()
+    assert scores.perplexity == pytest.approx(math.exp(sum(losses) / len(losses)), rel=1e-4)
+
+
+def test_evaluate_reports_sentences_that_were_trained_on(train, tmp_path, caplog):
+    train(steps=1, valid=write_corpus(tmp_path / "other", [("Hello.", "Hallo.")]))
+    evaluate(tmp_path / "out", write_corpus(tmp_path / "test", [*toy_pairs()[:3], ("New.", "Neu.")]))
+    assert "3 of these 4 sentences were in the training data" in caplog.text
+
+
+def test_compare_tells_a_real_difference_from_chance(tmp_path):
+    references = [pair.target for pair in toy_pairs()[:200]]
+
+    def system(name, wrong):
+        lines = ["Es regnet heute nicht." if index in wrong else line for index, line in enumerate(references)]
+        (tmp_path / name).write_text("\n".join(lines), encoding="utf-8")
+        return tmp_path / name
+
+    systems = {"base": range(0, 200, 4), "same": range(0, 200, 4), "alike": range(1, 200, 4), "better": [0]}
+    base, same, alike, better = compare(system("ref", []), *map(system, systems, systems.values())).systems
+    assert base.bleu.low < base.bleu.score < base.bleu.high < better.bleu.low
+    assert (base.bleu.p_value, same.bleu.p_value) == (None, 1.0)
+    assert alike.bleu.p_value > 0.05 > better.bleu.p_value
+    assert alike.chrf.p_value > 0.05 > better.chrf.p_value
+
+
+def test_compare_finds_the_words_of_chinese_and_refuses_uneven_files(tmp_path):
+    (tmp_path / "ref.zh").write_text("今天下雨了，我们走吗？\n", encoding="utf-8")
+    (tmp_path / "one").write_text("今天下雨了，你们走吗？\n", encoding="utf-8")
+    (tmp_path / "two").write_text("a\nb\n")
+    assert compare(tmp_path / "ref.zh", tmp_path / "one").systems[0].bleu.score > 50
+    with pytest.raises(DragomanError, match="two has 2"):
+        compare(tmp_path / "ref.zh", tmp_path / "two")

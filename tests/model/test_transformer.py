@@ -1,0 +1,105 @@
+import math
+
+import pytest
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+from dragoman import ModelConfig, Transformer
+from dragoman.model.attention import attention
+from dragoman.model.positions import Sinusoids
+from tests.toys import random_ids, random_network
+
+SHAPES = [{}, {"norm": "pre"}, {"d_k": 3, "d_v": 5}, {"positions": "learned"}, {"decoder_layers": 1, "heads": 1}]
+each_shape = pytest.mark.parametrize("shape", SHAPES, ids=str)
+
+
+def as_torch_layer(ours, norm):
+    """`torch.nn`'s layer with the weights of ours."""
+    cross = getattr(ours, "cross_attention", None)
+    kind = nn.TransformerDecoderLayer if cross else nn.TransformerEncoderLayer
+    theirs = kind(16, 4, 24, dropout=0.0, batch_first=True, norm_first=norm == "pre", dtype=torch.float64)
+    modules = {
+        "self_attn.in_proj_": [ours.self_attention.query_key_value],
+        "self_attn.out_proj.": [ours.self_attention.output],
+        "linear1.": [ours.feed_forward.expand],
+        "linear2.": [ours.feed_forward.contract],
+        "norm1.": [ours.around_self_attention.norm],
+        "norm3." if cross else "norm2.": [ours.around_feed_forward.norm],
+    }
+    if cross:
+        modules["multihead_attn.in_proj_"] = [cross.query, cross.key_value]
+        modules["multihead_attn.out_proj."] = [cross.output]
+        modules["norm2."] = [ours.around_cross_attention.norm]
+    theirs.load_state_dict(
+        {
+            prefix + name: torch.cat([getattr(module, name) for module in parts])
+            for prefix, parts in modules.items()
+            for name in ("weight", "bias")
+        }
+    )
+    return theirs
+
+
+@pytest.mark.parametrize("norm", ["post", "pre"])
+def test_equals_torch_layers_with_the_same_weights(norm):
+    network, source, target = random_network(norm=norm), random_ids(7, 4), random_ids(5, 5)
+    table, positions = network.embedding.weight, Sinusoids(16)(torch.arange(7))
+
+    memory = table[source] * math.sqrt(16) + positions
+    for layer in network.encoder:
+        memory = as_torch_layer(layer, norm)(memory, src_key_padding_mask=source == 0)
+    memory = network.encoder_norm(memory)
+    x = F.pad(table[target[:, :-1]] * math.sqrt(16), (0, 0, 1, 0)) + positions[:5]  # It starts from a zero vector.
+    later = torch.ones(5, 5, dtype=torch.bool).triu(1)
+    for layer in network.decoder:
+        x = as_torch_layer(layer, norm)(x, memory, tgt_mask=later, memory_key_padding_mask=source == 0)
+
+    torch.testing.assert_close(network(source, target), network.decoder_norm(x) @ table.T)
+
+
+def test_fused_attention_is_equation_1():
+    q, k, v = torch.randn(2, 3, 4, 5), torch.randn(2, 3, 6, 5), torch.randn(2, 3, 6, 7)
+    mask = torch.ones(4, 6, dtype=torch.bool).tril(1)
+    torch.testing.assert_close(F.scaled_dot_product_attention(q, k, v, mask), attention(q, k, v, mask))
+
+
+@pytest.mark.parametrize(("position", "d_model"), [(0, 8), (3, 8), (3, 7), (20_000, 8)])
+def test_sinusoids_are_the_papers_at_any_position(position, d_model):
+    waves = [(math.cos if i % 2 else math.sin)(position / 10000 ** (i // 2 * 2 / d_model)) for i in range(d_model)]
+    assert Sinusoids(d_model)(torch.tensor([position]))[0].tolist() == pytest.approx(waves, abs=1e-3)
+
+
+@each_shape
+def test_no_position_sees_its_own_token_or_a_later_one(shape):
+    network, source, target = random_network(**shape), random_ids(6), random_ids(8)
+    changed = target.clone()
+    changed[:, 3:] = 2 + (target[:, 3:] + 5) % 18
+    before, after = network(source, target), network(source, changed)
+    torch.testing.assert_close(before[:, :4], after[:, :4])
+    assert not torch.allclose(before[:, 4], after[:, 4])
+
+
+@each_shape
+def test_padding_changes_nothing(shape):
+    network, source, target = random_network(**shape), random_ids(3, 9), random_ids(4, 7)
+    torch.testing.assert_close(network(source, target)[:1, :4], network(source[:1, :3], target[:1, :4]))
+
+
+@each_shape
+def test_cached_steps_equal_the_full_pass(shape):
+    network, source, target = random_network(**shape), random_ids(3, 9), random_ids(6, 6)
+    cache, shifted = network.start(source), F.pad(target[:, :-1], (1, 0))
+    steps = [network.decode(tokens, cache) for tokens in shifted.split([1, 2, 1, 2], dim=1)]
+    torch.testing.assert_close(network.logits(torch.cat(steps, dim=1)), network(source, target))
+
+
+def test_it_trains_in_a_users_own_loop():
+    network = Transformer(ModelConfig(d_model=16, d_ff=32, heads=2, encoder_layers=1, decoder_layers=1), 20)
+    source, target = random_ids(5, 5), random_ids(4, 4)
+    optimizer = torch.optim.Adam(network.parameters(), lr=0.01)
+    for _ in range(60):
+        optimizer.zero_grad()
+        F.cross_entropy(network(source, target).mT, target).backward()
+        optimizer.step()
+    assert torch.equal(network.eval()(source, target).argmax(dim=-1), target)

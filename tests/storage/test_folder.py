@@ -1,0 +1,55 @@
+import json
+
+import pytest
+
+from dragoman import DragomanError, Translator
+from dragoman.files import replacing
+from tests.toys import FORMAT_1
+
+
+def test_a_model_of_format_1_still_translates_the_same():
+    expected = json.loads(FORMAT_1.with_suffix(".json").read_text(encoding="utf-8"))
+    found = Translator.load(FORMAT_1, device="cpu").n_best(list(expected))
+    assert [[best.text, pytest.approx(best.score, abs=1e-3)] for (best,) in found] == list(expected.values())
+
+
+def flip_last_bit(content):
+    return content[:-1] + bytes([content[-1] ^ 1])
+
+
+@pytest.mark.parametrize(
+    ("name", "damage", "message"),
+    [
+        ("config.json", None, "it has no config.json"),
+        ("config.json", lambda content: content[:50], "damaged at .*config.json"),
+        ("config.json", lambda _: b'{"model_type": "marian"}', "no format_version"),
+        ("config.json", lambda content: content.replace(b'version": 1', b'version": 2'), "format 2.*Upgrade"),
+        ("config.json", lambda content: content.replace(b'"d_ff": 64', b'"d_ff": 65'), "don't have the shape"),
+        ("config.json", lambda content: content.replace(b'"tokenizer.model', b'"../x'), "source_tokenizer.file"),
+        ("model.safetensors", None, "model.safetensors: the file is missing"),
+        ("model.safetensors", lambda content: content[:-100], "damaged at .*model.safetensors"),
+        ("model.safetensors", flip_last_bit, "model.safetensors: its checksum differs"),
+        ("tokenizer.model", None, "damaged at .*tokenizer.model"),
+        ("tokenizer.model", flip_last_bit, "isn't the tokenizer that the weights were trained with"),
+    ],
+)
+def test_a_damaged_model_is_refused_by_the_name_of_the_file(model, name, damage, message):
+    if damage:
+        (model / name).write_bytes(damage((model / name).read_bytes()))
+    else:
+        (model / name).unlink()
+    with pytest.raises(DragomanError, match=message):
+        Translator.load(model)
+
+
+def test_a_failed_write_leaves_the_old_file_whole(tmp_path):
+    (tmp_path / "file").write_text("old")
+
+    def fill_the_disk():
+        with replacing(tmp_path / "file") as file:
+            file.write(b"half of the new")
+            raise OSError(28, "No space left on device")
+
+    with pytest.raises(DragomanError, match="No space left"):
+        fill_the_disk()
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

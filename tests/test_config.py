@@ -1,0 +1,60 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from dragoman import DragomanError
+from dragoman.config import Settings, flatten, parse_assignments, read_toml, resolve
+from dragoman.presets import auto, preset_layer
+
+
+def test_later_layers_win_and_a_budget_replaces_the_presets(tmp_path):
+    (tmp_path / "my.toml").write_bytes(b"\xef\xbb\xbf[model]\r\nheads = 2\r\nd_ff = 99\r\n")
+    settings = resolve(
+        preset_layer("BASE"), read_toml(tmp_path / "my.toml"), parse_assignments(["model.heads = 4", "training.time=1m"])
+    )
+    assert (settings.model.heads, settings.model.d_k, settings.model.d_ff) == (4, 128, 99)
+    assert (settings.training.time, settings.training.steps) == (60, None)
+
+
+@pytest.mark.parametrize(("text", "seconds"), [("90", 90), ("5m", 300), ("1H 30min", 5400), ("1.5h", 5400)])
+def test_times(text, seconds):
+    assert resolve({"training.time": text}).training.time == seconds
+
+
+@pytest.mark.parametrize(
+    ("assignments", "message"),
+    [
+        ("model.haeds=4", "Did you mean model.heads"),
+        ("dropout=0.1", "Did you mean model.dropout"),
+        ("model.heads", "has no value"),
+        ("model.heads=0", "model.heads is '0'"),
+        ("model.d_model=wide", "model.d_model is 'wide'"),
+        ("model.dropout=nan", "model.dropout is 'nan'"),
+        ("model.norm=middle", "'post' or 'pre'"),
+        ("training.time=5ms", "such as 90s"),
+        ("training.time=1h30", "such as 90s"),
+        ("training.time=5m training.steps=9", "Give only one"),
+        ("model.positions=learned model.learned_positions=16", "below corpus.max_tokens"),
+    ],
+)
+def test_impossible_settings_are_named(assignments, message):
+    with pytest.raises(DragomanError, match=message):
+        resolve(parse_assignments(assignments.split()))
+
+
+def test_auto_grows_with_the_corpus_the_budget_and_the_device():
+    def fitted(pairs, flops_per_second, time):
+        job = auto.Job(pairs, 70 * pairs, characters=100, flops_per_second=flops_per_second)
+        return resolve(auto.fit(job, [{"training.time": time}]))
+
+    short, long, large = fitted(30_000, 1e11, "1m"), fitted(30_000, 1e11, "1h"), fitted(4_000_000, 1e13, "12h")
+    assert short.model.dropout < long.model.dropout
+    assert short.training.batch_tokens < long.training.batch_tokens < large.training.batch_tokens
+    assert short.vocabulary.size < large.vocabulary.size
+    assert fitted(4_000_000, 1e11, "1m").model.d_model < large.model.d_model
+
+
+def test_the_manual_describes_every_key():
+    manual = (Path(__file__).parents[1] / "docs" / "settings.md").read_text(encoding="utf-8")
+    assert set(re.findall(r"^\| `(\w+\.\w+)`", manual, re.MULTILINE)) == set(flatten(Settings().model_dump()))

@@ -1,0 +1,31 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dragoman.text.sentences import segment
+
+
+def anything(_):
+    return True
+
+
+def test_an_abbreviation_does_not_end_a_sentence():
+    assert segment("Dr. Oh sings. The cat sleeps.", "en", anything).sentences == ["Dr. Oh sings.", "The cat sleeps."]
+
+
+@given(st.text() | st.text("Ab .!?,\n\r\t*。下\u2028\"", max_size=80), st.sampled_from(["en", "zh", "xx"]))
+def test_nothing_is_lost_and_every_part_fits(text, language):
+    segments = segment(text, language, lambda part: len(part) <= 12)
+    assert "".join(map(str.__add__, segments.gaps, [*segments.sentences, ""])) == text
+    assert all(len(sentence) <= 12 for sentence in segments.sentences)
+    assert not any(map(str.isalpha, "".join(segments.gaps)))
+
+
+def test_a_long_sentence_is_cut_after_a_clause():
+    segments = segment("When it rains we stay, and then we read a book", "en", lambda part: len(part) < 30)
+    assert segments.sentences == ["When it rains we stay,", "and then we read a book"]
+    assert segments.was_cut
+
+
+def test_sentences_are_spaced_as_the_target_language_does():
+    assert segment("It rains. We go.", "en", anything).join(["下雨了。", "走吧。"], "zh") == "下雨了。走吧。"
+    assert segment("下雨了。走吧。", "zh", anything).join(["It rains.", "We go."], "en") == "It rains. We go."

@@ -1,0 +1,74 @@
+"""Small corpora and models for the tests."""
+
+import itertools
+import random
+import sys
+from pathlib import Path
+
+import torch
+
+from dragoman import ModelConfig, Transformer
+from dragoman.corpus.pairs import Pair
+from dragoman.text.vocabulary import END, PAD
+
+FORMAT_1 = Path(__file__).parent / "fixtures" / "format-1"
+COMMAND = [sys.executable, "-m", "dragoman"]
+
+SMALL = {
+    "model.d_model": 32,
+    "model.d_ff": 64,
+    "model.heads": 2,
+    "model.encoder_layers": 1,
+    "model.decoder_layers": 1,
+    "model.dropout": 0.0,
+    "vocabulary.size": 500,
+    "training.batch_tokens": 512,
+    "training.accumulation": 2,
+    "training.precision": "float32",
+}
+
+_WHO = {"The dog": "Der Hund", "The cat": "Die Katze", "The child": "Das Kind", "A man": "Ein Mann"}
+_WHO |= {"A woman": "Eine Frau", "The bird": "Der Vogel", "My friend": "Mein Freund", "Dr. Oh": "Dr. Oh"}
+_DOES = {"sleeps": "schläft", "sings": "singt", "waits": "wartet", "eats": "isst", "plays": "spielt"}
+_WHEN = {"": "", " today": " heute", " often": " oft", " again": " wieder"}
+_WHERE = {"": "", " in the garden": " im Garten", " at home": " zu Hause", " on the street": " auf der Straße"}
+
+
+def toy_pairs():
+    """640 pairs of a little English and German, in a fixed order. German puts the time before the place."""
+    pairs = [
+        Pair(f"{who} {does}{where}{when}.", f"{_WHO[who]} {_DOES[does]}{_WHEN[when]}{_WHERE[where]}.")
+        for who, does, when, where in itertools.product(_WHO, _DOES, _WHEN, _WHERE)
+    ]
+    random.Random(0).shuffle(pairs)
+    return pairs
+
+
+def write_corpus(prefix, pairs, languages=("en", "de")):
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    for side, language in enumerate(languages):
+        Path(f"{prefix}.{language}").write_bytes("".join(f"{pair[side]}\n" for pair in pairs).encode())
+    return prefix
+
+
+def as_flags(settings):
+    return [f"--set={key}={value}" for key, value in settings.items()]
+
+
+def random_network(vocabulary_size=20, dtype=torch.float64, **changes):
+    """Even its biases and norms are random, so that no mix-up of them goes unseen."""
+    shape = {"d_model": 16, "d_ff": 24, "heads": 4, "encoder_layers": 2, "decoder_layers": 2, "dropout": 0.0}
+    network = Transformer(ModelConfig(**shape | changes), vocabulary_size).to(dtype).eval()
+    with torch.no_grad():
+        for parameter in network.parameters():
+            parameter += 0.1 * torch.randn_like(parameter)
+    return network
+
+
+def random_ids(*lengths, vocabulary_size=20):
+    """A padded batch of sentences of these lengths, each closed with END."""
+    ids = torch.full((len(lengths), max(lengths)), PAD)
+    for row, length in zip(ids, lengths, strict=True):
+        row[:length] = torch.randint(2, vocabulary_size, (length,))
+        row[length - 1] = END
+    return ids
