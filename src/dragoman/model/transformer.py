@@ -30,8 +30,8 @@ class Transformer(nn.Module):
         self.encoder_norm = nn.LayerNorm(config.d_model) if config.norm == "pre" else nn.Identity()
         self.decoder_norm = nn.LayerNorm(config.d_model) if config.norm == "pre" else nn.Identity()
 
-        # The paper doesn't give its initialisation. This one makes the scaled embeddings of unit variance.
-        nn.init.normal_(self.embedding.weight, std=config.d_model**-0.5)
+        # The paper doesn't give its initialisation. Scaled embeddings start with a standard deviation of a half.
+        nn.init.normal_(self.embedding.weight, std=0.5 * config.d_model**-0.5)
         for module in self.modules():
             if isinstance(module, nn.Linear):
                 nn.init.zeros_(module.bias)

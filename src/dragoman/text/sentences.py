@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
 import sentencex
 
@@ -37,7 +38,7 @@ def segment(text: str, language: str, fits: Callable[[str], bool], split: bool =
     gaps: list[list[str]] = [[]]
     was_cut = False
     for line in re.split("(\n)", text):
-        for sentence in sentencex.segment(base_language(language), line) if split and line.strip() else [line]:
+        for sentence in _sentences(line, language) if split and line.strip() else [line]:
             parts = _cut_to_fit(sentence, fits) if _has_letters(sentence) else [sentence]
             was_cut |= len(parts) > 1
             for part in parts:
@@ -49,6 +50,12 @@ def segment(text: str, language: str, fits: Callable[[str], bool], split: bool =
                 else:
                     gaps[-1].append(part)
     return Segments(sentences, ["".join(gap) for gap in gaps], was_cut)
+
+
+def _sentences(line: str, language: str) -> list[str]:
+    """The splitter is shown only plain spaces, or it would end a sentence at a stray CR or U+2028."""
+    found = sentencex.segment(base_language(language), re.sub(r"\s", " ", line))
+    return [line[start:stop] for start, stop in pairwise([0, *accumulate(map(len, found[:-1])), len(line)])]
 
 
 def _has_letters(text: str) -> bool:

@@ -4,7 +4,6 @@ Each optimiser here updates some of the parameters, so that the lanes can share 
 arguments, and avoid `torch.optim`'s classes, whose first use imports a compiler for several seconds.
 """
 
-import os
 from collections import defaultdict
 from typing import Protocol
 
@@ -16,16 +15,10 @@ from dragoman.config import TrainingConfig
 from dragoman.model.flops import product_flops
 from dragoman.storage.tensors import Tensors
 
-
-def X(k, d):
-    return float(os.environ.get(k, d))
-
-
-BETAS, EPSILON = (X("B1", 0.9), X("B2", 0.98)), 1e-9
-MOMENTUM = X("MOM", 0.95)
-NEWTON_SCHULZ = [(3.4445, -4.7750, 2.0315)] * int(X("NS", 5))
-if X("PE", 0):
-    NEWTON_SCHULZ = [(8.2051, -22.9019, 16.4607), (4.0669, -2.8612, 0.5184), (3.9096, -2.8234, 0.5250), (3.2856, -2.4153, 0.4853), (2.2779, -1.6198, 0.3985)][int(X("PE", 0)) - 1 :]
+BETAS, EPSILON = (0.9, 0.98), 1e-9
+MOMENTUM = 0.95
+NEWTON_SCHULZ = [(3.4445, -4.7750, 2.0315)] * 5
+RATE_BESIDE_MUON = 0.5  # Adam's share of the rate, for the embeddings, norms and biases that Muon leaves to it.
 
 
 class Optimizer(Protocol):
@@ -37,13 +30,13 @@ class Optimizer(Protocol):
 
 
 class Adam:
-    """With decoupled weight decay on matrices, if any."""
+    """With decoupled weight decay, if any."""
 
     flops = 0
 
-    def __init__(self, parameters: Tensors, weight_decay: float, scale: float = 1) -> None:
+    def __init__(self, parameters: Tensors, weight_decay: float, rate_share: float = 1.0) -> None:
         self.names = list(parameters)
-        self._parameters, self._weight_decay, self._scale = list(parameters.values()), weight_decay, scale
+        self._parameters, self._weight_decay, self._rate_share = list(parameters.values()), weight_decay, rate_share
         self._means = [torch.zeros_like(parameter) for parameter in parameters.values()]
         self._squares = [torch.zeros_like(parameter) for parameter in parameters.values()]
         self._steps = [parameter.new_zeros((), dtype=torch.float32) for parameter in parameters.values()]
@@ -65,7 +58,7 @@ class Adam:
             amsgrad=False,
             beta1=BETAS[0],
             beta2=BETAS[1],
-            lr=rate * self._scale,
+            lr=rate * self._rate_share,
             weight_decay=self._weight_decay,
             eps=EPSILON,
             maximize=False,
@@ -112,6 +105,7 @@ def share_out(network: nn.Module, config: TrainingConfig, dtype: torch.dtype, sh
     """Optimisers for all of a network's parameters, in `shares` lists of about equal work."""
     linear = {f"{name}.weight" for name, module in network.named_modules() if isinstance(module, nn.Linear)}
     by_size = sorted(network.state_dict().items(), key=lambda item: (item[1].numel(), item[1].shape), reverse=True)
+    muon = config.optimizer == "muon"
     result = []
     for share in range(shares):
         matrices: dict[torch.Size, Tensors] = defaultdict(dict)
@@ -119,10 +113,10 @@ def share_out(network: nn.Module, config: TrainingConfig, dtype: torch.dtype, sh
         for name, parameter in by_size[share::shares]:
             (matrices[parameter.shape] if name in linear else others)[name] = parameter
         optimizers: list[Optimizer] = [
-            Muon(group, config.weight_decay, dtype) if config.optimizer == "muon" else Adam(group, config.weight_decay)
+            Muon(group, config.weight_decay, dtype) if muon else Adam(group, config.weight_decay)
             for group in matrices.values()
         ]
-        result.append(
-            [*optimizers, Adam(others, weight_decay=X("AWD", 0.0), scale=X("ASC", 1))] if others else optimizers
-        )
+        if others:
+            optimizers.append(Adam(others, weight_decay=0.0, rate_share=RATE_BESIDE_MUON if muon else 1.0))
+        result.append(optimizers)
     return result

@@ -50,6 +50,4 @@ def learning_rate(settings: Settings, budget: Budget, start: Clock, now: Clock) 
     done = min(1.0, (budget.spent(now) + half_step - budget.spent(start)) / budget.left(start))
     if done < config.warmup_share:
         return peak * done / config.warmup_share
-    import os
-
-    return peak * min(1, (1 - done) / float(os.environ.get("DECAY", 1 - config.warmup_share)))
+    return peak * (1 - done) / (1 - config.warmup_share)

@@ -3,14 +3,12 @@
 import logging
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from filelock import FileLock, Timeout
 
 from dragoman.config import BUDGET_KEYS, Layer, Settings, flatten, read_toml, resolve
 from dragoman.corpus.batches import BatchPlan
@@ -28,9 +26,10 @@ from dragoman.storage.folder import StoredModel, tokenizer_file
 from dragoman.storage.manifest import Direction, Manifest
 from dragoman.text.languages import checked_direction
 from dragoman.text.vocabulary import PAD, Vocabulary, learn_vocabulary
+from dragoman.training.claim import claimed
 from dragoman.training.learner import Learner
 from dragoman.training.loop import Loop, Progress
-from dragoman.training.run import CHECKPOINT, RESUME, Launch, Run, read_checkpoint
+from dragoman.training.run import CHECKPOINT, Launch, Run, read_checkpoint
 from dragoman.workflows.launch import check_memory, describe_budget, extend, first_launch, refusal, resumed_settings
 from dragoman.workflows.report import TrainingReport, make_report, write_card
 
@@ -63,11 +62,8 @@ def train(
     after each step, and messages go to the `dragoman` logger. Ctrl-C saves, and then raises KeyboardInterrupt.
     """
     source, target = checked_direction(source, target)
-    direction, folder, chosen_device = (
-        Direction(source=source, target=target),
-        Path(out).expanduser(),
-        choose_device(device),
-    )
+    direction = Direction(source=source, target=target)
+    folder, chosen_device = Path(out).expanduser(), choose_device(device)
     preset = preset and preset_name(preset)
     flags = {"time": time, "steps": steps, "epochs": epochs, "seed": seed}
     layers = [
@@ -81,7 +77,7 @@ def train(
     parts = [part for name in corpora for part in locate(name, source, target)]
     valid_parts = locate_for("valid", valid, source, target) if valid else None
 
-    with _claimed(folder):
+    with claimed(folder):
         checkpoint = read_checkpoint(folder)
         if checkpoint:
             run, vocabulary = checkpoint.run, checkpoint.vocabulary
@@ -121,25 +117,6 @@ def train(
         report = make_report(run, model, plan, text, dropped, resumed_from, folder)
         write_card(folder, run, report)
         return report
-
-
-@contextmanager
-def _claimed(folder: Path) -> Iterator[None]:
-    """Make sure that the folder is ours to write, and that no other run is writing it."""
-    try:
-        present = sorted(path.name for path in folder.glob("[!.]*") if path.name != RESUME)
-        if present and not (folder / CHECKPOINT).exists():
-            raise DragomanError(f"{folder} holds {present[0]}, and no run to resume. Give --out a new or empty folder.")
-        (folder / RESUME).mkdir(parents=True, exist_ok=True)
-        lock = FileLock(folder / RESUME / "lock").acquire(blocking=False)
-    except Timeout as error:
-        raise DragomanError(f"Another run is training into {folder}. Wait for it, or choose another --out.") from error
-    except OSError as error:
-        raise DragomanError(f"Can't train into {folder}: {error.strerror}. Choose another --out.") from error
-    with lock:
-        for draft in (*folder.glob(".*.part"), *folder.glob(f"{RESUME}/.*.part")):  # Left by a kill while saving.
-            draft.unlink()
-        yield
 
 
 def _plan_batches(text: CleanCorpus, vocabulary: Vocabulary, settings: Settings) -> tuple[BatchPlan, Counter[str]]:
