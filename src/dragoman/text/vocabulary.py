@@ -38,7 +38,7 @@ class Vocabulary:
         for part in others:
             ids = ids or [self._pieces.piece_to_id(_SPACE_MARK)]
             ids += [self._pieces.piece_to_id(f"<0x{byte:02X}>") for byte in _SPACE_MARK.encode()]
-            ids += self._continuing.encode(part)
+            ids += self._pieces.encode(f"\n{part}")[2:]  # The line end, in no piece, keeps the added space off `part`.
         return ids
 
     def decode(self, ids: Sequence[int]) -> str:
@@ -56,13 +56,6 @@ class Vocabulary:
         """Ids that show nothing."""
         texts = self._pieces.decode([[index] for index in range(len(self))])
         return [index for index, text in enumerate(texts) if not text.strip()]
-
-    @cached_property
-    def _continuing(self) -> SentencePieceProcessor:
-        """The same pieces, for text that doesn't begin a word."""
-        pieces = SentencePieceProcessor(model_proto=self.serialized)
-        pieces.override_normalizer_spec(add_dummy_prefix=False)  # type: ignore[attr-defined]
-        return pieces
 
 
 def learn_vocabulary(lines: Sequence[str], config: VocabularyConfig) -> Vocabulary:
