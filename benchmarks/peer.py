@@ -5,11 +5,15 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
+import torch
 from measuring import Finished, run
 from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
 
+from dragoman.hardware import has_bfloat16
+
 # Dragoman raises these thresholds for itself, so the peer gets them too.
 ALLOCATOR = {"MALLOC_TRIM_THRESHOLD_": str(1 << 30), "MALLOC_MMAP_THRESHOLD_": str(1 << 30)}
+DTYPES = ("bf16", "fp32") if has_bfloat16(torch.device("cpu")) else ("fp32",)  # The quickest for training first.
 
 
 @dataclass(frozen=True)
@@ -24,7 +28,7 @@ class Recipe:
     batch_tokens: int = 1024
     learning_rate: float = 0.003
     dropout: float = 0.0
-    dtype: str = "bf16"
+    dtype: str = DTYPES[0]
     seed: int = 1
 
 

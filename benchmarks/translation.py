@@ -1,7 +1,7 @@
 """Time to translate Multi30k's test2016 at beam 4, against `eole predict`. Each first trains a `tiny`-shaped model."""
 
 from measuring import RUNS, bleu, dragoman, multi30k_folder, ratios, spread, train, write_lines
-from peer import TINY, Eole, Recipe, environment_argument
+from peer import DTYPES, TINY, Eole, Recipe, environment_argument
 
 STEPS = 1000  # Enough for translations of the right length, on which the time depends.
 SHAPE = {"model.encoder_layers": 4, "model.decoder_layers": 4, "model.d_model": 128, "model.d_ff": 256}
@@ -14,7 +14,7 @@ if __name__ == "__main__":
         eole = Eole(environment, folder, Recipe(**TINY, steps=STEPS, learning_rate=0.002))
         eole.learn_vocabulary()
         eole.train()
-        choices = [(sentences, dtype) for sentences in (32, 64, 128) for dtype in ("fp32", "bf16")]
+        choices = [(sentences, dtype) for sentences in (32, 64, 128) for dtype in DTYPES]
         best = min(choices, key=lambda choice: eole.translate("valid.en", "theirs.de", *choice).seconds)
         print("Eole is quickest on the validation set with batches of {} sentences in {}.".format(*best))
 

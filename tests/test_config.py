@@ -11,7 +11,9 @@ from dragoman.presets import auto, preset_layer
 def test_later_layers_win_and_a_budget_replaces_the_presets(tmp_path):
     (tmp_path / "my.toml").write_bytes(b"\xef\xbb\xbf[model]\r\nheads = 2\r\nd_ff = 99\r\n")
     settings = resolve(
-        preset_layer("BASE"), read_toml(tmp_path / "my.toml"), parse_assignments(["model.heads = 4", "training.time=1m"])
+        preset_layer("BASE"),
+        read_toml(tmp_path / "my.toml"),
+        parse_assignments(["model.heads = 4", "training.time=1m"]),
     )
     assert (settings.model.heads, settings.model.d_k, settings.model.d_ff) == (4, 128, 99)
     assert (settings.training.time, settings.training.steps) == (60, None)

@@ -101,7 +101,8 @@ class TrainingConfig(Record):
     weight_decay: Annotated[float, Field(ge=0)] = 0.0
     schedule: Literal["inverse_sqrt", "linear"] = "inverse_sqrt"
     warmup_steps: Count = 4000
-    warmup_share: Share = 0.05
+    warmup_share: Share = 0.02
+    decay_share: Annotated[float, Field(gt=0, le=1)] = 0.7
 
     validate_steps: Count = 1500
     patience: Count | None = None

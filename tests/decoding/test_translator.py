@@ -39,8 +39,8 @@ def test_a_very_long_line_is_split_with_a_warning_and_its_neighbours_are_untouch
 def test_a_model_that_never_ends_is_bounded_by_the_source_with_a_warning(caplog):
     model = load_model(FORMAT_1, torch.device("cpu"))
     (word,) = model.target_vocabulary.encode("Hund")
-    model.network.logits = lambda states: 99.0 * (torch.arange(model.manifest.vocabulary_size) == word).repeat(
-        len(states), 1
+    model.network.logits = lambda states: (
+        99.0 * (torch.arange(model.manifest.vocabulary_size) == word).repeat(len(states), 1)
     )
     limits, source = model.manifest.decoding, model.source_vocabulary.encode("The dog sings.")
     words = Translator(model).translate("The dog sings.", beam=1).split()

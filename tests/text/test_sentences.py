@@ -12,7 +12,7 @@ def test_an_abbreviation_does_not_end_a_sentence():
     assert segment("Dr. Oh sings. The cat sleeps.", "en", anything).sentences == ["Dr. Oh sings.", "The cat sleeps."]
 
 
-@given(st.text() | st.text("Ab .!?,\n\r\t*。下\u2028\"", max_size=80), st.sampled_from(["en", "zh", "xx"]))
+@given(st.text() | st.text('Ab .!?,\n\r\t*。下\u2028"', max_size=80), st.sampled_from(["en", "zh", "xx"]))
 def test_nothing_is_lost_and_every_part_fits(text, language):
     segments = segment(text, language, lambda part: len(part) <= 12)
     assert "".join(map(str.__add__, segments.gaps, [*segments.sentences, ""])) == text

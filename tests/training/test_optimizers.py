@@ -20,7 +20,8 @@ def test_a_zero_gradient_moves_nothing():
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_muon_moves_a_batch_of_matrices_as_pytorchs_moves_each(shape):
+def test_muon_moves_a_batch_of_matrices_as_pytorchs_moves_each(shape, monkeypatch):
+    monkeypatch.setattr("dragoman.training.optimizers.NEWTON_SCHULZ", [(3.4445, -4.7750, 2.0315)] * 5)  # PyTorch's own.
     start = torch.randn(2, *shape)
     ours, theirs = start.clone(), [matrix.clone() for matrix in start]
     muon = Muon(dict(zip("ab", ours, strict=True)), weight_decay=0.1, dtype=torch.float32)

@@ -19,9 +19,10 @@ def test_tiny_peaks_at_its_published_rate():
 @pytest.mark.parametrize("in_seconds", [False, True])
 @pytest.mark.parametrize("start", [0, 1000], ids=["new", "extended"])
 def test_the_linear_schedule_rises_and_falls_within_its_budget(in_seconds, start):
-    settings = resolve({"training.schedule": "linear", "training.learning_rate": 1, "training.warmup_share": 0.1})
+    shares = {"training.warmup_share": 0.1, "training.decay_share": 0.5}
+    settings = resolve({"training.schedule": "linear", "training.learning_rate": 1}, shares)
     budget = Budget((start + 1000) * (3 if in_seconds else 1), in_seconds)
     clocks = [Clock(step, 3.0 * step) for step in range(start, start + 1000)]
     rates = [learning_rate(settings, budget, clocks[0], clock) for clock in clocks]
-    assert [rates[step] for step in (0, 50, 100, 550, 999)] == pytest.approx([0, 0.5, 1, 0.5, 0], abs=0.01)
+    assert [rates[step] for step in (0, 50, 100, 499, 750, 999)] == pytest.approx([0, 0.5, 1, 1, 0.5, 0], abs=0.01)
     assert min(rates[1:]) > 0

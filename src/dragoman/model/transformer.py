@@ -30,10 +30,11 @@ class Transformer(nn.Module):
         self.encoder_norm = nn.LayerNorm(config.d_model) if config.norm == "pre" else nn.Identity()
         self.decoder_norm = nn.LayerNorm(config.d_model) if config.norm == "pre" else nn.Identity()
 
-        # The paper doesn't give its initialisation. Scaled embeddings start with a standard deviation of a half.
-        nn.init.normal_(self.embedding.weight, std=0.5 * config.d_model**-0.5)
+        # The paper doesn't give its initialisation. This is a third of the usual scale, and learns sooner.
+        nn.init.normal_(self.embedding.weight, std=0.3 / math.sqrt(config.d_model))
         for module in self.modules():
             if isinstance(module, nn.Linear):
+                nn.init.normal_(module.weight, std=0.3 / math.sqrt(module.in_features))
                 nn.init.zeros_(module.bias)
 
     def forward(self, source: Tensor, target: Tensor) -> Tensor:

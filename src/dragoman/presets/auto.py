@@ -18,10 +18,11 @@ RECIPE: Layer = {
     "model.decoder_layers": 2,
     "model.norm": "pre",
     "model.dropout": 0.0,
-    "vocabulary.size": 4000,
+    "vocabulary.size": 6000,
     "training.batch_tokens": 1024,
     "training.optimizer": "muon",
-    "training.learning_rate": 0.01,
+    "training.label_smoothing": 0.05,
+    "training.learning_rate": 0.014,
     "training.weight_decay": 0.05,
     "training.schedule": "linear",
     "decoding.length_penalty": 1.0,
@@ -30,7 +31,8 @@ RECIPE: Layer = {
 }
 
 DEFAULT_EPOCHS, DEFAULT_SECONDS = 30, 3600  # With no budget given, whichever is less.
-BATCH_FACTOR = 0.83  # Tokens in a batch, over the square root of all the tokens that the run will see.
+WEIGHTS_FACTOR = 950  # The layers' weights, over the square root of all the tokens that the run will see.
+PIECES_FACTOR = 8.4  # The vocabulary's size, over the square root of the corpus's tokens.
 BYTES_PER_TOKEN = 4.3  # Of UTF-8. It varies little between scripts, as dense ones take more bytes for a character.
 
 
@@ -45,7 +47,7 @@ class Shape(NamedTuple):
         return self.d_model**2 * (12 * self.encoder_layers + 16 * self.decoder_layers)
 
 
-SHAPES = (Shape(128, 3, 2), Shape(192, 4, 2), Shape(256, 5, 3), Shape(384, 6, 3), Shape(512, 6, 6))
+SHAPES = (Shape(96, 2, 2), Shape(128, 3, 2), Shape(192, 4, 2), Shape(256, 5, 3), Shape(384, 6, 3), Shape(512, 6, 6))
 DROPOUT_UP_TO_EPOCHS = ((5, 0.0), (15, 0.1), (40, 0.2), (math.inf, 0.3))
 
 
@@ -65,7 +67,7 @@ class Job:
 
 def fit(job: Job, layers: Sequence[Layer]) -> Layer:
     """The recipe for `job`. `layers` are the user's own settings, of which the budget and batch size matter here."""
-    pieces = min(32_000, max(1000, 500 * round(5.6 * math.sqrt(job.tokens) / 500)))
+    pieces = min(32_000, max(1000, 500 * round(PIECES_FACTOR * math.sqrt(job.tokens) / 500)))
     vocabulary = pieces + (job.characters if job.characters > 500 else 0)  # A large script needs room of its own.
     config = resolve(RECIPE, *layers).training
     given_batch = config.batch_tokens if "training.batch_tokens" in merge(*layers) else None
@@ -77,17 +79,20 @@ def fit(job: Job, layers: Sequence[Layer]) -> Layer:
         if config.time:
             return affordable(shape, config.time)
         if config.steps:
-            return config.steps * (given_batch or _batch_tokens((BATCH_FACTOR * config.steps) ** 2))
+            return config.steps * (given_batch or _batch_tokens(config.steps**2))
         if config.epochs:
             return config.epochs * job.tokens
         return min(DEFAULT_EPOCHS * job.tokens, affordable(shape, DEFAULT_SECONDS))
 
-    # The largest shape that the budget can train, and that the corpus is large enough to keep from rote learning.
-    fitting = (shape for shape in SHAPES if tokens_seen(shape) >= 6 * shape.weights and job.tokens >= shape.weights / 4)
-    shape = max(fitting, default=SHAPES[0])
+    def fits(shape: Shape) -> bool:
+        """The budget can train it, and the corpus is too large for it to learn by rote."""
+        return shape.weights <= min(WEIGHTS_FACTOR * math.sqrt(tokens_seen(shape)), 4 * job.tokens)
+
+    shape = max(filter(fits, SHAPES), default=SHAPES[0])
     seen = tokens_seen(shape)
     batch_tokens = given_batch or _batch_tokens(seen)
     epochs, steps = seen / job.tokens, config.steps or seen / batch_tokens
+    dropout = next(dropout for most, dropout in DROPOUT_UP_TO_EPOCHS if epochs <= most)
     validations = min(20, max(3, round(epochs)))
 
     layer = RECIPE | {
@@ -96,9 +101,10 @@ def fit(job: Job, layers: Sequence[Layer]) -> Layer:
         "model.heads": 4 if shape.d_model <= 256 else 8,
         "model.encoder_layers": shape.encoder_layers,
         "model.decoder_layers": shape.decoder_layers,
-        "model.dropout": next(dropout for most, dropout in DROPOUT_UP_TO_EPOCHS if epochs <= most),
+        "model.dropout": dropout,
         "vocabulary.size": vocabulary,
         "training.batch_tokens": batch_tokens,
+        "training.label_smoothing": 0.1 if dropout else 0.05,
         "training.learning_rate": round(RECIPE["training.learning_rate"] * math.sqrt(128 / shape.d_model), 4),
         "training.validate_steps": max(100, 50 * math.ceil(1.1 * steps / validations / 50)),
     }
@@ -109,4 +115,4 @@ def fit(job: Job, layers: Sequence[Layer]) -> Layer:
 
 def _batch_tokens(tokens_seen: float) -> int:
     """Longer runs bear larger batches, and spend less of their time in the optimiser with them."""
-    return min(32_768, max(512, 512 * round(BATCH_FACTOR * math.sqrt(tokens_seen) / 512)))
+    return min(32_768, max(512, 512 * round(math.sqrt(tokens_seen) / 512)))

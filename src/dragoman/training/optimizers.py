@@ -16,9 +16,17 @@ from dragoman.model.flops import product_flops
 from dragoman.storage.tensors import Tensors
 
 BETAS, EPSILON = (0.9, 0.98), 1e-9
-MOMENTUM = 0.95
-NEWTON_SCHULZ = [(3.4445, -4.7750, 2.0315)] * 5
-RATE_BESIDE_MUON = 0.5  # Adam's share of the rate, for the embeddings, norms and biases that Muon leaves to it.
+MOMENTUM = 0.93
+RATE_BESIDE_MUON = 0.3  # Adam's share of the rate, for the embeddings, norms and biases that Muon leaves to it.
+
+NEWTON_SCHULZ = [
+    (4.0669, -2.8612, 0.5184),
+    (3.9096, -2.8234, 0.5250),
+    (3.2856, -2.4153, 0.4853),
+    (2.2779, -1.6198, 0.3985),
+]
+"""Each step maps a singular value s to as + bs³ + cs⁵. With each polynomial fitted to the range that the one before
+leaves (Amsel et al., 2025), four steps do the work of the usual five."""
 
 
 class Optimizer(Protocol):

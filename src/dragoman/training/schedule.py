@@ -45,9 +45,8 @@ def learning_rate(settings: Settings, budget: Budget, start: Clock, now: Clock) 
     if config.schedule == "inverse_sqrt":
         return peak / paper_peak * paper_rate(now.steps + 1, d_model, config.warmup_steps)
 
-    # Up and down in straight lines. A step takes the rate at its middle, so that the first and last aren't wasted.
+    # Up, level, then down. A step takes the rate at its middle, so that the first and last aren't wasted.
     half_step = 0.5 * budget.spent(now) / now.steps if now.steps else 0.0 if budget.in_seconds else 0.5
     done = min(1.0, (budget.spent(now) + half_step - budget.spent(start)) / budget.left(start))
-    if done < config.warmup_share:
-        return peak * done / config.warmup_share
-    return peak * (1 - done) / (1 - config.warmup_share)
+    risen = done / config.warmup_share if done < config.warmup_share else 1.0
+    return peak * min(risen, (1 - done) / config.decay_share)
