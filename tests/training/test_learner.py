@@ -22,6 +22,13 @@ PRECISIONS = pytest.mark.parametrize(
 )
 
 
+@pytest.fixture(params=[False, True], ids=["blas", "onednn"])
+def either_library(request, monkeypatch):
+    if request.param and not torch.backends.mkldnn.is_available():
+        pytest.skip("This PyTorch has no oneDNN.")
+    monkeypatch.setattr("dragoman.training.products.USE_ONEDNN", request.param)
+
+
 def relative_error(found, expected):
     found, expected = (torch.cat([tensor.flatten() for tensor in tensors]) for tensors in (found, expected))
     return ((found - expected).norm() / expected.norm()).item()
@@ -42,7 +49,7 @@ class OneThread:
 
 @PRECISIONS
 @pytest.mark.parametrize(("tokens", "smoothing"), [(1, 0.1), (256, 0.0), (601, 0.1)])
-def test_the_fast_loss_and_its_gradient_equal_cross_entropy(dtype, tolerance, tokens, smoothing):
+def test_the_fast_loss_and_its_gradient_equal_cross_entropy(dtype, tolerance, tokens, smoothing, either_library):
     stored = torch.promote_types(dtype, torch.float32)
     states, weight = (torch.randn(rows, 16, dtype=stored).mul(0.7).add(0.2).requires_grad_() for rows in (tokens, 50))
     targets = torch.randint(50, (tokens,))
@@ -55,7 +62,7 @@ def test_the_fast_loss_and_its_gradient_equal_cross_entropy(dtype, tolerance, to
 
 @PRECISIONS
 @pytest.mark.parametrize("lengths", [(7, 3, 5), (16, 16)], ids=["rows added", "round rows"])
-def test_the_kernels_give_the_plain_states_and_gradients(dtype, tolerance, lengths):
+def test_the_kernels_give_the_plain_states_and_gradients(dtype, tolerance, lengths, either_library):
     network = random_network(dtype=torch.promote_types(dtype, torch.float32), norm="pre")
     source, target = random_ids(*lengths), random_ids(*reversed(lengths))
     with Kernels(dtype, DropoutMasks(0.0, 0, 1, CPU), "seed"):
@@ -102,7 +109,7 @@ def test_accumulated_steps_on_lanes_equal_plain_adam_on_the_whole_batch():
 
 
 @pytest.mark.parametrize("optimizer", ["adam", "muon"])
-def test_a_steps_flops_agree_with_pytorchs_counter(optimizer):
+def test_a_steps_flops_agree_with_pytorchs_counter(optimizer, either_library):
     learner = Learner(random_network(), TrainingConfig(optimizer=optimizer, precision="float32"), OneThread(), 100)
     with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
         result = learner.step(0, [as_batch(random_ids(7, 3, 5), random_ids(2, 13, 4))], 0.01)

@@ -6,7 +6,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+USE_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+"""PyTorch gives bfloat16 to oneDNN by itself, but float32 to MKL, which leaves the AVX-512 of AMD's processors unused.
+There oneDNN has twice the speed. With AVX2 alone, MKL is the quicker."""
 
 ROW_MULTIPLE = 32
 """oneDNN compiles a kernel for each shape, at about a millisecond and a megabyte each. Rounding keeps them few."""
@@ -14,15 +16,14 @@ ROW_MULTIPLE = 32
 
 def linear(matrix: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`F.linear` on a matrix, by the quickest route."""
-    # PyTorch gives bfloat16 to oneDNN by itself, but float32 to MKL, which on AMD's processors has half the speed.
-    if HAS_ONEDNN and matrix.is_cpu and matrix.dtype == torch.float32:
+    if USE_ONEDNN and matrix.is_cpu and matrix.dtype == torch.float32:
         product: Tensor = _OneDnnLinear.apply(matrix, weight, bias)  # type: ignore[no-untyped-call]
         return product
     return F.linear(matrix, weight, bias)
 
 
 def rounded_rows(rows: int, device: torch.device) -> int:
-    return rows + -rows % ROW_MULTIPLE if device.type == "cpu" else rows
+    return rows + -rows % ROW_MULTIPLE if USE_ONEDNN and device.type == "cpu" else rows
 
 
 def as_rounded_matrix(x: Tensor, dtype: torch.dtype) -> Tensor:
