@@ -8,7 +8,7 @@ import time
 from measuring import RUNS, bleu, dragoman, multi30k_folder, ratios, spread, train
 from peer import Eole, Recipe, environment_argument
 
-EPOCHS = 2
+EPOCHS = 1.3
 
 if __name__ == "__main__":
     environment = environment_argument(__doc__)
