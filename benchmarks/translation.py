@@ -14,7 +14,7 @@ if __name__ == "__main__":
         eole = Eole(environment, folder, Recipe(**TINY, steps=STEPS, learning_rate=0.002))
         eole.learn_vocabulary()
         eole.train()
-        choices = [(sentences, dtype) for sentences in (32, 64, 128) for dtype in DTYPES]
+        choices = [(sentences, dtype) for sentences in (64, 128, 256, 512) for dtype in DTYPES]
         best = min(choices, key=lambda choice: eole.translate("valid.en", "theirs.de", *choice).seconds)
         print("Eole is quickest on the validation set with batches of {} sentences in {}.".format(*best))
 

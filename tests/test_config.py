@@ -57,6 +57,13 @@ def test_auto_grows_with_the_corpus_the_budget_and_the_device():
     assert fitted(4_000_000, 1e11, "1m").model.d_model < large.model.d_model
 
 
+def test_auto_follows_what_the_user_sets():
+    given = {"model.d_model": "512", "model.dropout": "0.3", "training.optimizer": "adam", "training.epochs": 1}
+    settings = resolve(auto.fit(auto.Job(30_000, 2_000_000, 100, 1e11), [given]), given)
+    assert (settings.model.d_ff, settings.model.heads) == (2048, 8)
+    assert (settings.training.learning_rate, settings.training.label_smoothing) == (0.0015, 0.1)
+
+
 def test_the_manual_describes_every_key():
     manual = (Path(__file__).parents[1] / "docs" / "settings.md").read_text(encoding="utf-8")
     assert set(re.findall(r"^\| `(\w+\.\w+)`", manual, re.MULTILINE)) == set(flatten(Settings().model_dump()))

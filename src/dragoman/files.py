@@ -14,6 +14,11 @@ from dragoman.errors import DragomanError
 PathLike = str | os.PathLike[str]
 
 
+def user_path(path: PathLike) -> Path:
+    """With `~` expanded. `Path.expanduser` would raise an error for a name that merely begins with one."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def cache_folder() -> Path:
     """The home of downloads and prepared data. Anything in it can be deleted."""
     return Path(os.environ.get("DRAGOMAN_CACHE") or user_cache_path("dragoman"))

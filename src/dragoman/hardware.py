@@ -35,7 +35,7 @@ def choose_device(name: str = "auto") -> torch.device:
 def has_bfloat16(device: torch.device) -> bool:
     """Whether the device multiplies bfloat16 in hardware. Emulated, it is slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.cuda.get_device_capability(device) >= (8, 0)
     return device.type == "cpu" and bool(torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported())
 
 
@@ -74,9 +74,9 @@ class Lanes:
     """
 
     def __init__(self, device: torch.device, most: int) -> None:
-        self.count = max(1, min(lane_count(device), most))
-        self._pool = ThreadPoolExecutor(self.count, thread_name_prefix="dragoman-lane")
-        with _starting_lanes:
+        with _starting_lanes:  # While lanes start, a new thread would read their lower count of threads as its own.
+            self.count = max(1, min(lane_count(device), most))
+            self._pool = ThreadPoolExecutor(self.count, thread_name_prefix="dragoman-lane")
             threads = torch.get_num_threads()
             all_started = threading.Barrier(self.count)
 

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from dragoman.text.lines import read_lines
 from tests.toys import FORMAT_1, SMALL, as_flags, toy_pairs, write_corpus
 
 
@@ -12,6 +13,13 @@ def test_translate_gives_one_line_for_each_line(cli, tmp_path):
     assert (done.status, done.out) == (0, "")
     expected = "Die Katze schläft.\n\n***\nEin Mann isst.\nEin Mann singt.\nDer Hund wartet.\n"
     assert (tmp_path / "in").read_bytes().decode() == expected
+
+
+@pytest.mark.parametrize("name", ["out.gz", "out.bz2", "out.xz"])
+def test_output_is_compressed_as_its_name_says(cli, tmp_path, name):
+    (tmp_path / "in").write_text("The cat sleeps.\n")
+    cli("translate", FORMAT_1, tmp_path / "in", "-o", tmp_path / name)
+    assert read_lines(tmp_path / name) == ["Die Katze schläft."]
 
 
 def test_a_stray_line_separator_does_not_cut_a_sentence_in_two(cli, tmp_path):
@@ -58,6 +66,7 @@ def test_evaluate_compare_and_info_print_for_people_and_for_programs(cli, tmp_pa
         ("train data/toy --from en --to de --out new --steps 0", "training.steps is 0"),
         ("translate data", "data isn't a model"),
         ("translate model missing", "Can't read missing"),
+        pytest.param(f"translate model {'x' * 300}", "too long", id="text in place of a file"),
         ("translate model latin -o new", "latin, line 2"),
         ("translate model data/toy.en -o data", "data is a folder"),
         ("evaluate model missing", "missing.en"),

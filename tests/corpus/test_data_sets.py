@@ -1,6 +1,7 @@
 import gzip
 import hashlib
 
+import polib
 import pytest
 
 from dragoman import DragomanError
@@ -53,3 +54,11 @@ def test_gettext_splits_the_messages_and_skips_a_broken_catalogue(locales, caplo
     assert "broken.mo" in caplog.text
     with pytest.raises(DragomanError, match=r"no gettext messages in fr\. Choose from: de"):
         locate("gettext", "en", "fr")
+
+
+def test_gettext_refuses_a_language_with_too_few_messages_to_test_on(locales):
+    catalogue = polib.mofile(str(locales / "toy.mo"))
+    del catalogue[19:]
+    catalogue.save()
+    with pytest.raises(DragomanError, match="only 19 gettext messages in de"):
+        locate("gettext", "en", "de")

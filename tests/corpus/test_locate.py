@@ -26,19 +26,31 @@ def test_each_form_of_corpus_gives_the_pairs(tmp_path, corpus):
     assert read(corpus) == PAIRS
 
 
+def test_blank_lines_at_the_end_do_not_hide_a_lost_line(tmp_path, caplog):
+    (tmp_path / "x.en").write_text("a\nb\nc\n")
+    (tmp_path / "x.de").write_text("A\nC\n\n\n")
+    with pytest.raises(DragomanError, match=r"x\.en has 3 lines but x\.de has 2"):
+        read("x")
+    (tmp_path / "x.de").write_text("A\nC\n\n")
+    assert len(read("x")) == 3
+    assert "x.en ends at line 3, and that of x.de at line 2" in caplog.text
+
+
 def test_a_folders_files_get_the_roles_of_their_names(tmp_path):
     roles = {"contest": "train", "dev": "valid", "devices": "train", "newstest2014": "test", "Test/a": "test"}
+    roles |= {"testdata": "test", "valset": "valid", "held-out": "test", "newsdiscussdev2015": "valid", "news": "train"}
     for name in roles:
         write_corpus(tmp_path / "data" / name, PAIRS)
     found = {part.name.split(".")[0].removeprefix("data/"): part.role for part in locate("data", "en", "de")}
     assert found == roles
-    assert [part.name for part in locate_for("valid", "data", "en", "de")] == ["data/dev.en,data/dev.de"]
+    assert [part.role for part in locate_for("valid", "data", "en", "de")] == ["valid"] * 3
 
 
 @pytest.mark.parametrize(
     ("corpus", "message"),
     [
         ("nowhere", "there is no nowhere.en"),
+        ("~nobody-at-all/a", "there is no ~nobody-at-all/a.en"),
         ("a.en,missing.de", "Can't read missing.de"),
         ("a.en", "a.en is one file"),
         ("a.de,a.en", "Swap the files"),

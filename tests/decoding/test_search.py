@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from dragoman.decoding.engine import TorchStepper
-from dragoman.decoding.search import Tokens, search
+from dragoman.decoding.search import Tokens, search, top_k
 from dragoman.text.vocabulary import END, PAD
 from tests.toys import random_ids, random_network
 
@@ -75,3 +75,11 @@ def test_a_model_that_never_ends_is_stopped_and_finished_sentences_leave_the_bat
     found = search(model, [2, 4], TOKENS, 2, 0.6)
     assert [(best.ids, best.hit_limit) for (best,) in found] == [([2, 2], True), ([2, 2, 2, 2], True)]
     assert model.rows == [2, 4, 4, 2, 2]
+
+
+@pytest.mark.parametrize("length", [5, 64, 65, 255, 1000])
+@pytest.mark.parametrize("k", [1, 4])
+def test_top_k_by_blocks_equals_pytorchs(length, k):
+    values = torch.randn(200, length)
+    values[0], values[1] = torch.arange(length), -torch.arange(length)  # All the best in the last block, or the first.
+    torch.testing.assert_close(top_k(values, k, block=8), tuple(values.topk(k)))

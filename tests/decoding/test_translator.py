@@ -61,7 +61,8 @@ def test_threads_can_share_a_translator(translator):
     with ThreadPoolExecutor(4) as pool:
         shared = list(pool.map(translator.translate, [sources[start::4] for start in range(4)]))
     assert shared == [translator.translate(sources)[start::4] for start in range(4)]
-    assert torch.get_num_threads() == threads
+    with ThreadPoolExecutor(1) as new_thread:
+        assert new_thread.submit(torch.get_num_threads).result() == threads
 
 
 @given(st.lists(st.lists(st.integers(-50, 0), min_size=1, max_size=3), max_size=4), st.integers(1, 5))

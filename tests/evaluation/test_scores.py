@@ -50,10 +50,15 @@ def test_compare_tells_a_real_difference_from_chance(tmp_path):
     assert alike.chrf.p_value > 0.05 > better.chrf.p_value
 
 
-def test_compare_finds_the_words_of_chinese_and_refuses_uneven_files(tmp_path):
+def test_compare_finds_the_words_of_chinese_and_refuses_uneven_files(tmp_path, caplog):
     (tmp_path / "ref.zh").write_text("今天下雨了，我们走吗？\n", encoding="utf-8")
     (tmp_path / "one").write_text("今天下雨了，你们走吗？\n", encoding="utf-8")
     (tmp_path / "two").write_text("a\nb\n")
     assert compare(tmp_path / "ref.zh", tmp_path / "one").systems[0].bleu.score > 50
+    assert "tok:zh" in compare(tmp_path / "ref.zh", tmp_path / "one", target="zho_Hans").signature
+    assert "few spaces" not in caplog.text
+    (tmp_path / "unnamed").write_text("今天下雨了，我们走吗？" * 2, encoding="utf-8")
+    compare(tmp_path / "unnamed", tmp_path / "one")
+    assert "few spaces" in caplog.text
     with pytest.raises(DragomanError, match="two has 2"):
         compare(tmp_path / "ref.zh", tmp_path / "two")

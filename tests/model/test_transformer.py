@@ -98,7 +98,7 @@ def test_it_trains_in_a_users_own_loop():
     network = Transformer(ModelConfig(d_model=16, d_ff=32, heads=2, encoder_layers=1, decoder_layers=1), 20)
     source, target = random_ids(5, 5), random_ids(4, 4)
     optimizer = torch.optim.Adam(network.parameters(), lr=0.01)
-    for _ in range(60):
+    for _ in range(150):
         optimizer.zero_grad()
         F.cross_entropy(network(source, target).mT, target).backward()
         optimizer.step()

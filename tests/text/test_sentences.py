@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -18,6 +19,12 @@ def test_nothing_is_lost_and_every_part_fits(text, language):
     assert "".join(map(str.__add__, segments.gaps, [*segments.sentences, ""])) == text
     assert all(len(sentence) <= 12 for sentence in segments.sentences)
     assert not any(map(str.isalpha, "".join(segments.gaps)))
+
+
+@pytest.mark.parametrize("gap", [" ", "   ", "\t", " \u00a0"], ids=repr)
+def test_cuts_stay_between_sentences_to_the_end_of_a_long_line(gap):
+    sentences = [f"The café has  {number} owls 🦉 today." for number in range(1000)]
+    assert segment(gap + gap.join(sentences), "en", anything).sentences == sentences
 
 
 def test_a_long_sentence_is_cut_after_a_clause():

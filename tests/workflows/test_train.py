@@ -5,7 +5,8 @@ import pytest
 import torch
 
 from dragoman import DragomanError, Translator, evaluate
-from dragoman.training.run import read_checkpoint
+from dragoman.storage.tensors import write_tensors
+from dragoman.training.run import CHECKPOINT, read_checkpoint
 from tests.toys import toy_pairs, write_corpus
 
 ACCELERATORS = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
@@ -77,6 +78,27 @@ def test_any_other_change_is_refused_by_name(train, tmp_path):
         with pytest.raises(DragomanError, match=message):
             train(**change)
     assert read_checkpoint(tmp_path / "out").run.clock.steps == 5
+
+
+def test_a_later_versions_checkpoint_asks_for_an_upgrade(train, tmp_path):
+    write_tensors(tmp_path / "out" / CHECKPOINT, {"x": torch.zeros(1)}, '{"version": 2, "launch": "something new"}')
+    with pytest.raises(DragomanError, match="Upgrade"):
+        train(steps=1)
+
+
+def test_a_command_that_leaves_accumulation_to_the_device_resumes(train):
+    reports = [train({"training.accumulation": "none"}, steps=2) for _ in range(2)]
+    assert reports[1].resumed_from_step == 2
+
+
+def test_passes_too_small_for_a_pair_get_a_warning(train, caplog):
+    train({"training.batch_tokens": 64, "training.accumulation": 16}, steps=1)
+    assert "more than the 4 of one pass" in caplog.text
+
+
+def test_the_curve_reaches_the_last_step(train, tmp_path):
+    train(preset="tiny", settings={"training.validate_steps": 1000}, steps=3)
+    assert [point.step for point in read_checkpoint(tmp_path / "out").run.points] == [3]
 
 
 def test_a_folder_with_other_files_or_another_run_is_left_alone(train, model, tmp_path):

@@ -33,3 +33,6 @@ def main() -> None:
     except DragomanError as error:
         messages.print(f"Error: {error}", style="red")
         sys.exit(1)
+    except OSError as error:  # A full disk behind standard output, say, or a sentence given in place of a file's name.
+        messages.print(f"Error: Can't use {error.filename or 'a file'}: {error.strerror or error}.", style="red")
+        sys.exit(1)

@@ -45,7 +45,7 @@ def translate(
     translator = Translator.load(model, source=source, target=target, device=device)
     translator.n_best([], n_best, beam=beam)  # Refuses an impossible search before anyone types.
     number = 0
-    with _opened(output) as sink:
+    with _opened(output) as file_out, _compressed(file_out, output) as sink:
         for lines in _blocks(file):
             for found in translator.n_best(lines, n_best, beam=beam, split=split):
                 number += 1
@@ -86,3 +86,10 @@ def _opened(output: Path | None) -> AbstractContextManager[BinaryIO]:
         raise DragomanError(f"{output} is a folder. Give -o the name of a file.")
     # A device or a named pipe is written in place. Renaming a file over it would remove it.
     return output.open("wb") if output.exists() and not output.is_file() else replacing(output.resolve())
+
+
+def _compressed(file: BinaryIO, output: Path | None) -> AbstractContextManager[BinaryIO]:
+    from dragoman.text.lines import COMPRESSIONS
+
+    compression = COMPRESSIONS.get(output.suffix.lower()) if output else None
+    return compression(file, "wb") if compression else nullcontext(file)

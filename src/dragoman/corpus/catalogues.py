@@ -62,8 +62,10 @@ def parts(source: str, target: str) -> list[Part]:
     ordered = sorted(messages.items(), key=lambda message: zlib.crc32(message[0].encode()))
     pairs = [Pair(*message) if source == "en" else Pair(*reversed(message)) for message in ordered]
     size = min(HELD_OUT, len(pairs) // 20)
+    if not size:
+        raise DragomanError(f"This machine has only {len(pairs)} gettext messages in {language}. Choose another.")
     split: dict[Role, list[Pair]] = {"train": pairs[2 * size :], "valid": pairs[size : 2 * size], "test": pairs[:size]}
-    return [Part(f"gettext:{role}", role, chosen.copy) for role, chosen in split.items() if chosen]
+    return [Part(f"gettext:{role}", role, chosen.copy) for role, chosen in split.items()]
 
 
 def _folders() -> list[Path]:

@@ -5,28 +5,28 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
+from typing import get_args
 
 from dragoman.corpus import catalogues, multi30k
 from dragoman.corpus.pairs import Part, Role, aligned_files
 from dragoman.errors import DragomanError, suggest
-from dragoman.files import PathLike
+from dragoman.files import PathLike, user_path
 from dragoman.text.languages import language_code
 from dragoman.text.lines import COMPRESSIONS
 
 DATA_SETS: dict[str, Callable[[str, str], list[Part]]] = {"multi30k": multi30k.parts, "gettext": catalogues.parts}
 
 _SPLITS: dict[str, Role] = {"train": "train", "valid": "valid", "val": "valid", "dev": "valid", "test": "test"}
-_ROLE_WORDS: dict[Role, set[str]] = {
-    "train": {"train", "training"},
-    "valid": {"val", "valid", "validation", "dev", "devel", "development", "devset", "newsdev"},
-    "test": {"test", "tests", "testing", "testset", "tst", "devtest", "newstest", "eval", "evaluation"},
+_ROLE_WORDS: dict[Role, str] = {
+    "test": "tests?|testing|tst|devtest|eval|evaluation|h[eo]ld ?out",
+    "valid": "val|valid|validation|dev|devel|development",
 }
 
 
 def locate(corpus: PathLike, source: str, target: str) -> list[Part]:
     """The parts of a corpus. Where the argument picks out a single part, its role is left to the caller."""
     text = os.fspath(corpus)
-    path = Path(text).expanduser()
+    path = user_path(text)
     sides = _files_by_prefix(path.parent, source, target).get(path.name) if path.name else None
     name, _, split = text.lower().partition(":")
     if sides:
@@ -35,7 +35,7 @@ def locate(corpus: PathLike, source: str, target: str) -> list[Part]:
         return _folder(path, source, target)
     if name in DATA_SETS:
         if split and split not in _SPLITS:
-            raise DragomanError(f"{name} has no part {split!r}. {suggest(split, _ROLE_WORDS)}")
+            raise DragomanError(f"{name} has no part {split!r}. {suggest(split, get_args(Role))}")
         parts = DATA_SETS[name](source, target)
         return (
             [Part(part.name, "train", part.read) for part in parts if part.role == _SPLITS[split]] if split else parts
@@ -63,7 +63,7 @@ def locate_for(role: Role, corpus: PathLike, source: str, target: str) -> list[P
 
 
 def _two_files(text: str, source: str, target: str) -> tuple[Path, Path]:
-    first, second = (Path(name.strip()).expanduser() for name in text.split(","))
+    first, second = (user_path(name.strip()) for name in text.split(","))
     if (split_name(first)[1], split_name(second)[1]) == (target, source):
         raise DragomanError(f"{text} has {target} first, but the direction is {source} to {target}. Swap the files.")
     return first, second
@@ -83,8 +83,11 @@ def _folder(folder: Path, source: str, target: str) -> list[Part]:
 
 
 def _role(prefix: Path) -> Role:
-    words = {word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", str(prefix))}
-    return "test" if words & _ROLE_WORDS["test"] else "valid" if words & _ROLE_WORDS["valid"] else "train"
+    words = " ".join(re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", str(prefix))).lower()
+    for role, names in _ROLE_WORDS.items():
+        if re.search(rf"\b(news|newsdiscuss)?({names})(sets?|data)?\b", words):
+            return role
+    return "train"
 
 
 def split_name(path: Path) -> tuple[str, str]:

@@ -1,6 +1,8 @@
 """Run the search on PyTorch, in batches of similar length."""
 
+import threading
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 import torch
 from torch import Tensor
@@ -16,6 +18,8 @@ from dragoman.text.vocabulary import END, PAD, Vocabulary
 
 # Source tokens in a batch, times the beam. A CPU's batch should fit its cache; an accelerator's should fill it.
 CPU_BATCH_TOKENS, ACCELERATOR_BATCH_TOKENS = 4096, 32_768
+
+_using_mps = threading.Lock()  # PyTorch's MPS backend can crash when two threads use it at once.
 
 
 class TorchStepper:
@@ -54,7 +58,8 @@ class TorchEngine:
         by_length = [sources[index] for index in order]
         max_tokens = CPU_BATCH_TOKENS if self._device.type == "cpu" else ACCELERATOR_BATCH_TOKENS
         batches = [by_length[run] for run in cut_by_tokens(map(len, by_length), max_tokens // config.beam)]
-        with Lanes(self._device, most=len(batches)) as lanes:
+        turn = _using_mps if self._device.type == "mps" else nullcontext()
+        with turn, Lanes(self._device, most=len(batches)) as lanes:
             searched = lanes.map(lambda batch: self._search(batch, config, n_best), batches)
         found = dict(zip(order, (best for batch in searched for best in batch), strict=True))
         if not all(found.values()):

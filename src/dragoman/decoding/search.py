@@ -108,6 +108,19 @@ def _best_continuations(scores: Tensor, log_probs: Tensor, beam: int) -> tuple[T
     """For each source, the best `beam` ways to add a token to one of its rows: their scores, rows and tokens."""
     sources, width, vocabulary = log_probs.shape
     candidates = log_probs.add_(scores[..., None]).flatten(1)
-    best, places = candidates.topk(min(beam, width * vocabulary))
+    best, places = top_k(candidates, min(beam, width * vocabulary))
     first_rows = torch.arange(sources, device=scores.device)[:, None] * width
     return best, first_rows + places // vocabulary, places % vocabulary
+
+
+def top_k(values: Tensor, k: int, block: int = 64) -> tuple[Tensor, Tensor]:
+    """`values.topk(k)` for long rows. It is slow, and a maximum is quick, so look only in the k best blocks."""
+    rows, length = values.shape
+    whole = length // block * block
+    if whole <= k * block:
+        return values.topk(k)
+    best_blocks = values[:, :whole].unflatten(1, (-1, block)).amax(dim=2).topk(k).indices
+    in_blocks = best_blocks[..., None] * block + torch.arange(block, device=values.device)
+    places = torch.cat([in_blocks.flatten(1), torch.arange(whole, length, device=values.device).expand(rows, -1)], 1)
+    best, among_places = values.gather(1, places).topk(k)
+    return best, places.gather(1, among_places)

@@ -5,14 +5,13 @@ import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
 from typing import Self, overload
 
 from dragoman.config import MAX_BEAM
 from dragoman.decoding.engine import TorchEngine
 from dragoman.decoding.search import Hypothesis
 from dragoman.errors import DragomanError
-from dragoman.files import PathLike
+from dragoman.files import PathLike, user_path
 from dragoman.hardware import choose_device
 from dragoman.storage.folder import StoredModel, load_model
 from dragoman.storage.manifest import Direction
@@ -48,7 +47,7 @@ class Translator:
         cls, model: PathLike, *, source: str | None = None, target: str | None = None, device: str = "auto"
     ) -> Self:
         """Open a model folder. `source` and `target` choose the direction where it has several."""
-        return cls(load_model(Path(model).expanduser(), choose_device(device)), source, target)
+        return cls(load_model(user_path(model), choose_device(device)), source, target)
 
     @overload
     def translate(self, text: str, *, beam: int | None = None, split: bool = True) -> str: ...  # type: ignore[overload-overlap]

@@ -1,5 +1,6 @@
 """BLEU and chrF, as sacreBLEU computes them."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,6 +8,8 @@ from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.chrf import CHRF
 
 from dragoman.text.languages import base_language
+
+log = logging.getLogger(__name__)
 
 # BLEU needs words, and these languages have no spaces between theirs. sacreBLEU's own choice for Japanese needs
 # MeCab, so characters stand in. The signature names what was used.
@@ -25,7 +28,13 @@ class Metrics:
     """Scores translations against fixed references, whose n-grams are counted once."""
 
     def __init__(self, references: Sequence[str], language: str) -> None:
-        self.bleu = BLEU(tokenize=_TOKENIZERS.get(base_language(language)), force=True, references=[references])
+        tokenizer = _TOKENIZERS.get(base_language(language))
+        if not tokenizer and sum(map(len, references)) > 15 * sum(len(line.split()) for line in references):
+            log.warning(
+                "The references have few spaces, so BLEU may not find their words. Go by chrF, or name their language "
+                "with --to, by a code such as zh, ja or th."
+            )
+        self.bleu = BLEU(tokenize=tokenizer, force=True, references=[references])
         self.chrf = CHRF(references=[references])
 
     def score(self, translations: Sequence[str]) -> Overlap:

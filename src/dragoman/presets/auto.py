@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from dragoman.config import Layer, merge, resolve
+from dragoman.config import Layer, flatten, merge, resolve
 
 RECIPE: Layer = {
     "model.d_model": 128,
@@ -48,6 +48,7 @@ class Shape(NamedTuple):
 
 
 SHAPES = (Shape(96, 2, 2), Shape(128, 3, 2), Shape(192, 4, 2), Shape(256, 5, 3), Shape(384, 6, 3), Shape(512, 6, 6))
+RATE_AND_WARMUP = {"muon": (RECIPE["training.learning_rate"], 0.02), "adam": (0.003, 0.15)}  # At a d_model of 128.
 DROPOUT_UP_TO_EPOCHS = ((5, 0.0), (15, 0.1), (40, 0.2), (math.inf, 0.3))
 
 
@@ -66,11 +67,14 @@ class Job:
 
 
 def fit(job: Job, layers: Sequence[Layer]) -> Layer:
-    """The recipe for `job`. `layers` are the user's own settings, of which the budget and batch size matter here."""
+    """The recipe for `job`. `layers` are the user's own settings, and the rules follow any that they give."""
+    settings = resolve(RECIPE, *layers)
+    config = settings.training
+    given = {key: value for key, value in flatten(settings.model_dump()).items() if key in merge(*layers)}
+
     pieces = min(32_000, max(1000, 500 * round(PIECES_FACTOR * math.sqrt(job.tokens) / 500)))
-    vocabulary = pieces + (job.characters if job.characters > 500 else 0)  # A large script needs room of its own.
-    config = resolve(RECIPE, *layers).training
-    given_batch = config.batch_tokens if "training.batch_tokens" in merge(*layers) else None
+    script = job.characters if job.characters > 500 else 0  # A large one needs room of its own.
+    vocabulary: int = given.get("vocabulary.size", pieces + script)
 
     def affordable(shape: Shape, seconds: float) -> float:
         return seconds * job.flops_per_second / (6 * (shape.weights + vocabulary * shape.d_model))
@@ -79,7 +83,7 @@ def fit(job: Job, layers: Sequence[Layer]) -> Layer:
         if config.time:
             return affordable(shape, config.time)
         if config.steps:
-            return config.steps * (given_batch or _batch_tokens(config.steps**2))
+            return config.steps * int(given.get("training.batch_tokens", _batch_tokens(config.steps**2)))
         if config.epochs:
             return config.epochs * job.tokens
         return min(DEFAULT_EPOCHS * job.tokens, affordable(shape, DEFAULT_SECONDS))
@@ -89,23 +93,26 @@ def fit(job: Job, layers: Sequence[Layer]) -> Layer:
         return shape.weights <= min(WEIGHTS_FACTOR * math.sqrt(tokens_seen(shape)), 4 * job.tokens)
 
     shape = max(filter(fits, SHAPES), default=SHAPES[0])
+    shape = Shape._make(given.get(f"model.{name}", ours) for name, ours in shape._asdict().items())
     seen = tokens_seen(shape)
-    batch_tokens = given_batch or _batch_tokens(seen)
+    batch_tokens = given.get("training.batch_tokens", _batch_tokens(seen))
     epochs, steps = seen / job.tokens, config.steps or seen / batch_tokens
-    dropout = next(dropout for most, dropout in DROPOUT_UP_TO_EPOCHS if epochs <= most)
+    dropout = given.get("model.dropout", next(rate for most, rate in DROPOUT_UP_TO_EPOCHS if epochs <= most))
+    rate, warmup_share = RATE_AND_WARMUP[config.optimizer]
     validations = min(20, max(3, round(epochs)))
 
     layer = RECIPE | {
         "model.d_model": shape.d_model,
-        "model.d_ff": 4 * shape.d_model,
-        "model.heads": 4 if shape.d_model <= 256 else 8,
+        "model.d_ff": min(4 * shape.d_model, 65_536),
+        "model.heads": 8 if shape.d_model > 256 and shape.d_model % 8 == 0 else 4,
         "model.encoder_layers": shape.encoder_layers,
         "model.decoder_layers": shape.decoder_layers,
         "model.dropout": dropout,
         "vocabulary.size": vocabulary,
         "training.batch_tokens": batch_tokens,
         "training.label_smoothing": 0.1 if dropout else 0.05,
-        "training.learning_rate": round(RECIPE["training.learning_rate"] * math.sqrt(128 / shape.d_model), 4),
+        "training.learning_rate": round(rate * math.sqrt(128 / shape.d_model), 4),
+        "training.warmup_share": warmup_share,
         "training.validate_steps": max(100, 50 * math.ceil(1.1 * steps / validations / 50)),
     }
     if not (config.time or config.steps or config.epochs):

@@ -4,6 +4,10 @@ import re
 
 from dragoman.errors import DragomanError
 
+# Of the languages that are written without spaces, and so get rules of their own.
+_OTHER_CODES = {"zho": "zh", "chi": "zh", "cmn": "zh", "jpn": "ja", "jp": "ja", "tha": "th", "lao": "lo", "khm": "km"}
+_OTHER_CODES |= {"mya": "my", "bur": "my", "bod": "bo", "tib": "bo"}
+
 
 def language_code(text: str) -> str:
     """The spelling that codes are compared in: `pt_BR` and `PT-br` both give `pt-br`."""
@@ -20,7 +24,8 @@ def checked_direction(source: str, target: str) -> tuple[str, str]:
 
 
 def base_language(code: str) -> str:
-    return re.split("[-@]", code)[0]
+    base = re.split("[-@]", code)[0]
+    return _OTHER_CODES.get(base, base)
 
 
 def spaces_sentences(code: str) -> bool:

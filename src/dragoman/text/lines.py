@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from io import BufferedIOBase
 from pathlib import Path
+from typing import Any
 
 from dragoman.errors import DragomanError
 
@@ -18,11 +19,7 @@ log = logging.getLogger(__name__)
 
 MAX_LINE_BYTES = 1 << 20
 BLOCK_BYTES = 1 << 18
-COMPRESSIONS: dict[str, Callable[[Path], BufferedIOBase]] = {
-    ".gz": gzip.GzipFile,
-    ".bz2": bz2.BZ2File,
-    ".xz": lzma.LZMAFile,
-}
+COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 _BREAKING_SPACE = re.compile(r"[^\S\u00a0\u202f]+")
 

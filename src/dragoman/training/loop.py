@@ -157,6 +157,8 @@ class Loop:
         run, network = self._run, self._model.network
         if self._budget.left(run.clock):
             log.info(f"Stopping early: the last {run.validations_since_best} validations brought nothing better.")
+        if run.recent_losses:
+            self._add_point()
         if not run.validations or run.validations[-1].step < run.clock.steps:
             self._validate()
         if len(steps := self._steps_to_average()) > 1:

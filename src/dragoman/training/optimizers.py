@@ -100,7 +100,7 @@ class Muon:
 def orthogonalize(matrices: Tensor, dtype: torch.dtype) -> Tensor:
     """Push the singular values of each of `[n, rows, columns]` towards 1, by Newton-Schulz iteration in `dtype`."""
     tall = matrices.shape[1] > matrices.shape[2]
-    x = (matrices / (torch.linalg.vector_norm(matrices, dim=(1, 2), keepdim=True) + 1e-20)).to(dtype)
+    x: Tensor = (matrices / (torch.linalg.vector_norm(matrices, dim=(1, 2), keepdim=True) + 1e-20)).to(dtype)
     for a, b, c in NEWTON_SCHULZ:
         gram = x.mT @ x if tall else x @ x.mT
         factor = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)

@@ -15,7 +15,7 @@ from dragoman.training.schedule import Clock
 
 RESUME = "resume"
 CHECKPOINT = f"{RESUME}/checkpoint.safetensors"
-CHECKPOINT_VERSION = 1
+CHECKPOINT_VERSION = 1  # Any new setting needs a new version: readers refuse it.
 
 
 class Launch(Record):
@@ -51,8 +51,11 @@ class Validation(BaseModel):
         return other is None or (self.chrf, -self.perplexity) > (other.chrf, -other.perplexity)
 
 
-class Run(BaseModel):
+class _Versioned(BaseModel):
     version: int = CHECKPOINT_VERSION
+
+
+class Run(_Versioned):
     launch: Launch
     clock: Clock = Clock()
     budget_start: Clock = Clock()
@@ -93,12 +96,12 @@ def read_checkpoint(folder: Path) -> Checkpoint | None:
         return None
     try:
         tensors, note = read_tensors(path)
+        if _Versioned.model_validate_json(note).version > CHECKPOINT_VERSION:
+            raise DragomanError(f"{path} was written by a later Dragoman. Upgrade this one to resume it.")
         run = Run.model_validate_json(note)
     except ValueError as error:
         reason = explain(error) if isinstance(error, ValidationError) else error
         raise DragomanError(
             f"Can't resume from {path}: {reason}. Restore the file, or train afresh into another --out."
         ) from error
-    if run.version > CHECKPOINT_VERSION:
-        raise DragomanError(f"{path} was written by a later Dragoman. Upgrade this one to resume it.")
     return Checkpoint(run, Vocabulary(tensors.pop("vocabulary").numpy().tobytes()), tensors)

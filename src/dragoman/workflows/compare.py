@@ -1,17 +1,12 @@
 """Compare files of translations, from any system."""
 
-import logging
-from pathlib import Path
-
 from dragoman.corpus.locate import split_name
 from dragoman.corpus.pairs import read_aligned_lines
 from dragoman.errors import DragomanError
 from dragoman.evaluation.significance import MAX_SENTENCES, Comparison, paired_bootstrap
-from dragoman.files import PathLike
+from dragoman.files import PathLike, user_path
 from dragoman.text.languages import language_code
 from dragoman.text.lines import tidy
-
-log = logging.getLogger(__name__)
 
 
 def compare(reference: PathLike, *hypotheses: PathLike, target: str | None = None) -> Comparison:
@@ -21,14 +16,11 @@ def compare(reference: PathLike, *hypotheses: PathLike, target: str | None = Non
     """
     if not hypotheses:
         raise DragomanError("There is nothing to compare. Name at least one file of translations.")
-    paths = [Path(name).expanduser() for name in (reference, *hypotheses)]
+    paths = [user_path(name) for name in (reference, *hypotheses)]
     references, *systems = ([tidy(line) for line in lines] for lines in read_aligned_lines(*paths))
     if not any(references):
         raise DragomanError(f"{paths[0]} is empty. Put the reference translations in it, one on each line.")
     if len(references) > MAX_SENTENCES:
         raise DragomanError(f"{paths[0]} has {len(references):,} lines. Compare a sample of {MAX_SENTENCES:,} at most.")
     named = list(zip(map(str, paths[1:]), systems, strict=True))
-    comparison = paired_bootstrap(references, named, language_code(target) if target else split_name(paths[0])[1])
-    if "tok:13a" in comparison.signature and sum(map(len, references)) > 15 * sum(len(r.split()) for r in references):
-        log.warning(f"{paths[0]} has few spaces, so BLEU may not find its words. Name its language with --to.")
-    return comparison
+    return paired_bootstrap(references, named, language_code(target) if target else split_name(paths[0])[1])

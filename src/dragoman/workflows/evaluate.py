@@ -1,14 +1,13 @@
 """Score a saved model on a test set."""
 
 import logging
-from pathlib import Path
 
 from dragoman.corpus.locate import locate_for
 from dragoman.corpus.store import count_seen
 from dragoman.decoding.translator import choose_direction
 from dragoman.errors import DragomanError
 from dragoman.evaluation.examiner import Examiner, Scores
-from dragoman.files import PathLike
+from dragoman.files import PathLike, user_path
 from dragoman.hardware import choose_device
 from dragoman.storage.folder import load_model
 
@@ -25,7 +24,7 @@ def evaluate(
     device: str = "auto",
 ) -> Scores:
     """BLEU, chrF and perplexity on `corpus`, or on its test part if it has one."""
-    stored = load_model(Path(model).expanduser(), choose_device(device))
+    stored = load_model(user_path(model), choose_device(device))
     direction = choose_direction(stored.manifest.directions, source, target)
     parts = locate_for("test", corpus, direction.source, direction.target)
     pairs = [pair for part in parts for pair in part.read()]

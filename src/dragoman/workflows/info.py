@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from dragoman.config import Layer, resolve
+from dragoman.files import user_path
 from dragoman.model.flops import parameter_count
 from dragoman.presets import preset_layer
 from dragoman.storage.folder import load_model
@@ -20,7 +21,7 @@ class Description:
 
 def describe_model(folder: Path) -> Description:
     """The model is loaded whole, so a description also vouches for its files."""
-    manifest = load_model(folder.expanduser(), torch.device("cpu")).manifest
+    manifest = load_model(user_path(folder), torch.device("cpu")).manifest
     return Description(parameter_count(manifest.model, manifest.vocabulary_size), manifest.model_dump(mode="json"))
 
 

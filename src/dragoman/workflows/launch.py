@@ -63,6 +63,8 @@ def resumed_settings(
         raise refusal(folder, f"has the preset {launch.preset}, not {preset}")
     frozen = flatten(launch.settings.model_dump())
     settings = resolve(frozen, *layers)
+    if settings.training.accumulation is None:  # It was left to the device, which has chosen.
+        settings = resolve(frozen, *layers, {"training.accumulation": frozen["training.accumulation"]})
     changes = [
         f"{key} = {frozen[key]}, not {value}"
         for key, value in flatten(settings.model_dump()).items()

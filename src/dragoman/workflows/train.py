@@ -4,7 +4,6 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from dragoman.corpus.locate import locate, locate_for
 from dragoman.corpus.store import cached_store
 from dragoman.errors import DragomanError
 from dragoman.evaluation.examiner import Examiner
-from dragoman.files import PathLike
+from dragoman.files import PathLike, user_path
 from dragoman.hardware import Lanes, choose_device, keep_freed_memory
 from dragoman.model.flops import parameter_count
 from dragoman.model.transformer import Transformer
@@ -63,11 +62,11 @@ def train(
     """
     source, target = checked_direction(source, target)
     direction = Direction(source=source, target=target)
-    folder, chosen_device = Path(out).expanduser(), choose_device(device)
+    folder, chosen_device = user_path(out), choose_device(device)
     preset = preset and preset_name(preset)
     flags = {"time": time, "steps": steps, "epochs": epochs, "seed": seed}
     layers = [
-        read_toml(Path(config).expanduser()) if config else {},
+        read_toml(user_path(config)) if config else {},
         flatten(settings or {}),
         {f"training.{name}": value for name, value in flags.items() if value is not None},
     ]
@@ -131,11 +130,17 @@ def _plan_batches(text: CleanCorpus, vocabulary: Vocabulary, settings: Settings)
             f"training.batch_tokens is {config.batch_tokens}, and the longest pair has {longest} tokens. "
             "Raise it, or lower corpus.max_tokens."
         )
+    accumulation = config.accumulation or 1
+    if longest > (pass_tokens := config.batch_tokens // accumulation):
+        log.warning(
+            f"The longest pair has {longest} tokens, more than the {pass_tokens} of one pass, so steps may exceed "
+            "training.batch_tokens. Lower training.accumulation to prevent that."
+        )
     log.info(
         f"Training on {len(pairs):,} pairs and validating on {len(text.valid):,}. "
         f"Dropped: {describe_dropped(dropped) or 'none'}."
     )
-    return BatchPlan(store, pairs, config.batch_tokens, config.accumulation or 1, config.seed), dropped
+    return BatchPlan(store, pairs, config.batch_tokens, accumulation, config.seed), dropped
 
 
 def _new_model(launch: Launch, vocabulary: Vocabulary, longest_source: int, device: torch.device) -> StoredModel:
