@@ -18,7 +18,7 @@ DTYPES = ("bf16", "fp32") if has_bfloat16(torch.device("cpu")) else ("fp32",)  #
 
 @dataclass(frozen=True)
 class Recipe:
-    """The defaults are the quickest way to 30 BLEU that a search on the validation set found."""
+    """The defaults are the quickest way to 30 BLEU that our search on the validation set found."""
 
     encoder_layers: int = 2
     decoder_layers: int = 2
@@ -32,6 +32,7 @@ class Recipe:
     seed: int = 1
 
 
+FIRST_TUNING = {"encoder_layers": 3, "batch_tokens": 2048, "dropout": 0.1}  # From a short search, before ours.
 TINY = {"encoder_layers": 4, "decoder_layers": 4, "d_ff": 256, "vocabulary": 8000}
 
 

@@ -41,7 +41,9 @@ def translate(
 ) -> None:
     """Translate text. Each line in gives one line out."""
     from dragoman.decoding.translator import Translator
+    from dragoman.hardware import keep_freed_memory
 
+    keep_freed_memory()
     translator = Translator.load(model, source=source, target=target, device=device)
     translator.n_best([], n_best, beam=beam)  # Refuses an impossible search before anyone types.
     number = 0

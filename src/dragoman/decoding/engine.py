@@ -12,12 +12,13 @@ from dragoman.config import DecodingConfig
 from dragoman.corpus.batches import cut_by_tokens
 from dragoman.decoding.search import Hypothesis, Tokens, search
 from dragoman.errors import DragomanError
-from dragoman.hardware import Lanes
+from dragoman.hardware import MAX_LANES, Lanes
 from dragoman.model.transformer import Transformer
 from dragoman.text.vocabulary import END, PAD, Vocabulary
 
-# Source tokens in a batch, times the beam. A CPU's batch should fit its cache; an accelerator's should fill it.
-CPU_BATCH_TOKENS, ACCELERATOR_BATCH_TOKENS = 4096, 32_768
+# The most source tokens in a batch, times the beam. On a CPU, a smaller job is still divided among the lanes.
+CPU_BATCH_TOKENS, ACCELERATOR_BATCH_TOKENS = 8192, 32_768
+MIN_LANE_TOKENS = 512
 
 _using_mps = threading.Lock()  # PyTorch's MPS backend can crash when two threads use it at once.
 
@@ -31,7 +32,8 @@ class TorchStepper:
 
     def step(self, tokens: Tensor) -> Tensor:
         states = self._network.decode(tokens[:, None], self._cache)
-        return self._network.logits(states[:, 0]).log_softmax(dim=-1)
+        logits = self._network.logits(states[:, 0])
+        return torch.log_softmax(logits, dim=-1, out=logits if logits.is_cpu else None)
 
     def select(self, rows: Tensor, sources: Tensor | None) -> None:
         self._cache.select_rows(rows)
@@ -56,8 +58,8 @@ class TorchEngine:
         """The best hypotheses for each source, in the order given. Sources close with END."""
         order = sorted(range(len(sources)), key=lambda index: -len(sources[index]))
         by_length = [sources[index] for index in order]
-        max_tokens = CPU_BATCH_TOKENS if self._device.type == "cpu" else ACCELERATOR_BATCH_TOKENS
-        batches = [by_length[run] for run in cut_by_tokens(map(len, by_length), max_tokens // config.beam)]
+        lengths = list(map(len, by_length))
+        batches = [by_length[run] for run in cut_by_tokens(lengths, self._batch_tokens(sum(lengths), config.beam))]
         turn = _using_mps if self._device.type == "mps" else nullcontext()
         with turn, Lanes(self._device, most=len(batches)) as lanes:
             searched = lanes.map(lambda batch: self._search(batch, config, n_best), batches)
@@ -65,6 +67,11 @@ class TorchEngine:
         if not all(found.values()):
             raise DragomanError("The model's scores aren't finite numbers. Train it again at a lower learning rate.")
         return [found[index] for index in range(len(sources))]
+
+    def _batch_tokens(self, total: int, beam: int) -> int:
+        if self._device.type != "cpu":
+            return ACCELERATOR_BATCH_TOKENS // beam
+        return min(CPU_BATCH_TOKENS // beam, max(MIN_LANE_TOKENS, total // MAX_LANES))
 
     @torch.inference_mode()
     def _search(self, batch: list[list[int]], config: DecodingConfig, n_best: int) -> list[list[Hypothesis]]:
