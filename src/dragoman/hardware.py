@@ -36,7 +36,8 @@ def has_bfloat16(device: torch.device) -> bool:
     """Whether the device multiplies bfloat16 in hardware. Emulated, it is slower than float32."""
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device) >= (8, 0)
-    return device.type == "cpu" and bool(torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported())
+    by_onednn = device.type == "cpu" and torch.backends.mkldnn.is_available()
+    return bool(by_onednn and torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def assumed_flops_per_second(device: torch.device) -> float:

@@ -99,7 +99,7 @@ class Learner:
         else:
             sums.gradients = gradients
         sums.loss += loss.item()
-        output_flops = product_flops(rounded_rows(len(real), self._device), *weight.shape)
+        output_flops = product_flops(rounded_rows(len(real), self._device, self.dtype), *weight.shape)
         sums.flops += TRAINING_PASSES * (kernels.flops + output_flops)
 
 

@@ -6,9 +6,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-USE_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+_MADE_BY_AMD = bool(torch.cpu.get_capabilities().get("sse4a"))  # Intel never took up these instructions.
+USE_ONEDNN = (
+    _MADE_BY_AMD and torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+)
 """PyTorch gives bfloat16 to oneDNN by itself, but float32 to MKL, which leaves the AVX-512 of AMD's processors unused.
-There oneDNN has twice the speed. With AVX2 alone, MKL is the quicker."""
+There oneDNN has twice the speed. On Intel's processors, and with AVX2 alone, MKL is the quicker."""
 
 ROW_MULTIPLE = 32
 """oneDNN compiles a kernel for each shape, at about a millisecond and a megabyte each. Rounding keeps them few."""
@@ -22,14 +25,15 @@ def linear(matrix: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
     return F.linear(matrix, weight, bias)
 
 
-def rounded_rows(rows: int, device: torch.device) -> int:
-    return rows + -rows % ROW_MULTIPLE if USE_ONEDNN and device.type == "cpu" else rows
+def rounded_rows(rows: int, device: torch.device, dtype: torch.dtype) -> int:
+    by_onednn = device.type == "cpu" and (USE_ONEDNN or dtype == torch.bfloat16)
+    return rows + -rows % ROW_MULTIPLE if by_onednn else rows
 
 
 def as_rounded_matrix(x: Tensor, dtype: torch.dtype) -> Tensor:
     """`[..., width]` as `[rounded rows, width]` of `dtype`. The added rows are zero."""
     matrix = x.to(dtype).flatten(0, -2)
-    added = rounded_rows(len(matrix), x.device) - len(matrix)
+    added = rounded_rows(len(matrix), x.device, dtype) - len(matrix)
     return F.pad(matrix, (0, 0, 0, added)) if added else matrix
 
 
