@@ -24,6 +24,11 @@ def test_each_dropped_pair_is_counted_and_the_rest_stay_aligned(cleaned):
     assert corpus.dropped == {"empty": 2, "duplicate": 1, "length_ratio": 1}
 
 
+def test_no_break_spaces_stay_only_in_the_target(cleaned):
+    corpus = cleaned(train=[("10\u00a0km", "10\u00a0km")], dev=[("five", "fünf")])
+    assert corpus.train == [("10 km", "10\u00a0km")]
+
+
 def test_held_out_sentences_take_all_their_translations_with_them(cleaned):
     pairs = toy_pairs() + [(source, f"{target}!") for source, target in toy_pairs()]
     corpus = cleaned(train=pairs)

@@ -28,6 +28,11 @@ def test_every_sentence_of_a_paragraph_is_translated(translator):
     assert translator.translate("  A man eats.\n\nA man waits.\n") == "  Ein Mann isst.\n\nEin Mann wartet.\n"
 
 
+@pytest.mark.parametrize("space", ["\u00a0", "\u202f", "\u2009", "\u3000", "\t"], ids=ascii)
+def test_any_kind_of_space_between_words_gives_the_same_translation(translator, space):
+    assert translator.translate(f"The{space}cat{space}sleeps.") == "Die Katze schläft."
+
+
 def test_a_very_long_line_is_split_with_a_warning_and_its_neighbours_are_untouched(translator):
     before, (long,), after = translator.n_best(["The cat sleeps.", "The dog sings " * 667, "A man eats."])
     assert (before[0].text, after[0].text) == ("Die Katze schläft.", "Ein Mann isst.")

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from dragoman.config import CorpusConfig
 from dragoman.corpus.pairs import Pair, Part
 from dragoman.errors import DragomanError
-from dragoman.text.lines import tidy
+from dragoman.text.lines import tidy, tidy_source
 
 log = logging.getLogger(__name__)
 
@@ -101,7 +101,7 @@ def nothing_usable(name: str, dropped: Counter[str]) -> DragomanError:
 
 
 def _read(parts: Iterable[Part]) -> list[Pair]:
-    return [Pair(tidy(source), tidy(target)) for part in parts for source, target in part.read()]
+    return [Pair(tidy_source(source), tidy(target)) for part in parts for source, target in part.read()]
 
 
 def _fingerprint(*groups: Sequence[Pair]) -> str:

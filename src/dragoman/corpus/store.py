@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from dragoman.corpus.cleaning import CleanCorpus, sentence_hash
 from dragoman.corpus.pairs import Pair
 from dragoman.files import cache_folder, replacing
-from dragoman.text.lines import tidy
+from dragoman.text.lines import tidy_source
 from dragoman.text.vocabulary import END, PAD, Vocabulary
 
 Integers = NDArray[np.int64]
@@ -82,7 +82,7 @@ def count_seen(sources: Sequence[str], fingerprint: str) -> int | None:
         seen = np.load(_folder(fingerprint) / "sources.npy", mmap_mode="r")
     except (OSError, ValueError, EOFError):
         return None
-    return int(np.isin([sentence_hash(tidy(source)) for source in sources], seen).sum())
+    return int(np.isin([sentence_hash(tidy_source(source)) for source in sources], seen).sum())
 
 
 def _folder(fingerprint: str) -> Path:

@@ -16,7 +16,7 @@ from dragoman.hardware import choose_device
 from dragoman.storage.folder import StoredModel, load_model
 from dragoman.storage.manifest import Direction
 from dragoman.text.languages import language_code
-from dragoman.text.lines import tidy
+from dragoman.text.lines import tidy, tidy_source
 from dragoman.text.sentences import Segments, segment
 from dragoman.text.vocabulary import END
 
@@ -84,7 +84,7 @@ class Translator:
         return [self._assemble(segments, list(islice(found, len(segments.sentences))), n) for segments in segmented]
 
     def _source_ids(self, sentence: str) -> list[int]:
-        return [*self._direction.prefix, *self._model.source_vocabulary.encode(tidy(sentence)), END]
+        return [*self._direction.prefix, *self._model.source_vocabulary.encode(tidy_source(sentence)), END]
 
     def _fits(self, sentence: str) -> bool:
         return len(self._source_ids(sentence)) <= self._model.manifest.max_source_tokens

@@ -14,7 +14,7 @@ from dragoman.evaluation.metrics import Metrics, Overlap
 from dragoman.evaluation.perplexity import perplexity
 from dragoman.storage.folder import StoredModel
 from dragoman.storage.manifest import Direction
-from dragoman.text.lines import tidy
+from dragoman.text.lines import tidy, tidy_source
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ class Examiner:
         self._sources = [pair.source for pair in pairs]
         self._metrics = Metrics([tidy(pair.target) for pair in pairs], direction.target)
 
-        tidied = (Pair(tidy(source), tidy(target)) for source, target in pairs)
+        tidied = (Pair(tidy_source(source), tidy(target)) for source, target in pairs)
         self._store = TokenStore(
             encode_pairs(tidied, model.source_vocabulary, model.target_vocabulary, direction.prefix)
         )

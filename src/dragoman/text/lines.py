@@ -25,8 +25,13 @@ _BREAKING_SPACE = re.compile(r"[^\S\u00a0\u202f]+")
 
 
 def tidy(text: str) -> str:
-    """The form in which a model sees text: NFC, with single spaces. No-break spaces are spelling, and stay."""
+    """The form in which a model writes text: NFC, with single spaces. No-break spaces are spelling, and stay."""
     return _BREAKING_SPACE.sub(" ", unicodedata.normalize("NFC", text)).strip()
+
+
+def tidy_source(text: str) -> str:
+    """The form in which a model reads text. Every space is plain: pasted text has no-break ones in any place."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def read_lines(path: Path) -> list[str]:

@@ -32,7 +32,11 @@ def draw_curve(folder: Path, run: Run) -> None:
     loss, quality = figure.subplots(1, 2, sharex=True)
 
     loss.set(title="Loss (lower is better)", ylabel="Nats for each token")
-    loss.plot([point.step for point in run.points], [point.loss for point in run.points], label="Training, smoothed")
+    loss.plot(
+        [point.step for point in run.points],
+        [point.loss for point in run.points],
+        label="Training, with label smoothing",
+    )
     loss.plot(steps, np.log([check.perplexity for check in checks]), "o-", label="Validation")
 
     quality.set(title="Validation, greedy search (higher is better)", ylabel="Score")
