@@ -19,6 +19,11 @@ def test_later_layers_win_and_a_budget_replaces_the_presets(tmp_path):
     assert (settings.training.time, settings.training.steps) == (60, None)
 
 
+def test_values_may_be_in_any_letter_case():
+    settings = resolve({"model.norm": "PRE", "training.optimizer": "Muon", "training.patience": "None"})
+    assert (settings.model.norm, settings.training.optimizer, settings.training.patience) == ("pre", "muon", None)
+
+
 @pytest.mark.parametrize(("text", "seconds"), [("90", 90), ("5m", 300), ("1H 30min", 5400), ("1.5h", 5400)])
 def test_times(text, seconds):
     assert resolve({"training.time": text}).training.time == seconds

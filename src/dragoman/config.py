@@ -177,7 +177,8 @@ def merge(*layers: Layer) -> Layer:
             raise DragomanError(f"{' and '.join(budgets)} are each a budget. Give only one.")
         if budgets:
             merged = {key: value for key, value in merged.items() if key not in BUDGET_KEYS}
-        merged |= {key: None if value == "none" else value for key, value in layer.items()}
+        lowered = {key: value.lower() if isinstance(value, str) else value for key, value in layer.items()}
+        merged |= {key: None if value == "none" else value for key, value in lowered.items()}
     return merged
 
 
