@@ -1,7 +1,7 @@
 """Time from launch to exit for a model that scores 30 BLEU on Multi30k's validation set, against Eole.
 
-Both decay their learning rate over a budget, so Dragoman and Eole's best tuning each get the least budget that was found
-to reach 30. Eole's first tuning keeps the budget of the search that found it.
+Both decay their learning rate over a budget, so Dragoman and Eole's best tuning each get the least budget
+that was found to reach 30. Eole's first tuning keeps the budget of the search that found it.
 """
 
 import time
