@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from dragoman.config import CorpusConfig
 from dragoman.corpus.pairs import Pair, Part
 from dragoman.errors import DragomanError
-from dragoman.text.lines import tidy, tidy_source
 
 log = logging.getLogger(__name__)
 
@@ -101,7 +100,7 @@ def nothing_usable(name: str, dropped: Counter[str]) -> DragomanError:
 
 
 def _read(parts: Iterable[Part]) -> list[Pair]:
-    return [Pair(tidy_source(source), tidy(target)) for part in parts for source, target in part.read()]
+    return [pair.tidied() for part in parts for pair in part.read()]
 
 
 def _fingerprint(*groups: Sequence[Pair]) -> str:

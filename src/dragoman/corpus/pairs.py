@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from dragoman.errors import DragomanError
-from dragoman.text.lines import read_lines
+from dragoman.text.lines import read_lines, tidy, tidy_source
 
 log = logging.getLogger(__name__)
 
@@ -18,6 +18,9 @@ Role = Literal["train", "valid", "test"]
 class Pair(NamedTuple):
     source: str
     target: str
+
+    def tidied(self) -> "Pair":
+        return Pair(tidy_source(self.source), tidy(self.target))
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,6 @@ from dragoman.evaluation.metrics import Metrics, Overlap
 from dragoman.evaluation.perplexity import perplexity
 from dragoman.storage.folder import StoredModel
 from dragoman.storage.manifest import Direction
-from dragoman.text.lines import tidy, tidy_source
 
 log = logging.getLogger(__name__)
 
@@ -35,9 +34,9 @@ class Examiner:
         self._network = model.network
         self._translator = Translator(model, direction.source, direction.target)
         self._sources = [pair.source for pair in pairs]
-        self._metrics = Metrics([tidy(pair.target) for pair in pairs], direction.target)
 
-        tidied = (Pair(tidy_source(source), tidy(target)) for source, target in pairs)
+        tidied = [pair.tidied() for pair in pairs]
+        self._metrics = Metrics([pair.target for pair in tidied], direction.target)
         self._store = TokenStore(
             encode_pairs(tidied, model.source_vocabulary, model.target_vocabulary, direction.prefix)
         )

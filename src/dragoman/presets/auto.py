@@ -70,7 +70,8 @@ def fit(job: Job, layers: Sequence[Layer]) -> Layer:
     """The recipe for `job`. `layers` are the user's own settings, and the rules follow any that they give."""
     settings = resolve(RECIPE, *layers)
     config = settings.training
-    given = {key: value for key, value in flatten(settings.model_dump()).items() if key in merge(*layers)}
+    typed = flatten(settings.model_dump())
+    given = {key: typed[key] for key in merge(*layers)}
 
     pieces = min(32_000, max(1000, 500 * round(PIECES_FACTOR * math.sqrt(job.tokens) / 500)))
     script = job.characters if job.characters > 500 else 0  # A large one needs room of its own.
