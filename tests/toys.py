@@ -55,10 +55,10 @@ def as_flags(settings):
     return [f"--set={key}={value}" for key, value in settings.items()]
 
 
-def random_network(vocabulary_size=20, dtype=torch.float64, **changes):
+def random_network(vocabulary_size=20, dtype=torch.float64, architecture=Transformer, **changes):
     """Even its biases and norms are random, so that no mix-up of them goes unseen."""
     shape = {"d_model": 16, "d_ff": 24, "heads": 4, "encoder_layers": 2, "decoder_layers": 2, "dropout": 0.0}
-    network = Transformer(ModelConfig(**shape | changes), vocabulary_size).to(dtype).eval()
+    network = architecture(ModelConfig(**shape | changes), vocabulary_size).to(dtype).eval()
     with torch.no_grad():
         for parameter in network.parameters():
             parameter += 0.1 * torch.randn_like(parameter)

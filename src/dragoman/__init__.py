@@ -8,11 +8,23 @@ if TYPE_CHECKING:
     from dragoman.decoding.translator import Translator
     from dragoman.errors import DragomanError
     from dragoman.model.transformer import Transformer
+    from dragoman.studies.attention.recording import attention
+    from dragoman.studies.study import study
     from dragoman.workflows.compare import compare
     from dragoman.workflows.evaluate import evaluate
     from dragoman.workflows.train import train
 
-__all__ = ["DragomanError", "ModelConfig", "Transformer", "Translator", "compare", "evaluate", "train"]
+__all__ = [
+    "DragomanError",
+    "ModelConfig",
+    "Transformer",
+    "Translator",
+    "attention",
+    "compare",
+    "evaluate",
+    "study",
+    "train",
+]
 
 # Importing torch takes seconds, so each name is fetched on first use.
 _HOMES = {
@@ -20,8 +32,10 @@ _HOMES = {
     "ModelConfig": "config",
     "Transformer": "model.transformer",
     "Translator": "decoding.translator",
+    "attention": "studies.attention.recording",
     "compare": "workflows.compare",
     "evaluate": "workflows.evaluate",
+    "study": "studies.study",
     "train": "workflows.train",
 }
 

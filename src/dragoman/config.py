@@ -13,7 +13,7 @@ from dragoman.errors import DragomanError, suggest
 Layer = dict[str, Any]
 """Some settings by dotted key, as one preset, file or command line gives them: `{"model.heads": 4}`."""
 
-BUDGET_KEYS = ("training.time", "training.steps", "training.epochs")
+BUDGET_KEYS = ("training.time", "training.steps", "training.epochs", "training.flops")
 MAX_BEAM = 256
 
 _SECONDS = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
@@ -60,7 +60,7 @@ class ModelConfig(Record):
     encoder_layers: Depth = 6
     decoder_layers: Depth = 6
     dropout: Share = 0.1
-    positions: Literal["sinusoidal", "learned"] = "sinusoidal"
+    positions: Literal["sinusoidal", "learned", "relative", "none"] = "sinusoidal"
     learned_positions: Annotated[int, Field(ge=8, le=65_536)] = 512
     norm: Literal["post", "pre"] = "post"
 
@@ -89,6 +89,7 @@ class TrainingConfig(Record):
     time: Seconds | None = None
     steps: Count | None = None
     epochs: Positive | None = None
+    flops: Positive | None = None
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 1
 
     batch_tokens: Count = 25_000
@@ -115,6 +116,11 @@ class DecodingConfig(Record):
     length_penalty: Annotated[float, Field(ge=0, le=5)] = 0.6
     length_ratio: Annotated[float, Field(ge=0, le=10)] = 1.0
     length_margin: Annotated[int, Field(ge=2, le=1000)] = 50
+
+    def with_beam(self, beam: int | None) -> Self:
+        if beam is not None and not 1 <= beam <= MAX_BEAM:
+            raise DragomanError(f"A beam of {beam} is impossible. Choose one from 1 to {MAX_BEAM}.")
+        return self.model_copy(update={"beam": beam or self.beam})
 
 
 class Settings(Record):
@@ -146,14 +152,18 @@ def flatten(tree: Mapping[str, Any]) -> Layer:
 
 
 def read_toml(path: Path) -> Layer:
+    layer = flatten(load_toml(path))
+    check_keys(layer, f" in {path}")
+    return layer
+
+
+def load_toml(path: Path) -> dict[str, Any]:
     try:
-        layer = flatten(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise DragomanError(f"Can't read the settings file {path}: {error.strerror}. Check the path.") from error
     except (ValueError, RecursionError) as error:
         raise DragomanError(f"{path} isn't TOML in UTF-8: {error}. Correct the file.") from error
-    _check_keys(layer, f" in {path}")
-    return layer
 
 
 def parse_assignments(assignments: list[str]) -> Layer:
@@ -171,14 +181,14 @@ def merge(*layers: Layer) -> Layer:
     """Later layers win. A budget replaces an earlier one whatever its unit, and "none" switches a setting off."""
     merged: Layer = {}
     for layer in layers:
-        _check_keys(layer)
+        check_keys(layer)
         budgets = [key for key in BUDGET_KEYS if layer.get(key) is not None]
         if len(budgets) > 1:
             raise DragomanError(f"{' and '.join(budgets)} are each a budget. Give only one.")
         if budgets:
             merged = {key: value for key, value in merged.items() if key not in BUDGET_KEYS}
         lowered = {key: value.lower() if isinstance(value, str) else value for key, value in layer.items()}
-        merged |= {key: None if value == "none" else value for key, value in lowered.items()}
+        merged |= lowered | {key: None for key in lowered if lowered[key] == "none" and key != "model.positions"}
     return merged
 
 
@@ -205,7 +215,7 @@ def explain(error: ValidationError) -> str:
     return f"{place} is {first['input']!r}; {reason[0].lower()}{reason[1:]}"
 
 
-def _check_keys(layer: Layer, where: str = "") -> None:
+def check_keys(layer: Layer, where: str = "") -> None:
     known = flatten(Settings().model_dump())
     for key in layer:
         if key not in known:

@@ -18,7 +18,9 @@ def test_the_papers_models_have_their_true_sizes(preset, size):
     assert sum(map(torch.numel, network.parameters())) == size
 
 
-@pytest.mark.parametrize("shape", [{}, {"norm": "pre", "positions": "learned", "d_k": 3, "decoder_layers": 1}])
+@pytest.mark.parametrize(
+    "shape", [{}, {"positions": "relative"}, {"norm": "pre", "positions": "learned", "d_k": 3, "decoder_layers": 1}]
+)
 def test_counts_agree_with_pytorch(shape):
     network = random_network(**shape)
     assert parameter_count(network.config, 20) == sum(map(torch.numel, network.parameters()))

@@ -7,10 +7,11 @@ from torch import nn
 
 from dragoman import ModelConfig, Transformer
 from dragoman.model.attention import attention
-from dragoman.model.positions import Sinusoids
+from dragoman.model.positions import RelativeBias, Sinusoids
 from tests.toys import random_ids, random_network
 
 SHAPES = [{}, {"norm": "pre"}, {"d_k": 3, "d_v": 5}, {"positions": "learned"}, {"decoder_layers": 1, "heads": 1}]
+SHAPES += [{"positions": "relative"}, {"positions": "none"}]
 each_shape = pytest.mark.parametrize("shape", SHAPES, ids=str)
 
 
@@ -68,6 +69,22 @@ def test_fused_attention_is_equation_1():
 def test_sinusoids_are_the_papers_at_any_position(position, d_model):
     waves = [(math.cos if i % 2 else math.sin)(position / 10000 ** (i // 2 * 2 / d_model)) for i in range(d_model)]
     assert Sinusoids(d_model)(torch.tensor([position]))[0].tolist() == pytest.approx(waves, abs=1e-3)
+
+
+@pytest.mark.parametrize("causal", [False, True])
+def test_the_relative_bias_is_t5s(causal):
+    from transformers.models.t5.modeling_t5 import T5Attention, T5Config
+
+    ours, theirs = RelativeBias(4, causal), T5Attention(T5Config(num_heads=4, is_decoder=causal), True, layer_idx=0)
+    theirs.relative_attention_bias.load_state_dict(ours.table.state_dict())
+    mask = torch.ones(300, 300, dtype=torch.bool).tril(0 if causal else 300)
+    assert torch.equal(ours(mask), theirs.compute_bias(300, 300)[0].masked_fill(~mask, -math.inf))
+
+
+@pytest.mark.parametrize("positions", ["sinusoidal", "learned", "relative", "none"])
+def test_only_positions_tell_the_order_of_the_source(positions):
+    network, source, target = random_network(positions=positions), torch.arange(2, 9)[None], random_ids(4)
+    assert torch.allclose(network(source, target), network(source.flip(1), target)) == (positions == "none")
 
 
 @each_shape

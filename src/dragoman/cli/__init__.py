@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from dragoman.cli import scoring, training, translating
+from dragoman.cli import scoring, studying, training, translating
 from dragoman.cli.output import MessageHandler, messages
 from dragoman.errors import DragomanError
 
@@ -18,7 +18,11 @@ app = typer.Typer(
     rich_markup_mode="markdown",
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (training.demo, training.train, translating.translate, scoring.evaluate, scoring.compare, scoring.info):
+for command in (
+    *(training.demo, training.train, translating.translate),
+    *(scoring.evaluate, scoring.compare, scoring.info),
+    *(studying.attention, studying.study),
+):
     app.command()(command)
 
 

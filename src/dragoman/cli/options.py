@@ -20,3 +20,8 @@ Assignments = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting, as in model.heads=4. Repeatable.")
 ]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Corpora = Annotated[list[str], Argument(metavar="CORPUS...", help=CORPUS_HELP)]
+From = Annotated[str, Option("--from", metavar="LANG", help="The source language, such as en.")]
+To = Annotated[str, Option("--to", metavar="LANG", help="The target language, such as de.")]
+Valid = Annotated[str | None, Option(metavar="CORPUS", help="Pairs to validate on. Else some are held out.")]
+Config = Annotated[Path | None, Option(metavar="FILE.toml", help="Settings that override the preset's.")]

@@ -6,20 +6,20 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
-from dragoman.cli.options import CORPUS_HELP, Assignments, Device, Json, Preset
+from dragoman.cli.options import Assignments, Config, Corpora, Device, From, Json, Preset, To, Valid
 from dragoman.cli.output import print_columns, print_json, results
 
 
 def train(
-    corpus: Annotated[list[str], Argument(metavar="CORPUS...", help=CORPUS_HELP)],
-    source: Annotated[str, Option("--from", metavar="LANG", help="The source language, such as en.")],
-    target: Annotated[str, Option("--to", metavar="LANG", help="The target language, such as de.")],
+    corpus: Corpora,
+    source: From,
+    target: To,
     out: Annotated[Path, Option(metavar="DIR", help="The folder that will be the model.")],
-    valid: Annotated[str | None, Option(metavar="CORPUS", help="Pairs to validate on. Else some are held out.")] = None,
+    valid: Valid = None,
     preset: Preset = None,
-    config: Annotated[Path | None, Option(metavar="FILE.toml", help="Settings that override the preset's.")] = None,
+    config: Config = None,
     assignments: Assignments = None,
     time: Annotated[str | None, Option(metavar="5m", help="A budget in time: 90s, 5m, 1h30m.")] = None,
     steps: Annotated[int | None, Option(metavar="N", help="A budget in steps.")] = None,
@@ -32,11 +32,11 @@ def train(
 
     With no budget, the preset chooses one. Ctrl-C leaves a usable model, and the same command resumes the run.
     """
-    from dragoman.cli.progress import progress_display
+    from dragoman.cli.progress import describe_training, progress_display
     from dragoman.config import describe_duration, parse_assignments
     from dragoman.workflows.train import train
 
-    with progress_display() as progress:
+    with progress_display(describe_training) as progress:
         report = train(
             corpus,
             source=source,
@@ -75,11 +75,11 @@ def demo(
     device: Device = "auto",
 ) -> None:
     """Train an English to German translator in about four minutes, and show what it does."""
-    from dragoman.cli.progress import progress_display
+    from dragoman.cli.progress import describe_training, progress_display
     from dragoman.cli.scoring import print_scores
     from dragoman.workflows.demo import demo
 
-    with progress_display() as progress:
+    with progress_display(describe_training) as progress:
         shown = demo(target, time, out, device, progress)
     results.print("\nSentences that it has never seen:\n", style="bold")
     for pair, translation in shown.examples:

@@ -36,7 +36,7 @@ class BatchPlan:
     """
 
     def __init__(self, store: TokenStore, pairs: Integers, batch_tokens: int, accumulation: int, seed: int) -> None:
-        self._store, self._seed = store, seed
+        self.store, self._seed = store, seed
         self._max_tokens = batch_tokens // accumulation
         self.pairs, self.accumulation = pairs, accumulation
         self.longest_source, longest_target = store.lengths[pairs].max(axis=0).tolist()
@@ -50,9 +50,9 @@ class BatchPlan:
         epoch, index = divmod(step, self.steps_per_epoch)
         if epoch != self._epoch:
             self._epoch, self._groups = epoch, self._shuffled(epoch)
-        return [self._store.batch(pairs) for pairs in self._groups[index :: self.steps_per_epoch]]
+        return [self.store.batch(pairs) for pairs in self._groups[index :: self.steps_per_epoch]]
 
     def _shuffled(self, epoch: int) -> list[Integers]:
         generator = np.random.default_rng([self._seed, epoch])
-        groups = group_by_length(self._store.lengths, generator.permutation(self.pairs), self._max_tokens)
+        groups = group_by_length(self.store.lengths, generator.permutation(self.pairs), self._max_tokens)
         return [groups[index] for index in generator.permutation(len(groups))]

@@ -4,7 +4,7 @@ import hashlib
 import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from dragoman.config import CorpusConfig
 from dragoman.corpus.pairs import Pair, Part
@@ -23,6 +23,10 @@ class CleanCorpus:
     held_out: int  # How many pairs of the training files went to `valid`.
     dropped: Counter[str]
     fingerprint: str  # It changes when the training or validation text does.
+
+    def only(self, train: list[Pair]) -> "CleanCorpus":
+        """The corpus with just these training pairs."""
+        return replace(self, train=train, fingerprint=_fingerprint(train, self.valid))
 
 
 def clean_corpus(parts: Sequence[Part], valid_parts: Sequence[Part] | None, config: CorpusConfig) -> CleanCorpus:

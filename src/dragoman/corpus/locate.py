@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import get_args
 
@@ -51,6 +51,13 @@ def locate(corpus: PathLike, source: str, target: str) -> list[Part]:
         f"Found no corpus {text}: there is no {text}.{source} or {text}.{target}, and no such folder. "
         f"Check the path, give SOURCE_FILE,TARGET_FILE, or name a data set ({', '.join(DATA_SETS)})."
     )
+
+
+def locate_all(corpus: PathLike | Sequence[PathLike], source: str, target: str) -> list[Part]:
+    corpora = [corpus] if isinstance(corpus, str | os.PathLike) else corpus
+    if not corpora:
+        raise DragomanError("There is no corpus to train on. Name at least one.")
+    return [part for name in corpora for part in locate(name, source, target)]
 
 
 def locate_for(role: Role, corpus: PathLike, source: str, target: str) -> list[Part]:

@@ -13,7 +13,7 @@ from dragoman.corpus.batches import cut_by_tokens
 from dragoman.decoding.search import Hypothesis, Tokens, search
 from dragoman.errors import DragomanError
 from dragoman.hardware import MAX_LANES, Lanes
-from dragoman.model.transformer import Transformer
+from dragoman.model.encoder_decoder import EncoderDecoder
 from dragoman.text.vocabulary import END, PAD, Vocabulary
 
 # The most source tokens in a batch, times the beam. On a CPU, a smaller job is still divided among the lanes.
@@ -24,9 +24,9 @@ _using_mps = threading.Lock()  # PyTorch's MPS backend can crash when two thread
 
 
 class TorchStepper:
-    """The search's view of a Transformer. It owns the key-value cache of one batch."""
+    """The search's view of a network. It owns the decoder's state of one batch."""
 
-    def __init__(self, network: Transformer, source: Tensor) -> None:
+    def __init__(self, network: EncoderDecoder, source: Tensor) -> None:
         self._network = network
         self._cache = network.start(source)
 
@@ -44,7 +44,7 @@ class TorchStepper:
 class TorchEngine:
     """Ids in, hypotheses out. It keeps nothing between calls, so threads can share it."""
 
-    def __init__(self, network: Transformer, target_vocabulary: Vocabulary) -> None:
+    def __init__(self, network: EncoderDecoder, target_vocabulary: Vocabulary) -> None:
         self._network = network
         self._device = network.embedding.weight.device
         banned, blank = (

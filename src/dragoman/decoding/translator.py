@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Self, overload
 
-from dragoman.config import MAX_BEAM
 from dragoman.decoding.engine import TorchEngine
 from dragoman.decoding.search import Hypothesis
 from dragoman.errors import DragomanError
@@ -69,10 +68,8 @@ class Translator:
         self, texts: Iterable[str], n: int = 1, *, beam: int | None = None, split: bool = True
     ) -> list[list[Translation]]:
         """For each text, its `n` best translations with scores and warnings. A text with no letters has only one."""
-        config = self._model.manifest.decoding
-        beam = config.beam if beam is None else beam
-        if not 1 <= beam <= MAX_BEAM:
-            raise DragomanError(f"A beam of {beam} is impossible. Choose one from 1 to {MAX_BEAM}.")
+        config = self._model.manifest.decoding.with_beam(beam)
+        beam = config.beam
         if not 1 <= n <= beam:
             raise DragomanError(f"A beam of {beam} can't give the {n} best. Ask for 1 to {beam}, or widen the beam.")
         if isinstance(texts, str):
@@ -80,7 +77,7 @@ class Translator:
 
         segmented = [segment(text, self.source, self._fits, split) for text in texts]
         sources = [self._source_ids(sentence) for segments in segmented for sentence in segments.sentences]
-        found = iter(self._engine.translate(sources, config.model_copy(update={"beam": beam}), n))
+        found = iter(self._engine.translate(sources, config, n))
         return [self._assemble(segments, list(islice(found, len(segments.sentences))), n) for segments in segmented]
 
     def _source_ids(self, sentence: str) -> list[int]:

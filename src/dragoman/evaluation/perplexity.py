@@ -7,12 +7,12 @@ import torch.nn.functional as F
 from dragoman.corpus.batches import group_by_length
 from dragoman.corpus.store import Integers, TokenStore
 from dragoman.hardware import Lanes
-from dragoman.model.transformer import Transformer
+from dragoman.model.encoder_decoder import EncoderDecoder
 
 BATCH_TOKENS = 1024
 
 
-def perplexity(network: Transformer, store: TokenStore, pairs: Integers) -> float:
+def perplexity(network: EncoderDecoder, store: TokenStore, pairs: Integers) -> float:
     """Over these pairs of the store. The network must be in evaluation mode."""
     device = network.embedding.weight.device
 

@@ -1,7 +1,8 @@
-"""Attention (section 3.2). In a mask, True marks a key that the query may look at."""
+"""Attention (section 3.2). In a mask, True marks a key that the query may look at. A mask of numbers is added."""
 
 import math
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
@@ -15,10 +16,15 @@ def attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None = None) -> Te
     `[..., queries, d_k]`, `[..., keys, d_k]` and `[..., keys, d_v]` give `[..., queries, d_v]`. The layers call
     PyTorch's fused kernel for this equation, and the tests hold that kernel to this function.
     """
+    return attention_weights(q, k, mask) @ v
+
+
+def attention_weights(q: Tensor, k: Tensor, mask: Tensor | None = None) -> Tensor:
+    """softmax(Q Kᵀ / √d_k): the share `[..., queries, keys]` that each query takes from each key's value."""
     scores = q @ k.mT / math.sqrt(q.shape[-1])
     if mask is not None:
-        scores = scores.masked_fill(~mask, -math.inf)
-    return scores.softmax(dim=-1) @ v
+        scores = scores.masked_fill(~mask, -math.inf) if mask.dtype == torch.bool else scores + mask
+    return scores.softmax(dim=-1)
 
 
 class MultiHeadAttention(nn.Module):

@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
+import torch
 import torch.nn.functional as F
 from torch.overrides import TorchFunctionMode
 
 from dragoman.config import ModelConfig
+from dragoman.model.positions import RELATIVE_BUCKETS
 
 TRAINING_PASSES = 3
 """The backward pass has two products, one for each factor's gradient, for each product of the forward pass."""
@@ -37,6 +39,9 @@ class FlopCounter(TorchFunctionMode):
         elif func is F.scaled_dot_product_attention:
             q, k, v = args[:3]
             self.flops += product_flops(q.shape[:-1].numel(), k.shape[-2], q.shape[-1] + v.shape[-1])
+        elif func is torch.lstm:
+            x, _, weights = args[:3]
+            self.flops += sum(product_flops(x.shape[:-1].numel(), *w.shape) for w in weights if w.dim() == 2)
         return self.run(func, *args, **(kwargs or {}))
 
     def run(self, func: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -55,5 +60,6 @@ def parameter_count(config: ModelConfig, vocabulary_size: int) -> int:
         + config.encoder_layers * (attention + feed_forward)
         + config.decoder_layers * (2 * attention + feed_forward)
         + (config.learned_positions * d_model if config.positions == "learned" else 0)
+        + (2 * RELATIVE_BUCKETS * config.heads if config.positions == "relative" else 0)
         + (2 * norm if config.norm == "pre" else 0)
     )

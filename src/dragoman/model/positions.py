@@ -1,9 +1,13 @@
-"""Positional encodings (section 3.5). Each maps positions `[length]` to vectors `[length, d_model]`."""
+"""How a model learns the order of its tokens (section 3.5)."""
+
+import math
 
 import torch
 from torch import Tensor, nn
 
 from dragoman.config import ModelConfig
+
+RELATIVE_BUCKETS, RELATIVE_MAX_DISTANCE = 32, 128
 
 
 class Sinusoids(nn.Module):
@@ -22,10 +26,42 @@ class Sinusoids(nn.Module):
         return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1)[:, : self.d_model]
 
 
-def positional_encoding(config: ModelConfig) -> nn.Module:
-    """Sinusoids, or a learned vector for each position (Table 3, row E)."""
+def positional_encoding(config: ModelConfig) -> nn.Module | None:
+    """A map from positions `[length]` to `[length, d_model]`: sinusoids, or learned vectors (Table 3, row E)."""
+    if config.positions in ("relative", "none"):
+        return None
     if config.positions == "sinusoidal":
         return Sinusoids(config.d_model)
     table = nn.Embedding(config.learned_positions, config.d_model)
     nn.init.normal_(table.weight, std=0.5**0.5)  # The size of a sinusoid.
     return table
+
+
+class RelativeBias(nn.Module):
+    """T5's positions (Raffel et al., 2020): each head adds to a score a learned number for the key's distance.
+
+    Near distances have a number each, and far ones share buckets that widen logarithmically. The encoder spends half
+    of its buckets on each direction.
+    """
+
+    def __init__(self, heads: int, causal: bool) -> None:
+        super().__init__()
+        self.causal = causal
+        self.table = nn.Embedding(RELATIVE_BUCKETS, heads)
+
+    def forward(self, mask: Tensor) -> Tensor:
+        """A stack's mask, as numbers to add to its scores `[..., heads, queries, keys]`."""
+        keys = torch.arange(mask.shape[-1], device=mask.device)
+        queries = keys[-mask.shape[-2] :] if self.causal else keys
+        return self.table(self.buckets(keys - queries[:, None])).permute(2, 0, 1).where(mask, -math.inf)
+
+    def buckets(self, offsets: Tensor) -> Tensor:
+        count = RELATIVE_BUCKETS if self.causal else RELATIVE_BUCKETS // 2
+        exact, distances = count // 2, offsets.abs()
+        reach = (distances.clamp(min=exact) / exact).log() / math.log(RELATIVE_MAX_DISTANCE / exact)
+        buckets = distances.where(distances < exact, (exact + (reach * exact).long()).clamp(max=count - 1))
+        return buckets if self.causal else buckets + count * (offsets > 0)
+
+
+def relative_bias(config: ModelConfig, causal: bool) -> nn.Module:
+    return RelativeBias(config.heads, causal) if config.positions == "relative" else nn.Identity()

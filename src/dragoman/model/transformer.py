@@ -1,64 +1,48 @@
 """The encoder-decoder of Figure 1."""
 
-import math
-
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from dragoman.config import ModelConfig
 from dragoman.model.attention import CrossAttention
 from dragoman.model.cache import Cache, LayerCache
+from dragoman.model.encoder_decoder import EncoderDecoder
 from dragoman.model.layers import DecoderLayer, EncoderLayer
-from dragoman.model.positions import positional_encoding
+from dragoman.model.positions import positional_encoding, relative_bias
 
 
-class Transformer(nn.Module):
+class Transformer(EncoderDecoder):
     """The model of "Attention Is All You Need". Sequences are ids, padded on the right with `pad_id`."""
 
     def __init__(self, config: ModelConfig, vocabulary_size: int, pad_id: int = 0) -> None:
-        super().__init__()
-        self.config = config
-        self.pad_id = pad_id
-        # One matrix embeds the source, embeds the target and scores the next token (section 3.4).
-        self.embedding = nn.Embedding(vocabulary_size, config.d_model)
+        super().__init__(config, vocabulary_size, pad_id)
         self.positions = positional_encoding(config)
         self.dropout = nn.Dropout(config.dropout)
         self.encoder = nn.ModuleList(EncoderLayer(config) for _ in range(config.encoder_layers))
         self.decoder = nn.ModuleList(DecoderLayer(config) for _ in range(config.decoder_layers))
-        # Pre-norm layers leave their output unnormalised, so each stack then needs a norm at its end.
+
+        # Two later ideas, which do nothing in the paper's model. Pre-norm layers need a norm at the end of each stack.
+        # Relative positions reach self-attention through its mask.
         self.encoder_norm = nn.LayerNorm(config.d_model) if config.norm == "pre" else nn.Identity()
         self.decoder_norm = nn.LayerNorm(config.d_model) if config.norm == "pre" else nn.Identity()
-
-        # The paper doesn't give its initialisation. This is a third of the usual scale, and learns sooner.
-        nn.init.normal_(self.embedding.weight, std=0.3 / math.sqrt(config.d_model))
-        for module in self.modules():
-            if isinstance(module, nn.Linear):
-                nn.init.normal_(module.weight, std=0.3 / math.sqrt(module.in_features))
-                nn.init.zeros_(module.bias)
-
-    def forward(self, source: Tensor, target: Tensor) -> Tensor:
-        """Logits `[batch, target length, vocabulary]` for each target token, given the source and those before it."""
-        return self.logits(self.states(source, target))
-
-    def states(self, source: Tensor, target: Tensor) -> Tensor:
-        """`forward` short of the output projection: `[batch, target length, d_model]`."""
-        shifted_right = F.pad(target[:, :-1], (1, 0), value=self.pad_id)
-        return self.decode(shifted_right, self.start(source))
+        self.encoder_bias = relative_bias(config, causal=False)
+        self.decoder_bias = relative_bias(config, causal=True)
+        self.initialize()
 
     def embed(self, tokens: Tensor, first_position: int = 0) -> Tensor:
-        """Sections 3.4 and 3.5. Padding embeds as zero, and that zero vector is also what the decoder starts from."""
-        scale = math.sqrt(self.config.d_model) * (tokens != self.pad_id)[..., None]
-        positions = torch.arange(first_position, first_position + tokens.shape[1], device=tokens.device)
-        x = self.embedding(tokens)
-        return self.dropout((x * scale + self.positions(positions)).to(x.dtype))
+        """Embeddings plus positional encodings (section 3.5), and then dropout (section 5.4)."""
+        x = self.scaled_embedding(tokens)
+        if self.positions is not None:
+            positions = torch.arange(first_position, first_position + tokens.shape[1], device=tokens.device)
+            x = x + self.positions(positions).to(x.dtype)
+        return self.dropout(x)
 
     def encode(self, source: Tensor) -> tuple[Tensor, Tensor]:
         """The encoder's output `[batch, source length, d_model]`, and the mask that hides its padding."""
         source_mask = (source != self.pad_id)[:, None, None, :]
-        x = self.embed(source)
+        x, mask = self.embed(source), self.encoder_bias(source_mask)
         for layer in self.encoder:
-            x = layer(x, source_mask)
+            x = layer(x, mask)
         return self.encoder_norm(x), source_mask
 
     def start(self, source: Tensor) -> Cache:
@@ -71,11 +55,8 @@ class Transformer(nn.Module):
         """Run the decoder on the next `[rows, length]` tokens: a whole sentence in training, one token in a search."""
         seen, new = cache.length, tokens.shape[1]
         causal_mask = torch.ones(new, seen + new, dtype=torch.bool, device=tokens.device).tril(seen)
-        x = self.embed(tokens, first_position=seen)
+        x, mask = self.embed(tokens, first_position=seen), self.decoder_bias(causal_mask)
         for layer, layer_cache in zip(self.decoder, cache.layers, strict=True):
-            x = layer(x, causal_mask, cache.source_mask, layer_cache)
+            x = layer(x, mask, cache.source_mask, layer_cache)
         cache.length += new
         return self.decoder_norm(x)
-
-    def logits(self, states: Tensor) -> Tensor:
-        return F.linear(states, self.embedding.weight)

@@ -77,17 +77,19 @@ def fit(job: Job, layers: Sequence[Layer]) -> Layer:
     script = job.characters if job.characters > 500 else 0  # A large one needs room of its own.
     vocabulary: int = given.get("vocabulary.size", pieces + script)
 
-    def affordable(shape: Shape, seconds: float) -> float:
-        return seconds * job.flops_per_second / (6 * (shape.weights + vocabulary * shape.d_model))
+    def affordable(shape: Shape, flops: float) -> float:
+        return flops / (6 * (shape.weights + vocabulary * shape.d_model))
 
     def tokens_seen(shape: Shape) -> float:
         if config.time:
-            return affordable(shape, config.time)
+            return affordable(shape, config.time * job.flops_per_second)
+        if config.flops:
+            return affordable(shape, config.flops)
         if config.steps:
-            return config.steps * int(given.get("training.batch_tokens", _batch_tokens(config.steps**2)))
+            return config.steps * int(given.get("training.batch_tokens", batch_tokens_for(config.steps**2)))
         if config.epochs:
             return config.epochs * job.tokens
-        return min(DEFAULT_EPOCHS * job.tokens, affordable(shape, DEFAULT_SECONDS))
+        return min(DEFAULT_EPOCHS * job.tokens, affordable(shape, DEFAULT_SECONDS * job.flops_per_second))
 
     def fits(shape: Shape) -> bool:
         """The budget can train it, and the corpus is too large for it to learn by rote."""
@@ -96,7 +98,7 @@ def fit(job: Job, layers: Sequence[Layer]) -> Layer:
     shape = max(filter(fits, SHAPES), default=SHAPES[0])
     shape = Shape._make(given.get(f"model.{name}", ours) for name, ours in shape._asdict().items())
     seen = tokens_seen(shape)
-    batch_tokens = given.get("training.batch_tokens", _batch_tokens(seen))
+    batch_tokens = given.get("training.batch_tokens", batch_tokens_for(seen))
     epochs, steps = seen / job.tokens, config.steps or seen / batch_tokens
     dropout = given.get("model.dropout", next(rate for most, rate in DROPOUT_UP_TO_EPOCHS if epochs <= most))
     rate, warmup_share = RATE_AND_WARMUP[config.optimizer]
@@ -116,11 +118,11 @@ def fit(job: Job, layers: Sequence[Layer]) -> Layer:
         "training.warmup_share": warmup_share,
         "training.validate_steps": max(100, 50 * math.ceil(1.1 * steps / validations / 50)),
     }
-    if not (config.time or config.steps or config.epochs):
+    if not (config.time or config.steps or config.epochs or config.flops):
         layer |= {"training.time": DEFAULT_SECONDS} if epochs < DEFAULT_EPOCHS else {"training.epochs": DEFAULT_EPOCHS}
     return layer
 
 
-def _batch_tokens(tokens_seen: float) -> int:
+def batch_tokens_for(tokens_seen: float) -> int:
     """Longer runs bear larger batches, and spend less of their time in the optimiser with them."""
     return min(32_768, max(512, 512 * round(math.sqrt(tokens_seen) / 512)))

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from dragoman.files import write_whole
+from dragoman.model.encoder_decoder import EncoderDecoder
 from dragoman.model.flops import parameter_count
 from dragoman.model.transformer import Transformer
 from dragoman.storage.manifest import MANIFEST, Manifest, TokenizerFile, damaged, read_manifest
@@ -24,7 +25,7 @@ class StoredModel:
     """What a model folder holds, in memory."""
 
     manifest: Manifest
-    network: Transformer
+    network: EncoderDecoder
     source_vocabulary: Vocabulary
     target_vocabulary: Vocabulary
 

@@ -6,6 +6,7 @@ import random
 import unicodedata
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import groupby
 
 from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
 
@@ -44,6 +45,20 @@ class Vocabulary:
     def decode(self, ids: Sequence[int]) -> str:
         text: str = self._pieces.decode(list(ids))
         return text
+
+    def spell(self, ids: Sequence[int]) -> list[str]:
+        """What each id stands for, with any space before it. The bytes of one character read `비(1/3)`, `비(2/3)`..."""
+        tokens: list[str] = []
+        for are_bytes, run in groupby(ids, self._pieces.is_byte):
+            pieces = list(map(self._pieces.id_to_piece, run))
+            if not are_bytes:
+                tokens += [piece.replace(_SPACE_MARK, " ") for piece in pieces]
+                continue
+            for character in bytes(int(piece[1:-1], 16) for piece in pieces).decode(errors="surrogateescape"):
+                size = len(encoded := character.encode(errors="surrogateescape"))
+                parts = [f"{character}({part}/{size})" for part in range(1, size + 1)]
+                tokens += parts if size > 1 else [encoded.decode(errors="replace")]
+        return tokens
 
     @cached_property
     def unspeakable(self) -> list[int]:

@@ -11,8 +11,8 @@ from torch import Tensor
 from dragoman.config import TrainingConfig
 from dragoman.corpus.store import Batch
 from dragoman.hardware import Lanes, has_bfloat16
+from dragoman.model.encoder_decoder import EncoderDecoder
 from dragoman.model.flops import TRAINING_PASSES, product_flops
-from dragoman.model.transformer import Transformer
 from dragoman.storage.tensors import Tensors
 from dragoman.training.kernels import DropoutMasks, Kernels
 from dragoman.training.loss import smoothed_loss
@@ -39,7 +39,7 @@ class _Sums:
 class Learner:
     """A network with its optimisers. Each lane takes some of a step's batches, and then some of the parameters."""
 
-    def __init__(self, network: Transformer, config: TrainingConfig, lanes: Lanes, largest_batch: int) -> None:
+    def __init__(self, network: EncoderDecoder, config: TrainingConfig, lanes: Lanes, largest_batch: int) -> None:
         self._network, self._config, self._lanes = network, config, lanes
         self._names, self._parameters = zip(*network.named_parameters(), strict=True)
         self._device = network.embedding.weight.device

@@ -11,6 +11,7 @@ from pathlib import Path
 from dragoman.corpus.batches import BatchPlan
 from dragoman.errors import DragomanError
 from dragoman.evaluation.examiner import Examiner
+from dragoman.model.transformer import Transformer
 from dragoman.storage.folder import StoredModel, save_model
 from dragoman.storage.tensors import Tensors
 from dragoman.training.averaging import Snapshots
@@ -25,6 +26,10 @@ log = logging.getLogger(__name__)
 MAX_SKIPS_IN_A_ROW = 10
 POINTS_PER_VALIDATION = 20
 DRAW_AFTER_SECONDS = 300  # Drawing takes half a second, so a shorter run draws its curve only when it stops.
+
+
+class DivergenceError(DragomanError):
+    """The run's numbers are no longer finite."""
 
 
 @dataclass(frozen=True)
@@ -94,10 +99,9 @@ class Loop:
         result = self._learner.step(run.clock.steps, self._plan.batches(run.clock.steps), self._rate, cancelled)
         if result is None:
             return None
-        run.clock = Clock(run.clock.steps + 1, time.perf_counter() - zero)
+        run.clock = Clock(run.clock.steps + 1, time.perf_counter() - zero, run.clock.flops + result.flops)
         run.step_seconds += time.perf_counter() - began
         run.target_tokens += result.target_tokens
-        run.flops += result.flops
 
         if math.isnan(result.loss):
             run.skipped_steps += 1
@@ -139,7 +143,10 @@ class Loop:
             raise self._diverged() from error
         if not math.isfinite(scores.perplexity):
             raise self._diverged()
-        validation = Validation(step=run.clock.steps, seconds=run.clock.seconds, averaged=averaged, **vars(scores))
+        step, seconds, flops = run.clock
+        validation = Validation(
+            step=step, seconds=seconds, step_seconds=run.step_seconds, flops=flops, averaged=averaged, **vars(scores)
+        )
         run.validations.append(validation)
         run.validations_since_best += 1
         if validation.beats(run.best):
@@ -178,14 +185,15 @@ class Loop:
         best = {f"best.{name}": tensor for name, tensor in self._best.items()}
         Checkpoint(self._run, self._model.source_vocabulary, self._learner.state() | best).write(self._folder)
         self._snapshots.keep_only(self._steps_to_average())
-        save_model(self._folder, self._model, self._best or self._model.network.state_dict())
+        if isinstance(self._model.network, Transformer):  # A model folder can't describe a study's baselines.
+            save_model(self._folder, self._model, self._best or self._model.network.state_dict())
         write_metrics(self._folder, self._run)
         if draw and can_draw():
             draw_curve(self._folder, self._run)
 
-    def _diverged(self) -> DragomanError:
+    def _diverged(self) -> DivergenceError:
         kept = f" {self._folder} keeps the last good checkpoint, and the best model." if self._run.best else ""
-        return DragomanError(
+        return DivergenceError(
             f"Training has diverged: by step {self._run.clock.steps:,} its numbers are no longer finite.{kept} "
             "Train into another --out with a lower training.learning_rate."
         )

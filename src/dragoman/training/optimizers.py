@@ -111,7 +111,7 @@ def orthogonalize(matrices: Tensor, dtype: torch.dtype) -> Tensor:
 
 def share_out(network: nn.Module, config: TrainingConfig, dtype: torch.dtype, shares: int) -> list[list[Optimizer]]:
     """Optimisers for all of a network's parameters, in `shares` lists of about equal work."""
-    linear = {f"{name}.weight" for name, module in network.named_modules() if isinstance(module, nn.Linear)}
+    tables = {f"{name}.weight" for name, module in network.named_modules() if isinstance(module, nn.Embedding)}
     by_size = sorted(network.state_dict().items(), key=lambda item: (item[1].numel(), item[1].shape), reverse=True)
     muon = config.optimizer == "muon"
     result = []
@@ -119,7 +119,7 @@ def share_out(network: nn.Module, config: TrainingConfig, dtype: torch.dtype, sh
         matrices: dict[torch.Size, Tensors] = defaultdict(dict)
         others: Tensors = {}
         for name, parameter in by_size[share::shares]:
-            (matrices[parameter.shape] if name in linear else others)[name] = parameter
+            (matrices[parameter.shape] if parameter.dim() == 2 and name not in tables else others)[name] = parameter
         optimizers: list[Optimizer] = [
             Muon(group, config.weight_decay, dtype) if muon else Adam(group, config.weight_decay)
             for group in matrices.values()

@@ -41,6 +41,8 @@ class Validation(BaseModel):
 
     step: int
     seconds: float
+    step_seconds: float = 0.0
+    flops: int = 0
     perplexity: float
     bleu: float
     chrf: float
@@ -63,7 +65,6 @@ class Run(_Versioned):
 
     step_seconds: float = 0.0  # The clock's seconds, less validating and saving.
     target_tokens: int = 0
-    flops: int = 0
     skipped_steps: int = 0
 
     recent_losses: list[float] = []  # Of the steps since the last point.

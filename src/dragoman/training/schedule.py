@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 from dragoman.config import Settings, TrainingConfig
 
@@ -12,21 +12,24 @@ class Clock(NamedTuple):
 
     steps: int = 0
     seconds: float = 0.0
+    flops: int = 0
 
 
 @dataclass(frozen=True)
 class Budget:
     amount: float
-    in_seconds: bool  # Otherwise in steps.
+    unit: Literal["steps", "seconds", "flops"]
 
     @classmethod
     def of(cls, config: TrainingConfig, steps_per_epoch: int) -> Self:
         if config.time is not None:
-            return cls(config.time, in_seconds=True)
-        return cls(config.steps or max(1, round((config.epochs or 1) * steps_per_epoch)), in_seconds=False)
+            return cls(config.time, "seconds")
+        if config.flops is not None:
+            return cls(config.flops, "flops")
+        return cls(config.steps or max(1, round((config.epochs or 1) * steps_per_epoch)), "steps")
 
     def spent(self, clock: Clock) -> float:
-        return clock.seconds if self.in_seconds else clock.steps
+        return float(getattr(clock, self.unit))
 
     def left(self, clock: Clock) -> float:
         return max(0.0, self.amount - self.spent(clock))
@@ -37,16 +40,20 @@ def paper_rate(step: int, d_model: int, warmup_steps: int) -> float:
     return math.pow(d_model, -0.5) * min(math.pow(step, -0.5), step * math.pow(warmup_steps, -1.5))
 
 
+def peak_rate(settings: Settings) -> float:
+    config = settings.training
+    return config.learning_rate or paper_rate(config.warmup_steps, settings.model.d_model, config.warmup_steps)
+
+
 def learning_rate(settings: Settings, budget: Budget, start: Clock, now: Clock) -> float:
     """The rate of the next step. `start` is where the present budget took over: zero, unless a run was extended."""
-    config, d_model = settings.training, settings.model.d_model
-    paper_peak = paper_rate(config.warmup_steps, d_model, config.warmup_steps)
-    peak = config.learning_rate or paper_peak
+    config, d_model, peak = settings.training, settings.model.d_model, peak_rate(settings)
     if config.schedule == "inverse_sqrt":
+        paper_peak = paper_rate(config.warmup_steps, d_model, config.warmup_steps)
         return peak / paper_peak * paper_rate(now.steps + 1, d_model, config.warmup_steps)
 
     # Up, level, then down. A step takes the rate at its middle, so that the first and last aren't wasted.
-    half_step = 0.5 * budget.spent(now) / now.steps if now.steps else 0.0 if budget.in_seconds else 0.5
+    half_step = 0.5 * budget.spent(now) / now.steps if now.steps else 0.5 if budget.unit == "steps" else 0.0
     done = min(1.0, (budget.spent(now) + half_step - budget.spent(start)) / budget.left(start))
     risen = done / config.warmup_share if done < config.warmup_share else 1.0
     return peak * min(risen, (1 - done) / config.decay_share)

@@ -1,14 +1,16 @@
 """Decide a run's settings: once at its first launch, and after that only a larger budget."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 
-from dragoman.config import BUDGET_KEYS, Layer, Settings, TrainingConfig, describe_duration, flatten, resolve
+from dragoman.config import BUDGET_KEYS, Layer, Settings, TrainingConfig, describe_duration, flatten, read_toml, resolve
 from dragoman.corpus.cleaning import CleanCorpus
 from dragoman.errors import DragomanError
+from dragoman.files import PathLike, user_path
 from dragoman.hardware import assumed_flops_per_second, lane_count, memory_bytes
 from dragoman.model.flops import parameter_count
 from dragoman.presets import auto, preset_layer
@@ -20,25 +22,35 @@ from dragoman.training.schedule import Budget
 CPU_PASS_TOKENS, ACCELERATOR_PASS_TOKENS = 2048, 6400
 
 
+def user_layers(config: PathLike | None, settings: Mapping[str, Any] | None, **flags: Any) -> list[Layer]:
+    """A command's settings, weakest first. `flags` are those of the training section that have a flag of their own."""
+    return [
+        read_toml(user_path(config)) if config else {},
+        flatten(settings or {}),
+        {f"training.{name}": value for name, value in flags.items() if value is not None},
+    ]
+
+
 def first_launch(
     preset: str, layers: Sequence[Layer], corpus: CleanCorpus, direction: Direction, device: torch.device
 ) -> Launch:
-    chosen = preset_layer(preset)
-    if preset == "auto":
-        job = auto.Job(
-            pairs=len(corpus.train),
-            text_bytes=max(sum(len(pair[side].encode()) for pair in corpus.train) for side in (0, 1)),
-            characters=len(set().union(*(source + target for source, target in corpus.train))),
-            flops_per_second=assumed_flops_per_second(device),
-        )
-        chosen = auto.fit(job, layers)
+    chosen = auto.fit(job_of(corpus, device), layers) if preset == "auto" else preset_layer(preset)
     settings = resolve(chosen, *layers)
     if settings.training.accumulation is None:
-        passes = _accumulation(settings.training.batch_tokens, device)
+        passes = accumulation(settings.training.batch_tokens, device, lane_count(device))
         settings = resolve(chosen, *layers, {"training.accumulation": passes})
     if not any(flatten(settings.model_dump())[key] for key in BUDGET_KEYS):
         raise DragomanError("The run has no budget. Give --time, --steps or --epochs.")
     return Launch(preset=preset, settings=settings, direction=direction, corpus_fingerprint=corpus.fingerprint)
+
+
+def job_of(corpus: CleanCorpus, device: torch.device) -> auto.Job:
+    return auto.Job(
+        pairs=len(corpus.train),
+        text_bytes=max(sum(len(pair[side].encode()) for pair in corpus.train) for side in (0, 1)),
+        characters=len(set().union(*(source + target for source, target in corpus.train))),
+        flops_per_second=assumed_flops_per_second(device),
+    )
 
 
 def check_memory(settings: Settings, vocabulary_size: int, device: torch.device) -> None:
@@ -99,12 +111,14 @@ def refusal(folder: Path, difference: str) -> DragomanError:
 def describe_budget(config: TrainingConfig) -> str:
     if config.time:
         return describe_duration(config.time)
+    if config.flops:
+        return f"{config.flops:.3g} FLOPs"
     amount, unit = (config.steps, "step") if config.steps else (config.epochs, "epoch")
     return f"{amount:,.10g} {unit}{'' if amount == 1 else 's'}"
 
 
-def _accumulation(batch_tokens: int, device: torch.device) -> int:
+def accumulation(batch_tokens: int, device: torch.device, lanes: int) -> int:
     """Passes for each step: a whole number for each lane, unless that would leave them very small."""
-    lanes = max(1, min(lane_count(device), batch_tokens // 256))
+    lanes = max(1, min(lanes, batch_tokens // 256))
     most = CPU_PASS_TOKENS if device.type == "cpu" else ACCELERATOR_PASS_TOKENS
     return lanes * math.ceil(batch_tokens / most / lanes)

@@ -54,7 +54,7 @@ def make_report(
         epochs=run.clock.steps / plan.steps_per_epoch,
         seconds=run.clock.seconds,
         target_tokens_per_second=run.target_tokens_per_second,
-        flops=run.flops,
+        flops=run.clock.flops,
         resumed_from_step=resumed_from,
         skipped_steps=run.skipped_steps,
         pairs_kept=len(plan.pairs) + text.held_out,

@@ -1,40 +1,37 @@
 """From a corpus to a model folder."""
 
 import logging
-import os
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-import torch
-
-from dragoman.config import BUDGET_KEYS, Layer, Settings, flatten, read_toml, resolve
-from dragoman.corpus.batches import BatchPlan
-from dragoman.corpus.cleaning import CleanCorpus, clean_corpus, describe_dropped, nothing_usable
-from dragoman.corpus.locate import locate, locate_for
-from dragoman.corpus.store import cached_store
-from dragoman.errors import DragomanError
+from dragoman.config import BUDGET_KEYS, Layer, resolve
+from dragoman.corpus.cleaning import clean_corpus
+from dragoman.corpus.locate import locate_all, locate_for
 from dragoman.evaluation.examiner import Examiner
 from dragoman.files import PathLike, user_path
 from dragoman.hardware import Lanes, choose_device, keep_freed_memory
 from dragoman.model.flops import parameter_count
-from dragoman.model.transformer import Transformer
 from dragoman.presets import preset_layer, preset_name
-from dragoman.storage.folder import StoredModel, tokenizer_file
-from dragoman.storage.manifest import Direction, Manifest
+from dragoman.storage.manifest import Direction
 from dragoman.text.languages import checked_direction
-from dragoman.text.vocabulary import PAD, Vocabulary, learn_vocabulary
+from dragoman.text.vocabulary import learn_vocabulary
 from dragoman.training.claim import claimed
 from dragoman.training.learner import Learner
 from dragoman.training.loop import Loop, Progress
-from dragoman.training.run import CHECKPOINT, Launch, Run, read_checkpoint
-from dragoman.workflows.launch import check_memory, describe_budget, extend, first_launch, refusal, resumed_settings
+from dragoman.training.run import CHECKPOINT, RESUME, Run, read_checkpoint
+from dragoman.workflows.assembly import new_model, plan_batches
+from dragoman.workflows.launch import (
+    check_memory,
+    describe_budget,
+    extend,
+    first_launch,
+    refusal,
+    resumed_settings,
+    user_layers,
+)
 from dragoman.workflows.report import TrainingReport, make_report, write_card
 
 log = logging.getLogger(__name__)
-
-MIN_SOURCE_LIMIT = 64  # However short the training sentences were, sentences up to this many tokens stay whole.
 
 
 def train(
@@ -64,19 +61,11 @@ def train(
     direction = Direction(source=source, target=target)
     folder, chosen_device = user_path(out), choose_device(device)
     preset = preset and preset_name(preset)
-    flags = {"time": time, "steps": steps, "epochs": epochs, "seed": seed}
-    layers = [
-        read_toml(user_path(config)) if config else {},
-        flatten(settings or {}),
-        {f"training.{name}": value for name, value in flags.items() if value is not None},
-    ]
-    corpora = [corpus] if isinstance(corpus, str | os.PathLike) else corpus
-    if not corpora:
-        raise DragomanError("There is no corpus to train on. Name at least one.")
-    parts = [part for name in corpora for part in locate(name, source, target)]
+    layers = user_layers(config, settings, time=time, steps=steps, epochs=epochs, seed=seed)
+    parts = locate_all(corpus, source, target)
     valid_parts = locate_for("valid", valid, source, target) if valid else None
 
-    with claimed(folder):
+    with claimed(folder, "run", record=CHECKPOINT, private=RESUME):
         checkpoint = read_checkpoint(folder)
         if checkpoint:
             run, vocabulary = checkpoint.run, checkpoint.vocabulary
@@ -92,11 +81,11 @@ def train(
             log.info("Learning the vocabulary.")
             vocabulary = learn_vocabulary([side for pair in text.train for side in pair], asked.vocabulary)
 
-        plan, dropped = _plan_batches(text, vocabulary, asked)
+        plan, dropped = plan_batches(text, vocabulary, asked)
         if asked != run.launch.settings:
             extend(run, asked, plan.steps_per_epoch, folder)
         resumed_from = run.clock.steps
-        model = _new_model(run.launch, vocabulary, plan.longest_source, chosen_device)
+        model = new_model(run.launch, vocabulary, plan.longest_source, chosen_device)
         examiner = Examiner(model, direction, text.valid)
 
         keep_freed_memory()
@@ -116,49 +105,6 @@ def train(
         report = make_report(run, model, plan, text, dropped, resumed_from, folder)
         write_card(folder, run, report)
         return report
-
-
-def _plan_batches(text: CleanCorpus, vocabulary: Vocabulary, settings: Settings) -> tuple[BatchPlan, Counter[str]]:
-    store, config = cached_store(text, vocabulary), settings.training
-    lengths = store.lengths.max(axis=1)
-    pairs = np.flatnonzero(lengths <= settings.corpus.max_tokens)
-    dropped = text.dropped + Counter(too_long=len(store) - len(pairs))
-    if not len(pairs):
-        raise nothing_usable(text.name, dropped)
-    if (longest := lengths[pairs].max()) > config.batch_tokens:
-        raise DragomanError(
-            f"training.batch_tokens is {config.batch_tokens}, and the longest pair has {longest} tokens. "
-            "Raise it, or lower corpus.max_tokens."
-        )
-    accumulation = config.accumulation or 1
-    if longest > (pass_tokens := config.batch_tokens // accumulation):
-        log.warning(
-            f"The longest pair has {longest} tokens, more than the {pass_tokens} of one pass, so steps may exceed "
-            "training.batch_tokens. Lower training.accumulation to prevent that."
-        )
-    log.info(
-        f"Training on {len(pairs):,} pairs and validating on {len(text.valid):,}. "
-        f"Dropped: {describe_dropped(dropped) or 'none'}."
-    )
-    return BatchPlan(store, pairs, config.batch_tokens, accumulation, config.seed), dropped
-
-
-def _new_model(launch: Launch, vocabulary: Vocabulary, longest_source: int, device: torch.device) -> StoredModel:
-    settings = launch.settings
-    manifest = Manifest(
-        model=settings.model,
-        vocabulary_size=len(vocabulary),
-        directions=(launch.direction,),
-        decoding=settings.decoding,
-        max_source_tokens=min(max(longest_source, MIN_SOURCE_LIMIT), settings.corpus.max_tokens),
-        source_tokenizer=tokenizer_file(vocabulary),
-        target_tokenizer=tokenizer_file(vocabulary),
-        corpus_fingerprint=launch.corpus_fingerprint,
-    )
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(settings.training.seed)
-        network = Transformer(settings.model, len(vocabulary), PAD)
-    return StoredModel(manifest, network.to(device), vocabulary, vocabulary)
 
 
 def _announce(run: Run, vocabulary_size: int, where: str, layers: Sequence[Layer]) -> None:

@@ -1,0 +1,1 @@
+"""Where a model looks as it translates: the weights of its three attentions, as numbers, a page or heat maps."""

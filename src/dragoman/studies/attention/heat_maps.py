@@ -1,0 +1,54 @@
+"""A grid of heat maps: a row of them for each layer, and a column for each head."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dragoman.errors import DragomanError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+TOKEN_INCHES = 0.2
+MAX_PIXELS, MAX_DPI, MIN_DPI = 25e6, 130, 50
+
+
+def draw_heat_maps(
+    title: str,
+    queries: list[str],
+    keys: list[str],
+    weights: NDArray[np.float32],
+    layers: Sequence[int],
+    heads: Sequence[int],
+) -> "Figure":
+    from matplotlib.figure import Figure
+
+    label_inches = 0.3 + 0.1 * max(map(len, queries + keys))
+    width = len(heads) * (max(1.3, TOKEN_INCHES * len(keys)) + 0.15) + label_inches + 0.9
+    height = len(layers) * (max(1.3, TOKEN_INCHES * len(queries)) + 0.35) + label_inches + 0.4
+    dpi = min(MAX_DPI, (MAX_PIXELS / width / height) ** 0.5)
+    if dpi < MIN_DPI:
+        raise DragomanError(
+            "So many heat maps of this size can't be read. Choose a --layer or a --head, or write HTML."
+        )
+
+    figure = Figure(figsize=(width, height), dpi=dpi)
+    grid = figure.subplots(len(layers), len(heads), squeeze=False)
+    for (row, column), axes in np.ndenumerate(grid):
+        layer, head = layers[row], heads[column]
+        image = axes.imshow(weights[layer, head], cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
+        axes.set_title(f"Layer {layer + 1}, head {head + 1}", fontsize=9)
+        axes.spines[:].set(visible=True, color="lightgrey")
+        axes.set(xticks=[], yticks=[])
+        if row == len(layers) - 1:
+            axes.set_xticks(range(len(keys)), keys, rotation=90)
+        if column == 0:
+            axes.set_yticks(range(len(queries)), queries)
+        axes.tick_params(length=0, labelsize=9)
+    figure.colorbar(image, ax=grid, shrink=min(1, 3 / height), aspect=25, pad=0.15 / width)
+    figure.suptitle(title)
+    figure.supxlabel("Looked at (keys)", fontsize=9, color="dimgrey")
+    figure.supylabel("Looking (queries)", fontsize=9, color="dimgrey")
+    return figure

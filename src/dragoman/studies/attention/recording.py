@@ -1,0 +1,108 @@
+"""Read the attention weights off a model as it runs."""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+
+from dragoman.decoding.engine import TorchEngine
+from dragoman.decoding.translator import HIT_LIMIT, choose_direction
+from dragoman.errors import DragomanError
+from dragoman.files import PathLike, user_path
+from dragoman.hardware import choose_device
+from dragoman.model.attention import attention_weights
+from dragoman.storage.folder import StoredModel, load_model
+from dragoman.studies.attention.view import Attention
+from dragoman.text.lines import tidy, tidy_source
+from dragoman.text.sentences import segment
+from dragoman.text.vocabulary import END
+
+log = logging.getLogger(__name__)
+
+MAX_TOKENS = 256
+MAX_WEIGHTS = 10_000_000  # A page takes two or three bytes for each.
+
+
+class Recorder(TorchFunctionMode):
+    """The fused kernel never shows its weights. Inside a `with` block, equation 1 runs in its place, and keeps them."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.weights: list[Tensor] = []
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: object, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        if func is not F.scaled_dot_product_attention:
+            return func(*args, **(kwargs or {}))
+        q, k, v, mask = args
+        self.weights.append(attention_weights(q, k, mask))
+        return self.weights[-1] @ v
+
+
+def attention(
+    model: PathLike,
+    text: str,
+    translation: str | None = None,
+    *,
+    source: str | None = None,
+    target: str | None = None,
+    beam: int | None = None,
+    device: str = "auto",
+) -> Attention:
+    """A model's attention as it translates one sentence: into its own best translation, or into the one given."""
+    stored = load_model(user_path(model), choose_device(device))
+    direction = choose_direction(stored.manifest.directions, source, target)
+    source_ids = [*direction.prefix, *stored.source_vocabulary.encode(tidy_source(_checked(text, "text"))), END]
+    _check_size(stored, len(source_ids), 1)
+    sentences = segment(text, direction.source, fits=lambda _: True).sentences
+    if len(sentences) > 1 or len(source_ids) > stored.manifest.max_source_tokens:
+        log.warning("The model reads this text whole, where `translate` would divide it. Give one short sentence.")
+
+    if translation is None:
+        engine = TorchEngine(stored.network, stored.target_vocabulary)
+        ((best,),) = engine.translate([source_ids], stored.manifest.decoding.with_beam(beam))
+        target_ids = [*best.ids, END]
+        if best.hit_limit:
+            log.warning(HIT_LIMIT)
+    else:
+        target_ids = [*stored.target_vocabulary.encode(tidy(_checked(translation, "translation"))), END]
+    _check_size(stored, len(source_ids), len(target_ids))
+
+    with torch.inference_mode(), Recorder() as recorder:
+        stored.network.states(*(torch.tensor([ids], device=choose_device(device)) for ids in (source_ids, target_ids)))
+    weights, encoder = [each[0].cpu() for each in recorder.weights], stored.manifest.model.encoder_layers
+    return Attention(
+        source=tidy_source(text),
+        translation=tidy(stored.target_vocabulary.decode(target_ids[:-1])),
+        source_tokens=stored.source_vocabulary.spell(source_ids),
+        target_tokens=stored.target_vocabulary.spell(target_ids),
+        encoder_self=torch.stack(weights[:encoder]).numpy(),
+        decoder_self=torch.stack(weights[encoder::2]).numpy(),  # Each decoder layer has this, and then the next.
+        cross=torch.stack(weights[encoder + 1 :: 2]).numpy(),
+    )
+
+
+def _checked(text: str, name: str) -> str:
+    if not text.strip():
+        raise DragomanError(f"The {name} is empty. Give a sentence, in quotes.")
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise DragomanError(f"The {name} isn't UTF-8. Set your terminal to UTF-8, or convert the text.") from error
+    return text
+
+
+def _check_size(model: StoredModel, sources: int, targets: int) -> None:
+    shape = model.manifest.model
+    most = min(MAX_TOKENS, shape.learned_positions) if shape.positions == "learned" else MAX_TOKENS
+    for name, tokens in (("text", sources), ("translation", targets)):
+        if tokens > most:
+            raise DragomanError(f"The {name} has {tokens:,} tokens, and {most} can be shown. Give one sentence.")
+    count = shape.heads * (shape.encoder_layers * sources**2 + shape.decoder_layers * targets * (sources + targets))
+    if count > MAX_WEIGHTS:
+        raise DragomanError(f"That makes {count:,} weights, and {MAX_WEIGHTS:,} can be shown. Give a shorter sentence.")

@@ -1,0 +1,79 @@
+"""Gated convolutions, with attention in each decoder layer (as in ConvS2S: Gehring et al., 2017)."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from dragoman.config import ModelConfig
+from dragoman.model.encoder_decoder import EncoderDecoder
+from dragoman.model.positions import Sinusoids
+from dragoman.studies.baselines.memory import Memory
+
+KERNEL = 3
+
+
+def gated_convolution(weights: nn.Linear, x: Tensor) -> Tensor:
+    """`[batch, length + KERNEL - 1, d_model]` to `[batch, length, d_model]`, as one product over the windows."""
+    length = x.shape[1] - KERNEL + 1
+    return F.glu(weights(torch.cat([x[:, start : start + length] for start in range(KERNEL)], dim=-1)))
+
+
+class EncoderBlock(nn.Module):
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(config.d_model)
+        self.convolution = nn.Linear(KERNEL * config.d_model, 2 * config.d_model)
+        self.dropout = nn.Dropout(config.dropout)
+
+    def forward(self, x: Tensor, mask: Tensor) -> Tensor:
+        centred = F.pad(self.norm(x) * mask[..., None], (0, 0, KERNEL // 2, KERNEL // 2))
+        return x + self.dropout(gated_convolution(self.convolution, centred))
+
+
+class DecoderBlock(nn.Module):
+    def __init__(self, config: ModelConfig, index: int) -> None:
+        super().__init__()
+        self.index = index
+        self.norm, self.query_norm = nn.LayerNorm(config.d_model), nn.LayerNorm(config.d_model)
+        self.convolution = nn.Linear(KERNEL * config.d_model, 2 * config.d_model)
+        self.query, self.output = nn.Linear(config.d_model, config.d_model), nn.Linear(config.d_model, config.d_model)
+        self.dropout = nn.Dropout(config.dropout)
+
+    def forward(self, x: Tensor, embedded: Tensor, memory: Memory) -> Tensor:
+        past = memory.layers.get(self.index, x.new_zeros(len(x), KERNEL - 1, x.shape[-1]))
+        so_far = torch.cat([past, self.norm(x)], dim=1)
+        memory.layers[self.index] = so_far[:, 1 - KERNEL :]
+        x = x + self.dropout(gated_convolution(self.convolution, so_far))
+        return x + self.dropout(self.output(memory.attend(self.query(self.query_norm(x)) + embedded)))
+
+
+class GatedConvolutions(EncoderDecoder):
+    """Two blocks have the weights of one of the Transformer's layers, so it has twice as many."""
+
+    def __init__(self, config: ModelConfig, vocabulary_size: int, pad_id: int = 0) -> None:
+        super().__init__(config, vocabulary_size, pad_id)
+        self.positions = Sinusoids(config.d_model)
+        self.dropout = nn.Dropout(config.dropout)
+        self.encoder = nn.ModuleList(EncoderBlock(config) for _ in range(2 * config.encoder_layers))
+        self.decoder = nn.ModuleList(DecoderBlock(config, index) for index in range(2 * config.decoder_layers))
+        self.encoder_norm, self.decoder_norm = nn.LayerNorm(config.d_model), nn.LayerNorm(config.d_model)
+        self.initialize()
+
+    def embed(self, tokens: Tensor, first_position: int = 0) -> Tensor:
+        positions = torch.arange(first_position, first_position + tokens.shape[1], device=tokens.device)
+        return self.dropout(self.scaled_embedding(tokens) + self.positions(positions))
+
+    def start(self, source: Tensor) -> Memory:
+        mask = source != self.pad_id
+        x = embedded = self.embed(source)
+        for block in self.encoder:
+            x = block(x, mask)
+        keys = self.encoder_norm(x)
+        return Memory(keys, keys + embedded, mask)
+
+    def decode(self, tokens: Tensor, memory: Memory) -> Tensor:
+        x = embedded = self.embed(tokens, memory.length)
+        for block in self.decoder:
+            x = block(x, embedded, memory)
+        memory.length += tokens.shape[1]
+        return self.decoder_norm(x)

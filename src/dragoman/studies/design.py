@@ -1,0 +1,116 @@
+"""What a study has to say for itself, and the pieces from which the three make their materials."""
+
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from dragoman.config import Layer, Settings, flatten, resolve
+from dragoman.corpus.cleaning import CleanCorpus, sentence_hash
+from dragoman.corpus.pairs import Pair
+from dragoman.corpus.store import Integers, TokenStore, encode_pairs
+from dragoman.errors import DragomanError, suggest
+from dragoman.presets.auto import Job
+from dragoman.storage.manifest import Direction
+from dragoman.studies.records import Plan
+from dragoman.studies.trials import Group, Material, Outcome, Trial
+from dragoman.text.vocabulary import Vocabulary
+from dragoman.workflows.assembly import plan_batches
+
+log = logging.getLogger(__name__)
+
+MAX_SEEDS = 100
+FEW_VALID_PAIRS = 50  # Where the loop's validation has only to notice divergence.
+
+
+@dataclass(frozen=True)
+class Texts:
+    """A corpus, as a study gets it."""
+
+    corpus: CleanCorpus
+    test: list[Pair]  # Its test part, if it has one.
+    direction: Direction
+    vocabulary: Vocabulary
+
+
+class Study(ABC):
+    """An experiment, with the rows and seeds to run at this launch."""
+
+    name: str
+
+    @abstractmethod
+    def materials(self, texts: Texts, base: Settings) -> dict[str, Material]:
+        """By task."""
+
+    @abstractmethod
+    def trials(self, plan: Plan, done: Mapping[str, Outcome]) -> list[Trial]:
+        """All the runs, made or not, as far as they can be foreseen from those that are `done`."""
+
+    def is_ready(self, trial: Trial, unfinished: Sequence[Trial]) -> bool:
+        return True
+
+    def pairs(self, job: Job, tokens: float) -> int:
+        """How much of the corpus suits runs that each see this many tokens."""
+        return job.pairs
+
+    def recipe(self, tokens: float, given: Layer) -> Layer:
+        """Where the base departs from `auto`, given the user's own settings."""
+        return {}
+
+
+def choose_rows(asked: Sequence[str], known: Sequence[str]) -> list[str]:
+    """Names in any letter case. A letter alone stands for all the rows that it numbers, as `A` does for `A1`."""
+    chosen = set()
+    for name in asked:
+        found = {row for row in known if name.lower() in (row.lower(), row.lower().rstrip("0123456789"))}
+        if not found:
+            raise DragomanError(f"There is no row {name!r}. {suggest(name, known)}")
+        chosen |= found
+    return [row for row in known if row in chosen or not asked]
+
+
+def changed(settings: Settings, changes: Layer) -> Settings:
+    return resolve(flatten(settings.model_dump()), changes)
+
+
+def seeded(settings: Settings, seeds: int) -> list[Settings]:
+    return [changed(settings, {"training.seed": settings.training.seed + index}) for index in range(seeds)]
+
+
+def shuffled(pairs: Sequence[Pair]) -> list[Pair]:
+    """In an order that follows from the sentences alone, with a source's translations side by side."""
+    return sorted(pairs, key=lambda pair: sentence_hash(pair.source))
+
+
+def token_lengths(pairs: Sequence[Pair], vocabulary: Vocabulary) -> Integers:
+    """`[pairs, side]`, END included."""
+    return TokenStore(encode_pairs(pairs, vocabulary, vocabulary)).lengths
+
+
+def scorable(pairs: list[Pair], vocabulary: Vocabulary, base: Settings) -> list[Pair]:
+    """Every row must be scored on the same pairs, and one with learned positions can't take just any length."""
+    fits = token_lengths(pairs, vocabulary).max(axis=1) <= base.corpus.max_tokens
+    if not fits.any():
+        raise DragomanError(f"Every pair to score has over {base.corpus.max_tokens} tokens. Raise corpus.max_tokens.")
+    if not fits.all():
+        log.warning(f"Pairs of over {base.corpus.max_tokens} tokens, which aren't scored: {(~fits).sum():,}.")
+    return [pair for pair, kept in zip(pairs, fits, strict=True) if kept]
+
+
+def length_groups(lengths: Integers, edges: Sequence[int]) -> list[Group]:
+    """A group for the lengths above each edge and up to the next, unless there are none."""
+    found = (np.flatnonzero((low < lengths) & (lengths <= high)) for low, high in pairwise(edges))
+    return [
+        Group(f"{lengths[pairs].min()} to {lengths[pairs].max()}", float(lengths[pairs].mean()), pairs)
+        for pairs in found
+        if len(pairs)
+    ]
+
+
+def material(texts: Texts, base: Settings, valid: list[Pair], test: list[Pair], groups: list[Group]) -> Material:
+    batches, _ = plan_batches(texts.corpus, texts.vocabulary, base)
+    fingerprint = texts.corpus.fingerprint
+    return Material(texts.direction, texts.vocabulary, fingerprint, batches.store, batches.pairs, valid, test, groups)

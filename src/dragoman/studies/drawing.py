@@ -1,0 +1,85 @@
+"""Pictures, with matplotlib. It is an extra, so nothing here imports it before it is needed."""
+
+import io
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from dragoman.errors import DragomanError
+from dragoman.training.curve import can_draw
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+log = logging.getLogger(__name__)
+
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7")  # Okabe and Ito's, which colour-blind readers can tell apart.
+MARKERS = "osD^"
+
+_STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # A dollar sign is a dollar sign.
+    "svg.fonttype": "none",  # Text stays text, which the viewer draws in any script.
+    "svg.hashsalt": "dragoman",  # The same picture is the same file.
+    "font.size": 10,
+    "axes.titlesize": 11,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "grid.alpha": 0.25,
+    "legend.frameon": False,
+    "figure.constrained_layout.use": True,
+}
+
+
+def check_can_draw(purpose: str) -> None:
+    if not can_draw():
+        raise DragomanError(f"{purpose} needs matplotlib, which is the extra `plots`. Run: pip install matplotlib")
+
+
+@contextmanager
+def styled(text: str = "", warn: bool = False) -> Iterator[None]:
+    """Make and render figures inside this block. `text` is what they will show beyond Latin letters."""
+    import matplotlib
+
+    families, lacking = _fonts_for(text)
+    if lacking and warn:
+        log.warning(
+            f"No font on this machine has {' '.join(sorted(lacking)[:8])}, so the picture shows boxes in their place. "
+            "Install one (Noto has every script), or write SVG or HTML, whose text the viewer draws."
+        )
+    with matplotlib.rc_context(_STYLE | {"font.family": [*families, "sans-serif"]}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+def rendered(figure: "Figure", kind: str) -> bytes:
+    file = io.BytesIO()
+    figure.savefig(file, format=kind, metadata={"Date": None, "Creator": None} if kind == "svg" else None)
+    return file.getvalue()
+
+
+def _fonts_for(text: str) -> tuple[list[str], set[str]]:
+    """Installed fonts that cover the text between them, and the characters that none has."""
+    from matplotlib import font_manager
+
+    families: list[str] = []
+    lacking = {character for character in text if character.isprintable()}
+
+    def candidates() -> Iterator[str]:
+        yield font_manager.findfont("DejaVu Sans")
+        # matplotlib's own list is a cache, which misses whatever was installed after its first use.
+        yield from sorted(font_manager.findSystemFonts(), key=lambda path: ("sans" not in path.lower(), path))
+
+    for path in candidates():
+        try:
+            font = font_manager.get_font(path)
+            if not (has := {character for character in lacking if font.get_char_index(ord(character))}) and families:
+                continue
+            font_manager.fontManager.addfont(path)
+        except (OSError, RuntimeError, NotImplementedError):  # A damaged font, or one of bitmaps alone.
+            continue
+        families.append(font.family_name)
+        if not (lacking := lacking - has):
+            break
+    return families, lacking

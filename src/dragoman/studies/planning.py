@@ -1,0 +1,118 @@
+"""Fit a study to its budget: how much of the corpus, what base model, and how many steps."""
+
+import logging
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import torch
+
+from dragoman.config import BUDGET_KEYS, resolve
+from dragoman.corpus.cleaning import CleanCorpus
+from dragoman.corpus.pairs import Pair
+from dragoman.presets import auto, preset_layer
+from dragoman.studies import design
+from dragoman.studies.design import Study, Texts
+from dragoman.studies.records import Plan, Request
+from dragoman.studies.trials import Kind, Material, Pace, Trial
+from dragoman.studies.workers import Workers
+from dragoman.text.vocabulary import Vocabulary, learn_vocabulary
+from dragoman.workflows.launch import accumulation, job_of
+
+NEVER = 10**12  # Steps between validations. The paper's tables are of the last weights, not the best.
+FIRST_GUESS_STEPS, MAX_GUESSES = 1000, 3
+
+
+@dataclass(frozen=True)
+class Planner:
+    study: Study
+    request: Request
+    corpus: CleanCorpus
+    test: list[Pair]
+    device: torch.device
+
+    def materials(self, plan: Plan, vocabulary: Vocabulary) -> dict[str, Material]:
+        texts = Texts(self._sample(plan.pairs), self.test, self.request.direction, vocabulary)
+        return self.study.materials(texts, plan.base)
+
+    def draft(self, steps: int | None = None) -> Plan:
+        """A plan that needs no measuring. It has these steps, or the request's, or else a first guess."""
+        given, preset = self.request.settings, self.request.preset or "auto"
+        own = {key: value for key, value in given.items() if key not in BUDGET_KEYS}
+        job, epochs = job_of(self.corpus, self.device), given.get("training.epochs")
+        steps = steps or given.get("training.steps") or FIRST_GUESS_STEPS
+        tokens = steps * own.get("training.batch_tokens", auto.batch_tokens_for(steps**2))
+        pairs = min(job.pairs, self.request.pairs or job.pairs)
+        if preset == "auto":
+            if epochs:
+                tokens = epochs * job.tokens * pairs / job.pairs
+            elif not self.request.pairs:
+                pairs = self.study.pairs(job, tokens)
+            own = self.study.recipe(tokens, own) | own
+            budget = {"training.epochs": epochs} if epochs else {"training.steps": steps}
+            chosen = auto.fit(job_of(self._sample(pairs), self.device), [own, budget])
+        else:
+            chosen = preset_layer(preset)
+        fixed = {"training.validate_steps": NEVER, "training.average": 1, "training.patience": None}
+        base = resolve(chosen, own, fixed, {"training.steps": steps})
+        passes = base.training.accumulation or accumulation(base.training.batch_tokens, self.device, lanes=1)
+        return Plan(request=self.request, pairs=pairs, base=design.changed(base, {"training.accumulation": passes}))
+
+    def fit(self, workers: Workers) -> tuple[Plan, Vocabulary]:
+        """Turn the budget into steps. A time is the whole study's, so that takes timing each row."""
+        plan = self.draft()
+        for guess in range(1, MAX_GUESSES + 1):
+            lines = [side for pair in self._sample(plan.pairs).train for side in pair]
+            with _quiet():
+                vocabulary = learn_vocabulary(lines, plan.base.vocabulary)
+                materials = self.materials(plan, vocabulary)
+            (pace,) = workers.paces([Trial(name="base", row="base", settings=plan.base)], materials)
+            plan = _with_steps(plan, plan.steps, pace)
+            steps = max(1, round(self._affordable_steps(plan, pace, materials, workers)))
+            if 0.7 < steps / plan.steps < 1.4 or guess == MAX_GUESSES or "training.epochs" in self.request.settings:
+                break
+            # More steps bring larger batches and models, which cost more: go only part of the way.
+            plan = self.draft(math.ceil(math.sqrt(steps * plan.steps)))
+        return _with_steps(plan, steps, pace), vocabulary
+
+    def _sample(self, pairs: int) -> CleanCorpus:
+        whole = self.corpus
+        return whole if pairs >= len(whole.train) else whole.only(design.shuffled(whole.train)[:pairs])
+
+    def _affordable_steps(self, plan: Plan, base: Pace, materials: dict[str, Material], workers: Workers) -> float:
+        budget = resolve({key: value for key, value in self.request.settings.items() if key in BUDGET_KEYS}).training
+        if budget.epochs:
+            return budget.epochs * base.steps_per_epoch
+        if budget.flops:
+            return budget.flops / base.step_flops
+        if not budget.time:
+            return plan.steps
+        trials = self.study.trials(plan, {})
+        paces = measure_paces(trials, materials, workers)
+        scoring = sum(paces[trial.kind].scoring_seconds for trial in trials)
+        training = sum(paces[trial.kind].seconds(trial.settings) for trial in trials) - scoring
+        available = budget.time * min(workers.count, len(trials))
+        return plan.steps * max(available - scoring, available / 4) / training
+
+
+def measure_paces(trials: Sequence[Trial], materials: dict[str, Material], workers: Workers) -> dict[Kind, Pace]:
+    kinds = {trial.kind: trial for trial in trials}
+    return dict(zip(kinds, workers.paces(list(kinds.values()), materials), strict=True))
+
+
+def _with_steps(plan: Plan, steps: int, base: Pace) -> Plan:
+    flops = plan.request.settings.get("training.flops") or float(f"{steps * base.step_flops:.3g}")
+    return plan.model_copy(update={"base": design.changed(plan.base, {"training.steps": steps}), "flops": flops})
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """What is logged about a guess would be wrong, or said again."""
+    logger = logging.getLogger("dragoman")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)

@@ -1,0 +1,94 @@
+"""Section 3.5's guess, which the paper didn't test: that sinusoids carry over to longer sentences."""
+
+import logging
+import random
+import string
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from dragoman.config import Settings, VocabularyConfig
+from dragoman.corpus.cleaning import CleanCorpus
+from dragoman.corpus.pairs import Pair
+from dragoman.errors import DragomanError
+from dragoman.storage.manifest import Direction
+from dragoman.studies import design
+from dragoman.studies.design import FEW_VALID_PAIRS, Study, Texts
+from dragoman.studies.records import Plan
+from dragoman.studies.trials import Material, Outcome, Trial
+from dragoman.text.vocabulary import FIXED_PIECES, learn_vocabulary
+
+log = logging.getLogger(__name__)
+
+POSITIONS = ("sinusoidal", "learned", "relative", "none")
+TASKS = ("corpus", "copy")
+SHORT_SHARE = 0.6  # Of a corpus's pairs, which sets the training limit.
+EDGES = (0, 0.75, 1, 1.15, 1.3, 1.5, 2, 3)  # Of the groups to test on, as multiples of that limit.
+MAX_GROUP, MIN_GROUP = 150, 5  # In pairs.
+COPY_LIMIT, COPY_PAIRS = 20, 60_000
+COPY_SHARE = 0.5  # Of the steps. Copying is soon learned.
+
+
+class Positions(Study):
+    name = "positions"
+
+    def __init__(self, asked: Sequence[str], seeds: int) -> None:
+        self._chosen, self._seeds = design.choose_rows(asked, POSITIONS), seeds
+
+    def materials(self, texts: Texts, base: Settings) -> dict[str, Material]:
+        return {"corpus": short_and_long(texts, base), "copy": short_and_long(copying(), base, COPY_LIMIT)}
+
+    def trials(self, plan: Plan, done: Mapping[str, Outcome]) -> list[Trial]:
+        steps = {"corpus": plan.steps, "copy": max(1, round(COPY_SHARE * plan.steps))}
+        return [
+            Trial(
+                name=f"{task}-{row}-seed{each.training.seed}",
+                row=row,
+                task=task,
+                settings=design.changed(each, {"model.positions": row, "training.steps": steps[task]}),
+            )
+            for each in design.seeded(plan.base, self._seeds)
+            for task in TASKS
+            for row in self._chosen
+        ]
+
+
+def copying() -> Texts:
+    """Lines of random letters, a token each, whose translation is the line itself."""
+    generator = random.Random(0)
+    sizes = (generator.randrange(4, int(EDGES[-1] * COPY_LIMIT)) for _ in range(COPY_PAIRS))
+    lines = list(dict.fromkeys(" ".join(generator.choices(string.ascii_lowercase, k=size)) for size in sizes))
+    pieces = FIXED_PIECES + 1 + 2 * len(string.ascii_lowercase)  # The space, and each letter with one and without.
+    vocabulary = learn_vocabulary(lines[:1000], VocabularyConfig(size=pieces))
+    corpus = CleanCorpus("the copying task", [Pair(line, line) for line in lines], [], 0, Counter(), "")
+    return Texts(corpus, [], Direction(source="zxx", target="zxx"), vocabulary)  # The code for no language.
+
+
+def short_and_long(texts: Texts, base: Settings, limit: int | None = None) -> Material:
+    """Train on the pairs whose longer side is within the limit, and test on others of every length.
+
+    A test set has few long sentences, so the test pairs come from the training files, and are kept out of training.
+    """
+    pairs = design.shuffled(texts.corpus.train)
+    lengths = design.token_lengths(pairs, texts.vocabulary).max(axis=1)
+    limit = min(limit or int(np.quantile(lengths, SHORT_SHARE, method="lower")), base.corpus.max_tokens)
+    edges = [min(int(edge * limit), base.corpus.max_tokens) for edge in EDGES]
+    chosen = []
+    for group in design.length_groups(lengths, edges):
+        spare = len(group.pairs) if group.length > limit else len(group.pairs) // 10
+        if spare >= MIN_GROUP:
+            chosen += group.pairs[: min(spare, MAX_GROUP)].tolist()
+    test = [pairs[index] for index in chosen]
+    held = {pair.source for pair in test}
+    short = [pair for pair, length in zip(pairs, lengths, strict=True) if length <= limit and pair.source not in held]
+    if not (short and chosen and lengths[chosen].min() <= limit < lengths[chosen].max()):
+        raise DragomanError(
+            f"{texts.corpus.name} has too few pairs on one side of {limit} tokens to train on short ones and test on "
+            "longer ones. Give a corpus of some hundreds of pairs or more, of mixed lengths."
+        )
+    log.info(f"For {texts.corpus.name}, the limit is {limit} tokens, and {len(test):,} pairs are kept to test on.")
+    valid = test[:FEW_VALID_PAIRS]
+    texts = replace(texts, corpus=replace(texts.corpus, valid=valid).only(short))
+    return design.material(texts, base, valid, test, design.length_groups(lengths[chosen], edges))

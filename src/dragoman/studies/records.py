@@ -1,0 +1,110 @@
+"""A study's folder: the plan that was frozen at its first launch, and the outcome of each run."""
+
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from dragoman.config import Layer, Record, Settings, explain
+from dragoman.errors import DragomanError
+from dragoman.files import write_whole
+from dragoman.storage.manifest import Direction
+from dragoman.studies.trials import Outcome
+from dragoman.text.vocabulary import Vocabulary
+
+STUDY_VERSION = 1  # Any new field or setting, in a plan or an outcome, needs a new version: readers refuse it.
+PLAN, RUNS, OUTCOME = "study.json", "runs", "outcome.json"
+VOCABULARY = f"{RUNS}/tokenizer.model"
+
+Stored = TypeVar("Stored", bound=BaseModel)
+
+
+class Request(Record):
+    """What a command asked for, less the rows and seeds, which may change from one launch to the next."""
+
+    study: str
+    direction: Direction
+    corpus_fingerprint: str
+    preset: str | None
+    pairs: int | None
+    settings: Layer  # Those that were given, the budget among them.
+
+
+class Plan(Record):
+    version: int = STUDY_VERSION
+    request: Request
+    pairs: int  # How many of the corpus's to use.
+    base: Settings  # Its budget is in steps.
+    flops: float = 1.0  # About what those steps cost, once they have been counted.
+
+    @property
+    def steps(self) -> int:
+        return self.base.training.steps or 1
+
+
+class _Versioned(BaseModel):
+    version: int
+
+
+def read_plan(folder: Path) -> Plan | None:
+    path, remedy = folder / PLAN, "Restore the file, or choose another --out."
+    if not path.exists():
+        return None
+    if _read(path, _Versioned, remedy).version > STUDY_VERSION:
+        raise DragomanError(f"{path} was written by a later Dragoman. Upgrade this one to resume it.")
+    return _read(path, Plan, remedy)
+
+
+def check_resumable(folder: Path, plan: Plan, request: Request) -> None:
+    """A request may leave out what was asked for at first, but not change it."""
+    old, new = _choices(plan.request), _choices(request)
+    if changes := [key for key, value in new.items() if value is not None and value != old.get(key)]:
+        raise refusal(folder, "; ".join(f"{key} = {old.get(key) or 'unset'}, not {new[key]}" for key in changes))
+    if plan.request.corpus_fingerprint != request.corpus_fingerprint:
+        raise refusal(folder, "other training or validation text")
+
+
+def refusal(folder: Path, difference: str) -> DragomanError:
+    return DragomanError(
+        f"The study in {folder} began with {difference}. Repeat its command to resume it, or choose another --out."
+    )
+
+
+def read_outcomes(folder: Path) -> dict[str, Outcome]:
+    paths = sorted(folder.glob(f"{RUNS}/*/{OUTCOME}"))
+    outcomes = (_read(path, Outcome, "Delete its folder, and the run will be made again.") for path in paths)
+    return {outcome.trial.name: outcome for outcome in outcomes}
+
+
+def write_plan(folder: Path, plan: Plan, vocabulary: Vocabulary) -> None:
+    write_whole(folder / VOCABULARY, vocabulary.serialized)
+    write_record(folder / PLAN, plan)
+
+
+def read_vocabulary(folder: Path) -> Vocabulary:
+    try:
+        return Vocabulary((folder / VOCABULARY).read_bytes())
+    except (OSError, RuntimeError) as error:
+        raise DragomanError(f"{folder / VOCABULARY} is missing or damaged. Copy it back from a run.") from error
+
+
+def write_record(path: Path, record: BaseModel) -> None:
+    write_whole(path, record.model_dump_json(indent=1) + "\n")
+
+
+def _choices(request: Request) -> Layer:
+    return (
+        {"study": request.study, "--preset": request.preset, "--pairs": request.pairs}
+        | request.settings
+        | {
+            "--from": request.direction.source,
+            "--to": request.direction.target,
+        }
+    )
+
+
+def _read(path: Path, kind: type[Stored], remedy: str) -> Stored:
+    try:
+        return kind.model_validate_json(path.read_bytes())
+    except ValidationError as error:
+        raise DragomanError(f"{path} is damaged: {explain(error)[:200]}. {remedy}") from error

@@ -1,0 +1,92 @@
+"""What a study found: as tables, as a CSV file of its runs, and as one page with a figure."""
+
+import base64
+import csv
+import io
+from dataclasses import dataclass
+from pathlib import Path
+
+from dragoman.config import flatten
+from dragoman.files import write_whole
+from dragoman.studies import drawing, pages
+from dragoman.studies.architectures import Architectures
+from dragoman.studies.design import Study
+from dragoman.studies.records import Plan
+from dragoman.studies.reports import architectures, positions, variations
+from dragoman.studies.reports.parts import Report, Table
+from dragoman.studies.trials import Material, Outcome
+from dragoman.studies.variations import Variations
+from dragoman.training.schedule import peak_rate
+
+CSV, REPORT, FIGURE = "results.csv", "report.html", "figure.svg"
+
+
+@dataclass(frozen=True)
+class Findings:
+    tables: list[Table]
+    report: Path
+    csv: Path
+
+
+def publish(
+    study: Study, plan: Plan, materials: dict[str, Material], outcomes: list[Outcome], folder: Path
+) -> Findings:
+    """Of all the runs in the folder, whichever launch made them."""
+    outcomes = sorted(outcomes, key=lambda run: (run.trial.row, run.trial.settings.training.seed, run.trial.name))
+    with drawing.styled("".join(outcome.trial.row for outcome in outcomes)):
+        if isinstance(study, Variations):
+            report = variations.report(plan, study.rows(plan.base), outcomes)
+        elif isinstance(study, Architectures):
+            report = architectures.report(plan, outcomes)
+        else:
+            report = positions.report(materials, outcomes)
+        figure = drawing.rendered(report.figure, "svg")
+    settings = flatten(plan.base.model_dump(exclude={"training": {"validate_steps"}}, exclude_none=True))
+    page = pages.render(
+        "report.html",
+        report=report,
+        figure=base64.b64encode(figure).decode(),
+        setting=describe_setting(plan, materials["corpus"]),
+        signature=next((run.scores[0].signature for run in outcomes if run.scores and run.trial.task == "corpus"), ""),
+        settings=settings,
+    )
+    write_whole(folder / CSV, _csv(report, outcomes))
+    write_whole(folder / FIGURE, figure)
+    write_whole(folder / REPORT, page)
+    return Findings(report.tables, folder / REPORT, folder / CSV)
+
+
+def describe_setting(plan: Plan, material: Material) -> str:
+    shape, config, direction = plan.base.model, plan.base.training, plan.request.direction
+    return (
+        f"The base has {shape.encoder_layers}+{shape.decoder_layers} layers, d_model {shape.d_model} and "
+        f"{len(material.vocabulary):,} pieces. It learns {direction.source} to {direction.target} from "
+        f"{len(material.pairs):,} pairs, with {config.optimizer.title()}, in {plan.steps:,} steps of "
+        f"{config.batch_tokens:,} tokens: about {plan.flops:.2g} FLOPs."
+    )
+
+
+def _csv(report: Report, outcomes: list[Outcome]) -> str:
+    """A line for each run and each group of pairs that it was scored on."""
+    lines = []
+    for outcome in outcomes:
+        trial = outcome.trial
+        run = {
+            "row": trial.row,
+            "task": trial.task,
+            "seed": trial.settings.training.seed,
+            "learning_rate": f"{peak_rate(trial.settings):.4g}",
+            "status": "diverged" if outcome.diverged else "tuning" if trial.tuning else "done",
+        } | outcome.model_dump(include={"parameters", "steps", "epochs", "flops", "seconds"})
+        scores = [score.model_dump(exclude={"signature"}) for score in outcome.scores]
+        if trial.tuning and not outcome.diverged:
+            scores = [{"group": "validation", "perplexity": outcome.curve[-1].perplexity}]
+        for score in scores or [{}]:
+            blank = dict.fromkeys(("group", "length", "sentences", "perplexity", "bleu", "chrf"))
+            line = run | blank | score | dict(report.columns.get(trial.row, {}))
+            lines.append({key: round(value, 3) if isinstance(value, float) else value for key, value in line.items()})
+    file = io.StringIO()
+    writer = csv.DictWriter(file, lines[0], lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(lines)
+    return file.getvalue()

@@ -1,0 +1,89 @@
+"""The report of `positions`."""
+
+import statistics
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from dragoman.studies.reports import parts
+from dragoman.studies.reports.parts import SPREAD, Judge, Report, Seeds, Table, spread
+from dragoman.studies.trials import Material, Outcome
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+LABELS = {"sinusoidal": "Sinusoids", "learned": "Learned", "relative": "Relative bias", "none": "No positions"}
+TASKS = {"corpus": "Translation", "copy": "Copying"}
+
+
+def report(materials: Mapping[str, Material], outcomes: list[Outcome]) -> Report:
+    tasks = {task: parts.by_row([run for run in outcomes if run.trial.task == task], LABELS) for task in TASKS}
+    limits = {task: int(material.store.lengths[material.pairs].max()) for task, material in materials.items()}
+    tables = []
+    for task, rows in tasks.items():
+        groups = range(len(parts.groups_of(rows)))
+        tables += [_summary(task, rows, limits[task])]
+        tables += [parts.length_table(f"{TASKS[task]}: BLEU by length", rows, LABELS, groups)]
+    return Report(
+        "Positions, beyond the lengths seen in training",
+        "The paper chose sinusoids because they might carry over to longer sentences (section 3.5), and didn't test "
+        "that. Here each model trains on short pairs alone, and is tested on others of all lengths.",
+        _figure(tasks, limits),
+        "The mean and range of the seeds. No training pair had a side in the grey area.",
+        tables,
+    )
+
+
+def _summary(task: str, rows: Mapping[str, Seeds], limit: int) -> Table:
+    def bleu(seeds: Seeds, longer: bool) -> list[float]:
+        return [
+            statistics.fmean(score.bleu for score in run.scores if (score.length > limit) == longer)
+            for run in seeds.sound
+        ]
+
+    judge = Judge({name: bleu(seeds, longer=True) for name, seeds in rows.items()}, "sinusoidal")
+    return Table(
+        f"{TASKS[task]}, trained on up to {limit} tokens",
+        f"BLEU, averaged over the groups of lengths below. {SPREAD} {judge.rule('BLEU beyond the limit')}",
+        ("Positions", "Seeds", "Within the limit", "Beyond it", "Beyond it, against sinusoids"),
+        [
+            (
+                LABELS[name],
+                seeds.status,
+                spread(bleu(seeds, False), 1),
+                spread(bleu(seeds, True), 1),
+                judge.verdict(name),
+            )
+            for name, seeds in rows.items()
+        ],
+    )
+
+
+def _figure(tasks: Mapping[str, Mapping[str, Seeds]], limits: Mapping[str, int]) -> "Figure":
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import LogLocator, NullFormatter
+
+    figure = Figure(figsize=(11, 6.4))
+    grid = figure.subplots(2, len(tasks), sharex="col")
+    for (task, rows), (above, below) in zip(tasks.items(), grid.T, strict=True):
+        groups = range(len(parts.groups_of(rows)))
+        for name, seeds in rows.items():
+            look = parts.look(list(LABELS).index(name))
+            parts.plot_by_length(above, seeds, "bleu", groups, **look)
+            parts.plot_by_length(below, seeds, "perplexity", groups, **look)
+            if task == "corpus":
+                above.plot([], [], label=LABELS[name], **look)
+        above.set(title=TASKS[task], ylabel="BLEU (higher is better)", ylim=0)
+        below.set(xlabel="Tokens on the longer side", ylabel="Perplexity (lower is better)", yscale="log")
+        below.yaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_formatter=NullFormatter())
+        below.yaxis.set_major_formatter("{x:,.0f}")
+        limit, (left, right) = limits[task], above.get_xlim()
+        for axes in (above, below):
+            axes.axvspan(limit, max(right, limit), color="grey", alpha=0.12, linewidth=0)
+            axes.axvline(limit, color="grey", linestyle="--", linewidth=1)
+            axes.set_xlim(left, max(right, limit))
+            axes.grid()
+        below.annotate(
+            " Training limit", (limit, 0.97), xycoords=below.get_xaxis_transform(), va="top", color="dimgrey"
+        )
+    figure.legend(loc="outside upper center", ncols=4)
+    return figure

@@ -1,0 +1,87 @@
+"""The rows of `variations`: the paper's Table 3 scaled to a base, and users' own."""
+
+import math
+import re
+from pathlib import Path
+from typing import Literal
+
+from pydantic import ValidationError
+
+from dragoman.config import BUDGET_KEYS, Layer, Record, Settings, check_keys, explain, flatten, load_toml
+from dragoman.errors import DragomanError
+from dragoman.studies.design import changed
+
+BASE = "base"
+MAX_OWN_ROWS = 200
+_SHARED_KEYS = (*BUDGET_KEYS, "training.seed", "training.patience", "training.average", "vocabulary.", "corpus.")
+
+
+class Published(Record):
+    perplexity: float
+    bleu: float
+    millions: int | None = None  # Of parameters.
+
+
+class Row(Record):
+    changes: Layer = {}
+    claim: str = ""
+    expect: Literal["better", "worse", "same"] | None = None
+    paper: Published | None = None
+
+
+def papers_rows() -> dict[str, Row]:
+    return _read(Path(__file__).with_name("table3.toml"))
+
+
+def own_rows(path: Path) -> dict[str, Row]:
+    rows = _read(path)
+    if not 1 <= len(rows) <= MAX_OWN_ROWS:
+        raise DragomanError(f"{path} has {len(rows):,} rows. Give it 1 to {MAX_OWN_ROWS}, each under a [name].")
+    taken = {name.lower().rstrip(digits) for name in papers_rows() for digits in ("", "0123456789")}
+    for name, row in rows.items():
+        if not re.fullmatch(r"\w[\w-]{0,39}", name):
+            raise DragomanError(f"{path} has a row named {name!r}. Use up to 40 letters, digits, _ and -.")
+        if name.lower() in taken:
+            raise DragomanError(f"The name of row {name} in {path} is taken, whatever its letter case. Choose another.")
+        if shared := [key for key in row.changes if key.startswith(_SHARED_KEYS)]:
+            raise DragomanError(f"Row {name} of {path} sets {shared[0]}, which all rows must share. Use --set for it.")
+        if not row.changes:
+            raise DragomanError(f"Row {name} of {path} changes nothing. Give it a setting, as in model.heads = 2.")
+        taken.add(name.lower())
+    return rows
+
+
+def scaled(row: Row, base: Settings) -> Row:
+    """One of the paper's rows, with each size in the ratio to our base that it has to the paper's."""
+    ours, papers = flatten(base.model_dump()), flatten(Settings().model_dump())
+    sizes = {key: value for key, value in row.changes.items() if isinstance(value, int)}
+    sizes = {key: max(1, round(value * ours[key] / papers[key])) for key, value in sizes.items()}
+    return row.model_copy(update={"changes": row.changes | sizes})
+
+
+def settings_of(row: Row, base: Settings) -> Settings:
+    """As in the paper, the heads divide d_model among them, and the learning rate goes with 1 / √d_model."""
+    shape = changed(base, row.changes).model
+    implied: Layer = {}
+    if (shape.d_model, shape.heads) != (base.model.d_model, base.model.heads):
+        implied |= dict.fromkeys(("model.d_k", "model.d_v"), max(1, shape.d_model // shape.heads))
+    if rate := base.training.learning_rate:
+        implied["training.learning_rate"] = rate * math.sqrt(base.model.d_model / shape.d_model)
+    return changed(base, implied | row.changes)
+
+
+def _read(path: Path) -> dict[str, Row]:
+    rows = {}
+    for name, table in load_toml(path).items():
+        if not isinstance(table, dict):
+            raise DragomanError(f"{path} sets {name} outside any row. Put it under a [name].")
+        about = {key: table.pop(key) for key in ("claim", "expect", "paper") if key in table}
+        if isinstance(about.get("expect"), str):
+            about["expect"] = about["expect"].strip().lower()
+        changes = flatten(table)
+        check_keys(changes, f" in row {name} of {path}")
+        try:
+            rows[name] = Row(changes=changes, **about)
+        except ValidationError as error:
+            raise DragomanError(f"In row {name} of {path}, {explain(error)}.") from error
+    return rows

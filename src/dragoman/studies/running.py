@@ -1,0 +1,111 @@
+"""Make the runs that a study still lacks, several at a time, and tell how it is going."""
+
+import logging
+import time
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass
+from pathlib import Path
+
+from dragoman.config import describe_duration, flatten
+from dragoman.studies.design import Study
+from dragoman.studies.planning import measure_paces
+from dragoman.studies.records import OUTCOME, RUNS, Plan, read_outcomes, refusal, write_record
+from dragoman.studies.trials import Kind, Material, Outcome, Pace, Trial, discard_checkpoint
+from dragoman.studies.workers import Workers
+from dragoman.training.interrupts import deferred_interrupts
+from dragoman.training.run import read_checkpoint
+from dragoman.training.schedule import Budget
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class StudyProgress:
+    runs_done: int
+    runs: int
+    share_done: float  # Of this launch's work.
+    seconds_left: float
+
+
+class Runner:
+    def __init__(self, study: Study, plan: Plan, materials: dict[str, Material], folder: Path) -> None:
+        self._study, self._plan, self._materials, self._folder = study, plan, materials, folder
+        self.done = read_outcomes(folder)
+        self._trials = study.trials(plan, self.done)
+        self._shares = {trial.name: self._share_stored(trial) for trial in self._trials}
+        self._paces: dict[Kind, Pace] = {}
+
+    def run(self, workers: Workers, report: Callable[[StudyProgress], None]) -> None:
+        """After an interrupt, raise KeyboardInterrupt. The runs in progress save when the workers are closed."""
+        if not self._unfinished():
+            log.info(f"All {len(self._trials)} runs are made already.")
+            return
+        self._paces = measure_paces(self._unfinished(), self._materials, workers)
+        log.info(
+            f"Runs to make: {len(self._unfinished())} of {len(self._trials)}, {workers.count} at a time. "
+            f"That will take about {_roughly(self._seconds_left(workers.count))}."
+        )
+        began, running = time.monotonic(), dict[Future[Outcome], Trial]()
+        with deferred_interrupts() as interrupt:
+            while unfinished := self._unfinished():
+                if interrupt.is_set():
+                    raise KeyboardInterrupt
+                ready = [t for t in unfinished if t not in running.values() and self._study.is_ready(t, unfinished)]
+                for trial in ready[: workers.count - len(running)]:
+                    running[workers.run(trial, self._materials[trial.task], self._place(trial))] = trial
+                for future in wait(running, POLL_SECONDS, FIRST_COMPLETED).done:
+                    del running[future]
+                    self._record(future.result())
+                self._shares |= workers.news()
+                spent, left = time.monotonic() - began, self._seconds_left(workers.count)
+                runs = len(self._trials)
+                report(StudyProgress(runs - len(self._unfinished()), runs, spent / (spent + left), left))
+
+    def _unfinished(self) -> list[Trial]:
+        return [trial for trial in self._trials if trial.name not in self.done]
+
+    def _place(self, trial: Trial) -> Path:
+        return self._folder / RUNS / trial.name
+
+    def _share_stored(self, trial: Trial) -> float:
+        """How much of the trial the folder holds. A row whose settings have changed since then is refused."""
+        if trial.name in self.done:
+            stored, share = self.done[trial.name].trial.settings, 1.0
+        elif checkpoint := read_checkpoint(self._place(trial)):
+            stored = checkpoint.run.launch.settings
+            budget = Budget.of(stored.training, steps_per_epoch=1)
+            share = min(1.0, budget.spent(checkpoint.run.clock) / budget.amount)
+        else:
+            return 0.0
+        old, new = flatten(stored.model_dump()), flatten(trial.settings.model_dump())
+        if changes := [f"{key} = {old[key]}, not {new[key]}" for key in new if old[key] != new[key]]:
+            raise refusal(self._folder, f"a row {trial.row} that has {'; '.join(changes)}")
+        return share
+
+    def _seconds_left(self, workers: int) -> float:
+        def pace_seconds(trial: Trial) -> float:
+            pace, share = self._paces[trial.kind], self._shares.get(trial.name, 0.0)
+            return (1 - share) * pace.seconds(trial.settings) + share * pace.scoring_seconds
+
+        each = [pace_seconds(trial) for trial in self._unfinished()]
+        return max([sum(each) / workers, *each])
+
+    def _record(self, outcome: Outcome) -> None:
+        trial = outcome.trial
+        write_record(self._place(trial) / OUTCOME, outcome)
+        discard_checkpoint(self._place(trial))
+        self.done[trial.name] = outcome
+        self._trials = self._study.trials(self._plan, self.done)
+        if outcome.diverged:
+            log.warning(f"{trial.name} has diverged, by step {outcome.steps:,}.")
+        else:
+            scores = outcome.scores[0] if outcome.scores else outcome.curve[-1]
+            log.info(f"{trial.name}: perplexity {scores.perplexity:,.2f}, BLEU {scores.bleu:.1f}.")
+
+
+def _roughly(seconds: float) -> str:
+    unit = 1 if seconds < 120 else 60
+    return describe_duration(max(1, round(seconds / unit)) * unit)

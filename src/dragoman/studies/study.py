@@ -1,0 +1,137 @@
+"""From a corpus to a study's table and report."""
+
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures.process import BrokenProcessPool
+from typing import Any
+
+from dragoman.config import BUDGET_KEYS, Layer, flatten, merge, resolve
+from dragoman.corpus.cleaning import clean_corpus
+from dragoman.corpus.locate import locate_all, locate_for
+from dragoman.errors import DragomanError, suggest
+from dragoman.files import PathLike, user_path
+from dragoman.hardware import choose_device
+from dragoman.model.flops import parameter_count
+from dragoman.presets import preset_layer, preset_name
+from dragoman.storage.manifest import Direction
+from dragoman.studies import records
+from dragoman.studies.architectures import Architectures
+from dragoman.studies.design import MAX_SEEDS, Study
+from dragoman.studies.drawing import check_can_draw
+from dragoman.studies.planning import Planner
+from dragoman.studies.positions import Positions
+from dragoman.studies.records import Request
+from dragoman.studies.reports import Findings, describe_setting, publish
+from dragoman.studies.rows import own_rows
+from dragoman.studies.running import Runner, StudyProgress
+from dragoman.studies.variations import Variations
+from dragoman.studies.workers import Workers, worker_count
+from dragoman.text.languages import checked_direction
+from dragoman.training.claim import claimed
+from dragoman.workflows.launch import check_memory, user_layers
+
+log = logging.getLogger(__name__)
+
+STUDIES = ("variations", "architectures", "positions")
+DEFAULT_SECONDS = 3600
+
+
+def study(
+    name: str,
+    corpus: PathLike | Sequence[PathLike],
+    *,
+    source: str,
+    target: str,
+    out: PathLike,
+    valid: PathLike | None = None,
+    rows: Sequence[str] = (),
+    add_rows: PathLike | None = None,
+    seeds: int = 2,
+    base_seeds: int | None = None,
+    pairs: int | None = None,
+    preset: str | None = None,
+    config: PathLike | None = None,
+    settings: Mapping[str, Any] | None = None,
+    time: str | float | None = None,
+    steps: int | None = None,
+    epochs: float | None = None,
+    device: str = "auto",
+    progress: Callable[[StudyProgress], None] | None = None,
+) -> Findings:
+    """Run a study into the folder `out`, or resume the one that is there. docs/studies.md describes the arguments.
+
+    Runs are made in new processes, so a script must call this under `if __name__ == "__main__":`.
+    """
+    design = _design(name.lower(), rows, add_rows, seeds, base_seeds)
+    source, target = checked_direction(source, target)
+    folder, chosen_device, preset = user_path(out), choose_device(device), preset and preset_name(preset)
+    if pairs is not None and pairs < 1:
+        raise DragomanError(f"--pairs is {pairs}. Give the number of the corpus's pairs to train on.")
+    layers = user_layers(config, settings, time=time, steps=steps, epochs=epochs)
+    asked = resolve(preset_layer(preset or "auto"), *layers)
+    given = {key: flatten(asked.model_dump())[key] for key in merge(*layers)}
+    parts = locate_all(corpus, source, target)
+    valid_parts = locate_for("valid", valid, source, target) if valid else None
+    check_can_draw("A study's report")
+
+    with claimed(folder, "study", record=records.PLAN, private=records.RUNS):
+        plan = records.read_plan(folder)
+        text = clean_corpus(parts, valid_parts, plan.base.corpus if plan else asked.corpus)
+        test = [pair.tidied() for part in parts if part.role == "test" for pair in part.read()]
+        request = Request(
+            study=design.name,
+            direction=Direction(source=source, target=target),
+            corpus_fingerprint=text.fingerprint,
+            preset=preset,
+            pairs=pairs,
+            settings=given if plan else _with_budget(given, asked.training.steps),
+        )
+        if plan:
+            records.check_resumable(folder, plan, request)
+        planner = Planner(design, plan.request if plan else request, text, test, chosen_device)
+        foreseen = [trial.settings for trial in design.trials(plan or planner.draft(), {})]
+        largest = max(foreseen, key=lambda each: parameter_count(each.model, each.vocabulary.size))
+        check_memory(largest, largest.vocabulary.size, chosen_device)
+        count = worker_count(chosen_device, parameter_count(largest.model, largest.vocabulary.size))
+        try:
+            with Workers(chosen_device, count) as workers:
+                if not plan:
+                    log.info("Timing a few steps, to fit the study to its budget.")
+                    plan, vocabulary = planner.fit(workers)
+                    records.write_plan(folder, plan, vocabulary)
+                materials = planner.materials(plan, records.read_vocabulary(folder))
+                runner = Runner(design, plan, materials, folder)
+                log.info(describe_setting(plan, materials["corpus"]))
+                runner.run(workers, progress or (lambda _: None))
+        except BrokenProcessPool as error:
+            raise DragomanError(
+                "One of the study's processes has died, perhaps for lack of memory. Repeat the command to resume, "
+                "with OMP_NUM_THREADS=1 to make one run at a time."
+            ) from error
+        except KeyboardInterrupt:
+            if plan:
+                log.info("Stopped. The same command resumes the study.")
+            raise
+        return publish(design, plan, materials, list(runner.done.values()), folder)
+
+
+def _design(name: str, rows: Sequence[str], add_rows: PathLike | None, seeds: int, base_seeds: int | None) -> Study:
+    if name not in STUDIES:
+        raise DragomanError(f"There is no study {name!r}. {suggest(name, STUDIES)}")
+    for flag, count in (("--seeds", seeds), ("--base-seeds", base_seeds)):
+        if count is not None and not 1 <= count <= MAX_SEEDS:
+            raise DragomanError(f"{flag} is {count}. It is the number of runs of a row: give 1 to {MAX_SEEDS}.")
+    if name == "variations":
+        return Variations(rows, seeds, base_seeds or seeds, own_rows(user_path(add_rows)) if add_rows else {})
+    if add_rows or base_seeds:
+        raise DragomanError(f"--add-rows and --base-seeds belong to variations. Leave them out of {name}.")
+    return Architectures(rows, seeds) if name == "architectures" else Positions(rows, seeds)
+
+
+def _with_budget(given: Layer, presets_steps: int | None) -> Layer:
+    if any(given.get(key) for key in BUDGET_KEYS):
+        return given
+    if presets_steps:
+        return given | {"training.steps": presets_steps}
+    log.info("No budget was given, so the study has an hour. Choose your own with --time, --steps or --epochs.")
+    return given | {"training.time": DEFAULT_SECONDS}

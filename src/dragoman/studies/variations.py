@@ -1,0 +1,71 @@
+"""Table 3: change one thing at a time, and train for equal steps."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from dragoman.config import Layer, Settings
+from dragoman.errors import DragomanError
+from dragoman.presets.auto import RATE_AND_WARMUP, WEIGHTS_FACTOR, Job, Shape
+from dragoman.studies import design
+from dragoman.studies.design import FEW_VALID_PAIRS, Study, Texts
+from dragoman.studies.records import Plan
+from dragoman.studies.rows import BASE, Row, papers_rows, scaled, settings_of
+from dragoman.studies.trials import Group, Material, Outcome, Trial
+
+# Size helps only a model that has converged, and dropout only one that would overfit. Both show by about ten epochs.
+EPOCHS, MIN_PAIRS = 10, 1000
+SHAPES = (Shape(64, 3, 3), Shape(128, 3, 3), Shape(256, 3, 3), Shape(512, 6, 6))  # Each row scales to whole numbers.
+LARGEST_ROW = 3  # Times the base's weights, about. The budget has to be enough for that too.
+RATE_SHARE = 0.6  # Of auto's learning rate, which post-norm layers don't bear.
+
+
+class Variations(Study):
+    name = "variations"
+
+    def __init__(self, asked: Sequence[str], seeds: int, base_seeds: int, own: Mapping[str, Row]) -> None:
+        self._own, self._seeds, self._base_seeds = own, seeds, base_seeds
+        self._chosen = design.choose_rows([BASE, *asked] if asked else [], [*papers_rows(), *own])
+
+    def rows(self, base: Settings) -> dict[str, Row]:
+        return {name: scaled(row, base) for name, row in papers_rows().items()} | dict(self._own)
+
+    def pairs(self, job: Job, tokens: float) -> int:
+        return min(job.pairs, max(MIN_PAIRS, int(round(job.pairs * tokens / EPOCHS / job.tokens, -2))))
+
+    def recipe(self, tokens: float, given: Layer) -> Layer:
+        """The paper's model in small. The optimiser stays ours: Adam would be far from converged."""
+        fitting = (shape for shape in SHAPES if LARGEST_ROW * shape.weights <= WEIGHTS_FACTOR * math.sqrt(tokens))
+        shape = max(fitting, default=SHAPES[0])
+        rate, warmup_share = RATE_AND_WARMUP[given.get("training.optimizer", "muon")]
+        d_model = given.get("model.d_model", shape.d_model)
+        return {f"model.{name}": size for name, size in shape._asdict().items()} | {
+            "model.heads": 8,
+            "model.norm": "post",
+            "model.dropout": 0.1,
+            "training.label_smoothing": 0.1,
+            "training.learning_rate": round(RATE_SHARE * rate * math.sqrt(128 / d_model), 4),
+            "training.warmup_share": max(0.1, warmup_share),
+        }
+
+    def materials(self, texts: Texts, base: Settings) -> dict[str, Material]:
+        """Like the paper's table, it is scored on the validation set."""
+        valid = design.scorable(texts.corpus.valid, texts.vocabulary, base)
+        length = design.token_lengths(valid, texts.vocabulary)[:, 0].mean()
+        whole = Group("validation", float(length), np.arange(len(valid)))
+        return {"corpus": design.material(texts, base, valid[:FEW_VALID_PAIRS], valid, [whole])}
+
+    def trials(self, plan: Plan, done: Mapping[str, Outcome]) -> list[Trial]:
+        trials, rows = [], self.rows(plan.base)
+        for name in self._chosen:
+            try:
+                settings = settings_of(rows[name], plan.base)
+            except DragomanError as error:
+                raise DragomanError(f"Row {name}: {error}") from error
+            if name in self._own and settings == plan.base:
+                raise DragomanError(f"Row {name} is the same as the base. Give it another value, or take it out.")
+            if name == BASE or settings != plan.base:  # A very small base can leave no room for a row to differ.
+                for each in design.seeded(settings, self._base_seeds if name == BASE else self._seeds):
+                    trials.append(Trial(name=f"{name}-seed{each.training.seed}", row=name, settings=each))
+        return sorted(trials, key=lambda trial: trial.settings.training.seed)

@@ -1,0 +1,28 @@
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+
+@pytest.fixture(scope="session")
+def browser():
+    program = next(filter(None, map(shutil.which, ("chromium", "google-chrome", "chromium-browser"))), None)
+    if not program:
+        pytest.skip("Chromium isn't on the PATH.")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def page(browser):
+    """A page that is offline. A script's error, a dialog or a request for another file fails the test."""
+    context, troubles = browser.new_context(offline=True), []
+    page = context.new_page()
+    page.set_default_timeout(20_000)
+    page.on("pageerror", troubles.append)
+    page.on("dialog", lambda dialog: (troubles.append(dialog), dialog.dismiss()))
+    page.on("console", lambda message: message.type == "error" and troubles.append(message.text))
+    page.on("request", lambda request: request.is_navigation_request() or troubles.append(request.url))
+    yield page
+    context.close()
+    assert not troubles

@@ -1,0 +1,166 @@
+"""Whole studies, in real processes."""
+
+import csv
+import json
+import os
+import signal
+import subprocess
+import time
+
+import pytest
+
+import dragoman
+from dragoman import DragomanError
+from dragoman.storage.tensors import read_tensors
+from dragoman.studies.reports import variations
+from dragoman.studies.variations import Variations
+from tests.studies.records import outcome, plan_of
+from tests.toys import COMMAND, SMALL, as_flags, toy_pairs, write_corpus
+
+ROWS = """
+[wild]
+training.learning_rate = 1e30
+claim = "<b>Faster</b> is <script>alert(1)</script> better"
+expect = "better"
+
+[asleep]
+training.learning_rate = 1e-5
+expect = "better"
+"""
+
+
+@pytest.fixture
+def study(corpus, tmp_path):
+    def study(name, corpus=corpus, out="out", settings=SMALL, **options):
+        options = {"source": "en", "target": "de", "device": "cpu"} | options
+        return dragoman.study(name, corpus, out=tmp_path / out, settings=settings, **options)
+
+    return study
+
+
+def read_csv(path):
+    with path.open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def test_variations_gives_verdicts_survives_divergence_and_adds_rows_later(study, tmp_path, page, caplog):
+    (tmp_path / "rows.toml").write_text(ROWS)
+    options = {"add_rows": tmp_path / "rows.toml", "base_seeds": 3}
+    found = study("variations", rows=["wild", "asleep"], steps=30, **options)
+    assert "Runs to make: 7 of 7" in caplog.text
+    lines = read_csv(found.csv)
+    assert [(line["row"], line["seed"], line["status"], line["verdict"]) for line in lines] == [
+        *(("asleep", seed, "done", "reversed") for seed in "12"),
+        *(("base", seed, "done", "") for seed in "123"),
+        *(("wild", seed, "diverged", "diverged") for seed in "12"),
+    ]
+    assert {line["steps"] for line in lines if line["status"] == "done"} == {"30"}
+    assert len({line["perplexity"] for line in lines if line["row"] == "base"}) == 3
+
+    page.goto(found.report.as_uri())
+    assert page.locator("img").evaluate("image => image.naturalWidth") > 500
+    assert page.get_by_role("cell", name="<b>Faster</b> is <script>alert(1)</script> better").count() == 1
+    assert page.get_by_role("cell", name="2 of 2 diverged").count() == 1
+
+    again = read_csv(study("variations", rows=["E"]).csv)
+    assert "Runs to make: 2 of 4" in caplog.text
+    assert [line["paper_perplexity"] for line in again if line["row"] == "E"] == ["4.92", "4.92"]
+    assert [line["perplexity"] for line in again if line["row"] != "E"] == [line["perplexity"] for line in lines]
+    assert dragoman.Translator.load(tmp_path / "out" / "runs" / "E-seed2").translate("The dog sleeps.")
+
+    (tmp_path / "rows.toml").write_text(ROWS.replace("1e-5", "1e-4"))
+    with pytest.raises(DragomanError, match=r"a row asleep that has training.learning_rate = 1e-05, not 0.0001"):
+        study("variations", **options)
+    with pytest.raises(DragomanError, match=r"began with training.steps = 30, not 31"):
+        study("variations", steps=31)
+    with pytest.raises(DragomanError, match="began with study = variations, not positions"):
+        study("positions")
+    with pytest.raises(DragomanError, match="began with other training or validation text"):
+        study("variations", corpus=write_corpus(tmp_path / "other", toy_pairs()[1:]))
+
+
+def test_architectures_spend_equal_flops_and_are_scored_on_the_test_set(study, tmp_path):
+    for name, pairs in (("train", toy_pairs()[60:]), ("valid", toy_pairs()[:20]), ("test", toy_pairs()[20:60])):
+        write_corpus(tmp_path / "parts" / name, pairs)
+    found = study("architectures", tmp_path / "parts", epochs=3, seeds=1)
+    lines = read_csv(found.csv)
+    finals = {line["row"]: line for line in lines if line["group"] == "test"}
+    assert set(finals) == {"transformer", "lstm", "lstm-attention", "convolutional"}
+    budget = json.loads((tmp_path / "out" / "study.json").read_text())["flops"]
+    for row, final in finals.items():
+        assert budget <= int(final["flops"]) < budget * (1 + 1.3 / int(final["steps"]))
+        tuning = [line for line in lines if (line["row"], line["status"]) == (row, "tuning")]
+        assert final["learning_rate"] == min(tuning, key=lambda line: float(line["perplexity"]))["learning_rate"]
+        groups = [line for line in lines if line["row"] == row and " to " in line["group"]]
+        assert sum(int(line["sentences"]) for line in groups) == int(final["sentences"]) == 40
+    assert [row[-1] for row in found.tables[0].rows] == ["", *3 * ["needs two seeds"]]
+
+
+def test_positions_fits_a_time_and_reports_both_tasks(cli, corpus, tmp_path):
+    options = "--rows", "None,relative", "--seeds", 1, "--time", "3s", "--device", "cpu", *as_flags(SMALL)
+    result = cli("study", "positions", corpus, "--from", "en", "--to", "de", "--out", tmp_path / "out", *options)
+    assert result.status == 0
+    assert result.err.index("That will take about") < result.err.index("-seed1: perplexity")
+    assert "Copying, trained on up to 20 tokens" in result.out
+    runs = {(line["task"], line["row"]) for line in read_csv(tmp_path / "out" / "results.csv")}
+    assert runs == {(task, row) for task in ("corpus", "copy") for row in ("none", "relative")}
+    assert "Training limit" in (tmp_path / "out" / "figure.svg").read_text("utf-8")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="It signals a process group, as a terminal does.")
+def test_ctrl_c_saves_the_run_in_progress_and_resuming_changes_no_result(study, corpus, tmp_path):
+    settings = SMALL | {"model.dropout": 0.1, "training.checkpoint_seconds": 0.2}
+    options = ["--from=en", "--to=de", "--rows=base", "--seeds=1", "--steps=150", "--device=cpu", *as_flags(settings)]
+    command = [*COMMAND, "study", "variations", corpus, "--out", tmp_path / "out", *options]
+    run = tmp_path / "out" / "runs" / "base-seed1"
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
+        while process.poll() is None and not (run / "config.json").exists():
+            time.sleep(0.01)
+        with pytest.raises(DragomanError, match="Another study is training"):
+            study("variations")
+        os.killpg(process.pid, signal.SIGINT)
+        messages = process.communicate(timeout=60)[1]
+    assert process.returncode == 130
+    assert "The same command resumes" in messages
+    assert "Traceback" not in messages
+    assert not (run / "outcome.json").exists()
+
+    for out in ("out", "undisturbed"):
+        study("variations", out=out, settings=settings, rows=["base"], seeds=1, steps=150)
+    weights = [(tmp_path / out / "runs/base-seed1/model.safetensors") for out in ("out", "undisturbed")]
+    resumed, undisturbed = (read_tensors(path)[0] for path in weights)
+    assert all(resumed[name].equal(undisturbed[name]) for name in undisturbed)
+
+
+def test_the_claims_table_follows_the_stated_rule():
+    study, plan = Variations(["A1", "A2", "C5", "E"], 2, 2, {}), plan_of({})
+    values = {"base": [9.9, 10.1], "A1": [10.2, 10.4], "A2": [10.1, 10.3], "C5": [11, None], "E": [9.8, 10.0]}
+    outcomes = [outcome(trial, values[trial.row].pop(0)) for trial in study.trials(plan, {})]
+    scores, claims = variations.report(plan, study.rows(plan.base), outcomes).tables
+    assert "here, above 0.28" in claims.note
+    assert [(row[0], *row[2:]) for row in claims.rows] == [
+        ("A1", "+0.30", "holds"),
+        ("A2", "+0.20", "within noise"),
+        ("C5", "+1.00", "reversed"),
+        ("E", "-0.10", "holds"),
+    ]
+    assert scores.rows[1][:4] == ("A1", "heads 1", "2", "10.30 ± 0.14")
+    assert scores.rows[3][:4] == ("C5", "d_model 1024", "1 of 2 diverged", "11.00")
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "message"),
+    [
+        ("variation", {}, "Did you mean variations"),
+        ("variations", {"seeds": 0}, "--seeds is 0"),
+        ("variations", {"pairs": 0}, "--pairs is 0"),
+        ("variations", {"steps": 5, "time": "1m"}, "Give only one"),
+        ("positions", {"rows": ["rotary"]}, "no row 'rotary'"),
+        ("positions", {"base_seeds": 5}, "belong to variations"),
+        ("positions", {"out": "data"}, "holds toy.de, and no study"),
+    ],
+)
+def test_a_mistake_is_named_before_any_work(study, tmp_path, name, options, message):
+    with pytest.raises(DragomanError, match=message):
+        study(name, **options)
+    assert not (tmp_path / "out").exists()
