@@ -11,7 +11,7 @@ MARKUP = ['</script><img src=x onerror="alert(1)">', " <!--", " {{7*7}}"]
 @pytest.fixture
 def view():
     """Three encoder layers, two decoder layers and four heads, with weights that differ everywhere."""
-    source, target = [" 비가", " 온", "다", *MARKUP, "</s>"], [" It", " rains", "</s>"]
+    source, target = [" 비가", " 온(3/3)", "다", *MARKUP, "</s>"], [" It", " rains", "</s>"]
 
     def weights(layers, queries, keys):
         return np.random.default_rng(layers + len(keys)).dirichlet(np.ones(len(keys)), (layers, 4, len(queries)))
@@ -33,7 +33,13 @@ def assert_shows(page, side, expected):
 
 
 def test_tokens_read_as_text_and_markup_stays_text(opened, view):
-    assert opened.locator("#keys bdi").all_text_contents() == ["비가", "온", "·다", *map(str.strip, MARKUP), "</s>"]
+    assert opened.locator("#keys bdi").all_text_contents() == [
+        "비가",
+        "온(3/3)",
+        "·다",
+        *map(str.strip, MARKUP),
+        "</s>",
+    ]
     assert view.source in opened.locator("h1").text_content()
     assert not opened.locator("img").count()
 
@@ -51,6 +57,7 @@ def test_pointing_at_a_token_shows_its_weights_in_the_chosen_kind_layer_and_head
     opened.locator("#keys button").nth(0).hover()
     assert_shows(opened, "queries", view.encoder_self[2, 1, :, 0])
 
+    opened.mouse.move(0, 0)
     opened.get_by_label("Kind").select_option("decoder_self")  # It has no third layer.
     opened.locator("#queries button").nth(2).focus()
     assert opened.locator("#keys bdi").all_text_contents() == ["<start>", "It", "rains"]

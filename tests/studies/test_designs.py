@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -17,7 +18,8 @@ from dragoman.studies.architectures import Architectures
 from dragoman.studies.design import Texts, choose_rows, token_lengths
 from dragoman.studies.planning import Planner
 from dragoman.studies.positions import COPY_LIMIT, Positions
-from dragoman.studies.rows import own_rows, papers_rows
+from dragoman.studies.rows import Row, own_rows, papers_rows
+from dragoman.studies.trials import Pace
 from dragoman.studies.variations import Variations
 from dragoman.text.vocabulary import learn_vocabulary
 from tests.studies.records import DIRECTION, outcome, plan_of, request
@@ -41,7 +43,7 @@ def test_at_full_size_the_rows_are_the_papers():
     assert [shapes[name] for name in ("B1", "B2", "C4", "C5")] == [(8, 16, 64), (8, 32, 64), (8, 32, 32), (8, 128, 128)]
     assert rows["big"].model == resolve(preset_layer("big")).model
     for name, row in papers_rows().items():
-        if row.paper.millions:  # The paper's counts are up to 2 million above what its text gives.
+        if row.paper.millions:  # The paper's counts don't quite follow from its text.
             assert parameter_count(rows[name].model, 37_000) / 1e6 == pytest.approx(row.paper.millions, abs=4.5)
     assert {each.training.steps for each in rows.values()} == {100_000}
 
@@ -63,6 +65,17 @@ def test_a_small_base_scales_every_row_and_the_rate_follows_the_width():
     assert "C2" not in rows_of(plan_of({"model.encoder_layers": 1, "model.decoder_layers": 1}))
 
 
+def test_more_dropout_is_more_whatever_the_base_has():
+    rows = rows_of(plan_of(preset_layer("tiny")))
+    assert [rows[name].model.dropout for name in ("D1", "base", "D2", "big")] == [0, 0.3, 0.4, 0.5]
+
+
+def test_a_row_with_another_optimiser_gets_a_rate_that_suits_it():
+    plan = plan_of({"training.optimizer": "muon", "training.learning_rate": 0.014})
+    config = rows_of(plan, own={"adam": Row(changes={"training.optimizer": "adam"})})["adam"].training
+    assert (config.learning_rate, config.warmup_share) == pytest.approx((0.003, 0.15))
+
+
 def test_more_steps_bring_more_of_the_corpus_and_then_a_larger_base():
     pairs = [pair._replace(source=f"{pair.source} {n}") for n in range(20) for pair in toy_pairs()]
     corpus = CleanCorpus("toy", pairs, pairs[:5], 0, Counter(), "0")
@@ -71,6 +84,20 @@ def test_more_steps_bring_more_of_the_corpus_and_then_a_larger_base():
     assert 1000 == plans[0].pairs < plans[1].pairs < plans[2].pairs == len(pairs)
     assert [plan.base.model.d_model for plan in plans] == [64, 64, 128]
     assert {(plan.base.model.norm, plan.base.model.dropout) for plan in plans} == {("post", 0.1)}
+
+
+@pytest.mark.parametrize("study", [Variations([], 2, 5, {}), Architectures([], 3)], ids=lambda study: study.name)
+@pytest.mark.parametrize("seconds", [600, 36_000])
+def test_a_time_is_shared_out_among_all_the_runs_and_cores(study, seconds):
+    def pace(trial):
+        size = parameter_count(trial.settings.model, 500) * trial.settings.training.batch_tokens
+        return Pace(step_seconds=size / 1e9, step_flops=6 * size, scoring_seconds=2, steps_per_epoch=10)
+
+    workers = SimpleNamespace(count=4, paces=lambda trials, _: list(map(pace, trials)))
+    asked = request().model_copy(update={"settings": {"training.time": seconds}})
+    plan, _ = Planner(study, asked, texts_of(toy_pairs()).corpus, [], torch.device("cpu")).fit(workers)
+    work = sum(pace(trial).seconds(trial.settings) for trial in study.trials(plan, {}))
+    assert work / workers.count == pytest.approx(seconds, rel=0.02)
 
 
 def test_rows_are_chosen_by_name_or_letter_in_any_case():
@@ -159,14 +186,17 @@ def texts_of(pairs):
 
 
 def test_positions_trains_on_short_pairs_and_tests_on_unseen_ones_of_both_kinds():
-    for task, material in Positions([], 1).materials(texts_of(toy_pairs()), plan_of({}).base).items():
+    materials = Positions([], 1).materials(texts_of(toy_pairs()), plan_of({}).base)
+    for task in ("corpus", "copy"):
+        material, control = materials[task], materials[f"{task}-control"]
         limit = material.store.lengths[material.pairs].max()
         lengths = token_lengths(material.test, material.vocabulary).max(axis=1)
         assert lengths.min() <= limit < lengths.max()
         assert all(len(set(lengths[group.pairs] > limit)) == 1 for group in material.groups)
         assert sorted(np.concatenate([group.pairs for group in material.groups])) == list(range(len(lengths)))
-        trained = {material.vocabulary.decode(ids.tolist()) for ids in material.store.batch(material.pairs).source}
-        assert len(trained) == len(material.pairs)
+        assert control.store.lengths[control.pairs].max() > limit
+        trained = {control.vocabulary.decode(ids.tolist()) for ids in control.store.batch(control.pairs).source}
+        assert len(trained) == len(control.pairs)
         assert not trained & {pair.source for pair in material.test}
         if task == "copy":
             assert limit == COPY_LIMIT

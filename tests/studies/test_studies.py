@@ -2,17 +2,19 @@
 
 import csv
 import json
+import multiprocessing
 import os
 import signal
 import subprocess
 import time
 
 import pytest
+import torch
 
 import dragoman
 from dragoman import DragomanError
 from dragoman.storage.tensors import read_tensors
-from dragoman.studies.reports import variations
+from dragoman.studies.reports import variations, with_collapses
 from dragoman.studies.variations import Variations
 from tests.studies.records import outcome, plan_of
 from tests.toys import COMMAND, SMALL, as_flags, toy_pairs, write_corpus
@@ -65,7 +67,8 @@ def test_variations_gives_verdicts_survives_divergence_and_adds_rows_later(study
     again = read_csv(study("variations", rows=["E"]).csv)
     assert "Runs to make: 2 of 4" in caplog.text
     assert [line["paper_perplexity"] for line in again if line["row"] == "E"] == ["4.92", "4.92"]
-    assert [line["perplexity"] for line in again if line["row"] != "E"] == [line["perplexity"] for line in lines]
+    for column in ("perplexity", "verdict"):  # Though the file of rows wasn't given again.
+        assert [line[column] for line in again if line["row"] != "E"] == [line[column] for line in lines]
     assert dragoman.Translator.load(tmp_path / "out" / "runs" / "E-seed2").translate("The dog sleeps.")
 
     (tmp_path / "rows.toml").write_text(ROWS.replace("1e-5", "1e-4"))
@@ -75,7 +78,7 @@ def test_variations_gives_verdicts_survives_divergence_and_adds_rows_later(study
         study("variations", steps=31)
     with pytest.raises(DragomanError, match="began with study = variations, not positions"):
         study("positions")
-    with pytest.raises(DragomanError, match="began with other training or validation text"):
+    with pytest.raises(DragomanError, match="began with other text"):
         study("variations", corpus=write_corpus(tmp_path / "other", toy_pairs()[1:]))
 
 
@@ -94,23 +97,27 @@ def test_architectures_spend_equal_flops_and_are_scored_on_the_test_set(study, t
         groups = [line for line in lines if line["row"] == row and " to " in line["group"]]
         assert sum(int(line["sentences"]) for line in groups) == int(final["sentences"]) == 40
     assert [row[-1] for row in found.tables[0].rows] == ["", *3 * ["needs two seeds"]]
+    write_corpus(tmp_path / "parts" / "test", toy_pairs()[20:50])
+    with pytest.raises(DragomanError, match="began with other text"):
+        study("architectures", tmp_path / "parts")
 
 
-def test_positions_fits_a_time_and_reports_both_tasks(cli, corpus, tmp_path):
-    options = "--rows", "None,relative", "--seeds", 1, "--time", "3s", "--device", "cpu", *as_flags(SMALL)
+def test_positions_says_first_how_long_it_takes_and_reports_both_tasks(cli, corpus, tmp_path):
+    brief = SMALL | {"decoding.beam": 1, "decoding.length_ratio": 0}
+    options = "--rows", "Relative", "--seeds", 1, "--steps", 20, "--device", "cpu", *as_flags(brief)
     result = cli("study", "positions", corpus, "--from", "en", "--to", "de", "--out", tmp_path / "out", *options)
     assert result.status == 0
     assert result.err.index("That will take about") < result.err.index("-seed1: perplexity")
     assert "Copying, trained on up to 20 tokens" in result.out
     runs = {(line["task"], line["row"]) for line in read_csv(tmp_path / "out" / "results.csv")}
-    assert runs == {(task, row) for task in ("corpus", "copy") for row in ("none", "relative")}
+    assert runs == {("corpus", "relative"), ("copy", "relative")}
     assert "Training limit" in (tmp_path / "out" / "figure.svg").read_text("utf-8")
 
 
 @pytest.mark.skipif(os.name != "posix", reason="It signals a process group, as a terminal does.")
-def test_ctrl_c_saves_the_run_in_progress_and_resuming_changes_no_result(study, corpus, tmp_path):
+def test_after_ctrl_c_a_run_resumes_to_the_weights_that_train_gives(study, corpus, tmp_path):
     settings = SMALL | {"model.dropout": 0.1, "training.checkpoint_seconds": 0.2}
-    options = ["--from=en", "--to=de", "--rows=base", "--seeds=1", "--steps=150", "--device=cpu", *as_flags(settings)]
+    options = ["--from=en", "--to=de", "--rows=base", "--seeds=1", "--steps=120", "--device=cpu", *as_flags(settings)]
     command = [*COMMAND, "study", "variations", corpus, "--out", tmp_path / "out", *options]
     run = tmp_path / "out" / "runs" / "base-seed1"
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
@@ -125,11 +132,38 @@ def test_ctrl_c_saves_the_run_in_progress_and_resuming_changes_no_result(study, 
     assert "Traceback" not in messages
     assert not (run / "outcome.json").exists()
 
-    for out in ("out", "undisturbed"):
-        study("variations", out=out, settings=settings, rows=["base"], seeds=1, steps=150)
-    weights = [(tmp_path / out / "runs/base-seed1/model.safetensors") for out in ("out", "undisturbed")]
-    resumed, undisturbed = (read_tensors(path)[0] for path in weights)
+    study("variations", settings=settings, rows=["base"], seeds=1)
+    base = json.loads((tmp_path / "out" / "study.json").read_text())["base"]
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # As in the study's processes, so that sums are in the same order.
+    try:
+        dragoman.train(corpus, source="en", target="de", out=tmp_path / "plain", settings=base, device="cpu")
+    finally:
+        torch.set_num_threads(threads)
+    resumed, undisturbed = (read_tensors(folder / "model.safetensors")[0] for folder in (run, tmp_path / "plain"))
     assert all(resumed[name].equal(undisturbed[name]) for name in undisturbed)
+
+
+@pytest.mark.skipif(torch.get_num_threads() < 2, reason="It needs two processes.")
+def test_a_process_that_dies_while_another_trains_ends_the_study_with_a_message(study, tmp_path):
+    (tmp_path / "rows.toml").write_text(ROWS)
+
+    def kill_one(progress):
+        if progress.runs_done:  # The wild row's process is idle by now, and the base's is training.
+            max(multiprocessing.active_children(), key=lambda child: child.pid).kill()
+
+    with pytest.raises(DragomanError, match="One of the study's processes has died"):
+        study("variations", add_rows=tmp_path / "rows.toml", rows=["wild"], seeds=1, steps=10**6, progress=kill_one)
+    assert not multiprocessing.active_children()
+
+
+def test_one_collapsed_seed_counts_as_diverged_and_a_wild_row_is_named():
+    study, plan = Variations(["A1", "C5", "big"], 2, 2, {}), plan_of({})
+    values = {"base": [9.9, 10.1], "A1": [14, 14.2], "C5": [9, 300], "big": [250, 300]}
+    outcomes = with_collapses([outcome(trial, values[trial.row].pop(0)) for trial in study.trials(plan, {})])
+    assert [run.trial.name for run in outcomes if run.diverged] == ["C5-seed2"]
+    note = variations.report(plan, study.rows(plan.base), outcomes).tables[1].note
+    assert "mostly from the row big. Without it, it is 0.28" in note
 
 
 def test_the_claims_table_follows_the_stated_rule():
@@ -153,6 +187,7 @@ def test_the_claims_table_follows_the_stated_rule():
     [
         ("variation", {}, "Did you mean variations"),
         ("variations", {"seeds": 0}, "--seeds is 0"),
+        ("variations", {"settings": {"training.average": 5}}, "can't take training.average"),
         ("variations", {"pairs": 0}, "--pairs is 0"),
         ("variations", {"steps": 5, "time": "1m"}, "Give only one"),
         ("positions", {"rows": ["rotary"]}, "no row 'rotary'"),

@@ -1,6 +1,7 @@
 """Each fast path of a training step, against plain PyTorch."""
 
 import copy
+import random
 
 import pytest
 import torch
@@ -87,6 +88,7 @@ def test_pooled_dropout_has_the_right_rate_and_scale_and_follows_from_its_seed()
     assert (first + second == 0).float().mean() == pytest.approx(0.25**2, abs=0.01)
     assert torch.equal(twice("a"), twice("a"))
     assert not torch.equal(twice("a"), twice("b"))
+    assert masks.apply(torch.ones(3_000_000), random.Random(0)).mean() == pytest.approx(1, abs=0.01)  # Past the pool.
     dropout.eval()
     assert torch.equal(twice("a")[0], x)
 

@@ -26,7 +26,7 @@ class CleanCorpus:
 
     def only(self, train: list[Pair]) -> "CleanCorpus":
         """The corpus with just these training pairs."""
-        return replace(self, train=train, fingerprint=_fingerprint(train, self.valid))
+        return replace(self, train=train, fingerprint=fingerprint_of(train, self.valid))
 
 
 def clean_corpus(parts: Sequence[Part], valid_parts: Sequence[Part] | None, config: CorpusConfig) -> CleanCorpus:
@@ -59,7 +59,7 @@ def clean_corpus(parts: Sequence[Part], valid_parts: Sequence[Part] | None, conf
     for kind, pairs in (("validation", valid), ("test", _read(part for part in parts if part.role == "test"))):
         if seen := sum(pair.source in sources for pair in pairs):
             log.warning(f"{seen:,} of {len(pairs):,} {kind} sentences are also in the training data.")
-    return CleanCorpus(name, train, valid, 0 if valid_parts else len(valid), dropped, _fingerprint(train, valid))
+    return CleanCorpus(name, train, valid, 0 if valid_parts else len(valid), dropped, fingerprint_of(train, valid))
 
 
 def clean(pairs: Iterable[Pair], config: CorpusConfig) -> tuple[list[Pair], Counter[str]]:
@@ -107,7 +107,7 @@ def _read(parts: Iterable[Part]) -> list[Pair]:
     return [pair.tidied() for part in parts for pair in part.read()]
 
 
-def _fingerprint(*groups: Sequence[Pair]) -> str:
+def fingerprint_of(*groups: Sequence[Pair]) -> str:
     digest = hashlib.sha256()
     for pairs in groups:
         for source, target in pairs:

@@ -47,7 +47,7 @@ class RelativeBias(nn.Module):
     def __init__(self, heads: int, causal: bool) -> None:
         super().__init__()
         self.causal = causal
-        self.table = nn.Embedding(RELATIVE_BUCKETS, heads)
+        self.table = nn.Embedding(RELATIVE_BUCKETS, heads)  # Unit normal: a short run learns less from a small start.
 
     def forward(self, mask: Tensor) -> Tensor:
         """A stack's mask, as numbers to add to its scores `[..., heads, queries, keys]`."""

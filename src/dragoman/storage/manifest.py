@@ -9,7 +9,8 @@ from pydantic import Field, ValidationError
 from dragoman.config import Count, DecodingConfig, ModelConfig, Record, explain
 from dragoman.errors import DragomanError
 
-FORMAT_VERSION = 1  # Any new field, also in ModelConfig or DecodingConfig, needs a new version: readers refuse it.
+# After a release, any new field or value, also in ModelConfig or DecodingConfig, needs a new version.
+FORMAT_VERSION = 1
 MANIFEST = "config.json"
 
 

@@ -21,6 +21,7 @@ LENGTH_QUANTILES = (0.2, 0.4, 0.6, 0.8, 0.93, 1.0)  # The long tail gets a group
 
 class Architectures(Study):
     name = "architectures"
+    uses_test_set = True
 
     def __init__(self, asked: Sequence[str], seeds: int) -> None:
         self._chosen, self._seeds = design.choose_rows(asked, list(ARCHITECTURES)), seeds

@@ -23,6 +23,8 @@ from dragoman.workflows.assembly import plan_batches
 log = logging.getLogger(__name__)
 
 MAX_SEEDS = 100
+# The paper's tables are of the last weights: not the best, and not a mean.
+FIXED: Layer = {"training.validate_steps": 10**12, "training.average": 1, "training.patience": None}
 FEW_VALID_PAIRS = 50  # Where the loop's validation has only to notice divergence.
 
 
@@ -31,7 +33,7 @@ class Texts:
     """A corpus, as a study gets it."""
 
     corpus: CleanCorpus
-    test: list[Pair]  # Its test part, if it has one.
+    test: list[Pair]  # Its test part, if it has one and the study uses it.
     direction: Direction
     vocabulary: Vocabulary
 
@@ -40,6 +42,7 @@ class Study(ABC):
     """An experiment, with the rows and seeds to run at this launch."""
 
     name: str
+    uses_test_set = False
 
     @abstractmethod
     def materials(self, texts: Texts, base: Settings) -> dict[str, Material]:
@@ -70,6 +73,11 @@ def choose_rows(asked: Sequence[str], known: Sequence[str]) -> list[str]:
             raise DragomanError(f"There is no row {name!r}. {suggest(name, known)}")
         chosen |= found
     return [row for row in known if row in chosen or not asked]
+
+
+def check_free(given: Layer) -> None:
+    if fixed := [key for key in FIXED if given.get(key, FIXED[key]) != FIXED[key]]:
+        raise DragomanError(f"A study can't take {fixed[0]}, as it scores each run's last weights. Leave it out.")
 
 
 def changed(settings: Settings, changes: Layer) -> Settings:

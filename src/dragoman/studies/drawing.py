@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7")  # Okabe and Ito's, which colour-blind readers can tell apart.
-MARKERS = "osD^"
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#000000")  # Okabe and Ito's, for colour-blind readers too.
+MARKERS = "osD^x"
 
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # A dollar sign is a dollar sign.

@@ -7,7 +7,8 @@ from typing import Literal
 
 DEVIATIONS = 2
 
-Direction = Literal["better", "worse", "within noise"]
+Expectation = Literal["better", "worse", "same"]
+Finding = Literal["better", "worse", "within noise"]
 
 
 def pooled_deviation(rows: Iterable[Sequence[float]]) -> float | None:
@@ -19,13 +20,13 @@ def pooled_deviation(rows: Iterable[Sequence[float]]) -> float | None:
     return math.sqrt(squares / sum(len(values) - 1 for values in repeated))
 
 
-def direction(gain: float, deviation: float) -> Direction:
+def direction(gain: float, deviation: float) -> Finding:
     if abs(gain) <= DEVIATIONS * deviation:
         return "within noise"
     return "better" if gain > 0 else "worse"
 
 
-def verdict(expected: str | None, found: Direction) -> str:
+def verdict(expected: Expectation | None, found: Finding) -> str:
     """What became of a claim. One of no difference holds when none is found. With no claim, just what was found."""
     if expected == "same":
         return "holds" if found == "within noise" else "reversed"

@@ -20,7 +20,6 @@ from dragoman.studies.workers import Workers
 from dragoman.text.vocabulary import Vocabulary, learn_vocabulary
 from dragoman.workflows.launch import accumulation, job_of
 
-NEVER = 10**12  # Steps between validations. The paper's tables are of the last weights, not the best.
 FIRST_GUESS_STEPS, MAX_GUESSES = 1000, 3
 
 
@@ -54,8 +53,7 @@ class Planner:
             chosen = auto.fit(job_of(self._sample(pairs), self.device), [own, budget])
         else:
             chosen = preset_layer(preset)
-        fixed = {"training.validate_steps": NEVER, "training.average": 1, "training.patience": None}
-        base = resolve(chosen, own, fixed, {"training.steps": steps})
+        base = resolve(chosen, own, design.FIXED, {"training.steps": steps})
         passes = base.training.accumulation or accumulation(base.training.batch_tokens, self.device, lanes=1)
         return Plan(request=self.request, pairs=pairs, base=design.changed(base, {"training.accumulation": passes}))
 

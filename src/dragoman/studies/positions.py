@@ -6,6 +6,7 @@ import string
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -22,7 +23,8 @@ from dragoman.text.vocabulary import FIXED_PIECES, learn_vocabulary
 
 log = logging.getLogger(__name__)
 
-POSITIONS = ("sinusoidal", "learned", "relative", "none")
+CONTROL = "control"  # Sinusoids, trained on every length. Long sentences are harder even for it.
+ROWS = ("sinusoidal", "learned", "relative", "none", CONTROL)
 TASKS = ("corpus", "copy")
 SHORT_SHARE = 0.6  # Of a corpus's pairs, which sets the training limit.
 EDGES = (0, 0.75, 1, 1.15, 1.3, 1.5, 2, 3)  # Of the groups to test on, as multiples of that limit.
@@ -35,10 +37,13 @@ class Positions(Study):
     name = "positions"
 
     def __init__(self, asked: Sequence[str], seeds: int) -> None:
-        self._chosen, self._seeds = design.choose_rows(asked, POSITIONS), seeds
+        self._chosen, self._seeds = design.choose_rows(asked, ROWS), seeds
 
     def materials(self, texts: Texts, base: Settings) -> dict[str, Material]:
-        return {"corpus": short_and_long(texts, base), "copy": short_and_long(copying(), base, COPY_LIMIT)}
+        materials = {}
+        for task, text, limit in zip(TASKS, (texts, copying()), (None, COPY_LIMIT), strict=True):
+            materials[task], materials[f"{task}-{CONTROL}"] = short_and_all(text, base, limit)
+        return materials
 
     def trials(self, plan: Plan, done: Mapping[str, Outcome]) -> list[Trial]:
         steps = {"corpus": plan.steps, "copy": max(1, round(COPY_SHARE * plan.steps))}
@@ -46,8 +51,10 @@ class Positions(Study):
             Trial(
                 name=f"{task}-{row}-seed{each.training.seed}",
                 row=row,
-                task=task,
-                settings=design.changed(each, {"model.positions": row, "training.steps": steps[task]}),
+                task=f"{task}-{CONTROL}" if row == CONTROL else task,
+                settings=design.changed(
+                    each, {"model.positions": ROWS[0] if row == CONTROL else row, "training.steps": steps[task]}
+                ),
             )
             for each in design.seeded(plan.base, self._seeds)
             for task in TASKS
@@ -55,6 +62,7 @@ class Positions(Study):
         ]
 
 
+@cache
 def copying() -> Texts:
     """Lines of random letters, a token each, whose translation is the line itself."""
     generator = random.Random(0)
@@ -66,8 +74,8 @@ def copying() -> Texts:
     return Texts(corpus, [], Direction(source="zxx", target="zxx"), vocabulary)  # The code for no language.
 
 
-def short_and_long(texts: Texts, base: Settings, limit: int | None = None) -> Material:
-    """Train on the pairs whose longer side is within the limit, and test on others of every length.
+def short_and_all(texts: Texts, base: Settings, limit: int | None) -> tuple[Material, Material]:
+    """To train on the pairs whose longer side is within the limit, or on all. Both test on others of every length.
 
     A test set has few long sentences, so the test pairs come from the training files, and are kept out of training.
     """
@@ -77,18 +85,23 @@ def short_and_long(texts: Texts, base: Settings, limit: int | None = None) -> Ma
     edges = [min(int(edge * limit), base.corpus.max_tokens) for edge in EDGES]
     chosen = []
     for group in design.length_groups(lengths, edges):
-        spare = len(group.pairs) if group.length > limit else len(group.pairs) // 10
+        spare = int(len(group.pairs) * (0.75 if group.length > limit else 0.1))  # The control needs some long ones.
         if spare >= MIN_GROUP:
             chosen += group.pairs[: min(spare, MAX_GROUP)].tolist()
     test = [pairs[index] for index in chosen]
     held = {pair.source for pair in test}
-    short = [pair for pair, length in zip(pairs, lengths, strict=True) if length <= limit and pair.source not in held]
-    if not (short and chosen and lengths[chosen].min() <= limit < lengths[chosen].max()):
+    kept = [index for index, pair in enumerate(pairs) if pair.source not in held]
+    short = np.flatnonzero(lengths[kept] <= limit)
+    if not (len(short) and chosen and lengths[chosen].min() <= limit < lengths[chosen].max()):
         raise DragomanError(
             f"{texts.corpus.name} has too few pairs on one side of {limit} tokens to train on short ones and test on "
             "longer ones. Give a corpus of some hundreds of pairs or more, of mixed lengths."
         )
-    log.info(f"For {texts.corpus.name}, the limit is {limit} tokens, and {len(test):,} pairs are kept to test on.")
     valid = test[:FEW_VALID_PAIRS]
-    texts = replace(texts, corpus=replace(texts.corpus, valid=valid).only(short))
-    return design.material(texts, base, valid, test, design.length_groups(lengths[chosen], edges))
+    texts = replace(texts, corpus=replace(texts.corpus, valid=valid).only([pairs[index] for index in kept]))
+    whole = design.material(texts, base, valid, test, design.length_groups(lengths[chosen], edges))
+    log.info(
+        f"Of those in {texts.corpus.name}, all but the control keep to the {len(short):,} pairs of up to {limit} "
+        f"tokens. Another {len(test):,} are held out to test on."
+    )
+    return replace(whole, pairs=short), whole

@@ -1,18 +1,18 @@
 """A study's folder: the plan that was frozen at its first launch, and the outcome of each run."""
 
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from dragoman.config import Layer, Record, Settings, explain
+from dragoman.config import Layer, Record, Settings, describe_duration, explain, flatten
 from dragoman.errors import DragomanError
 from dragoman.files import write_whole
 from dragoman.storage.manifest import Direction
 from dragoman.studies.trials import Outcome
 from dragoman.text.vocabulary import Vocabulary
 
-STUDY_VERSION = 1  # Any new field or setting, in a plan or an outcome, needs a new version: readers refuse it.
+STUDY_VERSION = 1  # After a release, any new field or setting, in a plan or an outcome, needs a new version.
 PLAN, RUNS, OUTCOME = "study.json", "runs", "outcome.json"
 VOCABULARY = f"{RUNS}/tokenizer.model"
 
@@ -57,11 +57,13 @@ def read_plan(folder: Path) -> Plan | None:
 
 def check_resumable(folder: Path, plan: Plan, request: Request) -> None:
     """A request may leave out what was asked for at first, but not change it."""
-    old, new = _choices(plan.request), _choices(request)
-    if changes := [key for key, value in new.items() if value is not None and value != old.get(key)]:
-        raise refusal(folder, "; ".join(f"{key} = {old.get(key) or 'unset'}, not {new[key]}" for key in changes))
+    old = flatten(plan.base.model_dump(exclude={"training": {"steps"}})) | {"--preset": "auto"} | _choices(plan.request)
+    new = _choices(request)
+    if changes := [key for key in new if new[key] != old.get(key)]:
+        differences = (f"{key} = {_shown(key, old.get(key))}, not {_shown(key, new[key])}" for key in changes)
+        raise refusal(folder, "; ".join(differences))
     if plan.request.corpus_fingerprint != request.corpus_fingerprint:
-        raise refusal(folder, "other training or validation text")
+        raise refusal(folder, "other text")
 
 
 def refusal(folder: Path, difference: str) -> DragomanError:
@@ -93,14 +95,13 @@ def write_record(path: Path, record: BaseModel) -> None:
 
 
 def _choices(request: Request) -> Layer:
-    return (
-        {"study": request.study, "--preset": request.preset, "--pairs": request.pairs}
-        | request.settings
-        | {
-            "--from": request.direction.source,
-            "--to": request.direction.target,
-        }
-    )
+    flags = {"study": request.study, "--from": request.direction.source, "--to": request.direction.target}
+    optional = {"--preset": request.preset, "--pairs": request.pairs}
+    return flags | {flag: value for flag, value in optional.items() if value} | request.settings
+
+
+def _shown(key: str, value: Any) -> str:
+    return "none" if value is None else describe_duration(value) if key == "training.time" else str(value)
 
 
 def _read(path: Path, kind: type[Stored], remedy: str) -> Stored:

@@ -3,17 +3,19 @@
 import math
 import re
 from pathlib import Path
-from typing import Literal
 
 from pydantic import ValidationError
 
 from dragoman.config import BUDGET_KEYS, Layer, Record, Settings, check_keys, explain, flatten, load_toml
 from dragoman.errors import DragomanError
-from dragoman.studies.design import changed
+from dragoman.presets.auto import RATE_AND_WARMUP
+from dragoman.studies.design import changed, check_free
+from dragoman.studies.noise import Expectation
+from dragoman.training.schedule import peak_rate
 
 BASE = "base"
 MAX_OWN_ROWS = 200
-_SHARED_KEYS = (*BUDGET_KEYS, "training.seed", "training.patience", "training.average", "vocabulary.", "corpus.")
+_SHARED_KEYS = (*BUDGET_KEYS, "training.seed", "vocabulary.", "corpus.")
 
 
 class Published(Record):
@@ -25,7 +27,7 @@ class Published(Record):
 class Row(Record):
     changes: Layer = {}
     claim: str = ""
-    expect: Literal["better", "worse", "same"] | None = None
+    expect: Expectation | None = None
     paper: Published | None = None
 
 
@@ -45,6 +47,7 @@ def own_rows(path: Path) -> dict[str, Row]:
             raise DragomanError(f"The name of row {name} in {path} is taken, whatever its letter case. Choose another.")
         if shared := [key for key in row.changes if key.startswith(_SHARED_KEYS)]:
             raise DragomanError(f"Row {name} of {path} sets {shared[0]}, which all rows must share. Use --set for it.")
+        check_free(row.changes)
         if not row.changes:
             raise DragomanError(f"Row {name} of {path} changes nothing. Give it a setting, as in model.heads = 2.")
         taken.add(name.lower())
@@ -52,21 +55,33 @@ def own_rows(path: Path) -> dict[str, Row]:
 
 
 def scaled(row: Row, base: Settings) -> Row:
-    """One of the paper's rows, with each size in the ratio to our base that it has to the paper's."""
+    """A row of the paper's, as far from our base as from its own: a size by ratio, and dropout by difference."""
     ours, papers = flatten(base.model_dump()), flatten(Settings().model_dump())
-    sizes = {key: value for key, value in row.changes.items() if isinstance(value, int)}
-    sizes = {key: max(1, round(value * ours[key] / papers[key])) for key, value in sizes.items()}
-    return row.model_copy(update={"changes": row.changes | sizes})
+    changes = dict(row.changes)
+    for key, value in row.changes.items():
+        if isinstance(value, int):
+            changes[key] = max(1, round(value * ours[key] / papers[key]))
+        elif isinstance(value, float) and value:  # None at all stays none at all.
+            changes[key] = round(min(ours[key] + value - papers[key], (1 + ours[key]) / 2), 6)
+    return row.model_copy(update={"changes": changes})
 
 
 def settings_of(row: Row, base: Settings) -> Settings:
-    """As in the paper, the heads divide d_model among them, and the learning rate goes with 1 / √d_model."""
-    shape = changed(base, row.changes).model
+    """As in the paper, the heads divide d_model among them, and the learning rate goes with 1 / √d_model.
+
+    Another optimiser gets a rate and a warm-up that suit it.
+    """
+    plain = changed(base, row.changes)
+    shape, optimizer = plain.model, plain.training.optimizer
     implied: Layer = {}
     if (shape.d_model, shape.heads) != (base.model.d_model, base.model.heads):
         implied |= dict.fromkeys(("model.d_k", "model.d_v"), max(1, shape.d_model // shape.heads))
     if rate := base.training.learning_rate:
         implied["training.learning_rate"] = rate * math.sqrt(base.model.d_model / shape.d_model)
+    if optimizer != base.training.optimizer:
+        (old_rate, _), (new_rate, warmup_share) = RATE_AND_WARMUP[base.training.optimizer], RATE_AND_WARMUP[optimizer]
+        implied["training.learning_rate"] = peak_rate(changed(plain, implied)) * new_rate / old_rate
+        implied["training.warmup_share"] = max(warmup_share, base.training.warmup_share)
     return changed(base, implied | row.changes)
 
 

@@ -101,9 +101,11 @@ class Runner:
         self._trials = self._study.trials(self._plan, self.done)
         if outcome.diverged:
             log.warning(f"{trial.name} has diverged, by step {outcome.steps:,}.")
+        elif trial.tuning:
+            log.info(f"{trial.name}: perplexity {outcome.curve[-1].perplexity:,.2f} (validation).")
         else:
-            scores = outcome.scores[0] if outcome.scores else outcome.curve[-1]
-            log.info(f"{trial.name}: perplexity {scores.perplexity:,.2f}, BLEU {scores.bleu:.1f}.")
+            first = outcome.scores[0]
+            log.info(f"{trial.name}: perplexity {first.perplexity:,.2f}, BLEU {first.bleu:.1f} ({first.group}).")
 
 
 def _roughly(seconds: float) -> str:

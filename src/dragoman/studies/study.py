@@ -6,7 +6,7 @@ from concurrent.futures.process import BrokenProcessPool
 from typing import Any
 
 from dragoman.config import BUDGET_KEYS, Layer, flatten, merge, resolve
-from dragoman.corpus.cleaning import clean_corpus
+from dragoman.corpus.cleaning import clean_corpus, fingerprint_of
 from dragoman.corpus.locate import locate_all, locate_for
 from dragoman.errors import DragomanError, suggest
 from dragoman.files import PathLike, user_path
@@ -16,7 +16,7 @@ from dragoman.presets import preset_layer, preset_name
 from dragoman.storage.manifest import Direction
 from dragoman.studies import records
 from dragoman.studies.architectures import Architectures
-from dragoman.studies.design import MAX_SEEDS, Study
+from dragoman.studies.design import MAX_SEEDS, Study, check_free
 from dragoman.studies.drawing import check_can_draw
 from dragoman.studies.planning import Planner
 from dragoman.studies.positions import Positions
@@ -70,6 +70,7 @@ def study(
     layers = user_layers(config, settings, time=time, steps=steps, epochs=epochs)
     asked = resolve(preset_layer(preset or "auto"), *layers)
     given = {key: flatten(asked.model_dump())[key] for key in merge(*layers)}
+    check_free(given)
     parts = locate_all(corpus, source, target)
     valid_parts = locate_for("valid", valid, source, target) if valid else None
     check_can_draw("A study's report")
@@ -77,11 +78,11 @@ def study(
     with claimed(folder, "study", record=records.PLAN, private=records.RUNS):
         plan = records.read_plan(folder)
         text = clean_corpus(parts, valid_parts, plan.base.corpus if plan else asked.corpus)
-        test = [pair.tidied() for part in parts if part.role == "test" for pair in part.read()]
+        test = [pair.tidied() for part in parts if part.role == "test" and design.uses_test_set for pair in part.read()]
         request = Request(
             study=design.name,
             direction=Direction(source=source, target=target),
-            corpus_fingerprint=text.fingerprint,
+            corpus_fingerprint=fingerprint_of(text.train, text.valid, test) if test else text.fingerprint,
             preset=preset,
             pairs=pairs,
             settings=given if plan else _with_budget(given, asked.training.steps),

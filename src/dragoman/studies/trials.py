@@ -19,6 +19,7 @@ from dragoman.hardware import Lanes
 from dragoman.storage.folder import StoredModel
 from dragoman.storage.manifest import Direction
 from dragoman.studies.baselines import ARCHITECTURES
+from dragoman.studies.noise import Expectation
 from dragoman.text.vocabulary import Vocabulary
 from dragoman.training.learner import Learner
 from dragoman.training.loop import DivergenceError, Loop
@@ -62,6 +63,8 @@ class Trial(Record):
     task: str = "corpus"
     architecture: str = "transformer"
     tuning: bool = False  # It serves to choose a learning rate, and never sees the test pairs.
+    claim: str = ""  # These two are its row's, kept for reports that are made without the file of rows.
+    expect: Expectation | None = None
 
     @property
     def kind(self) -> Kind:

@@ -66,6 +66,7 @@ class Variations(Study):
             if name in self._own and settings == plan.base:
                 raise DragomanError(f"Row {name} is the same as the base. Give it another value, or take it out.")
             if name == BASE or settings != plan.base:  # A very small base can leave no room for a row to differ.
+                about = rows[name].model_dump(include={"claim", "expect"})
                 for each in design.seeded(settings, self._base_seeds if name == BASE else self._seeds):
-                    trials.append(Trial(name=f"{name}-seed{each.training.seed}", row=name, settings=each))
+                    trials.append(Trial(name=f"{name}-seed{each.training.seed}", row=name, settings=each, **about))
         return sorted(trials, key=lambda trial: trial.settings.training.seed)

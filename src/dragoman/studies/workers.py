@@ -10,6 +10,8 @@ import signal
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from multiprocessing.connection import Connection, wait
 from multiprocessing.queues import SimpleQueue
 from multiprocessing.synchronize import Event
 from pathlib import Path
@@ -41,7 +43,8 @@ class Workers:
         self.count, self._device = count, device
         self._stop, self._shares = context.Event(), context.SimpleQueue()
         threads = max(1, torch.get_num_threads() // count)
-        self._pool = ProcessPoolExecutor(count, context, _start, (threads, self._stop, self._shares))
+        their_end, self._lifeline = context.Pipe(duplex=False)  # They end when it closes, as it does if we are killed.
+        self._pool = ProcessPoolExecutor(count, context, _start, (threads, self._stop, self._shares, their_end))
 
     def paces(self, trials: Sequence[Trial], materials: dict[str, Material]) -> list[Pace]:
         futures = [self._submit(measure_pace, trial, materials[trial.task], self._device) for trial in trials]
@@ -70,26 +73,27 @@ class Workers:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        """Runs in progress save first."""
-        self._stop.set()
-        self._pool.shutdown(cancel_futures=True)
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        """Runs in progress save first. But a process that has died may hold a lock that the others would wait for."""
+        with self._lifeline:
+            if not isinstance(error, BrokenProcessPool):
+                self._stop.set()
+                self._pool.shutdown(cancel_futures=True)
+        self._pool.shutdown()
 
 
-def _start(threads: int, stop: Event, shares: "SimpleQueue[tuple[str, float]]") -> None:
+def _start(threads: int, stop: Event, shares: "SimpleQueue[tuple[str, float]]", lifeline: Connection) -> None:
     global _stop, _shares
     _stop, _shares = stop, shares
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     logging.getLogger("dragoman").addHandler(logging.NullHandler())  # The study reports what came of each run.
     torch.set_num_threads(threads)
     keep_freed_memory()
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    threading.Thread(target=_end_with, args=[lifeline], daemon=True).start()
 
 
-def _end_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    parent.join()
+def _end_with(lifeline: Connection) -> None:
+    wait([lifeline])
     os._exit(1)
 
 

@@ -23,8 +23,11 @@ class DropoutMasks:
     def apply(self, x: Tensor, places: random.Random) -> Tensor:
         if not len(self._pool):
             return x
-        start = places.randrange(len(self._pool) - x.numel())
-        return x * self._pool[start : start + x.numel()].view(x.shape)
+        pool = self._pool
+        if len(pool) <= x.numel():  # A study's LSTMs are wider than d_model.
+            pool = pool.repeat(x.numel() // len(pool) + 2)
+        start = places.randrange(len(pool) - x.numel())
+        return x * pool[start : start + x.numel()].view(x.shape)
 
 
 class Kernels(FlopCounter):

@@ -15,7 +15,7 @@ from dragoman.training.schedule import Clock
 
 RESUME = "resume"
 CHECKPOINT = f"{RESUME}/checkpoint.safetensors"
-CHECKPOINT_VERSION = 1  # Any new setting needs a new version: readers refuse it.
+CHECKPOINT_VERSION = 1  # After a release, any new setting needs a new version: readers refuse it.
 
 
 class Launch(Record):

@@ -62,6 +62,8 @@ def attention(
     sentences = segment(text, direction.source, fits=lambda _: True).sentences
     if len(sentences) > 1 or len(source_ids) > stored.manifest.max_source_tokens:
         log.warning("The model reads this text whole, where `translate` would divide it. Give one short sentence.")
+    elif not sentences:
+        log.warning("This text has no letters, so `translate` would pass it through without asking the model.")
 
     if translation is None:
         engine = TorchEngine(stored.network, stored.target_vocabulary)

@@ -2,6 +2,7 @@
 
 import html
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -155,5 +156,5 @@ def _labels(tokens: list[str]) -> list[str]:
     labels = []
     for before, token in zip([" ", *tokens], tokens, strict=False):
         label = "".join(each if each.isprintable() else f"U+{ord(each):04X}" for each in token.strip(" ")) or "␣"
-        labels.append(f"·{label}" if before[-1:].isalnum() and token[:1].isalnum() else label)
+        labels.append(f"·{label}" if re.search(r"\w(\(\d/\d\))?$", before) and token[:1].isalnum() else label)
     return labels

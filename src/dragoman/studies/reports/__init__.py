@@ -19,6 +19,7 @@ from dragoman.studies.variations import Variations
 from dragoman.training.schedule import peak_rate
 
 CSV, REPORT, FIGURE = "results.csv", "report.html", "figure.svg"
+COLLAPSE = 2  # Times the perplexity of the best seed of the same row.
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,9 @@ def publish(
     study: Study, plan: Plan, materials: dict[str, Material], outcomes: list[Outcome], folder: Path
 ) -> Findings:
     """Of all the runs in the folder, whichever launch made them."""
-    outcomes = sorted(outcomes, key=lambda run: (run.trial.row, run.trial.settings.training.seed, run.trial.name))
+    outcomes = sorted(
+        with_collapses(outcomes), key=lambda run: (run.trial.row, run.trial.settings.training.seed, run.trial.name)
+    )
     with drawing.styled("".join(outcome.trial.row for outcome in outcomes)):
         if isinstance(study, Variations):
             report = variations.report(plan, study.rows(plan.base), outcomes)
@@ -56,13 +59,29 @@ def publish(
     return Findings(report.tables, folder / REPORT, folder / CSV)
 
 
+def with_collapses(outcomes: list[Outcome]) -> list[Outcome]:
+    """A run can stay finite and still fail. Left among its row's seeds, it would make all gaps look like noise."""
+
+    def has_collapsed(run: Outcome) -> bool:
+        siblings = (other.scores for other in outcomes if other.trial.kind == run.trial.kind and other.scores)
+        return bool(run.scores) and run.scores[0].perplexity > COLLAPSE * min(each[0].perplexity for each in siblings)
+
+    return [run.model_copy(update={"diverged": True, "scores": []}) if has_collapsed(run) else run for run in outcomes]
+
+
 def describe_setting(plan: Plan, material: Material) -> str:
     shape, config, direction = plan.base.model, plan.base.training, plan.request.direction
+    caution = ""
+    if config.schedule == "inverse_sqrt" and plan.steps < config.warmup_steps:
+        caution = (
+            f" Beware: that is within its warm-up of {config.warmup_steps:,} steps, so it will hardly learn. Give a "
+            "larger budget, or lower training.warmup_steps."
+        )
     return (
         f"The base has {shape.encoder_layers}+{shape.decoder_layers} layers, d_model {shape.d_model} and "
         f"{len(material.vocabulary):,} pieces. It learns {direction.source} to {direction.target} from "
         f"{len(material.pairs):,} pairs, with {config.optimizer.title()}, in {plan.steps:,} steps of "
-        f"{config.batch_tokens:,} tokens: about {plan.flops:.2g} FLOPs."
+        f"{config.batch_tokens:,} tokens: about {plan.flops:.2g} FLOPs.{caution}"
     )
 
 

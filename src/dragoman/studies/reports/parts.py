@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+DOMINANCE = 3  # One row has taken over the noise if it multiplies it by this.
 SPREAD = "A figure is the mean over the seeds, ± their standard deviation."
 
 
@@ -90,7 +91,7 @@ class Judge:
             return None
         return statistics.fmean(self.values[row]) - statistics.fmean(self.values[self.against])
 
-    def verdict(self, row: str, expected: str | None = None) -> str:
+    def verdict(self, row: str, expected: noise.Expectation | None = None) -> str:
         if not self.values[row]:
             return "diverged"
         if row == self.against or (gap := self.gap(row)) is None:
@@ -105,7 +106,14 @@ class Judge:
         )
         if self.deviation is None:
             return f"{rule}. That takes --seeds 2 or more."
-        return f"{rule}: here, above {noise.DEVIATIONS * self.deviation:.2f}."
+        rule += f": here, above {noise.DEVIATIONS * self.deviation:.2f}."
+        wildest = max(self.values, key=lambda row: noise.pooled_deviation([self.values[row]]) or 0)
+        others = noise.pooled_deviation(values for row, values in self.values.items() if row != wildest)
+        if others and self.deviation > DOMINANCE * others:
+            rule += (
+                f" Beware: that is mostly from the row {wildest}. Without it, it is {noise.DEVIATIONS * others:.2f}."
+            )
+        return rule
 
 
 def look(index: int) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import statistics
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from dragoman.studies.positions import CONTROL
 from dragoman.studies.reports import parts
 from dragoman.studies.reports.parts import SPREAD, Judge, Report, Seeds, Table, spread
 from dragoman.studies.trials import Material, Outcome
@@ -11,12 +12,18 @@ from dragoman.studies.trials import Material, Outcome
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-LABELS = {"sinusoidal": "Sinusoids", "learned": "Learned", "relative": "Relative bias", "none": "No positions"}
+LABELS = {
+    "sinusoidal": "Sinusoids",
+    "learned": "Learned",
+    "relative": "Relative bias",
+    "none": "No positions",
+    CONTROL: "Control: all lengths",
+}
 TASKS = {"corpus": "Translation", "copy": "Copying"}
 
 
 def report(materials: Mapping[str, Material], outcomes: list[Outcome]) -> Report:
-    tasks = {task: parts.by_row([run for run in outcomes if run.trial.task == task], LABELS) for task in TASKS}
+    tasks = {task: parts.by_row([run for run in outcomes if run.trial.task.startswith(task)], LABELS) for task in TASKS}
     limits = {task: int(material.store.lengths[material.pairs].max()) for task, material in materials.items()}
     tables = []
     for task, rows in tasks.items():
@@ -26,9 +33,10 @@ def report(materials: Mapping[str, Material], outcomes: list[Outcome]) -> Report
     return Report(
         "Positions, beyond the lengths seen in training",
         "The paper chose sinusoids because they might carry over to longer sentences (section 3.5), and didn't test "
-        "that. Here each model trains on short pairs alone, and is tested on others of all lengths.",
+        "that. Here each model trains on short pairs alone, and is tested on others of all lengths. Long sentences "
+        "are harder anyway: the control, with sinusoids, trains on all lengths to show by how much.",
         _figure(tasks, limits),
-        "The mean and range of the seeds. No training pair had a side in the grey area.",
+        "The mean and range of the seeds. Only the control trained on pairs in the grey area.",
         tables,
     )
 
@@ -85,5 +93,5 @@ def _figure(tasks: Mapping[str, Mapping[str, Seeds]], limits: Mapping[str, int])
         below.annotate(
             " Training limit", (limit, 0.97), xycoords=below.get_xaxis_transform(), va="top", color="dimgrey"
         )
-    figure.legend(loc="outside upper center", ncols=4)
+    figure.legend(loc="outside upper center", ncols=len(LABELS))
     return figure

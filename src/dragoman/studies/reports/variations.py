@@ -18,8 +18,9 @@ if TYPE_CHECKING:
 
 def report(plan: Plan, known: Mapping[str, Row], outcomes: list[Outcome]) -> Report:
     runs = by_row(outcomes, known)
-    rows = {name: known.get(name, Row()) for name in runs}
-    changes = {name: describe_change(plan.base, seeds.runs[0].trial.settings) for name, seeds in runs.items()}
+    firsts = {name: seeds.runs[0].trial for name, seeds in runs.items()}
+    rows = {name: known.get(name, Row(claim=trial.claim, expect=trial.expect)) for name, trial in firsts.items()}
+    changes = {name: describe_change(plan.base, trial.settings) for name, trial in firsts.items()}
     judge = Judge({name: seeds.values("perplexity") for name, seeds in runs.items()}, BASE, lower_is_better=True)
     verdicts = {name: judge.verdict(name, row.expect) for name, row in rows.items()}
     same = [
