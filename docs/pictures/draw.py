@@ -29,7 +29,7 @@ def positions() -> Figure:
     for dimension, colour in zip((6, 14, 24), COLOURS, strict=False):
         some.plot(table[:, dimension], ".-", color=colour, label=f"Dimension {dimension}")
     some.set(title="A row is a wave", xlabel="Position", ylim=(-1.5, 1.1), yticks=(-1, 0, 1))
-    some.legend(ncols=3, loc="lower center", fontsize=9)
+    some.legend(ncols=3, loc="lower center", fontsize=9, columnspacing=1, handlelength=1.2)
     return figure
 
 

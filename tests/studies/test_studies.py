@@ -104,10 +104,11 @@ def test_architectures_spend_equal_flops_and_are_scored_on_the_test_set(study, t
 
 def test_positions_says_first_how_long_it_takes_and_reports_both_tasks(cli, corpus, tmp_path):
     brief = SMALL | {"decoding.beam": 1, "decoding.length_ratio": 0}
-    options = "--rows", "Relative", "--seeds", 1, "--steps", 20, "--device", "cpu", *as_flags(brief)
+    options = "--rows", "Relative", "--seeds", 1, "--steps", 3, "--device", "cpu", *as_flags(brief)
     result = cli("study", "positions", corpus, "--from", "en", "--to", "de", "--out", tmp_path / "out", *options)
     assert result.status == 0
     assert result.err.index("That will take about") < result.err.index("-seed1: perplexity")
+    assert "No run reached 5 BLEU" in result.err
     assert "Copying, trained on up to 20 tokens" in result.out
     runs = {(line["task"], line["row"]) for line in read_csv(tmp_path / "out" / "results.csv")}
     assert runs == {("corpus", "relative"), ("copy", "relative")}

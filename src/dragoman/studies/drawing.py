@@ -2,9 +2,11 @@
 
 import io
 import logging
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dragoman.errors import DragomanError
@@ -69,7 +71,7 @@ def _fonts_for(text: str) -> tuple[list[str], set[str]]:
     def candidates() -> Iterator[str]:
         yield font_manager.findfont("DejaVu Sans")
         # matplotlib's own list is a cache, which misses whatever was installed after its first use.
-        yield from sorted(font_manager.findSystemFonts(), key=lambda path: ("sans" not in path.lower(), path))
+        yield from sorted(font_manager.findSystemFonts(), key=_preference)
 
     for path in candidates():
         try:
@@ -83,3 +85,9 @@ def _fonts_for(text: str) -> tuple[list[str], set[str]]:
         if not (lacking := lacking - has):
             break
     return families, lacking
+
+
+def _preference(path: str) -> tuple[bool, bool, str]:
+    """Plain before bold or slanted, and then sans before serif, as far as a file's name tells."""
+    name = Path(path).name.lower()
+    return bool(re.search("bold|black|medium|light|thin|italic|oblique", name)), "sans" not in name, path

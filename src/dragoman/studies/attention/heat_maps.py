@@ -35,10 +35,11 @@ def draw_heat_maps(
         )
 
     figure = Figure(figsize=(width, height), dpi=dpi)
+    top = float(weights[np.ix_(layers, heads)].max())
     grid = figure.subplots(len(layers), len(heads), squeeze=False)
     for (row, column), axes in np.ndenumerate(grid):
         layer, head = layers[row], heads[column]
-        image = axes.imshow(weights[layer, head], cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
+        image = axes.imshow(weights[layer, head], cmap="Blues", vmin=0, vmax=top, aspect="auto", interpolation="none")
         axes.set_title(f"Layer {layer + 1}, head {head + 1}", fontsize=9)
         axes.spines[:].set(visible=True, color="lightgrey")
         axes.set(xticks=[], yticks=[])

@@ -3,6 +3,7 @@
 import base64
 import csv
 import io
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,8 +19,15 @@ from dragoman.studies.trials import Material, Outcome
 from dragoman.studies.variations import Variations
 from dragoman.training.schedule import peak_rate
 
+log = logging.getLogger(__name__)
+
 CSV, REPORT, FIGURE = "results.csv", "report.html", "figure.svg"
 COLLAPSE = 2  # Times the perplexity of the best seed of the same row.
+LEARNED_BLEU = 5
+HARDLY_LEARNED = (
+    f"No run reached {LEARNED_BLEU} BLEU, so these results say little about models that have learned to translate. "
+    "Give a larger budget or corpus, or choose fewer rows."
+)
 
 
 @dataclass(frozen=True)
@@ -45,12 +53,17 @@ def publish(
             report = positions.report(materials, outcomes)
         figure = drawing.rendered(report.figure, "svg")
     settings = flatten(plan.base.model_dump(exclude={"training": {"validate_steps"}}, exclude_none=True))
+    translating = [run.scores[0] for run in outcomes if run.scores and run.trial.task == "corpus"]
+    caution = HARDLY_LEARNED if all(score.bleu < LEARNED_BLEU for score in translating) else ""
+    if caution:
+        log.warning(caution)
     page = pages.render(
         "report.html",
         report=report,
         figure=base64.b64encode(figure).decode(),
         setting=describe_setting(plan, materials["corpus"]),
-        signature=next((run.scores[0].signature for run in outcomes if run.scores and run.trial.task == "corpus"), ""),
+        caution=caution,
+        signature=translating[0].signature if translating else "",
         settings=settings,
     )
     write_whole(folder / CSV, _csv(report, outcomes))

@@ -90,8 +90,7 @@ def _figure(tasks: Mapping[str, Mapping[str, Seeds]], limits: Mapping[str, int])
             axes.axvline(limit, color="grey", linestyle="--", linewidth=1)
             axes.set_xlim(left, max(right, limit))
             axes.grid()
-        below.annotate(
-            " Training limit", (limit, 0.97), xycoords=below.get_xaxis_transform(), va="top", color="dimgrey"
-        )
+        top = below.get_xaxis_transform()
+        below.annotate("Training limit", (limit, 1), (4, -14), top, "offset points", color="dimgrey")
     figure.legend(loc="outside upper center", ncols=len(LABELS))
     return figure

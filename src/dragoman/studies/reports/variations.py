@@ -33,7 +33,10 @@ def report(plan: Plan, known: Mapping[str, Row], outcomes: list[Outcome]) -> Rep
         f"for {plan.steps:,} steps, or {runs[BASE].mean(lambda run: run.epochs):.1f} epochs. {SPREAD} The paper's "
         "figures are for a far larger model and corpus, so compare the gaps, not the values."
         + (f" At this size these rows equal the base, and weren't run: {', '.join(same)}." if same else ""),
-        ("Row", "Change", "Seeds", "Perplexity", "BLEU", "Parameters", "FLOPs", "Paper: PPL", "BLEU", "Parameters"),
+        (
+            *("Row", "Change", "Seeds", "Perplexity", "BLEU", "Parameters", "FLOPs"),
+            *("Paper's perplexity", "Paper's BLEU", "Paper's size"),
+        ),
         [
             (
                 name,
