@@ -12,7 +12,8 @@ from torch.profiler import profile
 
 from dragoman import Transformer
 from dragoman.corpus.batches import BatchPlan
-from dragoman.hardware import MAX_LANES, Lanes, keep_freed_memory
+from dragoman.hardware import MAX_LANES, Lanes
+from dragoman.machine import keep_freed_memory
 from dragoman.model.flops import product_flops
 from dragoman.presets import preset_layer
 from dragoman.training.learner import Learner

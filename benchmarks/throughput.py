@@ -14,7 +14,8 @@ from steps import RATE, TIMED_STEPS, TINY_IN_FLOAT32, WARM_UP_STEPS, plan_batche
 from dragoman import Transformer
 from dragoman.config import Settings
 from dragoman.corpus.store import Batch
-from dragoman.hardware import MAX_LANES, Lanes, keep_freed_memory
+from dragoman.hardware import MAX_LANES, Lanes
+from dragoman.machine import keep_freed_memory
 from dragoman.training.learner import Learner
 
 

@@ -9,10 +9,12 @@ import torch
 
 from dragoman import ModelConfig, Transformer
 from dragoman.corpus.pairs import Pair
+from dragoman.decoding.rules import Tokens
 from dragoman.text.vocabulary import END, PAD
 
 FORMAT_1 = Path(__file__).parent / "fixtures" / "format-1"
 COMMAND = [sys.executable, "-m", "dragoman"]
+TOKENS = Tokens(start=PAD, end=END, banned=torch.tensor([PAD]), blank=torch.tensor([], dtype=torch.long))
 
 SMALL = {
     "model.d_model": 32,
@@ -72,3 +74,17 @@ def random_ids(*lengths, vocabulary_size=20):
         row[:length] = torch.randint(2, vocabulary_size, (length,))
         row[length - 1] = END
     return ids
+
+
+class Fixed:
+    """A model that gives the same probabilities whatever it reads."""
+
+    def __init__(self, *probabilities):
+        self.log_probs, self.rows = torch.tensor(probabilities).log(), []
+
+    def step(self, tokens):
+        self.rows.append(len(tokens))
+        return self.log_probs.repeat(len(tokens), 1)
+
+    def select(self, rows, sources):
+        pass

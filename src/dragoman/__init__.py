@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from dragoman.studies.study import study
     from dragoman.workflows.compare import compare
     from dragoman.workflows.evaluate import evaluate
+    from dragoman.workflows.export import export
+    from dragoman.workflows.score import score
     from dragoman.workflows.train import train
 
 __all__ = [
@@ -22,6 +24,8 @@ __all__ = [
     "attention",
     "compare",
     "evaluate",
+    "export",
+    "score",
     "study",
     "train",
 ]
@@ -35,6 +39,8 @@ _HOMES = {
     "attention": "studies.attention.recording",
     "compare": "workflows.compare",
     "evaluate": "workflows.evaluate",
+    "export": "workflows.export",
+    "score": "workflows.score",
     "study": "studies.study",
     "train": "workflows.train",
 }

@@ -64,6 +64,13 @@ class ModelConfig(Record):
     learned_positions: Annotated[int, Field(ge=8, le=65_536)] = 512
     norm: Literal["post", "pre"] = "post"
 
+    # Where published models depart from the paper.
+    norm_kind: Literal["layer", "rms"] = "layer"
+    activation: Literal["relu", "swish", "gelu"] = "relu"
+    biases: bool = True
+    output_bias: bool = False
+    start: Literal["zero", "learned"] = "zero"
+
     @model_validator(mode="after")
     def _heads_fit(self) -> Self:
         if self.d_model % self.heads and not {"d_k", "d_v"} <= self.model_fields_set:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib.util import find_spec
 
 
 class DragomanError(Exception):
@@ -13,3 +14,8 @@ def suggest(wrong: str, known: Iterable[str]) -> str:
     known = list(known)
     nearest = get_close_matches(wrong.lower(), known, n=1)
     return f"Did you mean {nearest[0]}?" if nearest else f"Choose from: {', '.join(known)}."
+
+
+def need_extra(purpose: str, extra: str, package: str) -> None:
+    if not find_spec(package):
+        raise DragomanError(f"{purpose} needs {package}, which is in the extra `{extra}`. Run: pip install {package}")

@@ -1,12 +1,15 @@
 """Where files go, and how they get there whole."""
 
+import hashlib
 import os
 import secrets
-from collections.abc import Iterator
+import shutil
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from filelock import FileLock
 from platformdirs import user_cache_path
 
 from dragoman.errors import DragomanError
@@ -40,6 +43,35 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise DragomanError(f"Can't write {path}: {error.strerror}. Choose a writable place with room.") from error
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Fill a folder beside `path` and rename it into place, so that it appears whole or not at all."""
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
+    try:
+        draft.mkdir(parents=True)
+        yield draft
+        if path.is_dir():
+            path.rmdir()  # It fails unless the folder is empty.
+        draft.rename(path)
+    except OSError as error:
+        raise DragomanError(f"Can't write {path}: {error.strerror}. Choose a writable place with room.") from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def cached_folder(kind: str, inputs: Iterable[Path], recipe: str, fill: Callable[[Path], None]) -> Path:
+    """A folder in the cache, which `fill` makes once for these files as they are now and this `recipe`."""
+    stamps = [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in inputs]
+    folder = cache_folder() / kind / hashlib.sha256(repr((recipe, stamps)).encode()).hexdigest()[:32]
+    if not folder.is_dir():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.with_suffix(".lock")):
+            if not folder.is_dir():
+                with new_folder(folder) as draft:
+                    fill(draft)
+    return folder
 
 
 def write_whole(path: Path, content: str | bytes) -> None:

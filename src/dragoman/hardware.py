@@ -1,9 +1,7 @@
 """The device to compute on, and how to keep a CPU's cores busy."""
 
-import ctypes
 import math
 import os
-import platform
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -51,16 +49,6 @@ def memory_bytes(device: torch.device) -> float:
     if device.type == "cuda":
         return float(torch.cuda.get_device_properties(device).total_memory)
     return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else math.inf
-
-
-def keep_freed_memory() -> None:
-    """Stop glibc from giving each large tensor back to the system, only to fault it in again at the next step."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, top_pad, mmap_threshold = -1, -2, -3  # From malloc.h.
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(trim_threshold, 1 << 30)
-        mallopt(top_pad, 64 << 20)
-        mallopt(mmap_threshold, 32 << 20)
 
 
 def lane_count(device: torch.device) -> int:

@@ -50,7 +50,7 @@ def test_ids_are_stored_once_and_remade_if_damaged(corpus):
     vocabulary = learn_vocabulary([side for pair in text.train for side in pair], VocabularyConfig(size=400))
 
     def last_target():
-        return cached_store(text, vocabulary).batch(np.array([len(text.train) - 1])).target[0].tolist()
+        return cached_store(text, vocabulary, vocabulary).batch(np.array([len(text.train) - 1])).target[0].tolist()
 
     expected = [*vocabulary.encode(text.train[-1].target), END]
     assert last_target() == expected

@@ -4,16 +4,20 @@ import pytest
 import torch
 
 from dragoman.decoding.engine import TorchStepper
-from dragoman.decoding.search import Tokens, search, top_k
+from dragoman.decoding.requests import Request, Strategy
+from dragoman.decoding.rules import Tokens
+from dragoman.decoding.search import search, top_k
 from dragoman.text.vocabulary import END, PAD
-from tests.toys import random_ids, random_network
+from tests.toys import TOKENS, Fixed, random_ids, random_network
 
-TOKENS = Tokens(start=PAD, end=END, banned=torch.tensor([PAD]), blank=torch.tensor([], dtype=torch.long))
+
+def up_to(*limits):
+    return [Request([], limit) for limit in limits]
 
 
 @torch.no_grad()
 def searched(network, source, limits, beam, alpha=0.6, n_best=1, tokens=TOKENS):
-    return search(TorchStepper(network, source), limits, tokens, beam, alpha, n_best)
+    return search(TorchStepper(network, source, beam), up_to(*limits), tokens, Strategy(beam, alpha, n_best))
 
 
 def forced_score(network, source, ids, alpha):
@@ -49,30 +53,16 @@ def test_a_beam_of_one_is_greedy():
     assert searched(network, source, [8], beam=1)[0][0].ids == [token for token in greedy if token != END]
 
 
-class Fixed:
-    """A model that gives the same probabilities whatever it reads."""
-
-    def __init__(self, *probabilities):
-        self.log_probs, self.rows = torch.tensor(probabilities).log(), []
-
-    def step(self, tokens):
-        self.rows.append(len(tokens))
-        return self.log_probs.repeat(len(tokens), 1)
-
-    def select(self, rows, sources):
-        pass
-
-
 @pytest.mark.parametrize("beam", [1, 4])
 def test_a_model_that_favours_ending_at_once_still_says_something(beam):
     tokens = Tokens(PAD, END, banned=torch.tensor([PAD]), blank=torch.tensor([2]))
-    ((best,),) = search(Fixed(0.0, 0.9, 0.09, 0.01), [10], tokens, beam, 0.6)
+    ((best,),) = search(Fixed(0.0, 0.9, 0.09, 0.01), up_to(10), tokens, Strategy(beam, 0.6))
     assert 3 in best.ids
 
 
 def test_a_model_that_never_ends_is_stopped_and_finished_sentences_leave_the_batch():
     model = Fixed(0.0, 1e-30, 0.5, 0.3, 0.2)
-    found = search(model, [2, 4], TOKENS, 2, 0.6)
+    found = search(model, up_to(2, 4), TOKENS, Strategy(2, 0.6))
     assert [(best.ids, best.hit_limit) for (best,) in found] == [([2, 2], True), ([2, 2, 2, 2], True)]
     assert model.rows == [2, 4, 4, 2, 2]
 

@@ -1,5 +1,6 @@
 import itertools
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 import torch
@@ -7,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dragoman import DragomanError, Translator
-from dragoman.decoding.search import Hypothesis
+from dragoman.decoding.requests import Hypothesis
 from dragoman.decoding.translator import HIT_LIMIT, WAS_SPLIT, best_combinations
-from dragoman.storage.folder import load_model
+from dragoman.storage.folder import load_model, save_model
 from tests.toys import FORMAT_1, toy_pairs
 
 
@@ -41,14 +42,14 @@ def test_a_very_long_line_is_split_with_a_warning_and_its_neighbours_are_untouch
     assert before[0].warnings == after[0].warnings == ()
 
 
-def test_a_model_that_never_ends_is_bounded_by_the_source_with_a_warning(caplog):
+def test_a_model_that_never_ends_is_bounded_by_the_source_with_a_warning(caplog, tmp_path):
     model = load_model(FORMAT_1, torch.device("cpu"))
-    (word,) = model.target_vocabulary.encode("Hund")
-    model.network.logits = lambda states: (
-        99.0 * (torch.arange(model.manifest.vocabulary_size) == word).repeat(len(states), 1)
-    )
-    limits, source = model.manifest.decoding, model.source_vocabulary.encode("The dog sings.")
-    words = Translator(model).translate("The dog sings.", beam=1).split()
+    (word,), manifest = model.vocabularies.target.encode("Hund"), model.manifest
+    biased = manifest.model_copy(update={"model": manifest.model.model_copy(update={"output_bias": True})})
+    bias = 99.0 * (torch.arange(manifest.vocabulary_size) == word)
+    save_model(tmp_path, replace(model, manifest=biased), model.network.state_dict() | {"output_bias": bias})
+    limits, source = manifest.decoding, model.vocabularies.source.encode("The dog sings.")
+    words = Translator.load(tmp_path).translate("The dog sings.", beam=1, guard=False).split()
     assert len(words) == limits.length_ratio * len(source) + limits.length_margin
     assert HIT_LIMIT in caplog.text
 

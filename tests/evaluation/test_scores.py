@@ -23,7 +23,7 @@ def test_evaluate_agrees_with_sacrebleu_and_plain_cross_entropy(tmp_path):
 
     model, losses = load_model(FORMAT_1, torch.device("cpu")), []
     for pair in pairs:
-        source, target = (torch.tensor([[*model.source_vocabulary.encode(side), END]]) for side in pair)
+        source, target = (torch.tensor([[*model.vocabularies.source.encode(side), END]]) for side in pair)
         losses += F.cross_entropy(model.network(source, target)[0], target[0], reduction="none").tolist()
     assert scores.perplexity == pytest.approx(math.exp(sum(losses) / len(losses)), rel=1e-4)
 

@@ -11,7 +11,7 @@ from dragoman.model.positions import RelativeBias, Sinusoids
 from tests.toys import random_ids, random_network
 
 SHAPES = [{}, {"norm": "pre"}, {"d_k": 3, "d_v": 5}, {"positions": "learned"}, {"decoder_layers": 1, "heads": 1}]
-SHAPES += [{"positions": "relative"}, {"positions": "none"}]
+SHAPES += [{"positions": "relative"}, {"positions": "none"}, {"norm_kind": "rms", "biases": False, "start": "learned"}]
 each_shape = pytest.mark.parametrize("shape", SHAPES, ids=str)
 
 
@@ -78,7 +78,9 @@ def test_the_relative_bias_is_t5s(causal):
     ours, theirs = RelativeBias(4, causal), T5Attention(T5Config(num_heads=4, is_decoder=causal), True, layer_idx=0)
     theirs.relative_attention_bias.load_state_dict(ours.table.state_dict())
     mask = torch.ones(300, 300, dtype=torch.bool).tril(0 if causal else 300)
-    assert torch.equal(ours(mask), theirs.compute_bias(300, 300)[0].masked_fill(~mask, -math.inf))
+    assert torch.equal(
+        ours(mask, *[torch.arange(300)] * 2), theirs.compute_bias(300, 300).masked_fill(~mask, -math.inf)
+    )
 
 
 @pytest.mark.parametrize("positions", ["sinusoidal", "learned", "relative", "none"])

@@ -22,7 +22,7 @@ def flip_last_bit(content):
     [
         ("config.json", None, "it has no config.json"),
         ("config.json", lambda content: content[:50], "damaged at .*config.json"),
-        ("config.json", lambda _: b'{"model_type": "marian"}', "no format_version"),
+        ("config.json", lambda _: b'{"name": "mine"}', "no format_version"),
         ("config.json", lambda content: content.replace(b'version": 1', b'version": 2'), "format 2.*Upgrade"),
         ("config.json", lambda content: content.replace(b'"d_ff": 64', b'"d_ff": 65'), "don't have the shape"),
         ("config.json", lambda content: content.replace(b'"tokenizer.model', b'"../x'), "source_tokenizer.file"),

@@ -37,7 +37,7 @@ def test_the_json_weights_times_the_values_give_what_each_layer_really_passed_on
     for module in model.network.modules():
         module.register_forward_hook(lambda module, inputs, output: seen.update({module: (inputs[0], output)}))
     with torch.no_grad():
-        encode = model.source_vocabulary.encode
+        encode = model.vocabularies.source.encode
         model.network(*(torch.tensor([[*encode(text), END]]) for text in (SENTENCE, "Der Hund isst.")))
     layers = {
         "encoder_self": [layer.self_attention for layer in model.network.encoder],

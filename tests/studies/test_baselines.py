@@ -12,7 +12,9 @@ from dragoman import ModelConfig
 from dragoman.config import TrainingConfig
 from dragoman.corpus.store import Batch
 from dragoman.decoding.engine import TorchStepper
-from dragoman.decoding.search import Tokens, search
+from dragoman.decoding.requests import Request, Strategy
+from dragoman.decoding.rules import Tokens
+from dragoman.decoding.search import search
 from dragoman.hardware import Lanes
 from dragoman.model.flops import FlopCounter
 from dragoman.studies.baselines import ARCHITECTURES
@@ -49,7 +51,9 @@ def test_padding_changes_nothing(network):
 def test_the_searchs_scores_are_those_of_the_full_pass(network):
     source = random_ids(3, 9, 5)
     tokens = Tokens(PAD, END, banned=torch.tensor([PAD]), blank=torch.tensor([2]))
-    found = search(TorchStepper(network, source), [2, 7, 4], tokens, beam=3, alpha=0.0, n_best=3)
+    found = search(
+        TorchStepper(network, source), [Request([], limit) for limit in (2, 7, 4)], tokens, Strategy(3, 0.0, 3)
+    )
     for row, hypotheses in zip(source, found, strict=True):
         assert len(hypotheses) == 3
         for hypothesis in hypotheses:

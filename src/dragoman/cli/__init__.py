@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from dragoman.cli import scoring, studying, training, translating
+from dragoman.cli import exporting, scoring, studying, training, translating
 from dragoman.cli.output import MessageHandler, messages
 from dragoman.errors import DragomanError
 
@@ -20,7 +20,7 @@ app = typer.Typer(
 )
 for command in (
     *(training.demo, training.train, translating.translate),
-    *(scoring.evaluate, scoring.compare, scoring.info),
+    *(scoring.evaluate, scoring.compare, scoring.score, scoring.info, exporting.export),
     *(studying.attention, studying.study),
 ):
     app.command()(command)

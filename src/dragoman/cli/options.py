@@ -9,8 +9,13 @@ CORPUS_HELP = (
     "A prefix (data/train for data/train.en and data/train.de), two files joined by a comma, a folder, "
     "or a data set (multi30k, multi30k:test, gettext)."
 )
+MODEL_HELP = "A model's folder, or its name on the Hugging Face hub. Marian's and T5's models work too."
 
-Model = Annotated[Path, Argument(metavar="MODEL", help="A folder that `train` made.")]
+Model = Annotated[str, Argument(metavar="MODEL", help=MODEL_HELP)]
+Ensemble = Annotated[
+    list[str] | None, Option(metavar="MODEL", help="Average with this model, of the same vocabulary. Repeatable.")
+]
+Fast = Annotated[bool, Option("--fast", help="Run in int8 on CTranslate2. The model is converted once.")]
 Source = Annotated[str | None, Option("--from", metavar="LANG", help="The source language, if the model has several.")]
 Target = Annotated[str | None, Option("--to", metavar="LANG", help="The target language, if the model has several.")]
 Beam = Annotated[int | None, Option(metavar="N", help="The width of the search; 1 is greedy. The model has a default.")]

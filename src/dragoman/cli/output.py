@@ -7,6 +7,9 @@ from typing import Any
 
 from rich.console import Console
 
+# JSON allows these line separators bare, but many readers of JSON Lines end a line at them.
+_ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "\x85\u2028\u2029"}
+
 
 def _console(stderr: bool) -> Console:
     """Users' text and paths stay as they are: no markup, no emoji codes, no line breaks put in."""
@@ -24,8 +27,12 @@ class MessageHandler(logging.Handler):
             messages.print(record.getMessage())
 
 
+def json_line(content: Any) -> str:
+    return json.dumps(content, ensure_ascii=False).translate(_ESCAPES)
+
+
 def print_json(record: Any) -> None:
-    print(json.dumps(asdict(record), ensure_ascii=False))
+    print(json_line(asdict(record)))
 
 
 def print_columns(*rows: tuple[str, ...]) -> None:

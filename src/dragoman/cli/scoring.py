@@ -6,7 +6,20 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from dragoman.cli.options import CORPUS_HELP, Assignments, Beam, Device, Json, Model, Preset, Source, Target
+from dragoman.cli.options import (
+    CORPUS_HELP,
+    MODEL_HELP,
+    Assignments,
+    Beam,
+    Device,
+    Ensemble,
+    Fast,
+    Json,
+    Model,
+    Preset,
+    Source,
+    Target,
+)
 from dragoman.cli.output import messages, print_columns, print_json, results
 from dragoman.errors import DragomanError
 
@@ -21,13 +34,17 @@ def evaluate(
     source: Source = None,
     target: Target = None,
     beam: Beam = None,
+    ensemble: Ensemble = None,
+    fast: Fast = False,
     device: Device = "auto",
     as_json: Json = False,
 ) -> None:
     """Score a model on a test set: BLEU, chrF and perplexity."""
     from dragoman.workflows.evaluate import evaluate
 
-    scores = evaluate(model, corpus, source=source, target=target, beam=beam, device=device)
+    scores = evaluate(
+        [model, *(ensemble or [])], corpus, source=source, target=target, beam=beam, device=device, fast=fast
+    )
     (print_json if as_json else print_scores)(scores)
 
 
@@ -38,6 +55,33 @@ def print_scores(scores: "Scores") -> None:
         ("Perplexity", f"{scores.perplexity:,.2f}", "for each piece, unsmoothed"),
         ("Sentences", f"{scores.sentences:,}", ""),
     )
+
+
+def score(
+    model: Model,
+    corpus: Annotated[str, Argument(metavar="CORPUS", help=CORPUS_HELP)],
+    keep: Annotated[float | None, Option(metavar="SHARE", help="Keep this share of the pairs, the likeliest.")] = None,
+    output: Annotated[Path | None, Option("--output", "-o", metavar="PREFIX", help="Where --keep writes them.")] = None,
+    source: Source = None,
+    target: Target = None,
+    ensemble: Ensemble = None,
+    fast: Fast = False,
+    device: Device = "auto",
+    as_json: Json = False,
+) -> None:
+    """Say how likely a model finds each pair of a corpus, or filter the corpus by that.
+
+    Each pair gets a line, with its log-probability for each token. Nearer zero is likelier.
+    """
+    from dragoman.decoding.translator import Translator
+    from dragoman.workflows.score import scoring
+
+    translator = Translator.load([model, *(ensemble or [])], source=source, target=target, device=device, fast=fast)
+    for pair in scoring(translator, corpus, keep, output):
+        if as_json:
+            print_json(pair)
+        elif output is None:
+            print("-inf" if pair.score is None else f"{pair.score:.4f}")
 
 
 def compare(
@@ -66,7 +110,7 @@ def _cells(estimate: "Estimate") -> tuple[str, str]:
 
 
 def info(
-    model: Annotated[Path | None, Argument(metavar="MODEL", help="A folder that `train` made.")] = None,
+    model: Annotated[str | None, Argument(metavar="MODEL", help=MODEL_HELP)] = None,
     preset: Preset = None,
     assignments: Assignments = None,
     as_json: Json = False,

@@ -18,6 +18,7 @@ def train(
     target: To,
     out: Annotated[Path, Option(metavar="DIR", help="The folder that will be the model.")],
     valid: Valid = None,
+    init: Annotated[str | None, Option(metavar="MODEL", help="Fine-tune this model: a folder or a hub name.")] = None,
     preset: Preset = None,
     config: Config = None,
     assignments: Assignments = None,
@@ -43,6 +44,7 @@ def train(
             target=target,
             out=out,
             valid=valid,
+            init=init,
             preset=preset,
             config=config,
             settings=parse_assignments(assignments or []),
@@ -56,9 +58,11 @@ def train(
     if as_json:
         print_json(report)
         return
+    before = report.initial_bleu, report.initial_chrf
     print_columns(
         ("Trained", f"{report.steps:,} steps, {report.epochs:.1f} epochs, {describe_duration(report.seconds)}"),
         ("Speed", f"{report.target_tokens_per_second:,.0f} target tokens a second, {report.flops:.2e} FLOPs in all"),
+        *([("Before", "BLEU {:.1f}, chrF {:.1f}".format(*before))] if init else []),
         (
             "Validation",
             f"BLEU {report.valid_bleu:.1f}, chrF {report.valid_chrf:.1f} (greedy, step {report.best_step:,})",

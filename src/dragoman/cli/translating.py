@@ -1,6 +1,5 @@
 """`translate`."""
 
-import json
 import logging
 import sys
 from collections.abc import Iterator
@@ -12,17 +11,14 @@ from typing import TYPE_CHECKING, Annotated, BinaryIO, cast
 
 from typer import Argument, Option
 
-from dragoman.cli.options import Beam, Device, Json, Model, Source, Target
-from dragoman.cli.output import messages
+from dragoman.cli.options import Beam, Device, Ensemble, Fast, Json, Model, Source, Target
+from dragoman.cli.output import json_line, messages
 from dragoman.errors import DragomanError
 
 if TYPE_CHECKING:
     from dragoman.decoding.translator import Translation
 
 log = logging.getLogger(__name__)
-
-# JSON allows these line separators bare, but many readers of JSON Lines end a line at them.
-_ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "\x85\u2028\u2029"}
 
 
 def translate(
@@ -34,22 +30,37 @@ def translate(
     beam: Beam = None,
     n_best: Annotated[int, Option(metavar="N", help="Give the N best, up to the beam, separated by tabs.")] = 1,
     split: Annotated[bool, Option(help="Translate a line sentence by sentence.")] = True,
+    prefix: Annotated[str | None, Option(metavar="TEXT", help="Begin every line's translation with this.")] = None,
+    guard: Annotated[bool, Option(help="Translate a sentence again if it comes out as a loop.")] = True,
+    no_repeat: Annotated[int | None, Option(metavar="N", help="Let no run of N tokens come twice.")] = None,
+    sample: Annotated[bool, Option("--sample", help="Draw translations at random. --n-best gives several.")] = False,
+    temperature: Annotated[float | None, Option(metavar="T", help="Of sampling: below 1 is safer.")] = None,
+    top_k: Annotated[int | None, Option(metavar="N", help="Sample among the N likeliest tokens.")] = None,
+    top_p: Annotated[
+        float | None, Option(metavar="SHARE", help="Sample among the likeliest that add up to it.")
+    ] = None,
+    seed: Annotated[int | None, Option(metavar="N", help="Of sampling. 0 by default.")] = None,
+    ensemble: Ensemble = None,
+    fast: Fast = False,
     source: Source = None,
     target: Target = None,
     device: Device = "auto",
     as_json: Json = False,
 ) -> None:
     """Translate text. Each line in gives one line out."""
+    from dragoman.decoding.options import Options
     from dragoman.decoding.translator import Translator
-    from dragoman.hardware import keep_freed_memory
+    from dragoman.machine import keep_freed_memory
 
     keep_freed_memory()
-    translator = Translator.load(model, source=source, target=target, device=device)
-    translator.n_best([], n_best, beam=beam)  # Refuses an impossible search before anyone types.
+    translator = Translator.load([model, *(ensemble or [])], source=source, target=target, device=device, fast=fast)
+    options = Options(beam=beam, split=split, prefix=prefix, guard=guard, no_repeat=no_repeat)
+    options |= Options(sample=sample, temperature=temperature, top_k=top_k, top_p=top_p, seed=seed)
+    translator.n_best([], n_best, **options)  # Refuses an impossible search before anyone types.
     number = 0
     with _opened(output) as file_out, _compressed(file_out, output) as sink:
         for lines in _blocks(file):
-            for found in translator.n_best(lines, n_best, beam=beam, split=split):
+            for found in translator.n_best(lines, n_best, **options):
                 number += 1
                 for warning in found[0].warnings:
                     log.warning(f"Line {number}: {warning}")
@@ -63,7 +74,7 @@ def _as_text(found: "list[Translation]", n_best: int) -> str:
 
 def _as_json(found: "list[Translation]", n_best: int) -> str:
     best, *others = map(asdict, found)
-    return json.dumps(best | {"alternatives": others} if n_best > 1 else best, ensure_ascii=False).translate(_ESCAPES)
+    return json_line(best | {"alternatives": others} if n_best > 1 else best)
 
 
 def _blocks(file: Path | None) -> Iterator[list[str]]:

@@ -1,12 +1,16 @@
 """Batches of sentences of about the same length, limited by their number of tokens (section 5.1)."""
 
 import math
-from collections.abc import Iterable
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, pairwise
+from typing import TypeVar
 
 import numpy as np
 
 from dragoman.corpus.store import Batch, Integers, TokenStore
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def cut_by_tokens(lengths: Iterable[int], max_tokens: int) -> list[slice]:
@@ -19,6 +23,20 @@ def cut_by_tokens(lengths: Iterable[int], max_tokens: int) -> list[slice]:
             bounds.append(count - 1)
             longest = length
     return [slice(start, stop) for start, stop in pairwise([*bounds, count]) if stop > start]
+
+
+def in_batches(
+    work: Callable[[list[list[Item]]], Iterable[Iterable[Result]]],
+    items: Sequence[Item],
+    lengths: Sequence[int],
+    max_tokens: int,
+) -> list[Result]:
+    """Give `work` the items in batches, the longest first, and return its results in the order of the items."""
+    order = sorted(range(len(items)), key=lambda index: -lengths[index])
+    runs = cut_by_tokens((lengths[index] for index in order), max_tokens)
+    results = work([[items[index] for index in order[run]] for run in runs])
+    found = dict(zip(order, chain.from_iterable(results), strict=True))
+    return [found[index] for index in range(len(items))]
 
 
 def group_by_length(lengths: Integers, pairs: Integers, max_tokens: int) -> list[Integers]:

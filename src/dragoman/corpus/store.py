@@ -62,17 +62,18 @@ def encode_pairs(
     return np.asarray(ids)
 
 
-def cached_store(corpus: CleanCorpus, vocabulary: Vocabulary) -> TokenStore:
+def cached_store(corpus: CleanCorpus, source: Vocabulary, target: Vocabulary, prefix: Sequence[int] = ()) -> TokenStore:
     """The training pairs' ids. They are encoded only if the cache doesn't have them whole."""
     folder = _folder(corpus.fingerprint)
-    path = folder / f"ids-{hashlib.sha256(vocabulary.serialized).hexdigest()[:32]}.npy"
+    key = hashlib.sha256(f"{source.fingerprint} {target.fingerprint} {list(prefix)}".encode()).hexdigest()[:32]
+    path = folder / f"ids-{key}.npy"
     with suppress(OSError, ValueError, EOFError):
         if len(store := TokenStore(np.load(path, mmap_mode="r"))) == len(corpus.train):
             return store
     with replacing(folder / "sources.npy") as file:
         np.save(file, np.array([sentence_hash(pair.source) for pair in corpus.train]))
     with replacing(path) as file:
-        np.save(file, encode_pairs(corpus.train, vocabulary, vocabulary))
+        np.save(file, encode_pairs(corpus.train, source, target, prefix))
     return TokenStore(np.load(path, mmap_mode="r"))
 
 

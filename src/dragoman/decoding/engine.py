@@ -1,83 +1,141 @@
 """Run the search on PyTorch, in batches of similar length."""
 
+import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from typing import TypeVar
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from dragoman.config import DecodingConfig
-from dragoman.corpus.batches import cut_by_tokens
-from dragoman.decoding.search import Hypothesis, Tokens, search
+from dragoman.corpus.batches import in_batches
+from dragoman.decoding.beam_cache import BeamCache
+from dragoman.decoding.packing import packed
+from dragoman.decoding.requests import Hypothesis, IdPair, Request, Strategy
+from dragoman.decoding.rules import Tokens
+from dragoman.decoding.search import Stepper, search
 from dragoman.errors import DragomanError
 from dragoman.hardware import MAX_LANES, Lanes
+from dragoman.model.cache import Cache
 from dragoman.model.encoder_decoder import EncoderDecoder
 from dragoman.text.vocabulary import END, PAD, Vocabulary
 
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
 # The most source tokens in a batch, times the beam. On a CPU, a smaller job is still divided among the lanes.
 CPU_BATCH_TOKENS, ACCELERATOR_BATCH_TOKENS = 8192, 32_768
+CPU_BATCH_BYTES = 128 << 20  # Of the decoder's keys and values for those tokens, which is what limits a large model.
 MIN_LANE_TOKENS = 512
+SCORING_BATCH_TOKENS, LOGITS_ROWS = 1024, 256
 
 _using_mps = threading.Lock()  # PyTorch's MPS backend can crash when two threads use it at once.
 
 
 class TorchStepper:
-    """The search's view of a network. It owns the decoder's state of one batch."""
+    """The search's view of a network. It owns the decoder's state of one batch.
 
-    def __init__(self, network: EncoderDecoder, source: Tensor) -> None:
-        self._network = network
-        self._cache = network.start(source)
+    Given the `beam`, a Transformer gets the quicker `BeamCache` in place of its plain one.
+    """
+
+    def __init__(self, network: EncoderDecoder, source: Tensor, beam: int | None = None) -> None:
+        self._network, self._state = network, network.start(source)
+        if beam and isinstance(self._state, Cache):
+            self._state = BeamCache(self._state, beam)
 
     def step(self, tokens: Tensor) -> Tensor:
-        states = self._network.decode(tokens[:, None], self._cache)
-        logits = self._network.logits(states[:, 0])
+        rows = len(self._state.source_mask) if isinstance(self._state, BeamCache) else len(tokens)
+        logits = self._network.logits(self._network.decode(tokens.view(rows, -1), self._state).flatten(0, 1))
         return torch.log_softmax(logits, dim=-1, out=logits if logits.is_cpu else None)
 
     def select(self, rows: Tensor, sources: Tensor | None) -> None:
-        self._cache.select_rows(rows)
+        self._state.select_rows(rows)
         if sources is not None:
-            self._cache.select_sources(sources)
+            self._state.select_sources(sources)
+
+
+class Ensemble:
+    """Several steppers as one, with the mean of their probabilities."""
+
+    def __init__(self, members: Sequence[Stepper]) -> None:
+        self._members = members
+
+    def step(self, tokens: Tensor) -> Tensor:
+        return _log_mean([member.step(tokens) for member in self._members])
+
+    def select(self, rows: Tensor, sources: Tensor | None) -> None:
+        for member in self._members:
+            member.select(rows, sources)
 
 
 class TorchEngine:
-    """Ids in, hypotheses out. It keeps nothing between calls, so threads can share it."""
+    """One network, or an ensemble of several with one vocabulary. Make a new engine once their weights have changed."""
 
-    def __init__(self, network: EncoderDecoder, target_vocabulary: Vocabulary) -> None:
-        self._network = network
-        self._device = network.embedding.weight.device
+    def __init__(self, networks: Sequence[EncoderDecoder], target_vocabulary: Vocabulary) -> None:
+        self._networks = list(map(packed, networks))
+        self._device = networks[0].embedding.weight.device
         banned, blank = (
-            torch.tensor(ids, device=self._device) for ids in (target_vocabulary.unspeakable, target_vocabulary.blank)
+            torch.tensor(ids, dtype=torch.long, device=self._device)
+            for ids in (target_vocabulary.unspeakable, target_vocabulary.blank)
         )
         self._tokens = Tokens(start=PAD, end=END, banned=banned, blank=blank)
 
-    def translate(
-        self, sources: Sequence[list[int]], config: DecodingConfig, n_best: int = 1
-    ) -> list[list[Hypothesis]]:
-        """The best hypotheses for each source, in the order given. Sources close with END."""
-        order = sorted(range(len(sources)), key=lambda index: -len(sources[index]))
-        by_length = [sources[index] for index in order]
-        lengths = list(map(len, by_length))
-        batches = [by_length[run] for run in cut_by_tokens(lengths, self._batch_tokens(sum(lengths), config.beam))]
-        turn = _using_mps if self._device.type == "mps" else nullcontext()
-        with turn, Lanes(self._device, most=len(batches)) as lanes:
-            searched = lanes.map(lambda batch: self._search(batch, config, n_best), batches)
-        found = dict(zip(order, (best for batch in searched for best in batch), strict=True))
-        if not all(found.values()):
+    def translate(self, requests: Sequence[Request], strategy: Strategy) -> list[list[Hypothesis]]:
+        @torch.inference_mode()
+        def translate(batch: list[Request]) -> list[list[Hypothesis]]:
+            source = self._padded([request.source for request in batch])
+            steppers = [TorchStepper(network, source, strategy.beam) for network in self._networks]
+            return search(Ensemble(steppers), batch, self._tokens, strategy)
+
+        lengths = [len(request.source) for request in requests]
+        found = self._in_lanes(translate, requests, lengths, self._batch_tokens(sum(lengths), strategy.beam))
+        if not all(found):
             raise DragomanError("The model's scores aren't finite numbers. Train it again at a lower learning rate.")
-        return [found[index] for index in range(len(sources))]
+        return found
+
+    def log_probabilities(self, pairs: Sequence[IdPair]) -> list[float]:
+        @torch.inference_mode()
+        def score(batch: list[IdPair]) -> list[float]:
+            source, target = (self._padded([pair[side] for pair in batch]) for side in (0, 1))
+            each = _log_mean([_forced(network, source, target) for network in self._networks])
+            return each.where(target != PAD, 0).sum(dim=1).tolist()
+
+        return self._in_lanes(score, pairs, [max(map(len, pair)) for pair in pairs], SCORING_BATCH_TOKENS)
+
+    def _in_lanes(
+        self, work: Callable[[list[Item]], list[Result]], items: Sequence[Item], lengths: list[int], most: int
+    ) -> list[Result]:
+        def run(batches: list[list[Item]]) -> list[list[Result]]:
+            if not batches:
+                return []
+            turn = _using_mps if self._device.type == "mps" else nullcontext()
+            with turn, Lanes(self._device, most=len(batches)) as lanes:
+                return lanes.map(work, batches)
+
+        return in_batches(run, items, lengths, most)
 
     def _batch_tokens(self, total: int, beam: int) -> int:
         if self._device.type != "cpu":
             return ACCELERATOR_BATCH_TOKENS // beam
-        return min(CPU_BATCH_TOKENS // beam, max(MIN_LANE_TOKENS, total // MAX_LANES))
+        shapes = [network.config for network in self._networks]
+        token_bytes = sum(4 * shape.decoder_layers * shape.heads * (shape.d_k + shape.d_v) for shape in shapes)
+        most = min(CPU_BATCH_TOKENS, CPU_BATCH_BYTES // token_bytes)
+        return min(most // beam, max(MIN_LANE_TOKENS, total // MAX_LANES))
 
-    @torch.inference_mode()
-    def _search(self, batch: list[list[int]], config: DecodingConfig, n_best: int) -> list[list[Hypothesis]]:
-        source = pad_sequence([torch.tensor(ids) for ids in batch], batch_first=True, padding_value=PAD)
-        limits = [int(config.length_ratio * (len(ids) - 1)) + config.length_margin for ids in batch]
-        if self._network.config.positions == "learned":
-            limits = [min(limit, self._network.config.learned_positions - 1) for limit in limits]
-        stepper = TorchStepper(self._network, source.to(self._device))
-        return search(stepper, limits, self._tokens, config.beam, config.length_penalty, n_best)
+    def _padded(self, sentences: list[list[int]]) -> Tensor:
+        return pad_sequence(list(map(torch.tensor, sentences)), batch_first=True, padding_value=PAD).to(self._device)
+
+
+def _forced(network: EncoderDecoder, source: Tensor, target: Tensor) -> Tensor:
+    """The log-probability of each of `target`'s tokens. The logits exist for a few of them at a time."""
+    states, tokens = network.states(source, target).flatten(0, 1), target.flatten()
+    chunks = zip(states.split(LOGITS_ROWS), tokens.split(LOGITS_ROWS), strict=True)
+    surprise = [F.cross_entropy(network.logits(chunk), right, reduction="none") for chunk, right in chunks]
+    return -torch.cat(surprise).view_as(target)
+
+
+def _log_mean(log_probs: list[Tensor]) -> Tensor:
+    return log_probs[0] if len(log_probs) == 1 else torch.stack(log_probs).logsumexp(dim=0) - math.log(len(log_probs))

@@ -1,13 +1,14 @@
-"""Beam search with the paper's length penalty (section 6.1). A beam of 1 is greedy search."""
+"""Beam search with the paper's length penalty (section 6.1). A beam of 1 is greedy search, or sampling."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Protocol
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
+
+from dragoman.decoding.requests import Hypothesis, Request, Strategy, length_penalty
+from dragoman.decoding.rules import Tokens, apply_rules
 
 
 class Stepper(Protocol):
@@ -20,69 +21,45 @@ class Stepper(Protocol):
         """Go on with these rows, and, unless None, only with these sources. Rows may be repeated."""
 
 
-@dataclass(frozen=True)
-class Tokens:
-    """The ids that a search has to know."""
-
-    start: int
-    end: int
-    banned: Tensor  # Never chosen.
-    blank: Tensor  # They show nothing, so a translation needs some other token before it may end.
-
-
-@dataclass(frozen=True)
-class Hypothesis:
-    ids: list[int]  # Without the end token.
-    score: float  # The log-probability, end token included, over the length penalty.
-    hit_limit: bool
-
-
-def length_penalty(length: int, alpha: float) -> float:
-    return math.pow((5 + length) / 6, alpha)
-
-
-def search(
-    stepper: Stepper, limits: Sequence[int], tokens: Tokens, beam: int, alpha: float, n_best: int = 1
-) -> list[list[Hypothesis]]:
-    """The `n_best` translations of each source, best first, each of at most its limit (2 or more) in tokens.
+def search(stepper: Stepper, requests: Sequence[Request], tokens: Tokens, strategy: Strategy) -> list[list[Hypothesis]]:
+    """The `n_best` translations of each request, best first.
 
     A source leaves the batch once no open hypothesis could still enter its n best, however it went on. So the best
     translation depends neither on `n_best` nor on the other sources.
     """
-    device = tokens.banned.device
-    finished: list[list[Hypothesis]] = [[] for _ in limits]
-    sources = list(range(len(limits)))  # Those still in the batch.
+    device, alpha, n_best = tokens.banned.device, strategy.alpha, strategy.n_best
+    limits = [request.limit for request in requests]
+    finished: list[list[Hypothesis]] = [[] for _ in requests]
+    sources = list(range(len(requests)))  # Those still in the batch.
     scores = torch.zeros(len(sources), 1, device=device)  # [sources, rows of each]
-    history = torch.full((len(sources), 1), tokens.start, device=device)  # [rows, length so far + 1]
+    history = torch.full((len(sources), 1, 1), tokens.start, device=device)  # [sources, rows, length so far + 1]
 
     while sources:
-        length = history.shape[1] - 1
-        at_limit = [limits[source] == length for source in sources]
-        log_probs = stepper.step(history[:, -1]).unflatten(0, scores.shape)
-        _constrain(log_probs, history, tokens, at_limit)
-        scores, rows, chosen = _best_continuations(scores, log_probs, beam)
-        history = torch.cat([history[rows], chosen[..., None]], dim=-1)  # [sources, beam, length so far + 2]
+        length = history.shape[-1] - 1
+        log_probs = stepper.step(history[..., -1].flatten()).unflatten(0, scores.shape)
+        apply_rules(log_probs, history, [requests[source] for source in sources], tokens, strategy)
+        scores, rows, chosen = _best_continuations(scores, log_probs, strategy.beam)
+        history = torch.cat([history.flatten(0, 1)[rows], chosen[..., None]], dim=-1)
 
         ended = (chosen == tokens.end) & scores.isfinite()
         found = zip(ended.nonzero().tolist(), history[ended].tolist(), scores[ended].tolist(), strict=True)
         for (index, _), ids, score in found:
-            best = finished[sources[index]]
-            best.append(Hypothesis(ids[1:-1], score / length_penalty(length + 1, alpha), at_limit[index]))
+            best, at_limit = finished[sources[index]], limits[sources[index]] == length
+            best.append(Hypothesis(ids[1:-1], score / length_penalty(length + 1, alpha), at_limit))
             best.sort(key=lambda hypothesis: -hypothesis.score)
             del best[n_best:]
         scores = scores.masked_fill(ended, -math.inf)
 
         # A log-probability only falls, and the penalty is largest at the limit: that bounds an open hypothesis.
-        staying = [
-            index
-            for index, (source, score) in enumerate(zip(sources, scores.amax(dim=1).tolist(), strict=True))
-            if score / length_penalty(limits[source] + 1, alpha) > _score_to_beat(finished[source], n_best)
+        stays = [
+            score / length_penalty(limits[source] + 1, alpha) > _score_to_beat(finished[source], n_best)
+            for source, score in zip(sources, scores.amax(dim=1).tolist(), strict=True)
         ]
         kept = None
-        if len(staying) < len(sources):
+        if not all(stays):
+            staying = _fill_gaps(stays)
             kept = torch.tensor(staying, dtype=torch.long, device=device)
             sources, scores, rows, history = [sources[i] for i in staying], scores[kept], rows[kept], history[kept]
-        history = history.flatten(0, 1)
         stepper.select(rows.flatten(), kept)
     return finished
 
@@ -91,26 +68,20 @@ def _score_to_beat(best: list[Hypothesis], n_best: int) -> float:
     return best[-1].score if len(best) == n_best else -math.inf
 
 
-def _constrain(log_probs: Tensor, history: Tensor, tokens: Tokens, at_limit: list[bool]) -> None:
-    """Rule out, in `[sources, rows, vocabulary]`, banned tokens, empty translations, and going past the limit."""
-    log_probs.index_fill_(-1, tokens.banned, -math.inf)
-    if history.shape[1] == 1:
-        log_probs[..., tokens.end] = -math.inf
-    elif history.shape[1] == 2:  # One blank may come first: it is the space before a word that is spelled out.
-        still_blank = torch.isin(history[:, 1], tokens.blank).nonzero()
-        log_probs.flatten(0, 1)[still_blank, F.pad(tokens.blank, (0, 1), value=tokens.end)] = -math.inf
-    if any(at_limit):
-        log_probs[at_limit, :, : tokens.end] = -math.inf
-        log_probs[at_limit, :, tokens.end + 1 :] = -math.inf
+def _fill_gaps(stays: list[bool]) -> list[int]:
+    """The indices that stay, with the last ones moved into the gaps, so that a cache has few to copy."""
+    staying = [index for index, stay in enumerate(stays) if stay]
+    return [index if stays[index] else staying.pop() for index in range(len(staying))]
 
 
 def _best_continuations(scores: Tensor, log_probs: Tensor, beam: int) -> tuple[Tensor, Tensor, Tensor]:
     """For each source, the best `beam` ways to add a token to one of its rows: their scores, rows and tokens."""
     sources, width, vocabulary = log_probs.shape
-    candidates = log_probs.add_(scores[..., None]).flatten(1)
-    best, places = top_k(candidates, min(beam, width * vocabulary))
+    each = min(beam, vocabulary)
+    of_rows, tokens = top_k(log_probs.flatten(0, 1), each)
+    best, places = (of_rows + scores.view(-1, 1)).view(sources, -1).topk(min(beam, width * each))
     first_rows = torch.arange(sources, device=scores.device)[:, None] * width
-    return best, first_rows + places // vocabulary, places % vocabulary
+    return best, first_rows + places // each, tokens.view(sources, -1).gather(1, places)
 
 
 def top_k(values: Tensor, k: int, block: int = 64) -> tuple[Tensor, Tensor]:

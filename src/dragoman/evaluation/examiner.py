@@ -1,23 +1,23 @@
 """Score a model on sentence pairs. Validation during training and the `evaluate` command both come here."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
+from typing import Unpack
 
 import numpy as np
 
 from dragoman.corpus.pairs import Pair
-from dragoman.corpus.store import Integers, TokenStore, encode_pairs
-from dragoman.decoding.translator import Translation, Translator
+from dragoman.corpus.store import Integers
+from dragoman.decoding.options import Options
+from dragoman.decoding.translator import Likelihood, Translation, Translator
 from dragoman.errors import DragomanError
 from dragoman.evaluation.metrics import Metrics, Overlap
-from dragoman.evaluation.perplexity import perplexity
-from dragoman.storage.folder import StoredModel
-from dragoman.storage.manifest import Direction
+from dragoman.text.lines import tidy
 
 log = logging.getLogger(__name__)
 
-MAX_SCORED_TOKENS = 8192  # Perplexity takes a pair whole, and attention's cost grows with the square of its length.
+Answer = tuple[Translation, Likelihood | None]
 
 
 @dataclass(frozen=True)
@@ -28,49 +28,47 @@ class Scores(Overlap):
 
 
 class Examiner:
-    """Prepares the pairs once, and scores the model's weights as they are at each call."""
+    """Prepares the references once. Each scoring asks `translator` for the model as it then is."""
 
-    def __init__(self, model: StoredModel, direction: Direction, pairs: Sequence[Pair], split: bool = True) -> None:
-        self._network, self._language, self._split = model.network, direction.target, split
-        self._translator = Translator(model, direction.source, direction.target)
-        self._sources = [pair.source for pair in pairs]
-
-        tidied = [pair.tidied() for pair in pairs]
-        self._references = [pair.target for pair in tidied]
-        self._metrics = Metrics(self._references, direction.target)
-        self._store = TokenStore(
-            encode_pairs(tidied, model.source_vocabulary, model.target_vocabulary, direction.prefix)
-        )
-        shape = model.manifest.model
-        longest = shape.learned_positions if shape.positions == "learned" else MAX_SCORED_TOKENS
-        self._scored = np.flatnonzero(self._store.lengths.max(axis=1) <= longest)
-        if not len(self._scored):
+    def __init__(self, translator: Callable[[], Translator], pairs: Sequence[Pair], **options: Unpack[Options]) -> None:
+        self._translator, self._options, first = translator, options, translator()
+        self._sources, self._references = [pair.source for pair in pairs], [tidy(pair.target) for pair in pairs]
+        self._language = first.target
+        self._metrics = Metrics(self._references, self._language)
+        longest, left_out = first.manifest.longest_scored, sum(not first.can_score(*pair) for pair in pairs)
+        if left_out == len(pairs):
             raise DragomanError(f"Every pair to score has over {longest:,} tokens. Put one sentence on each line.")
-        if left_out := len(pairs) - len(self._scored):
+        if left_out:
             log.warning(f"Pairs of over {longest:,} tokens, which perplexity leaves out: {left_out:,}.")
 
     def score(self, beam: int | None = None) -> Scores:
-        return self._scores(self._metrics, self._translate(beam), self._scored)
+        return _scores(self._metrics, self._answers(beam))
 
     def score_groups(self, groups: Sequence[Integers]) -> list[Scores]:
         """The scores of each group of pairs, given by their numbers, from one translation of them all."""
-        translations = self._translate(None)
+        answers = self._answers(None)
         return [
-            self._scores(
-                Metrics([self._references[index] for index in group], self._language),
-                [translations[index] for index in group],
-                np.intersect1d(group, self._scored),
-            )
+            _scores(Metrics([self._references[i] for i in group], self._language), [answers[i] for i in group])
             for group in groups
         ]
 
-    def _translate(self, beam: int | None) -> list[Translation]:
-        return [found[0] for found in self._translator.n_best(self._sources, beam=beam, split=self._split)]
+    def _answers(self, beam: int | None) -> list[Answer]:
+        translator, options = self._translator(), self._options | {"beam": beam}
+        translations = (found[0] for found in translator.n_best(self._sources, **options))
+        return list(zip(translations, translator.score(self._sources, self._references), strict=True))
 
-    def _scores(self, metrics: Metrics, translations: list[Translation], scored: Integers) -> Scores:
-        return Scores(
-            **asdict(metrics.score([translation.text for translation in translations])),
-            perplexity=perplexity(self._network, self._store, scored),
-            sentences=len(translations),
-            warned=sum(bool(translation.warnings) for translation in translations),
-        )
+
+def _scores(metrics: Metrics, answers: list[Answer]) -> Scores:
+    return Scores(
+        **asdict(metrics.score([translation.text for translation, _ in answers])),
+        perplexity=perplexity(likelihood for _, likelihood in answers),
+        sentences=len(answers),
+        warned=sum(bool(translation.warnings) for translation, _ in answers),
+    )
+
+
+def perplexity(likelihoods: Iterable[Likelihood | None]) -> float:
+    """For each piece of the vocabulary, END included, without label smoothing (as in the paper's Table 3)."""
+    scored = [likelihood for likelihood in likelihoods if likelihood]
+    with np.errstate(over="ignore"):
+        return float(np.exp(-sum(each.log_probability for each in scored) / sum(each.tokens for each in scored)))

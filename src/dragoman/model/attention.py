@@ -38,7 +38,7 @@ class MultiHeadAttention(nn.Module):
         self.heads = config.heads
         self.key_width = config.heads * config.d_k
         self.value_width = config.heads * config.d_v
-        self.output = nn.Linear(self.value_width, config.d_model)
+        self.output = nn.Linear(self.value_width, config.d_model, config.biases)
 
     def split_heads(self, x: Tensor) -> Tensor:
         """`[batch, length, heads * d]` to `[batch, heads, length, d]`."""
@@ -55,7 +55,7 @@ class SelfAttention(MultiHeadAttention):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__(config)
         self.widths = [self.key_width, self.key_width, self.value_width]
-        self.query_key_value = nn.Linear(config.d_model, sum(self.widths))
+        self.query_key_value = nn.Linear(config.d_model, sum(self.widths), config.biases)
 
     def forward(self, x: Tensor, mask: Tensor | None, cache: LayerCache | None = None) -> Tensor:
         q, k, v = map(self.split_heads, self.query_key_value(x).split(self.widths, dim=-1))
@@ -69,8 +69,8 @@ class CrossAttention(MultiHeadAttention):
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__(config)
-        self.query = nn.Linear(config.d_model, self.key_width)
-        self.key_value = nn.Linear(config.d_model, self.key_width + self.value_width)
+        self.query = nn.Linear(config.d_model, self.key_width, config.biases)
+        self.key_value = nn.Linear(config.d_model, self.key_width + self.value_width, config.biases)
 
     def keys_values(self, memory: Tensor) -> KeysValues:
         """Project the encoder's output. One projection serves every target position."""

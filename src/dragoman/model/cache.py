@@ -33,6 +33,12 @@ class Cache:
     source_mask: Tensor
     length: int = 0
 
+    def advance(self, new: int) -> tuple[Tensor, Tensor, Tensor]:
+        """The positions of `new` more tokens, those of all so far, and the mask that hides from each the later ones."""
+        self.length += new
+        keys = torch.arange(self.length, device=self.source_mask.device)
+        return keys[-new:], keys, keys <= keys[-new:, None]
+
     def select_rows(self, rows: Tensor) -> None:
         """Go on with these target rows, in this order. A row may be repeated."""
         for layer in self.layers:

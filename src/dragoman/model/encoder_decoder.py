@@ -6,6 +6,7 @@ Training, search and scoring ask no more of a model than this, so the paper's ri
 from abc import ABC, abstractmethod
 from typing import Any, Protocol
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
@@ -28,6 +29,7 @@ class EncoderDecoder(nn.Module, ABC):
         self.pad_id = pad_id
         # One matrix embeds the source, embeds the target and scores the next token (section 3.4).
         self.embedding = nn.Embedding(vocabulary_size, config.d_model)
+        self.output_bias = nn.Parameter(torch.zeros(vocabulary_size)) if config.output_bias else None
 
     @abstractmethod
     def start(self, source: Tensor) -> DecoderState:
@@ -47,11 +49,12 @@ class EncoderDecoder(nn.Module, ABC):
         return self.decode(shifted_right, self.start(source))
 
     def logits(self, states: Tensor) -> Tensor:
-        return F.linear(states, self.embedding.weight)
+        return F.linear(states, self.embedding.weight, self.output_bias)
 
-    def scaled_embedding(self, tokens: Tensor) -> Tensor:
-        """Section 3.4. Padding embeds as zero, and that zero vector is also what the decoder starts from."""
-        return self.embedding(tokens) * (tokens != self.pad_id)[..., None] * self.config.d_model**0.5
+    def scaled_embedding(self, tokens: Tensor, table: nn.Module | None = None) -> Tensor:
+        """Section 3.4. The decoder starts from the padding's embedding, which is zero unless it is to be learned."""
+        x = (table or self.embedding)(tokens) * self.config.d_model**0.5
+        return x * (tokens != self.pad_id)[..., None] if self.config.start == "zero" else x
 
     def initialize(self) -> None:
         """The paper doesn't give its first weights. These have a third of the usual scale, and learn sooner."""
@@ -59,4 +62,5 @@ class EncoderDecoder(nn.Module, ABC):
         for module in self.modules():
             if isinstance(module, nn.Linear):
                 nn.init.normal_(module.weight, std=0.3 / module.in_features**0.5)
-                nn.init.zeros_(module.bias)
+                if module.bias is not None:
+                    nn.init.zeros_(module.bias)

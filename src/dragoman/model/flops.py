@@ -49,14 +49,16 @@ class FlopCounter(TorchFunctionMode):
         return func(*args, **kwargs)
 
 
-def parameter_count(config: ModelConfig, vocabulary_size: int) -> int:
+def parameter_count(config: ModelConfig, vocabulary_size: int, source_vocabulary_size: int | None = None) -> int:
     """The size of a model, without building it."""
-    d_model, norm = config.d_model, 2 * config.d_model
+    d_model, bias = config.d_model, int(config.biases)
+    norm = d_model if config.norm_kind == "rms" else 2 * d_model
     projected = config.heads * (2 * config.d_k + config.d_v)
-    attention = (d_model + 1) * projected + (config.heads * config.d_v + 1) * d_model + norm
-    feed_forward = (d_model + 1) * config.d_ff + (config.d_ff + 1) * d_model + norm
+    attention = (d_model + bias) * projected + (config.heads * config.d_v + bias) * d_model + norm
+    feed_forward = (d_model + bias) * config.d_ff + (config.d_ff + bias) * d_model + norm
     return (
-        vocabulary_size * d_model
+        vocabulary_size * (d_model + config.output_bias)
+        + (source_vocabulary_size or 0) * d_model
         + config.encoder_layers * (attention + feed_forward)
         + config.decoder_layers * (2 * attention + feed_forward)
         + (config.learned_positions * d_model if config.positions == "learned" else 0)

@@ -2,11 +2,20 @@
 
 from collections.abc import Callable
 
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from dragoman.config import ModelConfig
 from dragoman.model.attention import CrossAttention, SelfAttention
 from dragoman.model.cache import LayerCache
+
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {"relu": F.relu, "swish": F.silu, "gelu": F.gelu}
+EPSILON = {"layer": 1e-5, "rms": 1e-6}
+
+
+def layer_norm(config: ModelConfig) -> nn.Module:
+    """The paper's layer normalisation, or T5's, which neither centres nor shifts."""
+    return (nn.RMSNorm if config.norm_kind == "rms" else nn.LayerNorm)(config.d_model, EPSILON[config.norm_kind])
 
 
 class FeedForward(nn.Module):
@@ -14,11 +23,12 @@ class FeedForward(nn.Module):
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.expand = nn.Linear(config.d_model, config.d_ff)
-        self.contract = nn.Linear(config.d_ff, config.d_model)
+        self.expand = nn.Linear(config.d_model, config.d_ff, config.biases)
+        self.activation = ACTIVATIONS[config.activation]
+        self.contract = nn.Linear(config.d_ff, config.d_model, config.biases)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.contract(self.expand(x).relu())
+        return self.contract(self.activation(self.expand(x)))
 
 
 class AddAndNorm(nn.Module):
@@ -30,7 +40,7 @@ class AddAndNorm(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.pre_norm = config.norm == "pre"
-        self.norm = nn.LayerNorm(config.d_model)
+        self.norm = layer_norm(config)
         self.dropout = nn.Dropout(config.dropout)
 
     def forward(self, x: Tensor, sublayer: Callable[[Tensor], Tensor]) -> Tensor:

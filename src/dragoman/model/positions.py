@@ -49,11 +49,9 @@ class RelativeBias(nn.Module):
         self.causal = causal
         self.table = nn.Embedding(RELATIVE_BUCKETS, heads)  # Unit normal: a short run learns less from a small start.
 
-    def forward(self, mask: Tensor) -> Tensor:
-        """A stack's mask, as numbers to add to its scores `[..., heads, queries, keys]`."""
-        keys = torch.arange(mask.shape[-1], device=mask.device)
-        queries = keys[-mask.shape[-2] :] if self.causal else keys
-        return self.table(self.buckets(keys - queries[:, None])).permute(2, 0, 1).where(mask, -math.inf)
+    def forward(self, mask: Tensor, queries: Tensor, keys: Tensor) -> Tensor:
+        """A stack's mask, as numbers to add to the scores `[..., heads, queries, keys]` of these positions."""
+        return self.table(self.buckets(keys - queries[:, None])).permute(2, 0, 1)[None].where(mask, -math.inf)
 
     def buckets(self, offsets: Tensor) -> Tensor:
         count = RELATIVE_BUCKETS if self.causal else RELATIVE_BUCKETS // 2
@@ -63,5 +61,5 @@ class RelativeBias(nn.Module):
         return buckets if self.causal else buckets + count * (offsets > 0)
 
 
-def relative_bias(config: ModelConfig, causal: bool) -> nn.Module:
-    return RelativeBias(config.heads, causal) if config.positions == "relative" else nn.Identity()
+def relative_bias(config: ModelConfig, causal: bool) -> RelativeBias | None:
+    return RelativeBias(config.heads, causal) if config.positions == "relative" else None

@@ -7,40 +7,44 @@ from dragoman.config import ModelConfig
 from dragoman.model.attention import CrossAttention
 from dragoman.model.cache import Cache, LayerCache
 from dragoman.model.encoder_decoder import EncoderDecoder
-from dragoman.model.layers import DecoderLayer, EncoderLayer
+from dragoman.model.layers import DecoderLayer, EncoderLayer, layer_norm
 from dragoman.model.positions import positional_encoding, relative_bias
 
 
 class Transformer(EncoderDecoder):
     """The model of "Attention Is All You Need". Sequences are ids, padded on the right with `pad_id`."""
 
-    def __init__(self, config: ModelConfig, vocabulary_size: int, pad_id: int = 0) -> None:
+    def __init__(
+        self, config: ModelConfig, vocabulary_size: int, pad_id: int = 0, source_vocabulary_size: int | None = None
+    ) -> None:
         super().__init__(config, vocabulary_size, pad_id)
         self.positions = positional_encoding(config)
         self.dropout = nn.Dropout(config.dropout)
         self.encoder = nn.ModuleList(EncoderLayer(config) for _ in range(config.encoder_layers))
         self.decoder = nn.ModuleList(DecoderLayer(config) for _ in range(config.decoder_layers))
 
-        # Two later ideas, which do nothing in the paper's model. Pre-norm layers need a norm at the end of each stack.
-        # Relative positions reach self-attention through its mask.
-        self.encoder_norm = nn.LayerNorm(config.d_model) if config.norm == "pre" else nn.Identity()
-        self.decoder_norm = nn.LayerNorm(config.d_model) if config.norm == "pre" else nn.Identity()
+        # The rest does nothing in the paper's model. Pre-norm layers need a norm at the end of each stack. Relative
+        # positions reach self-attention through its mask. Some published models embed the source apart.
+        self.encoder_norm = layer_norm(config) if config.norm == "pre" else nn.Identity()
+        self.decoder_norm = layer_norm(config) if config.norm == "pre" else nn.Identity()
         self.encoder_bias = relative_bias(config, causal=False)
         self.decoder_bias = relative_bias(config, causal=True)
+        self.source_embedding = nn.Embedding(source_vocabulary_size, config.d_model) if source_vocabulary_size else None
         self.initialize()
 
-    def embed(self, tokens: Tensor, first_position: int = 0) -> Tensor:
+    def embed(self, tokens: Tensor, positions: Tensor, table: nn.Module | None = None) -> Tensor:
         """Embeddings plus positional encodings (section 3.5), and then dropout (section 5.4)."""
-        x = self.scaled_embedding(tokens)
+        x = self.scaled_embedding(tokens, table)
         if self.positions is not None:
-            positions = torch.arange(first_position, first_position + tokens.shape[1], device=tokens.device)
             x = x + self.positions(positions).to(x.dtype)
         return self.dropout(x)
 
     def encode(self, source: Tensor) -> tuple[Tensor, Tensor]:
         """The encoder's output `[batch, source length, d_model]`, and the mask that hides its padding."""
         source_mask = (source != self.pad_id)[:, None, None, :]
-        x, mask = self.embed(source), self.encoder_bias(source_mask)
+        positions = torch.arange(source.shape[1], device=source.device)
+        mask = self.encoder_bias(source_mask, positions, positions) if self.encoder_bias else source_mask
+        x = self.embed(source, positions, self.source_embedding)
         for layer in self.encoder:
             x = layer(x, mask)
         return self.encoder_norm(x), source_mask
@@ -53,10 +57,9 @@ class Transformer(EncoderDecoder):
 
     def decode(self, tokens: Tensor, cache: Cache) -> Tensor:
         """Run the decoder on the next `[rows, length]` tokens: a whole sentence in training, one token in a search."""
-        seen, new = cache.length, tokens.shape[1]
-        causal_mask = torch.ones(new, seen + new, dtype=torch.bool, device=tokens.device).tril(seen)
-        x, mask = self.embed(tokens, first_position=seen), self.decoder_bias(causal_mask)
+        positions, key_positions, causal_mask = cache.advance(tokens.shape[1])
+        mask = self.decoder_bias(causal_mask, positions, key_positions) if self.decoder_bias else causal_mask
+        x = self.embed(tokens, positions)
         for layer, layer_cache in zip(self.decoder, cache.layers, strict=True):
             x = layer(x, mask, cache.source_mask, layer_cache)
-        cache.length += new
         return self.decoder_norm(x)

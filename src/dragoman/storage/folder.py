@@ -1,23 +1,22 @@
 """Save and load a model with its tokenizers."""
 
-import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from dragoman.files import write_whole
 from dragoman.model.encoder_decoder import EncoderDecoder
 from dragoman.model.flops import parameter_count
 from dragoman.model.transformer import Transformer
-from dragoman.storage.manifest import MANIFEST, Manifest, TokenizerFile, damaged, read_manifest
-from dragoman.storage.tensors import read_tensors, write_tensors
-from dragoman.text.vocabulary import PAD, Vocabulary
-
-WEIGHTS = "model.safetensors"
-TOKENIZER = "tokenizer.model"
+from dragoman.storage.manifest import MANIFEST, WEIGHTS, Manifest, damaged, read_manifest
+from dragoman.storage.tensors import Tensors, read_tensors, write_tensors
+from dragoman.storage.tokenizers import Vocabularies, read_vocabularies, write_vocabularies
+from dragoman.text.vocabulary import PAD
 
 
 @dataclass(frozen=True)
@@ -26,60 +25,52 @@ class StoredModel:
 
     manifest: Manifest
     network: EncoderDecoder
-    source_vocabulary: Vocabulary
-    target_vocabulary: Vocabulary
+    vocabularies: Vocabularies
 
-
-def tokenizer_file(vocabulary: Vocabulary) -> TokenizerFile:
-    return TokenizerFile(file=TOKENIZER, sha256=hashlib.sha256(vocabulary.serialized).hexdigest())
+    @property
+    def parameters(self) -> int:
+        return sum(map(torch.numel, self.network.parameters()))
 
 
 def save_model(folder: Path, model: StoredModel, weights: Mapping[str, Tensor]) -> None:
     """Write `model` with these weights. The manifest goes last: a folder that has one is whole."""
-    write_whole(folder / model.manifest.source_tokenizer.file, model.source_vocabulary.serialized)
-    if model.manifest.target_tokenizer != model.manifest.source_tokenizer:
-        write_whole(folder / model.manifest.target_tokenizer.file, model.target_vocabulary.serialized)
+    write_vocabularies(folder, model.manifest, model.vocabularies)
     write_tensors(folder / WEIGHTS, weights)
     write_whole(folder / MANIFEST, model.manifest.model_dump_json(indent=2) + "\n")
 
 
 def load_model(folder: Path, device: torch.device) -> StoredModel:
     manifest = read_manifest(folder)
-    source, target = (_vocabulary(folder, file) for file in (manifest.source_tokenizer, manifest.target_tokenizer))
-    if max(len(source), len(target)) != manifest.vocabulary_size:
-        raise damaged(folder / MANIFEST, "vocabulary_size isn't the tokenizer's")
-    if any(index >= len(source) for direction in manifest.directions for index in direction.prefix):
-        raise damaged(folder / MANIFEST, "a prefix has an id that the tokenizer lacks")
-    return StoredModel(manifest, _network(folder, manifest).to(device).eval(), source, target)
-
-
-def _vocabulary(folder: Path, tokenizer: TokenizerFile) -> Vocabulary:
-    path = folder / tokenizer.file
+    vocabularies = read_vocabularies(folder, manifest)
     try:
-        serialized = path.read_bytes()
-    except OSError as error:
-        raise damaged(path, str(error.strerror)) from error
-    if hashlib.sha256(serialized).hexdigest() != tokenizer.sha256:
-        raise damaged(path, "it isn't the tokenizer that the weights were trained with")
-    return Vocabulary(serialized)
-
-
-def _network(folder: Path, manifest: Manifest) -> Transformer:
-    path = folder / WEIGHTS
-    try:
-        weights, _ = read_tensors(path)
+        network = network_with(read_tensors(folder / WEIGHTS)[0], manifest)
     except ValueError as error:
-        raise damaged(path, str(error)) from error
-    if not all(tensor.isfinite().all() for tensor in weights.values()):
-        raise damaged(path, "some weights aren't finite numbers")
-    misfit = damaged(path, f"the weights don't have the shape in {MANIFEST}")
+        raise damaged(folder / WEIGHTS, str(error)) from error
+    return StoredModel(manifest, network.to(device), vocabularies)
+
+
+def network_with(weights: Tensors, manifest: Manifest) -> Transformer:
+    """A network in evaluation mode that takes over these tensors. Raises ValueError if they don't fit it."""
+    if not all(tensor.sum().isfinite() for tensor in weights.values()):
+        raise ValueError("some weights aren't finite numbers")
+    misfit = ValueError(f"the weights don't have the shape in {MANIFEST}")
+    shape, size, source_size = manifest.model, manifest.vocabulary_size, manifest.source_vocabulary_size
     # Counted first, so that a wrong number in the manifest can't make us build an enormous model.
-    if sum(map(torch.numel, weights.values())) != parameter_count(manifest.model, manifest.vocabulary_size):
+    if sum(map(torch.numel, weights.values())) != parameter_count(shape, size, source_size):
         raise misfit
-    with torch.random.fork_rng(devices=[]):
-        network = Transformer(manifest.model, manifest.vocabulary_size, PAD)
+    with _Uninitialized():
+        network = Transformer(shape, size, PAD, source_size)
     try:
-        network.load_state_dict(weights)
+        network.load_state_dict({name: tensor.float() for name, tensor in weights.items()}, assign=True)
     except RuntimeError as error:
         raise misfit from error
-    return network
+    return network.eval()
+
+
+class _Uninitialized(TorchFunctionMode):
+    """Draws no first weights. That would take longer than reading the real ones, and as much memory again."""
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: object, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        return None if getattr(func, "__module__", None) == nn.init.__name__ else func(*args, **(kwargs or {}))

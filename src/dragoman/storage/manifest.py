@@ -8,10 +8,12 @@ from pydantic import Field, ValidationError
 
 from dragoman.config import Count, DecodingConfig, ModelConfig, Record, explain
 from dragoman.errors import DragomanError
+from dragoman.text.languages import language_code
 
 # After a release, any new field or value, also in ModelConfig or DecodingConfig, needs a new version.
 FORMAT_VERSION = 1
-MANIFEST = "config.json"
+MANIFEST, WEIGHTS = "config.json", "model.safetensors"
+ANY_LANGUAGE = "und"  # ISO 639's "undetermined", for a published model that doesn't name its own.
 
 
 class Direction(Record):
@@ -20,21 +22,61 @@ class Direction(Record):
     prefix: tuple[Annotated[int, Field(ge=0)], ...] = ()  # Ids that go before each source to ask for this direction.
 
 
-class TokenizerFile(Record):
+class CheckedFile(Record):
     file: Annotated[str, Field(pattern=r"^\w[\w.-]*$")]  # A bare name, so that the folder can be moved.
     sha256: str
+
+
+class TokenizerFile(CheckedFile):
+    pieces: CheckedFile | None = None  # The piece of each id, where the ids aren't SentencePiece's own.
 
 
 class Manifest(Record):
     format_version: int = FORMAT_VERSION
     model: ModelConfig
     vocabulary_size: Count
+    source_vocabulary_size: Count | None = None  # Only where the source has embeddings of its own.
     directions: Annotated[tuple[Direction, ...], Field(min_length=1)]
     decoding: DecodingConfig
     max_source_tokens: Annotated[int, Field(ge=2)]  # END included. Longer sentences are translated in parts.
     source_tokenizer: TokenizerFile
     target_tokenizer: TokenizerFile
     corpus_fingerprint: Annotated[str, Field(pattern="^[0-9a-f]+$")] | None = None
+    base_model: str | None = None  # The hub name of the published model that the weights began as.
+
+    def target_limit(self, source_tokens: int, prefix_tokens: int = 0) -> int:
+        """The most tokens in a translation. Neither count includes END."""
+        config = self.decoding
+        limit = max(int(config.length_ratio * source_tokens), prefix_tokens) + config.length_margin
+        return min(limit, self.model.learned_positions - 1) if self.model.positions == "learned" else limit
+
+    @property
+    def longest_sequence(self) -> int:
+        """How many positions an export's table needs, for either side."""
+        if self.model.positions == "learned":
+            return self.model.learned_positions
+        return max(1024, self.max_source_tokens, self.target_limit(self.max_source_tokens) + 1)
+
+    @property
+    def longest_scored(self) -> int:
+        """The most tokens on a side of a pair that is scored whole. Attention's cost grows with their square."""
+        return {"learned": self.model.learned_positions, "relative": 2048}.get(self.model.positions, 8192)
+
+    def matching(self, source: str | None, target: str | None) -> list[Direction]:
+        """The directions from `source` to `target`. None stands for any."""
+        asked = {side: language_code(code) for side, code in (("source", source), ("target", target)) if code}
+        return [
+            direction.model_copy(update=asked)
+            for direction in self.directions
+            if all(getattr(direction, side) in (code, ANY_LANGUAGE) for side, code in asked.items())
+        ]
+
+    def direction(self, source: str | None, target: str | None) -> Direction:
+        if len(matching := self.matching(source, target)) != 1:
+            known = ", ".join(f"{direction.source} to {direction.target}" for direction in self.directions)
+            asked = "" if matching else f", not {source or 'any language'} to {target or 'any language'}"
+            raise DragomanError(f"This model translates {known}{asked}. Choose among those with --from and --to.")
+        return matching[0]
 
 
 def read_manifest(folder: Path) -> Manifest:

@@ -15,7 +15,7 @@ Tensors = dict[str, Tensor]
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], note: str = "") -> None:
     on_cpu = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    write_whole(path, save(on_cpu, {"format": "pt", "note": note, "crc32": _checksum(on_cpu, note)}))
+    write_whole(path, save(on_cpu, {"format": "pt", "note": note, "crc32": checksum(on_cpu, note)}))
 
 
 def read_tensors(path: Path) -> tuple[Tensors, str]:
@@ -30,13 +30,13 @@ def read_tensors(path: Path) -> tuple[Tensors, str]:
         raise ValueError(str(error)) from error
     note = metadata.get("note", "")
     # Other tools write no checksum, and people may edit weights with them.
-    if "crc32" in metadata and metadata["crc32"] != _checksum(tensors, note):
+    if "crc32" in metadata and metadata["crc32"] != checksum(tensors, note):
         raise ValueError("its checksum differs")
     return tensors, note
 
 
-def _checksum(tensors: Tensors, note: str) -> str:
-    checksum = zlib.crc32(note.encode())
+def checksum(tensors: Tensors, note: str = "") -> str:
+    crc = zlib.crc32(note.encode())
     for name in sorted(tensors):
-        checksum = zlib.crc32(tensors[name].reshape(-1).view(uint8).numpy().data, checksum)
-    return f"{checksum:08x}"
+        crc = zlib.crc32(tensors[name].reshape(-1).view(uint8).numpy().data, crc)
+    return f"{crc:08x}"

@@ -15,6 +15,7 @@ from dragoman.corpus.store import Integers, TokenStore, encode_pairs
 from dragoman.errors import DragomanError, suggest
 from dragoman.presets.auto import Job
 from dragoman.storage.manifest import Direction
+from dragoman.storage.tokenizers import Vocabularies
 from dragoman.studies.records import Plan
 from dragoman.studies.trials import Group, Material, Outcome, Trial
 from dragoman.text.vocabulary import Vocabulary
@@ -119,6 +120,6 @@ def length_groups(lengths: Integers, edges: Sequence[int]) -> list[Group]:
 
 
 def material(texts: Texts, base: Settings, valid: list[Pair], test: list[Pair], groups: list[Group]) -> Material:
-    batches, _ = plan_batches(texts.corpus, texts.vocabulary, base)
+    batches, _ = plan_batches(texts.corpus, Vocabularies(texts.vocabulary, texts.vocabulary), texts.direction, base)
     fingerprint = texts.corpus.fingerprint
     return Material(texts.direction, texts.vocabulary, fingerprint, batches.store, batches.pairs, valid, test, groups)

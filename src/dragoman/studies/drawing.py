@@ -9,8 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dragoman.errors import DragomanError
-from dragoman.training.curve import can_draw
+from dragoman.errors import need_extra
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -35,8 +34,7 @@ _STYLE: dict[Any, Any] = {
 
 
 def check_can_draw(purpose: str) -> None:
-    if not can_draw():
-        raise DragomanError(f"{purpose} needs matplotlib, which is the extra `plots`. Run: pip install matplotlib")
+    need_extra(purpose, "plots", "matplotlib")
 
 
 @contextmanager

@@ -14,7 +14,6 @@ from dragoman.config import Record, Settings, TrainingConfig
 from dragoman.corpus.batches import BatchPlan
 from dragoman.corpus.pairs import Pair
 from dragoman.corpus.store import Integers, TokenStore
-from dragoman.evaluation.examiner import Examiner
 from dragoman.hardware import Lanes
 from dragoman.storage.folder import StoredModel
 from dragoman.storage.manifest import Direction
@@ -24,7 +23,7 @@ from dragoman.text.vocabulary import Vocabulary
 from dragoman.training.learner import Learner
 from dragoman.training.loop import DivergenceError, Loop
 from dragoman.training.run import RESUME, Launch, Run, Validation, read_checkpoint
-from dragoman.workflows.assembly import new_model
+from dragoman.workflows.assembly import examiner_of, new_model
 
 PILOT_STEPS, PILOT_SECONDS = 6, 2.0
 SCORING_COST = 0.35  # Of a token for each hypothesis in the beam, as a share of training on it. Roughly measured.
@@ -115,7 +114,7 @@ def run_trial(
     checkpoint = read_checkpoint(folder)
     run = checkpoint.run if checkpoint else Run(launch=_launch(trial, material))
     model, plan = _assemble(trial, material, device)
-    examiner = Examiner(model, material.direction, material.valid, split=False)
+    examiner = examiner_of(model, material.valid, split=False)
     with Lanes(device, most=plan.accumulation) as lanes:
         learner = Learner(model.network, trial.settings.training, lanes, plan.largest_batch)
         loop = Loop(run, model, learner, plan, examiner, folder)
@@ -130,7 +129,7 @@ def run_trial(
     model.network.eval()
     return Outcome(
         trial=trial,
-        parameters=sum(map(torch.numel, model.network.parameters())),
+        parameters=model.parameters,
         steps=run.clock.steps,
         epochs=run.clock.steps / plan.steps_per_epoch,
         flops=run.clock.flops,
@@ -187,7 +186,7 @@ def _assemble(trial: Trial, material: Material, device: torch.device) -> tuple[S
 
 
 def _scores(model: StoredModel, material: Material) -> list[Score]:
-    examiner = Examiner(model, material.direction, material.test, split=False)
+    examiner = examiner_of(model, material.test, split=False)
     found = examiner.score_groups([group.pairs for group in material.groups])
     return [
         Score(

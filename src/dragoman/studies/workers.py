@@ -19,7 +19,8 @@ from typing import Any, Self
 
 import torch
 
-from dragoman.hardware import keep_freed_memory, memory_bytes
+from dragoman.hardware import memory_bytes
+from dragoman.machine import keep_freed_memory
 from dragoman.studies.trials import Material, Outcome, Pace, Trial, measure_pace, run_trial
 
 MAX_WORKERS = 16

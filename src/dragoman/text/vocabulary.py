@@ -1,8 +1,10 @@
 """A SentencePiece vocabulary that loses nothing: any NFC text comes back from its ids unchanged."""
 
+import hashlib
 import io
 import logging
 import random
+import re
 import unicodedata
 from collections.abc import Sequence
 from functools import cached_property
@@ -20,39 +22,54 @@ FIXED_PIECES = 3 + len(CONTROL_SYMBOLS) + 256  # Every byte has a piece, so no c
 
 SAMPLE_LINES = 1_000_000
 MAX_SAMPLE_BYTES = 4192  # SentencePiece skips longer lines without a word.
-_SPACE_MARK = "▁"
+SPACE_MARK = "▁"
+_BYTE = re.compile("<0x[0-9A-F]{2}>")
 
 
 class Vocabulary:
     def __init__(self, serialized: bytes) -> None:
         self.serialized = serialized
-        self._pieces = SentencePieceProcessor(model_proto=serialized)
+        self._processor = SentencePieceProcessor(model_proto=serialized)
 
     def __len__(self) -> int:
-        return self._pieces.get_piece_size()
+        return self._processor.get_piece_size()
+
+    @cached_property
+    def pieces(self) -> list[str]:
+        """The name of each id."""
+        return list(map(self._processor.id_to_piece, range(len(self))))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(self.serialized + "\n".join(self.pieces).encode()).hexdigest()[:32]
 
     def encode(self, text: str) -> list[int]:
         """The ids of `text`, with no END."""
         # SentencePiece writes a space as this mark, so the mark itself has to be spelled in bytes.
-        first, *others = unicodedata.normalize("NFC", text).split(_SPACE_MARK)
-        ids: list[int] = self._pieces.encode(first)
+        first, *others = unicodedata.normalize("NFC", text).split(SPACE_MARK)
+        ids: list[int] = self._processor.encode(first)
         for part in others:
-            ids = ids or [self._pieces.piece_to_id(_SPACE_MARK)]
-            ids += [self._pieces.piece_to_id(f"<0x{byte:02X}>") for byte in _SPACE_MARK.encode()]
-            ids += self._pieces.encode(f"\n{part}")[2:]  # The line end, in no piece, keeps the added space off `part`.
+            ids = ids or [self._processor.piece_to_id(SPACE_MARK)]
+            ids += [self._processor.piece_to_id(f"<0x{byte:02X}>") for byte in SPACE_MARK.encode()]
+            ids += self._processor.encode(f"\n{part}")[
+                2:
+            ]  # The line end, in no piece, keeps the added space off `part`.
         return ids
 
+    def unknown(self, text: str) -> list[str]:
+        """The parts of `text` that encode to UNKNOWN. Our own vocabularies spell them in bytes instead."""
+        return []
+
     def decode(self, ids: Sequence[int]) -> str:
-        text: str = self._pieces.decode(list(ids))
+        text: str = self._processor.decode(list(ids))
         return text
 
     def spell(self, ids: Sequence[int]) -> list[str]:
         """What each id stands for, with any space before it. The bytes of one character read `비(1/3)`, `비(2/3)`..."""
         tokens: list[str] = []
-        for are_bytes, run in groupby(ids, self._pieces.is_byte):
-            pieces = list(map(self._pieces.id_to_piece, run))
+        for are_bytes, pieces in groupby((self.pieces[index] for index in ids), lambda p: bool(_BYTE.fullmatch(p))):
             if not are_bytes:
-                tokens += [piece.replace(_SPACE_MARK, " ") for piece in pieces]
+                tokens += [piece.replace(SPACE_MARK, " ") for piece in pieces]
                 continue
             for character in bytes(int(piece[1:-1], 16) for piece in pieces).decode(errors="surrogateescape"):
                 size = len(encoded := character.encode(errors="surrogateescape"))
@@ -63,14 +80,14 @@ class Vocabulary:
     @cached_property
     def unspeakable(self) -> list[int]:
         """Ids that no translation may hold: padding, reserved ids, and control characters such as a line end."""
-        reserved = [PAD, UNKNOWN, *map(self._pieces.piece_to_id, CONTROL_SYMBOLS)]
-        return reserved + [self._pieces.piece_to_id(f"<0x{byte:02X}>") for byte in (*range(32), 127)]
+        reserved = [PAD, UNKNOWN, *map(self._processor.piece_to_id, CONTROL_SYMBOLS)]
+        return reserved + [self._processor.piece_to_id(f"<0x{byte:02X}>") for byte in (*range(32), 127)]
 
     @cached_property
     def blank(self) -> list[int]:
         """Ids that show nothing."""
-        texts = self._pieces.decode([[index] for index in range(len(self))])
-        return [index for index, text in enumerate(texts) if not text.strip()]
+        spaces = (piece.replace("<0x20>", " ").replace(SPACE_MARK, " ").isspace() for piece in self.pieces)
+        return [index for index, is_space in enumerate(spaces) if is_space]
 
 
 def learn_vocabulary(lines: Sequence[str], config: VocabularyConfig) -> Vocabulary:

@@ -47,9 +47,9 @@ class Kernels(FlopCounter):
             return func(q.float(), k.float(), v.float(), mask)
         return func(*args, **kwargs)
 
-    def _linear(self, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    def _linear(self, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         rows, matrix = x.shape[:-1], as_rounded_matrix(x, self._dtype)
-        product = linear(matrix, weight.to(self._dtype), bias.to(self._dtype))
+        product = linear(matrix, weight.to(self._dtype), None if bias is None else bias.to(self._dtype))
         if added := len(matrix) - rows.numel():
             self.flops += product_flops(added, *weight.shape)
             product = product[:-added]

@@ -89,9 +89,9 @@ class Learner:
         source, target, rows = (torch.from_numpy(ids).to(self._device) for ids in (batch.source, batch.target, real))
         with Kernels(self.dtype, self._masks, seed) as kernels:
             states = self._network.states(source, target)
-        weight = self._network.embedding.weight
+        weight, bias = self._network.embedding.weight, self._network.output_bias
         states, target = states.flatten(0, 1).index_select(0, rows), target.flatten()[rows]
-        loss = smoothed_loss(states, weight, target, self._config.label_smoothing, self.dtype) / step_tokens
+        loss = smoothed_loss(states, weight, target, self._config.label_smoothing, self.dtype, bias) / step_tokens
 
         gradients = list(torch.autograd.grad(loss, self._parameters))
         if sums.gradients:

@@ -69,6 +69,8 @@ class Loop:
         """Run to the end. After an interrupt, save and then raise KeyboardInterrupt."""
         run = self._run
         with deferred_interrupts() as interrupt:
+            if run.launch.init and not run.validations:
+                self._validate()  # Its weights are the best until others beat them.
             zero = time.perf_counter() - run.clock.seconds
             saved_at = run.clock.seconds
             while not run.finished and self._has_more_to_do():
@@ -149,15 +151,16 @@ class Loop:
         )
         run.validations.append(validation)
         run.validations_since_best += 1
-        if validation.beats(run.best):
+        if validation.beats(run.best) and validation.bleu >= (run.before.bleu if run.before else 0):
             run.best, run.validations_since_best = validation, 0
             self._best = _copy(network.state_dict())
-        if self._config.average > 1 and averaged == 1:
+        if self._config.average > 1 and averaged == 1 and step:
             self._snapshots.add(run.clock.steps, network.state_dict())
+        when = f"Step {step:,}" if step else "Before training"
         log.info(
-            f"{f'Mean of the last {averaged} checkpoints' if averaged > 1 else f'Step {run.clock.steps:,}'}: "
+            f"{f'Mean of the last {averaged} checkpoints' if averaged > 1 else when}: "
             f"validation perplexity {scores.perplexity:,.2f}, greedy BLEU {scores.bleu:.1f}, chrF {scores.chrf:.1f}"
-            f"{', the best so far' if run.best is validation else ''}."
+            f"{', the best so far' if step and run.best is validation else ''}."
         )
 
     def _finish(self) -> None:
@@ -183,7 +186,7 @@ class Loop:
         if self._skips_in_a_row and not self._run.finished:
             return
         best = {f"best.{name}": tensor for name, tensor in self._best.items()}
-        Checkpoint(self._run, self._model.source_vocabulary, self._learner.state() | best).write(self._folder)
+        Checkpoint(self._run, self._model.vocabularies.source, self._learner.state() | best).write(self._folder)
         self._snapshots.keep_only(self._steps_to_average())
         if isinstance(self._model.network, Transformer):  # A model folder can't describe a study's baselines.
             save_model(self._folder, self._model, self._best or self._model.network.state_dict())

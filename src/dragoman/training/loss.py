@@ -6,6 +6,7 @@ The logits of a batch are its largest tensor by far. Here they exist for a few h
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from dragoman.training.products import ROW_MULTIPLE, as_rounded_matrix, linear
@@ -13,8 +14,12 @@ from dragoman.training.products import ROW_MULTIPLE, as_rounded_matrix, linear
 CPU_CHUNK_ROWS, ACCELERATOR_CHUNK_ROWS = 8 * ROW_MULTIPLE, 128 * ROW_MULTIPLE
 
 
-def smoothed_loss(states: Tensor, weight: Tensor, targets: Tensor, smoothing: float, dtype: torch.dtype) -> Tensor:
-    """`F.cross_entropy(states @ weight.T, targets, label_smoothing=smoothing, reduction="sum")`, in `dtype`."""
+def smoothed_loss(
+    states: Tensor, weight: Tensor, targets: Tensor, smoothing: float, dtype: torch.dtype, bias: Tensor | None = None
+) -> Tensor:
+    """`F.cross_entropy(states @ weight.T + bias, targets, label_smoothing=smoothing, reduction="sum")`, in `dtype`."""
+    if bias is not None:  # A bias is one more column of weights, for an input that is always 1.
+        states, weight = F.pad(states, (0, 1), value=1.0), torch.cat([weight, bias[:, None]], dim=1)
     loss: Tensor = _SmoothedLoss.apply(states, weight, targets, smoothing, dtype)  # type: ignore[no-untyped-call]
     return loss
 

@@ -25,6 +25,7 @@ class Launch(Record):
     settings: Settings
     direction: Direction
     corpus_fingerprint: str
+    init: str | None = None  # A hash of the trained model that the run began from.
 
 
 class Point(BaseModel):
@@ -72,6 +73,11 @@ class Run(_Versioned):
     validations: list[Validation] = []
     best: Validation | None = None
     validations_since_best: int = 0
+
+    @property
+    def before(self) -> Validation | None:
+        """The scores of the trained model that the run began from."""
+        return self.validations[0] if self.launch.init and self.validations else None
 
     @property
     def target_tokens_per_second(self) -> float:

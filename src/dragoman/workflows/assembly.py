@@ -1,7 +1,8 @@
-"""Make what a run trains: its batches and its untrained model."""
+"""Make what a run trains: its batches, its untrained model and its examiner."""
 
 import logging
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -9,12 +10,18 @@ import torch
 from dragoman.config import Settings
 from dragoman.corpus.batches import BatchPlan
 from dragoman.corpus.cleaning import CleanCorpus, describe_dropped, nothing_usable
+from dragoman.corpus.pairs import Pair
 from dragoman.corpus.store import cached_store
+from dragoman.decoding.engine import TorchEngine
+from dragoman.decoding.loading import Loaded
+from dragoman.decoding.translator import Translator
 from dragoman.errors import DragomanError
+from dragoman.evaluation.examiner import Examiner
 from dragoman.model.encoder_decoder import EncoderDecoder
 from dragoman.model.transformer import Transformer
-from dragoman.storage.folder import StoredModel, tokenizer_file
-from dragoman.storage.manifest import Manifest
+from dragoman.storage.folder import StoredModel
+from dragoman.storage.manifest import Direction, Manifest
+from dragoman.storage.tokenizers import Vocabularies
 from dragoman.text.vocabulary import PAD, Vocabulary
 from dragoman.training.run import Launch
 
@@ -23,8 +30,10 @@ log = logging.getLogger(__name__)
 MIN_SOURCE_LIMIT = 64  # However short the training sentences were, sentences up to this many tokens stay whole.
 
 
-def plan_batches(text: CleanCorpus, vocabulary: Vocabulary, settings: Settings) -> tuple[BatchPlan, Counter[str]]:
-    store, config = cached_store(text, vocabulary), settings.training
+def plan_batches(
+    text: CleanCorpus, vocabularies: Vocabularies, direction: Direction, settings: Settings
+) -> tuple[BatchPlan, Counter[str]]:
+    store, config = cached_store(text, *vocabularies, direction.prefix), settings.training
     lengths = store.lengths.max(axis=1)
     pairs = np.flatnonzero(lengths <= settings.corpus.max_tokens)
     dropped = text.dropped + Counter(too_long=len(store) - len(pairs))
@@ -55,18 +64,29 @@ def new_model(
     device: torch.device,
     architecture: type[EncoderDecoder] = Transformer,
 ) -> StoredModel:
-    settings = launch.settings
+    settings, vocabularies = launch.settings, Vocabularies(vocabulary, vocabulary)
+    tokenizer, _ = vocabularies.entries()
     manifest = Manifest(
         model=settings.model,
         vocabulary_size=len(vocabulary),
         directions=(launch.direction,),
         decoding=settings.decoding,
         max_source_tokens=min(max(longest_source, MIN_SOURCE_LIMIT), settings.corpus.max_tokens),
-        source_tokenizer=tokenizer_file(vocabulary),
-        target_tokenizer=tokenizer_file(vocabulary),
+        source_tokenizer=tokenizer,
+        target_tokenizer=tokenizer,
         corpus_fingerprint=launch.corpus_fingerprint,
     )
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(settings.training.seed)
         network = architecture(settings.model, len(vocabulary), PAD)
-    return StoredModel(manifest, network.to(device), vocabulary, vocabulary)
+    return StoredModel(manifest, network.to(device), vocabularies)
+
+
+def examiner_of(model: StoredModel, pairs: Sequence[Pair], split: bool = True) -> Examiner:
+    """It scores the weights as they are at each call. The guard against loops is off, so that their faults show."""
+
+    def translator() -> Translator:
+        engine = TorchEngine([model.network], model.vocabularies.target)
+        return Translator(Loaded(model.manifest, model.manifest.directions[0], model.vocabularies, engine))
+
+    return Examiner(translator, pairs, split=split, guard=False)

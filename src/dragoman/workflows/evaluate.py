@@ -1,32 +1,32 @@
 """Score a saved model on a test set."""
 
 import logging
+from collections.abc import Sequence
 
 from dragoman.corpus.locate import locate_for
 from dragoman.corpus.store import count_seen
-from dragoman.decoding.translator import choose_direction
+from dragoman.decoding.translator import Translator
 from dragoman.errors import DragomanError
 from dragoman.evaluation.examiner import Examiner, Scores
-from dragoman.files import PathLike, user_path
-from dragoman.hardware import choose_device
-from dragoman.storage.folder import load_model
+from dragoman.files import PathLike
+from dragoman.storage.manifest import ANY_LANGUAGE
 
 log = logging.getLogger(__name__)
 
 
 def evaluate(
-    model: PathLike,
+    model: PathLike | Sequence[PathLike],
     corpus: PathLike,
     *,
     source: str | None = None,
     target: str | None = None,
     beam: int | None = None,
     device: str = "auto",
+    fast: bool = False,
 ) -> Scores:
-    """BLEU, chrF and perplexity on `corpus`, or on its test part if it has one."""
-    stored = load_model(user_path(model), choose_device(device))
-    direction = choose_direction(stored.manifest.directions, source, target)
-    parts = locate_for("test", corpus, direction.source, direction.target)
+    """BLEU, chrF and perplexity on `corpus`, or on its test part if it has one. A list of models is an ensemble."""
+    translator = Translator.load(model, source=source, target=target, device=device, fast=fast)
+    parts = locate_for("test", corpus, *languages_of(translator))
     pairs = [pair for part in parts for pair in part.read()]
     complete = sum(bool(pair.source.strip() and pair.target.strip()) for pair in pairs)
     if not complete:
@@ -35,10 +35,17 @@ def evaluate(
     log.info(f"Scoring on {', '.join(part.name for part in parts)}.")
     if complete < len(pairs):
         log.warning(f"Pairs with a blank side, which are scored like any other: {len(pairs) - complete:,}.")
-    fingerprint = stored.manifest.corpus_fingerprint
+    fingerprint = translator.manifest.corpus_fingerprint
     if fingerprint and (seen := count_seen([pair.source for pair in pairs], fingerprint)):
         log.warning(f"{seen:,} of these {len(pairs):,} sentences were in the training data, which flatters the scores.")
-    scores = Examiner(stored, direction, pairs).score(beam)
+    scores = Examiner(lambda: translator, pairs).score(beam)
     if scores.warned:
         log.warning(f"Translations that came with a warning, which `translate` shows: {scores.warned:,}.")
     return scores
+
+
+def languages_of(translator: Translator) -> tuple[str, str]:
+    """A corpus is found by them."""
+    if ANY_LANGUAGE in (translator.source, translator.target):
+        raise DragomanError("This model doesn't name its languages. Give them with --from and --to.")
+    return translator.source, translator.target

@@ -1,13 +1,13 @@
 """Describe a model or a preset."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import torch
 
 from dragoman.config import Layer, resolve
-from dragoman.files import user_path
+from dragoman.files import PathLike
+from dragoman.interop.locate import model_folder
 from dragoman.model.flops import parameter_count
 from dragoman.presets import preset_layer
 from dragoman.storage.folder import load_model
@@ -19,10 +19,10 @@ class Description:
     config: dict[str, Any]
 
 
-def describe_model(folder: Path) -> Description:
+def describe_model(model: PathLike) -> Description:
     """The model is loaded whole, so a description also vouches for its files."""
-    manifest = load_model(user_path(folder), torch.device("cpu")).manifest
-    return Description(parameter_count(manifest.model, manifest.vocabulary_size), manifest.model_dump(mode="json"))
+    stored = load_model(model_folder(model), torch.device("cpu"))
+    return Description(stored.parameters, stored.manifest.model_dump(mode="json"))
 
 
 def describe_preset(name: str, changes: Layer) -> Description:

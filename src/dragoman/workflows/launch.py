@@ -35,13 +35,19 @@ def first_launch(
     preset: str, layers: Sequence[Layer], corpus: CleanCorpus, direction: Direction, device: torch.device
 ) -> Launch:
     chosen = auto.fit(job_of(corpus, device), layers) if preset == "auto" else preset_layer(preset)
+    settings = settled(chosen, layers, device)
+    return Launch(preset=preset, settings=settings, direction=direction, corpus_fingerprint=corpus.fingerprint)
+
+
+def settled(chosen: Layer, layers: Sequence[Layer], device: torch.device) -> Settings:
+    """A recipe under the user's own settings, with what is left to the device decided."""
     settings = resolve(chosen, *layers)
     if settings.training.accumulation is None:
         passes = accumulation(settings.training.batch_tokens, device, lane_count(device))
         settings = resolve(chosen, *layers, {"training.accumulation": passes})
     if not any(flatten(settings.model_dump())[key] for key in BUDGET_KEYS):
         raise DragomanError("The run has no budget. Give --time, --steps or --epochs.")
-    return Launch(preset=preset, settings=settings, direction=direction, corpus_fingerprint=corpus.fingerprint)
+    return settings
 
 
 def job_of(corpus: CleanCorpus, device: torch.device) -> auto.Job:

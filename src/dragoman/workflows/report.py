@@ -8,7 +8,6 @@ from dragoman.config import describe_duration, flatten
 from dragoman.corpus.batches import BatchPlan
 from dragoman.corpus.cleaning import CleanCorpus, describe_dropped
 from dragoman.files import write_whole
-from dragoman.model.flops import parameter_count
 from dragoman.storage.folder import StoredModel
 from dragoman.training.curve import CURVE, METRICS
 from dragoman.training.run import Run
@@ -36,6 +35,9 @@ class TrainingReport:
     valid_perplexity: float | None
     valid_bleu: float | None
     valid_chrf: float | None
+    initial_perplexity: float | None  # These three are the validation scores of the model of `init`.
+    initial_bleu: float | None
+    initial_chrf: float | None
 
 
 def make_report(
@@ -47,7 +49,7 @@ def make_report(
     resumed_from: int,
     folder: Path,
 ) -> TrainingReport:
-    best = run.best
+    best, before = run.best, run.before
     return TrainingReport(
         out=str(folder),
         steps=run.clock.steps,
@@ -60,15 +62,18 @@ def make_report(
         pairs_kept=len(plan.pairs) + text.held_out,
         pairs_held_out=text.held_out,
         pairs_dropped=dict(dropped),
-        parameters=parameter_count(model.manifest.model, model.manifest.vocabulary_size),
+        parameters=model.parameters,
         best_step=best.step if best else None,
         valid_perplexity=best.perplexity if best else None,
         valid_bleu=best.bleu if best else None,
         valid_chrf=best.chrf if best else None,
+        initial_perplexity=before.perplexity if before else None,
+        initial_bleu=before.bleu if before else None,
+        initial_chrf=before.chrf if before else None,
     )
 
 
-def write_card(folder: Path, run: Run, report: TrainingReport) -> None:
+def write_card(folder: Path, run: Run, report: TrainingReport, base_model: str | None) -> None:
     """The card names no file and quotes no sentence, so that it tells nothing of the corpus but its size."""
     source, target = run.launch.direction.source, run.launch.direction.target
     scores = "These weights have not been validated."
@@ -79,6 +84,9 @@ def write_card(folder: Path, run: Run, report: TrainingReport) -> None:
             f"chrF {best.chrf:.1f} and perplexity {best.perplexity:,.2f}. That set also chose them, so use "
             "`dragoman evaluate` on a test set for a figure to quote."
         )
+    if before := run.before:
+        origin = f"`{base_model}`, whose licence applies," if base_model else "another model,"
+        scores += f" It was fine-tuned from {origin} and began at BLEU {before.bleu:.1f} and chrF {before.chrf:.1f}."
     picture = f"\n\n![The learning curve]({CURVE})" if (folder / CURVE).exists() else ""
     settings = flatten(run.launch.settings.model_dump(exclude_none=True))
     rows = "\n".join(f"| `{key}` | {value} |" for key, value in settings.items())

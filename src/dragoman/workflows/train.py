@@ -4,22 +4,26 @@ import logging
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from dragoman.config import BUDGET_KEYS, Layer, resolve
-from dragoman.corpus.cleaning import clean_corpus
+from dragoman.config import BUDGET_KEYS, Layer, Settings, resolve
+from dragoman.corpus.cleaning import CleanCorpus, clean_corpus
 from dragoman.corpus.locate import locate_all, locate_for
-from dragoman.evaluation.examiner import Examiner
+from dragoman.errors import DragomanError
 from dragoman.files import PathLike, user_path
-from dragoman.hardware import Lanes, choose_device, keep_freed_memory
-from dragoman.model.flops import parameter_count
+from dragoman.hardware import Lanes, choose_device
+from dragoman.interop.locate import model_folder
+from dragoman.machine import keep_freed_memory
 from dragoman.presets import preset_layer, preset_name
+from dragoman.storage.folder import StoredModel, load_model
 from dragoman.storage.manifest import Direction
+from dragoman.storage.tokenizers import Vocabularies
 from dragoman.text.languages import checked_direction
-from dragoman.text.vocabulary import learn_vocabulary
+from dragoman.text.vocabulary import Vocabulary, learn_vocabulary
 from dragoman.training.claim import claimed
 from dragoman.training.learner import Learner
 from dragoman.training.loop import Loop, Progress
 from dragoman.training.run import CHECKPOINT, RESUME, Run, read_checkpoint
-from dragoman.workflows.assembly import new_model, plan_batches
+from dragoman.workflows import fine_tuning
+from dragoman.workflows.assembly import examiner_of, new_model, plan_batches
 from dragoman.workflows.launch import (
     check_memory,
     describe_budget,
@@ -41,6 +45,7 @@ def train(
     target: str,
     out: PathLike,
     valid: PathLike | None = None,
+    init: PathLike | None = None,
     preset: str | None = None,
     config: PathLike | None = None,
     settings: Mapping[str, Any] | None = None,
@@ -53,45 +58,64 @@ def train(
 ) -> TrainingReport:
     """Train a translator from `source` to `target` into the folder `out`, or resume the run that is there.
 
+    It starts from nothing, or from the trained model `init`, a folder or a hub name, which has a recipe of its own.
     Settings come from `preset` (`auto` by default), then the TOML file `config`, then `settings`, such as
     `{"model.heads": 4}`. The budget is one of `time` ("5m", or seconds), `steps` and `epochs`. `progress` is called
     after each step, and messages go to the `dragoman` logger. Ctrl-C saves, and then raises KeyboardInterrupt.
     """
     source, target = checked_direction(source, target)
-    direction = Direction(source=source, target=target)
     folder, chosen_device = user_path(out), choose_device(device)
+    if init and preset:
+        raise DragomanError("--init has a recipe of its own. Leave out --preset, and change settings with --set.")
     preset = preset and preset_name(preset)
     layers = user_layers(config, settings, time=time, steps=steps, epochs=epochs, seed=seed)
     parts = locate_all(corpus, source, target)
     valid_parts = locate_for("valid", valid, source, target) if valid else None
+    trained = load_model(model_folder(init), choose_device("cpu")) if init else None
+    direction = Direction(source=source, target=target)
+    if trained:
+        direction = fine_tuning.direction_in(trained.manifest, source, target)
 
     with claimed(folder, "run", record=CHECKPOINT, private=RESUME):
         checkpoint = read_checkpoint(folder)
         if checkpoint:
             run, vocabulary = checkpoint.run, checkpoint.vocabulary
+            if run.launch.init != (trained and fine_tuning.identity(trained)):
+                raise refusal(folder, f"was started {'with another' if run.launch.init else 'without'} --init")
             asked = resumed_settings(run, preset, layers, direction, folder)
             text = clean_corpus(parts, valid_parts, asked.corpus)
             if text.fingerprint != run.launch.corpus_fingerprint:
                 raise refusal(folder, "was started on other training or validation text")
         else:
             text = clean_corpus(parts, valid_parts, resolve(preset_layer(preset or "auto"), *layers).corpus)
-            run = Run(launch=first_launch(preset or "auto", layers, text, direction, chosen_device))
+            if trained:
+                run = Run(launch=fine_tuning.first_launch(trained, layers, text, direction, chosen_device))
+            else:
+                run = Run(launch=first_launch(preset or "auto", layers, text, direction, chosen_device))
             asked = run.launch.settings
             check_memory(asked, asked.vocabulary.size, chosen_device)
-            log.info("Learning the vocabulary.")
-            vocabulary = learn_vocabulary([side for pair in text.train for side in pair], asked.vocabulary)
+            vocabulary = trained.vocabularies.source if trained else _learn(text, asked)
 
-        plan, dropped = plan_batches(text, vocabulary, asked)
+        vocabularies = trained.vocabularies if trained else Vocabularies(vocabulary, vocabulary)
+        plan, dropped = plan_batches(text, vocabularies, direction, asked)
         if asked != run.launch.settings:
             extend(run, asked, plan.steps_per_epoch, folder)
         resumed_from = run.clock.steps
-        model = new_model(run.launch, vocabulary, plan.longest_source, chosen_device)
-        examiner = Examiner(model, direction, text.valid)
+        if trained:
+            model = fine_tuning.model_to_tune(trained, run.launch, plan.longest_source, chosen_device)
+        else:
+            model = new_model(run.launch, vocabulary, plan.longest_source, chosen_device)
+        examiner = examiner_of(model, text.valid)
+
+        def reported() -> TrainingReport:
+            report = make_report(run, model, plan, text, dropped, resumed_from, folder)
+            write_card(folder, run, report, model.manifest.base_model)
+            return report
 
         keep_freed_memory()
         with Lanes(chosen_device, most=plan.accumulation) as lanes:
             learner = Learner(model.network, asked.training, lanes, plan.largest_batch)
-            _announce(run, len(vocabulary), f"{chosen_device} in {str(learner.dtype).removeprefix('torch.')}", layers)
+            _announce(run, model, f"{chosen_device} in {str(learner.dtype).removeprefix('torch.')}", layers)
             loop = Loop(run, model, learner, plan, examiner, folder)
             if checkpoint:
                 loop.restore(checkpoint.tensors)
@@ -99,20 +123,28 @@ def train(
                 loop.train(progress or (lambda _: None))
             except KeyboardInterrupt:
                 if (folder / CHECKPOINT).exists():
-                    write_card(folder, run, make_report(run, model, plan, text, dropped, resumed_from, folder))
+                    reported()
                     log.info(f"Stopped. The model in {folder} is usable, and the same command resumes its training.")
                 raise
-        report = make_report(run, model, plan, text, dropped, resumed_from, folder)
-        write_card(folder, run, report)
-        return report
+        if run.best and not run.best.step:
+            log.warning(
+                f"Nothing validated better than the model of --init, so {folder} has its weights unchanged. Try more "
+                "pairs, or a lower training.learning_rate."
+            )
+        return reported()
 
 
-def _announce(run: Run, vocabulary_size: int, where: str, layers: Sequence[Layer]) -> None:
+def _learn(text: CleanCorpus, settings: Settings) -> Vocabulary:
+    log.info("Learning the vocabulary.")
+    return learn_vocabulary([side for pair in text.train for side in pair], settings.vocabulary)
+
+
+def _announce(run: Run, model: StoredModel, where: str, layers: Sequence[Layer]) -> None:
     shape, config = run.launch.settings.model, run.launch.settings.training
     log.info(
         f"Preset {run.launch.preset}: {shape.encoder_layers}+{shape.decoder_layers} layers, d_model {shape.d_model}, "
-        f"d_ff {shape.d_ff}, {shape.heads} heads, {vocabulary_size:,} pieces, dropout {shape.dropout:g} "
-        f"({parameter_count(shape, vocabulary_size):,} parameters); {config.optimizer.title()} on "
+        f"d_ff {shape.d_ff}, {shape.heads} heads, {model.manifest.vocabulary_size:,} pieces, dropout {shape.dropout:g} "
+        f"({model.parameters:,} parameters); {config.optimizer.title()} on "
         f"{config.batch_tokens:,} tokens a step, on the {where}."
     )
     budget = describe_budget(config)

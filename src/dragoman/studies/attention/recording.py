@@ -10,16 +10,19 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from dragoman.decoding.engine import TorchEngine
-from dragoman.decoding.translator import HIT_LIMIT, choose_direction
+from dragoman.decoding.options import Choices
+from dragoman.decoding.requests import Request
+from dragoman.decoding.translator import HIT_LIMIT, UNREADABLE
 from dragoman.errors import DragomanError
-from dragoman.files import PathLike, user_path
+from dragoman.files import PathLike
 from dragoman.hardware import choose_device
+from dragoman.interop.locate import model_folder
 from dragoman.model.attention import attention_weights
 from dragoman.storage.folder import StoredModel, load_model
 from dragoman.studies.attention.view import Attention
 from dragoman.text.lines import tidy, tidy_source
 from dragoman.text.sentences import segment
-from dragoman.text.vocabulary import END
+from dragoman.text.vocabulary import END, UNKNOWN
 
 log = logging.getLogger(__name__)
 
@@ -55,9 +58,9 @@ def attention(
     device: str = "auto",
 ) -> Attention:
     """A model's attention as it translates one sentence: into its own best translation, or into the one given."""
-    stored = load_model(user_path(model), choose_device(device))
-    direction = choose_direction(stored.manifest.directions, source, target)
-    source_ids = [*direction.prefix, *stored.source_vocabulary.encode(tidy_source(_checked(text, "text"))), END]
+    stored = load_model(model_folder(model), choose_device(device))
+    direction = stored.manifest.direction(source, target)
+    source_ids = [*direction.prefix, *stored.vocabularies.source.encode(tidy_source(_checked(text, "text"))), END]
     _check_size(stored, len(source_ids), 1)
     sentences = segment(text, direction.source, fits=lambda _: True).sentences
     if len(sentences) > 1 or len(source_ids) > stored.manifest.max_source_tokens:
@@ -66,23 +69,26 @@ def attention(
         log.warning("This text has no letters, so `translate` would pass it through without asking the model.")
 
     if translation is None:
-        engine = TorchEngine(stored.network, stored.target_vocabulary)
-        ((best,),) = engine.translate([source_ids], stored.manifest.decoding.with_beam(beam))
+        engine = TorchEngine([stored.network], stored.vocabularies.target)
+        request = Request(source_ids, stored.manifest.target_limit(len(source_ids) - 1))
+        ((best,),) = engine.translate([request], Choices(beam=beam).strategy(stored.manifest.decoding, 1))
         target_ids = [*best.ids, END]
         if best.hit_limit:
             log.warning(HIT_LIMIT)
     else:
-        target_ids = [*stored.target_vocabulary.encode(tidy(_checked(translation, "translation"))), END]
+        target_ids = [*stored.vocabularies.target.encode(tidy(_checked(translation, "translation"))), END]
     _check_size(stored, len(source_ids), len(target_ids))
+    if UNKNOWN in source_ids + target_ids:
+        log.warning(UNREADABLE)
 
     with torch.inference_mode(), Recorder() as recorder:
         stored.network.states(*(torch.tensor([ids], device=choose_device(device)) for ids in (source_ids, target_ids)))
     weights, encoder = [each[0].cpu() for each in recorder.weights], stored.manifest.model.encoder_layers
     return Attention(
         source=tidy_source(text),
-        translation=tidy(stored.target_vocabulary.decode(target_ids[:-1])),
-        source_tokens=stored.source_vocabulary.spell(source_ids),
-        target_tokens=stored.target_vocabulary.spell(target_ids),
+        translation=tidy(stored.vocabularies.target.decode(target_ids[:-1])),
+        source_tokens=stored.vocabularies.source.spell(source_ids),
+        target_tokens=stored.vocabularies.target.spell(target_ids),
         encoder_self=torch.stack(weights[:encoder]).numpy(),
         decoder_self=torch.stack(weights[encoder::2]).numpy(),  # Each decoder layer has this, and then the next.
         cross=torch.stack(weights[encoder + 1 :: 2]).numpy(),

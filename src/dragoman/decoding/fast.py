@@ -1,0 +1,99 @@
+"""The engine of `--fast`: int8 weights on CTranslate2. Once a model is converted, it runs without PyTorch."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import ctranslate2
+
+from dragoman.corpus.batches import in_batches
+from dragoman.decoding.requests import Hypothesis, IdPair, Request, Strategy, length_penalty
+from dragoman.errors import DragomanError
+from dragoman.files import cached_folder
+from dragoman.machine import core_count
+from dragoman.storage.manifest import MANIFEST, WEIGHTS, Direction
+from dragoman.storage.tokenizers import Vocabularies
+from dragoman.text.vocabulary import END, PAD, UNKNOWN
+
+log = logging.getLogger(__name__)
+
+CONVERSION = 1  # Raise it when a conversion would come out differently.
+BATCH_TOKENS = 4096  # The most source tokens in a batch, times the beam.
+MIN_BATCH_TOKENS, SCORING_BATCH_TOKENS = 128, 512
+SHORTLIST = "vmap.txt"
+
+
+class FastEngine:
+    def __init__(self, folder: Path, vocabularies: Vocabularies) -> None:
+        self._source, self._target = vocabularies.source.pieces, vocabularies.target.pieces
+        self._ids = {piece: index for index, piece in enumerate(self._target)}
+        self._banned = vocabularies.target.unspeakable
+        self._ending_blank = [[self._target[index], self._target[END]] for index in vocabularies.target.blank]
+        self._cores = core_count()
+        self._translator = ctranslate2.Translator(str(folder), inter_threads=self._cores, intra_threads=1)
+
+    @classmethod
+    def open(cls, model: Path, direction: Direction, vocabularies: Vocabularies) -> Self:
+        def convert(folder: Path) -> None:
+            from dragoman.decoding.converting import convert
+
+            log.info("Converting the model for --fast. The result is kept for next time.")
+            convert(model, direction, folder)
+
+        recipe = f"{CONVERSION} {ctranslate2.__version__} {direction.prefix}"
+        return cls(cached_folder("fast", [model / MANIFEST, model / WEIGHTS], recipe, convert), vocabularies)
+
+    def translate(self, requests: Sequence[Request], strategy: Strategy) -> list[list[Hypothesis]]:
+        if strategy.sampling:
+            raise DragomanError("--fast can't sample from a seed. Leave out --fast, or --sample.")
+
+        def translate(batches: list[list[Request]]) -> list[list[list[Hypothesis]]]:
+            started = [(batch, self._start(batch, strategy)) for batch in batches]
+            return [
+                [self._hypotheses(job.result(), each, strategy) for each, job in zip(batch, jobs, strict=True)]
+                for batch, jobs in started
+            ]
+
+        lengths = [len(request.source) for request in requests]
+        most = min(BATCH_TOKENS // strategy.beam, max(MIN_BATCH_TOKENS, sum(lengths) // (2 * self._cores)))
+        return in_batches(translate, requests, lengths, most)
+
+    def log_probabilities(self, pairs: Sequence[IdPair]) -> list[float]:
+        results = self._translator.score_batch(
+            [[self._source[index] for index in source[:-1]] for source, _ in pairs],
+            [[self._target[index] for index in target[:-1]] for _, target in pairs],
+            max_batch_size=SCORING_BATCH_TOKENS,
+            batch_type="tokens",
+            max_input_length=0,
+        )
+        return [sum(result.log_probs) for result in results]
+
+    def _start(self, batch: list[Request], strategy: Strategy) -> list[Any]:
+        forced = any(request.prefix for request in batch)
+        jobs: list[Any] = self._translator.translate_batch(
+            [[self._source[index] for index in request.source[:-1]] for request in batch],
+            [[self._target[index] for index in request.prefix] for request in batch] if forced else None,
+            asynchronous=True,
+            beam_size=strategy.beam,
+            num_hypotheses=strategy.beam,
+            length_penalty=strategy.alpha,
+            no_repeat_ngram_size=strategy.no_repeat,
+            use_vmap=not forced,
+            suppress_sequences=[[self._target[index]] for index in (self._banned if forced else (PAD, UNKNOWN))]
+            + self._ending_blank,
+            max_input_length=0,
+            max_decoding_length=max(request.limit for request in batch) + 1,
+            return_end_token=True,
+            return_scores=True,
+        )
+        return jobs
+
+    def _hypotheses(self, result: Any, request: Request, strategy: Strategy) -> list[Hypothesis]:
+        """CTranslate2 divides by length to the power of alpha. They are scored again with our own penalty."""
+        found = []
+        for pieces, score in zip(result.hypotheses, result.scores, strict=True):
+            ids = [self._ids[piece] for piece in pieces if piece != self._target[END]]
+            score *= len(pieces) ** strategy.alpha / length_penalty(len(pieces), strategy.alpha)
+            found.append(Hypothesis(ids[: request.limit], score, len(ids) >= request.limit))
+        return sorted(found, key=lambda hypothesis: -hypothesis.score)[: strategy.n_best]

@@ -1,0 +1,71 @@
+"""The options of a translation, as callers give them."""
+
+from collections.abc import Sequence
+from typing import Annotated, TypedDict
+
+from pydantic import Field, ValidationError
+
+from dragoman.config import MAX_BEAM, Count, DecodingConfig, Record, explain
+from dragoman.decoding.requests import Sampling, Strategy
+from dragoman.errors import DragomanError
+
+
+class Options(TypedDict, total=False):
+    beam: int | None  # In place of the model's own. 1 is greedy.
+    split: bool  # Translate each sentence on its own. True by default.
+    prefix: str | Sequence[str] | None  # How every translation must begin, or how each must.
+    guard: bool  # Translate a sentence again if it comes out as a loop. True by default.
+    no_repeat: int | None  # Let no run of so many tokens come twice in a sentence.
+    sample: bool  # Draw each token at random, by its probability. The other four need this.
+    temperature: float | None
+    top_k: int | None
+    top_p: float | None
+    seed: int | None
+
+
+class Choices(Record):
+    """`Options`, checked."""
+
+    beam: int | None = None
+    split: bool = True
+    prefix: str | list[str] | None = None
+    guard: bool = True
+    no_repeat: Annotated[int, Field(ge=0)] | None = None
+    sample: bool = False
+    temperature: Annotated[float, Field(ge=0.001, le=100)] | None = None
+    top_k: Count | None = None
+    top_p: Annotated[float, Field(gt=0, le=1)] | None = None
+    seed: int | None = None
+
+    def strategy(self, config: DecodingConfig, n: int) -> Strategy:
+        """For the `n` best translations, or for one of `n` samples."""
+        alpha, no_repeat = config.length_penalty, self.no_repeat or 0
+        sampling = self.model_dump(include={"temperature", "top_k", "top_p"}, exclude_none=True)
+        if self.sample:
+            if self.beam not in (None, 1):
+                raise DragomanError("Sampling has no beam. Leave out --beam, or --sample.")
+            if not 1 <= n <= MAX_BEAM:
+                raise DragomanError(f"{n} samples of each text are impossible. Ask for 1 to {MAX_BEAM}.")
+            return Strategy(1, alpha, 1, no_repeat, Sampling(**sampling))
+        if sampling or self.seed is not None:
+            raise DragomanError(f"--{next(iter(sampling), 'seed').replace('_', '-')} is for sampling. Add --sample.")
+        beam = config.with_beam(self.beam).beam
+        if not 1 <= n <= beam:
+            raise DragomanError(f"A beam of {beam} can't give the {n} best. Ask for 1 to {beam}, or widen the beam.")
+        return Strategy(beam, alpha, n, no_repeat)
+
+    def prefixes(self, texts: int) -> list[str]:
+        if not isinstance(self.prefix, list):
+            return [self.prefix or ""] * texts
+        if len(self.prefix) != texts:
+            raise DragomanError(f"There are {texts:,} texts but {len(self.prefix):,} prefixes. Give one for each.")
+        return self.prefix
+
+
+def checked(options: Options) -> Choices:
+    if unknown := options.keys() - Choices.model_fields.keys():
+        raise TypeError(f"there is no option {min(unknown)!r}")
+    try:
+        return Choices.model_validate(options)
+    except ValidationError as error:
+        raise DragomanError(f"Impossible option: {explain(error)}.") from error

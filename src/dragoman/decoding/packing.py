@@ -1,0 +1,42 @@
+"""Weights laid out once in the order in which oneDNN's kernels read them. Otherwise every product does that anew."""
+
+import copy
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from dragoman.model.encoder_decoder import EncoderDecoder
+
+AVAILABLE = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+TYPICAL_ROWS = 128
+
+
+class PackedLinear(nn.Module):
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        super().__init__()
+        self._packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach(), TYPICAL_ROWS)
+        self._bias = None if bias is None else bias.detach()
+
+    def forward(self, x: Tensor) -> Tensor:
+        matrix = x.flatten(0, -2)
+        rows = len(matrix)
+        # oneDNN compiles and keeps a kernel for each shape. Rounding up, by a sixteenth at most, keeps them few.
+        if added := -rows % (1 << max(0, rows.bit_length() - 5)):
+            matrix = F.pad(matrix, (0, 0, 0, added))
+        product: Tensor = torch.ops.mkldnn._linear_pointwise(matrix, self._packed, self._bias, "none", [], "")
+        return product[:rows].view(*x.shape[:-1], -1)
+
+
+def packed(network: EncoderDecoder) -> EncoderDecoder:
+    """A copy for inference alone, with the weights as they are now. Where packing can't be done, `network` itself."""
+    table = network.embedding.weight
+    if not (AVAILABLE and table.is_cpu and table.dtype == torch.float32):
+        return network
+    replaced: dict[int, object] = {id(parameter): parameter for parameter in network.parameters()}
+    for module in network.modules():
+        if isinstance(module, nn.Linear):
+            replaced[id(module)] = PackedLinear(module.weight, module.bias)
+    twin = copy.deepcopy(network, replaced)
+    twin.logits = PackedLinear(table, network.output_bias).forward  # type: ignore[method-assign, assignment]
+    return twin

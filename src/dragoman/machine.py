@@ -1,0 +1,22 @@
+"""What can be asked of the machine without PyTorch."""
+
+import ctypes
+import os
+import platform
+
+
+def core_count() -> int:
+    """The cores that this process may use. `OMP_NUM_THREADS` overrides it, as it does for PyTorch."""
+    if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(asked):
+        return int(asked)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from giving each large tensor back to the system, only to fault it in again at the next step."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, top_pad, mmap_threshold = -1, -2, -3  # From malloc.h.
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(trim_threshold, 1 << 30)
+        mallopt(top_pad, 64 << 20)
+        mallopt(mmap_threshold, 32 << 20)

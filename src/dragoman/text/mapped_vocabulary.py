@@ -1,0 +1,42 @@
+"""The vocabulary of a published model, in which SentencePiece only segments and a list of pieces gives the ids."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import cached_property
+
+from dragoman.text.vocabulary import END, PAD, SPACE_MARK, UNKNOWN, Vocabulary
+
+# T5's sentinels, Marian's language tags, our own reserved pieces, and the bytes of control characters.
+_NOT_TEXT = re.compile(r"<(extra_id_|control|unused)\d+>|</?s>|>>.+<<|<0x([01].|7F)>|.*[\x00-\x1f\x7f].*", re.DOTALL)
+
+
+class MappedVocabulary(Vocabulary):
+    """`pieces` begin with padding, end and unknown, as ours do. Unlike ours, it may normalise text, or not know it."""
+
+    def __init__(self, serialized: bytes, pieces: Sequence[str]) -> None:
+        super().__init__(serialized)
+        self.pieces = list(pieces)
+        self._ids = {piece: index for index, piece in enumerate(pieces) if index not in (PAD, END)}
+
+    def __len__(self) -> int:
+        return len(self.pieces)
+
+    def encode(self, text: str) -> list[int]:
+        return [self._ids.get(piece, UNKNOWN) for piece in self._segment(text)]
+
+    def unknown(self, text: str) -> list[str]:
+        return [piece.lstrip(SPACE_MARK) for piece in self._segment(text) if piece not in self._ids]
+
+    def decode(self, ids: Sequence[int]) -> str:
+        text: str = self._processor.decode_pieces([self.pieces[index] for index in ids])
+        return text.replace(SPACE_MARK, " ")  # It stays in a piece that only the other side's segmenter has.
+
+    @cached_property
+    def unspeakable(self) -> list[int]:
+        reserved = (index for index, piece in enumerate(self.pieces) if index > UNKNOWN and _NOT_TEXT.fullmatch(piece))
+        return [PAD, UNKNOWN, *reserved]
+
+    def _segment(self, text: str) -> list[str]:
+        pieces: list[str] = self._processor.encode(unicodedata.normalize("NFC", text), out_type=str)
+        return pieces

@@ -1,0 +1,95 @@
+"""Write a model for another toolkit, and check it there before it is put in place."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from dragoman.errors import DragomanError, need_extra, suggest
+from dragoman.files import PathLike, new_folder, user_path, write_whole
+from dragoman.interop.locate import model_folder
+from dragoman.interop.shapes import transformers_config
+from dragoman.interop.to_transformers import export_transformers
+from dragoman.storage.folder import StoredModel, load_model
+from dragoman.workflows.export_checks import PROBES, difference_in_ctranslate2, difference_in_transformers, make_probes
+from dragoman.workflows.report import CARD
+
+log = logging.getLogger(__name__)
+
+FORMATS = {"hf": "transformers", "ctranslate2": "ctranslate2"}
+TOLERANCE, INT8_TOLERANCE = 1e-3, 0.25  # In a sentence's log-probability, for each of its tokens.
+
+
+@dataclass(frozen=True)
+class ExportReport:
+    out: str
+    format: str
+    sentences: int  # That both toolkits were given.
+    difference: float  # The largest between their log-probabilities of a sentence, for each token.
+
+
+def export(model: PathLike, *, format: str, out: PathLike, int8: bool = False) -> ExportReport:
+    """Write `model` into the new folder `out`, for transformers ("hf") or for "ctranslate2", which can take `int8`."""
+    format, folder = format.lower(), user_path(out).absolute()
+    if format not in FORMATS:
+        raise DragomanError(f"There is no format {format!r}. {suggest(format, FORMATS)}")
+    if int8 and format != "ctranslate2":
+        raise DragomanError("--int8 is for --format ctranslate2. Leave it out.")
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise DragomanError(f"{out} isn't empty. Give -o a new folder.")
+    stored = load_model(model_folder(model), torch.device("cpu"))
+    if format == "hf":
+        transformers_config(stored.manifest.model)  # A shape that can't go is refused before any work.
+    need_extra("Checking an export", "export", FORMATS[format])
+    probes = make_probes(stored)
+
+    with new_folder(folder.resolve()) as draft:
+        if format == "hf":
+            export_transformers(stored, draft)
+            difference = difference_in_transformers(stored, draft, probes)
+        else:
+            from dragoman.interop.to_ctranslate2 import export_ctranslate2
+
+            export_ctranslate2(stored, draft, "int8" if int8 else None)
+            difference = difference_in_ctranslate2(stored, draft, probes, exact=not int8)
+        if not difference <= (INT8_TOLERANCE if int8 else TOLERANCE):
+            raise DragomanError(
+                f"In {FORMATS[format]} the export's log-probabilities are off by {difference:.2g} for each token, so "
+                f"nothing was written. {'Leave out --int8.' if int8 else 'Please report this, with its version.'}"
+            )
+        _write_card(draft, stored, format)
+    return ExportReport(str(out), format, PROBES, difference)
+
+
+def _write_card(folder: Path, model: StoredModel, format: str) -> None:
+    manifest, direction = model.manifest, model.manifest.directions[0]
+    prefix, source = direction.prefix, model.vocabularies.source
+    if format == "hf":
+        text = f"{source.decode(prefix)} Your sentence.".lstrip()
+        usage = f"""from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+tokenizer, model = AutoTokenizer.from_pretrained("."), AutoModelForSeq2SeqLM.from_pretrained(".")
+output = model.generate(**tokenizer({text!r}, return_tensors="pt"))
+print(tokenizer.decode(output[0], skip_special_tokens=True))"""
+    else:
+        start = f"{[source.pieces[index] for index in prefix]} + " if prefix else ""
+        usage = f"""from ctranslate2 import Translator
+from sentencepiece import SentencePieceProcessor
+
+pieces = {start}SentencePieceProcessor("source.spm").encode("Your sentence.", out_type=str)
+limits = {{"max_input_length": 0, "max_decoding_length": {manifest.longest_sequence}}}  # The defaults cut silently.
+(result,) = Translator(".").translate_batch([pieces], beam_size={manifest.decoding.beam}, disable_unk=True, **limits)
+print(SentencePieceProcessor("target.spm").decode(result.hypotheses[0]))"""
+    origin = f" It began as `{manifest.base_model}`, whose licence applies." if manifest.base_model else ""
+    write_whole(
+        folder / CARD,
+        f"""# A translator from {direction.source} to {direction.target}
+
+Exported from Dragoman.{origin} Give it one sentence at a time, in Unicode's NFC. In this folder, run:
+
+```python
+{usage}
+```
+""",
+    )

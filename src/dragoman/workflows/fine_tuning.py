@@ -1,0 +1,101 @@
+"""Start a run from a trained model, ours or imported."""
+
+import hashlib
+import logging
+import statistics
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import torch
+from torch import nn
+
+from dragoman.config import Layer, flatten, resolve
+from dragoman.corpus.cleaning import CleanCorpus
+from dragoman.errors import DragomanError
+from dragoman.presets import fine_tuning
+from dragoman.storage.folder import StoredModel, network_with
+from dragoman.storage.manifest import Direction, Manifest
+from dragoman.storage.tensors import checksum
+from dragoman.storage.tokenizers import Vocabularies
+from dragoman.text.vocabulary import UNKNOWN
+from dragoman.training.run import Launch
+from dragoman.workflows.launch import job_of, settled
+
+log = logging.getLogger(__name__)
+
+MAX_UNKNOWN_SHARE = 0.01
+COUNTED_PAIRS = 100_000  # Evenly spread over a larger corpus.
+
+
+def identity(model: StoredModel) -> str:
+    """It tells whether a run is resumed with the model that it began from."""
+    return hashlib.sha256(checksum(model.network.state_dict(), model.vocabularies.fingerprint).encode()).hexdigest()[
+        :32
+    ]
+
+
+def direction_in(manifest: Manifest, source: str, target: str) -> Direction:
+    """With the model's own prefix for it, if it has one."""
+    return next(iter(manifest.matching(source, target)), Direction(source=source, target=target))
+
+
+def first_launch(
+    model: StoredModel, layers: Sequence[Layer], corpus: CleanCorpus, direction: Direction, device: torch.device
+) -> Launch:
+    _check_vocabularies(model.vocabularies, corpus, direction)
+    manifest = model.manifest
+    if not manifest.matching(direction.source, direction.target):
+        log.warning(f"The model hasn't learned {direction.source} to {direction.target}, so it will start poorly.")
+    fixed = flatten({"model": manifest.model.model_dump(exclude={"dropout"})})
+    fixed |= {"vocabulary.size": manifest.vocabulary_size, "vocabulary.algorithm": "bpe"}
+    inherited = fixed | flatten({"decoding": manifest.decoding.model_dump()})
+    if manifest.model.positions == "learned":
+        inherited["corpus.max_tokens"] = min(manifest.model.learned_positions, resolve().corpus.max_tokens)
+    asked = flatten(resolve(inherited, *layers).model_dump())
+    if changed := [key for key, value in fixed.items() if asked[key] != value]:
+        raise DragomanError(f"{changed[0]} comes from the model of --init, and can't be changed. Leave it out.")
+
+    matrices = (module.weight for module in model.network.modules() if isinstance(module, nn.Linear))
+    size = statistics.median(matrix.square().mean().sqrt().item() for matrix in matrices)
+    recipe = inherited | fine_tuning.fit(job_of(corpus, device), model.parameters, size, [inherited, *layers])
+    return Launch(
+        preset=fine_tuning.NAME,
+        settings=settled(recipe, layers, device),
+        direction=direction,
+        corpus_fingerprint=corpus.fingerprint,
+        init=identity(model),
+    )
+
+
+def model_to_tune(model: StoredModel, launch: Launch, longest_source: int, device: torch.device) -> StoredModel:
+    """It keeps only the direction that it is tuned for: the others get worse, and nothing validates them."""
+    changes = {
+        "model": launch.settings.model,
+        "decoding": launch.settings.decoding,
+        "directions": (launch.direction,),
+        "max_source_tokens": max(model.manifest.max_source_tokens, longest_source),
+        "corpus_fingerprint": launch.corpus_fingerprint,
+    }
+    manifest = model.manifest.model_copy(update=changes)
+    return replace(model, manifest=manifest, network=network_with(model.network.state_dict(), manifest).to(device))
+
+
+def _check_vocabularies(vocabularies: Vocabularies, corpus: CleanCorpus, direction: Direction) -> None:
+    pairs, languages = corpus.train[:: -(-len(corpus.train) // COUNTED_PAIRS)], (direction.source, direction.target)
+    shares = []
+    for side, vocabulary in enumerate(vocabularies):
+        counts = Counter(index for pair in pairs for index in vocabulary.encode(pair[side]))
+        shares.append(counts[UNKNOWN] / max(1, counts.total()))
+    log.info(
+        f"Tokens that the model doesn't know: {shares[0]:.2%} of {languages[0]}, {shares[1]:.2%} of {languages[1]}."
+    )
+    for side, vocabulary in enumerate(vocabularies):
+        if shares[side] > MAX_UNKNOWN_SHARE:
+            missing = Counter("".join(part for pair in pairs for part in vocabulary.unknown(pair[side])))
+            raise DragomanError(
+                f"The model's vocabulary lacks {shares[side]:.1%} of the tokens of the {languages[side]} text, such as "
+                f"{' '.join(repr(character) for character, _ in missing.most_common(5))}, and it could never "
+                f"{('read', 'write')[side]} them. The most allowed is {MAX_UNKNOWN_SHARE:.0%}. Give --init a model "
+                "that knows this writing, or train without --init."
+            )

@@ -1,0 +1,69 @@
+"""Each fast path against its plain twin."""
+
+import subprocess
+import sys
+
+import pytest
+import torch
+
+from dragoman import Translator
+from dragoman.decoding.engine import TorchStepper
+from dragoman.decoding.packing import AVAILABLE, packed
+from dragoman.decoding.requests import Request, Strategy
+from dragoman.decoding.search import search
+from dragoman.decoding.translator import HIT_LIMIT
+from tests.published import write_marian
+from tests.toys import FORMAT_1, TOKENS, random_ids, random_network, toy_pairs
+
+
+@pytest.mark.parametrize(
+    "shape", [{}, {"positions": "relative"}, {"positions": "learned", "d_k": 3, "d_v": 5}], ids=str
+)
+@pytest.mark.parametrize("beam", [1, 4, 30])
+@torch.no_grad()
+def test_the_beam_cache_equals_the_plain_one(shape, beam):
+    network, source = random_network(**shape), random_ids(3, 2, 4, 4, 2, 3)
+    requests = [Request([], limit) for limit in (2, 25, 3, 12, 2, 18)]  # They leave out of order, and outgrow the room.
+    quick, plain = (
+        search(TorchStepper(network, source, given), requests, TOKENS, Strategy(beam, 2.0, beam))
+        for given in (beam, None)
+    )
+    assert [[each.ids for each in best] for best in quick] == [[each.ids for each in best] for best in plain]
+    assert [best[-1].score for best in quick] == pytest.approx([best[-1].score for best in plain])
+
+
+@pytest.mark.skipif(not AVAILABLE, reason="Packing needs oneDNN on x86.")
+@pytest.mark.parametrize("shape", [{"output_bias": True}, {"biases": False}], ids=str)
+@torch.no_grad()
+def test_packed_weights_equal_plain_ones_and_leave_them_alone(shape):
+    network, source, target = random_network(dtype=torch.float32, **shape), random_ids(11, 4, 9), random_ids(5, 13, 2)
+    twin = packed(network)
+    torch.testing.assert_close(twin(source, target), network(source, target))
+    assert isinstance(network.encoder[0].feed_forward.expand, torch.nn.Linear)
+    assert not isinstance(twin.encoder[0].feed_forward.expand, torch.nn.Linear)
+
+
+def test_the_fast_engine_agrees_with_ours():
+    texts = [*(pair.source for pair in toy_pairs()[:60]), "", "***", "Dr. Oh sings.  The cat sleeps.\nA man eats."]
+    translators = [Translator.load(FORMAT_1, fast=fast) for fast in (True, False)]
+    fast, plain = ([found[0] for found in translator.n_best(texts)] for translator in translators)
+    assert [each.text for each in fast] == [each.text for each in plain]
+    assert [each.score for each in fast] == pytest.approx([each.score for each in plain], abs=0.05)
+    fast, plain = (translator.score(*zip(*toy_pairs()[:9], strict=True)) for translator in translators)
+    assert [each.score for each in fast] == pytest.approx([each.score for each in plain], abs=0.02)
+
+
+def test_the_fast_engine_depends_on_neither_the_batch_nor_n_and_never_cuts_silently(tmp_path):
+    translator = Translator.load(write_marian(tmp_path / "random"), fast=True)
+    ((alone,),) = translator.n_best(["The cat."], guard=False)
+    four, (long, *_) = translator.n_best(["The cat.", "The dog sings in the garden " * 25], 4, guard=False)
+    assert (four[0].text, four[0].score, len(four)) == (alone.text, pytest.approx(alone.score, abs=1e-3), 4)
+    assert HIT_LIMIT in long.warnings
+    assert len(long.text) > 256
+
+
+def test_once_converted_the_fast_engine_needs_no_torch():
+    Translator.load(FORMAT_1, fast=True)
+    code = f"""import sys, dragoman
+print(dragoman.Translator.load({str(FORMAT_1)!r}, fast=True).translate("A man eats."), "torch" in sys.modules)"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "Ein Mann isst. False\n"

@@ -1,0 +1,137 @@
+import json
+import re
+from dataclasses import replace
+
+import pytest
+import torch
+
+import dragoman.workflows.export
+from dragoman import DragomanError, Translator, export
+from dragoman.interop.to_transformers import export_transformers
+from dragoman.storage.folder import load_model, save_model
+from tests.published import KINDS, PREFIXES, their_log_probabilities
+from tests.toys import FORMAT_1, random_network, toy_pairs
+
+PAIRS = toy_pairs()[:4]
+AS_T5 = {"positions": "relative", "norm": "pre", "norm_kind": "rms", "biases": False, "start": "learned"}
+
+
+def with_shape(folder, **shape):
+    """A model of random weights, with the toy vocabulary."""
+    model = load_model(FORMAT_1, torch.device("cpu"))
+    network = random_network(model.manifest.vocabulary_size, torch.float32, **shape)
+    manifest = model.manifest.model_copy(update={"model": network.config})
+    save_model(folder, replace(model, manifest=manifest), network.state_dict())
+    return folder
+
+
+def ours(folder):
+    found = Translator.load(folder, target="de").score(*zip(*PAIRS, strict=True))
+    return pytest.approx([each.log_probability for each in found], abs=1e-3)
+
+
+def in_ctranslate2(folder, prefix=()):
+    import ctranslate2
+    from sentencepiece import SentencePieceProcessor
+
+    source, target = (SentencePieceProcessor(str(folder / f"{side}.spm")) for side in ("source", "target"))
+    sources = [[*prefix, *source.encode(pair.source, out_type=str)] for pair in PAIRS]
+    targets = [target.encode(pair.target, out_type=str) for pair in PAIRS]
+    return [sum(result.log_probs) for result in ctranslate2.Translator(str(folder)).score_batch(sources, targets)]
+
+
+@pytest.mark.parametrize("format", ["hf", "ctranslate2"])
+def test_the_example_in_an_exports_card_gives_our_translation(format, tmp_path, cli, monkeypatch, capfd):
+    report = json.loads(cli("export", FORMAT_1, "--format", format, "-o", tmp_path / "out", "--json").out)
+    assert report["difference"] < 1e-4
+    monkeypatch.chdir(tmp_path / "out")
+    (code,) = re.findall("```python(.*)```", (tmp_path / "out" / "README.md").read_text(), re.DOTALL)
+    exec(code.replace("Your sentence.", "A man waits on the street today."), {})
+    assert capfd.readouterr().out == "Ein Mann wartet heute auf der Straße.\n"
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [{"norm": "post"}, {"norm": "pre"}, {"biases": False, "output_bias": True, "activation": "gelu"}, AS_T5],
+    ids=str,
+)
+def test_our_shapes_go_to_transformers(shape, tmp_path):
+    model = with_shape(tmp_path / "model", **shape)
+    export(model, format="hf", out=tmp_path / "out")
+    assert their_log_probabilities(tmp_path / "out", PAIRS) == ours(model)
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [{}, {"norm": "pre"}, {"d_k": 6, "d_v": 6}, *({"positions": each} for each in ("learned", "relative", "none"))],
+    ids=str,
+)
+def test_our_shapes_go_to_ctranslate2(shape, tmp_path):
+    model = with_shape(tmp_path / "model", **shape)
+    export(model, format="ctranslate2", out=tmp_path / "out")
+    assert in_ctranslate2(tmp_path / "out") == ours(model)
+
+
+def test_an_export_survives_ctranslate2s_own_converter_and_our_own_import(tmp_path):
+    import ctranslate2
+    from transformers import AutoTokenizer
+
+    model = with_shape(tmp_path / "model")
+    export(model, format="hf", out=tmp_path / "hf")
+    assert [each.log_probability for each in Translator.load(tmp_path / "hf").score(*zip(*PAIRS, strict=True))] == ours(
+        model
+    )
+    ctranslate2.converters.TransformersConverter(str(tmp_path / "hf")).convert(str(tmp_path / "out"))
+    tokenize = AutoTokenizer.from_pretrained(tmp_path / "hf").tokenize
+    sides = [[*tokenize(pair.source), "</s>"] for pair in PAIRS], [tokenize(pair.target) for pair in PAIRS]
+    results = ctranslate2.Translator(str(tmp_path / "out")).score_batch(*sides)
+    assert [sum(result.log_probs) for result in results] == ours(model)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_fine_tuned_import_goes_to_both(kind, tmp_path, corpus):
+    tuned, options = tmp_path / "tuned", {"source": "en", "target": "de", "device": "cpu"}
+    settings = {"training.learning_rate": 0.04, "corpus.valid_pairs": 8, "training.batch_tokens": 256}
+    report = dragoman.train(corpus, init=KINDS[kind](tmp_path / "m"), out=tuned, steps=50, settings=settings, **options)
+    assert report.best_step == 50
+    export(tuned, format="hf", out=tmp_path / "hf")
+    assert their_log_probabilities(tmp_path / "hf", PAIRS, PREFIXES.get(kind, "")) == ours(tuned)
+    export(tuned, format="ctranslate2", out=tmp_path / "ct2")
+    stored = load_model(tuned, torch.device("cpu"))
+    prefix = [stored.vocabularies.source.pieces[index] for index in stored.manifest.directions[0].prefix]
+    assert in_ctranslate2(tmp_path / "ct2", prefix) == ours(tuned)
+
+
+@pytest.mark.parametrize(
+    ("format", "shape", "message"),
+    [
+        ("hf", {"positions": "learned"}, "model.positions is learned"),
+        ("hf", {"d_k": 2, "d_v": 4}, "model.d_k is 2, and would have to be 4"),
+        ("hf", {"positions": "relative"}, "model.norm is post"),
+        ("ctranslate2", {"d_k": 2, "d_v": 4}, "d_k 2 and d_v 4"),
+        ("onnx", {}, "no format 'onnx'"),
+    ],
+)
+def test_what_a_format_cannot_express_is_refused_and_leaves_nothing(format, shape, message, tmp_path):
+    with pytest.raises(DragomanError, match=message):
+        export(with_shape(tmp_path / "model", **shape), format=format, out=tmp_path / "out")
+    assert [path.name for path in tmp_path.iterdir()] == ["model"]
+
+
+def test_a_wrong_export_fails_its_check(tmp_path, monkeypatch):
+    def slightly_wrong(model, folder):
+        model.network.decoder_norm.weight.data *= 1.05
+        export_transformers(model, folder)
+
+    monkeypatch.setattr(dragoman.workflows.export, "export_transformers", slightly_wrong)
+    with pytest.raises(DragomanError, match="nothing was written"):
+        export(FORMAT_1, format="hf", out=tmp_path / "out")
+    assert not list(tmp_path.iterdir())
+
+
+def test_int8_is_smaller_and_a_full_folder_is_never_overwritten(tmp_path):
+    for name in ("float32", "int8"):
+        export(FORMAT_1, format="ctranslate2", out=tmp_path / name, int8=name == "int8")
+    assert (tmp_path / "int8" / "model.bin").stat().st_size < (tmp_path / "float32" / "model.bin").stat().st_size
+    with pytest.raises(DragomanError, match="isn't empty"):
+        export(FORMAT_1, format="hf", out=tmp_path / "int8")

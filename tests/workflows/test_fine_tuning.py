@@ -1,0 +1,85 @@
+import json
+from signal import SIGINT, raise_signal
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+import dragoman
+from dragoman import DragomanError, Translator
+from tests.published import write_t5
+from tests.toys import FORMAT_1, toy_pairs, write_corpus
+
+RENAMED = [(source, target.replace("Hund", "Vogel").replace("singt", "wartet")) for source, target in toy_pairs()]
+
+
+@pytest.fixture
+def tune(tmp_path):
+    def tune(pairs=RENAMED, init=FORMAT_1, out="out", target="de", **options):
+        corpus = write_corpus(tmp_path / "new", pairs, ("en", target))
+        return dragoman.train(
+            corpus, source="en", target=target, init=init, out=tmp_path / out, device="cpu", **options
+        )
+
+    return tune
+
+
+def same_weights(first, second):
+    first, second = (load_file(folder / "model.safetensors") for folder in (first, second))
+    return all(torch.equal(first[name], second[name]) for name in first)
+
+
+def test_it_learns_the_new_terms_and_says_what_it_gained(tmp_path, cli):
+    corpus = write_corpus(tmp_path / "new", RENAMED)
+    flags = "--from", "en", "--to", "de", "--out", tmp_path / "out", "--steps", 150, "--json"
+    result = cli("train", corpus, "--init", FORMAT_1, *flags)
+    report = json.loads(result.out)
+    assert report["initial_bleu"] + 5 < report["valid_bleu"]
+    assert result.err.index("doesn't know: 0.00% of en, 0.00% of de") < result.err.index("Before training: validation")
+    assert Translator.load(tmp_path / "out").translate("The dog sings.") == "Der Vogel wartet."
+
+
+def test_it_never_hands_back_a_worse_model(tune, tmp_path, caplog):
+    report = tune(
+        steps=10, settings={"training.learning_rate": 1.0, "training.average": 2, "training.validate_steps": 4}
+    )
+    assert (report.best_step, report.valid_chrf) == (0, report.initial_chrf)
+    assert same_weights(tmp_path / "out", FORMAT_1)
+    assert "has its weights unchanged" in caplog.text
+
+
+def test_an_interrupted_run_resumes_exactly_but_only_with_its_own_init(tune, tmp_path):
+    def interrupt(progress):
+        if progress.step == 7:
+            raise_signal(SIGINT)
+
+    t5 = write_t5(tmp_path / "t5")
+    options = {"steps": 50, "settings": {"training.learning_rate": 0.04, "training.batch_tokens": 256}}
+    assert tune(init=t5, out="whole", **options).best_step == 50
+    with pytest.raises(KeyboardInterrupt):
+        tune(init=t5, progress=interrupt, **options)
+    for other in (None, write_t5(tmp_path / "other")):
+        with pytest.raises(DragomanError, match="started with another --init"):
+            tune(init=other, **options)
+    assert tune(init=t5, **options).resumed_from_step == 7
+    assert same_weights(tmp_path / "out", tmp_path / "whole")
+    assert Translator.load(tmp_path / "out").target == "de"
+
+
+def test_a_script_that_the_model_lacks_is_refused_before_any_training(tune, tmp_path):
+    with pytest.raises(DragomanError, match=r"lacks \d+\.\d% of the tokens of the ko text, such as '비'.*never write"):
+        tune([(source, "비가 온다 비.") for source, _ in toy_pairs()], write_t5(tmp_path / "t5"), target="ko")
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"settings": {"model.d_ff": 99}}, "model.d_ff comes from the model of --init"),
+        ({"settings": {"vocabulary.size": 9999}}, "vocabulary.size comes from"),
+        ({"preset": "base"}, "recipe of its own"),
+    ],
+)
+def test_the_shape_is_the_models_own(tune, options, message):
+    with pytest.raises(DragomanError, match=message):
+        tune(**options)
