@@ -5,13 +5,16 @@ ifneq ($(wildcard ../shared/data),)
 export DRAGOMAN_DATA ?= $(abspath ../shared/data)
 endif
 
-.PHONY: demo test lint setup
+.PHONY: demo test test-hub lint setup
 
 demo: setup
 	$(BIN)/dragoman demo
 
 test: setup
 	$(BIN)/pytest
+
+test-hub: setup
+	$(BIN)/pytest -m hub
 
 lint: setup
 	$(BIN)/ruff check .

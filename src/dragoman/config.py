@@ -123,6 +123,7 @@ class DecodingConfig(Record):
     length_penalty: Annotated[float, Field(ge=0, le=5)] = 0.6
     length_ratio: Annotated[float, Field(ge=0, le=10)] = 1.0
     length_margin: Annotated[int, Field(ge=2, le=1000)] = 50
+    lookahead: Annotated[int, Field(ge=0)] | None = None
 
     def with_beam(self, beam: int | None) -> Self:
         if beam is not None and not 1 <= beam <= MAX_BEAM:

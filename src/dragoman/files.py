@@ -63,7 +63,7 @@ def new_folder(path: Path) -> Iterator[Path]:
 
 def cached_folder(kind: str, inputs: Iterable[Path], recipe: str, fill: Callable[[Path], None]) -> Path:
     """A folder in the cache, which `fill` makes once for these files as they are now and this `recipe`."""
-    stamps = [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in inputs]
+    stamps = [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in inputs if path.exists()]
     folder = cache_folder() / kind / hashlib.sha256(repr((recipe, stamps)).encode()).hexdigest()[:32]
     if not folder.is_dir():
         folder.parent.mkdir(parents=True, exist_ok=True)

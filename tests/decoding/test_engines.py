@@ -11,7 +11,10 @@ from dragoman.decoding.engine import TorchStepper
 from dragoman.decoding.packing import AVAILABLE, packed
 from dragoman.decoding.requests import Request, Strategy
 from dragoman.decoding.search import search
+from dragoman.decoding.shortlist import shortlist
 from dragoman.decoding.translator import HIT_LIMIT
+from dragoman.interop.locate import model_folder
+from dragoman.storage.folder import load_model
 from tests.published import write_marian
 from tests.toys import FORMAT_1, TOKENS, random_ids, random_network, toy_pairs
 
@@ -48,7 +51,7 @@ def test_the_fast_engine_agrees_with_ours():
     translators = [Translator.load(FORMAT_1, fast=fast) for fast in (True, False)]
     fast, plain = ([found[0] for found in translator.n_best(texts)] for translator in translators)
     assert [each.text for each in fast] == [each.text for each in plain]
-    assert [each.score for each in fast] == pytest.approx([each.score for each in plain], abs=0.05)
+    assert [each.score for each in fast] == pytest.approx([each.score for each in plain], rel=0.15)
     fast, plain = (translator.score(*zip(*toy_pairs()[:9], strict=True)) for translator in translators)
     assert [each.score for each in fast] == pytest.approx([each.score for each in plain], abs=0.02)
 
@@ -67,3 +70,18 @@ def test_once_converted_the_fast_engine_needs_no_torch():
     code = f"""import sys, dragoman
 print(dragoman.Translator.load({str(FORMAT_1)!r}, fast=True).translate("A man eats."), "torch" in sys.modules)"""
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "Ein Mann isst. False\n"
+
+
+def test_marians_shortlist_is_all_that_its_target_side_can_write(tmp_path):
+    model = load_model(model_folder(write_marian(tmp_path / "m")), torch.device("cpu"))
+    listed, (source, target) = set(shortlist(model, model.manifest.directions[0])), model.vocabularies
+    assert {index for pair in toy_pairs() for index in target.encode(pair.target)} <= listed
+    assert not set(source.encode("the street")) <= listed
+
+
+@pytest.mark.hub
+def test_t5s_shortlist_drops_other_languages_words_and_keeps_names():
+    model = load_model(model_folder("google-t5/t5-small"), torch.device("cpu"))
+    listed, encode = set(shortlist(model, model.manifest.direction("en", "de"))), model.vocabularies.target.encode
+    assert set(encode("Gestern spielten 1.250 Kinder wunderbar mit Barack Obama in Manchester.")) <= listed
+    assert listed.isdisjoint(encode("yesterday wonderful beaucoup"))

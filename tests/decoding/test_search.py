@@ -44,6 +44,18 @@ def test_a_wide_beam_equals_exhaustive_search(alpha):
         assert [hypothesis.ids for hypothesis in found] == every[:5]
 
 
+def test_a_lookahead_ends_sooner_and_its_best_still_does_not_depend_on_n():
+    def best(n_best, lookahead):
+        model = Fixed(0.0, 0.35, 0.6, 0.05)  # Under this length penalty, the longest translation is the best.
+        ((found, *_),) = search(model, up_to(60), TOKENS, Strategy(4, 2.0, n_best, lookahead=lookahead))
+        return found, len(model.rows)
+
+    (exact, exact_steps), (early, steps), (of_four, more_steps) = best(1, None), best(1, 0), best(4, 0)
+    assert exact.score > early.score
+    assert steps < more_steps <= exact_steps
+    assert of_four == early
+
+
 def test_a_beam_of_one_is_greedy():
     network, source, greedy = random_network(), random_ids(6), []
     while len(greedy) < 8 and END not in greedy:

@@ -1,7 +1,9 @@
 """The engine of `--fast`: int8 weights on CTranslate2. Once a model is converted, it runs without PyTorch."""
 
 import logging
+import math
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,7 +12,7 @@ import ctranslate2
 from dragoman.corpus.batches import in_batches
 from dragoman.decoding.requests import Hypothesis, IdPair, Request, Strategy, length_penalty
 from dragoman.errors import DragomanError
-from dragoman.files import cached_folder
+from dragoman.files import cached_folder, write_whole
 from dragoman.machine import core_count
 from dragoman.storage.manifest import MANIFEST, WEIGHTS, Direction
 from dragoman.storage.tokenizers import Vocabularies
@@ -21,7 +23,7 @@ log = logging.getLogger(__name__)
 CONVERSION = 1  # Raise it when a conversion would come out differently.
 BATCH_TOKENS = 4096  # The most source tokens in a batch, times the beam.
 MIN_BATCH_TOKENS, SCORING_BATCH_TOKENS = 128, 512
-SHORTLIST = "vmap.txt"
+PATIENCE = 1.0
 
 
 class FastEngine:
@@ -35,14 +37,9 @@ class FastEngine:
 
     @classmethod
     def open(cls, model: Path, direction: Direction, vocabularies: Vocabularies) -> Self:
-        def convert(folder: Path) -> None:
-            from dragoman.decoding.converting import convert
-
-            log.info("Converting the model for --fast. The result is kept for next time.")
-            convert(model, direction, folder)
-
-        recipe = f"{CONVERSION} {ctranslate2.__version__} {direction.prefix}"
-        return cls(cached_folder("fast", [model / MANIFEST, model / WEIGHTS], recipe, convert), vocabularies)
+        recipe = f"{CONVERSION} {ctranslate2.__version__} {direction}"
+        files, convert = [model / MANIFEST, model / WEIGHTS], partial(_convert, model, direction)
+        return cls(cached_folder("fast", files, recipe, convert), vocabularies)
 
     def translate(self, requests: Sequence[Request], strategy: Strategy) -> list[list[Hypothesis]]:
         if strategy.sampling:
@@ -71,12 +68,14 @@ class FastEngine:
 
     def _start(self, batch: list[Request], strategy: Strategy) -> list[Any]:
         forced = any(request.prefix for request in batch)
+        wanted = max(strategy.n_best, math.ceil(PATIENCE * strategy.beam))
         jobs: list[Any] = self._translator.translate_batch(
             [[self._source[index] for index in request.source[:-1]] for request in batch],
             [[self._target[index] for index in request.prefix] for request in batch] if forced else None,
             asynchronous=True,
             beam_size=strategy.beam,
-            num_hypotheses=strategy.beam,
+            patience=wanted / strategy.beam,
+            num_hypotheses=wanted,
             length_penalty=strategy.alpha,
             no_repeat_ngram_size=strategy.no_repeat,
             use_vmap=not forced,
@@ -97,3 +96,16 @@ class FastEngine:
             score *= len(pieces) ** strategy.alpha / length_penalty(len(pieces), strategy.alpha)
             found.append(Hypothesis(ids[: request.limit], score, len(ids) >= request.limit))
         return sorted(found, key=lambda hypothesis: -hypothesis.score)[: strategy.n_best]
+
+
+def _convert(model: Path, direction: Direction, folder: Path) -> None:
+    from dragoman.decoding.shortlist import shortlist
+    from dragoman.hardware import choose_device
+    from dragoman.interop.to_ctranslate2 import export_ctranslate2
+    from dragoman.storage.folder import load_model
+
+    log.info("Converting the model for --fast. The result is kept for next time.")
+    stored = load_model(model, choose_device("cpu"))
+    export_ctranslate2(stored, folder, "int8")
+    pieces = (stored.vocabularies.target.pieces[index] for index in shortlist(stored, direction))
+    write_whole(folder / "vmap.txt", f"\t{' '.join(pieces)}\n")  # A line with no key applies to every source.

@@ -52,7 +52,7 @@ class Choices(Record):
         beam = config.with_beam(self.beam).beam
         if not 1 <= n <= beam:
             raise DragomanError(f"A beam of {beam} can't give the {n} best. Ask for 1 to {beam}, or widen the beam.")
-        return Strategy(beam, alpha, n, no_repeat)
+        return Strategy(beam, alpha, n, no_repeat, lookahead=config.lookahead)
 
     def prefixes(self, texts: int) -> list[str]:
         if not isinstance(self.prefix, list):

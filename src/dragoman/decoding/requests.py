@@ -31,6 +31,7 @@ class Strategy:
     n_best: int = 1
     no_repeat: int = 0  # Unless 0, no run of so many tokens may come twice.
     sampling: Sampling | None = None  # It needs a beam of 1.
+    lookahead: int | None = None  # For how many more tokens a hypothesis may hope to cost nothing. None is exact.
 
 
 @dataclass(frozen=True)

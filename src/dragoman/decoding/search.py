@@ -24,12 +24,13 @@ class Stepper(Protocol):
 def search(stepper: Stepper, requests: Sequence[Request], tokens: Tokens, strategy: Strategy) -> list[list[Hypothesis]]:
     """The `n_best` translations of each request, best first.
 
-    A source leaves the batch once no open hypothesis could still enter its n best, however it went on. So the best
-    translation depends neither on `n_best` nor on the other sources.
+    A source leaves the batch once no open hypothesis could still enter its n best, however it went on, or
+    within the `lookahead`. The best translation depends neither on `n_best` nor on the other sources.
     """
     device, alpha, n_best = tokens.banned.device, strategy.alpha, strategy.n_best
     limits = [request.limit for request in requests]
     finished: list[list[Hypothesis]] = [[] for _ in requests]
+    settled: set[int] = set()  # Those whose search would have ended, had it been for the best alone.
     sources = list(range(len(requests)))  # Those still in the batch.
     scores = torch.zeros(len(sources), 1, device=device)  # [sources, rows of each]
     history = torch.full((len(sources), 1, 1), tokens.start, device=device)  # [sources, rows, length so far + 1]
@@ -45,16 +46,19 @@ def search(stepper: Stepper, requests: Sequence[Request], tokens: Tokens, strate
         found = zip(ended.nonzero().tolist(), history[ended].tolist(), scores[ended].tolist(), strict=True)
         for (index, _), ids, score in found:
             best, at_limit = finished[sources[index]], limits[sources[index]] == length
-            best.append(Hypothesis(ids[1:-1], score / length_penalty(length + 1, alpha), at_limit))
-            best.sort(key=lambda hypothesis: -hypothesis.score)
-            del best[n_best:]
+            new = Hypothesis(ids[1:-1], score / length_penalty(length + 1, alpha), at_limit)
+            if sources[index] not in settled or new.score <= best[0].score:
+                best[:] = sorted([*best, new], key=lambda hypothesis: -hypothesis.score)[:n_best]
         scores = scores.masked_fill(ended, -math.inf)
 
         # A log-probability only falls, and the penalty is largest at the limit: that bounds an open hypothesis.
-        stays = [
-            score / length_penalty(limits[source] + 1, alpha) > _score_to_beat(finished[source], n_best)
-            for source, score in zip(sources, scores.amax(dim=1).tolist(), strict=True)
-        ]
+        stays = []
+        for source, score in zip(sources, scores.amax(dim=1).tolist(), strict=True):
+            reach = limits[source] if strategy.lookahead is None else min(limits[source], length + strategy.lookahead)
+            bound = score / length_penalty(reach + 1, alpha)
+            stays.append(bound > _score_to_beat(finished[source], n_best))
+            if finished[source] and bound <= finished[source][0].score:
+                settled.add(source)
         kept = None
         if not all(stays):
             staying = _fill_gaps(stays)
