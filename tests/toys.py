@@ -46,6 +46,11 @@ def toy_pairs():
     return pairs
 
 
+def one_answer():
+    """Pairs that even random weights learn in a few steps."""
+    return [Pair(source, "Die Katze schläft heute.") for source, _ in toy_pairs()[:160]]
+
+
 def write_corpus(prefix, pairs, languages=("en", "de")):
     prefix.parent.mkdir(parents=True, exist_ok=True)
     for side, language in enumerate(languages):

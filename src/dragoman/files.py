@@ -52,9 +52,11 @@ def new_folder(path: Path) -> Iterator[Path]:
     try:
         draft.mkdir(parents=True)
         yield draft
-        if path.is_dir():
-            path.rmdir()  # It fails unless the folder is empty.
-        draft.rename(path)
+        if path.is_dir():  # An empty one is filled where it stands: it may be someone's working directory.
+            for file in draft.iterdir():
+                file.rename(path / file.name)
+        else:
+            draft.rename(path)
     except OSError as error:
         raise DragomanError(f"Can't write {path}: {error.strerror}. Choose a writable place with room.") from error
     finally:
@@ -72,6 +74,13 @@ def cached_folder(kind: str, inputs: Iterable[Path], recipe: str, fill: Callable
                 with new_folder(folder) as draft:
                     fill(draft)
     return folder
+
+
+def check_writable(path: Path) -> None:
+    """Refuse now what `replacing` would refuse after a long job."""
+    probe = path.with_name(f".{path.name}.probe")
+    write_whole(probe, b"")
+    probe.unlink()
 
 
 def write_whole(path: Path, content: str | bytes) -> None:

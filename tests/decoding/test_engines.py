@@ -61,6 +61,8 @@ def test_the_fast_engine_depends_on_neither_the_batch_nor_n_and_never_cuts_silen
     ((alone,),) = translator.n_best(["The cat."], guard=False)
     four, (long, *_) = translator.n_best(["The cat.", "The dog sings in the garden " * 25], 4, guard=False)
     assert (four[0].text, four[0].score, len(four)) == (alone.text, pytest.approx(alone.score, abs=1e-3), 4)
+    assert translator.translate(["The cat.", "The dog."], prefix=["", "Der"], guard=False)[0] == alone.text
+    assert translator.score(["dog " * 1100], ["Hund"])[0].score < 0
     assert HIT_LIMIT in long.warnings
     assert len(long.text) > 256
 

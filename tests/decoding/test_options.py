@@ -30,8 +30,9 @@ def test_a_prefix_begins_the_first_sentence_of_its_own_text(fast, beam):
     assert found[3].startswith(("Die Katze " * 20).strip())
 
 
-def test_a_prefix_counts_in_the_score():
-    translator = Translator.load(FORMAT_1)
+@each_engine
+def test_a_prefix_counts_in_the_score(fast):
+    translator = Translator.load(FORMAT_1, fast=fast)
     ((found,),) = translator.n_best(["The cat sleeps."], prefix="Der Hund")
     (forced,) = translator.score(["The cat sleeps."], [found.text])
     assert found.score == pytest.approx(forced.log_probability / ((5 + forced.tokens) / 6), abs=1e-4)
@@ -126,6 +127,8 @@ def test_an_ensemble_needs_one_vocabulary(cli, model, tmp_path):
         ("--sample --beam 4", "Sampling has no beam"),
         ("--top-k 5", "--top-k is for sampling"),
         ("--sample --temperature 0", "temperature is 0.0"),
+        ("--prefix \udcff", "prefix"),
+        ("--fast --no-repeat 100000000000000000000", "no_repeat is"),
         ("--fast --sample", "--fast can't sample"),
         (f"--fast --ensemble {FORMAT_1.name}", "--fast can't run an ensemble"),
         ("--fast --device cuda", "not on --device cuda"),

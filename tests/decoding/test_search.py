@@ -46,14 +46,14 @@ def test_a_wide_beam_equals_exhaustive_search(alpha):
 
 def test_a_lookahead_ends_sooner_and_its_best_still_does_not_depend_on_n():
     def best(n_best, lookahead):
-        model = Fixed(0.0, 0.35, 0.6, 0.05)  # Under this length penalty, the longest translation is the best.
-        ((found, *_),) = search(model, up_to(60), TOKENS, Strategy(4, 2.0, n_best, lookahead=lookahead))
+        model = Fixed(0.0, 0.6, 0.35, 0.05)  # Under this length penalty, the longest translation is the best.
+        ((found, *_),) = search(model, up_to(60), TOKENS, Strategy(16, 3.0, n_best, lookahead=lookahead))
         return found, len(model.rows)
 
-    (exact, exact_steps), (early, steps), (of_four, more_steps) = best(1, None), best(1, 0), best(4, 0)
+    (exact, exact_steps), (early, steps), (of_many, more_steps) = best(1, None), best(1, 0), best(16, 0)
     assert exact.score > early.score
     assert steps < more_steps <= exact_steps
-    assert of_four == early
+    assert of_many == early
 
 
 def test_a_beam_of_one_is_greedy():

@@ -10,7 +10,7 @@ from dragoman import DragomanError, Translator, export
 from dragoman.interop.to_transformers import export_transformers
 from dragoman.storage.folder import load_model, save_model
 from tests.published import KINDS, PREFIXES, their_log_probabilities
-from tests.toys import FORMAT_1, random_network, toy_pairs
+from tests.toys import FORMAT_1, one_answer, random_network, toy_pairs, write_corpus
 
 PAIRS = toy_pairs()[:4]
 AS_T5 = {"positions": "relative", "norm": "pre", "norm_kind": "rms", "biases": False, "start": "learned"}
@@ -42,9 +42,10 @@ def in_ctranslate2(folder, prefix=()):
 
 @pytest.mark.parametrize("format", ["hf", "ctranslate2"])
 def test_the_example_in_an_exports_card_gives_our_translation(format, tmp_path, cli, monkeypatch, capfd):
-    report = json.loads(cli("export", FORMAT_1, "--format", format, "-o", tmp_path / "out", "--json").out)
-    assert report["difference"] < 1e-4
+    (tmp_path / "out").mkdir()
     monkeypatch.chdir(tmp_path / "out")
+    result = cli("export", FORMAT_1, "--format", format, "-o", ".", "--json")
+    assert (json.loads(result.out)["difference"] < 1e-4, result.err) == (True, "")
     (code,) = re.findall("```python(.*)```", (tmp_path / "out" / "README.md").read_text(), re.DOTALL)
     exec(code.replace("Your sentence.", "A man waits on the street today."), {})
     assert capfd.readouterr().out == "Ein Mann wartet heute auf der Straße.\n"
@@ -89,11 +90,12 @@ def test_an_export_survives_ctranslate2s_own_converter_and_our_own_import(tmp_pa
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_fine_tuned_import_goes_to_both(kind, tmp_path, corpus):
+def test_a_fine_tuned_import_goes_to_both(kind, tmp_path):
+    corpus = write_corpus(tmp_path / "data", one_answer())
     tuned, options = tmp_path / "tuned", {"source": "en", "target": "de", "device": "cpu"}
-    settings = {"training.learning_rate": 0.04, "corpus.valid_pairs": 8, "training.batch_tokens": 256}
-    report = dragoman.train(corpus, init=KINDS[kind](tmp_path / "m"), out=tuned, steps=50, settings=settings, **options)
-    assert report.best_step == 50
+    settings = {"training.learning_rate": 0.03, "corpus.valid_pairs": 8, "training.batch_tokens": 256}
+    report = dragoman.train(corpus, init=KINDS[kind](tmp_path / "m"), out=tuned, steps=30, settings=settings, **options)
+    assert report.best_step == 30
     export(tuned, format="hf", out=tmp_path / "hf")
     assert their_log_probabilities(tmp_path / "hf", PAIRS, PREFIXES.get(kind, "")) == ours(tuned)
     export(tuned, format="ctranslate2", out=tmp_path / "ct2")

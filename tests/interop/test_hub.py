@@ -35,10 +35,10 @@ def hub(tmp_path):
         def do_GET(self):
             self.wfile.write(self.do_HEAD())
 
-    def run(*arguments):
+    def run(*arguments, **variables):
         environment = {key: value for key, value in os.environ.items() if not key.startswith("HF_")}
         environment |= {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "no_proxy": "127.0.0.1"}
-        environment |= {"HF_HOME": str(tmp_path / "home"), "HF_HUB_DISABLE_TELEMETRY": "1"}
+        environment |= {"HF_HOME": str(tmp_path / "home"), "HF_HUB_DISABLE_TELEMETRY": "1"} | variables
         run.asked = []
         options = {"input": "The cat sleeps.\n", "text": True, "capture_output": True, "check": False}
         return subprocess.run([*COMMAND, "translate", *arguments], env=environment, cwd=tmp_path, **options)
@@ -51,13 +51,15 @@ def hub(tmp_path):
         server.shutdown()
 
 
-def test_a_hub_name_fetches_no_code_and_then_needs_no_network(hub):
+def test_a_hub_name_fetches_no_code_and_then_needs_no_network(hub, tmp_path):
     (write_marian(hub.folder / "marian") / "modeling.py").write_text("raise SystemExit")
     first = hub("us/marian", "--fast")
     assert first.stdout.strip()
     assert {"model.safetensors", "source.spm"} <= set(hub.asked)
     assert not {"modeling.py", "pytorch_model.bin"} & set(hub.asked)
     assert (hub("us/marian", "--fast").stdout, hub.asked) == (first.stdout, [])
+    shutil.rmtree(next(tmp_path.rglob(".no_exist")))  # As after a download by another tool.
+    assert hub("us/marian", "--fast", HF_HUB_OFFLINE="1").stdout == first.stdout
 
 
 def test_our_own_models_load_from_the_hub(hub):

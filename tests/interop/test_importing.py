@@ -10,6 +10,7 @@ from dragoman.decoding.translator import UNREADABLE
 from dragoman.interop.locate import model_folder
 from dragoman.storage.folder import load_model
 from dragoman.text.vocabulary import END
+from dragoman.workflows.fine_tuning import direction_in
 from tests.published import KINDS, PREFIXES, their_log_probabilities, write_marian, write_t5
 from tests.toys import toy_pairs, write_corpus
 
@@ -74,9 +75,8 @@ def test_the_other_commands_take_an_import(tmp_path, cli):
 
 
 def test_characters_that_an_import_lacks_get_a_warning(tmp_path):
-    (known,), (unknown,) = Translator.load(write_marian(tmp_path / "m")).n_best(["The cat.", "The 비 cat."])
-    assert UNREADABLE in unknown.warnings
-    assert UNREADABLE not in known.warnings
+    found = Translator.load(write_marian(tmp_path / "m")).n_best(["The cat.", "The 비 cat.", "The catⁿ."])
+    assert [UNREADABLE in best.warnings for (best,) in found] == [False, True, True]
 
 
 def test_a_direction_must_be_one_of_the_models(tmp_path):
@@ -88,6 +88,15 @@ def test_a_direction_must_be_one_of_the_models(tmp_path):
     assert Translator.load(unnamed, target="DE").target == "de"
     with pytest.raises(DragomanError, match="doesn't name its languages"):
         evaluate(unnamed, "test")
+
+
+@pytest.mark.parametrize(("source", "target"), [("en", "de"), ("EN_us", "ger"), ("eng", "de-DE")])
+def test_another_code_for_a_language_finds_its_tag(tmp_path, source, target):
+    folder = write_marian(tmp_path / "m", tags=[">>fra<<", ">>deu<<", ">>por_BR<<"], languages=("eng", "mul"))
+    manifest = Translator.load(folder, source=source, target=target).manifest
+    assert direction_in(manifest, source, target).prefix == manifest.directions[1].prefix != ()
+    assert direction_in(manifest, "nl", target).prefix == manifest.directions[1].prefix
+    assert (len(manifest.matching(None, "pt")), manifest.matching(None, "pt-PT")) == (1, [])
 
 
 def test_a_changed_model_is_converted_again_and_an_unchanged_one_is_not(tmp_path):
@@ -120,6 +129,9 @@ def test_a_pickle_is_read_for_its_tensors_and_never_run(tmp_path):
     with pytest.raises(DragomanError, match="runs no code"):
         Translator.load(folder)
     assert not (tmp_path / "ran").exists()
+    (folder / "pytorch_model.bin").write_bytes((folder / "pytorch_model.bin").read_bytes()[:3000])
+    with pytest.raises(DragomanError, match="cut short"):
+        Translator.load(folder)
 
 
 @pytest.mark.parametrize(
@@ -134,7 +146,7 @@ def test_a_pickle_is_read_for_its_tensors_and_never_run(tmp_path):
         (write_marian, "target.spm", None, "has no target.spm"),
         (write_marian, "source.spm", b"", "isn't a SentencePiece model"),
         (write_marian, "model.safetensors", None, "has no model.safetensors or pytorch_model.bin"),
-        (write_marian, "model.safetensors", b"version https://git-lfs", "damaged at .*model.safetensors"),
+        (write_marian, "model.safetensors", b"version https://git-lfs", "without Git LFS"),
         (write_t5, "config.json", {"feed_forward_proj": "gated-gelu"}, "feed_forward_proj = gated-gelu"),
         (write_t5, "config.json", {"tie_word_embeddings": False}, "tie_word_embeddings = False"),
         (write_t5, "config.json", {"task_specific_params": None}, "names no direction"),

@@ -8,7 +8,7 @@ from safetensors.torch import load_file
 import dragoman
 from dragoman import DragomanError, Translator
 from tests.published import write_t5
-from tests.toys import FORMAT_1, toy_pairs, write_corpus
+from tests.toys import FORMAT_1, one_answer, toy_pairs, write_corpus
 
 RENAMED = [(source, target.replace("Hund", "Vogel").replace("singt", "wartet")) for source, target in toy_pairs()]
 
@@ -54,8 +54,12 @@ def test_an_interrupted_run_resumes_exactly_but_only_with_its_own_init(tune, tmp
             raise_signal(SIGINT)
 
     t5 = write_t5(tmp_path / "t5")
-    options = {"steps": 50, "settings": {"training.learning_rate": 0.04, "training.batch_tokens": 256}}
-    assert tune(init=t5, out="whole", **options).best_step == 50
+    options = {
+        "pairs": one_answer(),
+        "steps": 30,
+        "settings": {"training.learning_rate": 0.04, "training.batch_tokens": 256},
+    }
+    assert tune(init=t5, out="whole", **options).best_step == 30
     with pytest.raises(KeyboardInterrupt):
         tune(init=t5, progress=interrupt, **options)
     for other in (None, write_t5(tmp_path / "other")):

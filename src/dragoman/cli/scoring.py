@@ -1,4 +1,4 @@
-"""`evaluate`, `compare` and `info`."""
+"""`evaluate`, `score`, `compare` and `info`."""
 
 import json
 from pathlib import Path

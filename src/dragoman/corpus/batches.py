@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from itertools import chain, pairwise
+from itertools import chain, groupby, pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -30,11 +30,13 @@ def in_batches(
     items: Sequence[Item],
     lengths: Sequence[int],
     max_tokens: int,
+    kind: Callable[[Item], int] = lambda _: 0,
 ) -> list[Result]:
-    """Give `work` the items in batches, the longest first, and return its results in the order of the items."""
-    order = sorted(range(len(items)), key=lambda index: -lengths[index])
-    runs = cut_by_tokens((lengths[index] for index in order), max_tokens)
-    results = work([[items[index] for index in order[run]] for run in runs])
+    """Give `work` the items in batches of one `kind`, the longest first. Return its results in the items' order."""
+    order = sorted(range(len(items)), key=lambda index: (-kind(items[index]), -lengths[index]))
+    groups = (list(group) for _, group in groupby(order, lambda index: kind(items[index])))
+    batches = (group[run] for group in groups for run in cut_by_tokens((lengths[i] for i in group), max_tokens))
+    results = work([[items[index] for index in batch] for batch in batches])
     found = dict(zip(order, chain.from_iterable(results), strict=True))
     return [found[index] for index in range(len(items))]
 

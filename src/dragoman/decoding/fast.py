@@ -14,7 +14,7 @@ from dragoman.decoding.requests import Hypothesis, IdPair, Request, Strategy, le
 from dragoman.errors import DragomanError
 from dragoman.files import cached_folder, write_whole
 from dragoman.machine import core_count
-from dragoman.storage.manifest import MANIFEST, WEIGHTS, Direction
+from dragoman.storage.manifest import MANIFEST, WEIGHTS, Direction, read_manifest
 from dragoman.storage.tokenizers import Vocabularies
 from dragoman.text.vocabulary import END, PAD, UNKNOWN
 
@@ -23,11 +23,13 @@ log = logging.getLogger(__name__)
 CONVERSION = 1  # Raise it when a conversion would come out differently.
 BATCH_TOKENS = 4096  # The most source tokens in a batch, times the beam.
 MIN_BATCH_TOKENS, SCORING_BATCH_TOKENS = 128, 512
+STEPS_MULTIPLE = 32
 PATIENCE = 1.0
 
 
 class FastEngine:
-    def __init__(self, folder: Path, vocabularies: Vocabularies) -> None:
+    def __init__(self, folder: Path, vocabularies: Vocabularies, positions: int) -> None:
+        self._positions = positions
         self._source, self._target = vocabularies.source.pieces, vocabularies.target.pieces
         self._ids = {piece: index for index, piece in enumerate(self._target)}
         self._banned = vocabularies.target.unspeakable
@@ -39,7 +41,7 @@ class FastEngine:
     def open(cls, model: Path, direction: Direction, vocabularies: Vocabularies) -> Self:
         recipe = f"{CONVERSION} {ctranslate2.__version__} {direction}"
         files, convert = [model / MANIFEST, model / WEIGHTS], partial(_convert, model, direction)
-        return cls(cached_folder("fast", files, recipe, convert), vocabularies)
+        return cls(cached_folder("fast", files, recipe, convert), vocabularies, read_manifest(model).longest_scored)
 
     def translate(self, requests: Sequence[Request], strategy: Strategy) -> list[list[Hypothesis]]:
         if strategy.sampling:
@@ -54,7 +56,7 @@ class FastEngine:
 
         lengths = [len(request.source) for request in requests]
         most = min(BATCH_TOKENS // strategy.beam, max(MIN_BATCH_TOKENS, sum(lengths) // (2 * self._cores)))
-        return in_batches(translate, requests, lengths, most)
+        return in_batches(translate, requests, lengths, most, lambda each: 2 * self._steps(each) + bool(each.prefix))
 
     def log_probabilities(self, pairs: Sequence[IdPair]) -> list[float]:
         results = self._translator.score_batch(
@@ -66,8 +68,12 @@ class FastEngine:
         )
         return [sum(result.log_probs) for result in results]
 
+    def _steps(self, request: Request) -> int:
+        """A batch has one limit, and one shortlist or none. Only sentences that agree on both may share it."""
+        return min(self._positions, STEPS_MULTIPLE * (request.limit // STEPS_MULTIPLE + 1))
+
     def _start(self, batch: list[Request], strategy: Strategy) -> list[Any]:
-        forced = any(request.prefix for request in batch)
+        forced = bool(batch[0].prefix)
         wanted = max(strategy.n_best, math.ceil(PATIENCE * strategy.beam))
         jobs: list[Any] = self._translator.translate_batch(
             [[self._source[index] for index in request.source[:-1]] for request in batch],
@@ -82,7 +88,7 @@ class FastEngine:
             suppress_sequences=[[self._target[index]] for index in (self._banned if forced else (PAD, UNKNOWN))]
             + self._ending_blank,
             max_input_length=0,
-            max_decoding_length=max(request.limit for request in batch) + 1,
+            max_decoding_length=self._steps(batch[0]),
             return_end_token=True,
             return_scores=True,
         )
@@ -93,8 +99,15 @@ class FastEngine:
         found = []
         for pieces, score in zip(result.hypotheses, result.scores, strict=True):
             ids = [self._ids[piece] for piece in pieces if piece != self._target[END]]
-            score *= len(pieces) ** strategy.alpha / length_penalty(len(pieces), strategy.alpha)
-            found.append(Hypothesis(ids[: request.limit], score, len(ids) >= request.limit))
+            ids, hit_limit, total = (
+                ids[: request.limit],
+                len(ids) >= request.limit,
+                score * len(pieces) ** strategy.alpha,
+            )
+            if request.prefix:  # CTranslate2 counts it as certain.
+                (total,) = self.log_probabilities([(request.source, [*ids, END])])
+            length = len(ids) + 1 if request.prefix else len(pieces)
+            found.append(Hypothesis(ids, total / length_penalty(length, strategy.alpha), hit_limit))
         return sorted(found, key=lambda hypothesis: -hypothesis.score)[: strategy.n_best]
 
 
@@ -106,6 +119,6 @@ def _convert(model: Path, direction: Direction, folder: Path) -> None:
 
     log.info("Converting the model for --fast. The result is kept for next time.")
     stored = load_model(model, choose_device("cpu"))
-    export_ctranslate2(stored, folder, "int8")
+    export_ctranslate2(stored, folder, stored.manifest.longest_scored, int8=True)
     pieces = (stored.vocabularies.target.pieces[index] for index in shortlist(stored, direction))
     write_whole(folder / "vmap.txt", f"\t{' '.join(pieces)}\n")  # A line with no key applies to every source.

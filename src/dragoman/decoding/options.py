@@ -9,6 +9,8 @@ from dragoman.config import MAX_BEAM, Count, DecodingConfig, Record, explain
 from dragoman.decoding.requests import Sampling, Strategy
 from dragoman.errors import DragomanError
 
+Text = Annotated[str, Field(max_length=100_000)]  # Checking its length also refuses what isn't Unicode.
+
 
 class Options(TypedDict, total=False):
     beam: int | None  # In place of the model's own. 1 is greedy.
@@ -28,9 +30,9 @@ class Choices(Record):
 
     beam: int | None = None
     split: bool = True
-    prefix: str | list[str] | None = None
+    prefix: Text | list[Text] | None = None
     guard: bool = True
-    no_repeat: Annotated[int, Field(ge=0)] | None = None
+    no_repeat: Annotated[int, Field(ge=0, le=1000)] | None = None
     sample: bool = False
     temperature: Annotated[float, Field(ge=0.001, le=100)] | None = None
     top_k: Count | None = None

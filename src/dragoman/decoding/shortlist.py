@@ -22,7 +22,7 @@ def shortlist(model: StoredModel, direction: Direction) -> list[int]:
     segmenter = SentencePieceProcessor(model_proto=target.serialized)
     # Marian's two languages share their ids, and it has never written a piece that only the source's segmenter has.
     ids = {index for index, piece in enumerate(target.pieces) if not segmenter.is_unknown(segmenter.piece_to_id(piece))}
-    if "<extra_id_0>" in target.pieces and base_language(direction.target) != "en":
+    if target.is_t5s and base_language(direction.target) != "en":
         ids -= set(_foreign_words(model, direction))
     return sorted(ids.difference(target.unspeakable))
 

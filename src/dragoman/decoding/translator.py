@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 WAS_SPLIT = "A sentence was longer than the model has learned, and was translated in parts."
 HIT_LIMIT = "A translation reached the length limit and was stopped, so it may be incomplete."
 LOOPED = "A translation repeated itself in a loop, and was made again with repeats forbidden, so it may be poor."
-UNREADABLE = "The model's vocabulary lacks some of the characters, so they may be lost."
+UNREADABLE = "The model's vocabulary lacks some of the characters, so they may be lost or changed."
 
 
 @dataclass(frozen=True)
@@ -157,12 +157,12 @@ class Translator:
         ]
 
     def _assemble(self, segments: Segments, found: list[_Found], n: int) -> list[Translation]:
-        translations = []
+        translations, flattened = [], any(map(self._model.vocabularies.source.flattens, segments.sentences))
         for chosen in best_combinations([each.hypotheses for each in found], n):
             sentences = [tidy(self._model.vocabularies.target.decode(hypothesis.ids)) for hypothesis in chosen]
             applies = {
                 WAS_SPLIT: segments.was_cut,
-                UNREADABLE: any(each.unreadable for each in found),
+                UNREADABLE: any(each.unreadable for each in found) or flattened,
                 LOOPED: any(each.looped for each in found),
                 HIT_LIMIT: any(hypothesis.hit_limit for hypothesis in chosen),
             }

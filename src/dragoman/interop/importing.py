@@ -1,7 +1,6 @@
 """Turn a Marian or T5 model, as transformers stores it, into a model folder."""
 
 import base64
-import pickle
 import re
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -67,7 +66,9 @@ def _marian(repository: Repository, shape: ModelConfig, theirs: Tensors) -> Impo
     target_file = "target_vocab.json" if tokenizer.get("separate_vocabs") else "vocab.json"
     source_table = _table(theirs, "model.encoder.embed_tokens.weight", "model.shared.weight")
     table = _table(theirs, "model.decoder.embed_tokens.weight", "model.shared.weight")
-    _check_tied(repository, table, theirs.get("lm_head.weight"), None if apart else source_table)
+    # Some OPUS-MT files hold a stale output layer. Marian ties it to the embeddings, so those are the true one.
+    head = None if config.get("tie_word_embeddings", True) else theirs.get("lm_head.weight")
+    _check_tied(repository, table, head, None if apart else source_table)
 
     source, source_rows = _marian_side(repository, "source.spm", "vocab.json", len(source_table))
     target, rows = _marian_side(repository, "target.spm", target_file, len(table))
@@ -88,7 +89,7 @@ def _marian(repository: Repository, shape: ModelConfig, theirs: Tensors) -> Impo
     start = "learned" if table[rows[PAD]].any() else "zero"
     shape = shape.model_copy(update={"start": start, "output_bias": "output_bias" in weights})
 
-    languages = [language_code(tokenizer.get(f"{side}_lang") or ANY_LANGUAGE) for side in ("source", "target")]
+    languages = [_one_language(tokenizer.get(f"{side}_lang")) for side in ("source", "target")]
     directions = [
         Direction(source=languages[0], target=language_code(tag[1]), prefix=(index,))
         for index, piece in enumerate(source.pieces)
@@ -97,6 +98,12 @@ def _marian(repository: Repository, shape: ModelConfig, theirs: Tensors) -> Impo
     directions = directions or [Direction(source=languages[0], target=languages[1])]
     beam = generation.get("num_beams") or DECODING.beam
     return Imported(shape, weights, Vocabularies(source, target), directions, beam)
+
+
+def _one_language(name: str | None) -> str:
+    """Marian's may be missing, or a group such as `mul`, `ROMANCE` or `fr+es`. Then the user's word is taken for it."""
+    code = language_code(name or "")
+    return code if code != "mul" and re.fullmatch("[a-z]{2,3}(-[a-z]{2,4})?", code) else ANY_LANGUAGE
 
 
 def _marian_side(repository: Repository, segmenter: str, ids_file: str, size: int) -> tuple[Vocabulary, list[int]]:
@@ -164,15 +171,17 @@ def _segmenter(path: Path) -> bytes:
 
 
 def _read_weights(path: Path) -> Tensors:
-    try:
-        if path.suffix == ".safetensors":
+    if path.stat().st_size < 200:
+        raise damaged(path, "it is far too small, as in a clone that was made without Git LFS")
+    if path.suffix == ".safetensors":
+        try:
             return read_tensors(path)[0]
-        # Many OPUS-MT models come only as a pickle. `weights_only` refuses whatever in it is more than tensors.
+        except ValueError as error:
+            raise damaged(path, str(error)) from error
+    try:  # Many OPUS-MT models come only as a pickle. `weights_only` refuses whatever in it is more than tensors.
         return dict(torch.load(path, map_location="cpu", weights_only=True))
-    except pickle.UnpicklingError as error:
-        raise damaged(path, "it holds more than tensors, and Dragoman runs no code from a model") from error
-    except (EOFError, KeyError, RuntimeError, TypeError, ValueError) as error:
-        raise damaged(path, str(error).partition("\n")[0]) from error
+    except Exception as error:  # A broken pickle can raise any.
+        raise damaged(path, "it is cut short or holds more than tensors, and Dragoman runs no code in it") from error
 
 
 def _table(theirs: Tensors, *names: str) -> Tensor:

@@ -70,6 +70,10 @@ class Repository:
         except errors.RemoteEntryNotFoundError:
             return None
         except (OSError, errors.HfHubHTTPError, errors.HFValidationError) as error:
+            # Other tools' downloads leave no record of the files that a model lacks, and weights come last.
+            cached = (try_to_load_from_cache(self.name, each, revision=self._revision) for each in WEIGHT_FILES)
+            if self._revision and any(isinstance(path, str) for path in cached):
+                return None
             raise DragomanError(
                 f"There is no folder {self.name}, and the Hugging Face hub didn't give its {file}: "
                 f"{str(error).strip().splitlines()[0].rstrip('.')}. Check the name and the network."

@@ -83,7 +83,9 @@ def transformers_config(shape: ModelConfig) -> dict[str, Any]:
             "dropout_rate": shape.dropout,
             "feed_forward_proj": shape.activation,
         }
-    width = shape.d_model / shape.heads
+    width, left_over = divmod(shape.d_model, shape.heads)
+    if left_over:
+        raise DragomanError("transformers needs model.heads to divide model.d_model. Try --format ctranslate2.")
     _check_exportable(shape, {"positions": "sinusoidal", "norm_kind": "layer", "d_k": width, "d_v": width})
     sizes = {"ffn_dim": shape.d_ff, "attention_heads": shape.heads}
     return {f"{stack}_{key}": size for stack in ("encoder", "decoder") for key, size in sizes.items()} | {
@@ -103,7 +105,7 @@ def _check_exportable(shape: ModelConfig, needed: Mapping[str, Any]) -> None:
         if (ours := getattr(shape, key)) != value:
             raise DragomanError(
                 f"No class of transformers has this model's shape: model.{key} is {ours}, and would have to be "
-                f"{f'{value:g}' if isinstance(value, float) else value}. Try --format ctranslate2."
+                f"{value}. Try --format ctranslate2."
             )
 
 

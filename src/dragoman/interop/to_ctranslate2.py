@@ -19,7 +19,8 @@ from dragoman.text.vocabulary import END, PAD, UNKNOWN
 Arrays = dict[str, Any]
 
 
-def export_ctranslate2(model: StoredModel, folder: Path, quantization: str | None = None) -> None:
+def export_ctranslate2(model: StoredModel, folder: Path, positions: int, int8: bool) -> None:
+    """No sentence may have more tokens than `positions`."""
     shape, (source, target) = model.manifest.model, model.vocabularies
     if shape.d_k != shape.d_v:
         raise DragomanError(
@@ -37,7 +38,7 @@ def export_ctranslate2(model: StoredModel, folder: Path, quantization: str | Non
     encoder = TransformerEncoderSpec(shape.encoder_layers, **options)
     decoder = TransformerDecoderSpec(shape.decoder_layers, **options)
     for name, stack in (("encoder", encoder), ("decoder", decoder)):
-        _fill_stack(stack, name, weights, shape, model.manifest.longest_sequence)
+        _fill_stack(stack, name, weights, shape, positions)
 
     table = weights["embedding.weight"]
     encoder.embeddings[0].weight = weights.get("source_embedding.weight", table)
@@ -54,7 +55,7 @@ def export_ctranslate2(model: StoredModel, folder: Path, quantization: str | Non
     spec.config.layer_norm_epsilon = EPSILON[shape.norm_kind]
     spec.config.add_source_eos = True
     spec.validate()
-    spec.optimize(quantization)
+    spec.optimize("int8" if int8 else None)
     spec.save(str(folder))
     write_whole(folder / "source.spm", source.serialized)
     write_whole(folder / "target.spm", target.serialized)

@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from dragoman.files import write_whole
 from dragoman.interop.importing import T5_SENTINELS
 from dragoman.interop.shapes import transformers_config
 from dragoman.interop.weights import channel_order, to_transformers
+from dragoman.model.positions import Sinusoids
 from dragoman.storage.folder import StoredModel
 from dragoman.storage.manifest import MANIFEST, WEIGHTS, Manifest
 from dragoman.storage.tensors import write_tensors
@@ -42,9 +44,14 @@ def export_transformers(model: StoredModel, folder: Path) -> None:
         table = weights["embedding.weight"]
         source_pieces, source_table = _padding_last(manifest, source, weights.get("source_embedding.weight", table))
         pieces, table = _padding_last(manifest, target, table)
-        bias = dict(zip(target.pieces, weights.get("output_bias", torch.zeros(len(target))).tolist(), strict=True))
-        bias |= {"<pad>": NEVER, _spare(target): bias["<pad>"]} if len(pieces) > len(target) else {}
-        theirs["final_logits_bias"] = torch.tensor([[bias[piece] for piece in pieces]])
+        bias = weights.get("output_bias", torch.zeros(len(target)))
+        # An added start row must never be chosen. A moved one takes its own bias along.
+        bias = F.pad(bias, (0, 1), value=NEVER) if len(pieces) > len(target) else bias.roll(-1)
+        theirs["final_logits_bias"] = bias[None]
+        if config["model_type"] == "pegasus":  # Unlike Marian, it expects its sinusoids in the file.
+            waves = Sinusoids(manifest.model.d_model)(torch.arange(manifest.longest_sequence))
+            for stack in ("encoder", "decoder"):
+                theirs[f"model.{stack}.embed_positions.weight"] = waves[:, channel_order(manifest.model)]
         if manifest.source_vocabulary_size:
             theirs |= {"model.encoder.embed_tokens.weight": source_table, "model.decoder.embed_tokens.weight": table}
             config |= {"share_encoder_decoder_embeddings": False, "decoder_vocab_size": len(pieces)}
@@ -85,13 +92,13 @@ def _spare(vocabulary: Vocabulary) -> str:
 def _write_tokenizer(folder: Path, model: StoredModel, source_pieces: list[str], target_pieces: list[str]) -> None:
     manifest, (source, target) = model.manifest, model.vocabularies
     config: dict[str, Any] = {"model_max_length": manifest.longest_sequence, "clean_up_tokenization_spaces": False}
-    if "<extra_id_0>" in source_pieces:
+    if source.is_t5s:
         config |= {"tokenizer_class": "T5Tokenizer", "extra_ids": T5_SENTINELS}
         write_whole(folder / "spiece.model", source.serialized)
     else:
         direction, separate = manifest.directions[0], source_pieces != target_pieces
         config |= {"tokenizer_class": "MarianTokenizer", "separate_vocabs": separate}
-        config |= {"source_lang": direction.source, "target_lang": direction.target}
+        config |= {"source_lang": direction.source, "target_lang": "mul" if direction.prefix else direction.target}
         write_whole(folder / "source.spm", source.serialized)
         write_whole(folder / "target.spm", target.serialized)
         _write_json(folder / "vocab.json", {piece: index for index, piece in enumerate(source_pieces)})

@@ -8,7 +8,7 @@ from pydantic import Field, ValidationError
 
 from dragoman.config import Count, DecodingConfig, ModelConfig, Record, explain
 from dragoman.errors import DragomanError
-from dragoman.text.languages import language_code
+from dragoman.text.languages import language_code, same_language
 
 # After a release, any new field or value, also in ModelConfig or DecodingConfig, needs a new version.
 FORMAT_VERSION = 1
@@ -65,15 +65,22 @@ class Manifest(Record):
     def matching(self, source: str | None, target: str | None) -> list[Direction]:
         """The directions from `source` to `target`. None stands for any."""
         asked = {side: language_code(code) for side, code in (("source", source), ("target", target)) if code}
-        return [
-            direction.model_copy(update=asked)
-            for direction in self.directions
-            if all(getattr(direction, side) in (code, ANY_LANGUAGE) for side, code in asked.items())
-        ]
+        for same in (str.__eq__, same_language):  # Another code for a language counts only if none is the very same.
+            found = [
+                direction.model_copy(update=asked)
+                for direction in self.directions
+                if all((own := getattr(direction, side)) == ANY_LANGUAGE or same(own, asked[side]) for side in asked)
+            ]
+            if found:
+                break
+        return found
+
+    def describe_directions(self) -> str:
+        return ", ".join(f"{direction.source} to {direction.target}" for direction in self.directions)
 
     def direction(self, source: str | None, target: str | None) -> Direction:
         if len(matching := self.matching(source, target)) != 1:
-            known = ", ".join(f"{direction.source} to {direction.target}" for direction in self.directions)
+            known = self.describe_directions()
             asked = "" if matching else f", not {source or 'any language'} to {target or 'any language'}"
             raise DragomanError(f"This model translates {known}{asked}. Choose among those with --from and --to.")
         return matching[0]
@@ -83,7 +90,10 @@ def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
     if not path.is_file():
         problem = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
-        raise DragomanError(f"{folder} isn't a model: {problem}. Give the folder that `dragoman train --out` made.")
+        raise DragomanError(
+            f"{folder} isn't a model: {problem}. Give the folder that `dragoman train --out` made, "
+            "or a hub name of the form OWNER/NAME."
+        )
     try:
         content = json.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError, RecursionError) as error:
@@ -101,5 +111,5 @@ def read_manifest(folder: Path) -> Manifest:
 
 def damaged(path: Path, reason: str) -> DragomanError:
     return DragomanError(
-        f"The model is damaged at {path}: {reason}. Copy the folder again, or repeat the train command that made it."
+        f"The model is damaged at {path}: {reason}. Copy or download it again, or repeat the command that made it."
     )

@@ -1,12 +1,12 @@
 """Language codes."""
 
 import re
+from functools import lru_cache
+
+from langcodes import standardize_tag
+from langcodes.tag_parser import LanguageTagError
 
 from dragoman.errors import DragomanError
-
-# Of the languages that are written without spaces, and so get rules of their own.
-_OTHER_CODES = {"zho": "zh", "chi": "zh", "cmn": "zh", "jpn": "ja", "jp": "ja", "tha": "th", "lao": "lo", "khm": "km"}
-_OTHER_CODES |= {"mya": "my", "bur": "my", "bod": "bo", "tib": "bo"}
 
 
 def language_code(text: str) -> str:
@@ -23,9 +23,20 @@ def checked_direction(source: str, target: str) -> tuple[str, str]:
     return language_code(source), language_code(target)
 
 
+@lru_cache(maxsize=1024)
 def base_language(code: str) -> str:
+    """The usual code of the language alone: `de-at`, `deu` and `ger` all give `de`."""
     base = re.split("[-@]", code)[0]
-    return _OTHER_CODES.get(base, base)
+    try:
+        return "ja" if base == "jp" else standardize_tag(base, macro=True).partition("-")[0]
+    except LanguageTagError:
+        return base
+
+
+def same_language(first: str, second: str) -> bool:
+    """`en-us` goes with `en` and with `eng`, but not with `en-gb`."""
+    variants = {code.partition("-")[2] for code in (first, second)} - {""}
+    return base_language(first) == base_language(second) and len(variants) < 2
 
 
 def spaces_sentences(code: str) -> bool:

@@ -39,6 +39,10 @@ class Vocabulary:
         """The name of each id."""
         return list(map(self._processor.id_to_piece, range(len(self))))
 
+    @property
+    def is_t5s(self) -> bool:
+        return "<extra_id_0>" in self.pieces
+
     @cached_property
     def fingerprint(self) -> str:
         return hashlib.sha256(self.serialized + "\n".join(self.pieces).encode()).hexdigest()[:32]
@@ -51,14 +55,18 @@ class Vocabulary:
         for part in others:
             ids = ids or [self._processor.piece_to_id(SPACE_MARK)]
             ids += [self._processor.piece_to_id(f"<0x{byte:02X}>") for byte in SPACE_MARK.encode()]
-            ids += self._processor.encode(f"\n{part}")[
-                2:
-            ]  # The line end, in no piece, keeps the added space off `part`.
+            # The line end, which is in no piece, keeps the added space off `part`.
+            ids += self._processor.encode(f"\n{part}")[2:]
         return ids
 
     def unknown(self, text: str) -> list[str]:
         """The parts of `text` that encode to UNKNOWN. Our own vocabularies spell them in bytes instead."""
         return []
+
+    def flattens(self, text: str) -> bool:
+        """Whether encoding puts raised or lowered characters on the line, so that 10⁶ reads as 106."""
+        shifted = (each for each in set(text) if unicodedata.decomposition(each).startswith(("<super>", "<sub>")))
+        return any(each not in self._processor.normalize(each) for each in shifted)
 
     def decode(self, ids: Sequence[int]) -> str:
         text: str = self._processor.decode(list(ids))

@@ -51,7 +51,7 @@ def export(model: PathLike, *, format: str, out: PathLike, int8: bool = False) -
         else:
             from dragoman.interop.to_ctranslate2 import export_ctranslate2
 
-            export_ctranslate2(stored, draft, "int8" if int8 else None)
+            export_ctranslate2(stored, draft, stored.manifest.longest_sequence, int8)
             difference = difference_in_ctranslate2(stored, draft, probes, exact=not int8)
         if not difference <= (INT8_TOLERANCE if int8 else TOLERANCE):
             raise DragomanError(
@@ -84,7 +84,7 @@ print(SentencePieceProcessor("target.spm").decode(result.hypotheses[0]))"""
     origin = f" It began as `{manifest.base_model}`, whose licence applies." if manifest.base_model else ""
     write_whole(
         folder / CARD,
-        f"""# A translator from {direction.source} to {direction.target}
+        f"""# A translator from {manifest.describe_directions()}
 
 Exported from Dragoman.{origin} Give it one sentence at a time, in Unicode's NFC. In this folder, run:
 

@@ -35,9 +35,7 @@ class Probe:
 
 def make_probes(model: StoredModel) -> list[Probe]:
     vocabulary, prefix, draw = model.vocabularies.source, model.manifest.directions[0].prefix, random.Random(0)
-    words = [word for index in range(len(vocabulary)) if (word := vocabulary.decode([index]).strip()).isalpha()] or [
-        "a"
-    ]
+    words = ["a", *(word for index in range(len(vocabulary)) if (word := vocabulary.decode([index]).strip()).isalpha())]
     texts = [" ".join(draw.choices(words, k=1 + 2 * index)) for index in range(PROBES)]
     room = model.manifest.max_source_tokens - len(prefix) - 1
     texts = [text if len(vocabulary.encode(text)) <= room else texts[0][0] for text in texts]

@@ -1,6 +1,5 @@
 """Start a run from a trained model, ours or imported."""
 
-import hashlib
 import logging
 import statistics
 from collections import Counter
@@ -30,14 +29,15 @@ COUNTED_PAIRS = 100_000  # Evenly spread over a larger corpus.
 
 def identity(model: StoredModel) -> str:
     """It tells whether a run is resumed with the model that it began from."""
-    return hashlib.sha256(checksum(model.network.state_dict(), model.vocabularies.fingerprint).encode()).hexdigest()[
-        :32
-    ]
+    return checksum(model.network.state_dict(), model.vocabularies.fingerprint)
 
 
 def direction_in(manifest: Manifest, source: str, target: str) -> Direction:
-    """With the model's own prefix for it, if it has one."""
-    return next(iter(manifest.matching(source, target)), Direction(source=source, target=target))
+    """With the model's own prefix for it, or else for its target language, if it has one."""
+    for known_source in (source, None):
+        if manifest.matching(known_source, target):
+            return manifest.direction(known_source, target).model_copy(update={"source": source})
+    return Direction(source=source, target=target)
 
 
 def first_launch(
@@ -46,7 +46,10 @@ def first_launch(
     _check_vocabularies(model.vocabularies, corpus, direction)
     manifest = model.manifest
     if not manifest.matching(direction.source, direction.target):
-        log.warning(f"The model hasn't learned {direction.source} to {direction.target}, so it will start poorly.")
+        log.warning(
+            f"The model translates {manifest.describe_directions()}, so {direction.source} to {direction.target} is "
+            "taken as a new direction, which it will start poorly. If it is one of those, use the model's own codes."
+        )
     fixed = flatten({"model": manifest.model.model_dump(exclude={"dropout"})})
     fixed |= {"vocabulary.size": manifest.vocabulary_size, "vocabulary.algorithm": "bpe"}
     inherited = fixed | flatten({"decoding": manifest.decoding.model_dump()})

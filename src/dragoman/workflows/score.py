@@ -11,7 +11,7 @@ from dragoman.corpus.locate import locate
 from dragoman.corpus.pairs import Pair
 from dragoman.decoding.translator import Likelihood, Translator
 from dragoman.errors import DragomanError
-from dragoman.files import PathLike, replacing, user_path
+from dragoman.files import PathLike, check_writable, replacing, user_path
 from dragoman.workflows.evaluate import languages_of
 
 log = logging.getLogger(__name__)
@@ -58,6 +58,8 @@ def scoring(translator: Translator, corpus: PathLike, keep: float | None, out: P
     paths = [] if out is None else [Path(f"{user_path(out)}.{language}") for language in languages]
     if present := [path for path in paths if path.exists()]:
         raise DragomanError(f"{present[0]} exists already. Give -o another prefix, or delete it.")
+    for path in paths:
+        check_writable(path)
     parts = locate(corpus, *languages)
     parts = [part for part in parts if part.role == "train"] or parts
     pairs = [pair for part in parts for pair in part.read()]
