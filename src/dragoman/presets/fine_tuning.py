@@ -17,7 +17,7 @@ RECIPE: Layer = {
     "training.decay_share": 0.9,
 }
 DEFAULT_EPOCHS = 5
-RATE_SHARE = 0.004  # Of the size of a typical weight, which is several times larger in T5 than in Marian or in ours.
+RATE_SHARE = 0.002  # Of the size of a typical weight, which is several times larger in T5 than in Marian or in ours.
 
 
 def fit(job: Job, parameters: int, weight_size: float, layers: Sequence[Layer]) -> Layer:
