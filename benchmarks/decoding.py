@@ -16,7 +16,7 @@ from t5_peers import CORES, MODEL
 
 from dragoman.text.lines import read_lines
 
-PARTS = ("shortlist", "patience", "allocator")
+PARTS = ("shortlist", "earlier stop", "allocator")
 TRANSFORMERS_SHARE = 4  # It is so slow that it gets every fourth line.
 
 

@@ -65,10 +65,10 @@ def dragoman(fast: bool, without: str = "") -> Translate:
 
     if without != "allocator":
         keep_freed_memory()  # As the command does.
-    if without == "patience":
+    if without == "earlier stop":
         from dragoman.decoding import fast as engine
 
-        engine.PATIENCE = 1.0
+        engine.FINISHED_SHARE = 1.0
     if without == "shortlist":
         from dragoman.decoding import fast as engine
         from dragoman.decoding import shortlist

@@ -56,12 +56,13 @@ def test_the_fast_engine_agrees_with_ours():
     assert [each.score for each in fast] == pytest.approx([each.score for each in plain], abs=0.02)
 
 
-def test_the_fast_engine_depends_on_neither_the_batch_nor_n_and_never_cuts_silently(tmp_path):
+def test_the_fast_engine_does_not_depend_on_the_batch_and_never_cuts_silently(tmp_path):
     translator = Translator.load(write_marian(tmp_path / "random"), fast=True)
-    ((alone,),) = translator.n_best(["The cat."], guard=False)
+    ((alone, *_),) = translator.n_best(["The cat."], 4, guard=False)
     four, (long, *_) = translator.n_best(["The cat.", "The dog sings in the garden " * 25], 4, guard=False)
     assert (four[0].text, four[0].score, len(four)) == (alone.text, pytest.approx(alone.score, abs=1e-3), 4)
-    assert translator.translate(["The cat.", "The dog."], prefix=["", "Der"], guard=False)[0] == alone.text
+    beside_a_prefix, _ = translator.translate(["The cat.", "The dog."], prefix=["", "Der"], guard=False)
+    assert beside_a_prefix == translator.translate("The cat.", guard=False)
     assert translator.score(["dog " * 1100], ["Hund"])[0].score < 0
     assert HIT_LIMIT in long.warnings
     assert len(long.text) > 256
@@ -87,3 +88,10 @@ def test_t5s_shortlist_drops_other_languages_words_and_keeps_names():
     listed, encode = set(shortlist(model, model.manifest.direction("en", "de"))), model.vocabularies.target.encode
     assert set(encode("Gestern spielten 1.250 Kinder wunderbar mit Barack Obama in Manchester.")) <= listed
     assert listed.isdisjoint(encode("yesterday wonderful beaucoup"))
+
+
+@pytest.mark.hub
+def test_t5_small_says_the_same_in_int8_with_its_shortlist():
+    texts = ["The president of the bank and the minister spoke with the press.", "She gave the book to her brother."]
+    fast, plain = (Translator.load("google-t5/t5-small", target="de", fast=fast) for fast in (True, False))
+    assert fast.translate(texts) == plain.translate(texts)

@@ -1,14 +1,18 @@
 import json
 import re
 from dataclasses import replace
+from functools import partial
 
 import pytest
 import torch
 
 import dragoman.workflows.export
 from dragoman import DragomanError, Translator, export
+from dragoman.interop.locate import model_folder
+from dragoman.interop.to_ctranslate2 import export_ctranslate2
 from dragoman.interop.to_transformers import export_transformers
 from dragoman.storage.folder import load_model, save_model
+from dragoman.storage.tensors import checksum
 from tests.published import KINDS, PREFIXES, their_log_probabilities
 from tests.toys import FORMAT_1, one_answer, random_network, toy_pairs, write_corpus
 
@@ -129,6 +133,16 @@ def test_a_wrong_export_fails_its_check(tmp_path, monkeypatch):
     with pytest.raises(DragomanError, match="nothing was written"):
         export(FORMAT_1, format="hf", out=tmp_path / "out")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("write", [export_transformers, partial(export_ctranslate2, positions=64, int8=True)])
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_export_leaves_the_weights_alone(tmp_path, write, kind):
+    model = load_model(model_folder(KINDS[kind](tmp_path / "model")), torch.device("cpu"))
+    before = checksum(model.network.state_dict())
+    (tmp_path / "out").mkdir()
+    write(model, tmp_path / "out")
+    assert checksum(model.network.state_dict()) == before
 
 
 def test_int8_is_smaller_and_a_full_folder_is_never_overwritten(tmp_path):

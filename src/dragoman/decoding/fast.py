@@ -24,7 +24,7 @@ CONVERSION = 1  # Raise it when a conversion would come out differently.
 BATCH_TOKENS = 4096  # The most source tokens in a batch, times the beam.
 MIN_BATCH_TOKENS, SCORING_BATCH_TOKENS = 128, 512
 STEPS_MULTIPLE = 32
-PATIENCE = 1.0
+FINISHED_SHARE = 0.5  # A search ends once its likeliest hypothesis, and this share of the beam in all, have finished.
 
 
 class FastEngine:
@@ -74,15 +74,13 @@ class FastEngine:
 
     def _start(self, batch: list[Request], strategy: Strategy) -> list[Any]:
         forced = bool(batch[0].prefix)
-        wanted = max(strategy.n_best, math.ceil(PATIENCE * strategy.beam))
         jobs: list[Any] = self._translator.translate_batch(
             [[self._source[index] for index in request.source[:-1]] for request in batch],
             [[self._target[index] for index in request.prefix] for request in batch] if forced else None,
             asynchronous=True,
             beam_size=strategy.beam,
-            patience=wanted / strategy.beam,
-            num_hypotheses=wanted,
-            length_penalty=strategy.alpha,
+            num_hypotheses=max(strategy.n_best, math.ceil(FINISHED_SHARE * strategy.beam)),
+            length_penalty=0,  # With any other, CTranslate2 waits for the whole beam. Ours is applied afterwards.
             no_repeat_ngram_size=strategy.no_repeat,
             use_vmap=not forced,
             suppress_sequences=[[self._target[index]] for index in (self._banned if forced else (PAD, UNKNOWN))]
@@ -95,15 +93,10 @@ class FastEngine:
         return jobs
 
     def _hypotheses(self, result: Any, request: Request, strategy: Strategy) -> list[Hypothesis]:
-        """CTranslate2 divides by length to the power of alpha. They are scored again with our own penalty."""
         found = []
-        for pieces, score in zip(result.hypotheses, result.scores, strict=True):
+        for pieces, total in zip(result.hypotheses, result.scores, strict=True):
             ids = [self._ids[piece] for piece in pieces if piece != self._target[END]]
-            ids, hit_limit, total = (
-                ids[: request.limit],
-                len(ids) >= request.limit,
-                score * len(pieces) ** strategy.alpha,
-            )
+            ids, hit_limit = ids[: request.limit], len(ids) >= request.limit
             if request.prefix:  # CTranslate2 counts it as certain.
                 (total,) = self.log_probabilities([(request.source, [*ids, END])])
             length = len(ids) + 1 if request.prefix else len(pieces)

@@ -22,7 +22,7 @@ from dragoman.text.mapped_vocabulary import MappedVocabulary
 from dragoman.text.vocabulary import END, PAD, UNKNOWN, Vocabulary
 
 MAX_SOURCE_TOKENS = 256  # Both families allow 512, but learned from single sentences.
-DECODING = DecodingConfig(length_penalty=1.0, length_ratio=2.0, length_margin=20, lookahead=4)
+DECODING = DecodingConfig(length_penalty=1.0, length_ratio=2.0, length_margin=20, lookahead=1)
 T5_SENTINELS = 100
 
 

@@ -26,7 +26,8 @@ def export_ctranslate2(model: StoredModel, folder: Path, positions: int, int8: b
         raise DragomanError(
             f"CTranslate2 needs keys and values of one size, and this model has d_k {shape.d_k} and d_v {shape.d_v}."
         )
-    weights = {name: tensor.cpu().numpy() for name, tensor in model.network.state_dict().items()}
+    # Copies, since CTranslate2 scales the arrays in place when it quantises.
+    weights = {name: tensor.cpu().numpy().copy() for name, tensor in model.network.state_dict().items()}
     options = {
         "num_heads": shape.heads,
         "head_dim": shape.d_k,
