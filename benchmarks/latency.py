@@ -1,12 +1,14 @@
 """One sentence's latency, the time from launch to first output, and peak memory at two sizes of input.
 
-Give a file of English sentences, and then English to German models.
+Give a file of English sentences, which is repeated to 10,000 lines, and then English to German models.
 """
 
 import statistics
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
+from itertools import cycle, islice
 from pathlib import Path
 
 from measuring import RUNS, run, spread, write_lines
@@ -14,11 +16,12 @@ from measuring import RUNS, run, spread, write_lines
 from dragoman import Translator
 from dragoman.text.lines import read_lines
 
-SENTENCE, CALLS = "A man in an orange hat is reading a newspaper in the park.", 20
+SENTENCE = "A man in an orange hat is reading a newspaper in the park."
+CALLS, LINES = 20, 10_000
 
 
-def latency(translator: Translator) -> float:
-    times = []
+def latency(model: str, fast: bool) -> float:
+    translator, times = Translator.load(model, target="de", device="cpu", fast=fast), []  # It converts, too.
     for _ in range(CALLS):
         began = time.perf_counter()
         translator.translate(SENTENCE)
@@ -27,14 +30,15 @@ def latency(translator: Translator) -> float:
 
 
 if __name__ == "__main__":
-    lines = read_lines(Path(sys.argv[1]))
+    lines = list(islice(cycle(read_lines(Path(sys.argv[1]))), LINES))
     with tempfile.TemporaryDirectory() as name:
         inputs = {"one": [SENTENCE], "tenth": lines[::10], "all": lines}
         for file, content in inputs.items():
             write_lines(Path(name, file), content)
         for model in sys.argv[2:]:
             for fast in (False, True):
-                seconds = latency(Translator.load(model, target="de", device="cpu", fast=fast))  # It converts, too.
+                with ProcessPoolExecutor(1) as apart:  # A command's peak memory is at least that of its parent.
+                    seconds = apart.submit(latency, model, fast).result()
                 command = sys.executable, "-m", "dragoman", "translate", model, "--to=de", *["--fast"] * fast
                 *launches, tenth, whole = (
                     run(*command, Path(name, file), folder=Path.cwd(), environment={})
