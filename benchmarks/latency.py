@@ -1,6 +1,6 @@
 """One sentence's latency, the time from launch to first output, and peak memory at two sizes of input.
 
-Give a file of English sentences, which is repeated to 10,000 lines, and then English to German models.
+Give a file of English sentences, which is repeated to 6,000 lines, and then English to German models.
 """
 
 import statistics
@@ -17,7 +17,7 @@ from dragoman import Translator
 from dragoman.text.lines import read_lines
 
 SENTENCE = "A man in an orange hat is reading a newspaper in the park."
-CALLS, LINES = 20, 10_000
+CALLS, LINES = 20, 6000
 
 
 def latency(model: str, fast: bool) -> float:

@@ -64,7 +64,7 @@ def dragoman(fast: bool, without: str = "") -> Translate:
     from dragoman.machine import keep_freed_memory
 
     if without != "allocator":
-        keep_freed_memory()  # As the command does.
+        keep_freed_memory(shared=not fast)  # As the command does.
     if without == "earlier stop":
         from dragoman.decoding import fast as engine
 

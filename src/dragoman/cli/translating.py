@@ -52,7 +52,7 @@ def translate(
     from dragoman.decoding.translator import Translator
     from dragoman.machine import keep_freed_memory
 
-    keep_freed_memory()
+    keep_freed_memory(shared=not fast)
     translator = Translator.load([model, *(ensemble or [])], source=source, target=target, device=device, fast=fast)
     options = Options(beam=beam, split=split, prefix=prefix, guard=guard, no_repeat=no_repeat)
     options |= Options(sample=sample, temperature=temperature, top_k=top_k, top_p=top_p, seed=seed)

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from dragoman.model.cache import Cache, KeysValues, LayerCache
 
-GROWTH = 1.4  # The room at first, as a multiple of the source's length, and how much it grows when it runs out.
+GROWTH = 1.3  # At first there is room for a target as long as the source. When it runs out, many sources have left.
 
 
 @dataclass
@@ -23,7 +23,7 @@ class _Layer(LayerCache):
     def extend(self, k: Tensor, v: Tensor) -> KeysValues:
         old, self.used = self.used, self.used + k.shape[2]
         if self.target is None or self.used > self.room:
-            self.room = int(GROWTH * max(self.room, self.used))
+            self.room = self.room if self.used <= self.room else int(GROWTH * self.used)
             larger = k.new_empty(*k.shape[:2], self.room, k.shape[3]), v.new_empty(*v.shape[:2], self.room, v.shape[3])
             for new, smaller in zip(larger, self.target or (), strict=False):
                 new[:, :, :old] = smaller[:, :, :old]

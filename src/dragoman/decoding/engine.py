@@ -28,7 +28,7 @@ Result = TypeVar("Result")
 
 # The most source tokens in a batch, times the beam. On a CPU, a smaller job is still divided among the lanes.
 CPU_BATCH_TOKENS, ACCELERATOR_BATCH_TOKENS = 8192, 32_768
-CPU_BATCH_BYTES = 48 << 20  # Of the decoder's keys and values for those tokens, which is what limits a large model.
+CPU_BATCH_BYTES = 80 << 20  # Of the decoder's keys and values for those tokens, which is what limits a large model.
 MIN_LANE_TOKENS = 512
 SCORING_BATCH_TOKENS, LOGITS_ROWS = 1024, 256
 

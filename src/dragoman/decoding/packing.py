@@ -21,11 +21,16 @@ class PackedLinear(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         matrix = x.flatten(0, -2)
         rows = len(matrix)
-        # oneDNN compiles and keeps a kernel for each shape. Rounding up, by a sixteenth at most, keeps them few.
-        if added := -rows % (1 << max(0, rows.bit_length() - 5)):
+        if added := _rounded(rows) - rows:
             matrix = F.pad(matrix, (0, 0, 0, added))
         product: Tensor = torch.ops.mkldnn._linear_pointwise(matrix, self._packed, self._bias, "none", [], "")
         return product[:rows].view(*x.shape[:-1], -1)
+
+
+def _rounded(rows: int) -> int:
+    """oneDNN keeps a kernel for each shape, and hundreds of them take more memory than the weights."""
+    step = 1 if rows <= 4 else 8 if rows <= 128 else 1 << (rows.bit_length() - 3)
+    return -(-rows // step) * step
 
 
 def packed(network: EncoderDecoder) -> EncoderDecoder:
