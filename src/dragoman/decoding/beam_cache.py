@@ -12,7 +12,7 @@ from torch import Tensor
 
 from dragoman.model.cache import Cache, KeysValues, LayerCache
 
-GROWTH = 1.3  # At first there is room for a target as long as the source. When it runs out, many sources have left.
+GROWTH = 1.3  # Of the room, when it runs out.
 
 
 @dataclass
@@ -22,8 +22,9 @@ class _Layer(LayerCache):
 
     def extend(self, k: Tensor, v: Tensor) -> KeysValues:
         old, self.used = self.used, self.used + k.shape[2]
-        if self.target is None or self.used > self.room:
-            self.room = self.room if self.used <= self.room else int(GROWTH * self.used)
+        if outgrown := self.used > self.room:
+            self.room = int(GROWTH * self.used)
+        if outgrown or self.target is None:
             larger = k.new_empty(*k.shape[:2], self.room, k.shape[3]), v.new_empty(*v.shape[:2], self.room, v.shape[3])
             for new, smaller in zip(larger, self.target or (), strict=False):
                 new[:, :, :old] = smaller[:, :, :old]
@@ -38,7 +39,7 @@ class BeamCache(Cache):
 
     def __init__(self, cache: Cache, beam: int) -> None:
         sources, device = len(cache.source_mask), cache.source_mask.device
-        room = beam * cache.source_mask.shape[-1]
+        room = beam * cache.source_mask.shape[-1]  # By the time that this is full, many sources have left.
         layers = [
             _Layer((layer.source[0].contiguous(), layer.source[1].contiguous()), room=room) for layer in cache.layers
         ]
