@@ -16,6 +16,7 @@ from dragoman.cli import main
 from tests.toys import FORMAT_1, SMALL, toy_pairs, write_corpus
 
 settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
+settings.register_profile("fuzz", max_examples=20_000, deadline=None, database=None)  # For `make fuzz`.
 settings.load_profile("seeded")
 
 

@@ -13,8 +13,10 @@ if TYPE_CHECKING:
     from dragoman.workflows.compare import compare
     from dragoman.workflows.evaluate import evaluate
     from dragoman.workflows.export import export
+    from dragoman.workflows.inspect import inspect
     from dragoman.workflows.score import score
     from dragoman.workflows.train import train
+    from dragoman.workflows.translate_file import translate_file
 
 __all__ = [
     "DragomanError",
@@ -25,9 +27,11 @@ __all__ = [
     "compare",
     "evaluate",
     "export",
+    "inspect",
     "score",
     "study",
     "train",
+    "translate_file",
 ]
 
 # Importing torch takes seconds, so each name is fetched on first use.
@@ -40,9 +44,11 @@ _HOMES = {
     "compare": "workflows.compare",
     "evaluate": "workflows.evaluate",
     "export": "workflows.export",
+    "inspect": "workflows.inspect",
     "score": "workflows.score",
     "study": "studies.study",
     "train": "workflows.train",
+    "translate_file": "workflows.translate_file",
 }
 
 

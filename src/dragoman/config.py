@@ -90,6 +90,7 @@ class CorpusConfig(Record):
     max_tokens: Annotated[int, Field(ge=2, le=8192)] = 256
     max_length_ratio: Annotated[float, Field(ge=1)] = 9.0
     valid_pairs: Count = 1000
+    stand_ins: Annotated[float, Field(ge=0, le=1)] = 0.0
 
 
 class TrainingConfig(Record):

@@ -26,6 +26,25 @@ def test_each_form_of_corpus_gives_the_pairs(tmp_path, corpus):
     assert read(corpus) == PAIRS
 
 
+def test_a_files_code_may_have_a_region_or_three_letters_unless_another_has_the_very_code(tmp_path):
+    write_corpus(tmp_path / "a", PAIRS, ("EN_gb", "deu"))
+    write_corpus(tmp_path / "b", PAIRS)
+    (tmp_path / "b.de-CH").write_text("eis\nzwöi\n")
+    assert read("a") == read("b") == PAIRS
+
+
+def test_a_folder_may_mix_formats_and_languages_and_says_what_it_does_not_read(tmp_path, caplog):
+    write_corpus(tmp_path / "data" / "a", PAIRS)
+    files = {"b.en-de.txt": "three\tdrei\n", "c.csv": "de,en\nvier,four\n", "french.csv": "en,fr\nfive,cinq\n"}
+    files |= {"README.txt": "Notes.\n", "config.json": "{}", "test.jsonl": '{"en": "six", "de": "sechs"}'}
+    for name, text in files.items():
+        (tmp_path / "data" / name).write_text(text)
+    assert read("data") == [*PAIRS, ("three", "drei"), ("four", "vier"), ("six", "sechs")]
+    assert [part.name for part in locate_for("test", "data", "en", "de")] == ["data/test.jsonl"]
+    assert "README.txt, config.json" in caplog.text
+    assert "Not read: data/french.csv has no columns for en and de" in caplog.text
+
+
 def test_blank_lines_at_the_end_do_not_hide_a_lost_line(tmp_path, caplog):
     (tmp_path / "x.en").write_text("a\nb\nc\n")
     (tmp_path / "x.de").write_text("A\nC\n\n\n")

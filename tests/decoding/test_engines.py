@@ -13,7 +13,7 @@ from dragoman.decoding.packing import AVAILABLE, packed
 from dragoman.decoding.requests import Request, Strategy
 from dragoman.decoding.search import search
 from dragoman.decoding.shortlist import shortlist
-from dragoman.decoding.translator import HIT_LIMIT
+from dragoman.decoding.warnings import HIT_LIMIT
 from dragoman.interop.locate import model_folder
 from dragoman.storage.folder import load_model
 from tests.published import write_marian

@@ -11,7 +11,7 @@ from dragoman.decoding.engine import TorchEngine
 from dragoman.decoding.loops import is_loop
 from dragoman.decoding.requests import Hypothesis, Request, Sampling, Strategy
 from dragoman.decoding.search import search
-from dragoman.decoding.translator import LOOPED
+from dragoman.decoding.warnings import LOOPED
 from dragoman.storage.folder import load_model
 from dragoman.text.vocabulary import END
 from tests.published import write_marian

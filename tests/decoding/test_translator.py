@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from dragoman import DragomanError, Translator
 from dragoman.decoding.requests import Hypothesis
-from dragoman.decoding.translator import HIT_LIMIT, WAS_SPLIT, best_combinations
+from dragoman.decoding.translator import best_combinations
+from dragoman.decoding.warnings import HIT_LIMIT, WAS_SPLIT
 from dragoman.storage.folder import load_model, save_model
 from tests.toys import FORMAT_1, toy_pairs
 

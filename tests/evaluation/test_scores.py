@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 
 from dragoman import DragomanError, Translator, compare, evaluate
+from dragoman.evaluation import metrics
 from dragoman.storage.folder import load_model
 from dragoman.text.vocabulary import END
 from tests.toys import FORMAT_1, toy_pairs, write_corpus
@@ -48,6 +49,22 @@ def test_compare_tells_a_real_difference_from_chance(tmp_path):
     assert (base.bleu.p_value, same.bleu.p_value) == (None, 1.0)
     assert alike.bleu.p_value > 0.05 > better.bleu.p_value
     assert alike.chrf.p_value > 0.05 > better.chrf.p_value
+
+
+@pytest.mark.parametrize(
+    ("language", "reference", "near"),
+    [
+        ("ko", "비가 오면 학교에 갑니다.", "비가 오면 학교로 갑니다."),
+        ("ja", "雨なら学校に行きます。", "雨なら学校へ行きます。"),
+    ],
+)
+def test_korean_and_japanese_are_cut_by_mecab_or_else_into_characters(monkeypatch, caplog, language, reference, near):
+    scores = metrics.Metrics([reference], language).score([near])
+    assert f"tok:{language}-mecab" in scores.signature
+    assert scores.bleu > metrics.Metrics([reference], "en").score([near]).bleu
+    monkeypatch.setattr(metrics, "find_spec", lambda _: None)
+    assert "tok:char" in metrics.Metrics([reference], language).score([near]).signature
+    assert f"sacrebleu[{language}]" in caplog.text
 
 
 def test_compare_finds_the_words_of_chinese_and_refuses_uneven_files(tmp_path, caplog):

@@ -6,7 +6,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from dragoman import DragomanError, Translator, attention, evaluate
-from dragoman.decoding.translator import UNREADABLE
+from dragoman.decoding.warnings import UNREADABLE
 from dragoman.interop.locate import model_folder
 from dragoman.storage.folder import load_model
 from dragoman.text.vocabulary import END

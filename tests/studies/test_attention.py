@@ -9,8 +9,8 @@ from matplotlib.image import imread
 
 import dragoman
 from dragoman import DragomanError
+from dragoman.model.recording import Recorder
 from dragoman.storage.folder import load_model
-from dragoman.studies.attention.recording import Recorder
 from dragoman.text.vocabulary import END
 from tests.toys import FORMAT_1, random_ids, random_network
 

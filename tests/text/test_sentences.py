@@ -1,7 +1,10 @@
+import unicodedata
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dragoman.text.masking import mask
 from dragoman.text.sentences import segment
 
 
@@ -36,3 +39,21 @@ def test_a_long_sentence_is_cut_after_a_clause():
 def test_sentences_are_spaced_as_the_target_language_does():
     assert segment("It rains. We go.", "en", anything).join(["下雨了。", "走吧。"], "zh") == "下雨了。走吧。"
     assert segment("下雨了。走吧。", "zh", anything).join(["It rains.", "We go."], "en") == "It rains. We go."
+
+
+@pytest.mark.parametrize("form", ["NFC", "NFD"])
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["비가 온다.", "우산을 가져가라!", "버전은 3.5입니다."],
+        ['"가자." 라고 그가 말했다.', "“배고파요.”라고 했다."],
+        ["회의는 2024. 3. 5. 서울에서 열렸다.", "끝났다."],
+    ],
+)
+def test_korean_sentences_go_on_after_a_quotation_and_through_a_date(sentences, form):
+    sentences = [unicodedata.normalize(form, sentence) for sentence in sentences]
+    assert segment(" ".join(sentences), "ko", lambda _: True).sentences == sentences
+
+
+def test_a_sentence_may_end_and_begin_with_a_span():
+    assert len(segment(mask("Call `a.b`. `c` is next. It costs %d. Go.").text, "en", lambda _: True).sentences) == 4

@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 CORPUS_HELP = (
-    "A prefix (data/train for data/train.en and data/train.de), two files joined by a comma, a folder, "
-    "or a data set (multi30k, multi30k:test, gettext)."
+    "A prefix (data/train for data/train.en and data/train.de), two files joined by a comma, a bilingual file "
+    "(TSV, CSV, xlsx, JSON Lines, TMX, XLIFF, PO), a folder, or a data set (multi30k, multi30k:test, gettext)."
 )
 MODEL_HELP = "A model's folder, or its name on the Hugging Face hub. Marian's and T5's models work too."
 
@@ -30,3 +30,8 @@ From = Annotated[str, Option("--from", metavar="LANG", help="The source language
 To = Annotated[str, Option("--to", metavar="LANG", help="The target language, such as de.")]
 Valid = Annotated[str | None, Option(metavar="CORPUS", help="Pairs to validate on. Else some are held out.")]
 Config = Annotated[Path | None, Option(metavar="FILE.toml", help="Settings that override the preset's.")]
+Columns = Annotated[
+    str | None, Option(metavar="SOURCE,TARGET", help="A table's two columns, by name or by number from 1.")
+]
+Glossary = Annotated[Path | None, Option(metavar="FILE", help="Terms that must come out as listed: TSV, CSV or xlsx.")]
+Protect = Annotated[bool, Option(help="Keep placeholders, addresses, code, long numbers, emoji, tags and capitals.")]

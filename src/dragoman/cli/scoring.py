@@ -11,12 +11,15 @@ from dragoman.cli.options import (
     MODEL_HELP,
     Assignments,
     Beam,
+    Columns,
     Device,
     Ensemble,
     Fast,
+    Glossary,
     Json,
     Model,
     Preset,
+    Protect,
     Source,
     Target,
 )
@@ -33,7 +36,10 @@ def evaluate(
     corpus: Annotated[str, Argument(metavar="CORPUS", help=CORPUS_HELP)],
     source: Source = None,
     target: Target = None,
+    columns: Columns = None,
     beam: Beam = None,
+    protect: Protect = True,
+    glossary: Glossary = None,
     ensemble: Ensemble = None,
     fast: Fast = False,
     device: Device = "auto",
@@ -43,7 +49,16 @@ def evaluate(
     from dragoman.workflows.evaluate import evaluate
 
     scores = evaluate(
-        [model, *(ensemble or [])], corpus, source=source, target=target, beam=beam, device=device, fast=fast
+        [model, *(ensemble or [])],
+        corpus,
+        source=source,
+        target=target,
+        columns=columns,
+        beam=beam,
+        protect=protect,
+        glossary=glossary,
+        device=device,
+        fast=fast,
     )
     (print_json if as_json else print_scores)(scores)
 
@@ -64,6 +79,7 @@ def score(
     output: Annotated[Path | None, Option("--output", "-o", metavar="PREFIX", help="Where --keep writes them.")] = None,
     source: Source = None,
     target: Target = None,
+    columns: Columns = None,
     ensemble: Ensemble = None,
     fast: Fast = False,
     device: Device = "auto",
@@ -77,7 +93,7 @@ def score(
     from dragoman.workflows.score import scoring
 
     translator = Translator.load([model, *(ensemble or [])], source=source, target=target, device=device, fast=fast)
-    for pair in scoring(translator, corpus, keep, output):
+    for pair in scoring(translator, corpus, keep, output, columns):
         if as_json:
             print_json(pair)
         elif output is None:

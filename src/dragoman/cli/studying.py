@@ -8,6 +8,7 @@ from typer import Argument, Option
 from dragoman.cli.options import (
     Assignments,
     Beam,
+    Columns,
     Config,
     Corpora,
     Device,
@@ -55,6 +56,7 @@ def study(
     target: To,
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the runs, the table and the report.")],
     valid: Valid = None,
+    columns: Columns = None,
     time: Annotated[str | None, Option(metavar="1h", help="A budget in time, for the whole study.")] = None,
     steps: Annotated[int | None, Option(metavar="N", help="A budget in steps, for each run.")] = None,
     epochs: Annotated[float | None, Option(metavar="N", help="A budget in epochs, for each run.")] = None,
@@ -85,6 +87,7 @@ def study(
             target=target,
             out=out,
             valid=valid,
+            columns=columns,
             rows=" ".join(rows or []).replace(",", " ").split(),
             add_rows=add_rows,
             seeds=seeds,

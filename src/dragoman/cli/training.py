@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Option
 
-from dragoman.cli.options import Assignments, Config, Corpora, Device, From, Json, Preset, To, Valid
+from dragoman.cli.options import Assignments, Columns, Config, Corpora, Device, From, Json, Preset, To, Valid
 from dragoman.cli.output import print_columns, print_json, results
 
 
@@ -18,6 +18,7 @@ def train(
     target: To,
     out: Annotated[Path, Option(metavar="DIR", help="The folder that will be the model.")],
     valid: Valid = None,
+    columns: Columns = None,
     init: Annotated[str | None, Option(metavar="MODEL", help="Fine-tune this model: a folder or a hub name.")] = None,
     preset: Preset = None,
     config: Config = None,
@@ -44,6 +45,7 @@ def train(
             target=target,
             out=out,
             valid=valid,
+            columns=columns,
             init=init,
             preset=preset,
             config=config,

@@ -3,15 +3,14 @@
 import logging
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict
 from io import BufferedIOBase
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, BinaryIO, cast
+from typing import TYPE_CHECKING, Annotated, cast
 
 from typer import Argument, Option
 
-from dragoman.cli.options import Beam, Device, Ensemble, Fast, Json, Model, Source, Target
+from dragoman.cli.options import Beam, Device, Ensemble, Fast, Glossary, Json, Model, Protect, Source, Target
 from dragoman.cli.output import json_line, messages
 from dragoman.errors import DragomanError
 
@@ -23,10 +22,18 @@ log = logging.getLogger(__name__)
 
 def translate(
     model: Model,
-    file: Annotated[Path | None, Argument(metavar="FILE", help="Text in UTF-8. By default, standard input.")] = None,
+    file: Annotated[
+        Path | None, Argument(metavar="FILE", help="Text or a document. By default, standard input.")
+    ] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="By default, standard output.")
     ] = None,
+    format: Annotated[
+        str | None, Option(metavar="NAME", help="text, html, srt, vtt, po or xliff. Else FILE's ending tells.")
+    ] = None,
+    glossary: Glossary = None,
+    protect: Protect = True,
+    align: Annotated[bool, Option("--align", help="Add the word alignment to --json.")] = False,
     beam: Beam = None,
     n_best: Annotated[int, Option(metavar="N", help="Give the N best, up to the beam, separated by tabs.")] = 1,
     split: Annotated[bool, Option(help="Translate a line sentence by sentence.")] = True,
@@ -47,18 +54,33 @@ def translate(
     device: Device = "auto",
     as_json: Json = False,
 ) -> None:
-    """Translate text. Each line in gives one line out."""
+    """Translate text, or a document in HTML, SRT, WebVTT, PO or XLIFF.
+
+    In plain text, each line in gives one line out. In a document, only the text changes.
+    """
     from dragoman.decoding.options import Options
     from dragoman.decoding.translator import Translator
+    from dragoman.documents import format_of
     from dragoman.machine import keep_freed_memory
+    from dragoman.workflows.translate_file import output_stream, translate_file
 
+    format = format_of(file, format)
+    if format != "text" and (as_json or align or n_best != 1):
+        raise DragomanError(f"--json, --align and --n-best are for plain text, and this is {format}. Leave them out.")
     keep_freed_memory(shared=not fast)
     translator = Translator.load([model, *(ensemble or [])], source=source, target=target, device=device, fast=fast)
     options = Options(beam=beam, split=split, prefix=prefix, guard=guard, no_repeat=no_repeat)
     options |= Options(sample=sample, temperature=temperature, top_k=top_k, top_p=top_p, seed=seed)
+    options |= Options(protect=protect, align=align, glossary=glossary and translator.glossary(glossary))
     translator.n_best([], n_best, **options)  # Refuses an impossible search before anyone types.
-    number = 0
-    with _opened(output) as file_out, _compressed(file_out, output) as sink:
+    if format != "text":
+        report = translate_file(translator, file or "-", output or "-", format=format, **options)
+        marked = ", and marked for review" if format in ("po", "xliff") else ""
+        log.info(f"Texts translated{marked}: {report.translated:,}. With a warning: {report.warned:,}.")
+        return
+
+    number, as_json = 0, as_json or align
+    with output_stream(output or Path("-")) as sink:
         for lines in _blocks(file):
             for found in translator.n_best(lines, n_best, **options):
                 number += 1
@@ -73,7 +95,9 @@ def _as_text(found: "list[Translation]", n_best: int) -> str:
 
 
 def _as_json(found: "list[Translation]", n_best: int) -> str:
-    best, *others = map(asdict, found)
+    best, *others = (asdict(each) | {"alignment": [link._asdict() for link in each.alignment or ()]} for each in found)
+    for fields in (best, *others) if found[0].alignment is None else ():
+        del fields["alignment"]
     return json_line(best | {"alternatives": others} if n_best > 1 else best)
 
 
@@ -88,21 +112,3 @@ def _blocks(file: Path | None) -> Iterator[list[str]]:
         for _ in file_blocks(file):  # A bad byte near the end should be reported now, not after the long work.
             pass
     return file_blocks(file)
-
-
-def _opened(output: Path | None) -> AbstractContextManager[BinaryIO]:
-    from dragoman.files import replacing
-
-    if output is None or str(output) == "-":
-        return nullcontext(sys.stdout.buffer)
-    if output.is_dir():
-        raise DragomanError(f"{output} is a folder. Give -o the name of a file.")
-    # A device or a named pipe is written in place. Renaming a file over it would remove it.
-    return output.open("wb") if output.exists() and not output.is_file() else replacing(output.resolve())
-
-
-def _compressed(file: BinaryIO, output: Path | None) -> AbstractContextManager[BinaryIO]:
-    from dragoman.text.lines import COMPRESSIONS
-
-    compression = COMPRESSIONS.get(output.suffix.lower()) if output else None
-    return compression(file, "wb") if compression else nullcontext(file)

@@ -6,12 +6,13 @@ import struct
 import sys
 import zlib
 from collections import defaultdict
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
 import polib
 
-from dragoman.corpus.pairs import Pair, Part, Role
+from dragoman.corpus.pairs import Pair, Part, Reading, Role
 from dragoman.errors import DragomanError, suggest
 from dragoman.text.languages import base_language, language_code
 from dragoman.text.lines import tidy
@@ -65,7 +66,8 @@ def parts(source: str, target: str) -> list[Part]:
     if not size:
         raise DragomanError(f"This machine has only {len(pairs)} gettext messages in {language}. Choose another.")
     split: dict[Role, list[Pair]] = {"train": pairs[2 * size :], "valid": pairs[size : 2 * size], "test": pairs[:size]}
-    return [Part(f"gettext:{role}", role, chosen.copy) for role, chosen in split.items()]
+    layout = f"messages from {len(available[language]):,} catalogues"
+    return [Part(f"gettext:{role}", role, partial(Reading, layout, chosen)) for role, chosen in split.items()]
 
 
 def _folders() -> list[Path]:

@@ -3,11 +3,14 @@
 import hashlib
 import logging
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from dragoman.config import CorpusConfig
-from dragoman.corpus.pairs import Pair, Part
+from dragoman.corpus.pairs import Pair, Part, describe_dropped
+from dragoman.corpus.shifts import find_shift
+from dragoman.corpus.stand_ins import with_stand_ins
 from dragoman.errors import DragomanError
 
 log = logging.getLogger(__name__)
@@ -23,6 +26,12 @@ class CleanCorpus:
     held_out: int  # How many pairs of the training files went to `valid`.
     dropped: Counter[str]
     fingerprint: str  # It changes when the training or validation text does.
+    stand_ins: float = 0.0
+
+    @cached_property
+    def lessons(self) -> list[Pair]:
+        """The training pairs as the model sees them."""
+        return [with_stand_ins(pair, self.stand_ins) for pair in self.train] if self.stand_ins else self.train
 
     def only(self, train: list[Pair]) -> "CleanCorpus":
         """The corpus with just these training pairs."""
@@ -37,7 +46,9 @@ def clean_corpus(parts: Sequence[Part], valid_parts: Sequence[Part] | None, conf
     for part in parts:
         if part.role != "train":
             log.info(f"Not training on {part.name}: it is a {'validation' if part.role == 'valid' else 'test'} set.")
-    train, dropped = clean(_read(part for part in parts if part.role == "train"), config)
+    skipped: Counter[str] = Counter()
+    train, dropped = clean(_read((part for part in parts if part.role == "train"), skipped), config)
+    dropped += skipped
     if not train:
         raise nothing_usable(name, dropped)
 
@@ -59,7 +70,8 @@ def clean_corpus(parts: Sequence[Part], valid_parts: Sequence[Part] | None, conf
     for kind, pairs in (("validation", valid), ("test", _read(part for part in parts if part.role == "test"))):
         if seen := sum(pair.source in sources for pair in pairs):
             log.warning(f"{seen:,} of {len(pairs):,} {kind} sentences are also in the training data.")
-    return CleanCorpus(name, train, valid, 0 if valid_parts else len(valid), dropped, fingerprint_of(train, valid))
+    held_out = 0 if valid_parts else len(valid)
+    return CleanCorpus(name, train, valid, held_out, dropped, fingerprint_of(train, valid), config.stand_ins)
 
 
 def clean(pairs: Iterable[Pair], config: CorpusConfig) -> tuple[list[Pair], Counter[str]]:
@@ -67,16 +79,20 @@ def clean(pairs: Iterable[Pair], config: CorpusConfig) -> tuple[list[Pair], Coun
     kept: dict[Pair, None] = {}
     dropped: Counter[str] = Counter()
     for pair in pairs:
-        shorter, longer = sorted(map(len, pair))
-        if not shorter:
-            dropped["empty"] += 1
-        elif longer + RATIO_ALLOWANCE > config.max_length_ratio * (shorter + RATIO_ALLOWANCE):
-            dropped["length_ratio"] += 1
-        elif pair in kept:
-            dropped["duplicate"] += 1
+        if reason := reason_to_drop(pair, kept, config):
+            dropped[reason] += 1
         else:
             kept[pair] = None
     return list(kept), dropped
+
+
+def reason_to_drop(pair: Pair, kept: Container[Pair], config: CorpusConfig) -> str | None:
+    shorter, longer = sorted(map(len, pair))
+    if not shorter:
+        return "empty"
+    if longer + RATIO_ALLOWANCE > config.max_length_ratio * (shorter + RATIO_ALLOWANCE):
+        return "length_ratio"
+    return "duplicate" if pair in kept else None
 
 
 def hold_out(pairs: Sequence[Pair], most: int) -> tuple[list[Pair], list[Pair]]:
@@ -90,21 +106,27 @@ def sentence_hash(text: str) -> int:
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=7).digest())
 
 
-def describe_dropped(dropped: Counter[str]) -> str:
-    return ", ".join(f"{count:,} {reason.replace('_', ' ')}" for reason, count in dropped.most_common())
-
-
 def nothing_usable(name: str, dropped: Counter[str]) -> DragomanError:
     if not dropped.total():
-        return DragomanError(f"{name} is empty. Put one sentence on each line, and its translation in the other file.")
+        return DragomanError(f"{name} is empty. Give it sentences and their translations.")
+    if dropped.keys().isdisjoint(("length_ratio", "too_long")):
+        return DragomanError(
+            f"{name} has no usable pairs (dropped: {describe_dropped(dropped)}). Give translated text."
+        )
     return DragomanError(
         f"{name} has no usable pairs (dropped: {describe_dropped(dropped)}). Check that each line holds one sentence, "
         "or raise corpus.max_tokens or corpus.max_length_ratio."
     )
 
 
-def _read(parts: Iterable[Part]) -> list[Pair]:
-    return [pair.tidied() for part in parts for pair in part.read()]
+def _read(parts: Iterable[Part], skipped: Counter[str] | None = None) -> list[Pair]:
+    pairs = []
+    for part in parts:
+        read = [pair.tidied() for pair in part.read(skipped)]
+        if shift := find_shift(read):
+            log.warning(f"{part.name}: {shift}")
+        pairs += read
+    return pairs
 
 
 def fingerprint_of(*groups: Sequence[Pair]) -> str:

@@ -5,7 +5,7 @@ import os
 from functools import partial
 from pathlib import Path
 
-from dragoman.corpus.pairs import Pair, Part, Role, aligned_files
+from dragoman.corpus.pairs import Part, Reading, Role, aligned_files
 from dragoman.errors import DragomanError
 from dragoman.files import cache_folder
 
@@ -30,8 +30,8 @@ def parts(source: str, target: str) -> list[Part]:
     return [Part(f"multi30k:{role}", role, partial(_read, role, source, target)) for role in PREFIXES]
 
 
-def _read(role: Role, source: str, target: str) -> list[Pair]:
-    return aligned_files(fetch(f"{PREFIXES[role]}.{source}.gz"), fetch(f"{PREFIXES[role]}.{target}.gz")).read()
+def _read(role: Role, source: str, target: str) -> Reading:
+    return aligned_files(fetch(f"{PREFIXES[role]}.{source}.gz"), fetch(f"{PREFIXES[role]}.{target}.gz")).open()
 
 
 def fetch(name: str) -> Path:

@@ -1,7 +1,8 @@
-"""Sentence pairs, and line-aligned files of them."""
+"""Sentence pairs, the parts of a corpus that hold them, and line-aligned files."""
 
 import logging
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -13,6 +14,7 @@ from dragoman.text.lines import read_lines, tidy, tidy_source
 log = logging.getLogger(__name__)
 
 Role = Literal["train", "valid", "test"]
+ALIGNED = "aligned lines"
 
 
 class Pair(NamedTuple):
@@ -23,13 +25,65 @@ class Pair(NamedTuple):
         return Pair(tidy_source(self.source), tidy(self.target))
 
 
+Unit = Pair | Literal["untranslated", "fuzzy", "obsolete", "other_language", "extra_cells"]
+"""A row, entry or segment of a file: its pair, or the reason why it gives none."""
+
+
+class Reading(NamedTuple):
+    layout: str  # How the file is understood, for people.
+    units: Iterable[Unit]
+
+
+@dataclass(frozen=True)
+class Contents:
+    layout: str
+    pairs: list[Pair]
+    skipped: Counter[str]
+
+
+class OtherLanguagesError(DragomanError):
+    """A sound file that doesn't have the languages asked for."""
+
+
 @dataclass(frozen=True)
 class Part:
     """Some pairs, and what they are meant for."""
 
     name: str
     role: Role
-    read: Callable[[], list[Pair]] = field(compare=False)
+    open: Callable[[], Reading] = field(compare=False)
+    optional: bool = False  # It was found in a folder, which may well hold other languages too.
+
+    def contents(self) -> Contents:
+        pairs, skipped = [], Counter[str]()
+        try:
+            layout, units = self.open()
+            for unit in units:
+                if isinstance(unit, Pair):
+                    pairs.append(unit)
+                else:
+                    skipped[unit] += 1
+        except OtherLanguagesError as error:
+            if not self.optional:
+                raise
+            log.warning(f"Not read: {error}")
+            return Contents("nothing, as it has other languages", [], Counter())
+        return Contents(layout, pairs, skipped)
+
+    def read(self, dropped: Counter[str] | None = None) -> list[Pair]:
+        """Its pairs. The units that give none are added to `dropped`, or else reported."""
+        contents = self.contents()
+        if contents.layout != ALIGNED and contents.pairs:
+            log.info(f"Read {self.name} as {contents.layout}.")
+        if dropped is not None:
+            dropped += contents.skipped
+        elif contents.skipped:
+            log.warning(f"Left out of {self.name}: {describe_dropped(contents.skipped)}.")
+        return contents.pairs
+
+
+def describe_dropped(dropped: Counter[str]) -> str:
+    return ", ".join(f"{count:,} {reason.replace('_', ' ')}" for reason, count in dropped.most_common())
 
 
 def aligned_files(source: Path, target: Path, role: Role = "train") -> Part:
@@ -60,5 +114,5 @@ def _last_line_of_text(lines: list[str]) -> int:
     return next((number for number in range(len(lines), 0, -1) if lines[number - 1].strip()), 0)
 
 
-def _read_aligned(source: Path, target: Path) -> list[Pair]:
-    return list(map(Pair, *read_aligned_lines(source, target)))
+def _read_aligned(source: Path, target: Path) -> Reading:
+    return Reading(ALIGNED, map(Pair, *read_aligned_lines(source, target)))

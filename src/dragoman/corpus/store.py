@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from dragoman.corpus.cleaning import CleanCorpus, sentence_hash
+from dragoman.corpus.cleaning import CleanCorpus, fingerprint_of, sentence_hash
 from dragoman.corpus.pairs import Pair
 from dragoman.files import cache_folder, replacing
 from dragoman.text.lines import tidy_source
@@ -65,7 +65,8 @@ def encode_pairs(
 def cached_store(corpus: CleanCorpus, source: Vocabulary, target: Vocabulary, prefix: Sequence[int] = ()) -> TokenStore:
     """The training pairs' ids. They are encoded only if the cache doesn't have them whole."""
     folder = _folder(corpus.fingerprint)
-    key = hashlib.sha256(f"{source.fingerprint} {target.fingerprint} {list(prefix)}".encode()).hexdigest()[:32]
+    recipe = f"{source.fingerprint} {target.fingerprint} {list(prefix)} {fingerprint_of(corpus.lessons)}"
+    key = hashlib.sha256(recipe.encode()).hexdigest()[:32]
     path = folder / f"ids-{key}.npy"
     with suppress(OSError, ValueError, EOFError):
         if len(store := TokenStore(np.load(path, mmap_mode="r"))) == len(corpus.train):
@@ -73,7 +74,7 @@ def cached_store(corpus: CleanCorpus, source: Vocabulary, target: Vocabulary, pr
     with replacing(folder / "sources.npy") as file:
         np.save(file, np.array([sentence_hash(pair.source) for pair in corpus.train]))
     with replacing(path) as file:
-        np.save(file, encode_pairs(corpus.train, source, target, prefix))
+        np.save(file, encode_pairs(corpus.lessons, source, target, prefix))
     return TokenStore(np.load(path, mmap_mode="r"))
 
 

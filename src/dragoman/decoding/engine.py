@@ -13,6 +13,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from dragoman.corpus.batches import in_batches
 from dragoman.decoding.beam_cache import BeamCache
+from dragoman.decoding.origins import token_origins
 from dragoman.decoding.packing import packed
 from dragoman.decoding.requests import Hypothesis, IdPair, Request, Strategy
 from dragoman.decoding.rules import Tokens
@@ -21,6 +22,8 @@ from dragoman.errors import DragomanError
 from dragoman.hardware import MAX_LANES, Lanes
 from dragoman.model.cache import Cache
 from dragoman.model.encoder_decoder import EncoderDecoder
+from dragoman.model.recording import record_attention
+from dragoman.text.alignment import Shares
 from dragoman.text.vocabulary import END, PAD, Vocabulary
 
 Item = TypeVar("Item")
@@ -104,6 +107,17 @@ class TorchEngine:
             return each.where(target != PAD, 0).sum(dim=1).tolist()
 
         return self._in_lanes(score, pairs, [max(map(len, pair)) for pair in pairs], SCORING_BATCH_TOKENS)
+
+    def origins(self, pairs: Sequence[IdPair], prefix: int) -> list[Shares]:
+        def look(batch: list[IdPair]) -> list[Shares]:
+            padded = (self._padded([pair[side] for pair in batch]) for side in (0, 1))
+            cross = record_attention(self._networks[0], *padded).cross.cpu().numpy()
+            return [
+                token_origins(weights[..., : len(target), prefix : len(source) - 1])
+                for weights, (source, target) in zip(cross, batch, strict=True)
+            ]
+
+        return self._in_lanes(look, pairs, [max(map(len, pair)) for pair in pairs], SCORING_BATCH_TOKENS)
 
     def _in_lanes(
         self, work: Callable[[list[Item]], list[Result]], items: Sequence[Item], lengths: list[int], most: int

@@ -3,19 +3,20 @@
 import logging
 import math
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
 import ctranslate2
 
 from dragoman.corpus.batches import in_batches
-from dragoman.decoding.requests import Hypothesis, IdPair, Request, Strategy, length_penalty
+from dragoman.decoding.requests import Engine, Hypothesis, IdPair, Request, Strategy, length_penalty
 from dragoman.errors import DragomanError
 from dragoman.files import cached_folder, write_whole
 from dragoman.machine import core_count
 from dragoman.storage.manifest import MANIFEST, WEIGHTS, Direction, read_manifest
 from dragoman.storage.tokenizers import Vocabularies
+from dragoman.text.alignment import Shares
 from dragoman.text.vocabulary import END, PAD, UNKNOWN
 
 log = logging.getLogger(__name__)
@@ -28,8 +29,8 @@ FINISHED_SHARE = 0.5  # A search ends once its likeliest hypothesis, and this sh
 
 
 class FastEngine:
-    def __init__(self, folder: Path, vocabularies: Vocabularies, positions: int) -> None:
-        self._positions = positions
+    def __init__(self, model: Path, folder: Path, vocabularies: Vocabularies) -> None:
+        self._model, self._positions = model, read_manifest(model).longest_scored
         self._source, self._target = vocabularies.source.pieces, vocabularies.target.pieces
         self._ids = {piece: index for index, piece in enumerate(self._target)}
         self._banned = vocabularies.target.unspeakable
@@ -41,7 +42,7 @@ class FastEngine:
     def open(cls, model: Path, direction: Direction, vocabularies: Vocabularies) -> Self:
         recipe = f"{CONVERSION} {ctranslate2.__version__} {direction}"
         files, convert = [model / MANIFEST, model / WEIGHTS], partial(_convert, model, direction)
-        return cls(cached_folder("fast", files, recipe, convert), vocabularies, read_manifest(model).longest_scored)
+        return cls(model, cached_folder("fast", files, recipe, convert), vocabularies)
 
     def translate(self, requests: Sequence[Request], strategy: Strategy) -> list[list[Hypothesis]]:
         if strategy.sampling:
@@ -67,6 +68,19 @@ class FastEngine:
             max_input_length=0,
         )
         return [sum(result.log_probs) for result in results]
+
+    def origins(self, pairs: Sequence[IdPair], prefix: int) -> list[Shares]:
+        return self._float_engine.origins(pairs, prefix) if pairs else []
+
+    @cached_property
+    def _float_engine(self) -> Engine:
+        """CTranslate2 shows one layer's attention, and alignment needs all. Only text that needs it loads PyTorch."""
+        from dragoman.decoding.engine import TorchEngine
+        from dragoman.hardware import choose_device
+        from dragoman.storage.folder import load_model
+
+        stored = load_model(self._model, choose_device("cpu"))
+        return TorchEngine([stored.network], stored.vocabularies.target)
 
     def _steps(self, request: Request) -> int:
         """A batch has one limit, and one shortlist or none. Only sentences that agree on both may share it."""

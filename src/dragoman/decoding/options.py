@@ -1,6 +1,6 @@
 """The options of a translation, as callers give them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, TypedDict
 
 from pydantic import Field, ValidationError
@@ -8,6 +8,8 @@ from pydantic import Field, ValidationError
 from dragoman.config import MAX_BEAM, Count, DecodingConfig, Record, explain
 from dragoman.decoding.requests import Sampling, Strategy
 from dragoman.errors import DragomanError
+from dragoman.files import PathLike
+from dragoman.text.glossary import Glossary
 
 Text = Annotated[str, Field(max_length=100_000)]  # Checking its length also refuses what isn't Unicode.
 
@@ -16,6 +18,9 @@ class Options(TypedDict, total=False):
     beam: int | None  # In place of the model's own. 1 is greedy.
     split: bool  # Translate each sentence on its own. True by default.
     prefix: str | Sequence[str] | None  # How every translation must begin, or how each must.
+    protect: bool  # Keep placeholders, addresses, code, long numbers, emoji, tags and capitals. True by default.
+    glossary: PathLike | Mapping[str, str] | Glossary | None  # Terms that must come out as listed.
+    align: bool  # Give each translation its word alignment.
     guard: bool  # Translate a sentence again if it comes out as a loop. True by default.
     no_repeat: int | None  # Let no run of so many tokens come twice in a sentence.
     sample: bool  # Draw each token at random, by its probability. The other four need this.
@@ -26,11 +31,13 @@ class Options(TypedDict, total=False):
 
 
 class Choices(Record):
-    """`Options`, checked."""
+    """`Options`, checked, but for the glossary."""
 
     beam: int | None = None
     split: bool = True
     prefix: Text | list[Text] | None = None
+    protect: bool = True
+    align: bool = False
     guard: bool = True
     no_repeat: Annotated[int, Field(ge=0, le=1000)] | None = None
     sample: bool = False
@@ -65,9 +72,9 @@ class Choices(Record):
 
 
 def checked(options: Options) -> Choices:
-    if unknown := options.keys() - Choices.model_fields.keys():
+    if unknown := options.keys() - Options.__optional_keys__:
         raise TypeError(f"there is no option {min(unknown)!r}")
     try:
-        return Choices.model_validate(options)
+        return Choices.model_validate({key: value for key, value in options.items() if key != "glossary"})
     except ValidationError as error:
         raise DragomanError(f"Impossible option: {explain(error)}.") from error

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from dragoman.text.alignment import Shares
+
 IdPair = tuple[list[int], list[int]]
 """A source and a target. Both close with END."""
 
@@ -49,6 +51,9 @@ class Engine(Protocol):
 
     def log_probabilities(self, pairs: Sequence[IdPair]) -> list[float]:
         """Of each target, given its source."""
+
+    def origins(self, pairs: Sequence[IdPair], prefix: int) -> list[Shares]:
+        """How much each target token owes to each source token. END is left out, and the source's first `prefix`."""
 
 
 def length_penalty(length: int, alpha: float) -> float:

@@ -3,27 +3,27 @@
 import heapq
 import logging
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple, Self, Unpack, overload
+from typing import Self, Unpack, overload
 
-from dragoman.decoding import loops
+from dragoman.corpus.glossaries import read_glossary
+from dragoman.decoding import warnings
 from dragoman.decoding.loading import Loaded, load
 from dragoman.decoding.options import Choices, Options, checked
-from dragoman.decoding.requests import Hypothesis, IdPair, Request, Strategy
-from dragoman.errors import DragomanError
-from dragoman.files import PathLike
+from dragoman.decoding.rendering import Job, Renderer, Rendering
+from dragoman.decoding.requests import IdPair
+from dragoman.files import PathLike, user_path
+from dragoman.text.alignment import Link
+from dragoman.text.capitals import quietened
+from dragoman.text.demands import Demands
+from dragoman.text.glossary import Glossary
 from dragoman.text.lines import tidy, tidy_source
-from dragoman.text.sentences import Segments, segment
+from dragoman.text.passages import Passage
 from dragoman.text.vocabulary import END, UNKNOWN
 
 log = logging.getLogger(__name__)
-
-WAS_SPLIT = "A sentence was longer than the model has learned, and was translated in parts."
-HIT_LIMIT = "A translation reached the length limit and was stopped, so it may be incomplete."
-LOOPED = "A translation repeated itself in a loop, and was made again with repeats forbidden, so it may be poor."
-UNREADABLE = "The model's vocabulary lacks some of the characters, so they may be lost or changed."
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Translation:
     text: str
     score: float  # The sum of its sentences' scores in the search. Nearer zero is likelier.
     warnings: tuple[str, ...] = ()
+    alignment: tuple[Link, ...] | None = None  # If asked for: a link for each word that the model wrote.
 
 
 @dataclass(frozen=True)
@@ -47,17 +48,11 @@ class Likelihood:
         return self.log_probability / self.tokens
 
 
-class _Found(NamedTuple):
-    hypotheses: list[Hypothesis]
-    looped: bool
-    unreadable: bool
-
-
 class Translator:
     """A model, ready to translate in one direction. Threads can share one. Make it with `load`."""
 
     def __init__(self, model: Loaded) -> None:
-        self._model, self.manifest = model, model.manifest
+        self._model, self.manifest, self._renderer = model, model.manifest, Renderer(model)
         self.source, self.target = model.direction.source, model.direction.target
 
     @classmethod
@@ -94,22 +89,35 @@ class Translator:
             raise TypeError("n_best takes a list of texts, not a string")
         choices = checked(options)
         strategy, draws = choices.strategy(self.manifest.decoding, n), n if choices.sample else 1
-        segmented = [segment(text, self.source, self._fits, choices.split) for text in texts]
-        requests = [
-            self._request(sentence, "" if index else prefix, f"{choices.seed or 0} {draw} {sentence}")
-            for segments, prefix in zip(segmented, choices.prefixes(len(segmented)), strict=True)
-            for draw in range(draws)
-            for index, sentence in enumerate(segments.sentences)
-        ]
-        found = iter(self._search(requests, strategy, choices))
-        return [
+        glossary = None if options.get("glossary") is None else self.glossary(options["glossary"] or {})
+        fits = (lambda sentence: self._fits(quietened(sentence))) if choices.protect else self._fits
+        passages = [Passage(text, self.source, self.target, fits, choices.split, choices.protect) for text in texts]
+        jobs = []
+        for passage, prefix in zip(passages, choices.prefixes(len(passages)), strict=True):
+            for draw in range(draws):
+                for index, (sentence, hidden) in enumerate(passage.sentences):
+                    source = tidy_source(sentence)
+                    terms = glossary.find(source) if glossary else []
+                    demands = Demands(source, hidden, terms, "" if index else tidy(prefix), choices.protect)
+                    jobs.append(Job(demands, f"{choices.seed or 0} {draw} {sentence}"))
+        found = iter(self._renderer.render(jobs, strategy, choices.guard))
+        ways = [
             [
-                translation
-                for _ in range(draws if segments.sentences else 1)
-                for translation in self._assemble(segments, list(islice(found, len(segments.sentences))), n)
+                way
+                for _ in range(draws if passage.sentences else 1)
+                for way in best_combinations(list(islice(found, len(passage.sentences))), n)
             ]
-            for segments in segmented
+            for passage in passages
         ]
+        return self._assemble(passages, ways, choices)
+
+    def glossary(self, terms: PathLike | Mapping[str, str] | Glossary) -> Glossary:
+        """Prepare a glossary once, to pass to many calls: from a TSV, CSV or xlsx file, or from a dictionary."""
+        if isinstance(terms, Glossary):
+            return terms
+        return (
+            Glossary(terms) if isinstance(terms, Mapping) else read_glossary(user_path(terms), self.source, self.target)
+        )
 
     def score(self, sources: Iterable[str], targets: Iterable[str]) -> list[Likelihood | None]:
         """How likely each target is, given its source. Each is read whole; a pair too long for that gives None."""
@@ -127,56 +135,47 @@ class Translator:
         return max(map(len, self._pair_ids(source, target))) <= self.manifest.longest_scored
 
     def _pair_ids(self, source: str, target: str) -> IdPair:
-        return self._source_ids(source), [*self._model.vocabularies.target.encode(tidy(target)), END]
-
-    def _source_ids(self, sentence: str) -> list[int]:
-        return [*self._model.direction.prefix, *self._model.vocabularies.source.encode(tidy_source(sentence)), END]
+        return self._renderer.source_ids(source), [*self._model.vocabularies.target.encode(tidy(target)), END]
 
     def _fits(self, sentence: str) -> bool:
-        return len(self._source_ids(sentence)) <= self.manifest.max_source_tokens
+        return len(self._renderer.source_ids(sentence)) <= self.manifest.max_source_tokens
 
-    def _request(self, sentence: str, prefix: str, seed: str) -> Request:
-        source, vocabulary = self._source_ids(sentence), self._model.vocabularies.target
-        forced = vocabulary.encode(tidy(prefix)) if prefix else []
-        if forced and not set(forced).isdisjoint(vocabulary.unspeakable):
-            raise DragomanError(f"The model can't write all the characters of the prefix {prefix!r}. Take those out.")
-        if len(forced) >= (most := self.manifest.max_source_tokens):
-            raise DragomanError(f"A prefix has {len(forced):,} tokens, and this model takes {most - 1}. Shorten it.")
-        return Request(source, self.manifest.target_limit(len(source) - 1, len(forced)), forced, seed)
+    def _assemble(
+        self, passages: list[Passage], ways: list[list[list[Rendering]]], choices: Choices
+    ) -> list[list[Translation]]:
+        def to_align(passage: Passage, way: list[Rendering]) -> dict[int, tuple[str, str]]:
+            wanted = (index for index in range(len(way)) if choices.align or index in passage.marked)
+            return {index: (passage.sentences[index].text, way[index].sentence.text) for index in wanted}
 
-    def _search(self, requests: list[Request], strategy: Strategy, choices: Choices) -> list[_Found]:
-        engine, vocabularies = self._model.engine, self._model.vocabularies
-        found = engine.translate(requests, strategy)
-        guarded = range(len(requests) if choices.guard and not strategy.no_repeat else 0)
-        looped = [index for index in guarded if loops.is_loop(found[index][0], requests[index], vocabularies)]
-        strict = replace(strategy, no_repeat=loops.NO_REPEAT)
-        again = dict(zip(looped, engine.translate([requests[index] for index in looped], strict), strict=True))
-        return [
-            _Found(again.get(index, found[index]), index in again, UNKNOWN in request.source)
-            for index, request in enumerate(requests)
-        ]
+        jobs = list(zip(passages, ways, strict=True))
+        pairs = list(
+            dict.fromkeys(pair for each, found in jobs for way in found for pair in to_align(each, way).values())
+        )
+        aligned = dict(zip(pairs, self._renderer.align(pairs), strict=True))
 
-    def _assemble(self, segments: Segments, found: list[_Found], n: int) -> list[Translation]:
-        translations, flattened = [], any(map(self._model.vocabularies.source.flattens, segments.sentences))
-        for chosen in best_combinations([each.hypotheses for each in found], n):
-            sentences = [tidy(self._model.vocabularies.target.decode(hypothesis.ids)) for hypothesis in chosen]
-            applies = {
-                WAS_SPLIT: segments.was_cut,
-                UNREADABLE: any(each.unreadable for each in found) or flattened,
-                LOOPED: any(each.looped for each in found),
-                HIT_LIMIT: any(hypothesis.hit_limit for hypothesis in chosen),
-            }
-            score = sum((hypothesis.score for hypothesis in chosen), 0.0)
-            warnings = tuple(warning for warning in applies if applies[warning])
-            translations.append(Translation(segments.join(sentences, self.target), score, warnings))
-        return translations
+        def translation(passage: Passage, way: list[Rendering]) -> Translation:
+            alignments = {index: aligned[pair] for index, pair in to_align(passage, way).items()}
+            text, links, tags_emptied = passage.assemble([each.sentence for each in way], alignments)
+            applies = {warnings.WAS_SPLIT: passage.was_cut, warnings.TAG_FORCED: tags_emptied}
+            applies |= {warning: True for each in way for warning in each.warnings}
+            score = sum((each.score for each in way), 0.0)
+            return Translation(
+                text, score, tuple(filter(applies.get, warnings.ALL)), tuple(links) if choices.align else None
+            )
+
+        return [[translation(passage, way) for way in found] for passage, found in jobs]
 
 
-def best_combinations(found: Sequence[Sequence[Hypothesis]], n: int) -> list[list[Hypothesis]]:
-    """The `n` best ways to take one hypothesis from each sentence's sorted list."""
+def best_combinations(found: Sequence[Sequence[Rendering]], n: int) -> list[list[Rendering]]:
+    """The `n` best ways to take one translation from each sentence's list, whose first is the one preferred."""
     # A way is its loss against taking each sentence's best, and the sentences where it takes another.
-    ways: list[tuple[float, dict[int, Hypothesis]]] = [(0.0, {})]
+    ways: list[tuple[float, dict[int, Rendering]]] = [(0.0, {})]
     for index, (best, *others) in enumerate(found):
-        changed = [(loss + best.score - other.score, way | {index: other}) for loss, way in ways for other in others]
+        losses = [max(0.0, best.score - other.score) for other in others]  # A likelier one may have needed mending.
+        changed = [
+            (loss + more, way | {index: other})
+            for loss, way in ways
+            for more, other in zip(losses, others, strict=True)
+        ]
         ways = heapq.nsmallest(n, ways + changed, key=lambda way: way[0])
-    return [[way.get(index, hypotheses[0]) for index, hypotheses in enumerate(found)] for _, way in ways]
+    return [[way.get(index, renderings[0]) for index, renderings in enumerate(found)] for _, way in ways]

@@ -6,7 +6,7 @@ docs/training.md says which of these rules were measured, and which are extrapol
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from dragoman.config import Layer, flatten, merge, resolve
 
@@ -19,6 +19,7 @@ RECIPE: Layer = {
     "model.norm": "pre",
     "model.dropout": 0.0,
     "vocabulary.size": 6000,
+    "corpus.stand_ins": 0.8,
     "training.batch_tokens": 1024,
     "training.optimizer": "muon",
     "training.label_smoothing": 0.05,
@@ -60,6 +61,11 @@ class Job:
     text_bytes: int  # Of the longer side.
     characters: int  # Different ones, on both sides.
     flops_per_second: float
+
+    @classmethod
+    def of(cls, pairs: Sequence[tuple[str, str]], flops_per_second: float) -> Self:
+        text_bytes = max(sum(len(pair[side].encode()) for pair in pairs) for side in (0, 1))
+        return cls(len(pairs), text_bytes, len(set().union(*map("".join, pairs))), flops_per_second)
 
     @property
     def tokens(self) -> float:

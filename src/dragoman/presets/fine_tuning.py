@@ -9,6 +9,7 @@ from dragoman.presets.auto import DEFAULT_SECONDS, Job
 NAME = "fine-tune"
 RECIPE: Layer = {
     "model.dropout": 0.1,
+    "corpus.stand_ins": 0.8,
     "training.batch_tokens": 1024,
     "training.optimizer": "adam",
     "training.label_smoothing": 0.0,

@@ -25,7 +25,12 @@ log = logging.getLogger(__name__)
 
 MAX_SEEDS = 100
 # The paper's tables are of the last weights: not the best, and not a mean.
-FIXED: Layer = {"training.validate_steps": 10**12, "training.average": 1, "training.patience": None}
+FIXED: Layer = {
+    "training.validate_steps": 10**12,
+    "training.average": 1,
+    "training.patience": None,
+    "corpus.stand_ins": 0,
+}
 FEW_VALID_PAIRS = 50  # Where the loop's validation has only to notice divergence.
 
 
@@ -78,7 +83,9 @@ def choose_rows(asked: Sequence[str], known: Sequence[str]) -> list[str]:
 
 def check_free(given: Layer) -> None:
     if fixed := [key for key in FIXED if given.get(key, FIXED[key]) != FIXED[key]]:
-        raise DragomanError(f"A study can't take {fixed[0]}, as it scores each run's last weights. Leave it out.")
+        raise DragomanError(
+            f"A study can't take {fixed[0]}, as it scores each run's last weights on plain text. Leave it out."
+        )
 
 
 def changed(settings: Settings, changes: Layer) -> Settings:

@@ -7,6 +7,7 @@ from typing import Any
 
 from dragoman.config import BUDGET_KEYS, Layer, flatten, merge, resolve
 from dragoman.corpus.cleaning import clean_corpus, fingerprint_of
+from dragoman.corpus.formats.columns import Columns
 from dragoman.corpus.locate import locate_all, locate_for
 from dragoman.errors import DragomanError, suggest
 from dragoman.files import PathLike, user_path
@@ -16,7 +17,7 @@ from dragoman.presets import preset_layer, preset_name
 from dragoman.storage.manifest import Direction
 from dragoman.studies import records
 from dragoman.studies.architectures import Architectures
-from dragoman.studies.design import MAX_SEEDS, Study, check_free
+from dragoman.studies.design import FIXED, MAX_SEEDS, Study, check_free
 from dragoman.studies.drawing import check_can_draw
 from dragoman.studies.planning import Planner
 from dragoman.studies.positions import Positions
@@ -44,6 +45,7 @@ def study(
     target: str,
     out: PathLike,
     valid: PathLike | None = None,
+    columns: Columns = None,
     rows: Sequence[str] = (),
     add_rows: PathLike | None = None,
     seeds: int = 2,
@@ -68,11 +70,11 @@ def study(
     if pairs is not None and pairs < 1:
         raise DragomanError(f"--pairs is {pairs}. Give the number of the corpus's pairs to train on.")
     layers = user_layers(config, settings, time=time, steps=steps, epochs=epochs)
-    asked = resolve(preset_layer(preset or "auto"), *layers)
+    asked = resolve(preset_layer(preset or "auto"), FIXED, *layers)
     given = {key: flatten(asked.model_dump())[key] for key in merge(*layers)}
     check_free(given)
-    parts = locate_all(corpus, source, target)
-    valid_parts = locate_for("valid", valid, source, target) if valid else None
+    parts = locate_all(corpus, source, target, columns)
+    valid_parts = locate_for("valid", valid, source, target, columns) if valid else None
     check_can_draw("A study's report")
 
     with claimed(folder, "study", record=records.PLAN, private=records.RUNS):

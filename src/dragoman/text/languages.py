@@ -1,6 +1,7 @@
 """Language codes."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 from langcodes import standardize_tag
@@ -12,6 +13,12 @@ from dragoman.errors import DragomanError
 def language_code(text: str) -> str:
     """The spelling that codes are compared in: `pt_BR` and `PT-br` both give `pt-br`."""
     return text.strip().lower().replace("_", "-")
+
+
+def spelled_tag(code: str) -> str:
+    """As documents write it: `pt-br` gives `pt-BR`, and `zh-hans` gives `zh-Hans`."""
+    base, *parts = code.split("-")
+    return "-".join([base, *(part.upper() if len(part) == 2 else part.title() for part in parts)])
 
 
 def checked_direction(source: str, target: str) -> tuple[str, str]:
@@ -37,6 +44,16 @@ def same_language(first: str, second: str) -> bool:
     """`en-us` goes with `en` and with `eng`, but not with `en-gb`."""
     variants = {code.partition("-")[2] for code in (first, second)} - {""}
     return base_language(first) == base_language(second) and len(variants) < 2
+
+
+def best_matches(codes: Sequence[str], source: str, target: str) -> tuple[list[int], list[int]]:
+    """Which of the codes stand for each side: those that are its very code, or else all of its language."""
+
+    def matches(own: str, other: str) -> list[int]:
+        exact = [index for index, code in enumerate(codes) if code == own]
+        return exact or [index for index, code in enumerate(codes) if code != other and same_language(code, own)]
+
+    return matches(source, target), matches(target, source)
 
 
 def spaces_sentences(code: str) -> bool:

@@ -9,6 +9,7 @@ import re
 import unicodedata
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from io import BufferedIOBase
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from dragoman.errors import DragomanError
 log = logging.getLogger(__name__)
 
 MAX_LINE_BYTES = 1 << 20
+MAX_WHOLE_BYTES = 64 << 20
 BLOCK_BYTES = 1 << 18
 COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
@@ -40,10 +42,43 @@ def read_lines(path: Path) -> list[str]:
 
 def file_blocks(path: Path) -> Iterator[list[str]]:
     """The lines of a plain or compressed file, a block at a time."""
+    with opened(path) as stream:
+        yield from stream_blocks(stream, str(path))
+
+
+def format_suffix(path: Path) -> str:
+    """The ending that tells a file's format: `.tsv` for `train.TSV.gz`."""
+    return (path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path).suffix.lower()
+
+
+def read_whole(stream: BufferedIOBase, name: str) -> bytes:
+    """For the formats that can't be streamed."""
+    if len(content := stream.read(MAX_WHOLE_BYTES + 1)) > MAX_WHOLE_BYTES:
+        raise DragomanError(f"{name} has over {MAX_WHOLE_BYTES >> 20} MiB, the most for its format. Divide it.")
+    return content
+
+
+def decoded(content: bytes, name: str, encoding: str = "UTF-8", first_line: int = 1) -> str:
+    try:
+        text = content.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = first_line + content.count(b"\n", 0, error.start)
+        raise DragomanError(
+            f"{name}, line {line}: byte 0x{content[error.start]:02X} isn't {encoding}. Save the text as {encoding}."
+        ) from error
+    if "\0" in text:
+        line = first_line + text.count("\n", 0, text.index("\0"))
+        raise DragomanError(f"{name}, line {line} has a NUL byte, as UTF-16 and binary files do. Save it as UTF-8.")
+    return text
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[BufferedIOBase]:
+    """The bytes of a plain or compressed file."""
     compression = COMPRESSIONS.get(path.suffix.lower())
     try:
         with compression(path) if compression else path.open("rb") as stream:
-            yield from stream_blocks(stream, str(path))
+            yield stream
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
         if isinstance(error, OSError) and error.strerror:
             raise DragomanError(f"Can't read {path}: {error.strerror}. Check the path.") from error
@@ -67,15 +102,7 @@ def stream_blocks(stream: BufferedIOBase, name: str) -> Iterator[list[str]]:
 
 def _decode(line: bytes, name: str, number: int) -> str:
     _check_length(line, name, number)
-    try:
-        text = line.removeprefix(codecs.BOM_UTF8).removesuffix(b"\r").decode()
-    except UnicodeDecodeError as error:
-        raise DragomanError(
-            f"{name}, line {number}: byte 0x{error.object[error.start]:02X} isn't UTF-8. Save the text as UTF-8."
-        ) from error
-    if "\0" in text:
-        raise DragomanError(f"{name}, line {number} has a NUL byte, as UTF-16 and binary files do. Save it as UTF-8.")
-    return text
+    return decoded(line.removeprefix(codecs.BOM_UTF8).removesuffix(b"\r"), name, first_line=number)
 
 
 def _check_length(line: bytes, name: str, number: int) -> None:

@@ -23,7 +23,10 @@ class MappedVocabulary(Vocabulary):
         return len(self.pieces)
 
     def encode(self, text: str) -> list[int]:
-        return [self._ids.get(piece, UNKNOWN) for piece in self._segment(text)]
+        return self._ids_of(self._segment(text))
+
+    def _ids_of(self, pieces: list[str]) -> list[int]:
+        return [self._ids.get(piece, UNKNOWN) for piece in pieces]
 
     def unknown(self, text: str) -> list[str]:
         return [piece.lstrip(SPACE_MARK) for piece in self._segment(text) if piece not in self._ids]

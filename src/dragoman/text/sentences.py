@@ -7,7 +7,10 @@ from itertools import accumulate, pairwise
 
 import sentencex
 
+from dragoman.text import korean
 from dragoman.text.languages import base_language, spaces_sentences
+from dragoman.text.masking import ANY_STAND_IN
+from dragoman.text.words import has_letters
 
 # Where to cut a sentence that is too long, best first: after a clause, then between words.
 _CUTS = (re.compile(r"[,;:.!?]\s+|[，；：、。]"), re.compile(r"\s+"))
@@ -23,13 +26,17 @@ class Segments:
 
     def join(self, translations: Sequence[str], target: str) -> str:
         """The text with its sentences replaced, and spaced as the target language does."""
+        gaps = self.gaps_in(target)
+        return gaps[0] + "".join(text + gap for text, gap in zip(translations, gaps[1:], strict=True))
+
+    def gaps_in(self, target: str) -> list[str]:
         gaps = list(self.gaps)
         for index in range(1, len(gaps) - 1):
             if gaps[index] == " " and not spaces_sentences(target):
                 gaps[index] = ""
             elif not gaps[index] and spaces_sentences(target):
                 gaps[index] = " "
-        return gaps[0] + "".join(text + gap for text, gap in zip(translations, gaps[1:], strict=True))
+        return gaps
 
 
 def segment(text: str, language: str, fits: Callable[[str], bool], split: bool = True) -> Segments:
@@ -39,10 +46,10 @@ def segment(text: str, language: str, fits: Callable[[str], bool], split: bool =
     was_cut = False
     for line in re.split("(\n)", text):
         for sentence in _sentences(line, language) if split and line.strip() else [line]:
-            parts = _cut_to_fit(sentence, fits) if _has_letters(sentence) else [sentence]
+            parts = _cut_to_fit(sentence, fits) if has_letters(sentence) else [sentence]
             was_cut |= len(parts) > 1
             for part in parts:
-                if _has_letters(part):
+                if has_letters(part):
                     before, core, after = part.partition(part.strip())
                     gaps[-1].append(before)
                     sentences.append(core)
@@ -53,13 +60,15 @@ def segment(text: str, language: str, fits: Callable[[str], bool], split: bool =
 
 
 def _sentences(line: str, language: str) -> list[str]:
-    """The splitter is shown only plain spaces, or it would end a sentence at a stray CR or U+2028."""
-    found = sentencex.segment(base_language(language), re.sub(r"\s", " ", line))
-    return [line[start:stop] for start, stop in pairwise([0, *accumulate(map(len, found[:-1])), len(line)])]
+    """The splitter is shown only plain spaces, or it would end a sentence at a stray CR or U+2028.
 
-
-def _has_letters(text: str) -> bool:
-    return any(map(str.isalpha, text))
+    It is shown a stand-in as a capital that is no initial, so that one can both begin and end a sentence.
+    """
+    shown = ANY_STAND_IN.sub("Ω", re.sub(r"\s", " ", line))
+    ends = list(accumulate(map(len, sentencex.segment(base_language(language), shown)[:-1])))
+    if base_language(language) == "ko":
+        ends = korean.true_sentence_ends(line, ends)
+    return [line[start:stop] for start, stop in pairwise([0, *ends, len(line)])]
 
 
 def _cut_to_fit(text: str, fits: Callable[[str], bool]) -> list[str]:

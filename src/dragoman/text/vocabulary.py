@@ -59,6 +59,14 @@ class Vocabulary:
             ids += self._processor.encode(f"\n{part}")[2:]
         return ids
 
+    def locate(self, text: str) -> tuple[list[int], list[tuple[int, int]]]:
+        """The ids of a tidy text, and the characters that each stands for."""
+        found = self._processor.encode(text, return_type="offset_mapping")
+        return self._ids_of(found["pieces"]), found["offsets"]
+
+    def _ids_of(self, pieces: list[str]) -> list[int]:
+        return list(map(self._processor.piece_to_id, pieces))
+
     def unknown(self, text: str) -> list[str]:
         """The parts of `text` that encode to UNKNOWN. Our own vocabularies spell them in bytes instead."""
         return []

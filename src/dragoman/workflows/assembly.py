@@ -9,8 +9,8 @@ import torch
 
 from dragoman.config import Settings
 from dragoman.corpus.batches import BatchPlan
-from dragoman.corpus.cleaning import CleanCorpus, describe_dropped, nothing_usable
-from dragoman.corpus.pairs import Pair
+from dragoman.corpus.cleaning import CleanCorpus, nothing_usable
+from dragoman.corpus.pairs import Pair, describe_dropped
 from dragoman.corpus.store import cached_store
 from dragoman.decoding.engine import TorchEngine
 from dragoman.decoding.loading import Loaded
@@ -82,11 +82,11 @@ def new_model(
     return StoredModel(manifest, network.to(device), vocabularies)
 
 
-def examiner_of(model: StoredModel, pairs: Sequence[Pair], split: bool = True) -> Examiner:
+def examiner_of(model: StoredModel, pairs: Sequence[Pair], split: bool = True, protect: bool = False) -> Examiner:
     """It scores the weights as they are at each call. The guard against loops is off, so that their faults show."""
 
     def translator() -> Translator:
         engine = TorchEngine([model.network], model.vocabularies.target)
         return Translator(Loaded(model.manifest, model.manifest.directions[0], model.vocabularies, engine))
 
-    return Examiner(translator, pairs, split=split, guard=False)
+    return Examiner(translator, pairs, split=split, protect=protect, guard=False)

@@ -1,8 +1,9 @@
 """Score a saved model on a test set."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from dragoman.corpus.formats.columns import Columns
 from dragoman.corpus.locate import locate_for
 from dragoman.corpus.store import count_seen
 from dragoman.decoding.translator import Translator
@@ -20,13 +21,16 @@ def evaluate(
     *,
     source: str | None = None,
     target: str | None = None,
+    columns: Columns = None,
     beam: int | None = None,
+    protect: bool = True,
+    glossary: PathLike | Mapping[str, str] | None = None,
     device: str = "auto",
     fast: bool = False,
 ) -> Scores:
     """BLEU, chrF and perplexity on `corpus`, or on its test part if it has one. A list of models is an ensemble."""
     translator = Translator.load(model, source=source, target=target, device=device, fast=fast)
-    parts = locate_for("test", corpus, *languages_of(translator))
+    parts = locate_for("test", corpus, *languages_of(translator), columns)
     pairs = [pair for part in parts for pair in part.read()]
     complete = sum(bool(pair.source.strip() and pair.target.strip()) for pair in pairs)
     if not complete:
@@ -38,7 +42,7 @@ def evaluate(
     fingerprint = translator.manifest.corpus_fingerprint
     if fingerprint and (seen := count_seen([pair.source for pair in pairs], fingerprint)):
         log.warning(f"{seen:,} of these {len(pairs):,} sentences were in the training data, which flatters the scores.")
-    scores = Examiner(lambda: translator, pairs).score(beam)
+    scores = Examiner(lambda: translator, pairs, protect=protect, glossary=glossary).score(beam)
     if scores.warned:
         log.warning(f"Translations that came with a warning, which `translate` shows: {scores.warned:,}.")
     return scores

@@ -51,12 +51,7 @@ def settled(chosen: Layer, layers: Sequence[Layer], device: torch.device) -> Set
 
 
 def job_of(corpus: CleanCorpus, device: torch.device) -> auto.Job:
-    return auto.Job(
-        pairs=len(corpus.train),
-        text_bytes=max(sum(len(pair[side].encode()) for pair in corpus.train) for side in (0, 1)),
-        characters=len(set().union(*(source + target for source, target in corpus.train))),
-        flops_per_second=assumed_flops_per_second(device),
-    )
+    return auto.Job.of(corpus.train, assumed_flops_per_second(device))
 
 
 def check_memory(settings: Settings, vocabulary_size: int, device: torch.device) -> None:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from dragoman.config import describe_duration, flatten
 from dragoman.corpus.batches import BatchPlan
-from dragoman.corpus.cleaning import CleanCorpus, describe_dropped
+from dragoman.corpus.cleaning import CleanCorpus
+from dragoman.corpus.pairs import describe_dropped
 from dragoman.files import write_whole
 from dragoman.storage.folder import StoredModel
 from dragoman.training.curve import CURVE, METRICS

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+from dragoman.corpus.formats.columns import Columns
 from dragoman.corpus.locate import locate
 from dragoman.corpus.pairs import Pair
 from dragoman.decoding.translator import Likelihood, Translator
@@ -34,6 +35,7 @@ def score(
     *,
     source: str | None = None,
     target: str | None = None,
+    columns: Columns = None,
     keep: float | None = None,
     out: PathLike | None = None,
     device: str = "auto",
@@ -43,12 +45,13 @@ def score(
 
     With `keep` and `out`, that share of the pairs, the likeliest, is also written to `out.SOURCE` and `out.TARGET`.
     """
-    return list(
-        scoring(Translator.load(model, source=source, target=target, device=device, fast=fast), corpus, keep, out)
-    )
+    translator = Translator.load(model, source=source, target=target, device=device, fast=fast)
+    return list(scoring(translator, corpus, keep, out, columns))
 
 
-def scoring(translator: Translator, corpus: PathLike, keep: float | None, out: PathLike | None) -> Iterator[ScoredPair]:
+def scoring(
+    translator: Translator, corpus: PathLike, keep: float | None, out: PathLike | None, columns: Columns = None
+) -> Iterator[ScoredPair]:
     """`score`, a pair at a time. The files are written after the last."""
     languages = languages_of(translator)
     if (keep is None) != (out is None):
@@ -60,11 +63,11 @@ def scoring(translator: Translator, corpus: PathLike, keep: float | None, out: P
         raise DragomanError(f"{present[0]} exists already. Give -o another prefix, or delete it.")
     for path in paths:
         check_writable(path)
-    parts = locate(corpus, *languages)
+    parts = locate(corpus, *languages, columns)
     parts = [part for part in parts if part.role == "train"] or parts
     pairs = [pair for part in parts for pair in part.read()]
     if not pairs:
-        raise DragomanError(f"{corpus} is empty. Put one sentence on each line, and its translation in the other file.")
+        raise DragomanError(f"{corpus} is empty. Give it sentences and their translations.")
     log.info(f"Scoring {len(pairs):,} pairs of {', '.join(part.name for part in parts)}.")
 
     scores: dict[int, float] = {}

@@ -6,6 +6,7 @@ from typing import Any
 
 from dragoman.config import BUDGET_KEYS, Layer, Settings, resolve
 from dragoman.corpus.cleaning import CleanCorpus, clean_corpus
+from dragoman.corpus.formats.columns import Columns
 from dragoman.corpus.locate import locate_all, locate_for
 from dragoman.errors import DragomanError
 from dragoman.files import PathLike, user_path
@@ -13,6 +14,7 @@ from dragoman.hardware import Lanes, choose_device
 from dragoman.interop.locate import model_folder
 from dragoman.machine import keep_freed_memory
 from dragoman.presets import preset_layer, preset_name
+from dragoman.presets.fine_tuning import RECIPE as FINE_TUNING
 from dragoman.storage.folder import StoredModel, load_model
 from dragoman.storage.manifest import Direction
 from dragoman.storage.tokenizers import Vocabularies
@@ -45,6 +47,7 @@ def train(
     target: str,
     out: PathLike,
     valid: PathLike | None = None,
+    columns: Columns = None,
     init: PathLike | None = None,
     preset: str | None = None,
     config: PathLike | None = None,
@@ -69,8 +72,8 @@ def train(
         raise DragomanError("--init has a recipe of its own. Leave out --preset, and change settings with --set.")
     preset = preset and preset_name(preset)
     layers = user_layers(config, settings, time=time, steps=steps, epochs=epochs, seed=seed)
-    parts = locate_all(corpus, source, target)
-    valid_parts = locate_for("valid", valid, source, target) if valid else None
+    parts = locate_all(corpus, source, target, columns)
+    valid_parts = locate_for("valid", valid, source, target, columns) if valid else None
     trained = load_model(model_folder(init), choose_device("cpu")) if init else None
     direction = Direction(source=source, target=target)
     if trained:
@@ -87,7 +90,8 @@ def train(
             if text.fingerprint != run.launch.corpus_fingerprint:
                 raise refusal(folder, "was started on other training or validation text")
         else:
-            text = clean_corpus(parts, valid_parts, resolve(preset_layer(preset or "auto"), *layers).corpus)
+            recipe = FINE_TUNING if trained else preset_layer(preset or "auto")
+            text = clean_corpus(parts, valid_parts, resolve(recipe, *layers).corpus)
             if trained:
                 run = Run(launch=fine_tuning.first_launch(trained, layers, text, direction, chosen_device))
             else:
@@ -105,7 +109,7 @@ def train(
             model = fine_tuning.model_to_tune(trained, run.launch, plan.longest_source, chosen_device)
         else:
             model = new_model(run.launch, vocabulary, plan.longest_source, chosen_device)
-        examiner = examiner_of(model, text.valid)
+        examiner = examiner_of(model, text.valid, protect=bool(text.stand_ins))
 
         def reported() -> TrainingReport:
             report = make_report(run, model, plan, text, dropped, resumed_from, folder)
@@ -136,7 +140,7 @@ def train(
 
 def _learn(text: CleanCorpus, settings: Settings) -> Vocabulary:
     log.info("Learning the vocabulary.")
-    return learn_vocabulary([side for pair in text.train for side in pair], settings.vocabulary)
+    return learn_vocabulary([side for pair in text.lessons for side in pair], settings.vocabulary)
 
 
 def _announce(run: Run, model: StoredModel, where: str, layers: Sequence[Layer]) -> None:

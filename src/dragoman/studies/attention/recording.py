@@ -1,23 +1,18 @@
-"""Read the attention weights off a model as it runs."""
+"""A model's attention as it translates one sentence."""
 
 import logging
-from collections.abc import Callable
-from typing import Any
 
 import torch
-import torch.nn.functional as F
-from torch import Tensor
-from torch.overrides import TorchFunctionMode
 
 from dragoman.decoding.engine import TorchEngine
 from dragoman.decoding.options import Choices
 from dragoman.decoding.requests import Request
-from dragoman.decoding.translator import HIT_LIMIT, UNREADABLE
+from dragoman.decoding.warnings import HIT_LIMIT, UNREADABLE
 from dragoman.errors import DragomanError
 from dragoman.files import PathLike
 from dragoman.hardware import choose_device
 from dragoman.interop.locate import model_folder
-from dragoman.model.attention import attention_weights
+from dragoman.model.recording import record_attention
 from dragoman.storage.folder import StoredModel, load_model
 from dragoman.studies.attention.view import Attention
 from dragoman.text.lines import tidy, tidy_source
@@ -28,23 +23,6 @@ log = logging.getLogger(__name__)
 
 MAX_TOKENS = 256
 MAX_WEIGHTS = 10_000_000  # A page takes two or three bytes for each.
-
-
-class Recorder(TorchFunctionMode):
-    """The fused kernel never shows its weights. Inside a `with` block, equation 1 runs in its place, and keeps them."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.weights: list[Tensor] = []
-
-    def __torch_function__(
-        self, func: Callable[..., Any], types: object, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
-    ) -> Any:
-        if func is not F.scaled_dot_product_attention:
-            return func(*args, **(kwargs or {}))
-        q, k, v, mask = args
-        self.weights.append(attention_weights(q, k, mask))
-        return self.weights[-1] @ v
 
 
 def attention(
@@ -81,17 +59,14 @@ def attention(
     if UNKNOWN in source_ids + target_ids:
         log.warning(UNREADABLE)
 
-    with torch.inference_mode(), Recorder() as recorder:
-        stored.network.states(*(torch.tensor([ids], device=choose_device(device)) for ids in (source_ids, target_ids)))
-    weights, encoder = [each[0].cpu() for each in recorder.weights], stored.manifest.model.encoder_layers
+    pair = (torch.tensor([ids], device=choose_device(device)) for ids in (source_ids, target_ids))
+    weights = record_attention(stored.network, *pair)
     return Attention(
         source=tidy_source(text),
         translation=tidy(stored.vocabularies.target.decode(target_ids[:-1])),
         source_tokens=stored.vocabularies.source.spell(source_ids),
         target_tokens=stored.vocabularies.target.spell(target_ids),
-        encoder_self=torch.stack(weights[:encoder]).numpy(),
-        decoder_self=torch.stack(weights[encoder::2]).numpy(),  # Each decoder layer has this, and then the next.
-        cross=torch.stack(weights[encoder + 1 :: 2]).numpy(),
+        **{kind: each[0].cpu().numpy() for kind, each in weights._asdict().items()},
     )
 
 

@@ -1,0 +1,62 @@
+"""Teach a model the stand-ins that it will meet in place of protected spans: see `text/masking.py`."""
+
+import random
+import re
+import zlib
+from collections import Counter, defaultdict, deque
+from itertools import cycle
+
+from dragoman.corpus.pairs import Pair
+from dragoman.text.masking import STAND_INS, Edit, Edited, Masked, mask, spelled
+
+BORROWED_SHARE = 0.2  # Of the pairs that have no span.
+
+_WORD = re.compile(r"(?<![\w'’])\w+(?![\w'’])")
+
+
+def with_stand_ins(pair: Pair, share: float) -> Pair:
+    """The pair as the model learns it. Its own text decides whether it is among the `share` that is masked.
+
+    The others stay as they are, for those who run the model without protection, or export it.
+    """
+    draw = zlib.crc32(pair.source.encode()) / 2**32
+    if draw >= share:
+        return pair
+    source, target = map(mask, pair)
+    if source.hidden or source.marks:
+        masked = _masked_alike(source, target)
+    elif draw < share * BORROWED_SHARE and not (target.hidden or target.marks):
+        masked = _borrowed(pair, random.Random(draw))
+    else:
+        return pair
+    masked = Pair(*map(spelled, masked)).tidied()
+    return masked if all(masked) else pair
+
+
+def _masked_alike(source: Masked, target: Masked) -> Pair:
+    """A span that the translator changed or left out gets no stand-in."""
+    unmatched, numbers = Counter(span.text for span in target.hidden), cycle(STAND_INS)
+    given: dict[str, deque[str]] = defaultdict(deque)
+    in_source = []
+    for at, span, _ in source.hidden:
+        unmatched[span] -= 1
+        if unmatched[span] >= 0:
+            given[span].append(next(numbers))
+        in_source.append(Edit(at, at + 1, given[span][-1] if unmatched[span] >= 0 else span))
+    in_target = [Edit(at, at + 1, given[span].popleft() if given[span] else span) for at, span, _ in target.hidden]
+    return Pair(Edited(source.text, in_source).text, Edited(target.text, in_target).text)
+
+
+def _borrowed(pair: Pair, chance: random.Random) -> Pair:
+    """A corpus with no spans still has names, numbers and loan words, which are the same on both sides."""
+    found: list[dict[str, list[re.Match[str]]]] = [defaultdict(list), defaultdict(list)]
+    for side, text in zip(found, pair, strict=True):
+        for match in _WORD.finditer(text):
+            # A short word in lower case, such as "in" or "was", may be the same by chance.
+            if len(word := match[0]) > 3 or word.isdigit() or (len(word) == 3 and not word.islower()):
+                side[word.lower()].append(match)
+    shared = [word for word in found[0] if len(found[0][word]) == len(found[1].get(word, ())) == 1]
+    first = chance.choice([0, 0, 1, 1, 2, chance.randrange(len(STAND_INS))])
+    numbers = dict(zip(shared, cycle(STAND_INS[first:] + STAND_INS[:first])))
+    edits = (sorted(Edit(*side[word][0].span(), numbers[word]) for word in shared) for side in found)
+    return Pair(*(Edited(text, each).text for text, each in zip(pair, edits, strict=True)))

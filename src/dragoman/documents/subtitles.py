@@ -1,0 +1,93 @@
+"""SRT and WebVTT. Each cue is translated by itself, and only its lines of text change."""
+
+import html
+import re
+from collections.abc import Iterator
+
+from dragoman.documents.inline import Code, Inline, Job
+from dragoman.errors import DragomanError
+from dragoman.text.lines import decoded
+
+_TIME = r"(?:\d+:)?\d+:\d+(?:[,.:]\d+)?"
+_TIMING = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}(\s|$)")
+_NOT_A_CUE = re.compile(r"(NOTE|STYLE|REGION)(\s|$)")
+# A tag or a time stamp, an override such as {\an8}, a hard space or break, and a speaker's dash.
+_CODE = re.compile(r"(</?[a-zA-Z][^<>]{0,400}>|<[\d:.]{5,20}>|\{(?:\\|[a-zA-Z]:)[^{}]{0,400}\}|(?:\\[hN])+)")
+_DASH = re.compile(r"(?:<[^<>]{0,400}>|\{[^{}]{0,400}\}|\s)*+([-–—] *|>> *)")
+
+
+def translate(content: bytes, job: Job) -> bytes:
+    # CR CR LF is one line end: it is what converting CRLF to CRLF once more leaves.
+    lines = re.findall(r"[^\r\n]*+(?:\r{0,2}\n|\r)|[^\r\n]+", decoded(content, job.name))
+    bare = [line.removeprefix("\ufeff").strip() for line in lines]
+    is_vtt = job.format == "vtt"
+    if is_vtt and not "".join(bare[:1]).startswith("WEBVTT"):
+        raise DragomanError(f"{job.name}, line 1 isn't WEBVTT, with which such a file must begin. Check its format.")
+    cues = [cue for cue in _cues(bare, job.name, is_vtt) if cue]
+    inlines = [_inline(lines[cue.start : cue.stop], cue.start + 1, is_vtt) for cue in cues]
+    for cue, pieces in zip(cues, job.translate(inlines), strict=True):
+        if pieces:
+            text = "".join(piece.payload if isinstance(piece, Code) else _escaped(piece, is_vtt) for piece in pieces)
+            ends = [line[len(line.rstrip("\r\n")) :] for line in lines[cue.start - 1 : cue.stop]]
+            kept = filter(None, map(str.strip, text.split("\n")))  # A blank line would end the cue.
+            lines[cue.start : cue.stop] = [ends[0].join(kept) + ends[-1], *[""] * (len(cue) - 1)]
+    return "".join(lines).encode()
+
+
+def _cues(lines: list[str], name: str, is_vtt: bool) -> Iterator[range]:
+    """The lines of text of each cue."""
+
+    def timing_at(index: int) -> bool:
+        return index < len(lines) and bool(_TIMING.match(lines[index]))
+
+    index, in_cues = 0, False
+    while index < len(lines):
+        if not lines[index]:
+            index += 1
+            continue
+        is_text = True
+        if timing_at(index) or (timing_at(index + 1) and not (is_vtt and not index)):
+            index, in_cues = index + (1 if timing_at(index) else 2), True
+        elif is_vtt and (not index or _NOT_A_CUE.match(lines[index])):
+            is_text = False
+        elif is_vtt or not in_cues or lines[index].isdigit():  # Else players take it as more of the last cue.
+            raise _malformed(name, index + 1 + lines[index].isdigit())
+        start = index
+        while index < len(lines) and lines[index] and not timing_at(index):
+            if lines[index].isdigit() and timing_at(index + 1):
+                break
+            if is_text and re.match(rf"{_TIME}.{{0,9}}->", lines[index]):
+                raise _malformed(name, index + 1)
+            index += 1
+        if is_text:
+            yield range(start, index)
+
+
+def _inline(lines: list[str], number: int, is_vtt: bool) -> Inline[str]:
+    inline = Inline[str](number)
+    for line in map(str.strip, lines):
+        dash = _DASH.match(line)
+        if inline.pieces:
+            inline.pieces.append(Code("divider" if dash else "wrap", "\n"))
+        if dash:
+            inline.pieces += [*_pieces(line[: dash.start(1)], is_vtt), Code("point", dash[1])]
+        inline.pieces += _pieces(line[dash.end() if dash else 0 :], is_vtt)
+    return inline
+
+
+def _pieces(text: str, is_vtt: bool) -> Iterator[str | Code[str]]:
+    for index, part in enumerate(_CODE.split(text)):
+        if not index % 2:
+            yield html.unescape(part) if is_vtt else part
+        elif tag := re.match(r"<(/?)([a-zA-Z]\w*)", part):
+            yield Code("close" if tag[1] else "open", part, tag[2].lower())
+        else:
+            yield Code("wrap" if part.startswith("\\") else "point", part)
+
+
+def _escaped(text: str, is_vtt: bool) -> str:
+    return html.escape(text, quote=False) if is_vtt else text.replace("-->", "->")
+
+
+def _malformed(name: str, line: int) -> DragomanError:
+    return DragomanError(f"{name}, line {line} should be a timing, such as 00:01:02,000 --> 00:01:04,500. Correct it.")

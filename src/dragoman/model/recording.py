@@ -1,0 +1,46 @@
+"""Read the attention weights off a model as it runs."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+
+from dragoman.model.attention import attention_weights
+from dragoman.model.encoder_decoder import EncoderDecoder
+
+
+class Weights(NamedTuple):
+    """Each is `[batch, layers, heads, queries, keys]`."""
+
+    encoder_self: Tensor
+    decoder_self: Tensor
+    cross: Tensor
+
+
+def record_attention(network: EncoderDecoder, source: Tensor, target: Tensor) -> Weights:
+    """Of a Transformer that is given both sides. The decoder's query t is the one that predicts target token t."""
+    with torch.inference_mode(), Recorder() as recorder:
+        network.states(source, target)
+    weights, encoder = recorder.weights, network.config.encoder_layers
+    in_turn = weights[:encoder], weights[encoder::2], weights[encoder + 1 :: 2]  # A decoder layer has one of each.
+    return Weights(*(torch.stack(layers, dim=1) for layers in in_turn))
+
+
+class Recorder(TorchFunctionMode):
+    """The fused kernel never shows its weights. Inside a `with` block, equation 1 runs in its place, and keeps them."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.weights: list[Tensor] = []
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: object, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        if func is not F.scaled_dot_product_attention:
+            return func(*args, **(kwargs or {}))
+        q, k, v, mask = args
+        self.weights.append(attention_weights(q, k, mask))
+        return self.weights[-1] @ v

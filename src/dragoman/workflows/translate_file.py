@@ -1,0 +1,73 @@
+"""From a file to its translation."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+from io import BufferedIOBase
+from pathlib import Path
+from typing import BinaryIO, Unpack, cast
+
+from dragoman.decoding.options import Options
+from dragoman.decoding.translator import Translation, Translator
+from dragoman.documents import format_of, translate_document
+from dragoman.documents.inline import Job
+from dragoman.errors import DragomanError
+from dragoman.files import PathLike, replacing, user_path
+from dragoman.text.lines import COMPRESSIONS, opened, read_whole
+
+
+@dataclass(frozen=True)
+class DocumentReport:
+    format: str
+    translated: int  # Texts: lines, paragraphs, cues or messages.
+    warned: int  # Those that came with a warning.
+
+
+def translate_file(
+    model: Translator | PathLike | Sequence[PathLike],
+    file: PathLike,
+    out: PathLike,
+    *,
+    format: str | None = None,
+    **options: Unpack[Options],
+) -> DocumentReport:
+    """Translate plain text, HTML, SRT, WebVTT, PO or XLIFF into `out`, which appears whole or not at all.
+
+    The format follows from the file's ending, unless it is given. A path of `-` is standard input or output.
+    """
+    path = user_path(file)
+    format = format_of(path, format)
+    if format != "text" and (not options.get("protect", True) or options.get("prefix")):
+        raise DragomanError(f"--no-protect and --prefix are for plain text, and this is {format}. Leave them out.")
+    name = "standard input" if str(path) == "-" else str(path)
+    with nullcontext(cast(BufferedIOBase, sys.stdin.buffer)) if str(path) == "-" else opened(path) as stream:
+        content = read_whole(stream, name)
+    translator = model if isinstance(model, Translator) else Translator.load(model)
+    if (glossary := options.get("glossary")) is not None:
+        options["glossary"] = translator.glossary(glossary)
+
+    def best(texts: list[str]) -> list[Translation]:
+        return [found[0] for found in translator.n_best(texts, **options)]
+
+    job = Job(name, format, translator.source, translator.target, best)
+    with output_stream(user_path(out)) as sink:
+        sink.write(translate_document(content, job))
+    return DocumentReport(format, job.translated, job.warned)
+
+
+@contextmanager
+def output_stream(path: Path) -> Iterator[BinaryIO]:
+    """Compressed as its name says. `-` is standard output."""
+    compression = COMPRESSIONS.get(path.suffix.lower())
+    with _opened(path) as file, compression(file, "wb") if compression else nullcontext(file) as sink:
+        yield sink
+
+
+def _opened(path: Path) -> AbstractContextManager[BinaryIO]:
+    if str(path) == "-":
+        return nullcontext(sys.stdout.buffer)
+    if path.is_dir():
+        raise DragomanError(f"{path} is a folder. Give -o the name of a file.")
+    # A device or a named pipe is written in place. Renaming a file over it would remove it.
+    return path.open("wb") if path.exists() and not path.is_file() else replacing(path.resolve())

@@ -1,0 +1,113 @@
+import shutil
+import subprocess
+
+import polib
+import pytest
+
+import dragoman
+from tests.toys import FORMAT_1
+
+HEADER = """# A comment.
+msgid ""
+msgstr ""
+"Project-Id-Version: toy\\n"
+"Language: {}\\n"
+"Content-Type: text/plain; charset={}\\n"
+"Plural-Forms: {}\\n"
+"""
+GERMAN = HEADER.format("de", "UTF-8", "nplurals=2; plural=(n != 1);")
+TEMPLATE = HEADER.format("", "CHARSET", "nplurals=INTEGER; plural=EXPRESSION;")
+ENTRIES = """
+#: a.c:1   b.c:2
+msgid   "Done"
+msgstr ""
+"Fer"  
+"tig"
+
+#. For the translator.
+#| msgid "The dog slept."
+msgctxt "x"
+msgid "\\nThe dog sleeps\\n"
+"in the \\"garden\\".\\n"
+msgstr ""
+
+#, c-format
+msgid "One cat sings."
+msgid_plural "%d cats sing."
+msgstr[0] ""
+msgstr[1] ""
+
+#~ msgid "Old"
+#~ msgstr ""
+"""  # noqa: W291
+HARD = r"""
+#, c-format
+msgid "%s waits for % d of %.*s, 100%% at %<PRIu64>\033[0m"
+msgstr ""
+
+#, python-format
+msgid "  -a     %(who)s eats\tat home\n         and %(what)r"
+msgstr ""
+
+#, python-brace-format
+msgid "{} sings {{loudly}} in {}"
+msgstr ""
+
+#, java-format
+msgid "The dog''s friend {0} eats {1,number}"
+msgstr ""
+
+#, c-format
+msgid "%s\n"
+msgstr ""
+"""
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"], ids=ascii)
+def test_blank_entries_are_filled_and_marked_and_no_other_line_changes(through, end):
+    changes = {
+        "#| msgid": "#, fuzzy\n#| msgid",
+        '.\\n"\nmsgstr ""': '.\\n"\nmsgstr ""\n"\\n"\n"THE DOG SLEEPS\\n"\n"IN THE \\"GARDEN\\".\\n"',
+        "#, c-format": "#, fuzzy, c-format",
+        '[0] ""': '[0] "ONE CAT SINGS."',
+        '[1] ""': '[1] "%d CATS SING."',
+    }
+    expected = ENTRIES
+    for old, new in changes.items():
+        expected = expected.replace(old, new)
+    done = through("po", (GERMAN + ENTRIES).replace("\n", end))
+    assert done == (GERMAN + expected).replace("\n", end)
+    assert (through("po", done), through.seen) == (done, [])
+
+
+@pytest.mark.parametrize(
+    ("language", "forms"),
+    [("ko", ["%d CATS SING."]), ("nl", ["ONE CAT SINGS.", "%d CATS SING."]), ("ru", ["%d CATS SING."] * 3)],
+)
+def test_a_template_gets_its_languages_plural_forms(through, language, forms):
+    done = polib.pofile(through("po", TEMPLATE + ENTRIES, target=language))
+    assert list(done[2].msgstr_plural.values()) == forms
+    assert (done.metadata["Language"], done.encoding) == (language, "UTF-8")
+    assert done.metadata["Plural-Forms"].startswith(f"nplurals={len(forms)};")
+
+
+def test_an_identity_translator_gives_each_entry_its_source(through):
+    assert all(entry.msgstr == entry.msgid for entry in polib.pofile(through("po", GERMAN + HARD, str)))
+
+
+def test_a_models_own_percent_sign_or_brace_cannot_become_a_directive(through):
+    done = polib.pofile(through("po", GERMAN + HARD, lambda text: text + " 5% d'un {"))
+    assert [entry.msgstr[-9:].rpartition(" 5")[2] for entry in done[1:4]] == ["%% d'un {", "% d'un", "% d''un"]
+
+
+@pytest.mark.skipif(not shutil.which("msgfmt"), reason="It needs gettext's msgfmt.")
+@pytest.mark.parametrize("header", [GERMAN, TEMPLATE, ""], ids=["catalogue", "template", "bare"])
+def test_msgfmt_accepts_what_a_real_model_makes(tmp_path, header):
+    (tmp_path / "a.po").write_text(header + ENTRIES + HARD)
+    report = dragoman.translate_file(FORMAT_1, tmp_path / "a.po", tmp_path / "b.po")
+    checked = subprocess.run(
+        ["msgfmt", "--check", "--use-fuzzy", "--statistics", "b.po"], cwd=tmp_path, capture_output=True
+    )
+    assert (checked.returncode, report.translated) == (0, 7), checked.stderr
+    assert not polib.pofile(tmp_path / "b.po").untranslated_entries()
+    assert "\\033[0m" in (tmp_path / "b.po").read_text().split("msgstr")[-5]

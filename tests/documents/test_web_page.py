@@ -1,0 +1,73 @@
+import pytest
+
+from dragoman import DragomanError
+
+PAGE = """\ufeff<!DOCTYPE html>\r
+<HTML><head><title>Tea &amp; cake</title><style>p > b { content: "keep" }</style>
+<meta name=description content='A "shop"'><script>if (a < b) say("<p>keep</p>")</script></head>
+<body class = x><!-- keep --><nav><a href=/a>Home</a> | <a href="/b?c&d">About</a></nav>
+<p>Shut the
+   <b>green</b> gate with <code>keep()</code>,<br>then go.<img src=keep.png alt="A gate">
+<p translate="no">Keep<p>Fish &lt;b&gt; {{ keep > 1 }}<pre>keep</pre>
+<ul><li class="x notranslate">Keep <b>keep</b><li>Last &copy;&nbsp;1</ul> end & more"""
+
+
+def test_an_identity_translator_gives_the_very_page(through):
+    assert through("html", PAGE, str) == PAGE
+
+
+def test_only_text_that_shows_is_changed(through):
+    expected = PAGE
+    changes = {
+        "Tea &amp; cake": "TEA &amp; CAKE",
+        "'A \"shop\"'": '"A &quot;SHOP&quot;"',
+        "Home": "HOME",
+        "About": "ABOUT",
+    }
+    changes |= {"Shut the\n   <b>green</b> gate with": "SHUT THE <b>GREEN</b> GATE WITH", "then go": "THEN GO"}
+    changes |= {
+        "A gate": "A GATE",
+        "Fish &lt;b&gt;": "FISH &lt;B&gt;",
+        "Last &copy;": "LAST ©",
+        "end & more": "END &amp; MORE",
+    }
+    for old, new in changes.items():
+        expected = expected.replace(old, new)
+    assert through("html", PAGE) == expected
+
+
+def test_a_paragraph_is_one_text_and_a_menu_is_several(through):
+    through("html", PAGE)
+    assert "Shut the <m0>green</m0> gate with {m2},<br m3/>then go.<m4/> " in through.seen
+    assert {"<m0>Home</m0> | ", "<m0>About</m0>"} <= set(through.seen)
+
+
+def test_what_the_model_writes_stays_text(through):
+    page = through("html", "<p title=Hi>Hi</p>", lambda _: '"><script>&')
+    assert page == '<p title="&quot;&gt;&lt;script&gt;&amp;">"&gt;&lt;script&gt;&amp;</p>'
+
+
+def test_the_page_names_its_new_language_and_stays_true_to_its_charset(through):
+    page = '<html lang="{}"><meta charset="iso-8859-1"><p>{}</p></html>'
+    assert through("html", page.format("en-GB", "Rain"), lambda _: "비", "ko-kr") == page.format("ko-KR", "&#48708;")
+
+
+def test_tags_that_come_back_crossed_are_put_in_order_and_lost_ones_leave_the_source(through, caplog):
+    page = "<p><b>a</b> <i>b</i></p>"
+    assert through("html", page, lambda _: "<m0>x<m2>y</m0>z</m2>") == "<p><b>x</b>y<i>z</i></p>"
+    assert through("html", page, lambda _: "x") == page
+    assert "a.html, line 1: Its markup didn't survive" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("page", "message"),
+    [
+        ('<p>a\n<a href="x>b', "line 2: a tag, comment or script is never closed"),
+        ("<p>a\n\n" + "<div>" * 1001, "line 3: over 1,000 elements are open"),
+        (b"<p>\n\xe9", "line 2: byte 0xE9 isn't UTF-8"),
+    ],
+    ids=["unclosed", "deep", "latin"],
+)
+def test_a_faulty_page_is_refused_with_its_line(through, page, message):
+    with pytest.raises(DragomanError, match=message):
+        through("html", page)

@@ -1,0 +1,48 @@
+import re
+
+import pytest
+
+from dragoman.corpus.locate import locate
+
+ONE = """<?xml version='1.0' encoding='UTF-8'?>
+<xliff xmlns="urn:oasis:names:tc:xliff:document:1.2" version="1.2">
+  <file source-language="en" target-language="de"><body><!-- keep -->
+    <trans-unit id="1">
+      <source>Go <g id="1">the <x id="2"/> way</g> <bpt id="3">&lt;b&gt;</bpt>now<ept id="3">&lt;/b&gt;</ept></source>{}
+      <note>keep</note>
+    </trans-unit>
+    <trans-unit id="2"><source>Rain</source><target state="needs-review-l10n">keep</target></trans-unit>
+    <trans-unit id="3"><source>Tea &amp; <mrk mtype="protected">keep</mrk></source>{}</trans-unit>
+    <group translate="no"><trans-unit id="4"><source>keep</source></trans-unit></group>
+  </body></file>
+</xliff>
+"""
+TWO = """<xliff xmlns="urn:oasis:names:tc:xliff:document:2.0" version="2.0" srcLang="en"{}><file id="f"><unit id="1">
+<segment{}><source><sc id="1"/>One <pc id="2">two<ec startRef="1"/> three</pc>
+    four <ph id="3"/></source>{}</segment></unit></file></xliff>"""
+REVIEW = 'state="needs-review-translation" state-qualifier="mt-suggestion"'
+
+
+@pytest.mark.parametrize("blank", ["", "<target/>", '<target state="new">Tea &amp; keep</target>'])
+def test_version_1_gets_targets_marked_for_review(through, blank):
+    first = 'GO <g id="1">THE <x id="2"/> WAY</g> <bpt id="3">&lt;b&gt;</bpt>NOW<ept id="3">&lt;/b&gt;</ept>'
+    second = 'TEA &amp; <mrk mtype="protected">keep</mrk>'
+    expected = ONE.format(f"\n      <target {REVIEW}>{first}</target>", f"<target {REVIEW}>{second}</target>")
+    assert through("xliff", ONE.format("", blank)) == expected
+    assert through("xliff", ONE.format("", blank).replace("UTF-8", "UTF-16").encode("utf-16")) == expected
+
+
+def test_version_2_keeps_codes_that_overlap(through):
+    target = '<target><sc id="1"/>ONE <pc id="2">TWO<ec startRef="1"/> THREE</pc> FOUR <ph id="3"/></target>'
+    states = ' state="translated" subState="dragoman:needs-review"'
+    assert through("xliff", TWO.format("", "", "")) == TWO.format(' trgLang="de"', states, target)
+
+
+@pytest.mark.parametrize("blank", [ONE.format("", ""), TWO.format("", "", "")], ids=["1", "2"])
+def test_an_identity_translator_copies_sources_and_its_output_is_never_trained_on(through, blank, tmp_path):
+    done = through("xliff", blank, str)
+    filled = re.findall(r"<source>((?:(?!</source>).)*)</source>\s*<target[^>]*>(.*?)</target>", done, re.DOTALL)
+    assert [source for source, target in filled if source != target] == ["Rain"] * ("Rain" in blank)
+    (tmp_path / "a.xlf").write_text(done)
+    contents = locate(tmp_path / "a.xlf", "en", "de")[0].contents()
+    assert (contents.pairs, contents.skipped["fuzzy"]) == ([], len(filled))

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+
+from dragoman.text.alignment import Alignment
+from dragoman.text.demands import Demands
+from dragoman.text.glossary import Glossary
+from dragoman.text.masking import mask, numbered, spelled, unspelled
+from dragoman.text.words import words
+
+TERMS = {"bank": "Ufer", "river bank": "Flussufer", "US": "USA", "c++": "C++", "개": "dog", "雨": "rain"}
+
+
+@pytest.mark.parametrize(
+    ("sentence", "found"),
+    [
+        ("Bank on the river bank, not banks or an embankment.", ["Ufer", "Flussufer"]),
+        ("Tell us of the US and C++.", ["USA", "C++"]),
+        ("개가 짖고 개들은 잔다. 개구리와 지우개", ["dog", "dog"]),
+        ("下雨了", ["rain"]),
+    ],
+)
+def test_terms_are_whole_words_the_longest_first(sentence, found):
+    assert [term.translation for term in Glossary(TERMS).find(sentence)] == found
+
+
+def mended(source, draft, origins, terms=None):
+    """`origins` has the number of the source word behind each word of the draft."""
+    masked, draft = mask(source), unspelled(draft)
+    text = numbered(masked.text)
+    alignment = Alignment(words(text), words(draft), np.eye(len(words(text)))[origins])
+    return spelled(Demands(text, masked.hidden, Glossary(terms or {}).find(text)).mended(draft, alignment))
+
+
+@pytest.mark.parametrize(
+    ("source", "draft", "origins", "expected"),
+    [
+        ("Open %s now.", "Jetzt Xe öffnen.", [2, 1, 0, 3], "Jetzt X1 öffnen."),
+        ("Open %s now.", "Öffne jetzt.", [0, 2, 3], "Öffne X1 jetzt."),
+        ("Now open %s.", "Jetzt öffnen.", [0, 1, 3], "Jetzt öffnen X1."),
+        ("Open %s now.", "X1 Öffne X1 jetzt X2.", [0, 0, 1, 2, 2, 3], "Öffne X1 jetzt."),
+        ("Open it.", "Öffne %s.", [0, 1, 1, 2], "Öffne."),
+        ("Open %s now.", "Öffne Xe jetzt 11.", [0, 1, 2, 1, 3], "Öffne X1 jetzt."),
+    ],
+)
+def test_a_span_goes_where_the_alignment_says(source, draft, origins, expected):
+    assert mended(source, draft, origins) == expected
+
+
+@pytest.mark.parametrize(
+    ("source", "draft", "origins", "terms", "expected"),
+    [
+        ("A bank by a bank.", "Ein Ufer an einer Bank.", [0, 1, 2, 3, 4, 5], TERMS, "Ein Ufer an einer Ufer."),
+        ("The river bank.", "Die Bank des Flusses.", [0, 2, 2, 1, 3], TERMS, "Die Flussufer."),
+        ("Red cars.", "Rote Autos.", [0, 1, 2], {"red": "knallrote"}, "Knallrote Autos."),
+        ("Open the file.", "파일을 여세요.", [2, 0, 3], {"file": "문서"}, "문서를 여세요."),
+        ("Go to school.", "학교로 가라.", [2, 0, 3], {"school": "학원"}, "학원으로 가라."),
+        ("One apple.", "사과 하나.", [1, 0, 2], {"apple": "능금"}, "능금 하나."),
+    ],
+)
+def test_a_term_takes_the_place_of_its_words_and_a_korean_particle_suits_it(source, draft, origins, terms, expected):
+    assert mended(source, draft, origins, terms) == expected
