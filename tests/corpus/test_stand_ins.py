@@ -4,15 +4,16 @@ from dragoman.corpus.stand_ins import with_stand_ins
 
 def test_spans_on_both_sides_get_the_same_stand_in_and_others_stay():
     pair = Pair("Move <b>{a}</b> to {b} or `c`.", "{b}로 <b>{a}</b>를 옮기거나 `다`.")
-    assert with_stand_ins(pair, 1) == ("Move X1 to X2 or `c`.", "X2로 X1를 옮기거나 `다`.")
-    assert with_stand_ins(pair, 0) == pair
+    assert with_stand_ins([pair], 1) == [("Move X1 to X2 or `c`.", "X2로 X1를 옮기거나 `다`.")]
+    assert with_stand_ins([pair], 0) == [pair]
 
 
 def test_a_corpus_without_spans_lends_some_words_that_its_sides_share():
     pairs = [Pair(f"Tom was in room {number}.", f"In Zimmer {number} war Tom.") for number in range(10, 510)]
-    changed = [lesson for pair in pairs if (lesson := with_stand_ins(pair, 1)) != pair]
+    changed = set(with_stand_ins(pairs, 1)).difference(pairs)
     assert 70 < len(changed) < 130
     for source, target in changed:
         name, *_, number = source.rstrip(".").split()
         assert (source, target) == (f"{name} was in room {number}.", f"In Zimmer {number} war {name}.")
     assert {source[:2] for source, _ in changed} == {f"X{number}" for number in range(1, 10)}
+    assert with_stand_ins(pairs + [Pair("Go %s", "Geh %s")] * 30, 1)[:500] == pairs

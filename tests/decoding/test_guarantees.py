@@ -43,7 +43,7 @@ class Babbler:
 
     def translate(self, requests, strategy):
         def babble(rank):
-            text = " ".join(self.chance.choices(BABBLE, k=self.chance.randint(1, 8)))
+            text = " ".join(self.chance.choices(BABBLE, k=self.chance.randint(0, 8)))
             return Hypothesis(MODEL.vocabularies.target.encode(text), -rank, hit_limit=False)
 
         return [list(map(babble, range(strategy.n_best))) for _ in requests]

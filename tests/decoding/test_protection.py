@@ -63,7 +63,7 @@ def test_what_lies_between_sentences_stays_there_and_capitals_stay_capitals(tran
     "spans", [("7700055", "https://example.org/red-car"), ("{user}", "%2$d"), (":func:`len`", "ada@example.org")]
 )
 def test_a_model_that_cannot_copy_is_forced_to_and_says_so(translator, spans):
-    ((found,),) = translator.n_best(["{} sleeps in the garden {}.".format(*spans)])
+    ((found,),) = translator.n_best(["The {} cat sleeps in the garden {}.".format(*spans)])
     assert [found.text.count(span) for span in spans] == [1, 1]
     assert "schläft" in found.text
     assert SPAN_FORCED in found.warnings

@@ -5,6 +5,7 @@ from dragoman.text.alignment import Alignment
 from dragoman.text.demands import Demands
 from dragoman.text.glossary import Glossary
 from dragoman.text.masking import mask, numbered, spelled, unspelled
+from dragoman.text.mending import mended
 from dragoman.text.words import words
 
 TERMS = {"bank": "Ufer", "river bank": "Flussufer", "US": "USA", "c++": "C++", "개": "dog", "雨": "rain"}
@@ -23,12 +24,13 @@ def test_terms_are_whole_words_the_longest_first(sentence, found):
     assert [term.translation for term in Glossary(TERMS).find(sentence)] == found
 
 
-def mended(source, draft, origins, terms=None):
+def forced(source, draft, origins, terms=None):
     """`origins` has the number of the source word behind each word of the draft."""
     masked, draft = mask(source), unspelled(draft)
     text = numbered(masked.text)
     alignment = Alignment(words(text), words(draft), np.eye(len(words(text)))[origins])
-    return spelled(Demands(text, masked.hidden, Glossary(terms or {}).find(text)).mended(draft, alignment))
+    demands = Demands(text, masked.hidden, Glossary(terms or {}).find(text))
+    return spelled(mended(draft, demands, demands.audit(draft, alignment), alignment))
 
 
 @pytest.mark.parametrize(
@@ -38,12 +40,14 @@ def mended(source, draft, origins, terms=None):
         ("Open %s now.", "Öffne jetzt.", [0, 2, 3], "Öffne X1 jetzt."),
         ("Now open %s.", "Jetzt öffnen.", [0, 1, 3], "Jetzt öffnen X1."),
         ("Open %s now.", "X1 Öffne X1 jetzt X2.", [0, 0, 1, 2, 2, 3], "Öffne X1 jetzt."),
+        ("Open %s.", "Öffne es.", [0, 0, 0], "Öffne es X1."),
+        ("%s sleeps.", "Das Kind schläft.", [0, 0, 0, 2], "X1 Kind schläft."),
         ("Open it.", "Öffne %s.", [0, 1, 1, 2], "Öffne."),
         ("Open %s now.", "Öffne Xe jetzt 11.", [0, 1, 2, 1, 3], "Öffne X1 jetzt."),
     ],
 )
 def test_a_span_goes_where_the_alignment_says(source, draft, origins, expected):
-    assert mended(source, draft, origins) == expected
+    assert forced(source, draft, origins) == expected
 
 
 @pytest.mark.parametrize(
@@ -58,4 +62,28 @@ def test_a_span_goes_where_the_alignment_says(source, draft, origins, expected):
     ],
 )
 def test_a_term_takes_the_place_of_its_words_and_a_korean_particle_suits_it(source, draft, origins, terms, expected):
-    assert mended(source, draft, origins, terms) == expected
+    assert forced(source, draft, origins, terms) == expected
+
+
+def test_placeholders_that_a_program_fills_in_turn_may_not_change_places():
+    def restored(source, draft):
+        masked = mask(source)
+        demands = Demands(numbered(masked.text), masked.hidden, [])
+        return [span.text for span in demands.spans_in(unspelled(draft))], demands.faults(unspelled(draft))
+
+    assert restored("%s has %d", "X2 hat X1") == (["%s", "%d"], 1)
+    assert restored("%s has %s", "X2 hat X1") == (["%s", "%s"], 1)
+    assert restored("%1$s has %2$d", "X2 hat X1") == (["%2$d", "%1$s"], 0)
+
+
+@pytest.mark.parametrize(
+    ("source", "draft", "expected"),
+    [
+        ("Order 7700055 or %s", "BestellungX12 X2를", "Bestellung X1 2 X2를"),
+        ("A https://a.org/b link, a %s link", "Ein X1-Link, ein X2-Link", "Ein X1 Link, ein X2-Link"),
+        ("%dpx wide", "X1px breit", "X1px breit"),
+    ],
+)
+def test_no_word_runs_into_a_span_unless_it_did_in_the_source(source, draft, expected):
+    masked = mask(source)
+    assert spelled(Demands(numbered(masked.text), masked.hidden, []).spaced(unspelled(draft))) == expected

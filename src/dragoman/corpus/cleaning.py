@@ -31,7 +31,7 @@ class CleanCorpus:
     @cached_property
     def lessons(self) -> list[Pair]:
         """The training pairs as the model sees them."""
-        return [with_stand_ins(pair, self.stand_ins) for pair in self.train] if self.stand_ins else self.train
+        return with_stand_ins(self.train, self.stand_ins) if self.stand_ins else self.train
 
     def only(self, train: list[Pair]) -> "CleanCorpus":
         """The corpus with just these training pairs."""

@@ -4,28 +4,38 @@ import random
 import re
 import zlib
 from collections import Counter, defaultdict, deque
+from collections.abc import Sequence
 from itertools import cycle
 
 from dragoman.corpus.pairs import Pair
 from dragoman.text.masking import STAND_INS, Edit, Edited, Masked, mask, spelled
 
-BORROWED_SHARE = 0.2  # Of the pairs that have no span.
+# A corpus in which few pairs have spans lends words from some of the others. Where there is no need, that only costs
+# the model its practice at copying them.
+ENOUGH_SPANS, BORROWED_SHARE = 0.05, 0.2
+SAMPLE_PAIRS = 5000
 
 _WORD = re.compile(r"(?<![\w'’])\w+(?![\w'’])")
 
 
-def with_stand_ins(pair: Pair, share: float) -> Pair:
-    """The pair as the model learns it. Its own text decides whether it is among the `share` that is masked.
+def with_stand_ins(pairs: Sequence[Pair], share: float) -> list[Pair]:
+    """The pairs as the model learns them. Each one's own text decides whether it is among the `share` that is masked.
 
     The others stay as they are, for those who run the model without protection, or export it.
     """
+    sample = pairs[:: 1 + len(pairs) // SAMPLE_PAIRS]
+    has_enough = sum(bool(mask(source).hidden) for source, _ in sample) >= ENOUGH_SPANS * len(sample)
+    return [_lesson(pair, share, 0 if has_enough else BORROWED_SHARE) for pair in pairs]
+
+
+def _lesson(pair: Pair, share: float, borrowed_share: float) -> Pair:
     draw = zlib.crc32(pair.source.encode()) / 2**32
     if draw >= share:
         return pair
     source, target = map(mask, pair)
     if source.hidden or source.marks:
         masked = _masked_alike(source, target)
-    elif draw < share * BORROWED_SHARE and not (target.hidden or target.marks):
+    elif draw < share * borrowed_share and not (target.hidden or target.marks):
         masked = _borrowed(pair, random.Random(draw))
     else:
         return pair

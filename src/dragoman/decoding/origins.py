@@ -39,7 +39,7 @@ def token_origins(cross: Shares) -> Shares:
 def align(
     pairs: Sequence[tuple[str, str]], engine: Engine, vocabularies: Vocabularies, prefix: Sequence[int], longest: int
 ) -> list[Alignment]:
-    """Of sentences and their translations, which both have words. The model reads at most `longest` tokens of each."""
+    """Of sentences and their translations. The model reads at most `longest` tokens of each."""
     sources = [_Tokens(source, vocabularies.source, longest - len(prefix)) for source, _ in pairs]
     targets = [_Tokens(target, vocabularies.target, longest) for _, target in pairs]
     ids = [([*prefix, *source.ids, END], [*target.ids, END]) for source, target in zip(sources, targets, strict=True)]
@@ -66,6 +66,6 @@ class _Tokens:
             read += word
         ids, offsets = vocabulary.locate(read)
         self.ids, offsets = (ids or [END])[: longest - 1], (offsets or [(0, 0)])[: longest - 1]
-        tokens, starts, ends = np.array(offsets)[:, :, None], *np.array(places).T
+        tokens, starts, ends = np.array(offsets)[:, :, None], *np.reshape(places, (-1, 2)).T
         # The first bytes of a character, and a lone space, have no width. They go with what follows.
         self.in_word = ((starts < np.maximum(tokens[:, 1], tokens[:, 0] + 1)) & (tokens[:, 0] < ends)).astype(float)

@@ -15,10 +15,10 @@ from dragoman.decoding.requests import Hypothesis, Request, Strategy
 from dragoman.errors import DragomanError
 from dragoman.text.alignment import Alignment
 from dragoman.text.capitals import is_shouted, quietened, shouted
-from dragoman.text.demands import Demands
+from dragoman.text.demands import Demands, is_stand_in
 from dragoman.text.lines import tidy, tidy_source
-from dragoman.text.masking import ANY_STAND_IN, spelled, unspelled
-from dragoman.text.passages import Sentence
+from dragoman.text.masking import ANY_STAND_IN, Hidden, spelled, unspelled
+from dragoman.text.mending import mended
 from dragoman.text.vocabulary import END, UNKNOWN
 
 
@@ -29,9 +29,10 @@ class Job(NamedTuple):
 
 @dataclass(frozen=True)
 class Rendering:
-    sentence: Sentence
+    text: str
     score: float
     warnings: frozenset[str]
+    hidden: Sequence[Hidden] = ()  # What its stand-ins stand for.
 
 
 class Renderer:
@@ -49,17 +50,18 @@ class Renderer:
     def render(self, jobs: Sequence[Job], strategy: Strategy, guard: bool) -> list[list[Rendering]]:
         """The best translations of each sentence, best first."""
         found = self._search(jobs, strategy, guard)
-        faults = [[_faults(job, each) for each in drafts] for job, drafts in zip(jobs, found, strict=True)]
-        retried = [index for index, counts in enumerate(faults) if counts[0] and strategy.beam > 1]
+        retried = [
+            index for index, job in enumerate(jobs) if strategy.beam > 1 and job.demands.faults(found[index][0].text)
+        ]
         beams = self._search([jobs[index] for index in retried], replace(strategy, n_best=strategy.beam), guard)
         for index, drafts in zip(retried, beams, strict=True):
-            ranked = sorted(((_faults(jobs[index], each), each) for each in drafts), key=lambda pair: pair[0])
-            faults[index], found[index] = ([pair[side] for pair in ranked[: strategy.n_best]] for side in (0, 1))  # type: ignore[assignment]
+            found[index] = sorted(drafts, key=lambda draft: jobs[index].demands.faults(draft.text))[: strategy.n_best]
 
-        faulty = [(index, rank) for index, counts in enumerate(faults) for rank, count in enumerate(counts) if count]
-        pairs = [(jobs[index].demands.source, found[index][rank].sentence.text or "?") for index, rank in faulty]
-        for (index, rank), (_, text), alignment in zip(faulty, pairs, self.align(pairs), strict=True):
-            found[index][rank] = _mended(jobs[index].demands, found[index][rank], text, alignment)
+        every = ((index, rank) for index, drafts in enumerate(found) for rank in range(len(drafts)))
+        faulty = [(index, rank) for index, rank in every if jobs[index].demands.faults(found[index][rank].text)]
+        alignments = self.align([(jobs[index].demands.source, found[index][rank].text) for index, rank in faulty])
+        for (index, rank), alignment in zip(faulty, alignments, strict=True):
+            found[index][rank] = _forced(jobs[index].demands, found[index][rank], alignment)
         return [[self._finished(job.demands, each) for each in drafts] for job, drafts in zip(jobs, found, strict=True)]
 
     def _search(self, jobs: Sequence[Job], strategy: Strategy, guard: bool) -> list[list[Rendering]]:
@@ -87,33 +89,27 @@ class Renderer:
         return Request(source, manifest.target_limit(len(source) - 1, len(forced)), forced, job.seed)
 
     def _draft(self, demands: Demands, hypothesis: Hypothesis, applies: dict[str, bool]) -> Rendering:
-        text = tidy(self._model.vocabularies.target.decode(hypothesis.ids))
+        text = tidy(self._model.vocabularies.target.decode(hypothesis.ids)) or spelled(demands.source)
         if demands.protected:
             text = ANY_STAND_IN.sub("", text[: len(demands.prefix)]) + unspelled(text[len(demands.prefix) :])
         applies = applies | {warnings.HIT_LIMIT: hypothesis.hit_limit}
-        return Rendering(Sentence(text, []), hypothesis.score, frozenset(filter(applies.get, applies)))
+        return Rendering(text, hypothesis.score, frozenset(filter(applies.get, applies)))
 
     def _finished(self, demands: Demands, draft: Rendering) -> Rendering:
-        text, kept = draft.sentence.text, len(demands.prefix)
         if demands.protected and is_shouted(demands.source):
-            text = text[:kept] + shouted(text[kept:], self._model.direction.target)
-        elif not demands.hidden:
+            start, rest = draft.text[: len(demands.prefix)], draft.text[len(demands.prefix) :]
+            draft = replace(draft, text=start + shouted(rest, self._model.direction.target))
+        if not demands.hidden:
             return draft
-        hidden, reordered = demands.spans_in(text)
-        more = {warnings.SPAN_FORCED} if reordered else set()
-        return Rendering(Sentence(text, hidden), draft.score, draft.warnings | more)
+        text = demands.spaced(draft.text)
+        return replace(draft, text=text, hidden=demands.spans_in(text))
 
 
-def _faults(job: Job, draft: Rendering) -> int:
-    demands, text = job.demands, draft.sentence.text
-    if demands.is_plain(text):
-        return 0
-    audit = demands.audit(text)
-    return len(audit.missing) + len(audit.surplus) or demands.spans_in(text)[1]
-
-
-def _mended(demands: Demands, draft: Rendering, text: str, alignment: Alignment) -> Rendering:
-    audit = demands.audit(text, alignment)
-    applies = {warnings.SPAN_FORCED: audit.spans_wrong, warnings.TERM_FORCED: audit.terms_missing}
-    mended = Sentence(demands.mended(text, alignment) or demands.source, [])
-    return Rendering(mended, draft.score, draft.warnings | set(filter(applies.get, applies)))
+def _forced(demands: Demands, draft: Rendering, alignment: Alignment) -> Rendering:
+    audit = demands.audit(draft.text, alignment)
+    text = mended(draft.text, demands, audit, alignment) or demands.source
+    spans_wrong = (
+        audit.surplus or any(map(is_stand_in, audit.missing)) or (demands.hidden and demands.is_out_of_turn(text))
+    )
+    applies = {warnings.SPAN_FORCED: spans_wrong, warnings.TERM_FORCED: not all(map(is_stand_in, audit.missing))}
+    return Rendering(text, draft.score, draft.warnings.union(filter(applies.get, applies)))

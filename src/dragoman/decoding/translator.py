@@ -20,7 +20,7 @@ from dragoman.text.capitals import quietened
 from dragoman.text.demands import Demands
 from dragoman.text.glossary import Glossary
 from dragoman.text.lines import tidy, tidy_source
-from dragoman.text.passages import Passage
+from dragoman.text.passages import Passage, Sentence
 from dragoman.text.vocabulary import END, UNKNOWN
 
 log = logging.getLogger(__name__)
@@ -145,7 +145,7 @@ class Translator:
     ) -> list[list[Translation]]:
         def to_align(passage: Passage, way: list[Rendering]) -> dict[int, tuple[str, str]]:
             wanted = (index for index in range(len(way)) if choices.align or index in passage.marked)
-            return {index: (passage.sentences[index].text, way[index].sentence.text) for index in wanted}
+            return {index: (passage.sentences[index].text, way[index].text) for index in wanted}
 
         jobs = list(zip(passages, ways, strict=True))
         pairs = list(
@@ -155,7 +155,7 @@ class Translator:
 
         def translation(passage: Passage, way: list[Rendering]) -> Translation:
             alignments = {index: aligned[pair] for index, pair in to_align(passage, way).items()}
-            text, links, tags_emptied = passage.assemble([each.sentence for each in way], alignments)
+            text, links, tags_emptied = passage.assemble([Sentence(each.text, each.hidden) for each in way], alignments)
             applies = {warnings.WAS_SPLIT: passage.was_cut, warnings.TAG_FORCED: tags_emptied}
             applies |= {warning: True for each in way for warning in each.warnings}
             score = sum((each.score for each in way), 0.0)

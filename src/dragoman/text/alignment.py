@@ -28,7 +28,7 @@ class Alignment:
     def shares_from(self, start: int, end: int) -> Shares:
         """How much each target word comes from the source words that these characters touch."""
         touched = [word.start < end and word.end > start for word in self.source]
-        return np.compress(touched, self.shares, axis=1).sum(axis=1)
+        return np.asarray(self.shares[:, touched].sum(axis=1))
 
     def links(self) -> list[Link]:
         return [Link(self.source[row.argmax()], word) for word, row in zip(self.target, self.shares, strict=True)]

@@ -1,35 +1,27 @@
-"""What the translation of a sentence must hold, and how to mend one that doesn't."""
+"""What the translation of a sentence must hold, and whether it does."""
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 
-from dragoman.text import korean
 from dragoman.text.alignment import Alignment
-from dragoman.text.glossary import Term, capitalized, occurrences
-from dragoman.text.lines import tidy
-from dragoman.text.masking import ANY_STAND_IN, Edit, Edited, Hidden
+from dragoman.text.glossary import Term, occurrences
+from dragoman.text.masking import ANY_STAND_IN, STAND_INS, Hidden
 from dragoman.text.spans import find_spans
-from dragoman.text.words import Range, has_letters
+from dragoman.text.words import Range
 
-MIN_SHARE = 0.35  # A word gives way to a term if so much of it comes from the term. Else the term is added.
+_RUNS_ON = f"[0-9a-zA-ZÀ-ÖØ-öø-ž{STAND_INS}]"  # Not other scripts: a Korean particle belongs right there.
 
 
 @dataclass
 class Audit:
+    """A stand-in counts as a term that is its own translation."""
+
     missing: list[Term] = field(default_factory=list)
     present: list[Range] = field(default_factory=list)
     surplus: list[Range] = field(default_factory=list)  # Stand-ins, placeholders and tags that the model made up.
-
-    @property
-    def spans_wrong(self) -> int:
-        return len(self.surplus) + sum(map(_is_stand_in, self.missing))
-
-    @property
-    def terms_missing(self) -> list[Term]:
-        return [term for term in self.missing if not _is_stand_in(term)]
 
 
 @dataclass(frozen=True)
@@ -37,110 +29,81 @@ class Demands:
     """A tidy sentence with numbered stand-ins, what they stand for, and the glossary's terms in it."""
 
     source: str
-    hidden: list[Hidden]
+    hidden: Sequence[Hidden]
     terms: list[Term]
     prefix: str = ""  # The user's own start of the translation, which nothing may change.
     protected: bool = True
 
-    def is_plain(self, translation: str) -> bool:
-        """Whether there is nothing to audit, as with most sentences."""
-        return not (self.hidden or self.terms or (self.protected and find_spans(translation)))
+    def faults(self, translation: str) -> int:
+        if not (self.hidden or self.terms or (self.protected and find_spans(translation))):
+            return 0
+        audit = self.audit(translation)
+        return len(audit.missing) + len(audit.surplus) or (self.protected and self.is_out_of_turn(translation))
 
     def audit(self, translation: str, alignment: Alignment | None = None) -> Audit:
         """Where something is wanted twice and found once, it takes the alignment to tell which is missing."""
         wanted: dict[str, list[Term]] = defaultdict(list)
-        for term in [*(Term(*match.span(), match[0]) for match in ANY_STAND_IN.finditer(self.source)), *self.terms]:
+        stand_ins: dict[str, list[Range]] = defaultdict(list)
+        if self.protected:
+            for match in ANY_STAND_IN.finditer(self.source):
+                wanted[match[0]].append(Term(*match.span(), match[0]))
+            for match in ANY_STAND_IN.finditer(translation):
+                stand_ins[match[0]].append(Range(*match.span()))
+        for term in self.terms:
             wanted[term.translation].append(term)
-        audit, stand_ins = Audit(), defaultdict(list)
-        for match in ANY_STAND_IN.finditer(translation):
-            stand_ins[match[0]].append(Range(*match.span()))
-        for text in sorted(wanted, key=len, reverse=True):
-            places = stand_ins.pop(text, None) or [Range(*place) for place in occurrences(text, translation)]
-            places = [place for place in places if not _touches(place, audit.present)]
-            terms = wanted[text]
-            for term, place in _paired(terms, places, alignment):
+
+        audit = Audit()
+        for text, terms in sorted(wanted.items(), key=lambda item: -len(item[0])):
+            places = stand_ins[text] if is_stand_in(terms[0]) else list(occurrences(text, translation))
+            places[:] = (place for place in places if not touches(place, audit.present))
+            while terms and places:
+                in_doubt = alignment if len(terms) != len(places) else None
+                term, place = _likeliest(terms, places, in_doubt) if in_doubt else (terms[0], places[0])
                 terms.remove(term)
                 places.remove(place)
                 audit.present.append(place)
             audit.missing += terms
-            audit.surplus += places if ANY_STAND_IN.match(text) else []
-        audit.surplus += [place for places in stand_ins.values() for place in places]
+        audit.surplus = [place for places in stand_ins.values() for place in places]
         for start, end, kind in find_spans(translation) if self.protected else ():
             made_up = kind in ("placeholder", "tag") or any(translation[start:end] == each.text for each in self.hidden)
-            if made_up and start >= len(self.prefix) and not _touches(Range(start, end), audit.present + audit.surplus):
+            if made_up and start >= len(self.prefix) and not touches(Range(start, end), audit.present + audit.surplus):
                 audit.surplus.append(Range(start, end))
         return audit
 
-    def spans_in(self, translation: str) -> tuple[list[Hidden], bool]:
-        """What each stand-in of a sound translation stands for, and whether some had to be put back in their turn."""
+    def spaced(self, translation: str) -> str:
+        """With a space where a word has run into a stand-in, which would change the number or address behind it."""
+        for stand_in, span in zip(ANY_STAND_IN.findall(self.source), self.hidden, strict=True):
+            joiner = "[-/_]?" if "://" in span.text or "www." in span.text else ""
+            for touching in (f"(?<={_RUNS_ON})(?={stand_in})", f"(?<={stand_in}){joiner}(?={_RUNS_ON})"):
+                if not re.search(touching, self.source):
+                    translation = re.sub(touching, " ", translation)
+        return translation
+
+    def spans_in(self, translation: str) -> list[Hidden]:
+        """What each stand-in of a sound translation stands for. Those that must keep their turn do."""
         waiting: dict[str, deque[Hidden]] = defaultdict(deque)
         for stand_in, span in zip(ANY_STAND_IN.findall(self.source), self.hidden, strict=True):
             waiting[stand_in].append(span)
         found = [waiting[match[0]].popleft()._replace(at=match.start()) for match in ANY_STAND_IN.finditer(translation)]
         in_turn = (span for span in self.hidden if span.in_turn)
-        ordered = [next(in_turn)._replace(at=span.at) if span.in_turn else span for span in found]
-        return ordered, [span.text for span in ordered] != [span.text for span in found]
+        return [next(in_turn)._replace(at=span.at) if span.in_turn else span for span in found]
 
-    def mended(self, translation: str, alignment: Alignment) -> str:
-        """With the surplus taken out, and what is missing put in place of the words that came from it."""
-        audit, words = self.audit(translation, alignment), alignment.target
-        taken = [*audit.present, *audit.surplus, Range(0, len(self.prefix))]
-        free = [not _touches(word, taken) and translation[word.start].isalnum() for word in words]
-        edits = [_removing(translation, place) for place in audit.surplus]
-        added = []
-        for term in sorted(audit.missing):
-            run = alignment.counterpart(term.start, term.end, free)
-            if run and alignment.shares_from(term.start, term.end)[run].max() >= MIN_SHARE:
-                free[run.start : run.stop] = [False] * len(run)
-                taken.append(place := Range(words[run[0]].start, words[run[-1]].end))
-                edits.append(_replacing(translation, place, term.translation))
-            else:
-                added.append(term)
-        for term in filter(_is_stand_in, audit.missing):  # A model that can't copy X1 may write its digit elsewhere.
-            for index, share in enumerate(alignment.shares_from(term.start, term.end)):
-                word = translation[slice(*words[index])]
-                if free[index] and share >= MIN_SHARE / 2 and word.isdigit() and word not in self.source:
-                    free[index] = False
-                    taken.append(words[index])
-                    edits.append(_removing(translation, words[index]))
-        places = [word.start for word in words] + [len(translation)]
-        cuts = [cut for cut, at in enumerate(places) if not _touches(Range(at, at), taken) and at >= len(self.prefix)]
-        for term in added:
-            at = places[alignment.cut(term.start, cuts or [len(words)])]
-            space = " " * bool(re.match(r"[\w(\ufdd0-\ufdd9]", translation[at : at + 1]))
-            edits.append(Edit(at, at, f" {term.translation}{space}"))
-        return tidy(Edited(translation, sorted(edits, key=lambda edit: edit[:2])).text)
+    def is_out_of_turn(self, translation: str) -> bool:
+        """Two `%s` that change places look the same, but a program fills them in the old order."""
+        written = ANY_STAND_IN.findall(self.source)
+        in_turn = {stand_in for stand_in, span in zip(written, self.hidden, strict=True) if span.in_turn}
+        return [each for each in written if each in in_turn] != [each for each in translation if each in in_turn]
 
 
-def _is_stand_in(term: Term) -> bool:
+def is_stand_in(term: Term) -> bool:
     return bool(ANY_STAND_IN.match(term.translation))
 
 
-def _touches(place: Range, others: list[Range]) -> bool:
+def touches(place: Range, others: Iterable[Range]) -> bool:
     return any(other.start < place.end and place.start < other.end for other in others)
 
 
-def _paired(terms: list[Term], places: list[Range], alignment: Alignment | None) -> Iterator[tuple[Term, Range]]:
-    """Each time, the best of the pairs that are left. The caller removes it from the lists."""
-
-    def fit(pair: tuple[Term, Range]) -> float:
-        if not alignment or len(terms) == len(places):
-            return 0
-        shares = alignment.shares_from(pair[0].start, pair[0].end)
-        return float(shares[[_touches(word, [pair[1]]) for word in alignment.target]].max(initial=0))
-
-    while terms and places:
-        yield max(product(terms, places), key=fit)
-
-
-def _removing(translation: str, place: Range) -> Edit:
-    """With the space before it, if a full stop or the like comes next."""
-    hangs = translation[place.start - 1 : place.start] == " " and translation[place.end : place.end + 1] in ".,;:!?)"
-    return Edit(place.start - hangs, place.end, "")
-
-
-def _replacing(translation: str, place: Range, term: str) -> Edit:
-    old = translation[place.start : place.end]
-    if old[0].isupper() and not has_letters(translation[: place.start]):
-        term = capitalized(term)
-    return Edit(*place, term + korean.suited(korean.particle_of(old), term))
+def _likeliest(terms: list[Term], places: list[Range], alignment: Alignment) -> tuple[Term, Range]:
+    shares = {term: alignment.shares_from(term.start, term.end) for term in terms}
+    words = {place: [touches(word, [place]) for word in alignment.target] for place in places}
+    return max(product(terms, places), key=lambda pair: shares[pair[0]][words[pair[1]]].max(initial=0))

@@ -10,7 +10,7 @@ from dragoman.errors import DragomanError
 from dragoman.text import korean
 from dragoman.text.lines import tidy, tidy_source
 from dragoman.text.masking import ANY_STAND_IN
-from dragoman.text.words import UNSPACED, words
+from dragoman.text.words import UNSPACED, Range, words
 
 MAX_TERMS, MAX_TERM_CHARACTERS = 1_000_000, 200
 
@@ -67,7 +67,7 @@ class Glossary:
         return listed or (self._in_capitals.get(text) if sentence.isupper() else None)
 
 
-def occurrences(term: str, text: str) -> Iterator[tuple[int, int]]:
+def occurrences(term: str, text: str) -> Iterator[Range]:
     """Where a translation has a term as whole words. A capital may begin it where it begins the sentence."""
     first = next((index for index, character in enumerate(text) if character.isalpha()), 0)
     if text.startswith(capitalized(term), first) and len(capitalized(term)) == len(term):
@@ -75,7 +75,7 @@ def occurrences(term: str, text: str) -> Iterator[tuple[int, int]]:
     start = text.find(term)
     while start >= 0:
         if whole := _WORD_START.match(text, start) and _WORD_END.match(text, start + len(term)):
-            yield start, start + len(term)
+            yield Range(start, start + len(term))
         start = text.find(term, start + (len(term) if whole else 1))
 
 

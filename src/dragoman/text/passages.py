@@ -16,7 +16,7 @@ class Sentence(NamedTuple):
     """A sentence or its translation, and what each of its stand-ins stands for."""
 
     text: str
-    hidden: list[Hidden]
+    hidden: Sequence[Hidden]
 
 
 class Assembled(NamedTuple):

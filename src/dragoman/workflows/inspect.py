@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from dragoman.config import Settings, flatten, resolve
-from dragoman.corpus.cleaning import CleanCorpus, hold_out, reason_to_drop
+from dragoman.config import flatten, resolve
+from dragoman.corpus.cleaning import hold_out, reason_to_drop
 from dragoman.corpus.formats.columns import Columns
 from dragoman.corpus.locate import locate_all, locate_for
 from dragoman.corpus.pairs import Pair, Role
 from dragoman.corpus.shifts import find_shift
+from dragoman.corpus.stand_ins import with_stand_ins
 from dragoman.files import PathLike
 from dragoman.presets import auto
 from dragoman.text.languages import checked_direction
@@ -133,13 +134,13 @@ def inspect(
 def _too_long(pairs: list[Pair], own: dict[str, Any]) -> list[Pair]:
     """Tokens need the vocabulary. None is shorter than a byte, so most corpora of sentences can do without."""
     config = resolve(auto.RECIPE, own).corpus
-    lessons = CleanCorpus("", pairs, [], 0, Counter(), "", config.stand_ins).lessons
+    lessons = with_stand_ins(pairs, config.stand_ins)
     long = [
         index for index, pair in enumerate(lessons) if max(len(side.encode()) for side in pair) + 2 > config.max_tokens
     ]
     if not long:
         return []
-    settings: Settings = resolve(auto.fit(auto.Job.of(pairs, flops_per_second=1), [own]), own)
+    settings = resolve(auto.fit(auto.Job.of(pairs, flops_per_second=1), [own]), own)
     log.info("Learning the vocabulary, to count tokens.")
     vocabulary = learn_vocabulary([side for pair in lessons for side in pair], settings.vocabulary)
     return [

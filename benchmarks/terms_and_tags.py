@@ -1,0 +1,89 @@
+"""Glossary terms and inline tags with t5-small, and tags with any English to German model of ours too.
+
+The terms, and the words whose translation is known, are drawn from the references by counting: see `known_words.py`.
+"""
+
+import argparse
+import random
+import re
+from pathlib import Path
+
+from known_words import consistent_terms, known_translations
+from sacrebleu import corpus_bleu
+
+from dragoman import Translator
+from dragoman.corpus.locate import locate_for
+from dragoman.decoding.warnings import TERM_FORCED
+
+TAGGED = 1000
+
+
+def read(corpus: object) -> tuple[list[str], list[str]]:
+    pairs = [pair.tidied() for part in locate_for("test", str(corpus), "en", "de") for pair in part.read()]
+    return [pair.source for pair in pairs], [pair.target for pair in pairs]
+
+
+def words(text: str) -> list[str]:
+    return re.findall(r"\w+", text)
+
+
+def measure_glossary(translator: Translator, sources: list[str], references: list[str], plain: list[str]) -> None:
+    terms = consistent_terms(sources, references)
+    wanted = [
+        [term for word in words(line) if (term := terms.get(word) or terms.get(word.lower()))] for line in sources
+    ]
+    chosen = [index for index, each in enumerate(wanted) if each]  # The glossary can't change the others.
+    found = dict(zip(chosen, translator.n_best([sources[index] for index in chosen], glossary=terms), strict=True))
+    forced = sum(TERM_FORCED in best.warnings for (best,) in found.values())
+    total = sum(map(len, wanted))
+    print(
+        f"{len(terms):,} terms, {total:,} times in {len(chosen):,} of {len(sources):,} lines. Forced in {forced:,} lines."
+    )
+
+    def missing(index: int, text: str) -> list[str]:
+        written = words(text)
+        first = [word[0].lower() + word[1:] for word in written[:1]]  # A sentence begins with a capital.
+        return [term for term in wanted[index] if term not in written + first]
+
+    systems = {
+        "Glossary": [found[index][0].text if index in found else text for index, text in enumerate(plain)],
+        "No glossary": plain,
+        "Missing terms appended": [" ".join([text, *missing(index, text)]) for index, text in enumerate(plain)],
+    }
+    for name, texts in systems.items():
+        present = 1 - sum(len(missing(index, text)) for index, text in enumerate(texts)) / total
+        print(f"  {name}: {present:.2%} present, BLEU {corpus_bleu(texts, [references]).score:.2f}", flush=True)
+
+
+def measure_tags(translator: Translator, sources: list[str], references: list[str], plain: list[str]) -> None:
+    """One word of a line is made bold: one that comes once, and whose known translation comes once in the output."""
+    known, chance, cases = known_translations(sources, references), random.Random(0), []
+    for source, text in zip(sources, plain, strict=True):
+        found = [word for word in words(source) if words(source).count(word) == 1 == words(text).count(known.get(word))]
+        if found:
+            word = chance.choice(found)
+            cases.append((re.sub(rf"\b{word}\b", f"<b>{word}</b>", source), known[word], text))
+    cases = chance.sample(cases, min(TAGGED, len(cases)))
+    tagged = list(zip(translator.translate([source for source, _, _ in cases]), cases, strict=True))
+    shares = {
+        "balanced": sum(re.findall("</?b>", text) == ["<b>", "</b>"] for text, _ in tagged),
+        "around just the right word": sum(f"<b>{right}</b>" in text for text, (_, right, _) in tagged),
+        "the same words as without tags": sum(re.sub("</?b>", "", text) == plain for text, (_, _, plain) in tagged),
+    }
+    print(
+        f"Tags in {len(cases):,} lines:",
+        ", ".join(f"{count / len(cases):.1%} {name}" for name, count in shares.items()),
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("news", type=Path, help="The prefix of newstest2014.en and newstest2014.de.")
+    parser.add_argument("models", nargs="*", help="Models trained on Multi30k, such as the demo's.")
+    arguments = parser.parse_args()
+    for model, corpus in [*((each, "multi30k") for each in arguments.models), ("google-t5/t5-small", arguments.news)]:
+        print(model, flush=True)
+        translator, texts = Translator.load(model, target="de"), read(corpus)
+        plain = translator.translate(texts[0])
+        measure_tags(translator, *texts, plain)
+        measure_glossary(translator, *texts, plain)
