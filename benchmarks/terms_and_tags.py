@@ -36,9 +36,7 @@ def measure_glossary(translator: Translator, sources: list[str], references: lis
     found = dict(zip(chosen, translator.n_best([sources[index] for index in chosen], glossary=terms), strict=True))
     forced = sum(TERM_FORCED in best.warnings for (best,) in found.values())
     total = sum(map(len, wanted))
-    print(
-        f"{len(terms):,} terms, {total:,} times in {len(chosen):,} of {len(sources):,} lines. Forced in {forced:,} lines."
-    )
+    print(f"{len(terms):,} terms, {total:,} times in {len(chosen):,} of {len(sources):,} lines. Forced in {forced:,}.")
 
     def missing(index: int, text: str) -> list[str]:
         written = words(text)

@@ -105,6 +105,7 @@ MULTIPLYING = '<!ENTITY e0 "ha">' + "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10
         ("a.tmx", XLIFF_1, "its root is <xliff>, not <tmx>"),
         ("a.xlf", XLIFF_2.replace('"de"', '"fr"'), "is from fr to en"),
         ("a.po", PO.replace("de_AT", "fr"), "is from en to fr"),
+        ("pt_BR.po", PO.replace("de_AT", ""), "is from en to pt-br"),
         ("a.po", PO.replace('"Sonne"', '"Sonne'), "a.po, line 6 isn't PO"),
         ("a.po", PO.replace('msgstr "Sonne"', ""), "a.po, line 12 isn't PO"),
         ("a.po", PO + 'msgid "Cut"', "a.po, line 22 isn't PO: its entry has no msgstr"),

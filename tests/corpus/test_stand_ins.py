@@ -10,7 +10,7 @@ def test_spans_on_both_sides_get_the_same_stand_in_and_others_stay():
 
 def test_a_corpus_without_spans_lends_some_words_that_its_sides_share():
     pairs = [Pair(f"Tom was in room {number}.", f"In Zimmer {number} war Tom.") for number in range(10, 510)]
-    changed = set(with_stand_ins(pairs, 1)).difference(pairs)
+    changed = [lesson for lesson in with_stand_ins(pairs, 1) if lesson not in pairs]
     assert 70 < len(changed) < 130
     for source, target in changed:
         name, *_, number = source.rstrip(".").split()

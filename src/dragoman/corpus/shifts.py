@@ -7,44 +7,61 @@ should agree best as they stand, and not when one is moved by a few lines.
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dragoman.corpus.pairs import Pair
 
 STRETCH, MIN_PAIRS, MAX_SHIFT = 100, 12, 10
-MARGIN = 3.0  # By how many standard deviations of chance the moved sides must agree better.
+# By how many standard deviations of chance the moved sides must agree better. Among thousands of stretches one reaches
+# the lower figure by luck, so the next must then bear it out.
+LIKELY, CERTAIN = 3.0, 5.0
 
 
 def find_shift(pairs: Sequence[Pair]) -> str | None:
     """A warning about the first such place, if there is one."""
-    for start in range(0, len(pairs), STRETCH):
-        start = max(0, min(start, len(pairs) - STRETCH))
-        if len(stretch := pairs[start : start + STRETCH]) < MIN_PAIRS:
-            break
-        source, target = (_traits([pair[side] for pair in stretch]) for side in (0, 1))
-        products = source @ target.T
-        reach = min(MAX_SHIFT, len(stretch) // 4)
-        agreement = {shift: products.diagonal(shift).mean() for shift in range(-reach, reach + 1)}
-        shift = max(agreement, key=agreement.__getitem__)
-        chance = products.std() / np.sqrt(len(stretch) - abs(shift))
-        if agreement[shift] > max(2 * agreement[0], max(0, agreement[0]) + MARGIN * chance):
-            # The slip is where the moved sides begin to do better than the straight ones.
-            low, high = max(0, start - 2 * STRETCH), start + len(stretch)
-            source, target = (_traits([pair[side] for pair in pairs[low:high]]) for side in (0, 1))
-            gains = (source * (np.roll(target, -shift, axis=0) - target)).sum(axis=1)
-            place = low + int(np.cumsum([0, *gains[:-1]]).argmin()) + 1
+    for start in range(0, len(pairs) if len(pairs) >= MIN_PAIRS else 0, STRETCH):
+        shift, margin = _best_shift(pairs, start)
+        if margin < LIKELY:
+            continue
+        next_shift, next_margin = _best_shift(pairs, start + STRETCH)
+        if margin >= CERTAIN or (next_shift == shift and next_margin >= LIKELY):
             lines = f"{abs(shift)} line{'s' * (abs(shift) > 1)} {'later' if shift > 0 else 'earlier'}"
             return (
-                f"The two sides seem shifted from about pair {place:,}: a source's translation seems to come {lines}. "
-                "Look there for a lost or an extra line."
+                f"The two sides seem shifted from about pair {_slip(pairs, start, shift):,}: a source's translation "
+                f"seems to come {lines}. Look there for a lost or an extra line."
             )
     return None
 
 
-def _traits(texts: Sequence[str]) -> np.ndarray:
-    """`[texts, traits]`, as standard scores."""
+def _best_shift(pairs: Sequence[Pair], start: int) -> tuple[int, float]:
+    """Of the stretch from `start`, or of the last whole one, and its margin."""
+    start = max(0, min(start, len(pairs) - STRETCH))
+    source, target = _traits(pairs[start : start + STRETCH])
+    products, reach = source @ target.T, min(MAX_SHIFT, len(source) // 4)
+    agreement = {shift: products.diagonal(shift).mean() for shift in range(-reach, reach + 1)}
+    shift = max(agreement, key=agreement.__getitem__)
+    if agreement[shift] <= max(0.01, 2 * agreement[0]):
+        return 0, 0.0
+    return shift, (agreement[shift] - max(0, agreement[0])) * np.sqrt(len(source) - abs(shift)) / products.std()
+
+
+def _slip(pairs: Sequence[Pair], start: int, shift: int) -> int:
+    """The number of the pair from which the moved sides do better than the straight ones."""
+    first = max(0, start - 2 * STRETCH)
+    source, target = _traits(pairs[first : start + STRETCH])
+    gains = (source * (np.roll(target, -shift, axis=0) - target)).sum(axis=1)
+    return first + int(np.cumsum([0, *gains[:-1]]).argmin()) + 1
+
+
+def _traits(pairs: Sequence[Pair]) -> NDArray[np.float64]:
+    """`[side, pairs, traits]`, as standard scores. Length tells most, and counts twice."""
     counts = [
-        (len(text), len(text), text.count(","), "?" in text or "？" in text, "1" in text or "2" in text)
-        for text in texts
+        [
+            (len(text), len(text), text.count(","), "?" in text or "？" in text, "1" in text or "2" in text)
+            for text in side
+        ]
+        for side in zip(*pairs, strict=True)
     ]
     traits = np.log1p(np.array(counts, dtype=float))
-    return np.clip((traits - traits.mean(axis=0)) / traits.std(axis=0).clip(min=0.05), -2, 2)  # type: ignore[no-any-return]
+    scores = (traits - traits.mean(axis=1, keepdims=True)) / traits.std(axis=1, keepdims=True).clip(min=0.05)
+    return np.asarray(scores.clip(-2, 2))

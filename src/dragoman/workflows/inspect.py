@@ -23,6 +23,7 @@ from dragoman.text.vocabulary import learn_vocabulary
 log = logging.getLogger(__name__)
 
 EXAMPLES, DROPPED_EXAMPLES = 5, 2
+QUIET_PAIRS = 10_000
 
 
 @dataclass(frozen=True)
@@ -141,7 +142,8 @@ def _too_long(pairs: list[Pair], own: dict[str, Any]) -> list[Pair]:
     if not long:
         return []
     settings = resolve(auto.fit(auto.Job.of(pairs, flops_per_second=1), [own]), own)
-    log.info("Learning the vocabulary, to count tokens.")
+    if len(pairs) > QUIET_PAIRS:
+        log.info("Learning the vocabulary, to count tokens.")
     vocabulary = learn_vocabulary([side for pair in lessons for side in pair], settings.vocabulary)
     return [
         pairs[index]

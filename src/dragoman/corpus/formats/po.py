@@ -1,5 +1,6 @@
 """gettext's PO. polib reads the entries, and their lines are noted so that a document can change just those."""
 
+import logging
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -8,10 +9,13 @@ from pathlib import Path
 import polib
 
 from dragoman.corpus.formats.columns import Sides
+from dragoman.corpus.formats.headings import language_named
 from dragoman.corpus.pairs import OtherLanguagesError, Pair, Reading, Unit
 from dragoman.errors import DragomanError
 from dragoman.text.languages import base_language
 from dragoman.text.lines import decoded, opened, read_whole
+
+log = logging.getLogger(__name__)
 
 MAX_ENTRY_LINES = 5000
 
@@ -44,8 +48,9 @@ def read(path: Path, sides: Sides) -> Reading:
     with opened(path) as stream:
         catalogue = parse(read_whole(stream, str(path)), str(path))
     source, target = (catalogue.metadata.get(key) for key in ("X-Source-Language", "Language"))
-    if not target and path.parent.name == "LC_MESSAGES":
-        target = path.parents[1].name
+    by_path = path.parents[1].name if path.parent.name == "LC_MESSAGES" else path.name.partition(".")[0]
+    if not (target := target or language_named(by_path, sides[:2])):
+        log.warning(f"{path} doesn't name its language. If it has another than the one asked for, take it out.")
     if not source and "en" in map(base_language, sides[:2]) and base_language((target or "").lower()[:2]) != "en":
         source = "en"  # The custom of gettext.
     if not (order := sides.order_of(source, target)):
