@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from dragoman.corpus.pairs import Pair
 
 STRETCH, MIN_PAIRS, MAX_SHIFT = 100, 12, 10
-# By how many standard deviations of chance the moved sides must agree better. Among thousands of stretches one reaches
-# the lower figure by luck, so the next must then bear it out.
+# By how many standard deviations of chance the moved sides must agree better. Among thousands of stretches some reach
+# either figure by luck, so the next must bear it out. The higher one is for the end, where there is no next.
 LIKELY, CERTAIN = 3.0, 5.0
 
 
@@ -24,7 +24,8 @@ def find_shift(pairs: Sequence[Pair]) -> str | None:
         if margin < LIKELY:
             continue
         next_shift, next_margin = _best_shift(pairs, start + STRETCH)
-        if margin >= CERTAIN or (next_shift == shift and next_margin >= LIKELY):
+        is_last = start + 2 * STRETCH > len(pairs)
+        if margin >= CERTAIN if is_last else next_shift == shift and next_margin >= LIKELY:
             lines = f"{abs(shift)} line{'s' * (abs(shift) > 1)} {'later' if shift > 0 else 'earlier'}"
             return (
                 f"The two sides seem shifted from about pair {_slip(pairs, start, shift):,}: a source's translation "
@@ -36,13 +37,14 @@ def find_shift(pairs: Sequence[Pair]) -> str | None:
 def _best_shift(pairs: Sequence[Pair], start: int) -> tuple[int, float]:
     """Of the stretch from `start`, or of the last whole one, and its margin."""
     start = max(0, min(start, len(pairs) - STRETCH))
-    source, target = _traits(pairs[start : start + STRETCH])
+    source, target = _traits(stretch := pairs[start : start + STRETCH])
     products, reach = source @ target.T, min(MAX_SHIFT, len(source) // 4)
     agreement = {shift: products.diagonal(shift).mean() for shift in range(-reach, reach + 1)}
     shift = max(agreement, key=agreement.__getitem__)
     if agreement[shift] <= max(0.01, 2 * agreement[0]):
         return 0, 0.0
-    return shift, (agreement[shift] - max(0, agreement[0])) * np.sqrt(len(source) - abs(shift)) / products.std()
+    witnesses = len({pair.source for pair in stretch[abs(shift) :]})  # A source's other translations tell no more.
+    return shift, (agreement[shift] - max(0, agreement[0])) * np.sqrt(witnesses) / products.std()
 
 
 def _slip(pairs: Sequence[Pair], start: int, shift: int) -> int:
