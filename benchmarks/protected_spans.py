@@ -1,7 +1,7 @@
 """Protected spans in Python's documentation (En-Ko) and in program messages (En-Fr), with models trained on each.
 
-Each corpus trains two models: the default, and one that learns no stand-ins and so serves the two rivals, which are no
-protection, and no protection with lost spans put at the end. Spans are counted by patterns of this script's own.
+The rivals are no protection, and no protection with lost spans put at the end. Each is run on the default model, and
+on a second that learns no stand-ins. Spans are counted by patterns of this script's own.
 """
 
 import argparse
@@ -63,11 +63,11 @@ def measure(model: Path, plain_model: Path, pairs: list[Pair], pattern: re.Patte
     print(
         f"    Forced in {len(forced)} of the {sum(map(bool, counts))} texts with spans; they hold {sum(forced)} spans"
     )
-    plain = Translator.load(plain_model).translate(sources, protect=False)
-    report("No protection", pairs, plain, pattern)
-    report(
-        "Lost spans appended", pairs, [appended(*each, pattern) for each in zip(sources, plain, strict=True)], pattern
-    )
+    for label, rival in (("", model), (", trained without stand-ins", plain_model)):
+        plain = Translator.load(rival).translate(sources, protect=False)
+        report(f"No protection{label}", pairs, plain, pattern)
+        repaired = [appended(*each, pattern) for each in zip(sources, plain, strict=True)]
+        report(f"Lost spans appended{label}", pairs, repaired, pattern)
 
 
 if __name__ == "__main__":

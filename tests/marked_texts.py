@@ -35,7 +35,10 @@ def _joined(parts):
 
 
 def _tagged(inner):
-    return _joined(inner | st.builds("<{0}>{1}</{0}>".format, st.sampled_from(["b", "i", "p"]), inner | st.just("")))
+    links = st.builds('<a href="%i">{}</a>'.format, inner)
+    return _joined(
+        inner | links | st.builds("<{0}>{1}</{0}>".format, st.sampled_from(["b", "i", "p"]), inner | st.just(""))
+    )
 
 
 sound_texts = st.recursive(_joined(st.sampled_from(WORDS * 2 + SPANS + ["<br/>"])), _tagged, max_leaves=8)

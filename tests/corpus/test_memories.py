@@ -116,3 +116,41 @@ MULTIPLYING = '<!ENTITY e0 "ha">' + "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10
 def test_a_faulty_file_is_refused_with_its_line(tmp_path, name, content, message):
     with pytest.raises(DragomanError, match=message):
         contents(tmp_path, name, content)
+
+
+def test_a_placeholder_of_xliff_2_is_looked_up_in_every_segment(tmp_path):
+    segment = (
+        '<segment><source>Hi<cp hex="9"/><ph dataRef="d"/></source><target>Tag <ph dataRef="d"/></target></segment>'
+    )
+    unit = f'<unit><originalData><data id="d">%s</data></originalData>{segment * 3}</unit>'
+    found = contents(tmp_path, "a.xlf", f'<xliff srcLang="en" trgLang="de"><file>{unit}</file></xliff>')
+    assert found[0] == [("Hi %s", "Tag %s")] * 3
+
+
+def test_a_half_filled_target_and_one_in_another_language_are_no_pairs(tmp_path):
+    targets = ['<target><mrk mtype="seg">Eins.</mrk><mrk mtype="seg"/></target>', '<target xml:lang="fr">Un.</target>']
+    units = "".join(f"<trans-unit><source>One. Two.</source>{target}</trans-unit>" for target in targets)
+    found = contents(tmp_path, "a.xlf", f'<xliff><file source-language="en">{units}</file></xliff>')
+    assert found[1] == {"untranslated": 1, "other_language": 1}
+
+
+def test_bytes_that_a_po_file_escapes_are_its_characters(tmp_path):
+    assert contents(tmp_path, "de.po", r'msgid "\x41 \\101"' + "\n" + r'msgstr "\303\226l"')[0] == [("A \\101", "Öl")]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("app-fr.po", 'msgid "a"\nmsgstr "b"', "from en to fr"),
+        ("fr/app.po", 'msgid "a"\nmsgstr "b"', "from en to fr"),
+        ("en_GB.po", 'msgid "The color"\nmsgstr "The colour"', "from en to en-gb"),
+        ("a.po", 'msgid "a"\nmsgid_plural "b"\nmsgstr ""', "line 3 isn't PO"),
+        ("a.po", '# A comment.\rmsgid "a"\rmsgstr "b"', "end in CR"),
+        ("a.po", 'msgid ""\nmsgstr ""\n"Content-Type: text/plain; charset=hex\\n"', "no encoding of text"),
+    ],
+    ids=["name", "folder", "english", "plural", "mac", "charset"],
+)
+def test_a_po_file_that_would_be_misread_is_refused(tmp_path, name, text, message):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    with pytest.raises(DragomanError, match=message):
+        contents(tmp_path, name, text)

@@ -43,6 +43,13 @@ def read(tmp_path):
         ("reversed.csv", 'id;text_de;source;text_en\n1;Ja, bitte.;web;Yes, please.\n2;Sag „hallo“.;web;"Say ""hi""."'),
         ("semicolons.csv", TSV.replace("\t", ";")),
         ("declared.csv", "sep=|\n" + TSV.replace("\t", "|")),
+        ("keyed.tsv", re.sub("(.+)", r"menu_open\thttps://example.org/a\t\1", TSV)),
+        ("coded.tsv", re.sub("(.+)\t(.+)", r"eng\t\1\tdeu\t\2", TSV)),
+        ("langs.csv", "source_lang,target_lang,source,target\n" + re.sub("(.+)", r"en,de,\1", CSV)),
+        ("two rows.tsv", "Source\tTarget\nde\ten\n" + re.sub("(.+)\t(.+)", r"\2\t\1", TSV)),
+        ("worded.tsv", "German words\tenText\n" + re.sub("(.+)\t(.+)", r"\2\t\1", TSV)),
+        ("labels.tsv", f"Source:\tGerman\tTarget:\tEnglish\nEnglish\tGerman\n{TSV}"),
+        ("sides.jsonl", JSON.replace('"en"', '"src_lang": "en", "src_sent"').replace('"de"', '"tgt_sent"')),
         ("flat.jsonl", JSON),
         ("hub.json", re.sub("(.+)", r'{"id": 1, "translation": \1}\n', JSON)),
         ("lists.jsonl", '["Yes, please.", "Ja, bitte."]\n["Say \\"hi\\".", "Sag „hallo“."]'),
@@ -63,6 +70,41 @@ def test_a_first_pair_is_not_mistaken_for_a_header(read, first):
     assert read("a.tsv", "\t".join(first) + f"\n{TSV}") == [first, *PAIRS]
 
 
+@pytest.mark.parametrize("middle", [("French, English, German, Thai", "Sprachen"), ("it", "es")])
+def test_a_later_pair_is_not_mistaken_for_one(read, middle):
+    content = TSV + "\t".join(middle) + f"\n{TSV}"
+    assert read("a.tsv", content) == read("a.tsv", columns="1,2") == [*PAIRS, middle, *PAIRS]
+
+
+def test_rows_above_a_header_that_could_be_pairs_are_counted(read):
+    dropped = Counter()
+    assert read("a.tsv", f"A title\n{TSV}English\tDeutsch\n{TSV}", dropped=dropped) == PAIRS
+    assert dropped == {"above_header": 2}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options", "warning"),
+    [
+        ("de-en.tsv", TSV, {}, "is named for de first"),
+        ("a.tsv", "a\tb\tc\nd\te\tf\n", {}, "3 columns of text"),
+        ("a.tsv", f"de\ten\n{TSV}", {"columns": "1,2"}, "the other way round than its header"),
+        ("a.csv", "en,ko\n안녕,Hello\n", {"target": "ko"}, "the other way round than their scripts"),
+    ],
+    ids=["name", "three", "numbers", "script"],
+)
+def test_a_doubtful_choice_of_columns_gets_a_warning(read, caplog, name, content, options, warning):
+    assert read(name, content, **options)
+    assert warning in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("target", "header"),
+    [("pt-br", "Portuguese (Portugal),Portuguese (Brazil)"), ("zh-hans", "zh_TW,zh_CN"), ("zh-tw", "zh-Hans,zh-Hant")],
+)
+def test_a_variant_is_known_by_its_region_or_its_script(read, target, header):
+    assert read("a.csv", f"en,{header}\nx,wrong,right\n", target=target) == [("x", "right")]
+
+
 def test_without_a_header_the_script_tells_the_direction(read):
     assert read("kor.txt", "Go.\t가.\tCC-BY #1\nHi.\t안녕.\tCC-BY #2\n", "ko", "en") == [
         ("가.", "Go."),
@@ -77,8 +119,8 @@ def test_columns_settles_doubt(read, columns):
 
 def test_a_row_that_a_stray_separator_has_shifted_is_counted_and_not_misread(read):
     dropped = Counter()
-    assert read("a.csv", f"en,de\n{CSV}No, thanks.,Nein\nAlone\n", dropped=dropped) == [*PAIRS, ("Alone", "")]
-    assert dropped == {"extra_cells": 1}
+    assert read("a.csv", f"en,de\n{CSV}Alone\n" + "No, thanks.,Nein\n" * 5, dropped=dropped) == [*PAIRS, ("Alone", "")]
+    assert dropped == {"extra_cells": 5}
 
 
 def test_a_workbook_is_read_from_each_sheet_that_has_the_header(read, tmp_path, caplog):
@@ -107,6 +149,11 @@ def test_a_workbook_that_unpacks_to_too_much_is_refused_unopened(read, tmp_path,
         ("a.csv", f'en,de\n{CSV}"Open,Offen\nShut,Zu\n', r"a.csv, line 4: a quoted cell isn't closed"),
         ("a.csv", f"en,fr\n{CSV}", "no columns for en and de: row 1 has 'en', 'fr'"),
         ("a.csv", "en-US,en-GB,de\na,b,c\n", "'en-US' and 'en-GB' could each be the en side"),
+        ("a.csv", "English,French,Reference\na,b,c\n", "no columns for en and de"),
+        ("en-fr.tsv", TSV, "is named for fr, not en and de"),
+        ("a.tsv", TSV.replace("\t", "    "), "has no tabs"),
+        ("a.json", '[\n{"en": "a"}\n]', "a value of several lines"),
+        ("a.xls", "", "Save it as xlsx"),
         ("a.csv", "One\nTwo\n", "doesn't have two columns"),
         ("a.tsv", TSV.encode("utf-16"), "a.tsv, line 1: byte 0xFF isn't UTF-8"),
         ("a.jsonl", JSON + '{"en": "cut', "a.jsonl, line 3 isn't JSON"),

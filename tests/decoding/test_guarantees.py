@@ -62,7 +62,7 @@ def translations(text, seed, **options):
 def test_each_span_comes_out_as_often_as_it_went_in_and_tags_nest_as_they_did(text, seed):
     for found in translations(text, seed):
         assert {span: found.text.count(span) for span in SPANS} == {span: text.count(span) for span in SPANS}
-        assert re.findall("%[sd]", found.text) == re.findall("%[sd]", text)
+        assert re.findall("%[sdi]", found.text) == re.findall("%[sdi]", text)
         assert outline(found.text) == outline(text)
 
 

@@ -8,7 +8,7 @@ import dragoman
 from dragoman import DragomanError, Translator
 from dragoman.corpus.pairs import Pair
 from dragoman.decoding.origins import token_origins
-from dragoman.decoding.warnings import SPAN_FORCED, TERM_FORCED
+from dragoman.decoding.warnings import BRANCHES_KEPT, SPAN_FORCED, TERM_FORCED
 from tests.toys import FORMAT_1, SMALL, toy_pairs, write_corpus
 
 
@@ -99,6 +99,24 @@ def test_a_term_replaces_its_word_and_leaves_the_others(taught):
     assert (free.text, free.warnings) == ("Der Vogel isst.", ())
 
 
+def test_a_link_that_would_change_turns_with_a_placeholder_is_held_back(taught):
+    ((found,),) = taught.n_best(['The cat sings <a href="%s">at home</a> <a href="%d">today</a>.'])
+    assert found.text.index("%s") < found.text.index("%d")
+    assert SPAN_FORCED in found.warnings
+
+
+def test_a_plural_whose_branches_stay_untranslated_says_so(translator):
+    text = "{n, plural, one {A cat sleeps.} other {Cats sleep.}}"
+    ((found,),) = translator.n_best([text])
+    assert (found.text, found.warnings) == (text, (BRANCHES_KEPT,))
+
+
+@pytest.mark.parametrize(("term", "text"), [("user's guide", "the user’s guide"), ("파일", "파일마다 파일이며")])
+def test_a_term_is_found_under_another_apostrophe_or_with_a_particle(translator, term, text):
+    found = translator.glossary({term: "x"}).find(text)
+    assert [text[start:end].replace("’", "'") for start, end, _ in found] == [term] * max(1, text.count(term))
+
+
 def test_a_prefix_is_never_mended(translator):
     assert translator.translate("The dog sleeps.", prefix="Der Hund", glossary={"dog": "Köter"}).startswith("Der Hund ")
 
@@ -132,7 +150,7 @@ def test_the_command_takes_a_glossary_file_and_gives_the_alignment(cli, tmp_path
     ("content", "message"),
     [
         ("dog\tHund\ncat\tKatze\ndog\tKöter\n", "'dog' two translations, in rows 1 and 3"),
-        ("en\tfr\ndog\tchien\n", "no columns for en and de: row 1 has 'en', 'fr'. Head its two columns en and de"),
+        ("en\tfr\ndog\tchien\n", "no columns for en and de: row 1 has 'en', 'fr'. Head one column en, and one de"),
         ("dog\ncat\n", "doesn't have two columns"),
         ("", "has no terms"),
         (f"dog\t{'o' * 201}\n", "1 to 200 characters"),

@@ -12,7 +12,7 @@ def through():
     """Put a document through a translator that writes words in capitals, and leaves the markers of codes."""
 
     def capitals(text):
-        return re.sub(r"(<[^<>]*m\d+/?>|\{:?m+\d+\})|[^<{]+", lambda match: match[1] or match[0].upper(), text)
+        return re.sub(r"(<[^<>]*m\d+[^<>]*>|\{:?m+\d+\})|[^<{]+", lambda match: match[1] or match[0].upper(), text)
 
     def through(format, content, change=capitals, target="de"):
         through.seen = []

@@ -57,6 +57,14 @@ msgstr ""
 msgid "The dog''s friend {0} eats {1,number}"
 msgstr ""
 
+#, java-format
+msgid "The cat waits for '{' at {0}"
+msgstr ""
+
+#, c-format
+msgid "The <a href=\"%s\">dog</a> eats %d"
+msgstr ""
+
 #, c-format
 msgid "%s\n"
 msgstr ""
@@ -108,6 +116,27 @@ def test_msgfmt_accepts_what_a_real_model_makes(tmp_path, header):
     checked = subprocess.run(
         ["msgfmt", "--check", "--use-fuzzy", "--statistics", "b.po"], cwd=tmp_path, capture_output=True
     )
-    assert (checked.returncode, report.translated) == (0, 7), checked.stderr
+    assert (checked.returncode, report.translated) == (0, 9), checked.stderr
     assert not polib.pofile(tmp_path / "b.po").untranslated_entries()
-    assert "\\033[0m" in (tmp_path / "b.po").read_text().split("msgstr")[-5]
+    assert "\\033[0m" in (tmp_path / "b.po").read_text().split("msgstr")[-7]
+
+
+def test_a_link_with_a_directive_inside_is_still_a_pair_of_tags(through):
+    through("po", GERMAN + HARD)
+    assert 'The <m0 n="%s">dog</m0> eats {:m2}' in through.seen
+
+
+@pytest.mark.parametrize(
+    ("message", "seen", "translation", "expected"),
+    [
+        ("Save _As…", "Save As…", "Datei ablegen…", "Datei _ablegen…"),
+        ("Pre&ferences", "Preferences", "{f} Schrift", "{f} Schri&ft"),
+        ("E_xit:", "Exit:", "끝내기:", "끝내기(_X):"),
+        ("R&D", "R&D", "FuE", "FuE"),
+        ("Bad file_name", "Bad file_name", "Falsch", "Falsch"),
+        ("Tea &amp; cake", "Tea &amp; cake", "Tee", "Tee"),
+    ],
+)
+def test_a_shortcut_is_hidden_from_the_model_and_keeps_its_key(through, message, seen, translation, expected):
+    (entry,) = polib.pofile(through("po", f'{GERMAN}\nmsgid "{message}"\nmsgstr ""\n', lambda _: translation))
+    assert (through.seen, entry.msgstr) == ([seen], expected)

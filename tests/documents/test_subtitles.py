@@ -57,3 +57,9 @@ def test_a_translation_cannot_end_its_cue_or_begin_another(through):
 def test_a_faulty_file_is_refused_with_its_line(through, format, content, message):
     with pytest.raises(DragomanError, match=message):
         through(format, content)
+
+
+def test_a_line_of_spaces_ends_no_webvtt_cue_and_a_voice_begins_a_sentence(through):
+    cue = "WEBVTT\n\n00:01.000 --> 00:02.000\n \n<v A>I saw</v>\n<v B>it</v>\n&gt;&gt; 10:30 -&gt; tea\n"
+    assert through("vtt", cue) == cue.replace("saw", "SAW").replace("it", "IT").replace("tea", "TEA")
+    assert through.seen[0].count("<hr") == 2

@@ -20,7 +20,7 @@ def test_only_text_that_shows_is_changed(through):
     expected = PAGE
     changes = {
         "Tea &amp; cake": "TEA &amp; CAKE",
-        "'A \"shop\"'": '"A &quot;SHOP&quot;"',
+        "'A \"shop\"'": "'A &quot;SHOP&quot;'",
         "Home": "HOME",
         "About": "ABOUT",
     }
@@ -28,7 +28,7 @@ def test_only_text_that_shows_is_changed(through):
     changes |= {
         "A gate": "A GATE",
         "Fish &lt;b&gt;": "FISH &lt;B&gt;",
-        "Last &copy;": "LAST ©",
+        "Last &copy;&nbsp;": "LAST ©&#160;",
         "end & more": "END &amp; MORE",
     }
     for old, new in changes.items():
@@ -71,3 +71,24 @@ def test_tags_that_come_back_crossed_are_put_in_order_and_lost_ones_leave_the_so
 def test_a_faulty_page_is_refused_with_its_line(through, page, message):
     with pytest.raises(DragomanError, match=message):
         through("html", page)
+
+
+@pytest.mark.parametrize(
+    ("page", "expected"),
+    [
+        ("a &#123;&#123; b }} <%= c %> {# d #}", "A &#123;{ B }} <%= c %> {# d #}"),
+        ("""<p title='a {{ b|c:"d" }} {% if e > f %}'>""", """<p title='A {{ b|c:"d" }} {% if e > f %}'>"""),
+        ("<option>a<option value=b>b", '<option value="a">A<option value=b>B'),
+        ("<input type=submit name=a value=b>", "<input type=submit name=a value=b>"),
+        ("<textarea placeholder=a>b</textarea>", '<textarea placeholder="A">b</textarea>'),
+        ('<li translate="no"><b>a<li>b', '<li translate="no"><b>a<li>B'),
+        ('<html lang="en"><body class="notranslate">a', '<html lang="en"><body class="notranslate">a'),
+    ],
+)
+def test_templates_and_forms_work_as_they_did(through, page, expected):
+    assert through("html", page) == expected
+
+
+def test_a_footnote_is_no_part_of_its_word_and_a_list_of_links_is_a_sentence(through):
+    through("html", "<a>Tom</a>, <a>Ann</a> in Rome<sup><a>[1]</a></sup>")
+    assert through.seen == ["<m0>Tom</m0>, <m2>Ann</m2> in Rome<m4/>"]

@@ -37,8 +37,8 @@ def test_a_long_sentence_is_cut_after_a_clause():
 
 
 def test_sentences_are_spaced_as_the_target_language_does():
-    assert segment("It rains. We go.", "en", anything).join(["下雨了。", "走吧。"], "zh") == "下雨了。走吧。"
-    assert segment("下雨了。走吧。", "zh", anything).join(["It rains.", "We go."], "en") == "It rains. We go."
+    assert segment("It rains. We go.", "en", anything).gaps_in("zh") == ["", "", ""]
+    assert segment("下雨了。走吧。", "zh", anything).gaps_in("en") == ["", " ", ""]
 
 
 @pytest.mark.parametrize("form", ["NFC", "NFD"])
@@ -57,3 +57,8 @@ def test_korean_sentences_go_on_after_a_quotation_and_through_a_date(sentences, 
 
 def test_a_sentence_may_end_and_begin_with_a_span():
     assert len(segment(mask("Call `a.b`. `c` is next. It costs %d. Go.").text, "en", lambda _: True).sentences) == 4
+
+
+def test_the_stop_of_a_name_ends_no_sentence():
+    sentences = ["I like .NET a lot.", "She has ASP.NET and (.NET Core) too."]
+    assert segment(" ".join(sentences), "en", anything).sentences == sentences

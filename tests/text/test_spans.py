@@ -31,6 +31,7 @@ SPANS = [
         "--dry-run",
         "os.stat()",
     ],
+    *["C:\\Program Files (x86)\\App\\a.exe", "♪", "→", "✓"],
     *["max_length", "&amp;", "7700055", "AB1234567", "1,234,567.89", "+49 30 123456", "2024-03-05", "3.14159265"],
     *["🦉", "👩‍👩‍👧", "👍🏽", "🇰🇷", "1️⃣", "❤️", '<a href="x>y" download>', "</b>", "<br/>", "X11", "\x1b[1m"],
 ]
@@ -74,6 +75,8 @@ def test_only_placeholders_that_take_the_next_argument_are_unnumbered():
     [
         ("%s:%d: no <b>such</b> <file>", "X1: no such X1"),
         ("A dog 🐶. A 🐱 cat🐭mouse", "A dog. A cat mouse"),
+        ("20 m<sup>2</sup> in Rome<sup>1</sup>.", "20 m in Rome."),
+        ("값은user_id", "값은X1"),
         ("<i>one</i><br><i>two</i>", "one two"),
         ("<li>one</li><li>two</li>", "\none\n\ntwo\n"),
     ],

@@ -36,11 +36,24 @@ def test_from_python_it_takes_plain_text_too_and_warnings_name_their_line(tmp_pa
     ],
     ids=["malformed", "large", "json", "unprotected", "other format", "not xml"],
 )
-def test_a_failure_leaves_the_input_whole_even_as_the_output(
+def test_a_failure_leaves_the_input_and_an_older_output_whole(
     cli, tmp_path, monkeypatch, name, content, options, message
 ):
     monkeypatch.setattr(lines, "MAX_WHOLE_BYTES", 1000)
-    (tmp_path / name).write_text(content)
-    done = cli("translate", FORMAT_1, tmp_path / name, "-o", tmp_path / name, *options)
-    assert (done.status, [path.read_text() for path in tmp_path.iterdir()]) == (1, [content])
+    for each in (name, "out"):
+        (tmp_path / each).write_text(content)
+    done = cli("translate", FORMAT_1, tmp_path / name, "-o", tmp_path / "out", *options)
+    assert (done.status, [path.read_text() for path in tmp_path.iterdir()]) == (1, [content] * 2)
     assert message in done.err
+
+
+@pytest.mark.parametrize(
+    ("out", "message"), [("a.html", "would be lost"), ("terms", "would be lost"), ("b.srt", "stays html")]
+)
+def test_an_output_that_would_destroy_an_input_or_belie_its_format_is_refused(cli, tmp_path, out, message):
+    files = {"a.html": PAGE, "terms": "cat\tMieze"}
+    for name, content in files.items():
+        (tmp_path / name).write_text(content)
+    done = cli("translate", FORMAT_1, tmp_path / "a.html", "--glossary", tmp_path / "terms", "-o", tmp_path / out)
+    assert message in done.err
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == files

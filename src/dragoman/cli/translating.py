@@ -62,11 +62,13 @@ def translate(
     from dragoman.decoding.translator import Translator
     from dragoman.documents import format_of
     from dragoman.machine import keep_freed_memory
-    from dragoman.workflows.translate_file import output_stream, translate_file
+    from dragoman.workflows.translate_file import check_output, output_stream, translate_file
 
     format = format_of(file, format)
     if format != "text" and (as_json or align or n_best != 1):
         raise DragomanError(f"--json, --align and --n-best are for plain text, and this is {format}. Leave them out.")
+    if output:
+        check_output(output, file, format, glossary)
     keep_freed_memory(shared=not fast)
     translator = Translator.load([model, *(ensemble or [])], source=source, target=target, device=device, fast=fast)
     options = Options(beam=beam, split=split, prefix=prefix, guard=guard, no_repeat=no_repeat)

@@ -10,7 +10,7 @@ from typing import get_args
 
 from dragoman.corpus import catalogues, multi30k
 from dragoman.corpus.formats import READERS, bilingual_file, is_bilingual
-from dragoman.corpus.formats.columns import Columns, Sides
+from dragoman.corpus.formats.sides import Columns, Sides
 from dragoman.corpus.pairs import Part, Role, aligned_files
 from dragoman.errors import DragomanError, suggest
 from dragoman.files import PathLike, user_path
@@ -23,6 +23,7 @@ DATA_SETS: dict[str, Callable[[str, str], list[Part]]] = {"multi30k": multi30k.p
 
 NAMED_FILES = 5
 
+_ENDINGS = ", ".join(ending for ending in READERS if ending != ".txt")
 _SPLITS: dict[str, Role] = {"train": "train", "valid": "valid", "val": "valid", "dev": "valid", "test": "test"}
 _ROLE_WORDS: dict[Role, str] = {
     "test": "tests?|testing|tst|devtest|eval|evaluation|h[eo]ld ?out",
@@ -48,10 +49,12 @@ def locate(corpus: PathLike, source: str, target: str, columns: Columns = None) 
             [Part(part.name, "train", part.open) for part in parts if part.role == _SPLITS[split]] if split else parts
         )
     if path.is_file():
+        if format_suffix(path) in (".xls", ".ods", ".numbers"):
+            raise DragomanError(f"{path} is a kind of spreadsheet that can't be read. Save it as xlsx or CSV.")
         if not is_bilingual(path):
             raise DragomanError(
                 f"{path} is one file, with neither tabs between two languages nor the ending of a bilingual format "
-                f"({', '.join(READERS)}). Give SOURCE_FILE,TARGET_FILE, or the prefix of PREFIX.{source} and "
+                f"({_ENDINGS}). Give SOURCE_FILE,TARGET_FILE, or the prefix of PREFIX.{source} and "
                 f"PREFIX.{target}."
             )
         return [bilingual_file(path, wanted)]
@@ -87,10 +90,12 @@ def _two_files(text: str, source: str, target: str) -> tuple[Path, Path]:
 
 
 def _folder(folder: Path, wanted: Sides) -> list[Part]:
-    source, target, _ = wanted
+    source, target = wanted.languages
     parts, others = [], []
     for inner, subfolders, names in os.walk(folder):
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        links = [Path(inner, name) for name in subfolders if Path(inner, name).is_symlink()]
+        others += [f"{link.relative_to(folder)} (a link: name it too)" for link in links]
         # Excel marks a workbook as open with a file whose name begins with ~$.
         unread = {Path(inner, name) for name in names if not name.startswith((".", "~$"))}
         for name, sides in _files_by_prefix(Path(inner), source, target).items():
@@ -107,7 +112,7 @@ def _folder(folder: Path, wanted: Sides) -> list[Part]:
     if not parts:
         raise DragomanError(
             f"{folder} holds no files named NAME.{source} and NAME.{target}, and none in a bilingual format "
-            f"({', '.join(READERS)}). Check --from and --to."
+            f"({_ENDINGS}). Check --from and --to."
         )
     if others:
         more = f" and {len(others) - NAMED_FILES:,} more" if len(others) > NAMED_FILES else ""
@@ -137,7 +142,7 @@ def _files_by_prefix(folder: Path, source: str, target: str) -> dict[str, dict[s
     named: dict[str, list[tuple[Path, str]]] = defaultdict(list)
     for path in sorted(folder.glob("*")):
         prefix, language = split_name(path)
-        bilingual = format_suffix(path) in READERS.keys() - {".txt"} or set(language.split("-")) == {source, target}
+        bilingual = format_suffix(path) in READERS.keys() - {".txt"} or {source, target} <= set(language.split("-"))
         if language and not bilingual and not path.is_dir():
             named[prefix].append((path, language))
     found = {}

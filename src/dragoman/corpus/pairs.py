@@ -25,7 +25,7 @@ class Pair(NamedTuple):
         return Pair(tidy_source(self.source), tidy(self.target))
 
 
-Unit = Pair | Literal["untranslated", "fuzzy", "obsolete", "other_language", "extra_cells"]
+Unit = Pair | Literal["untranslated", "fuzzy", "obsolete", "other_language", "extra_cells", "above_header"]
 """A row, entry or segment of a file: its pair, or the reason why it gives none."""
 
 
@@ -67,7 +67,7 @@ class Part:
             if not self.optional:
                 raise
             log.warning(f"Not read: {error}")
-            return Contents("nothing, as it has other languages", [], Counter())
+            return Contents("nothing, as it lacks the two languages", [], Counter())
         return Contents(layout, pairs, skipped)
 
     def read(self, dropped: Counter[str] | None = None) -> list[Pair]:

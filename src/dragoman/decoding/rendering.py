@@ -22,7 +22,7 @@ from dragoman.text.mending import mended
 from dragoman.text.vocabulary import END, UNKNOWN
 
 
-class Job(NamedTuple):
+class Task(NamedTuple):
     demands: Demands
     seed: str
 
@@ -47,46 +47,48 @@ class Renderer:
         model = self._model
         return align(pairs, model.engine, model.vocabularies, model.direction.prefix, model.manifest.longest_scored)
 
-    def render(self, jobs: Sequence[Job], strategy: Strategy, guard: bool) -> list[list[Rendering]]:
+    def render(self, tasks: Sequence[Task], strategy: Strategy, guard: bool) -> list[list[Rendering]]:
         """The best translations of each sentence, best first."""
-        found = self._search(jobs, strategy, guard)
+        found = self._search(tasks, strategy, guard)
         retried = [
-            index for index, job in enumerate(jobs) if strategy.beam > 1 and job.demands.faults(found[index][0].text)
+            index for index, task in enumerate(tasks) if strategy.beam > 1 and task.demands.faults(found[index][0].text)
         ]
-        beams = self._search([jobs[index] for index in retried], replace(strategy, n_best=strategy.beam), guard)
+        beams = self._search([tasks[index] for index in retried], replace(strategy, n_best=strategy.beam), guard)
         for index, drafts in zip(retried, beams, strict=True):
-            found[index] = sorted(drafts, key=lambda draft: jobs[index].demands.faults(draft.text))[: strategy.n_best]
+            found[index] = sorted(drafts, key=lambda draft: tasks[index].demands.faults(draft.text))[: strategy.n_best]
 
         every = ((index, rank) for index, drafts in enumerate(found) for rank in range(len(drafts)))
-        faulty = [(index, rank) for index, rank in every if jobs[index].demands.faults(found[index][rank].text)]
-        alignments = self.align([(jobs[index].demands.source, found[index][rank].text) for index, rank in faulty])
+        faulty = [(index, rank) for index, rank in every if tasks[index].demands.faults(found[index][rank].text)]
+        alignments = self.align([(tasks[index].demands.source, found[index][rank].text) for index, rank in faulty])
         for (index, rank), alignment in zip(faulty, alignments, strict=True):
-            found[index][rank] = _forced(jobs[index].demands, found[index][rank], alignment)
-        return [[self._finished(job.demands, each) for each in drafts] for job, drafts in zip(jobs, found, strict=True)]
+            found[index][rank] = _forced(tasks[index].demands, found[index][rank], alignment)
+        return [
+            [self._finished(task.demands, each) for each in drafts] for task, drafts in zip(tasks, found, strict=True)
+        ]
 
-    def _search(self, jobs: Sequence[Job], strategy: Strategy, guard: bool) -> list[list[Rendering]]:
-        engine, vocabularies, requests = self._model.engine, self._model.vocabularies, list(map(self._request, jobs))
+    def _search(self, tasks: Sequence[Task], strategy: Strategy, guard: bool) -> list[list[Rendering]]:
+        engine, vocabularies, requests = self._model.engine, self._model.vocabularies, list(map(self._request, tasks))
         found = engine.translate(requests, strategy)
         guarded = range(len(requests) if guard and not strategy.no_repeat else 0)
         looped = [index for index in guarded if loops.is_loop(found[index][0], requests[index], vocabularies)]
         strict = replace(strategy, no_repeat=loops.NO_REPEAT)
         again = dict(zip(looped, engine.translate([requests[index] for index in looped], strict), strict=True))
         drafts = []
-        for index, ((demands, _), request) in enumerate(zip(jobs, requests, strict=True)):
+        for index, ((demands, _), request) in enumerate(zip(tasks, requests, strict=True)):
             unreadable = UNKNOWN in request.source or vocabularies.source.flattens(demands.source)
             shared = {warnings.UNREADABLE: unreadable, warnings.LOOPED: index in again}
             drafts.append([self._draft(demands, each, shared) for each in again.get(index, found[index])])
         return drafts
 
-    def _request(self, job: Job) -> Request:
-        manifest, vocabulary, prefix = self._model.manifest, self._model.vocabularies.target, job.demands.prefix
-        source = self.source_ids(quietened(job.demands.source) if job.demands.protected else job.demands.source)
+    def _request(self, task: Task) -> Request:
+        manifest, vocabulary, prefix = self._model.manifest, self._model.vocabularies.target, task.demands.prefix
+        source = self.source_ids(quietened(task.demands.source) if task.demands.protected else task.demands.source)
         forced = vocabulary.encode(prefix) if prefix else []
         if forced and not set(forced).isdisjoint(vocabulary.unspeakable):
             raise DragomanError(f"The model can't write all the characters of the prefix {prefix!r}. Take those out.")
         if len(forced) >= (most := manifest.max_source_tokens):
             raise DragomanError(f"A prefix has {len(forced):,} tokens, and this model takes {most - 1}. Shorten it.")
-        return Request(source, manifest.target_limit(len(source) - 1, len(forced)), forced, job.seed)
+        return Request(source, manifest.target_limit(len(source) - 1, len(forced)), forced, task.seed)
 
     def _draft(self, demands: Demands, hypothesis: Hypothesis, applies: dict[str, bool]) -> Rendering:
         text = tidy(self._model.vocabularies.target.decode(hypothesis.ids)) or spelled(demands.source)

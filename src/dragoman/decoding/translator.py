@@ -12,7 +12,7 @@ from dragoman.corpus.glossaries import read_glossary
 from dragoman.decoding import warnings
 from dragoman.decoding.loading import Loaded, load
 from dragoman.decoding.options import Choices, Options, checked
-from dragoman.decoding.rendering import Job, Renderer, Rendering
+from dragoman.decoding.rendering import Renderer, Rendering, Task
 from dragoman.decoding.requests import IdPair
 from dragoman.files import PathLike, user_path
 from dragoman.text.alignment import Link
@@ -92,15 +92,15 @@ class Translator:
         glossary = None if options.get("glossary") is None else self.glossary(options["glossary"] or {})
         fits = (lambda sentence: self._fits(quietened(sentence))) if choices.protect else self._fits
         passages = [Passage(text, self.source, self.target, fits, choices.split, choices.protect) for text in texts]
-        jobs = []
+        tasks = []
         for passage, prefix in zip(passages, choices.prefixes(len(passages)), strict=True):
             for draw in range(draws):
                 for index, (sentence, hidden) in enumerate(passage.sentences):
                     source = tidy_source(sentence)
                     terms = glossary.find(source) if glossary else []
                     demands = Demands(source, hidden, terms, "" if index else tidy(prefix), choices.protect)
-                    jobs.append(Job(demands, f"{choices.seed or 0} {draw} {sentence}"))
-        found = iter(self._renderer.render(jobs, strategy, choices.guard))
+                    tasks.append(Task(demands, f"{choices.seed or 0} {draw} {sentence}"))
+        found = iter(self._renderer.render(tasks, strategy, choices.guard))
         ways = [
             [
                 way
@@ -155,13 +155,13 @@ class Translator:
 
         def translation(passage: Passage, way: list[Rendering]) -> Translation:
             alignments = {index: aligned[pair] for index, pair in to_align(passage, way).items()}
-            text, links, tags_emptied = passage.assemble([Sentence(each.text, each.hidden) for each in way], alignments)
-            applies = {warnings.WAS_SPLIT: passage.was_cut, warnings.TAG_FORCED: tags_emptied}
+            whole = passage.assemble([Sentence(each.text, each.hidden) for each in way], alignments)
+            applies = {warnings.WAS_SPLIT: passage.was_cut, warnings.BRANCHES_KEPT: passage.has_branches}
+            applies |= {warnings.TAG_FORCED: whole.tags_emptied, warnings.SPAN_FORCED: whole.tags_moved}
             applies |= {warning: True for each in way for warning in each.warnings}
             score = sum((each.score for each in way), 0.0)
-            return Translation(
-                text, score, tuple(filter(applies.get, warnings.ALL)), tuple(links) if choices.align else None
-            )
+            links = tuple(whole.links) if choices.align else None
+            return Translation(whole.text, score, tuple(filter(applies.get, warnings.ALL)), links)
 
         return [[translation(passage, way) for way in found] for passage, found in jobs]
 

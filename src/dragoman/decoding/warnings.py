@@ -10,5 +10,6 @@ SPAN_FORCED = (
 )
 TERM_FORCED = "The model didn't use a glossary term, and it was forced in. Check the grammar around it."
 TAG_FORCED = "No words were found for a pair of tags, so it was forced in empty."
+BRANCHES_KEPT = "An ICU plural or select is kept whole, so the text in its branches isn't translated."
 
-ALL = WAS_SPLIT, UNREADABLE, LOOPED, HIT_LIMIT, SPAN_FORCED, TERM_FORCED, TAG_FORCED
+ALL = WAS_SPLIT, UNREADABLE, LOOPED, HIT_LIMIT, SPAN_FORCED, TERM_FORCED, TAG_FORCED, BRANCHES_KEPT

@@ -1,5 +1,6 @@
 """Take the text out of a document, and put translations back in its place. All else stays as it was."""
 
+import re
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
@@ -18,7 +19,9 @@ FORMATS = {
     "xliff": ("xliff", (".xlf", ".xliff")),
 }
 # Translated line by line, these would come out broken.
-_NOT_TEXT = ".csv .doc .docx .epub .json .jsonl .mo .odt .pdf .pptx .rtf .sdlxliff .tmx .tsv .xlsx .xml".split()  # noqa: SIM905
+_NOT_TEXT = re.compile(
+    r"\.(ass|csv|docx?|epub|jsonl?|md|mo|odt|pdf|pptx|properties|rst|rtf|sdlxliff|tmx|toml|tsv|xlsx|xml|ya?ml)"
+)
 
 
 def format_of(path: Path | None, chosen: str | None = None) -> str:
@@ -27,7 +30,7 @@ def format_of(path: Path | None, chosen: str | None = None) -> str:
             raise DragomanError(f"There is no format {chosen!r}. {suggest(chosen, FORMATS)}")
         return chosen.lower()
     suffix = format_suffix(path) if path else ""
-    if suffix in _NOT_TEXT:
+    if _NOT_TEXT.fullmatch(suffix):
         raise DragomanError(
             f"{path} is a {suffix} file, and translating its lines would break it. The formats are "
             f"{', '.join(FORMATS)}: convert it to one, or give --format text."

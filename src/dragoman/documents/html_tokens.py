@@ -10,6 +10,10 @@ from dragoman.errors import DragomanError
 
 MAX_DEPTH = 1000
 VOID = frozenset("area base br col embed hr img input link meta param source track wbr".split())  # noqa: SIM905
+INLINE = frozenset(
+    "a abbr acronym b bdi bdo big br cite code data del dfn em font i img input ins kbd mark math nobr q rp rt ruby s "  # noqa: SIM905
+    "samp small span strike strong sub sup svg time tt u var wbr".split()
+)
 _CLOSED_BY = {"li": "li", "dt": "dt|dd", "dd": "dt|dd", "td": "t[dhr]", "th": "t[dhr]", "tr": "tr", "option": "option"}
 _CLOSED_BY["p"] = "p|div|h[1-6]|[uod]l|table|pre|blockquote|section|hr|li"
 _LAST = "<br>"  # It is added at the end, where the parser must find it.
@@ -47,8 +51,9 @@ def _find_ends(tokens: list[Token], name: str) -> None:
     unclosed: list[Token] = []
     for index, token in enumerate(tokens):
         if token.kind == "start":
-            while unclosed and re.fullmatch(_CLOSED_BY.get(unclosed[-1].name, ""), token.name):
-                unclosed.pop().stop = index
+            while (depth := _closed_by(token, unclosed)) is not None:
+                while len(unclosed) > depth:
+                    unclosed.pop().stop = index
             is_empty = token.name in VOID or token.raw.endswith("/>")
             token.stop = index + 1 if is_empty else len(tokens)
             unclosed += [] if is_empty else [token]
@@ -58,6 +63,14 @@ def _find_ends(tokens: list[Token], name: str) -> None:
             while (other := unclosed.pop()).name != token.name:
                 other.stop = index
             other.stop = index + 1
+
+
+def _closed_by(token: Token, unclosed: list[Token]) -> int | None:
+    """The depth of an element that this start tag ends, as one <li> does the last, with any inline ones left open."""
+    depth = len(unclosed) - 1
+    while depth >= 0 and unclosed[depth].name in INLINE and token.name not in INLINE:
+        depth -= 1
+    return depth if depth >= 0 and re.fullmatch(_CLOSED_BY.get(unclosed[depth].name, ""), token.name) else None
 
 
 class _Parser(HTMLParser):

@@ -18,17 +18,20 @@ from dragoman.text.words import has_letters
 log = logging.getLogger(__name__)
 
 Payload = TypeVar("Payload")
-Kind = Literal["open", "close", "point", "word", "word in turn", "line end", "wrap", "divider"]
+Role = Literal["open", "close", "point", "word", "line end", "wrap", "divider"]
 """A word is read as part of the sentence. A wrap lies within one, a divider ends it, and a line end may do either."""
 
 BLOCK_TEXTS = 2000
-_FORMS = {"point": "<{}/>", "word": "{{{}}}", "word in turn": "{{:{}}}", "wrap": "<br {}/>", "divider": "<hr {}/>"}
+_FORMS = {"point": "<{}/>", "word": "{{{}}}", "wrap": "<br {}/>", "divider": "<hr {}/>"}
+_IN_TURN = {"{{{}}}": "{{:{}}}", "<{}>": '<{} n="%s">', "<{}/>": '<{} n="%s"/>'}
+_NEARBY = 5  # Pieces. A few codes may stand between a line end and its next word.
 
 
 class Code(NamedTuple, Generic[Payload]):
-    kind: Kind
+    kind: Role
     payload: Payload  # What the format wants back.
     name: object = None  # What an opening and a closing code have in common.
+    in_turn: bool = False  # It is or holds a placeholder such as %s, which can't change places with another.
 
 
 @dataclass
@@ -47,7 +50,7 @@ class _Marked(Generic[Payload]):
     def __init__(self, inline: Inline[Payload]) -> None:
         self._codes = [piece for piece in inline.pieces if isinstance(piece, Code)]
         letters = "m" * (1 + max(map(len, re.findall(r"(?<!m)m++(?=\d)", inline.text)), default=0))
-        self._pattern = re.compile(rf"(</?{letters}\d+/?>|<[bh]r {letters}\d+/>|\{{:?{letters}\d+\}})")
+        self._pattern = re.compile(rf"(</?{letters}\d+(?: n=\"%s\")?/?>|<[bh]r {letters}\d+/>|\{{:?{letters}\d+\}})")
         self._partners = self._pairs(range(len(self._codes)))
         self._markers: dict[str, int] = {}
         parts = []
@@ -58,6 +61,7 @@ class _Marked(Generic[Payload]):
                 form = _FORMS.get(kind, "<{}/>")
                 if index in self._partners:
                     form = "<{}>" if kind == "open" else "</{}>"
+                form = _IN_TURN.get(form, form) if piece.in_turn else form
                 piece = form.format(f"{letters}{min(index, self._partners.get(index, index))}")
                 self._markers[piece] = index
             parts.append(piece)
@@ -86,9 +90,9 @@ class _Marked(Generic[Payload]):
         )
 
 
-def _line_end_kind(pieces: Sequence[object], place: int) -> Kind:
+def _line_end_kind(pieces: Sequence[object], place: int) -> Role:
     """A line that begins with a small letter goes on from the one before."""
-    following = (piece.strip() for piece in pieces[place + 1 : place + 5] if isinstance(piece, str))
+    following = (piece.strip() for piece in pieces[place + 1 : place + _NEARBY] if isinstance(piece, str))
     return "wrap" if next(filter(None, following), "")[:1].islower() else "divider"
 
 

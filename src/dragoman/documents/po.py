@@ -10,9 +10,11 @@ from babel import UnknownLocaleError
 from babel.messages.plurals import get_plural
 
 from dragoman.corpus.formats.po import Catalogue, Lines, parse
-from dragoman.documents.inline import Code, Inline, Job
+from dragoman.documents.inline import Code, Inline, Job, Role
+from dragoman.documents.shortcuts import with_shortcut, without_shortcut
 from dragoman.errors import DragomanError
 from dragoman.text.languages import base_language, spelled_tag
+from dragoman.text.masking import tag_name
 from dragoman.text.spans import find_spans, is_unnumbered
 
 MAX_FORMS = 10
@@ -37,7 +39,8 @@ def translate(content: bytes, job: Job) -> bytes:
     wanted = [
         (text, entry.flags, place.first + 1) for entry, place, each in sources for text in dict.fromkeys(each.values())
     ]
-    results = job.translate([Inline(line, list(_pieces(text, flags))) for text, flags, line in wanted])
+    inlines = [Inline(line, list(_pieces(without_shortcut(text)[0], flags))) for text, flags, line in wanted]
+    results = job.translate(inlines)
     found = (_written(pieces, text, flags) for pieces, (text, flags, _) in zip(results, wanted, strict=True))
     editor = _Editor(catalogue)
     for entry, place, each in sources:
@@ -100,18 +103,41 @@ def _specials(flags: list[str]) -> str:
 
 def _pieces(text: str, flags: list[str]) -> Iterator[str | Code[str]]:
     """In a format string every directive is a code, so that any special character in what comes back is the model's."""
-    specials = _specials(flags)
-    stray = rf"((?=[\0{re.escape(specials)}])(?:% [\d.]*[a-z]|.[^\s{{}}]*\}}?))"  # One of a kind that isn't a span.
-    directives = [span for span in find_spans(text) if not set(specials).isdisjoint(text[span.start : span.end])]
+    if "java-format" not in flags:
+        yield from _directives(text, _specials(flags))
+        return
+    done = 0  # Java writes a brace as '{', and an apostrophe as ''.
+    for match in re.finditer(r"''|('[^']*[{}][^']*')|\Z", text):
+        if match[0] != "''":
+            yield from _directives(text[done : match.start()].replace("''", "'"), _specials(flags))
+            yield from [Code("word", match[1])] if match[1] else []
+            done = match.end()
+
+
+def _directives(text: str, specials: str) -> Iterator[str | Code[str]]:
+    """A tag with a directive inside is a code too, and so are the others of its name, among which is its partner."""
+    spans = [(start, end, text[start:end], kind) for start, end, kind in find_spans(text)]
+    names = {tag_name(span) for _, _, span, kind in spans if kind == "tag" and set(specials) & set(span)}
     done = 0
-    for start, end, _ in [*directives, (len(text), len(text), None)]:
-        between = text[done:start].replace("''", "'") if "java-format" in flags else text[done:start]
-        for index, part in enumerate(re.split(stray, between)):
-            yield from [Code("word in turn", part)] if index % 2 else _laid_out(part)
-        if directive := text[start:end]:
-            in_turn = any(is_unnumbered(directive[at:]) for at in range(len(directive))) and directive != "%%"
-            yield Code("word in turn" if in_turn else "word", directive)
+    for start, end, span, kind in spans:
+        in_turn = any(is_unnumbered(span[at:]) for at in range(len(span))) and span != "%%"
+        if kind == "tag" and tag_name(span) in names:
+            role: Role = "close" if span[1] == "/" else "point" if span.endswith("/>") else "open"
+            code = Code(role, span, tag_name(span), in_turn)
+        elif set(specials) & set(span):
+            code = Code("word", span, in_turn=in_turn)
+        else:
+            continue
+        yield from (*_strays(text[done:start], specials), code)
         done = end
+    yield from _strays(text[done:], specials)
+
+
+def _strays(text: str, specials: str) -> Iterator[str | Code[str]]:
+    """Directives that are no spans in ordinary text, such as `% d` or Lisp's `~A`: from a special to the word's end."""
+    stray = rf"((?=[\0{re.escape(specials)}])(?:% [\d.]*[a-z]|.[^\s{{}}]*\}}?))"
+    for index, part in enumerate(re.split(stray, text)):
+        yield from [Code("word", part, in_turn=True)] if index % 2 else _laid_out(part)
 
 
 def _laid_out(text: str) -> Iterator[str | Code[str]]:
@@ -128,7 +154,8 @@ def _written(pieces: list[str | Code[str]] | None, source: str, flags: list[str]
     changes |= {ord("'"): "''"} if "java-format" in flags else {}
     text = "".join(piece.payload if isinstance(piece, Code) else piece.translate(changes) for piece in pieces)
     before, _, after = source.partition(source.strip())
-    return before + text.strip() + after
+    shortcut = without_shortcut(source)[1]
+    return before + (with_shortcut(text.strip(), shortcut) if shortcut else text.strip()) + after
 
 
 class _Editor:

@@ -13,17 +13,16 @@ _TIMING = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}(\s|$)")
 _NOT_A_CUE = re.compile(r"(NOTE|STYLE|REGION)(\s|$)")
 # A tag or a time stamp, an override such as {\an8}, a hard space or break, and a speaker's dash.
 _CODE = re.compile(r"(</?[a-zA-Z][^<>]{0,400}>|<[\d:.]{5,20}>|\{(?:\\|[a-zA-Z]:)[^{}]{0,400}\}|(?:\\[hN])+)")
-_DASH = re.compile(r"(?:<[^<>]{0,400}>|\{[^{}]{0,400}\}|\s)*+([-–—] *|>> *)")
+_DASH = re.compile(r"(?:<[^<>]{0,400}>|\{[^{}]{0,400}\}|\s)*+([-–—] *|>> *|&gt;&gt; *)")
 
 
 def translate(content: bytes, job: Job) -> bytes:
     # CR CR LF is one line end: it is what converting CRLF to CRLF once more leaves.
     lines = re.findall(r"[^\r\n]*+(?:\r{0,2}\n|\r)|[^\r\n]+", decoded(content, job.name))
-    bare = [line.removeprefix("\ufeff").strip() for line in lines]
     is_vtt = job.format == "vtt"
-    if is_vtt and not "".join(bare[:1]).startswith("WEBVTT"):
+    if is_vtt and not "".join(lines[:1]).lstrip("\ufeff \t").startswith("WEBVTT"):
         raise DragomanError(f"{job.name}, line 1 isn't WEBVTT, with which such a file must begin. Check its format.")
-    cues = [cue for cue in _cues(bare, job.name, is_vtt) if cue]
+    cues = [cue for cue in _cues(lines, job.name, is_vtt) if cue]
     inlines = [_inline(lines[cue.start : cue.stop], cue.start + 1, is_vtt) for cue in cues]
     for cue, pieces in zip(cues, job.translate(inlines), strict=True):
         if pieces:
@@ -34,8 +33,9 @@ def translate(content: bytes, job: Job) -> bytes:
     return "".join(lines).encode()
 
 
-def _cues(lines: list[str], name: str, is_vtt: bool) -> Iterator[range]:
+def _cues(raw: list[str], name: str, is_vtt: bool) -> Iterator[range]:
     """The lines of text of each cue."""
+    lines = [line.removeprefix("\ufeff").strip() for line in raw]
 
     def timing_at(index: int) -> bool:
         return index < len(lines) and bool(_TIMING.match(lines[index]))
@@ -50,13 +50,14 @@ def _cues(lines: list[str], name: str, is_vtt: bool) -> Iterator[range]:
             index, in_cues = index + (1 if timing_at(index) else 2), True
         elif is_vtt and (not index or _NOT_A_CUE.match(lines[index])):
             is_text = False
-        elif is_vtt or not in_cues or lines[index].isdigit():  # Else players take it as more of the last cue.
+        elif not in_cues or (not raw[index - 1].strip("\r\n") if is_vtt else lines[index].isdigit()):
+            # Else it is more of the last cue. In WebVTT that may follow a line of spaces, but not an empty one.
             raise _malformed(name, index + 1 + lines[index].isdigit())
         start = index
         while index < len(lines) and lines[index] and not timing_at(index):
             if lines[index].isdigit() and timing_at(index + 1):
                 break
-            if is_text and re.match(rf"{_TIME}.{{0,9}}->", lines[index]):
+            if is_text and re.match(rf"{_TIME}.{{0,9}}->\s*\d", lines[index]):
                 raise _malformed(name, index + 1)
             index += 1
         if is_text:
@@ -68,7 +69,7 @@ def _inline(lines: list[str], number: int, is_vtt: bool) -> Inline[str]:
     for line in map(str.strip, lines):
         dash = _DASH.match(line)
         if inline.pieces:
-            inline.pieces.append(Code("divider" if dash else "wrap", "\n"))
+            inline.pieces.append(Code("divider" if dash or re.match("<v[ .]", line) else "wrap", "\n"))
         if dash:
             inline.pieces += [*_pieces(line[: dash.start(1)], is_vtt), Code("point", dash[1])]
         inline.pieces += _pieces(line[dash.end() if dash else 0 :], is_vtt)

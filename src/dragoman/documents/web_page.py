@@ -4,40 +4,37 @@ import html
 import re
 from collections.abc import Iterator
 
-from dragoman.documents.html_tokens import VOID, Token, tokenize
+from dragoman.documents.html_tokens import INLINE, VOID, Token, tokenize
 from dragoman.documents.inline import Code, Inline, Job
 from dragoman.text.languages import language_code, same_language, spelled_tag
 from dragoman.text.lines import decoded
 from dragoman.text.words import has_letters
 
-_INLINE = re.compile(
-    "a|abbr|acronym|b|bdi|bdo|big|br|cite|code|data|del|dfn|em|font|i|img|input|ins|kbd|mark|math|nobr|q|ruby|s|samp|"
-    "small|span|strike|strong|sub|sup|svg|time|tt|u|var|wbr"
-)
 _KEPT = re.compile("code|kbd|math|pre|rp|rt|samp|script|style|svg|textarea|tt|var|xmp")
 _SHOWN = ("alt", "title", "placeholder", "aria-label", "label")
 _ATTRIBUTE = re.compile(r"""(?<=[\s"'/])([^\s"'/=>]++)(?:\s*=\s*("[^"]*"|'[^']*'|[^\s>]+))?""")
-_TEMPLATE = re.compile(r"(\{\{[^{}]{0,400}\}\}|\{%[^{}]{0,400}%\})")
+_TEMPLATE = re.compile(r"(\{\{.{0,400}?\}\}\}?|\{%.{0,400}?%\}|\{#.{0,400}?#\}|<%.{0,400}?%>)", re.DOTALL)
+_NOTE_TOKENS = 20  # The most in a footnote's mark, with its link and brackets.
+_MENU_GAP = 8  # The most pieces between two links of a menu, such as an icon and a bar.
 _SPACES = " \t\r\n\f"
 
 
 def translate(content: bytes, job: Job) -> bytes:
     tokens = tokenize(decoded(content, job.name), job.name)
-    _set_language(tokens, job)
+    roots = [token for token in tokens if token.name == "html" and token.kind == "start"]
+    for root in roots:
+        job.check_languages(root.attributes.get("lang"), None)
     # The page has been read as UTF-8. If it claims another encoding, what we add must mean the same in both.
     ascii_only = any(
         re.search(r"charset\s*=\s*+[\"']?+(?!utf-?8)", each.raw, re.I) for each in tokens if each.name == "meta"
     )
 
     def written(pieces: list[str | Code[str]], quote: bool = False) -> str:
-        escaped = (
-            piece.payload if isinstance(piece, Code) else html.escape(piece, quote).replace("\xa0", "&nbsp;")
-            for piece in pieces
-        )
+        escaped = (piece.payload if isinstance(piece, Code) else _escaped(piece, quote) for piece in pieces)
         return "".join(escaped).encode("ascii" if ascii_only else "utf-8", "xmlcharrefreplace").decode()
 
-    shown = [(tokens[first], key) for first, _, kept in _walk(tokens) if not kept for key in _shown(tokens[first])]
-    values = [Inline(token.line, list(_text(html.escape(token.attributes[key])))) for token, key in shown]
+    shown = [(tokens[first], key) for first, _, _ in _walk(tokens) for key in _shown(tokens[first])]
+    values = [Inline(token.line, list(_text(_attribute(token, key)[1]))) for token, key in shown]
     for (token, key), pieces in zip(shown, job.translate(values), strict=True):
         if pieces:
             _set_attribute(token, key, written(pieces, quote=True))
@@ -50,6 +47,11 @@ def translate(content: bytes, job: Job) -> bytes:
             for index in run:
                 tokens[index].raw = ""
             tokens[run.start].raw = before + written(pieces).strip(_SPACES) + after
+            option = tokens[run.start - 1]  # A form sends an option's text, unless it has a value.
+            if (option.name, option.kind) == ("option", "start") and "value" not in option.attributes:
+                option.raw = f'{option.raw[:-1]} value="{html.escape(" ".join(html.unescape(old).split()))}">'
+    for root in roots if job.translated else ():
+        _set_language(root, job)
     return "".join(token.raw for token in tokens).encode()
 
 
@@ -58,10 +60,15 @@ def _walk(tokens: list[Token]) -> Iterator[tuple[int, int, bool]]:
     index = 0
     while index < len(tokens):
         token = tokens[index]
-        opted_out = token.attributes.get("translate", "").lower() == "no"
-        opted_out |= "notranslate" in token.attributes.get("class", "").split()
-        kept = token.kind == "start" and (opted_out or bool(_KEPT.fullmatch(token.name)))
+        kept = token.kind == "start" and (_opts_out(token) or bool(_KEPT.fullmatch(token.name)))
+        if token.kind == "start" and token.name in ("sub", "sup") and token.stop - index < _NOTE_TOKENS:
+            kept |= not any(has_letters(each.raw) for each in tokens[index : token.stop] if each.kind == "text")
         yield index, (index := token.stop if kept else index + 1), kept
+
+
+def _opts_out(token: Token) -> bool:
+    attributes = token.attributes
+    return attributes.get("translate", "").lower() == "no" or "notranslate" in attributes.get("class", "").split()
 
 
 def _runs(tokens: list[Token]) -> Iterator[tuple[range, Inline[str]]]:
@@ -69,7 +76,7 @@ def _runs(tokens: list[Token]) -> Iterator[tuple[range, Inline[str]]]:
     in_link = has_own_words = False
     for first, stop, kept in _walk(tokens):
         token = tokens[first]
-        is_block = bool(token.name) and not _INLINE.fullmatch(token.name) and token.name not in ("rp", "rt")
+        is_block = bool(token.name) and token.name not in INLINE
         # Links with no words between them are a menu, not a sentence.
         if is_block or (token.name == "a" and token.kind == "start" and not has_own_words and _ends_in_link(inline)):
             yield range(start, first), inline
@@ -79,9 +86,11 @@ def _runs(tokens: list[Token]) -> Iterator[tuple[range, Inline[str]]]:
         raw = "".join(each.raw for each in tokens[first:stop])
         if token.kind == "text":
             inline.pieces += _text(raw)
-            has_own_words |= not in_link and has_letters(html.unescape(raw))
+            has_own_words |= not in_link and ("," in raw or has_letters(html.unescape(raw)))
         elif kept:
-            inline.pieces.append(Code("point" if token.name in ("svg", "rp", "rt", "img") else "word", raw))
+            inline.pieces.append(
+                Code("point" if token.name in ("svg", "rp", "rt", "img", "sub", "sup") else "word", raw)
+            )
         elif token.name == "br":
             inline.pieces.append(Code("line end", raw))
         elif token.kind == "other" or token.name in VOID or token.stop == stop:
@@ -93,36 +102,51 @@ def _runs(tokens: list[Token]) -> Iterator[tuple[range, Inline[str]]]:
 
 
 def _ends_in_link(inline: Inline[str]) -> bool:
-    return any(isinstance(piece, Code) and (piece.kind, piece.name) == ("close", "a") for piece in inline.pieces[-8:])
+    return any(
+        isinstance(piece, Code) and (piece.kind, piece.name) == ("close", "a") for piece in inline.pieces[-_MENU_GAP:]
+    )
 
 
 def _text(raw: str) -> Iterator[str | Code[str]]:
     for index, part in enumerate(_TEMPLATE.split(raw.removeprefix("\ufeff"))):
         if index % 2:
-            yield Code("word" if part.startswith("{{") else "divider", part)
+            yield Code("word" if part.startswith(("{{", "<%=")) else "point" if part[1] == "#" else "divider", part)
         else:
             yield re.sub(f"[{_SPACES}]+", " ", html.unescape(part))
 
 
+def _escaped(text: str, quote: bool) -> str:
+    """A template's own braces are codes, so any that could open one here were escaped in the page."""
+    return re.sub(r"\{(?=[{%#])", "&#123;", html.escape(text, quote)).replace("\xa0", "&#160;")
+
+
 def _shown(token: Token) -> list[str]:
     attributes, keys = token.attributes, list(_SHOWN)
-    if token.name == "input" and attributes.get("type", "").lower() in ("button", "submit", "reset"):
+    is_button = token.name == "input" and attributes.get("type", "").lower() in ("button", "submit", "reset")
+    if is_button and "name" not in attributes:  # A form sends the value of one with a name.
         keys.append("value")
     described = attributes.get("name") or attributes.get("property") or ""
     if token.name == "meta" and re.fullmatch("(og:|twitter:)?(description|title)", described.lower()):
         keys.append("content")
-    return [key for key in keys if attributes.get(key)]
+    return [] if _opts_out(token) else [key for key in keys if attributes.get(key)]
+
+
+def _attribute(token: Token, key: str) -> tuple[str, str, str]:
+    """The tag before this attribute's value, the value as written, and the rest. Quote marks are added if missing."""
+    for match in _ATTRIBUTE.finditer(token.raw):
+        if match[1].lower() == key and (value := match[2]):
+            quote, value = (value[0], value[1:-1]) if value[0] in "\"'" else ('"', value)
+            return token.raw[: match.start(2)] + quote, value, quote + token.raw[match.end(2) :]
+    return token.raw, "", ""
 
 
 def _set_attribute(token: Token, key: str, escaped: str) -> None:
-    if match := next((each for each in _ATTRIBUTE.finditer(token.raw) if each[1].lower() == key and each[2]), None):
-        token.raw = f'{token.raw[: match.start(2)]}"{escaped}"{token.raw[match.end(2) :]}'
+    before, old, after = _attribute(token, key)
+    token.raw = before + escaped + after if old else token.raw
 
 
-def _set_language(tokens: list[Token], job: Job) -> None:
+def _set_language(root: Token, job: Job) -> None:
     """Else a screen reader would pronounce the translation as the source language."""
-    for token in (token for token in tokens if token.name == "html"):
-        job.check_languages(token.attributes.get("lang"), None)
-        for key in ("lang", "xml:lang"):
-            if job.target != "und" and same_language(language_code(token.attributes.get(key, "?")), job.source):
-                _set_attribute(token, key, html.escape(spelled_tag(job.target)))
+    for key in ("lang", "xml:lang"):
+        if job.target != "und" and same_language(language_code(root.attributes.get(key, "?")), job.source):
+            _set_attribute(root, key, html.escape(spelled_tag(job.target)))

@@ -1,5 +1,6 @@
 """XLIFF. A segment with no translation gets one, marked for review."""
 
+import logging
 import re
 from collections.abc import Iterator
 from copy import deepcopy
@@ -8,10 +9,12 @@ from itertools import chain
 from lxml import etree
 
 from dragoman.corpus.formats.safe_xml import XML_LANG, Element, is_code, local_name, native_code, parse, sentence_in
-from dragoman.corpus.formats.xliff import NEEDS_REVIEW, SEGMENTS, language_holder, state_of
-from dragoman.documents.inline import Code, Inline, Job, Kind
+from dragoman.corpus.formats.xliff import NEEDS_REVIEW, SEGMENTS, has_gaps, language_holder, state_of
+from dragoman.documents.inline import Code, Inline, Job, Role
 from dragoman.text.languages import spelled_tag
-from dragoman.text.spans import is_unnumbered
+from dragoman.text.spans import holds_unnumbered
+
+log = logging.getLogger(__name__)
 
 _XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 _OPENING, _CLOSING = ("bpt", "bx", "sc", "sm"), ("ept", "ex", "ec", "em")
@@ -25,8 +28,12 @@ def translate(content: bytes, job: Job) -> bytes:
     blank = []
     for segment in root.iter(*(f"{{*}}{name}" for name in SEGMENTS)):
         source = next(chain(segment.iterfind("{*}seg-source"), segment.iterfind("{*}source")), None)
-        if source is not None and _inherited(segment, "translate") != "no" and _is_blank(segment, source):
+        if source is None or _inherited(segment, "translate") == "no":
+            continue
+        if _is_blank(segment, source):
             blank.append((segment, source))
+        elif has_gaps(segment):
+            log.warning(f"{job.name}, line {segment.sourceline}: its target is partly filled, so it is left as it is.")
     if not blank:
         return content
     for holder, source_key, target_key in dict.fromkeys(language_holder(segment) for segment, _ in blank):
@@ -75,10 +82,10 @@ def _pieces(element: Element) -> Iterator[str | Code[Element | str]]:
             yield Code("word", child)
         elif name in _OPENING + _CLOSING:
             key = child.get("startRef") or child.get("rid") or child.get("id") or child.get("i")
-            yield Code("open" if name in _OPENING else "close", child, key)
+            yield Code("open" if name in _OPENING else "close", child, key, holds_unnumbered(native_code(child)))
         elif is_code(child):
             kind, key = _role(child, touches_word=before[-1:].isalpha() or after[:1].isalpha())
-            yield Code(kind, child, key)
+            yield Code(kind, child, key, holds_unnumbered(native_code(child)))
         elif name in ("", "cp"):
             yield Code("point", child)
         else:
@@ -88,7 +95,7 @@ def _pieces(element: Element) -> Iterator[str | Code[Element | str]]:
         yield (before := after)
 
 
-def _role(code: Element, touches_word: bool) -> tuple[Kind, str | None]:
+def _role(code: Element, touches_word: bool) -> tuple[Role, str | None]:
     """A lone code may be a field, such as a name, or formatting. What it stands for tells, or else where it stands."""
     native = native_code(code)
     if "lb" in (code.get("ctype"), code.get("type")) or code.get("subType") == "xlf:lb" or re.match(r"<br\b", native):
@@ -97,7 +104,7 @@ def _role(code: Element, touches_word: bool) -> tuple[Kind, str | None]:
         return "close" if tag[1] else "open", f"<{tag[2]}"
     if local_name(code) == "it" or code.get("ctype") == "image" or (touches_word and not native):
         return "point", None
-    return "word in turn" if is_unnumbered(native) else "word", None
+    return "word", None
 
 
 def _emptied_target(segment: Element, source: Element) -> Element:

@@ -7,7 +7,7 @@ from typing import Any
 
 from dragoman.config import BUDGET_KEYS, Layer, flatten, merge, resolve
 from dragoman.corpus.cleaning import clean_corpus, fingerprint_of
-from dragoman.corpus.formats.columns import Columns
+from dragoman.corpus.formats.sides import Columns
 from dragoman.corpus.locate import locate_all, locate_for
 from dragoman.errors import DragomanError, suggest
 from dragoman.files import PathLike, user_path

@@ -38,7 +38,7 @@ class Demands:
         if not (self.hidden or self.terms or (self.protected and find_spans(translation))):
             return 0
         audit = self.audit(translation)
-        return len(audit.missing) + len(audit.surplus) or (self.protected and self.is_out_of_turn(translation))
+        return len(audit.missing) + len(audit.surplus) or int(self.protected and self.is_out_of_turn(translation))
 
     def audit(self, translation: str, alignment: Alignment | None = None) -> Audit:
         """Where something is wanted twice and found once, it takes the alignment to tell which is missing."""

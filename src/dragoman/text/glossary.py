@@ -42,7 +42,7 @@ class Glossary:
                         f"The glossary's entry for {source[:40]!r} is unusable. Give each side 1 to "
                         f"{MAX_TERM_CHARACTERS} characters of text."
                     )
-            term = tidy_source(source)
+            term = tidy_source(source).replace("’", "'")
             self._terms[term] = tidy(target)
             lengths[term[0].lower()].add(len(term))
         self._in_capitals = {term.upper(): translation for term, translation in self._terms.items()}
@@ -51,6 +51,7 @@ class Glossary:
     def find(self, sentence: str) -> list[Term]:
         """The terms that are whole words of a tidy sentence, from the left, the longest where several begin."""
         found: list[Term] = []
+        sentence = sentence.replace("’", "'")
         for start, _ in words(sentence):
             if found and start < found[-1].end:
                 continue

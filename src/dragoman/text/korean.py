@@ -17,8 +17,10 @@ _TWO_FORMS += [
 ]
 _ONE_FORM = "에게서 에서는 입니다 에게 에서 에는 에도 한테 부터 까지 처럼 보다 의 에 도 만".split()  # noqa: SIM905
 _ALL = sorted([*(form for forms in _TWO_FORMS for form in forms), *_ONE_FORM], key=len, reverse=True)
+# A noun may end like one of these, so they are never taken off a word.
+_OTHERS = "이?(?:다|야|며|고|라고|라도|든지)|예요|이에요|인|였다|이었다|마다|밖에|조차|마저|뿐"
 
-PARTICLES = f"(?:들?(?:{'|'.join(_ALL)}|이다|다|야|이야|예요|이에요)[는도만의]?|들)"
+PARTICLES = f"(?:들?(?:{'|'.join(_ALL)}|{_OTHERS})[는도만의]?|들)"
 """A pattern for what may follow a noun within its word."""
 
 _QUOTING = re.compile(r"(?:이?라[고며는]|이?라면서|하[고며는]|고|며)(?![가-힣])")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from langcodes import standardize_tag
+from langcodes import Language, standardize_tag
 from langcodes.tag_parser import LanguageTagError
 
 from dragoman.errors import DragomanError
@@ -40,10 +40,19 @@ def base_language(code: str) -> str:
         return base
 
 
+@lru_cache(maxsize=1024)
 def same_language(first: str, second: str) -> bool:
-    """`en-us` goes with `en` and with `eng`, but not with `en-gb`."""
-    variants = {code.partition("-")[2] for code in (first, second)} - {""}
-    return base_language(first) == base_language(second) and len(variants) < 2
+    """`en-us` goes with `en` and with `eng`, but not with `en-gb`. `zh-hans` goes with `zh-cn`."""
+    if base_language(first) != base_language(second):
+        return False
+    if len({code.partition("-")[2] for code in (first, second)} - {""}) < 2:
+        return True
+    try:
+        one, other = Language.get(first), Language.get(second)
+    except LanguageTagError:
+        return False
+    has_script = bool(one.script or other.script) and one.maximize().script == other.maximize().script
+    return has_script and len({one.territory, other.territory} - {None}) < 2
 
 
 def best_matches(codes: Sequence[str], source: str, target: str) -> tuple[list[int], list[int]]:

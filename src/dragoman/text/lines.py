@@ -46,6 +46,11 @@ def file_blocks(path: Path) -> Iterator[list[str]]:
         yield from stream_blocks(stream, str(path))
 
 
+def bare_name(path: Path) -> str:
+    """Without the endings of its format and compression."""
+    return (path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path).stem
+
+
 def format_suffix(path: Path) -> str:
     """The ending that tells a file's format: `.tsv` for `train.TSV.gz`."""
     return (path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path).suffix.lower()
@@ -66,6 +71,8 @@ def decoded(content: bytes, name: str, encoding: str = "UTF-8", first_line: int 
         raise DragomanError(
             f"{name}, line {line}: byte 0x{content[error.start]:02X} isn't {encoding}. Save the text as {encoding}."
         ) from error
+    except (LookupError, UnicodeError) as error:
+        raise DragomanError(f"{name} declares {encoding}, which is no encoding of text. Correct it.") from error
     if "\0" in text:
         line = first_line + text.count("\n", 0, text.index("\0"))
         raise DragomanError(f"{name}, line {line} has a NUL byte, as UTF-16 and binary files do. Save it as UTF-8.")
@@ -96,7 +103,7 @@ def stream_blocks(stream: BufferedIOBase, name: str) -> Iterator[list[str]]:
         _check_length(unfinished, name, lines_read + 1)
     if unfinished.removeprefix(codecs.BOM_UTF8):
         if not lines_read and b"\r" in unfinished.rstrip():
-            log.warning(f"{name} is read as one line: it has CR but no LF. If CR ends its lines, save it with LF.")
+            log.warning(f"{name} has CR but no LF. Unless it is a table, it is read as one line: save it with LF.")
         yield [_decode(unfinished, name, lines_read + 1)]
 
 

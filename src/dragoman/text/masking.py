@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from itertools import cycle
 from typing import NamedTuple
 
-from dragoman.text.spans import find_spans, is_unnumbered
+from dragoman.text.spans import find_spans, holds_unnumbered, is_unnumbered
 
 HOLE = "\ufdd0"  # A stand-in that has no number yet.
 STAND_INS = "".join(chr(ord(HOLE) + number) for number in range(1, 10))
@@ -38,8 +38,10 @@ class Mark(NamedTuple):
 
     at: int
     text: str
-    filler: str = ""  # The space or line end that it left there, to keep two words apart.
-    partner: int | None = None  # For the two tags of a pair, the other's index.
+    filler: str  # The space or line end that it left there, to keep two words apart.
+    number: int  # Among the text's marks.
+    in_turn: bool  # As for `Hidden`, of a tag with a placeholder inside.
+    partner: int | None = None  # For the two tags of a pair, the other's number.
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ def mask(text: str) -> Masked:
     if not (spans := find_spans(text)):
         return Masked(text, [], [])
     tags = {index: text[start:end] for index, (start, end, kind) in enumerate(spans) if kind == "tag"}
-    partners = nested_pairs((i, _tag_name(tag), tag[1] == "/") for i, tag in tags.items() if not tag.endswith("/>"))
+    partners = nested_pairs((i, tag_name(tag), tag[1] == "/") for i, tag in tags.items() if not tag.endswith("/>"))
     parts: list[str] = []
     hidden: list[Hidden] = []
     marks: list[Mark] = []
@@ -61,7 +63,7 @@ def mask(text: str) -> Masked:
     length, done, last = 0, 0, ""
     for index, (start, end, kind) in enumerate(spans):
         between, span, done = text[done:start], text[start:end], end
-        name = _tag_name(span) if kind == "tag" else ""
+        name = tag_name(span) if kind == "tag" else ""
         if kind == "symbol" or index in partners or (name and _is_markup(span, name)):
             following, filler = text[end : end + 1], "\n" if _BLOCKS.fullmatch(name) else ""
             if index not in partners and between.strip() and not following.isalnum():
@@ -72,11 +74,11 @@ def mask(text: str) -> Masked:
                 filler = " "
             length += len(between)
             index_of[index] = len(marks)
-            marks.append(Mark(length, span, filler))
+            marks.append(Mark(length, span, filler, len(marks), holds_unnumbered(span)))
             parts += [between, filler]
             length, last = length + len(filler), filler or last
             continue
-        in_turn = kind == "placeholder" and is_unnumbered(span)
+        in_turn = is_unnumbered(span) if kind == "placeholder" else holds_unnumbered(span)
         if index and index - 1 not in index_of and not re.search(r"[^\W\d_]|\s", between):  # `%s:%d` is one word.
             hidden[-1] = Hidden(hidden[-1].at, hidden[-1].text + between + span, hidden[-1].in_turn or in_turn)
         else:
@@ -133,12 +135,12 @@ class Edited:
 
 def restored(text: str, hidden: Iterable[Hidden], marks: Iterable[Mark]) -> Edited:
     """The reverse of `mask`. Marks at one position go back in the order given."""
-    edits = [Edit(at, at + len(filler) * text.startswith(filler, at), mark) for at, mark, filler, _ in marks]
+    edits = [Edit(at, at + len(filler) * text.startswith(filler, at), mark) for at, mark, filler, *_ in marks]
     edits += [Edit(at, at + 1, span) for at, span, _ in hidden]
     return Edited(text, sorted(edits, key=lambda edit: edit.start))
 
 
-def _tag_name(tag: str) -> str:
+def tag_name(tag: str) -> str:
     return re.split(r"[\s/>]", tag.lstrip("</"), maxsplit=1)[0].lower()
 
 

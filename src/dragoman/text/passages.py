@@ -8,7 +8,8 @@ from typing import NamedTuple
 from dragoman.text.alignment import Alignment, Link
 from dragoman.text.masking import Hidden, Masked, mask, numbered, restored
 from dragoman.text.sentences import segment
-from dragoman.text.tags import Placing, Side
+from dragoman.text.spans import has_branches
+from dragoman.text.tags import Placing, Side, kept_in_turn
 from dragoman.text.words import Range
 
 
@@ -22,7 +23,8 @@ class Sentence(NamedTuple):
 class Assembled(NamedTuple):
     text: str
     links: list[Link]
-    tags_emptied: bool
+    tags_emptied: bool = False
+    tags_moved: bool = False  # To keep the turn of a placeholder inside one.
 
 
 class Passage:
@@ -35,6 +37,7 @@ class Passage:
             Sentence(numbered(text) if masked.hidden else text, self._hidden_in(*place))
             for text, place in zip(segments.sentences, self._source.sentences, strict=True)
         ]
+        self.has_branches = any(has_branches(span.text) for span in masked.hidden)
         self.marked = {self._source.sentence_around(mark.at) for mark in masked.marks}
         """The sentences that must be aligned, as they have a tag or a symbol inside."""
 
@@ -42,7 +45,7 @@ class Passage:
         """The whole translation, with links for the sentences that are aligned."""
         source, target = self._source, _side([each.text for each in translations], self._gaps)
         if not (self._masked.hidden or self._masked.marks or alignments):
-            return Assembled(target.text, [], False)
+            return Assembled(target.text, [])
         hidden = [
             span._replace(at=place.start + span.at)
             for translation, place in zip(translations, target.sentences, strict=True)
@@ -54,7 +57,9 @@ class Passage:
             hidden += [span._replace(at=new_start + span.at) for span in self._hidden_in(start, end)]
 
         placing = Placing(source, target, alignments)
-        whole = restored(target.text, hidden, placing.place(self._masked.marks))
+        placed = placing.place(self._masked.marks)
+        marks = kept_in_turn(placed, hidden, self._masked)
+        whole = restored(target.text, hidden, marks)
         given = restored(source.text, self._masked.hidden, self._masked.marks)
         links = [
             Link(
@@ -64,7 +69,7 @@ class Passage:
             for index, alignment in sorted(alignments.items())
             for link in alignment.links()
         ]
-        return Assembled(whole.text, links, placing.emptied)
+        return Assembled(whole.text, links, placing.emptied, marks != placed)
 
     def _hidden_in(self, start: int, end: int) -> list[Hidden]:
         """With their places counted from `start`."""

@@ -1,7 +1,7 @@
 """Take a text apart into what a model can translate, and put the translations back in its place."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
@@ -14,6 +14,7 @@ from dragoman.text.words import has_letters
 
 # Where to cut a sentence that is too long, best first: after a clause, then between words.
 _CUTS = (re.compile(r"[,;:.!?]\s+|[，；：、。]"), re.compile(r"\s+"))
+_DOTTED_NAME = re.compile(r"(?<=(?<![^ (])\.)\w|(?<=[A-Z]\.)[A-Z]{2}")  # After the stop of .NET or ASP.NET.
 
 
 @dataclass(frozen=True)
@@ -24,12 +25,8 @@ class Segments:
     gaps: list[str]
     was_cut: bool
 
-    def join(self, translations: Sequence[str], target: str) -> str:
-        """The text with its sentences replaced, and spaced as the target language does."""
-        gaps = self.gaps_in(target)
-        return gaps[0] + "".join(text + gap for text, gap in zip(translations, gaps[1:], strict=True))
-
     def gaps_in(self, target: str) -> list[str]:
+        """Spaced as the target language does between sentences."""
         gaps = list(self.gaps)
         for index in range(1, len(gaps) - 1):
             if gaps[index] == " " and not spaces_sentences(target):
@@ -66,6 +63,7 @@ def _sentences(line: str, language: str) -> list[str]:
     """
     shown = ANY_STAND_IN.sub("Ω", re.sub(r"\s", " ", line))
     ends = list(accumulate(map(len, sentencex.segment(base_language(language), shown)[:-1])))
+    ends = [end for end in ends if not _DOTTED_NAME.match(shown, end)]
     if base_language(language) == "ko":
         ends = korean.true_sentence_ends(line, ends)
     return [line[start:stop] for start, stop in pairwise([0, *ends, len(line)])]

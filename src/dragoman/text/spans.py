@@ -32,8 +32,8 @@ _CODE = r"""
     <(?P<element>code|kbd|samp|var|tt)\b[^<>]{0,400}>.{0,1000}?</(?P=element)>
   | (?::[a-z][\w:.+-]{0,40}:)?(?<!`)(?P<ticks>`{1,3})(?![`\s]).{1,400}?(?<![`\s])(?P=ticks)(?![`%a-zA-Z0-9])_{0,2}
   | (?<![\w-])--[a-z][a-z0-9-]*[a-z0-9]
-  | (?<![\w.])[A-Za-z_][A-Za-z0-9_.]*+\(\)
-  | (?<!\w)(?:[a-z][a-z0-9]*+(?:_[a-z0-9]+)++|[A-Z][A-Z0-9]*+(?:_[A-Z0-9]+)++)(?![a-zA-Z])
+  | (?<![\p{Latin}\d_.])[A-Za-z_][A-Za-z0-9_.]*+\(\)
+  | (?<![\p{Latin}\d_])(?:[a-z][a-z0-9]*+(?:_[a-z0-9]+)++|[A-Z][A-Z0-9]*+(?:_[A-Z0-9]+)++)(?![a-zA-Z])
   | &(?:[a-zA-Z][a-zA-Z0-9]{1,30}|\#\d{1,7}|\#x[0-9a-fA-F]{1,6});
   | %L?\d{1,2}(?!\d) | %[<>]
 """
@@ -41,8 +41,10 @@ _CODE = r"""
 _CJK = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}ー"
 _IN_ADDRESS = rf"""(?:[^\s<>"`()\[\]“”‘’«»„\u3000-\u303f\uff00-\uff65\p{{Extended_Pictographic}}{_CJK}]
     | (?<=[/=_\#-])[{_CJK}]++ | \([^\s()<>]{{0,100}}\) | \[[^\s\[\]<>]{{0,100}}\])"""
+_FOLDER = r"(?:[\w.()-]{1,80}+(?:\ [\w.()-]{1,80}+){0,3}\\)"  # Such as Program Files.
 _ADDRESS = rf"""
-    (?<![a-zA-Z0-9])(?:[a-zA-Z][a-zA-Z0-9+]{{1,15}}://|www\.|mailto:|[A-Z]:\\){_IN_ADDRESS}{{1,4000}}(?<![.,;:!?'*])
+    (?<![a-zA-Z0-9])(?:[a-zA-Z][a-zA-Z0-9+]{{1,15}}://|www\.|mailto:|[A-Z]:\\{_FOLDER}{{0,40}})
+    {_IN_ADDRESS}{{1,4000}}(?<![.,;:!?'*])
   | (?<![a-zA-Z0-9_.+-])[a-zA-Z0-9_.+-]++@[a-zA-Z0-9-]++(?:\.[a-zA-Z0-9-]+)++
   | (?<![a-zA-Z0-9.-])(?:[a-zA-Z0-9-]{{1,63}}\.){{1,8}}(?:com|org|net|edu|gov|io)(?![a-zA-Z0-9])
     (?:/{_IN_ADDRESS}{{0,4000}}(?<![.,;:!?'*]))?
@@ -60,10 +62,12 @@ _NUMBER = r"""
 """
 # What would be taken for one of our own stand-ins, or for the characters that hold their places.
 _LOOKALIKE = r"(?<![a-zA-Z0-9])(?=[a-zA-Z0-9]*?X[1-9])[a-zA-Z0-9]++ | X[1-9] | [\ufdd0-\ufdd9]"
+# The second line has arrows, shapes, notes and ticks too. The last is a footnote or an exponent: Berlin<sup>1</sup>.
 _SYMBOL = r"""
     (?:\p{Regional_Indicator} | [\#*0-9]\ufe0f?\u20e3 | \p{Emoji_Modifier}
-      | \p{Extended_Pictographic}[\ufe0e\ufe0f\u200d\U000e0020-\U000e007f]*+)++
+      | [\p{Extended_Pictographic}\u2190-\u21ff\u2500-\u27bf][\ufe0e\ufe0f\u200d\U000e0020-\U000e007f]*+)++
   | \\[nrt](?![a-z]) | <!--.{0,1000}?--> | \x1b\[[\d;]{0,20}[a-zA-Z] | [\x01-\x08\x0e-\x1b\x7f]
+  | (?<=[\p{Latin}\p{Cyrillic}\p{Greek}\d])<(?P<raised>\w{1,20})>[\d\[\]*†+−-]{1,8}</(?P=raised)>
 """
 _TAG = r"""
     </?(?:[a-zA-Z][\w:.-]{0,80}|\d{1,3})
@@ -74,6 +78,7 @@ _SPAN = regex.compile(
     f"| (?P<symbol>{_SYMBOL}) | (?P<tag>{_TAG})",
     regex.VERBOSE,
 )
+_ANY_PLACEHOLDER = regex.compile(_PLACEHOLDER, regex.VERBOSE)
 # Every span has one of these. Most sentences have none, and this search is many times quicker.
 _CLUE = re.compile(
     r"[%{$<`@/\\&_\x01-\x08\x0e-\x1b\x7f\xa9\xae\u203c-\u2bff\u3030\u303d\u3297\u3299\ufdd0-\ufdd9\U0001f000-\U0001ffff]"
@@ -94,3 +99,14 @@ def all_spans(text: str) -> list[Span]:
 def is_unnumbered(placeholder: str) -> bool:
     """Whether it takes the next argument, as `%s` and `{}` do, so that a program breaks if it changes its turn."""
     return bool((match := _UNNUMBERED.match(placeholder)) and match[1])
+
+
+def holds_unnumbered(span: str) -> bool:
+    """Of a tag or an address, as in `<a href="%s">`. An escape such as `%20b` isn't one."""
+    inside = re.sub("%[0-9A-F]{2}", "", span)
+    return any(is_unnumbered(match[0]) for match in _ANY_PLACEHOLDER.finditer(inside))
+
+
+def has_branches(span: str) -> bool:
+    """Whether it holds one of ICU's plurals or choices, whose branches are text."""
+    return bool(re.search(r", ?(?:plural|select|selectordinal),", span))

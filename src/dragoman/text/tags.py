@@ -4,13 +4,14 @@ Between sentences a place carries over exactly. Within one, the word alignment d
 inside the pair around it and clear of those beside it, so they nest in the translation as they did in the source.
 """
 
+import sys
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import accumulate, groupby
 
 from dragoman.text.alignment import Alignment
-from dragoman.text.masking import Mark
+from dragoman.text.masking import Hidden, Mark, Masked
 from dragoman.text.words import Range
 
 
@@ -44,8 +45,8 @@ class Placing:
     def place(self, marks: Sequence[Mark]) -> list[Mark]:
         """The marks at their places in the target, in the order to write them."""
         path = [_Node([])]
-        for index, mark in enumerate(marks):
-            if mark.partner is not None and mark.partner < index:
+        for mark in marks:
+            if mark.partner is not None and mark.partner < mark.number:
                 path.pop().marks.append(mark)
                 continue
             path[-1].children.append(node := _Node([mark]))
@@ -127,3 +128,20 @@ class Placing:
                 leans_right = cut == 0 or (space_before and not space_after and cut < len(words))
                 place = words[cut].start if leans_right else words[cut - 1].end
             node.place = Range(*[min(max(place, room.start), room.end)] * 2)
+
+
+def kept_in_turn(placed: list[Mark], hidden: Sequence[Hidden], source: Masked) -> list[Mark]:
+    """A tag such as `<a href="%s">` must keep its turn among a text's other `%s`, which have kept theirs.
+
+    If one hasn't, all the marks go back to their old order, as near to where they were placed as that allows.
+    """
+    old, new = (sorted(span.at for span in spans if span.in_turn) for spans in (source.hidden, hidden))
+    turns = {mark.number: bisect_left(old, mark.at) for mark in source.marks if mark.in_turn}
+    if [(mark.number, bisect_left(new, mark.at)) for mark in placed if mark.in_turn] == list(turns.items()):
+        return placed
+    marks = sorted(placed, key=lambda mark: mark.number)
+    floors = [new[turn - 1] + 1 if (turn := turns.get(mark.number)) else 0 for mark in marks]
+    ceilings = [new[turn] if (turn := turns.get(mark.number, len(new))) < len(new) else sys.maxsize for mark in marks]
+    raised = accumulate((max(mark.at, floor) for mark, floor in zip(marks, floors, strict=True)), max)
+    lowered = reversed(list(accumulate(reversed(ceilings), min)))
+    return [mark._replace(at=min(places)) for mark, *places in zip(marks, raised, lowered, strict=True)]

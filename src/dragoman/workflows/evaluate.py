@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 
-from dragoman.corpus.formats.columns import Columns
+from dragoman.corpus.formats.sides import Columns
 from dragoman.corpus.locate import locate_for
 from dragoman.corpus.store import count_seen
 from dragoman.decoding.translator import Translator

@@ -10,7 +10,7 @@ import numpy as np
 
 from dragoman.config import flatten, resolve
 from dragoman.corpus.cleaning import hold_out, reason_to_drop
-from dragoman.corpus.formats.columns import Columns
+from dragoman.corpus.formats.sides import Columns
 from dragoman.corpus.locate import locate_all, locate_for
 from dragoman.corpus.pairs import Pair, Role
 from dragoman.corpus.shifts import find_shift

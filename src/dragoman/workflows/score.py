@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from dragoman.corpus.formats.columns import Columns
+from dragoman.corpus.formats.sides import Columns
 from dragoman.corpus.locate import locate
 from dragoman.corpus.pairs import Pair
 from dragoman.decoding.translator import Likelihood, Translator

@@ -6,7 +6,7 @@ from typing import Any
 
 from dragoman.config import BUDGET_KEYS, Layer, Settings, resolve
 from dragoman.corpus.cleaning import CleanCorpus, clean_corpus
-from dragoman.corpus.formats.columns import Columns
+from dragoman.corpus.formats.sides import Columns
 from dragoman.corpus.locate import locate_all, locate_for
 from dragoman.errors import DragomanError
 from dragoman.files import PathLike, user_path

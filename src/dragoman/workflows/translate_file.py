@@ -10,11 +10,11 @@ from typing import BinaryIO, Unpack, cast
 
 from dragoman.decoding.options import Options
 from dragoman.decoding.translator import Translation, Translator
-from dragoman.documents import format_of, translate_document
+from dragoman.documents import FORMATS, format_of, translate_document
 from dragoman.documents.inline import Job
 from dragoman.errors import DragomanError
 from dragoman.files import PathLike, replacing, user_path
-from dragoman.text.lines import COMPRESSIONS, opened, read_whole
+from dragoman.text.lines import COMPRESSIONS, format_suffix, opened, read_whole
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,9 @@ def translate_file(
     format = format_of(path, format)
     if format != "text" and (not options.get("protect", True) or options.get("prefix")):
         raise DragomanError(f"--no-protect and --prefix are for plain text, and this is {format}. Leave them out.")
+    if not isinstance(options.get("prefix") or "", str):
+        raise TypeError("translate_file takes one prefix for all lines, not a list")
+    check_output(user_path(out), path, format, options.get("glossary"))
     name = "standard input" if str(path) == "-" else str(path)
     with nullcontext(cast(BufferedIOBase, sys.stdin.buffer)) if str(path) == "-" else opened(path) as stream:
         content = read_whole(stream, name)
@@ -54,6 +57,21 @@ def translate_file(
     with output_stream(user_path(out)) as sink:
         sink.write(translate_document(content, job))
     return DocumentReport(format, job.translated, job.warned)
+
+
+def check_output(out: Path, file: Path | None, format: str, glossary: object) -> None:
+    """A page or subtitles may not be translated in place. PO and XLIFF may, as they keep their source text."""
+    others = [name for name, (_, endings) in FORMATS.items() if format_suffix(out) in endings and name != format]
+    if others and format != "text":
+        raise DragomanError(f"{out} is named as {others[0]}, but the translation stays {format}. Change its ending.")
+    for given in (file if format in ("html", "srt", "vtt") else None, glossary):
+        if (
+            isinstance(given, str | Path)
+            and out.is_file()
+            and user_path(given).is_file()
+            and out.samefile(user_path(given))
+        ):
+            raise DragomanError(f"The translation would replace {given}, which would be lost. Give -o another name.")
 
 
 @contextmanager

@@ -6,14 +6,14 @@ from importlib import import_module
 from itertools import islice
 from pathlib import Path
 
-from dragoman.corpus.formats.columns import Sides
+from dragoman.corpus.formats.sides import Sides
 from dragoman.corpus.pairs import Pair, Part, Reading, Role
 from dragoman.text.lines import format_suffix, opened, tidy
 
 # The module that reads each. It is imported on first use, and with it its library.
 READERS = {
     **dict.fromkeys((".tsv", ".tab", ".txt", ".csv"), "delimited"),
-    ".xlsx": "workbook",
+    **dict.fromkeys((".xlsx", ".xlsm"), "workbook"),
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "json_lines"),
     ".tmx": "tmx",
     **dict.fromkeys((".xlf", ".xliff", ".sdlxliff"), "xliff"),

@@ -1,172 +1,142 @@
 """Find the two columns of a table that hold the sentences. Spreadsheets, TSV, CSV and JSON Lines all come here."""
 
+import logging
+import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, islice
-from typing import NamedTuple, Self
+from itertools import chain, islice, pairwise
 
-from dragoman.corpus.formats.headings import language_named, share_in_script, side_named
+from dragoman.corpus.formats.header import Places, Row, find_header, names_languages, without_code_columns
+from dragoman.corpus.formats.headings import languages_in_name, share_in_script
+from dragoman.corpus.formats.sides import Sides
 from dragoman.corpus.pairs import OtherLanguagesError, Pair, Unit
 from dragoman.errors import DragomanError
-from dragoman.text.languages import base_language, best_matches, language_code, same_language
-from dragoman.text.lines import tidy_source
+from dragoman.text.languages import base_language
 from dragoman.text.words import has_letters
 
-Columns = str | Sequence[str | int] | None
-"""The source's and the target's: names, or numbers from 1, as in `"English,German"` or `(2, 1)`."""
+log = logging.getLogger(__name__)
 
-SAMPLE_ROWS, HEADER_ROWS = 200, 20
-REMEDY = "Check --from and --to, or give --columns SOURCE,TARGET, as names or as numbers from 1."
+SAMPLE_ROWS = 200
 
-
-class Sides(NamedTuple):
-    """What a reader is to find."""
-
-    source: str
-    target: str
-    columns: tuple[str, ...] = ()
-
-    @classmethod
-    def of(cls, source: str, target: str, columns: Columns) -> Self:
-        if columns is None:
-            return cls(source, target)
-        names = tuple(str(name).strip() for name in (columns.split(",") if isinstance(columns, str) else columns))
-        if len(names) != 2 or names[0] == names[1] or not all(name.strip("0") for name in names):
-            raise DragomanError(f"--columns is {columns!r}. Give two different names or numbers from 1, as in 2,1.")
-        return cls(source, target, names)
-
-    def order_of(self, first: str | None, second: str | None) -> int:
-        """For a file that may declare its languages: 1 if they are ours, -1 if reversed, and 0 if they are others."""
-        for same in (str.__eq__, same_language):
-            for order in (1, -1):
-                pairs = zip((first, second), self[:2][::order], strict=True)
-                if all(not code or same(language_code(code), own) for code, own in pairs):
-                    return order
-        return 0
-
-
-class Row(NamedTuple):
-    number: int
-    cells: list[str]
-
-    def cell(self, index: int) -> str:
-        return self.cells[index] if index < len(self.cells) else ""
-
-    @property
-    def width(self) -> int:
-        return next((count for count in range(len(self.cells), 0, -1) if self.cells[count - 1].strip()), 0)
+_KEY = re.compile(r"\S*(?:[_\d]|\w[./]\w)\S*")
 
 
 @dataclass(frozen=True)
 class Table:
     layout: str
-    rows: Iterator[Row]  # Those below the header that aren't blank.
-    places: tuple[int, int]
-    width: int | None  # Cells beyond it mean that a separator in the text has pushed others out of their columns.
-    has_header: bool
+    rows: Iterator[Row]  # All but the header, blank rows, and those of a title that couldn't be pairs.
+    places: Places | None  # None if it has no rows.
+    width: int | None = None  # Cells beyond it mean that a separator in the text has pushed others aside.
+    header_row: int = 0  # Its number, if there is one.
 
     def unit(self, row: Row) -> Unit:
-        return "extra_cells" if self.width and row.width > self.width else Pair(*map(row.cell, self.places))
+        if row.number < self.header_row:
+            return "above_header"
+        return "extra_cells" if self.width and row.width > self.width else Pair(*map(row.cell, self.places or ()))
 
 
-def find_columns(rows: Iterator[Row], sides: Sides, name: str, delimited: bool = True) -> Table:
+def find_columns(rows: Iterator[Row], sides: Sides, name: str, label: str, separator: str = "") -> Table:
+    """`name` is for messages, and `label` is the bare name of the file or sheet, which may tell its languages."""
     rows = (row for row in rows if row.width)
-    sample = list(islice(rows, SAMPLE_ROWS))
-    if not sample:
-        return Table("no rows", rows, (0, 1), None, has_header=False)
-    numbers = [int(column) - 1 for column in sides.columns if column.isdecimal() and len(column) < 9]
-    for index, row in enumerate(sample[:HEADER_ROWS]):
-        if places := _numbered_header(row, numbers, sides) if len(numbers) == 2 else named_columns(row, sides, name):
-            body = sample[index + 1 :]
-            places = places if sides.columns else _by_script(places, body, sides)
-            layout = (
-                f"columns {' and '.join(repr(row.cell(place)) for place in places)} of the header in row {row.number}"
-            )
-            width = max(len(row.cells), _usual_width(body)) if delimited else None
-            return Table(layout, chain(body, rows), places, width, has_header=True)
-
-    width, first = _usual_width(sample), next((row for row in sample if row.width > 1), sample[0])
+    if not (sample := list(islice(rows, SAMPLE_ROWS))):
+        return Table("no rows", rows, None)
+    headings = without_code_columns(sample, sides)
+    numbers = [column for column in sides.columns if isinstance(column, int)]
+    if numbers and max(numbers) >= (most := max(row.width for row in sample)):
+        raise DragomanError(f"{name} has no column {max(numbers) + 1}, only {most}. Correct --columns.")
+    first = next((index for index, row in enumerate(sample) if row.width > 1), 0)
     if len(numbers) == 2:
         places = numbers[0], numbers[1]
-        if max(places) >= (most := max(row.width for row in sample)):
-            raise DragomanError(f"{name} has no column {max(places) + 1}, only {most}. Correct --columns.")
-    elif sides.columns or _is_header(first, sides):
-        wanted = " and ".join(sides.columns or sides[:2])
+        index = _header_beside(places, headings, first, sides, name)
+    elif found := find_header(headings, sides, name):
+        index, places = found
+    elif sides.columns or names_languages(headings[first], sides):
+        row = sample[first]
         raise OtherLanguagesError(
-            f"{name} has no columns for {wanted}: row {first.number} has {listed(first)}. {REMEDY}"
+            f"{name} has no columns for {sides.described}: row {row.number} has {row}. {sides.remedy}"
         )
     else:
-        places = _by_script(_text_columns(sample, width, name), sample, sides)
-    example = " and ".join(repr(first.cell(place)[:30]) for place in places)
-    layout = f"columns {places[0] + 1} and {places[1] + 1}, with no header, as in {example}"
-    limit = max(width, *(place + 1 for place in places)) if delimited else None
-    return Table(layout, chain(sample, rows), places, limit, has_header=False)
+        index, places = None, _text_columns(sample, _usual_width(sample, separator), sides, name)
+
+    body = sample if index is None else sample[index + 1 :]
+    if not sides.columns:
+        swapped = _is_swapped(places, body, sides)
+        places = (places[1], places[0]) if swapped else places
+        if swapped and index is not None:
+            log.warning(f"The header of {name} has its sides the other way round than their scripts. It is overruled.")
+        if index is None or not names_languages(headings[index], sides):
+            _check_label(label, sides, name, in_doubt=index is None and not swapped)
+    if index is None:
+        example = " and ".join(repr(sample[first].cell(place)[:30]) for place in places)
+        layout = f"columns {places[0] + 1} and {places[1] + 1}, with no header, as in {example}"
+        width = max(_usual_width(sample, separator), max(places) + 1)
+        return Table(layout, chain(sample, rows), places, width if separator else None)
+    header, above = sample[index], [row for row in sample[:index] if all(row.cell(place).strip() for place in places)]
+    layout = (
+        f"columns {' and '.join(repr(header.cell(place)) for place in places)} of the header in row {header.number}"
+    )
+    width = max(len(header.cells), _usual_width(body, separator, share=0.9))
+    return Table(layout, chain(above, body, rows), places, width if separator else None, header.number)
 
 
-def named_columns(row: Row, sides: Sides, name: str) -> tuple[int, int] | None:
-    """The places of the two sides, if this row is a header that names both."""
-    if sides.columns:
-        headings = [tidy_source(cell).casefold() for cell in row.cells]
-        found = [
-            [index for index, heading in enumerate(headings) if heading == tidy_source(column).casefold()]
-            or ([int(column) - 1] if column.isdecimal() and len(column) < 9 else [])
-            for column in sides.columns
-        ]
-    else:
-        codes = [language_named(cell, sides[:2]) for cell in row.cells]
-        found = list(best_matches(codes, sides.source, sides.target))
-        for side in (0, 1):
-            plain = [index for index, cell in enumerate(row.cells) if not codes[index] and side_named(cell) == side]
-            found[side] = found[side] or plain
-    if not all(found) or found[0] == found[1]:
-        return None
-    for language, places in zip(sides[:2], found, strict=True):
-        if len(places) > 1:
-            both = " and ".join(repr(row.cells[place]) for place in places[:2])
-            raise DragomanError(f"In {name}, {both} could each be the {language} side. Choose with --columns.")
-    return found[0][0], found[1][0]
+def _header_beside(places: Places, rows: list[Row], first: int, sides: Sides, name: str) -> int | None:
+    """Numbers settle the columns, but a header is still no pair."""
+    with suppress(DragomanError):  # The doubt that they settle.
+        if found := find_header(rows, sides, name):
+            if found[1] == places[::-1]:
+                log.warning(f"--columns reads {name} the other way round than its header says.")
+            return found[0]
+    return first if names_languages(rows[first], sides) else None
 
 
-def listed(row: Row) -> str:
-    return ", ".join(repr(cell[:30]) for cell in row.cells[:12])
+def _usual_width(rows: list[Row], separator: str, share: float = 0) -> int:
+    """The commonest, if this share of the rows has it.
 
-
-def _numbered_header(row: Row, numbers: list[int], sides: Sides) -> tuple[int, int] | None:
-    names = [language_named(cell, sides[:2]) or side_named(cell) for cell in map(row.cell, numbers)]
-    return (numbers[0], numbers[1]) if _is_header(row, sides) or (None not in names and names[0] != names[1]) else None
-
-
-def _is_header(row: Row, sides: Sides) -> bool:
-    """Whether a row names languages. "No" and "Hi" are likelier words than Norwegian and Hindi, and "id" a key."""
-    named = {cell: language_named(cell, sides[:2]) for cell in map(str.strip, row.cells) if cell.lower() != "id"}
-    named = {cell: code for cell, code in named.items() if code and (len(cell) > 3 or not cell.istitle())}
-    return len(set(map(base_language, named.values()))) > 1 or any(language_code(cell) in sides[:2] for cell in named)
-
-
-def _usual_width(rows: list[Row]) -> int:
-    """A column counts if a tenth of the rows reach it, and more than one, as a column of notes would."""
+    Text has commas, but hardly tabs. So after a tab, a column that a tenth of the rows reach counts too, as notes.
+    """
     widths = Counter(len(row.cells) for row in rows)
     commonest = max(widths, key=lambda width: (widths[width], -width), default=2)
-    return max(2, commonest, *(width for width, count in widths.items() if count > max(2, len(rows) / 10)))
+    noted = [width for width, count in widths.items() if count > max(2, len(rows) / 10) and separator in ("\t", "")]
+    return max(2, commonest if widths[commonest] >= share * len(rows) else 2, *noted)
 
 
-def _text_columns(rows: list[Row], width: int, name: str) -> tuple[int, int]:
-    """The first two that hold sentences, not numbers or a language's code over and over."""
+def _text_columns(rows: list[Row], width: int, sides: Sides, name: str) -> Places:
+    """The first two that hold sentences, not numbers, keys, or a code or a credit over and over."""
     columns = [[cell for row in rows if row.width > 1 and (cell := row.cell(index).strip())] for index in range(width)]
     texts = [index for index, cells in enumerate(columns) if sum(map(has_letters, cells)) > len(cells) / 2]
-    varied = [index for index in texts if len(columns[index]) < 3 or len(set(columns[index])) > 1]
-    if len(chosen := varied if len(varied) > 1 else texts) < 2:
+    prose = [index for index in texts if _is_prose(columns[index])]
+    if len(chosen := prose if len(prose) > 1 else texts) < 2:
         raise OtherLanguagesError(
-            f"{name} doesn't have two columns of text: row {rows[0].number} has {listed(rows[0])}. "
+            f"{name} doesn't have two columns of text: row {rows[0].number} has {rows[0]}. "
             "Put a sentence and its translation in each row, with a tab, comma or semicolon between them."
         )
+    if len(chosen) > 2:
+        log.warning(f"{name} has {len(chosen)} columns of text and no header. The first two are read. {sides.remedy}")
     return chosen[0], chosen[1]
 
 
-def _by_script(places: tuple[int, int], rows: list[Row], sides: Sides) -> tuple[int, int]:
-    """Swapped, if each column is written in the other language's script."""
+def _is_prose(cells: list[str]) -> bool:
+    repeats = len(cells) > 1 and (len(set(cells)) == 1 or (len(cells) > 9 and len({cell[:5] for cell in cells}) == 1))
+    return not repeats and sum(bool(_KEY.fullmatch(cell)) for cell in cells) <= len(cells) / 2
+
+
+def _is_swapped(places: Places, rows: list[Row], sides: Sides) -> bool:
+    """Whether each column is written in the other language's script."""
     first, second = ([row.cell(place) for row in rows] for place in places)
     straight = share_in_script(first, sides.source) + share_in_script(second, sides.target)
-    crossed = share_in_script(second, sides.source) + share_in_script(first, sides.target)
-    return (places[1], places[0]) if crossed > straight + 0.5 else places
+    return share_in_script(second, sides.source) + share_in_script(first, sides.target) > straight + 0.5
+
+
+def _check_label(label: str, sides: Sides, name: str, in_doubt: bool) -> None:
+    """`fr` and `en-fr` aren't German. `de-en` only casts doubt, as many such files have English first."""
+    codes = [code and base_language(code) for code in languages_in_name(label, sides.languages)]
+    source, target = own = list(map(base_language, sides.languages))
+    if source in codes and target in codes:
+        if in_doubt and codes.index(target) < codes.index(source):
+            log.warning(f"{name} is named for {target} first, but its first column is read as {source}. {sides.remedy}")
+        return
+    pairs = [pair for pair in pairwise(codes) if all(pair) and set(pair) & set(own)]
+    if others := set(chain(*pairs) if len(codes) > 1 else codes) - {"", *own}:
+        raise OtherLanguagesError(f"{name} is named for {min(others)}, not {sides.described}. {sides.remedy}")

@@ -2,15 +2,18 @@
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
-from dragoman.corpus.formats.columns import HEADER_ROWS, SAMPLE_ROWS, Row, Sides, Table, find_columns, named_columns
+from dragoman.corpus.formats.columns import SAMPLE_ROWS, Table, find_columns
+from dragoman.corpus.formats.header import HEADER_ROWS, Row, named_columns
+from dragoman.corpus.formats.sides import Sides
 from dragoman.corpus.pairs import Reading
 from dragoman.errors import DragomanError
-from dragoman.text.lines import file_blocks, format_suffix
+from dragoman.text.lines import bare_name, file_blocks, format_suffix
 
 SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
 
@@ -35,27 +38,29 @@ def tables(path: Path, sides: Sides) -> Iterator[Table]:
         rows = _tab_rows(chain(sample, lines), sample)
     else:
         rows = _csv_rows(chain(sample, lines), separator, str(path))
-    table = find_columns(rows, sides, str(path))
-    yield Table(
-        f"text with {SEPARATORS[separator]}: {table.layout}", table.rows, table.places, table.width, table.has_header
-    )
+    table = find_columns(rows, sides, str(path), bare_name(path), separator)
+    yield replace(table, layout=f"text with {SEPARATORS[separator]}: {table.layout}")
 
 
 def _separator(sample: list[str], sides: Sides, path: Path) -> str:
-    """The one under which there is a header, or else the one that gives the most rows the same number of cells."""
+    """Tabs if most lines have them, or else the one under which there is a header, or else the most regular one."""
     lines = [_QUOTED.sub(lambda match: match[0] if "\t" in match[0] else "x", line) for line in sample if line.strip()]
+    shares = {separator: sum(separator in line for line in lines) / max(1, len(lines)) for separator in SEPARATORS}
+    if shares["\t"] > 0.5:
+        return "\t"
     for separator in SEPARATORS:
         for line in sample[:HEADER_ROWS]:
-            if separator in line and named_columns(Row(0, line.replace('"', "").split(separator)), sides, str(path)):
-                return separator
-
-    def regularity(separator: str) -> int:
-        return max(Counter(line.count(separator) for line in lines if separator in line).values(), default=0)
-
-    if format_suffix(path) != ".csv" and regularity("\t"):
+            with suppress(DragomanError):  # Its doubt is reported with the true row.
+                if not named_columns(Row(0, line.replace('"', "").split(separator)), sides, str(path)):
+                    continue
+            return separator
+    if format_suffix(path) != ".csv" and (shares["\t"] or not lines):
         return "\t"
-    # A comma is last: where both are on every line, it is the one that belongs to the text.
-    return max("\t;|,", key=regularity) if any(map(regularity, SEPARATORS)) else ","
+    # A comma is last: where both are on most lines, it is the one that belongs to the text.
+    separator = next((each for each in ";|" if shares[each] > 0.8), max("\t;|,", key=shares.__getitem__))
+    if format_suffix(path) in (".tsv", ".tab") and separator == ",":
+        raise DragomanError(f"{path} has no tabs. Put one between the sides, or if it is CSV, name it so.")
+    return separator if shares[separator] else ","
 
 
 def _tab_rows(lines: Iterable[str], sample: list[str]) -> Iterator[Row]:

@@ -17,7 +17,7 @@ SIDE_WORDS = (
     {"source", "src", "original", "input", "msgid", "term", "text", "sentence", "원문"},
     {"target", "tgt", "trg", "translation", "translated", "output", "reference", "msgstr", "번역", "번역문"},
 )
-_FILLERS = {"text", "sentence", "segment", "string", "term", "language", "lang"}
+_FILLERS = {"text", "sentence", "sentences", "sent", "segment", "string", "term", "word", "words", "language", "lang"}
 _SCRIPTS = {"Kore": ["Hang"], "Jpan": ["Hani", "Hira", "Kana"], "Hans": ["Hani"], "Hant": ["Hani"]}
 
 
@@ -27,18 +27,30 @@ def language_named(heading: str, languages: tuple[str, str]) -> str:
     names = _names(*languages)
     if language_code(text) in languages:
         return language_code(text)
-    words = [word for word in re.findall(r"[^\W_]+", text) if word not in _FILLERS.union(*SIDE_WORDS)]
-    for name in (" ".join(words), text.partition("(")[0].strip()):
-        if name in names:
-            return names[name]
+    words = [word for word in _words(heading) if word not in _FILLERS.union(*SIDE_WORDS)]
+    name, _, qualifier = (part.strip(" )") for part in text.partition("("))
+    if name in names and qualifier in _qualifiers():
+        return f"{names[name]}-{_qualifiers()[qualifier]}"
+    if found := names.get(" ".join(words)) or names.get(name):
+        return found
+    if len(words) > 1 and names.get(words[-1]) == words[0]:  # de-DE German
+        words.pop()
     code = "-".join(words)
     is_code = re.fullmatch(r"[a-z]{2,3}(-[a-z]{4})?(-[a-z]{2}|-\d{3})?", code) and not text.endswith(tuple(".!?"))
     return code if is_code and base_language(code) in Locale("en").languages else ""
 
 
+def languages_in_name(name: str, languages: tuple[str, str]) -> list[str]:
+    """For each word of a file's or a sheet's name, its language or nothing. `new` is a word, not Newari."""
+    words = re.findall(r"[a-z]{2}[-_][A-Z]{2}(?![a-zA-Z])|[^\W\d_]+", name)
+    found = [(word, language_named(word, languages)) for word in words]
+    own = set(map(base_language, languages))
+    return [code if code and (len(word) != 3 or base_language(code) in own) else "" for word, code in found]
+
+
 def side_named(heading: str) -> int | None:
     """0 for a heading such as `Source text`, and 1 for one such as `Translation`."""
-    words = set(re.findall(r"[^\W_]+", tidy_source(heading)[:80].casefold()))
+    words = set(_words(heading))
     if not words or not words <= _FILLERS.union(*SIDE_WORDS) or heading.rstrip().endswith(tuple(".!?")):
         return None
     return 1 if words & SIDE_WORDS[1] else 0 if words & SIDE_WORDS[0] else None
@@ -51,6 +63,17 @@ def share_in_script(cells: Sequence[str], language: str) -> float:
         letter = regex.compile("|".join(rf"\p{{Script={each}}}" for each in _SCRIPTS.get(script, [script])))
         return sum(bool(letter.search(cell)) for cell in cells) / max(1, len(cells))
     return 0.0
+
+
+def _words(heading: str) -> list[str]:
+    return re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", tidy_source(heading)[:80]).casefold())
+
+
+@cache
+def _qualifiers() -> dict[str, str]:
+    """Such as Brazil and Simplified."""
+    english = Locale("en")
+    return {name.casefold(): code.lower() for code, name in (*english.scripts.items(), *english.territories.items())}
 
 
 @cache

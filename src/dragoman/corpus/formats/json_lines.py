@@ -7,10 +7,12 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from dragoman.corpus.formats.columns import REMEDY, SAMPLE_ROWS, Row, Sides, find_columns, listed, named_columns
+from dragoman.corpus.formats.columns import SAMPLE_ROWS, find_columns
+from dragoman.corpus.formats.header import Row, named_columns
+from dragoman.corpus.formats.sides import Sides
 from dragoman.corpus.pairs import OtherLanguagesError, Pair, Reading, Unit
 from dragoman.errors import DragomanError
-from dragoman.text.lines import file_blocks
+from dragoman.text.lines import bare_name, file_blocks
 
 
 def read(path: Path, sides: Sides) -> Reading:
@@ -19,12 +21,13 @@ def read(path: Path, sides: Sides) -> Reading:
     records = chain(sample, records)
     if not sample or isinstance(sample[0][1], list):
         rows = (Row(line, [_text(each, path, line) for each in _as(list, row, path, line)]) for line, row in records)
-        table = find_columns(rows, sides, str(path))
+        table = find_columns(rows, sides, str(path), bare_name(path), separator="\t")
         return Reading(f"JSON Lines: {table.layout}", map(table.unit, table.rows))
 
     @lru_cache(maxsize=1024)
     def keys_among(keys: tuple[str, ...]) -> list[str]:
-        places = named_columns(Row(0, list(keys)), sides, str(path))
+        # A key such as source_lang is a side's name too, but holds its language.
+        places = named_columns(Row(0, ["" if "lang" in key.lower() else key for key in keys]), sides, str(path))
         return [keys[place] for place in places] if places and max(places) < len(keys) else []
 
     def fields(line: int, record: Any) -> dict[str, Any]:
@@ -37,8 +40,8 @@ def read(path: Path, sides: Sides) -> Reading:
         return Pair(*(_text(found[key], path, line) for key in keys)) if keys else "untranslated"
 
     if not (keys := next(filter(None, (keys_among(tuple(fields(*each))) for each in sample)), None)):
-        wanted, has = " and ".join(sides.columns or sides[:2]), listed(Row(0, list(fields(*sample[0]))))
-        raise OtherLanguagesError(f"{path} has no keys for {wanted}: line {sample[0][0]} has {has}. {REMEDY}")
+        line, has = sample[0][0], Row(0, list(fields(*sample[0])))
+        raise OtherLanguagesError(f"{path} has no keys for {sides.described}: line {line} has {has}. {sides.remedy}")
     return Reading(f"JSON Lines: keys {keys[0]!r} and {keys[1]!r}", (unit(*each) for each in records))
 
 
@@ -49,6 +52,7 @@ def _records(path: Path) -> Iterator[tuple[int, Any]]:
                 yield number, json.loads(line)
         except (ValueError, RecursionError) as error:
             reason = "it is nested too deeply" if isinstance(error, RecursionError) else getattr(error, "msg", error)
+            reason = "it begins a value of several lines" if line.strip() in ("[", "{") else reason
             raise DragomanError(
                 f"{path}, line {number} isn't JSON: {reason}. Put one whole object on each line."
             ) from error

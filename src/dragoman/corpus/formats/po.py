@@ -8,19 +8,19 @@ from pathlib import Path
 
 import polib
 
-from dragoman.corpus.formats.columns import Sides
-from dragoman.corpus.formats.headings import language_named
+from dragoman.corpus.formats.headings import language_named, languages_in_name
+from dragoman.corpus.formats.sides import Sides
 from dragoman.corpus.pairs import OtherLanguagesError, Pair, Reading, Unit
 from dragoman.errors import DragomanError
 from dragoman.text.languages import base_language
-from dragoman.text.lines import decoded, opened, read_whole
+from dragoman.text.lines import bare_name, decoded, opened, read_whole
 
 log = logging.getLogger(__name__)
 
 MAX_ENTRY_LINES = 5000
 
 _STRING_LINE = re.compile(r'(msgctxt|msgid|msgid_plural|msgstr(?:\[\d{1,2}\])?)?\s*"((?:[^"\\]|\\.)*+)"')
-_ESCAPE = re.compile(r"\\(a|0[0-3][0-7]|.)")
+_ESCAPE = re.compile(r"((?:\\(?:a|[0-3]?[0-7]{1,2}|x[0-9a-fA-F]{2}))+)|\\.")
 _NO_LINE_END = dict.fromkeys(map(ord, "\r\v\f\x1c\x1d\x1e\x85\u2028\u2029"), " ")  # polib would end a line at them.
 
 
@@ -47,19 +47,35 @@ class Catalogue:
 def read(path: Path, sides: Sides) -> Reading:
     with opened(path) as stream:
         catalogue = parse(read_whole(stream, str(path)), str(path))
-    source, target = (catalogue.metadata.get(key) for key in ("X-Source-Language", "Language"))
-    by_path = path.parents[1].name if path.parent.name == "LC_MESSAGES" else path.name.partition(".")[0]
-    if not (target := target or language_named(by_path, sides[:2])):
+    source, declared = (catalogue.metadata.get(key) for key in ("X-Source-Language", "Language"))
+    target = (language_named(declared, sides.languages) or declared) if declared else _language_of(path, sides)
+    if not target:
         log.warning(f"{path} doesn't name its language. If it has another than the one asked for, take it out.")
-    if not source and "en" in map(base_language, sides[:2]) and base_language((target or "").lower()[:2]) != "en":
+    into_english = base_language((target or "").lower()[:2]) == "en"
+    if not source and "en" in map(base_language, sides.languages) and (not into_english or _are_alike(catalogue)):
         source = "en"  # The custom of gettext.
     if not (order := sides.order_of(source, target)):
         raise OtherLanguagesError(
             f"{path} is from {source or 'any language'} to {target or 'any language'}, not {sides.source} to "
             f"{sides.target}. Check --from and --to."
         )
-    ids, strings = sides[:2][::order]
+    ids, strings = sides.languages[::order]
+    if not source and base_language(ids) != "en":
+        log.warning(f"{path} doesn't name the language of its msgids, which are taken to be {ids}, not English.")
     return Reading(f"PO, with {ids} in msgid and {strings} in msgstr", _units(catalogue, order))
+
+
+def _language_of(path: Path, sides: Sides) -> str:
+    """As in `de.po`, `app-de.po`, `de/app.po` and `de/LC_MESSAGES/app.po`."""
+    folder = path.parents[1] if path.parent.name == "LC_MESSAGES" else path.parent
+    in_name, in_folder = (languages_in_name(name, sides.languages) for name in (bare_name(path), folder.name))
+    return "".join(in_name[-1:]) or "".join(in_folder if len(in_folder) == 1 else ())
+
+
+def _are_alike(catalogue: Catalogue) -> bool:
+    """Whether the translations have mostly the words of their msgids, as those into British English do."""
+    pairs = [(set(entry.msgid.split()), set(entry.msgstr.split())) for entry, _ in catalogue.entries if entry.msgstr]
+    return sum(len(old & new) for old, new in pairs) >= sum(len(old) for old, _ in pairs) / 2
 
 
 def _units(catalogue: Catalogue, order: int) -> Iterator[Unit]:
@@ -78,7 +94,9 @@ def parse(content: bytes, name: str) -> Catalogue:
     encoding = polib.detect_encoding(b"\n" + content)
     lines = re.findall(r"[^\n]*+\n|[^\n]+", decoded(content, name, encoding))
     stripped = [line.removeprefix("\ufeff").strip() for line in lines]
-    found, essentials = _find_entries(stripped, name)
+    if len(stripped) == 1 and "\r" in stripped[0]:
+        raise _malformed(name, 1, "the file's lines end in CR, where gettext needs LF")
+    found, essentials = _find_entries(stripped, name, encoding)
     try:
         parsed = polib.pofile("\n".join([*essentials, ""]), encoding=encoding)
     except OSError as error:
@@ -89,7 +107,7 @@ def parse(content: bytes, name: str) -> Catalogue:
     return Catalogue(lines, encoding, parsed.metadata, header, list(entries), obsolete)
 
 
-def _find_entries(lines: list[str], name: str) -> tuple[list[Lines], list[str]]:
+def _find_entries(lines: list[str], name: str, encoding: str) -> tuple[list[Lines], list[str]]:
     """Also the lines as polib should get them: it lets an open string pass, and loses an entry to a last comment."""
     found: list[Lines] = []
     essentials, keyword = [""] * len(lines), ""
@@ -116,17 +134,25 @@ def _find_entries(lines: list[str], name: str) -> tuple[list[Lines], list[str]]:
             raise _malformed(name, index + 1, f"its entry has {keyword} twice, or over {MAX_ENTRY_LINES:,} lines")
         entry.values[keyword] = range(index if match[1] else entry.values[keyword].start, index + 1)
         entry.has_id |= keyword == "msgid" and bool(match[2])
-        essentials[index] = f'{match[1] or ""} "{_ESCAPE.sub(_control, match[2]).translate(_NO_LINE_END)}"'
+        if keyword.startswith("msgstr") and ("[" in keyword) != ("msgid_plural" in entry.values):
+            raise _malformed(name, index + 1, "an entry needs both msgid_plural and msgstr[0], or neither")
+        try:
+            essentials[index] = f'{match[1] or ""} "{_unescaped(match[2], encoding)}"'
+        except UnicodeDecodeError as error:
+            raise _malformed(name, index + 1, f"its escapes aren't {encoding}") from error
     if found and not keyword.startswith("msgstr"):
         raise _malformed(name, found[-1].first + 1, "its entry has no msgstr")
     return found, essentials
 
 
-def _control(escape: re.Match[str]) -> str:
-    """polib leaves the bell and octal escapes, such as a terminal's \\033, as they are."""
-    if escape[1] == "a" or len(escape[1]) == 3:
-        return str(polib.escape("\a" if escape[1] == "a" else chr(int(escape[1], 8))))
-    return escape[0]
+def _unescaped(string: str, encoding: str) -> str:
+    """polib leaves as they are the bell, and bytes in octal or hex, such as a terminal's \\033."""
+
+    def characters(match: re.Match[str]) -> str:
+        escaped = match[1] and match[1].encode().decode("unicode_escape").encode("latin-1").decode(encoding)
+        return str(polib.escape(escaped)) if escaped else match[0]
+
+    return _ESCAPE.sub(characters, string).translate(_NO_LINE_END)
 
 
 def _malformed(name: str, line: int, reason: str) -> DragomanError:

@@ -20,6 +20,7 @@ Element = etree._Element
 XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 
 _SAFE: dict[str, Any] = {"resolve_entities": "internal", "no_network": True, "load_dtd": False, "huge_tree": False}
+_BREAK = re.compile(r"</?(br|p|div|li)\b|\{?\\(tab|par|line)\b|\s+$", re.IGNORECASE)
 _CODES = {"bpt", "ept", "it", "ph", "ut", "x", "bx", "ex", "sc", "ec"}  # They hold the original's markup, or nothing.
 
 
@@ -40,8 +41,9 @@ def stream(path: Path, root: str, *names: str) -> Iterator[Element]:
             yield element
             element.clear()
             for done in (element, *element.iterancestors()):
-                while (parent := done.getparent()) is not None and done.getprevious() is not None:
-                    del parent[0]
+                for earlier in list(done.itersiblings(preceding=True)):
+                    if local_name(earlier) != "originalData" and (parent := done.getparent()) is not None:
+                        parent.remove(earlier)
         _check_root(parser.root, str(path), root)
 
 
@@ -57,6 +59,9 @@ def is_code(element: Element) -> bool:
 def native_code(element: Element) -> str:
     """What a code stands for in the original document, where it says."""
     content = "".join(map(str, element.itertext()))
+    if reference := element.get("dataRef"):  # XLIFF 2 keeps it at the top of the unit.
+        data = (each for unit in element.iterancestors("{*}unit") for each in unit.iterfind("{*}originalData/{*}data"))
+        content = next((each.text or "" for each in data if each.get("id") == reference), "")
     return content or element.get("equiv-text") or element.get("equiv") or element.get("disp") or ""
 
 
@@ -70,8 +75,10 @@ def sentence_in(element: Element | None) -> str:
             code = native_code(child)
             if find_spans(code) == [(0, len(code), "placeholder")]:
                 parts.append(code)
-            elif re.match(r"<br\b|\s+$", code, re.IGNORECASE) or "lb" in (child.get("ctype"), child.get("type")):
+            elif _BREAK.match(code) or {"lb", "x-tab"} & {child.get("ctype"), child.get("type")}:
                 parts.append(" ")
+        elif local_name(child) == "cp":  # A control character.
+            parts.append(" ")
         elif local_name(child):
             parts.append(sentence_in(child))
         parts.append(child.tail or "")

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from dragoman.corpus.formats.columns import Sides
 from dragoman.corpus.formats.safe_xml import XML_LANG, sentence_in, stream
+from dragoman.corpus.formats.sides import Sides
 from dragoman.corpus.pairs import OtherLanguagesError, Pair, Reading, Unit
 from dragoman.text.languages import best_matches, language_code
 

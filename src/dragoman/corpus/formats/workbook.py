@@ -14,7 +14,9 @@ from openpyxl import load_workbook
 from openpyxl.cell.cell import ERROR_CODES
 from openpyxl.utils.escape import unescape
 
-from dragoman.corpus.formats.columns import Row, Sides, Table, find_columns
+from dragoman.corpus.formats.columns import Table, find_columns
+from dragoman.corpus.formats.header import Row
+from dragoman.corpus.formats.sides import Sides
 from dragoman.corpus.pairs import OtherLanguagesError, Reading
 from dragoman.errors import DragomanError
 from dragoman.text.lines import opened
@@ -45,11 +47,11 @@ def tables(path: Path, sides: Sides) -> Iterator[Table]:
             for sheet in workbook.worksheets:
                 name = f"{path}, sheet {sheet.title!r}"
                 try:
-                    found[sheet.title] = find_columns(_rows(sheet, name), sides, name, delimited=False)
+                    found[sheet.title] = find_columns(_rows(sheet, name), sides, name, sheet.title)
                 except OtherLanguagesError as error:
                     refusals[sheet.title] = error
-            filled = {title: table for title, table in found.items() if table.layout != "no rows"}
-            chosen = {title: table for title, table in filled.items() if table.has_header} or filled
+            filled = {title: table for title, table in found.items() if table.places}
+            chosen = {title: table for title, table in filled.items() if table.header_row} or filled
             if not chosen:
                 raise next(
                     iter(refusals.values()), DragomanError(f"{path} is empty. Give it sentences in two columns.")
