@@ -41,7 +41,9 @@ def _tagged(inner):
     )
 
 
-sound_texts = st.recursive(_joined(st.sampled_from(WORDS * 2 + SPANS + ["<br/>"])), _tagged, max_leaves=8)
+sound_texts = st.recursive(
+    _joined(st.sampled_from(WORDS * 2 + SPANS + ["<br/>", "dog<sup>1</sup>"])), _tagged, max_leaves=8
+)
 """Spans stand apart, and tags are balanced."""
 
 

@@ -84,6 +84,7 @@ def test_a_model_that_learned_stand_ins_keeps_spans_that_it_never_saw_unforced(t
         ("The cat sings at home <b>today</b>.", "Die Katze singt <b>heute</b> zu Hause."),
         ("The <i>bird <b>waits</b></i> again.", "Der <i>Vogel <b>wartet</b></i> wieder."),
         ("The cat <b>sleeps. The child</b> eats.", "Die Katze <b>schläft. Das Kind</b> isst."),
+        ("The cat sings at home today<sup>1</sup>.", "Die Katze singt heute<sup>1</sup> zu Hause."),
         ("The cat sleeps 😴 often.", "Die Katze schläft 😴 oft."),
     ],
 )

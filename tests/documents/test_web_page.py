@@ -90,5 +90,5 @@ def test_templates_and_forms_work_as_they_did(through, page, expected):
 
 
 def test_a_footnote_is_no_part_of_its_word_and_a_list_of_links_is_a_sentence(through):
-    through("html", "<a>Tom</a>, <a>Ann</a> in Rome<sup><a>[1]</a></sup>")
-    assert through.seen == ["<m0>Tom</m0>, <m2>Ann</m2> in Rome<m4/>"]
+    through("html", "<a>Tom</a>, <a>Ann</a> in Rome<sup><a>[1]</a></sup> need H<sub>2</sub>O")
+    assert through.seen == ["<m0>Tom</m0>, <m2>Ann</m2> in Rome<sup m4/> need H{m5}O"]

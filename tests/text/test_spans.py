@@ -76,6 +76,7 @@ def test_only_placeholders_that_take_the_next_argument_are_unnumbered():
         ("%s:%d: no <b>such</b> <file>", "X1: no such X1"),
         ("A dog 🐶. A 🐱 cat🐭mouse", "A dog. A cat mouse"),
         ("20 m<sup>2</sup> in Rome<sup>1</sup>.", "20 m in Rome."),
+        ("H<sub>2</sub>O", "HX1O"),
         ("값은user_id", "값은X1"),
         ("<i>one</i><br><i>two</i>", "one two"),
         ("<li>one</li><li>two</li>", "\none\n\ntwo\n"),

@@ -18,11 +18,12 @@ from dragoman.text.words import has_letters
 log = logging.getLogger(__name__)
 
 Payload = TypeVar("Payload")
-Role = Literal["open", "close", "point", "word", "line end", "wrap", "divider"]
-"""A word is read as part of the sentence. A wrap lies within one, a divider ends it, and a line end may do either."""
+Role = Literal["open", "close", "point", "note", "word", "line end", "wrap", "divider"]
+"""A note clings to the word before it. A word is read as part of the sentence. A wrap lies within one, a divider ends
+it, and a line end may do either."""
 
 BLOCK_TEXTS = 2000
-_FORMS = {"point": "<{}/>", "word": "{{{}}}", "wrap": "<br {}/>", "divider": "<hr {}/>"}
+_FORMS = {"note": "<sup {}/>", "word": "{{{}}}", "wrap": "<br {}/>", "divider": "<hr {}/>"}
 _IN_TURN = {"{{{}}}": "{{:{}}}", "<{}>": '<{} n="%s">', "<{}/>": '<{} n="%s"/>'}
 _NEARBY = 5  # Pieces. A few codes may stand between a line end and its next word.
 
@@ -50,7 +51,9 @@ class _Marked(Generic[Payload]):
     def __init__(self, inline: Inline[Payload]) -> None:
         self._codes = [piece for piece in inline.pieces if isinstance(piece, Code)]
         letters = "m" * (1 + max(map(len, re.findall(r"(?<!m)m++(?=\d)", inline.text)), default=0))
-        self._pattern = re.compile(rf"(</?{letters}\d+(?: n=\"%s\")?/?>|<[bh]r {letters}\d+/>|\{{:?{letters}\d+\}})")
+        self._pattern = re.compile(
+            rf"(</?{letters}\d+(?: n=\"%s\")?/?>|<(?:br|hr|sup) {letters}\d+/>|\{{:?{letters}\d+\}})"
+        )
         self._partners = self._pairs(range(len(self._codes)))
         self._markers: dict[str, int] = {}
         parts = []

@@ -5,12 +5,13 @@ import re
 from collections.abc import Iterator
 
 from dragoman.documents.html_tokens import INLINE, VOID, Token, tokenize
-from dragoman.documents.inline import Code, Inline, Job
+from dragoman.documents.inline import Code, Inline, Job, Role
 from dragoman.text.languages import language_code, same_language, spelled_tag
 from dragoman.text.lines import decoded
 from dragoman.text.words import has_letters
 
 _KEPT = re.compile("code|kbd|math|pre|rp|rt|samp|script|style|svg|textarea|tt|var|xmp")
+_ROLES: dict[str, Role] = {"sub": "note", "sup": "note", "svg": "point", "img": "point", "rp": "point", "rt": "point"}
 _SHOWN = ("alt", "title", "placeholder", "aria-label", "label")
 _ATTRIBUTE = re.compile(r"""(?<=[\s"'/])([^\s"'/=>]++)(?:\s*=\s*("[^"]*"|'[^']*'|[^\s>]+))?""")
 _TEMPLATE = re.compile(r"(\{\{.{0,400}?\}\}\}?|\{%.{0,400}?%\}|\{#.{0,400}?#\}|<%.{0,400}?%>)", re.DOTALL)
@@ -88,9 +89,8 @@ def _runs(tokens: list[Token]) -> Iterator[tuple[range, Inline[str]]]:
             inline.pieces += _text(raw)
             has_own_words |= not in_link and ("," in raw or has_letters(html.unescape(raw)))
         elif kept:
-            inline.pieces.append(
-                Code("point" if token.name in ("svg", "rp", "rt", "img", "sub", "sup") else "word", raw)
-            )
+            in_formula = token.name == "sub" and any(each.raw[:1].isupper() for each in tokens[stop : stop + 1])  # H2O
+            inline.pieces.append(Code("word" if in_formula else _ROLES.get(token.name, "word"), raw))
         elif token.name == "br":
             inline.pieces.append(Code("line end", raw))
         elif token.kind == "other" or token.name in VOID or token.stop == stop:

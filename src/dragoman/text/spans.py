@@ -36,6 +36,7 @@ _CODE = r"""
   | (?<![\p{Latin}\d_])(?:[a-z][a-z0-9]*+(?:_[a-z0-9]+)++|[A-Z][A-Z0-9]*+(?:_[A-Z0-9]+)++)(?![a-zA-Z])
   | &(?:[a-zA-Z][a-zA-Z0-9]{1,30}|\#\d{1,7}|\#x[0-9a-fA-F]{1,6});
   | %L?\d{1,2}(?!\d) | %[<>]
+  | (?<=[a-zA-Z])<(?P<index>\w{1,20})>\d{1,3}</(?P=index)>(?=[A-Z])  # H<sub>2</sub>O
 """
 # Chinese, Japanese and Korean words follow an address with no space. They belong to it only after a delimiter.
 _CJK = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}ー"

@@ -4,6 +4,7 @@ Between sentences a place carries over exactly. Within one, the word alignment d
 inside the pair around it and clear of those beside it, so they nest in the translation as they did in the source.
 """
 
+import re
 import sys
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,6 +14,8 @@ from itertools import accumulate, groupby
 from dragoman.text.alignment import Alignment
 from dragoman.text.masking import Hidden, Mark, Masked
 from dragoman.text.words import Range
+
+_NOTE = re.compile(r"<sup\b|<\w+>[^<]+</")  # A footnote or an index, which clings to its word.
 
 
 @dataclass(frozen=True)
@@ -123,11 +126,22 @@ class Placing:
             space_before, space_after = (self._source.text[index : index + 1].isspace() for index in (at - 1, at))
             choices = (spaced if space_before or space_after else cuts - {0}) or cuts
             place = whole.start
-            if choices:
+            if (
+                not space_before
+                and _NOTE.match(node.marks[0].text)
+                and (cut := self._end_of_word(alignment, at - begins)) in cuts
+            ):
+                place = words[cut - 1].end
+            elif choices:
                 floor = cut = max(floor, alignment.cut(at - begins, sorted(choices)))
                 leans_right = cut == 0 or (space_before and not space_after and cut < len(words))
                 place = words[cut].start if leans_right else words[cut - 1].end
             node.place = Range(*[min(max(place, room.start), room.end)] * 2)
+
+    @staticmethod
+    def _end_of_word(alignment: Alignment, at: int) -> int:
+        """The cut after the translation of the word that ends here, wherever that has moved to."""
+        return alignment.counterpart(at - 1, at, [True] * len(alignment.target)).stop
 
 
 def kept_in_turn(placed: list[Mark], hidden: Sequence[Hidden], source: Masked) -> list[Mark]:
