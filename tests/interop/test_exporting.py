@@ -5,11 +5,12 @@ from functools import partial
 
 import pytest
 import torch
+from ctranslate2.specs.common_spec import LinearSpec
 
 import dragoman.workflows.export
 from dragoman import DragomanError, Translator, export
 from dragoman.interop.locate import model_folder
-from dragoman.interop.to_ctranslate2 import export_ctranslate2
+from dragoman.interop.to_ctranslate2 import _quantize, export_ctranslate2
 from dragoman.interop.to_transformers import export_transformers
 from dragoman.storage.folder import load_model, save_model
 from dragoman.storage.tensors import checksum
@@ -143,6 +144,16 @@ def test_an_export_leaves_the_weights_alone(tmp_path, write, kind):
     (tmp_path / "out").mkdir()
     write(model, tmp_path / "out")
     assert checksum(model.network.state_dict()) == before
+
+
+def test_int8_weights_cannot_overflow_16_bits_on_any_processor():
+    spec, weights = LinearSpec(), torch.cat([torch.randn(50, 64), torch.zeros(1, 64)])
+    spec.weight = weights.numpy().copy()
+    spec.validate()
+    _quantize(spec)
+    levels, scales = torch.tensor(spec.weight.numpy()).int(), torch.tensor(spec.weight_scale.numpy())
+    assert 255 * levels.abs().view(-1, 2).sum(dim=1).max() < 2**15
+    assert torch.allclose(levels / scales[:, None], weights, atol=0.03)
 
 
 def test_int8_is_smaller_and_a_full_folder_is_never_overwritten(tmp_path):

@@ -21,7 +21,7 @@ from dragoman.text.vocabulary import END, PAD, UNKNOWN
 
 log = logging.getLogger(__name__)
 
-CONVERSION = 1  # Raise it when a conversion would come out differently.
+CONVERSION = 2  # Raise it when a conversion would come out differently.
 BATCH_TOKENS = 4096  # The most source tokens in a batch, times the beam.
 MIN_BATCH_TOKENS, SCORING_BATCH_TOKENS = 128, 512
 STEPS_MULTIPLE = 32

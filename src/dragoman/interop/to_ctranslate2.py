@@ -56,10 +56,28 @@ def export_ctranslate2(model: StoredModel, folder: Path, positions: int, int8: b
     spec.config.layer_norm_epsilon = EPSILON[shape.norm_kind]
     spec.config.add_source_eos = True
     spec.validate()
-    spec.optimize("int8" if int8 else None)
+    if int8:
+        _quantize(spec)
+    else:
+        spec.optimize()
     spec.save(str(folder))
     write_whole(folder / "source.spm", source.serialized)
     write_whole(folder / "target.spm", target.serialized)
+
+
+def _quantize(spec: Any) -> None:
+    """To int8, with each row scaled so that no two neighbours add up to over 128.
+
+    A processor without VNNI adds the products of two neighbours in 16 bits. Larger ones overflow, and nothing says so.
+    """
+    exact = {name: each.numpy().copy() for name, each in spec.variables().items() if name.endswith("weight")}
+    spec.optimize("int8")
+    variables = spec.variables()
+    for name, rows in exact.items():
+        if scales := variables.get(f"{name}_scale"):
+            largest = np.add.reduceat(np.abs(rows), range(0, rows.shape[1], 2), axis=1).max(axis=1)
+            scales.numpy()[:] = 127 / np.where(largest > 1e-30, largest, 127)
+            variables[name].numpy()[:] = np.rint(rows * scales.numpy()[:, None])
 
 
 def _fill_stack(stack: Any, name: str, weights: Arrays, shape: ModelConfig, positions: int) -> None:
