@@ -8,6 +8,7 @@ import argparse
 import re
 from collections import Counter
 from pathlib import Path
+from unittest.mock import patch
 
 from measuring import write_lines
 from sacrebleu import corpus_chrf
@@ -15,6 +16,7 @@ from sacrebleu import corpus_chrf
 from dragoman import Translator, evaluate, train
 from dragoman.corpus.locate import locate
 from dragoman.corpus.pairs import Pair
+from dragoman.decoding import rendering
 from dragoman.decoding.warnings import SPAN_FORCED
 
 EPOCHS, HELD_OUT = 3, 1000
@@ -56,12 +58,17 @@ def report(name: str, pairs: list[Pair], translations: list[str], pattern: re.Pa
 
 def measure(model: Path, plain_model: Path, pairs: list[Pair], pattern: re.Pattern) -> None:
     sources = [pair.source for pair in pairs]
-    found = [best for (best,) in Translator.load(model).n_best(sources)]
+    with patch.object(rendering, "mended", wraps=rendering.mended) as mending:
+        found = [best for (best,) in Translator.load(model).n_best(sources)]
     report("Protected", pairs, [each.text for each in found], pattern)
+    # Each span put in or taken out counts, and so does a change of order.
+    forced = sum(
+        max(1, len(audit.missing + audit.surplus)) for _, _, audit, _ in (call.args for call in mending.mock_calls)
+    )
     counts = [len(pattern.findall(source)) for source in sources]
-    forced = [count for count, each in zip(counts, found, strict=True) if SPAN_FORCED in each.warnings]
     print(
-        f"    Forced in {len(forced)} of the {sum(map(bool, counts))} texts with spans; they hold {sum(forced)} spans"
+        f"    Forced: {forced} ({forced / sum(counts):.1%} of the spans), in "
+        f"{sum(SPAN_FORCED in each.warnings for each in found)} texts. {sum(map(bool, counts))} texts have spans."
     )
     for label, rival in (("", model), (", trained without stand-ins", plain_model)):
         plain = Translator.load(rival).translate(sources, protect=False)

@@ -29,6 +29,7 @@ BABBLE = [
     "X2",
     "X9",
     "X1X1",
+    "%X1",
     "%s",
     "{user}",
     "</b>",
@@ -84,3 +85,17 @@ def test_any_text_keeps_its_lines_and_spans_and_its_alignment_points_at_words(te
         for source, target in found.alignment:
             assert text[slice(*source)].strip()
             assert found.text[slice(*target)].strip()
+
+
+class Stutterer(Babbler):
+    """It writes each stand-in twice, except in its tenth best translation."""
+
+    def translate(self, requests, strategy):
+        texts = ["Der X1 singt" if rank == 9 else "X1 Hund X1" for rank in range(strategy.n_best)]
+        found = [Hypothesis(MODEL.vocabularies.target.encode(text), -rank, False) for rank, text in enumerate(texts)]
+        return [found] * len(requests)
+
+
+def test_a_wider_beam_is_tried_before_a_span_is_forced():
+    ((found,),) = Translator(replace(MODEL, engine=Stutterer(0))).n_best(["The %s sings"])
+    assert (found.text, found.warnings) == ("Der %s singt", ())

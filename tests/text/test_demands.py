@@ -42,6 +42,7 @@ def forced(source, draft, origins, terms=None):
         ("Open %s now.", "X1 Öffne X1 jetzt X2.", [0, 0, 1, 2, 2, 3], "Öffne X1 jetzt."),
         ("Open %s.", "Öffne es.", [0, 0, 0], "Öffne es X1."),
         ("%s sleeps.", "Das Kind schläft.", [0, 0, 0, 2], "X1 Kind schläft."),
+        ("Open %s.", "X1을 X2\\로 연다.", [1, 1, 0, 0, 0, 0, 2], "X1을 연다."),
         ("Open it.", "Öffne %s.", [0, 1, 1, 2], "Öffne."),
         ("Open %s now.", "Öffne Xe jetzt 11.", [0, 1, 2, 1, 3], "Öffne X1 jetzt."),
     ],
@@ -81,6 +82,8 @@ def test_placeholders_that_a_program_fills_in_turn_may_not_change_places():
     [
         ("Order 7700055 or %s", "BestellungX12 X2를", "Bestellung X1 2 X2를"),
         ("A https://a.org/b link, a %s link", "Ein X1-Link, ein X2-Link", "Ein X1 Link, ein X2-Link"),
+        ("At https://a.org/ or www.b.org", "X1\\나 X2에서", "X1 나 X2 에서"),
+        ("Take %s for {user}", "Nimm %X1 für {X2}", "Nimm X1 für X2"),
         ("%dpx wide", "X1px breit", "X1px breit"),
     ],
 )

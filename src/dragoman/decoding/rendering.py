@@ -1,7 +1,7 @@
 """Translate sentences so that each holds what it must. It works on any engine, as it leaves the search alone.
 
-The model translates freely first. If that misses something, the rest of the beam is tried, and only then is the
-translation mended: by the word alignment, so that the words around the fault stay as the model wrote them.
+The model translates freely first. If that misses something, the rest of the beam is tried, and for spans a wider one.
+Only then is the translation mended: by the word alignment, so that the words around the fault stay as written.
 """
 
 from collections.abc import Sequence
@@ -20,6 +20,8 @@ from dragoman.text.lines import tidy, tidy_source
 from dragoman.text.masking import ANY_STAND_IN, Hidden, spelled, unspelled
 from dragoman.text.mending import mended
 from dragoman.text.vocabulary import END, UNKNOWN
+
+WIDE_BEAM = 64  # For a sentence whose whole beam has a stand-in too many or too few.
 
 
 class Task(NamedTuple):
@@ -50,21 +52,29 @@ class Renderer:
     def render(self, tasks: Sequence[Task], strategy: Strategy, guard: bool) -> list[list[Rendering]]:
         """The best translations of each sentence, best first."""
         found = self._search(tasks, strategy, guard)
-        retried = [
-            index for index, task in enumerate(tasks) if strategy.beam > 1 and task.demands.faults(found[index][0].text)
-        ]
-        beams = self._search([tasks[index] for index in retried], replace(strategy, n_best=strategy.beam), guard)
-        for index, drafts in zip(retried, beams, strict=True):
-            found[index] = sorted(drafts, key=lambda draft: tasks[index].demands.faults(draft.text))[: strategy.n_best]
+        if strategy.beam > 1:
+            faulty = [index for index, task in enumerate(tasks) if task.demands.faults(found[index][0].text)]
+            self._retry(tasks, found, faulty, strategy, guard)
+        if 1 < strategy.beam < WIDE_BEAM:
+            faulty = [index for index in faulty if tasks[index].demands.miscounts(found[index][0].text)]
+            self._retry(tasks, found, faulty, replace(strategy, beam=WIDE_BEAM), guard)
 
         every = ((index, rank) for index, drafts in enumerate(found) for rank in range(len(drafts)))
-        faulty = [(index, rank) for index, rank in every if tasks[index].demands.faults(found[index][rank].text)]
-        alignments = self.align([(tasks[index].demands.source, found[index][rank].text) for index, rank in faulty])
-        for (index, rank), alignment in zip(faulty, alignments, strict=True):
+        unsound = [(index, rank) for index, rank in every if tasks[index].demands.faults(found[index][rank].text)]
+        alignments = self.align([(tasks[index].demands.source, found[index][rank].text) for index, rank in unsound])
+        for (index, rank), alignment in zip(unsound, alignments, strict=True):
             found[index][rank] = _forced(tasks[index].demands, found[index][rank], alignment)
         return [
             [self._finished(task.demands, each) for each in drafts] for task, drafts in zip(tasks, found, strict=True)
         ]
+
+    def _retry(
+        self, tasks: Sequence[Task], found: list[list[Rendering]], chosen: list[int], strategy: Strategy, guard: bool
+    ) -> None:
+        """Look through the whole beam of each chosen task, and keep the translations with the fewest faults."""
+        beams = self._search([tasks[index] for index in chosen], replace(strategy, n_best=strategy.beam), guard)
+        for index, drafts in zip(chosen, beams, strict=True):
+            found[index] = sorted(drafts, key=lambda draft: tasks[index].demands.faults(draft.text))[: strategy.n_best]
 
     def _search(self, tasks: Sequence[Task], strategy: Strategy, guard: bool) -> list[list[Rendering]]:
         engine, vocabularies, requests = self._model.engine, self._model.vocabularies, list(map(self._request, tasks))

@@ -13,6 +13,7 @@ from dragoman.text.spans import find_spans
 from dragoman.text.words import Range
 
 _RUNS_ON = f"[0-9a-zA-ZÀ-ÖØ-öø-ž{STAND_INS}]"  # Not other scripts: a Korean particle belongs right there.
+_ENDS_ADDRESS = rf"[-/_\\]?(?=[\w{STAND_INS}])"  # But an address would swallow any.
 
 
 @dataclass
@@ -39,6 +40,11 @@ class Demands:
             return 0
         audit = self.audit(translation)
         return len(audit.missing) + len(audit.surplus) or int(self.protected and self.is_out_of_turn(translation))
+
+    def miscounts(self, translation: str) -> bool:
+        """Whether it has stand-ins, but not the right ones. A model that writes none may be unable to."""
+        wanted, written = (sorted(ANY_STAND_IN.findall(text)) for text in (self.source, translation))
+        return self.protected and bool(written) and written != wanted
 
     def audit(self, translation: str, alignment: Alignment | None = None) -> Audit:
         """Where something is wanted twice and found once, it takes the alignment to tell which is missing."""
@@ -71,12 +77,14 @@ class Demands:
         return audit
 
     def spaced(self, translation: str) -> str:
-        """With a space where a word has run into a stand-in, which would change the number or address behind it."""
+        """Clear of what has run into a stand-in and would change its span: a word gets a space, and a stray % goes."""
         for stand_in, span in zip(ANY_STAND_IN.findall(self.source), self.hidden, strict=True):
-            joiner = "[-/_]?" if "://" in span.text or "www." in span.text else ""
-            for touching in (f"(?<={_RUNS_ON})(?={stand_in})", f"(?<={stand_in}){joiner}(?={_RUNS_ON})"):
+            after = _ENDS_ADDRESS if "://" in span.text or "www." in span.text else f"(?={_RUNS_ON})"
+            changes = {rf"(?<![%${{])[%${{]+(?={stand_in})": "", f"(?<={stand_in})}}+": ""}
+            changes |= {f"(?<={_RUNS_ON})(?={stand_in})": " ", f"(?<={stand_in}){after}": " "}
+            for touching, new in changes.items():
                 if not re.search(touching, self.source):
-                    translation = re.sub(touching, " ", translation)
+                    translation = re.sub(touching, new, translation)
         return translation
 
     def spans_in(self, translation: str) -> list[Hidden]:

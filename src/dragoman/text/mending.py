@@ -17,6 +17,7 @@ SPARE_WORDS = 2  # A term may replace this many more words than it has in the so
 
 _CLOSING = tuple(".,;:!?)]”»。，！？")
 _UNSPACED = regex.compile(f"[{UNSPACED}]")
+_PARTICLE = re.compile(rf"\\?{korean.PARTICLES}(?!\w)")  # reST puts a backslash before one.
 
 
 def mended(translation: str, demands: Demands, audit: Audit, alignment: Alignment) -> str:
@@ -78,6 +79,8 @@ def _adding(translation: str, at: int, term: str) -> Edit:
 
 def _removing(translation: str, place: Range) -> Edit:
     """With the space before it, if a full stop or the like comes next. It never joins two words."""
+    if particle := _PARTICLE.match(translation, place.end):
+        place = Range(place.start, particle.end())
     before, after = translation[place.start - 1 : place.start], translation[place.end : place.end + 1]
     hangs = before == " " and after in _CLOSING
     return Edit(place.start - hangs, place.end, " " if before.strip() and after.isalnum() else "")
