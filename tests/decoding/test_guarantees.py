@@ -99,3 +99,7 @@ class Stutterer(Babbler):
 def test_a_wider_beam_is_tried_before_a_span_is_forced():
     ((found,),) = Translator(replace(MODEL, engine=Stutterer(0))).n_best(["The %s sings"])
     assert (found.text, found.warnings) == ("Der %s singt", ())
+
+
+def test_a_sentence_with_no_span_gets_no_wider_beam():
+    assert Translator(replace(MODEL, engine=Stutterer(0))).translate("The dog sings") == "Hund"

@@ -42,9 +42,12 @@ class Demands:
         return len(audit.missing) + len(audit.surplus) or int(self.protected and self.is_out_of_turn(translation))
 
     def miscounts(self, translation: str) -> bool:
-        """Whether it has stand-ins, but not the right ones. A model that writes none may be unable to."""
+        """Whether it has stand-ins, but not the right ones. A model that writes none may be unable to.
+
+        It is false for a sentence with no spans, which shouldn't pay for a wide search.
+        """
         wanted, written = (sorted(ANY_STAND_IN.findall(text)) for text in (self.source, translation))
-        return self.protected and bool(written) and written != wanted
+        return bool(self.hidden and written) and written != wanted
 
     def audit(self, translation: str, alignment: Alignment | None = None) -> Audit:
         """Where something is wanted twice and found once, it takes the alignment to tell which is missing."""
