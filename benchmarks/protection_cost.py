@@ -16,7 +16,7 @@ from dragoman.decoding.requests import Engine, Strategy
 from dragoman.text.lines import read_lines
 from dragoman.text.spans import find_spans
 
-RUNS = 7
+RUNS = 15
 
 
 class Replay:

@@ -22,6 +22,7 @@ from dragoman.text.mending import mended
 from dragoman.text.vocabulary import END, UNKNOWN
 
 WIDE_BEAM = 64  # For a sentence whose whole beam has a stand-in too many or too few.
+RETRY_LOOKAHEAD = 1  # An exact search for the whole beam would run on nearly to the length limit.
 
 
 class Task(NamedTuple):
@@ -72,7 +73,8 @@ class Renderer:
         self, tasks: Sequence[Task], found: list[list[Rendering]], chosen: list[int], strategy: Strategy, guard: bool
     ) -> None:
         """Look through the whole beam of each chosen task, and keep the translations with the fewest faults."""
-        beams = self._search([tasks[index] for index in chosen], replace(strategy, n_best=strategy.beam), guard)
+        whole = replace(strategy, n_best=strategy.beam, lookahead=strategy.lookahead or RETRY_LOOKAHEAD)
+        beams = self._search([tasks[index] for index in chosen], whole, guard)
         for index, drafts in zip(chosen, beams, strict=True):
             found[index] = sorted(drafts, key=lambda draft: tasks[index].demands.faults(draft.text))[: strategy.n_best]
 
