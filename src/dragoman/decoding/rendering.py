@@ -53,8 +53,9 @@ class Renderer:
     def render(self, tasks: Sequence[Task], strategy: Strategy, guard: bool) -> list[list[Rendering]]:
         """The best translations of each sentence, best first."""
         found = self._search(tasks, strategy, guard)
-        if strategy.beam > 1:
-            faulty = [index for index, task in enumerate(tasks) if task.demands.faults(found[index][0].text)]
+        if strategy.beam > 1:  # A sentence with no spans or terms never pays for a second search.
+            asking = (index for index, (demands, _) in enumerate(tasks) if demands.hidden or demands.terms)
+            faulty = [index for index in asking if tasks[index].demands.faults(found[index][0].text)]
             self._retry(tasks, found, faulty, strategy, guard)
         if 1 < strategy.beam < WIDE_BEAM:
             faulty = [index for index in faulty if tasks[index].demands.miscounts(found[index][0].text)]

@@ -42,10 +42,7 @@ class Demands:
         return len(audit.missing) + len(audit.surplus) or int(self.protected and self.is_out_of_turn(translation))
 
     def miscounts(self, translation: str) -> bool:
-        """Whether it has stand-ins, but not the right ones. A model that writes none may be unable to.
-
-        It is false for a sentence with no spans, which shouldn't pay for a wide search.
-        """
+        """Whether it has stand-ins, but not the right ones. A model that writes none may be unable to."""
         wanted, written = (sorted(ANY_STAND_IN.findall(text)) for text in (self.source, translation))
         return bool(self.hidden and written) and written != wanted
 
