@@ -43,7 +43,7 @@ def check_against_transformers(name, prefix, pairs):
             limits = {"min_length": 2, "max_length": ours.manifest.target_limit(len(read) - 1) + 2}
             (output,) = theirs.generate(batch.input_ids, num_beams=1, suppress_tokens=banned, **limits)
             greedy = " ".join(tokenizer.decode(output[1 : limits["max_length"] - 1], skip_special_tokens=True).split())
-            assert translator.translate(text, beam=1, split=False, guard=False) == greedy
+            assert translator.translate(text, beam=1, split=False, guard=False, protect=False) == greedy
 
 
 @pytest.mark.parametrize("kind", KINDS)
