@@ -16,6 +16,8 @@ def suggest(wrong: str, known: Iterable[str]) -> str:
     return f"Did you mean {nearest[0]}?" if nearest else f"Choose from: {', '.join(known)}."
 
 
-def need_extra(purpose: str, extra: str, package: str) -> None:
-    if not find_spec(package):
-        raise DragomanError(f"{purpose} needs {package}, which is in the extra `{extra}`. Run: pip install {package}")
+def need_extra(purpose: str, extra: str, *packages: str) -> None:
+    if missing := [package.replace("_", "-") for package in packages if not find_spec(package)]:
+        raise DragomanError(
+            f"{purpose} needs {', '.join(missing)}, from the extra `{extra}`. Run: pip install {' '.join(missing)}"
+        )

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from dragoman.cli import exporting, inspecting, scoring, studying, training, translating
+from dragoman.cli import exporting, inspecting, scoring, serving, studying, training, translating
 from dragoman.cli.output import MessageHandler, messages
 from dragoman.errors import DragomanError
 
@@ -19,7 +19,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    *(training.demo, inspecting.inspect, training.train, translating.translate),
+    *(training.demo, inspecting.inspect, training.train, translating.translate, serving.serve),
     *(scoring.evaluate, scoring.compare, scoring.score, scoring.info, exporting.export),
     *(studying.attention, studying.study),
 ):

@@ -19,7 +19,7 @@ from dragoman.decoding.requests import Hypothesis, IdPair, Request, Strategy
 from dragoman.decoding.rules import Tokens
 from dragoman.decoding.search import Stepper, search
 from dragoman.errors import DragomanError
-from dragoman.hardware import MAX_LANES, Lanes
+from dragoman.hardware import MAX_LANES, Lanes, lane_count
 from dragoman.model.cache import Cache
 from dragoman.model.encoder_decoder import EncoderDecoder
 from dragoman.model.recording import record_attention
@@ -123,11 +123,11 @@ class TorchEngine:
         self, work: Callable[[list[Item]], list[Result]], items: Sequence[Item], lengths: list[int], most: int
     ) -> list[Result]:
         def run(batches: list[list[Item]]) -> list[list[Result]]:
-            if not batches:
-                return []
-            turn = _using_mps if self._device.type == "mps" else nullcontext()
-            with turn, Lanes(self._device, most=len(batches)) as lanes:
-                return lanes.map(work, batches)
+            with _using_mps if self._device.type == "mps" else nullcontext():
+                if min(len(batches), lane_count(self._device)) < 2:  # A new thread has to set up its kernels anew.
+                    return list(map(work, batches))
+                with Lanes(self._device, most=len(batches)) as lanes:
+                    return lanes.map(work, batches)
 
         return in_batches(run, items, lengths, most)
 

@@ -1,0 +1,80 @@
+"""A server's throughput and latency, beside `Translator`'s own.
+
+Give a file of English sentences, an English to German model, and --fast if wanted.
+"""
+
+import asyncio
+import statistics
+import sys
+import time
+from pathlib import Path
+
+from clients import Client, Server, one_at_a_time, serving
+from measuring import RUNS, ratios, spread
+
+from dragoman import Translator
+from dragoman.machine import keep_freed_memory
+from dragoman.text.lines import read_lines
+
+CLIENTS, SINGLE_LINES = 32, 50
+PAUSE = 0.02  # Idle OpenMP threads spin for a while, and would slow the other side's turn.
+
+
+def seconds_of(work, *arguments) -> float:
+    began = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - began
+
+
+def rate(server: Server, lines: list[str], clients: int) -> float:
+    return len(lines) / seconds_of(asyncio.run, one_at_a_time(server, lines, clients))
+
+
+async def latencies(server: Server, translator: Translator, lines: list[str]) -> tuple[float, float]:
+    """Median milliseconds: of a direct call, and of what the server adds to it for the same sentence."""
+    client, direct, added = Client(server), [], []
+    for line in lines:
+        direct.append(seconds_of(translator.n_best, [line]))
+        await asyncio.sleep(PAUSE)
+        added.append((await client.translate(line)).seconds - direct[-1])
+        await asyncio.sleep(PAUSE)
+    client.close()
+    return 1000 * statistics.median(direct), 1000 * statistics.median(added)
+
+
+async def beside_a_long_request(server: Server, lines: list[str]) -> tuple[float, list[float]]:
+    long = asyncio.create_task(Client(server).translate("\n".join(lines)))
+    client, short = Client(server), []
+    for line in lines:
+        await asyncio.sleep(0.1)
+        if long.done():
+            break
+        short.append(1000 * (await client.translate(line)).seconds)
+    assert (await long).status == 200
+    return long.result().seconds, short
+
+
+if __name__ == "__main__":
+    lines, model, fast = read_lines(Path(sys.argv[1])), sys.argv[2], "--fast" in sys.argv
+    few = lines[:: len(lines) // SINGLE_LINES]
+    keep_freed_memory(shared=not fast)
+    translator = Translator.load(model, target="de", device="cpu", fast=fast)
+    with serving(*sys.argv[2:]) as server:
+        translator.n_best(few)
+        rate(server, 2 * few, CLIENTS)
+        runs = [
+            (
+                len(lines) / seconds_of(translator.n_best, lines),
+                rate(server, lines, CLIENTS),
+                rate(server, few, 1),
+                *asyncio.run(latencies(server, translator, few)),
+            )
+            for _ in range(RUNS)
+        ]
+        offline, many, one, direct, added = zip(*runs, strict=True)
+        print(f"Sentences a second: offline {spread(offline)}; {CLIENTS} clients {spread(many)}; one {spread(one)}")
+        print(f"{CLIENTS} clients over one: {ratios(many, one)}; over offline: {ratios(many, offline)}")
+        print(f"Milliseconds for a sentence: {spread(direct)} directly, and the server adds {spread(added)}")
+        seconds, short = asyncio.run(beside_a_long_request(server, lines))
+        print(f"Beside all the lines as one text, which took {seconds:.1f} s, a sentence took {spread(short, ',.0f')} ms")
+        print(f"The server and its workers hold {server.gigabytes:.2f} GB")

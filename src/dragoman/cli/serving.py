@@ -1,0 +1,49 @@
+"""`serve`."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from dragoman.cli.options import MODEL_HELP, Beam, Device, Fast
+from dragoman.errors import need_extra
+
+
+def serve(
+    models: Annotated[list[str], Argument(metavar="MODEL...", help=MODEL_HELP)],
+    host: Annotated[str, Option(metavar="ADDRESS", help="0.0.0.0 opens it to other machines.")] = "127.0.0.1",
+    port: Annotated[int, Option(metavar="N", min=0, max=65_535, help="0 takes any that is free.")] = 5000,
+    glossary: Annotated[
+        list[str] | None,
+        Option(metavar="[FROM:TO=]FILE", help="Terms that must come out as listed. One for each direction."),
+    ] = None,
+    fast: Fast = False,
+    beam: Beam = None,
+    source: Annotated[str | None, Option("--from", metavar="LANG", help="Serve only this source language.")] = None,
+    target: Annotated[str | None, Option("--to", metavar="LANG", help="Serve only this target language.")] = None,
+    origin: Annotated[
+        list[str] | None, Option(metavar="URL", help="A site whose pages may call it, or a proxy's. Repeatable.")
+    ] = None,
+    limit: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE", help="Change a limit, as in characters=5000. Repeatable.")
+    ] = None,
+    workers: Annotated[
+        int | None, Option(metavar="N", min=1, max=256, help="Processes that decode. By default one a core, up to 4.")
+    ] = None,
+    device: Device = "auto",
+) -> None:
+    """Serve models by LibreTranslate's API, with a web page.
+
+    If DRAGOMAN_API_KEY is set in the environment, clients must send it.
+    """
+    need_extra(
+        "serve", "serve", "fastapi", "fastapi_offline", "prometheus_client", "py3langid", "python_multipart", "uvicorn"
+    )
+    from dragoman.server import running
+    from dragoman.server.limits import Limits
+    from dragoman.server.offers import read_offers
+
+    limits = Limits.of(dict(assignment.partition("=")[::2] for assignment in limit or ()))
+    offers = read_offers(models, source, target, beam, fast)
+    for argument in glossary or ():
+        offers.add_glossary(argument)
+    running.serve(offers, host, port, origin or (), limits, workers, device, fast)

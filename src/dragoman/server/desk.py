@@ -1,0 +1,69 @@
+"""Accept a request or refuse it, and see its work through in a thread."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
+from typing import TypeVar
+
+from starlette.requests import Request
+
+from dragoman.server.detection import Detector
+from dragoman.server.limits import Limits, Places, RefusalError
+from dragoman.server.offers import Offers
+from dragoman.server.parameters import Parameters, read_parameters
+from dragoman.server.results import Results
+from dragoman.server.scheduler import Client, Scheduler
+from dragoman.server.service import Service
+
+Result = TypeVar("Result")
+
+
+class Desk:
+    """All that the routes share. Only the event loop uses it."""
+
+    def __init__(self, offers: Offers, detector: Detector, scheduler: Scheduler, limits: Limits, key: str | None):
+        self.offers, self.limits, self.key, self.results = offers, limits, key, Results(limits)
+        self._detector, self._scheduler = detector, scheduler
+        self.places = Places(limits.requests, "requests")
+        self._long_places = Places(limits.long_requests, "long texts and files")
+        self._threads = ThreadPoolExecutor(limits.requests, thread_name_prefix="dragoman-request")
+        self.is_closing = False
+
+    def check_open(self) -> None:
+        if self.is_closing:
+            raise RefusalError(503, "The server is shutting down.")
+
+    @contextmanager
+    def accepted(self) -> Iterator[None]:
+        """Before the body is read, so that the memory for bodies is bounded too."""
+        self.check_open()
+        with self.places.take():
+            yield
+
+    @contextmanager
+    def as_long(self, is_long: bool = True) -> Iterator[None]:
+        """Long requests have a few places of their own. They can't fill the queue, and lock the short ones out."""
+        with self._long_places.take() if is_long else nullcontext():
+            yield
+
+    async def read(self, request: Request, most_mib: int) -> Parameters:
+        parameters = await read_parameters(request, most_mib, self.limits)
+        parameters.check_key(self.key)
+        return parameters
+
+    async def attend(self, request: Request, work: Callable[[Service], Result]) -> Result:
+        """If the client leaves, its sentences leave the queue, and that ends `work` with an error."""
+        client = Client()
+
+        async def watch() -> None:
+            while (await request.receive())["type"] != "http.disconnect":
+                pass
+            self._scheduler.dismiss(client)
+
+        watching = asyncio.create_task(watch())
+        try:
+            service = Service(self.offers, self._detector, self._scheduler, client)
+            return await asyncio.get_running_loop().run_in_executor(self._threads, work, service)
+        finally:
+            watching.cancel()

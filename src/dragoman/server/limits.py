@@ -1,0 +1,67 @@
+"""What a server takes on, and how it refuses the rest. docs/serving.md describes each limit."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Self
+
+from pydantic import ValidationError
+
+from dragoman.config import Count, Record, Seconds, explain
+from dragoman.errors import DragomanError, suggest
+
+LONG_CHARACTERS = 5000  # A request with more is a long one, as is any with a file.
+MIB = 1 << 20
+
+
+class RefusalError(DragomanError):
+    """A refusal that has a status of its own. Any other `DragomanError` is answered with 400."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Limits(Record):
+    body_mib: Count = 1
+    file_mib: Count = 10
+    characters: Count = 100_000
+    texts: Count = 1000
+    requests: Count = 128
+    long_requests: Count = 8
+    results_mib: Count = 256
+    result_seconds: Seconds = 900
+    upload_seconds: Seconds = 60
+
+    @classmethod
+    def of(cls, changes: Mapping[str, object]) -> Self:
+        if unknown := changes.keys() - cls.model_fields.keys():
+            raise DragomanError(f"There is no limit {min(unknown)}. {suggest(min(unknown), cls.model_fields)}")
+        try:
+            return cls.model_validate(changes, strict=False)
+        except ValidationError as error:
+            raise DragomanError(f"Impossible limit: {explain(error)}.") from error
+
+    def check(self, texts: list[str]) -> None:
+        if len(texts) > self.texts:
+            raise DragomanError(f"q has {len(texts):,} texts, and the limit is {self.texts:,}. Divide them.")
+        if (size := sum(map(len, texts))) > self.characters:
+            raise DragomanError(
+                f"The text has {size:,} characters, and the limit is {self.characters:,}. Divide it, or send a file."
+            )
+
+
+class Places:
+    """Room for so many requests at once. Only the event loop uses it."""
+
+    def __init__(self, most: int, kind: str) -> None:
+        self._most, self._kind, self.taken = most, kind, 0
+
+    @contextmanager
+    def take(self) -> Iterator[None]:
+        if self.taken >= self._most:
+            raise RefusalError(429, f"The server is busy with {self._most:,} {self._kind}. Try again in a moment.")
+        self.taken += 1
+        try:
+            yield
+        finally:
+            self.taken -= 1

@@ -1,0 +1,120 @@
+"""What requests and replies hold. The names are LibreTranslate's, but for `warnings` and `alignment`."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+from dragoman.server.detection import Guess
+from dragoman.server.service import Answer
+from dragoman.text.languages import spelled_tag
+
+Code = Annotated[str, Field(min_length=1, max_length=35)]
+Format = Annotated[Literal["text", "html"], BeforeValidator(lambda value: str(value).lower())]
+
+
+class Keyed(BaseModel):
+    api_key: str = Field("", description="Needed if the server has one, and otherwise ignored.")
+
+
+class Directed(Keyed):
+    source: Code = Field(description="A code from /languages, or auto.", examples=["auto"])
+    target: Code = Field(description="A code from /languages.", examples=["de"])
+
+
+class DetectRequest(Keyed):
+    q: str = Field(examples=["A dog runs through the snow."])
+
+
+class TranslateRequest(Directed):
+    q: str | list[str] = Field(description="A text, or a list of them.", examples=["A dog runs through the snow."])
+    format: Format = "text"
+    alternatives: int = Field(0, ge=0, description="The most other translations to give. Plain text only.")
+    alignment: bool = Field(False, description="Say which source word each word comes from. Plain text only.")
+
+
+class FileRequest(Directed):
+    file: bytes = Field(description="Its name's ending gives its format.", json_schema_extra={"format": "binary"})
+
+
+class Reply(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True)
+
+
+class Problem(Reply):
+    error: str
+
+
+class Detection(Reply):
+    confidence: float = Field(ge=0, le=100)
+    language: str
+
+    @classmethod
+    def of(cls, guess: Guess) -> Self:
+        return cls(confidence=guess.confidence, language=spelled_tag(guess.language))
+
+
+class WordLink(Reply):
+    """Two words, each as the code points from its start up to its end."""
+
+    source: tuple[int, int]
+    target: tuple[int, int]
+
+
+class TranslateReply(Reply):
+    """If q is a list, each field is a list with an entry for each text."""
+
+    translated_text: str | list[str]
+    detected_language: Detection | list[Detection] | None = Field(None, description="Only for source=auto.")
+    alternatives: list[str] | list[list[str]] | None = Field(None, description="Only if asked for.")
+    alignment: list[WordLink] | list[list[WordLink]] | None = Field(None, description="Only if asked for.")
+    warnings: list[str] | list[list[str]] | None = Field(None, description="Only if there are any.")
+
+    @classmethod
+    def of(cls, answers: list[Answer], asked: TranslateRequest) -> Self:
+        fields: dict[str, list[Any]] = {"translated_text": [answer.text for answer in answers]}
+        if detected := [Detection.of(answer.detected) for answer in answers if answer.detected]:
+            fields["detected_language"] = detected
+        if asked.alternatives:
+            fields["alternatives"] = [answer.alternatives for answer in answers]
+        if asked.alignment:
+            fields["alignment"] = [[link._asdict() for link in answer.alignment] for answer in answers]
+        if any(answer.warnings for answer in answers):
+            fields["warnings"] = [answer.warnings for answer in answers]
+        return cls.model_validate(
+            {name: each if isinstance(asked.q, list) else each[0] for name, each in fields.items()}
+        )
+
+
+class FileReply(Reply):
+    translated_file_url: str
+    warnings: list[str] | None = Field(None, description="Only if there are any.")
+
+
+class NamedLanguage(Reply):
+    code: str
+    name: str
+
+
+class Language(NamedLanguage):
+    targets: list[str]
+
+
+class DefaultDirection(Reply):
+    source: NamedLanguage
+    target: NamedLanguage
+
+
+class FrontendSettings(Reply):
+    char_limit: int
+    frontend_timeout: int = Field(description="The milliseconds to wait after a key, before translating.")
+    api_keys: bool
+    key_required: bool
+    suggestions: bool = False
+    files_translation: bool = True
+    supported_files_format: list[str]
+    language: DefaultDirection
+
+
+class Health(Reply):
+    status: Literal["ok"] = "ok"

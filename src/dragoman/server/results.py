@@ -1,0 +1,70 @@
+"""Uploads' names, and their translations, which wait in memory until they expire. Only the event loop uses this."""
+
+import asyncio
+import re
+import secrets
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from dragoman.documents import FORMATS
+from dragoman.errors import DragomanError
+from dragoman.server.limits import MIB, Limits, RefusalError
+
+ENDINGS = {".txt": "text"} | {ending: name for name, (_, endings) in FORMATS.items() for ending in endings}
+MAX_STEM = 100
+MIN_BYTES = 4096  # What the smallest result counts as, so that their number is bounded too.
+
+
+@dataclass(frozen=True)
+class UploadName:
+    """It chooses the format, and is suggested to the client that downloads the result. It is never a path."""
+
+    stem: str
+    ending: str
+
+    @classmethod
+    def of(cls, name: str) -> "UploadName":
+        stem, dot, ending = re.split(r"[/\\]", name)[-1].strip().rpartition(".")
+        if (ending := dot + ending.lower()) not in ENDINGS:
+            raise DragomanError(f"The file's name must end in one of {', '.join(ENDINGS)}, which gives its format.")
+        return cls("".join(filter(str.isprintable, stem)).strip(". ")[:MAX_STEM] or "translation", ending)
+
+
+@dataclass
+class Result:
+    content: bytes
+    disposition: str  # The Content-Disposition header.
+    was_fetched: bool = False
+
+
+class Results:
+    def __init__(self, limits: Limits) -> None:
+        self._limits, self._bytes = limits, 0
+        self._results: dict[str, Result] = {}
+
+    @property
+    def are_all_fetched(self) -> bool:
+        return all(result.was_fetched for result in self._results.values())
+
+    def check_room(self) -> None:
+        """Before the work. A result that has been promised is never pushed out by a later one."""
+        if self._bytes >= self._limits.results_mib * MIB:
+            raise RefusalError(429, "The server holds as many translated files as it can. Try again in a few minutes.")
+
+    def add(self, content: bytes, name: UploadName, language: str) -> str:
+        """Keep it, and give the last part of its address."""
+        token, shown = secrets.token_urlsafe(24) + name.ending, f"{name.stem}.{language}{name.ending}"
+        plain = re.sub(r"[^A-Za-z0-9_. -]", "_", shown)
+        self._results[token] = Result(content, f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(shown, '')}")
+        self._bytes += max(MIN_BYTES, len(content))
+        asyncio.get_running_loop().call_later(self._limits.result_seconds, self._expire, token)
+        return token
+
+    def fetch(self, token: str) -> Result:
+        if token not in self._results:
+            raise RefusalError(404, "There is no such file. A translation expires: if this one has, upload it again.")
+        self._results[token].was_fetched = True
+        return self._results[token]
+
+    def _expire(self, token: str) -> None:
+        self._bytes -= max(MIN_BYTES, len(self._results.pop(token).content))

@@ -1,0 +1,140 @@
+"""Start a server, and stop it without losing what it has accepted."""
+
+import asyncio
+import logging
+import os
+import signal
+import socket
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from urllib.parse import urlsplit
+
+import uvicorn
+
+from dragoman.errors import DragomanError
+from dragoman.machine import core_count
+from dragoman.server.app import make_app
+from dragoman.server.desk import Desk
+from dragoman.server.detection import Detector
+from dragoman.server.gate import Gate, is_loopback
+from dragoman.server.limits import Limits
+from dragoman.server.metrics import Metrics
+from dragoman.server.offers import Offers
+from dragoman.server.scheduler import ACCELERATOR_BATCH_TOKENS, CPU_BATCH_TOKENS, Scheduler
+from dragoman.server.service import is_for_the_log
+from dragoman.server.workers import Setup, Worker
+
+log = logging.getLogger(__name__)
+
+KEY_VARIABLE = "DRAGOMAN_API_KEY"
+MAX_DEFAULT_WORKERS = 4  # Each holds a copy of every model.
+FETCH_SECONDS = 5  # At the end, for clients to download their files, and as long again to read their replies.
+BACKLOG = 4096
+
+
+def serve(
+    offers: Offers,
+    host: str,
+    port: int,
+    origins: Sequence[str],
+    limits: Limits,
+    workers: int | None,
+    device: str,
+    fast: bool,
+) -> None:
+    """Run until SIGINT or SIGTERM."""
+    key, origins, metrics = os.environ.get(KEY_VARIABLE, "").strip() or None, list(map(_origin, origins)), Metrics()
+    with ExitStack() as stack:
+        listener = stack.enter_context(_listener(host, port))
+        log.info(f"Loading {offers}.")
+        on_cpu = fast or _is_cpu(device)
+        count = workers or (min(core_count(), MAX_DEFAULT_WORKERS) if on_cpu else 1)
+        setup, threads = Setup(offers.engines, device, fast), max(1, core_count() // count)
+        started = [stack.enter_context(closing(Worker(setup, threads))) for _ in range(count)]
+        detector = Detector(offers.languages)
+        for worker in started:
+            worker.wait_until_loaded()
+        batch_tokens = CPU_BATCH_TOKENS if on_cpu else ACCELERATOR_BATCH_TOKENS
+        scheduler = stack.enter_context(closing(Scheduler(started, batch_tokens, metrics.count_batch)))
+        desk = Desk(offers, detector, scheduler, limits, key)
+
+        address, port = listener.getsockname()[:2]
+        trusts_machine = is_loopback(address) and not key and "*" not in origins
+        hosts = {urlsplit(origin).hostname or "" for origin in origins} if trusts_machine else None
+        if not (key or is_loopback(address)):
+            log.warning(f"Anyone who can reach this machine can use the models. To require a key, set {KEY_VARIABLE}.")
+        config = uvicorn.Config(
+            Gate(make_app(desk, metrics, origins), metrics, hosts),
+            http="h11",  # It limits the size of a request's head.
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            backlog=BACKLOG,
+            timeout_graceful_shutdown=FETCH_SECONDS,
+        )
+        _keep_text_out_of_the_log()
+        _Server(config, desk, f"http://{f'[{address}]' if ':' in address else address}:{port}").run([listener])
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, desk: Desk, address: str) -> None:
+        super().__init__(config)
+        self._desk, self._address = desk, address
+
+    def run(self, sockets: list[socket.socket] | None = None) -> None:
+        for number in (signal.SIGINT, signal.SIGTERM):  # uvicorn raises the signal again once it has stopped.
+            signal.signal(number, self.handle_exit)
+        super().run(sockets)
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        log.info(f"Serving at {self._address} with the API described at /docs. Ctrl-C stops.")
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """It goes on listening for now, as a file that was accepted has yet to be downloaded."""
+        desk = self._desk
+        desk.is_closing = True
+        if desk.places.taken:
+            log.info(f"Finishing the requests that were accepted: {desk.places.taken:,}. Ctrl-C stops at once.")
+        while desk.places.taken and not self.force_exit:
+            await asyncio.sleep(0.05)
+        deadline = time.monotonic() + FETCH_SECONDS
+        while not (desk.results.are_all_fetched or self.force_exit) and time.monotonic() < deadline:
+            await asyncio.sleep(0.05)
+        await super().shutdown(sockets)
+
+
+def _listener(host: str, port: int) -> socket.socket:
+    """Before the models are loaded, so that a port in use is reported at once."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host.strip("[]"), port), family=family, backlog=BACKLOG)
+    except (OSError, UnicodeError) as error:
+        raise DragomanError(f"Can't listen on {host} at port {port}: {error}. Change --host or --port.") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Else each reply's body waits 40 ms for its head.
+    return listener
+
+
+def _is_cpu(device: str) -> bool:
+    if device.lower() == "cpu":
+        return True
+    from dragoman.hardware import choose_device
+
+    return choose_device(device).type == "cpu"
+
+
+def _origin(text: str) -> str:
+    scheme, separator, rest = text.lower().partition("://")
+    if text != "*" and not (scheme and rest.strip("/")):
+        raise DragomanError(f"--origin {text} isn't an origin. Write it as https://example.org, or * for any.")
+    return scheme + separator + rest.partition("/")[0]
+
+
+def _keep_text_out_of_the_log() -> None:
+    for handler in logging.getLogger("dragoman").handlers:
+        handler.addFilter(is_for_the_log)
+    logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # It quotes a malformed body.
+    logging.getLogger("uvicorn").setLevel(logging.ERROR)

@@ -1,0 +1,62 @@
+// Show a translation word by word, and light the source of the word that is pointed at.
+
+export class Words {
+  #output; #backdrop; #typed = ""; #words = []; #current = -1;
+
+  constructor(output, backdrop) {
+    this.#output = output;
+    this.#backdrop = backdrop;
+    output.addEventListener("pointerover", ({ target }) => this.#light(this.#words.findIndex(({ span }) => span === target)));
+    output.addEventListener("pointerleave", ({ pointerType }) => pointerType === "touch" || this.#light(-1));
+    output.addEventListener("blur", () => this.#light(-1));
+    output.addEventListener("keydown", (event) => this.#move(event));
+  }
+
+  // The source has changed, so the links no longer hold.
+  typed(text) {
+    this.#light(-1);
+    this.#words = [];
+    this.#backdrop.textContent = this.#typed = text;
+  }
+
+  // The links count code points, where JavaScript's strings count UTF-16 units.
+  show(text, links = []) {
+    this.typed(this.#typed);
+    const points = [...text], parts = document.createDocumentFragment();
+    let done = 0;
+    for (const { source, target: [start, end] } of links.toSorted((a, b) => a.target[0] - b.target[0])) {
+      if (start < done) continue;
+      const span = element("span", points.slice(start, end).join(""));
+      parts.append(points.slice(done, start).join(""), span);
+      this.#words.push({ span, source });
+      done = end;
+    }
+    parts.append(points.slice(done).join(""));
+    this.#output.replaceChildren(parts);
+  }
+
+  #light(index) {
+    if (index === this.#current) return;
+    this.#words[this.#current]?.span.classList.remove("lit");
+    this.#current = index;
+    if (index < 0) return void (this.#backdrop.textContent = this.#typed);
+    const { span, source: [start, end] } = this.#words[index], points = [...this.#typed];
+    const part = (from, to) => points.slice(from, to).join("");
+    span.classList.add("lit");
+    this.#backdrop.replaceChildren(part(0, start), element("mark", part(start, end)), part(end));
+  }
+
+  #move(event) {
+    const last = this.#words.length - 1, forward = this.#output.matches(":dir(rtl)") ? -1 : 1;
+    const moves = { ArrowRight: this.#current + forward, ArrowLeft: this.#current - forward, Home: 0, End: last };
+    if (last < 0 || !(event.key in moves) || event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    this.#light(Math.max(0, Math.min(last, moves[event.key])));
+    this.#words[this.#current].span.scrollIntoView({ block: "nearest" });
+  }
+}
+
+// Text reaches the page only as textContent, so markup in it stays text.
+export function element(name, textContent, properties = {}) {
+  return Object.assign(document.createElement(name), { textContent, ...properties });
+}
