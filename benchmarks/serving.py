@@ -76,5 +76,7 @@ if __name__ == "__main__":
         print(f"{CLIENTS} clients over one: {ratios(many, one)}; over offline: {ratios(many, offline)}")
         print(f"Milliseconds for a sentence: {spread(direct)} directly, and the server adds {spread(added)}")
         seconds, short = asyncio.run(beside_a_long_request(server, lines))
-        print(f"Beside all the lines as one text, which took {seconds:.1f} s, a sentence took {spread(short, ',.0f')} ms")
+        print(
+            f"Beside all the lines as one text, which took {seconds:.1f} s, a sentence took {spread(short, ',.0f')} ms"
+        )
         print(f"The server and its workers hold {server.gigabytes:.2f} GB")

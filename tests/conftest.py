@@ -10,6 +10,7 @@ import polib
 import pytest
 import torch
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 import dragoman
 from dragoman.cli import main
@@ -91,3 +92,12 @@ def locales(tmp_path, monkeypatch):
     catalogue.save_as_mofile(str(folder / "toy.mo"))
     monkeypatch.setenv("DRAGOMAN_LOCALES", str(tmp_path / "locale"))
     return folder
+
+
+@pytest.fixture(scope="session")
+def browser():
+    program = next(filter(None, map(shutil.which, ("chromium", "google-chrome", "chromium-browser"))), None)
+    if not program:
+        pytest.skip("Chromium isn't on the PATH.")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)

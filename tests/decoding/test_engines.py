@@ -9,7 +9,7 @@ from sacrebleu import corpus_bleu
 
 from dragoman import Translator
 from dragoman.decoding.engine import TorchStepper
-from dragoman.decoding.packing import AVAILABLE, packed
+from dragoman.decoding.packing import AVAILABLE, MIN_WEIGHTS, packed
 from dragoman.decoding.requests import Request, Strategy
 from dragoman.decoding.search import search
 from dragoman.decoding.shortlist import shortlist
@@ -40,8 +40,8 @@ def test_the_beam_cache_equals_the_plain_one(shape, beam):
 @pytest.mark.parametrize("shape", [{"output_bias": True}, {"biases": False}], ids=str)
 @torch.no_grad()
 def test_packed_weights_equal_plain_ones_and_leave_them_alone(shape):
-    network, source, target = random_network(dtype=torch.float32, **shape), random_ids(11, 4, 9), random_ids(5, 13, 2)
-    twin = packed(network)
+    network = random_network(dtype=torch.float32, d_ff=MIN_WEIGHTS // 16, **shape)
+    twin, source, target = packed(network), random_ids(11, 4, 9), random_ids(5, 13, 2)
     torch.testing.assert_close(twin(source, target), network(source, target))
     assert isinstance(network.encoder[0].feed_forward.expand, torch.nn.Linear)
     assert not isinstance(twin.encoder[0].feed_forward.expand, torch.nn.Linear)

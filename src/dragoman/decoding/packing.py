@@ -10,6 +10,7 @@ from dragoman.model.encoder_decoder import EncoderDecoder
 
 AVAILABLE = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
 TYPICAL_ROWS = 128
+MIN_WEIGHTS = 1 << 17  # With fewer, the call to oneDNN costs more than the packing saves.
 
 
 class PackedLinear(nn.Module):
@@ -40,7 +41,7 @@ def packed(network: EncoderDecoder) -> EncoderDecoder:
         return network
     replaced: dict[int, object] = {id(parameter): parameter for parameter in network.parameters()}
     for module in network.modules():
-        if isinstance(module, nn.Linear):
+        if isinstance(module, nn.Linear) and module.weight.numel() >= MIN_WEIGHTS:
             replaced[id(module)] = PackedLinear(module.weight, module.bias)
     twin = copy.deepcopy(network, replaced)
     twin.logits = PackedLinear(table, network.output_bias).forward  # type: ignore[method-assign, assignment]

@@ -1,6 +1,7 @@
 """Read a request's parameters. Clients send them as JSON, as a form or in the query string, and some mix those."""
 
 import asyncio
+import codecs
 import secrets
 from collections import defaultdict
 from collections.abc import AsyncGenerator, Iterable
@@ -55,6 +56,7 @@ async def read_parameters(request: Request, most_mib: int, limits: Limits) -> Pa
         fields, file_name = await _multipart(request, body, most_fields)
         return Parameters(query | fields, file_name)
     # curl and fetch call JSON a form or plain text, unless they are told otherwise.
+    body = body.removeprefix(codecs.BOM_UTF8)
     is_json = body and (media_type == JSON or body.lstrip().startswith(b"{"))
     return Parameters(query | (_json(body) if is_json else _form(body, most_fields)))
 
@@ -79,7 +81,7 @@ async def _read_body(request: Request, most_mib: int) -> bytes:
 
 def _json(body: bytes) -> dict[str, Any]:
     try:
-        content = from_json(body.removeprefix(b"\xef\xbb\xbf"), cache_strings="keys")
+        content = from_json(body, cache_strings="keys")
     except ValueError as error:
         raise DragomanError(f"The body isn't valid JSON in UTF-8: {error}.") from error
     if not isinstance(content, dict):

@@ -17,7 +17,7 @@ from dragoman.text.alignment import Shares
 # Of a batch, in source tokens times the beam. A short request may have to wait for one that is under way.
 CPU_BATCH_TOKENS, ACCELERATOR_BATCH_TOKENS = 2048, 16_384
 # After a batch, a worker waits for its clients to come back: for this share of the batch's time, or these seconds.
-LINGER_SHARE, MAX_LINGER_SECONDS = 0.25, 0.05
+LINGER_SHARE, MAX_LINGER_SECONDS = 0.5, 0.1
 
 
 class Client:
@@ -49,6 +49,7 @@ class Scheduler:
         self._workers, self._batch_tokens, self._count = workers, batch_tokens, count
         self._queue: deque[_Call] = deque()
         self._running = 0  # Calls in the batches under way.
+        self._crowd = 0  # The most calls at once, of late. At any moment, some clients are between two requests.
         self._closed = False
         self._changed = threading.Condition()
         for worker in workers:
@@ -97,7 +98,8 @@ class Scheduler:
 
     def _take(self) -> list[_Taken]:
         """The first call's items, and then whole calls of its kind, up to this worker's share of all the calls."""
-        share = math.ceil((len(self._queue) + self._running) / len(self._workers))
+        self._crowd = max(len(self._queue) + self._running, self._crowd - 1)
+        share = math.ceil(self._crowd / len(self._workers))
         first, room = self._queue.popleft(), self._batch_tokens
         batch: list[_Taken] = []
         while first.waiting and (not batch or first.sizes[first.waiting[-1]] <= room):

@@ -1,0 +1,32 @@
+import pytest
+
+from dragoman import Translator
+from tests.server.servers import relabelled, serving
+from tests.toys import FORMAT_1
+
+
+@pytest.fixture(scope="package")
+def server(tmp_path_factory):
+    """It has the toy model, and a copy that claims two more directions, of which one has a glossary."""
+    folder = tmp_path_factory.mktemp("server")
+    (folder / "terms.tsv").write_text("dog\tDackel\n")
+    other = relabelled(folder / "other", ("en", "pt-br"), ("ko", "en"))
+    with serving(folder, FORMAT_1, other, "--workers=2", f"--glossary=en:pt-BR={folder / 'terms.tsv'}") as server:
+        yield server
+        assert server.log.splitlines()[-1].startswith("Serving at")  # No request has added to the log.
+
+
+@pytest.fixture(scope="package")
+def guarded(tmp_path_factory):
+    """It has a key, low limits, and the fast engine."""
+    limits = "requests=3 long_requests=1 texts=5 characters=30000 file_mib=2 results_mib=1 result_seconds=1"
+    flags = "--fast", "--workers=1", "--origin=https://Editor.example/", *(f"--limit={each}" for each in limits.split())
+    with serving(
+        tmp_path_factory.mktemp("guarded"), FORMAT_1, *flags, "--limit=upload_seconds=1", key="sésame"
+    ) as server:
+        yield server
+
+
+@pytest.fixture(scope="package")
+def translator():
+    return Translator.load(FORMAT_1)
