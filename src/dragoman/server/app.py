@@ -1,6 +1,7 @@
 """The routes, the page and the form of errors, as one application."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from importlib.metadata import version
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from dragoman.errors import DragomanError
 from dragoman.server.desk import Desk
@@ -41,7 +42,25 @@ def make_app(desk: Desk, metrics: Metrics, origins: Sequence[str]) -> ASGIApp:
     app.include_router(router)
     app.add_api_route("/", _page, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=STATIC))
-    return CORSMiddleware(app, origins, allow_methods=["GET", "POST"], allow_headers=["*"]) if origins else app
+    queued = _with_queue(app, desk)
+    return CORSMiddleware(queued, origins, allow_methods=["GET", "POST"], allow_headers=["*"]) if origins else queued
+
+
+def _with_queue(app: ASGIApp, desk: Desk) -> ASGIApp:
+    """A POST takes its place before it is routed or read. So a refusal costs little, and bodies take bounded memory."""
+
+    async def queued(scope: Scope, receive: Receive, send: Send) -> None:
+        with ExitStack() as stack:
+            try:
+                if scope["method"] == "POST":
+                    desk.check_open()
+                    stack.enter_context(desk.places.take())
+            except RefusalError as refusal:
+                await problem(refusal.status, str(refusal))(scope, receive, send)
+            else:
+                await app(scope, receive, send)
+
+    return queued
 
 
 async def _page() -> Response:

@@ -35,13 +35,6 @@ class Desk:
             raise RefusalError(503, "The server is shutting down.")
 
     @contextmanager
-    def accepted(self) -> Iterator[None]:
-        """Before the body is read, so that the memory for bodies is bounded too."""
-        self.check_open()
-        with self.places.take():
-            yield
-
-    @contextmanager
     def as_long(self, is_long: bool = True) -> Iterator[None]:
         """Long requests have a few places of their own. They can't fill the queue, and lock the short ones out."""
         with self._long_places.take() if is_long else nullcontext():

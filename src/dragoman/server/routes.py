@@ -51,34 +51,32 @@ def _post(message: type[messages.Keyed], *media_types: str) -> dict[str, Any]:
 @router.post("/translate", **_post(messages.TranslateRequest, JSON, FORM))
 async def translate(request: Request, desk: TheDesk) -> messages.TranslateReply:
     """Translate plain text or HTML. The parameters may also come in the query string."""
-    with desk.accepted():
-        asked = (await desk.read(request, desk.limits.body_mib)).checked(messages.TranslateRequest)
-        texts = asked.q if isinstance(asked.q, list) else [asked.q]
-        desk.limits.check(texts)
+    asked = (await desk.read(request, desk.limits.body_mib)).checked(messages.TranslateRequest)
+    texts = asked.q if isinstance(asked.q, list) else [asked.q]
+    desk.limits.check(texts)
 
-        def work(service: Service) -> list[Answer]:
-            if asked.format == "html":
-                return service.pages(texts, asked.source, asked.target)
-            return service.texts(texts, asked.source, asked.target, asked.alternatives, asked.alignment)
+    def work(service: Service) -> list[Answer]:
+        if asked.format == "html":
+            return service.pages(texts, asked.source, asked.target)
+        return service.texts(texts, asked.source, asked.target, asked.alternatives, asked.alignment)
 
-        with desk.as_long(sum(map(len, texts)) > LONG_CHARACTERS):
-            return messages.TranslateReply.of(await desk.attend(request, work), asked)
+    with desk.as_long(sum(map(len, texts)) > LONG_CHARACTERS):
+        return messages.TranslateReply.of(await desk.attend(request, work), asked)
 
 
 @router.post("/detect", **_post(messages.DetectRequest, JSON, FORM))
 async def detect(request: Request, desk: TheDesk) -> list[messages.Detection]:
     """Say which of the server's languages a text is in, the likeliest first."""
-    with desk.accepted():
-        text = (await desk.read(request, desk.limits.body_mib)).checked(messages.DetectRequest).q
-        desk.limits.check([text])
-        best, *others = await desk.attend(request, lambda service: service.detector.rank(text))
-        return [messages.Detection.of(guess) for guess in (best, *(other for other in others if other.confidence))]
+    text = (await desk.read(request, desk.limits.body_mib)).checked(messages.DetectRequest).q
+    desk.limits.check([text])
+    best, *others = await desk.attend(request, lambda service: service.detector.rank(text))
+    return [messages.Detection.of(guess) for guess in (best, *(other for other in others if other.confidence))]
 
 
 @router.post("/translate_file", **_post(messages.FileRequest, MULTIPART))
 async def translate_file(request: Request, desk: TheDesk) -> messages.FileReply:
     """Translate plain text, HTML, SRT, WebVTT, PO or XLIFF, and give the address of the result."""
-    with desk.accepted(), desk.as_long():
+    with desk.as_long():
         desk.results.check_room()
         parameters = await desk.read(request, desk.limits.file_mib)
         asked, name = parameters.checked(messages.FileRequest), UploadName.of(parameters.file_name)

@@ -23,6 +23,8 @@ from dragoman.server.limits import RefusalError
 
 log = logging.getLogger(__name__)
 
+NICENESS = 5  # With every core decoding, the server must still get its turn to answer and to refuse.
+
 
 class EngineName(NamedTuple):
     folder: Path
@@ -106,6 +108,8 @@ def _work(pipe: Connection, setup: Setup, threads: int) -> None:
     """It ends when the server does. A signal to the whole group must leave it to finish what was accepted."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
+    if hasattr(os, "nice"):
+        os.nice(NICENESS)
     os.environ["OMP_NUM_THREADS"] = str(threads)
     keep_freed_memory(shared=not setup.fast)
     with suppress(EOFError, ConnectionError):
