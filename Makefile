@@ -5,7 +5,7 @@ ifneq ($(wildcard ../shared/data),)
 export DRAGOMAN_DATA ?= $(abspath ../shared/data)
 endif
 
-.PHONY: demo test test-hub fuzz lint setup
+.PHONY: demo test test-hub gpu fuzz lint setup
 
 demo: setup
 	$(BIN)/dragoman demo
@@ -15,6 +15,10 @@ test: setup
 
 test-hub: setup
 	$(BIN)/pytest -m hub
+
+gpu: setup
+	$(BIN)/pytest tests/training/test_gpu.py tests/workflows/test_train.py
+	$(BIN)/python benchmarks/gpu.py
 
 fuzz: setup
 	$(BIN)/pytest --hypothesis-profile=fuzz tests/text/test_spans.py tests/decoding/test_guarantees.py

@@ -11,7 +11,7 @@ from steps import RATE, TINY_IN_FLOAT32, WARM_UP_STEPS, plan_batches
 from torch.profiler import profile
 
 from dragoman import Transformer
-from dragoman.corpus.batches import BatchPlan
+from dragoman.corpus.plan import BatchPlan
 from dragoman.hardware import MAX_LANES, Lanes
 from dragoman.machine import keep_freed_memory
 from dragoman.model.flops import product_flops

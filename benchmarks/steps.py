@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from dragoman.config import Layer, Settings, resolve
-from dragoman.corpus.batches import BatchPlan
 from dragoman.corpus.pairs import aligned_files
+from dragoman.corpus.plan import BatchPlan
 from dragoman.corpus.store import TokenStore, encode_pairs
 from dragoman.presets import preset_layer
 from dragoman.text.vocabulary import learn_vocabulary

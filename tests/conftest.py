@@ -70,12 +70,13 @@ def cli(monkeypatch, capfd):
 
 @pytest.fixture
 def mirror(tmp_path, monkeypatch):
-    """A folder, served over HTTP on this machine in place of Multi30k's home. It starts empty."""
+    """A folder, served over HTTP on this machine in place of the data sets' homes. It starts empty."""
     folder = tmp_path / "mirror"
     folder.mkdir()
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        monkeypatch.setenv("DRAGOMAN_MULTI30K_URL", f"http://127.0.0.1:{server.server_port}")
+        for name in ("MULTI30K", "WMT14"):
+            monkeypatch.setenv(f"DRAGOMAN_{name}_URL", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         yield folder
         server.shutdown()

@@ -3,6 +3,7 @@
 import itertools
 import random
 import sys
+import time
 from pathlib import Path
 
 import torch
@@ -93,3 +94,20 @@ class Fixed:
 
     def select(self, rows, sources):
         pass
+
+
+class OneThread:
+    """Lanes without threads, so that PyTorch's counter sees the work."""
+
+    count = 1
+
+    def map(self, work, jobs):
+        return list(map(work, jobs))
+
+
+def until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return result

@@ -30,6 +30,10 @@ def _parse_duration(value: object) -> object:
     return sum(float(number) * _SECONDS[unit] for number, unit in parts)
 
 
+def _parse_list(value: object) -> object:
+    return re.split("[,:]", value.strip("[]() ")) if isinstance(value, str) else value
+
+
 def describe_duration(seconds: float) -> str:
     """A time in the form that `--time` takes."""
     hours, rest = divmod(round(seconds), 3600)
@@ -91,6 +95,7 @@ class CorpusConfig(Record):
     max_length_ratio: Annotated[float, Field(ge=1)] = 9.0
     valid_pairs: Count = 1000
     stand_ins: Annotated[float, Field(ge=0, le=1)] = 0.0
+    weights: Annotated[tuple[Annotated[float, Field(gt=0, le=1e12)], ...], BeforeValidator(_parse_list)] | None = None
 
 
 class TrainingConfig(Record):

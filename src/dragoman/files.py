@@ -86,3 +86,9 @@ def check_writable(path: Path) -> None:
 def write_whole(path: Path, content: str | bytes) -> None:
     with replacing(path) as file:
         file.write(content.encode() if isinstance(content, str) else content)
+
+
+def remove_drafts(folder: Path) -> None:
+    """Those that `replacing` left when its process was killed. No other process may be writing there."""
+    for draft in folder.glob(".*.part"):
+        draft.unlink()

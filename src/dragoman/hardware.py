@@ -73,6 +73,8 @@ class Lanes:
                 torch.get_num_threads()  # A thread's first use of torch resets its count, so that must come first.
                 torch.set_num_threads(max(1, threads // self.count))
                 torch.set_flush_denormal(True)
+                if device.type == "cuda" and device.index is not None:
+                    torch.cuda.set_device(device)
                 all_started.wait(timeout=30)
 
             self.map(start, range(self.count))

@@ -9,6 +9,11 @@ def core_count() -> int:
     """The cores that this process may use. `OMP_NUM_THREADS` overrides it, as it does for PyTorch."""
     if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(asked):
         return int(asked)
+    return usable_cores()
+
+
+def usable_cores() -> int:
+    """Whatever `OMP_NUM_THREADS` says, which torchrun sets to 1."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

@@ -6,10 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dragoman.config import CorpusConfig, VocabularyConfig
-from dragoman.corpus.batches import BatchPlan
 from dragoman.corpus.cleaning import clean_corpus
+from dragoman.corpus.encoding import cached_store
 from dragoman.corpus.locate import locate
-from dragoman.corpus.store import TokenStore, cached_store
+from dragoman.corpus.plan import BatchPlan
+from dragoman.corpus.store import TokenStore
 from dragoman.text.vocabulary import END, PAD, learn_vocabulary
 
 
@@ -52,9 +53,9 @@ def test_ids_are_stored_once_and_remade_if_damaged(corpus):
     def last_target():
         return cached_store(text, vocabulary, vocabulary).batch(np.array([len(text.train) - 1])).target[0].tolist()
 
-    expected = [*vocabulary.encode(text.train[-1].target), END]
+    expected = [*vocabulary.encode(list(text.train)[-1].target), END]
     assert last_target() == expected
-    (path,) = Path(os.environ["DRAGOMAN_CACHE"]).rglob("ids-*.npy")
+    (path,) = Path(os.environ["DRAGOMAN_CACHE"]).rglob("ids-*")
     written = path.stat().st_mtime_ns
     assert last_target() == expected
     assert path.stat().st_mtime_ns == written

@@ -22,7 +22,7 @@ def read(tmp_path):
         if content is not None:
             (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
         (part,) = locate(tmp_path / name, source, target, columns)
-        return part.read(dropped)
+        return part.read() if dropped is None else list(part.stream(dropped))
 
     return read
 

@@ -6,13 +6,12 @@ import re
 import shutil
 import socket
 import subprocess
-import time
 from contextlib import contextmanager
 
 import psutil
 import requests
 
-from tests.toys import COMMAND, FORMAT_1, toy_pairs
+from tests.toys import COMMAND, FORMAT_1, toy_pairs, until
 
 EN_DE = {"source": "en", "target": "de"}
 # It is a long request, and its sentences fill several batches.
@@ -25,14 +24,6 @@ def relabelled(folder, *directions):
     manifest["directions"] = [{"source": source, "target": target} for source, target in directions]
     (folder / "config.json").write_text(json.dumps(manifest))
     return folder
-
-
-def until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-    return result
 
 
 class Server:

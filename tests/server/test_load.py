@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from tests.server.servers import LONG_TEXT, answer, relabelled, serving, until
-from tests.toys import FORMAT_1, toy_pairs
+from tests.server.servers import LONG_TEXT, answer, relabelled, serving
+from tests.toys import FORMAT_1, toy_pairs, until
 
 KEY = {"api_key": "sésame"}
 DOG, HUND = "The dog sleeps.", "Der Hund schläft."

@@ -15,7 +15,7 @@ from dragoman.hardware import Lanes
 from dragoman.training.kernels import DropoutMasks, Kernels
 from dragoman.training.learner import Learner
 from dragoman.training.loss import smoothed_loss
-from tests.toys import random_ids, random_network
+from tests.toys import OneThread, random_ids, random_network
 
 CPU = torch.device("cpu")
 PRECISIONS = pytest.mark.parametrize(
@@ -37,15 +37,6 @@ def relative_error(found, expected):
 
 def as_batch(source, target):
     return Batch(source.numpy(), target.numpy())
-
-
-class OneThread:
-    """Lanes without threads, so that PyTorch's counter sees the work."""
-
-    count = 1
-
-    def map(self, work, jobs):
-        return list(map(work, jobs))
 
 
 @PRECISIONS

@@ -8,7 +8,7 @@ from safetensors.torch import load_file, save_file
 
 from dragoman import DragomanError, Translator, evaluate
 from dragoman.training import learner
-from dragoman.training.run import read_checkpoint
+from dragoman.training.checkpoints import read_checkpoint
 from tests.toys import toy_pairs, write_corpus
 
 

@@ -6,7 +6,7 @@ import torch
 
 from dragoman import DragomanError, Translator, evaluate
 from dragoman.storage.tensors import write_tensors
-from dragoman.training.run import CHECKPOINT, read_checkpoint
+from dragoman.training.checkpoints import read_checkpoint
 from tests.toys import toy_pairs, write_corpus
 
 ACCELERATORS = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
@@ -71,7 +71,9 @@ def test_any_other_change_is_refused_by_name(train, tmp_path):
         "training.seed = 1, not 2": {"seed": 2},
         "the preset auto, not tiny": {"preset": "tiny"},
         "translates en to de": {"source": "de", "target": "en"},
-        "other training or validation text": {"corpus": write_corpus(tmp_path / "other", toy_pairs()[1:])},
+        r"other training or validation text: \S+other.de is new or changed": {
+            "corpus": write_corpus(tmp_path / "other", toy_pairs()[1:])
+        },
         "Give a larger one": {"steps": 3},
     }
     for message, change in changes.items():
@@ -81,7 +83,11 @@ def test_any_other_change_is_refused_by_name(train, tmp_path):
 
 
 def test_a_later_versions_checkpoint_asks_for_an_upgrade(train, tmp_path):
-    write_tensors(tmp_path / "out" / CHECKPOINT, {"x": torch.zeros(1)}, '{"version": 2, "launch": "something new"}')
+    write_tensors(
+        tmp_path / "out/resume/checkpoint-1.safetensors",
+        {"x": torch.zeros(1)},
+        '{"version": 2, "launch": "something new"}',
+    )
     with pytest.raises(DragomanError, match="Upgrade"):
         train(steps=1)
 

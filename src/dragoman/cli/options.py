@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 CORPUS_HELP = (
     "A prefix (data/train for data/train.en and data/train.de), two files joined by a comma, a bilingual file "
-    "(TSV, CSV, xlsx, JSON Lines, TMX, XLIFF, PO), a folder, or a data set (multi30k, multi30k:test, gettext)."
+    "(TSV, CSV, xlsx, JSON Lines, TMX, XLIFF, PO), a folder, or a data set (multi30k, multi30k:test, gettext, wmt14)."
 )
 MODEL_HELP = "A model's folder, or its name on the Hugging Face hub. Marian's and T5's models work too."
 

@@ -40,6 +40,7 @@ def evaluate(
     beam: Beam = None,
     protect: Protect = True,
     glossary: Glossary = None,
+    paper_bleu: Annotated[bool, Option("--paper-bleu", help="Also give BLEU as the paper computed it.")] = False,
     ensemble: Ensemble = None,
     fast: Fast = False,
     device: Device = "auto",
@@ -57,6 +58,7 @@ def evaluate(
         beam=beam,
         protect=protect,
         glossary=glossary,
+        paper_bleu=paper_bleu,
         device=device,
         fast=fast,
     )
@@ -64,8 +66,10 @@ def evaluate(
 
 
 def print_scores(scores: "Scores") -> None:
+    as_paper = "Moses's tokens, and in German compounds split at hyphens"
     print_columns(
         ("BLEU", f"{scores.bleu:.2f}", scores.signature),
+        *([] if scores.paper_bleu is None else [("The paper's BLEU", f"{scores.paper_bleu:.2f}", as_paper)]),
         ("chrF", f"{scores.chrf:.2f}", scores.chrf_signature),
         ("Perplexity", f"{scores.perplexity:,.2f}", "for each piece, unsmoothed"),
         ("Sentences", f"{scores.sentences:,}", ""),

@@ -27,7 +27,13 @@ def train(
     steps: Annotated[int | None, Option(metavar="N", help="A budget in steps.")] = None,
     epochs: Annotated[float | None, Option(metavar="N", help="A budget in passes over the corpus.")] = None,
     seed: Annotated[int | None, Option(metavar="N", help="For the first weights, the batches and dropout.")] = None,
+    weights: Annotated[str | None, Option(metavar="3,1", help="Each corpus's share of the batches.")] = None,
     device: Device = "auto",
+    processes: Annotated[int | None, Option(metavar="N", help="Train in N processes, as on N GPUs.")] = None,
+    compile: Annotated[
+        bool | None, Option("--compile/--no-compile", help="By default, long runs on a GPU are compiled.")
+    ] = None,
+    tensorboard: Annotated[Path | None, Option(metavar="DIR", help="Write logs for TensorBoard there.")] = None,
     as_json: Json = False,
 ) -> None:
     """Train a translator on parallel text.
@@ -36,6 +42,7 @@ def train(
     """
     from dragoman.cli.progress import describe_training, progress_display
     from dragoman.config import describe_duration, parse_assignments
+    from dragoman.training.team import launched_rank
     from dragoman.workflows.train import train
 
     with progress_display(describe_training) as progress:
@@ -54,9 +61,15 @@ def train(
             steps=steps,
             epochs=epochs,
             seed=seed,
+            weights=weights,
             device=device,
+            processes=processes,
+            compile=compile,
+            tensorboard=tensorboard,
             progress=progress,
         )
+    if launched_rank():
+        return
     if as_json:
         print_json(report)
         return

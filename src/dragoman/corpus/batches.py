@@ -1,13 +1,8 @@
-"""Batches of sentences of about the same length, limited by their number of tokens (section 5.1)."""
+"""Batches of sentences of about the same length, limited by their number of tokens."""
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, groupby, pairwise
 from typing import TypeVar
-
-import numpy as np
-
-from dragoman.corpus.store import Batch, Integers, TokenStore
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -39,40 +34,3 @@ def in_batches(
     results = work([[items[index] for index in batch] for batch in batches])
     found = dict(zip(order, chain.from_iterable(results), strict=True))
     return [found[index] for index in range(len(items))]
-
-
-def group_by_length(lengths: Integers, pairs: Integers, max_tokens: int) -> list[Integers]:
-    """Group `pairs` so that little is padding. Pairs of equal lengths stay in the order given."""
-    source, target = lengths[pairs].T
-    longer = np.maximum(source, target)
-    order = np.lexsort((source - target, longer))
-    return [pairs[order[run]] for run in cut_by_tokens(longer[order].tolist(), max_tokens)]
-
-
-class BatchPlan:
-    """Which pairs each step trains on. That follows from the seed and the step's number, so resuming needs no more.
-
-    A step is `accumulation` batches, drawn independently, which together hold at most `batch_tokens` on each side.
-    """
-
-    def __init__(self, store: TokenStore, pairs: Integers, batch_tokens: int, accumulation: int, seed: int) -> None:
-        self.store, self._seed = store, seed
-        self._max_tokens = batch_tokens // accumulation
-        self.pairs, self.accumulation = pairs, accumulation
-        self.longest_source, longest_target = store.lengths[pairs].max(axis=0).tolist()
-        self.largest_batch = max(self._max_tokens, self.longest_source, longest_target)  # In tokens, on either side.
-        self._epoch, self._groups = 0, self._shuffled(0)
-        # Every epoch sorts into the same row of lengths, and so is cut into the same number of batches.
-        self.steps_per_epoch = math.ceil(len(self._groups) / accumulation)
-
-    def batches(self, step: int) -> list[Batch]:
-        """The batches of a step, counted from 0."""
-        epoch, index = divmod(step, self.steps_per_epoch)
-        if epoch != self._epoch:
-            self._epoch, self._groups = epoch, self._shuffled(epoch)
-        return [self.store.batch(pairs) for pairs in self._groups[index :: self.steps_per_epoch]]
-
-    def _shuffled(self, epoch: int) -> list[Integers]:
-        generator = np.random.default_rng([self._seed, epoch])
-        groups = group_by_length(self.store.lengths, generator.permutation(self.pairs), self._max_tokens)
-        return [groups[index] for index in generator.permutation(len(groups))]

@@ -1,109 +1,86 @@
 """Choose the pairs to learn from and the pairs to validate on, and count every pair that is left out."""
 
-import hashlib
 import logging
+import tempfile
 from collections import Counter
-from collections.abc import Container, Iterable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Iterable, Sequence
+
+import numpy as np
 
 from dragoman.config import CorpusConfig
+from dragoman.corpus import prepared
+from dragoman.corpus.blocks import Crew
+from dragoman.corpus.pair_file import PairFile, blocks_of, fingerprint_of, fingerprint_of_blocks, from_lines
 from dragoman.corpus.pairs import Pair, Part, describe_dropped
+from dragoman.corpus.prepared import CleanCorpus
 from dragoman.corpus.shifts import find_shift
-from dragoman.corpus.stand_ins import with_stand_ins
+from dragoman.corpus.sieve import Sieve, held_out, sentence_hash
 from dragoman.errors import DragomanError
 
 log = logging.getLogger(__name__)
 
-RATIO_ALLOWANCE = 5  # Characters added to both lengths, so that `Ok` may become `Einverstanden`.
-
-
-@dataclass(frozen=True)
-class CleanCorpus:
-    name: str
-    train: list[Pair]
-    valid: list[Pair]
-    held_out: int  # How many pairs of the training files went to `valid`.
-    dropped: Counter[str]
-    fingerprint: str  # It changes when the training or validation text does.
-    stand_ins: float = 0.0
-
-    @cached_property
-    def lessons(self) -> list[Pair]:
-        """The training pairs as the model sees them."""
-        return with_stand_ins(self.train, self.stand_ins) if self.stand_ins else self.train
-
-    def only(self, train: list[Pair]) -> "CleanCorpus":
-        """The corpus with just these training pairs."""
-        return replace(self, train=train, fingerprint=fingerprint_of(train, self.valid))
-
 
 def clean_corpus(parts: Sequence[Part], valid_parts: Sequence[Part] | None, config: CorpusConfig) -> CleanCorpus:
     """Read and clean. Validation is on `valid_parts`, else on the parts named for it, else on held-out pairs."""
-    name = ", ".join(part.name for part in parts if part.role == "train")
-    if not name:
+    training = [part for part in parts if part.role == "train"]
+    if not training:
         raise DragomanError(f"{parts[0].name} is named as a {parts[0].role} set. Add files to train on.")
     for part in parts:
         if part.role != "train":
             log.info(f"Not training on {part.name}: it is a {'validation' if part.role == 'valid' else 'test'} set.")
-    skipped: Counter[str] = Counter()
-    train, dropped = clean(_read((part for part in parts if part.role == "train"), skipped), config)
-    dropped += skipped
-    if not train:
+    valid = valid_parts or [part for part in parts if part.role == "valid"]
+    test = [part for part in parts if part.role == "test"]
+
+    def clean() -> CleanCorpus:
+        with prepared.writing() as cache, tempfile.TemporaryFile(dir=cache) as draft, Crew() as crew:
+            return _clean(Sieve(draft, crew, config), training, valid, test, config)
+
+    return prepared.remembered([training, valid, test], config, clean)
+
+
+def _clean(
+    sieve: Sieve, training: Sequence[Part], valid_parts: Sequence[Part], test: Sequence[Part], config: CorpusConfig
+) -> CleanCorpus:
+    name, hashes, ends = ", ".join(part.name for part in training), {}, {}
+    given = {part.name: _read([part]) for part in valid_parts}  # First, so that a fault in them is found at once.
+    for part in training:
+        hashes[part.name], ends[part.corpus] = sieve.add(part), len(sieve)
+    hashes |= {part: fingerprint_of(pairs) for part, pairs in given.items()}
+    kept = sieve.firsts()
+    dropped = sieve.dropped + Counter(duplicate=int((~kept).sum()))
+    if not kept.any():
         raise nothing_usable(name, dropped)
 
-    valid_parts = valid_parts or [part for part in parts if part.role == "valid"]
     if valid_parts:
-        given = _read(valid_parts)
-        valid = [pair for pair in given if all(pair)]
-        if not valid:
-            raise nothing_usable(valid_parts[0].name, Counter(empty=len(given)))
-        if len(valid) < len(given):
-            log.warning(f"Validation pairs left out for a blank side: {len(given) - len(valid):,}.")
+        valid = _complete([pair for pairs in given.values() for pair in pairs], valid_parts[0].name)
     else:
-        train, valid = hold_out(train, config.valid_pairs)
-        if not train:
+        held = kept & held_out(sieve.sources, config.valid_pairs)
+        valid, kept = from_lines(b"".join(sieve.lines(held))), kept & ~held
+        if not kept.any():
             raise DragomanError(f"{name} has only one source sentence, and validation needs another. Add more pairs.")
         log.info(f"No validation set was given, so {len(valid):,} of the pairs are held out for it.")
 
-    sources = {pair.source for pair in train}
-    for kind, pairs in (("validation", valid), ("test", _read(part for part in parts if part.role == "test"))):
-        if seen := sum(pair.source in sources for pair in pairs):
+    fingerprint = fingerprint_of_blocks(sieve.lines(kept), blocks_of(valid))
+    path = prepared.store_text(fingerprint, sieve.lines(kept), sieve.sources[kept])
+    for kind, pairs in (("validation", valid), ("test", _read(test))):
+        if seen := prepared.count_seen([pair.source for pair in pairs], fingerprint):
             log.warning(f"{seen:,} of {len(pairs):,} {kind} sentences are also in the training data.")
-    held_out = 0 if valid_parts else len(valid)
-    return CleanCorpus(name, train, valid, held_out, dropped, fingerprint_of(train, valid), config.stand_ins)
+    return CleanCorpus(
+        name=name,
+        train=PairFile(path, int(kept.sum())),
+        valid=valid,
+        held_out=0 if valid_parts else len(valid),
+        dropped=dropped,
+        fingerprint=fingerprint,
+        part_hashes=hashes,
+        ends={corpus: int(kept[:end].sum()) for corpus, end in ends.items()},
+    )
 
 
-def clean(pairs: Iterable[Pair], config: CorpusConfig) -> tuple[list[Pair], Counter[str]]:
-    """The pairs worth keeping, and the number dropped for each reason."""
-    kept: dict[Pair, None] = {}
-    dropped: Counter[str] = Counter()
-    for pair in pairs:
-        if reason := reason_to_drop(pair, kept, config):
-            dropped[reason] += 1
-        else:
-            kept[pair] = None
-    return list(kept), dropped
-
-
-def reason_to_drop(pair: Pair, kept: Container[Pair], config: CorpusConfig) -> str | None:
-    shorter, longer = sorted(map(len, pair))
-    if not shorter:
-        return "empty"
-    if longer + RATIO_ALLOWANCE > config.max_length_ratio * (shorter + RATIO_ALLOWANCE):
-        return "length_ratio"
-    return "duplicate" if pair in kept else None
-
-
-def hold_out(pairs: Sequence[Pair], most: int) -> tuple[list[Pair], list[Pair]]:
-    """Split off up to a twentieth of the source sentences, each with all its translations, whatever the seed."""
-    sources = sorted({pair.source for pair in pairs}, key=sentence_hash)
-    held = set(sources[: max(1, min(most, len(sources) // 20))])
-    return [pair for pair in pairs if pair.source not in held], [pair for pair in pairs if pair.source in held]
-
-
-def sentence_hash(text: str) -> int:
-    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=7).digest())
+def hold_out(pairs: Sequence[Pair], most: int) -> list[Pair]:
+    """The pairs that are left to train on."""
+    held = held_out(np.array([sentence_hash(pair.source) for pair in pairs]), most)
+    return [pair for pair, is_held in zip(pairs, held, strict=True) if not is_held]
 
 
 def nothing_usable(name: str, dropped: Counter[str]) -> DragomanError:
@@ -119,20 +96,20 @@ def nothing_usable(name: str, dropped: Counter[str]) -> DragomanError:
     )
 
 
-def _read(parts: Iterable[Part], skipped: Counter[str] | None = None) -> list[Pair]:
+def _complete(given: list[Pair], name: str) -> list[Pair]:
+    valid = [pair for pair in given if all(pair)]
+    if not valid:
+        raise nothing_usable(name, Counter(empty=len(given)))
+    if len(valid) < len(given):
+        log.warning(f"Validation pairs left out for a blank side: {len(given) - len(valid):,}.")
+    return valid
+
+
+def _read(parts: Iterable[Part]) -> list[Pair]:
     pairs = []
     for part in parts:
-        read = [pair.tidied() for pair in part.read(skipped)]
+        read = [pair.tidied() for pair in part.read()]
         if shift := find_shift(read):
             log.warning(f"{part.name}: {shift}")
         pairs += read
     return pairs
-
-
-def fingerprint_of(*groups: Sequence[Pair]) -> str:
-    digest = hashlib.sha256()
-    for pairs in groups:
-        for source, target in pairs:
-            digest.update(f"{source}\t{target}\n".encode())
-        digest.update(b"\n")
-    return digest.hexdigest()[:32]

@@ -5,10 +5,11 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
-from dragoman.corpus import catalogues, multi30k
+from dragoman.corpus import catalogues, multi30k, wmt14
 from dragoman.corpus.formats import READERS, bilingual_file, is_bilingual
 from dragoman.corpus.formats.sides import Columns, Sides
 from dragoman.corpus.pairs import Part, Role, aligned_files
@@ -19,7 +20,11 @@ from dragoman.text.lines import COMPRESSIONS, format_suffix
 
 log = logging.getLogger(__name__)
 
-DATA_SETS: dict[str, Callable[[str, str], list[Part]]] = {"multi30k": multi30k.parts, "gettext": catalogues.parts}
+DATA_SETS: dict[str, Callable[[str, str], list[Part]]] = {
+    "multi30k": multi30k.parts,
+    "gettext": catalogues.parts,
+    "wmt14": wmt14.parts,
+}
 
 NAMED_FILES = 5
 
@@ -45,9 +50,7 @@ def locate(corpus: PathLike, source: str, target: str, columns: Columns = None) 
         if split and split not in _SPLITS:
             raise DragomanError(f"{name} has no part {split!r}. {suggest(split, get_args(Role))}")
         parts = DATA_SETS[name](source, target)
-        return (
-            [Part(part.name, "train", part.open) for part in parts if part.role == _SPLITS[split]] if split else parts
-        )
+        return [replace(part, role="train") for part in parts if part.role == _SPLITS[split]] if split else parts
     if path.is_file():
         if format_suffix(path) in (".xls", ".ods", ".numbers"):
             raise DragomanError(f"{path} is a kind of spreadsheet that can't be read. Save it as xlsx or CSV.")
@@ -70,7 +73,8 @@ def locate_all(corpus: PathLike | Sequence[PathLike], source: str, target: str, 
     corpora = [corpus] if isinstance(corpus, str | os.PathLike) else corpus
     if not corpora:
         raise DragomanError("There is no corpus to train on. Name at least one.")
-    return [part for name in corpora for part in locate(name, source, target, columns)]
+    found = (locate(name, source, target, columns) for name in corpora)
+    return [replace(part, corpus=number) for number, parts in enumerate(found) for part in parts]
 
 
 def locate_for(role: Role, corpus: PathLike, source: str, target: str, columns: Columns = None) -> list[Part]:

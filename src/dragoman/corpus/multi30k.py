@@ -1,15 +1,11 @@
 """Multi30k: 31,014 image captions in English and German, by Elliott, Frank, Sima'an and Specia (2016)."""
 
-import logging
-import os
 from functools import partial
 from pathlib import Path
 
+from dragoman.corpus.downloads import download
 from dragoman.corpus.pairs import Part, Reading, Role, aligned_files
 from dragoman.errors import DragomanError
-from dragoman.files import cache_folder
-
-log = logging.getLogger(__name__)
 
 URL = "https://raw.githubusercontent.com/multi30k/dataset/a3d2e0d26b56f3846f66a952536ffed4e401d05a/data/task1/raw"
 TIMEOUT_SECONDS = 4
@@ -35,28 +31,4 @@ def _read(role: Role, source: str, target: str) -> Reading:
 
 
 def fetch(name: str) -> Path:
-    """One of the files, its checksum verified: from `DRAGOMAN_DATA`, else the cache, else a download."""
-    import pooch  # It brings an HTTP client, which most commands never need.
-
-    def is_genuine(path: Path) -> bool:
-        return path.is_file() and pooch.file_hash(str(path)) == SHA256[name]
-
-    if (data := os.environ.get("DRAGOMAN_DATA")) and (local := Path(data, "multi30k", name)).exists():
-        if not is_genuine(local):
-            raise DragomanError(f"{local} isn't the published file: its checksum differs. Replace or remove it.")
-        return local
-    cached = cache_folder() / "multi30k" / name
-    if is_genuine(cached):
-        return cached
-
-    url = f"{os.environ.get('DRAGOMAN_MULTI30K_URL', URL).rstrip('/')}/{name}"
-    log.info(f"Downloading {url}")
-    pooch.get_logger().setLevel(logging.WARNING)
-    try:
-        pooch.retrieve(url, SHA256[name], name, cached.parent, downloader=pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS))
-    except (OSError, ValueError) as error:
-        reason = type(error).__name__ if isinstance(error, OSError) else "its checksum differs"
-        raise DragomanError(
-            f"Can't download {url} ({reason}). Connect to the internet, or put the files in $DRAGOMAN_DATA/multi30k."
-        ) from error
-    return cached
+    return download("multi30k", f"{URL}/{name}", SHA256[name], TIMEOUT_SECONDS)

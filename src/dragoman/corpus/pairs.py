@@ -1,20 +1,24 @@
 """Sentence pairs, the parts of a corpus that hold them, and line-aligned files."""
 
 import logging
+import time
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import repeat, starmap, zip_longest
 from pathlib import Path
+from stat import S_ISREG
 from typing import Literal, NamedTuple
 
 from dragoman.errors import DragomanError
-from dragoman.text.lines import read_lines, tidy, tidy_source
+from dragoman.text.lines import file_blocks, tidy, tidy_source
 
 log = logging.getLogger(__name__)
 
 Role = Literal["train", "valid", "test"]
 ALIGNED = "aligned lines"
+SETTLED_SECONDS = 2
 
 
 class Pair(NamedTuple):
@@ -34,11 +38,11 @@ class Reading(NamedTuple):
     units: Iterable[Unit]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Contents:
-    layout: str
-    pairs: list[Pair]
-    skipped: Counter[str]
+    layout: str = ""
+    pairs: list[Pair] = field(default_factory=list)
+    skipped: Counter[str] = field(default_factory=Counter)
 
 
 class OtherLanguagesError(DragomanError):
@@ -53,33 +57,47 @@ class Part:
     role: Role
     open: Callable[[], Reading] = field(compare=False)
     optional: bool = False  # It was found in a folder, which may well hold other languages too.
+    stamp: Callable[[], str | None] = field(default=lambda: None, compare=False)
+    """It changes whenever the pairs do. None if that can't be told without reading them."""
+    corpus: int = 0  # Which of a command's corpora it belongs to.
 
     def contents(self) -> Contents:
-        pairs, skipped = [], Counter[str]()
+        found = Contents()
+        found.pairs += self._pairs(found)
+        return found
+
+    def read(self) -> list[Pair]:
+        """Its pairs. The units that give none are reported."""
+        skipped = Counter[str]()
+        pairs = list(self.stream(skipped))
+        if skipped:
+            log.warning(f"Left out of {self.name}: {describe_dropped(skipped)}.")
+        return pairs
+
+    def stream(self, dropped: Counter[str]) -> Iterator[Pair]:
+        """Its pairs, as they are read. At the end, the units that gave none are added to `dropped`."""
+        found = Contents()
+        pairs = self._pairs(found)
+        if first := next(pairs, None):
+            if found.layout != ALIGNED:
+                log.info(f"Read {self.name} as {found.layout}.")
+            yield first
+            yield from pairs
+        dropped += found.skipped
+
+    def _pairs(self, found: Contents) -> Iterator[Pair]:
         try:
-            layout, units = self.open()
+            found.layout, units = self.open()
             for unit in units:
                 if isinstance(unit, Pair):
-                    pairs.append(unit)
+                    yield unit
                 else:
-                    skipped[unit] += 1
-        except OtherLanguagesError as error:
+                    found.skipped[unit] += 1
+        except OtherLanguagesError as error:  # No reader raises it once it has found a pair.
             if not self.optional:
                 raise
             log.warning(f"Not read: {error}")
-            return Contents("nothing, as it lacks the two languages", [], Counter())
-        return Contents(layout, pairs, skipped)
-
-    def read(self, dropped: Counter[str] | None = None) -> list[Pair]:
-        """Its pairs. The units that give none are added to `dropped`, or else reported."""
-        contents = self.contents()
-        if contents.layout != ALIGNED and contents.pairs:
-            log.info(f"Read {self.name} as {contents.layout}.")
-        if dropped is not None:
-            dropped += contents.skipped
-        elif contents.skipped:
-            log.warning(f"Left out of {self.name}: {describe_dropped(contents.skipped)}.")
-        return contents.pairs
+            found.layout, found.skipped = "nothing, as it lacks the two languages", Counter()
 
 
 def describe_dropped(dropped: Counter[str]) -> str:
@@ -87,32 +105,62 @@ def describe_dropped(dropped: Counter[str]) -> str:
 
 
 def aligned_files(source: Path, target: Path, role: Role = "train") -> Part:
-    return Part(f"{source},{target}", role, partial(_read_aligned, source, target))
+    stamp = partial(stamp_of, [source, target])
+    return Part(f"{source},{target}", role, partial(_read_aligned, source, target), stamp=stamp)
+
+
+def stamp_of(paths: Iterable[Path], reading: object = None) -> str | None:
+    """None for a pipe, and for a file so new that it could change again within one tick of its clock."""
+    try:
+        found = [(str(path.resolve()), path.stat()) for path in paths]
+    except OSError:
+        return None
+    if any(not S_ISREG(status.st_mode) or abs(time.time() - status.st_mtime) < SETTLED_SECONDS for _, status in found):
+        return None
+    return repr([reading, *((name, each.st_size, each.st_mtime_ns, each.st_ctime_ns) for name, each in found)])
 
 
 def read_aligned_lines(*paths: Path) -> list[list[str]]:
-    """The lines of files that must have one line for each line of the first."""
-    files = [read_lines(path) for path in paths]
-    ends = list(map(_last_line_of_text, files))
-    if len(set(map(len, files))) > 1:  # Blank lines after the end shift nothing, and must not make up for a lost line.
-        files = [lines[:end] for lines, end in zip(files, ends, strict=True)]
-    for path, lines, end in zip(paths, files, ends, strict=True):
-        if len(lines) != len(files[0]):
+    rows = list(aligned_rows(*paths))
+    return [[row[index] for row in rows] for index in range(len(paths))]
+
+
+def aligned_rows(*paths: Path) -> Iterator[tuple[str, ...]]:
+    """The lines of files that must have one for each line of the first. If they don't, the end raises an error."""
+    files = list(map(_Lines, paths))
+    yield from zip_longest(*files, fillvalue="")
+    # Blank lines after the end shift nothing, and must not make up for a lost line.
+    first, are_even = files[0], len({file.count for file in files}) == 1
+    for file in (file for file in files if file.text_end != first.text_end):
+        if not are_even:
             raise DragomanError(
-                f"{paths[0]} has {len(files[0]):,} lines but {path} has {len(lines):,}. "
+                f"{first.path} has {first.text_end:,} lines but {file.path} has {file.text_end:,}. "
                 "Line n of one must match line n of the other: find the missing or extra line."
             )
-        if end != ends[0]:
-            log.warning(
-                f"The text of {paths[0]} ends at line {ends[0]:,}, and that of {path} at line {end:,}. "
-                "If one has lost a line, all the pairs after it are shifted."
-            )
-    return files
+        log.warning(
+            f"The text of {first.path} ends at line {first.text_end:,}, and that of {file.path} at line "
+            f"{file.text_end:,}. If one has lost a line, all the pairs after it are shifted."
+        )
+    if are_even:
+        yield from repeat(("",) * len(files), first.count - max(file.text_end for file in files))
 
 
-def _last_line_of_text(lines: list[str]) -> int:
-    return next((number for number in range(len(lines), 0, -1) if lines[number - 1].strip()), 0)
+@dataclass
+class _Lines:
+    """A file's lines, up to the last that has any text."""
+
+    path: Path
+    count: int = 0
+    text_end: int = 0
+
+    def __iter__(self) -> Iterator[str]:
+        for block in file_blocks(self.path):
+            if end := next((number for number in range(len(block), 0, -1) if block[number - 1].strip()), 0):
+                yield from repeat("", self.count - self.text_end)
+                yield from block[:end]
+                self.text_end = self.count + end
+            self.count += len(block)
 
 
 def _read_aligned(source: Path, target: Path) -> Reading:
-    return Reading(ALIGNED, map(Pair, *read_aligned_lines(source, target)))
+    return Reading(ALIGNED, starmap(Pair, aligned_rows(source, target)))

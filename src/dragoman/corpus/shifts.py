@@ -17,9 +17,10 @@ STRETCH, MIN_PAIRS, MAX_SHIFT = 100, 12, 10
 LIKELY, CERTAIN = 3.0, 5.0
 
 
-def find_shift(pairs: Sequence[Pair]) -> str | None:
-    """A warning about the first such place, if there is one."""
-    for start in range(0, len(pairs) if len(pairs) >= MIN_PAIRS else 0, STRETCH):
+def find_shift(pairs: Sequence[Pair], before: int = 0, is_end: bool = True) -> str | None:
+    """A warning about the first such place, if there is one. These may be a block of a file, with others `before`."""
+    stop = len(pairs) if is_end else len(pairs) - STRETCH
+    for start in range(0, stop if len(pairs) >= MIN_PAIRS else 0, STRETCH):
         shift, margin = _best_shift(pairs, start)
         if margin < LIKELY:
             continue
@@ -28,8 +29,8 @@ def find_shift(pairs: Sequence[Pair]) -> str | None:
         if margin >= CERTAIN if is_last else next_shift == shift and next_margin >= LIKELY:
             lines = f"{abs(shift)} line{'s' * (abs(shift) > 1)} {'later' if shift > 0 else 'earlier'}"
             return (
-                f"The two sides seem shifted from about pair {_slip(pairs, start, shift):,}: a source's translation "
-                f"seems to come {lines}. Look there for a lost or an extra line."
+                f"The two sides seem shifted from about pair {before + _slip(pairs, start, shift):,}: a source's "
+                f"translation seems to come {lines}. Look there for a lost or an extra line."
             )
     return None
 

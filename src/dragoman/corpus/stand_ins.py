@@ -4,9 +4,11 @@ import random
 import re
 import zlib
 from collections import Counter, defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Callable
+from functools import partial
 from itertools import cycle
 
+from dragoman.corpus.pair_file import Pairs, sample_of
 from dragoman.corpus.pairs import Pair
 from dragoman.text.masking import STAND_INS, Edit, Edited, Masked, mask, spelled
 
@@ -18,14 +20,18 @@ SAMPLE_PAIRS = 5000
 _WORD = re.compile(r"(?<![\w'’])\w+(?![\w'’])")
 
 
-def with_stand_ins(pairs: Sequence[Pair], share: float) -> list[Pair]:
-    """The pairs as the model learns them. Each one's own text decides whether it is among the `share` that is masked.
+def teacher(pairs: Pairs, share: float) -> Callable[[Pair], Pair]:
+    """Gives each of these pairs as the model learns it. Its own text decides if it is among the `share` that is masked.
 
     The others stay as they are, for those who run the model without protection, or export it.
     """
-    sample = pairs[:: 1 + len(pairs) // SAMPLE_PAIRS]
+    sample = sample_of(pairs, SAMPLE_PAIRS) if share else []
     has_enough = sum(bool(mask(source).hidden) for source, _ in sample) >= ENOUGH_SPANS * len(sample)
-    return [_lesson(pair, share, 0 if has_enough else BORROWED_SHARE) for pair in pairs]
+    return partial(_lesson, share=share, borrowed_share=0 if has_enough else BORROWED_SHARE)
+
+
+def with_stand_ins(pairs: list[Pair], share: float) -> list[Pair]:
+    return list(map(teacher(pairs, share), pairs))
 
 
 def _lesson(pair: Pair, share: float, borrowed_share: float) -> Pair:

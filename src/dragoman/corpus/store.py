@@ -1,22 +1,16 @@
-"""Pairs as ids: encoded once, kept in the user's cache, and memory-mapped from there."""
+"""Pairs as ids."""
 
-import hashlib
 from array import array
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dragoman.corpus.cleaning import CleanCorpus, fingerprint_of, sentence_hash
 from dragoman.corpus.pairs import Pair
-from dragoman.files import cache_folder, replacing
-from dragoman.text.lines import tidy_source
 from dragoman.text.vocabulary import END, PAD, Vocabulary
 
-Integers = NDArray[np.int64]
+Integers = NDArray[np.integer]
 
 
 @dataclass(frozen=True)
@@ -26,66 +20,52 @@ class Batch:
     source: Integers
     target: Integers
 
+    def __len__(self) -> int:
+        return len(self.source)
+
     @property
     def target_tokens(self) -> int:
         return int((self.target != PAD).sum())
 
+    @property
+    def size(self) -> int:
+        """The tokens of its larger side, padding included."""
+        return max(self.source.size, self.target.size)
+
+    def halves(self) -> list["Batch"]:
+        return list(map(Batch, np.array_split(self.source, 2), np.array_split(self.target, 2)))
+
 
 class TokenStore:
-    """All the ids in one array: source, END, target, END, and so on. The END marks are its only index."""
+    """All the ids in one array, which may be mapped from disk: source, END, target, END, and so on."""
 
-    def __init__(self, ids: NDArray[np.integer]) -> None:
-        self._ids = ids
-        ends = np.flatnonzero(ids == END) + 1
-        self.lengths: Integers = np.diff(ends, prepend=0).reshape(-1, 2)  # [pairs, side], END included
-        self._starts = ends.reshape(-1, 2) - self.lengths
+    def __init__(self, ids: Integers, lengths: Integers | None = None) -> None:
+        if lengths is None:
+            lengths = np.diff(np.flatnonzero(ids == END), prepend=-1).astype(np.int32).reshape(-1, 2)
+        self.ids, self.lengths = ids, lengths  # [pairs, side], END included
+        self._ends = lengths.sum(axis=1, dtype=np.int64)
+        self._ends.cumsum(out=self._ends)
 
     def __len__(self) -> int:
         return len(self.lengths)
 
     def batch(self, pairs: Integers) -> Batch:
-        return Batch(self._padded(pairs, side=0), self._padded(pairs, side=1))
+        source, target = self.lengths[pairs].T
+        middles = self._ends[pairs] - target
+        return Batch(self._padded(middles - source, source), self._padded(middles, target))
 
-    def _padded(self, pairs: Integers, side: int) -> Integers:
-        starts, lengths = self._starts[pairs, side, None], self.lengths[pairs, side, None]
+    def _padded(self, starts: Integers, lengths: Integers) -> Integers:
         columns = np.arange(lengths.max())
-        ids = self._ids[starts + np.minimum(columns, lengths - 1)]
-        return np.where(columns < lengths, ids, PAD).astype(np.int64)
+        ids = self.ids[starts[:, None] + np.minimum(columns, lengths[:, None] - 1)]
+        return np.where(columns < lengths[:, None], ids, PAD).astype(np.int64)
 
 
-def encode_pairs(
-    pairs: Iterable[Pair], source: Vocabulary, target: Vocabulary, prefix: Sequence[int] = ()
-) -> NDArray[np.integer]:
-    ids = array("H" if max(len(source), len(target)) <= 1 << 16 else "I")
+def id_type(source: Vocabulary, target: Vocabulary) -> str:
+    return "H" if max(len(source), len(target)) <= 1 << 16 else "I"
+
+
+def encode_pairs(pairs: Iterable[Pair], source: Vocabulary, target: Vocabulary, prefix: Sequence[int] = ()) -> Integers:
+    ids = array(id_type(source, target))
     for pair in pairs:
-        ids.extend([*prefix, *source.encode(pair.source), END, *target.encode(pair.target), END])
+        ids.fromlist([*prefix, *source.encode(pair.source), END, *target.encode(pair.target), END])
     return np.asarray(ids)
-
-
-def cached_store(corpus: CleanCorpus, source: Vocabulary, target: Vocabulary, prefix: Sequence[int] = ()) -> TokenStore:
-    """The training pairs' ids. They are encoded only if the cache doesn't have them whole."""
-    folder = _folder(corpus.fingerprint)
-    recipe = f"{source.fingerprint} {target.fingerprint} {list(prefix)} {fingerprint_of(corpus.lessons)}"
-    key = hashlib.sha256(recipe.encode()).hexdigest()[:32]
-    path = folder / f"ids-{key}.npy"
-    with suppress(OSError, ValueError, EOFError):
-        if len(store := TokenStore(np.load(path, mmap_mode="r"))) == len(corpus.train):
-            return store
-    with replacing(folder / "sources.npy") as file:
-        np.save(file, np.array([sentence_hash(pair.source) for pair in corpus.train]))
-    with replacing(path) as file:
-        np.save(file, encode_pairs(corpus.lessons, source, target, prefix))
-    return TokenStore(np.load(path, mmap_mode="r"))
-
-
-def count_seen(sources: Sequence[str], fingerprint: str) -> int | None:
-    """How many of `sources` were in a training corpus, or None where this machine's cache doesn't know it."""
-    try:
-        seen = np.load(_folder(fingerprint) / "sources.npy", mmap_mode="r")
-    except (OSError, ValueError, EOFError):
-        return None
-    return int(np.isin([sentence_hash(tidy_source(source)) for source in sources], seen).sum())
-
-
-def _folder(fingerprint: str) -> Path:
-    return cache_folder() / "prepared" / fingerprint

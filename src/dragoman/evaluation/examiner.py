@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Unpack
 
 import numpy as np
@@ -13,6 +13,7 @@ from dragoman.decoding.options import Options
 from dragoman.decoding.translator import Likelihood, Translation, Translator
 from dragoman.errors import DragomanError
 from dragoman.evaluation.metrics import Metrics, Overlap
+from dragoman.evaluation.paper_bleu import paper_bleu
 from dragoman.text.lines import tidy
 
 log = logging.getLogger(__name__)
@@ -25,6 +26,7 @@ class Scores(Overlap):
     perplexity: float
     sentences: int
     warned: int  # Translations that came with a warning.
+    paper_bleu: float | None = None  # If it was asked for.
 
 
 class Examiner:
@@ -41,8 +43,10 @@ class Examiner:
         if left_out:
             log.warning(f"Pairs of over {longest:,} tokens, which perplexity leaves out: {left_out:,}.")
 
-    def score(self, beam: int | None = None) -> Scores:
-        return _scores(self._metrics, self._answers(beam))
+    def score(self, beam: int | None = None, as_paper: bool = False) -> Scores:
+        answers = self._answers(beam)
+        bleu = paper_bleu([each.text for each, _ in answers], self._references, self._language) if as_paper else None
+        return replace(_scores(self._metrics, answers), paper_bleu=bleu)
 
     def score_groups(self, groups: Sequence[Integers]) -> list[Scores]:
         """The scores of each group of pairs, given by their numbers, from one translation of them all."""

@@ -49,6 +49,21 @@ class FlopCounter(TorchFunctionMode):
         return func(*args, **kwargs)
 
 
+def states_flops(config: ModelConfig, source_length: int, target_length: int) -> int:
+    """What `FlopCounter` finds for one pair in a Transformer, short of the output projection, without running it."""
+    d_model, width = config.d_model, config.heads * (config.d_k + config.d_v)
+
+    def attention(queries: int, keys: int) -> int:
+        """The queries are projected in and out, the keys and values in, and each query meets each of those."""
+        return product_flops(queries + keys, d_model, width) + product_flops(queries, keys, width)
+
+    def layer(length: int) -> int:
+        return attention(length, length) + 2 * product_flops(length, d_model, config.d_ff)
+
+    decoder = layer(target_length) + attention(target_length, source_length)
+    return config.encoder_layers * layer(source_length) + config.decoder_layers * decoder
+
+
 def parameter_count(config: ModelConfig, vocabulary_size: int, source_vocabulary_size: int | None = None) -> int:
     """The size of a model, without building it."""
     d_model, bias = config.d_model, int(config.biases)

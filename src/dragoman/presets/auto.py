@@ -63,9 +63,11 @@ class Job:
     flops_per_second: float
 
     @classmethod
-    def of(cls, pairs: Sequence[tuple[str, str]], flops_per_second: float) -> Self:
-        text_bytes = max(sum(len(pair[side].encode()) for pair in pairs) for side in (0, 1))
-        return cls(len(pairs), text_bytes, len(set().union(*map("".join, pairs))), flops_per_second)
+    def of(cls, sample: Sequence[tuple[str, str]], pairs: int, flops_per_second: float) -> Self:
+        """From a sample of a corpus that has so many pairs."""
+        text_bytes = max(sum(len(pair[side].encode()) for pair in sample) for side in (0, 1))
+        characters = len(set().union(*map("".join, sample)))
+        return cls(pairs, text_bytes * pairs // len(sample), characters, flops_per_second)
 
     @property
     def tokens(self) -> float:

@@ -2,15 +2,16 @@
 
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
 from dragoman.config import Layer, Settings, flatten, resolve
-from dragoman.corpus.cleaning import CleanCorpus, sentence_hash
 from dragoman.corpus.pairs import Pair
+from dragoman.corpus.prepared import CleanCorpus
+from dragoman.corpus.sieve import sentence_hash
 from dragoman.corpus.store import Integers, TokenStore, encode_pairs
 from dragoman.errors import DragomanError, suggest
 from dragoman.presets.auto import Job
@@ -30,6 +31,7 @@ FIXED: Layer = {
     "training.average": 1,
     "training.patience": None,
     "corpus.stand_ins": 0,
+    "corpus.weights": None,
 }
 FEW_VALID_PAIRS = 50  # Where the loop's validation has only to notice divergence.
 
@@ -96,7 +98,7 @@ def seeded(settings: Settings, seeds: int) -> list[Settings]:
     return [changed(settings, {"training.seed": settings.training.seed + index}) for index in range(seeds)]
 
 
-def shuffled(pairs: Sequence[Pair]) -> list[Pair]:
+def shuffled(pairs: Iterable[Pair]) -> list[Pair]:
     """In an order that follows from the sentences alone, with a source's translations side by side."""
     return sorted(pairs, key=lambda pair: sentence_hash(pair.source))
 

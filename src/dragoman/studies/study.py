@@ -6,9 +6,10 @@ from concurrent.futures.process import BrokenProcessPool
 from typing import Any
 
 from dragoman.config import BUDGET_KEYS, Layer, flatten, merge, resolve
-from dragoman.corpus.cleaning import clean_corpus, fingerprint_of
+from dragoman.corpus.cleaning import clean_corpus
 from dragoman.corpus.formats.sides import Columns
 from dragoman.corpus.locate import locate_all, locate_for
+from dragoman.corpus.pair_file import fingerprint_of
 from dragoman.errors import DragomanError, suggest
 from dragoman.files import PathLike, user_path
 from dragoman.hardware import choose_device

@@ -11,8 +11,8 @@ from pathlib import Path
 import torch
 
 from dragoman.config import Record, Settings, TrainingConfig
-from dragoman.corpus.batches import BatchPlan
 from dragoman.corpus.pairs import Pair
+from dragoman.corpus.plan import BatchPlan
 from dragoman.corpus.store import Integers, TokenStore
 from dragoman.hardware import Lanes
 from dragoman.storage.folder import StoredModel
@@ -20,9 +20,10 @@ from dragoman.storage.manifest import Direction
 from dragoman.studies.baselines import ARCHITECTURES
 from dragoman.studies.noise import Expectation
 from dragoman.text.vocabulary import Vocabulary
+from dragoman.training.checkpoints import RESUME, read_checkpoint
 from dragoman.training.learner import Learner
 from dragoman.training.loop import DivergenceError, Loop
-from dragoman.training.run import RESUME, Launch, Run, Validation, read_checkpoint
+from dragoman.training.run import Launch, Run, Validation
 from dragoman.workflows.assembly import examiner_of, new_model
 
 PILOT_STEPS, PILOT_SECONDS = 6, 2.0

@@ -28,6 +28,8 @@ _BREAKING_SPACE = re.compile(r"[^\S\u00a0\u202f]+")
 
 def tidy(text: str) -> str:
     """The form in which a model writes text: NFC, with single spaces. No-break spaces are spelling, and stay."""
+    if "\u00a0" not in text and "\u202f" not in text:
+        return tidy_source(text)  # The same, and several times quicker.
     return _BREAKING_SPACE.sub(" ", unicodedata.normalize("NFC", text)).strip()
 
 
@@ -98,18 +100,19 @@ def stream_blocks(stream: BufferedIOBase, name: str) -> Iterator[list[str]]:
     while data := stream.read1(BLOCK_BYTES):
         *lines, unfinished = (unfinished + data).split(b"\n")
         if lines:
-            yield [_decode(line, name, number) for number, line in enumerate(lines, start=lines_read + 1)]
+            yield _decode(lines, name, lines_read + 1)
             lines_read += len(lines)
         _check_length(unfinished, name, lines_read + 1)
     if unfinished.removeprefix(codecs.BOM_UTF8):
         if not lines_read and b"\r" in unfinished.rstrip():
             log.warning(f"{name} has CR but no LF. Unless it is a table, it is read as one line: save it with LF.")
-        yield [_decode(unfinished, name, lines_read + 1)]
+        yield _decode([unfinished], name, lines_read + 1)
 
 
-def _decode(line: bytes, name: str, number: int) -> str:
-    _check_length(line, name, number)
-    return decoded(line.removeprefix(codecs.BOM_UTF8).removesuffix(b"\r"), name, first_line=number)
+def _decode(lines: list[bytes], name: str, first: int) -> list[str]:
+    _check_length(lines[0], name, first)  # The others lie within one block.
+    text = decoded(b"\n".join(lines), name, first_line=first)
+    return [line.removeprefix("\ufeff").removesuffix("\r") for line in text.split("\n")]
 
 
 def _check_length(line: bytes, name: str, number: int) -> None:

@@ -7,19 +7,20 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from dragoman.errors import DragomanError
+from dragoman.files import remove_drafts
 
 
 @contextmanager
 def claimed(folder: Path, job: str, record: str, private: str) -> Iterator[None]:
     """Make sure that the folder is ours to write, and that no other `job` is writing it.
 
-    The file `record` marks it as ours, and the subfolder `private` holds the lock. A job that ends before it has
-    written its record takes away the folders that were made for it.
+    A file that matches `record` marks it as ours, and the subfolder `private` holds the lock. A job that ends before
+    it has written its record takes away the folders that were made for it.
     """
     lock_file = folder / private / "lock"
     try:
         present = sorted(path.name for path in folder.glob("[!.]*") if path.name != private)
-        if present and not (folder / record).exists():
+        if present and not any(folder.glob(record)):
             raise DragomanError(f"{folder} holds {present[0]}, and no {job} to resume. Give --out a new, empty folder.")
         made = [parent for parent in lock_file.parents if not parent.exists()]
         lock_file.parent.mkdir(parents=True, exist_ok=True)
@@ -30,11 +31,11 @@ def claimed(folder: Path, job: str, record: str, private: str) -> Iterator[None]
         raise DragomanError(f"Can't train into {folder}: {error.strerror}. Choose another --out.") from error
     try:
         with lock:
-            for draft in (*folder.glob(".*.part"), *folder.glob(f"{private}/.*.part")):  # Left by a kill while saving.
-                draft.unlink()
+            remove_drafts(folder)
+            remove_drafts(folder / private)
             yield
     finally:
-        if not (folder / record).exists():
+        if not any(folder.glob(record)):
             with suppress(OSError):
                 lock_file.unlink(missing_ok=True)
                 for parent in made:

@@ -4,22 +4,29 @@ import logging
 import math
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
-from dragoman.corpus.batches import BatchPlan
+from dragoman.corpus.plan import BatchPlan
+from dragoman.corpus.store import Batch
 from dragoman.errors import DragomanError
 from dragoman.evaluation.examiner import Examiner
 from dragoman.model.transformer import Transformer
 from dragoman.storage.folder import StoredModel, save_model
 from dragoman.storage.tensors import Tensors
 from dragoman.training.averaging import Snapshots
+from dragoman.training.board import Board
+from dragoman.training.checkpoints import RESUME, Checkpoint
 from dragoman.training.curve import can_draw, draw_curve, write_metrics
 from dragoman.training.interrupts import deferred_interrupts
 from dragoman.training.learner import Learner, StepResult
-from dragoman.training.run import RESUME, Checkpoint, Point, Run, Validation
+from dragoman.training.run import Point, Run, Validation
 from dragoman.training.schedule import Budget, Clock, learning_rate
+from dragoman.training.team import TeamError
 
 log = logging.getLogger(__name__)
 
@@ -48,10 +55,17 @@ class Loop:
     """Advances `run`, and keeps the model folder usable and resumable as it goes."""
 
     def __init__(
-        self, run: Run, model: StoredModel, learner: Learner, plan: BatchPlan, examiner: Examiner, folder: Path
+        self,
+        run: Run,
+        model: StoredModel,
+        learner: Learner,
+        plan: BatchPlan,
+        examiner: Examiner,
+        folder: Path,
+        board: Board | None = None,
     ) -> None:
         self._run, self._model, self._learner, self._plan = run, model, learner, plan
-        self._examiner, self._folder = examiner, folder
+        self._examiner, self._folder, self._board = examiner, folder, board
         self._config = run.launch.settings.training
         self._budget = Budget.of(self._config, plan.steps_per_epoch)
         self._snapshots = Snapshots(folder / RESUME)
@@ -68,13 +82,17 @@ class Loop:
     def train(self, report: Callable[[Progress], None]) -> None:
         """Run to the end. After an interrupt, save and then raise KeyboardInterrupt."""
         run = self._run
-        with deferred_interrupts() as interrupt:
+        with deferred_interrupts() as interrupt, closing(_prefetched(self._plan, run.clock.steps)) as steps:
             if run.launch.init and not run.validations:
                 self._validate()  # Its weights are the best until others beat them.
             zero = time.perf_counter() - run.clock.seconds
             saved_at = run.clock.seconds
             while not run.finished and self._has_more_to_do():
-                result = self._step(zero, interrupt.is_set)
+                try:
+                    result = self._step(steps, zero, interrupt.is_set)
+                except TeamError:  # It comes before the update, so the last step's state is whole.
+                    self._save(draw=False)
+                    raise
                 if result is None:
                     self._save(draw=True)
                     raise KeyboardInterrupt
@@ -94,11 +112,11 @@ class Loop:
         patience = self._config.patience or math.inf
         return self._budget.left(self._run.clock) > 0 and self._run.validations_since_best < patience
 
-    def _step(self, zero: float, cancelled: Callable[[], bool]) -> StepResult | None:
+    def _step(self, steps: Iterator[list[Batch]], zero: float, cancelled: Callable[[], bool]) -> StepResult | None:
         run, began = self._run, time.perf_counter()
         self._rate = learning_rate(run.launch.settings, self._budget, run.budget_start, run.clock)
         self._model.network.train()
-        result = self._learner.step(run.clock.steps, self._plan.batches(run.clock.steps), self._rate, cancelled)
+        result = self._learner.step(run.clock.steps, next(steps), self._rate, cancelled)
         if result is None:
             return None
         run.clock = Clock(run.clock.steps + 1, time.perf_counter() - zero, run.clock.flops + result.flops)
@@ -191,6 +209,8 @@ class Loop:
         if isinstance(self._model.network, Transformer):  # A model folder can't describe a study's baselines.
             save_model(self._folder, self._model, self._best or self._model.network.state_dict())
         write_metrics(self._folder, self._run)
+        if self._board:
+            self._board.update(self._run)
         if draw and can_draw():
             draw_curve(self._folder, self._run)
 
@@ -200,6 +220,15 @@ class Loop:
             f"Training has diverged: by step {self._run.clock.steps:,} its numbers are no longer finite.{kept} "
             "Train into another --out with a lower training.learning_rate."
         )
+
+
+def _prefetched(plan: BatchPlan, first: int) -> Generator[list[Batch], None, None]:
+    """Each step's batches are fetched during the step before, as their ids may have to come from the disk."""
+    with ThreadPoolExecutor(1, thread_name_prefix="dragoman-batches") as thread:
+        coming = thread.submit(plan.batches, first)
+        for step in count(first + 1):
+            batches, coming = coming.result(), thread.submit(plan.batches, step)
+            yield batches
 
 
 def _copy(weights: Tensors) -> Tensors:

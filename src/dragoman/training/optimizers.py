@@ -34,7 +34,8 @@ class Optimizer(Protocol):
     state: Tensors  # What a checkpoint has to hold, named by parameter. Restore it in place.
     flops: int  # Of one update.
 
-    def update(self, gradients: list[Tensor], rate: float) -> None: ...
+    def update(self, gradients: list[Tensor], rate: float, finite: Tensor) -> None:
+        """Change nothing unless `finite`. The device decides that, so that the host needn't wait to ask it."""
 
 
 class Adam:
@@ -54,7 +55,7 @@ class Adam:
             for name, tensor in zip(parameters, tensors, strict=True)
         }
 
-    def update(self, gradients: list[Tensor], rate: float) -> None:
+    def update(self, gradients: list[Tensor], rate: float, finite: Tensor) -> None:
         adamw(
             self._parameters,
             [gradient.contiguous() for gradient in gradients],
@@ -63,6 +64,7 @@ class Adam:
             [],
             self._steps,
             fused=True,
+            found_inf=(~finite).float(),
             amsgrad=False,
             beta1=BETAS[0],
             beta2=BETAS[1],
@@ -88,13 +90,14 @@ class Muon:
         each = 2 * product_flops(short, long, short) + product_flops(short, short, short)
         self.flops = len(parameters) * len(NEWTON_SCHULZ) * each
 
-    def update(self, gradients: list[Tensor], rate: float) -> None:
-        gradient = torch.stack(gradients)
-        self._momentum.lerp_(gradient, 1 - MOMENTUM)
+    def update(self, gradients: list[Tensor], rate: float, finite: Tensor) -> None:
+        gradient, taken = torch.stack(gradients).nan_to_num_(0, 0, 0), finite.to(self._momentum.dtype)
+        self._momentum.lerp_(gradient, (1 - MOMENTUM) * taken)
         updates = orthogonalize(gradient.lerp_(self._momentum, MOMENTUM), self._dtype)
         rows, columns = gradient.shape[1:]
+        kept, step = 1 - rate * self._weight_decay * taken, -rate * max(1, rows / columns) ** 0.5 * taken
         for parameter, update in zip(self._parameters, updates, strict=True):
-            parameter.mul_(1 - rate * self._weight_decay).add_(update, alpha=-rate * max(1, rows / columns) ** 0.5)
+            parameter.mul_(kept).addcmul_(update, step)
 
 
 def orthogonalize(matrices: Tensor, dtype: torch.dtype) -> Tensor:

@@ -1,20 +1,11 @@
-"""A run's own record, and the checkpoint that lets it go on from where it stopped."""
+"""A run's own record."""
 
-from dataclasses import dataclass
-from pathlib import Path
+from pydantic import BaseModel
 
-import torch
-from pydantic import BaseModel, ValidationError
-
-from dragoman.config import Record, Settings, explain
-from dragoman.errors import DragomanError
+from dragoman.config import Record, Settings
 from dragoman.storage.manifest import Direction
-from dragoman.storage.tensors import Tensors, read_tensors, write_tensors
-from dragoman.text.vocabulary import Vocabulary
 from dragoman.training.schedule import Clock
 
-RESUME = "resume"
-CHECKPOINT = f"{RESUME}/checkpoint.safetensors"
 CHECKPOINT_VERSION = 1  # After a release, any new setting needs a new version: readers refuse it.
 
 
@@ -25,6 +16,7 @@ class Launch(Record):
     settings: Settings
     direction: Direction
     corpus_fingerprint: str
+    part_hashes: tuple[str, ...] = ()  # Of each file's text, to tell which one has changed.
     init: str | None = None  # A hash of the trained model that the run began from.
 
 
@@ -54,11 +46,11 @@ class Validation(BaseModel):
         return other is None or (self.chrf, -self.perplexity) > (other.chrf, -other.perplexity)
 
 
-class _Versioned(BaseModel):
+class Versioned(BaseModel):
     version: int = CHECKPOINT_VERSION
 
 
-class Run(_Versioned):
+class Run(Versioned):
     launch: Launch
     clock: Clock = Clock()
     budget_start: Clock = Clock()
@@ -82,33 +74,3 @@ class Run(_Versioned):
     @property
     def target_tokens_per_second(self) -> float:
         return self.target_tokens / self.step_seconds if self.step_seconds else 0.0
-
-
-@dataclass
-class Checkpoint:
-    """All that resuming needs, in one file, so that its parts can't be of different ages."""
-
-    run: Run
-    vocabulary: Vocabulary
-    tensors: Tensors  # The learner's state, and the best weights so far under `best.`.
-
-    def write(self, folder: Path) -> None:
-        vocabulary = torch.frombuffer(bytearray(self.vocabulary.serialized), dtype=torch.uint8)
-        write_tensors(folder / CHECKPOINT, self.tensors | {"vocabulary": vocabulary}, self.run.model_dump_json())
-
-
-def read_checkpoint(folder: Path) -> Checkpoint | None:
-    path = folder / CHECKPOINT
-    if not path.exists():
-        return None
-    try:
-        tensors, note = read_tensors(path)
-        if _Versioned.model_validate_json(note).version > CHECKPOINT_VERSION:
-            raise DragomanError(f"{path} was written by a later Dragoman. Upgrade this one to resume it.")
-        run = Run.model_validate_json(note)
-    except ValueError as error:
-        reason = explain(error) if isinstance(error, ValidationError) else error
-        raise DragomanError(
-            f"Can't resume from {path}: {reason}. Restore the file, or train afresh into another --out."
-        ) from error
-    return Checkpoint(run, Vocabulary(tensors.pop("vocabulary").numpy().tobytes()), tensors)

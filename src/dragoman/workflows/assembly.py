@@ -8,10 +8,12 @@ import numpy as np
 import torch
 
 from dragoman.config import Settings
-from dragoman.corpus.batches import BatchPlan
-from dragoman.corpus.cleaning import CleanCorpus, nothing_usable
+from dragoman.corpus.cleaning import nothing_usable
+from dragoman.corpus.encoding import cached_store
 from dragoman.corpus.pairs import Pair, describe_dropped
-from dragoman.corpus.store import cached_store
+from dragoman.corpus.plan import BatchPlan
+from dragoman.corpus.prepared import CleanCorpus
+from dragoman.corpus.store import Integers
 from dragoman.decoding.engine import TorchEngine
 from dragoman.decoding.loading import Loaded
 from dragoman.decoding.translator import Translator
@@ -33,13 +35,12 @@ MIN_SOURCE_LIMIT = 64  # However short the training sentences were, sentences up
 def plan_batches(
     text: CleanCorpus, vocabularies: Vocabularies, direction: Direction, settings: Settings
 ) -> tuple[BatchPlan, Counter[str]]:
-    store, config = cached_store(text, *vocabularies, direction.prefix), settings.training
-    lengths = store.lengths.max(axis=1)
-    pairs = np.flatnonzero(lengths <= settings.corpus.max_tokens)
+    store, config = cached_store(text, *vocabularies, direction.prefix, settings.corpus.stand_ins), settings.training
+    pairs = np.flatnonzero(np.maximum(*store.lengths.T) <= settings.corpus.max_tokens).astype(np.uint32)
     dropped = text.dropped + Counter(too_long=len(store) - len(pairs))
     if not len(pairs):
         raise nothing_usable(text.name, dropped)
-    if (longest := lengths[pairs].max()) > config.batch_tokens:
+    if (longest := store.lengths[pairs].max()) > config.batch_tokens:
         raise DragomanError(
             f"training.batch_tokens is {config.batch_tokens}, and the longest pair has {longest} tokens. "
             "Raise it, or lower corpus.max_tokens."
@@ -54,7 +55,25 @@ def plan_batches(
         f"Training on {len(pairs):,} pairs and validating on {len(text.valid):,}. "
         f"Dropped: {describe_dropped(dropped) or 'none'}."
     )
-    return BatchPlan(store, pairs, config.batch_tokens, accumulation, config.seed), dropped
+    mix = _mix(text, pairs, settings.corpus.weights or ())
+    plan = BatchPlan(store, pairs, config.batch_tokens, accumulation, config.seed, mix)
+    if mix:
+        log.info(
+            f"By their weights, an epoch goes through the corpora {', '.join(map('{:.3g}'.format, plan.passes))} times."
+        )
+    return plan, dropped
+
+
+def _mix(text: CleanCorpus, pairs: Integers, weights: Sequence[float]) -> list[tuple[int, float]]:
+    mix = [(0, 0.0)]
+    for number, weight in enumerate(weights):
+        if (end := int(pairs.searchsorted(text.ends.get(number, 0)))) <= mix[-1][0]:
+            raise DragomanError(
+                f"Corpus {number + 1} has a weight, but no pair to train on that an earlier one lacks. Leave it out, "
+                "or name it first."
+            )
+        mix.append((end, weight))
+    return mix[1:]
 
 
 def new_model(

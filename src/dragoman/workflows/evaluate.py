@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 
 from dragoman.corpus.formats.sides import Columns
 from dragoman.corpus.locate import locate_for
-from dragoman.corpus.store import count_seen
+from dragoman.corpus.prepared import count_seen
 from dragoman.decoding.translator import Translator
-from dragoman.errors import DragomanError
+from dragoman.errors import DragomanError, need_extra
 from dragoman.evaluation.examiner import Examiner, Scores
 from dragoman.files import PathLike
 from dragoman.storage.manifest import ANY_LANGUAGE
@@ -27,8 +27,11 @@ def evaluate(
     glossary: PathLike | Mapping[str, str] | None = None,
     device: str = "auto",
     fast: bool = False,
+    paper_bleu: bool = False,
 ) -> Scores:
     """BLEU, chrF and perplexity on `corpus`, or on its test part if it has one. A list of models is an ensemble."""
+    if paper_bleu:
+        need_extra("--paper-bleu", "paper", "sacremoses")
     translator = Translator.load(model, source=source, target=target, device=device, fast=fast)
     parts = locate_for("test", corpus, *languages_of(translator), columns)
     pairs = [pair for part in parts for pair in part.read()]
@@ -42,7 +45,7 @@ def evaluate(
     fingerprint = translator.manifest.corpus_fingerprint
     if fingerprint and (seen := count_seen([pair.source for pair in pairs], fingerprint)):
         log.warning(f"{seen:,} of these {len(pairs):,} sentences were in the training data, which flatters the scores.")
-    scores = Examiner(lambda: translator, pairs, protect=protect, glossary=glossary).score(beam)
+    scores = Examiner(lambda: translator, pairs, protect=protect, glossary=glossary).score(beam, paper_bleu)
     if scores.warned:
         log.warning(f"Translations that came with a warning, which `translate` shows: {scores.warned:,}.")
     return scores

@@ -10,7 +10,8 @@ import torch
 from torch import nn
 
 from dragoman.config import Layer, flatten, resolve
-from dragoman.corpus.cleaning import CleanCorpus
+from dragoman.corpus.pair_file import sample_of
+from dragoman.corpus.prepared import CleanCorpus
 from dragoman.errors import DragomanError
 from dragoman.presets import fine_tuning
 from dragoman.storage.folder import StoredModel, network_with
@@ -19,7 +20,8 @@ from dragoman.storage.tensors import checksum
 from dragoman.storage.tokenizers import Vocabularies
 from dragoman.text.vocabulary import UNKNOWN
 from dragoman.training.run import Launch
-from dragoman.workflows.launch import job_of, settled
+from dragoman.training.team import Team
+from dragoman.workflows.launch import job_of, launch_of
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +43,7 @@ def direction_in(manifest: Manifest, source: str, target: str) -> Direction:
 
 
 def first_launch(
-    model: StoredModel, layers: Sequence[Layer], corpus: CleanCorpus, direction: Direction, device: torch.device
+    model: StoredModel, layers: Sequence[Layer], corpus: CleanCorpus, direction: Direction, team: Team
 ) -> Launch:
     _check_vocabularies(model.vocabularies, corpus, direction)
     manifest = model.manifest
@@ -61,14 +63,10 @@ def first_launch(
 
     matrices = (module.weight for module in model.network.modules() if isinstance(module, nn.Linear))
     size = statistics.median(matrix.square().mean().sqrt().item() for matrix in matrices)
-    recipe = inherited | fine_tuning.fit(job_of(corpus, device), model.parameters, size, [inherited, *layers])
-    return Launch(
-        preset=fine_tuning.NAME,
-        settings=settled(recipe, layers, device),
-        direction=direction,
-        corpus_fingerprint=corpus.fingerprint,
-        init=identity(model),
-    )
+    job = job_of(corpus, team.device, team.size)
+    recipe = inherited | fine_tuning.fit(job, model.parameters, size, [inherited, *layers])
+    launch = launch_of(fine_tuning.NAME, recipe, layers, corpus, direction, team)
+    return launch.model_copy(update={"init": identity(model)})
 
 
 def model_to_tune(model: StoredModel, launch: Launch, longest_source: int, device: torch.device) -> StoredModel:
@@ -85,7 +83,7 @@ def model_to_tune(model: StoredModel, launch: Launch, longest_source: int, devic
 
 
 def _check_vocabularies(vocabularies: Vocabularies, corpus: CleanCorpus, direction: Direction) -> None:
-    pairs, languages = corpus.train[:: -(-len(corpus.train) // COUNTED_PAIRS)], (direction.source, direction.target)
+    pairs, languages = sample_of(corpus.train, COUNTED_PAIRS), (direction.source, direction.target)
     shares = []
     for side, vocabulary in enumerate(vocabularies):
         counts = Counter(index for pair in pairs for index in vocabulary.encode(pair[side]))

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from dragoman.config import flatten, resolve
-from dragoman.corpus.cleaning import hold_out, reason_to_drop
+from dragoman.corpus.cleaning import hold_out
 from dragoman.corpus.formats.sides import Columns
 from dragoman.corpus.locate import locate_all, locate_for
 from dragoman.corpus.pairs import Pair, Role
 from dragoman.corpus.shifts import find_shift
+from dragoman.corpus.sieve import reason_to_drop
 from dragoman.corpus.stand_ins import with_stand_ins
 from dragoman.files import PathLike
 from dragoman.presets import auto
@@ -103,7 +104,7 @@ def inspect(
 
     training = list(kept)
     if kept and all(role != "valid" for _, role in parts):
-        training, _ = hold_out(training, config.valid_pairs)
+        training = hold_out(training, config.valid_pairs)
     for pair in _too_long(training, own):
         del kept[pair]
         dropped["too_long"] += 1
@@ -141,7 +142,7 @@ def _too_long(pairs: list[Pair], own: dict[str, Any]) -> list[Pair]:
     ]
     if not long:
         return []
-    settings = resolve(auto.fit(auto.Job.of(pairs, flops_per_second=1), [own]), own)
+    settings = resolve(auto.fit(auto.Job.of(pairs, len(pairs), flops_per_second=1), [own]), own)
     if len(pairs) > QUIET_PAIRS:
         log.info("Learning the vocabulary, to count tokens.")
     vocabulary = learn_vocabulary([side for pair in lessons for side in pair], settings.vocabulary)

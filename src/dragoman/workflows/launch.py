@@ -8,7 +8,8 @@ from typing import Any
 import torch
 
 from dragoman.config import BUDGET_KEYS, Layer, Settings, TrainingConfig, describe_duration, flatten, read_toml, resolve
-from dragoman.corpus.cleaning import CleanCorpus
+from dragoman.corpus.pair_file import sample_of
+from dragoman.corpus.prepared import CleanCorpus
 from dragoman.errors import DragomanError
 from dragoman.files import PathLike, user_path
 from dragoman.hardware import assumed_flops_per_second, lane_count, memory_bytes
@@ -17,9 +18,12 @@ from dragoman.presets import auto, preset_layer
 from dragoman.storage.manifest import Direction
 from dragoman.training.run import Launch, Run
 from dragoman.training.schedule import Budget
+from dragoman.training.team import Team
 
 # The most tokens in one forward pass. A larger step is accumulated from several.
 CPU_PASS_TOKENS, ACCELERATOR_PASS_TOKENS = 2048, 6400
+SAMPLE_PAIRS = 200_000  # From which `auto` judges a corpus.
+WORTH_COMPILING = {"steps": 10_000, "seconds": 1800, "flops": 1e17}  # Compiling takes minutes.
 
 
 def user_layers(config: PathLike | None, settings: Mapping[str, Any] | None, **flags: Any) -> list[Layer]:
@@ -31,27 +35,41 @@ def user_layers(config: PathLike | None, settings: Mapping[str, Any] | None, **f
     ]
 
 
-def first_launch(
-    preset: str, layers: Sequence[Layer], corpus: CleanCorpus, direction: Direction, device: torch.device
+def first_launch(preset: str, layers: Sequence[Layer], corpus: CleanCorpus, direction: Direction, team: Team) -> Launch:
+    chosen = auto.fit(job_of(corpus, team.device, team.size), layers) if preset == "auto" else preset_layer(preset)
+    return launch_of(preset, chosen, layers, corpus, direction, team)
+
+
+def launch_of(
+    preset: str, chosen: Layer, layers: Sequence[Layer], corpus: CleanCorpus, direction: Direction, team: Team
 ) -> Launch:
-    chosen = auto.fit(job_of(corpus, device), layers) if preset == "auto" else preset_layer(preset)
-    settings = settled(chosen, layers, device)
-    return Launch(preset=preset, settings=settings, direction=direction, corpus_fingerprint=corpus.fingerprint)
-
-
-def settled(chosen: Layer, layers: Sequence[Layer], device: torch.device) -> Settings:
     """A recipe under the user's own settings, with what is left to the device decided."""
     settings = resolve(chosen, *layers)
     if settings.training.accumulation is None:
-        passes = accumulation(settings.training.batch_tokens, device, lane_count(device))
+        passes = accumulation(settings.training.batch_tokens, team.device, team.size * lane_count(team.device))
         settings = resolve(chosen, *layers, {"training.accumulation": passes})
     if not any(flatten(settings.model_dump())[key] for key in BUDGET_KEYS):
         raise DragomanError("The run has no budget. Give --time, --steps or --epochs.")
-    return settings
+    hashes = tuple(corpus.part_hashes.values())
+    return Launch(
+        preset=preset, settings=settings, direction=direction, corpus_fingerprint=corpus.fingerprint, part_hashes=hashes
+    )
 
 
-def job_of(corpus: CleanCorpus, device: torch.device) -> auto.Job:
-    return auto.Job.of(corpus.train, assumed_flops_per_second(device))
+def job_of(corpus: CleanCorpus, device: torch.device, processes: int = 1) -> auto.Job:
+    sample = sample_of(corpus.train, SAMPLE_PAIRS)
+    return auto.Job.of(sample, len(corpus.train), processes * assumed_flops_per_second(device))
+
+
+def is_worth_compiling(budget: Budget, device: torch.device) -> bool:
+    return device.type == "cuda" and budget.amount >= WORTH_COMPILING[budget.unit]
+
+
+def check_same_text(launch: Launch, corpus: CleanCorpus, folder: Path) -> None:
+    if corpus.fingerprint != launch.corpus_fingerprint:
+        changed = [name for name, digest in corpus.part_hashes.items() if digest not in launch.part_hashes]
+        cause = f"{', '.join(changed[:3])} is new or changed" if changed else "a file is missing, or out of turn"
+        raise refusal(folder, f"was started on other training or validation text: {cause}")
 
 
 def check_memory(settings: Settings, vocabulary_size: int, device: torch.device) -> None:

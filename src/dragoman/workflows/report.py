@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dragoman.config import describe_duration, flatten
-from dragoman.corpus.batches import BatchPlan
-from dragoman.corpus.cleaning import CleanCorpus
 from dragoman.corpus.pairs import describe_dropped
+from dragoman.corpus.plan import BatchPlan
+from dragoman.corpus.prepared import CleanCorpus
 from dragoman.files import write_whole
 from dragoman.storage.folder import StoredModel
 from dragoman.training.curve import CURVE, METRICS

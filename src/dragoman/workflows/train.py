@@ -1,16 +1,23 @@
 """From a corpus to a model folder."""
 
+import json
 import logging
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
-from dragoman.config import BUDGET_KEYS, Layer, Settings, resolve
-from dragoman.corpus.cleaning import CleanCorpus, clean_corpus
+from dragoman.config import BUDGET_KEYS, CorpusConfig, Layer, Settings, resolve
+from dragoman.corpus.cleaning import clean_corpus
+from dragoman.corpus.encoding import cached_vocabulary
 from dragoman.corpus.formats.sides import Columns
 from dragoman.corpus.locate import locate_all, locate_for
-from dragoman.errors import DragomanError
+from dragoman.corpus.pairs import Part
+from dragoman.corpus.prepared import CleanCorpus
+from dragoman.errors import DragomanError, need_extra
 from dragoman.files import PathLike, user_path
-from dragoman.hardware import Lanes, choose_device
+from dragoman.hardware import choose_device
 from dragoman.interop.locate import model_folder
 from dragoman.machine import keep_freed_memory
 from dragoman.presets import preset_layer, preset_name
@@ -19,18 +26,24 @@ from dragoman.storage.folder import StoredModel, load_model
 from dragoman.storage.manifest import Direction
 from dragoman.storage.tokenizers import Vocabularies
 from dragoman.text.languages import checked_direction
-from dragoman.text.vocabulary import Vocabulary, learn_vocabulary
+from dragoman.text.vocabulary import Vocabulary
+from dragoman.training.board import Board
+from dragoman.training.checkpoints import CHECKPOINTS, RESUME, Checkpoint, has_checkpoint, read_checkpoint
 from dragoman.training.claim import claimed
-from dragoman.training.learner import Learner
 from dragoman.training.loop import Loop, Progress
-from dragoman.training.run import CHECKPOINT, RESUME, Run, read_checkpoint
+from dragoman.training.orders import Leader, Setup, dismiss, follow
+from dragoman.training.run import Run
+from dragoman.training.schedule import Budget
+from dragoman.training.team import Team, assembled
 from dragoman.workflows import fine_tuning
 from dragoman.workflows.assembly import examiner_of, new_model, plan_batches
 from dragoman.workflows.launch import (
     check_memory,
+    check_same_text,
     describe_budget,
     extend,
     first_launch,
+    is_worth_compiling,
     refusal,
     resumed_settings,
     user_layers,
@@ -57,90 +70,141 @@ def train(
     epochs: float | None = None,
     seed: int | None = None,
     device: str = "auto",
+    processes: int | None = None,
+    compile: bool | None = None,
+    weights: Sequence[float] | str | None = None,
+    tensorboard: PathLike | None = None,
     progress: Callable[[Progress], None] | None = None,
 ) -> TrainingReport:
     """Train a translator from `source` to `target` into the folder `out`, or resume the run that is there.
 
     It starts from nothing, or from the trained model `init`, a folder or a hub name, which has a recipe of its own.
     Settings come from `preset` (`auto` by default), then the TOML file `config`, then `settings`, such as
-    `{"model.heads": 4}`. The budget is one of `time` ("5m", or seconds), `steps` and `epochs`. `progress` is called
-    after each step, and messages go to the `dragoman` logger. Ctrl-C saves, and then raises KeyboardInterrupt.
+    `{"model.heads": 4}`. The budget is one of `time` ("5m", or seconds), `steps` and `epochs`. `weights` gives each
+    corpus its share of the batches. `progress` is called after each step, and messages go to the `dragoman` logger.
+    Ctrl-C saves, and then raises KeyboardInterrupt.
+
+    `processes` share the work, each with a GPU or some of the cores. Under torchrun, its processes do, and each
+    returns the report. `compile` is by default for long runs on a GPU. `tensorboard` is a folder to write logs to.
     """
     source, target = checked_direction(source, target)
-    folder, chosen_device = user_path(out), choose_device(device)
     if init and preset:
         raise DragomanError("--init has a recipe of its own. Leave out --preset, and change settings with --set.")
-    preset = preset and preset_name(preset)
-    layers = user_layers(config, settings, time=time, steps=steps, epochs=epochs, seed=seed)
-    parts = locate_all(corpus, source, target, columns)
-    valid_parts = locate_for("valid", valid, source, target, columns) if valid else None
-    trained = load_model(model_folder(init), choose_device("cpu")) if init else None
-    direction = Direction(source=source, target=target)
+    if tensorboard:
+        need_extra("--tensorboard", "tensorboard", "tensorboard")
+    with assembled(choose_device(device), processes) as team, ExitStack() as stack:
+        if team.rank:
+            return TrainingReport(**json.loads(follow(team)))
+        layers = user_layers(config, settings, time=time, steps=steps, epochs=epochs, seed=seed)
+        layers.append({} if weights is None else {"corpus.weights": weights})
+        trained = load_model(model_folder(init), choose_device("cpu")) if init else None
+        job = _Job(
+            parts=locate_all(corpus, source, target, columns),
+            valid_parts=locate_for("valid", valid, source, target, columns) if valid else None,
+            direction=(
+                fine_tuning.direction_in(trained.manifest, source, target)
+                if trained
+                else Direction(source=source, target=target)
+            ),
+            trained=trained,
+            preset=preset and preset_name(preset),
+            layers=layers,
+            folder=user_path(out),
+        )
+        stack.enter_context(claimed(job.folder, "run", record=CHECKPOINTS, private=RESUME))
+        board = stack.enter_context(closing(Board(user_path(tensorboard)))) if tensorboard else None
+        report = _lead(job, team, compile, board, progress or (lambda _: None))
+        dismiss(team, json.dumps(asdict(report)))
+        return report
+
+
+@dataclass(frozen=True)
+class _Job:
+    """What a command asks for."""
+
+    parts: list[Part]
+    valid_parts: list[Part] | None
+    direction: Direction
+    trained: StoredModel | None  # To start from.
+    preset: str | None
+    layers: list[Layer]
+    folder: Path
+
+    def text(self, config: CorpusConfig) -> CleanCorpus:
+        if config.weights and len(config.weights) != (corpora := self.parts[-1].corpus + 1):
+            raise DragomanError(f"Corpora: {corpora}. Weights: {len(config.weights)}. Give one for each, as in 3,1.")
+        return clean_corpus(self.parts, self.valid_parts, config)
+
+
+def _begun(job: _Job, team: Team) -> tuple[Run, Settings, CleanCorpus, Vocabulary]:
+    trained, preset = job.trained, job.preset or "auto"
+    text = job.text(resolve(FINE_TUNING if trained else preset_layer(preset), *job.layers).corpus)
     if trained:
-        direction = fine_tuning.direction_in(trained.manifest, source, target)
+        launch = fine_tuning.first_launch(trained, job.layers, text, job.direction, team)
+    else:
+        launch = first_launch(preset, job.layers, text, job.direction, team)
+    asked = launch.settings
+    check_memory(asked, asked.vocabulary.size, team.device)
+    if trained:
+        return Run(launch=launch), asked, text, trained.vocabularies.source
+    return Run(launch=launch), asked, text, cached_vocabulary(text, asked.vocabulary, asked.corpus.stand_ins)
 
-    with claimed(folder, "run", record=CHECKPOINT, private=RESUME):
-        checkpoint = read_checkpoint(folder)
+
+def _resumed(job: _Job, checkpoint: Checkpoint) -> tuple[Run, Settings, CleanCorpus, Vocabulary]:
+    run = checkpoint.run
+    if run.launch.init != (job.trained and fine_tuning.identity(job.trained)):
+        raise refusal(job.folder, f"was started {'with another' if run.launch.init else 'without'} --init")
+    asked = resumed_settings(run, job.preset, job.layers, job.direction, job.folder)
+    text = job.text(asked.corpus)
+    check_same_text(run.launch, text, job.folder)
+    return run, asked, text, checkpoint.vocabulary
+
+
+def _lead(
+    job: _Job, team: Team, compile: bool | None, board: Board | None, progress: Callable[[Progress], None]
+) -> TrainingReport:
+    trained, folder, checkpoint = job.trained, job.folder, read_checkpoint(job.folder)
+    run, asked, text, vocabulary = _resumed(job, checkpoint) if checkpoint else _begun(job, team)
+    vocabularies = trained.vocabularies if trained else Vocabularies(vocabulary, vocabulary)
+    plan, dropped = plan_batches(text, vocabularies, job.direction, asked)
+    if asked != run.launch.settings:
+        extend(run, asked, plan.steps_per_epoch, folder)
+    resumed_from = run.clock.steps
+    if trained:
+        model = fine_tuning.model_to_tune(trained, run.launch, plan.longest_source, team.device)
+    else:
+        model = new_model(run.launch, vocabulary, plan.longest_source, team.device)
+    examiner = examiner_of(model, text.valid, protect=bool(asked.corpus.stand_ins))
+    if compile is None:
+        compile = is_worth_compiling(Budget.of(asked.training, plan.steps_per_epoch), team.device)
+    setup = Setup(manifest=model.manifest, config=asked.training, largest_batch=plan.largest_batch, compiled=compile)
+
+    def reported() -> TrainingReport:
+        report = make_report(run, model, plan, text, dropped, resumed_from, folder)
+        write_card(folder, run, report, model.manifest.base_model)
+        return report
+
+    keep_freed_memory()
+    with setup.lanes(team) as lanes:
+        learner = Leader(model, setup, lanes, team)
+        where = f"{team.device.type} in {str(learner.dtype).removeprefix('torch.')}{', compiled' * compile}"
+        _announce(run, model, where + (f", in {team.size} processes" if team.size > 1 else ""), job.layers)
+        loop = Loop(run, model, learner, plan, examiner, folder, board)
         if checkpoint:
-            run, vocabulary = checkpoint.run, checkpoint.vocabulary
-            if run.launch.init != (trained and fine_tuning.identity(trained)):
-                raise refusal(folder, f"was started {'with another' if run.launch.init else 'without'} --init")
-            asked = resumed_settings(run, preset, layers, direction, folder)
-            text = clean_corpus(parts, valid_parts, asked.corpus)
-            if text.fingerprint != run.launch.corpus_fingerprint:
-                raise refusal(folder, "was started on other training or validation text")
-        else:
-            recipe = FINE_TUNING if trained else preset_layer(preset or "auto")
-            text = clean_corpus(parts, valid_parts, resolve(recipe, *layers).corpus)
-            if trained:
-                run = Run(launch=fine_tuning.first_launch(trained, layers, text, direction, chosen_device))
-            else:
-                run = Run(launch=first_launch(preset or "auto", layers, text, direction, chosen_device))
-            asked = run.launch.settings
-            check_memory(asked, asked.vocabulary.size, chosen_device)
-            vocabulary = trained.vocabularies.source if trained else _learn(text, asked)
-
-        vocabularies = trained.vocabularies if trained else Vocabularies(vocabulary, vocabulary)
-        plan, dropped = plan_batches(text, vocabularies, direction, asked)
-        if asked != run.launch.settings:
-            extend(run, asked, plan.steps_per_epoch, folder)
-        resumed_from = run.clock.steps
-        if trained:
-            model = fine_tuning.model_to_tune(trained, run.launch, plan.longest_source, chosen_device)
-        else:
-            model = new_model(run.launch, vocabulary, plan.longest_source, chosen_device)
-        examiner = examiner_of(model, text.valid, protect=bool(text.stand_ins))
-
-        def reported() -> TrainingReport:
-            report = make_report(run, model, plan, text, dropped, resumed_from, folder)
-            write_card(folder, run, report, model.manifest.base_model)
-            return report
-
-        keep_freed_memory()
-        with Lanes(chosen_device, most=plan.accumulation) as lanes:
-            learner = Learner(model.network, asked.training, lanes, plan.largest_batch)
-            _announce(run, model, f"{chosen_device} in {str(learner.dtype).removeprefix('torch.')}", layers)
-            loop = Loop(run, model, learner, plan, examiner, folder)
-            if checkpoint:
-                loop.restore(checkpoint.tensors)
-            try:
-                loop.train(progress or (lambda _: None))
-            except KeyboardInterrupt:
-                if (folder / CHECKPOINT).exists():
-                    reported()
-                    log.info(f"Stopped. The model in {folder} is usable, and the same command resumes its training.")
-                raise
-        if run.best and not run.best.step:
-            log.warning(
-                f"Nothing validated better than the model of --init, so {folder} has its weights unchanged. Try more "
-                "pairs, or a lower training.learning_rate."
-            )
-        return reported()
-
-
-def _learn(text: CleanCorpus, settings: Settings) -> Vocabulary:
-    log.info("Learning the vocabulary.")
-    return learn_vocabulary([side for pair in text.lessons for side in pair], settings.vocabulary)
+            loop.restore(checkpoint.tensors)
+        try:
+            loop.train(progress)
+        except KeyboardInterrupt:
+            if has_checkpoint(folder):
+                reported()
+                log.info(f"Stopped. The model in {folder} is usable, and the same command resumes its training.")
+            raise
+    if run.best and not run.best.step:
+        log.warning(
+            f"Nothing validated better than the model of --init, so {folder} has its weights unchanged. Try more "
+            "pairs, or a lower training.learning_rate."
+        )
+    return reported()
 
 
 def _announce(run: Run, model: StoredModel, where: str, layers: Sequence[Layer]) -> None:

@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from dragoman.corpus.formats.sides import Sides
-from dragoman.corpus.pairs import Pair, Part, Reading, Role
+from dragoman.corpus.pairs import Pair, Part, Reading, Role, stamp_of
 from dragoman.text.lines import format_suffix, opened, tidy
 
 # The module that reads each. It is imported on first use, and with it its library.
@@ -23,7 +23,7 @@ GLANCE_BYTES, GLANCE_LINES = 1 << 16, 20
 
 
 def bilingual_file(path: Path, sides: Sides, role: Role = "train", optional: bool = False) -> Part:
-    return Part(str(path), role, partial(_read, path, sides), optional)
+    return Part(str(path), role, partial(_read, path, sides), optional, partial(stamp_of, [path], (sides, optional)))
 
 
 def is_bilingual(path: Path, surely: bool = False) -> bool:

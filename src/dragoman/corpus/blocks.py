@@ -1,0 +1,99 @@
+"""Work through more text than fits in memory: a block at a time, on every core."""
+
+import logging
+import os
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from concurrent.futures.process import BrokenProcessPool
+from itertools import islice
+from typing import Any, Self, TypeVar
+
+from dragoman.errors import DragomanError
+from dragoman.machine import usable_cores
+
+log = logging.getLogger(__name__)
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+BLOCK_PAIRS = 10_000
+BLOCKS_ALONE = 4  # A corpus of no more isn't worth starting processes for.
+MAX_PROCESSES = 16  # One process reads and writes for all of them, and can't keep more busy.
+LOG_SECONDS = 10
+
+
+def in_blocks(items: Iterable[Item]) -> Iterator[list[Item]]:
+    remaining = iter(items)
+    return iter(lambda: list(islice(remaining, BLOCK_PAIRS)), [])
+
+
+class Crew:
+    """Processes that start when there has proved to be work for them.
+
+    They are loky's, as multiprocessing's would run the user's script again, unless it guards its main code.
+    """
+
+    def __init__(self) -> None:
+        self._count, self._blocks = min(usable_cores(), MAX_PROCESSES), 0
+        self._pool: Any = None
+
+    def map(self, work: Callable[[Item], Result], blocks: Iterable[Item]) -> Iterator[Result]:
+        """In order. Only a few blocks are read ahead."""
+        started: deque[Future[Result]] = deque()
+        try:
+            for block in blocks:
+                self._blocks += 1
+                if self._blocks <= BLOCKS_ALONE or self._count == 1:
+                    yield work(block)
+                    continue
+                started.append(self._started().submit(work, block))
+                if len(started) > 2 * self._count:
+                    yield started.popleft().result()
+            while started:
+                yield started.popleft().result()
+        except BrokenProcessPool as error:
+            raise DragomanError(
+                "A process died while it prepared the corpus. Free some memory, and try again."
+            ) from error
+
+    def _started(self) -> Any:
+        from loky import ProcessPoolExecutor
+
+        self._pool = self._pool or ProcessPoolExecutor(self._count, initializer=_serve, initargs=[os.getpid()])
+        return self._pool
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._pool:
+            self._pool.shutdown()
+
+
+def _serve(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and don't outlive it."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+class Meter:
+    """Says now and then how far a long job has got."""
+
+    def __init__(self, job: str, total: int | None = None) -> None:
+        self._job, self._total, self._done, self._said_at = job, total, 0, time.monotonic()
+
+    def add(self, pairs: int) -> None:
+        self._done += pairs
+        if time.monotonic() - self._said_at >= LOG_SECONDS:
+            self._said_at = time.monotonic()
+            log.info(f"{self._job}: {self._done:,}{f' of {self._total:,}' if self._total else ''} pairs.")

@@ -1,0 +1,30 @@
+"""The program of the processes that `--processes` starts. Its arguments are a device, rank, size and meeting file."""
+
+import os
+import sys
+import threading
+from pathlib import Path
+
+import torch
+
+from dragoman.errors import DragomanError
+from dragoman.training.orders import follow
+from dragoman.training.team import TeamError, joined
+
+
+def main(device: str, rank: str, size: str, meeting: str) -> None:
+    def end_with_the_leader() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        os._exit(1)
+
+    threading.Thread(target=end_with_the_leader, daemon=True).start()
+    print("ready", flush=True)
+    try:
+        with joined(torch.device(device), int(rank), int(size), Path(meeting)) as team:
+            follow(team)
+    except DragomanError as error:
+        sys.exit(1 if isinstance(error, TeamError) else f"Error in process {rank}: {error}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,75 @@
+"""Whatever happens to a run, it ends as the undisturbed one. benchmarks/kills.py does the same with real kills."""
+
+import errno
+import os
+import signal
+
+import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from dragoman import DragomanError
+from dragoman.training.checkpoints import read_checkpoint
+
+SETTINGS = {"model.dropout": 0.2, "training.validate_steps": 2, "training.average": 2, "corpus.valid_pairs": 2}
+SETTINGS |= {"decoding.length_margin": 2}
+
+
+@pytest.fixture(autouse=True)
+def _no_pictures(monkeypatch):
+    monkeypatch.setattr("dragoman.training.loop.can_draw", lambda: False)
+
+
+def assert_same_end(tmp_path):
+    found, expected = (read_checkpoint(tmp_path / name) for name in ("out", "whole"))
+    torch.testing.assert_close(found.tensors, expected.tensors, atol=0, rtol=0)
+    assert [each.perplexity for each in found.run.validations] == [each.perplexity for each in expected.run.validations]
+
+
+def stop_at(step):
+    return lambda progress: progress.step == step and signal.raise_signal(signal.SIGTERM)
+
+
+def test_a_disk_that_fills_at_any_write_costs_one_interval(train, tmp_path, monkeypatch):
+    train(SETTINGS, out="whole", steps=6)
+    fsync = os.fsync
+    for writes in range(9):  # The first run writes nothing, and each later one gets a file further.
+
+        def full_after_some(file, left=iter(range(writes))):  # noqa: B008
+            if next(left, None) is None:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            fsync(file)
+
+        monkeypatch.setattr(os, "fsync", full_after_some)
+        with pytest.raises(DragomanError, match="No space left"):
+            train(SETTINGS, steps=6)
+        if (checkpoint := read_checkpoint(tmp_path / "out")) and checkpoint.run.finished:
+            break
+    monkeypatch.setattr(os, "fsync", fsync)
+    assert train(SETTINGS, steps=6).resumed_from_step == 6
+    assert_same_end(tmp_path)
+
+
+def test_a_truncated_checkpoint_gives_way_to_the_one_before(train, tmp_path, caplog):
+    train(SETTINGS, out="whole", steps=8)
+    with pytest.raises(KeyboardInterrupt):
+        train(SETTINGS, steps=8, progress=stop_at(5))
+    _, newest = sorted((tmp_path / "out").glob("resume/checkpoint*"))
+    os.truncate(newest, newest.stat().st_size // 2)
+    assert train(SETTINGS, steps=8).resumed_from_step == 4
+    assert f"{newest} is damaged" in caplog.text
+    assert_same_end(tmp_path)
+
+    for path in (tmp_path / "out").glob("resume/checkpoint*"):
+        os.truncate(path, 100)
+    with pytest.raises(DragomanError, match="Can't resume from"):
+        train(SETTINGS, steps=8)
+
+
+def test_tensorboard_shows_each_step_once_across_a_resume(train, tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        train(SETTINGS, steps=6, tensorboard=tmp_path / "logs", progress=stop_at(3))
+    train(SETTINGS, steps=6, tensorboard=tmp_path / "logs")
+    logs, run = EventAccumulator(str(tmp_path / "logs")).Reload(), read_checkpoint(tmp_path / "out").run
+    assert [each.step for each in logs.Scalars("validation/chrf")] == [2, 4, 6]
+    assert [each.value for each in logs.Scalars("training/loss")] == pytest.approx([each.loss for each in run.points])
