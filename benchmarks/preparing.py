@@ -1,6 +1,7 @@
 """Time and memory from raw text to the first step, for 0.5 and 5 million pairs, beside SentencePiece's time alone.
 
-Each pair is two of Multi30k's, joined at random, which gives about the length of WMT's. Arguments go on to `train`.
+Each pair is two of Multi30k's, joined at random, which gives about the length of WMT's. A made-up name stands between
+them, as real text never runs out of new words. Arguments are settings, such as corpus.stand_ins=0.
 """
 
 import random
@@ -29,11 +30,15 @@ train("large", source="en", target="de", out="out", steps=1, settings=settings, 
 """
 
 
+def new_word(chance: random.Random) -> str:
+    return "".join(chance.choices("etaoinshrdlu", k=8)).title()
+
+
 def write_corpus(folder: Path, size: int) -> None:
     for language in ("en", "de"):
         lines, chance = read_lines(folder / f"train.{language}"), random.Random(0)
         with (folder / f"large.{language}").open("w", encoding="utf-8") as file:
-            file.writelines(f"{chance.choice(lines)} {chance.choice(lines)}\n" for _ in range(size))
+            file.writelines(f"{chance.choice(lines)} {new_word(chance)} {chance.choice(lines)}\n" for _ in range(size))
     time.sleep(2)  # The cache doesn't trust a file that is newer.
 
 

@@ -3,6 +3,10 @@
 import ctypes
 import os
 import platform
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 def core_count() -> int:
@@ -30,3 +34,16 @@ def keep_freed_memory(shared: bool = False) -> None:
         mallopt(mmap_threshold, 32 << 20)
         if shared:
             mallopt(arena_max, 1)
+
+
+@contextmanager
+def interrupts_ignored() -> Iterator[None]:
+    """A process that the main thread starts in the block is deaf to Ctrl-C from its first instruction."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    usual = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)

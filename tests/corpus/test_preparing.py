@@ -5,18 +5,21 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from dragoman import DragomanError
 from dragoman.config import CorpusConfig, VocabularyConfig
 from dragoman.corpus.cleaning import clean_corpus
-from dragoman.corpus.encoding import cached_store, cached_vocabulary
+from dragoman.corpus.encoding import _encode, cached_store, cached_vocabulary
 from dragoman.corpus.locate import locate
+from dragoman.corpus.pair_file import as_lines
 from dragoman.corpus.pairs import Pair
 from dragoman.corpus.plan import BatchPlan
 from dragoman.corpus.sieve import reason_to_drop, sentence_hash
 from dragoman.corpus.stand_ins import with_stand_ins
 from dragoman.corpus.store import TokenStore, encode_pairs
-from dragoman.text.vocabulary import END
+from dragoman.text.vocabulary import END, learn_vocabulary
 from tests.toys import toy_pairs, write_corpus
 
 
@@ -96,10 +99,28 @@ def test_corpora_mix_by_weight_and_each_is_gone_through_in_full():
 
 def test_training_takes_a_weight_for_each_corpus(train, tmp_path, caplog):
     corpora = [write_corpus(tmp_path / "a", toy_pairs()[:560]), write_corpus(tmp_path / "b", toy_pairs()[560:])]
-    for given, weights, message in ((corpora, "1,2,3", "Give one for each"), ([corpora[0]] * 2, [1, 1], "Corpus 2")):
+    for named, weights, message in ((corpora, "1,2,3", "Give one for each"), ([corpora[0]] * 2, [1, 1], "Corpus 2")):
         with pytest.raises(DragomanError, match=message):
-            train(corpus=given, weights=weights, steps=1)
+            train(corpus=named, weights=weights, steps=1)
     train(corpus=corpora, weights="1,1", steps=1)
     assert "an epoch goes through the corpora 0." in caplog.text
     with pytest.raises(DragomanError, match=r"corpus\.weights"):
         train(corpus=corpora, weights="1,2", steps=1)
+
+
+@pytest.fixture(scope="module", params=["bpe", "unigram"])
+def vocabulary(request):
+    return learn_vocabulary(
+        [side for pair in toy_pairs() for side in pair], VocabularyConfig(size=400, algorithm=request.param)
+    )
+
+
+@given(
+    st.lists(
+        st.sampled_from([*["The", "dog", "Hund", "schläft", "im", ".", "▁", "\xa0", "́", "비", "</s>"], " ", " "])
+    ).map("".join)
+)
+def test_encoding_word_by_word_gives_sentencepieces_own_ids(vocabulary, text):
+    pairs = [Pair(text, text).tidied()]
+    found = _encode(lambda pair: pair, vocabulary, vocabulary, [5], as_lines(pairs))
+    assert found.ids.tolist() == encode_pairs(pairs, vocabulary, vocabulary, [5]).tolist()

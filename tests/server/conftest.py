@@ -19,7 +19,7 @@ def server(tmp_path_factory):
 @pytest.fixture(scope="package")
 def guarded(tmp_path_factory):
     """It has a key, low limits, and the fast engine."""
-    limits = "requests=3 long_requests=1 texts=5 characters=30000 file_mib=2 results_mib=1 result_seconds=1"
+    limits = "requests=3 long_requests=1 texts=5 characters=30000 file_mib=2 results_mib=1 result_seconds=2"
     flags = "--fast", "--workers=1", "--origin=https://Editor.example/", *(f"--limit={each}" for each in limits.split())
     with serving(
         tmp_path_factory.mktemp("guarded"), FORMAT_1, *flags, "--limit=upload_seconds=1", key="sésame"

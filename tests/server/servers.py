@@ -97,8 +97,8 @@ def answer(connection):
 
 
 @contextmanager
-def serving(folder, *arguments, key="", cache=None):
-    environment = os.environ | {"DRAGOMAN_CACHE": str(cache or folder / "cache"), "DRAGOMAN_API_KEY": key}
+def serving(folder, *arguments, key=""):
+    environment = os.environ | {"DRAGOMAN_CACHE": str(folder / "cache"), "DRAGOMAN_API_KEY": key}
     command = [*COMMAND, "serve", *map(str, arguments), "--port=0", "--device=cpu"]
     with (folder / "server.log").open("w") as log:
         process = subprocess.Popen(command, stdout=log, stderr=log, env=environment, start_new_session=True)

@@ -93,6 +93,14 @@ def test_each_text_is_detected_and_one_with_no_model_comes_back_with_a_warning(s
     assert server.translate(HUND, source="de").json() == {"translatedText": HUND}
 
 
+def test_a_text_in_a_language_that_is_not_served_gets_no_confidence_and_a_warning(server):
+    spanish = "El perro corre por la nieve y está muy contento."
+    reply = server.translate(spanish, source="auto").json()
+    assert reply["detectedLanguage"]["confidence"] < 1
+    assert reply["warnings"][0] == "The text seems to be in Spanish, but was read as English."
+    assert "in Spanish" in server.upload("a.txt", spanish, source="auto").json()["warnings"][0]
+
+
 def test_a_language_that_the_detector_lacks_is_what_the_others_are_not():
     detector = Detector(["en", "mi"])
     assert detector.rank("Kei te moe te kurī i roto i te māra.")[0].language == "mi"
@@ -109,7 +117,7 @@ def test_a_glossary_holds_for_its_own_direction(server):
     [
         ({"json": EN_DE}, "q is missing"),
         ({"json": ASKED | {"target": ""}}, "target is missing"),
-        ({"json": ASKED | {"q": [DOG, 1]}}, "q should be"),
+        ({"json": ASKED | {"q": [DOG, 1]}}, "q[1] should be a valid string"),
         ({"json": ASKED | {"target": "fr"}}, "'fr' is not supported"),
         ({"json": ASKED | {"source": "ko"}}, "ko to de is not supported"),
         ({"json": ASKED | {"source": "auto", "target": "ko"}}, "Nothing is translated to Korean"),
@@ -121,6 +129,8 @@ def test_a_glossary_holds_for_its_own_direction(server):
         ({"json": [ASKED]}, "must be a JSON object"),
         ({"data": b'{"q": ' + b"[" * 100_000}, "isn't valid JSON"),
         ({"data": b"q=Gr%FC%DFe&source=en&target=de"}, "aren't UTF-8"),
+        ({"files": {"q": (None, "개".encode("cp949"))}, "params": EN_DE}, "aren't UTF-8"),
+        ({"json": ASKED | {"q": f"&#{'9' * 5000}; dog", "format": "html"}}, "character reference"),
         ({"data": b"q=a&" * 2000}, "fields"),
         ({"data": DOG, "headers": {"Content-Type": "multipart/form-data; boundary=x"}}, "multipart form can't"),
         ({"json": ASKED, "headers": {"Host": "elsewhere.example"}}, "only as localhost"),
@@ -179,6 +189,7 @@ def test_health_and_metrics(server):
     server.translate([DOG, "The cat sings."])
     assert list(map(server.metric, counts)) == [before[0] + 1, before[1] + 2]
     assert server.get("/health").json() == {"status": "ok"}
+    assert server.request("HEAD", "/health").ok
     assert "/docs" in server.get("/secret").json()["error"]
     assert "secret" not in server.get("/metrics").text
 

@@ -24,15 +24,15 @@ def test_concurrent_requests_share_batches_and_each_gets_its_own_text(server, tr
     assert server.metric("dragoman_batches_total") - batches < 15
 
 
-def test_a_short_request_overtakes_a_long_one(server, translator):
+def test_a_short_request_overtakes_long_ones(server, translator):
     with server.paused():
-        long = server.begin("\n".join(3 * [LONG_TEXT]))
-        server.wait_for_requests(1)
-    sentences = server.metric("dragoman_sentences_total")
-    until(lambda: server.metric("dragoman_sentences_total") > sentences)
-    assert server.translate(DOG).json() == {"translatedText": HUND}
-    assert not select.select([long], [], [], 0)[0]
-    assert answer(long)[1]["translatedText"] == "\n".join(3 * [translator.translate(LONG_TEXT)])
+        long = [server.begin(LONG_TEXT) for _ in range(3)]
+        server.wait_for_requests(3)
+        short = server.begin(DOG)
+        server.wait_for_requests(4)
+    assert select.select([*long, short], [], [], 60)[0][-1] is short
+    assert answer(short) == (200, {"translatedText": HUND})
+    assert {answer(each)[1]["translatedText"] for each in long} == {translator.translate(LONG_TEXT)}
 
 
 def test_a_client_that_leaves_stops_costing_work(server):
@@ -96,6 +96,24 @@ def test_a_worker_that_dies_is_replaced(guarded):
     worker.kill()
     assert guarded.translate(DOG, **KEY).json() == {"translatedText": HUND}
     assert "A worker has died" in guarded.log
+
+
+def test_health_fails_while_no_worker_can_start_and_a_second_ctrl_c_stops_at_once(tmp_path, model):
+    with serving(tmp_path, model, "--workers=1") as server:
+        model.rename(tmp_path / "away")
+        server.workers[0].kill()
+        assert [server.translate(DOG).status_code, server.get("/health").status_code] == [503, 503]
+        (tmp_path / "away").rename(model)
+        assert [server.translate(DOG).status_code, server.get("/health").status_code] == [200, 200]
+
+        server.workers[0].suspend()
+        waiting = server.begin(DOG)
+        server.wait_for_requests(1)
+        server.process.send_signal(signal.SIGINT)
+        until(lambda: "Finishing" in server.log)
+        server.process.send_signal(signal.SIGINT)
+        assert (answer(waiting)[0], server.process.wait(60)) == (503, 130)
+        assert "Traceback" not in server.log
 
 
 def test_sigterm_finishes_what_was_accepted_and_leaves_no_process(tmp_path):

@@ -22,7 +22,8 @@ def batch_of(*lengths):
     return Batch(random_ids(*lengths).numpy(), random_ids(*(length + 2 for length in lengths)).numpy())
 
 
-def test_one_compiled_graph_serves_all_shapes_and_agrees_with_the_eager_pass():
+def test_one_compiled_graph_serves_all_shapes_and_agrees_with_the_eager_pass(monkeypatch):
+    monkeypatch.setattr("dragoman.training.products.USE_ONEDNN", False)  # Its added rows count as FLOPs.
     network, backend = random_network(encoder_layers=1, decoder_layers=1, d_k=3), CompileCounterWithBackend("eager")
     ways = Compiled(network, torch.float64, backend), Eager(network, torch.float64, 100, 1)
     for lengths in ((4, 4, 4, 3), (7, 3), (9,), (5, 11, 2)):

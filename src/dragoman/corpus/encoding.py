@@ -1,9 +1,10 @@
 """From a cleaned corpus to its vocabulary and its ids, each made once and kept in the cache."""
 
 import logging
+from array import array
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +18,11 @@ from dragoman.corpus.prepared import CleanCorpus, exclusively, key_of
 from dragoman.corpus.stand_ins import teacher
 from dragoman.corpus.store import TokenStore, encode_pairs, id_type
 from dragoman.files import replacing, write_whole
-from dragoman.text.vocabulary import SAMPLE_LINES, Vocabulary, learn_vocabulary
+from dragoman.text.vocabulary import END, SAMPLE_LINES, Vocabulary, learn_vocabulary
 
 log = logging.getLogger(__name__)
+
+MAX_WORDS, MAX_WORD_CHARACTERS = 250_000, 30
 
 
 def cached_vocabulary(corpus: CleanCorpus, config: VocabularyConfig, stand_ins: float) -> Vocabulary:
@@ -63,7 +66,40 @@ def _encoded(corpus: CleanCorpus, encode: Callable[[bytes], TokenStore]) -> Iter
 def _encode(
     teach: Callable[[Pair], Pair], source: Vocabulary, target: Vocabulary, prefix: Sequence[int], lines: bytes
 ) -> TokenStore:
-    return TokenStore(encode_pairs(map(teach, from_lines(lines)), source, target, prefix))
+    pairs, dtype = map(teach, from_lines(lines)), id_type(source, target)
+    if not (source.serialized == target.serialized and source.pieces_end_at_spaces):
+        return TokenStore(encode_pairs(pairs, source, target, prefix))
+    spell, start, end = (
+        _words_of(source.serialized).__getitem__,
+        array(dtype, prefix).tobytes(),
+        array(dtype, [END]).tobytes(),
+    )
+    parts = (
+        b"".join([start, *map(spell, first.split(" ")), end, *map(spell, second.split(" ")), end])
+        for first, second in pairs
+    )
+    return TokenStore(np.frombuffer(b"".join(parts), dtype))
+
+
+class _Words(dict[str, bytes]):
+    """Each word's ids. Most words of a corpus have come before, and looking one up is many times quicker."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary, self._dtype = vocabulary, id_type(vocabulary, vocabulary)
+
+    def __missing__(self, word: str) -> bytes:
+        ids = array(self._dtype, self._vocabulary.encode(word)).tobytes()
+        if len(self) >= MAX_WORDS:
+            self.clear()
+        if len(word) <= MAX_WORD_CHARACTERS:
+            self[word] = ids
+        return ids
+
+
+@lru_cache(maxsize=1)
+def _words_of(serialized: bytes) -> _Words:
+    """A process keeps it from block to block."""
+    return _Words(Vocabulary(serialized))
 
 
 def _opened(ids_path: Path, lengths_path: Path, dtype: str, pairs: int) -> TokenStore:

@@ -30,7 +30,15 @@ class Token:
     stop: int = 0  # For a start tag, the index after its element's last token.
 
 
+def check_references(text: str, name: str) -> None:
+    """`html.unescape` fails on a number of thousands of digits."""
+    if found := re.search("&#[0-9]{100}", text):
+        line = text.count("\n", 0, found.start()) + 1
+        raise DragomanError(f"{name}, line {line}: a character reference has 100 digits or more. Correct it.")
+
+
 def tokenize(page: str, name: str) -> list[Token]:
+    check_references(page, name)
     parser = _Parser()
     try:
         parser.feed(page + _LAST)

@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Iterator
 
+from dragoman.documents.html_tokens import check_references
 from dragoman.documents.inline import Code, Inline, Job
 from dragoman.errors import DragomanError
 from dragoman.text.lines import decoded
@@ -22,6 +23,8 @@ def translate(content: bytes, job: Job) -> bytes:
     is_vtt = job.format == "vtt"
     if is_vtt and not "".join(lines[:1]).lstrip("\ufeff \t").startswith("WEBVTT"):
         raise DragomanError(f"{job.name}, line 1 isn't WEBVTT, with which such a file must begin. Check its format.")
+    if is_vtt:
+        check_references("".join(lines), job.name)
     cues = [cue for cue in _cues(lines, job.name, is_vtt) if cue]
     inlines = [_inline(lines[cue.start : cue.stop], cue.start + 1, is_vtt) for cue in cues]
     for cue, pieces in zip(cues, job.translate(inlines), strict=True):

@@ -40,7 +40,7 @@ def make_app(desk: Desk, metrics: Metrics, origins: Sequence[str]) -> ASGIApp:
     app.state.desk, app.state.metrics = desk, metrics
     metrics.in_hand.set_function(lambda: desk.places.taken)
     app.include_router(router)
-    app.add_api_route("/", _page, include_in_schema=False)
+    app.add_api_route("/", _page, methods=["GET", "HEAD"], include_in_schema=False)
     app.mount("/static", StaticFiles(directory=STATIC))
     queued = _with_queue(app, desk)
     return CORSMiddleware(queued, origins, allow_methods=["GET", "POST"], allow_headers=["*"]) if origins else queued

@@ -24,7 +24,7 @@ class Desk:
 
     def __init__(self, offers: Offers, detector: Detector, scheduler: Scheduler, limits: Limits, key: str | None):
         self.offers, self.limits, self.key, self.results = offers, limits, key, Results(limits)
-        self._detector, self._scheduler = detector, scheduler
+        self._detector, self.scheduler = detector, scheduler
         self.places = Places(limits.requests, "requests")
         self._long_places = Places(limits.long_requests, "long texts and files")
         self._threads = ThreadPoolExecutor(limits.requests, thread_name_prefix="dragoman-request")
@@ -52,11 +52,11 @@ class Desk:
         async def watch() -> None:
             while (await request.receive())["type"] != "http.disconnect":
                 pass
-            self._scheduler.dismiss(client)
+            self.scheduler.dismiss(client)
 
         watching = asyncio.create_task(watch())
         try:
-            service = Service(self.offers, self._detector, self._scheduler, client)
+            service = Service(self.offers, self._detector, self.scheduler, client)
             return await asyncio.get_running_loop().run_in_executor(self._threads, work, service)
         finally:
             watching.cancel()

@@ -10,12 +10,14 @@ from dragoman.text.masking import ANY_STAND_IN, mask
 from dragoman.text.words import has_letters
 
 SAMPLE_CHARACTERS = 2000
+ODDS = 9  # By how much one language must be likelier than another, to be sure.
 _LABELS = {"nb": "no", "fil": "tl"}  # Where the identifier's label isn't the usual code.
 
 
 class Guess(NamedTuple):
     language: str
     confidence: float  # From 0 to 100.
+    rival: str | None = None  # A language that isn't served, but is far likelier than any that is.
 
 
 class Detector:
@@ -26,13 +28,14 @@ class Detector:
         self._labels = {code: _LABELS.get(base := base_language(code), base) for code in languages}
 
     def rank(self, text: str) -> list[Guess]:
-        """Every language, the likeliest first. The confidences add up to 100, or all are 0 if there are no words."""
+        """Every language, the likeliest first. All confidences are 0 if there are no words."""
         words = ANY_STAND_IN.sub("", mask(text.strip()[:SAMPLE_CHARACTERS]).text)
         if not has_letters(words):
             return [Guess(code, 0.0) for code in self._labels]
         known: dict[str, float] = dict(self._identifier.rank(words))
-        other = max(share for label, share in known.items() if label not in self._labels.values())
-        shares = {code: known.get(label, other) for code, label in self._labels.items()}
-        total = sum(shares.values()) or 1.0
-        guesses = (Guess(code, round(100 * share / total, 1)) for code, share in shares.items())
-        return sorted(guesses, key=lambda guess: -guess.confidence)
+        other = next(label for label in known if label not in self._labels.values())
+        shares = {code: known.get(label, known[other]) for code, label in self._labels.items()}
+        is_sure = known[other] > max(0.5, ODDS * max(shares.values()))
+        total = sum(shares.values()) + (known[other] if known.keys() >= set(self._labels.values()) else 0)
+        ranked = sorted(shares, key=lambda code: -shares[code])
+        return [Guess(code, round(100 * shares[code] / total, 1), other if is_sure else None) for code in ranked]

@@ -69,6 +69,9 @@ class Gate:
         app = self._app if self._is_for_us(headers.get("host", "localhost")) else problem(400, refusal)
         try:
             await app(scope, receiving, sending)
+        except asyncio.CancelledError:  # The server has been told to stop at once.
+            if not status:
+                await problem(503, "The server was stopped.")(scope, receive, send)
         except Exception as error:  # The app has answered 500. The error's own message might quote the text.
             log.error(
                 f"A request failed with {type(error).__name__}:\n{''.join(traceback.format_tb(error.__traceback__))}"

@@ -23,7 +23,7 @@ class RefusalError(DragomanError):
 
 class Limits(Record):
     body_mib: Count = 1
-    file_mib: Count = 10
+    file_mib: Count = 5
     characters: Count = 100_000
     texts: Count = 1000
     requests: Count = 128

@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
+from starlette.datastructures import Headers
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 
@@ -19,6 +20,7 @@ from dragoman.server.limits import MIB, Limits, RefusalError
 Message = TypeVar("Message", bound=BaseModel)
 
 JSON, FORM, MULTIPART = "application/json", "application/x-www-form-urlencoded", "multipart/form-data"
+NOT_UTF_8 = "The parameters aren't UTF-8. Encode them as that."
 OTHER_FIELDS = 20  # That a form may have beside its texts.
 
 
@@ -37,9 +39,13 @@ class Parameters(NamedTuple):
         try:
             return message.model_validate(given)
         except ValidationError as error:
-            first = error.errors(include_input=False)[0]
+            faults = error.errors(include_input=False)
+            first = max(
+                (each for each in faults if each["loc"][0] == faults[0]["loc"][0]), key=lambda each: len(each["loc"])
+            )
+            place = "".join([str(first["loc"][0]), *(f"[{step}]" for step in first["loc"] if isinstance(step, int))])
             reason = "is missing" if first["type"] == "missing" else first["msg"].removeprefix("Input ")
-            raise DragomanError(f"Invalid request: {first['loc'][0]} {reason}.") from error
+            raise DragomanError(f"Invalid request: {place} {reason}.") from error
 
 
 async def read_parameters(request: Request, most_mib: int, limits: Limits) -> Parameters:
@@ -94,7 +100,7 @@ def _form(encoded: bytes, most_fields: int) -> dict[str, Any]:
     try:
         return _grouped(parse_qsl(encoded.decode(), True, errors="strict", max_num_fields=most_fields))
     except UnicodeError as error:
-        raise DragomanError("The parameters aren't UTF-8. Encode them as that.") from error
+        raise DragomanError(NOT_UTF_8) from error
     except ValueError as error:
         raise DragomanError(f"The form has over {most_fields:,} fields. Divide it, and write & as %26.") from error
 
@@ -103,16 +109,24 @@ async def _multipart(request: Request, body: bytes, most_fields: int) -> tuple[d
     async def stream() -> AsyncGenerator[bytes, None]:
         yield body
 
-    parser = MultiPartParser(request.headers, stream(), max_files=1, max_fields=most_fields, max_part_size=len(body))
+    # Latin-1 keeps every byte. Left to itself, the parser would fall back on it silently where UTF-8 fails.
+    headers = Headers({"content-type": f"{request.headers['content-type']}; charset=latin-1"})
+    parser = MultiPartParser(headers, stream(), max_files=1, max_fields=most_fields, max_part_size=len(body))
     parser.spool_max_size = len(body) + 1  # An upload never reaches the disk.
     try:
-        form = await parser.parse()
+        parts = (await parser.parse()).multi_items()
+        fields = _grouped(
+            [
+                (name, part.encode("latin-1").decode() if isinstance(part, str) else await part.read())
+                for name, part in parts
+            ]
+        )
+    except UnicodeError as error:
+        raise DragomanError(NOT_UTF_8) from error
     except (MultiPartException, ValueError) as error:
         raise DragomanError(f"The multipart form can't be read: {str(error).rstrip('.')}.") from error
-    parts = form.multi_items()
-    fields = _grouped([(name, value if isinstance(value, str) else await value.read()) for name, value in parts])
-    await form.close()
-    return fields, next((value.filename or "" for _, value in parts if not isinstance(value, str)), "")
+    name = next((part.filename or "" for _, part in parts if not isinstance(part, str)), "")
+    return fields, name.encode("latin-1", "replace").decode(errors="replace")
 
 
 def _grouped(fields: Iterable[tuple[str, Any]]) -> dict[str, Any]:

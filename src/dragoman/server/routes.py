@@ -12,6 +12,7 @@ from dragoman.server.offers import language_name
 from dragoman.server.parameters import FORM, JSON, MULTIPART, request_body
 from dragoman.server.results import ENDINGS, UploadName
 from dragoman.server.service import Answer, Service
+from dragoman.server.workers import broken
 from dragoman.text.languages import spelled_tag
 
 TYPING_PAUSE_MILLISECONDS = 250
@@ -122,10 +123,13 @@ async def frontend_settings(desk: TheDesk) -> messages.FrontendSettings:
     )
 
 
+@router.head("/health", include_in_schema=False)
 @router.get("/health", responses=_refusals(503))
 async def health(desk: TheDesk) -> messages.Health:
     """Say that the models are loaded, and that requests are taken."""
     desk.check_open()
+    if not desk.scheduler.is_working:
+        raise broken()
     return messages.Health()
 
 

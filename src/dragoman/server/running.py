@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import socket
+import sys
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
@@ -45,6 +46,7 @@ def serve(
 ) -> None:
     """Run until SIGINT or SIGTERM."""
     key, origins, metrics = os.environ.get(KEY_VARIABLE, "").strip() or None, list(map(_origin, origins)), Metrics()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # While it loads, so that the workers are stopped.
     with ExitStack() as stack:
         listener = stack.enter_context(_listener(host, port))
         log.info(f"Loading {offers}.")
@@ -82,12 +84,14 @@ def serve(
 class _Server(uvicorn.Server):
     def __init__(self, config: uvicorn.Config, desk: Desk, address: str) -> None:
         super().__init__(config)
-        self._desk, self._address = desk, address
+        self._desk, self._address, self._has_dropped_work = desk, address, False
 
     def run(self, sockets: list[socket.socket] | None = None) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):  # uvicorn raises the signal again once it has stopped.
             signal.signal(number, self.handle_exit)
         super().run(sockets)
+        if self._has_dropped_work:
+            raise KeyboardInterrupt
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
@@ -101,6 +105,7 @@ class _Server(uvicorn.Server):
             log.info(f"Finishing the requests that were accepted: {desk.places.taken:,}. Ctrl-C stops at once.")
         while desk.places.taken and not self.force_exit:
             await asyncio.sleep(0.05)
+        self._has_dropped_work = bool(desk.places.taken)
         deadline = time.monotonic() + FETCH_SECONDS
         while not (desk.results.are_all_fetched or self.force_exit) and time.monotonic() < deadline:
             await asyncio.sleep(0.05)

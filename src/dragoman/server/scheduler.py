@@ -32,6 +32,7 @@ class _Call:
     kind: Kind
     items: Sequence[Any]
     sizes: Sequence[int]
+    size: int
     waiting: list[int]  # The items that no batch has taken yet, the largest last.
     results: dict[int, Any] = field(default_factory=dict)
     done: Future[None] = field(default_factory=Future)
@@ -43,14 +44,14 @@ class _Taken(NamedTuple):
 
 
 class Scheduler:
-    """Calls wait in one queue. One that doesn't fit in a batch gets a batch to itself, and goes to the back."""
+    """Calls wait in one queue. A long one gets a batch to itself and goes to the back, and then short ones go first."""
 
     def __init__(self, workers: Sequence[Worker], batch_tokens: int, count: Callable[[Kind, int], None]) -> None:
         self._workers, self._batch_tokens, self._count = workers, batch_tokens, count
         self._queue: deque[_Call] = deque()
         self._running = 0  # Calls in the batches under way.
         self._crowd = 0  # The most calls at once, of late. At any moment, some clients are between two requests.
-        self._closed = False
+        self._after_long = self._closed = False
         self._changed = threading.Condition()
         for worker in workers:
             threading.Thread(target=self._feed, args=[worker], name="dragoman-feeder", daemon=True).start()
@@ -59,7 +60,7 @@ class Scheduler:
         """Wait for the result of each item."""
         if not items:
             return []
-        call = _Call(client, kind, items, sizes, sorted(range(len(items)), key=sizes.__getitem__))
+        call = _Call(client, kind, items, sizes, sum(sizes), sorted(range(len(items)), key=sizes.__getitem__))
         with self._changed:
             if client.has_left or self._closed:
                 raise left()
@@ -74,6 +75,10 @@ class Scheduler:
             client.has_left = True
             for call in [call for call in self._queue if call.client is client]:
                 self._fail(call, left())
+
+    @property
+    def is_working(self) -> bool:
+        return not all(worker.has_failed for worker in self._workers)
 
     def close(self) -> None:
         with self._changed:
@@ -100,7 +105,10 @@ class Scheduler:
         """The first call's items, and then whole calls of its kind, up to this worker's share of all the calls."""
         self._crowd = max(len(self._queue) + self._running, self._crowd - 1)
         share = math.ceil(self._crowd / len(self._workers))
-        first, room = self._queue.popleft(), self._batch_tokens
+        room = self._batch_tokens
+        short = (call for call in self._queue if self._after_long and call.size <= room)
+        self._queue.remove(first := next(short, self._queue[0]))
+        self._after_long = first.size > room
         batch: list[_Taken] = []
         while first.waiting and (not batch or first.sizes[first.waiting[-1]] <= room):
             batch.append(_Taken(first, first.waiting.pop()))

@@ -11,14 +11,13 @@ from dragoman.decoding.translator import Translation, Translator
 from dragoman.documents import translate_document
 from dragoman.documents.inline import Job
 from dragoman.errors import DragomanError
-from dragoman.server.detection import Detector, Guess
+from dragoman.server.detection import ODDS, Detector, Guess
 from dragoman.server.offers import Offer, Offers, language_name
 from dragoman.server.scheduler import Client, Scheduler, SharedEngine
 from dragoman.storage.manifest import ANY_LANGUAGE
 from dragoman.text.alignment import Link
 
 AUTO = "auto"
-SURE = 90  # The confidence that it takes to leave a text untranslated, for being in a language with no model.
 MAX_WARNINGS = 100  # Of one document.
 
 _warnings: ContextVar[list[str] | None] = ContextVar("warnings", default=None)
@@ -47,8 +46,9 @@ class Service:
             found = self._n_best(offer, [texts[place] for place in places], n, align)
             for place, (best, *others) in zip(places, found, strict=True):
                 different = [text for text in dict.fromkeys(other.text for other in others) if text != best.text]
-                detected = answers[place].detected
-                answers[place] = Answer(best.text, detected, list(best.warnings), different, best.alignment or ())
+                answer = answers[place]
+                answer.text, answer.alternatives, answer.alignment = best.text, different, best.alignment or ()
+                answer.warnings += best.warnings
         return answers
 
     def pages(self, pages: list[str], source: str, target: str) -> list[Answer]:
@@ -58,18 +58,22 @@ class Service:
             known: dict[str, Translation] = {}
             self._best(offer, [text for place in places for text in texts[place]], known)
             for place in places:
-                translated, answers[place].warnings = self._document(offer, pages[place].encode(), "q", "html", known)
+                translated, warnings = self._document(offer, pages[place].encode(), "q", "html", known)
+                answers[place].warnings += warnings
                 answers[place].text = translated.decode()
         return answers
 
     def file(self, content: bytes, format: str, source: str, target: str) -> tuple[bytes, list[str]]:
         """The translation and its warnings."""
-        target = self.offers.language(target)
+        target, name, doubts = self.offers.language(target), "The file", []
         if source.lower() == AUTO:
-            source = self._guess("\n".join(_texts_in(content, "The file", format)), target).language
+            guess = self._guess("\n".join(_texts_in(content, name, format)), target)
+            source, doubts = guess.language, _doubts(guess, name)
             if source not in self.offers.sources(target):
-                raise DragomanError(f"The file {_no_model(source, target)}. If it isn't, choose its language.")
-        return self._document(self.offers.find(self.offers.language(source), target), content, "The file", format, {})
+                raise DragomanError(f"{name} {_no_model(source, target)}. If it isn't, choose its language.")
+        offer = self.offers.find(self.offers.language(source), target)
+        translated, warnings = self._document(offer, content, name, format, {})
+        return translated, doubts + warnings
 
     def _route(
         self, answers: list[Answer], samples: list[str], source: str, target: str
@@ -84,6 +88,7 @@ class Service:
             answer.detected = guess = self._guess(sample, target)
             if guess.language in places:
                 places[guess.language].append(place)
+                answer.warnings += _doubts(guess, "The text")
             else:
                 answer.warnings.append(f"The text {_no_model(guess.language, target)}, so it is unchanged.")
         return [(self.offers.find(code, target), found) for code, found in places.items()]
@@ -91,7 +96,10 @@ class Service:
     def _guess(self, text: str, target: str) -> Guess:
         if not (sources := self.offers.sources(target)):
             raise DragomanError(f"Nothing is translated to {language_name(target)}. This server has {self.offers}.")
-        return next(each for each in self.detector.rank(text) if each.confidence >= SURE or each.language in sources)
+        ranked = self.detector.rank(text)
+        usable = next(each for each in ranked if each.language in sources)
+        is_sure = not usable.rival and ranked[0].confidence > max(50, ODDS * usable.confidence)
+        return ranked[0] if is_sure else usable
 
     def _document(
         self, offer: Offer, content: bytes, name: str, format: str, known: dict[str, Translation]
@@ -125,6 +133,13 @@ def _texts_in(content: bytes, name: str, format: str) -> list[str]:
     with _collected_warnings():
         translate_document(content, Job(name, format, ANY_LANGUAGE, ANY_LANGUAGE, note))
     return found
+
+
+def _doubts(guess: Guess, subject: str) -> list[str]:
+    """It is translated all the same, as a close relative of a language is easily taken for it."""
+    if not guess.rival:
+        return []
+    return [f"{subject} seems to be in {language_name(guess.rival)}, but was read as {language_name(guess.language)}."]
 
 
 def _no_model(source: str, target: str) -> str:

@@ -18,7 +18,7 @@ from typing import Any, Literal, NamedTuple
 from dragoman.decoding.loading import load
 from dragoman.decoding.requests import Engine, Strategy
 from dragoman.errors import DragomanError
-from dragoman.machine import keep_freed_memory
+from dragoman.machine import interrupts_ignored, keep_freed_memory
 from dragoman.server.limits import RefusalError
 
 log = logging.getLogger(__name__)
@@ -53,6 +53,7 @@ class Worker:
 
     def __init__(self, setup: Setup, threads: int) -> None:
         self._setup, self.threads, self._closed = setup, threads, False
+        self.has_failed = False  # It has died, and so has its replacement.
         self._start()
 
     def wait_until_loaded(self) -> None:
@@ -76,7 +77,8 @@ class Worker:
                 return self._ask(kind, items, threads)
             except (DragomanError, EOFError, OSError) as error:
                 log.warning(f"The new worker failed too. {error}")
-        raise RefusalError(503, "The model has stopped working. Try again, or see the server's log.")
+        self.has_failed = True
+        raise broken()
 
     def close(self) -> None:
         self._closed = True
@@ -86,7 +88,7 @@ class Worker:
         context = multiprocessing.get_context("spawn")
         self._pipe, theirs = context.Pipe()
         self._process = context.Process(target=_work, args=(theirs, self._setup, self.threads), name="dragoman-worker")
-        with theirs:
+        with theirs, interrupts_ignored():
             self._process.start()
 
     def _stop(self) -> None:
@@ -95,13 +97,18 @@ class Worker:
 
     def _ask(self, kind: Kind, items: list[Any], threads: int) -> list[Any]:
         self._pipe.send((kind, items, threads))
-        return self._answer()
+        answer, self.has_failed = self._answer(), False
+        return answer
 
     def _answer(self) -> list[Any]:
         answer: list[Any] | DragomanError = self._pipe.recv()
         if isinstance(answer, DragomanError):
             raise answer
         return answer
+
+
+def broken() -> RefusalError:
+    return RefusalError(503, "The model has stopped working. Try again, or see the server's log.")
 
 
 def _work(pipe: Connection, setup: Setup, threads: int) -> None:

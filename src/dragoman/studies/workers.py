@@ -20,7 +20,7 @@ from typing import Any, Self
 import torch
 
 from dragoman.hardware import memory_bytes
-from dragoman.machine import keep_freed_memory
+from dragoman.machine import interrupts_ignored, keep_freed_memory
 from dragoman.studies.trials import Material, Outcome, Pace, Trial, measure_pace, run_trial
 
 MAX_WORKERS = 16
@@ -63,13 +63,8 @@ class Workers:
 
     def _submit(self, *call: Any) -> Future[Any]:
         """A process starts when it is first needed. It inherits a deafness to Ctrl-C, so that we decide for it."""
-        if threading.current_thread() is not threading.main_thread():
+        with interrupts_ignored():
             return self._pool.submit(*call)
-        usual = signal.signal(signal.SIGINT, signal.SIG_IGN)
-        try:
-            return self._pool.submit(*call)
-        finally:
-            signal.signal(signal.SIGINT, usual)
 
     def __enter__(self) -> Self:
         return self

@@ -14,6 +14,8 @@ _NOT_TEXT = re.compile(r"<(extra_id_|control|unused)\d+>|</?s>|>>.+<<|<0x([01].|
 class MappedVocabulary(Vocabulary):
     """`pieces` begin with padding, end and unknown, as ours do. Unlike ours, it may normalise text, or not know it."""
 
+    pieces_end_at_spaces = False
+
     def __init__(self, serialized: bytes, pieces: Sequence[str]) -> None:
         super().__init__(serialized)
         self.pieces = list(pieces)

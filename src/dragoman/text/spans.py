@@ -80,10 +80,14 @@ _SPAN = regex.compile(
     regex.VERBOSE,
 )
 _ANY_PLACEHOLDER = regex.compile(_PLACEHOLDER, regex.VERBOSE)
-# Every span has one of these. Most sentences have none, and this search is many times quicker.
+# Every span has one of these. Most sentences have none, and this search is many times quicker. It begins with one class
+# of characters, as `re` then skips the others without trying each branch.
+_ENOUGH = (
+    r"%{$<`@/\\&_\x01-\x08\x0e-\x1b\x7f\xa9\xae\u203c-\u2bff\u3030\u303d\u3297\u3299\ufdd0-\ufdd9\U0001f000-\U0001ffff"
+)
 _CLUE = re.compile(
-    r"[%{$<`@/\\&_\x01-\x08\x0e-\x1b\x7f\xa9\xae\u203c-\u2bff\u3030\u303d\u3297\u3299\ufdd0-\ufdd9\U0001f000-\U0001ffff]"
-    r"|--|\(\)|X\d|\+\d|\d{5}|\d[-.,\xa0\u202f]\d|www\.|mailto:|\.(?:com|org|net|edu|gov|io)"
+    rf"[{_ENOUGH}(.:\d-](?:(?<=[{_ENOUGH}])|(?<=--)|(?<=\()\)|(?<=[X+]\d)|(?<=\d)(?:\d{{4}}|[-.,\xa0\u202f]\d)"
+    r"|(?<=www\.)|(?<=mailto:)|(?<=\.)(?:com|org|net|edu|gov|io))"
 )
 _UNNUMBERED = re.compile(r"%%|(%(?!\d+\$|\(|[A-Z_]{3,}%|\{)|(?<![{$%#])\{[!:}])")
 

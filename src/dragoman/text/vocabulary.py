@@ -27,6 +27,8 @@ _BYTE = re.compile("<0x[0-9A-F]{2}>")
 
 
 class Vocabulary:
+    pieces_end_at_spaces = True  # So a tidy text's ids are those of its words.
+
     def __init__(self, serialized: bytes) -> None:
         self.serialized = serialized
         self._processor = SentencePieceProcessor(model_proto=serialized)

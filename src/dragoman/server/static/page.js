@@ -5,7 +5,7 @@ const $ = (id) => document.getElementById(id);
 const input = $("input"), output = $("output"), source = $("source"), target = $("target");
 const words = new Words(output, $("backdrop"));
 
-let languages, settings, timer, translating, uploading;
+let languages, settings, timer, translating, uploading, best;
 
 async function call(path, options) {
   const response = await fetch(path, options).catch((error) => {
@@ -55,7 +55,8 @@ async function translate(q) {
 
 function show({ translatedText, alignment, warnings, detectedLanguage, error = "" }, q) {
   const isCurrent = q === input.value, detected = detectedLanguage?.confidence && language(detectedLanguage.language);
-  words.show(translatedText, isCurrent ? alignment : []);
+  best = { translatedText, alignment, q };
+  choose(translatedText);
   Object.assign(output, { ariaBusy: String(!isCurrent), lang: target.value });
   source.options[0].textContent = detected ? `Detected: ${detected.name}` : "Detect language";
   Object.assign($("copy"), { disabled: !translatedText, textContent: "Copy" });
@@ -64,7 +65,12 @@ function show({ translatedText, alignment, warnings, detectedLanguage, error = "
   offer();
 }
 
-// Choosing an alternative swaps it with the translation. Only the first has links to the source.
+// Only the best translation has links to the source.
+function choose(text) {
+  words.show(text, text === best.translatedText && best.q === input.value ? best.alignment : []);
+}
+
+// Choosing an alternative swaps it with the translation.
 function offer(alternatives = []) {
   $("others").hidden = !alternatives.length;
   $("alternatives").replaceChildren(...alternatives.map((text) => {
@@ -72,7 +78,7 @@ function offer(alternatives = []) {
     button.addEventListener("click", () => {
       const chosen = button.textContent;
       button.textContent = output.textContent;
-      words.show(chosen);
+      choose(chosen);
       $("copy").textContent = "Copy";
     });
     item.append(button);
