@@ -4,14 +4,13 @@ import asyncio
 import codecs
 import secrets
 from collections import defaultdict
-from collections.abc import AsyncGenerator, Iterable
+from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import parse_qsl
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
-from starlette.datastructures import Headers
-from starlette.formparsers import MultiPartException, MultiPartParser
+from python_multipart.multipart import Field, File, create_form_parser
 from starlette.requests import Request
 
 from dragoman.errors import DragomanError
@@ -59,7 +58,7 @@ async def read_parameters(request: Request, most_mib: int, limits: Limits) -> Pa
     query = _form(request.scope["query_string"], most_fields)
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if media_type == MULTIPART:
-        fields, file_name = await _multipart(request, body, most_fields)
+        fields, file_name = _multipart(request.headers["content-type"], body, most_fields)
         return Parameters(query | fields, file_name)
     # curl and fetch call JSON a form or plain text, unless they are told otherwise.
     body = body.removeprefix(codecs.BOM_UTF8)
@@ -105,28 +104,35 @@ def _form(encoded: bytes, most_fields: int) -> dict[str, Any]:
         raise DragomanError(f"The form has over {most_fields:,} fields. Divide it, and write & as %26.") from error
 
 
-async def _multipart(request: Request, body: bytes, most_fields: int) -> tuple[dict[str, Any], str]:
-    async def stream() -> AsyncGenerator[bytes, None]:
-        yield body
+def _multipart(content_type: str, body: bytes, most_fields: int) -> tuple[dict[str, Any], str]:
+    """The fields, and the file's name. Starlette's reader would take what isn't UTF-8 for Latin-1 here too."""
+    fields: list[tuple[str, str | bytes]] = []
+    names: list[str] = []
 
-    # Latin-1 keeps every byte. Left to itself, the parser would fall back on it silently where UTF-8 fails.
-    headers = Headers({"content-type": f"{request.headers['content-type']}; charset=latin-1"})
-    parser = MultiPartParser(headers, stream(), max_files=1, max_fields=most_fields, max_part_size=len(body))
-    parser.spool_max_size = len(body) + 1  # An upload never reaches the disk.
-    try:
-        parts = (await parser.parse()).multi_items()
-        fields = _grouped(
-            [
-                (name, part.encode("latin-1").decode() if isinstance(part, str) else await part.read())
-                for name, part in parts
-            ]
+    def add(part: Field | File) -> None:
+        if len(fields) == most_fields:
+            raise ValueError(f"it has over {most_fields:,} fields")
+        name = (part.field_name or b"").decode()
+        if isinstance(part, Field):
+            fields.append((name, (part.value or b"").decode()))
+        else:
+            part.file_object.seek(0)
+            fields.append((name, part.file_object.read()))
+            names.append((part.file_name or b"").decode(errors="replace"))
+
+    try:  # An upload never reaches the disk.
+        parser = create_form_parser(
+            {"Content-Type": content_type.encode("latin-1")}, add, add, {"MAX_MEMORY_FILE_SIZE": len(body)}
         )
+        parser.write(body)
+        parser.finalize()
     except UnicodeError as error:
         raise DragomanError(NOT_UTF_8) from error
-    except (MultiPartException, ValueError) as error:
+    except ValueError as error:
         raise DragomanError(f"The multipart form can't be read: {str(error).rstrip('.')}.") from error
-    name = next((part.filename or "" for _, part in parts if not isinstance(part, str)), "")
-    return fields, name.encode("latin-1", "replace").decode(errors="replace")
+    if len(names) > 1:
+        raise DragomanError(f"The form has {len(names):,} files. Send one at a time.")
+    return _grouped(fields), "".join(names)
 
 
 def _grouped(fields: Iterable[tuple[str, Any]]) -> dict[str, Any]:
