@@ -10,8 +10,9 @@ endif
 demo: setup
 	$(BIN)/dragoman demo
 
+# Two files at a time. Idle OpenMP threads would spin, and take the core from the other.
 test: setup
-	$(BIN)/pytest
+	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 test-hub: setup
 	$(BIN)/pytest -m hub

@@ -1,8 +1,9 @@
-"""Kill a run 20 times, half of them while it saves, and compare its weights with an undisturbed run's.
+"""Kill a run 20 times, all through it and half of them while it saves, and compare its weights with an undisturbed run's.
 
 Arguments go on to `dragoman train`, as in `--processes 2`.
 """
 
+import json
 import os
 import random
 import subprocess
@@ -27,6 +28,11 @@ def launch(folder: Path, out: str) -> subprocess.Popen:
     return subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
 
 
+def saved_step(out: Path) -> int:
+    lines = read_lines(path) if (path := out / "metrics.jsonl").exists() else []
+    return json.loads(lines[-1])["step"] if lines else 0
+
+
 def drafts(out: Path) -> list[Path]:
     return [*out.glob(".*.part"), *out.glob("resume/.*.part")]
 
@@ -41,7 +47,9 @@ if __name__ == "__main__":
             with launch(folder, out.name) as process:
                 awaited = b"Learning the vocabulary" if kill == 0 else b"Preset"
                 next(line for line in process.stderr if line.startswith(awaited))
-                time.sleep(chance.uniform(0, 1.5) if kill else 0)
+                while saved_step(out) < 0.9 * STEPS * (kill - 1) / KILLS and process.poll() is None:
+                    time.sleep(0.01)
+                time.sleep(chance.uniform(0, 0.5) if kill else 0)
                 while kill % 2 and not drafts(out) and process.poll() is None:
                     pass
                 assert process.poll() is None, "The run has ended before its last kill. Raise STEPS."

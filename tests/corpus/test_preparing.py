@@ -108,6 +108,17 @@ def test_training_takes_a_weight_for_each_corpus(train, tmp_path, caplog):
         train(corpus=corpora, weights="1,2", steps=1)
 
 
+def test_a_file_that_moves_to_another_weighted_corpus_is_noticed(train, tmp_path):
+    for name, start in (("first/a", 0), ("second/b", 200), ("second/c", 400)):
+        write_corpus(tmp_path / name, toy_pairs()[start : start + 200])
+    options = {"corpus": [tmp_path / "first", tmp_path / "second"], "weights": "1,1", "steps": 1}
+    train(**options)
+    for path in tmp_path.glob("second/b.*"):
+        path.rename(tmp_path / "first" / path.name)
+    with pytest.raises(DragomanError, match="divided differently"):
+        train(**options)
+
+
 @pytest.fixture(scope="module", params=["bpe", "unigram"])
 def vocabulary(request):
     return learn_vocabulary(

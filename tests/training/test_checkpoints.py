@@ -27,7 +27,8 @@ def assert_same_end(tmp_path):
 
 
 def stop_at(step):
-    return lambda progress: progress.step == step and signal.raise_signal(signal.SIGTERM)
+    """As a scheduler and then torchrun would."""
+    return lambda progress: progress.step == step and [signal.raise_signal(signal.SIGTERM) for _ in range(2)]
 
 
 def test_a_disk_that_fills_at_any_write_costs_one_interval(train, tmp_path, monkeypatch):
@@ -66,7 +67,9 @@ def test_a_truncated_checkpoint_gives_way_to_the_one_before(train, tmp_path, cap
         train(SETTINGS, steps=8)
 
 
-def test_tensorboard_shows_each_step_once_across_a_resume(train, tmp_path):
+def test_tensorboard_shows_each_step_once_across_a_resume(train, corpus, tmp_path):
+    with pytest.raises(DragomanError, match="Give --tensorboard another"):
+        train(steps=1, tensorboard=f"{corpus}.en/logs")
     with pytest.raises(KeyboardInterrupt):
         train(SETTINGS, steps=6, tensorboard=tmp_path / "logs", progress=stop_at(3))
     train(SETTINGS, steps=6, tensorboard=tmp_path / "logs")

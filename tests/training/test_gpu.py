@@ -1,6 +1,7 @@
 """The GPU's path. What a CPU can show of it runs there too, and the rest needs CUDA: `make gpu`."""
 
 import copy
+import signal
 
 import pytest
 import torch
@@ -103,3 +104,10 @@ def test_gpus_learn_the_toy_language(train, tmp_path, options):
     corpus, test = write_corpus(tmp_path / "a", toy_pairs()[40:]), write_corpus(tmp_path / "b", toy_pairs()[:40])
     train({"training.precision": "auto", "model.dropout": 0.05}, corpus, steps=300, device="cuda", **options)
     assert evaluate(tmp_path / "out", test, device="cuda").bleu > 90
+
+
+@gpus(2)
+def test_gpus_stop_together_on_sigterm(train):
+    with pytest.raises(KeyboardInterrupt):
+        train(steps=9, device="cuda", processes=2, progress=lambda _: signal.raise_signal(signal.SIGTERM))
+    assert train(steps=9, device="cuda").resumed_from_step == 1

@@ -9,11 +9,12 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import nullcontext
 from itertools import islice
 from typing import Any, Self, TypeVar
 
 from dragoman.errors import DragomanError
-from dragoman.machine import usable_cores
+from dragoman.machine import interrupts_ignored, usable_cores
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +51,7 @@ class Crew:
                 if self._blocks <= BLOCKS_ALONE or self._count == 1:
                     yield work(block)
                     continue
-                started.append(self._started().submit(work, block))
+                started.append(self._submit(work, block))
                 if len(started) > 2 * self._count:
                     yield started.popleft().result()
             while started:
@@ -60,11 +61,13 @@ class Crew:
                 "A process died while it prepared the corpus. Free some memory, and try again."
             ) from error
 
-    def _started(self) -> Any:
+    def _submit(self, work: Callable[[Item], Result], block: Item) -> Future[Result]:
         from loky import ProcessPoolExecutor
 
-        self._pool = self._pool or ProcessPoolExecutor(self._count, initializer=_serve, initargs=[os.getpid()])
-        return self._pool
+        with nullcontext() if self._pool else interrupts_ignored():  # The first block starts the processes.
+            self._pool = self._pool or ProcessPoolExecutor(self._count, initializer=_serve, initargs=[os.getpid()])
+            future: Future[Result] = self._pool.submit(work, block)
+        return future
 
     def __enter__(self) -> Self:
         return self

@@ -2,8 +2,10 @@
 
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
+from dragoman.errors import DragomanError
 from dragoman.training.run import Run
 
 
@@ -12,6 +14,10 @@ class Board:
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._points, self._validations = folder, 0, 0
+        try:  # Now, and not at the first save. It isn't made yet, as it may lie in a folder that must start empty.
+            TemporaryFile(dir=next(filter(Path.exists, (folder, *folder.absolute().parents)))).close()
+        except OSError as error:
+            raise DragomanError(f"Can't write to {folder}: {error.strerror}. Give --tensorboard another.") from error
 
     def update(self, run: Run) -> None:
         for point in run.points[self._points :]:

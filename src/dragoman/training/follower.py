@@ -18,7 +18,10 @@ def main(device: str, rank: str, size: str, meeting: str) -> None:
         os._exit(1)
 
     threading.Thread(target=end_with_the_leader, daemon=True).start()
+    if torch.device(device).type == "cuda":
+        torch.cuda.set_device(device)  # If the GPU is full or taken, the leader learns it now.
     print("ready", flush=True)
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # The leader reads no more, and NCCL may print much.
     try:
         with joined(torch.device(device), int(rank), int(size), Path(meeting)) as team:
             follow(team)

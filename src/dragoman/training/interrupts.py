@@ -8,22 +8,22 @@ from contextlib import contextmanager
 
 @contextmanager
 def deferred_interrupts() -> Iterator[threading.Event]:
-    """In the block, a first SIGINT or SIGTERM only sets the event. A second has its usual effect at once."""
+    """In the block, SIGINT and SIGTERM only set the event. After either, SIGINT has its usual effect at once.
+
+    SIGTERM doesn't, as it often comes twice: from a scheduler to every process, and then passed on by torchrun.
+    """
     requested = threading.Event()
     numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
     usual = {number: signal.getsignal(number) for number in numbers}
 
-    def restore() -> None:
-        for number, handler in usual.items():
-            signal.signal(number, handler or signal.SIG_DFL)
-
     def defer(*_: object) -> None:
         requested.set()
-        restore()
+        signal.signal(signal.SIGINT, usual[signal.SIGINT] or signal.SIG_DFL)
 
     for number in numbers:
         signal.signal(number, defer)
     try:
         yield requested
     finally:
-        restore()
+        for number, handler in usual.items():
+            signal.signal(number, handler or signal.SIG_DFL)

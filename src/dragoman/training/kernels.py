@@ -45,6 +45,14 @@ class Kernels(FlopCounter):
         if func is F.scaled_dot_product_attention and args[0].is_cpu and self._dtype == torch.bfloat16:
             q, k, v, mask = args  # The CPU's fused attention is several times slower in bfloat16.
             return func(q.float(), k.float(), v.float(), mask)
+        if (
+            func is F.scaled_dot_product_attention
+            and args[0].is_cuda
+            and args[3] is not None
+            and args[3].is_floating_point()
+        ):
+            q, k, v, mask = args  # The GPU's takes relative positions only in this form.
+            return func(q, k, v, mask.to(q.dtype).contiguous())
         return func(*args, **kwargs)
 
     def _linear(self, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:

@@ -17,6 +17,7 @@ class Launch(Record):
     direction: Direction
     corpus_fingerprint: str
     part_hashes: tuple[str, ...] = ()  # Of each file's text, to tell which one has changed.
+    corpus_ends: tuple[int, ...] = ()  # Where each corpus's pairs end, which matters if they have weights.
     init: str | None = None  # A hash of the trained model that the run began from.
 
 

@@ -23,7 +23,7 @@ from dragoman.storage.tensors import Tensors
 MAX_PROCESSES = 256  # On one machine.
 # The others wait while the first prepares a corpus. A process that dies is noticed at once, as its sockets close.
 PATIENCE = timedelta(days=2)
-NCCL_PATIENCE = timedelta(minutes=2)  # All have met over Gloo just before.
+BRIEF_PATIENCE = timedelta(minutes=2)  # Where all have just been heard from, as before each use of NCCL.
 
 
 class TeamError(DragomanError):
@@ -105,15 +105,24 @@ def joined(device: torch.device, rank: int, size: int, meeting: Path | None = No
     if device.type == "cuda":
         torch.cuda.set_device(device)
     with ExitStack() as stack:
-        if meeting:
-            stack.enter_context(_on_loopback())
         try:
-            dist.init_process_group("gloo", meeting.as_uri() if meeting else "env://", PATIENCE, size, rank)
+            store = None
+            if meeting:
+                stack.enter_context(_on_loopback())
+                store = dist.FileStore(str(meeting), size)
+                store.set(f"here {rank}", "")
+                store.wait([f"here {each}" for each in range(size)], BRIEF_PATIENCE)
+            dist.init_process_group("gloo", None, PATIENCE, size, rank, store)
             stack.callback(dist.destroy_process_group)
-            nccl = dist.new_group(backend="nccl", timeout=NCCL_PATIENCE) if device.type == "cuda" else None
+            nccl: Any = dist.new_group(backend="nccl", timeout=BRIEF_PATIENCE) if device.type == "cuda" else None
         except (RuntimeError, ValueError) as error:
             raise TeamError(f"The processes can't reach each other: {error}") from error
-        yield Team(device, rank, size, nccl)
+        try:
+            yield Team(device, rank, size, nccl)
+        except BaseException:
+            if nccl:  # Its orderly end would wait for the others, who are waiting for us.
+                nccl.abort()
+            raise
 
 
 @contextmanager

@@ -50,9 +50,13 @@ def launch_of(
         settings = resolve(chosen, *layers, {"training.accumulation": passes})
     if not any(flatten(settings.model_dump())[key] for key in BUDGET_KEYS):
         raise DragomanError("The run has no budget. Give --time, --steps or --epochs.")
-    hashes = tuple(corpus.part_hashes.values())
     return Launch(
-        preset=preset, settings=settings, direction=direction, corpus_fingerprint=corpus.fingerprint, part_hashes=hashes
+        preset=preset,
+        settings=settings,
+        direction=direction,
+        corpus_fingerprint=corpus.fingerprint,
+        part_hashes=tuple(corpus.part_hashes.values()),
+        corpus_ends=tuple(corpus.ends.values()),
     )
 
 
@@ -70,6 +74,8 @@ def check_same_text(launch: Launch, corpus: CleanCorpus, folder: Path) -> None:
         changed = [name for name, digest in corpus.part_hashes.items() if digest not in launch.part_hashes]
         cause = f"{', '.join(changed[:3])} is new or changed" if changed else "a file is missing, or out of turn"
         raise refusal(folder, f"was started on other training or validation text: {cause}")
+    if launch.settings.corpus.weights and launch.corpus_ends != tuple(corpus.ends.values()):
+        raise refusal(folder, "has weights, and its files were divided differently among the corpora")
 
 
 def check_memory(settings: Settings, vocabulary_size: int, device: torch.device) -> None:
