@@ -10,9 +10,8 @@ endif
 demo: setup
 	$(BIN)/dragoman demo
 
-# Two files at a time. Idle OpenMP threads would spin, and take the core from the other.
 test: setup
-	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses=2 --dist=loadfile
+	$(BIN)/pytest
 
 test-hub: setup
 	$(BIN)/pytest -m hub

@@ -1,4 +1,4 @@
-"""Kill a run 20 times, all through it and half of them while it saves, and compare its weights with an undisturbed run's.
+"""Kill a run 20 times, often while it saves, and compare its weights with an undisturbed run's.
 
 Arguments go on to `dragoman train`, as in `--processes 2`.
 """

@@ -13,7 +13,7 @@ from dragoman.config import resolve
 from dragoman.model.flops import TRAINING_PASSES, product_flops, states_flops
 from dragoman.presets import preset_layer
 
-STEPS, TYPICAL_LENGTH = 3, 30
+STEPS, TYPICAL_LENGTH = 2, 30
 
 
 def pair_flops(preset: str) -> int:

@@ -1,17 +1,20 @@
 """A process for each core, against one process with a thread for each, on the same steps."""
 
-from measuring import RUNS, multi30k_folder, ratios, spread, train
+from measuring import RUNS, multi30k_folder, ratios, spread, train, write_lines
 
 from dragoman.machine import core_count
+from dragoman.text.lines import read_lines
 
 RECIPES = {
     "auto, as for three epochs": ["model.d_model=128", "model.encoder_layers=3", "vocabulary.size=6000"],
     "Width 256, 4,096 tokens a step": ["model.d_model=256", "vocabulary.size=6000", "training.batch_tokens=4096"],
 }
-STEPS = 100, 20
+STEPS = 80, 12
 
 if __name__ == "__main__":
     with multi30k_folder() as folder:
+        for name in ("valid.en", "valid.de"):  # Validation isn't timed.
+            write_lines(folder / name, read_lines(folder / name)[:5])
         for (name, settings), steps in zip(RECIPES.items(), STEPS, strict=True):
             flags = "--steps", steps, *(f"--set={each}" for each in ("training.batch_tokens=1024", *settings))
             rates = {1: [], core_count(): []}

@@ -38,6 +38,7 @@ def taught(tmp_path_factory):
             target="de",
             out=folder / "out",
             steps=250,
+            seed=3,  # So small a model's alignment varies by seed. This one's is far from any tie.
             settings=settings,
         )
     return Translator.load(folder / "out")

@@ -147,6 +147,8 @@ def test_after_ctrl_c_a_run_resumes_to_the_weights_that_train_gives(study, corpu
 
 @pytest.mark.skipif(torch.get_num_threads() < 2, reason="It needs two processes.")
 def test_a_process_that_dies_while_another_trains_ends_the_study_with_a_message(study, tmp_path):
+    if torch.get_num_threads() < 2:
+        pytest.skip("With one core, a study has one process.")
     (tmp_path / "rows.toml").write_text(ROWS)
 
     def kill_one(progress):

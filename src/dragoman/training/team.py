@@ -109,7 +109,7 @@ def joined(device: torch.device, rank: int, size: int, meeting: Path | None = No
             store = None
             if meeting:
                 stack.enter_context(_on_loopback())
-                store = dist.FileStore(str(meeting), size)
+                store = dist.FileStore(str(meeting), size)  # type: ignore[attr-defined]
                 store.set(f"here {rank}", "")
                 store.wait([f"here {each}" for each in range(size)], BRIEF_PATIENCE)
             dist.init_process_group("gloo", None, PATIENCE, size, rank, store)
