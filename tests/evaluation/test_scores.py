@@ -1,4 +1,5 @@
 import math
+import re
 
 import pytest
 import sacrebleu
@@ -7,6 +8,7 @@ import torch.nn.functional as F
 
 from dragoman import DragomanError, Translator, compare, evaluate
 from dragoman.evaluation import metrics
+from dragoman.evaluation.published_bleu import multi30k_tokenizer
 from dragoman.storage.folder import load_model
 from dragoman.text.vocabulary import END
 from tests.toys import FORMAT_1, toy_pairs, write_corpus
@@ -79,3 +81,13 @@ def test_compare_finds_the_words_of_chinese_and_refuses_uneven_files(tmp_path, c
     assert "few spaces" in caplog.text
     with pytest.raises(DragomanError, match="two has 2"):
         compare(tmp_path / "ref.zh", tmp_path / "two")
+
+
+def test_multi30ks_bleu_has_the_tokens_of_its_published_references_and_ignores_case(tmp_path, cli):
+    tokens = multi30k_tokenizer("de")("Er sagt „Hallo“ am 3. Mai, mit T-Shirt & Hut.")
+    assert tokens == "er sagt &quot; hallo &quot; am 3. mai , mit t-shirt &amp; hut ."
+    sources = [source for source, _ in toy_pairs()[:20]]
+    titled = zip(sources, map(str.title, Translator.load(FORMAT_1).translate(sources)), strict=True)
+    done = cli("evaluate", FORMAT_1, write_corpus(tmp_path / "test", list(titled)), "--multi30k-bleu")
+    assert re.search(r"Multi30k's BLEU +100.00", done.out)
+    assert float(done.out.split()[1]) < 50

@@ -41,6 +41,7 @@ def evaluate(
     protect: Protect = True,
     glossary: Glossary = None,
     paper_bleu: Annotated[bool, Option("--paper-bleu", help="Also give BLEU as the paper computed it.")] = False,
+    multi30k_bleu: Annotated[bool, Option("--multi30k-bleu", help="Also give BLEU as papers on Multi30k do.")] = False,
     ensemble: Ensemble = None,
     fast: Fast = False,
     device: Device = "auto",
@@ -59,6 +60,7 @@ def evaluate(
         protect=protect,
         glossary=glossary,
         paper_bleu=paper_bleu,
+        multi30k_bleu=multi30k_bleu,
         device=device,
         fast=fast,
     )
@@ -66,10 +68,13 @@ def evaluate(
 
 
 def print_scores(scores: "Scores") -> None:
-    as_paper = "Moses's tokens, and in German compounds split at hyphens"
+    published = [
+        ("The paper's BLEU", scores.paper_bleu, "Moses's tokens, and in German compounds split at hyphens"),
+        ("Multi30k's BLEU", scores.multi30k_bleu, "Moses's tokens, in lower case"),
+    ]
     print_columns(
         ("BLEU", f"{scores.bleu:.2f}", scores.signature),
-        *([] if scores.paper_bleu is None else [("The paper's BLEU", f"{scores.paper_bleu:.2f}", as_paper)]),
+        *((name, f"{bleu:.2f}", method) for name, bleu, method in published if bleu is not None),
         ("chrF", f"{scores.chrf:.2f}", scores.chrf_signature),
         ("Perplexity", f"{scores.perplexity:,.2f}", "for each piece, unsmoothed"),
         ("Sentences", f"{scores.sentences:,}", ""),

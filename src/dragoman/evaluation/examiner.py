@@ -13,7 +13,7 @@ from dragoman.decoding.options import Options
 from dragoman.decoding.translator import Likelihood, Translation, Translator
 from dragoman.errors import DragomanError
 from dragoman.evaluation.metrics import Metrics, Overlap
-from dragoman.evaluation.paper_bleu import paper_bleu
+from dragoman.evaluation.published_bleu import multi30k_bleu, paper_bleu
 from dragoman.text.lines import tidy
 
 log = logging.getLogger(__name__)
@@ -26,7 +26,8 @@ class Scores(Overlap):
     perplexity: float
     sentences: int
     warned: int  # Translations that came with a warning.
-    paper_bleu: float | None = None  # If it was asked for.
+    paper_bleu: float | None = None  # These two only if they were asked for.
+    multi30k_bleu: float | None = None
 
 
 class Examiner:
@@ -43,10 +44,14 @@ class Examiner:
         if left_out:
             log.warning(f"Pairs of over {longest:,} tokens, which perplexity leaves out: {left_out:,}.")
 
-    def score(self, beam: int | None = None, as_paper: bool = False) -> Scores:
+    def score(self, beam: int | None = None, as_paper: bool = False, as_multi30k: bool = False) -> Scores:
         answers = self._answers(beam)
-        bleu = paper_bleu([each.text for each, _ in answers], self._references, self._language) if as_paper else None
-        return replace(_scores(self._metrics, answers), paper_bleu=bleu)
+        texts = [translation.text for translation, _ in answers], self._references, self._language
+        return replace(
+            _scores(self._metrics, answers),
+            paper_bleu=paper_bleu(*texts) if as_paper else None,
+            multi30k_bleu=multi30k_bleu(*texts) if as_multi30k else None,
+        )
 
     def score_groups(self, groups: Sequence[Integers]) -> list[Scores]:
         """The scores of each group of pairs, given by their numbers, from one translation of them all."""

@@ -28,10 +28,11 @@ def evaluate(
     device: str = "auto",
     fast: bool = False,
     paper_bleu: bool = False,
+    multi30k_bleu: bool = False,
 ) -> Scores:
     """BLEU, chrF and perplexity on `corpus`, or on its test part if it has one. A list of models is an ensemble."""
-    if paper_bleu:
-        need_extra("--paper-bleu", "paper", "sacremoses")
+    if paper_bleu or multi30k_bleu:
+        need_extra("--paper-bleu" if paper_bleu else "--multi30k-bleu", "paper", "sacremoses")
     translator = Translator.load(model, source=source, target=target, device=device, fast=fast)
     parts = locate_for("test", corpus, *languages_of(translator), columns)
     pairs = [pair for part in parts for pair in part.read()]
@@ -45,7 +46,8 @@ def evaluate(
     fingerprint = translator.manifest.corpus_fingerprint
     if fingerprint and (seen := count_seen([pair.source for pair in pairs], fingerprint)):
         log.warning(f"{seen:,} of these {len(pairs):,} sentences were in the training data, which flatters the scores.")
-    scores = Examiner(lambda: translator, pairs, protect=protect, glossary=glossary).score(beam, paper_bleu)
+    examiner = Examiner(lambda: translator, pairs, protect=protect, glossary=glossary)
+    scores = examiner.score(beam, as_paper=paper_bleu, as_multi30k=multi30k_bleu)
     if scores.warned:
         log.warning(f"Translations that came with a warning, which `translate` shows: {scores.warned:,}.")
     return scores
