@@ -95,6 +95,7 @@ class CorpusConfig(Record):
     max_length_ratio: Annotated[float, Field(ge=1)] = 9.0
     valid_pairs: Count = 1000
     stand_ins: Annotated[float, Field(ge=0, le=1)] = 0.0
+    joined: Annotated[float, Field(ge=0, le=0.9)] = 0.0  # A model that never sees one sentence alone invents a second.
     weights: Annotated[tuple[Annotated[float, Field(gt=0, le=1e12)], ...], BeforeValidator(_parse_list)] | None = None
 
 
@@ -113,6 +114,7 @@ class TrainingConfig(Record):
     optimizer: Literal["adam", "muon"] = "adam"
     learning_rate: Positive | None = None
     weight_decay: Annotated[float, Field(ge=0)] = 0.0
+    embedding_decay: Annotated[float, Field(ge=0)] = 0.0
     schedule: Literal["inverse_sqrt", "linear"] = "inverse_sqrt"
     warmup_steps: Count = 4000
     warmup_share: Share = 0.02

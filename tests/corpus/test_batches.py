@@ -14,10 +14,10 @@ from dragoman.corpus.store import TokenStore
 from dragoman.text.vocabulary import END, PAD, learn_vocabulary
 
 
-def plan_of(lengths, batch_tokens, accumulation, seed=1):
+def plan_of(lengths, batch_tokens, accumulation, seed=1, **options):
     """Pair n is spelled with the id n + 2 alone."""
     ids = [token for n, pair in enumerate(lengths) for length in pair for token in [*[n + 2] * length, END]]
-    return BatchPlan(TokenStore(np.array(ids)), np.arange(len(lengths)), batch_tokens, accumulation, seed)
+    return BatchPlan(TokenStore(np.array(ids)), np.arange(len(lengths)), batch_tokens, accumulation, seed, **options)
 
 
 def sources(plan, step):
@@ -44,6 +44,32 @@ def test_batches_follow_from_the_seed_and_the_step_and_have_little_padding():
     assert sources(plan, 3) != sources(plan, later) == sources(same, later) != sources(other, later)
     targets = np.concatenate([batch.target.ravel() for step in range(50) for batch in plan.batches(step)])
     assert (targets == PAD).mean() < 0.03
+
+
+@given(st.lists(st.tuples(st.integers(1, 6), st.integers(1, 6)), min_size=1), st.integers(6, 20))
+def test_joining_keeps_each_pair_whole_and_aligned_within_the_limits(lengths, longest):
+    lengths = [*lengths, (longest, 1)]
+    plan, seen = plan_of(lengths, 48, 1, joined=0.9), []
+    for step in range(plan.steps_per_epoch):
+        (batch,) = plan.batches(step)
+        assert batch.size <= 48
+        for rows in zip(batch.source.tolist(), batch.target.tolist(), strict=True):
+            pairs = [token - 2 for token in dict.fromkeys(rows[0]) if token > END]
+            for side, row in enumerate(rows):
+                spelled = [*(n + 2 for n in pairs for _ in range(lengths[n][side])), END]
+                assert row == spelled + [PAD] * (len(row) - len(spelled))
+                assert len(row) <= longest + 1
+            seen += pairs
+    assert sorted(seen) == list(range(len(lengths)))
+
+
+def test_the_share_asked_for_is_joined_and_neighbours_change():
+    plan, same = (plan_of([(4, 4)] * 3000 + [(20, 20)], 55, 1, joined=0.7) for _ in range(2))
+    epochs = [[row for step in range(start, start + 300) for row in sources(plan, step)[0]] for start in (0, 301)]
+    first, second = ({(row[0], row[4]) for row in rows if len(row) == 9} for rows in epochs)
+    assert 0.62 < 2 * len(first) / 3000 < 0.78
+    assert len(first & second) < 10
+    assert all(sources(plan, step) == sources(same, step) for step in range(400, 380, -1))
 
 
 def test_ids_are_stored_once_and_remade_if_damaged(corpus):

@@ -1,7 +1,9 @@
 import pytest
 import torch
 
-from dragoman.training.optimizers import MOMENTUM, Muon, orthogonalize
+from dragoman.config import TrainingConfig
+from dragoman.training.optimizers import MOMENTUM, RATE_BESIDE_MUON, Muon, orthogonalize, share_out
+from tests.toys import random_network
 
 SHAPES = [(16, 48), (48, 16)]
 
@@ -33,3 +35,15 @@ def test_muon_moves_a_batch_of_matrices_as_pytorchs_moves_each(shape, monkeypatc
         oracle.step()
     moved = torch.stack(theirs) - start
     assert (ours - start - moved).norm() < 0.03 * moved.norm()  # PyTorch's iteration is in bfloat16.
+
+
+def test_each_decay_shrinks_its_own_weights_and_no_others():
+    network = random_network(dtype=torch.float32, positions="relative")
+    before = {name: tensor.clone() for name, tensor in network.state_dict().items()}
+    config = TrainingConfig(optimizer="muon", weight_decay=0.2, embedding_decay=0.5)
+    for share in share_out(network, config, torch.float32, shares=2):
+        for optimizer in share:
+            optimizer.update([torch.zeros_like(before[name]) for name in optimizer.names], 0.1, torch.tensor(True))
+    kept = {f"{name}.weight": 0.98 for name, module in network.named_modules() if isinstance(module, torch.nn.Linear)}
+    kept["embedding.weight"] = 1 - 0.05 * RATE_BESIDE_MUON
+    torch.testing.assert_close(network.state_dict(), {name: kept.get(name, 1) * old for name, old in before.items()})

@@ -1,6 +1,7 @@
 """Which pairs each step trains on. That follows from the seed and the step's number, so resuming needs no more."""
 
 import math
+import random
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -13,7 +14,7 @@ class _Corpus:
     """Pairs in order of length, cut into batches (section 5.1). An epoch shuffles those of equal lengths, and the
     batches. That takes four bytes of memory for each pair."""
 
-    def __init__(self, lengths: Integers, pairs: Integers, max_tokens: int, seed: list[int]) -> None:
+    def __init__(self, lengths: Integers, pairs: Integers, max_tokens: int, seed: list[int], even: bool) -> None:
         source, target = lengths[pairs, 0], lengths[pairs, 1]
         spread = 2 * int(max(source.max(), target.max()))
         kinds = np.maximum(source, target) * spread + (source - target + spread // 2)
@@ -23,7 +24,8 @@ class _Corpus:
         self._equals = [0, *(np.flatnonzero(kinds[1:] != kinds[:-1]) + 1).tolist(), len(kinds)]
         bounds = [0]
         for start, stop in pairwise(self._equals):
-            most = max(1, max_tokens // (int(kinds[start]) // spread))
+            most = max_tokens // (int(kinds[start]) // spread)
+            most = max(1, most - most % 2 if even else most)
             if start - bounds[-1] >= most:
                 bounds.append(start)
             bounds += range(bounds[-1] + most, stop, most)
@@ -51,6 +53,9 @@ class BatchPlan:
 
     `mix` gives where each corpus ends among `pairs`, and its weight. An epoch then has as many batches as they have in
     all, in those proportions, and each corpus goes through all its pairs before it repeats any.
+
+    In the share `joined` of the batches, pairs are put together two by two, if none then outgrows the longest sentence.
+    A sentence has another neighbour each time, which makes it harder to learn by rote (Nguyen et al., 2021).
     """
 
     def __init__(
@@ -61,12 +66,14 @@ class BatchPlan:
         accumulation: int,
         seed: int,
         mix: Sequence[tuple[int, float]] = (),
+        joined: float = 0.0,
     ) -> None:
-        self.store, self.pairs, self.accumulation, self._seed = store, pairs, accumulation, seed
+        self.store, self.pairs, self.accumulation = store, pairs, accumulation
+        self._seed, self._joined = seed, joined
         ends, weights = zip(*mix or [(len(pairs), 1.0)], strict=True)
         max_tokens = batch_tokens // accumulation
         self._corpora = [
-            _Corpus(store.lengths, pairs[start:end], max_tokens, [seed, number])
+            _Corpus(store.lengths, pairs[start:end], max_tokens, [seed, number], even=bool(joined))
             for number, (start, end) in enumerate(pairwise([0, *ends]))
         ]
         total = sum(map(len, self._corpora))
@@ -74,7 +81,8 @@ class BatchPlan:
         self.passes = [count / len(corpus) for count, corpus in zip(self._counts, self._corpora, strict=True)]
         """How often each corpus is gone through in an epoch."""
         self.longest_source, longest_target = (int(store.lengths[pairs, side].max()) for side in (0, 1))
-        self.largest_batch = max(max_tokens, self.longest_source, longest_target)  # In tokens, on either side.
+        self._longest = max(self.longest_source, longest_target)
+        self.largest_batch = max(max_tokens, self._longest)  # In tokens, on either side.
         self.steps_per_epoch = math.ceil(sum(self._counts) / accumulation)
         self._epoch, self._turns = 0, self._drawn(0)
 
@@ -85,7 +93,13 @@ class BatchPlan:
             self._epoch, self._turns = epoch, self._drawn(epoch)
         start, stop = (each * len(self._turns) // self.steps_per_epoch for each in (index, index + 1))
         turns = self._turns[start:stop].tolist()
-        return [self.store.batch(self._corpora[corpus].pairs(number)) for corpus, number in turns]
+        return [self._batch(corpus, number) for corpus, number in turns]
+
+    def _batch(self, corpus: int, number: int) -> Batch:
+        batch = self.store.batch(self._corpora[corpus].pairs(number))
+        can_join = len(batch) % 2 == 0 and 2 * batch.size <= len(batch) * self._longest
+        is_drawn = random.Random(f"{self._seed} {corpus} {number}").random() < self._joined
+        return batch.joined() if can_join and is_drawn else batch
 
     def _drawn(self, epoch: int) -> Integers:
         """`[batches, 2]`: each one's corpus, and its number in that."""

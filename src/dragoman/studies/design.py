@@ -31,6 +31,7 @@ FIXED: Layer = {
     "training.average": 1,
     "training.patience": None,
     "corpus.stand_ins": 0,
+    "corpus.joined": 0,
     "corpus.weights": None,
 }
 FEW_VALID_PAIRS = 50  # Where the loop's validation has only to notice divergence.

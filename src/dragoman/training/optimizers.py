@@ -120,14 +120,16 @@ def share_out(network: nn.Module, config: TrainingConfig, dtype: torch.dtype, sh
     result = []
     for share in range(shares):
         matrices: dict[torch.Size, Tensors] = defaultdict(dict)
-        others: Tensors = {}
+        others: dict[float, Tensors] = defaultdict(dict)  # By their decay.
         for name, parameter in by_size[share::shares]:
-            (matrices[parameter.shape] if parameter.dim() == 2 and name not in tables else others)[name] = parameter
+            if parameter.dim() == 2 and name not in tables:
+                matrices[parameter.shape][name] = parameter
+            else:
+                others[config.embedding_decay if name.endswith("embedding.weight") else 0.0][name] = parameter
         optimizers: list[Optimizer] = [
             Muon(group, config.weight_decay, dtype) if muon else Adam(group, config.weight_decay)
             for group in matrices.values()
         ]
-        if others:
-            optimizers.append(Adam(others, weight_decay=0.0, rate_share=RATE_BESIDE_MUON if muon else 1.0))
+        optimizers += [Adam(group, decay, RATE_BESIDE_MUON if muon else 1.0) for decay, group in others.items()]
         result.append(optimizers)
     return result
