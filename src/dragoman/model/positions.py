@@ -41,24 +41,26 @@ class RelativeBias(nn.Module):
     """T5's positions (Raffel et al., 2020): each head adds to a score a learned number for the key's distance.
 
     Near distances have a number each, and far ones share buckets that widen logarithmically. The encoder spends half
-    of its buckets on each direction.
+    of its buckets on each direction. The numbers start as a penalty that grows with the distance, steep for the first
+    head and slight for the last, like the fixed ones of Press et al. (2022).
     """
 
     def __init__(self, heads: int, causal: bool) -> None:
         super().__init__()
         self.causal = causal
-        self.table = nn.Embedding(RELATIVE_BUCKETS, heads)  # Unit normal: a short run learns less from a small start.
+        self.count = RELATIVE_BUCKETS if causal else RELATIVE_BUCKETS // 2  # For one direction.
+        steps, slopes = torch.arange(RELATIVE_BUCKETS) % self.count, torch.logspace(0, -5, heads, base=2)
+        self.table = nn.Embedding(RELATIVE_BUCKETS, heads, _weight=-steps[:, None] * slopes)
 
     def forward(self, mask: Tensor, queries: Tensor, keys: Tensor) -> Tensor:
         """A stack's mask, as numbers to add to the scores `[..., heads, queries, keys]` of these positions."""
         return self.table(self.buckets(keys - queries[:, None])).permute(2, 0, 1)[None].where(mask, -math.inf)
 
     def buckets(self, offsets: Tensor) -> Tensor:
-        count = RELATIVE_BUCKETS if self.causal else RELATIVE_BUCKETS // 2
-        exact, distances = count // 2, offsets.abs()
+        exact, distances = self.count // 2, offsets.abs()
         reach = (distances.clamp(min=exact) / exact).log() / math.log(RELATIVE_MAX_DISTANCE / exact)
-        buckets = distances.where(distances < exact, (exact + (reach * exact).long()).clamp(max=count - 1))
-        return buckets if self.causal else buckets + count * (offsets > 0)
+        buckets = distances.where(distances < exact, (exact + (reach * exact).long()).clamp(max=self.count - 1))
+        return buckets if self.causal else buckets + self.count * (offsets > 0)
 
 
 def relative_bias(config: ModelConfig, causal: bool) -> RelativeBias | None:
