@@ -2,14 +2,17 @@
 
 import errno
 import os
+import shutil
 import signal
 
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+import dragoman
 from dragoman import DragomanError
 from dragoman.training.checkpoints import read_checkpoint
+from tests.toys import FORMAT_1
 
 SETTINGS = {"model.dropout": 0.2, "training.validate_steps": 2, "training.average": 2, "corpus.valid_pairs": 2}
 SETTINGS |= {"decoding.length_margin": 2}
@@ -76,3 +79,16 @@ def test_tensorboard_shows_each_step_once_across_a_resume(train, corpus, tmp_pat
     logs, run = EventAccumulator(str(tmp_path / "logs")).Reload(), read_checkpoint(tmp_path / "out").run
     assert [each.step for each in logs.Scalars("validation/chrf")] == [2, 4, 6]
     assert [each.value for each in logs.Scalars("training/loss")] == pytest.approx([each.loss for each in run.points])
+
+
+def test_a_run_begun_under_other_rules_of_auto_ends_as_it_would_have(tmp_path):
+    """Commit 18ace51 stopped it at step 6, and reached this perplexity when undisturbed."""
+    stored, resume = FORMAT_1.with_name("run-1"), tmp_path / "resume"
+    resume.mkdir()
+    shutil.copy(stored / "checkpoint-1.safetensors", resume)
+    given = {"model.d_model": 8, "model.encoder_layers": 1, "model.decoder_layers": 1, "vocabulary.size": 120}
+    report = dragoman.train(
+        stored / "toy", source="en", target="de", out=tmp_path, settings=given, steps=12, device="cpu"
+    )
+    assert (report.resumed_from_step, report.steps) == (6, 12)
+    assert report.valid_perplexity == pytest.approx(66.662, rel=1e-3)
