@@ -14,7 +14,7 @@ Layer = dict[str, Any]
 """Some settings by dotted key, as one preset, file or command line gives them: `{"model.heads": 4}`."""
 
 BUDGET_KEYS = ("training.time", "training.steps", "training.epochs", "training.flops")
-MAX_BEAM = 256
+MAX_BEAM, MAX_WIDTH = 256, 65_536
 
 _SECONDS = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 _DURATION = re.compile(r"(\d+(?:\.\d+)?) *(sec|min|[smhd]|$) *")
@@ -41,7 +41,7 @@ def describe_duration(seconds: float) -> str:
     return "".join(f"{number}{unit}" for number, unit in parts if number) or f"{seconds:.1g}s"
 
 
-Width = Annotated[int, Field(ge=1, le=65_536)]
+Width = Annotated[int, Field(ge=1, le=MAX_WIDTH)]
 Depth = Annotated[int, Field(ge=1, le=256)]
 Count = Annotated[int, Field(ge=1)]
 Share = Annotated[float, Field(ge=0, lt=1)]

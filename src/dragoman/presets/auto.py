@@ -8,23 +8,30 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from dragoman.config import Layer, flatten, merge, resolve
+from dragoman.config import MAX_WIDTH, Layer, flatten, merge, resolve
 
 RECIPE: Layer = {
     "model.d_model": 128,
-    "model.d_ff": 512,
+    "model.d_ff": 256,
     "model.heads": 4,
-    "model.encoder_layers": 3,
+    "model.encoder_layers": 4,
     "model.decoder_layers": 2,
-    "model.norm": "pre",
     "model.dropout": 0.0,
-    "vocabulary.size": 6000,
+    "model.activation": "gelu",
+    # Relative positions are what pays. The next four make the layers T5's, the one class of transformers that has them.
+    "model.positions": "relative",
+    "model.norm": "pre",
+    "model.norm_kind": "rms",
+    "model.biases": False,
+    "model.start": "learned",
+    "vocabulary.size": 7000,
     "corpus.stand_ins": 0.8,
     "training.batch_tokens": 1024,
     "training.optimizer": "muon",
     "training.label_smoothing": 0.05,
     "training.learning_rate": 0.014,
-    "training.weight_decay": 0.05,
+    "training.weight_decay": 0.1,
+    "training.embedding_decay": 0.1,
     "training.schedule": "linear",
     "decoding.length_penalty": 1.0,
     "decoding.length_ratio": 2.0,
@@ -32,25 +39,47 @@ RECIPE: Layer = {
 }
 
 DEFAULT_EPOCHS, DEFAULT_SECONDS = 30, 3600  # With no budget given, whichever is less.
-WEIGHTS_FACTOR = 950  # The layers' weights, over the square root of all the tokens that the run will see.
-PIECES_FACTOR = 8.4  # The vocabulary's size, over the square root of the corpus's tokens.
+WEIGHTS_FACTOR = 800  # The layers' weights, over the square root of all the tokens that the run will see.
+WEIGHTS_FOR_A_TOKEN, WEIGHTS_FOR_ANY_CORPUS = 3, 500_000  # Larger layers learn the corpus by rote.
+PIECES_FACTOR = 90  # The vocabulary's size, over the cube root of the corpus's tokens.
+FLOPS_FOR_A_WEIGHT = 8  # For each token: the usual 6, and a third more for attention, padding and the optimiser.
 BYTES_PER_TOKEN = 4.3  # Of UTF-8. It varies little between scripts, as dense ones take more bytes for a character.
 
 
 class Shape(NamedTuple):
     d_model: int
+    d_ff: int
     encoder_layers: int
     decoder_layers: int
 
     @property
     def weights(self) -> int:
-        """Those of the layers, with d_ff at four times d_model."""
-        return self.d_model**2 * (12 * self.encoder_layers + 16 * self.decoder_layers)
+        """Those of the layers' matrices."""
+        attention, feed_forward = 4 * self.d_model**2, 2 * self.d_model * self.d_ff
+        return self.encoder_layers * (attention + feed_forward) + self.decoder_layers * (2 * attention + feed_forward)
+
+    def under(self, given: Layer) -> Self:
+        """With the sizes that the user has set. d_ff keeps its ratio to d_model, unless it is one of them."""
+        d_ff = min(MAX_WIDTH, given.get("model.d_model", self.d_model) * self.d_ff // self.d_model)
+        return self._make(given.get(key, ours) for key, ours in self._replace(d_ff=d_ff).layer().items())
+
+    def layer(self) -> Layer:
+        return {f"model.{name}": size for name, size in self._asdict().items()}
 
 
-SHAPES = (Shape(96, 2, 2), Shape(128, 3, 2), Shape(192, 4, 2), Shape(256, 5, 3), Shape(384, 6, 3), Shape(512, 6, 6))
+SHAPES = (
+    Shape(96, 192, 2, 2),
+    Shape(96, 192, 4, 2),
+    Shape(96, 192, 4, 3),
+    Shape(128, 256, 4, 2),
+    Shape(128, 256, 5, 3),
+    Shape(192, 384, 5, 3),
+    Shape(256, 512, 6, 3),
+    Shape(384, 768, 6, 4),
+    Shape(512, 2048, 6, 6),
+)
 RATE_AND_WARMUP = {"muon": (RECIPE["training.learning_rate"], 0.02), "adam": (0.003, 0.15)}  # At a d_model of 128.
-DROPOUT_UP_TO_EPOCHS = ((5, 0.0), (15, 0.1), (40, 0.2), (math.inf, 0.3))
+DROPOUT_UP_TO_EPOCHS = ((5, 0.0), (20, 0.1), (40, 0.15), (80, 0.25), (math.inf, 0.35))
 
 
 @dataclass(frozen=True)
@@ -73,6 +102,10 @@ class Job:
     def tokens(self) -> float:
         return self.text_bytes / BYTES_PER_TOKEN + self.pairs
 
+    def vocabulary_of(self, pieces: float) -> int:
+        """A round size within bounds, with room of its own for a large script."""
+        return min(32_000, max(1000, 500 * round(pieces / 500))) + (self.characters if self.characters > 500 else 0)
+
 
 def fit(job: Job, layers: Sequence[Layer]) -> Layer:
     """The recipe for `job`. `layers` are the user's own settings, and the rules follow any that they give."""
@@ -81,12 +114,10 @@ def fit(job: Job, layers: Sequence[Layer]) -> Layer:
     typed = flatten(settings.model_dump())
     given = {key: typed[key] for key in merge(*layers)}
 
-    pieces = min(32_000, max(1000, 500 * round(PIECES_FACTOR * math.sqrt(job.tokens) / 500)))
-    script = job.characters if job.characters > 500 else 0  # A large one needs room of its own.
-    vocabulary: int = given.get("vocabulary.size", pieces + script)
+    vocabulary: int = given.get("vocabulary.size", job.vocabulary_of(PIECES_FACTOR * job.tokens ** (1 / 3)))
 
     def affordable(shape: Shape, flops: float) -> float:
-        return flops / (6 * (shape.weights + vocabulary * shape.d_model))
+        return flops / (FLOPS_FOR_A_WEIGHT * (shape.weights + vocabulary * shape.d_model))
 
     def tokens_seen(shape: Shape) -> float:
         if config.time:
@@ -100,11 +131,10 @@ def fit(job: Job, layers: Sequence[Layer]) -> Layer:
         return min(DEFAULT_EPOCHS * job.tokens, affordable(shape, DEFAULT_SECONDS * job.flops_per_second))
 
     def fits(shape: Shape) -> bool:
-        """The budget can train it, and the corpus is too large for it to learn by rote."""
-        return shape.weights <= min(WEIGHTS_FACTOR * math.sqrt(tokens_seen(shape)), 4 * job.tokens)
+        for_corpus = WEIGHTS_FOR_ANY_CORPUS + WEIGHTS_FOR_A_TOKEN * job.tokens
+        return shape.weights <= min(WEIGHTS_FACTOR * math.sqrt(tokens_seen(shape)), for_corpus)
 
-    shape = max(filter(fits, SHAPES), default=SHAPES[0])
-    shape = Shape._make(given.get(f"model.{name}", ours) for name, ours in shape._asdict().items())
+    shape = max(filter(fits, SHAPES), default=SHAPES[0]).under(given)
     seen = tokens_seen(shape)
     batch_tokens = given.get("training.batch_tokens", batch_tokens_for(seen))
     epochs, steps = seen / job.tokens, config.steps or seen / batch_tokens
@@ -113,13 +143,11 @@ def fit(job: Job, layers: Sequence[Layer]) -> Layer:
     validations = min(20, max(3, round(epochs)))
 
     layer = RECIPE | {
-        "model.d_model": shape.d_model,
-        "model.d_ff": min(4 * shape.d_model, 65_536),
+        **shape.layer(),
         "model.heads": 8 if shape.d_model > 256 and shape.d_model % 8 == 0 else 4,
-        "model.encoder_layers": shape.encoder_layers,
-        "model.decoder_layers": shape.decoder_layers,
         "model.dropout": dropout,
         "vocabulary.size": vocabulary,
+        "corpus.joined": 0.5 if dropout else 0.0,
         "training.batch_tokens": batch_tokens,
         "training.label_smoothing": 0.1 if dropout else 0.05,
         "training.learning_rate": round(rate * math.sqrt(128 / shape.d_model), 4),

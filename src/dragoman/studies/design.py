@@ -69,7 +69,7 @@ class Study(ABC):
         return job.pairs
 
     def recipe(self, tokens: float, given: Layer) -> Layer:
-        """Where the base departs from `auto`, given the user's own settings."""
+        """Where the base departs from `small_base`, given the user's own settings."""
         return {}
 
 

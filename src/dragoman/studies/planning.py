@@ -12,7 +12,7 @@ from dragoman.config import BUDGET_KEYS, resolve
 from dragoman.corpus.pairs import Pair
 from dragoman.corpus.prepared import CleanCorpus
 from dragoman.presets import auto, preset_layer
-from dragoman.studies import design
+from dragoman.studies import design, small_base
 from dragoman.studies.design import Study, Texts
 from dragoman.studies.records import Plan, Request
 from dragoman.studies.trials import Kind, Material, Pace, Trial
@@ -48,9 +48,10 @@ class Planner:
                 tokens = epochs * job.tokens * pairs / job.pairs
             elif not self.request.pairs:
                 pairs = self.study.pairs(job, tokens)
-            own = self.study.recipe(tokens, own) | own
-            budget = {"training.epochs": epochs} if epochs else {"training.steps": steps}
-            chosen = auto.fit(job_of(self._sample(pairs), self.device), [own, budget])
+            sampled = job_of(self._sample(pairs), self.device)
+            seen = epochs * sampled.tokens if epochs else tokens
+            own = small_base.fit(sampled, seen, self.study.recipe(tokens, own) | own)
+            chosen = auto.fit(sampled, [own, {"training.epochs": epochs} if epochs else {"training.steps": steps}])
         else:
             chosen = preset_layer(preset)
         base = resolve(chosen, own, design.FIXED, {"training.steps": steps})

@@ -7,16 +7,18 @@ import numpy as np
 
 from dragoman.config import Layer, Settings
 from dragoman.errors import DragomanError
-from dragoman.presets.auto import RATE_AND_WARMUP, WEIGHTS_FACTOR, Job, Shape
+from dragoman.presets.auto import RATE_AND_WARMUP, Job
 from dragoman.studies import design
 from dragoman.studies.design import FEW_VALID_PAIRS, Study, Texts
 from dragoman.studies.records import Plan
 from dragoman.studies.rows import BASE, Row, papers_rows, scaled, settings_of
+from dragoman.studies.small_base import papers_shape, trainable_weights
 from dragoman.studies.trials import Group, Material, Outcome, Trial
 
 # Size helps only a model that has converged, and dropout only one that would overfit. Both show by about ten epochs.
 EPOCHS, MIN_PAIRS = 10, 1000
-SHAPES = (Shape(64, 3, 3), Shape(128, 3, 3), Shape(256, 3, 3), Shape(512, 6, 6))  # Each row scales to whole numbers.
+# Each row scales these to whole numbers.
+SHAPES = (papers_shape(64, 3, 3), papers_shape(128, 3, 3), papers_shape(256, 3, 3), papers_shape(512, 6, 6))
 LARGEST_ROW = 3  # Times the base's weights, about. The budget has to be enough for that too.
 RATE_SHARE = 0.6  # Of auto's learning rate, which post-norm layers don't bear.
 
@@ -36,16 +38,15 @@ class Variations(Study):
 
     def recipe(self, tokens: float, given: Layer) -> Layer:
         """The paper's model in small. The optimiser stays ours: Adam would be far from converged."""
-        fitting = (shape for shape in SHAPES if LARGEST_ROW * shape.weights <= WEIGHTS_FACTOR * math.sqrt(tokens))
-        shape = max(fitting, default=SHAPES[0])
+        fitting = (shape for shape in SHAPES if LARGEST_ROW * shape.weights <= trainable_weights(tokens))
+        shape = max(fitting, default=SHAPES[0]).under(given)
         rate, warmup_share = RATE_AND_WARMUP[given.get("training.optimizer", "muon")]
-        d_model = given.get("model.d_model", shape.d_model)
-        return {f"model.{name}": size for name, size in shape._asdict().items()} | {
+        return shape.layer() | {
             "model.heads": 8,
             "model.norm": "post",
             "model.dropout": 0.1,
             "training.label_smoothing": 0.1,
-            "training.learning_rate": round(RATE_SHARE * rate * math.sqrt(128 / d_model), 4),
+            "training.learning_rate": round(RATE_SHARE * rate * math.sqrt(128 / shape.d_model), 4),
             "training.warmup_share": max(0.1, warmup_share),
         }
 
