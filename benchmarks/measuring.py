@@ -16,6 +16,7 @@ from typing import Any
 from sacrebleu import corpus_bleu
 
 from dragoman.corpus.multi30k import PREFIXES, fetch
+from dragoman.corpus.pairs import Pair
 from dragoman.text.lines import read_lines
 
 RUNS = 3
@@ -70,6 +71,11 @@ def multi30k_folder() -> Iterator[Path]:
 
 def write_lines(path: Path, lines: Sequence[str]) -> None:
     path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+
+
+def write_pairs(prefix: Path, pairs: Sequence[Pair], target: str) -> None:
+    for side, language in enumerate(("en", target)):
+        write_lines(prefix.with_suffix(f".{language}"), [pair[side] for pair in pairs])
 
 
 def bleu(translations: Path, references: Path) -> float:

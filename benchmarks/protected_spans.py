@@ -10,7 +10,7 @@ from collections import Counter
 from pathlib import Path
 from unittest.mock import patch
 
-from measuring import write_lines
+from measuring import write_pairs
 from sacrebleu import corpus_chrf
 
 from dragoman import Translator, evaluate, train
@@ -35,8 +35,7 @@ def gettext_sets(folder: Path) -> dict[str, Path]:
     unseen = set(held)
     sets = {"train": [pair for pair in training if pair not in unseen], "valid": valid, "test": test, "spans": held}
     for name, pairs in sets.items():
-        for side, language in enumerate(("en", "fr")):
-            write_lines(folder / f"gettext-{name}.{language}", [pair[side] for pair in pairs])
+        write_pairs(folder / f"gettext-{name}", pairs, "fr")
     return {name: folder / f"gettext-{name}" for name in sets}
 
 

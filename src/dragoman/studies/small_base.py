@@ -1,7 +1,7 @@
 """The model that a study starts from: the paper's layers and proportions, in a size that its budget can train.
 
-`auto` adds the optimiser, the batch and the search. Its own layers are no longer the paper's, so they would test
-other claims.
+`auto` adds the optimiser, the batch and the search. Its own layers are T5's, and would test other claims than the
+paper's.
 """
 
 import math
