@@ -5,6 +5,7 @@ import pytest
 
 from dragoman import DragomanError
 from dragoman.config import Settings, flatten, parse_assignments, read_toml, resolve
+from dragoman.interop.shapes import transformers_config
 from dragoman.presets import auto, preset_layer
 
 
@@ -65,8 +66,39 @@ def test_auto_grows_with_the_corpus_the_budget_and_the_device():
 def test_auto_follows_what_the_user_sets():
     given = {"model.d_model": "512", "model.dropout": "0.3", "training.optimizer": "adam", "training.epochs": 1}
     settings = resolve(auto.fit(auto.Job(30_000, 2_000_000, 100, 1e11), [given]), given)
-    assert (settings.model.d_ff, settings.model.heads) == (2048, 8)
+    assert (settings.model.d_ff, settings.model.heads) == (1024, 8)
     assert (settings.training.learning_rate, settings.training.label_smoothing) == (0.0015, 0.1)
+
+
+@pytest.mark.parametrize(
+    ("given", "exported_as"),
+    [
+        ({}, "t5"),
+        ({"model.positions": "Sinusoidal"}, "pegasus"),
+        ({"model.positions": "sinusoidal", "model.norm": "post"}, "marian"),
+    ],
+)
+def test_auto_keeps_to_layers_that_transformers_has(given, exported_as):
+    settings = resolve(auto.fit(auto.Job(30_000, 2_000_000, 100, 1e11), [given]), given)
+    assert transformers_config(settings.model)["model_type"] == exported_as
+
+
+@pytest.mark.parametrize("pairs", [500, 2000, 30_000, 200_000, 5_000_000])
+def test_under_auto_more_time_never_brings_a_smaller_model(pairs):
+    job = auto.Job(pairs, 70 * pairs, 100, 1e11)
+    fitted = [auto.fit(job, [{"training.time": 1.5**power}]) for power in range(40)]
+    weights = [auto.SHAPES[0].under(layer).weights for layer in fitted]
+    assert weights == sorted(weights)
+    assert weights[0] < weights[-1]
+
+
+def test_the_multi30k_recipe_owes_nothing_to_autos_rules_and_keeps_to_its_budget():
+    recipe = read_toml(Path(__file__).parents[1] / "recipes" / "multi30k.toml")
+    assert set(auto.fit(auto.Job(29_000, 2_000_000, 100, 1e11), [recipe])) <= set(recipe)
+    settings = resolve(recipe)
+    assert settings.training.flops <= 3.3e14
+    assert settings.decoding.beam <= 5
+    assert transformers_config(settings.model)["model_type"] == "t5"
 
 
 def test_the_manual_describes_every_key():

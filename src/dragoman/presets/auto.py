@@ -10,6 +10,8 @@ from typing import NamedTuple, Self
 
 from dragoman.config import MAX_WIDTH, Layer, flatten, merge, resolve
 
+# T5 is the one class of transformers that has relative positions, and an export must fit it.
+AS_IN_T5: Layer = {"model.norm_kind": "rms", "model.biases": False, "model.start": "learned"}
 RECIPE: Layer = {
     "model.d_model": 128,
     "model.d_ff": 256,
@@ -18,12 +20,9 @@ RECIPE: Layer = {
     "model.decoder_layers": 2,
     "model.dropout": 0.0,
     "model.activation": "gelu",
-    # Relative positions are what pays. The next four make the layers T5's, the one class of transformers that has them.
     "model.positions": "relative",
     "model.norm": "pre",
-    "model.norm_kind": "rms",
-    "model.biases": False,
-    "model.start": "learned",
+    **AS_IN_T5,
     "vocabulary.size": 7000,
     "corpus.stand_ins": 0.8,
     "training.batch_tokens": 1024,
@@ -154,6 +153,8 @@ def fit(job: Job, layers: Sequence[Layer]) -> Layer:
         "training.warmup_share": warmup_share,
         "training.validate_steps": max(100, 50 * math.ceil(1.1 * steps / validations / 50)),
     }
+    if settings.model.positions != "relative":
+        layer = {key: value for key, value in layer.items() if key not in AS_IN_T5}
     if not (config.time or config.steps or config.epochs or config.flops):
         layer |= {"training.time": DEFAULT_SECONDS} if epochs < DEFAULT_EPOCHS else {"training.epochs": DEFAULT_EPOCHS}
     return layer

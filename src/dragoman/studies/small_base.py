@@ -9,13 +9,7 @@ import math
 from dragoman.config import Layer
 from dragoman.presets.auto import Job, Shape
 
-PAPERS_LAYERS: Layer = {
-    "model.positions": "sinusoidal",
-    "model.norm_kind": "layer",
-    "model.activation": "relu",
-    "model.biases": True,
-    "model.start": "zero",
-}
+PAPERS_LAYERS: Layer = {"model.positions": "sinusoidal", "model.activation": "relu"}
 WEIGHTS_FACTOR, WEIGHTS_FOR_A_TOKEN, PIECES_FACTOR = 950, 4, 8.4  # As tuned for these layers, with no joined pairs.
 DROPOUT_UP_TO_EPOCHS = ((5, 0.0), (15, 0.1), (40, 0.2), (math.inf, 0.3))
 
