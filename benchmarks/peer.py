@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,7 +35,6 @@ class Recipe:
     seed: int = 1
 
 
-FIRST_TUNING = {"encoder_layers": 3, "batch_tokens": 2048, "dropout": 0.1}  # From a short search, before ours.
 TINY = {"encoder_layers": 4, "decoder_layers": 4, "d_ff": 256, "vocabulary": 8000}
 
 
@@ -121,6 +121,13 @@ class Eole:
 
     def train(self) -> None:
         self.run("eole", "train", "-config", self.write_config())
+
+    def time_training(self) -> float:
+        """The seconds from raw text to a saved model."""
+        began = time.perf_counter()
+        self.learn_vocabulary()
+        self.train()
+        return time.perf_counter() - began
 
     def translate(self, source: str, output: str, batch_sentences: int = 64, dtype: str = "fp32") -> Finished:
         options = {
