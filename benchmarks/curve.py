@@ -12,12 +12,17 @@ from ledger import Figures, once
 from measuring import bleu, dragoman, multi30k_folder, train
 from peer import Eole, Recipe
 
+from dragoman.evaluation.published_bleu import multi30k_bleu
+from dragoman.text.lines import read_lines
+
 OUR_FLOPS = 4e12, 1e13, 2.49e13, 6e13, 1.19e14  # A run ends with the step that reaches its budget.
 THEIR_RECIPES = (Recipe(steps=700), Recipe())
 
 
 def scores(folder: Path) -> Figures:
-    return {f"{part}_bleu": bleu(folder / f"found-{part}.de", folder / f"{part}.de") for part in ("valid", "test")}
+    cased = {f"{part}_bleu": bleu(folder / f"found-{part}.de", folder / f"{part}.de") for part in ("valid", "test")}
+    found, references = read_lines(folder / "found-test.de"), read_lines(folder / "test.de")
+    return cased | {"as_published": multi30k_bleu(found, references, "de")}
 
 
 def ours(flops: float) -> Figures:

@@ -19,6 +19,7 @@ from tests.toys import FORMAT_1, one_answer, random_network, toy_pairs, write_co
 
 PAIRS = toy_pairs()[:4]
 AS_T5 = {"positions": "relative", "norm": "pre", "norm_kind": "rms", "biases": False, "start": "learned"}
+AS_AUTO = AS_T5 | {"activation": "gelu"}
 
 
 def with_shape(folder, **shape):
@@ -58,7 +59,7 @@ def test_the_example_in_an_exports_card_gives_our_translation(format, tmp_path, 
 
 @pytest.mark.parametrize(
     "shape",
-    [{"norm": "post"}, {"norm": "pre"}, {"biases": False, "output_bias": True, "activation": "gelu"}, AS_T5],
+    [{"norm": "post"}, {"norm": "pre"}, {"biases": False, "output_bias": True, "activation": "gelu"}, AS_T5, AS_AUTO],
     ids=str,
 )
 def test_our_shapes_go_to_transformers(shape, tmp_path):
@@ -69,7 +70,13 @@ def test_our_shapes_go_to_transformers(shape, tmp_path):
 
 @pytest.mark.parametrize(
     "shape",
-    [{}, {"norm": "pre"}, {"d_k": 6, "d_v": 6}, *({"positions": each} for each in ("learned", "relative", "none"))],
+    [
+        {},
+        {"norm": "pre"},
+        AS_AUTO,
+        {"d_k": 6, "d_v": 6},
+        *({"positions": each} for each in ("learned", "relative", "none")),
+    ],
     ids=str,
 )
 def test_our_shapes_go_to_ctranslate2(shape, tmp_path):
@@ -78,11 +85,12 @@ def test_our_shapes_go_to_ctranslate2(shape, tmp_path):
     assert in_ctranslate2(tmp_path / "out") == ours(model)
 
 
-def test_an_export_survives_ctranslate2s_own_converter_and_our_own_import(tmp_path):
+@pytest.mark.parametrize("shape", [{}, AS_AUTO], ids=["marian", "t5"])
+def test_an_export_survives_ctranslate2s_own_converter_and_our_own_import(shape, tmp_path):
     import ctranslate2
     from transformers import AutoTokenizer
 
-    model = with_shape(tmp_path / "model")
+    model = with_shape(tmp_path / "model", **shape)
     export(model, format="hf", out=tmp_path / "hf")
     assert [each.log_probability for each in Translator.load(tmp_path / "hf").score(*zip(*PAIRS, strict=True))] == ours(
         model

@@ -22,7 +22,7 @@ TEXT_FILES = {
         *("source.spm", "target.spm", "vocab.json", "target_vocab.json"),
         *("tokenizer_config.json", "generation_config.json"),
     ),
-    "t5": ("spiece.model", "tokenizer.json"),
+    "t5": ("spiece.model", "tokenizer.json", "source.spm"),  # The last is in an export of our own.
 }
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 
