@@ -146,7 +146,7 @@ class Scheduler:
                     self._queue.append(call)
                 elif len(call.results) == len(call.items) and not call.done.done():
                     call.done.set_result(None)
-            # Else the first client to come back would get a batch to itself, which takes a third as long as a full one.
+            # Else the first client to come back would get a batch to itself, while all the others waited.
             if len(calls) > 1:
                 patience = min(LINGER_SHARE * seconds, MAX_LINGER_SECONDS)
                 self._changed.wait_for(lambda: len(self._queue) >= len(calls), patience)
