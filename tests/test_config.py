@@ -83,6 +83,14 @@ def test_auto_keeps_to_layers_that_transformers_has(given, exported_as):
     assert transformers_config(settings.model)["model_type"] == exported_as
 
 
+def test_no_rule_of_auto_turns_on_a_rounding_error():
+    for text_bytes in range(140_000, 140_200):
+        job = auto.Job(2000, text_bytes, 100, 1e11)
+        assert auto.fit(job, [{}])["training.epochs"] == auto.DEFAULT_EPOCHS
+        for epochs, dropout in auto.DROPOUT_UP_TO_EPOCHS[:-1]:
+            assert auto.fit(job, [{"training.epochs": epochs}])["model.dropout"] == dropout
+
+
 @pytest.mark.parametrize("pairs", [500, 2000, 30_000, 200_000, 5_000_000])
 def test_under_auto_more_time_never_brings_a_smaller_model(pairs):
     job = auto.Job(pairs, 70 * pairs, 100, 1e11)

@@ -101,6 +101,10 @@ class Job:
     def tokens(self) -> float:
         return self.text_bytes / BYTES_PER_TOKEN + self.pairs
 
+    def epochs(self, tokens_seen: float) -> float:
+        """Rounded, so that 30 epochs' worth of tokens is 30 epochs, and not just under."""
+        return round(tokens_seen / self.tokens, 6)
+
     def vocabulary_of(self, pieces: float) -> int:
         """A round size within bounds, with room of its own for a large script."""
         return min(32_000, max(1000, 500 * round(pieces / 500))) + (self.characters if self.characters > 500 else 0)
@@ -136,7 +140,7 @@ def fit(job: Job, layers: Sequence[Layer]) -> Layer:
     shape = max(filter(fits, SHAPES), default=SHAPES[0]).under(given)
     seen = tokens_seen(shape)
     batch_tokens = given.get("training.batch_tokens", batch_tokens_for(seen))
-    epochs, steps = seen / job.tokens, config.steps or seen / batch_tokens
+    epochs, steps = job.epochs(seen), config.steps or seen / batch_tokens
     dropout = given.get("model.dropout", next(rate for most, rate in DROPOUT_UP_TO_EPOCHS if epochs <= most))
     rate, warmup_share = RATE_AND_WARMUP[config.optimizer]
     validations = min(20, max(3, round(epochs)))

@@ -35,7 +35,7 @@ def fit(job: Job, tokens: float, given: Layer) -> Layer:
     return {
         **PAPERS_LAYERS,
         **shape.under(given).layer(),
-        "model.dropout": next(rate for epochs, rate in DROPOUT_UP_TO_EPOCHS if tokens / job.tokens <= epochs),
+        "model.dropout": next(rate for epochs, rate in DROPOUT_UP_TO_EPOCHS if job.epochs(tokens) <= epochs),
         "vocabulary.size": job.vocabulary_of(PIECES_FACTOR * math.sqrt(job.tokens)),
         "training.weight_decay": 0.05,
         "training.embedding_decay": 0.0,
