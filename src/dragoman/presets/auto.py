@@ -57,10 +57,10 @@ class Shape(NamedTuple):
         attention, feed_forward = 4 * self.d_model**2, 2 * self.d_model * self.d_ff
         return self.encoder_layers * (attention + feed_forward) + self.decoder_layers * (2 * attention + feed_forward)
 
-    def under(self, given: Layer) -> Self:
+    def under(self, given: Layer) -> "Shape":
         """With the sizes that the user has set. d_ff keeps its ratio to d_model, unless it is one of them."""
         d_ff = min(MAX_WIDTH, given.get("model.d_model", self.d_model) * self.d_ff // self.d_model)
-        return self._make(given.get(key, ours) for key, ours in self._replace(d_ff=d_ff).layer().items())
+        return Shape(*(given.get(key, ours) for key, ours in self._replace(d_ff=d_ff).layer().items()))
 
     def layer(self) -> Layer:
         return {f"model.{name}": size for name, size in self._asdict().items()}
