@@ -60,7 +60,8 @@ class Shape(NamedTuple):
     def under(self, given: Layer) -> "Shape":
         """With the sizes that the user has set. d_ff keeps its ratio to d_model, unless it is one of them."""
         d_ff = min(MAX_WIDTH, given.get("model.d_model", self.d_model) * self.d_ff // self.d_model)
-        return Shape(*(given.get(key, ours) for key, ours in self._replace(d_ff=d_ff).layer().items()))
+        ours = self._replace(d_ff=d_ff).layer()
+        return Shape(*((ours | given)[key] for key in ours))
 
     def layer(self) -> Layer:
         return {f"model.{name}": size for name, size in self._asdict().items()}
