@@ -24,7 +24,7 @@ ROWS: dict[str, Layer] = {
     "sinusoids": {"model.positions": "sinusoidal"},
     "relu": {"model.activation": "relu"},
     "shallow": {"model.d_ff": 384, "model.encoder_layers": 3, "model.decoder_layers": 2},
-    "six-heads": {"model.heads": 6},
+    "six-heads": {"model.d_model": 96, "model.heads": 6},
     "fewer-pieces": {"vocabulary.size": 2500},
     "not-joined": {"corpus.joined": 0},
     "no-dropout": {"model.dropout": 0, "corpus.joined": 0.5, "training.label_smoothing": 0.1},
