@@ -111,6 +111,7 @@ class Eole:
                 "heads": 4,
                 "transformer_ff": recipe.d_ff,
                 "mlp_activation_fn": recipe.activation,
+                "rope_config": {},  # Eole fails on rotary positions if it has to add this itself.
                 "share_embeddings": True,
                 "share_decoder_embeddings": True,
                 "embeddings": {"word_vec_size": 128, "position_encoding_type": recipe.positions},
