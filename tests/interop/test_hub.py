@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from tests.published import write_marian
+from tests.published import write_marian, write_t5
 from tests.toys import COMMAND, FORMAT_1
 
 
@@ -24,7 +24,7 @@ def hub(tmp_path):
             path = run.folder / name / file
             content = path.read_bytes() if path.exists() else b""
             self.send_response(200 if path.exists() else 404)
-            if not path.exists():
+            if not path.exists() and not run.mirror:
                 self.send_header("X-Error-Code", "EntryNotFound" if path.parent.exists() else "RepoNotFound")
             self.send_header("X-Repo-Commit", "c" * 40)
             self.send_header("ETag", hashlib.sha1(content).hexdigest())
@@ -43,7 +43,7 @@ def hub(tmp_path):
         options = {"input": "The cat sleeps.\n", "text": True, "capture_output": True, "check": False}
         return subprocess.run([*COMMAND, "translate", *arguments], env=environment, cwd=tmp_path, **options)
 
-    run.folder = tmp_path / "hub"
+    run.folder, run.mirror = tmp_path / "hub", False
     run.folder.mkdir()
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
@@ -60,6 +60,14 @@ def test_a_hub_name_fetches_no_code_and_then_needs_no_network(hub, tmp_path):
     assert (hub("us/marian", "--fast").stdout, hub.asked) == (first.stdout, [])
     shutil.rmtree(next(tmp_path.rglob(".no_exist")))  # As after a download by another tool.
     assert hub("us/marian", "--fast", HF_HUB_OFFLINE="1").stdout == first.stdout
+
+
+def test_a_mirror_may_answer_a_bare_404_for_a_file_that_isnt_needed(hub):
+    write_t5(hub.folder / "t5", spiece=False)
+    hub.mirror = True
+    assert hub("us/t5", "--to", "de").returncode == 0
+    assert "spiece.model" in hub.asked
+    assert "source.spm" not in hub.asked
 
 
 def test_our_own_models_load_from_the_hub(hub):

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from dragoman.config import MAX_BEAM, DecodingConfig, ModelConfig
 from dragoman.errors import DragomanError
-from dragoman.interop.locate import TEXT_FILES, WEIGHT_FILES, Repository
+from dragoman.interop.locate import T5_TOKENIZERS, WEIGHT_FILES, Repository
 from dragoman.interop.weights import channel_order, from_transformers
 from dragoman.storage.folder import StoredModel, network_with, save_model
 from dragoman.storage.manifest import ANY_LANGUAGE, MANIFEST, Direction, Manifest, damaged
@@ -121,7 +121,7 @@ def _marian_side(repository: Repository, segmenter: str, ids_file: str, size: in
 def _t5(repository: Repository, shape: ModelConfig, theirs: Tensors) -> Imported:
     config, table = repository.json(MANIFEST), _table(theirs, "shared.weight")
     _check_tied(repository, table, theirs.get("lm_head.weight"))
-    path = repository.need(*TEXT_FILES["t5"])
+    path = repository.need(*T5_TOKENIZERS)
     serialized = _as_sentencepiece(repository.json(path.name)) if path.suffix == ".json" else _segmenter(path)
     pieces = Vocabulary(serialized).pieces
     if pieces[: UNKNOWN + 1] != ["<pad>", "</s>", "<unk>"] or len(pieces) > len(table):

@@ -5,6 +5,7 @@ import logging
 import os
 import re
 from dataclasses import dataclass, field
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +18,11 @@ log = logging.getLogger(__name__)
 CONVERSION = f"{FORMAT_VERSION}.1"  # Raise the second number when an import would come out differently.
 WEIGHT_FILES = (WEIGHTS, "pytorch_model.bin")
 # All that is ever fetched, beside the configuration and one file of weights. None of it is code.
-TEXT_FILES = {
-    "marian": (
-        *("source.spm", "target.spm", "vocab.json", "target_vocab.json"),
-        *("tokenizer_config.json", "generation_config.json"),
-    ),
-    "t5": ("spiece.model", "tokenizer.json", "source.spm"),  # The last is in an export of our own.
-}
+MARIAN_FILES = (
+    *("source.spm", "target.spm", "vocab.json", "target_vocab.json"),
+    *("tokenizer_config.json", "generation_config.json"),
+)
+T5_TOKENIZERS = ("spiece.model", "tokenizer.json", "source.spm")  # One will do. The last is in an export of our own.
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 
 
@@ -70,6 +69,8 @@ class Repository:
         except errors.RemoteEntryNotFoundError:
             return None
         except (OSError, errors.HfHubHTTPError, errors.HFValidationError) as error:
+            if self._revision and _not_found(error):
+                return None
             # Other tools' downloads leave no record of the files that a model lacks, and weights come last.
             cached = (try_to_load_from_cache(self.name, each, revision=self._revision) for each in WEIGHT_FILES)
             if self._revision and any(isinstance(path, str) for path in cached):
@@ -82,6 +83,13 @@ class Repository:
             return None
         self._revision = Path(found).parent.name  # All the files must be of one commit.
         return Path(found)
+
+
+def _not_found(error: BaseException) -> bool:
+    """A mirror's 404 lacks the header by which the hub's client knows a missing file from a failed connection."""
+    from huggingface_hub.errors import HfHubHTTPError
+
+    return isinstance(error.__cause__, HfHubHTTPError) and error.__cause__.response.status_code == HTTPStatus.NOT_FOUND
 
 
 def model_folder(model: PathLike) -> Path:
@@ -102,12 +110,14 @@ def model_folder(model: PathLike) -> Path:
 
 
 def _imported(repository: Repository, kind: str) -> Path:
-    if kind not in TEXT_FILES:
+    if kind not in ("marian", "t5"):
         raise DragomanError(f"{repository.name} is a model of type {kind}. Dragoman reads its own, Marian's and T5's.")
     from dragoman.interop.shapes import marian_shape, t5_shape
 
     shape = (marian_shape if kind == "marian" else t5_shape)(repository.json(MANIFEST), repository.name)
-    texts = [path for file in (MANIFEST, *TEXT_FILES[kind]) if (path := repository.find(file))]
+    texts = (
+        [*filter(None, map(repository.find, MARIAN_FILES))] if kind == "marian" else [repository.need(*T5_TOKENIZERS)]
+    )
 
     def convert(folder: Path) -> None:
         from dragoman.interop.importing import import_model
@@ -115,4 +125,5 @@ def _imported(repository: Repository, kind: str) -> Path:
         log.info(f"Converting {repository.name}. The result is kept for next time.")
         import_model(repository, kind, shape, folder)
 
-    return cached_folder("imported", [*texts, repository.need(*WEIGHT_FILES)], CONVERSION, convert)
+    inputs = [repository.need(MANIFEST), *texts, repository.need(*WEIGHT_FILES)]
+    return cached_folder("imported", inputs, CONVERSION, convert)
