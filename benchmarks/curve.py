@@ -15,8 +15,8 @@ from peer import Eole, Recipe
 from dragoman.evaluation.published_bleu import multi30k_bleu
 from dragoman.text.lines import read_lines
 
-OUR_FLOPS = 4e12, 1e13, 2.49e13, 6e13, 1.19e14  # A run ends with the step that reaches its budget.
-THEIR_RECIPES = (Recipe(steps=700), Recipe())
+OUR_FLOPS = 4e12, 1e13, 2.49e13, 1.19e14  # A run ends with the step that reaches its budget.
+THEIR_RECIPES = Recipe(steps=700), Recipe(), Recipe(steps=5600, dropout=0.1)
 
 
 def scores(folder: Path) -> Figures:

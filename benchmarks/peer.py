@@ -15,7 +15,6 @@ from dragoman.hardware import has_bfloat16
 # Dragoman raises these thresholds for itself, so the peer gets them too.
 ALLOCATOR = {"MALLOC_TRIM_THRESHOLD_": str(1 << 30), "MALLOC_MMAP_THRESHOLD_": str(1 << 30)}
 DTYPES = ("bf16", "fp32") if has_bfloat16(torch.device("cpu")) else ("fp32",)  # The quickest for training first.
-ROTARY = {"rope_config": {}}  # Eole fails on rotary positions if it has to add this itself, and doesn't save it.
 
 
 @dataclass(frozen=True)
@@ -112,7 +111,6 @@ class Eole:
                 "heads": 4,
                 "transformer_ff": recipe.d_ff,
                 "mlp_activation_fn": recipe.activation,
-                **ROTARY,
                 "share_embeddings": True,
                 "share_decoder_embeddings": True,
                 "embeddings": {"word_vec_size": 128, "position_encoding_type": recipe.positions},
@@ -123,10 +121,6 @@ class Eole:
 
     def train(self) -> None:
         self.run("eole", "train", "-config", self.write_config())
-        saved = self.folder / "eole-model" / "config.json"
-        config = json.loads(saved.read_text())
-        config["model"] |= ROTARY
-        saved.write_text(json.dumps(config))
 
     def time_training(self) -> float:
         """The seconds from raw text to a saved model."""

@@ -5,7 +5,7 @@ from peer import DTYPES, TINY, Eole, Recipe, environment_argument
 
 STEPS = 1000  # Enough for translations of the right length, on which the time depends.
 SHAPE = {"model.encoder_layers": 4, "model.decoder_layers": 4, "model.d_model": 128, "model.d_ff": 256}
-SHAPE |= {"model.heads": 4, "vocabulary.size": 8000}
+SHAPE |= {"model.heads": 4, "model.positions": "sinusoidal", "model.activation": "relu", "vocabulary.size": 8000}
 
 if __name__ == "__main__":
     environment = environment_argument(__doc__)
