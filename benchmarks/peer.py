@@ -29,8 +29,6 @@ class Recipe:
     batch_tokens: int = 1024
     learning_rate: float = 0.003
     dropout: float = 0.0
-    positions: str = "SinusoidalInterleaved"
-    activation: str = "relu"
     dtype: str = DTYPES[0]
     seed: int = 1
 
@@ -110,10 +108,9 @@ class Eole:
                 "hidden_size": 128,
                 "heads": 4,
                 "transformer_ff": recipe.d_ff,
-                "mlp_activation_fn": recipe.activation,
                 "share_embeddings": True,
                 "share_decoder_embeddings": True,
-                "embeddings": {"word_vec_size": 128, "position_encoding_type": recipe.positions},
+                "embeddings": {"word_vec_size": 128, "position_encoding_type": "SinusoidalInterleaved"},
             },
         }
         (self.folder / "eole.yaml").write_text(json.dumps(config))  # JSON is YAML.

@@ -114,10 +114,12 @@ def _imported(repository: Repository, kind: str) -> Path:
         raise DragomanError(f"{repository.name} is a model of type {kind}. Dragoman reads its own, Marian's and T5's.")
     from dragoman.interop.shapes import marian_shape, t5_shape
 
-    shape = (marian_shape if kind == "marian" else t5_shape)(repository.json(MANIFEST), repository.name)
-    texts = (
-        [*filter(None, map(repository.find, MARIAN_FILES))] if kind == "marian" else [repository.need(*T5_TOKENIZERS)]
-    )
+    if kind == "marian":
+        shape = marian_shape(repository.json(MANIFEST), repository.name)
+        texts = [*filter(None, map(repository.find, MARIAN_FILES))]
+    else:
+        shape = t5_shape(repository.json(MANIFEST), repository.name)
+        texts = [repository.need(*T5_TOKENIZERS)]
 
     def convert(folder: Path) -> None:
         from dragoman.interop.importing import import_model
