@@ -1,6 +1,6 @@
 """What each ingredient of `auto` gives: take one out, train for the same FLOPs, and score the validation set.
 
-A quarter of Multi30k is seen some twenty times, as the whole is in a long run, and at an eighth of the cost.
+A quarter of Multi30k is seen some twenty times, as the whole is in a long run, and at a fifteenth of the cost.
 """
 
 import argparse

@@ -6,7 +6,7 @@ from dragoman.machine import core_count
 from dragoman.text.lines import read_lines
 
 RECIPES = {
-    "auto, as for three epochs": ["model.d_model=128", "model.encoder_layers=3", "vocabulary.size=6000"],
+    "Width 128, 1,024 tokens a step": ["model.d_model=128", "model.encoder_layers=3", "vocabulary.size=6000"],
     "Width 256, 4,096 tokens a step": ["model.d_model=256", "vocabulary.size=6000", "training.batch_tokens=4096"],
 }
 STEPS = 80, 12

@@ -30,6 +30,9 @@ SMALL = {
     "training.precision": "float32",
 }
 
+AUTOS_LAYERS = {"positions": "relative", "norm": "pre", "norm_kind": "rms", "activation": "gelu"}
+AUTOS_LAYERS |= {"biases": False, "start": "learned"}
+
 _WHO = {"The dog": "Der Hund", "The cat": "Die Katze", "The child": "Das Kind", "A man": "Ein Mann"}
 _WHO |= {"A woman": "Eine Frau", "The bird": "Der Vogel", "My friend": "Mein Freund", "Dr. Oh": "Dr. Oh"}
 _DOES = {"sleeps": "schläft", "sings": "singt", "waits": "wartet", "eats": "isst", "plays": "spielt"}

@@ -51,6 +51,8 @@ def test_evaluate_compare_and_info_print_for_people_and_for_programs(cli, tmp_pa
     assert "63,082,496" in cli("info", "--preset", "base").out
     row_b = json.loads(cli("info", "--preset", "base", "--set", "model.d_k=16", "--json").out)
     assert (row_b["parameters"], row_b["config"]["model"]["d_v"]) == (63_082_496 - 18 * 2 * 513 * 8 * 48, 64)
+    sinusoids = json.loads(cli("info", "--preset", "auto", "--set", "model.positions=sinusoidal", "--json").out)
+    assert sinusoids["config"]["model"]["norm_kind"] == "layer"
     assert json.loads(cli("info", FORMAT_1, "--json").out)["config"]["format_version"] == 1
 
 

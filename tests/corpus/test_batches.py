@@ -63,6 +63,13 @@ def test_joining_keeps_each_pair_whole_and_aligned_within_the_limits(lengths, lo
     assert sorted(seen) == list(range(len(lengths)))
 
 
+def test_a_joined_source_has_its_prefix_once():
+    ids = np.array([*[8, 9, 5, END, 6, END] * 2, 8, 9, *[7] * 9, END, 7, END])
+    plan = BatchPlan(TokenStore(ids), np.arange(3), 12, 1, seed=1, joined=0.9, prefix_tokens=2)
+    joined = [batch for step in range(8) for batch in plan.batches(step) if batch.target.shape == (1, 3)]
+    assert {(*batch.source[0], *batch.target[0]) for batch in joined} == {(8, 9, 5, 5, END, 6, 6, END)}
+
+
 def test_the_share_asked_for_is_joined_and_neighbours_change():
     plan, same = (plan_of([(4, 4)] * 3000 + [(20, 20)], 55, 1, joined=0.7) for _ in range(2))
     epochs = [[row for step in range(start, start + 300) for row in sources(plan, step)[0]] for start in (0, 301)]

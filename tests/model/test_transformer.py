@@ -76,11 +76,17 @@ def test_the_relative_bias_is_t5s(causal):
     from transformers.models.t5.modeling_t5 import T5Attention, T5Config
 
     ours, theirs = RelativeBias(4, causal), T5Attention(T5Config(num_heads=4, is_decoder=causal), True, layer_idx=0)
+    nn.init.normal_(ours.table.weight)  # It starts alike in both directions.
     theirs.relative_attention_bias.load_state_dict(ours.table.state_dict())
     mask = torch.ones(300, 300, dtype=torch.bool).tril(0 if causal else 300)
     assert torch.equal(
         ours(mask, *[torch.arange(300)] * 2), theirs.compute_bias(300, 300).masked_fill(~mask, -math.inf)
     )
+
+
+def test_the_relative_bias_starts_as_a_penalty_on_distance():
+    scores = RelativeBias(2, causal=False)(torch.tensor(True), torch.tensor([2]), torch.arange(5))
+    assert scores[0, :, 0].tolist() == [[-slope * distance for distance in (2, 1, 0, 1, 2)] for slope in (1, 1 / 32)]
 
 
 @pytest.mark.parametrize("positions", ["sinusoidal", "learned", "relative", "none"])

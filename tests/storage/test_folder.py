@@ -4,6 +4,7 @@ import pytest
 
 from dragoman import DragomanError, Translator
 from dragoman.files import replacing
+from dragoman.storage.manifest import read_manifest
 from tests.toys import FORMAT_1
 
 
@@ -11,6 +12,13 @@ def test_a_model_of_format_1_still_translates_the_same():
     expected = json.loads(FORMAT_1.with_suffix(".json").read_text(encoding="utf-8"))
     found = Translator.load(FORMAT_1, device="cpu").n_best(list(expected))
     assert [[best.text, pytest.approx(best.score, abs=1e-3)] for (best,) in found] == list(expected.values())
+
+
+@pytest.mark.parametrize(("positions", "most"), [("learned", 511), ("relative", 2047), ("sinusoidal", 8191)])
+def test_no_translation_may_outgrow_what_the_fast_engine_and_scoring_take(positions, most):
+    manifest = read_manifest(FORMAT_1)
+    shape = manifest.model.model_copy(update={"positions": positions, "learned_positions": 512})
+    assert manifest.model_copy(update={"model": shape}).target_limit(10_000) == most
 
 
 def flip_last_bit(content):

@@ -12,7 +12,7 @@ from dragoman.config import TrainingConfig
 from dragoman.corpus.store import Batch
 from dragoman.training.forward import Compiled, Eager
 from dragoman.training.learner import Learner
-from tests.toys import OneThread, random_ids, random_network, toy_pairs, write_corpus
+from tests.toys import AUTOS_LAYERS, OneThread, random_ids, random_network, toy_pairs, write_corpus
 
 
 def gpus(count):
@@ -23,9 +23,11 @@ def batch_of(*lengths):
     return Batch(random_ids(*lengths).numpy(), random_ids(*(length + 2 for length in lengths)).numpy())
 
 
-def test_one_compiled_graph_serves_all_shapes_and_agrees_with_the_eager_pass(monkeypatch):
+@pytest.mark.parametrize("layers", [{"d_k": 3}, AUTOS_LAYERS], ids=["paper", "auto"])
+def test_one_compiled_graph_serves_all_shapes_and_agrees_with_the_eager_pass(layers, monkeypatch):
+    torch.compiler.reset()
     monkeypatch.setattr("dragoman.training.products.USE_ONEDNN", False)  # Its added rows count as FLOPs.
-    network, backend = random_network(encoder_layers=1, decoder_layers=1, d_k=3), CompileCounterWithBackend("eager")
+    network, backend = random_network(encoder_layers=1, decoder_layers=1, **layers), CompileCounterWithBackend("eager")
     ways = Compiled(network, torch.float64, backend), Eager(network, torch.float64, 100, 1)
     for lengths in ((4, 4, 4, 3), (7, 3), (9,), (5, 11, 2)):
         source, target, found = random_ids(*lengths), random_ids(*(length + 3 for length in lengths)), []

@@ -15,7 +15,7 @@ from dragoman.hardware import Lanes
 from dragoman.training.kernels import DropoutMasks, Kernels
 from dragoman.training.learner import Learner
 from dragoman.training.loss import smoothed_loss
-from tests.toys import OneThread, random_ids, random_network
+from tests.toys import AUTOS_LAYERS, OneThread, random_ids, random_network
 
 CPU = torch.device("cpu")
 PRECISIONS = pytest.mark.parametrize(
@@ -54,8 +54,9 @@ def test_the_fast_loss_and_its_gradient_equal_cross_entropy(dtype, tolerance, to
 
 @PRECISIONS
 @pytest.mark.parametrize("lengths", [(7, 3, 5), (16, 16)], ids=["rows added", "round rows"])
-def test_the_kernels_give_the_plain_states_and_gradients(dtype, tolerance, lengths, either_library):
-    network = random_network(dtype=torch.promote_types(dtype, torch.float32), norm="pre")
+@pytest.mark.parametrize("layers", [{"norm": "pre"}, AUTOS_LAYERS], ids=["sinusoids", "auto"])
+def test_the_kernels_give_the_plain_states_and_gradients(dtype, tolerance, lengths, layers, either_library):
+    network = random_network(dtype=torch.promote_types(dtype, torch.float32), **layers)
     source, target = random_ids(*lengths), random_ids(*reversed(lengths))
     with Kernels(dtype, DropoutMasks(0.0, 0, 1, CPU), "seed"):
         fast = network.states(source, target)

@@ -67,9 +67,10 @@ class BatchPlan:
         seed: int,
         mix: Sequence[tuple[int, float]] = (),
         joined: float = 0.0,
+        prefix_tokens: int = 0,
     ) -> None:
         self.store, self.pairs, self.accumulation = store, pairs, accumulation
-        self._seed, self._joined = seed, joined
+        self._seed, self._joined, self._prefix_tokens = seed, joined, prefix_tokens
         ends, weights = zip(*mix or [(len(pairs), 1.0)], strict=True)
         max_tokens = batch_tokens // accumulation
         self._corpora = [
@@ -99,7 +100,7 @@ class BatchPlan:
         batch = self.store.batch(self._corpora[corpus].pairs(number))
         can_join = len(batch) % 2 == 0 and 2 * batch.size <= len(batch) * self._longest
         is_drawn = random.Random(f"{self._seed} {corpus} {number}").random() < self._joined
-        return batch.joined() if can_join and is_drawn else batch
+        return batch.joined(self._prefix_tokens) if can_join and is_drawn else batch
 
     def _drawn(self, epoch: int) -> Integers:
         """`[batches, 2]`: each one's corpus, and its number in that."""

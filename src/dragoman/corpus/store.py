@@ -35,14 +35,17 @@ class Batch:
     def halves(self) -> list["Batch"]:
         return list(map(Batch, np.array_split(self.source, 2), np.array_split(self.target, 2)))
 
-    def joined(self) -> "Batch":
-        """Half as many rows: each pair of the first half runs on into one of the second. The count must be even."""
-        return Batch(_joined(self.source), _joined(self.target))
+    def joined(self, prefix_tokens: int) -> "Batch":
+        """Half as many rows: each pair of the first half runs on into one of the second. The count must be even.
+
+        Every source begins with the direction's prefix, which a row must have only once.
+        """
+        return Batch(_joined(self.source, prefix_tokens), _joined(self.target, 0))
 
 
-def _joined(side: Integers) -> Integers:
+def _joined(side: Integers, prefix_tokens: int) -> Integers:
     first, second = np.split(side, 2)
-    rows = np.hstack([np.where(first == END, PAD, first), second])
+    rows = np.hstack([np.where(first == END, PAD, first), second[:, prefix_tokens:]])
     padding_last = np.argsort(rows == PAD, axis=1, kind="stable")
     return np.take_along_axis(rows, padding_last[:, : (rows != PAD).sum(axis=1).max()], axis=1)
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from dragoman.config import Layer, read_toml
 from dragoman.errors import DragomanError, suggest
-from dragoman.presets.auto import RECIPE
+from dragoman.presets.auto import unfitted
 
 PRESETS = ("auto", "base", "big", "tiny")
 
@@ -15,7 +15,7 @@ def preset_name(name: str) -> str:
     return name.lower()
 
 
-def preset_layer(name: str) -> Layer:
-    """A preset's settings. For `auto`, they are those of a small corpus, before any fitting."""
+def preset_layer(name: str, *changes: Layer) -> Layer:
+    """A preset's settings. For `auto`, they are those that suit a small corpus and the user's `changes`."""
     name = preset_name(name)
-    return dict(RECIPE) if name == "auto" else read_toml(Path(__file__).with_name(f"{name}.toml"))
+    return unfitted(*changes) if name == "auto" else read_toml(Path(__file__).with_name(f"{name}.toml"))

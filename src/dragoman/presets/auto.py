@@ -111,6 +111,12 @@ class Job:
         return min(32_000, max(1000, 500 * round(pieces / 500))) + (self.characters if self.characters > 500 else 0)
 
 
+def unfitted(*layers: Layer) -> Layer:
+    """The recipe before any fitting. T5's layers go if the user's settings choose other positions."""
+    is_t5 = resolve(RECIPE, *layers).model.positions == "relative"
+    return {key: value for key, value in RECIPE.items() if is_t5 or key not in AS_IN_T5}
+
+
 def fit(job: Job, layers: Sequence[Layer]) -> Layer:
     """The recipe for `job`. `layers` are the user's own settings, and the rules follow any that they give."""
     settings = resolve(RECIPE, *layers)
@@ -146,7 +152,7 @@ def fit(job: Job, layers: Sequence[Layer]) -> Layer:
     rate, warmup_share = RATE_AND_WARMUP[config.optimizer]
     validations = min(20, max(3, round(epochs)))
 
-    layer = RECIPE | {
+    layer = unfitted(*layers) | {
         **shape.layer(),
         "model.heads": 8 if shape.d_model > 256 and shape.d_model % 8 == 0 else 4,
         "model.dropout": dropout,
@@ -158,8 +164,6 @@ def fit(job: Job, layers: Sequence[Layer]) -> Layer:
         "training.warmup_share": warmup_share,
         "training.validate_steps": max(100, 50 * math.ceil(1.1 * steps / validations / 50)),
     }
-    if settings.model.positions != "relative":
-        layer = {key: value for key, value in layer.items() if key not in AS_IN_T5}
     if not (config.time or config.steps or config.epochs or config.flops):
         layer |= {"training.time": DEFAULT_SECONDS} if epochs < DEFAULT_EPOCHS else {"training.epochs": DEFAULT_EPOCHS}
     return layer

@@ -48,7 +48,7 @@ class Manifest(Record):
         """The most tokens in a translation. Neither count includes END."""
         config = self.decoding
         limit = max(int(config.length_ratio * source_tokens), prefix_tokens) + config.length_margin
-        return min(limit, self.model.learned_positions - 1) if self.model.positions == "learned" else limit
+        return min(limit, self.longest_scored - 1)
 
     @property
     def longest_sequence(self) -> int:

@@ -56,7 +56,8 @@ def plan_batches(
         f"Dropped: {describe_dropped(dropped) or 'none'}."
     )
     mix = _mix(text, pairs, settings.corpus.weights or ())
-    plan = BatchPlan(store, pairs, config.batch_tokens, accumulation, config.seed, mix, settings.corpus.joined)
+    joining = settings.corpus.joined, len(direction.prefix)
+    plan = BatchPlan(store, pairs, config.batch_tokens, accumulation, config.seed, mix, *joining)
     if mix:
         log.info(
             f"By their weights, an epoch goes through the corpora {', '.join(map('{:.3g}'.format, plan.passes))} times."

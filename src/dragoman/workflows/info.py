@@ -26,5 +26,5 @@ def describe_model(model: PathLike) -> Description:
 
 
 def describe_preset(name: str, changes: Layer) -> Description:
-    settings = resolve(preset_layer(name), changes)
+    settings = resolve(preset_layer(name, changes), changes)
     return Description(parameter_count(settings.model, settings.vocabulary.size), settings.model_dump(mode="json"))
