@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from dragoman.studies.drawing import COLOURS, MARKERS, rendered, styled
 
 PUBLISHED_FLOPS, PUBLISHED_BLEU = 1e15, 41.02  # Wu et al. (2021). The FLOPs are our estimate of their whole budget.
+MINUTES = 2, 5, 10, 20, 40
 
 
 def columns(ledger: Path, *keys: str) -> list[list[float]]:
@@ -28,7 +29,7 @@ def against_time(folder: Path) -> Axes:
     for series, (name, file) in enumerate({"Dragoman's default": "curve.csv", "Eole, tuned": "eole.csv"}.items()):
         seconds, scores = columns(folder / file, "seconds", "test_bleu")
         axes.plot([each / 60 for each in seconds], scores, marker=MARKERS[series], color=COLOURS[series], label=name)
-    axes.set_xticks([1, 2, 5, 10, 20], labels=["1", "2", "5", "10", "20"])
+    axes.set_xticks(MINUTES, labels=map(str, MINUTES))
     axes.minorticks_off()
     return axes
 

@@ -24,7 +24,7 @@ KINDS = {
     "matrix products": "mm$|linear",
     "fused attention": "attention",
     "softmax": "softmax",
-    "layer norm": "layer_norm",
+    "layer norm": "(layer|rms)_norm",
     "copies and casts": "copy|cat$|fill|clone|pad",
     "other arithmetic": "^aten::",
     "autograd and Python": "",
