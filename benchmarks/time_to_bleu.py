@@ -8,7 +8,7 @@ from pathlib import Path
 from measuring import RUNS, bleu, dragoman, multi30k_folder, ratios, spread, train
 from peer import Eole, Recipe, environment_argument
 
-EPOCHS = 1
+EPOCHS = 1.1
 
 
 def our_seconds(folder: Path, seed: int) -> float:

@@ -59,6 +59,7 @@ def test_auto_grows_with_the_corpus_the_budget_and_the_device():
     short, long, large = fitted(30_000, 1e11, "1m"), fitted(30_000, 1e11, "1h"), fitted(4_000_000, 1e13, "12h")
     assert short.model.dropout < long.model.dropout
     assert short.training.batch_tokens < long.training.batch_tokens < large.training.batch_tokens
+    assert fitted(30_000, 1e11, "5s").training.batch_tokens == 1024
     assert short.vocabulary.size < large.vocabulary.size
     assert fitted(4_000_000, 1e11, "1m").model.d_model < large.model.d_model
 

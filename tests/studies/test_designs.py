@@ -80,7 +80,7 @@ def test_more_steps_bring_more_of_the_corpus_and_then_a_larger_base():
     pairs = [pair._replace(source=f"{pair.source} {n}") for n in range(20) for pair in toy_pairs()]
     corpus = CleanCorpus("toy", pairs, pairs[:5], 0, Counter(), "0")
     planner = Planner(Variations([], 2, 2, {}), request(), corpus, [], torch.device("cpu"))
-    plans = [planner.draft(steps) for steps in (100, 800, 8000)]
+    plans = [planner.draft(steps) for steps in (50, 800, 8000)]
     assert 1000 == plans[0].pairs < plans[1].pairs < plans[2].pairs == len(pairs)
     assert [plan.base.model.d_model for plan in plans] == [64, 64, 128]
     assert {(plan.base.model.norm, plan.base.model.dropout) for plan in plans} == {("post", 0.1)}

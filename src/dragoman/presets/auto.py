@@ -170,5 +170,5 @@ def fit(job: Job, layers: Sequence[Layer]) -> Layer:
 
 
 def batch_tokens_for(tokens_seen: float) -> int:
-    """Longer runs bear larger batches, and spend less of their time in the optimiser with them."""
-    return min(32_768, max(512, 512 * round(math.sqrt(tokens_seen) / 512)))
+    """Longer runs bear larger batches. Below 1,024 tokens, a step's fixed costs outweigh what more steps would gain."""
+    return min(32_768, max(1024, 512 * round(math.sqrt(tokens_seen) / 512)))
