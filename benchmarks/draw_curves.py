@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from dragoman.studies.drawing import COLOURS, MARKERS, rendered, styled
 
 PUBLISHED_FLOPS, PUBLISHED_BLEU = 1e15, 41.02  # Wu et al. (2021). The FLOPs are our estimate of their whole budget.
-MINUTES = 2, 5, 10, 20, 40
+MINUTES = 1, 2, 5, 10, 20
 
 
 def columns(ledger: Path, *keys: str) -> list[list[float]]:
@@ -38,8 +38,9 @@ def against_flops(folder: Path) -> Axes:
     axes = new_axes(xlabel="Training FLOPs", ylabel="BLEU on test2016, as published")
     default, seeds = (columns(folder / file, "flops", "as_published") for file in ("curve.csv", "seeds.csv"))
     axes.plot(*default, marker=MARKERS[0], color=COLOURS[0], label="auto")
-    axes.plot(*seeds, MARKERS[2], color=COLOURS[2], label="The recipe, each seed")
+    axes.plot(*seeds, MARKERS[2], color=COLOURS[2], fillstyle="none", label="The recipe, each seed")
     axes.plot(PUBLISHED_FLOPS, PUBLISHED_BLEU, MARKERS[4], color=COLOURS[4], label="Wu et al. (2021)")
+    axes.xaxis.set_major_formatter(lambda flops, _: f"{flops:.0e}".replace("+", ""))
     return axes
 
 

@@ -22,7 +22,7 @@ from dragoman.training.products import linear
 STEPS, PROFILED_STEPS, SIDE, PRODUCTS = 40, 6, 1024, 100
 KINDS = {
     "matrix products": "mm$|linear",
-    "fused attention": "attention",
+    "fused attention": "flash_attention",
     "softmax": "softmax",
     "layer norm": "(layer|rms)_norm",
     "copies and casts": "copy|cat$|fill|clone|pad",
