@@ -26,6 +26,14 @@ def test_it_foretells_the_counts_of_train_which_add_up_to_the_file(table, train)
     assert (report.pairs_kept, report.pairs_dropped) == (found.pairs_kept, found.pairs_dropped)
 
 
+def test_a_set_that_is_both_in_the_folder_and_named_is_reported_once(tmp_path):
+    write_corpus(tmp_path / "train", toy_pairs()[:100])
+    test = write_corpus(tmp_path / "test", toy_pairs()[97:107])
+    found = dragoman.inspect(tmp_path, source="en", target="de", test=test)
+    assert sorted(file.role for file in found.files) == ["test", "train"]
+    assert sum("3 of the 10 sentences" in warning for warning in found.warnings) == 1
+
+
 def test_the_command_shows_how_files_were_read_and_their_overlap(cli, table, tmp_path):
     test = write_corpus(tmp_path / "held", toy_pairs()[97:107])
     done = cli("inspect", table, "--from=en", "--to=de", "--test", test)

@@ -80,9 +80,11 @@ def inspect(
     if all(role != "train" for _, role in parts):  # Whoever names a test set wants to see it.
         parts = [(part, "train") for part, _ in parts]
     given: dict[Role, PathLike | None] = {"valid": valid, "test": test}
-    parts += [
+    named = [
         (part, role) for role, name in given.items() if name for part in locate_for(role, name, source, target, columns)
     ]
+    found = {(part.name, role) for part, role in parts}  # A folder may hold the very set that is named.
+    parts += [(part, role) for part, role in named if (part.name, role) not in found]
 
     kept: dict[Pair, None] = {}
     dropped, shown = Counter[str](), defaultdict(list)
