@@ -41,8 +41,9 @@ def test_the_beam_cache_equals_the_plain_one(shape, beam):
 @torch.no_grad()
 def test_packed_weights_equal_plain_ones_and_leave_them_alone(shape):
     network = random_network(dtype=torch.float32, d_ff=MIN_WEIGHTS // 16, **shape)
-    twin, source, target = packed(network), random_ids(11, 4, 9), random_ids(5, 13, 2)
-    torch.testing.assert_close(twin(source, target), network(source, target))
+    twin, source = packed(network), random_ids(11, 4, 9)
+    for target in (random_ids(5, 13, 2), random_ids(5, 90, 2)):  # Logits in one block of rows, and in three.
+        torch.testing.assert_close(twin(source, target), network(source, target))
     assert isinstance(network.encoder[0].feed_forward.expand, torch.nn.Linear)
     assert not isinstance(twin.encoder[0].feed_forward.expand, torch.nn.Linear)
 

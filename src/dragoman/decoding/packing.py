@@ -28,6 +28,19 @@ class PackedLinear(nn.Module):
         return product[:rows].view(*x.shape[:-1], -1)
 
 
+class PackedLogits(PackedLinear):
+    """A block of rows at a time. In one product, a large batch's logits fragment the heap and double the memory."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        matrix = x.flatten(0, -2)
+        if len(matrix) <= TYPICAL_ROWS:
+            return super().forward(x)
+        logits = matrix.new_empty(len(matrix), self._packed.shape[0])
+        for block, its_logits in zip(matrix.split(TYPICAL_ROWS), logits.split(TYPICAL_ROWS), strict=True):
+            its_logits.copy_(super().forward(block))
+        return logits.view(*x.shape[:-1], -1)
+
+
 def _rounded(rows: int) -> int:
     """oneDNN keeps a kernel for each shape, and hundreds of them take more memory than the weights."""
     step = 1 if rows <= 4 else 8 if rows <= 128 else 1 << (rows.bit_length() - 3)
@@ -44,5 +57,5 @@ def packed(network: EncoderDecoder) -> EncoderDecoder:
         if isinstance(module, nn.Linear) and module.weight.numel() >= MIN_WEIGHTS:
             replaced[id(module)] = PackedLinear(module.weight, module.bias)
     twin = copy.deepcopy(network, replaced)
-    twin.logits = PackedLinear(table, network.output_bias).forward  # type: ignore[method-assign, assignment]
+    twin.logits = PackedLogits(table, network.output_bias).forward  # type: ignore[method-assign, assignment]
     return twin
