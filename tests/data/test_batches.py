@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -96,3 +97,15 @@ def test_ids_are_stored_once_and_remade_if_damaged(corpus):
     assert path.stat().st_mtime_ns == written
     path.write_bytes(path.read_bytes()[:500])
     assert last_target() == expected
+
+
+@pytest.mark.parametrize("ranks", [2, 5])
+def test_the_ranks_shares_are_together_the_steps_pairs(ranks):
+    sampler = sampler_of([(3, 3)] * 40, 48, 3)
+    shares = [
+        [row for batch in sampler.batches(1, rank, ranks) for row in batch.source.tolist()] for rank in range(ranks)
+    ]
+    assert all(shares)
+    assert sorted(row for share in shares for row in share) == sorted(
+        row for rows in sources(sampler, 1) for row in rows
+    )

@@ -146,7 +146,7 @@ def test_bytes_that_a_po_file_escapes_are_its_characters(tmp_path):
         ("en_GB.po", 'msgid "The color"\nmsgstr "The colour"', "from en to en-gb"),
         ("a.po", 'msgid "a"\nmsgid_plural "b"\nmsgstr ""', "line 3 isn't PO"),
         ("a.po", '# A comment.\rmsgid "a"\rmsgstr "b"', "end in CR"),
-        ("a.po", 'msgid ""\nmsgstr ""\n"Content-Type: text/plain; charset=hex\\n"', "no encoding of text"),
+        ("a.po", 'msgid ""\nmsgstr ""\n"Content-Type: text/plain; charset=hex\\n"', "no encoding 'hex'"),
     ],
     ids=["name", "folder", "english", "plural", "mac", "charset"],
 )
@@ -154,3 +154,10 @@ def test_a_po_file_that_would_be_misread_is_refused(tmp_path, name, text, messag
     (tmp_path / name).parent.mkdir(exist_ok=True)
     with pytest.raises(DragomanError, match=message):
         contents(tmp_path, name, text)
+
+
+@pytest.mark.parametrize("control", ["&#xB;", "&#11;", "\v"], ids=ascii)
+def test_a_control_character_costs_a_memory_none_of_its_pairs(tmp_path, control):
+    (tmp_path / "a.tmx").write_text(TMX.format("UTF-8").replace(" Tor", f"{control}Tor"))
+    (tmp_path / "b.tmx").write_text(TMX.format("UTF-8"))
+    assert locate(tmp_path / "a.tmx", "en", "de")[0].read() == locate(tmp_path / "b.tmx", "en", "de")[0].read()

@@ -8,6 +8,7 @@ import pytest
 from dragoman import DragomanError
 from dragoman.data.formats import workbook
 from dragoman.data.locate import locate
+from tests.toys import toy_pairs
 
 PAIRS = [("Yes, please.", "Ja, bitte."), ('Say "hi".', "Sag „hallo“.")]
 CSV = '"Yes, please.","Ja, bitte."\n"Say ""hi"".",Sag „hallo“.\n'
@@ -17,10 +18,10 @@ JSON = '{"en": "Yes, please.", "de": "Ja, bitte."}\n{"de": "Sag \\u201ehallo“.
 
 @pytest.fixture
 def read(tmp_path):
-    def read(name, content=None, source="en", target="de", columns=None):
+    def read(name, content=None, source="en", target="de", columns=None, encoding=None):
         if content is not None:
             (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        (part,) = locate(tmp_path / name, source, target, columns)
+        (part,) = locate(tmp_path / name, source, target, columns, encoding)
         return part.read()
 
     return read
@@ -34,6 +35,7 @@ def read(tmp_path):
         ("numbered.tsv", '1\tYes, please.\t7\tJa, bitte.\n2\tSay "hi".\t8\tSag „hallo“.'),
         ("codes.TSV", f"\ufeffEN_gb\tde-DE\n\n{TSV}\t\n".replace("\n", "\r\n")),
         ("excel.txt", 'Yes, please.\tJa, bitte.\n"Say ""hi""."\tSag „hallo“.\n'),
+        ("unicode text.txt", '"Yes, please."\t"Ja, bitte."\r\n"Say ""hi""."\tSag „hallo“.\r\n'.encode("utf-16")),
         ("packed.tsv.gz", gzip.compress(TSV.encode())),
         ("plain.csv", CSV),
         ("mac.csv", CSV.replace("\n", "\r")),
@@ -57,6 +59,21 @@ def read(tmp_path):
 )
 def test_a_table_as_people_save_it_gives_the_same_pairs(read, name, content):
     assert read(name, content) == PAIRS
+
+
+def test_an_encoding_that_is_named_is_read(read):
+    assert read("a.csv", CSV.encode("cp1252"), encoding="windows-1252") == PAIRS
+
+
+def test_a_cell_of_several_lines_stays_with_its_partner(read):
+    content = '"It runs.\nIt is brown."\t"Er rennt.\nEr ist braun."\r\n"Yes, so."\tJa.\r\n'
+    assert read("a.txt", content) == [("It runs. It is brown.", "Er rennt. Er ist braun."), ("Yes, so.", "Ja.")]
+
+
+def test_columns_in_the_other_order_are_told_by_their_languages(read, caplog):
+    content = "".join(f"{german}\t{english}\n" for english, german in toy_pairs())
+    assert read("a.tsv", content) == toy_pairs()
+    assert "seems to have de first" in caplog.text
 
 
 def test_a_quote_mark_in_a_tsv_cell_is_text(read):
@@ -154,7 +171,7 @@ def test_a_workbook_that_unpacks_to_too_much_is_refused_unopened(read, tmp_path,
         ("a.csv", "One\nTwo\n", "doesn't have two columns"),
         ("a.csv", "German\nEins\nJa, bitte.\n", "doesn't have two columns"),
         ("a.tsv", "de\nEins\nEs regnet; wir warten.\n", "doesn't have two columns"),
-        ("a.tsv", TSV.encode("utf-16"), "a.tsv, line 1: byte 0xFF isn't UTF-8"),
+        ("a.tsv", TSV.encode("cp1252"), "a.tsv, line 2: byte 0x84 isn't UTF-8.*--encoding"),
         ("a.jsonl", JSON + '{"en": "cut', "a.jsonl, line 3 isn't JSON"),
         ("a.jsonl", JSON + "[" * 100_000, "line 3 isn't JSON: it is nested too deeply"),
         ("a.jsonl", JSON + '{"en": ["a"], "de": "b"}', "line 3 has a list"),

@@ -1,33 +1,37 @@
 import re
-from types import SimpleNamespace
 
 import pytest
 
 from dragoman.documents.units import InputFile
 from dragoman.translation.documents import translate_documents
-from dragoman.translation.restore import Translation
+from dragoman.translation.result import Translation
+from tests.scripted import scripted
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def through():
     """Put a document through a translator that writes words in capitals, and leaves the markers of codes."""
 
     def capitals(text):
         return re.sub(r"(<[^<>]*m\d+[^<>]*>|\{:?m+\d+\})|[^<{]+", lambda match: match[1] or match[0].upper(), text)
 
-    def through(format, content, change=capitals, target="de"):
+    def through(format, content, change=capitals, target="de", earlier=None, encoding=None, binary=False):
         through.seen = []
 
         def n_best(texts):
+            texts = [each.text for each in texts]
             through.seen += texts
             return [[Translation(change(text), 0.0)] for text in texts]
 
         file = InputFile(
             content if isinstance(content, bytes) else content.encode(), f"a.{format}", format, "en", target
         )
-        (document,) = translate_documents(SimpleNamespace(n_best=n_best), [file])
+        file = file._replace(encoding=encoding, earlier=earlier and file._replace(content=earlier.encode()))
+        translator = scripted()
+        translator.n_best = n_best
+        (document,) = translate_documents(translator, [file])
         through.warnings = "\n".join(warning.message(file.name) for warning in document.warnings)
         through.document = document
-        return document.content.decode()
+        return document.content if binary else document.content.decode()
 
     return through

@@ -1,6 +1,9 @@
+import re
+
 import pytest
 
 from dragoman import DragomanError
+from tests.scripted import scripted
 
 PAGE = """\ufeff<!DOCTYPE html>\r
 <HTML><head><title>Tea &amp; cake</title><style>p > b { content: "keep" }</style>
@@ -63,10 +66,9 @@ def test_tags_that_come_back_crossed_are_put_in_order_and_lost_ones_leave_the_so
     ("page", "message"),
     [
         ('<p>a\n<a href="x>b', "line 2: a tag, comment or script is never closed"),
-        ("<p>a\n\n" + "<div>" * 1001, "line 3: over 1,000 elements are open"),
         (b"<p>\n\xe9", "line 2: byte 0xE9 isn't UTF-8"),
     ],
-    ids=["unclosed", "deep", "latin"],
+    ids=["unclosed", "latin"],
 )
 def test_a_faulty_page_is_refused_with_its_line(through, page, message):
     with pytest.raises(DragomanError, match=message):
@@ -92,3 +94,51 @@ def test_templates_and_forms_work_as_they_did(through, page, expected):
 def test_a_footnote_is_no_part_of_its_word_and_a_list_of_links_is_a_sentence(through):
     through("html", "<a>Tom</a>, <a>Ann</a> in Rome<sup><a>[1]</a></sup> need H<sub>2</sub>O")
     assert through.seen == ["<m0>Tom</m0>, <m2>Ann</m2> in Rome<sup m4/> need H{m5}O"]
+
+
+def test_elements_that_only_touch_are_translated_one_by_one(through):
+    through("html", "<p><span>Was $9</span><span>Now</span><i>Sale</i><p><b>T</b><i>he</i> <b>un</b><i>done</i>")
+    assert [re.sub("<.*?>", "", text) for text in through.seen] == ["Was $9", "Now", "Sale", "The undone"]
+
+
+@pytest.mark.parametrize(
+    ("text", "written", "expected"),
+    [
+        ("<b>1204</b> dogs sleep in it.", "Darin schlafen Hunde: 1204.", "Darin schlafen Hunde: <b>1204</b>."),
+        ("A dog sees <b>%s</b> in it.", "X1 sieht ein Hund darin.", "<b>%s</b> sieht ein Hund darin."),
+        ("A dog <a>sleeps</a> so.", "Ein Hund, ja, so.", "Ein Hund, <a>ja</a>, so."),
+    ],
+)
+def test_a_tag_keeps_what_it_held(text, written, expected):
+    assert scripted(written).translate(text) == expected
+
+
+def test_other_languages_stay_and_the_sources_becomes_the_targets(through):
+    page = '<html lang="en"><p>Say <i lang="he">שלום a</i>.<a lang="fr" title="oui">oui</a>'
+    page += '<p lang="EN-us">Go<pre lang="en">'
+    expected = page.replace("Say", "SAY").replace("Go", "GO").replace('"en">', '"de">', 1).replace("EN-us", "de")
+    assert through("html", page) == expected
+
+
+def test_php_stays_byte_for_byte(through):
+    php = '<?php if ($a->b) { echo "<p>A man"; } ?>', '<?= $a["b"] ?>'
+    page = '<p>{}a cat<img alt="{}">{} sits<?php echo "a'.format(*php, php[1])
+    assert through("html", page) == page.replace("a cat", "A CAT").replace("sits", "SITS")
+
+
+@pytest.mark.parametrize(
+    ("content", "encoding", "expected"),
+    [
+        (b"<html><p>caf&eacute;", None, b"<html><p>CAF&#201; &#54620;"),
+        (b"<p>caf&eacute;", None, "<p>CAFÉ 한".encode()),
+        (b'<meta charset="latin1"><p>caf\xe9', None, b'<meta charset="latin1"><p>CAF\xc9 &#54620;'),
+        ("<html><p>café".encode("utf-16"), "latin1", "<html><p>CAFÉ 한".encode("utf-16")),
+        ("<meta charset=latin1><p>café".encode(), "utf-8", b"<meta charset=latin1><p>CAF&#201; &#54620;"),
+    ],
+)
+def test_a_page_is_read_and_written_so_that_a_browser_shows_it_rightly(through, content, encoding, expected):
+    assert through("html", content, lambda text: f"{text.upper()} 한", encoding=encoding, binary=True) == expected
+
+
+def test_a_page_with_many_unclosed_tags_is_translated(through):
+    assert through("html", "<p>" + "<font>a<br>" * 1100) == "<p>" + "<font>A<br>" * 1100

@@ -1,3 +1,5 @@
+import gettext
+import re
 import shutil
 import subprocess
 
@@ -84,7 +86,9 @@ def test_blank_entries_are_filled_and_marked_and_no_other_line_changes(through, 
     for old, new in changes.items():
         expected = expected.replace(old, new)
     done = through("po", (GERMAN + ENTRIES).replace("\n", end))
-    assert done == (GERMAN + expected).replace("\n", end)
+    without_notes, notes = re.subn(rf"# dragoman: From the model \(\w{{8}}\)\.{end}", "", done)
+    assert notes == 2
+    assert without_notes == (GERMAN + expected).replace("\n", end)
     assert (through("po", done), through.seen) == (done, [])
 
 
@@ -141,3 +145,8 @@ def test_a_link_with_a_directive_inside_is_still_a_pair_of_tags(through):
 def test_a_shortcut_is_hidden_from_the_model_and_keeps_its_key(through, message, seen, translation, expected):
     (entry,) = polib.pofile(through("po", f'{GERMAN}\nmsgid "{message}"\nmsgstr ""\n', lambda _: translation))
     assert (through.seen, entry.msgstr) == ([seen], expected)
+
+
+def test_a_country_has_its_own_plural_rule(through):
+    rule = polib.pofile(through("po", TEMPLATE + ENTRIES, target="pt-pt")).metadata["Plural-Forms"]
+    assert [gettext.c2py(rule.partition("plural=")[2].rstrip(";"))(number) == 0 for number in (0, 1, 2)] == [0, 1, 0]

@@ -17,7 +17,7 @@ from tests.toys import FORMAT_1
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
     """Serve the folders in `hub.folder` as models of the owner `us`, and list the files asked for in `hub.asked`."""
-    hub = SimpleNamespace(folder=tmp_path / "hub", asked=[], is_mirror=False)
+    hub = SimpleNamespace(folder=tmp_path / "hub", asked=[], is_mirror=False, breaks_off=False)
 
     class Handler(BaseHTTPRequestHandler):
         def do_HEAD(self):
@@ -35,7 +35,7 @@ def hub(tmp_path, monkeypatch):
             return content
 
         def do_GET(self):
-            self.wfile.write(self.do_HEAD())
+            self.wfile.write(self.do_HEAD()[: 9 if hub.breaks_off else None])
 
     monkeypatch.chdir(tmp_path)
     (tmp_path / "in").write_text("The cat sleeps.\n")
@@ -107,3 +107,11 @@ def test_a_wrong_name_is_refused_and_a_local_one_never_reaches_the_hub(hub, cli,
     (tmp_path / "us").mkdir()
     hub.asked.clear()
     assert ("there is no such folder" in cli("translate", "us/none", "in").err, hub.asked) == (True, [])
+
+
+def test_a_download_that_breaks_off_gets_a_message(hub, published, cli, monkeypatch):
+    shutil.copytree(published("marian"), hub.folder / "marian")
+    monkeypatch.setattr("time.sleep", lambda _: None)  # The hub's client tries again.
+    hub.breaks_off = True
+    result = cli("translate", "us/marian", "in")
+    assert (result.status, "broke off" in result.err) == (1, True)

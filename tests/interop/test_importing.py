@@ -7,6 +7,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from dragoman import DragomanError, Translator, attention, evaluate
+from dragoman.inference.loading import load
 from dragoman.interop.locate import model_folder
 from dragoman.storage.folder import load_model
 from dragoman.storage.manifest import read_manifest
@@ -106,13 +107,34 @@ def test_another_code_for_a_language_finds_its_tag(tmp_path, source, target):
     assert (len(manifest.matching(None, "pt")), manifest.matching(None, "pt-PT")) == (1, [])
 
 
+@pytest.mark.parametrize(
+    ("asked", "tag"), [("pt", "por"), ("pt-BR", "pob"), ("zh", "cmn_Hans"), ("zh-TW", "cmn_Hant"), ("sr", None)]
+)
+def test_a_variety_finds_its_own_tag_and_an_ambiguous_code_is_refused(tmp_path, asked, tag):
+    tags = [f">>{each}<<" for each in ("cmn_Hant", "cmn_Hans", "pob", "por", "srp_RS", "srp_ME")]
+    model = load(write_marian(tmp_path / "m", tags=tags, languages=("eng", "ine")), None, "por", "cpu", fast=False)
+    if tag:
+        (prefix,) = direction_in(model.manifest, "en", asked).prefix
+        assert model.vocabularies.source.pieces[prefix] == f">>{tag}<<"
+    else:
+        with pytest.raises(DragomanError, match="sr-RS or sr-ME"):
+            direction_in(model.manifest, "en", asked)
+
+
+def test_a_model_whose_ids_lack_its_pieces_is_refused(marian):
+    ids = json.loads((marian / "vocab.json").read_bytes())
+    (marian / "vocab.json").write_text(json.dumps({key + "?" * (key[0] != "<"): row for key, row in ids.items()}))
+    with pytest.raises(DragomanError, match="of the commonest pieces of its source"):
+        model_folder(marian)
+
+
 def test_a_changed_model_is_converted_again_and_an_unchanged_one_is_not(marian):
     first = model_folder(marian)
     (marian / "notes.txt").write_text("This is no part of the model.")
     assert model_folder(marian) == first
     tokenizer = marian / "tokenizer_config.json"
     tokenizer.write_text(json.dumps(json.loads(tokenizer.read_bytes()) | {"target_lang": "nld"}))
-    assert read_manifest(model_folder(marian)).directions[0].target == "nld"
+    assert read_manifest(model_folder(marian)).directions[0].target == "nl"
     weights = load_file(marian / "model.safetensors")
     save_file(weights | {"final_logits_bias": 0 * weights["final_logits_bias"]}, marian / "model.safetensors")
     assert not load_model(model_folder(marian), torch.device("cpu")).manifest.model.output_bias

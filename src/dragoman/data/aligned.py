@@ -16,23 +16,33 @@ log = logging.getLogger(__name__)
 ALIGNED = "aligned lines"
 
 
-def aligned_files(source: Path, target: Path, role: Role = "train") -> Part:
-    stamp = partial(stamp_of, [source, target])
-    return Part(f"{source},{target}", role, partial(read_aligned, source, target), stamp=stamp)
+def aligned_files(
+    source: Path, target: Path, role: Role = "train", names_languages: bool = True, encoding: str | None = None
+) -> Part:
+    stamp = partial(stamp_of, [source, target], encoding)
+    return Part(
+        f"{source},{target}",
+        role,
+        partial(read_aligned, source, target, names_languages=names_languages, encoding=encoding),
+        stamp=stamp,
+        paths=(source, target),
+    )
 
 
-def read_aligned(source: Path, target: Path, warn: Warn) -> Reading:
-    return Reading(ALIGNED, starmap(Pair, _aligned_rows([source, target], warn)))
+def read_aligned(
+    source: Path, target: Path, warn: Warn, names_languages: bool = True, encoding: str | None = None
+) -> Reading:
+    return Reading(ALIGNED, starmap(Pair, _aligned_rows([source, target], warn, encoding)), names_languages)
 
 
-def read_aligned_lines(*paths: Path) -> list[list[str]]:
-    rows = list(_aligned_rows(paths, log.warning))
+def read_aligned_lines(*paths: Path, encoding: str | None = None) -> list[list[str]]:
+    rows = list(_aligned_rows(paths, log.warning, encoding))
     return [[row[index] for row in rows] for index in range(len(paths))]
 
 
-def _aligned_rows(paths: Sequence[Path], warn: Warn) -> Iterator[tuple[str, ...]]:
+def _aligned_rows(paths: Sequence[Path], warn: Warn, encoding: str | None) -> Iterator[tuple[str, ...]]:
     """Yield line n of every file together. Files of different lengths raise an error at the end."""
-    files = [_Lines(path, warn) for path in paths]
+    files = [_Lines(path, warn, encoding) for path in paths]
     yield from zip_longest(*files, fillvalue="")
     # Blank lines after the end shift nothing, and must not make up for a lost line.
     first, are_even = files[0], len({file.count for file in files}) == 1
@@ -56,11 +66,12 @@ class _Lines:
 
     path: Path
     warn: Warn
+    encoding: str | None
     count: int = 0
     text_end: int = 0
 
     def __iter__(self) -> Iterator[str]:
-        for block in file_blocks(self.path, self.warn):
+        for block in file_blocks(self.path, self.warn, self.encoding):
             if end := next((number for number in range(len(block), 0, -1) if block[number - 1].strip()), 0):
                 yield from repeat("", self.count - self.text_end)
                 yield from block[:end]

@@ -6,7 +6,7 @@ The text waits in a spool file, and memory holds only a verdict and two hashes f
 import hashlib
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import partial
@@ -26,6 +26,7 @@ from dragoman.data.shifts import find_shift
 Hashes = NDArray[np.int64]
 
 RATIO_ALLOWANCE = 5  # Characters added to both lengths, so that `Ok` may become `Einverstanden`.
+ENOUGH_TO_JUDGE = 100  # Pairs.
 BUCKETS = 16  # Hashes are sorted a bucket at a time, as sorting takes several times their own memory.
 
 
@@ -70,9 +71,12 @@ class FilteredCorpus:
 
 
 def filter_corpus(
-    files: Iterable[Iterable[Pair]], config: CorpusConfig, spool: IO[bytes], hold_out: bool
+    files: Iterable[Iterable[Pair]], config: CorpusConfig, spool: IO[bytes], hold_out: Sequence[range]
 ) -> FilteredCorpus:
-    """Tidy the pairs of the training files and give each a verdict. With `hold_out`, some are kept for validation."""
+    """Tidy the pairs of the training files and give each a verdict.
+
+    Each range in `hold_out` numbers some files, from which together a validation set is taken.
+    """
     by_rule, pair_hashes, source_hashes = bytearray(), bytearray(), array("q")
     filtered, meter = [], Meter("Reading")
     with BlockPool() as pool:
@@ -93,9 +97,15 @@ def filter_corpus(
     spooled = np.full(len(hashes), Verdict.DUPLICATE, np.uint8)
     for indices in _buckets(hashes):
         spooled[indices[np.unique(hashes[indices], return_index=True)[1]]] = Verdict.TRAIN
-    if hold_out and len(sources):
-        spooled[(spooled == Verdict.TRAIN.value) & _held_out(sources, config.valid_pairs)] = Verdict.HELD_OUT
-    verdicts = np.frombuffer(by_rule, np.uint8)
+    verdicts, ends = np.frombuffer(by_rule, np.uint8), [0, *(file.end for file in filtered)]
+    for files_of_set in hold_out:
+        start, stop = (
+            np.count_nonzero(verdicts[: ends[at]] == Verdict.TRAIN.value)
+            for at in (files_of_set.start, files_of_set.stop)
+        )
+        if (is_new := spooled[start:stop] == Verdict.TRAIN.value).any():
+            own = sources[start:stop]
+            spooled[start:stop][is_new & (own <= _last_held_out(own[is_new], config))] = Verdict.HELD_OUT
     verdicts[verdicts == Verdict.TRAIN.value] = spooled
     return FilteredCorpus(filtered, verdicts, spool, sources)
 
@@ -132,13 +142,17 @@ def _apply_rules(pair: Pair, config: CorpusConfig) -> Verdict:
     return Verdict.LENGTH_RATIO if is_uneven else Verdict.TRAIN
 
 
-def _held_out(sources: Hashes, most: int) -> NDArray[np.bool_]:
-    """Choose up to a twentieth of the source sentences, each with all its translations, by hash and not by seed."""
-    count, lowest = 0, sources[:0]
+def _last_held_out(sources: Hashes, config: CorpusConfig) -> int:
+    """Return the hash up to which sources are held out, each with all its translations: a twentieth of them.
+
+    A small corpus that is to be judged by itself gives a tenth, and one of a single sentence gives none.
+    """
+    count, lowest, most = 0, sources[:0], config.valid_pairs
     for indices in _buckets(sources):
         different = np.unique(sources[indices])
         count, lowest = count + len(different), np.union1d(lowest, different[:most])
-    return sources <= int(lowest[: max(1, min(most, count // 20))][-1])
+    wanted = max(1, count // 20, min(count // 10, ENOUGH_TO_JUDGE) * config.validate_each)
+    return -1 if config.validate_each and count == 1 else int(lowest[: min(most, wanted)][-1])
 
 
 def _buckets(hashes: Hashes) -> Iterator[NDArray[np.intp]]:

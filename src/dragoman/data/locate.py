@@ -36,14 +36,21 @@ _ROLE_WORDS: dict[Role, str] = {
 }
 
 
-def locate(corpus: PathLike, source: str, target: str, columns: Columns = None) -> list[Part]:
+def locate(
+    corpus: PathLike,
+    source: str,
+    target: str,
+    columns: Columns = None,
+    encoding: str | None = None,
+    verbatim: bool = False,
+) -> list[Part]:
     """Return the parts of a corpus. Where the argument picks out a single part, its role is left to the caller."""
     text = os.fspath(corpus)
-    path, wanted = user_path(text), Sides.of(source, target, columns)
+    path, wanted = user_path(text), Sides.of(source, target, columns, encoding, verbatim)
     sides = _files_by_prefix(path.parent, source, target).get(path.name) if path.name else None
     name, _, split = text.lower().partition(":")
     if sides:
-        return [_aligned(path, sides, source, target, "train")]
+        return [_aligned(path, sides, wanted, "train")]
     if path.is_dir():
         return _folder(path, wanted)
     if name in DATA_SETS:
@@ -62,24 +69,34 @@ def locate(corpus: PathLike, source: str, target: str, columns: Columns = None) 
             )
         return [bilingual_file(path, wanted)]
     if text.count(",") == 1:
-        return [aligned_files(*_two_files(text, source, target))]
+        files = _two_files(text, source, target)
+        are_named = tuple(split_name(file)[1] for file in files) == (source, target)
+        return [aligned_files(*files, names_languages=are_named, encoding=encoding)]
     raise DragomanError(
         f"Found no corpus {text}: there is no {text}.{source} or {text}.{target}, and no such file or folder. "
         f"Check the path, give SOURCE_FILE,TARGET_FILE, or name a data set ({', '.join(DATA_SETS)})."
     )
 
 
-def locate_all(corpus: PathLike | Sequence[PathLike], source: str, target: str, columns: Columns = None) -> list[Part]:
+def locate_all(
+    corpus: PathLike | Sequence[PathLike],
+    source: str,
+    target: str,
+    columns: Columns = None,
+    encoding: str | None = None,
+) -> list[Part]:
     corpora = [corpus] if isinstance(corpus, str | os.PathLike) else corpus
     if not corpora:
         raise DragomanError("There is no corpus to train on. Name at least one.")
-    found = (locate(name, source, target, columns) for name in corpora)
+    found = (locate(name, source, target, columns, encoding) for name in corpora)
     return [replace(part, corpus=number) for number, parts in enumerate(found) for part in parts]
 
 
-def locate_for(role: Role, corpus: PathLike, source: str, target: str, columns: Columns = None) -> list[Part]:
+def locate_for(
+    role: Role, corpus: PathLike, source: str, target: str, columns: Columns = None, encoding: str | None = None
+) -> list[Part]:
     """Return the parts to validate or test on: those named for `role` if there are any, else the only part."""
-    parts = locate(corpus, source, target, columns)
+    parts = locate(corpus, source, target, columns, encoding)
     chosen = [part for part in parts if part.role == role]
     if not chosen and len({part.role for part in parts}) > 1:
         raise DragomanError(f"{corpus} has several parts, and none is named as a {role} set. Name the one to use.")
@@ -105,7 +122,7 @@ def _folder(folder: Path, wanted: Sides) -> list[Part]:
         for name, sides in _files_by_prefix(Path(inner), source, target).items():
             prefix = Path(inner, name)
             if not name.startswith("."):
-                parts.append(_aligned(prefix, sides, source, target, _role(prefix.relative_to(folder))))
+                parts.append(_aligned(prefix, sides, wanted, _role(prefix.relative_to(folder))))
                 unread -= {*sides[source], *sides[target]}
         for path in sorted(unread):
             # Unless it is named, a file has to be plainly a corpus: a folder also holds notes and settings.
@@ -159,7 +176,8 @@ def _files_by_prefix(folder: Path, source: str, target: str) -> dict[str, dict[s
     return found
 
 
-def _aligned(prefix: Path, sides: dict[str, list[Path]], source: str, target: str, role: Role) -> Part:
+def _aligned(prefix: Path, sides: dict[str, list[Path]], wanted: Sides, role: Role) -> Part:
+    source, target = wanted.languages
     for language, paths in sides.items():
         if not paths:
             present = (sides[source] or sides[target])[0]
@@ -169,4 +187,4 @@ def _aligned(prefix: Path, sides: dict[str, list[Path]], source: str, target: st
                 f"{paths[0]} and {paths[1]} could each be the {language} side. "
                 "Remove one, or name the two files: SOURCE_FILE,TARGET_FILE."
             )
-    return aligned_files(sides[source][0], sides[target][0], role)
+    return aligned_files(sides[source][0], sides[target][0], role, encoding=wanted.encoding)

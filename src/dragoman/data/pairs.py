@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from stat import S_ISREG
-from typing import Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self, cast
 
 from dragoman.errors import DragomanError
 from dragoman.text.languages import language_code, same_language
@@ -30,7 +30,20 @@ class Pair(NamedTuple):
         return Pair(tidy_source(self.source), tidy(self.target))
 
 
-Unit = Pair | Literal["untranslated", "fuzzy", "obsolete", "other_language", "extra_cells", "above_header"]
+class Entry(NamedTuple):
+    """An entry is a pair as a translation memory needs it: to the letter, with its tags and its context."""
+
+    source: str
+    target: str
+    context: str = ""  # Such as gettext's msgctxt.
+    changed: str = ""  # The date and time, as digits from the year down.
+    place: str = ""  # For a row of a review file: where its sentence stands in its document.
+    draft: str = ""  # For such a row that nobody approved: how it was translated, as `review.Draft` writes it.
+    shown: str = ""  # For any such row: the checksum of the translation that it first had.
+
+
+Reason = Literal["untranslated", "fuzzy", "unreviewed", "obsolete", "other_language", "extra_cells", "above_header"]
+Unit = Pair | Entry | Reason
 """A unit is a row, entry or segment of a file: its pair, or the reason why it gives none."""
 
 
@@ -43,16 +56,21 @@ class Sides:
     columns: tuple[str | int, ...] = ()  # Names, or places from 0.
     remedy: str = "Check --from and --to, or give --columns SOURCE,TARGET, as names or as numbers from 1."
     warn: Warn = field(default=log.warning, repr=False)  # The repr is part of a cache key.
+    verbatim: bool = False  # The file is read as a memory, so a reader that knows more than a `Pair` gives an `Entry`.
+    encoding: str | None = None  # Of a file that has no byte-order mark, and declares none.
+    literal: bool = False  # A table is read as by release 890f2ff, so that a run that it began can be resumed.
 
     @classmethod
-    def of(cls, source: str, target: str, columns: Columns) -> Self:
+    def of(
+        cls, source: str, target: str, columns: Columns, encoding: str | None = None, verbatim: bool = False
+    ) -> Self:
         if columns is None:
-            return cls(source, target)
+            return cls(source, target, verbatim=verbatim, encoding=encoding)
         names = [str(name).strip() for name in (columns.split(",") if isinstance(columns, str) else columns)]
         wanted = tuple(int(name) - 1 if name.isdecimal() and len(name) < 9 else name for name in names)
         if len(wanted) != 2 or wanted[0] == wanted[1] or {"", -1}.intersection(wanted):
             raise DragomanError(f"--columns is {columns!r}. Give two different names or numbers from 1, as in 2,1.")
-        return cls(source, target, wanted)
+        return cls(source, target, wanted, verbatim=verbatim, encoding=encoding)
 
     @property
     def languages(self) -> tuple[str, str]:
@@ -77,6 +95,7 @@ class Reading(NamedTuple):
 
     layout: str  # How the file is understood, for people.
     units: Iterable[Unit]
+    names_languages: bool = True  # Otherwise it is taken on trust that it has those that were asked for.
 
 
 @dataclass
@@ -84,6 +103,7 @@ class Contents:
     layout: str = ""
     pairs: list[Pair] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)  # The units that gave no pair, by reason.
+    names_languages: bool = True
 
 
 class OtherLanguagesError(DragomanError):
@@ -102,6 +122,12 @@ class Part:
     """The stamp changes whenever the pairs do. It is None if that can't be told without reading them."""
     corpus: int = 0  # Which of a command's corpora it belongs to.
     logs_layout: bool = False  # Whether people should be told how it was understood.
+    paths: tuple[Path, ...] = ()  # Its files, unless it is a data set's.
+    open_literally: Callable[[Warn], Reading] | None = field(default=None, compare=False)
+
+    def literal(self) -> "Part":
+        """Return the part as release 890f2ff read it."""
+        return replace(self, open=self.open_literally, stamp=lambda: None) if self.open_literally else self
 
     def contents(self) -> Contents:
         """Read the whole part. Only the reader's own warnings are logged."""
@@ -111,24 +137,31 @@ class Part:
 
     def read(self, warn: Warn = log.warning) -> list[Pair]:
         """Return the pairs, and warn of the units that gave none."""
-        pairs = list(self.stream(found := Contents(), warn))
+        return list(self._counted(Contents(), warn))
+
+    def entries(self, found: Contents, warn: Warn) -> Iterator[Entry]:
+        """Yield the entries of a part that was located as a memory, and warn of the units that gave none."""
+        units = cast(Iterator[Pair | Entry], self._counted(found, warn))
+        return (unit if isinstance(unit, Entry) else Entry(unit.source.strip(), unit.target.strip()) for unit in units)
+
+    def _counted(self, found: Contents, warn: Warn) -> Iterator[Pair]:
+        yield from self.stream(found, warn)
         if found.skipped:
             warn(f"Left out of {self.name}: {describe_dropped(found.skipped)}.")
-        return pairs
 
     def stream(self, found: Contents, warn: Warn) -> Iterator[Pair]:
         """Yield the pairs without keeping them. The layout and the count of skipped units go into `found`."""
         try:
-            found.layout, units = self.open(warn)
+            found.layout, units, found.names_languages = self.open(warn)
             is_unlogged = self.logs_layout
             for unit in units:
-                if not isinstance(unit, Pair):
+                if isinstance(unit, str):
                     found.skipped[unit] += 1
                     continue
                 if is_unlogged:
                     is_unlogged = False
                     log.info(f"Read {self.name} as {found.layout}.")
-                yield unit
+                yield cast(Pair, unit)  # Only `entries` is given an Entry.
         except OtherLanguagesError as error:  # No reader raises it once it has found a pair.
             if not self.optional:
                 raise

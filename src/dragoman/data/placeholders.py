@@ -37,7 +37,7 @@ def _with_placeholders(pair: Pair, share: float, word_share: float) -> Pair:
         return pair
     source, target = map(mask, pair)
     if source.spans or source.markup:
-        masked = _mask_shared_spans(source, target)
+        masked = mask_shared_spans(source, target)
     elif draw < share * word_share and not (target.spans or target.markup):
         masked = _mask_shared_words(pair, random.Random(draw))
     else:
@@ -46,7 +46,7 @@ def _with_placeholders(pair: Pair, share: float, word_share: float) -> Pair:
     return masked if all(masked) else pair
 
 
-def _mask_shared_spans(source: MaskedText, target: MaskedText) -> Pair:
+def mask_shared_spans(source: MaskedText, target: MaskedText) -> Pair:
     """Give each span the same placeholder on both sides. One that the translator changed or left out gets none."""
     unmatched, numbers = Counter(span.text for span in target.spans), cycle(PLACEHOLDERS)
     given: dict[str, deque[str]] = defaultdict(deque)

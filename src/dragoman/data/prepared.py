@@ -39,6 +39,7 @@ class CleanCorpus:
     fingerprint: str  # It changes when the training or validation text does.
     part_hashes: dict[str, str] = field(default_factory=dict)  # Of each file's text, by its name.
     ends: dict[int, int] = field(default_factory=dict)  # Where each corpus's pairs end in `train`, by its number.
+    valid_sets: dict[int, int] = field(default_factory=dict)  # If each corpus has its own: their sizes, in order.
 
     def only(self, train: list[Pair]) -> "CleanCorpus":
         """Return the corpus with just these training pairs."""
@@ -58,7 +59,10 @@ def cached_corpus(
     stamps = [[(part.name, part.corpus, part.stamp()) for part in parts] for parts in groups]
     if not all(stamp for parts in stamps for *_, stamp in parts):
         return clean()
-    path = cache_section("prepared") / f"{key_of(stamps, config.max_length_ratio, config.valid_pairs)}.json"
+    path = (
+        cache_section("prepared")
+        / f"{key_of(stamps, config.max_length_ratio, config.valid_pairs, config.validate_each)}.json"
+    )
     with suppress(OSError, ValueError):
         entry = _Entry.model_validate_json(path.read_bytes())
         text = folder_of(entry.corpus.fingerprint) / TEXT

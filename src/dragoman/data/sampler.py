@@ -2,8 +2,9 @@
 
 import math
 import random
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count, pairwise, starmap
 
 import numpy as np
 
@@ -72,6 +73,8 @@ class BatchSampler:
         prefix_tokens: int = 0,
     ) -> None:
         self.store, self.pairs, self.accumulation = store, pairs, accumulation
+        self.arguments = batch_tokens, accumulation, seed, list(mix), joined, prefix_tokens
+        """With these, another process makes the same sampler of the same store and pairs."""
         self._seed, self._joined, self._prefix_tokens = seed, joined, prefix_tokens
         ends, weights = zip(*mix or [(len(pairs), 1.0)], strict=True)
         max_tokens = batch_tokens // accumulation
@@ -81,7 +84,7 @@ class BatchSampler:
         ]
         total = sum(map(len, self._corpora))
         self._counts = [max(1, round(weight / sum(weights) * total)) for weight in weights]
-        self.passes = [count / len(corpus) for count, corpus in zip(self._counts, self._corpora, strict=True)]
+        self.passes = [own / len(corpus) for own, corpus in zip(self._counts, self._corpora, strict=True)]
         """An epoch goes through each corpus so many times."""
         self.longest_source, longest_target = (int(store.lengths[pairs, side].max()) for side in (0, 1))
         self._longest = max(self.longest_source, longest_target)
@@ -89,13 +92,23 @@ class BatchSampler:
         self.steps_per_epoch = math.ceil(sum(self._counts) / accumulation)
         self._epoch, self._schedule = 0, self._draw_schedule(0)
 
-    def batches(self, step: int) -> list[Batch]:
-        """Return the batches of a step, counted from 0."""
+    def batches(self, step: int, rank: int = 0, ranks: int = 1) -> list[Batch]:
+        """Return one rank's share of the batches of a step, counted from 0. The others' aren't made."""
         epoch, index = divmod(step, self.steps_per_epoch)
         if epoch != self._epoch:
             self._epoch, self._schedule = epoch, self._draw_schedule(epoch)
         start, stop = (each * len(self._schedule) // self.steps_per_epoch for each in (index, index + 1))
-        return [self._batch(corpus, number) for corpus, number in self._schedule[start:stop].tolist()]
+        if len(scheduled := self._schedule[start:stop].tolist()) >= ranks:
+            return list(starmap(self._batch, scheduled[rank::ranks]))
+        return _split_into(ranks, list(starmap(self._batch, scheduled)))[rank::ranks]
+
+    def prefetched(self, first: int, rank: int, ranks: int) -> Generator[list[Batch], None, None]:
+        """Yield each step's batches, fetched during the step before, as their ids may have to come from the disk."""
+        with ThreadPoolExecutor(1, thread_name_prefix="dragoman-batches") as thread:
+            coming = thread.submit(self.batches, first, rank, ranks)
+            for step in count(first + 1):
+                batches, coming = coming.result(), thread.submit(self.batches, step, rank, ranks)
+                yield batches
 
     def _batch(self, corpus: int, number: int) -> Batch:
         batch = self.store.batch(self._corpora[corpus].pairs(number))
@@ -109,6 +122,14 @@ class BatchSampler:
             np.repeat(np.arange(len(self._counts)), self._counts)
         )
         numbers = np.empty_like(corpora)
-        for corpus, count in enumerate(self._counts):
-            numbers[corpora == corpus] = np.arange(epoch * count, (epoch + 1) * count)
+        for corpus, own in enumerate(self._counts):
+            numbers[corpora == corpus] = np.arange(epoch * own, (epoch + 1) * own)
         return np.stack([corpora, numbers], axis=1)
+
+
+def _split_into(wanted: int, batches: Sequence[Batch]) -> list[Batch]:
+    """Halve batches until there are `wanted`, as a run may be resumed with more processes than a step has batches."""
+    parts = list(batches)
+    while len(parts) < wanted and len(largest := max(parts, key=len)) > 1:
+        parts = [half for part in parts for half in (part.halves() if part is largest else [part])]
+    return parts

@@ -1,7 +1,7 @@
 """A unit as one string, with a marker for each of its inline codes.
 
-Each marker is a short tag or variable of a kind that the translator protects in any text. So the translator knows
-nothing of formats, and a format nothing of alignment.
+The translator protects markers as it does any tag or variable. So it knows nothing of formats, and a format nothing of
+alignment.
 """
 
 import re
@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from typing import Generic
 
 from dragoman.documents.units import Code, Payload, Pieces, Role, Unit
+from dragoman.protect.icu import is_icu
+from dragoman.protect.markers import marker_pattern
 from dragoman.protect.masking import nested_pairs
 
 _FORMS = {"note": "<sup {}/>", "word": "{{{}}}", "wrap": "<br {}/>", "divider": "<hr {}/>"}
@@ -20,9 +22,7 @@ class CodedText(Generic[Payload]):
     def __init__(self, unit: Unit[Payload]) -> None:
         self._codes = [piece for piece in unit.pieces if isinstance(piece, Code)]
         letters = "m" * (1 + max(map(len, re.findall(r"(?<!m)m++(?=\d)", unit.text)), default=0))
-        self._pattern = re.compile(
-            rf"(</?{letters}\d+(?: n=\"%s\")?/?>|<(?:br|hr|sup) {letters}\d+/>|\{{:?{letters}\d+\}})"
-        )
+        self._pattern = marker_pattern(letters)
         self._partners = self._pairs(range(len(self._codes)))
         self._markers: dict[str, int] = {}
         parts = []
@@ -42,6 +42,10 @@ class CodedText(Generic[Payload]):
     def pieces_of(self, translation: str) -> Pieces[Payload] | None:
         """Put the codes back, or return None unless each is there once. Tags that nest wrongly get their old order."""
         parts = self._pattern.split(translation)
+        if (
+            is_icu(self.text) and set(parts[1::2]) <= self._markers.keys()
+        ):  # A code is in each branch made from its own.
+            return [self._codes[self._markers[part]] if index % 2 else part for index, part in enumerate(parts)]
         if sorted(parts[1::2]) != sorted(self._markers):
             return None
         order = [self._markers[marker] for marker in parts[1::2]]

@@ -5,17 +5,25 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from dragoman.documents.html_tokens import INLINE, VOID, Token, tokenize
-from dragoman.documents.units import Code, Document, InputFile, Pieces, Role, Translations, Unit
+import webencodings
+
+from dragoman.documents.html_tokens import INLINE, SERVER_CODE, VOID, Token, tokenize
+from dragoman.documents.units import Code, Document, InputFile, Pieces, Role, Translations, Unit, is_other_language
+from dragoman.text.encodings import Decoded, decode
 from dragoman.text.languages import language_code, same_language, spelled_tag
-from dragoman.text.lines import decoded
 from dragoman.text.words import has_letters
 
 _KEPT = re.compile("code|kbd|math|pre|rp|rt|samp|script|style|svg|textarea|tt|var|xmp")
 _ROLES: dict[str, Role] = {"sub": "note", "sup": "note", "svg": "point", "img": "point", "rp": "point", "rt": "point"}
 _SHOWN = ("alt", "title", "placeholder", "aria-label", "label")
 _ATTRIBUTE = re.compile(r"""(?<=[\s"'/])([^\s"'/=>]++)(?:\s*=\s*("[^"]*"|'[^']*'|[^\s>]+))?""")
-_TEMPLATE = re.compile(r"(\{\{.{0,400}?\}\}\}?|\{%.{0,400}?%\}|\{#.{0,400}?#\}|<%.{0,400}?%>)", re.DOTALL)
+_TEMPLATE = re.compile(
+    r"(\{\{.{0,400}?\}\}\}?|\{%.{0,400}?%\}|\{#.{0,400}?#\}|<%.{0,400}?%>|" + SERVER_CODE + ")", re.DOTALL
+)
+_CHARSET = re.compile(
+    rb"""<meta\b[^<>]*?charset\s*=\s*["']?([\w.:-]+)|\A<\?xml[^>]*encoding=["']([\w.:-]+)""", re.IGNORECASE
+)
+_WHOLE_PAGE = re.compile(r"<(?:!doctype|html|head|body)\b", re.IGNORECASE)
 _NOTE_TOKENS = 20  # The most in a footnote's mark, with its link and brackets.
 _MENU_GAP = 8  # The most pieces between two links of a menu, such as an icon and a bar.
 _SPACES = " \t\r\n\f"
@@ -25,27 +33,34 @@ Payload = str | list[Token]  # Tokens are written out last, as their attributes 
 
 
 class Skeleton(NamedTuple):
+    decoded: Decoded
+    is_ascii_only: (
+        bool  # A browser may read it in another encoding than ours, so what we add must mean the same in any.
+    )
     tokens: list[Token]
     attributes: list[tuple[Token, str]]  # Where the first units came from.
     runs: list[range]  # The tokens of each of the others.
 
 
 def extract(file: InputFile) -> Document[Payload, Skeleton]:
-    tokens = tokenize(decoded(file.content, file.name), file.name)
+    declared = _declared_encoding(file.content)
+    decoded = decode(file.content, file.name, file.encoding or declared)
+    is_undeclared = not (declared or file.encoding) and file.content.isascii() and _WHOLE_PAGE.search(decoded.text)
+    is_ascii_only = not decoded.has_mark and bool(is_undeclared or declared not in (None, decoded.encoding))
+    tokens = tokenize(decoded.text, file.name)
+    own = {file.source, *(_language(root) for root in _roots(tokens))} - {""}
+    for token in tokens if file.source != "und" else ():
+        token.is_foreign = token.name != "body" and all(is_other_language(_language(token), code) for code in own)
     attributes = [(tokens[first], key) for first, _, _ in _walk(tokens) for key in _shown(tokens[first])]
     values = [Unit(token.line, list(_text(_attribute(token, key)[1]))) for token, key in attributes]
     runs = list(_runs(tokens))
-    skeleton = Skeleton(tokens, attributes, [run for run, _ in runs])
+    skeleton = Skeleton(decoded, is_ascii_only, tokens, attributes, [run for run, _ in runs])
     languages = [(root.attributes.get("lang"), None) for root in _roots(tokens)]
     return Document(file, values + [unit for _, unit in runs], skeleton, languages)
 
 
 def merge(document: Document[Payload, Skeleton], translations: Translations[Payload]) -> bytes:
-    tokens, attributes, runs = document.skeleton
-    # The page has been read as UTF-8. If it claims another encoding, what we add must mean the same in both.
-    ascii_only = any(
-        re.search(r"charset\s*=\s*+[\"']?+(?!utf-?8)", each.raw, re.I) for each in tokens if each.name == "meta"
-    )
+    decoded, ascii_only, tokens, attributes, runs = document.skeleton
 
     def written(pieces: Pieces[Payload], quote: bool = False) -> str:
         escaped = (_raw(piece.payload) if isinstance(piece, Code) else _escaped(piece, quote) for piece in pieces)
@@ -54,6 +69,9 @@ def merge(document: Document[Payload, Skeleton], translations: Translations[Payl
     for (token, key), pieces in zip(attributes, translations, strict=False):
         if pieces:
             _set_attribute(token, key, written(pieces, quote=True))
+    for first, _, kept in _walk(tokens) if any(has_letters(unit.text) for unit in document.units) else ():
+        if not kept:
+            _set_language(tokens[first], document.file)
     for run, pieces in zip(runs, translations[len(attributes) :], strict=True):
         if pieces:
             old, new = _raw(tokens[run.start : run.stop]), written(pieces).strip(_SPACES)
@@ -64,9 +82,21 @@ def merge(document: Document[Payload, Skeleton], translations: Translations[Payl
             option = tokens[run.start - 1]  # A form sends an option's text, unless it has a value.
             if (option.name, option.kind) == ("option", "start") and "value" not in option.attributes:
                 option.raw = f'{option.raw[:-1]} value="{html.escape(" ".join(html.unescape(old).split()))}">'
-    for root in _roots(tokens) if any(has_letters(unit.text) for unit in document.units) else ():
-        _set_language(root, document.file)
-    return _raw(tokens).encode()
+    return decoded.encoded(_raw(tokens), "xmlcharrefreplace")
+
+
+def _declared_encoding(content: bytes) -> str | None:
+    """Return Python's name for the encoding that a page declares. As in a browser, one can't declare UTF-16."""
+    match = _CHARSET.search(re.sub(rb"(?s)<!--.*?-->", b"", content[:65_536]))
+    encoding = match and webencodings.lookup((match[1] or match[2]).decode())
+    is_usable = encoding and encoding.name not in ("replacement", "x-user-defined")
+    return (
+        ("utf-8" if encoding.name.startswith("utf") else encoding.codec_info.name) if encoding and is_usable else None
+    )
+
+
+def _language(token: Token) -> str:
+    return language_code(token.attributes.get("lang") or token.attributes.get("xml:lang", ""))
 
 
 def _roots(tokens: list[Token]) -> list[Token]:
@@ -90,7 +120,8 @@ def _walk(tokens: list[Token]) -> Iterator[tuple[int, int, bool]]:
 
 def _opts_out(token: Token) -> bool:
     attributes = token.attributes
-    return attributes.get("translate", "").lower() == "no" or "notranslate" in attributes.get("class", "").split()
+    is_marked = attributes.get("translate", "").lower() == "no" or "notranslate" in attributes.get("class", "").split()
+    return is_marked or token.is_foreign
 
 
 def _runs(tokens: list[Token]) -> Iterator[tuple[range, Unit[Payload]]]:
@@ -100,7 +131,8 @@ def _runs(tokens: list[Token]) -> Iterator[tuple[range, Unit[Payload]]]:
         token = tokens[first]
         is_block = bool(token.name) and token.name not in INLINE
         # Links with no words between them are a menu, not a sentence.
-        if is_block or (token.name == "a" and token.kind == "start" and not has_own_words and _ends_in_link(unit)):
+        is_menu = token.name == "a" and token.kind == "start" and not has_own_words and _ends_in_link(unit)
+        if is_block or is_menu or _only_touches(tokens, first):
             yield range(start, first), unit
             start, unit, has_own_words = stop if is_block else first, Unit(token.line), False
             if is_block:
@@ -123,6 +155,18 @@ def _runs(tokens: list[Token]) -> Iterator[tuple[range, Unit[Payload]]]:
     yield range(start, len(tokens)), unit
 
 
+def _only_touches(tokens: list[Token], index: int) -> bool:
+    """Tell whether an element begins right where another has ended, and with other text than the rest of a word."""
+    if not index or (tokens[index - 1].kind, tokens[index].kind) != ("end", "start") or tokens[index].name in _ROLES:
+        return False
+    before, after = (
+        next((html.unescape(token.raw) for token in side if token.kind == "text"), " ") or " "
+        for side in (reversed(tokens[max(0, index - _MENU_GAP) : index]), tokens[index : index + _MENU_GAP])
+    )
+    is_new = after[0].isupper() or after[0] in "$€£¥" or (after[0].isdigit() and before[-1].isalpha())
+    return is_new and before[-1].isalnum() and not (before.isupper() and len(before) == 1)
+
+
 def _visible(element: list[Token]) -> str:
     text = "".join(token.raw for token in element if token.kind == "text")
     return "" if element[0].name in ("script", "style") else html.unescape(text)
@@ -137,7 +181,13 @@ def _ends_in_link(unit: Unit[Payload]) -> bool:
 def _text(raw: str) -> Iterator[str | Code[Payload]]:
     for index, part in enumerate(_TEMPLATE.split(raw.removeprefix("\ufeff"))):
         if index % 2:
-            role: Role = "word" if part.startswith(("{{", "<%=")) else "point" if part[1] == "#" else "divider"
+            role: Role = (
+                "word"
+                if part.startswith(("{{", "<%=", "<?=", "<?php echo"))
+                else "point"
+                if part[1] == "#"
+                else "divider"
+            )
             yield Code(role, part, text=part if role == "word" else "")
         else:
             yield re.sub(f"[{_SPACES}]+", " ", html.unescape(part))
@@ -156,7 +206,7 @@ def _shown(token: Token) -> list[str]:
     described = attributes.get("name") or attributes.get("property") or ""
     if token.name == "meta" and re.fullmatch("(og:|twitter:)?(description|title)", described.lower()):
         keys.append("content")
-    return [] if _opts_out(token) else [key for key in keys if attributes.get(key)]
+    return [] if _opts_out(token) or "<?" in token.raw else [key for key in keys if attributes.get(key)]
 
 
 def _attribute(token: Token, key: str) -> tuple[str, str, str]:
@@ -173,8 +223,8 @@ def _set_attribute(token: Token, key: str, escaped: str) -> None:
     token.raw = before + escaped + after if old else token.raw
 
 
-def _set_language(root: Token, file: InputFile) -> None:
+def _set_language(token: Token, file: InputFile) -> None:
     """Name the target language, or a screen reader would pronounce the translation as the source's."""
     for key in ("lang", "xml:lang"):
-        if file.target != "und" and same_language(language_code(root.attributes.get(key, "?")), file.source):
-            _set_attribute(root, key, html.escape(spelled_tag(file.target)))
+        if file.target != "und" and key in token.attributes and same_language(_language(token), file.source):
+            _set_attribute(token, key, html.escape(spelled_tag(file.target)))

@@ -8,7 +8,8 @@ from typing import Literal
 
 from dragoman.errors import DragomanError
 
-MAX_DEPTH = 1000
+MAX_DEPTH = 512  # As in a browser, deeper elements are still shown, but no longer nest.
+SERVER_CODE = r"<\?(?>.*?(?:\?>|\Z))"  # PHP's, which may hold any markup.
 VOID = frozenset("area base br col embed hr img input link meta param source track wbr".split())  # noqa: SIM905
 INLINE = frozenset(
     "a abbr acronym b bdi bdo big br cite code data del dfn em font i img input ins kbd mark math nobr q rp rt ruby s "  # noqa: SIM905
@@ -27,6 +28,7 @@ class Token:
     name: str = ""
     attributes: dict[str, str] = field(default_factory=dict)
     raw: str = ""
+    is_foreign: bool = False  # It is marked as being in another language than the source.
     stop: int = 0  # For a start tag, the index after its element's last token.
 
 
@@ -41,7 +43,7 @@ def tokenize(page: str, name: str) -> list[Token]:
     check_references(page, name)
     parser = _Parser()
     try:
-        parser.feed(page + _LAST)
+        parser.feed(re.sub(SERVER_CODE, lambda code: re.sub(".", "_", code[0]), page, flags=re.DOTALL) + _LAST)
     except AssertionError as error:  # Its way of refusing a section such as <![x.
         raise DragomanError(f"{name}, line {parser.getpos()[0]} isn't HTML: {error}. Correct it.") from error
     line_starts = [0, *(match.end() for match in re.finditer("\n", page))]
@@ -51,11 +53,11 @@ def tokenize(page: str, name: str) -> list[Token]:
     for token, (start, end) in zip(parser.tokens, pairwise([0, *starts[1:]]), strict=False):
         token.raw = page[start:end]
     tokens = parser.tokens[:-1]
-    _find_ends(tokens, name)
+    _find_ends(tokens)
     return tokens
 
 
-def _find_ends(tokens: list[Token], name: str) -> None:
+def _find_ends(tokens: list[Token]) -> None:
     unclosed: list[Token] = []
     for index, token in enumerate(tokens):
         if token.kind == "start":
@@ -65,8 +67,7 @@ def _find_ends(tokens: list[Token], name: str) -> None:
             is_empty = token.name in VOID or token.raw.endswith("/>")
             token.stop = index + 1 if is_empty else len(tokens)
             unclosed += [] if is_empty else [token]
-            if len(unclosed) > MAX_DEPTH:
-                raise DragomanError(f"{name}, line {token.line}: over {MAX_DEPTH:,} elements are open. Close some.")
+            del unclosed[MAX_DEPTH:-1]
         elif token.kind == "end" and any(token.name == other.name for other in reversed(unclosed)):
             while (other := unclosed.pop()).name != token.name:
                 other.stop = index

@@ -30,7 +30,7 @@ def combined(catalogue: Catalogue, earlier: InputFile) -> bytes:
         own, at = present.get(key_of(entry), (None, None))
         if own and at and _gives_way(own, entry):
             remarks = [line for line in _text_of(old, at) if re.match(r"#(\s|$)", line)]  # The translator's.
-            editor.replace(_extent(old, at), [*remarks, *_as_comment(own), *_text_of(catalogue, place)])
+            editor.replace(extent(old, at), [*remarks, *_as_comment(own), *_text_of(catalogue, place)])
         elif not own and (lines := obsolete.get(key_of(entry))):  # A file may not have it twice.
             editor.replace(lines, _revived(old.lines[lines.start : lines.stop]))
         elif not own:
@@ -52,10 +52,14 @@ def _as_comment(entry: polib.POEntry) -> list[str]:
 
 
 def has_text(entry: polib.POEntry) -> bool:
-    return any([entry.msgstr, *entry.msgstr_plural.values()])
+    return any(translations_of(entry))
 
 
-def _extent(catalogue: Catalogue, place: Lines) -> range:
+def translations_of(entry: polib.POEntry) -> list[str]:
+    return [text for _, text in sorted(entry.msgstr_plural.items())] or [entry.msgstr]
+
+
+def extent(catalogue: Catalogue, place: Lines) -> range:
     """Return an entry's lines, with its comments."""
     first = min([place.first, *place.flags])
     while first and re.match("#(?!~)", catalogue.lines[first - 1]):
@@ -64,7 +68,7 @@ def _extent(catalogue: Catalogue, place: Lines) -> range:
 
 
 def _text_of(catalogue: Catalogue, place: Lines) -> list[str]:
-    return [catalogue.lines[index].removeprefix("\ufeff") for index in _extent(catalogue, place)]
+    return [catalogue.lines[index].removeprefix("\ufeff") for index in extent(catalogue, place)]
 
 
 def _obsolete(catalogue: Catalogue) -> Iterator[tuple[Key, range]]:
@@ -113,10 +117,13 @@ class Editor:
         else:
             self._lines[place.first] = f"#, fuzzy{self._end}{self._lines[place.first]}"
 
-    def comment(self, place: Lines, text: str) -> None:
-        """Add a translator's comment, which gettext wants before the other kinds."""
-        first, lines = _extent(self._catalogue, place).start, wrap(text, COMMENT_WIDTH)
+    def comment(self, place: Lines, lines: list[str]) -> None:
+        """Add a translator's comments, which gettext wants before the other kinds."""
+        first = extent(self._catalogue, place).start
         self._lines[first] = "".join(f"# {line}{self._end}" for line in lines) + self._lines[first]
+
+    def remove(self, old: range) -> None:
+        self._lines[old.start : old.stop] = [""] * len(old)
 
     def replace(self, old: range, lines: list[str]) -> None:
         self._lines[old.start : old.stop] = [self._joined(lines), *[""] * (len(old) - 1)]

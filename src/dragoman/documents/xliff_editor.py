@@ -7,7 +7,7 @@ from copy import deepcopy
 from lxml import etree
 
 from dragoman.data.formats.safe_xml import Element, local_name, parse, sentence_in
-from dragoman.data.formats.xliff import language_holder, segments_in, state_of
+from dragoman.data.formats.xliff import language_holder, segments_in, state_of, unit_of
 from dragoman.documents.units import EARLIER_NOTE, REVIEW_NOTE, InputFile, check_language
 from dragoman.errors import DragomanError
 
@@ -16,7 +16,7 @@ Key = tuple[str, str]  # Of a unit's file, and of the unit.
 
 def add_note(element: Element, text: str, like: Element | None = None) -> None:
     """Add a note to a unit, or to a segment's unit, where its version's schema wants it."""
-    unit = next(element.iterancestors("{*}unit"), element)
+    unit = unit_of(element)
     namespace = str(unit.tag).removesuffix(local_name(unit))
     note = etree.Element(f"{namespace}note", {"category" if local_name(unit) == "unit" else "from": "dragoman"})
     note = note if like is None else deepcopy(like)
@@ -92,6 +92,15 @@ def _copy_notes(old: Element, new: Element) -> None:
 def _units(root: Element) -> Iterator[tuple[Key, Element]]:
     for unit in list(root.iter("{*}trans-unit", "{*}unit")):
         yield (_name_of(_file_of(unit)), unit.get("id", "")), unit
+
+
+def keys_of(root: Element) -> dict[Element, str]:
+    """Return what tells each segment from the others of its file, and stays the same when that is translated."""
+    return {
+        segment: repr((*key, turn, sentence_in(segment.find("{*}source"))))
+        for key, unit in _units(root)
+        for turn, segment in enumerate(segments_in(unit))
+    }
 
 
 def _file_of(unit: Element) -> Element:

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from dragoman.config import MAX_BEAM, DecodingConfig, ModelConfig
+from dragoman.config import BEAM_THRESHOLD, MAX_BEAM, DecodingConfig, ModelConfig
 from dragoman.errors import DragomanError
 from dragoman.interop.repository import WEIGHT_FILES, Json, Repository
 from dragoman.storage.folder import StoredModel, network_with
@@ -21,7 +21,9 @@ ConfigKeys = Mapping[str, tuple[str, Any]]  # For each key of config.json, our s
 ModuleNames = Iterable[tuple[str, list[str]]]  # Each of our modules but the embeddings, with theirs that it stacks.
 
 MAX_SOURCE_TOKENS = 256  # Published models allow 512, but learned from single sentences.
-DECODING = DecodingConfig(length_penalty=1.0, length_ratio=2.0, length_margin=20, lookahead=1)
+DECODING = DecodingConfig(
+    length_penalty=1.0, length_ratio=2.0, length_margin=20, lookahead=1, beam_threshold=BEAM_THRESHOLD
+)
 _ACTIVATIONS = {"relu": "relu", "swish": "swish", "silu": "swish", "gelu": "gelu"}
 
 

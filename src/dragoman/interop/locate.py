@@ -14,7 +14,7 @@ from dragoman.storage.manifest import FORMAT_VERSION, MANIFEST, WEIGHTS, read_ma
 
 log = logging.getLogger(__name__)
 
-CONVERSION = f"{FORMAT_VERSION}.2"  # Raise the second number when an import would come out differently.
+CONVERSION = f"{FORMAT_VERSION}.1"  # Raise the second number when an import would come out differently.
 _MODEL_SUFFIXES = (".json", ".model", ".spm", ".safetensors", ".bin")
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 

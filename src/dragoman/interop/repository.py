@@ -61,6 +61,11 @@ class Repository:
                 f"There is no folder {self.name}, and the Hugging Face hub didn't give its {file}: "
                 f"{str(error).strip().splitlines()[0].rstrip('.')}. Check the name and the network."
             ) from error
+        except Exception as error:  # The client lets through those of its HTTP library, and of its storage's.
+            raise DragomanError(
+                f"The download of {self.name}'s {file} broke off: {str(error).strip() or type(error).__name__}. "
+                "Check the network, and try again."
+            ) from error
         if not isinstance(found, str):  # The cache remembers that there is no such file.
             return None
         self._revision = Path(found).parent.name  # All the files must be of one commit.

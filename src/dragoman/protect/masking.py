@@ -70,7 +70,7 @@ def mask(text: str, spans: list[Span] | None = None, translations: Mapping[int, 
         between, span, done = text[done:start], text[start:end], end
         name = tag_name(span) if role == "tag" else ""
         if role == "symbol" or index in partners or (name and _is_markup(span, name)):
-            following, filler = "X" if end in words else text[end : end + 1], "\n" if _BLOCKS.fullmatch(name) else ""
+            following, filler = "X" if end in words else text[end : end + 1], "\n" if is_block(name) else ""
             if index not in partners and between.strip() and not following.isalnum():
                 kept = between.rstrip(" ")  # It takes the space before it along: "a dog 🐶." leaves "a dog."
                 between, span = kept, between[len(kept) :] + span
@@ -124,9 +124,14 @@ def tag_name(tag: str) -> str:
     return re.split(r"[\s/>]", tag.lstrip("</"), maxsplit=1)[0].lower()
 
 
+def is_block(name: str) -> bool:
+    """Tell whether a tag of this name ends a sentence."""
+    return bool(_BLOCKS.fullmatch(name))
+
+
 def _is_markup(tag: str, name: str) -> bool:
     """Tell whether a tag with no partner is markup, and not a word like the `<file>` of a usage line."""
-    return tag.startswith("</") or tag.endswith("/>") or bool(_BLOCKS.fullmatch(name) or _INLINES.fullmatch(name))
+    return tag.startswith("</") or tag.endswith("/>") or is_block(name) or bool(_INLINES.fullmatch(name))
 
 
 def nested_pairs(tags: Iterable[tuple[int, object, bool]]) -> dict[int, int]:

@@ -201,7 +201,7 @@ class _Auditor:
         return forms
 
     def _has_words(self, digits: str) -> bool:
-        return _holds_words(self._translation, int(digits), self._target)
+        return holds_words(self._translation, int(digits), self._target)
 
     def _is_spelled(self, number: Number, text: str, language: str) -> bool:
         """Tell whether a text has this number in words. If the language's are unknown, any up to 12 is assumed to."""
@@ -209,7 +209,7 @@ class _Auditor:
             return False
         if spellings(1, language) is None:
             return number.value <= 12 and not (self._wanted and self._written)
-        return _holds_words(text, int(number.value), language)
+        return holds_words(text, int(number.value), language)
 
     def _as_term(self, old: Number) -> Term:
         """Return a missing number as it is to be put in: with its sign, currency and percent, and a code such as G8."""
@@ -258,7 +258,7 @@ def _unpadded(digits: str) -> str:
     return digits.removeprefix("0") if len(digits) == 2 else digits
 
 
-def _holds_words(text: str, number: int, language: str) -> bool:
+def holds_words(text: str, number: int, language: str) -> bool:
     """Tell whether a text spells a number. A long word may begin a compound, as in "zehnjährig"."""
     roman = "X" * (number // 10) + _ROMAN[number % 10] if number < 40 else ""
     if roman[1:] and re.search(rf"\b{roman}(?:e|ème)?\b", text):  # As in "le XIXe siècle".

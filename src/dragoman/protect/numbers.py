@@ -16,7 +16,7 @@ SPACES = " \xa0\u202f\u2009"
 RAISED = "⁰¹²³⁴-⁹⁺⁻ⁱⁿ₀-₉¼-¾⅐-⅞"  # With fractions, for a character class.
 CONTEXT = 40  # The characters on each side that can tell what a number is.
 
-_NUMBER = rf"(?:\d{{1,3}}(?:[{SPACES}]\d{{3}}(?!\d))++|\d++)(?:[.,'’]\d++)*+[{RAISED}]*+"
+NUMBER = rf"(?:\d{{1,3}}(?:[{SPACES}]\d{{3}}(?!\d))++|\d++)(?:[.,'’]\d++)*+[{RAISED}]*+"
 _NUMERIC = regex.compile(rf"[−–-]?\p{{Sc}}?\d[\d.,'’%°\p{{Sc}}{SPACES}{RAISED}]*")
 _MINUS = regex.compile(rf"(?<![\w)\]%{PLACEHOLDERS}–−-])[–−-](?=\p{{Sc}}?$)")
 _SIGN = regex.compile(rf"\p{{Sc}}[{SPACES}]?$")
@@ -74,7 +74,7 @@ def is_numeric(span: str) -> bool:
 def find_numbers(text: str, language: str, placeholders: str = "") -> list[Number]:
     """Find the numbers of a text, among which the given placeholders count."""
     format, found = number_format(language), list[Number]()
-    for match in re.finditer("|".join([_NUMBER, *placeholders]), text):
+    for match in re.finditer("|".join([NUMBER, *placeholders]), text):
         written = "".join(str(unicodedata.decimal(each, each)) for each in match[0])
         before = text[max(0, match.start() - CONTEXT) : match.start()]
         number = Number(

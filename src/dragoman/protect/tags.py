@@ -11,10 +11,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, groupby
 
-from dragoman.protect.masking import Markup, MaskedSpan, MaskedText
+from dragoman.protect.masking import MASK, PLACEHOLDERS, Markup, MaskedSpan, MaskedText
 from dragoman.text.alignment import Alignment
 from dragoman.text.words import Range
 
+_WORDLIKE = re.compile(r'[^\s.,;:!?()\[\]"«»„“”]')
 _NOTE = re.compile(r"<sup\b|<\w+>[^<]+</")  # A footnote or an index, which clings to its word.
 
 
@@ -112,7 +113,10 @@ class TagProjection:
         points = []
         for node in sorted(nodes, key=lambda node: node.marks[-1].at - node.marks[0].at):  # A long one can give way.
             start, end = (mark.at - begins for mark in (node.marks[0], node.marks[-1]))
-            if self._has_text(node) and (run := alignment.counterpart(start, end, free)):
+            held = self._source.text[node.marks[0].at : node.marks[-1].at]
+            same = self._same_number(sentence, node, words, free)
+            if self._has_text(node) and (run := same or alignment.counterpart(start, end, free)):
+                run = _without_new_marks(run, [self._target.text[slice(*words[index])] for index in run], held)
                 node.place = Range(words[run[0]].start, words[run[-1]].end)
                 free[run.start : run.stop] = [False] * len(run)
                 cuts -= set(run[1:])
@@ -138,10 +142,39 @@ class TagProjection:
                 place = words[cut].start if leans_right else words[cut - 1].end
             node.place = Range(*[min(max(place, room.start), room.end)] * 2)
 
+    def _same_number(self, sentence: int, node: _Node, words: list[Range], free: list[bool]) -> range:
+        """Return the free words of the translation that are the number or placeholder which a pair of tags held."""
+        start, whole = node.marks[0].at, self._target.sentences[sentence]
+        held = self._source.text[start : node.marks[-1].at].strip()
+        if held == MASK:
+            turn = self._source.text.count(MASK, self._source.sentences[sentence].start, start)
+            pattern = PLACEHOLDERS[turn % len(PLACEHOLDERS)]
+        elif re.fullmatch(r"\d+(?:[.,]\d+)*", held):
+            pattern = r"(?<!\d)(?<!\d[.,])" + re.sub("[.,]", r"[.,\\s]?", held) + r"(?![.,]?\d)"
+        else:
+            return range(0)
+        found = list(re.compile(pattern).finditer(self._target.text, *whole))
+        run = [
+            i
+            for i, word in enumerate(words)
+            if len(found) == 1 and found[0].start() < word.end and word.start < found[0].end()
+        ]
+        return range(run[0], run[-1] + 1) if run and all(free[index] for index in run) else range(0)
+
     @staticmethod
     def _end_of_word(alignment: Alignment, at: int) -> int:
         """Return the cut after the translation of the word that ends here, wherever that has moved to."""
         return alignment.counterpart(at - 1, at, [True] * len(alignment.target)).stop
+
+
+def _without_new_marks(run: range, words: list[str], held: str) -> range:
+    """Leave out of a pair's run of words the brackets and punctuation at its edges, unless it held some there."""
+    is_word = [bool(_WORDLIKE.match(word)) for word in words]
+    if not any(is_word):
+        return run
+    first = is_word.index(True) if _WORDLIKE.match(held.strip()[0]) else 0
+    last = is_word[::-1].index(True) if _WORDLIKE.match(held.strip()[-1]) else 0
+    return run[first : len(run) - last]
 
 
 def kept_in_order(placed: list[Markup], spans: Sequence[MaskedSpan], source: MaskedText) -> list[Markup]:

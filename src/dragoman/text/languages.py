@@ -1,13 +1,16 @@
 """Language codes."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 
 from langcodes import Language, standardize_tag
 from langcodes.tag_parser import LanguageTagError
 
 from dragoman.errors import DragomanError
+
+_ALIASES = {"jp": "ja", "jap": "ja", "pob": "pt-br"}  # The last two are Marian's.
 
 
 def language_code(text: str) -> str:
@@ -33,11 +36,17 @@ def checked_direction(source: str, target: str) -> tuple[str, str]:
 @lru_cache(maxsize=1024)
 def base_language(code: str) -> str:
     """Return the usual code of the language alone: `de-at`, `deu` and `ger` all give `de`."""
-    base = re.split("[-@]", code)[0]
+    return re.split("[-@]", standard_code(code))[0]
+
+
+@lru_cache(maxsize=1024)
+def standard_code(code: str) -> str:
+    """Return a code with the usual one of its language: `cmn-hans` gives `zh-hans`, and `pob` gives `pt-br`."""
+    base, rest = re.fullmatch("([^-@]*)(.*)", code, re.DOTALL).groups()  # type: ignore[union-attr]
     try:
-        return "ja" if base == "jp" else standardize_tag(base, macro=True).partition("-")[0]
+        return (_ALIASES.get(base) or standardize_tag(base, macro=True).partition("-")[0]) + rest
     except LanguageTagError:
-        return base
+        return code
 
 
 @lru_cache(maxsize=1024)
@@ -45,6 +54,7 @@ def same_language(first: str, second: str) -> bool:
     """Tell whether two codes agree: `en-us` does with `en` and `eng` but not `en-gb`, and `zh-hans` with `zh-cn`."""
     if base_language(first) != base_language(second):
         return False
+    first, second = standard_code(first), standard_code(second)
     if len({code.partition("-")[2] for code in (first, second)} - {""}) < 2:
         return True
     try:
@@ -53,6 +63,24 @@ def same_language(first: str, second: str) -> bool:
         return False
     has_script = bool(one.script or other.script) and one.maximize().script == other.maximize().script
     return has_script and len({one.territory, other.territory} - {None}) < 2
+
+
+def closest(asked: str, codes: Iterable[str]) -> list[str]:
+    """Return the codes that best stand for the one asked for. If there are several, it is ambiguous.
+
+    A variety prefers itself to its bare language, and a bare language prefers its usual script: `zh` finds `zh-hans`.
+    """
+    found, standard = [code for code in dict.fromkeys(codes) if same_language(code, asked)], standard_code(asked)
+    usual_script = ""
+    with suppress(LanguageTagError):
+        usual_script = f"{base_language(asked)}-{Language.get(standard).maximize().script}".lower()
+    preferences: tuple[Callable[[str], bool], ...] = (
+        lambda code: code == asked,
+        lambda code: standard_code(code) == standard,
+        lambda code: standard_code(code) == usual_script,
+        lambda code: "-" in standard and "-" in standard_code(code),
+    )
+    return next(filter(None, (list(filter(each, found)) for each in preferences)), found)
 
 
 def best_matches(codes: Sequence[str], source: str, target: str) -> tuple[list[int], list[int]]:

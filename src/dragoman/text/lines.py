@@ -1,7 +1,6 @@
 """Read bytes as lines. Only LF and CRLF end a line, so that two aligned files stay aligned."""
 
 import bz2
-import codecs
 import gzip
 import logging
 import lzma
@@ -14,7 +13,10 @@ from io import BufferedIOBase
 from pathlib import Path
 from typing import Any
 
+from webencodings import IncrementalDecoder
+
 from dragoman.errors import DragomanError
+from dragoman.text.encodings import check_no_nul, encoding_named, refusing_bad_bytes
 from dragoman.warnings import TranslationWarning, WarningKind
 
 log = logging.getLogger(__name__)
@@ -41,14 +43,14 @@ def tidy_source(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
-def read_lines(path: Path) -> list[str]:
-    return [line for block in file_blocks(path) for line in block]
+def read_lines(path: Path, encoding: str | None = None) -> list[str]:
+    return [line for block in file_blocks(path, encoding=encoding) for line in block]
 
 
-def file_blocks(path: Path, warn: Warn = log.warning) -> Iterator[list[str]]:
+def file_blocks(path: Path, warn: Warn = log.warning, encoding: str | None = None) -> Iterator[list[str]]:
     """Yield the lines of a plain or compressed file, a block at a time."""
     with opened(path) as stream:
-        yield from stream_blocks(stream, str(path), warn)
+        yield from stream_blocks(stream, str(path), warn, encoding)
 
 
 def bare_name(path: Path) -> str:
@@ -68,22 +70,6 @@ def read_whole(stream: BufferedIOBase, name: str) -> bytes:
     return content
 
 
-def decoded(content: bytes, name: str, encoding: str = "UTF-8", first_line: int = 1) -> str:
-    try:
-        text = content.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = first_line + content.count(b"\n", 0, error.start)
-        raise DragomanError(
-            f"{name}, line {line}: byte 0x{content[error.start]:02X} isn't {encoding}. Save the text as {encoding}."
-        ) from error
-    except (LookupError, UnicodeError) as error:
-        raise DragomanError(f"{name} declares {encoding}, which is no encoding of text. Correct it.") from error
-    if "\0" in text:
-        line = first_line + text.count("\n", 0, text.index("\0"))
-        raise DragomanError(f"{name}, line {line} has a NUL byte, as UTF-16 and binary files do. Save it as UTF-8.")
-    return text
-
-
 @contextmanager
 def opened(path: Path) -> Iterator[BufferedIOBase]:
     """Open a plain or compressed file for reading."""
@@ -97,29 +83,31 @@ def opened(path: Path) -> Iterator[BufferedIOBase]:
         raise DragomanError(f"{path} is damaged, or isn't a {path.suffix} file: {error}. Copy it again.") from error
 
 
-def stream_blocks(stream: BufferedIOBase, name: str, warn: Warn = log.warning) -> Iterator[list[str]]:
+def stream_blocks(
+    stream: BufferedIOBase, name: str, warn: Warn = log.warning, encoding: str | None = None
+) -> Iterator[list[str]]:
     """Yield the lines that have arrived, without waiting for more: one from a keyboard, thousands from a file."""
-    lines_read, unfinished = 0, b""
-    while data := stream.read1(BLOCK_BYTES):
-        *lines, unfinished = (unfinished + data).split(b"\n")
+    decoder, lines_read, unfinished, is_over = IncrementalDecoder(encoding_named(encoding), "strict"), 0, "", False
+    while not is_over:
+        is_over = not (data := stream.read1(BLOCK_BYTES))
+        is_short_line = not decoder.encoding and len(data) < 3 and data.endswith(b"\n")  # It would wait for a mark.
+        with refusing_bad_bytes(name, lines_read + 1):
+            text = decoder.decode(data, final=is_over or is_short_line)
+        check_no_nul(text, name, lines_read + 1)
+        *lines, unfinished = (unfinished + text).split("\n")
+        if is_over and unfinished.removeprefix("\ufeff"):
+            if not lines_read and "\r" in unfinished.rstrip():
+                warn(TranslationWarning(WarningKind.NO_LINE_FEED, name))
+            lines.append(unfinished)
         if lines:
-            yield _decode(lines, name, lines_read + 1)
+            _check_length(lines[0], name, lines_read + 1)  # The others lie within one block.
+            yield [line.removeprefix("\ufeff").removesuffix("\r") for line in lines]
             lines_read += len(lines)
         _check_length(unfinished, name, lines_read + 1)
-    if unfinished.removeprefix(codecs.BOM_UTF8):
-        if not lines_read and b"\r" in unfinished.rstrip():
-            warn(TranslationWarning(WarningKind.NO_LINE_FEED, name))
-        yield _decode([unfinished], name, lines_read + 1)
 
 
-def _decode(lines: list[bytes], name: str, first: int) -> list[str]:
-    _check_length(lines[0], name, first)  # The others lie within one block.
-    text = decoded(b"\n".join(lines), name, first_line=first)
-    return [line.removeprefix("\ufeff").removesuffix("\r") for line in text.split("\n")]
-
-
-def _check_length(line: bytes, name: str, number: int) -> None:
-    if len(line) > MAX_LINE_BYTES:
+def _check_length(line: str, name: str, number: int) -> None:
+    if 4 * len(line) > MAX_LINE_BYTES and len(line.encode(errors="replace")) > MAX_LINE_BYTES:
         raise DragomanError(
             f"{name}, line {number} is longer than {MAX_LINE_BYTES:,} bytes. Put a sentence or a paragraph on a line."
         )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, repeat
 
 import sentencex
 
@@ -18,6 +18,9 @@ MAX_CHARACTERS = 10_000  # A longer sentence is cut without a count of its token
 # Where to cut a sentence that is too long, best first: after a clause, then between words.
 _CUTS = (re.compile(r"[,;:.!?]\s+|[，；：、。]"), re.compile(r"\s+"))
 _DIVIDER = re.compile(f"([\n\t]|{RULE})")
+_BULLET = re.compile(r"\s*(?:[-–—*+•◦‣·]|\d{1,3}\)) +(?!\d)")
+_BULLET_OR_NUMBER = re.compile(rf"{_BULLET.pattern}|\s*\d{{1,3}}\. +")
+_DOTS_ORDINALS = frozenset("bs cs da de et eu fi hr hu is lv nb nn no pl sk sl sr tr".split())  # noqa: SIM905
 _DOTTED_NAME = re.compile(r"(?<=(?<![^ (])\.)\w|(?<=[A-Z]\.)[A-Z]{2}")  # After the stop of .NET or ASP.NET.
 _NONCHARACTER = re.compile("[\ufdd0-\ufdd9]")
 
@@ -42,11 +45,17 @@ class Sentences:
 
 
 def split_sentences(text: str, language: str, fits: Callable[[str], bool], split: bool = True) -> Sentences:
-    """Split at line ends, tabs and rules, at sentence ends if `split`, and wherever a part needs it to fit."""
+    """Split at line ends, tabs and rules, at sentence ends if `split`, and wherever a part needs it to fit.
+
+    A list's marker is no part of a sentence, but for a number and a full stop where those are an ordinal.
+    """
     sentences: list[str] = []
     gaps: list[list[str]] = [[]]
     was_cut = False
     for line in _DIVIDER.split(text):
+        if found := _marker(language).match(line):
+            gaps[-1].append(found[0])
+            line = line[found.end() :]
         for sentence in _sentences(line, language) if split and has_letters(line) else [line]:
             parts = _cut_to_fit(sentence, fits) if has_letters(sentence) else [sentence]
             was_cut |= len(parts) > 1
@@ -59,6 +68,18 @@ def split_sentences(text: str, language: str, fits: Callable[[str], bool], split
                 else:
                     gaps[-1].append(part)
     return Sentences(sentences, ["".join(gap) for gap in gaps], was_cut)
+
+
+def list_marker_places(text: str, language: str) -> set[int]:
+    """Return the places of the characters that `split_sentences` leaves out as the markers of lists."""
+    starts = [0, *(divider.end() for divider in _DIVIDER.finditer(text))]
+    ends = [*(divider.start() for divider in _DIVIDER.finditer(text)), len(text)]
+    markers = map(_marker(language).match, repeat(text), starts, ends)
+    return {place for marker in markers if marker for place in range(*marker.span())}
+
+
+def _marker(language: str) -> re.Pattern[str]:
+    return _BULLET if base_language(language) in _DOTS_ORDINALS else _BULLET_OR_NUMBER
 
 
 def _sentences(line: str, language: str) -> list[str]:

@@ -12,7 +12,9 @@ from itertools import chain, islice
 from pathlib import Path
 from types import ModuleType
 
-from dragoman.data.pairs import Pair, Part, Reading, Role, Sides, Warn, stamp_of
+from dragoman.data.formats import review
+from dragoman.data.pairs import Entry, Pair, Part, Reading, Role, Sides, Unit, Warn, stamp_of
+from dragoman.protect.markers import without_tags
 from dragoman.text.lines import format_suffix, opened, tidy
 
 # The module for each file ending. It is imported on first use, and with it its library.
@@ -29,7 +31,8 @@ GLANCE_BYTES, GLANCE_LINES = 1 << 16, 20
 
 def bilingual_file(path: Path, sides: Sides, role: Role = "train", optional: bool = False) -> Part:
     stamp = partial(stamp_of, [path], (sides, optional))
-    return Part(str(path), role, partial(_read, path, sides), optional, stamp, logs_layout=True)
+    usual, literal = (partial(_read, path, each) for each in (sides, replace(sides, literal=True)))
+    return Part(str(path), role, usual, optional, stamp, logs_layout=True, paths=(path,), open_literally=literal)
 
 
 def reader_for(path: Path) -> ModuleType:
@@ -51,7 +54,14 @@ def _read(path: Path, sides: Sides, warn: Warn) -> Reading:
     reader, sides = reader_for(path), replace(sides, warn=warn)
     if hasattr(reader, "tables"):
         first = next(tables := reader.tables(path, sides))
-        layout, units = first.layout, (table.unit(row) for table in chain([first], tables) for row in table.rows)
+        units = chain.from_iterable(map(review.table_units, chain([first], tables)))
+        reading = Reading(first.layout, units, first.names_languages)
     else:
-        layout, units = reader.read(path, sides)
-    return Reading(layout, (Pair(*map(tidy, unit)) if isinstance(unit, Pair) else unit for unit in units))
+        reading = reader.read(path, sides)
+    return reading if sides.verbatim else reading._replace(units=map(_for_training, reading.units))
+
+
+def _for_training(unit: Unit) -> Unit:
+    if isinstance(unit, Entry):  # A row of a review file.
+        return "unreviewed" if unit.draft else Pair(*(tidy(without_tags(side)) for side in unit[:2]))
+    return Pair(*map(tidy, unit)) if isinstance(unit, Pair) else unit

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from dragoman.data.formats.headings import language_named, languages_in_name, share_in_script, side_named
 from dragoman.data.pairs import OtherLanguagesError, Pair, Sides, Unit
 from dragoman.errors import DragomanError
+from dragoman.text.identification import label_of, other_language
 from dragoman.text.languages import base_language, best_matches, language_code
 from dragoman.text.lines import tidy_source
 from dragoman.text.words import has_letters
@@ -44,6 +45,8 @@ class Table:
     places: ColumnPair | None  # None if it has no rows.
     width: int | None = None  # Cells beyond it mean that a separator in the text has pushed others aside.
     header_row: int = 0  # Its number, if there is one.
+    headings: Sequence[str] = ()
+    names_languages: bool = False
 
     def unit(self, row: Row) -> Unit:
         if row.number < self.header_row:
@@ -77,10 +80,14 @@ def find_columns(rows: Iterator[Row], sides: Sides, name: str, label: str, separ
     body = sample if index is None else sample[index + 1 :]
     if not sides.columns:
         swapped = _is_swapped(places, body, sides)
+        is_named = index is not None and _names_languages(headings[index], sides)
+        if not (swapped or is_named or sides.literal) and _reads_backwards(places, body, sides):
+            sides.warn(f"{name} seems to have {sides.target} first and {sides.source} second, and is read so.")
+            places, is_named = (places[1], places[0]), True
         places = (places[1], places[0]) if swapped else places
         if swapped and index is not None:
             sides.warn(f"The header of {name} has its sides the other way round than their scripts. It is overruled.")
-        if index is None or not _names_languages(headings[index], sides):
+        if not is_named:
             _check_label(label, sides, name, in_doubt=index is None and not swapped)
     if index is None:
         example = " and ".join(repr(sample[first].cell(place)[:30]) for place in places)
@@ -92,7 +99,8 @@ def find_columns(rows: Iterator[Row], sides: Sides, name: str, label: str, separ
         f"columns {' and '.join(repr(header.cell(place)) for place in places)} of the header in row {header.number}"
     )
     width = max(len(header.cells), _usual_width(body, separator, share=0.9))
-    return Table(layout, chain(above, body, rows), places, width if separator else None, header.number)
+    described = header.number, header.cells, _names_languages(headings[index], sides)
+    return Table(layout, chain(above, body, rows), places, width if separator else None, *described)
 
 
 def _header_for_numbers(places: ColumnPair, rows: list[Row], first: int, sides: Sides, name: str) -> int | None:
@@ -146,6 +154,12 @@ def _is_swapped(places: ColumnPair, rows: list[Row], sides: Sides) -> bool:
     return share_in_script(second, sides.source) + share_in_script(first, sides.target) > straight + 0.5
 
 
+def _reads_backwards(places: ColumnPair, rows: list[Row], sides: Sides) -> bool:
+    """Tell whether each column is plainly in the other's language."""
+    columns = zip(places, (sides.languages, sides.languages[::-1]), strict=True)
+    return all(other_language((row.cell(at) for row in rows), own) == label_of(other) for at, (own, other) in columns)
+
+
 def _check_label(label: str, sides: Sides, name: str, in_doubt: bool) -> None:
     """Refuse a name of other languages, such as `en-fr`. `de-en` only warns, as many such files have English first."""
     codes = [code and base_language(code) for code in languages_in_name(label, sides.languages)]
@@ -196,8 +210,9 @@ def named_columns(row: Row, sides: Sides, name: str) -> ColumnPair | None:
 
 def _names_languages(row: Row, sides: Sides) -> bool:
     """Tell whether a row is a header of languages, even if they are other ones than ours."""
+    bare = [re.sub(r"(?i)^(?:source|target) \((.*)\)$", r"\1", cell) for cell in row.cells]
     return len(_languages(row, sides)) > 1 or any(
-        language_code(cell) in sides.languages and _languages(Row(0, [cell]), sides) for cell in row.cells
+        language_code(cell) in sides.languages and _languages(Row(0, [cell]), sides) for cell in bare
     )
 
 

@@ -9,17 +9,19 @@ from itertools import chain, islice
 from pathlib import Path
 
 from dragoman.data.formats.columns import HEADER_ROWS, SAMPLE_ROWS, Row, Table, find_columns, named_columns
-from dragoman.data.pairs import Sides
+from dragoman.data.formats.tab_separated import QUOTED, is_from_spreadsheet, tab_rows
+from dragoman.data.pairs import Sides, Warn
 from dragoman.errors import DragomanError
 from dragoman.text.lines import bare_name, file_blocks, format_suffix
 
 SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
 
-_QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
-
 
 def tables(path: Path, sides: Sides) -> Iterator[Table]:
-    lines = chain.from_iterable(file_blocks(path, sides.warn))
+    def read(warn: Warn) -> Iterator[str]:
+        return chain.from_iterable(file_blocks(path, warn, sides.encoding))
+
+    lines = read(sides.warn)
     sample = list(islice(lines, SAMPLE_ROWS))
     if len(sample) == 1:  # Excel for the Mac has ended rows with CR.
         sample = sample[0].split("\r")
@@ -28,7 +30,8 @@ def tables(path: Path, sides: Sides) -> Iterator[Table]:
     else:
         separator = _separator(sample, sides, path)
     if separator == "\t" and format_suffix(path) != ".csv":
-        rows = _tab_rows(chain(sample, lines), sample)
+        is_quoted = not sides.literal and is_from_spreadsheet(read(lambda _: None), sample)
+        rows = tab_rows(chain(sample, lines), sample, is_quoted, joins_lines=not sides.literal)
     else:
         rows = _csv_rows(chain(sample, lines), separator, str(path))
     table = find_columns(rows, sides, str(path), bare_name(path), separator)
@@ -37,7 +40,7 @@ def tables(path: Path, sides: Sides) -> Iterator[Table]:
 
 def _separator(sample: list[str], sides: Sides, path: Path) -> str:
     """Choose tabs if most lines have them, else the separator that shows a header, else the most regular one."""
-    lines = [_QUOTED.sub(lambda match: match[0] if "\t" in match[0] else "x", line) for line in sample if line.strip()]
+    lines = [QUOTED.sub(lambda match: match[0] if "\t" in match[0] else "x", line) for line in sample if line.strip()]
     shares = {separator: sum(separator in line for line in lines) / max(1, len(lines)) for separator in SEPARATORS}
     if shares["\t"] > 0.5:
         return "\t"
@@ -54,18 +57,6 @@ def _separator(sample: list[str], sides: Sides, path: Path) -> str:
     if format_suffix(path) in (".tsv", ".tab") and separator == ",":
         raise DragomanError(f"{path} has no tabs. Put one between the sides, or if it is CSV, name it so.")
     return separator if shares[separator] else ","
-
-
-def _tab_rows(lines: Iterable[str], sample: list[str]) -> Iterator[Row]:
-    """Make each line a row, whatever its quote marks. They come off only where a spreadsheet plainly put them."""
-    cells = [cell for line in sample for cell in line.split("\t") if cell.strip()]
-    all_quoted = all(_QUOTED.fullmatch(cell) or cell.isdigit() for cell in cells)
-
-    def unquoted(cell: str) -> str:
-        match = _QUOTED.fullmatch(cell)
-        return match[1].replace('""', '"') if match and (all_quoted or '""' in match[1]) else cell
-
-    return (Row(number, list(map(unquoted, line.split("\t")))) for number, line in enumerate(lines, start=1))
 
 
 def _csv_rows(lines: Iterable[str], separator: str, name: str) -> Iterator[Row]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from dragoman.data.formats.columns import SAMPLE_ROWS, Row, find_columns, named_columns
+from dragoman.data.formats.headings import language_named
 from dragoman.data.pairs import OtherLanguagesError, Pair, Reading, Sides, Unit
 from dragoman.errors import DragomanError
 from dragoman.text.lines import bare_name, file_blocks
@@ -20,7 +21,7 @@ def read(path: Path, sides: Sides) -> Reading:
     if not sample or isinstance(sample[0][1], list):
         rows = (Row(line, [_text(each, path, line) for each in _as(list, row, path, line)]) for line, row in records)
         table = find_columns(rows, sides, str(path), bare_name(path), separator="\t")
-        return Reading(f"JSON Lines: {table.layout}", map(table.unit, table.rows))
+        return Reading(f"JSON Lines: {table.layout}", map(table.unit, table.rows), table.names_languages)
 
     @lru_cache(maxsize=1024)
     def keys_among(keys: tuple[str, ...]) -> list[str]:
@@ -40,11 +41,12 @@ def read(path: Path, sides: Sides) -> Reading:
     if not (keys := next(filter(None, (keys_among(tuple(fields(*each))) for each in sample)), None)):
         line, has = sample[0][0], Row(0, list(fields(*sample[0])))
         raise OtherLanguagesError(f"{path} has no keys for {sides.described}: line {line} has {has}. {sides.remedy}")
-    return Reading(f"JSON Lines: keys {keys[0]!r} and {keys[1]!r}", (unit(*each) for each in records))
+    layout, are_named = f"JSON Lines: keys {keys[0]!r} and {keys[1]!r}", bool(language_named(keys[1], sides.languages))
+    return Reading(layout, (unit(*each) for each in records), are_named)
 
 
 def _records(path: Path, sides: Sides) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(chain.from_iterable(file_blocks(path, sides.warn)), start=1):
+    for number, line in enumerate(chain.from_iterable(file_blocks(path, sides.warn, sides.encoding)), start=1):
         try:
             if line.strip():
                 yield number, json.loads(line)

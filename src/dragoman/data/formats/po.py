@@ -8,10 +8,12 @@ from pathlib import Path
 import polib
 
 from dragoman.data.formats.headings import language_named, languages_in_name
-from dragoman.data.pairs import OtherLanguagesError, Pair, Reading, Sides, Unit
+from dragoman.data.formats.plural_forms import context_of, numbers_by_form, sources_by_form
+from dragoman.data.pairs import Entry, OtherLanguagesError, Pair, Reading, Sides, Unit
 from dragoman.errors import DragomanError
+from dragoman.text.encodings import decode
 from dragoman.text.languages import base_language
-from dragoman.text.lines import bare_name, decoded, opened, read_whole
+from dragoman.text.lines import bare_name, opened, read_whole
 
 MAX_ENTRY_LINES = 5000
 
@@ -42,7 +44,7 @@ class Catalogue:
 
 def read(path: Path, sides: Sides) -> Reading:
     with opened(path) as stream:
-        catalogue = parse(read_whole(stream, str(path)), str(path))
+        catalogue = parse(read_whole(stream, str(path)), str(path), sides.encoding)
     source, declared = (catalogue.metadata.get(key) for key in ("X-Source-Language", "Language"))
     target = (language_named(declared, sides.languages) or declared) if declared else _language_of(path, sides)
     if not target:
@@ -58,7 +60,12 @@ def read(path: Path, sides: Sides) -> Reading:
     ids, strings = sides.languages[::order]
     if not source and base_language(ids) != "en":
         sides.warn(f"{path} doesn't name the language of its msgids, which are taken to be {ids}, not English.")
-    return Reading(f"PO, with {ids} in msgid and {strings} in msgstr", _units(catalogue, order))
+    units = _units(catalogue, order, sides.verbatim)
+    return Reading(f"PO, with {ids} in msgid and {strings} in msgstr", units, names_languages=bool(target))
+
+
+def approved_entries(catalogue: Catalogue) -> list[Entry]:
+    return [unit for unit in _units(catalogue, 1, verbatim=True) if isinstance(unit, Entry)]
 
 
 def _language_of(path: Path, sides: Sides) -> str:
@@ -74,21 +81,31 @@ def _are_alike(catalogue: Catalogue) -> bool:
     return sum(len(old & new) for old, new in pairs) >= sum(len(old) for old, _ in pairs) / 2
 
 
-def _units(catalogue: Catalogue, order: int) -> Iterator[Unit]:
-    """Yield a unit for each entry. Of plural forms, the first is taken; a language's only form goes with the plural."""
+def _units(catalogue: Catalogue, order: int, verbatim: bool) -> Iterator[Unit]:
+    """Yield a unit for each entry. Training takes its first plural form, and a memory takes them all."""
+    numbers = numbers_by_form(catalogue.metadata.get("Plural-Forms", ""))
     for entry, _ in catalogue.entries:
         source = entry.msgid_plural if len(entry.msgstr_plural) == 1 else entry.msgid
         if not (target := entry.msgstr or entry.msgstr_plural.get(0, "")).strip():
             yield "untranslated"
+        elif "fuzzy" in entry.flags:
+            yield "fuzzy"
+        elif not verbatim:
+            yield Pair(*(source, target)[::order])
         else:
-            yield "fuzzy" if "fuzzy" in entry.flags else Pair(*(source, target)[::order])
+            sources = sources_by_form(entry, numbers) if entry.msgid_plural and numbers else [source]
+            for form, text in enumerate(sources):
+                sides = (text, entry.msgstr or entry.msgstr_plural.get(form, ""))[::order]
+                yield Entry(sides[0], sides[1], context_of(entry, form, len(numbers)))
     for _ in range(catalogue.obsolete):
         yield "obsolete"
 
 
-def parse(content: bytes, name: str) -> Catalogue:
-    encoding = polib.detect_encoding(b"\n" + content)
-    lines = re.findall(r"[^\n]*+\n|[^\n]+", decoded(content, name, encoding))
+def parse(content: bytes, name: str, encoding: str | None = None) -> Catalogue:
+    found_text = decode(content, name, encoding or polib.detect_encoding(b"\n" + content))
+    encoding = "utf-8" if found_text.has_mark else found_text.encoding
+    text = "\ufeff" * (found_text.has_mark and found_text.encoding == "utf-8") + found_text.text
+    lines = re.findall(r"[^\n]*+\n|[^\n]+", text)
     stripped = [line.removeprefix("\ufeff").strip() for line in lines]
     if len(stripped) == 1 and "\r" in stripped[0]:
         raise _malformed(name, 1, "the file's lines end in CR, where gettext needs LF")

@@ -4,9 +4,10 @@ libxml2 refuses nesting deeper than 256, a text node of over 10 MB, and entities
 """
 
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import BytesIO
+from io import BufferedIOBase, BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +19,16 @@ from dragoman.text.lines import opened
 
 Element = etree._Element
 XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
+NOT_XML = dict.fromkeys([*range(9), 11, 12, *range(14, 32), 0xFFFE, 0xFFFF])  # For `str.translate`, to delete them.
 
 _SAFE: dict[str, Any] = {"resolve_entities": "internal", "no_network": True, "load_dtd": False, "huge_tree": False}
 _BREAK = re.compile(r"</?(br|p|div|li)\b|\{?\\(tab|par|line)\b|\s+$", re.IGNORECASE)
 _PARSER_ADVICE = re.compile(r",? (use|try) XML_PARSE_HUGE.*|,? see xml\w+.*|, line \d+, column \d+", re.DOTALL)
+# A file that begins otherwise is taken byte for byte.
+_BY_START = {BOM_UTF16_LE: "utf-16-le", b"<\0": "utf-16-le", BOM_UTF16_BE: "utf-16-be", b"\0<": "utf-16-be"}
+_CONTROL = re.compile(
+    r"[\x01-\x08\x0b\x0c\x0e-\x1a\x1c-\x1f]|&#(?:x0*(?i:[0-8bcef]|1[0-9a-f])|0*(?:[0-8]|1[124-9]|2\d|3[01]));"
+)
 _CODES = {"bpt", "ept", "it", "ph", "ut", "x", "bx", "ex", "sc", "ec"}  # They hold the original's markup, or nothing.
 
 
@@ -35,7 +42,7 @@ def parse(content: bytes, name: str, root: str) -> Element:
 def stream(path: Path, root: str, *names: str) -> Iterator[Element]:
     """Yield the elements of these names, in any namespace. Each is freed after its turn, but not its ancestors."""
     with opened(path) as file, _refusing(str(path)):
-        parser = etree.iterparse(file, tag=[f"{{*}}{name}" for name in names], **_SAFE)
+        parser = etree.iterparse(_WithoutControls(file), tag=[f"{{*}}{name}" for name in names], **_SAFE)
         for count, (_, element) in enumerate(parser):
             if not count:
                 _check_root(element.getroottree().getroot(), str(path), root)
@@ -46,6 +53,24 @@ def stream(path: Path, root: str, *names: str) -> Iterator[Element]:
                     if local_name(earlier) != "originalData" and (parent := done.getparent()) is not None:
                         parent.remove(earlier)
         _check_root(parser.root, str(path), root)
+
+
+class _WithoutControls:
+    """This reads a file with a space for each control character, which XML forbids but translators' tools write."""
+
+    def __init__(self, file: BufferedIOBase) -> None:
+        start = file.read(2)
+        self._file, self._rest, self._codec = file, start, _BY_START.get(start, "latin-1")
+
+    def read(self, size: int) -> bytes:
+        while True:
+            data = self._rest + (more := self._file.read(1 << 16))
+            even = len(data) - len(data) % 2 if more else len(data)
+            text = data[:even].decode(self._codec, "surrogatepass" if more or not even % 2 else "replace")
+            cut = at if more and (at := text.find("&", max(0, len(text) - 12))) >= 0 else len(text)
+            self._rest = text[cut:].encode(self._codec, "surrogatepass") + data[even:]
+            if cut or not more:
+                return _CONTROL.sub(" ", text[:cut]).encode(self._codec, "surrogatepass")
 
 
 def local_name(element: Element) -> str:

@@ -1,10 +1,12 @@
 """Read TMX, the exchange format of translation memories, in versions 1.1 to 1.4."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from dragoman.data.formats.safe_xml import XML_LANG, sentence_in, stream
-from dragoman.data.pairs import OtherLanguagesError, Pair, Reading, Sides, Unit
+from dragoman.data.formats.inline_codes import coded_pair
+from dragoman.data.formats.safe_xml import XML_LANG, Element, sentence_in, stream
+from dragoman.data.pairs import Entry, OtherLanguagesError, Pair, Reading, Sides, Unit
 from dragoman.text.languages import best_matches, language_code
 
 
@@ -22,10 +24,25 @@ def _units(path: Path, sides: Sides) -> Iterator[Unit]:
         languages.update(codes)
         matches = best_matches(codes, sides.source, sides.target)
         has_both |= all(matches)
-        texts = [sentence_in(variants[each[0]].find("{*}seg")) if each else "" for each in matches]
-        yield Pair(*texts) if all(map(str.strip, texts)) else "untranslated"
+        found = [variants[each[0]].find("{*}seg") if each else None for each in matches]
+        if not all(map(str.strip, texts := list(map(sentence_in, found)))):
+            yield "untranslated"
+        else:
+            yield (
+                _entry(found[0], found[1], (unit, *(variants[each[0]] for each in matches)))
+                if sides.verbatim
+                else Pair(*texts)
+            )
     if languages and not has_both:
         raise OtherLanguagesError(
             f"{path} has no unit in both {sides.source} and {sides.target}. Its languages are "
             f"{', '.join(sorted(languages)[:30])}. Check --from and --to."
         )
+
+
+def _entry(source: Element | None, target: Element | None, holders: Sequence[Element]) -> Unit:
+    """Return an entry with the latest of its dates. Translators' tools sign a machine's translation as `MT!`."""
+    if any((each.get("changeid") or each.get("creationid")) == "MT!" for each in holders):
+        return "unreviewed"
+    dates = (re.sub(r"\D", "", each.get("changedate") or each.get("creationdate") or "") for each in holders)
+    return Entry(*coded_pair(source, target), changed=max(dates))

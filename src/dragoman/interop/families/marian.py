@@ -1,10 +1,12 @@
 """Convert Marian (OPUS-MT) models. Pre-norm models are exported as Pegasus, which is Marian but for its norms."""
 
 import re
+from itertools import islice
 from pathlib import Path
 
 import torch
 import torch.nn.functional as F
+from sentencepiece import SentencePieceProcessor
 from torch import Tensor
 
 from dragoman.config import ModelConfig
@@ -19,7 +21,7 @@ from dragoman.storage.folder import StoredModel
 from dragoman.storage.manifest import ANY_LANGUAGE, MANIFEST, Direction, damaged, write_json
 from dragoman.storage.tensors import Tensors
 from dragoman.storage.tokenizers import Vocabularies
-from dragoman.text.languages import language_code
+from dragoman.text.languages import language_code, standard_code
 from dragoman.text.mapped_vocabulary import MappedVocabulary
 from dragoman.text.vocabulary import END, PAD, Vocabulary
 
@@ -37,6 +39,12 @@ _KEYS: ConfigKeys = {
 }
 _FIXED = {"normalize_before": False, "normalize_embedding": False}
 _CLASSES = {"post": ("marian", "MarianMTModel"), "pre": ("pegasus", "PegasusForConditionalGeneration")}
+COMMON_PIECES, MIN_COVERAGE = 1000, 0.8
+# The families of ISO 639-5 for which there are OPUS-MT models.
+_GROUPS = frozenset(
+    "mul aav afa alv art bat bnt ccs cel cpf cpp cus dra euq fiu gem gmq gmw grk iir inc ine ira itc map mkh nic phi "  # noqa: SIM905
+    "poz pqe roa sal sem sit sla tai trk tut urj zle zls zlw".split()
+)
 _SHARED_TABLE = "model.shared.weight"
 _TABLES = [f"model.{stack}.embed_tokens.weight" for stack in _STACKS]
 _BANNED_BIAS = -1e4  # It leaves a token no probability, and is finite in float16.
@@ -56,6 +64,7 @@ def import_model(repository: Repository) -> StoredModel:
     head = None if config.get("tie_word_embeddings", True) else theirs.get("lm_head.weight")
     hf_format.check_tied(repository, table, head, source_table if shared else None)
     source, source_rows = _read_vocabulary(repository, "source.spm", "vocab.json", len(source_table))
+    _check_coverage(repository, source)
     target, rows = _read_vocabulary(repository, "target.spm", target_file, len(table))
     if generation.get("eos_token_id", 0) not in (rows[END], [rows[END]]):
         raise DragomanError(f"{repository.name} has an eos_token_id other than that of </s> in {target_file}.")
@@ -145,17 +154,31 @@ def _read_vocabulary(repository: Repository, spm_file: str, ids_file: str, size:
 def _directions(tokenizer: Json, vocabulary: Vocabulary) -> list[Direction]:
     """Return a direction for each target tag, such as `>>de<<`, or else the one that the tokenizer names."""
     source, target = (_single_language(tokenizer.get(f"{side}_lang")) for side in ("source", "target"))
-    return [
-        Direction(source=source, target=language_code(tag[1]), prefix=(index,))
-        for index, piece in enumerate(vocabulary.pieces)
-        if (tag := re.fullmatch(">>(.+)<<", piece))
-    ] or [Direction(source=source, target=target)]
+    tags: dict[str, int] = {}
+    for index, piece in enumerate(vocabulary.pieces):  # Of two spellings, as pt_BR and pt_br, the commoner comes first.
+        if tag := re.fullmatch(">>(.+)<<", piece):
+            tags.setdefault(standard_code(language_code(tag[1])), index)
+    tagged = [Direction(source=source, target=code, prefix=(index,)) for code, index in tags.items()]
+    return tagged or [Direction(source=source, target=target)]
 
 
 def _single_language(name: str | None) -> str:
-    """Return a language's code, or ANY_LANGUAGE for no name or a group such as `mul`, `ROMANCE` or `fr+es`."""
-    code = language_code(name or "")
-    return code if code != "mul" and re.fullmatch("[a-z]{2,3}(-[a-z]{2,4})?", code) else ANY_LANGUAGE
+    """Return a language's code, or ANY_LANGUAGE for no name or a group such as `mul`, `gmw`, `ROMANCE` or `fr+es`."""
+    code = standard_code(language_code(name or ""))
+    is_single = code not in _GROUPS and re.fullmatch("[a-z]{2,3}(-[a-z]{2,4})?", code)
+    return code if is_single else ANY_LANGUAGE
+
+
+def _check_coverage(repository: Repository, vocabulary: Vocabulary) -> None:
+    """Refuse a model whose ids lack the commonest pieces of its segmenter, as it would read them all as unknown."""
+    segmenter, known = SentencePieceProcessor(model_proto=vocabulary.serialized), set(vocabulary.pieces)
+    texts = (index for index in range(segmenter.get_piece_size()) if not segmenter.is_control(index))
+    commonest = [segmenter.id_to_piece(index) for index in islice(texts, COMMON_PIECES)]
+    if (share := sum(piece in known for piece in commonest) / len(commonest)) < MIN_COVERAGE:
+        raise DragomanError(
+            f"The vocab.json of {repository.name} has only {share:.0%} of the commonest pieces of its source.spm, so "
+            "the model would write nonsense. Its files don't belong together: choose another model."
+        )
 
 
 def _padding_last(shape: ModelConfig, vocabulary: Vocabulary, table: Tensor) -> tuple[list[str], Tensor]:

@@ -68,4 +68,4 @@ def holds_unnumbered(span: str) -> bool:
 
 def has_branches(span: str) -> bool:
     """Tell whether a span holds one of ICU's plurals or choices, whose branches are text."""
-    return bool(re.search(r", ?(?:plural|select|selectordinal),", span))
+    return bool("{" in span and re.search(r",\s*(?:plural|select|selectordinal)\s*,", span))

@@ -1,0 +1,58 @@
+"""Small documents of each format."""
+
+from io import BytesIO
+from zipfile import ZIP_DEFLATED, ZipFile
+
+W = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
+KINDS = {
+    "document": "document.main",
+    "hdr": "header",
+    "ftr": "footer",
+    "footnotes": "footnotes",
+    "comments": "comments",
+}
+
+
+def docx(**bodies):
+    with ZipFile(content := BytesIO(), "w", ZIP_DEFLATED) as archive:
+        kind = "application/vnd.openxmlformats-officedocument.wordprocessingml.{}+xml"
+        types = (f'<Override PartName="/word/{root}.xml" ContentType="{kind.format(KINDS[root])}"/>' for root in bodies)
+        archive.writestr("[Content_Types].xml", f"<Types>{''.join(types)}</Types>")
+        archive.writestr("word/styles.xml", "<keep  />")
+        for root, body in bodies.items():
+            archive.writestr(f"word/{root}.xml", f'<w:{root} xmlns:w="{W}">{body}</w:{root}>')
+    return content.getvalue()
+
+
+def run(text, properties=""):
+    inner = text if text.startswith("<") else f'<w:t xml:space="preserve">{text}</w:t>'
+    return f"<w:r><w:rPr>{properties}</w:rPr>{inner}</w:r>"
+
+
+def paragraph(*parts):
+    return f'<w:p><w:pPr><w:pStyle w:val="Body"/></w:pPr>{"".join(parts)}</w:p>'
+
+
+TEMPLATES = {
+    "a.TXT": "%s\r\n\r\n",
+    "a.docx": paragraph(run("%s")),
+    "a.md": "> - **%s**\n",
+    "a.html": "<h1>%s</h1>",
+    "a.srt": "1\n00:00:01,000 --> 00:00:02,000\n%s\n",
+    "a.po": 'msgid "%s"\nmsgstr ""\n',
+    "a.xlf": '<xliff version="1.2"><file><trans-unit id="1"><source>%s</source></trans-unit></file></xliff>',
+    "a.json": '{"a": {"b": "%s"}}',
+    "a.xml": '<resources><string name="a">%s</string></resources>',
+    "a.strings": '"a" = "%s";',
+}
+
+
+def sample(name, text):
+    """Return a document of the format that a name shows, with this as all its text."""
+    content = TEMPLATES[name] % text
+    return docx(document=content) if name.endswith(".docx") else content.encode()
+
+
+def source_of(content):
+    """Return a document's markup, which for Word is that of its body."""
+    return (ZipFile(BytesIO(content)).read("word/document.xml") if content.startswith(b"PK") else content).decode()
