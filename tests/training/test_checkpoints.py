@@ -14,7 +14,7 @@ import dragoman
 from dragoman import DragomanError
 from dragoman.training.checkpoints import read_checkpoint
 from dragoman.training.run import CHECKPOINT_VERSION
-from tests.toys import FORMAT_1
+from tests.toys import FORMAT_1, toy_pairs
 
 SETTINGS = {"model.dropout": 0.2, "training.validate_steps": 2, "training.average": 2, "corpus.valid_pairs": 2}
 SETTINGS |= {"decoding.length_margin": 2}
@@ -89,6 +89,20 @@ def test_a_run_begun_under_other_rules_of_auto_ends_as_it_would_have(tmp_path):
     )
     assert (report.resumed_from_step, report.steps) == (6, 12)
     assert report.valid_perplexity == pytest.approx(66.662, rel=1e-3)
+
+
+def test_a_run_resumes_with_its_corpus_as_it_was_read_when_it_began(train, tmp_path, monkeypatch, caplog):
+    """Release 890f2ff kept the quote marks that Excel puts around a cell with a comma."""
+    corpus = tmp_path / "excel.txt"
+    corpus.write_text("".join(f'"So, {source}"\t{target}\r\n' for source, target in toy_pairs()[:40]))
+    with monkeypatch.context() as patch:
+        patch.setattr("dragoman.data.formats.delimited.is_from_spreadsheet", lambda *_: False)
+        train(SETTINGS, corpus, out="whole", steps=4)
+        with pytest.raises(KeyboardInterrupt):
+            train(SETTINGS, corpus, steps=4, progress=stop_at(2))
+    assert train(SETTINGS, corpus, steps=4).resumed_from_step == 2
+    assert_same_end(tmp_path)
+    assert "as an earlier release read it" in caplog.text
 
 
 def test_a_half_finished_run_of_version_1_resumes_to_the_weights_that_its_release_reached(tmp_path):

@@ -2,6 +2,7 @@
 
 import copy
 import signal
+from functools import partial
 
 import pytest
 import torch
@@ -38,14 +39,19 @@ def test_one_compiled_graph_serves_all_shapes_and_agrees_with_the_eager_pass(lay
     assert backend.frame_count == 1
 
 
-def test_a_failure_of_the_compiler_names_the_flag_that_avoids_it():
+def test_where_the_compiler_fails_training_goes_on_as_without_it(monkeypatch, caplog):
     def broken_backend(*_):
         raise OSError("no C++ compiler")
 
     torch.compiler.reset()
-    forward = CompiledForward(random_network(encoder_layers=1, decoder_layers=1), torch.float64, broken_backend)
-    with pytest.raises(DragomanError, match="Give --no-compile"), forward.states(*[random_ids(4, 3)] * 2, "seed"):
-        pass
+    monkeypatch.setattr("dragoman.training.step.CompiledForward", partial(CompiledForward, backend=broken_backend))
+    network, batch = random_network(encoder_layers=1, decoder_layers=1), Batch(*[random_ids(4, 3).numpy()] * 2)
+    steps = (
+        TrainingStep(copy.deepcopy(network), TrainingConfig(), OneThread(), 100, compiled=each)
+        for each in (True, False)
+    )
+    first, second = (each.step(0, [batch], 0.01) for each in steps)
+    assert (first, "Compiling failed" in caplog.text) == (second, True)
 
 
 def test_compiled_dropout_follows_from_its_seed_alone():

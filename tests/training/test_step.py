@@ -12,6 +12,8 @@ from torch.utils.flop_counter import FlopCounterMode
 from dragoman.config import OPTIMIZERS, TrainingConfig
 from dragoman.data.token_store import Batch
 from dragoman.runtime.threads import ThreadPool
+from dragoman.training.distributed.gradients import buckets_of
+from dragoman.training.distributed.process_group import ProcessGroup
 from dragoman.training.forward import DropoutMasks, Kernels
 from dragoman.training.loss import smoothed_loss
 from dragoman.training.step import TrainingStep
@@ -132,3 +134,35 @@ def test_a_steps_flops_agree_with_pytorchs_counter(optimizer, either_library):
     with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
         result = training_step.step(0, [as_batch(random_ids(7, 3, 5), random_ids(2, 13, 4))], 0.01)
     assert result.flops == counter.get_total_flops() > 0
+
+
+@pytest.mark.parametrize("runs_out", [False, True], ids=["whole", "in halves"])
+def test_buckets_are_sent_during_the_last_backward_pass_and_each_once(monkeypatch, runs_out):
+    class Twins(ProcessGroup):
+        """The other rank has the same batches."""
+
+        def sum_counts(self, *counts):
+            return [2 * each for each in counts]
+
+        def start_sum(self, tensor):
+            events.append("sent")
+            return lambda: 2 * tensor
+
+    def at_the_embedding(_):
+        events.append("embedding")
+        if runs_out and events.count("embedding") == 2:
+            raise RuntimeError("out of memory")
+
+    monkeypatch.setattr("dragoman.training.distributed.gradients.BUCKET_NUMBERS", 2000)
+    alone, events = random_network(), []
+    shared, batches = copy.deepcopy(alone), [as_batch(random_ids(4, 3), random_ids(2, 5)) for _ in range(2)]
+    shared.embedding.weight.register_hook(at_the_embedding)
+    groups = ((alone, None), (shared, Twins(CPU, 0, 2)))
+    steps = [
+        TrainingStep(network, TrainingConfig(precision="float32"), OneThread(), 100, group) for network, group in groups
+    ]
+    for each in steps:
+        each.step(0, batches, 0.01)
+    torch.testing.assert_close(*(each.state() for each in steps))
+    assert events[:4] == ["embedding", "sent", "sent", "sent"]
+    assert events.count("sent") == len(buckets_of(shared)) + 1

@@ -19,7 +19,7 @@ def write_metrics(folder: Path, run: Run) -> None:
     """Write `metrics.jsonl` anew from the run's record, so that a resumed run repeats no line."""
     lines: list[Point | Validation] = [*run.points, *run.validations]
     lines.sort(key=lambda line: line.step)
-    write_whole(folder / METRICS, "".join(f"{line.model_dump_json()}\n" for line in lines))
+    write_whole(folder / METRICS, "".join(f"{line.model_dump_json(exclude_none=True)}\n" for line in lines))
 
 
 def can_draw() -> bool:

@@ -3,18 +3,29 @@
 import random
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from dragoman.errors import DragomanError
 from dragoman.model.encoder_decoder import EncoderDecoder
 from dragoman.model.flops import FlopCounter, product_flops, states_flops
 from dragoman.runtime.devices import has_operator
 from dragoman.training.cpu.matmul import as_rounded_matrix, linear
+
+
+class CompilationError(DragomanError):
+    """`torch.compile` has failed, as it does where there is no compiler or no Triton."""
+
+
+def without_cudnn_attention(ids: Tensor) -> AbstractContextManager[object]:
+    """Keep a GPU from choosing cuDNN's attention, which makes a new plan for each of a corpus's many shapes."""
+    others = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+    return sdpa_kernel(others) if ids.is_cuda else nullcontext()
 
 
 class DropoutMasks:
@@ -108,4 +119,4 @@ class CompiledForward:
         except Exception as error:
             if not type(error).__module__.startswith(("torch._dynamo", "torch._inductor")):  # They have no public base.
                 raise
-            raise DragomanError(f"Compiling failed: {str(error).splitlines()[0]}. Give --no-compile.") from error
+            raise CompilationError(f"Compiling failed: {str(error).splitlines()[0]}.") from error

@@ -30,6 +30,13 @@ class Point(BaseModel):
     learning_rate: float
 
 
+class CorpusScores(BaseModel):
+    corpus: int  # Its turn among the command's corpora, from 1.
+    pairs: int
+    bleu: float
+    chrf: float
+
+
 class Validation(BaseModel):
     """A line of `metrics.jsonl` with the scores of the validation set, translated greedily."""
 
@@ -41,6 +48,7 @@ class Validation(BaseModel):
     bleu: float
     chrf: float
     averaged: int = 1  # The number of checkpoints whose mean was scored.
+    by_corpus: list[CorpusScores] | None = None  # If each has a validation set. The scores above are then their means.
 
     def beats(self, other: "Validation | None") -> bool:
         """Compare by chrF, as BLEU is noisy on a small set, and perplexity worsens while translations improve."""

@@ -7,7 +7,9 @@ import logging
 import math
 import re
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Literal
 
 import numpy as np
@@ -24,8 +26,9 @@ from dragoman.runtime.devices import has_bfloat16, has_operator
 from dragoman.runtime.threads import ThreadPool
 from dragoman.storage.tensors import Tensors
 from dragoman.training.cpu.matmul import rounded_rows
+from dragoman.training.distributed.gradients import GradientExchange, buckets_of
 from dragoman.training.distributed.process_group import ProcessGroup
-from dragoman.training.forward import CompiledForward, EagerForward
+from dragoman.training.forward import CompilationError, CompiledForward, EagerForward, without_cudnn_attention
 from dragoman.training.loss import smoothed_loss
 from dragoman.training.optimizers import Optimizer, build_optimizers
 
@@ -53,7 +56,7 @@ class _Accumulator:
 class TrainingStep:
     """Update a network. Each thread takes some of the batches, and then a shard of the parameters.
 
-    In a process group, every rank is given all the batches, and takes its share of them.
+    In a process group, each rank is given its own share of the batches.
     """
 
     def __init__(
@@ -70,8 +73,9 @@ class TrainingStep:
         self._device = network.embedding.weight.device
         self.group = group or ProcessGroup(self._device)
         self.dtype = torch.bfloat16 if precision_on(self._device, config) == "bfloat16" else self._parameters[0].dtype
-        eager = EagerForward(network, self.dtype, largest_batch, config.seed)
-        self._forward = CompiledForward(network, self.dtype) if compiled else eager
+        self._eager = EagerForward(network, self.dtype, largest_batch, config.seed)
+        self._forward = CompiledForward(network, self.dtype) if compiled else self._eager
+        self._was_compiled, self._buckets = compiled, buckets_of(network)
         self._shards = build_optimizers(network, config, self.dtype, pool.count)
         self._optimizers = [optimizer for shard in self._shards for optimizer in shard]
         self._too_large = math.inf  # The size of the smallest batch for which memory has run out.
@@ -85,47 +89,60 @@ class TrainingStep:
         self, number: int, batches: Sequence[Batch], rate: float, cancelled: Callable[[], bool] = lambda: False
     ) -> StepResult | None:
         """Learn from the batches as if they were one. If `cancelled()` comes true, change nothing and return None."""
-        group, tokens = self.group, sum(batch.target_tokens for batch in batches)
-        own = list(enumerate(_split_into(group.size, batches)))[group.rank :: group.size]
+        group, exchange = self.group, GradientExchange(self.group, self._buckets)
+        (tokens,) = group.sum_counts(sum(batch.target_tokens for batch in batches))
+        own = list(zip(count(group.rank, group.size), batches, strict=False))
         threads = max(1, min(self._pool.count, len(own)))
+        overlaps = group.size > 1 and threads == 1 and not self._was_compiled  # A graph gives all gradients at once.
 
         def accumulate(thread: int) -> _Accumulator:
             sums = _Accumulator(self._parameters[0].new_zeros(()))
             for index, batch in own[thread::threads]:
                 if cancelled():
-                    return sums
-                self._add_or_split(sums, batch, tokens, seed=f"{self._config.seed} {number} {index}")
+                    break
+                last_pass = exchange if overlaps and batch is batches[-1] else None
+                self._add_or_split(sums, batch, tokens, f"{self._config.seed} {number} {index}", last_pass)
             sums.gradients = sums.gradients or list(map(torch.zeros_like, self._parameters))
             sums.loss = sums.loss.where(get_total_norm(sums.gradients).isfinite(), math.nan)
             return sums
 
         by_thread = self._pool.map(accumulate, range(threads))
-        stops, flops = group.sum_counts(cancelled(), sum(sums.flops for sums in by_thread))
-        if stops:
-            return None
         loss = _total([sums.loss for sums in by_thread])
         parts = list(zip(*(sums.gradients for sums in by_thread), strict=True))
         if group.size > 1:
-            *gradients, loss = group.sum_tensors([*map(_total, parts), loss])
+            if self._was_compiled:  # Another rank may be compiling, for longer than NCCL would wait.
+                group.sum_counts(0)
+            gradients, loss = exchange.summed(list(map(_total, parts)), loss)
             parts = [(gradient,) for gradient in gradients]
+        stops, flops = group.sum_counts(cancelled(), sum(sums.flops for sums in by_thread))
+        if stops:
+            return None
         if max_norm := self._config.clip_norm:  # Of the whole step's gradient, so only once every part is summed.
             gradients = list(map(_total, parts))
             scale = (max_norm / get_total_norm(gradients)).clamp(max=1)
             parts = [(gradient * scale,) for gradient in gradients]
         named, finite = dict(zip(self._names, parts, strict=True)), loss.isfinite()
+        can_skip = self._device.type != "mps"  # There, the fused Adam can't be told to.
 
         def update(shard: list[Optimizer]) -> None:
             for optimizer in shard:
                 optimizer.update([_total(named[name]) for name in optimizer.names], rate, finite)
 
-        self._pool.map(update, self._shards)
+        self._pool.map(update, self._shards if can_skip or finite else [])
         flops += sum(optimizer.flops for optimizer in self._optimizers)
         return StepResult(loss.where(finite, math.nan).item(), tokens, flops)
 
-    def _add_or_split(self, sums: _Accumulator, batch: Batch, step_tokens: int, seed: str) -> None:
+    def _add_or_split(
+        self, sums: _Accumulator, batch: Batch, step_tokens: int, seed: str, exchange: GradientExchange | None = None
+    ) -> None:
         if batch.size < self._too_large or len(batch) == 1:
             try:
-                return self._add_batch(sums, batch, step_tokens, seed)
+                with exchange.during_backward(self._parameters, sums.gradients) if exchange else nullcontext():
+                    return self._add_batch(sums, batch, step_tokens, seed)
+            except CompilationError as error:
+                log.warning(f"{error} Training goes on without it.")
+                self._forward = self._eager
+                return self._add_or_split(sums, batch, step_tokens, seed)
             except RuntimeError as error:
                 if not _OUT_OF_MEMORY.search(str(error)):
                     raise
@@ -144,7 +161,7 @@ class TrainingStep:
         real = np.flatnonzero(batch.target != self._network.pad_id)
         source, target, rows = map(self._on_device, (batch.source, batch.target, real))
         weight, bias = self._network.embedding.weight, self._network.output_bias
-        with self._forward.states(source, target, seed) as (states, flops):
+        with without_cudnn_attention(source), self._forward.states(source, target, seed) as (states, flops):
             states, target = states.flatten(0, 1).index_select(0, rows), target.flatten()[rows]
             loss = smoothed_loss(states, weight, target, self._config.label_smoothing, self.dtype, bias) / step_tokens
             gradients = list(torch.autograd.grad(loss, self._parameters))
@@ -167,14 +184,6 @@ def precision_on(device: torch.device, config: TrainingConfig) -> Literal["float
     if config.precision != "auto":
         return config.precision
     return "bfloat16" if has_bfloat16(device) else "float32"
-
-
-def _split_into(count: int, batches: Sequence[Batch]) -> list[Batch]:
-    """Halve batches until there are `count`, as a run may be resumed with more processes than a step has batches."""
-    parts = list(batches)
-    while len(parts) < count and len(largest := max(parts, key=len)) > 1:
-        parts = [half for part in parts for half in (part.halves() if part is largest else [part])]
-    return parts
 
 
 def _total(tensors: Sequence[Tensor]) -> Tensor:

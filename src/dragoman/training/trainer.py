@@ -4,11 +4,10 @@ import logging
 import math
 import statistics
 import time
-from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import count
+from itertools import accumulate, pairwise, starmap
 from pathlib import Path
 
 from dragoman.data.sampler import BatchSampler
@@ -22,7 +21,7 @@ from dragoman.storage.tensors import Tensors
 from dragoman.training.checkpoints import Checkpoint, Snapshots
 from dragoman.training.curve import TensorBoardWriter, can_draw, draw_curve, write_metrics
 from dragoman.training.distributed.process_group import ProcessGroupError
-from dragoman.training.run import Point, Run, Validation
+from dragoman.training.run import CorpusScores, Point, Run, Validation
 from dragoman.training.schedule import Budget, Clock, learning_rate
 from dragoman.training.step import StepResult, TrainingStep
 
@@ -59,7 +58,10 @@ class Trainer:
         validator: Validator,
         folder: Path,
         tensorboard: TensorBoardWriter | None = None,
+        valid_sets: Mapping[int, int] = {},
     ) -> None:
+        """`valid_sets` gives the size of each corpus's part of the validation set, if they are judged apart."""
+        self._valid_sets = valid_sets
         self.run, self.model, self.sampler, self.folder, self.first_step = run, model, sampler, folder, run.clock.steps
         self._training_step, self._validator, self._tensorboard = training_step, validator, tensorboard
         self._config = run.launch.settings.training
@@ -77,8 +79,8 @@ class Trainer:
 
     def train(self, report: Callable[[Progress], None]) -> None:
         """Run to the end. After an interrupt, save and then raise KeyboardInterrupt."""
-        run = self.run
-        with deferred_interrupts() as interrupt, closing(_prefetched(self.sampler, run.clock.steps)) as steps:
+        run, ranks = self.run, self._training_step.group.size
+        with deferred_interrupts() as interrupt, closing(self.sampler.prefetched(run.clock.steps, 0, ranks)) as steps:
             if run.launch.init and not run.validations:
                 self._validate()  # Its weights are the best until others beat them.
             zero = time.perf_counter() - run.clock.seconds
@@ -154,15 +156,12 @@ class Trainer:
         """Score the network's weights, and keep them if they are the best so far."""
         run, network = self.run, self.model.network.eval()
         try:
-            scores = self._validator.score(beam=1)
+            validation = self._validation(averaged)
         except DragomanError as error:
             raise self._divergence_error() from error
-        if not math.isfinite(scores.perplexity):
+        if not math.isfinite(validation.perplexity):
             raise self._divergence_error()
-        step, seconds, flops = run.clock
-        validation = Validation(
-            step=step, seconds=seconds, step_seconds=run.step_seconds, flops=flops, averaged=averaged, **vars(scores)
-        )
+        step = validation.step
         run.validations.append(validation)
         run.validations_since_best += 1
         if validation.beats(run.best) and validation.bleu >= (run.before.bleu if run.before else 0):
@@ -170,11 +169,33 @@ class Trainer:
             self._best = _copy(network.state_dict())
         if self._config.average > 1 and averaged == 1 and step:
             self._snapshots.add(run.clock.steps, network.state_dict())
+        each = " and ".join(f"{scores.chrf:.1f}" for scores in validation.by_corpus or ())
         when = f"Step {step:,}" if step else "Before training"
         log.info(
             f"{f'Mean of the last {averaged} checkpoints' if averaged > 1 else when}: "
-            f"validation perplexity {scores.perplexity:,.2f}, greedy BLEU {scores.bleu:.1f}, chrF {scores.chrf:.1f}"
+            f"validation perplexity {validation.perplexity:,.2f}, greedy BLEU {validation.bleu:.1f}, "
+            f"chrF {validation.chrf:.1f}{f' ({each} by corpus)' if each else ''}"
             f"{', the best so far' if step and run.best is validation else ''}."
+        )
+
+    def _validation(self, averaged: int) -> Validation:
+        sizes, (step, seconds, flops) = self._valid_sets, self.run.clock
+        groups = list(starmap(range, pairwise(accumulate(sizes.values(), initial=0))))
+        found = self._validator.score_groups(groups, beam=1) if sizes else [self._validator.score(beam=1)]
+        by_corpus = [
+            CorpusScores(corpus=number + 1, pairs=sizes[number], bleu=scores.bleu, chrf=scores.chrf)
+            for number, scores in zip(sizes, found, strict=False)
+        ]
+        return Validation(
+            step=step,
+            seconds=seconds,
+            step_seconds=self.run.step_seconds,
+            flops=flops,
+            perplexity=statistics.fmean(scores.perplexity for scores in found),
+            bleu=statistics.fmean(scores.bleu for scores in found),
+            chrf=statistics.fmean(scores.chrf for scores in found),
+            averaged=averaged,
+            by_corpus=by_corpus or None,
         )
 
     def _finish(self) -> None:
@@ -216,15 +237,6 @@ class Trainer:
             f"Training has diverged: by step {self.run.clock.steps:,} its numbers are no longer finite.{kept} "
             "Train into another --out with a lower training.learning_rate."
         )
-
-
-def _prefetched(sampler: BatchSampler, first: int) -> Generator[list[Batch], None, None]:
-    """Yield each step's batches, fetched during the step before, as their ids may have to come from the disk."""
-    with ThreadPoolExecutor(1, thread_name_prefix="dragoman-batches") as thread:
-        coming = thread.submit(sampler.batches, first)
-        for step in count(first + 1):
-            batches, coming = coming.result(), thread.submit(sampler.batches, step)
-            yield batches
 
 
 def _copy(weights: Tensors) -> Tensors:

@@ -4,7 +4,7 @@ import os
 import socket
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
@@ -12,19 +12,21 @@ from pathlib import Path
 from subprocess import PIPE, Popen
 from typing import Any
 
+import numpy as np
 import torch
 import torch.distributed as dist
-from safetensors.torch import load, save
 from torch import Tensor
 
+from dragoman.data.token_store import Integers
 from dragoman.errors import DragomanError
 from dragoman.runtime.threads import thread_count, using_threads
 from dragoman.storage.tensors import Tensors
 
 MAX_PROCESSES = 256  # On one machine.
+PART_BYTES = 64 << 20  # Of a large array, at a time.
 # Workers wait while rank 0 prepares a corpus. A process that dies is noticed at once, as its sockets close.
 TIMEOUT = timedelta(days=2)
-SHORT_TIMEOUT = timedelta(minutes=2)  # Where all have just been heard from, as before each use of NCCL.
+SHORT_TIMEOUT = timedelta(minutes=2)  # Where all have just been heard from, as at the start of each step.
 
 
 class ProcessGroupError(DragomanError):
@@ -33,27 +35,22 @@ class ProcessGroupError(DragomanError):
 
 @dataclass(frozen=True)
 class ProcessGroup:
-    """One process's view of its group. Rank 0 alone reads data, decides and writes; the rest are workers."""
+    """One process's view of its group. Rank 0 alone reads the corpus, decides and writes; the rest are workers."""
 
     device: torch.device
     rank: int = 0
     size: int = 1
     _nccl: Any = None
 
-    def broadcast(self, message: str, tensors: Tensors | None = None) -> None:
+    def broadcast(self, message: str) -> None:
         """Send a message from rank 0. Every other rank must `receive` it."""
-        if self.size > 1:
-            content = save((tensors or {}) | {"message": _as_tensor(message.encode())})
-            with _collective():
-                dist.broadcast(torch.tensor([len(content)]), 0)
-                dist.broadcast(_as_tensor(content), 0)
+        self.broadcast_array(np.array([len(content := message.encode())], np.int64))
+        self.broadcast_array(np.frombuffer(content, np.uint8))
 
-    def receive(self) -> tuple[str, Tensors]:
-        with _collective():
-            dist.broadcast(size := torch.tensor([0]), 0)
-            dist.broadcast(content := torch.empty(int(size), dtype=torch.uint8), 0)
-        tensors = load(content.numpy().tobytes())
-        return tensors.pop("message").numpy().tobytes().decode(), tensors
+    def receive(self) -> str:
+        self.broadcast_array(size := np.zeros(1, np.int64))
+        self.broadcast_array(content := np.empty(size[0], np.uint8))
+        return content.tobytes().decode()
 
     def broadcast_tensors(self, tensors: Tensors) -> None:
         with _collective():
@@ -67,13 +64,26 @@ class ProcessGroup:
                 dist.all_reduce(tensor)
         return tensor.tolist()
 
-    def sum_tensors(self, tensors: Sequence[Tensor]) -> list[Tensor]:
-        """Sum each tensor over all ranks in one all-reduce, whose order of additions is the same at every step."""
-        flat = torch.cat([tensor.flatten() for tensor in tensors])
+    def start_sum(self, tensor: Tensor) -> Callable[[], Tensor]:
+        """Begin to sum a tensor over all ranks, in place. Return what waits for it."""
         with _collective():
-            dist.all_reduce(flat, group=self._nccl)
-        parts = flat.split([tensor.numel() for tensor in tensors])
-        return [part.view(tensor.shape) for part, tensor in zip(parts, tensors, strict=True)]
+            work = dist.all_reduce(tensor, group=self._nccl, async_op=True)
+
+        def wait() -> Tensor:
+            with _collective():
+                work.wait()
+            return tensor
+
+        return wait
+
+    def broadcast_array(self, array: Integers) -> None:
+        """Give every other rank's array, of the same size and type, the numbers of rank 0's."""
+        if self.size == 1:
+            return
+        content = array.reshape(-1).view(np.uint8)
+        with _collective():
+            for part in (content[at : at + PART_BYTES] for at in range(0, len(content), PART_BYTES)):
+                dist.broadcast(torch.from_numpy(part if self.rank else part.copy()), 0)  # It may be mapped, read-only.
 
 
 def launched_rank() -> int | None:
@@ -166,7 +176,3 @@ def _collective() -> Iterator[None]:
         yield
     except RuntimeError as error:
         raise ProcessGroupError("Another process of this run has stopped. Repeat the command to resume.") from error
-
-
-def _as_tensor(content: bytes) -> Tensor:
-    return torch.frombuffer(bytearray(content), dtype=torch.uint8)

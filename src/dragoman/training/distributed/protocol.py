@@ -1,11 +1,16 @@
-"""Rank 0 broadcasts what to build, and then each step's batches, so workers need no data and no disk."""
+"""Rank 0 broadcasts what to build and the token store, once, so workers need no corpus and no disk.
+
+After that it sends only each step's number and rate, and every rank makes its own batches.
+"""
 
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
 
-import torch
+import numpy as np
 
 from dragoman.config import Record, TrainingConfig
-from dragoman.data.token_store import Batch
+from dragoman.data.sampler import BatchSampler
+from dragoman.data.token_store import Batch, TokenStore
 from dragoman.model.encoder_decoder import EncoderDecoder
 from dragoman.model.transformer import Transformer
 from dragoman.runtime.interrupts import deferred_interrupts
@@ -23,7 +28,6 @@ class ReplicaConfig(Record):
 
     manifest: Manifest
     training: TrainingConfig
-    largest_batch: int
     compiled: bool
 
     def thread_pool(self, group: ProcessGroup) -> ThreadPool:
@@ -32,47 +36,72 @@ class ReplicaConfig(Record):
         return ThreadPool(group.device, most=1 if self.compiled else passes)
 
 
-class _StepMessage(Record):
-    number: int
-    rate: float
-    sync_first: bool
+class _Start(Record):
+    replica: ReplicaConfig
+    arrays: list[tuple[str, tuple[int, ...]]]  # The type and shape of the store's ids, its lengths, and the pairs.
+    sampler: tuple[int, int, int, list[tuple[int, float]], float, int]
+
+
+class _Order(Record):
+    """An order is for a step, unless it has the report that ends the run."""
+
+    number: int = 0
+    rate: float = 0.0
+    sync_first: bool = False
+    report: str | None = None
 
 
 class DistributedStep(TrainingStep):
-    """Rank 0's training step broadcasts its batches, so that every worker takes the same step."""
+    """Rank 0's training step has every worker take the same step."""
 
-    def __init__(self, network: EncoderDecoder, replica: ReplicaConfig, pool: ThreadPool, group: ProcessGroup) -> None:
+    def __init__(
+        self,
+        network: EncoderDecoder,
+        replica: ReplicaConfig,
+        sampler: BatchSampler,
+        pool: ThreadPool,
+        group: ProcessGroup,
+    ) -> None:
         config = replica.training.model_copy(update={"precision": precision_on(group.device, replica.training)})
-        group.broadcast(replica.model_copy(update={"training": config}).model_dump_json())
-        super().__init__(network, config, pool, replica.largest_batch, group, replica.compiled)
+        arrays = sampler.store.ids, sampler.store.lengths, sampler.pairs
+        described = [(each.dtype.str, each.shape) for each in arrays]
+        replica = replica.model_copy(update={"training": config})
+        group.broadcast(_Start(replica=replica, arrays=described, sampler=sampler.arguments).model_dump_json())
+        for array in arrays:
+            group.broadcast_array(array)
+        super().__init__(network, config, pool, sampler.largest_batch, group, replica.compiled)
         self._is_first = True
 
     def step(
         self, number: int, batches: Sequence[Batch], rate: float, cancelled: Callable[[], bool] = lambda: False
     ) -> StepResult | None:
-        step = _StepMessage(number=number, rate=rate, sync_first=self._is_first or number % SYNC_STEPS == 0)
-        sides = (side for batch in batches for side in (batch.source, batch.target))
-        self.group.broadcast(step.model_dump_json(), {str(i): torch.from_numpy(side) for i, side in enumerate(sides)})
-        if step.sync_first:
+        order = _Order(number=number, rate=rate, sync_first=self._is_first or number % SYNC_STEPS == 0)
+        self.group.broadcast(order.model_dump_json())
+        if order.sync_first:
             self.group.broadcast_tensors(self.state())
         self._is_first = False
         return super().step(number, batches, rate, cancelled)
 
 
+def dismiss_workers(group: ProcessGroup, report: str) -> None:
+    group.broadcast(_Order(report=report).model_dump_json())
+
+
 def run_worker(group: ProcessGroup) -> str:
-    """Take rank 0's steps until it sends its report, with no batches, and return that. SIGTERM here stops the run."""
-    replica = ReplicaConfig.model_validate_json(group.receive()[0])
-    manifest = replica.manifest
+    """Take rank 0's steps until it sends its report, and return that. SIGTERM here stops the run."""
+    start = _Start.model_validate_json(group.receive())
+    ids, lengths, pairs = arrays = [np.empty(shape, dtype) for dtype, shape in start.arrays]
+    for array in arrays:
+        group.broadcast_array(array)
+    replica, manifest = start.replica, start.replica.manifest
+    sampler = BatchSampler(TokenStore(ids, lengths), pairs, *start.sampler)
     network = Transformer(manifest.model, manifest.vocabulary_size, PAD, manifest.source_vocabulary_size)
     network.to(group.device)
-    with replica.thread_pool(group) as pool, deferred_interrupts() as interrupt:
-        own = TrainingStep(network, replica.training, pool, replica.largest_batch, group, replica.compiled)
-        while True:
-            text, tensors = group.receive()
-            if not tensors:
-                return text
-            message = _StepMessage.model_validate_json(text)
-            if message.sync_first:
+    with replica.thread_pool(group) as pool, deferred_interrupts() as interrupt, ExitStack() as stack:
+        own, steps = TrainingStep(network, replica.training, pool, sampler.largest_batch, group, replica.compiled), None
+        while (order := _Order.model_validate_json(group.receive())).report is None:
+            steps = steps or stack.enter_context(closing(sampler.prefetched(order.number, group.rank, group.size)))
+            if order.sync_first:
                 group.broadcast_tensors(own.state())
-            sides = [tensors[str(index)].numpy() for index in range(len(tensors))]
-            own.step(message.number, list(map(Batch, sides[::2], sides[1::2])), message.rate, interrupt.is_set)
+            own.step(order.number, next(steps), order.rate, interrupt.is_set)
+    return order.report

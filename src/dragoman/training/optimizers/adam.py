@@ -40,7 +40,7 @@ class Adam:
             [],
             self._steps,
             fused=True,
-            found_inf=(~finite).float(),
+            found_inf=None if finite.is_mps else (~finite).float(),
             amsgrad=False,
             beta1=BETAS[0],
             beta2=BETAS[1],
