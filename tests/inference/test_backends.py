@@ -8,43 +8,68 @@ import torch
 from sacrebleu import corpus_bleu
 
 from dragoman import Translator
-from dragoman.inference.backends.packed_weights import AVAILABLE, MIN_WEIGHTS, packed
+from dragoman.inference.backends.packed_weights import AVAILABLE, MIN_WEIGHTS, Int8Linear, packed
 from dragoman.inference.backends.shortlist import shortlist
-from dragoman.inference.backends.torch import TorchStepper
+from dragoman.inference.decoders import PlainDecoder
+from dragoman.inference.engine import Capacity
 from dragoman.inference.requests import Request, SearchConfig
+from dragoman.inference.transformer_decoder import TransformerDecoder
 from dragoman.interop.locate import model_folder
 from dragoman.storage.folder import load_model
+from dragoman.text.vocabulary import END
 from dragoman.warnings import WarningKind
 from tests.published import write_marian
-from tests.toys import FORMAT_1, random_ids, random_network, searched, toy_pairs
+from tests.toys import FORMAT_1, random_ids, random_network, requests_for, searched, toy_pairs
 
 
 @pytest.mark.parametrize(
     "shape", [{}, {"positions": "relative"}, {"positions": "learned", "d_k": 3, "d_v": 5}], ids=str
 )
-@pytest.mark.parametrize("beam", [1, 4, 30])
+@pytest.mark.parametrize(
+    "config", [SearchConfig(1, 2.0), SearchConfig(9, 2.0, 9), SearchConfig(4, 3.0, beam_threshold=0.3)], ids=range(3)
+)
 @torch.no_grad()
-def test_the_beam_cache_equals_the_plain_one(shape, beam):
-    network, source = random_network(**shape), random_ids(3, 2, 4, 4, 2, 3)
-    requests = [Request([], limit) for limit in (2, 25, 3, 12, 2, 18)]  # They leave out of order, and outgrow the room.
-    quick, plain = (
-        searched(TorchStepper(network, source, given), requests, SearchConfig(beam, 2.0, beam))
-        for given in (beam, None)
+def test_sentences_that_come_and_go_get_what_each_gets_alone_from_the_plain_decoder(shape, config):
+    network = random_network(**shape)
+    requests = requests_for(random_ids(3, 2, 4, 19, 2, 3, 7), (2, 25, 3, 12, 2, 18, 5))  # They outgrow the room.
+    alone = [searched(PlainDecoder(network), [request], config)[0] for request in requests]
+    for decoder in (TransformerDecoder(network), PlainDecoder(network)):
+        found = searched(decoder, requests, config, capacity=Capacity(rows=3 * config.beam))
+        assert [[each.ids for each in best] for best in found] == [[each.ids for each in best] for best in alone]
+        assert [best[-1].score for best in found] == pytest.approx([best[-1].score for best in alone])
+
+
+@torch.no_grad()
+def test_relative_positions_hold_past_their_last_bucket():
+    network = random_network(positions="relative")
+    request = Request([5, END], 150, prefix=[2 + index * index % 17 for index in range(149)])
+    (quick,), (plain,) = (
+        searched(kind(network), [request], SearchConfig(1, 0))[0] for kind in (TransformerDecoder, PlainDecoder)
     )
-    assert [[each.ids for each in best] for best in quick] == [[each.ids for each in best] for best in plain]
-    assert [best[-1].score for best in quick] == pytest.approx([best[-1].score for best in plain])
+    assert quick.score == pytest.approx(plain.score, abs=1e-9)
 
 
 @pytest.mark.skipif(not AVAILABLE, reason="Packing needs oneDNN on x86.")
 @pytest.mark.parametrize("shape", [{"output_bias": True}, {"biases": False}], ids=str)
 @torch.no_grad()
-def test_packed_weights_equal_plain_ones_and_leave_them_alone(shape):
+def test_packed_weights_equal_plain_ones_and_leave_them_alone(shape, monkeypatch):
+    monkeypatch.setattr("dragoman.inference.backends.packed_weights.MAX_PRODUCT", 0)
     network = random_network(dtype=torch.float32, d_ff=MIN_WEIGHTS // 16, **shape)
     twin, source = packed(network), random_ids(11, 4, 9)
     for target in (random_ids(5, 13, 2), random_ids(5, 90, 2)):  # Logits in one block of rows, and in three.
         torch.testing.assert_close(twin(source, target), network(source, target))
     assert isinstance(network.encoder[0].feed_forward.expand, torch.nn.Linear)
     assert not isinstance(twin.encoder[0].feed_forward.expand, torch.nn.Linear)
+
+
+@pytest.mark.skipif(not AVAILABLE, reason="Packing needs oneDNN on x86.")
+@pytest.mark.parametrize("has_bias", [True, False])
+def test_int8_is_near_float32_and_no_row_depends_on_another(has_bias):
+    weight, bias = torch.randn(300, 200), torch.randn(300) if has_bias else None
+    x = torch.randn(11, 200) * torch.logspace(-3, 3, 11)[:, None]
+    layer, exact = Int8Linear(weight, bias), torch.nn.functional.linear(x, weight, bias)
+    assert 0 < ((layer(x) - exact).norm(dim=1) / exact.norm(dim=1)).max() < 0.03
+    torch.testing.assert_close(layer(x)[:2], layer(x[:2]))
 
 
 def test_the_fast_backend_agrees_with_ours():

@@ -3,20 +3,23 @@ import itertools
 import pytest
 import torch
 
-from dragoman.inference.backends.torch import TorchStepper
-from dragoman.inference.beam_search import search, top_k
+from dragoman.inference.engine import Capacity, Engine
+from dragoman.inference.logits_processors import top_k
 from dragoman.inference.requests import Request, SearchConfig
+from dragoman.inference.transformer_decoder import TransformerDecoder
 from dragoman.text.vocabulary import END
-from tests.toys import Fixed, random_ids, random_network, searched
+from tests.toys import Fixed, engine_of, random_ids, random_network, requests_for, searched
 
 
 def up_to(*limits):
-    return [Request([], limit) for limit in limits]
+    return [Request([END], limit) for limit in limits]
 
 
 @torch.no_grad()
-def best_of(network, source, limits, beam, alpha=0.6, n_best=1):
-    return searched(TorchStepper(network, source, beam), up_to(*limits), SearchConfig(beam, alpha, n_best))
+def best_of(network, source, limits, beam, alpha=0.6, n_best=1, **more):
+    return searched(
+        TransformerDecoder(network), requests_for(source, limits), SearchConfig(beam, alpha, n_best, **more)
+    )
 
 
 def forced_score(network, source, ids, alpha):
@@ -77,6 +80,29 @@ def test_a_model_that_never_ends_is_stopped_and_finished_sentences_leave_the_bat
     assert model.rows == [2, 4, 4, 2, 2]
 
 
+def test_a_waiting_sentence_takes_the_slot_of_one_that_has_finished_or_was_aborted():
+    engine = engine_of(Fixed(0.0, 1e-30, 1.0), SearchConfig(1, 0.6), capacity=Capacity(rows=2))
+    for key, request in zip("abcde", up_to(9, 2, 2, 2, 2), strict=True):
+        engine.add_request(key, request)
+    before = ["".join(engine.step()) for _ in range(6)]
+    engine.abort({"a"})
+    after = ["".join(engine.step()) for _ in range(3)]
+    assert (before, after, bool(engine)) == (["", "", "b", "", "", "c"], ["", "", "de"], False)
+
+
+def test_pruning_drops_only_what_is_far_below_the_best():
+    model = Fixed(0.0, 1e-30, 0.6, 0.3, 0.1)
+    ((best,),) = searched(model, up_to(3), SearchConfig(4, 0.6, beam_threshold=1.0))
+    assert (best.ids, model.rows) == ([2, 2, 2], [1, 2, 3, 4])
+
+
+def test_with_pruning_the_n_best_are_n_different_ones_with_the_same_first():
+    network, sources = random_network(), random_ids(7, 2, 5, 3, 6, 4)
+    alone, several = (best_of(network, sources, [9] * 6, 4, n_best=n, beam_threshold=0.05) for n in (1, 4))
+    assert [found[0].ids for found in several] == [best.ids for (best,) in alone]
+    assert [len({tuple(each.ids) for each in found}) for found in several] == [4] * 6
+
+
 @pytest.mark.parametrize("length", [5, 64, 65, 255, 1000])
 @pytest.mark.parametrize("k", [1, 4])
 def test_top_k_by_blocks_equals_pytorchs(length, k):
@@ -86,9 +112,10 @@ def test_top_k_by_blocks_equals_pytorchs(length, k):
 
 
 def test_a_processor_steers_the_search_but_cannot_overrule_a_prefix_or_the_limit():
-    def only_four(log_probs, history, requests):
+    def only_four(log_probs, rows):
         log_probs[:, :4] = -torch.inf
 
-    ((best,),) = search(Fixed(0.0, 0.4, 0.3, 0.2, 0.1), [Request([], 3, [2])], SearchConfig(2, 0.0), [only_four])
+    engine = Engine([Fixed(0.0, 0.4, 0.3, 0.2, 0.1)], SearchConfig(2, 0.0), [only_four], torch.device("cpu"))
+    ((best,),) = engine.run([Request([END], 3, [2])])
     assert best.ids == [2, 4, 4]
     assert best.score == pytest.approx(torch.tensor(0.3 * 0.1 * 0.1 * 0.4).log().item())

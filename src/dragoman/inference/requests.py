@@ -3,12 +3,20 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from dragoman.text.alignment import AlignmentMatrix
 
 IdPair = tuple[list[int], list[int]]
 """A source and a target. Both close with END."""
+
+
+class Example(NamedTuple):
+    """An example is an approved pair whose source is near that of a request. Both sides close with END."""
+
+    source: tuple[int, ...]
+    target: tuple[int, ...]
+    similarity: float  # From 0 to 1.
 
 
 @dataclass(frozen=True)
@@ -17,6 +25,7 @@ class Request:
     limit: int  # The most tokens in the translation, END aside: 2 or more.
     prefix: Sequence[int] = ()  # The tokens that the translation must begin with.
     seed: str = ""  # For sampling.
+    examples: Sequence[Example] = ()  # They guide its search.
 
 
 @dataclass(frozen=True)
@@ -36,6 +45,7 @@ class SearchConfig:
     no_repeat: int = 0  # Unless 0, no run of so many tokens may come twice.
     sampling: Sampling | None = None  # It needs a beam of 1.
     lookahead: int | None = None  # For how many more tokens a hypothesis may hope to cost nothing. None is exact.
+    beam_threshold: float | None = None  # A hypothesis is pruned if its log-probability is this far below the best.
 
 
 @dataclass(frozen=True)

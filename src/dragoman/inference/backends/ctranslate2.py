@@ -56,9 +56,14 @@ class CTranslate2Backend:
                 for batch, jobs in started
             ]
 
-        lengths = [len(request.source) for request in requests]
+        plain, guided = ([each for each in requests if bool(each.examples) == wanted] for wanted in (False, True))
+        lengths = [len(request.source) for request in plain]
         most = min(BATCH_TOKENS // config.beam, max(MIN_BATCH_TOKENS, sum(lengths) // (2 * self._cores)))
-        return in_batches(translate, requests, lengths, most, lambda each: 2 * self._steps(each) + bool(each.prefix))
+        found = iter(
+            in_batches(translate, plain, lengths, most, lambda each: 2 * self._steps(each) + bool(each.prefix))
+        )
+        by_torch = iter(self._torch_backend.translate(guided, config) if guided else ())
+        return [next(by_torch if request.examples else found) for request in requests]
 
     def log_probabilities(self, pairs: Sequence[IdPair]) -> list[float]:
         results = self._translator.score_batch(
@@ -75,13 +80,13 @@ class CTranslate2Backend:
 
     @cached_property
     def _torch_backend(self) -> Backend:
-        """Load PyTorch for word alignment, which needs every layer's attention. CTranslate2 shows only one layer's."""
+        """Load PyTorch for what CTranslate2 doesn't show: the states for guidance, and every layer's attention."""
         from dragoman.inference.backends.torch import TorchBackend
         from dragoman.runtime.devices import choose_device
         from dragoman.storage.folder import load_model
 
         stored = load_model(self._locate(), choose_device("cpu"))
-        return TorchBackend([stored.network], stored.vocabularies.target)
+        return TorchBackend([stored.network], stored.vocabularies.target, int8=True)
 
     def _steps(self, request: Request) -> int:
         """Round a request's length limit up, as only requests with the same limit may share a batch."""

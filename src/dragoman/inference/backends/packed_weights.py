@@ -1,4 +1,7 @@
-"""Lay weights out once in the order in which oneDNN's kernels read them. Otherwise every product does that anew."""
+"""Lay weights out once in the order in which oneDNN's kernels read them. Otherwise every product does that anew.
+
+For `--fast`, they are also rounded to int8.
+"""
 
 import copy
 
@@ -12,34 +15,56 @@ from dragoman.runtime.devices import has_operator
 AVAILABLE = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
 TYPICAL_ROWS = 128
 MIN_WEIGHTS = 1 << 17  # With fewer, the call to oneDNN costs more than the packing saves.
+MAX_PRODUCT = 1 << 20  # Larger ones are computed in blocks, as their many sizes would fragment the heap.
+_WIDE_SUMS = "avx512_vnni", "avx_vnni", "amx_int8"
 
 
 class PackedLinear(nn.Module):
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         super().__init__()
-        self._packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach(), TYPICAL_ROWS)
-        self._bias = None if bias is None else bias.detach()
+        self._width, self._bias = len(weight), None if bias is None else bias.detach()
+        self._pack(weight.detach())
 
     def forward(self, x: Tensor) -> Tensor:
         matrix = x.flatten(0, -2)
-        rows = len(matrix)
-        if added := _rounded(rows) - rows:
-            matrix = F.pad(matrix, (0, 0, 0, added))
+        if len(matrix) <= TYPICAL_ROWS or len(matrix) * self._width <= MAX_PRODUCT:
+            return self._padded_product(matrix).view(*x.shape[:-1], -1)
+        product = matrix.new_empty(len(matrix), self._width)
+        for block, its_product in zip(matrix.split(TYPICAL_ROWS), product.split(TYPICAL_ROWS), strict=True):
+            its_product.copy_(self._padded_product(block))
+        return product.view(*x.shape[:-1], -1)
+
+    def _padded_product(self, matrix: Tensor) -> Tensor:
+        added = _rounded(len(matrix)) - len(matrix)
+        return self._product(F.pad(matrix, (0, 0, 0, added)))[:-added] if added else self._product(matrix)
+
+    def _pack(self, weight: Tensor) -> None:
+        self._packed = torch.ops.mkldnn._reorder_linear_weight(weight, TYPICAL_ROWS)
+
+    def _product(self, matrix: Tensor) -> Tensor:
         product: Tensor = torch.ops.mkldnn._linear_pointwise(matrix, self._packed, self._bias, "none", [], "")
-        return product[:rows].view(*x.shape[:-1], -1)
+        return product
 
 
-class PackedLogits(PackedLinear):
-    """Logits are computed in blocks of rows. In one product, they would fragment the heap and double the memory."""
+class Int8Linear(PackedLinear):
+    """Each row of the weights and of the input has a scale of its own, so no sentence can change another's rounding."""
 
-    def forward(self, x: Tensor) -> Tensor:
-        matrix = x.flatten(0, -2)
-        if len(matrix) <= TYPICAL_ROWS:
-            return super().forward(x)
-        logits = matrix.new_empty(len(matrix), self._packed.shape[0])
-        for block, its_logits in zip(matrix.split(TYPICAL_ROWS), logits.split(TYPICAL_ROWS), strict=True):
-            its_logits.copy_(super().forward(block))
-        return logits.view(*x.shape[:-1], -1)
+    def _pack(self, weight: Tensor) -> None:
+        # Without VNNI, two products are summed in 16 bits, which would overflow.
+        most = 127 if any(map(torch.cpu.get_capabilities().get, _WIDE_SUMS)) else 63
+        self._scales = weight.abs().amax(dim=1).clamp(min=1e-12) / most
+        rounded = (weight / self._scales[:, None]).round().to(torch.int8)
+        self._packed = torch.ops.onednn.qlinear_prepack(rounded, [TYPICAL_ROWS, weight.shape[1]])
+        self._zeros, self._middle = torch.zeros(len(weight), dtype=torch.long), torch.tensor(128.5)
+
+    def _product(self, matrix: Tensor) -> Tensor:
+        scales = matrix.abs().amax(dim=1, keepdim=True).div_(127).clamp_(min=1e-12)
+        rounded = torch.addcdiv(self._middle, matrix, scales).to(torch.uint8)
+        weights = self._packed, self._scales, self._zeros, None
+        product: Tensor = torch.ops.onednn.qlinear_pointwise(
+            rounded, 1.0, 128, *weights, 1.0, 0, torch.float32, "none", [], ""
+        )
+        return product.mul_(scales) if self._bias is None else torch.addcmul(self._bias, product, scales, out=product)
 
 
 def _rounded(rows: int) -> int:
@@ -48,16 +73,17 @@ def _rounded(rows: int) -> int:
     return -(-rows // step) * step
 
 
-def packed(network: EncoderDecoder) -> EncoderDecoder:
+def packed(network: EncoderDecoder, int8: bool = False) -> EncoderDecoder:
     """Return a copy for inference with the present weights packed, or `network` itself where that can't be done."""
     table = network.embedding.weight
     is_suited = AVAILABLE and table.is_cpu and table.dtype == torch.float32
     if not (is_suited and has_operator("onednn_packing") and has_operator("onednn_linear")):
         return network
+    layer = Int8Linear if int8 and has_operator("onednn_int8") else PackedLinear
     replaced: dict[int, object] = {id(parameter): parameter for parameter in network.parameters()}
     for module in network.modules():
         if isinstance(module, nn.Linear) and module.weight.numel() >= MIN_WEIGHTS:
-            replaced[id(module)] = PackedLinear(module.weight, module.bias)
+            replaced[id(module)] = layer(module.weight, module.bias)
     twin = copy.deepcopy(network, replaced)
-    twin.logits = PackedLogits(table, network.output_bias).forward  # type: ignore[method-assign, assignment]
+    twin.logits = layer(table, network.output_bias).forward  # type: ignore[method-assign, assignment]
     return twin

@@ -1,0 +1,59 @@
+"""The hypotheses of one step of the engine, and the tensors that keep something for each sentence in it."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dragoman.inference.beam_search import Beam
+from dragoman.text.vocabulary import PAD
+
+GROWTH = 1.25  # Of a tensor's room, when it runs out.
+
+
+class Rows:
+    """Each open hypothesis is a row. A sentence keeps one slot throughout, and its rows are neighbours.
+
+    Beams differ in width, so the layers work on just the rows. Only attention spreads them to `[slots, width]`.
+    """
+
+    def __init__(self, beams: Mapping[int, Beam], device: torch.device) -> None:
+        """`beams` are by slot, in order."""
+        self.requests = [beam.request for beam in beams.values() for _ in beam.open]
+        self.ids = [each.ids for beam in beams.values() for each in beam.open]
+        columns = [
+            (slot, place, parent, beam.length, ids[-1] if ids else PAD)
+            for slot, beam in beams.items()
+            for place, (_, ids, parent) in enumerate(beam.open)
+        ]
+        table = np.array(columns).T.copy()
+        self.slots, self.places, self.parents, self.lengths, _ = table
+        self.shape = int(self.slots[-1]) + 1, int(self.places.max()) + 1
+        self.slot_index, _, _, self.positions, self.tokens = torch.from_numpy(table).to(device)
+        is_full = len(columns) == self.shape[0] * self.shape[1]
+        self._index = None if is_full else torch.from_numpy(self.slots * self.shape[1] + self.places).to(device)
+
+    def spread(self, x: Tensor) -> Tensor:
+        """Turn `[rows, ...]` into `[slots, width, ...]`, with zeros where there is no hypothesis."""
+        if self._index is not None:
+            x = x.new_zeros(self.shape[0] * self.shape[1], *x.shape[1:]).index_copy_(0, self._index, x)
+        return x.view(*self.shape, *x.shape[1:])
+
+    def gathered(self, x: Tensor) -> Tensor:
+        """Undo `spread`."""
+        return x.flatten(0, 1) if self._index is None else x.flatten(0, 1).index_select(0, self._index)
+
+
+def with_room(old: Tensor | None, like: Tensor, slots: int, length: int) -> Tensor:
+    """Return a tensor `[slots, ..., length, d]` or larger, with what `old` has within that size.
+
+    A new one is cut to fit both ways, so that many short sentences don't inherit the room of a few long ones.
+    """
+    if old is not None and slots <= len(old) and length <= old.shape[-2]:
+        return old
+    new = like.new_zeros(int(GROWTH * slots), *like.shape[1:-2], int(GROWTH * length) + 8, like.shape[-1])
+    if old is not None:
+        slots, length = min(slots, len(old)), min(length, old.shape[-2])
+        new[:slots, ..., :length, :] = old[:slots, ..., :length, :]
+    return new
