@@ -10,8 +10,10 @@ endif
 demo: setup
 	$(BIN)/dragoman demo
 
-# A thread that spins while it waits would take a core from another process's tests.
+# A thread that spins while it waits would take a core from another process's tests. Many tests start Python,
+# which would compile the source each time wherever it may not write bytecode.
 test: setup
+	$(BIN)/python -m compileall -q src
 	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile --no-loadscope-reorder
 
 test-hub: setup

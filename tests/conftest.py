@@ -11,7 +11,6 @@ import polib
 import pytest
 import torch
 from hypothesis import settings
-from playwright.sync_api import sync_playwright
 
 import dragoman
 from dragoman.cli import main
@@ -110,5 +109,7 @@ def browser():
     program = next(filter(None, map(shutil.which, ("chromium", "google-chrome", "chromium-browser"))), None)
     if not program:
         pytest.skip("Chromium isn't on the PATH.")
+    from playwright.sync_api import sync_playwright
+
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program)

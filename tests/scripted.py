@@ -17,12 +17,13 @@ class Scripted:
 
     def __init__(self, model, translation, score, likely):
         self.model, self.translation, self.score, self.likely, self.read = model, translation, score, likely, []
-        self.beams = []
+        self.beams, self.examples = [], []
 
     def translate(self, requests, config):
         source, target = self.model.vocabularies
         texts = [source.decode(each.source[len(self.model.direction.prefix) : -1]) for each in requests]
         self.read += texts
+        self.examples += [target.decode(example.target[:-1]) for each in requests for example in each.examples]
         self.beams += [config.beam] * len(texts)
         return [[Hypothesis(target.encode(self.translation or text), self.score, False)] for text in texts]
 
@@ -48,3 +49,7 @@ def best(translator, text, **options):
 
 def kinds(translation):
     return [warning.kind.name for warning in translation.warnings]
+
+
+def with_memory(translator, *corpora):
+    return translator.with_memory(translator.memory.with_corpora(corpora))

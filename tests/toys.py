@@ -10,8 +10,9 @@ import torch
 
 from dragoman import ModelConfig, Transformer
 from dragoman.data.pairs import Pair
-from dragoman.inference.beam_search import search
+from dragoman.inference.engine import Engine
 from dragoman.inference.logits_processors import logits_processors
+from dragoman.inference.requests import Request
 from dragoman.text.vocabulary import END, PAD
 
 FORMAT_1 = Path(__file__).parent / "fixtures" / "format-1"
@@ -86,26 +87,36 @@ def random_ids(*lengths, vocabulary_size=20):
     return ids
 
 
-def searched(stepper, requests, config, blank=()):
-    """The search with its usual processors, for a vocabulary in which only padding is banned."""
-    processors = logits_processors(config, torch.tensor([PAD]), torch.tensor(blank, dtype=torch.long))
-    return search(stepper, requests, config, processors)
+def engine_of(decoder, config, blank=(), **options):
+    """An engine with its usual processors, for a vocabulary in which only padding is banned."""
+    return Engine(
+        [decoder], config, logits_processors(config, torch.tensor([PAD]), blank), torch.device("cpu"), **options
+    )
+
+
+def searched(decoder, requests, config, blank=(), **options):
+    return engine_of(decoder, config, blank, **options).run(requests)
+
+
+def requests_for(sources, limits):
+    return [Request(source[source != PAD].tolist(), limit) for source, limit in zip(sources, limits, strict=True)]
 
 
 class Fixed:
     """A model that gives the same probabilities whatever it reads."""
 
-    device = torch.device("cpu")
-
     def __init__(self, *probabilities):
         self.log_probs, self.rows = torch.tensor(probabilities).log(), []
 
-    def step(self, tokens):
-        self.rows.append(len(tokens))
-        return self.log_probs.repeat(len(tokens), 1)
-
-    def select(self, rows, sources):
+    def add(self, slots, source):
         pass
+
+    def step(self, rows):
+        self.rows.append(len(rows.tokens))
+        return rows.tokens
+
+    def logits(self, states):
+        return self.log_probs.repeat(len(states), 1)
 
 
 class OneThread:

@@ -100,6 +100,7 @@ class CorpusConfig(Record):
     max_tokens: Annotated[int, Field(ge=2, le=8192)] = 256
     max_length_ratio: Annotated[float, Field(ge=1)] = 9.0
     valid_pairs: Count = 1000
+    validate_each: bool = False  # Each corpus has a validation set of its own, and they count alike.
     stand_ins: Annotated[float, Field(ge=0, le=1)] = 0.0
     joined: Annotated[float, Field(ge=0, le=0.9)] = 0.0  # A model that never sees one sentence alone invents a second.
     weights: Annotated[tuple[Annotated[float, Field(gt=0, le=1e12)], ...], BeforeValidator(_parse_list)] | None = None
@@ -133,12 +134,16 @@ class TrainingConfig(Record):
     checkpoint_seconds: Seconds = 300.0
 
 
+BEAM_THRESHOLD = 1.5  # For all but the paper's own search. It was chosen on validation sets.
+
+
 class DecodingConfig(Record):
     beam: Annotated[int, Field(ge=1, le=MAX_BEAM)] = 4
     length_penalty: Annotated[float, Field(ge=0, le=5)] = 0.6
     length_ratio: Annotated[float, Field(ge=0, le=10)] = 1.0
     length_margin: Annotated[int, Field(ge=2, le=1000)] = 50
     lookahead: Annotated[int, Field(ge=0)] | None = None
+    beam_threshold: Annotated[float, Field(gt=0)] | None = None
 
     def with_beam(self, beam: int | None) -> Self:
         if beam is not None and not 1 <= beam <= MAX_BEAM:

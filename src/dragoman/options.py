@@ -49,6 +49,28 @@ class ModelOptions(DirectionOptions, DeviceOption, total=False):
     fast: Annotated[bool, _model("", "Run in int8 on CTranslate2. The model is converted once.", False)]
 
 
+class ColumnsOption(TypedDict, total=False):
+    columns: Annotated[
+        str | Sequence[str | int] | None, _corpus("SOURCE,TARGET", "A table's two columns, by name or number from 1.")
+    ]
+
+
+class EncodingOption(TypedDict, total=False):
+    encoding: Annotated[
+        str | None, _corpus("NAME", "The input's encoding, if it isn't UTF-8 and doesn't say so itself.")
+    ]
+
+
+class MemoryOption(ColumnsOption, total=False):
+    memory: Annotated[
+        PathLike | Sequence[PathLike] | None,
+        _text("CORPUS", "Approved translations, to reuse and to follow. Repeatable: a later one wins.", parse=list),
+    ]
+
+
+class TranslatorOptions(ModelOptions, MemoryOption, total=False): ...
+
+
 class ProtectionOptions(TypedDict, total=False):
     glossary: Annotated[Terms | None, SkipValidation, _text("FILE", "Terms to translate as listed: TSV, CSV or xlsx.")]
     protect: Annotated[bool, _text("", "Keep placeholders, addresses, code, numbers, emoji, tags and capitals.", True)]
@@ -72,21 +94,19 @@ class TranslationOptions(ProtectionOptions, BeamOption, total=False):
     seed: Annotated[int | None, _sampling("N", "The same seed gives the same samples. 0 by default.")]
 
 
-class ColumnsOption(TypedDict, total=False):
-    columns: Annotated[
-        str | Sequence[str | int] | None, _corpus("SOURCE,TARGET", "A table's two columns, by name or number from 1.")
-    ]
-
-
 class AttentionOptions(DirectionOptions, BeamOption, DeviceOption, total=False): ...
 
 
-class ScoringOptions(ModelOptions, ColumnsOption, total=False): ...
+class ScoringOptions(ModelOptions, ColumnsOption, EncodingOption, total=False): ...
 
 
-class EvaluationOptions(ScoringOptions, ProtectionOptions, BeamOption, total=False):
+class EvaluationOptions(TranslatorOptions, EncodingOption, ProtectionOptions, BeamOption, total=False):
     paper_bleu: Annotated[bool, _metrics("", "Also give BLEU as the paper computed it.", False)]
     multi30k_bleu: Annotated[bool, _metrics("", "Also give BLEU as papers on Multi30k do.", False)]
+
+
+class ComparisonOptions(TranslatorOptions, EncodingOption, ProtectionOptions, BeamOption, total=False):
+    page: Annotated[PathLike | None, _metrics("FILE.html", "Write a page of the sentences that changed most.")]
 
 
 class SettingsOption(TypedDict, total=False):
@@ -100,7 +120,7 @@ class PresetOptions(SettingsOption, total=False):
     preset: Annotated[str | None, _settings("NAME", "auto (the default), the paper's base or big, or tiny.")]
 
 
-class CorpusOptions(ColumnsOption, total=False):
+class CorpusOptions(ColumnsOption, EncodingOption, total=False):
     source: Annotated[str, _corpus("LANG", "The source language, such as en.", REQUIRED, "--from")]
     target: Annotated[str, _corpus("LANG", "The target language, such as de.", REQUIRED, "--to")]
     valid: Annotated[PathLike | None, _corpus("CORPUS", "Pairs to validate on. Else some are held out.")]

@@ -91,3 +91,26 @@ def test_multi30ks_bleu_has_the_tokens_of_its_published_references_and_ignores_c
     done = cli("evaluate", FORMAT_1, write_corpus(tmp_path / "test", list(titled)), "--multi30k-bleu")
     assert re.search(r"Multi30k's BLEU +100.00", done.out)
     assert float(done.out.split()[1]) < 50
+
+
+def test_compare_takes_models_and_a_corpus_and_writes_a_page_of_changes(cli, tmp_path, browser):
+    rows = [
+        ("The dog sleeps.", "Der Hund schläft."),
+        ("The cat sings.", "Die <b>Mieze</b> singt."),
+        ("A man eats.", "Ein Mann isst."),
+    ]
+    (tmp_path / "test.tsv").write_text("en\tde\n" + "".join(f"{en}\t{de}\n" for en, de in rows))
+    (tmp_path / "other.txt").write_text("Der Hund <script>x</script>\nDie <b>Mieze</b> singt.\nEin Mann isst.\n")
+    done = cli("compare", tmp_path / "test.tsv", FORMAT_1, tmp_path / "other.txt", "--page", tmp_path / "a.html")
+    assert done.status == 0
+    page = browser.new_page()
+    page.goto((tmp_path / "a.html").as_uri())
+    assert "1 came nearer to the reference by chrF, and 1 went further" in page.inner_text("body")
+    assert page.locator("del").all_inner_texts() == ["schläft.", "Katze"]
+    assert page.locator("ins").all_inner_texts() == ["<script>x</script>", "<b>Mieze</b>"]
+    page.close()
+    files = compare(tmp_path / "test.tsv", tmp_path / "other.txt", source="en", target="de")
+    assert files.systems[0] == compare(tmp_path / "test.tsv", tmp_path / "other.txt", FORMAT_1).systems[0]
+    (tmp_path / "other.txt").write_text("One line\n")
+    with pytest.raises(DragomanError, match=r"has 1 lines, and .* has 3 pairs"):
+        compare(tmp_path / "test.tsv", FORMAT_1, tmp_path / "other.txt")

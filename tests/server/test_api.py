@@ -11,7 +11,8 @@ from libretranslatepy import LibreTranslateAPI
 from dragoman import translate_file
 from dragoman.server.detection import Detector
 from dragoman.warnings import WarningKind
-from tests.server.servers import EN_DE
+from tests.samples import TEMPLATES, sample, source_of
+from tests.server.servers import EN_DE, relabelled, serving
 
 DOG, HUND = "The dog sleeps in the garden.", "Der Hund schläft im Garten."
 ASKED = {"q": f"{DOG} 🦉"} | EN_DE
@@ -142,22 +143,26 @@ def test_a_bad_request_is_told_its_cause(server, sent, cause):
     assert cause in reply.json()["error"]
 
 
-@pytest.mark.parametrize(
-    ("name", "content"),
-    [
-        ("a.TXT", f"{DOG}\r\n\r\nThe cat sings."),
-        ("a.html", f"<h1>{DOG}</h1>"),
-        ("a.srt", f"1\n00:00:01,000 --> 00:00:02,000\n{DOG}\n"),
-        ("a.po", f'msgid "{DOG}"\nmsgstr ""\n'),
-        ("a.xlf", f'<xliff version="1.2"><file><trans-unit id="1"><source>{DOG}</source></trans-unit></file></xliff>'),
-    ],
-)
-def test_a_file_comes_back_as_the_command_would_write_it(server, translator, tmp_path, name, content):
-    (tmp_path / name).write_bytes(content.encode())
+@pytest.mark.parametrize("name", TEMPLATES)
+def test_a_file_comes_back_as_the_command_would_write_it(server, translator, tmp_path, name):
+    (tmp_path / name).write_bytes(content := sample(name, DOG))
     translate_file(translator, tmp_path / name, tmp_path / f"de.{name}")
     download = server.get(server.upload(name, content, source="auto").json()["translatedFileUrl"])
     assert download.content == (tmp_path / f"de.{name}").read_bytes()
-    assert HUND.encode() in download.content
+    assert HUND in source_of(download.content)
+
+
+def test_an_upload_can_name_its_encoding_and_be_wrapped(server):
+    reply = server.upload("a.txt", DOG.replace(" in", "\nin").encode("utf-16-le"), encoding="UTF-16LE", wrapped="true")
+    assert server.get(reply.json()["translatedFileUrl"]).text.split() == HUND.split()
+
+
+def test_weblate_can_add_a_server_of_any_pair_and_detect_takes_a_list(tmp_path):
+    with serving(tmp_path, relabelled(tmp_path / "m", ("en", "fr")), "--workers=1") as server:
+        probe = server.translate(["test"]).json()
+        assert (probe["translatedText"], "en to fr" in probe["warnings"][0][0]) == (["test"], True)
+        assert [server.translate(q).status_code for q in (["Test"], ["test", "test"])] == [400, 400]
+        assert server.post("/detect", json={"q": ["Le chien dort.", "Il est là."]}).json()[0]["language"] == "fr"
 
 
 def test_an_uploads_name_is_only_suggested_for_the_download(server):

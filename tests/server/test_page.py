@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from dragoman.warnings import WarningKind
+from tests.server.servers import LONG_TEXT
 
 DOG, HUND = "The dog sleeps in the garden.", "Der Hund schläft im Garten."
 expect.set_options(timeout=20_000)
@@ -68,7 +69,7 @@ def test_markup_stays_text(visit, server):
     expect(page.locator("#alternatives")).to_contain_text("<img")
     page.locator("#output span").first.hover()
     page.set_input_files("#file", {"name": "<img src=x>.pdf", "mimeType": "text/plain", "buffer": b"a"})
-    expect(page.locator("#document-status")).to_contain_text("<img src=x>.pdf: The file's name must end in")
+    expect(page.locator("#files .status")).to_contain_text("<img src=x>.pdf: The file's name must end in")
     assert not page.locator("body img, body script").count()
 
 
@@ -96,7 +97,7 @@ def test_languages_warnings_and_files(visit, server):
     expect(page.locator("#source option").first).to_have_text("Detected: English")
 
     with page.expect_file_chooser() as choosing:
-        page.get_by_role("button", name="Translate a file").press("Enter")
+        page.get_by_role("button", name="Translate files").press("Enter")
     choosing.value.set_files({"name": "개.txt", "mimeType": "text/plain", "buffer": DOG.encode()})
     with page.expect_download() as downloading:
         page.get_by_role("link", name="Download").click()
@@ -139,5 +140,88 @@ def test_the_sentences_that_need_review_are_marked_in_text_and_listed_for_a_file
     page.set_input_files(
         "#file", {"name": "a.txt", "mimeType": "text/plain", "buffer": f"{DOG}\n<i> %s eats.".encode()}
     )
-    expect(page.locator("#document-review")).to_have_text("1 of 2 sentences needs review, in line 2.")
-    expect(page.locator("#doubtful td").nth(1)).to_have_text("<i> %s eats.")
+    expect(page.locator("#files .summary")).to_have_text("1 of 2 sentences needs review, in line 2.")
+    expect(page.locator("#files td").nth(1)).to_have_text("<i> %s eats.")
+
+
+def test_it_catches_up_with_a_server_that_was_restarted_otherwise(visit, server, guarded):
+    """The address stays, and what answers at it changes: first nothing, and then a server with a key."""
+    page, behind = visit(server), [None]
+
+    def answer(route):
+        if not behind[0]:
+            return route.abort()
+        path = route.request.url.removeprefix(server.url)
+        reply = behind[0].request(route.request.method, path, data=route.request.post_data_buffer)
+        return route.fulfill(status=reply.status_code, body=reply.content)
+
+    page.route("**", answer)
+    page.fill("#input", DOG)
+    expect(page.locator("#error")).to_contain_text("can't be reached")
+    behind[0] = guarded
+    page.get_by_label("API key").fill("sésame")
+    page.keyboard.press("Enter")
+    expect(page.locator("#output")).to_have_text(HUND)
+    assert page.locator("#target option").all_text_contents() == ["German"]
+
+
+def test_on_a_phone_an_error_a_files_result_and_a_words_source_are_in_view(visit, server):
+    page = visit(server)
+    page.set_viewport_size({"width": 320, "height": 480})
+    page.fill("#input", f"A man eats.\n{f'{DOG} ' * 30}")
+    page.locator("#output span", has_text="Mann").hover()
+    expect(page.locator("#peek mark")).to_be_in_viewport()
+    page.evaluate("scrollTo(0, 0)")
+    page.set_input_files("#file", {"name": "a.pdf", "mimeType": "text/plain", "buffer": b"a"})
+    expect(page.locator("#files .problem")).to_be_in_viewport()
+    page.route("**/translate", lambda route: route.fulfill(status=400, json={"error": "No."}))
+    page.fill("#input", f"{DOG} " * 30)
+    page.evaluate("scrollTo(0, 0)")
+    expect(page.locator("#error")).to_be_in_viewport()
+
+
+def test_slow_work_shows_and_nothing_stale_can_be_copied(visit, server):
+    page = visit(server)
+    page.fill("#input", DOG)
+    expect(page.locator("#copy")).to_be_enabled()
+    with server.paused():
+        page.fill("#input", "The cat sings.")
+        assert page.locator("#copy").is_disabled()
+        expect(page.locator("#busy")).to_be_visible()
+        page.set_input_files("#file", {"name": "a.txt", "mimeType": "text/plain", "buffer": LONG_TEXT.encode()})
+        expect(page.locator("#files progress")).to_have_attribute("value", "0")
+    expect(page.locator("#busy")).to_be_hidden()
+    expect(page.locator("#files progress")).to_be_hidden()
+    page.route("**/translate", lambda route: route.fulfill(status=400, json={"error": "No."}))
+    page.fill("#input", DOG)
+    expect(page.locator("#error")).to_have_text("No.")
+    assert page.locator("#copy").is_disabled()
+
+
+def test_several_files_are_each_translated_and_an_expired_link_says_what_to_do(visit, server):
+    page = visit(server)
+    dropped = page.evaluate_handle("""() => {
+        const data = new DataTransfer();
+        for (const name of ["a.md", "b.json"]) data.items.add(new File(['{"a": "The dog sleeps."}'], name));
+        return data;
+    }""")
+    page.dispatch_event("body", "drop", {"dataTransfer": dropped})
+    expect(page.get_by_role("link", name="Download")).to_have_count(2)
+    page.route("**/download_file/*", lambda route: route.fulfill(status=404))
+    page.get_by_role("link", name="a.md").click()
+    expect(page.locator("#files .problem")).to_have_text("The translation of a.md has expired. Send the file again.")
+    page.unroute("**/download_file/*")
+    page.goto(f"{server.url}/download_file/gone")
+    assert page.inner_text("body").startswith("There is no such file.")
+
+
+def test_an_alternative_has_its_sources_and_lists_and_languages_stay(visit, server):
+    page = visit(server)
+    page.get_by_label("Translate to").select_option("Portuguese (BR)")
+    page.reload()
+    expect(page.locator("#target")).to_have_value("pt-BR")
+    page.fill("#input", "- The cat sings.\n12. A man eats.")
+    expect(page.locator("#output")).to_have_text("- Die Katze singt.\n12. Ein Mann isst.")
+    page.locator("#alternatives button").first.click()
+    page.locator("#output span").first.hover()
+    expect(page.locator("#backdrop mark")).to_be_in_viewport()

@@ -3,14 +3,27 @@ import json
 import pytest
 
 from dragoman import DragomanError, Translator
+from dragoman.config import BEAM_THRESHOLD
 from dragoman.runtime.files import replacing
 from dragoman.storage.manifest import read_manifest
 from tests.toys import FORMAT_1
 
 
-def test_a_model_of_format_1_still_translates_the_same():
+def with_decoding(model, **settings):
+    manifest = json.loads((model / "config.json").read_text())
+    (model / "config.json").write_text(json.dumps(manifest | {"decoding": manifest["decoding"] | settings}))
+    return model
+
+
+def test_a_model_of_format_1_gets_pruning_unless_it_has_the_papers_search(model):
+    assert read_manifest(model).decoding.beam_threshold == BEAM_THRESHOLD
+    papers = with_decoding(model, length_penalty=0.6, length_ratio=1.0, length_margin=50)
+    assert read_manifest(papers).decoding.beam_threshold is None
+
+
+def test_without_pruning_a_model_of_format_1_still_translates_the_same(model):
     expected = json.loads(FORMAT_1.with_suffix(".json").read_text(encoding="utf-8"))
-    found = Translator.load(FORMAT_1, device="cpu").n_best(list(expected))
+    found = Translator.load(with_decoding(model, beam_threshold=None), device="cpu").n_best(list(expected))
     assert [[best.text, pytest.approx(best.score, abs=1e-3)] for (best,) in found] == list(expected.values())
 
 
@@ -31,7 +44,7 @@ def flip_last_bit(content):
         ("config.json", None, "it has no config.json"),
         ("config.json", lambda content: content[:50], "damaged at .*config.json"),
         ("config.json", lambda _: b'{"name": "mine"}', "no format_version"),
-        ("config.json", lambda content: content.replace(b'version": 1', b'version": 2'), "format 2.*Upgrade"),
+        ("config.json", lambda content: content.replace(b'version": 1', b'version": 3'), "format 3.*Upgrade"),
         ("config.json", lambda content: content.replace(b'"d_ff": 64', b'"d_ff": 65'), "don't have the shape"),
         ("config.json", lambda content: content.replace(b'"tokenizer.model', b'"../x'), "source_tokenizer.file"),
         ("model.safetensors", None, "model.safetensors: the file is missing"),

@@ -81,3 +81,13 @@ def test_a_notebook_can_show_two_at_once(page, view):
         frame = page.locator("iframe").nth(number).content_frame
         frame.locator("#queries button").nth(number).hover()
         assert_shows(frame, "keys", view.cross[-1, :, number].mean(axis=0))
+
+
+def test_after_back_the_selectors_agree_with_the_picture(opened, view):
+    opened.select_option("#kind", "encoder_self")
+    opened.select_option("#layer", index=0)
+    opened.goto("about:blank")
+    opened.go_back()
+    kind, layer = opened.input_value("#kind"), opened.locator("#layer").evaluate("select => select.selectedIndex")
+    opened.locator("#queries button").nth(1).hover()
+    assert_shows(opened, "keys", getattr(view, kind)[layer, :, 1].mean(axis=0))

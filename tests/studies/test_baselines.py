@@ -11,8 +11,8 @@ from torch.utils.flop_counter import FlopCounterMode
 from dragoman import ModelConfig
 from dragoman.config import TrainingConfig
 from dragoman.data.token_store import Batch
-from dragoman.inference.backends.torch import TorchStepper
-from dragoman.inference.requests import Request, SearchConfig
+from dragoman.inference.decoders import PlainDecoder
+from dragoman.inference.requests import SearchConfig
 from dragoman.model.flops import FlopCounter
 from dragoman.runtime.threads import ThreadPool
 from dragoman.studies.baselines import ARCHITECTURES
@@ -22,7 +22,7 @@ from dragoman.text.vocabulary import END
 from dragoman.training.optimizers import build_optimizers
 from dragoman.training.optimizers.muon import Muon
 from dragoman.training.step import TrainingStep
-from tests.toys import random_ids, random_network, searched
+from tests.toys import random_ids, random_network, requests_for, searched
 
 BASELINES = [name for name in ARCHITECTURES if name != "transformer"]
 
@@ -49,8 +49,7 @@ def test_padding_changes_nothing(network):
 @torch.no_grad()
 def test_the_searchs_scores_are_those_of_the_full_pass(network):
     source = random_ids(3, 9, 5)
-    requests = [Request([], limit) for limit in (2, 7, 4)]
-    found = searched(TorchStepper(network, source), requests, SearchConfig(3, 0.0, 3), blank=[2])
+    found = searched(PlainDecoder(network), requests_for(source, (2, 7, 4)), SearchConfig(3, 0.0, 3), blank=[2])
     for row, hypotheses in zip(source, found, strict=True):
         assert len(hypotheses) == 3
         for hypothesis in hypotheses:

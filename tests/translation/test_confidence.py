@@ -11,7 +11,7 @@ from dragoman.evaluation.calibration import GOOD_MARKED, calibrate, confidence_s
 from dragoman.inference.requests import Hypothesis
 from dragoman.storage.calibration import Calibration, read_calibration, write_calibration
 from dragoman.translation.familiarity import MIN_SENTENCES, familiar_hashes, unfamiliar_share
-from dragoman.translation.restore import Translation
+from dragoman.translation.result import Translation
 from dragoman.translation.review_count import UNFAMILIAR
 from tests.scripted import TOY, best, kinds, scripted
 from tests.toys import FORMAT_1, one_answer, toy_pairs, write_corpus

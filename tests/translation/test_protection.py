@@ -108,10 +108,9 @@ def test_a_link_that_would_change_turns_with_a_placeholder_is_held_back(taught):
     assert WarningKind.SPAN_FORCED in found.warnings
 
 
-def test_a_plural_whose_branches_stay_untranslated_says_so(translator):
-    text = "{n, plural, one {A cat sleeps.} other {Cats sleep.}}"
-    ((found,),) = translator.n_best([text])
-    assert (found.text, found.warnings) == (text, (WarningKind.BRANCHES_KEPT,))
+def test_a_list_keeps_its_markers_even_if_the_model_cannot_read_them(translator):
+    found = translator.translate("- The cat sings.\n  * The cat sings.\n3) The cat sings.")
+    assert found == "- Die Katze singt.\n  * Die Katze singt.\n3) Die Katze singt."
 
 
 @pytest.mark.parametrize(("term", "text"), [("user's guide", "the user’s guide"), ("파일", "파일마다 파일이며")])
@@ -147,7 +146,7 @@ def test_the_command_takes_a_glossary_file_and_gives_the_alignment(cli, tmp_path
     assert "Köter" in found["text"]
     assert found["alignment"][0].keys() == {"source", "target"}
     plain = json.loads(cli("translate", FORMAT_1, tmp_path / "in", "--json").out)
-    assert plain.keys() == {"text", "score", "warnings", "confidence", "review", "sentences"}
+    assert plain.keys() == {"text", "score", "warnings", "confidence", "review", "sentences", "origin", "match"}
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+import re
+
 import polib
 
 from dragoman.presets import auto
@@ -17,7 +19,8 @@ def test_the_demo_turns_to_gettext_without_multi30k_and_says_once_what_it_read(
     assert "Multi30k can't be had" in done.err
     assert (done.out.count("  Dragoman "), done.status) == (5, 0)
     assert "gettext:test" in done.out
-    assert "translate runs/gettext-en-de" in done.out
+    assert "translate runs/gettext-en-de --memory gettext:train" in done.out
+    assert re.search(r"Of 90 approved sentences, back as approved +0 +90", done.out)
     assert [done.err.count(words) for words in ("Read gettext", "from 2 catalogues", "broken.mo")] == [1, 1, 1]
     messages = done.err.splitlines()
     assert len(set(messages)) == len(messages)

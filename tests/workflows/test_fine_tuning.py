@@ -112,3 +112,19 @@ def test_a_script_that_the_model_lacks_is_refused_before_any_training(tune, t5, 
 def test_the_shape_is_the_models_own(tune, options, message):
     with pytest.raises(DragomanError, match=message):
         tune(**options)
+
+
+def test_an_update_is_judged_on_the_new_text_too_and_learns_it(cli, tmp_path):
+    old = write_corpus(tmp_path / "old" / "train", toy_pairs()[40:]).parent
+    write_corpus(old / "valid", toy_pairs()[:40])
+    new = write_corpus(tmp_path / "new", [(f"Hm, {source}", f"Oh, {target}") for source, target in toy_pairs()[:60]])
+    flags = "--from=en", "--to=de", "--init", FORMAT_1, "--out", tmp_path / "out", "--steps=60"
+    flags += ("--set=training.batch_tokens=512",)
+    report = json.loads(cli("train", old, new, *flags, "--json").out)
+    before, after = ([each[key] for each in report["by_corpus"]] for key in ("initial_chrf", "chrf"))
+    assert [each["pairs"] for each in report["by_corpus"]] == [40, 6]
+    assert (after[0] > before[0] - 2, after[1] > before[1] + 3) == (True, True)
+    assert report["valid_chrf"] == pytest.approx(sum(after) / 2)
+    again = cli("train", old, new, *flags).out
+    assert f"BLEU {report['by_corpus'][1]['bleu']:.1f} and chrF {after[1]:.1f}, from" in again
+    assert f"--memory {old} --memory {new}" in again

@@ -57,12 +57,12 @@ def test_a_reviewed_catalogue_keeps_its_translations_and_the_rest_is_filled(tmp_
     out = translated(tmp_path, ".po", TEMPLATE, earlier)
     entries = {entry.msgid: entry for entry in polib.pofile(str(out))}
     doubtful = entries.pop("%s eats.")
-    assert {key: (entry.msgstr, entry.fuzzy, entry.tcomment) for key, entry in entries.items()} == {
+    assert {key: (entry.msgstr, entry.fuzzy, entry.tcomment[:24]) for key, entry in entries.items()} == {
         "The dog sleeps.": ("Der Köter pennt.", False, "Checked."),
-        "The cat sleeps.": ("Die Katze schläft.", True, ""),
+        "The cat sleeps.": ("Die Katze schläft.", True, "dragoman: From the model"),
         "Gone from the template": ("Bleibt", False, ""),
         "The bird sings.": ("Der Vogel trällert.", False, ""),
-        "A man eats.": ("Ein Mann isst.", True, ""),
+        "A man eats.": ("Ein Mann isst.", True, "dragoman: From the model"),
     }
     assert doubtful.tcomment.startswith("dragoman: Needs review. Confidence ")
     assert (doubtful.fuzzy, doubtful.occurrences) == (True, [("a.c", "4")])
@@ -79,6 +79,7 @@ def test_an_xliff_file_keeps_its_translations_and_doubts_become_notes(tmp_path, 
     new = [(1, "The dog sleeps.", ""), (2, "The cat sleeps.", ""), (3, "%s eats.", "")]
     old = [(1, "The dog sleeps.", "Der Köter pennt."), (2, "An old source.", "Alt."), (9, "Gone.", "Bleibt.")]
     root = etree.parse(translated(tmp_path, ".xlf", xliff(version, new), xliff(version, old, "de").encode()))
+    etree.strip_elements(root, "{*}alt-trans", "{*}matches")
     targets, notes = ([each.text for each in root.iter(f"{{*}}{name}")] for name in ("target", "note"))
     assert [*targets[:2], *targets[3:]] == ["Der Köter pennt.", "Die Katze schläft.", "Bleibt."]
     assert [note[:33] for note in notes] == ["dragoman: Earlier, “An old source", "dragoman: Needs review. Confidenc"]
@@ -155,6 +156,8 @@ def test_json_gives_an_object_for_each_segment_of_a_document(cli, model, tmp_pat
         "text": "Die Katze schläft.",
         "review": False,
         "warnings": [],
+        "origin": "model",
+        "match": None,
     }
     assert (second["line"], second["source"], second["review"]) == (2, "{{ user }} eats.", True)
     assert (tmp_path / "b.html").read_text().count("Katze") == 1

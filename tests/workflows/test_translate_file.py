@@ -1,7 +1,11 @@
+import json
+
+import openpyxl
 import pytest
 
 import dragoman
 from dragoman.text import lines
+from tests.samples import TEMPLATES, sample, source_of
 from tests.toys import FORMAT_1
 
 PAGE = "<h1>The cat sleeps.</h1>\n<p><b>A man eats.</b> {}</p>"
@@ -17,6 +21,25 @@ def test_a_document_is_known_by_its_ending_or_by_format(cli, tmp_path):
         expected,
         "Texts translated: 2. With a warning: 0.\n0 of 2 sentences need review.\n",
     )
+
+
+@pytest.mark.parametrize("name", TEMPLATES)
+def test_every_format_takes_a_memory_a_glossary_and_a_review(cli, tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / name).write_bytes(sample(name, "The cat sleeps. A man eats. The bird sings."))
+    (tmp_path / "memory.tsv").write_text("en\tde\nA man eats.\tEr speist.\n")
+    (tmp_path / "terms.tsv").write_text("cat\tMieze\n")
+    command = "translate", FORMAT_1, name, "-o", f"de.{name}", "--memory=memory.tsv", "--glossary=terms.tsv"
+    (line, *_) = cli(*command, "--review=review.xlsx", *["--json"] * (name != "a.TXT")).out.splitlines() or ["{}"]
+    first = source_of((tmp_path / f"de.{name}").read_bytes())
+    assert ("Mieze" in first, "Er speist." in first, "Er speist." in json.loads(line).get("text", first)) == (True,) * 3
+
+    sheet = (book := openpyxl.load_workbook("review.xlsx")).active
+    (cell,) = (cell for row in sheet for cell in row if "Der Vogel singt." in str(cell.value))
+    cell.value = cell.value.replace("Der Vogel singt.", "Es piept.")
+    book.save("review.xlsx")
+    assert cli(*command, "--memory=review.xlsx").status == 0
+    assert "Er speist. Es piept." in " ".join(source_of((tmp_path / f"de.{name}").read_bytes()).split())
 
 
 def test_from_python_it_takes_plain_text_too_and_warnings_name_their_line(tmp_path, caplog):
@@ -36,8 +59,10 @@ def test_from_python_it_takes_plain_text_too_and_warnings_name_their_line(tmp_pa
         ("a.html", PAGE, ["--no-protect"], "are for plain text"),
         ("a.tmx", PAGE, [], "translating its lines would break it"),
         ("a.xlf", PAGE, [], "isn't XML"),
+        ("a.resx", PAGE, [], "Export it as XLIFF"),
+        ("a.unknown", "<?xml?><a>b</a>", [], "Name its --format"),
     ],
-    ids=["malformed", "large", "aligned", "unprotected", "other format", "not xml"],
+    ids=["malformed", "large", "aligned", "unprotected", "other format", "not xml", "resx", "unknown"],
 )
 def test_a_failure_leaves_the_input_and_an_older_output_whole(
     cli, tmp_path, monkeypatch, name, content, options, message

@@ -10,7 +10,7 @@ import dragoman
 from dragoman.cli.options import MODEL_HELP, Corpus, Ensemble, Json, Model
 from dragoman.cli.output import messages, print_columns, print_json, results
 from dragoman.errors import DragomanError
-from dragoman.options import EvaluationOptions, ModelOptions, PresetOptions, ScoringOptions, only
+from dragoman.options import ComparisonOptions, EvaluationOptions, ModelOptions, PresetOptions, ScoringOptions, only
 
 if TYPE_CHECKING:
     from dragoman.evaluation.calibration import ConfidenceScores
@@ -36,8 +36,13 @@ def print_scores(scores: "Scores") -> None:
         ("chrF", f"{scores.chrf:.2f}", scores.chrf_signature),
         ("Perplexity", f"{scores.perplexity:,.2f}", "for each piece, unsmoothed"),
         ("Sentences", f"{scores.sentences:,}", ""),
+        *(_memory_rows(scores) if scores.from_memory or scores.guided else ()),
         *(_confidence_rows(scores.confidence) if scores.confidence else ()),
     )
+
+
+def _memory_rows(scores: "Scores") -> list[tuple[str, str, str]]:
+    return [("From the memory", f"{scores.from_memory:,}", ""), ("Guided", f"{scores.guided:,}", "by near matches")]
 
 
 def _confidence_rows(scores: "ConfidenceScores") -> list[tuple[str, str, str]]:
@@ -68,7 +73,7 @@ def score(
     from dragoman.workflows.score import scoring
 
     translator = dragoman.Translator.load([model, *(ensemble or [])], **only(ModelOptions, options))
-    for pair in scoring(translator, corpus, keep, output, options["columns"]):
+    for pair in scoring(translator, corpus, keep, output, options["columns"], options["encoding"]):
         if as_json:
             print_json(pair)
         elif output is None:
@@ -76,13 +81,18 @@ def score(
 
 
 def compare(
-    reference: Annotated[Path, Argument(metavar="REFERENCE", help="The right translations, one on each line.")],
-    hypotheses: Annotated[list[Path], Argument(metavar="HYPOTHESIS...", help="Each system's. The baseline is first.")],
-    target: Annotated[str | None, Option("--to", metavar="LANG", help="Needed for zh, ja, th and the like.")] = None,
+    reference: Annotated[str, Argument(metavar="TEST", help="A corpus, or for files just their reference lines.")],
+    systems: Annotated[
+        list[str], Argument(metavar="SYSTEM...", help="A model, or a file of its lines. The baseline is first.")
+    ],
     as_json: Json = False,
+    **options: Unpack[ComparisonOptions],
 ) -> None:
-    """Compare files of translations, with confidence intervals and paired significance."""
-    comparison = dragoman.compare(reference, *hypotheses, target=target)
+    """Compare models or files of translations, with confidence intervals and paired significance.
+
+    With reference lines in zh, ja, th and the like, name their language with --to.
+    """
+    comparison = dragoman.compare(reference, *systems, **options)
     if as_json:
         print_json(comparison)
         return

@@ -32,6 +32,7 @@ def train(corpus: Corpora, as_json: Json = False, **options: Unpack[TrainingOpti
     from dragoman.config import describe_duration
     from dragoman.runtime.machine import keep_freed_memory
     from dragoman.training.distributed.process_group import launched_rank
+    from dragoman.workflows.report import describe_corpus
 
     keep_freed_memory()
     with progress_display() as progress:
@@ -50,8 +51,10 @@ def train(corpus: Corpora, as_json: Json = False, **options: Unpack[TrainingOpti
             "Validation",
             f"BLEU {report.valid_bleu:.1f}, chrF {report.valid_chrf:.1f} (greedy, step {report.best_step:,})",
         ),
+        *((f"  {corpus[each['corpus'] - 1]}", describe_corpus(each)) for each in report.by_corpus),
         ("Learning curve", _curve(out)),
         ("Translate", _command("translate", str(out))),
+        ("With its corpus as a memory", _command("translate", str(out), *_as_memory(corpus, options))),
     )
 
 
@@ -76,9 +79,24 @@ def demo(
         results.print()
     results.print(f"On all of {shown.data_set}:test:\n", style="bold")
     print_scores(shown.scores)
+    results.print(f"\nWith {shown.data_set}:train as a memory:\n", style="bold")
+    print_columns(
+        ("", "Model alone", "With the memory"),
+        ("BLEU on the test set", f"{shown.scores.bleu:.2f}", f"{shown.memory_scores.bleu:.2f}"),
+        (f"Of {shown.asked} approved sentences, back as approved", *map(str, shown.came_back)),
+    )
+    if shown.memory_scores.bleu < shown.scores.bleu:
+        results.print(
+            "\nNear matches lend their wording. That raises BLEU only where a text keeps to one, as manuals do."
+        )
     results.print(f"\nLearning curve: {_curve(shown.folder)}")
     results.print("\nNext, type sentences of your own (Ctrl-D ends):\n", style="bold")
-    results.print(f"  {_command('translate', str(shown.folder))}")
+    results.print(f"  {_command('translate', str(shown.folder), '--memory', f'{shown.data_set}:train')}")
+
+
+def _as_memory(corpora: list[str], options: TrainingOptions) -> list[str]:
+    columns = ["--columns", str(options["columns"])] if options["columns"] else []
+    return [*(argument for corpus in corpora for argument in ("--memory", corpus)), *columns]
 
 
 def _curve(folder: Path) -> str:

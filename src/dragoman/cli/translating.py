@@ -15,15 +15,19 @@ from dragoman.cli.options import MODEL_HELP, Ensemble, Json, Model
 from dragoman.cli.output import json_line, messages, print_columns, print_json
 from dragoman.documents import FORMATS, format_of
 from dragoman.errors import DragomanError, need_extra
-from dragoman.options import BeamOption, ModelOptions, TranslationOptions, only
+from dragoman.options import BeamOption, EncodingOption, TranslationOptions, TranslatorOptions, only
+from dragoman.runtime.files import user_path
+from dragoman.warnings import TranslationWarning, WarningKind
 
 if TYPE_CHECKING:
-    from dragoman.translation.restore import Translation
+    from dragoman.memory.memory import Memory
+    from dragoman.translation.result import Translation
+    from dragoman.translation.segment import SourceText
 
 log = logging.getLogger(__name__)
 
 
-class _TranslateOptions(ModelOptions, TranslationOptions): ...
+class _TranslateOptions(TranslatorOptions, EncodingOption, TranslationOptions): ...
 
 
 def translate(
@@ -37,24 +41,35 @@ def translate(
     format: Annotated[
         str | None, Option(metavar="NAME", help=f"{', '.join(FORMATS)}. Else FILE's ending tells.")
     ] = None,
+    wrapped: Annotated[bool, Option("--wrapped", help="Join the lines of a paragraph, and wrap it again.")] = False,
     n_best: Annotated[int, Option(metavar="N", help="Give the N best, up to the beam, separated by tabs.")] = 1,
     force: Annotated[
-        bool, Option("--force", help="Let -o replace anything: an input, or a PO or XLIFF file's translations.")
+        bool, Option("--force", help="Let -o replace anything: an input, or the translations that a file has.")
     ] = False,
+    review: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="List the sentences in this .xlsx or .xlf, to correct and give as --memory."),
+    ] = None,
     as_json: Json = False,
     ensemble: Ensemble = None,
     **given: Unpack[_TranslateOptions],
 ) -> None:
-    """Translate text, or a document in HTML, SRT, WebVTT, PO or XLIFF.
+    """Translate text, or a document: Word, Markdown, HTML, subtitles, PO, XLIFF or an app's strings.
 
     In plain text, each line in gives one line out. In a document, only the text changes.
     """
     from dragoman.runtime.machine import keep_freed_memory
     from dragoman.translation.review_count import ReviewCount
+    from dragoman.translation.review_rows import rows_of
     from dragoman.translation.translator import log_review
-    from dragoman.workflows.translate_file import check_destination, output_stream, translate_file
+    from dragoman.workflows.review_file import write_review_file
+    from dragoman.workflows.translate_file import check_beside_memory, check_destination, output_stream, translate_file
 
-    format, options, as_json = format_of(file, format), only(TranslationOptions, given), as_json or given["align"]
+    format, options, as_json = (
+        format_of(file, format, wrapped),
+        only(TranslationOptions, given),
+        as_json or given["align"],
+    )
     file, output = file or Path("-"), output or Path("-")
     if format != "text" and (given["align"] or n_best != 1):
         raise DragomanError(f"--align and --n-best are for plain text, and this is {format}. Leave them out.")
@@ -62,30 +77,38 @@ def translate(
         raise DragomanError("--json prints a document's segments, so the document itself needs a file. Add -o.")
     check_destination(output, file, format, options["glossary"], force)
     keep_freed_memory(shared=not given["fast"])
-    translator = dragoman.Translator.load([model, *(ensemble or [])], **only(ModelOptions, given))
+    translator = dragoman.Translator.load([model, *(ensemble or [])], **only(TranslatorOptions, given))
     options["glossary"] = options["glossary"] and translator.glossary(options["glossary"])
     translator.n_best([], n_best, **options)  # Refuses an impossible search before anyone types.
     if format != "text":
-        report = translate_file(translator, file, output, format=format, force=force, **options)
+        report = translate_file(
+            translator, file, output, format=format, encoding=given["encoding"], force=force, review=review, **options
+        )
         for segment in report.segments if as_json else ():
             print_json(segment)
         return
 
-    number, count = 0, ReviewCount()
+    check_beside_memory(output, file, format, review, translator, force)
+    number, count, rows = 0, ReviewCount(), []
     with output_stream(output) as sink:
-        for lines in _blocks(file):
-            for found in translator.n_best(lines, n_best, **options):
+        for lines in _source_texts(_blocks(file, given["encoding"]), translator.memory, for_review=bool(review)):
+            for line, found in zip(lines, translator.n_best(lines, n_best, **options), strict=True):
                 number += 1
                 count.add(found[0], number)
+                rows += rows_of(number, line, found[0], translator.source) if review else []
                 for warning in found[0].warnings:
                     log.warning(f"Line {number}: {warning}")
                 sink.write(f"{_as_json(found, n_best) if as_json else _as_text(found, n_best)}\n".encode())
             sink.flush()
+    if review:
+        write_review_file(review, rows, translator.memory.languages)
     log_review(count)
 
 
 def _as_text(found: "list[Translation]", n_best: int) -> str:
-    return found[0].text if n_best == 1 else "\t".join(translation.text.replace("\t", " ") for translation in found)
+    from dragoman.documents.plain import one_line
+
+    return one_line(found[0].text if n_best == 1 else "\t".join(each.text.replace("\t", " ") for each in found))
 
 
 def _as_json(found: "list[Translation]", n_best: int) -> str:
@@ -101,20 +124,41 @@ def _fields(translation: "Translation") -> dict[str, object]:
     return fields
 
 
-def _blocks(file: Path) -> Iterator[list[str]]:
+def _source_texts(blocks: Iterator[list[str]], memory: "Memory", for_review: bool) -> "Iterator[list[SourceText]]":
+    """Yield lines as they come. Their places depend on the whole text, so for a review it is all read first."""
+    from dragoman.translation.documents import BLOCK_TEXTS
+    from dragoman.translation.review_rows import places_of
+    from dragoman.translation.segment import SourceText
+
+    if not (for_review or memory.reviewed):
+        yield from (list(map(SourceText, lines)) for lines in blocks)
+        return
+    lines = [line for block in blocks for line in block]
+    texts = [SourceText(line, place=place) for line, place in zip(lines, places_of(lines), strict=True)]
+    memory.check_reviews(texts[0].place if texts else "")
+    yield from (texts[start : start + BLOCK_TEXTS] for start in range(0, len(texts), BLOCK_TEXTS))
+
+
+def _blocks(file: Path, encoding: str | None) -> Iterator[list[str]]:
+    from dragoman.documents.plain import looks_wrapped
     from dragoman.text.lines import file_blocks, stream_blocks
 
-    if str(file) == "-":
+    name, blocks = str(file), file_blocks(file, encoding=encoding)
+    if name == "-":
+        name = "standard input"
+        blocks = stream_blocks(cast(BufferedIOBase, sys.stdin.buffer), name, encoding=encoding)
         if sys.stdin.isatty():
             messages.print("Type a line and press Enter. Ctrl-D ends.", style="dim")
-        return stream_blocks(cast(BufferedIOBase, sys.stdin.buffer), "standard input")
-    if file.is_file():
-        for _ in file_blocks(file):  # A bad byte near the end should be reported now, not after the long work.
+    elif file.is_file():
+        for _ in file_blocks(file, encoding=encoding):  # A bad byte near the end should be reported before the work.
             pass
-    return file_blocks(file)
+    for index, block in enumerate(blocks):
+        if not index and looks_wrapped(block):
+            log.warning(TranslationWarning(WarningKind.LOOKS_WRAPPED, name))
+        yield block
 
 
-class _ServeOptions(ModelOptions, BeamOption): ...
+class _ServeOptions(TranslatorOptions, BeamOption): ...
 
 
 def serve(
@@ -124,6 +168,10 @@ def serve(
     glossary: Annotated[
         list[str] | None,
         Option(metavar="[FROM:TO=]FILE", help="Terms that must come out as listed. One for each direction."),
+    ] = None,
+    corrections: Annotated[
+        Path | None,
+        Option(metavar="FILE.tsv", help="Take corrections, on the page and at /suggest, and keep them here."),
     ] = None,
     origin: Annotated[
         list[str] | None, Option(metavar="URL", help="Another site whose pages may use it, or a proxy's. Repeatable.")
@@ -140,9 +188,7 @@ def serve(
 
     --from and --to narrow what is served. If DRAGOMAN_API_KEY is set in the environment, clients must send it.
     """
-    need_extra(
-        "serve", "serve", "fastapi", "fastapi_offline", "prometheus_client", "py3langid", "python_multipart", "uvicorn"
-    )
+    need_extra("serve", "serve", "fastapi", "fastapi_offline", "prometheus_client", "python_multipart", "uvicorn")
     from dragoman.server import running
     from dragoman.server.limits import Limits
     from dragoman.server.registry import read_registry
@@ -151,9 +197,21 @@ def serve(
     registry = read_registry(models, options["source"], options["target"], options["beam"], options["fast"])
     for argument in glossary or ():
         registry.add_glossary(argument)
+    for corpus in cast(list[str], options["memory"]):
+        registry.add_memory(corpus, options["columns"])
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # It quotes a malformed body.
     logging.getLogger("uvicorn").setLevel(logging.ERROR)
-    running.serve(registry, host, port, origin or (), limits, workers, options["device"], options["fast"])
+    running.serve(
+        registry,
+        host,
+        port,
+        origin or (),
+        limits,
+        workers,
+        options["device"],
+        options["fast"],
+        corrections and user_path(corrections),
+    )
 
 
 def export(

@@ -12,7 +12,7 @@ from dragoman.inference.loading import LoadedModel
 from dragoman.protect.masking import mask
 from dragoman.storage.calibration import Calibration
 from dragoman.translation.familiarity import unfamiliar_share
-from dragoman.translation.restore import Translation
+from dragoman.translation.result import Translation
 from dragoman.translation.translator import Translator
 
 BAD_BELOW, GOOD_FROM = 30, 50  # A line's chrF.

@@ -14,7 +14,7 @@ from dragoman.evaluation.calibration import ConfidenceScores, confidence_scores
 from dragoman.evaluation.metrics import Metrics, Overlap, multi30k_bleu, paper_bleu
 from dragoman.options import TranslationOptions
 from dragoman.text.lines import tidy
-from dragoman.translation.restore import Translation
+from dragoman.translation.result import Translation
 from dragoman.translation.translator import Likelihood, Translator
 
 log = logging.getLogger(__name__)
@@ -27,6 +27,8 @@ class Scores(Overlap):
     perplexity: float
     sentences: int
     warned: int  # Translations that came with a warning.
+    from_memory: int = 0  # Those whose `origin` is a memory, and those that near matches guided.
+    guided: int = 0
     paper_bleu: float | None = None  # These three only if they were asked for.
     multi30k_bleu: float | None = None
     confidence: ConfidenceScores | None = None
@@ -61,9 +63,9 @@ class Validator:
             confidence=confidence_scores(translations, self._references) if with_confidence else None,
         )
 
-    def score_groups(self, groups: Sequence[Integers]) -> list[Scores]:
+    def score_groups(self, groups: Sequence[Integers | range], beam: int | None = None) -> list[Scores]:
         """Return the scores of each group of pairs, given by their numbers, from one translation of them all."""
-        answers = self._answers(None)
+        answers = self._answers(beam)
         return [
             _scores(Metrics([self._references[i] for i in group], self._language), [answers[i] for i in group])
             for group in groups
@@ -81,6 +83,8 @@ def _scores(metrics: Metrics, answers: list[Answer]) -> Scores:
         perplexity=perplexity(likelihood for _, likelihood in answers),
         sentences=len(answers),
         warned=sum(bool(translation.warnings) for translation, _ in answers),
+        from_memory=sum(translation.origin == "memory" for translation, _ in answers),
+        guided=sum(translation.origin == "guided" for translation, _ in answers),
     )
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from dragoman.config import MAX_WIDTH, OPTIMIZERS, Layer, merge, resolve
+from dragoman.config import BEAM_THRESHOLD, MAX_WIDTH, OPTIMIZERS, Layer, merge, resolve
 
 # These go with the recipe's positions: transformers has them only together, and the model must be exportable.
 COMPANIONS_OF_POSITIONS: Layer = {"model.norm_kind": "rms", "model.biases": False, "model.start": "learned"}
@@ -35,6 +35,7 @@ RECIPE: Layer = {
     "decoding.length_penalty": 1.0,
     "decoding.length_ratio": 2.0,
     "decoding.length_margin": 20,
+    "decoding.beam_threshold": BEAM_THRESHOLD,
 }
 
 SAMPLE_PAIRS = 200_000  # The most from which a corpus is judged.

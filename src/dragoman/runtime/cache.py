@@ -18,6 +18,7 @@ from dragoman.runtime.files import new_folder
 
 SECTIONS = {
     "prepared": "Corpora, cleaned and encoded for training",
+    "memory": "Indexes of translation memories",
     "imported": "Published models, in our format",
     "fast": "Models converted for --fast",
     "multi30k": "Downloads of Multi30k",

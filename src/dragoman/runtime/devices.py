@@ -13,6 +13,10 @@ from dragoman.runtime.threads import thread_count
 _TRIALS: dict[str, Callable[[torch.Tensor], object]] = {
     "foreach_add": lambda x: torch._foreach_add_([x], [x]),
     "mark_dynamic": lambda x: torch._dynamo.maybe_mark_dynamic(x, (0, 1)),
+    "onednn_int8": lambda x: torch.ops.onednn.qlinear_pointwise(
+        *(x.byte(), 1.0, 0, torch.ops.onednn.qlinear_prepack(x.char(), [2, 2]), x[0], 0 * x[0].long(), None),
+        *(1.0, 0, torch.float32, "none", [], ""),
+    ),
     "onednn_linear": lambda x: torch.ops.mkldnn._linear_pointwise(x, x, None, "none", [], ""),
     "onednn_packing": lambda x: torch.ops.mkldnn._reorder_linear_weight(x, 2),
 }

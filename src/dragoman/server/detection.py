@@ -3,15 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from py3langid.langid import MODEL_FILE, LanguageIdentifier
-
 from dragoman.protect.masking import ANY_PLACEHOLDER, mask
-from dragoman.text.languages import base_language
+from dragoman.text.identification import identifier, label_of
 from dragoman.text.words import has_letters
 
 SAMPLE_CHARACTERS = 2000
 ODDS = 9  # By how much one language must be likelier than another, to be sure.
-_LABELS = {"nb": "no", "fil": "tl"}  # Where the identifier's label isn't the usual code.
 
 
 class Guess(NamedTuple):
@@ -24,8 +21,8 @@ class Detector:
     """A language detector. One that py3langid's 140 or so lack gets the score of the likeliest that isn't served."""
 
     def __init__(self, languages: Sequence[str]) -> None:
-        self._identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
-        self._labels = {code: _LABELS.get(base := base_language(code), base) for code in languages}
+        self._identifier = identifier()
+        self._labels = {code: label_of(code) for code in languages}
 
     def rank(self, text: str) -> list[Guess]:
         """Return every served language, the likeliest first. All confidences are 0 if there are no words."""

@@ -31,6 +31,7 @@ class Limits(Record):
     memory_mib: Count = 2048
     connections: Count = 1000
     buffers_mib: Count = 128
+    corrections_mib: Count = 64
     results_mib: Count = 256
     result_seconds: Seconds = 900
     head_seconds: Seconds = 10

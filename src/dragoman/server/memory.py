@@ -7,19 +7,25 @@ inputs that benchmarks/serving/memory.py knows for any format, and that script f
 import math
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from io import BytesIO
 from typing import Unpack
+from zipfile import BadZipFile, ZipFile
 
+from dragoman.documents.word import unpacked_sizes
 from dragoman.inference.loading import LoadedModel
+from dragoman.memory.memory import Memory
 from dragoman.options import TranslationOptions
 from dragoman.server.limits import MIB, RefusalError
-from dragoman.translation.restore import Translation
+from dragoman.translation.result import Translation
+from dragoman.translation.segment import SourceText
 from dragoman.translation.translator import Translator
 
 # A document is held whole, with a few objects for each line, tag or field. Those begin with one of these marks.
 MARKS = b"\n\r<{[*_`|\\%"
 BYTES_PER_BYTE, BYTES_PER_MARK = 200, 1500
+BYTES_PER_XML_BYTE = 200  # Of a Word document, unpacked.
 # Its sentences and their beams take far more, so they are translated a block at a time.
 BLOCK_CHARACTERS, BYTES_PER_CHARACTER = 50_000, 2000
 SHORT_SHARE = 1 / 16  # Of the bound, which long requests leave for short ones.
@@ -27,6 +33,10 @@ SHORT_SHARE = 1 / 16  # Of the bound, which long requests leave for short ones.
 
 def document_cost(content: bytes) -> int:
     """Return the most bytes that a document and its translation can take, without the block that is under way."""
+    if content.startswith(b"PK"):
+        with suppress(BadZipFile, ValueError, RuntimeError, OSError), ZipFile(BytesIO(content)) as archive:
+            total, xml = unpacked_sizes(archive)
+            return BYTES_PER_XML_BYTE * xml + 3 * total + 10 * len(content)
     marks = sum(map(content.count, MARKS)) - content.count(b"\r\n")
     return BYTES_PER_BYTE * len(content) + BYTES_PER_MARK * marks
 
@@ -79,27 +89,27 @@ class Reservation:
 class BoundedTranslator(Translator):
     """A translator that takes its texts a block at a time, within a reservation."""
 
-    def __init__(self, model: LoadedModel, reservation: Reservation) -> None:
-        super().__init__(model)
+    def __init__(self, model: LoadedModel, memory: Memory, reservation: Reservation) -> None:
+        super().__init__(model, memory)
         self._reservation = reservation
 
     def n_best(
-        self, texts: Iterable[str], n: int = 1, **options: Unpack[TranslationOptions]
+        self, texts: Iterable[str | SourceText], n: int = 1, **options: Unpack[TranslationOptions]
     ) -> list[list[Translation]]:
         blocks, found = list(_blocks(texts)), []
-        self._reservation.cover(max((sum(map(len, block)) for block in blocks), default=0))
+        self._reservation.cover(max((sum(len(each.text) for each in block) for block in blocks), default=0))
         for block in blocks:
             found += super().n_best(block, n, **options)
         return found
 
 
-def _blocks(texts: Iterable[str]) -> Iterator[list[str]]:
-    block: list[str] = []
+def _blocks(texts: Iterable[str | SourceText]) -> Iterator[list[SourceText]]:
+    block: list[SourceText] = []
     size = 0
-    for text in texts:
-        if block and size + len(text) > BLOCK_CHARACTERS:
+    for each in map(SourceText.of, texts):
+        if block and size + len(each.text) > BLOCK_CHARACTERS:
             yield block
             block, size = [], 0
-        block.append(text)
-        size += len(text)
+        block.append(each)
+        size += len(each.text)
     yield block

@@ -17,7 +17,7 @@ class Metrics:
         self._seconds = Histogram(
             "dragoman_request_seconds", "The time of requests that succeeded.", ["route"], buckets=SECONDS, registry=own
         )
-        self._batches = Counter("dragoman_batches", "Batches decoded.", registry=own)
+        self._batches = Counter("dragoman_batches", "Times that sentences joined an engine.", registry=own)
         self._sentences = Counter("dragoman_sentences", "Sentences decoded, second tries included.", registry=own)
 
     def count_request(self, route: str, status: int, seconds: float) -> None:

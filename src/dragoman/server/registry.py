@@ -1,23 +1,28 @@
 """The registry of the models that a server has, by direction."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from babel import Locale
 
 from dragoman.data.glossaries import read_glossary
+from dragoman.data.pairs import Columns
 from dragoman.errors import DragomanError
 from dragoman.interop.locate import lasting_name, model_folder
+from dragoman.memory.memory import Memory
 from dragoman.protect.glossary import Glossary
 from dragoman.runtime.files import user_path
 from dragoman.server.workers import BackendKey
 from dragoman.storage.calibration import Calibration, read_calibration
 from dragoman.storage.manifest import ANY_LANGUAGE, Direction, Manifest, read_manifest
 from dragoman.storage.tokenizers import Vocabularies, read_vocabularies
-from dragoman.text.languages import base_language, language_code, same_language, spelled_tag
+from dragoman.text.languages import base_language, closest, language_code, same_language, spelled_tag
+
+log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ServedModel:
     name: str  # As the user named it.
     manifest: Manifest
@@ -26,6 +31,7 @@ class ServedModel:
     calibration: Calibration
     backend: BackendKey
     beam: int
+    memory: Memory
     glossary: Glossary | None = None
 
 
@@ -52,32 +58,57 @@ class ModelRegistry:
 
     def language(self, asked: str) -> str:
         """Return the server's own code for a language that a client names. `EN`, `eng` and `en-US` all find `en`."""
-        code = language_code(asked)
-        found = [code] if code in self.languages else [own for own in self.languages if same_language(own, code)]
-        if len(found) != 1:
-            problem = "could mean more than one of its languages" if found else "is not supported"
+        if len(found := closest(language_code(asked), self.languages)) != 1:
+            problem = f"could mean {' or '.join(map(spelled_tag, found))}" if found else "is not supported"
             raise DragomanError(f"{asked!r} {problem}. This server translates {self}.")
         return found[0]
+
+    def serves(self, source: str, target: str) -> bool:
+        return any(same_language(own[0], source) and same_language(own[1], target) for own in self.by_direction)
 
     def find(self, source: str, target: str) -> ServedModel:
         if (source, target) not in self.by_direction:
             raise DragomanError(f"{spelled_tag(source)} to {spelled_tag(target)} is not supported, but {self} is.")
         return self.by_direction[source, target]
 
+    def add_memory(self, argument: str, columns: Columns = None) -> None:
+        """Add `FROM:TO=CORPUS`, or add `CORPUS` to each direction whose languages it says that it has."""
+        named, corpus = self._named(argument)
+        refusals = {}
+        for direction, served in ((key, each) for key, each in self.by_direction.items() if named in (None, each)):
+            try:
+                memory = served.memory.with_corpora(corpus, columns)
+            except DragomanError as error:
+                refusals[direction] = error
+                continue
+            if not (named or memory.names_languages):
+                raise self._unnamed("--memory", argument)
+            self.by_direction[direction] = replace(served, memory=memory)
+        if len(refusals) == (1 if named else len(self.by_direction)):
+            raise next(iter(refusals.values()))
+        for (source, target), refusal in refusals.items():
+            log.info(f"Not used for {source} to {target}: {refusal}")
+
     def add_glossary(self, argument: str) -> None:
         """Add `FILE` or `FROM:TO=FILE`. A glossary with no header would fit any direction, so none is guessed."""
-        named, equals, file = argument.partition("=")
-        if equals and ":" in named and not user_path(argument).exists():
-            served = self.find(*map(self.language, named.split(":", 1)))
-        elif len(self.by_direction) == 1:
-            (served,), file = self.by_direction.values(), argument
-        else:
-            example = ":".join(next(iter(self.by_direction)))
-            raise DragomanError(f"There are several directions. Name one, as in --glossary {example}={argument}")
+        served, file = self._named(argument)
+        if not served:
+            raise self._unnamed("--glossary", argument)
         source, target = served.direction.source, served.direction.target
         if served.glossary:
             raise DragomanError(f"There are two glossaries for {source} to {target}. Join them into one file.")
         self.by_direction[source, target] = replace(served, glossary=read_glossary(user_path(file), source, target))
+
+    def _named(self, argument: str) -> tuple[ServedModel | None, str]:
+        """Return the model that `FROM:TO=NAME` is for, or else the only one, and the name."""
+        named, equals, name = argument.partition("=")
+        if equals and ":" in named and not user_path(argument).exists():
+            return self.find(*map(self.language, named.split(":", 1))), name
+        return next(iter(self.by_direction.values())) if len(self.by_direction) == 1 else None, argument
+
+    def _unnamed(self, flag: str, argument: str) -> DragomanError:
+        example = ":".join(next(iter(self.by_direction)))
+        return DragomanError(f"There are several directions. Name one, as in {flag} {example}={argument}")
 
 
 def read_registry(
@@ -98,7 +129,18 @@ def read_registry(
                 raise DragomanError(f"{model} doesn't name its languages. Give them with --from and --to.")
             own = direction if fast else directions[0]  # A fast backend has a shortlist for one target language.
             backend = BackendKey(lasting_name(model), own.source, own.target, vocabularies.fingerprint)
-            served.append(ServedModel(model, manifest, direction, vocabularies, calibration, backend, width))
+            served.append(
+                ServedModel(
+                    model,
+                    manifest,
+                    direction,
+                    vocabularies,
+                    calibration,
+                    backend,
+                    width,
+                    Memory((direction.source, direction.target)),
+                )
+            )
     return ModelRegistry(served)
 
 

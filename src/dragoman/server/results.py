@@ -48,7 +48,9 @@ class ResultStore:
 
     def fetch(self, token: str) -> Response:
         if token not in self._results:
-            raise RefusalError(404, "There is no such file. A translation expires: if this one has, upload it again.")
+            raise RefusalError(
+                404, "There is no such file. A translation is kept only for a while: send the document again."
+            )
         self.unfetched.discard(token)
         return self._results[token]
 

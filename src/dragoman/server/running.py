@@ -10,12 +10,14 @@ import time
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from functools import partial
+from pathlib import Path
 from typing import cast
 from urllib.parse import urlsplit
 
 import uvicorn
 
 from dragoman.errors import DragomanError
+from dragoman.memory.corrections import Corrections
 from dragoman.runtime.machine import core_count
 from dragoman.server.app import make_app
 from dragoman.server.connections import ACCEPTS_PER_TURN, Connections, TimedProtocol, open_files_for
@@ -46,6 +48,7 @@ def serve(
     workers: int | None,
     device: str,
     fast: bool,
+    corrections_file: Path | None = None,
 ) -> None:
     """Serve until SIGINT or SIGTERM, and then give the caller its handlers back."""
     key, metrics = os.environ.get(KEY_VARIABLE, "").strip() or None, Metrics()
@@ -55,6 +58,14 @@ def serve(
             stack.callback(signal.signal, number, signal.getsignal(number) or signal.SIG_DFL)
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # While it loads, so that the workers are stopped.
         listener = stack.enter_context(_listener(host, port))
+        address, port = listener.getsockname()[:2]
+        if corrections_file and not key and (origins or not is_loopback(address)):
+            raise DragomanError(
+                f"With {'--origin' if origins else 'this --host'}, anyone could change the translations through "
+                f"--corrections. Require a key: set {KEY_VARIABLE}."
+            )
+        memories = {direction: served.memory for direction, served in registry.by_direction.items()}
+        corrections = Corrections(corrections_file, memories) if corrections_file else None
         log.info(f"Loading {registry}.")
         on_cpu = fast or _is_cpu(device)
         count = workers or (min(core_count(), MAX_DEFAULT_WORKERS) if on_cpu else 1)
@@ -65,9 +76,8 @@ def serve(
             worker.wait_until_loaded()
         batch_tokens = CPU_BATCH_TOKENS if on_cpu else ACCELERATOR_BATCH_TOKENS
         scheduler = stack.enter_context(closing(Scheduler(started, batch_tokens, metrics.count_batch)))
-        state = AppState(registry, detector, scheduler, limits, key)
+        state = AppState(registry, detector, scheduler, limits, key, corrections)
 
-        address, port = listener.getsockname()[:2]
         trusts_machine = is_loopback(address) and not key and "*" not in origins
         hosts = {urlsplit(origin).hostname or "" for origin in origins} if trusts_machine else None
         if not (key or is_loopback(address)):

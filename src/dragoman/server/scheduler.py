@@ -1,12 +1,13 @@
-"""Join the sentences of many requests into batches, and take turns between the long ones."""
+"""Feed the sentences of many requests to the workers' engines, and take turns between the long ones."""
 
 import math
 import threading
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from itertools import count, islice
 from typing import Any
 
 from dragoman.inference.requests import Hypothesis, IdPair, Request, SearchConfig
@@ -14,9 +15,9 @@ from dragoman.server.limits import RefusalError
 from dragoman.server.workers import BackendKey, BatchKey, Worker
 from dragoman.text.alignment import AlignmentMatrix
 
-# A batch's size is its source tokens times the beam. A short request may have to wait for one that is under way.
+# The most source tokens times the beam that a worker has in hand: once for short calls, and once for long ones.
 CPU_BATCH_TOKENS, ACCELERATOR_BATCH_TOKENS = 2048, 16_384
-# After a batch, a worker waits for its clients to come back: for this share of the batch's time, or these seconds.
+# A worker that has run dry waits for its clients to come back: for this share of its last turn, or these seconds.
 LINGER_SHARE, MAX_LINGER_SECONDS = 0.5, 0.1
 
 
@@ -32,24 +33,24 @@ class _Call:
     key: BatchKey
     items: Sequence[Any]
     sizes: Sequence[int]
-    size: int
-    waiting: list[int]  # The items that no batch has taken yet, the largest last.
+    is_long: bool
+    waiting: list[int]  # The items that no worker has taken yet, the largest last.
     results: dict[int, Any] = field(default_factory=dict)
     done: Future[None] = field(default_factory=Future)
 
 
-_Batch = list[tuple[_Call, int]]  # Each item's call, and its index in that call.
+_Items = dict[int, tuple[_Call, int]]  # By ticket: each item's call, and its index in that call.
 
 
 class Scheduler:
-    """The scheduler batches the calls in its queue. After a batch of a long call, short ones go first."""
+    """Each worker takes one short turn after another. It gets new items before each, and gives finished ones after."""
 
     def __init__(self, workers: Sequence[Worker], batch_tokens: int, on_batch: Callable[[BatchKey, int], None]) -> None:
         self._workers, self._batch_tokens, self._on_batch = workers, batch_tokens, on_batch
         self._queue: deque[_Call] = deque()
-        self._running = 0  # Calls in the batches under way.
+        self._in_hand: dict[Worker, _Items] = {worker: {} for worker in workers}
         self._peak_calls = 0  # The recent peak is used, as at any moment some clients are between two requests.
-        self._after_long = self._closed = False
+        self._tickets, self._after_long, self._closed = count(), False, False
         self._changed = threading.Condition()
         for worker in workers:
             threading.Thread(target=self._dispatch, args=[worker], name="dragoman-dispatch", daemon=True).start()
@@ -58,7 +59,8 @@ class Scheduler:
         """Queue the items, and wait for the result of each."""
         if not items:
             return []
-        call = _Call(client, key, items, sizes, sum(sizes), sorted(range(len(items)), key=sizes.__getitem__))
+        order = sorted(range(len(items)), key=sizes.__getitem__)
+        call = _Call(client, key, items, sizes, sum(sizes) > self._batch_tokens, order)
         with self._changed:
             if client.has_left or self._closed:
                 raise client_left()
@@ -68,10 +70,10 @@ class Scheduler:
         return [call.results[index] for index in range(len(items))]
 
     def cancel(self, client: Client) -> None:
-        """Drop a client's calls, but for the batches that are under way."""
+        """Drop a client's calls. Their sentences leave the engines at the next turn."""
         with self._changed:
             client.has_left = True
-            for call in [call for call in self._queue if call.client is client]:
+            for call in [call for call in {*self._queue, *self._calls_in_hand()} if call.client is client]:
                 self._fail(call, client_left())
 
     @property
@@ -86,68 +88,75 @@ class Scheduler:
             self._changed.notify_all()
 
     def _dispatch(self, worker: Worker) -> None:
+        in_hand = self._in_hand[worker]
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self._queue or self._closed)
-                if self._closed:
+                self._changed.wait_for(lambda: in_hand or self._queue or self._closed)
+                if self._closed and not in_hand:
                     return
-                batch = self._next_batch()
-                is_alone = not (self._running or self._queue)
-                calls = dict.fromkeys(call for call, _ in batch)
-                self._running += len(calls)
-            began = time.perf_counter()
-            self._run_batch(worker, batch, threads=worker.threads * (len(self._workers) if is_alone else 1))
-            self._finish_batch(list(calls), time.perf_counter() - began)
+                dropped = {ticket for ticket, (call, _) in in_hand.items() if call.done.done()}
+                for ticket in dropped:
+                    del in_hand[ticket]
+                in_hand.update(new := self._take(in_hand))
+                is_alone = not self._queue and sum(map(bool, self._in_hand.values())) < 2
+            began, threads = time.perf_counter(), worker.threads * (len(self._workers) if is_alone else 1)
+            try:
+                added = {ticket: (call.key, call.items[index]) for ticket, (call, index) in new.items()}
+                results = worker.take_turn(added, dropped, threads)
+            except Exception as error:  # It is raised again in each request's thread.
+                with self._changed:
+                    while in_hand:
+                        self._fail(in_hand.popitem()[1][0], error)
+                continue
+            for key, number in Counter(key for key, _ in added.values()).items():
+                self._on_batch(key, number)
+            self._finish(in_hand, results, time.perf_counter() - began)
 
-    def _next_batch(self) -> _Batch:
-        """Take the first call's items, and then whole calls with its key, up to one worker's share of all calls."""
-        self._peak_calls = max(len(self._queue) + self._running, self._peak_calls - 1)
-        share = math.ceil(self._peak_calls / len(self._workers))
-        room = self._batch_tokens
-        short = (call for call in self._queue if self._after_long and call.size <= room)
-        self._queue.remove(first := next(short, self._queue[0]))
-        self._after_long = first.size > room
-        batch: _Batch = []
-        while first.waiting and (not batch or first.sizes[first.waiting[-1]] <= room):
-            room -= first.sizes[first.waiting[-1]]
-            batch.append((first, first.waiting.pop()))
-        if first.waiting:
-            self._queue.append(first)
-            self._changed.notify_all()
-            return batch
-        for call in [call for call in self._queue if call.key == first.key and len(call.waiting) <= room]:
-            if share > 1 and (size := sum(call.sizes[index] for index in call.waiting)) <= room:
-                self._queue.remove(call)
-                batch += [(call, index) for index in call.waiting]
-                call.waiting, room, share = [], room - size, share - 1
-        return batch
+    def _take(self, in_hand: _Items) -> _Items:
+        """Take short calls whole, up to one worker's share of all calls, and then some items of the next long one."""
+        if not self._queue:
+            return {}
+        self._peak_calls = max(len(self._queue) + len(self._calls_in_hand()), self._peak_calls - 1)
+        own = {call for call, _ in in_hand.values() if not call.is_long}
+        share, taken = math.ceil(self._peak_calls / len(self._workers)) - len(own), list[tuple[_Call, int]]()
+        room = self._room(in_hand, is_long=False)
+        for call in [call for call in self._queue if not call.is_long][: max(0, share)]:
+            if (room := room - sum(call.sizes)) < 0:
+                break
+            self._queue.remove(call)
+            taken += ((call, index) for index in call.waiting)
+        long = next((call for call in self._queue if call.is_long), None)
+        # After a long call's turn, short ones get the next to themselves.
+        self._after_long = bool(long and not (taken and self._after_long))
+        if long and self._after_long:
+            room, before = self._room(in_hand, is_long=True), len(taken)
+            while long.waiting and (long.sizes[long.waiting[-1]] <= room or room == self._batch_tokens):
+                room -= long.sizes[long.waiting[-1]]
+                taken.append((long, long.waiting.pop()))
+            if len(taken) > before:
+                self._queue.remove(long)
+                self._queue += [long] if long.waiting else []
+        return dict(zip(islice(self._tickets, len(taken)), taken, strict=True))
 
-    def _run_batch(self, worker: Worker, batch: _Batch, threads: int) -> None:
-        key = batch[0][0].key
-        try:
-            results = worker.run(key, [call.items[index] for call, index in batch], threads)
-        except Exception as error:  # It is raised again in each request's thread.
-            with self._changed:
-                for call, _ in batch:
-                    self._fail(call, error)
-            return
-        self._on_batch(key, len(batch))
-        for (call, index), result in zip(batch, results, strict=True):
-            call.results[index] = result
+    def _room(self, in_hand: _Items, is_long: bool) -> int:
+        return self._batch_tokens - sum(call.sizes[i] for call, i in in_hand.values() if call.is_long == is_long)
 
-    def _finish_batch(self, calls: list[_Call], seconds: float) -> None:
+    def _calls_in_hand(self) -> set[_Call]:
+        return {call for in_hand in self._in_hand.values() for call, _ in in_hand.values()}
+
+    def _finish(self, in_hand: _Items, results: dict[int, Any], seconds: float) -> None:
         with self._changed:
-            self._running -= len(calls)
-            for call in calls:
-                if call in self._queue:  # Those that came during its turn go before its next.
-                    self._queue.remove(call)
-                    self._queue.append(call)
-                elif len(call.results) == len(call.items) and not call.done.done():
+            answered = 0
+            for ticket, result in results.items():
+                call, index = in_hand.pop(ticket)
+                call.results[index] = result
+                if len(call.results) == len(call.items) and not call.done.done():
                     call.done.set_result(None)
-            # Else the first client to come back would get a batch to itself, while all the others waited.
-            if len(calls) > 1:
+                    answered += 1
+            # Else, under --fast, the first client to come back would get a batch to itself while the others waited.
+            if answered > 1 and not in_hand:
                 patience = min(LINGER_SHARE * seconds, MAX_LINGER_SECONDS)
-                self._changed.wait_for(lambda: len(self._queue) >= len(calls), patience)
+                self._changed.wait_for(lambda: len(self._queue) >= answered, patience)
 
     def _fail(self, call: _Call, error: Exception) -> None:
         if call in self._queue:

@@ -1,13 +1,16 @@
 """Do what a request asks for, in its own thread. Nothing here knows HTTP."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
+from dragoman.data.formats.review import Origin
 from dragoman.documents import extract
 from dragoman.documents.coded_text import CodedText
 from dragoman.documents.units import InputFile
 from dragoman.errors import DragomanError
 from dragoman.inference.loading import LoadedModel
+from dragoman.memory.memory import Match
+from dragoman.options import TranslationOptions
 from dragoman.server.detection import ODDS, Detector, Guess
 from dragoman.server.memory import BoundedTranslator, Reservation
 from dragoman.server.registry import ModelRegistry, ServedModel, language_name
@@ -16,11 +19,12 @@ from dragoman.storage.manifest import ANY_LANGUAGE
 from dragoman.text.alignment import Link
 from dragoman.text.words import has_letters
 from dragoman.translation.documents import TranslatedDocument, translate_documents
-from dragoman.translation.restore import Sentence
+from dragoman.translation.result import Sentence, joint_origin
 from dragoman.translation.review_count import UNFAMILIAR, ReviewCount
 from dragoman.translation.translator import Translator
 
 AUTO = "auto"
+BLOCK_TEXTS = 200  # Of a file, between two reports of its progress.
 MAX_WARNINGS = 100  # Of one document.
 
 
@@ -31,9 +35,12 @@ class Answer:
     warnings: list[str] = field(default_factory=list)
     alternatives: list[str] = field(default_factory=list)
     alignment: Sequence[Link] = ()
+    alternative_alignments: Sequence[Sequence[Link]] = ()
     confidence: int = 100
     review: bool = False
     sentences: Sequence[Sentence] = ()
+    origin: Origin = "model"
+    match: Match | None = None
 
 
 @dataclass(frozen=True)
@@ -52,9 +59,11 @@ class Service:
             found = translator.n_best(own, n, beam=model.beam, glossary=model.glossary, align=align)
             for place, (best, *others) in zip(places, found, strict=True):
                 different = [text for text in dict.fromkeys(other.text for other in others) if text != best.text]
-                answer = answers[place]
+                answer, links = answers[place], {other.text: other.alignment or () for other in others}
                 answer.text, answer.alternatives, answer.alignment = best.text, different, best.alignment or ()
+                answer.alternative_alignments = [links[text] for text in different]
                 answer.confidence, answer.sentences = best.confidence, best.sentences
+                answer.origin, answer.match = best.origin, best.match
                 answer.review |= best.review
                 (count := ReviewCount()).add(best, 1)
                 answer.warnings += [*best.warnings, *[UNFAMILIAR] * count.is_unfamiliar]
@@ -62,27 +71,36 @@ class Service:
 
     def pages(self, pages: list[str], source: str, target: str) -> list[Answer]:
         answers = list(map(Answer, pages))
-        files = [InputFile(page.encode(), "q", "html", ANY_LANGUAGE, target) for page in pages]
+        files = [InputFile(page.encode(), "q", "html", ANY_LANGUAGE, target, encoding="utf-8") for page in pages]
         for model, places in self._route(answers, map(_sample, files), source, target):
             for place, document in zip(places, self._documents(model, [files[i] for i in places]), strict=True):
                 answer = answers[place]
                 answer.text = document.content.decode()
                 answer.confidence = min((segment.confidence for segment in document.segments), default=100)
+                answer.origin = joint_origin(segment.origin for segment in document.segments)
+                longest_first = sorted(document.segments, key=lambda segment: -len(segment.source))
+                answer.match = next((segment.match for segment in longest_first if segment.match), None)
                 answer.review |= bool(document.count.review)
                 answer.warnings += _messages(document, "q") + [UNFAMILIAR] * document.count.is_unfamiliar
         return answers
 
-    def file(self, content: bytes, format: str, source: str, target: str) -> tuple[TranslatedDocument, list[str]]:
-        """Return the translation of an upload, and its warnings."""
-        target = self.registry.language(target)
-        file, doubts = InputFile(content, "The file", format, ANY_LANGUAGE, target), []
+    def file(self, file: InputFile, progress: Callable[[int, int], None]) -> tuple[TranslatedDocument, list[str]]:
+        """Return the translation of an upload, whose languages are as the client named them, and its warnings."""
+        source, target, doubts = file.source, self.registry.language(file.target), []
+        file = file._replace(source=ANY_LANGUAGE, target=target)
         if source.lower() == AUTO:
             guess = self._guess(_sample(file), target)
             source, doubts = guess.language, _doubts(guess, file.name)
             if source not in self.registry.sources(target):
                 raise DragomanError(f"{file.name} {_no_model(source, target)}. If it isn't, choose its language.")
-        (document,) = self._documents(self.registry.find(self.registry.language(source), target), [file])
+        (document,) = self._documents(self.registry.find(self.registry.language(source), target), [file], progress)
         return document, doubts + _messages(document, file.name)
+
+    def direction(self, text: str, source: str, target: str) -> tuple[str, str]:
+        """Return the served direction of a text, whose language may be left to detection."""
+        target = self.registry.language(target)
+        source = self._guess(text, target).language if source.lower() == AUTO else self.registry.language(source)
+        return self.registry.find(source, target).memory.languages
 
     def _route(
         self, answers: list[Answer], samples: Iterable[str], source: str, target: str
@@ -111,14 +129,20 @@ class Service:
         is_sure = not usable.rival and ranked[0].confidence > max(50, ODDS * usable.confidence)
         return ranked[0] if is_sure else usable
 
-    def _documents(self, model: ServedModel, files: list[InputFile]) -> list[TranslatedDocument]:
+    def _documents(
+        self,
+        model: ServedModel,
+        files: list[InputFile],
+        progress: Callable[[int, int], None] = lambda done, total: None,
+    ) -> list[TranslatedDocument]:
         files = [file._replace(source=model.direction.source, target=model.direction.target) for file in files]
-        return translate_documents(self._translator(model), files, beam=model.beam, glossary=model.glossary)
+        options = TranslationOptions(beam=model.beam, glossary=model.glossary)
+        return translate_documents(self._translator(model), files, progress, block_texts=BLOCK_TEXTS, **options)
 
     def _translator(self, model: ServedModel) -> Translator:
         backend = RemoteBackend(self.scheduler, model.backend, self.client)
         loaded = LoadedModel(model.manifest, model.direction, model.vocabularies, backend, model.calibration)
-        return BoundedTranslator(loaded, self.reservation)
+        return BoundedTranslator(loaded, model.memory, self.reservation)
 
 
 def _sample(file: InputFile) -> str:

@@ -2,13 +2,14 @@
 
 import asyncio
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from typing import TypeVar
 
 from starlette.requests import Request
 
+from dragoman.memory.corrections import Corrections
 from dragoman.server.detection import Detector
 from dragoman.server.limits import Admission, Limits, RefusalError
 from dragoman.server.memory import MemoryBudget
@@ -25,20 +26,35 @@ class AppState:
     """The state that the routes share. Only the event loop uses it."""
 
     def __init__(
-        self, registry: ModelRegistry, detector: Detector, scheduler: Scheduler, limits: Limits, key: str | None
+        self,
+        registry: ModelRegistry,
+        detector: Detector,
+        scheduler: Scheduler,
+        limits: Limits,
+        key: str | None,
+        corrections: Corrections | None = None,
     ):
         self.registry, self.limits, self.api_key, self.results = registry, limits, key, ResultStore(limits)
-        self._detector, self.scheduler = detector, scheduler
+        self._detector, self.scheduler, self.corrections = detector, scheduler, corrections
         self.admission = Admission(limits.requests, "requests")
         # Long requests have a lower limit too, so that they can't fill the queue and lock the short ones out.
         self.long_admission = Admission(limits.long_requests, "long texts and files")
         self.memory = MemoryBudget(limits.memory_mib)
         self._threads = ThreadPoolExecutor(limits.requests, thread_name_prefix="dragoman-request")
         self.is_closing = False
+        self.progress: dict[str, tuple[int, int]] = {}  # Of the files in hand, by the names that their clients gave.
 
     def check_open(self) -> None:
         if self.is_closing:
             raise RefusalError(503, "The server is shutting down.")
+
+    @contextmanager
+    def following(self, name: str) -> Iterator[Callable[[int, int], None]]:
+        """Yield a function by which a request's thread reports its progress, which is kept until the block ends."""
+        try:
+            yield lambda done, total: self.progress.update({name: (done, total)} if name else {})
+        finally:
+            self.progress.pop(name, None)
 
     async def read(self, request: Request, max_mib: int) -> Parameters:
         """Read a request. It isn't in hand until it has all arrived, or clients that stall could take every place."""

@@ -6,13 +6,13 @@ from typing import Annotated
 
 from pydantic import Field, ValidationError
 
-from dragoman.config import Count, DecodingConfig, ModelConfig, Record, explain
+from dragoman.config import BEAM_THRESHOLD, Count, DecodingConfig, ModelConfig, Record, explain
 from dragoman.errors import DragomanError
 from dragoman.runtime.files import write_whole
-from dragoman.text.languages import language_code, same_language
+from dragoman.text.languages import closest, language_code, same_language, spelled_tag
 
 # After a release, any new field or value, also in ModelConfig or DecodingConfig, needs a new version.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST, WEIGHTS = "config.json", "model.safetensors"
 ANY_LANGUAGE = "und"  # ISO 639's "undetermined", for a published model that doesn't name its own.
 
@@ -66,21 +66,29 @@ class Manifest(Record):
     def matching(self, source: str | None, target: str | None) -> list[Direction]:
         """Return the directions from `source` to `target`. None stands for any."""
         asked = {side: language_code(code) for side, code in (("source", source), ("target", target)) if code}
-        for same in (str.__eq__, same_language):  # Another code for a language counts only if none is the very same.
-            found = [
-                direction.model_copy(update=asked)
-                for direction in self.directions
-                if all((own := getattr(direction, side)) == ANY_LANGUAGE or same(own, asked[side]) for side in asked)
-            ]
-            if found:
-                break
-        return found
+        found = [
+            direction
+            for direction in self.directions
+            if all(
+                (own := getattr(direction, side)) == ANY_LANGUAGE or same_language(own, asked[side]) for side in asked
+            )
+        ]
+        for side, code in asked.items():
+            nearest = closest(code, (getattr(direction, side) for direction in found)) or [ANY_LANGUAGE]
+            found = [direction for direction in found if getattr(direction, side) in nearest]
+        return [direction.model_copy(update=asked) for direction in found]
 
     def describe_directions(self) -> str:
         return ", ".join(f"{direction.source} to {direction.target}" for direction in self.directions)
 
     def direction(self, source: str | None, target: str | None) -> Direction:
         if len(matching := self.matching(source, target)) != 1:
+            if matching and target:
+                rivals = closest(language_code(target), (direction.target for direction in self.directions))
+                if len(rivals) > 1:
+                    raise DragomanError(
+                        f"{target!r} could mean {' or '.join(map(spelled_tag, rivals))}. Give --to one."
+                    )
             known = self.describe_directions()
             asked = "" if matching else f", not {source or 'any language'} to {target or 'any language'}"
             raise DragomanError(f"This model translates {known}{asked}. Choose among those with --from and --to.")
@@ -102,9 +110,18 @@ def read_manifest(folder: Path) -> Manifest:
     if version > FORMAT_VERSION:
         raise DragomanError(f"{path} has format {version}, and this Dragoman reads up to {FORMAT_VERSION}. Upgrade it.")
     try:
-        return Manifest.model_validate(content)
+        manifest = Manifest.model_validate(content)
     except ValidationError as error:
         raise damaged(path, explain(error)) from error
+    return _from_version_1(manifest) if version == 1 else manifest
+
+
+def _from_version_1(manifest: Manifest) -> Manifest:
+    """Give pruning to a model from before there was any, unless its search is the paper's, as in `base` and `big`."""
+    decoding = manifest.decoding
+    if "beam_threshold" not in decoding.model_fields_set and decoding.model_dump() != DecodingConfig().model_dump():
+        decoding = decoding.model_copy(update={"beam_threshold": BEAM_THRESHOLD})
+    return manifest.model_copy(update={"format_version": FORMAT_VERSION, "decoding": decoding})
 
 
 def read_json(path: Path) -> object:

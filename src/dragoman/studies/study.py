@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from typing import Unpack
 
 from dragoman.config import BUDGET_KEYS, Layer, merge, resolve
-from dragoman.data.cleaning import clean_corpus
 from dragoman.data.pair_file import fingerprint_of
+from dragoman.data.prepared import CleanCorpus
 from dragoman.errors import DragomanError, need_extra, suggest
 from dragoman.model.flops import parameter_count
 from dragoman.options import StudyOptions, with_defaults
@@ -28,7 +28,7 @@ from dragoman.studies.running import Runner, StudyProgress
 from dragoman.studies.variations import Variations
 from dragoman.studies.workers import TrialPool
 from dragoman.text.languages import checked_direction
-from dragoman.workflows.launch import check_memory, locate_corpus, user_layers
+from dragoman.workflows.launch import as_begun, check_memory, locate_corpus, user_layers
 
 log = logging.getLogger(__name__)
 
@@ -59,12 +59,19 @@ def study(
 
     with locked_folder(folder, "study", record=records.PLAN, private=records.RUNS):
         plan = records.read_plan(folder)
-        text = clean_corpus(parts, valid_parts, plan.base.corpus if plan else asked.corpus)
         test = [pair.tidied() for part in parts if part.role == "test" and design.uses_test_set for pair in part.read()]
+
+        def fingerprint(text: CleanCorpus) -> str:
+            return fingerprint_of(text.train, text.valid, test) if test else text.fingerprint
+
+        begun = plan.request.corpus_fingerprint if plan else None
+        text = as_begun(
+            parts, valid_parts, plan.base if plan else asked, lambda each: begun in (None, fingerprint(each))
+        )
         request = StudyRequest(
             study=design.name,
             direction=Direction(source=source, target=target),
-            corpus_fingerprint=fingerprint_of(text.train, text.valid, test) if test else text.fingerprint,
+            corpus_fingerprint=fingerprint(text),
             preset=preset,
             pairs=pairs,
             settings=given if plan else _with_budget(given, asked.training.steps),

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, islice
 
+from dragoman.data.formats.review import Origin
 from dragoman.inference.loading import LoadedModel
 from dragoman.inference.requests import Hypothesis, Request, SearchConfig
 from dragoman.protect.casing import sentence_cased
@@ -50,4 +51,5 @@ def _candidate(hypothesis: Hypothesis, segment: Segment, model: LoadedModel, loo
     prefix, rest = text[: len(constraints.prefix)], text[len(constraints.prefix) :]
     rest = letters.respelled(rest, sentence_cased(constraints.source), model)
     text = ANY_PLACEHOLDER.sub("", prefix) + read_placeholders(rest) if constraints.protected else prefix + rest
-    return Candidate(text, hypothesis.score, tuple(warnings), len(hypothesis.ids) + 1)
+    origin: Origin = "guided" if segment.request.examples else "model"
+    return Candidate(text, hypothesis.score, tuple(warnings), len(hypothesis.ids) + 1, origin=origin)

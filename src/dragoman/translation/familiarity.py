@@ -31,8 +31,17 @@ def unfamiliar_share(sentence: str, familiar: frozenset[int]) -> float:
     return (len(hashes) - sum(map(familiar.__contains__, hashes))) / (len(hashes) + SMOOTHING)
 
 
+def shares_unfamiliar_word(sentence: str, other: str, familiar: frozenset[int]) -> bool:
+    shared = set(_words(sentence)).intersection(_words(other))
+    return not familiar.issuperset(map(crc32, shared))
+
+
+def _words(sentence: str) -> list[bytes]:
+    return [f"{word} ".encode() for word in _WORD.findall(sentence.lower())]
+
+
 def _hashes(sentence: str) -> list[int]:
     """Return the CRC-32 of each word in lower case, and of each two words in a row, with a space after each word."""
-    words = [f"{word} ".encode() for word in _WORD.findall(sentence.lower())]
+    words = _words(sentence)
     single = list(map(crc32, words))
     return [*single, *map(crc32, words[1:], single)]

@@ -16,10 +16,11 @@ from anyascii import anyascii
 from langcodes import Language
 
 from dragoman.inference.loading import LoadedModel
-from dragoman.protect.masking import ANY_PLACEHOLDER
+from dragoman.protect.masking import ANY_PLACEHOLDER, write_placeholders
 from dragoman.protect.numbers import RAISED
 from dragoman.protect.spans import Span
 from dragoman.text.languages import base_language
+from dragoman.text.lines import tidy_source
 from dragoman.text.locales import letter_counts, locale_of
 from dragoman.text.rules import RULE
 from dragoman.text.vocabulary import END, UNKNOWN, Vocabulary
@@ -166,3 +167,8 @@ def _likeliest(before: str, word: str, ids: list[int], model: LoadedModel) -> tu
         choices[new] = max(choices[new], score + prior)
     best, *others = sorted(choices, key=choices.__getitem__, reverse=True)
     return best, not others or choices[best] - choices[others[0]] >= SURE_MARGIN
+
+
+def source_ids(sentence: str, model: LoadedModel) -> list[int]:
+    ids = model.vocabularies.source.encode(tidy_source(write_placeholders(readable(tidy_source(sentence), model))))
+    return [*model.direction.prefix, *ids, END]

@@ -36,7 +36,7 @@ def search_config(options: TranslationOptions, decoding: DecodingConfig, n: int)
     beam = decoding.with_beam(options["beam"]).beam
     if not 1 <= n <= beam:
         raise DragomanError(f"A beam of {beam} can't give the {n} best. Ask for 1 to {beam}, or widen the beam.")
-    return replace(greedy, beam=beam, n_best=n, lookahead=decoding.lookahead)
+    return replace(greedy, beam=beam, n_best=n, lookahead=decoding.lookahead, beam_threshold=decoding.beam_threshold)
 
 
 def prefixes(options: TranslationOptions, texts: int) -> list[str]:

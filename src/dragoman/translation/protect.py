@@ -10,8 +10,9 @@ from dragoman.protect.constraints import Constraints
 from dragoman.protect.glossary import Glossary
 from dragoman.protect.masking import write_placeholders
 from dragoman.text.lines import tidy, tidy_source
-from dragoman.text.vocabulary import END, UNKNOWN
-from dragoman.translation.letters import readable, without_invisibles
+from dragoman.text.vocabulary import UNKNOWN
+from dragoman.translation.examples import examples_for
+from dragoman.translation.letters import readable, source_ids, without_invisibles
 from dragoman.translation.segment import Segment
 from dragoman.warnings import TranslationWarning, WarningKind
 
@@ -21,16 +22,12 @@ def protect(segment: Segment, model: LoadedModel, glossary: Glossary | None, pro
     terms = glossary.find(source) if glossary else []
     constraints = Constraints(source, segment.spans, terms, prefix, protected, model.direction.target)
     ids, forced = source_ids(sentence_cased(source) if protected else source, model), _prefix_ids(prefix, model)
-    request = Request(ids, model.manifest.target_limit(len(ids) - 1, len(forced)), forced)
+    limit, examples = model.manifest.target_limit(len(ids) - 1, len(forced)), examples_for(segment, model, protected)
+    request = Request(ids, limit, forced, examples=examples)
     read, vocabulary, warnings = write_placeholders(readable(source, model)), model.vocabularies.source, []
     if UNKNOWN in ids or (not read.isascii() and vocabulary.flattens(read)):
         warnings.append(TranslationWarning(WarningKind.UNREADABLE, *vocabulary.unknown(read)))
     return replace(segment, constraints=constraints, request=request, warnings=tuple(warnings))
-
-
-def source_ids(sentence: str, model: LoadedModel) -> list[int]:
-    ids = model.vocabularies.source.encode(tidy_source(write_placeholders(readable(tidy_source(sentence), model))))
-    return [*model.direction.prefix, *ids, END]
 
 
 def _prefix_ids(prefix: str, model: LoadedModel) -> list[int]:

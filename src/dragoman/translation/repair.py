@@ -20,6 +20,7 @@ from dragoman.protect.repair import repaired
 from dragoman.text.alignment import Alignment
 from dragoman.text.edits import Edited
 from dragoman.text.words import Range
+from dragoman.translation.copies import without_copies
 from dragoman.translation.decode import decode
 from dragoman.translation.segment import Candidate, Segment
 from dragoman.translation.word_alignment import align
@@ -32,10 +33,31 @@ _DIGIT = re.compile(r"\d")
 
 
 def repair(segments: Sequence[Segment], model: LoadedModel, config: SearchConfig, guard: bool) -> list[Segment]:
+    """Repair each segment. A guided one is made again unguided if it hides a changed word, or has a wrong number."""
+    done = without_copies(_repaired(segments, model, config, guard), model, config)
+    misled = [
+        i for i, each in enumerate(done) if not each.candidates or (each.request.examples and _wrong_numbers(each))
+    ]
+    alone = [replace(done[index], request=replace(done[index].request, examples=())) for index in misled]
+    again = _repaired(decode(alone, model, config, guard), model, config, guard) if alone else []
+    for index, segment in zip(misled, again, strict=True):
+        done[index] = min(done[index], segment, key=_wrong_numbers) if done[index].candidates else segment
+    return done
+
+
+def _wrong_numbers(segment: Segment) -> tuple[int, ...]:
+    """Count the best candidate's added numbers and its forced ones, or return nothing if there are none."""
+    warnings, kinds = segment.candidates[0].warnings, (WarningKind.NUMBER_ADDED, WarningKind.NUMBER_FORCED)
+    counts = tuple(sum(len(each.words) for each in warnings if each.kind == kind) for kind in kinds)
+    return counts if any(counts) else ()
+
+
+def _repaired(segments: Sequence[Segment], model: LoadedModel, config: SearchConfig, guard: bool) -> list[Segment]:
     def search_again(beam: int, is_faulty: Callable[[Constraints, str], object]) -> None:
         """Look through the whole beam of each faulty segment, and keep the candidates with the fewest faults."""
         chosen = [index for index in constrained if is_faulty(done[index].constraints, done[index].candidates[0].text)]
-        whole = replace(config, beam=beam, n_best=beam, lookahead=config.lookahead or RETRY_LOOKAHEAD)
+        lookahead = config.lookahead or RETRY_LOOKAHEAD
+        whole = replace(config, beam=beam, n_best=beam, lookahead=lookahead, beam_threshold=None)
         for index, segment in zip(chosen, decode([done[index] for index in chosen], model, whole, guard), strict=True):
             ranked = sorted(segment.candidates, key=lambda candidate: segment.constraints.faults(candidate.text))
             done[index] = replace(segment, candidates=ranked[: config.n_best])

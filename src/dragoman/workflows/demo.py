@@ -1,7 +1,8 @@
 """Train a first translator on real text, with or without a network."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from dragoman.data.pairs import Pair
 from dragoman.errors import DragomanError
 from dragoman.evaluation.validator import Scores
 from dragoman.text.languages import checked_direction
+from dragoman.text.lines import tidy
 from dragoman.training.trainer import Progress
 from dragoman.translation.translator import Translator
 from dragoman.workflows.evaluate import evaluate
@@ -17,7 +19,7 @@ from dragoman.workflows.train import train
 
 log = logging.getLogger(__name__)
 
-EXAMPLES = 5
+EXAMPLES, ASKED = 5, 100
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,9 @@ class Demonstration:
     data_set: str
     examples: list[tuple[Pair, str]]  # Test pairs, each with the model's translation.
     scores: Scores
+    memory_scores: Scores  # With the training pairs as a memory.
+    asked: int  # Training sentences that were translated, to see how many come back as approved:
+    came_back: tuple[int, int]  # without the memory, and with it.
 
 
 def demo(target: str, time: str, out: Path | None, device: str, progress: Callable[[Progress], None]) -> Demonstration:
@@ -37,9 +42,35 @@ def demo(target: str, time: str, out: Path | None, device: str, progress: Callab
 
     # The first that are short enough to take in at a glance, however well they come out.
     shown = ([pair for pair in test if 25 <= len(pair.source) <= 70] or test)[:EXAMPLES]
-    translations = Translator.load(folder, device=device).translate([pair.source for pair in shown])
-    examples = list(zip(shown, translations, strict=True))
-    return Demonstration(folder, data_set, examples, evaluate(folder, data_set, device=device))
+    translator = Translator.load(folder, device=device)
+    examples = list(zip(shown, translator.translate([pair.source for pair in shown]), strict=True))
+    scores, memory = evaluate(folder, data_set, device=device), f"{data_set}:train"
+    log.info("Trying the training pairs as a memory.")
+    with _quietly():
+        memory_scores = evaluate(folder, data_set, device=device, memory=memory)
+        pairs = (pair.tidied() for part in locate(memory, source, target) for pair in part.contents().pairs)
+        approved = dict(filter(all, pairs))
+        remembering = translator.with_memory(translator.memory.with_corpora(memory))
+    asked = dict(list(approved.items())[:: max(1, len(approved) // ASKED)][:ASKED])
+    counts = _came_back(translator, asked), _came_back(remembering, asked)
+    return Demonstration(folder, data_set, examples, scores, memory_scores, len(asked), counts)
+
+
+def _came_back(translator: Translator, approved: dict[str, str]) -> int:
+    found = zip(translator.n_best(approved), approved.values(), strict=True)
+    return sum(tidy(best.text) == target for (best,), target in found)
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Hold back the messages about reading a data set, which training and scoring have shown already."""
+    logger = logging.getLogger("dragoman")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
 
 
 def _choose_data_set(source: str, target: str) -> str:

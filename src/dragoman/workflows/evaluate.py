@@ -8,7 +8,7 @@ from dragoman.data.locate import locate_for
 from dragoman.data.prepared import count_seen
 from dragoman.errors import DragomanError, need_extra
 from dragoman.evaluation.validator import Scores, Validator
-from dragoman.options import EvaluationOptions, ModelOptions, ProtectionOptions, only, with_defaults
+from dragoman.options import EvaluationOptions, ProtectionOptions, TranslatorOptions, only, with_defaults
 from dragoman.runtime.files import PathLike
 from dragoman.storage.manifest import ANY_LANGUAGE
 from dragoman.translation.translator import Translator
@@ -21,8 +21,8 @@ def evaluate(model: PathLike | Sequence[PathLike], corpus: PathLike, **options: 
     options = with_defaults(EvaluationOptions, options)
     if options["paper_bleu"] or options["multi30k_bleu"]:
         need_extra("--paper-bleu" if options["paper_bleu"] else "--multi30k-bleu", "paper", "sacremoses")
-    translator = Translator.load(model, **only(ModelOptions, options))
-    parts = locate_for("test", corpus, *languages_of(translator), options["columns"])
+    translator = Translator.load(model, **only(TranslatorOptions, options))
+    parts = locate_for("test", corpus, *languages_of(translator), options["columns"], options["encoding"])
     pairs = [pair for part in parts for pair in part.read()]
     complete = sum(bool(pair.source.strip() and pair.target.strip()) for pair in pairs)
     if not complete:
@@ -36,6 +36,8 @@ def evaluate(model: PathLike | Sequence[PathLike], corpus: PathLike, **options: 
         log.warning(f"{seen:,} of these {len(pairs):,} sentences were in the training data, which flatters the scores.")
     validator = Validator(lambda: translator, pairs, **only(ProtectionOptions, options))
     scores = validator.score(options["beam"], options["paper_bleu"], options["multi30k_bleu"], with_confidence=True)
+    if scores.from_memory:
+        log.warning(f"Lines that the memory had an exact match for, which flatters the scores: {scores.from_memory:,}.")
     if scores.warned:
         log.warning(f"Translations that came with a warning, which `translate` shows: {scores.warned:,}.")
     return scores

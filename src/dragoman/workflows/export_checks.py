@@ -12,11 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from torch.nn.utils.rnn import pad_sequence
 
 from dragoman.errors import DragomanError
-from dragoman.inference.backends.torch import TorchStepper
-from dragoman.inference.beam_search import search
+from dragoman.inference.decoders import PlainDecoder
+from dragoman.inference.engine import Engine
 from dragoman.inference.logits_processors import logits_processors
 from dragoman.inference.requests import Request, SearchConfig
 from dragoman.storage.folder import StoredModel
@@ -42,10 +41,9 @@ def make_probes(model: StoredModel) -> list[Probe]:
     sources = [[*prefix, *vocabulary.encode(text), END] for text in texts]
     banned = torch.tensor(model.vocabularies.target.banned_ids)
     config = SearchConfig(1, alpha=0)
-    processors = logits_processors(config, banned, banned[:0])  # The others have no rule against a blank translation.
-    with torch.inference_mode():
-        stepper = TorchStepper(model.network, pad_sequence(list(map(torch.tensor, sources)), batch_first=True))
-        found = search(stepper, [Request(source, TARGET_TOKENS) for source in sources], config, processors)
+    processors = logits_processors(config, banned, ())  # The others have no rule against a blank translation.
+    engine = Engine([PlainDecoder(model.network)], config, processors, banned.device)
+    found = engine.run(Request(source, TARGET_TOKENS) for source in sources)
     return [
         Probe(f"{vocabulary.decode(prefix)} {text}".lstrip(), source, [*best.ids, END], best.score)
         for text, source, (best,) in zip(texts, sources, found, strict=True)

@@ -6,10 +6,11 @@ import statistics
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from torch import nn
 
-from dragoman.config import Layer, flatten, resolve
+from dragoman.config import OPTIMIZERS, Layer, flatten, merge, resolve
 from dragoman.data.pair_file import sample_of
 from dragoman.data.prepared import CleanCorpus
 from dragoman.errors import DragomanError
@@ -37,6 +38,7 @@ RECIPE: Layer = {
 }
 DEFAULT_EPOCHS = 5
 RATE_SHARE = 0.002  # Of the size of a typical weight, which is several times larger in T5 than in Marian or in ours.
+UPDATE_RATE_SHARE = 0.35
 MAX_UNKNOWN_SHARE = 0.01
 COUNTED_PAIRS = 100_000  # Evenly spread over a larger corpus.
 
@@ -71,6 +73,22 @@ def recipe_for(model: StoredModel, layers: Sequence[Layer], workload: Workload, 
     if changed := [key for key, value in fixed.items() if asked[key] != value]:
         raise DragomanError(f"{changed[0]} comes from the model of --init, and can't be changed. Leave it out.")
     return inherited | _fit(workload, model, [inherited, *layers])
+
+
+def update_recipe(model: StoredModel, corpus: CleanCorpus, corpora: int, layers: Sequence[Layer]) -> Layer:
+    """Return what changes in the recipe when a model is tuned on its old text together with new.
+
+    Each corpus is weighed by the square root of its size, so that a month's text counts beside years. The old text
+    keeps the model from forgetting, so one of our own can go on with the optimiser and a share of the rate of `auto`.
+    """
+    layer: Layer = {"corpus.validate_each": True}
+    sizes = [stop - start for start, stop in pairwise([0, *corpus.ends.values()])]
+    if len(sizes) == corpora and all(sizes):
+        layer["corpus.weights"] = [round(math.sqrt(size / max(sizes)), 4) for size in sizes]
+    if not model.manifest.base_model and merge(*layers).get("training.optimizer", "muon") == "muon":
+        rate = UPDATE_RATE_SHARE * OPTIMIZERS["muon"][0] * math.sqrt(128 / model.manifest.model.d_model)
+        layer |= {"training.optimizer": "muon", "training.learning_rate": round(rate, 4)}
+    return layer
 
 
 def _fit(workload: Workload, model: StoredModel, layers: Sequence[Layer]) -> Layer:

@@ -74,7 +74,9 @@ def inspect(corpus: PathLike | Sequence[PathLike], **options: Unpack[InspectionO
     read = [(part, part.contents()) for part in parts]
     training = [contents for part, contents in read if part.role == "train"]
     hold_out = all(part.role != "valid" for part in parts)
-    filtered = filter_corpus([contents.pairs for contents in training], config, BytesIO(), hold_out)
+    filtered = filter_corpus(
+        [contents.pairs for contents in training], config, BytesIO(), [range(len(training))] * hold_out
+    )
 
     pairs = [pair.tidied() for contents in training for pair in contents.pairs]
     judged = list(zip(pairs, map(Verdict, filtered.verdicts.tolist()), strict=True))
@@ -118,7 +120,7 @@ def inspect(corpus: PathLike | Sequence[PathLike], **options: Unpack[InspectionO
 
 
 def _parts(corpus: PathLike | Sequence[PathLike], options: InspectionOptions) -> list[Part]:
-    reading = *checked_direction(options["source"], options["target"]), options["columns"]
+    reading = *checked_direction(options["source"], options["target"]), options["columns"], options["encoding"]
     parts = locate_all(corpus, *reading)
     if all(part.role != "train" for part in parts):  # Whoever names a test set wants to see it.
         parts = [replace(part, role="train") for part in parts]

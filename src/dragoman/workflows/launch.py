@@ -1,7 +1,9 @@
 """Decide a run's settings: once at its first launch, and after that only a larger budget."""
 
+import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,6 +29,8 @@ from dragoman.training.distributed.process_group import ProcessGroup
 from dragoman.training.run import Launch, Run
 from dragoman.training.schedule import Budget
 from dragoman.workflows import fine_tuning
+
+log = logging.getLogger(__name__)
 
 # The most tokens in one forward pass. A larger step is accumulated from several.
 CPU_PASS_TOKENS, ACCELERATOR_PASS_TOKENS = 2048, 6400
@@ -61,7 +65,7 @@ def user_layers(options: RunOptions) -> list[Layer]:
 
 def locate_corpus(corpus: PathLike | Sequence[PathLike], options: RunOptions) -> tuple[list[Part], list[Part] | None]:
     """Find the files of a run's corpus, and of its validation set if it names one."""
-    reading = *checked_direction(options["source"], options["target"]), options["columns"]
+    reading = *checked_direction(options["source"], options["target"]), options["columns"], options["encoding"]
     return locate_all(corpus, *reading), locate_for("valid", options["valid"], *reading) if options["valid"] else None
 
 
@@ -69,11 +73,14 @@ def new_run(request: TrainingRequest, group: ProcessGroup) -> tuple[Run, Setting
     """Freeze a recipe under the user's own settings, and decide what they leave to the device."""
     trained, preset, layers, direction = request.trained, request.preset or "auto", request.layers, request.direction
     recipe = fine_tuning.RECIPE if trained else preset_layer(preset)
-    corpus = request.clean_corpus(resolve(recipe, *layers))
+    updating: Layer = {"corpus.validate_each": True} if trained and request.parts[-1].corpus else {}
+    corpus = request.clean_corpus(resolve(recipe, updating, *layers))
     if trained:
         fine_tuning.check_vocabularies(trained.vocabularies, corpus, direction)
         workload = workload_of(corpus, group.device, group.size)
         preset, recipe = fine_tuning.PRESET, fine_tuning.recipe_for(trained, layers, workload, direction)
+        if resolve(updating, *layers).corpus.validate_each:
+            recipe |= fine_tuning.update_recipe(trained, corpus, request.parts[-1].corpus + 1, layers)
     elif preset == "auto":
         recipe = auto.fit(workload_of(corpus, group.device, group.size), layers)
     settings = with_accumulation(resolve(recipe, *layers), group.device, group.size * thread_pool_size(group.device))
@@ -111,7 +118,9 @@ def resumed_run(request: TrainingRequest, run: Run) -> tuple[Run, Settings, Clea
             f"The run in {folder} is part-way through its budget of {describe_budget(launch.settings.training)}, which "
             "sets its learning rate. Finish it with that budget, and then give a larger one."
         )
-    corpus = request.clean_corpus(settings)
+    corpus = as_begun(
+        request.parts, request.valid_parts, settings, lambda each: each.fingerprint == launch.corpus_fingerprint
+    )
     if corpus.fingerprint != launch.corpus_fingerprint:
         changed = [name for name, digest in corpus.part_hashes.items() if digest not in launch.part_hashes]
         cause = f"{', '.join(changed[:3])} is new or changed" if changed else "a file is missing, or out of turn"
@@ -119,6 +128,22 @@ def resumed_run(request: TrainingRequest, run: Run) -> tuple[Run, Settings, Clea
     if launch.settings.corpus.weights and launch.corpus_ends != tuple(corpus.ends.values()):
         raise refusal(folder, "has weights, and its files were divided differently among the corpora")
     return run, settings, corpus
+
+
+def as_begun(
+    parts: list[Part], valid_parts: list[Part] | None, settings: Settings, fits: Callable[[CleanCorpus], bool]
+) -> CleanCorpus:
+    """Return a corpus as it is read now or, if only that `fits` the run, as release 890f2ff read it."""
+    corpus = clean_corpus(parts, valid_parts, settings.corpus)
+    if not fits(corpus) and any(part.open_literally for part in (*parts, *(valid_parts or ()))):
+        literal_parts, literal_valid = ([part.literal() for part in each or ()] for each in (parts, valid_parts))
+        with suppress(DragomanError):
+            if fits(earlier := clean_corpus(literal_parts, literal_valid, settings.corpus)):
+                log.warning(
+                    "This run goes on with its corpus as an earlier release read it. A new run reads it better."
+                )
+                return earlier
+    return corpus
 
 
 def workload_of(corpus: CleanCorpus, device: torch.device, processes: int = 1) -> auto.Workload:

@@ -4,7 +4,9 @@ import logging
 import zlib
 from collections import Counter
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
+from typing import TypedDict
 
 from dragoman.config import describe_duration, flatten
 from dragoman.data.pairs import describe_dropped
@@ -17,6 +19,17 @@ log = logging.getLogger(__name__)
 
 CARD, NEW_CARD = "README.md", "README.new.md"
 _CHECKSUM = b"\n<!-- Training writes this card again unless it is edited, which it tells by this checksum: "
+
+
+class CorpusReport(TypedDict):
+    """The scores on one corpus's own validation set, with the weights that were kept and with those of `init`."""
+
+    corpus: int  # Its turn among the corpora, from 1.
+    pairs: int
+    bleu: float
+    chrf: float
+    initial_bleu: float | None
+    initial_chrf: float | None
 
 
 @dataclass(frozen=True)
@@ -42,6 +55,7 @@ class TrainingReport:
     initial_perplexity: float | None  # These three are the validation scores of the model of `init`.
     initial_bleu: float | None
     initial_chrf: float | None
+    by_corpus: list[CorpusReport]  # Only if each was judged by itself. The scores above are then their means.
 
 
 def write_report(trainer: Trainer, held_out: int, dropped: Counter[str]) -> TrainingReport:
@@ -68,9 +82,31 @@ def write_report(trainer: Trainer, held_out: int, dropped: Counter[str]) -> Trai
         initial_perplexity=before.perplexity if before else None,
         initial_bleu=before.bleu if before else None,
         initial_chrf=before.chrf if before else None,
+        by_corpus=_by_corpus(run),
     )
     _write_card(trainer.folder, run, report, trainer.model.manifest.base_model)
     return report
+
+
+def _by_corpus(run: Run) -> list[CorpusReport]:
+    kept, first = (each.by_corpus or [] if each else [] for each in (run.best, run.before))
+    return [
+        CorpusReport(
+            corpus=new.corpus,
+            pairs=new.pairs,
+            bleu=new.bleu,
+            chrf=new.chrf,
+            initial_bleu=old.bleu if old else None,
+            initial_chrf=old.chrf if old else None,
+        )
+        for new, old in zip_longest(kept, first)
+    ]
+
+
+def describe_corpus(scores: CorpusReport) -> str:
+    bleu, chrf = scores["initial_bleu"], scores["initial_chrf"]
+    before = "" if bleu is None else f", from {bleu:.1f} and {chrf:.1f}"
+    return f"BLEU {scores['bleu']:.1f} and chrF {scores['chrf']:.1f}{before}, on {scores['pairs']:,} of its pairs"
 
 
 def _write_card(folder: Path, run: Run, report: TrainingReport, base_model: str | None) -> None:
@@ -87,6 +123,8 @@ def _write_card(folder: Path, run: Run, report: TrainingReport, base_model: str 
     if before := run.before:
         origin = f"`{base_model}`, whose licence applies," if base_model else "another model,"
         scores += f" It was fine-tuned from {origin} and began at BLEU {before.bleu:.1f} and chrF {before.chrf:.1f}."
+    scores += " Those are the means over its corpora." * bool(report.by_corpus)
+    scores += "".join(f" Corpus {each['corpus']} has {describe_corpus(each)}." for each in report.by_corpus)
     picture = f"\n\n![The learning curve]({CURVE})" if (folder / CURVE).exists() else ""
     settings = flatten(run.launch.settings.model_dump(exclude_none=True))
     rows = "\n".join(f"| `{key}` | {value} |" for key, value in settings.items())

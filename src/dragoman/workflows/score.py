@@ -42,12 +42,18 @@ def score(
 
     With `keep` and `out`, that share of the pairs, the likeliest, is also written to `out.SOURCE` and `out.TARGET`.
     """
-    columns = with_defaults(ScoringOptions, options)["columns"]
-    return list(scoring(Translator.load(model, **only(ModelOptions, options)), corpus, keep, out, columns))
+    options = with_defaults(ScoringOptions, options)
+    reading = options["columns"], options["encoding"]
+    return list(scoring(Translator.load(model, **only(ModelOptions, options)), corpus, keep, out, *reading))
 
 
 def scoring(
-    translator: Translator, corpus: PathLike, keep: float | None, out: PathLike | None, columns: Columns = None
+    translator: Translator,
+    corpus: PathLike,
+    keep: float | None,
+    out: PathLike | None,
+    columns: Columns = None,
+    encoding: str | None = None,
 ) -> Iterator[ScoredPair]:
     """Score a corpus a pair at a time. The files are written after the last."""
     languages = languages_of(translator)
@@ -60,7 +66,7 @@ def scoring(
         raise DragomanError(f"{present[0]} exists already. Give -o another prefix, or delete it.")
     for path in paths:
         check_writable(path)
-    parts = locate(corpus, *languages, columns)
+    parts = locate(corpus, *languages, columns, encoding)
     parts = [part for part in parts if part.role == "train"] or parts
     pairs = [pair for part in parts for pair in part.read()]
     if not pairs:

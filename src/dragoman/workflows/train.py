@@ -29,7 +29,7 @@ from dragoman.text.languages import checked_direction
 from dragoman.training.checkpoints import CHECKPOINTS, RESUME, read_checkpoint
 from dragoman.training.curve import TensorBoardWriter
 from dragoman.training.distributed.process_group import ProcessGroup, open_process_group
-from dragoman.training.distributed.protocol import DistributedStep, ReplicaConfig, run_worker
+from dragoman.training.distributed.protocol import DistributedStep, ReplicaConfig, dismiss_workers, run_worker
 from dragoman.training.run import Run
 from dragoman.training.schedule import Budget
 from dragoman.training.step import precision_on
@@ -80,7 +80,7 @@ def train(
         stack.enter_context(locked_folder(request.folder, "run", record=CHECKPOINTS, private=RESUME))
         writer = stack.enter_context(closing(TensorBoardWriter(user_path(tensorboard)))) if tensorboard else None
         report = _train_on_rank_0(request, group, options["compile"], writer, progress or (lambda _: None))
-        group.broadcast(json.dumps(asdict(report)))  # It ends `run_worker`.
+        dismiss_workers(group, json.dumps(asdict(report)))
         return report
 
 
@@ -109,14 +109,13 @@ def _train_on_rank_0(
     if compile is None:
         budget = Budget.of(asked.training, sampler.steps_per_epoch)
         compile = group.device.type == "cuda" and budget.amount >= WORTH_COMPILING[budget.unit]
-    largest = sampler.largest_batch
-    replica = ReplicaConfig(manifest=model.manifest, training=asked.training, largest_batch=largest, compiled=compile)
+    replica = ReplicaConfig(manifest=model.manifest, training=asked.training, compiled=compile)
 
     with replica.thread_pool(group) as pool:
-        training_step = DistributedStep(model.network, replica, pool, group)
+        training_step = DistributedStep(model.network, replica, sampler, pool, group)
         where = f"{group.device.type} in {precision_on(group.device, asked.training)}{', compiled' * compile}"
         _log_start(run, model, where + (f", in {group.size} processes" if group.size > 1 else ""), request.layers)
-        trainer = Trainer(run, model, training_step, sampler, validator, folder, writer)
+        trainer = Trainer(run, model, training_step, sampler, validator, folder, writer, corpus.valid_sets)
         if checkpoint:
             trainer.restore(checkpoint.tensors)
         try:

@@ -1,11 +1,14 @@
 // Show a translation word by word, mark its doubtful sentences, and light the source of the word that is pointed at.
 
-export class Words {
-  #output; #backdrop; #typed = ""; #words = []; #current = -1;
+const CONTEXT = 30;  // Code points on each side of a source word that is out of view.
 
-  constructor(output, backdrop) {
+export class Words {
+  #output; #backdrop; #peek; #typed = ""; #words = []; #current = -1;
+
+  constructor(output, backdrop, peek) {
     this.#output = output;
     this.#backdrop = backdrop;
+    this.#peek = peek;
     output.addEventListener("pointerover", ({ target }) => this.#light(this.#words.findIndex(({ span }) => span === target)));
     output.addEventListener("pointerleave", ({ pointerType }) => pointerType === "touch" || this.#light(-1));
     output.addEventListener("blur", () => this.#light(-1));
@@ -49,11 +52,18 @@ export class Words {
     if (index === this.#current) return;
     this.#words[this.#current]?.span.classList.remove("lit");
     this.#current = index;
+    this.#peek.textContent = "";
     if (index < 0) return void (this.#backdrop.textContent = this.#typed);
     const { span, source: [start, end] } = this.#words[index], points = [...this.#typed];
     const part = (from, to) => points.slice(from, to).join("");
     span.classList.add("lit");
     this.#backdrop.replaceChildren(part(0, start), element("mark", part(start, end)), part(end));
+    const { top, bottom } = this.#backdrop.querySelector("mark").getBoundingClientRect();
+    if (top >= 0 && bottom <= innerHeight) return;
+    // Scrolling to the source would take the pointed word away, so its neighbourhood is repeated in view.
+    const before = part(Math.max(0, start - CONTEXT), start).replace(/^\S*/, (cut) => (start > CONTEXT ? "…" : cut));
+    const after = part(end, end + CONTEXT).replace(/\S*$/, (cut) => (end + CONTEXT < points.length ? "…" : cut));
+    this.#peek.append(before, element("mark", part(start, end)), after);
   }
 
   #move(event) {

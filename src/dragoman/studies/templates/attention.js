@@ -102,3 +102,4 @@ find("#kind").onchange = (event) => choose({ kind: event.target.value });
 for (const name of ["layer", "head"]) find(`#${name}`).onchange = (event) => choose({ [name]: +event.target.value });
 find("#links").onpointerleave = (event) => event.pointerType === "mouse" && draw();
 choose(START);
+addEventListener("pageshow", () => choose({})); // After Back, a browser may have restored the selectors alone.

@@ -1,0 +1,1 @@
+"""Translation memories: approved pairs, their index, exact and near look-up, and corrections."""

@@ -1,0 +1,138 @@
+import json
+
+import pytest
+from playwright.sync_api import expect
+
+from dragoman import DragomanError, Translator
+from dragoman.data.locate import locate
+from dragoman.memory.corrections import Corrections
+from dragoman.memory.memory import Memory
+from dragoman.server.registry import read_registry
+from tests.server.servers import EN_DE, relabelled, serving
+from tests.toys import FORMAT_1
+
+DOG, CAT = "The dog sleeps in the garden.", "The cat sings at home."
+
+
+@pytest.fixture(scope="module")
+def correcting(tmp_path_factory, fast_cache):
+    folder = tmp_path_factory.mktemp("correcting")
+    (folder / "memory.tsv").write_text("en\tde\nThe secret plan is here.\tDer geheime Plan ist hier.\n")
+    flags = "--fast", "--workers=2", f"--memory={folder / 'memory.tsv'}", f"--corrections={folder / 'fixes.tsv'}"
+    with serving(folder, FORMAT_1, *flags, cache=fast_cache) as server:
+        server.file = folder / "fixes.tsv"
+        yield server
+
+
+def suggest(server, q, s, headers=None, **more):
+    return server.post("/suggest", json={"q": q, "s": s} | EN_DE | more, headers=headers)
+
+
+def test_without_a_key_a_match_shows_only_its_similarity(correcting):
+    reply = correcting.translate(["The secret plan is here.", "Birds!"])
+    assert (reply.json()["origin"], reply.json()["match"]) == (["memory", "model"], [{"similarity": 100}, None])
+    assert reply.json()["sentences"][0][0]["match"] == {"similarity": 100}
+    assert "secret" not in reply.text
+    assert "memory.tsv" not in reply.text
+
+
+def test_an_uploads_own_translations_serve_that_request_alone(correcting):
+    content = 'msgctxt "a"\nmsgid "Quux"\nmsgstr "Privat"\n\nmsgid "Quux"\nmsgstr ""\n'
+    reply = correcting.upload("a.po", content).json()
+    assert (reply["fromMemory"], correcting.get(reply["translatedFileUrl"]).text.count("Privat")) == (1, 2)
+    assert correcting.translate("Quux").json()["origin"] == "model"
+
+
+def test_another_site_cannot_correct_and_a_server_without_the_flag_takes_none(correcting, server):
+    assert suggest(correcting, CAT, "Böse", {"Origin": "https://other.example"}).status_code == 403
+    assert [suggest(correcting, CAT, " ").status_code, suggest(correcting, CAT, "x", target="fr").status_code] == [
+        400
+    ] * 2
+    assert CAT not in correcting.file.read_text()
+    assert suggest(server, CAT, "Miau").status_code == 403
+    assert [each.get("/frontend/settings").json()["suggestions"] for each in (correcting, server)] == [True, False]
+
+
+def test_a_sentence_is_corrected_on_the_page(correcting, browser):
+    page = browser.new_page()
+    page.goto(correcting.url)
+    page.fill("#input", f"🦉 A man waits. {DOG}")
+    page.click("#correct:enabled")
+    page.get_by_label(DOG).fill("Der <b>Hund</b> döst.")
+    page.locator("#sentences button").nth(1).click()
+    expect(page.locator("#sentences li").nth(1)).to_contain_text("Saved")
+    expect(page.locator("#output")).to_have_text("🦉 Ein Mann wartet. Der <b>Hund</b> döst.")
+    expect(page.locator("#reuse")).to_contain_text("from the memory: 1")
+    page.get_by_label(DOG).fill(" ")
+    page.locator("#sentences button").nth(1).click()
+    expect(page.locator("#sentences li").nth(1)).to_contain_text("Not saved: A correction needs text")
+    page.close()
+
+
+def test_a_correction_survives_a_kill_and_a_key_shows_its_pair(tmp_path, fast_cache):
+    flags = "--fast", "--workers=1", "--origin=https://a.example", f"--corrections={tmp_path / 'fixes.tsv'}"
+    with serving(tmp_path, FORMAT_1, *flags, key="k", cache=fast_cache) as server:
+        assert suggest(server, DOG, "Nein").status_code == 403
+        assert suggest(server, DOG, "Nein", {"Origin": "https://a.example"}, api_key="k").status_code == 403
+        assert suggest(server, DOG, "Der Hund döst.", api_key="k", source="auto").json() == {"success": True}
+    with serving(tmp_path, FORMAT_1, *flags, key="k", cache=fast_cache) as server:
+        reply = server.translate(DOG, api_key="k").json()
+    assert reply["match"] == {"similarity": 100, "source": DOG, "target": "Der Hund döst."}
+    assert (reply["translatedText"], reply["review"]) == ("Der Hund döst.", False)
+    assert Translator.load(FORMAT_1, memory=tmp_path / "fixes.tsv").translate(DOG) == "Der Hund döst."
+
+
+@pytest.mark.parametrize("flag", ["--host=0.0.0.0", "--origin=https://a.example"])
+def test_an_open_server_takes_no_corrections_without_a_key(cli, tmp_path, flag, monkeypatch):
+    monkeypatch.delenv("DRAGOMAN_API_KEY", raising=False)
+    done = cli("serve", FORMAT_1, flag, "--port=0", "--corrections", tmp_path / "fixes.tsv")
+    assert (done.status, "DRAGOMAN_API_KEY" in done.err, (tmp_path / "fixes.tsv").exists()) == (1, True, False)
+
+
+def opened(path, *directions):
+    memories = {direction: Memory(direction) for direction in directions}
+    return Corrections(path, memories), memories
+
+
+def test_the_file_is_a_plain_corpus_that_keeps_any_text_and_each_direction_apart(tmp_path):
+    path, directions = tmp_path / "fixes.tsv", [("en", "de"), ("de", "en"), ("en", "pt-br")]
+    texts = ['"Quoted"', '"a" and "b"', '"open', "=1+1 now", '"=A1"', "-", "de", "a\\tb", "de > en"]
+    corrections, _ = opened(path, *directions)
+    for text in texts:
+        corrections.add(("en", "de"), f"Say {text}", text)
+    corrections.add(("en", "de"), "One\r\n\nTwo\tthree", "Eins\nZwei drei")
+    corrections.add(("en", "de"), "He opened\nthe door.", "Er hat die Tür\ngeöffnet.")
+    corrections.add(("de", "en"), "Tipfeler", "One")
+    memories = opened(path, *directions)[1]
+    pairs = [*((f"Say {text}", text) for text in texts), ("One", "Eins"), ("Two three", "Zwei drei")]
+    pairs.append(("He opened the door.", "Er hat die Tür geöffnet."))
+    assert [(source, memories["en", "de"].exact(source).translation.text) for source, _ in pairs] == pairs
+    assert (memories["en", "pt-br"].exact("One"), memories["de", "en"].exact("Eins")) == (None, None)
+    assert locate(path, "en", "de")[0].read()[:-1] == pairs
+    assert not any(
+        cell.lstrip('"').startswith("=") for line in path.read_text().split("\n") for cell in line.split("\t")
+    )
+
+
+def test_a_file_that_a_person_made_is_added_to_in_its_own_layout(tmp_path):
+    (path := tmp_path / "fixes.tsv").write_text("Note\tGerman\tEnglish\nold\tEins\tOne")
+    opened(path, ("en", "de"))[0].add(("en", "de"), "Two", "Zwei")
+    assert path.read_text() == "Note\tGerman\tEnglish\nold\tEins\tOne\n\tZwei\tTwo\n"
+    with pytest.raises(DragomanError, match="Add their columns"):
+        opened(path, ("en", "fr"))
+    with pytest.raises(DragomanError, match="End its name in"):
+        opened(tmp_path / "fixes.tmx", ("en", "de"))
+
+
+def test_a_memory_serves_only_the_directions_that_it_names(tmp_path):
+    registry = read_registry([str(relabelled(tmp_path / "m", ("en", "de"), ("en", "fr")))], None, None, None, False)
+    (tmp_path / "named.jsonl").write_text(json.dumps({"en": "One", "de": "Eins"}))
+    (tmp_path / "bare.tsv").write_text("Two things\tDeux choses\n")
+    registry.add_memory(str(tmp_path / "named.jsonl"))
+    with pytest.raises(DragomanError, match="--memory en:de="):
+        registry.add_memory(str(tmp_path / "bare.tsv"))
+    registry.add_memory(f"en:fr={tmp_path / 'bare.tsv'}")
+    found = [
+        bool(registry.find("en", code).memory.exact(text)) for code in ("de", "fr") for text in ("One", "Two things")
+    ]
+    assert found == [True, False, False, True]
