@@ -26,8 +26,8 @@ class Server:
 
 
 @contextmanager
-def serving(model: str, fast: bool) -> Iterator[Server]:
-    options = "--to=de", "--device=cpu", "--port=0", *["--fast"] * fast
+def serving(model: str, fast: bool, *flags: str) -> Iterator[Server]:
+    options = "--to=de", "--device=cpu", "--port=0", *["--fast"] * fast, *flags
     command = sys.executable, "-m", "dragoman", "serve", model, *options
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:

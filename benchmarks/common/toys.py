@@ -11,6 +11,7 @@ import polib
 from sentencepiece import SentencePieceTrainer
 
 import dragoman
+from benchmarks.common.documents import WORD_BODY, packed_as_word
 from benchmarks.common.files import write_lines, write_pairs
 
 ROLES = {"train": slice(24, None), "valid": slice(0, 12), "test": slice(12, 24)}
@@ -115,7 +116,7 @@ def catalogue(messages: list[tuple[str, str]], language: str) -> polib.POFile:
 
 @generated
 def documents(folder: Path) -> None:
-    """Write a few messages as a compiled catalogue, as XLIFF and as subtitles."""
+    """Write a few messages as a compiled catalogue, and as XLIFF, subtitles, Markdown and Word."""
     messages = pairs("de")[:4]
     catalogue(messages, "de").save_as_mofile(str(folder / "messages.mo"))
     unit = '<unit id="{}"><segment><source>{}</source><target>{}</target></segment></unit>'
@@ -124,6 +125,9 @@ def documents(folder: Path) -> None:
     write_lines(folder / "messages.xlf", [head, *units, "</file></xliff>"])
     cue = "{0}\n00:00:0{0},000 --> 00:00:0{0},900\n{1}\n"
     write_lines(folder / "subtitles.srt", [cue.format(number, *pair) for number, pair in enumerate(messages, 1)])
+    write_lines(folder / "list.md", [f"- **{source}** `code` [{source}](a.md)" for source, _ in messages])
+    body = "".join(f"<w:p><w:r><w:rPr><w:b/></w:rPr><w:t>{source}</w:t></w:r></w:p>" for source, _ in messages)
+    (folder / "letter.docx").write_bytes(packed_as_word(body.join(WORD_BODY)))
 
 
 def wmt() -> Path:

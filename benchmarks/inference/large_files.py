@@ -16,14 +16,16 @@ import polib
 from openpyxl import Workbook
 
 from benchmarks.common.arguments import Parser
-from benchmarks.common.documents import rewrite_document
+from benchmarks.common.documents import WORD_BODY, Rewriter, packed_as_word, translated
 from benchmarks.common.measuring import run_module
 from benchmarks.common.multi30k import corpus, read_pairs
 from dragoman.data.locate import locate
 
 CORPUS_PAIRS, DOCUMENT_TEXTS = 29_000, 5000
-CORPORA, DOCUMENTS = ("tsv", "csv", "xlsx", "jsonl", "tmx", "xlf", "po"), ("html", "srt", "xlf", "po")
+CORPORA = "tsv", "csv", "xlsx", "jsonl", "tmx", "xlf", "po"
+DOCUMENTS = "docx", "md", "html", "srt", "xlf", "po", "json", "xml", "strings", "wrapped"
 
+QUOTED = "po", "json", "strings"
 # What comes before the units, a unit, and what comes after.
 LAYOUTS = {
     "tmx": (
@@ -38,6 +40,16 @@ LAYOUTS = {
     ),
     "html": ("<html><body>", '<p><a href="/{0}">See</a> {1}</p>', "</body></html>"),
     "srt": ("", "{0}\n00:00:01,000 --> 00:00:02,000\n{1}\n", ""),
+    "docx": (
+        WORD_BODY[0],
+        "<w:p><w:r><w:rPr><w:b/></w:rPr><w:t>See </w:t></w:r><w:r><w:t>{1}</w:t></w:r></w:p>",
+        WORD_BODY[1],
+    ),
+    "md": ("", "- [See](/{0}) {1}", ""),
+    "wrapped": ("", "See there that\n{1}\n", ""),
+    "json": ("{", '"key{0}": "{1}",', '"last": ""}'),
+    "xml": ("<resources>", '<string name="key{0}">{1}</string>', "</resources>"),
+    "strings": ("", '"key{0}" = "{1}";', ""),
     "po": ('msgid ""\nmsgstr "Language: de\\n"\n', 'msgid "{1}"\nmsgstr "{2}"\n', ""),
 }
 
@@ -57,9 +69,11 @@ def write(path: Path, pairs: list[tuple[str, str]]) -> None:
         elif format == "jsonl":
             file.writelines(json.dumps({"en": source, "de": target}) + "\n" for source, target in pairs)
         else:
-            (before, unit, after), quote = LAYOUTS[format], polib.escape if format == "po" else escape
+            (before, unit, after), quote = LAYOUTS[format], polib.escape if format in QUOTED else escape
             units = (unit.format(number, *map(quote, pair)) for number, pair in enumerate(pairs, start=1))
             file.write("\n".join([before, *units, after]))
+    if format == "docx":
+        path.write_bytes(packed_as_word(path.read_text(encoding="utf-8")))
 
 
 def work_on(path: Path) -> None:
@@ -67,7 +81,8 @@ def work_on(path: Path) -> None:
     if path.stem == "corpus":
         count = sum(1 for _ in locate(path, "en", "de")[0].open(print).units)
     else:
-        _, count = rewrite_document(path.name, path.read_bytes(), lambda text: text.replace("e", "E"))
+        translator, format = Rewriter(rewrite=lambda text: text.replace("e", "E")), path.suffix[1:]
+        count = translated(translator, path.name, path.read_bytes(), format if format == "wrapped" else None).translated
     print(f"{count:,} in {time.perf_counter() - began:.1f} s", end="")
 
 
@@ -79,6 +94,7 @@ def prepare(path: Path, size: int, toy: bool) -> None:
 
 def main() -> None:
     parser = Parser(__doc__)
+    parser.add_argument("--documents", action="store_true", help="Leave out the corpora.")
     parser.add_argument("--file", type=Path, help=argparse.SUPPRESS)  # Each measurement has a process of its own.
     arguments = parser.parse()
     if arguments.file:
@@ -86,7 +102,7 @@ def main() -> None:
         return
     with tempfile.TemporaryDirectory() as name:
         for kind, formats, usual in (("corpus", CORPORA, CORPUS_PAIRS), ("document", DOCUMENTS, DOCUMENT_TEXTS)):
-            for format in formats:
+            for format in () if arguments.documents and kind == "corpus" else formats:
                 for size in (50,) if arguments.toy else (usual, 10 * usual):
                     path = Path(name, f"{kind}.{format}")
                     with ProcessPoolExecutor(1) as child:  # A command's peak memory is at least that of its parent.

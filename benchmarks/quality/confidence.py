@@ -16,7 +16,7 @@ from dragoman import Translator
 from dragoman.data.locate import locate_for
 from dragoman.data.pairs import Pair
 from dragoman.evaluation.calibration import BAD_BELOW, GOOD_FROM, confidence_scores, line_chrf
-from dragoman.translation.restore import Translation
+from dragoman.translation.result import Translation
 from dragoman.translation.review_count import ReviewCount
 
 

@@ -27,7 +27,7 @@ def blank_po(text: str) -> str:
 def check_po(before: bytes, after: bytes) -> tuple[bool, bool]:
     entries = [entry for entry in polib.pofile(after.decode()) if not entry.obsolete]
     equal = all(set(e.msgstr_plural.values() or [e.msgstr]) <= {e.msgid, e.msgid_plural} - {""} for e in entries)
-    rest = (re.sub("#, fuzzy\n|, fuzzy", "", blank_po(each.decode())) for each in (before, after))
+    rest = (re.sub("# dragoman: .*\n|#, fuzzy\r?\n|, fuzzy", "", blank_po(each.decode())) for each in (before, after))
     return equal, len(set(rest)) == 1
 
 
@@ -46,7 +46,7 @@ def check_xliff(before: bytes, after: bytes) -> tuple[bool, bool]:
     root = etree.fromstring(after)
     sources = root.xpath("//*[local-name()='source'][not(ancestor::*[@translate='no'])]")
     equal = all(inside(source) == inside(source.getnext()) for source in sources)
-    marks = rb' trgLang="de"| state="translated" subState="[^"]*"'
+    marks = rb' trgLang="de"| state="translated" subState="[^"]*"| (xmlns:dragoman|dragoman:filled)="[^"]*"'
     return equal, re.sub(marks, b"", blank_xliff(after)) == before
 
 

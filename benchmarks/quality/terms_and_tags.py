@@ -5,11 +5,17 @@ The terms, and the words whose translation is known, are drawn from the referenc
 
 import random
 import re
+from html import escape
+from io import BytesIO
+from zipfile import ZipFile
 
+from lxml import etree
+from markdown_it import MarkdownIt
 from sacrebleu import corpus_bleu
 
 from benchmarks.common import toys
 from benchmarks.common.arguments import Parser
+from benchmarks.common.documents import WORD_BODY, packed_as_word, translated
 from benchmarks.common.lexicon import consistent_terms, known_translations
 from benchmarks.common.multi30k import corpus, read_pairs
 from benchmarks.common.t5_peers import T5_SMALL
@@ -17,6 +23,12 @@ from dragoman import Translator
 from dragoman.warnings import WarningKind
 
 TAGGED = 1000
+MARKUP = {
+    "Bold in Word": ("docx", "<w:r><w:rPr><w:b/></w:rPr>", "</w:r>"),
+    "A link in Word": ("docx", '<w:hyperlink w:anchor="a"><w:r>', "</w:r></w:hyperlink>"),
+    "Bold in Markdown": ("md", "**", "**"),
+    "A link in Markdown": ("md", "[", "](a.html)"),
+}
 
 
 def read_sides(name: object) -> tuple[list[str], list[str]]:
@@ -73,20 +85,46 @@ def measure_tags(translator: Translator, sources: list[str], references: list[st
         f"Tags in {len(cases):,} lines:",
         ", ".join(f"{count / len(cases):.1%} {name}" for name, count in shares.items()),
     )
+    for name, (ending, start, end) in MARKUP.items():
+        parts = [re.split("</?b>", source) for source, _, _ in cases]
+        found = (in_word if ending == "docx" else in_markdown)(translator, parts, start, end)
+        right = sum(held == case[1] for held, case in zip(found, cases, strict=True))
+        print(f"  {name}: {right / len(cases):.1%} around just the right word", flush=True)
+
+
+def in_markdown(translator: Translator, lines: list[list[str]], start: str, end: str) -> list[str]:
+    """Translate lines of three parts as paragraphs, with markup around the middle one. Return what it then holds."""
+    escaped = ([re.sub(r"([*_`<\[\]&\\]|^[-+#>]|(?<=\d)[.)](?= ))", r"\\\1", part) for part in line] for line in lines)
+    content = "\n\n".join(before + start + word + end + after for before, word, after in escaped)
+    page = MarkdownIt().render(translated(translator, "a.md", content.encode()).content.decode())
+    return [each.xpath("string(strong|a)") for each in etree.fromstring(f"<body>{page}</body>")]
+
+
+def in_word(translator: Translator, lines: list[list[str]], start: str, end: str) -> list[str]:
+    paragraphs = (
+        f"<w:p><w:r><w:t>{before}</w:t></w:r>{start}<w:t>{word}</w:t>{end}<w:r><w:t>{after}</w:t></w:r></w:p>"
+        for before, word, after in (map(escape, line) for line in lines)
+    )
+    done = translated(translator, "a.docx", packed_as_word("".join(paragraphs).join(WORD_BODY)))
+    body = etree.fromstring(ZipFile(BytesIO(done.content)).read("a.xml"))[0]
+    return [each.xpath("string(w:hyperlink|w:r[w:rPr/w:b])", namespaces=body.nsmap) for each in body]
 
 
 def main() -> None:
     parser = Parser(__doc__)
     parser.add_input("news", lambda: toys.wmt() / "newstest2014", "The prefix of newstest2014.en and newstest2014.de.")
     parser.add_argument("models", nargs="*", help="Models trained on Multi30k, such as the demo's.")
+    parser.add_argument("--fast", action="store_true", help="As for `translate`.")
+    parser.add_argument("--no-glossary", action="store_true", help="Measure only the tags.")
     arguments = parser.parse()
     tests = [(model, corpus("test", arguments.toy)) for model in arguments.models]
     for model, test in [*tests, (toys.model() if arguments.toy else T5_SMALL, arguments.news)]:
         print(model, flush=True)
-        translator, texts = Translator.load(model, target="de"), read_sides(test)
+        translator, texts = Translator.load(model, target="de", fast=arguments.fast), read_sides(test)
         plain = translator.translate(texts[0])
         measure_tags(translator, *texts, plain)
-        measure_glossary(translator, *texts, plain)
+        if not arguments.no_glossary:
+            measure_glossary(translator, *texts, plain)
 
 
 if __name__ == "__main__":

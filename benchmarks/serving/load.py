@@ -89,9 +89,12 @@ async def overload(server: Server, lines: list[str], duration: float) -> None:
         began = time.perf_counter()
         return len(await closed_loop(server, lines, CLIENTS)) / (time.perf_counter() - began)
 
-    async def send(line: str) -> Reply:
+    async def send(line: str) -> Reply | None:
         client = idle.pop() if idle else Client(server)
-        reply = await client.translate(line)
+        try:
+            reply = await client.translate(line)
+        except (ConnectionError, asyncio.IncompleteReadError):  # Past its limit, the server closes connections.
+            return None
         idle.append(client)
         return reply
 
@@ -103,13 +106,14 @@ async def overload(server: Server, lines: list[str], duration: float) -> None:
         if seconds > 2 * len(memory):
             memory.append(server.gigabytes)
         await asyncio.sleep(0.005)
-    replies = await asyncio.gather(*sent)
+    replies = [reply for reply in await asyncio.gather(*sent) if reply]
     for client in idle:
         client.close()
     print(f"At {OVERLOAD * before:,.0f} requests a second: {memory[0]:.3f} GB before, and at most {max(memory):.3f}")
     for status, count in Counter(reply.status for reply in replies).items():
         median = statistics.median(reply.seconds for reply in replies if reply.status == status)
         print(f"{count:,} of status {status}, in a median of {1000 * median:,.0f} ms")
+    print(f"{len(sent) - len(replies):,} had their connection closed")
     print(f"Sentences a second: {before:.0f} before, and {await rate():.0f} after")
 
 

@@ -14,8 +14,10 @@ from pathlib import Path
 from benchmarks.common import toys
 from benchmarks.common.arguments import Parser, model_name
 from benchmarks.common.copying import CopyingBackend
+from benchmarks.common.documents import WORD_BODY, packed_as_word
 from dragoman.documents.units import InputFile
 from dragoman.inference.loading import LoadedModel, load
+from dragoman.memory.memory import Memory
 from dragoman.server.limits import MIB
 from dragoman.server.memory import BoundedTranslator, MemoryBudget
 from dragoman.translation.documents import translate_documents
@@ -36,6 +38,18 @@ UPLOADS = {
     "messages": ("po", "", 'msgid "{}"\nmsgstr ""\n', ""),
     "units": ("xliff", XLIFF[0], "<trans-unit><source>{}</source></trans-unit>", XLIFF[1]),
     "one unit of codes": ("xliff", f"{XLIFF[0]}<trans-unit><source>", "a <x/> ", f"</source></trans-unit>{XLIFF[1]}"),
+    "Word's paragraphs": ("docx", WORD_BODY[0], "<w:p><w:r><w:t>{}</w:t></w:r></w:p>", WORD_BODY[1]),
+    "Word's empty paragraphs": ("docx", WORD_BODY[0], "<w:p/>", WORD_BODY[1]),
+    "one run of tabs": ("docx", f"{WORD_BODY[0]}<w:p><w:r>", "<w:t>a</w:t><w:tab/>", f"</w:r></w:p>{WORD_BODY[1]}"),
+    "list items": ("markdown", "", "- {}\n", ""),
+    "quoted lists": ("markdown", "", ">>>>- - - - a\n\n", ""),
+    "one paragraph of emphasis": ("markdown", "", "*a* ", ""),
+    "table cells": ("markdown", "a|b|c|d\n-|-|-|-\n", "{}|a|a|a\n", ""),
+    "short table rows": ("markdown", "a|b\n-|-\n", "aa\n", ""),
+    "JSON's strings": ("json", '{"a":[', '"{}",', '""]}'),
+    "Android's strings": ("android", "<resources>", '<string name="{0}">{0}</string>', "</resources>"),
+    "Apple's strings": ("strings", "", '{0}="{0}";', ""),
+    "ICU messages": ("text", "", "{{a,select,a{{{0}}}other{{b}}}}" * 4 + "\n", ""),
 }
 
 model: LoadedModel  # Forks inherit it.
@@ -47,7 +61,8 @@ def upload(name: str, size: int) -> InputFile:
     while size > 0:
         parts.append(part.format(next(words)))
         size -= len(parts[-1])
-    return InputFile((start + "".join(parts) + end).encode(), name, format, "en", "de")
+    text = start + "".join(parts) + end
+    return InputFile(packed_as_word(text) if format == "docx" else text.encode(), name, format, "en", "de")
 
 
 def status(field: str) -> int:
@@ -59,7 +74,7 @@ def measure(name: str, size: int) -> tuple[int, int]:
     for file in (upload(name, 20), upload(name, size)):  # The first loads what any upload needs.
         before = status("VmRSS")
         with MemoryBudget(sys.maxsize).reserve([file.content], is_long=True) as reservation:
-            translate_documents(BoundedTranslator(model, reservation), [file])
+            translate_documents(BoundedTranslator(model, Memory(("en", "de")), reservation), [file])
     return status("VmHWM") - before, reservation.size
 
 
