@@ -27,7 +27,7 @@ class Scripted:
         self.beams += [config.beam] * len(texts)
         return [[Hypothesis(target.encode(self.translation or text), self.score, False)] for text in texts]
 
-    def align(self, pairs, prefix):
+    def align(self, pairs, prefix, rough):
         shares = [[np.linspace(0, 1, size) for size in (len(t) - 1, len(s) - 1 - prefix)] for s, t in pairs]
         return [np.exp(-30 * abs(rows[:, None] - columns)) for rows, columns in shares]
 

@@ -17,7 +17,7 @@ class CopyingBackend:
         texts = (source.decode(request.source[len(self._model.direction.prefix) : -1]) for request in requests)
         return [[Hypothesis(target.encode(text), -1.0, hit_limit=False)] for text in texts]
 
-    def align(self, pairs: list, prefix: int) -> list:
+    def align(self, pairs: list, prefix: int, rough: bool) -> list:
         return [np.eye(len(target) - 1, len(source) - 1 - prefix) for source, target in pairs]
 
     def log_probabilities(self, pairs: list) -> list[float]:

@@ -117,9 +117,12 @@ class TrainingConfig(Record):
     accumulation: Count | None = None
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     label_smoothing: Share = 0.1
+    sampled_softmax: Count | None = None
+    initialization: Literal["random", "corpus"] = "random"
 
     optimizer: Literal[*OPTIMIZERS] = "adam"  # type: ignore[valid-type]
     learning_rate: Positive | None = None
+    norm_and_bias_rate: Positive = 1.0
     clip_norm: Positive | None = None
     weight_decay: Annotated[float, Field(ge=0)] = 0.0
     embedding_decay: Annotated[float, Field(ge=0)] = 0.0

@@ -12,9 +12,11 @@ from dragoman.inference.backends.packed_weights import AVAILABLE, MIN_WEIGHTS, I
 from dragoman.inference.backends.shortlist import shortlist
 from dragoman.inference.decoders import PlainDecoder
 from dragoman.inference.engine import Capacity
+from dragoman.inference.loading import load
 from dragoman.inference.requests import Request, SearchConfig
 from dragoman.inference.transformer_decoder import TransformerDecoder
 from dragoman.interop.locate import model_folder
+from dragoman.model.recording import record_attention
 from dragoman.storage.folder import load_model
 from dragoman.text.vocabulary import END
 from dragoman.warnings import WarningKind
@@ -94,11 +96,22 @@ def test_the_fast_backend_does_not_depend_on_the_batch_and_never_cuts_silently(t
     assert len(long.text) > 256
 
 
-def test_once_converted_the_fast_backend_needs_no_torch():
+def test_once_converted_the_fast_backend_needs_no_torch_even_to_put_back_a_number():
     Translator.load(FORMAT_1, fast=True)
     code = f"""import sys, dragoman
-print(dragoman.Translator.load({str(FORMAT_1)!r}, fast=True).translate("A man eats."), "torch" in sys.modules)"""
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "Ein Mann isst. False\n"
+plain, numbered = dragoman.Translator.load({str(FORMAT_1)!r}, fast=True).translate(["A man eats.", "A man eats 7."])
+print(plain, "7" in numbered, "torch" in sys.modules)"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "Ein Mann isst. True False\n"
+
+
+@pytest.mark.parametrize("text", ["Ein Mann isst heute im Garten.", "isst", ""])
+def test_the_fast_backends_rough_alignment_is_the_last_layers_attention(text):
+    stored, fast = load_model(FORMAT_1, torch.device("cpu")), load(FORMAT_1, None, None, "cpu", fast=True).backend
+    source, target = ([*stored.vocabularies.source.encode(each), END] for each in ("A man eats in the garden.", text))
+    target = target if text else [END, END]  # As an empty translation is aligned.
+    cross = record_attention(stored.network, torch.tensor([source]), torch.tensor([target])).cross[0]
+    (found,) = fast.align([(source, target)], 1, rough=True)
+    assert found == pytest.approx(cross[-1, :, :-1, 1:-1].mean(dim=0).numpy(), abs=0.05)
 
 
 def test_marians_shortlist_is_all_that_its_target_side_can_write(tmp_path):

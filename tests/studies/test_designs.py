@@ -181,6 +181,32 @@ def test_the_search_for_a_rate_goes_on_until_the_best_has_worse_on_both_sides(id
     assert (sorted(rates[True]), rates[False]) == (tried, [chosen, chosen])
 
 
+def test_each_row_gets_its_best_shape_at_its_best_rate():
+    def perplexity(settings):
+        shape = settings.model
+        return (
+            2 + abs(math.log(settings.training.learning_rate / 2)) + abs(shape.d_model - 64) + 1 / shape.encoder_layers
+        )
+
+    study, plan, done = (
+        Architectures(["lstm", "auto"], 1),
+        plan_of({"training.learning_rate": 1, "model.d_model": 48}),
+        {},
+    )
+    with pytest.raises(DragomanError, match="before it had the row auto"):
+        Architectures(["auto"], 1).trials(plan, {})
+    plan = plan.model_copy(update={"auto": plan.base.changed({"model.d_model": 64, "model.positions": "relative"})})
+    while unfinished := [trial for trial in study.trials(plan, done) if trial.name not in done]:
+        trial = [trial for trial in unfinished if study.is_ready(trial, unfinished)][-1]
+        done[trial.name] = outcome(trial, perplexity(trial.settings))
+    lstm, auto = (done[f"{row}-seed1"].trial.settings for row in ("lstm", "auto"))
+    assert (lstm.model.d_model, lstm.model.encoder_layers, lstm.training.flops) == (64, 6, plan.flops)
+    assert (auto.model.d_model, auto.model.encoder_layers, auto.model.positions) == (64, 12, "relative")
+    assert {run.trial.settings.training.learning_rate for name, run in done.items() if "-rate" not in name} == {2}
+    shapes = study.report(plan, {}, list(done.values())).tables[-1]
+    assert [[cell.endswith("(chosen)") for cell in row[3:]] for row in shapes.rows] == [[0, 0], [0, 0], [1, 0], [0, 1]]
+
+
 def corpus_of(pairs):
     return CleanCorpus("toy", pairs, pairs[:5], 0, Counter(), "0")
 

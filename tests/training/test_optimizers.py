@@ -64,3 +64,12 @@ def test_each_decay_shrinks_its_own_weights_and_no_others():
     kept = {f"{name}.weight": 0.98 for name, module in network.named_modules() if isinstance(module, torch.nn.Linear)}
     kept["embedding.weight"] = 1 - 0.05 * ADAM_RATE_FACTOR
     torch.testing.assert_close(network.state_dict(), {name: kept.get(name, 1) * old for name, old in before.items()})
+
+
+def test_norms_biases_and_relative_positions_have_a_rate_of_their_own():
+    network = random_network(dtype=torch.float32, positions="relative")
+    before = {name: tensor.clone() for name, tensor in network.state_dict().items()}
+    for optimizer in build_optimizers(network, TrainingConfig(norm_and_bias_rate=5), torch.float32, shards=1)[0]:
+        optimizer.update([torch.ones_like(before[name]) for name in optimizer.names], 0.1, torch.tensor(True))
+    moved = {name: (before[name] - new).mean().item() for name, new in network.state_dict().items()}
+    assert moved == pytest.approx({name: 0.5 if "norm" in name or "bias" in name else 0.1 for name in moved}, rel=1e-4)

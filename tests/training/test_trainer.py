@@ -39,7 +39,7 @@ def poison(monkeypatch):
 @pytest.mark.parametrize("optimizer", ["adam", "muon"])
 def test_an_interrupted_run_ends_as_the_undisturbed_one(train, tmp_path, optimizer):
     settings = {"model.dropout": 0.2, "training.optimizer": optimizer, "training.validate_steps": 3}
-    settings |= {"training.patience": 9, "training.average": 3}
+    settings |= {"training.patience": 9, "training.average": 3, "training.sampled_softmax": 1}
     settings |= {"corpus.valid_pairs": 4, "decoding.length_margin": 2}
     train(settings, out="whole", steps=20)
     with pytest.raises(KeyboardInterrupt):

@@ -75,8 +75,8 @@ def test_translate_ends_with_the_count_and_says_when_the_whole_text_is_unfamilia
 class Graded:
     """Its first translations are right and sure, and they get worse and less sure in step."""
 
-    def align(self, pairs, prefix):
-        return TOY.backend.align(pairs, prefix)
+    def align(self, pairs, prefix, rough):
+        return TOY.backend.align(pairs, prefix, rough)
 
     def translate(self, requests, config):
         texts = [HUND if number < 80 else "Eine Frau spielt wieder zu Hause." for number in range(len(requests))]

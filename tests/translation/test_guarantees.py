@@ -53,7 +53,7 @@ class Babbler:
 
         return [list(map(babble, range(search_config.n_best))) for _ in requests]
 
-    def align(self, pairs, prefix):
+    def align(self, pairs, prefix, rough):
         chance = np.random.default_rng(self.chance.randrange(1000))
         return [chance.random((len(target) - 1, len(source) - 1)) ** 9 for source, target in pairs]
 

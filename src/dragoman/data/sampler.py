@@ -2,9 +2,9 @@
 
 import math
 import random
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import count, pairwise, starmap
+from itertools import chain, count, pairwise, starmap
 
 import numpy as np
 
@@ -101,6 +101,10 @@ class BatchSampler:
         if len(scheduled := self._schedule[start:stop].tolist()) >= ranks:
             return list(starmap(self._batch, scheduled[rank::ranks]))
         return _split_into(ranks, list(starmap(self._batch, scheduled)))[rank::ranks]
+
+    def first_epoch(self) -> Iterator[Batch]:
+        """Yield the first epoch's batches, any number of which are a fair sample of the corpus."""
+        return chain.from_iterable(map(self.batches, range(self.steps_per_epoch)))
 
     def prefetched(self, first: int, rank: int, ranks: int) -> Generator[list[Batch], None, None]:
         """Yield each step's batches, fetched during the step before, as their ids may have to come from the disk."""

@@ -64,8 +64,11 @@ class Backend(Protocol):
     def log_probabilities(self, pairs: Sequence[IdPair]) -> list[float]:
         """Return the log-probability of each target, given its source."""
 
-    def align(self, pairs: Sequence[IdPair], prefix: int) -> list[AlignmentMatrix]:
-        """Return how much each target token owes to each source token, leaving out END and the source's `prefix`."""
+    def align(self, pairs: Sequence[IdPair], prefix: int, rough: bool) -> list[AlignmentMatrix]:
+        """Return how much each target token owes to each source token, leaving out END and the source's `prefix`.
+
+        If it may be `rough`, a backend that has only the last layer's attention at hand gives that.
+        """
 
 
 def length_penalty(length: int, alpha: float) -> float:

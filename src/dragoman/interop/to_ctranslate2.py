@@ -37,7 +37,7 @@ def export_ctranslate2(model: StoredModel, folder: Path, positions: int, int8: b
         "relative_attention_bias": shape.positions == "relative",
     }
     encoder = TransformerEncoderSpec(shape.encoder_layers, **options)
-    decoder = TransformerDecoderSpec(shape.decoder_layers, **options)
+    decoder = TransformerDecoderSpec(shape.decoder_layers, alignment_heads=shape.heads, **options)
     for name, stack in (("encoder", encoder), ("decoder", decoder)):
         _fill_stack(stack, name, weights, shape, positions)
 

@@ -29,6 +29,8 @@ RECIPE: Layer = {
     "training.optimizer": "muon",
     "training.label_smoothing": 0.05,
     "training.learning_rate": OPTIMIZERS["muon"][0],
+    "training.norm_and_bias_rate": 6.0,
+    "training.initialization": "corpus",
     "training.weight_decay": 0.1,
     "training.embedding_decay": 0.1,
     "training.schedule": "linear",
@@ -44,6 +46,7 @@ WEIGHTS_FACTOR = 800  # The layers' weights, over the square root of all the tok
 WEIGHTS_FOR_A_TOKEN, WEIGHTS_FOR_ANY_CORPUS = 3, 500_000  # Larger layers learn the corpus by rote.
 PIECES_FACTOR = 90  # The vocabulary's size, over the cube root of the corpus's tokens.
 FLOPS_FOR_A_WEIGHT = 8  # For each token: the usual 6, and a third more for attention, padding and the optimiser.
+MIN_NEGATIVES, SAMPLED_UP_TO_EPOCHS = 1000, 12  # Of the sampled softmax, which otherwise draws a sixth of the pieces.
 BYTES_PER_TOKEN = 4.3  # Of UTF-8. It varies little between scripts, as dense ones take more bytes for a character.
 
 
@@ -150,6 +153,7 @@ def fit(workload: Workload, layers: Sequence[Layer]) -> Layer:
     epochs, steps = workload.epochs(seen), config.steps or seen / batch_tokens
     dropout = given.get("model.dropout", next(rate for most, rate in DROPOUT_UP_TO_EPOCHS if epochs <= most))
     rate, warmup_share = OPTIMIZERS[config.optimizer]
+    negatives = max(MIN_NEGATIVES, 100 * round(vocabulary / 600))
     validations = min(20, max(3, round(epochs)))
 
     layer = base_recipe(*layers) | {
@@ -160,6 +164,9 @@ def fit(workload: Workload, layers: Sequence[Layer]) -> Layer:
         "corpus.joined": 0.5 if dropout else 0.0,
         "training.batch_tokens": batch_tokens,
         "training.label_smoothing": 0.1 if dropout else 0.05,
+        "training.sampled_softmax": negatives
+        if 3 * negatives <= vocabulary and epochs <= SAMPLED_UP_TO_EPOCHS
+        else None,
         "training.learning_rate": round(rate * math.sqrt(128 / shape.d_model), 4),
         "training.warmup_share": warmup_share,
         "training.validate_steps": max(100, 50 * math.ceil(1.1 * steps / validations / 50)),

@@ -185,8 +185,8 @@ class RemoteBackend:
     def log_probabilities(self, pairs: Sequence[IdPair]) -> list[float]:
         return self.scheduler.run(self.client, BatchKey(self.key, "log_probabilities"), pairs, _sizes(pairs))
 
-    def align(self, pairs: Sequence[IdPair], prefix: int) -> list[AlignmentMatrix]:
-        return self.scheduler.run(self.client, BatchKey(self.key, "align", (prefix,)), pairs, _sizes(pairs))
+    def align(self, pairs: Sequence[IdPair], prefix: int, rough: bool) -> list[AlignmentMatrix]:
+        return self.scheduler.run(self.client, BatchKey(self.key, "align", (prefix, rough)), pairs, _sizes(pairs))
 
 
 def _sizes(pairs: Sequence[IdPair]) -> list[int]:

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from dragoman.config import Settings
-from dragoman.studies import design, drawing, reports
-from dragoman.studies.baselines import ARCHITECTURES
+from dragoman.errors import DragomanError
+from dragoman.studies import design, drawing, reports, search
 from dragoman.studies.design import Study, StudyCorpus
 from dragoman.studies.records import Plan
 from dragoman.studies.reports import SPREAD, Comparison, Report, RowRuns, Table
@@ -19,9 +19,8 @@ LABELS = {
     "lstm": "LSTM, one vector",
     "lstm-attention": "LSTM with attention",
     "convolutional": "Gated convolutions",
+    "auto": "auto's Transformer",
 }
-TUNING_SHARE = 0.25  # Of a run's FLOPs, for each learning rate that is tried.
-MAX_DOUBLINGS = 4
 CURVE_POINTS = 6
 LENGTH_QUANTILES = (0.2, 0.4, 0.6, 0.8, 0.93, 1.0)  # The long tail gets a group of its own.
 
@@ -31,10 +30,10 @@ class Architectures(Study):
     uses_test_set = True
 
     def __init__(self, asked: Sequence[str], seeds: int) -> None:
-        self._chosen, self._seeds = design.choose_rows(asked, list(ARCHITECTURES)), seeds
+        self._chosen, self._seeds = design.choose_rows(asked, list(LABELS)), seeds
 
     def datasets(self, corpus: StudyCorpus, base: Settings) -> dict[str, Dataset]:
-        """Score on the test set where there is one, as the validation set chooses the learning rates."""
+        """Score on the test set where there is one, as the validation set chooses the rates and shapes."""
         valid = design.scorable(corpus.text.valid, corpus.vocabulary, base)
         test = design.scorable(corpus.test, corpus.vocabulary, base) if corpus.test else valid
         lengths = design.token_lengths(test, corpus.vocabulary)[:, 0]
@@ -46,19 +45,20 @@ class Architectures(Study):
         tunings, finals = [], []
         between_points = math.ceil(1.1 * plan.steps / CURVE_POINTS)
         for row in self._chosen:
-            tried, best = _search(plan, row, done)
-            changes = {
-                "training.flops": plan.flops,
-                "training.learning_rate": best.settings.training.learning_rate,
-                "training.validate_steps": between_points,
-            }
+            if not (first := plan.auto if row == "auto" else plan.base):
+                continue
+            start = Trial(name=row, row=row, settings=first, architecture="transformer" if row == "auto" else row)
+            tried, best = search.search(start, plan, done)
             tunings += tried
-            for each in design.seeded(plan.base.changed(changes), self._seeds):
-                finals.append(Trial(name=f"{row}-seed{each.training.seed}", row=row, settings=each, architecture=row))
+            whole = best.changed({"training.flops": plan.flops, "training.validate_steps": between_points})
+            for each in design.seeded(whole, self._seeds):
+                finals.append(start.model_copy(update={"name": f"{row}-seed{each.training.seed}", "settings": each}))
+        if not finals:
+            raise DragomanError("This study began before it had the row auto. Choose another --out for that.")
         return tunings + sorted(finals, key=lambda trial: trial.settings.training.seed)
 
     def is_ready(self, trial: Trial, unfinished: Sequence[Trial]) -> bool:
-        return trial.tuning or not any(other.tuning and other.row == trial.row for other in unfinished)
+        return all(search.stage(other) >= search.stage(trial) for other in unfinished if other.row == trial.row)
 
     def report(self, plan: Plan, datasets: Mapping[str, Dataset], outcomes: list[Outcome]) -> Report:
         rows = reports.by_row([outcome for outcome in outcomes if not outcome.trial.tuning], LABELS)
@@ -73,54 +73,54 @@ class Architectures(Study):
             | reports.columns_of(rows, "Seeds", "Parameters", "FLOPs", "Epochs", "Time", "Perplexity", "BLEU")
             | {"Against the Transformer": [comparison.verdict(name) for name in rows]},
         )
+        searches = [_rates(rows, outcomes), _shapes(rows, outcomes)] if plan.auto else [_rates(rows, outcomes)]
         return Report(
             "The Transformer and its rivals",
             "Table 2 of the paper has the Transformer beat recurrent and convolutional models for less training. Here "
-            "all get the same FLOPs, data, vocabulary, optimiser and search.",
+            "all get the same FLOPs, data, vocabulary, optimiser and search, and the same tries at a rate and a shape. "
+            "The row of auto adds later ideas, which the others lack.",
             _figure(rows, scored_on),
             "Left and middle: each run as it trained, by greedy search. The rate falls to zero only at the end, so "
             "a shorter run would score above its point here. Right: the mean and range of the seeds.",
-            [scores, reports.length_table("BLEU by source length", rows, LABELS, first=1), _rates(rows, outcomes)],
+            [scores, reports.length_table("BLEU by source length", rows, LABELS, first=1), *searches],
         )
 
 
-def _search(plan: Plan, row: str, done: Mapping[str, Outcome]) -> tuple[list[Trial], Trial]:
-    """Return the trials that tune a row's learning rate, and the best so far.
-
-    They try half, once and twice the base's rate, and go further while the best is at an end.
-    """
-    tried = {doublings: _tuning(plan, row, doublings) for doublings in (-1, 0, 1)}
-    while all(trial.name in done for trial in tried.values()):
-        best = min(tried, key=lambda doublings: (done[tried[doublings].name].valid_perplexity, doublings))
-        further = [each for each in (best - 1, best + 1) if each not in tried and abs(each) <= MAX_DOUBLINGS]
-        if not further:
-            return list(tried.values()), tried[best]
-        tried[further[0]] = _tuning(plan, row, further[0])
-    return list(tried.values()), tried[0]
-
-
-def _tuning(plan: Plan, row: str, doublings: int) -> Trial:
-    rate = peak_rate(plan.base) * 2**doublings
-    settings = plan.base.changed({"training.flops": TUNING_SHARE * plan.flops, "training.learning_rate": rate})
-    return Trial(name=f"{row}-rate{rate:.3g}", row=row, settings=settings, architecture=row, tuning=True)
-
-
 def _rates(rows: Mapping[str, RowRuns], outcomes: list[Outcome]) -> Table:
-    tried = {(run.trial.row, peak_rate(run.trial.settings)): run for run in outcomes if run.trial.tuning}
+    tried = {(run.trial.row, peak_rate(run.trial.settings)): run for run in outcomes if search.is_for_rate(run.trial)}
 
     def cell(name: str, rate: float) -> str:
-        if not (run := tried.get((name, rate))):
-            return ""
-        chosen = " (chosen)" if rate == peak_rate(rows[name].runs[0].trial.settings) else ""
-        return ("diverged" if run.diverged else f"{run.valid_perplexity:,.2f}") + chosen
+        return _perplexity(tried.get((name, rate)), rate == peak_rate(rows[name].runs[0].trial.settings))
 
     return Table(
         "The search for a learning rate",
-        f"Validation perplexity after a run of {TUNING_SHARE:.0%} of the FLOPs. Each model tries the same three rates, "
-        "and goes further while its best is at an end.",
+        f"Validation perplexity after a run of {search.RATE_SHARE:.0%} of the FLOPs. Each model tries half, once and "
+        "twice its first rate, and goes further while its best is at an end.",
         ("Rate", *(LABELS[name] for name in rows)),
         [(f"{rate:.3g}", *(cell(name, rate) for name in rows)) for rate in sorted({rate for _, rate in tried})],
     )
+
+
+def _shapes(rows: Mapping[str, RowRuns], outcomes: list[Outcome]) -> Table:
+    tried = {run.trial.name: run for run in outcomes}
+
+    def cell(name: str, shape: str) -> str:
+        run = tried.get(f"{name}-{shape}")
+        return _perplexity(run, run is not None and run.trial.settings.model == rows[name].runs[0].trial.settings.model)
+
+    return Table(
+        "The search for a shape",
+        f"Validation perplexity after a run of {search.SHAPE_SHARE:.0%} of the FLOPs, at the chosen rate.",
+        ("Shape", "Width", "Depth", *(LABELS[name] for name in rows)),
+        [
+            (shape.title(), f"× {width:.2g}", f"× {depth}", *(cell(name, shape) for name in rows))
+            for shape, (width, depth) in search.SHAPES.items()
+        ],
+    )
+
+
+def _perplexity(run: Outcome | None, is_chosen: bool) -> str:
+    return ("diverged" if run.diverged else f"{run.valid_perplexity:,.2f}") + " (chosen)" * is_chosen if run else ""
 
 
 def _figure(rows: Mapping[str, RowRuns], scored_on: str) -> "drawing.Figure":
@@ -139,5 +139,5 @@ def _figure(rows: Mapping[str, RowRuns], scored_on: str) -> "drawing.Figure":
     by_length.set(title=f"{scored_on.title()}, by length", xlabel="Source tokens")
     for axes in (by_flops, by_time, by_length):
         axes.grid()
-    figure.legend(loc="outside upper center", ncols=4)
+    figure.legend(loc="outside upper center", ncols=5)
     return figure

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import torch
 
-from dragoman.config import BUDGET_KEYS, resolve
+from dragoman.config import BUDGET_KEYS, Layer, Settings, flatten, resolve
 from dragoman.data.pairs import Pair
 from dragoman.data.prepared import CleanCorpus
 from dragoman.presets import auto, preset_layer
@@ -40,19 +40,23 @@ class Planner:
         steps = steps or given.get("training.steps") or FIRST_GUESS_STEPS
         tokens = steps * own.get("training.batch_tokens", auto.batch_tokens_for(steps**2))
         pairs = min(workload.pairs, self.request.pairs or workload.pairs)
-        if preset == "auto":
-            if epochs:
-                tokens = epochs * workload.tokens * pairs / workload.pairs
-            elif not self.request.pairs:
-                pairs = self.study.pairs(workload, tokens)
-            sampled = workload_of(self._sample(pairs), self.device)
-            seen = epochs * sampled.tokens if epochs else tokens
-            own = small_base.fit(sampled, seen, self.study.recipe(tokens, own) | own)
-            chosen = auto.fit(sampled, [own, {"training.epochs": epochs} if epochs else {"training.steps": steps}])
-        else:
-            chosen = preset_layer(preset)
-        base = resolve(chosen, own, design.FIXED, {"training.steps": steps})
-        return Plan(request=self.request, pairs=pairs, base=with_accumulation(base, self.device, threads=1))
+        if epochs:
+            tokens = epochs * workload.tokens * pairs / workload.pairs
+        elif preset == "auto" and not self.request.pairs:
+            pairs = self.study.pairs(workload, tokens)
+        sampled = workload_of(self._sample(pairs), self.device)
+
+        def settings(changes: Layer, preset: str) -> Settings:
+            budget = {"training.epochs": epochs} if epochs else {"training.steps": steps}
+            chosen = auto.fit(sampled, [changes, budget]) if preset == "auto" else preset_layer(preset)
+            whole = resolve(chosen, changes, design.FIXED, {"training.steps": steps})
+            return with_accumulation(whole, self.device, threads=1)
+
+        seen = epochs * sampled.tokens if epochs else tokens
+        small = small_base.fit(sampled, seen, self.study.recipe(tokens, own) | own) if preset == "auto" else own
+        base = settings(small, preset)
+        shared = flatten(base.model_dump(include={"vocabulary", "corpus", "decoding"}))
+        return Plan(request=self.request, pairs=pairs, base=base, auto=settings(own | shared, "auto"))
 
     def fit(self, workers: TrialPool) -> tuple[Plan, Vocabulary]:
         """Turn the budget into steps. A time is the whole study's, so that takes timing each row."""

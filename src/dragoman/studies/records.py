@@ -14,7 +14,7 @@ from dragoman.text.vocabulary import Vocabulary
 from dragoman.training.run import Versioned
 from dragoman.workflows.launch import refusal
 
-STUDY_VERSION = 1  # Raise it unless older files stay right, as they do when a new setting's default changes nothing.
+STUDY_VERSION = 2  # Raise it unless older files stay right, as they do when a new setting's default changes nothing.
 PLAN, RUNS, OUTCOME = "study.json", "runs", "outcome.json"
 VOCABULARY = f"{RUNS}/tokenizer.model"
 
@@ -37,6 +37,7 @@ class Plan(Record):
     request: StudyRequest
     pairs: int  # How many of the corpus's to use.
     base: Settings  # Its budget is in steps.
+    auto: Settings | None = None  # What `auto` would train in its place. Plans of version 1 have none.
     flops: float = 1.0  # About what those steps cost, once they have been counted.
 
     @property

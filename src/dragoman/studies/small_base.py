@@ -39,5 +39,8 @@ def fit(workload: Workload, tokens: float, given: Layer) -> Layer:
         "vocabulary.size": workload.vocabulary_of(PIECES_FACTOR * math.sqrt(workload.tokens)),
         "training.weight_decay": 0.05,
         "training.embedding_decay": 0.0,
+        "training.norm_and_bias_rate": 1.0,
+        "training.initialization": "random",
+        "training.sampled_softmax": None,
         **given,
     }

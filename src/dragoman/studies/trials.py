@@ -21,6 +21,7 @@ from dragoman.studies.baselines import ARCHITECTURES
 from dragoman.text.vocabulary import Vocabulary
 from dragoman.training.checkpoints import read_checkpoint
 from dragoman.training.run import Launch, Run, Validation
+from dragoman.training.sampled_softmax import piece_sampler
 from dragoman.training.step import TrainingStep
 from dragoman.training.trainer import DivergenceError, Trainer
 from dragoman.workflows.assembly import make_validator, new_model
@@ -118,7 +119,7 @@ def run_trial(
     run = checkpoint.run if checkpoint else Run(launch=launch)
     validator = make_validator(model, dataset.valid, split=False)
     with ThreadPool(device, most=sampler.accumulation) as threads:
-        training_step = TrainingStep(model.network, trial.settings.training, threads, sampler.largest_batch)
+        training_step = _training_step(trial, model, sampler, threads)
         trainer = Trainer(run, model, training_step, sampler, validator, folder)
         if checkpoint:
             trainer.restore(checkpoint.tensors)
@@ -148,7 +149,7 @@ def measure_pace(trial: Trial, dataset: Dataset, device: torch.device) -> Pace:
     seconds: list[float] = []
     flops = tokens = passes = 0
     with ThreadPool(device, most=sampler.accumulation) as threads:
-        training_step = TrainingStep(model.network, trial.settings.training, threads, sampler.largest_batch)
+        training_step = _training_step(trial, model, sampler, threads)
         while len(seconds) < 2 or (len(seconds) < PILOT_STEPS and sum(seconds) < PILOT_SECONDS):
             began, batches = time.perf_counter(), sampler.batches(len(seconds))[: threads.count]
             result = training_step.step(len(seconds), batches, rate=0.0)
@@ -174,9 +175,16 @@ def _assemble(trial: Trial, dataset: Dataset, device: torch.device) -> tuple[Lau
     launch = Launch(preset="study", settings=settings, direction=direction, corpus_fingerprint=dataset.fingerprint)
     sampler = BatchSampler(dataset.store, dataset.pairs, config.batch_tokens, config.accumulation or 1, config.seed)
     # A study must see long sentences translated whole.
-    model = new_model(launch, dataset.vocabulary, settings.corpus.max_tokens, ARCHITECTURES[trial.architecture])
+    model = new_model(
+        launch, dataset.vocabulary, settings.corpus.max_tokens, sampler, ARCHITECTURES[trial.architecture]
+    )
     model.network.to(device)
     return launch, model, sampler
+
+
+def _training_step(trial: Trial, model: StoredModel, sampler: BatchSampler, threads: ThreadPool) -> TrainingStep:
+    pieces = piece_sampler(trial.settings.training, sampler, model.manifest.vocabulary_size)
+    return TrainingStep(model.network, trial.settings.training, threads, sampler.largest_batch, pieces=pieces)
 
 
 def _scores(model: StoredModel, dataset: Dataset) -> list[Score]:

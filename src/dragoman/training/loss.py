@@ -20,12 +20,21 @@ give back after every pass and fault in again, unless the whole process is chang
 
 
 def smoothed_loss(
-    states: Tensor, weight: Tensor, targets: Tensor, smoothing: float, dtype: torch.dtype, bias: Tensor | None = None
+    states: Tensor,
+    weight: Tensor,
+    targets: Tensor,
+    smoothing: float,
+    dtype: torch.dtype,
+    bias: Tensor | None = None,
+    stands_for: Tensor | None = None,
 ) -> Tensor:
-    """Return the summed, label-smoothed cross-entropy of the logits `states @ weight.T + bias`, made in `dtype`."""
+    """Return the summed, label-smoothed cross-entropy of the logits `states @ weight.T + bias`, made in `dtype`.
+
+    In a sampled softmax, each row of `weight` `stands_for` so many pieces, and a target's row for one.
+    """
     if bias is not None:  # A bias is one more column of weights, for an input that is always 1.
         states, weight = F.pad(states, (0, 1), value=1.0), torch.cat([weight, bias[:, None]], dim=1)
-    loss: Tensor = _SmoothedLoss.apply(states, weight, targets, smoothing, dtype)  # type: ignore[no-untyped-call]
+    loss: Tensor = _SmoothedLoss.apply(states, weight, stands_for, targets, smoothing, dtype)  # type: ignore[no-untyped-call]
     return loss
 
 
@@ -39,11 +48,21 @@ class _SmoothedLoss(torch.autograd.Function):
     """
 
     @staticmethod
-    def forward(ctx: Any, states: Tensor, weight: Tensor, targets: Tensor, smoothing: float, dtype: torch.dtype) -> Any:
-        mean_row, total_state = weight.mean(dim=0), states.sum(dim=0)
+    def forward(
+        ctx: Any,
+        states: Tensor,
+        weight: Tensor,
+        stands_for: Tensor | None,
+        targets: Tensor,
+        smoothing: float,
+        dtype: torch.dtype,
+    ) -> Any:
+        offsets = None if stands_for is None else stands_for.log().to(dtype)
+        shares = F.normalize(weight.new_ones(len(weight)) if stands_for is None else stands_for.to(weight), p=1, dim=0)
+        mean_row, total_state = (shares[:, None] * weight).sum(dim=0), states.sum(dim=0)
         loss = -smoothing * (total_state * mean_row).sum()
         d_states = (-smoothing * mean_row).repeat(len(states), 1)
-        d_weight_t = (-smoothing / len(weight) * total_state)[:, None].repeat(1, len(weight))
+        d_weight_t = torch.outer(-smoothing * total_state, shares)
 
         weight = weight.to(dtype)
         token_numbers = torch.arange(len(states), device=states.device)
@@ -52,7 +71,7 @@ class _SmoothedLoss(torch.autograd.Function):
             real = len(chunk)
             at_right = token_numbers[:real], right
             chunk = as_rounded_matrix(chunk, dtype)
-            logits = linear(chunk, weight)
+            logits = linear(chunk, weight, offsets)
             right_logits = logits[at_right].to(loss.dtype)
             p = torch.softmax(logits, dim=1, out=logits)
             right_p = p[at_right].to(loss.dtype)
@@ -69,4 +88,4 @@ class _SmoothedLoss(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *d_loss: Tensor) -> Any:
         d_states, d_weight = ctx.saved_tensors
-        return d_states * d_loss[0], d_weight * d_loss[0], None, None, None
+        return d_states * d_loss[0], d_weight * d_loss[0], None, None, None, None

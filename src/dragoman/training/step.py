@@ -10,15 +10,16 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.utils import get_total_norm
 
 from dragoman.config import TrainingConfig
-from dragoman.data.token_store import Batch, Integers
+from dragoman.data.token_store import Batch
 from dragoman.errors import DragomanError
 from dragoman.model.encoder_decoder import EncoderDecoder
 from dragoman.model.flops import TRAINING_PASSES, product_flops
@@ -31,6 +32,7 @@ from dragoman.training.distributed.process_group import ProcessGroup
 from dragoman.training.forward import CompilationError, CompiledForward, EagerForward, without_cudnn_attention
 from dragoman.training.loss import smoothed_loss
 from dragoman.training.optimizers import Optimizer, build_optimizers
+from dragoman.training.sampled_softmax import PieceSampler, Sample
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +58,7 @@ class _Accumulator:
 class TrainingStep:
     """Update a network. Each thread takes some of the batches, and then a shard of the parameters.
 
-    In a process group, each rank is given its own share of the batches.
+    In a process group, each rank is given its own share of the batches. With `pieces`, the softmax is sampled.
     """
 
     def __init__(
@@ -67,6 +69,7 @@ class TrainingStep:
         largest_batch: int,
         group: ProcessGroup | None = None,
         compiled: bool = False,
+        pieces: PieceSampler | None = None,
     ) -> None:
         self._network, self._config, self._pool = network, config, pool
         self._names, self._parameters = zip(*network.named_parameters(), strict=True)
@@ -78,6 +81,7 @@ class TrainingStep:
         self._was_compiled, self._buckets = compiled, buckets_of(network)
         self._shards = build_optimizers(network, config, self.dtype, pool.count)
         self._optimizers = [optimizer for shard in self._shards for optimizer in shard]
+        self._pieces = pieces
         self._too_large = math.inf  # The size of the smallest batch for which memory has run out.
 
     def state(self) -> Tensors:
@@ -160,10 +164,9 @@ class TrainingStep:
     def _add_batch(self, sums: _Accumulator, batch: Batch, step_tokens: int, seed: str) -> None:
         real = np.flatnonzero(batch.target != self._network.pad_id)
         source, target, rows = map(self._on_device, (batch.source, batch.target, real))
-        weight, bias = self._network.embedding.weight, self._network.output_bias
+        sample = self._pieces.sample(batch.target.ravel()[real], seed) if self._pieces else None
         with without_cudnn_attention(source), self._forward.states(source, target, seed) as (states, flops):
-            states, target = states.flatten(0, 1).index_select(0, rows), target.flatten()[rows]
-            loss = smoothed_loss(states, weight, target, self._config.label_smoothing, self.dtype, bias) / step_tokens
+            loss = self._loss(states.flatten(0, 1).index_select(0, rows), target.flatten()[rows], sample) / step_tokens
             gradients = list(torch.autograd.grad(loss, self._parameters))
 
         if sums.gradients and has_operator("foreach_add"):
@@ -171,10 +174,19 @@ class TrainingStep:
         else:
             sums.gradients = list(map(torch.add, sums.gradients, gradients)) or gradients
         sums.loss += loss.detach()
-        output_flops = product_flops(rounded_rows(len(real), self._device, self.dtype), *weight.shape)
-        sums.flops += TRAINING_PASSES * (flops + output_flops)
+        pieces, width = self._network.embedding.weight.shape
+        logits = rounded_rows(len(real), self._device, self.dtype), len(sample.pieces) if sample else pieces
+        sums.flops += TRAINING_PASSES * (flops + product_flops(width, *logits))
 
-    def _on_device(self, ids: Integers) -> Tensor:
+    def _loss(self, states: Tensor, targets: Tensor, sample: Sample | None) -> Tensor:
+        bias: Tensor | None = self._network.output_bias
+        weight, stands_for = self._network.embedding.weight, None
+        if sample:
+            pieces, stands_for, targets = map(self._on_device, sample)
+            weight, bias = weight.index_select(0, pieces), None if bias is None else bias.index_select(0, pieces)
+        return smoothed_loss(states, weight, targets, self._config.label_smoothing, self.dtype, bias, stands_for)
+
+    def _on_device(self, ids: NDArray[Any]) -> Tensor:
         if self._device.type == "cuda":  # From memory that isn't pinned, a copy waits for all that the GPU has to do.
             return torch.from_numpy(ids).pin_memory().to(self._device, non_blocking=True)
         return torch.from_numpy(ids).to(self._device)

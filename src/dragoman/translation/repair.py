@@ -99,7 +99,8 @@ def _with_numbers(segments: list[Segment], model: LoadedModel) -> list[Segment]:
             text = parted(Edited(candidate.text, audit.edits).text, [new for *_, new in audit.edits if new])
             changed[place] = replace(candidate, text=text, warnings=warnings)
             missing |= {place: audit.missing} if audit.missing else {}
-    alignments = align([(segments[place[0]].constraints.source, changed[place].text) for place in missing], model)
+    # Any long text loses some number, and --fast shouldn't load PyTorch just for that.
+    alignments = align([(segments[at[0]].constraints.source, changed[at].text) for at in missing], model, rough=True)
     for (place, terms), alignment in zip(missing.items(), alignments, strict=True):
         constraints, text = segments[place[0]].constraints, changed[place].text
         numbers = [Range(number.start, number.stop) for number in find_numbers(text, model.direction.target)]

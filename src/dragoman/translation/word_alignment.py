@@ -17,7 +17,7 @@ CROWDING = 0.7  # How far a source word that draws much attention from everywher
 TINY = 1e-9
 
 
-def align(pairs: Sequence[tuple[str, str]], model: LoadedModel) -> list[Alignment]:
+def align(pairs: Sequence[tuple[str, str]], model: LoadedModel, rough: bool = False) -> list[Alignment]:
     """Align each sentence with its translation. Words beyond the length that the model can read get no weight."""
     vocabularies, prefix, longest = model.vocabularies, model.direction.prefix, model.manifest.longest_scored
 
@@ -28,7 +28,7 @@ def align(pairs: Sequence[tuple[str, str]], model: LoadedModel) -> list[Alignmen
     targets = [_Tokens(target, vocabularies.target, longest, write_placeholders) for _, target in pairs]
     ids = [([*prefix, *source.ids, END], [*target.ids, END]) for source, target in zip(sources, targets, strict=True)]
     alignments = []
-    for source, target, tokens in zip(sources, targets, model.backend.align(ids, len(prefix)), strict=True):
+    for source, target, tokens in zip(sources, targets, model.backend.align(ids, len(prefix), rough), strict=True):
         shares = (target.in_word / target.in_word.sum(axis=0).clip(min=1)).T @ tokens @ source.in_word + TINY
         for _ in range(ROUNDS):
             shares /= shares.sum(axis=1, keepdims=True)

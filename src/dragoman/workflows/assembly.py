@@ -20,10 +20,12 @@ from dragoman.inference.backends.torch import TorchBackend
 from dragoman.inference.loading import LoadedModel
 from dragoman.model.encoder_decoder import EncoderDecoder
 from dragoman.model.transformer import Transformer
+from dragoman.runtime.threads import using_threads
 from dragoman.storage.folder import StoredModel
 from dragoman.storage.manifest import Direction, Manifest
 from dragoman.storage.tokenizers import Vocabularies
 from dragoman.text.vocabulary import PAD, Vocabulary
+from dragoman.training.initialization import initialize_from_corpus
 from dragoman.training.run import Launch
 from dragoman.translation.translator import Translator
 
@@ -77,8 +79,13 @@ def _mix(corpus: CleanCorpus, pairs: Integers, weights: Sequence[float]) -> list
 
 
 def new_model(
-    launch: Launch, vocabulary: Vocabulary, longest_source: int, architecture: type[EncoderDecoder] = Transformer
+    launch: Launch,
+    vocabulary: Vocabulary,
+    longest_source: int,
+    sampler: BatchSampler | None,
+    architecture: type[EncoderDecoder] = Transformer,
 ) -> StoredModel:
+    """Make an untrained model. It needs no `sampler` if its weights are about to be replaced by a checkpoint's."""
     settings, vocabularies = launch.settings, Vocabularies(vocabulary, vocabulary)
     tokenizer, _ = vocabularies.entries()
     manifest = Manifest(
@@ -94,6 +101,9 @@ def new_model(
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(settings.training.seed)
         network = architecture(settings.model, len(vocabulary), PAD)
+        if sampler and settings.training.initialization == "corpus":
+            with using_threads(1):  # So that the weights don't depend on the number of cores.
+                initialize_from_corpus(network, sampler.first_epoch())
     return StoredModel(manifest, network, vocabularies)
 
 

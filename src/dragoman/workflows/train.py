@@ -102,7 +102,7 @@ def _train_on_rank_0(
     if trained:
         model = fine_tuning.model_to_tune(trained, run.launch, sampler.longest_source)
     else:
-        model = new_model(run.launch, vocabulary, sampler.longest_source)
+        model = new_model(run.launch, vocabulary, sampler.longest_source, None if checkpoint else sampler)
     model.network.to(group.device)
     validator = make_validator(model, corpus.valid, protect=bool(asked.corpus.stand_ins))
     familiar = _familiar(corpus, request.init)  # Now, while the cache is sure to have the corpus.

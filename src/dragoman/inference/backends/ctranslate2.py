@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import ctranslate2
+import numpy as np
 
 from dragoman.errors import DragomanError
 from dragoman.inference.batching import in_batches
@@ -23,7 +24,7 @@ from dragoman.text.vocabulary import END, UNKNOWN
 
 log = logging.getLogger(__name__)
 
-CONVERSION = 3  # Raise it when a conversion would come out differently.
+CONVERSION = 4  # Raise it when a conversion would come out differently.
 BATCH_TOKENS = 4096  # The most source tokens in a batch, times the beam.
 MIN_BATCH_TOKENS, SCORING_BATCH_TOKENS = 128, 512
 STEPS_MULTIPLE = 32
@@ -75,8 +76,23 @@ class CTranslate2Backend:
         )
         return [sum(result.log_probs) for result in results]
 
-    def align(self, pairs: Sequence[IdPair], prefix: int) -> list[AlignmentMatrix]:
-        return self._torch_backend.align(pairs, prefix) if pairs else []
+    def align(self, pairs: Sequence[IdPair], prefix: int, rough: bool) -> list[AlignmentMatrix]:
+        if not rough:
+            return self._torch_backend.align(pairs, prefix, rough) if pairs else []
+        return [self._last_attention(source, target)[:, prefix : len(source) - 1] for source, target in pairs]
+
+    def _last_attention(self, source: list[int], target: list[int]) -> AlignmentMatrix:
+        """Return the mean of the last layer's heads, for each target token but END."""
+        (result,) = self._translator.translate_batch(
+            [[self._source[index] for index in source[:-1]]],
+            [[self._target[index] for index in target[:-1]]],
+            beam_size=1,
+            end_token=[],
+            max_input_length=0,
+            max_decoding_length=len(target) - 1,
+            return_attention=True,
+        )
+        return np.array(result.attention[0])
 
     @cached_property
     def _torch_backend(self) -> Backend:

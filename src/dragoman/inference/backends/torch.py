@@ -83,7 +83,7 @@ class TorchBackend:
 
         return self._in_batches(score, pairs)
 
-    def align(self, pairs: Sequence[IdPair], prefix: int) -> list[AlignmentMatrix]:
+    def align(self, pairs: Sequence[IdPair], prefix: int, rough: bool) -> list[AlignmentMatrix]:
         def align(batch: list[IdPair]) -> list[AlignmentMatrix]:
             padded = (self._padded([pair[side] for pair in batch]) for side in (0, 1))
             cross = record_attention(self._networks[0], *padded).cross.cpu().numpy()

@@ -10,6 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+LOG2_E = math.log2(math.e)  # Powers of 2 are several times quicker than those of e, above all for masked scores.
+
 
 def attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None = None) -> Tensor:
     """Compute equation 1 for `[batch, heads, length, d]`, in at least float32. Every query must see some key."""
@@ -25,11 +27,11 @@ class _Attention(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None) -> Any:
         ctx.dtype, ctx.scale = q.dtype, q.shape[-1] ** -0.5
-        q, k, v = _widened(q).mul(ctx.scale), _widened(k), _widened(v)
+        q, k, v = _widened(q).mul(ctx.scale * LOG2_E), _widened(k), _widened(v)
         weights = q @ k.mT
         if mask is not None:
-            weights += mask
-        weights.sub_(weights.amax(dim=-1, keepdim=True)).exp_()
+            weights.add_(mask, alpha=LOG2_E)
+        weights.sub_(weights.amax(dim=-1, keepdim=True)).exp2_()
         weights /= weights.sum(dim=-1, keepdim=True)
         ctx.save_for_backward(q, k, v, weights)
         return _by_position(weights @ v, ctx.dtype)
@@ -39,7 +41,7 @@ class _Attention(torch.autograd.Function):
         (q, k, v, weights), d_output = ctx.saved_tensors, _widened(d_outputs[0])
         d_scores = (d_output @ v.mT).mul_(weights)
         d_scores.addcmul_(weights, d_scores.sum(dim=-1, keepdim=True), value=-1)
-        gradients = (d_scores @ k).mul_(ctx.scale), d_scores.mT @ q, weights.mT @ d_output
+        gradients = (d_scores @ k).mul_(ctx.scale), (d_scores.mT @ q).div_(LOG2_E), weights.mT @ d_output
         return *(_by_position(each, ctx.dtype) for each in gradients), d_scores if ctx.needs_input_grad[3] else None
 
 

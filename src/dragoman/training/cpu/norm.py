@@ -12,7 +12,7 @@ def rms_norm(x: Tensor, weight: Tensor, eps: float) -> Tensor:
 
 
 class _RmsNorm(torch.autograd.Function):
-    """Layer norm has a fused gradient. Given a mean of zero it is RMS norm's, less the mean of each row of ∂y w / rms."""
+    """Given a mean of zero, layer norm's fused gradient is RMS norm's, less each row's mean of ∂y w / rms."""
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, eps: float) -> Any:

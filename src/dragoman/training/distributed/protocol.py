@@ -18,6 +18,7 @@ from dragoman.runtime.threads import ThreadPool
 from dragoman.storage.manifest import Manifest
 from dragoman.text.vocabulary import PAD
 from dragoman.training.distributed.process_group import ProcessGroup
+from dragoman.training.sampled_softmax import piece_sampler
 from dragoman.training.step import StepResult, TrainingStep, precision_on
 
 SYNC_STEPS = 1000  # Each rank updates its own weights, and unlike processors round differently.
@@ -69,7 +70,8 @@ class DistributedStep(TrainingStep):
         group.broadcast(_Start(replica=replica, arrays=described, sampler=sampler.arguments).model_dump_json())
         for array in arrays:
             group.broadcast_array(array)
-        super().__init__(network, config, pool, sampler.largest_batch, group, replica.compiled)
+        pieces = piece_sampler(config, sampler, replica.manifest.vocabulary_size)
+        super().__init__(network, config, pool, sampler.largest_batch, group, replica.compiled, pieces)
         self._is_first = True
 
     def step(
@@ -98,7 +100,8 @@ def run_worker(group: ProcessGroup) -> str:
     network = Transformer(manifest.model, manifest.vocabulary_size, PAD, manifest.source_vocabulary_size)
     network.to(group.device)
     with replica.thread_pool(group) as pool, deferred_interrupts() as interrupt, ExitStack() as stack:
-        own, steps = TrainingStep(network, replica.training, pool, sampler.largest_batch, group, replica.compiled), None
+        pieces, steps = piece_sampler(replica.training, sampler, manifest.vocabulary_size), None
+        own = TrainingStep(network, replica.training, pool, sampler.largest_batch, group, replica.compiled, pieces)
         while (order := _Order.model_validate_json(group.receive())).report is None:
             steps = steps or stack.enter_context(closing(sampler.prefetched(order.number, group.rank, group.size)))
             if order.sync_first:

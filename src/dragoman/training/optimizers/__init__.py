@@ -19,6 +19,7 @@ class ParameterGroup(NamedTuple):
     parameters: Tensors
     weight_decay: float
     is_linear: bool  # They are linear layers' matrices, all of one shape. Otherwise: embeddings, norms and biases.
+    rate_factor: float = 1.0
 
 
 class Optimizer(Protocol):
@@ -40,13 +41,19 @@ def build_optimizers(
     result = []
     for shard in range(shards):
         by_shape: dict[torch.Size, Tensors] = defaultdict(dict)
-        by_decay: dict[float, Tensors] = defaultdict(dict)
+        by_rule: dict[tuple[float, float], Tensors] = defaultdict(dict)
         for name, parameter in by_size[shard::shards]:
             if parameter.dim() == 2 and name not in tables:
                 by_shape[parameter.shape][name] = parameter
             else:
-                by_decay[config.embedding_decay if name.endswith("embedding.weight") else 0.0][name] = parameter
+                by_rule[_decay_and_rate_factor(name, config)][name] = parameter
         groups = [ParameterGroup(matrices, config.weight_decay, is_linear=True) for matrices in by_shape.values()]
-        groups += [ParameterGroup(others, decay, is_linear=False) for decay, others in by_decay.items()]
+        groups += [ParameterGroup(others, decay, False, factor) for (decay, factor), others in by_rule.items()]
         result.append([build(group, dtype) for group in groups])
     return result
+
+
+def _decay_and_rate_factor(name: str, config: TrainingConfig) -> tuple[float, float]:
+    if name.endswith("embedding.weight"):
+        return config.embedding_decay, 1.0
+    return 0.0, 1.0 if name == "positions.weight" else config.norm_and_bias_rate

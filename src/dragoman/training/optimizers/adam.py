@@ -11,7 +11,7 @@ BETAS, EPSILON = (0.9, 0.98), 1e-9
 
 
 def build(group: ParameterGroup, dtype: torch.dtype) -> Optimizer:
-    return Adam(group.parameters, group.weight_decay)
+    return Adam(group.parameters, group.weight_decay, group.rate_factor)
 
 
 class Adam:
@@ -19,7 +19,7 @@ class Adam:
 
     flops = 0
 
-    def __init__(self, parameters: Tensors, weight_decay: float, rate_factor: float = 1.0) -> None:
+    def __init__(self, parameters: Tensors, weight_decay: float, rate_factor: float) -> None:
         self.names = list(parameters)
         self._parameters, self._weight_decay, self._rate_factor = list(parameters.values()), weight_decay, rate_factor
         self._means = [torch.zeros_like(parameter) for parameter in parameters.values()]

@@ -24,7 +24,7 @@ leaves (Amsel et al., 2025), four steps do the work of the usual five."""
 def build(group: ParameterGroup, dtype: torch.dtype) -> Optimizer:
     if group.is_linear:
         return Muon(group.parameters, group.weight_decay, dtype)
-    return Adam(group.parameters, group.weight_decay, ADAM_RATE_FACTOR)
+    return Adam(group.parameters, group.weight_decay, ADAM_RATE_FACTOR * group.rate_factor)
 
 
 class Muon:
