@@ -1,6 +1,6 @@
 """Translate a file with a T5 in one toolkit, and print the seconds that it took once the model was loaded.
 
-Each call is a process of its own. Every toolkit gets a line whole, beam 4, and batches sorted by length.
+Each call is a process of its own. Every toolkit gets a line whole, and batches sorted by length.
 `workers` is the number of batches that are decoded at once.
 """
 
@@ -9,18 +9,19 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from unittest.mock import patch
 
 from dragoman.runtime.machine import usable_cores
 
-T5_SMALL, PREFIX, BEAM, MAX_LENGTH = "google-t5/t5-small", "translate English to German: ", 4, 256
+T5_SMALL, PREFIX, MAX_LENGTH = "google-t5/t5-small", "translate English to German: ", 256
 CORES = usable_cores()
 Translate = Callable[[list[str]], list[str]]
 
 
-def transformers(name: str, batch: int, workers: int) -> Translate:
+def transformers(name: str, beam: int, batch: int, workers: int) -> Translate:
     import torch
     from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
@@ -28,7 +29,7 @@ def transformers(name: str, batch: int, workers: int) -> Translate:
     tokenizer, model = AutoTokenizer.from_pretrained(name), AutoModelForSeq2SeqLM.from_pretrained(name)
 
     def generate(encoded: dict) -> list[str]:
-        output = model.generate(**encoded, num_beams=BEAM, early_stopping=True, max_length=MAX_LENGTH)
+        output = model.generate(**encoded, num_beams=beam, early_stopping=True, max_length=MAX_LENGTH)
         return tokenizer.batch_decode(output, skip_special_tokens=True)
 
     def translate(lines: list[str]) -> list[str]:
@@ -43,7 +44,7 @@ def transformers(name: str, batch: int, workers: int) -> Translate:
     return translate
 
 
-def ctranslate2(_: str, compute_type: str, batch: int, workers: int) -> Translate:
+def ctranslate2(_: str, beam: int, compute_type: str, batch: int, workers: int) -> Translate:
     """Load the folder `stock`, which is what CTranslate2's own converter makes of the model."""
     from ctranslate2 import Translator
     from sentencepiece import SentencePieceProcessor
@@ -55,17 +56,18 @@ def ctranslate2(_: str, compute_type: str, batch: int, workers: int) -> Translat
     def translate(lines: list[str]) -> list[str]:
         sources = [[*pieces.encode(PREFIX + line, out_type=str), "</s>"] for line in lines]
         results = translator.translate_batch(
-            sources, beam_size=BEAM, max_batch_size=batch, max_decoding_length=MAX_LENGTH
+            sources, beam_size=beam, max_batch_size=batch, max_decoding_length=MAX_LENGTH
         )
         return [pieces.decode(result.hypotheses[0]) for result in results]
 
     return translate
 
 
-def dragoman(name: str, fast: bool, without: str = "") -> Translate:
-    """Load the model. `without` switches off one part of `--fast`, to show what that part gives."""
+def dragoman(name: str, beam: int, fast: bool, without: str = "") -> Translate:
+    """Load the model. `without` switches off one part, to show what that part gives."""
     from dragoman import Translator
     from dragoman.runtime.machine import keep_freed_memory
+    from dragoman.translation.options import search_config
 
     if without != "allocator":
         keep_freed_memory(shared=not fast)  # As the command does.
@@ -74,8 +76,13 @@ def dragoman(name: str, fast: bool, without: str = "") -> Translate:
     if without == "shortlist":
         patch("dragoman.inference.backends.ctranslate2.CONVERSION", "without shortlist").start()
         patch("dragoman.interop.families.t5.shortlist_share", return_value=1.0).start()
+    if without == "pruning":
+        patch(
+            "dragoman.translation.translator.search_config",
+            lambda *arguments: replace(search_config(*arguments), beam_threshold=None),
+        ).start()
     translator = Translator.load(name, target="de", device="cpu", fast=fast)
-    return lambda lines: translator.translate(lines, beam=BEAM, split=False)
+    return lambda lines: translator.translate(lines, beam=beam, split=False)
 
 
 def main() -> None:

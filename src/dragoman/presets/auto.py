@@ -46,7 +46,7 @@ WEIGHTS_FACTOR = 800  # The layers' weights, over the square root of all the tok
 WEIGHTS_FOR_A_TOKEN, WEIGHTS_FOR_ANY_CORPUS = 3, 500_000  # Larger layers learn the corpus by rote.
 PIECES_FACTOR = 90  # The vocabulary's size, over the cube root of the corpus's tokens.
 FLOPS_FOR_A_WEIGHT = 8  # For each token: the usual 6, and a third more for attention, padding and the optimiser.
-MIN_NEGATIVES, SAMPLED_UP_TO_EPOCHS = 1000, 12  # Of the sampled softmax, which otherwise draws a sixth of the pieces.
+MIN_NEGATIVES, SAMPLED_UP_TO_EPOCHS = 1000, 5  # Of the sampled softmax, which otherwise draws a sixth of the pieces.
 BYTES_PER_TOKEN = 4.3  # Of UTF-8. It varies little between scripts, as dense ones take more bytes for a character.
 
 

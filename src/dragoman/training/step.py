@@ -176,7 +176,7 @@ class TrainingStep:
         sums.loss += loss.detach()
         pieces, width = self._network.embedding.weight.shape
         logits = rounded_rows(len(real), self._device, self.dtype), len(sample.pieces) if sample else pieces
-        sums.flops += TRAINING_PASSES * (flops + product_flops(width, *logits))
+        sums.flops += TRAINING_PASSES * (flops + product_flops(width + self._network.config.output_bias, *logits))
 
     def _loss(self, states: Tensor, targets: Tensor, sample: Sample | None) -> Tensor:
         bias: Tensor | None = self._network.output_bias
