@@ -21,8 +21,6 @@ ABLATIONS: dict[str, Layer] = {
     "auto": {},
     "seed-2": {"training.seed": 2},
     "seed-3": {"training.seed": 3},
-    "random-start": {"training.initialization": "random"},
-    "one-rate": {"training.norm_and_bias_rate": 1},
     "adam": {"training.optimizer": "adam"},
     "sinusoids": {"model.positions": "sinusoidal"},
     "relu": {"model.activation": "relu"},

@@ -29,8 +29,6 @@ RECIPE: Layer = {
     "training.optimizer": "muon",
     "training.label_smoothing": 0.05,
     "training.learning_rate": OPTIMIZERS["muon"][0],
-    "training.norm_and_bias_rate": 6.0,
-    "training.initialization": "corpus",
     "training.weight_decay": 0.1,
     "training.embedding_decay": 0.1,
     "training.schedule": "linear",
@@ -46,7 +44,8 @@ WEIGHTS_FACTOR = 800  # The layers' weights, over the square root of all the tok
 WEIGHTS_FOR_A_TOKEN, WEIGHTS_FOR_ANY_CORPUS = 3, 500_000  # Larger layers learn the corpus by rote.
 PIECES_FACTOR = 90  # The vocabulary's size, over the cube root of the corpus's tokens.
 FLOPS_FOR_A_WEIGHT = 8  # For each token: the usual 6, and a third more for attention, padding and the optimiser.
-MIN_NEGATIVES, SAMPLED_UP_TO_EPOCHS = 1000, 5  # Of the sampled softmax, which otherwise draws a sixth of the pieces.
+SHORT_EPOCHS, SHORT_TOKENS = 5, 25e6  # A run within both is short.
+MIN_NEGATIVES, PIECES_FOR_A_NEGATIVE = 1000, 6  # Of the sampled softmax.
 BYTES_PER_TOKEN = 4.3  # Of UTF-8. It varies little between scripts, as dense ones take more bytes for a character.
 
 
@@ -129,44 +128,44 @@ def fit(workload: Workload, layers: Sequence[Layer]) -> Layer:
 
     vocabulary: int = given.get("vocabulary.size", workload.vocabulary_of(PIECES_FACTOR * workload.tokens ** (1 / 3)))
 
-    def affordable(shape: Shape, flops: float) -> float:
-        return flops / (FLOPS_FOR_A_WEIGHT * (shape.weights + vocabulary * shape.d_model))
-
-    def tokens_seen(shape: Shape) -> float:
+    def tokens_seen(shape: Shape, logits: int) -> float:
+        token_flops = FLOPS_FOR_A_WEIGHT * (shape.weights + logits * shape.d_model)
         if config.time:
-            return affordable(shape, config.time * workload.flops_per_second)
+            return config.time * workload.flops_per_second / token_flops
         if config.flops:
-            return affordable(shape, config.flops)
+            return config.flops / token_flops
         if config.steps:
             return config.steps * int(given.get("training.batch_tokens", batch_tokens_for(config.steps**2)))
         if config.epochs:
             return config.epochs * workload.tokens
-        return min(DEFAULT_EPOCHS * workload.tokens, affordable(shape, DEFAULT_SECONDS * workload.flops_per_second))
+        return min(DEFAULT_EPOCHS * workload.tokens, DEFAULT_SECONDS * workload.flops_per_second / token_flops)
 
-    def fits(shape: Shape) -> bool:
+    def shape_and_tokens(negatives: int | None) -> tuple[Shape, float]:
+        logits = min(vocabulary, negatives or vocabulary)
         for_corpus = WEIGHTS_FOR_ANY_CORPUS + WEIGHTS_FOR_A_TOKEN * workload.tokens
-        return shape.weights <= min(WEIGHTS_FACTOR * math.sqrt(tokens_seen(shape)), for_corpus)
+        most = {each: min(WEIGHTS_FACTOR * math.sqrt(tokens_seen(each, logits)), for_corpus) for each in SHAPES}
+        shape = max((each for each in SHAPES if each.weights <= most[each]), default=SHAPES[0]).under(given)
+        return shape, tokens_seen(shape, logits)
 
-    shape = max(filter(fits, SHAPES), default=SHAPES[0]).under(given)
-    seen = tokens_seen(shape)
+    if_short = for_a_short_run(vocabulary)
+    shape, seen = shape_and_tokens((if_short | given)["training.sampled_softmax"])
+    if not (is_short := workload.epochs(seen) <= SHORT_EPOCHS and seen <= SHORT_TOKENS):
+        shape, seen = shape_and_tokens(given.get("training.sampled_softmax"))
     batch_tokens = given.get("training.batch_tokens", batch_tokens_for(seen))
     epochs, steps = workload.epochs(seen), config.steps or seen / batch_tokens
     dropout = given.get("model.dropout", next(rate for most, rate in DROPOUT_UP_TO_EPOCHS if epochs <= most))
     rate, warmup_share = OPTIMIZERS[config.optimizer]
-    negatives = max(MIN_NEGATIVES, 100 * round(vocabulary / 600))
     validations = min(20, max(3, round(epochs)))
 
     layer = base_recipe(*layers) | {
         **shape.layer(),
+        **(if_short if is_short else {}),
         "model.heads": 8 if shape.d_model > 256 and shape.d_model % 8 == 0 else 4,
         "model.dropout": dropout,
         "vocabulary.size": vocabulary,
         "corpus.joined": 0.5 if dropout else 0.0,
         "training.batch_tokens": batch_tokens,
         "training.label_smoothing": 0.1 if dropout else 0.05,
-        "training.sampled_softmax": negatives
-        if 3 * negatives <= vocabulary and epochs <= SAMPLED_UP_TO_EPOCHS
-        else None,
         "training.learning_rate": round(rate * math.sqrt(128 / shape.d_model), 4),
         "training.warmup_share": warmup_share,
         "training.validate_steps": max(100, 50 * math.ceil(1.1 * steps / validations / 50)),
@@ -174,6 +173,16 @@ def fit(workload: Workload, layers: Sequence[Layer]) -> Layer:
     if not (config.time or config.steps or config.epochs or config.flops):
         layer |= {"training.time": DEFAULT_SECONDS} if epochs < DEFAULT_EPOCHS else {"training.epochs": DEFAULT_EPOCHS}
     return layer
+
+
+def for_a_short_run(vocabulary: int) -> Layer:
+    """Return the settings that make a model learn sooner. In a long run they gain nothing, or do harm."""
+    negatives = max(MIN_NEGATIVES, round(vocabulary // PIECES_FOR_A_NEGATIVE, -2))
+    return {
+        "training.initialization": "corpus",
+        "training.norm_and_bias_rate": 6.0,
+        "training.sampled_softmax": negatives if 3 * negatives <= vocabulary else None,
+    }
 
 
 def batch_tokens_for(tokens_seen: float) -> int:
