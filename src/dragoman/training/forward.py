@@ -15,9 +15,7 @@ from dragoman.errors import DragomanError
 from dragoman.model.encoder_decoder import EncoderDecoder
 from dragoman.model.flops import FlopCounter, product_flops, states_flops
 from dragoman.runtime.devices import has_operator
-from dragoman.training.cpu.attention import attention
 from dragoman.training.cpu.matmul import as_rounded_matrix, linear
-from dragoman.training.cpu.norm import rms_norm
 
 
 class CompilationError(DragomanError):
@@ -49,7 +47,7 @@ class DropoutMasks:
 
 
 class Kernels(FlopCounter):
-    """Swap faster kernels for four of PyTorch's functions from outside, so that the model stays plain.
+    """Swap faster kernels for three of PyTorch's functions from outside, so that the model stays plain.
 
     The thread's matrix products run in `dtype`, and its dropout follows from `seed` alone.
     """
@@ -65,13 +63,11 @@ class Kernels(FlopCounter):
             return self._masks.apply(args[0], kwargs["p"], self._offsets)
         if func is F.scaled_dot_product_attention:
             return self._attention(*args, **kwargs)
-        if func is F.rms_norm and args[0].is_cpu:
-            return rms_norm(args[0], kwargs["weight"], kwargs["eps"])
         return func(*args, **kwargs)
 
     def _attention(self, q: Tensor, k: Tensor, v: Tensor, attn_mask: Tensor | None = None, **options: Any) -> Tensor:
-        if q.is_cpu and not options:
-            return attention(q, k, v, attn_mask)
+        if q.is_cpu and self._dtype == torch.bfloat16:  # The CPU's fused attention is several times slower in it.
+            q, k, v = q.float(), k.float(), v.float()
         if q.is_cuda and attn_mask is not None and attn_mask.is_floating_point():
             attn_mask = attn_mask.to(q.dtype).contiguous()  # The GPU's takes relative positions only in this form.
         return F.scaled_dot_product_attention(q, k, v, attn_mask, **options)

@@ -15,7 +15,7 @@ from dragoman.model.attention import CrossAttention
 from dragoman.model.encoder_decoder import EncoderDecoder
 from dragoman.text.vocabulary import PAD
 
-MAX_LINKS = 12_000_000  # Of a source and a target token in one pair. Counting so many takes about two seconds.
+MAX_LINKS = 12_000_000  # Of a source and a target token in one pair. Counting so many takes a few seconds.
 ALIGNMENT_PASSES, DIAGONAL_TENSION = 3, 4.0
 TABLE_SIZE, TABLE_STRIDE = 4_194_301, 1_000_003  # Both are prime.
 SMOOTHING_ROUNDS = 2
