@@ -115,3 +115,19 @@ def test_the_multi30k_recipe_owes_nothing_to_autos_rules_and_keeps_to_its_budget
 def test_the_manual_describes_every_key():
     manual = (Path(__file__).parents[1] / "docs" / "settings.md").read_text(encoding="utf-8")
     assert set(re.findall(r"^\| `(\w+\.\w+)`", manual, re.MULTILINE)) == set(flatten(Settings().model_dump()))
+
+
+@pytest.mark.parametrize(
+    ("text_bytes", "epochs", "expected"),
+    [
+        (2e6, 5, ("corpus", 6, 1200)),
+        (2e6, 6, ("random", 1, None)),
+        (2e8, 1, ("random", 1, None)),
+        (5e4, 1, ("corpus", 6, None)),
+    ],
+    ids=["short", "many epochs", "many tokens", "few pieces"],
+)
+def test_only_a_short_run_of_auto_gets_the_quick_start(text_bytes, epochs, expected):
+    workload = auto.Workload(int(text_bytes / 70), int(text_bytes), 100, 1e11)
+    config = resolve(auto.fit(workload, [{"training.epochs": epochs}])).training
+    assert (config.initialization, config.norm_and_bias_rate, config.sampled_softmax) == expected

@@ -70,7 +70,7 @@ def dragoman(name: str, beam: int, fast: bool, without: str = "") -> Translate:
     from dragoman.translation.options import search_config
 
     if without != "allocator":
-        keep_freed_memory(shared=not fast)  # As the command does.
+        keep_freed_memory(shared=not fast or without == "CTranslate2")  # As the command does.
     if without == "earlier stop":
         patch("dragoman.inference.backends.ctranslate2.FINISHED_SHARE", 1.0).start()
     if without == "shortlist":
@@ -82,6 +82,8 @@ def dragoman(name: str, beam: int, fast: bool, without: str = "") -> Translate:
             lambda *arguments: replace(search_config(*arguments), beam_threshold=None),
         ).start()
     translator = Translator.load(name, target="de", device="cpu", fast=fast)
+    if without == "CTranslate2":  # Our own engine, in int8.
+        translator = Translator(replace(translator._model, backend=translator._model.backend._torch_backend))
     return lambda lines: translator.translate(lines, beam=beam, split=False)
 
 

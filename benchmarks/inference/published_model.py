@@ -16,7 +16,7 @@ from benchmarks.common.multi30k import read_pairs
 from benchmarks.common.t5_peers import CORES, T5_SMALL
 from dragoman.data.pairs import Pair
 
-FAST_PARTS = "shortlist", "earlier stop", "allocator"
+FAST_PARTS = "shortlist", "earlier stop", "allocator", "CTranslate2"
 BEAMS = 1, 2, 4
 STRIDE = 4  # The slower comparisons get every fourth line.
 TUNING_LINES = 256
@@ -98,7 +98,7 @@ def parts(comparison: Comparison, test: list[Pair], _: list[str]) -> None:
     systems = {"--fast": ["dragoman", 4, True]} | {f"No {part}": ["dragoman", 4, True, part] for part in FAST_PARTS}
     seconds = comparison.seconds(systems, test[::STRIDE])
     for part in FAST_PARTS:
-        print(f"The {part} gives:", ratios(seconds[f"No {part}"], seconds["--fast"]))
+        print(f"With {part}, over without:", ratios(seconds[f"No {part}"], seconds["--fast"]))
 
 
 SECTIONS = {section.__name__: section for section in (float32, int8, transformers, parts)}

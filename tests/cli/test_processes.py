@@ -20,6 +20,7 @@ def run(*command, **options):
     return subprocess.run(list(map(str, command)), stdout=PIPE, encoding="utf-8", check=True, **options).stdout
 
 
+@pytest.mark.usefixtures("without_plots")
 def test_a_small_model_learns_to_reverse_sequences(tmp_path):
     generator = random.Random(0)
     sources = sorted({" ".join(generator.choices("abcdefghij", k=generator.randint(3, 7))) for _ in range(4000)})
@@ -28,14 +29,14 @@ def test_a_small_model_learns_to_reverse_sequences(tmp_path):
     options = (
         "--from=fw",
         "--to=bw",
-        "--steps=400",
+        "--steps=300",
         "--json",
         *as_flags(SMALL | {"model.d_model": 64, "training.accumulation": 1}),
     )
     one_thread = os.environ | {"OMP_NUM_THREADS": "1"}  # So small a model gains nothing from more.
     report = json.loads(run(*COMMAND, "train", corpus, "--out", tmp_path / "out", *options, env=one_thread))
     assert report.keys() >= {"epochs", "seconds", "target_tokens_per_second", "flops", "pairs_kept", "pairs_dropped"}
-    assert (report["steps"], report["resumed_from_step"]) == (400, 0)
+    assert (report["steps"], report["resumed_from_step"]) == (300, 0)
 
     lines = run(*COMMAND, "translate", tmp_path / "out", input="\n".join(sources[:100])).splitlines()
     assert sum(line == source[::-1] for line, source in zip(lines, sources[:100], strict=True)) >= 95

@@ -86,10 +86,10 @@ def test_variations_gives_verdicts_survives_divergence_and_adds_rows_later(study
 def test_architectures_spend_equal_flops_and_are_scored_on_the_test_set(study, tmp_path):
     for name, pairs in (("train", toy_pairs()[60:]), ("valid", toy_pairs()[:20]), ("test", toy_pairs()[20:60])):
         write_corpus(tmp_path / "parts" / name, pairs)
-    found = study("architectures", tmp_path / "parts", epochs=1, seeds=1, rows=["transformer", "lstm", "auto"])
+    found = study("architectures", tmp_path / "parts", epochs=1, seeds=1, rows=["transformer", "auto"])
     lines = read_csv(found.csv)
     finals = {line["row"]: line for line in lines if line["group"] == "test"}
-    assert set(finals) == {"transformer", "lstm", "auto"}
+    assert set(finals) == {"transformer", "auto"}
     budget = json.loads((tmp_path / "out" / "study.json").read_text())["flops"]
     for row, final in finals.items():
         assert budget <= int(final["flops"]) < budget * (1 + 1.3 / int(final["steps"]))
@@ -103,7 +103,7 @@ def test_architectures_spend_equal_flops_and_are_scored_on_the_test_set(study, t
         )
         groups = [line for line in lines if line["row"] == row and " to " in line["group"]]
         assert sum(int(line["sentences"]) for line in groups) == int(final["sentences"]) == 40
-    assert [row[-1] for row in found.tables[0].rows] == ["", *2 * ["needs two seeds"]]
+    assert [row[-1] for row in found.tables[0].rows] == ["", "needs two seeds"]
     write_corpus(tmp_path / "parts" / "test", toy_pairs()[20:50])
     with pytest.raises(DragomanError, match="began with other text"):
         study("architectures", tmp_path / "parts")

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
 from dragoman.config import TrainingConfig
@@ -45,7 +46,7 @@ def test_a_sampled_step_has_nearly_the_full_loss_for_fewer_flops():
     network, config = random_network(PIECES, output_bias=True), TrainingConfig(precision="float32")
     full = TrainingStep(network, config, OneThread(), 100).step(0, [BATCH], 0.0)
     training_step = TrainingStep(network, config, OneThread(), 100, pieces=PieceSampler([BATCH], PIECES, 200))
-    with FlopCounterMode(display=False) as counter:
+    with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
         first = training_step.step(0, [BATCH], 0.0)
     assert first.flops == counter.get_total_flops() < full.flops
     losses = [training_step.step(number, [BATCH], 0.0).loss for number in range(20)]

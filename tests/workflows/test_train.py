@@ -18,7 +18,7 @@ ACCELERATORS = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_
 def test_it_learns_the_toy_language_and_the_folder_stands_alone(train, tmp_path, device, precision, monkeypatch):
     monkeypatch.setattr(trainer, "can_draw", curve.can_draw)
     corpus, test = write_corpus(tmp_path / "a", toy_pairs()[40:]), write_corpus(tmp_path / "b", toy_pairs()[:40])
-    train({"training.precision": precision}, corpus, steps=200, device=device)
+    train({"training.precision": precision}, corpus, steps=120, device=device)
     moved = (tmp_path / "out").rename(tmp_path / "moved")
     shutil.rmtree(moved / "resume")
     shutil.rmtree(os.environ["DRAGOMAN_CACHE"])

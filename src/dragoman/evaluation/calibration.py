@@ -17,6 +17,7 @@ from dragoman.translation.translator import Translator
 
 BAD_BELOW, GOOD_FROM = 30, 50  # A line's chrF.
 MIN_PAIRS, MAX_PAIRS = 50, 1000  # With fewer validation pairs, the defaults are better than a fit.
+MAX_CHARACTERS, ENOUGH_PAIRS = 70_000, 300  # Long sources are slow to translate, so fewer of them are taken.
 GOOD_MARKED = 0.1  # The share of good lines that may be marked, for any reason.
 REVIEW_BELOW = 35, 70  # The bounds of the threshold: a poor model marks most lines, and a flawless one none.
 UNFAMILIAR_QUANTILE, MIN_UNFAMILIAR = 0.95, 0.1
@@ -52,7 +53,8 @@ def calibrate(model: LoadedModel, valid: Sequence[Pair], familiar: frozenset[int
     """Fit the confidence to the chrF of the model's translations of the validation set."""
     if len(valid) < MIN_PAIRS:
         return Calibration(familiar=familiar)
-    chosen = np.linspace(0, len(valid), min(len(valid), MAX_PAIRS), endpoint=False, dtype=int)
+    affordable = max(ENOUGH_PAIRS, MAX_CHARACTERS * len(valid) // sum(len(source) for source, _ in valid))
+    chosen = np.linspace(0, len(valid), min(len(valid), MAX_PAIRS, affordable), endpoint=False, dtype=int)
     sources, references = zip(*(valid[index] for index in chosen), strict=True)
     ratio = float(np.median([len(reference) / len(source) for source, reference in valid]))
     shares = [unfamiliar_share(mask(source).text, familiar) for source in sources] if familiar else [1]

@@ -45,6 +45,7 @@ WEIGHTS_FOR_A_TOKEN, WEIGHTS_FOR_ANY_CORPUS = 3, 500_000  # Larger layers learn 
 PIECES_FACTOR = 90  # The vocabulary's size, over the cube root of the corpus's tokens.
 FLOPS_FOR_A_WEIGHT = 8  # For each token: the usual 6, and a third more for attention, padding and the optimiser.
 SHORT_EPOCHS, SHORT_TOKENS = 5, 25e6  # A run within both is short.
+PAIRS_FOR_A_VALIDATION = 60_000  # In a short run. One costs as much as training on about 3,000.
 MIN_NEGATIVES, PIECES_FOR_A_NEGATIVE = 1000, 6  # Of the sampled softmax.
 BYTES_PER_TOKEN = 4.3  # Of UTF-8. It varies little between scripts, as dense ones take more bytes for a character.
 
@@ -128,8 +129,8 @@ def fit(workload: Workload, layers: Sequence[Layer]) -> Layer:
 
     vocabulary: int = given.get("vocabulary.size", workload.vocabulary_of(PIECES_FACTOR * workload.tokens ** (1 / 3)))
 
-    def tokens_seen(shape: Shape, logits: int) -> float:
-        token_flops = FLOPS_FOR_A_WEIGHT * (shape.weights + logits * shape.d_model)
+    def tokens_seen(shape: Shape, negatives: int | None = None) -> float:
+        token_flops = FLOPS_FOR_A_WEIGHT * (shape.weights + min(vocabulary, negatives or vocabulary) * shape.d_model)
         if config.time:
             return config.time * workload.flops_per_second / token_flops
         if config.flops:
@@ -140,22 +141,21 @@ def fit(workload: Workload, layers: Sequence[Layer]) -> Layer:
             return config.epochs * workload.tokens
         return min(DEFAULT_EPOCHS * workload.tokens, DEFAULT_SECONDS * workload.flops_per_second / token_flops)
 
-    def shape_and_tokens(negatives: int | None) -> tuple[Shape, float]:
-        logits = min(vocabulary, negatives or vocabulary)
+    def fits(shape: Shape) -> bool:
         for_corpus = WEIGHTS_FOR_ANY_CORPUS + WEIGHTS_FOR_A_TOKEN * workload.tokens
-        most = {each: min(WEIGHTS_FACTOR * math.sqrt(tokens_seen(each, logits)), for_corpus) for each in SHAPES}
-        shape = max((each for each in SHAPES if each.weights <= most[each]), default=SHAPES[0]).under(given)
-        return shape, tokens_seen(shape, logits)
+        return shape.weights <= min(WEIGHTS_FACTOR * math.sqrt(tokens_seen(shape)), for_corpus)
 
-    if_short = for_a_short_run(vocabulary)
-    shape, seen = shape_and_tokens((if_short | given)["training.sampled_softmax"])
+    shape, if_short = max(filter(fits, SHAPES), default=SHAPES[0]).under(given), for_a_short_run(vocabulary)
+    seen = tokens_seen(shape, (if_short | given)["training.sampled_softmax"])
     if not (is_short := workload.epochs(seen) <= SHORT_EPOCHS and seen <= SHORT_TOKENS):
-        shape, seen = shape_and_tokens(given.get("training.sampled_softmax"))
+        seen = tokens_seen(shape, given.get("training.sampled_softmax"))
     batch_tokens = given.get("training.batch_tokens", batch_tokens_for(seen))
     epochs, steps = workload.epochs(seen), config.steps or seen / batch_tokens
     dropout = given.get("model.dropout", next(rate for most, rate in DROPOUT_UP_TO_EPOCHS if epochs <= most))
     rate, warmup_share = OPTIMIZERS[config.optimizer]
     validations = min(20, max(3, round(epochs)))
+    if is_short:
+        validations = min(validations, max(1, int(epochs * workload.pairs / PAIRS_FOR_A_VALIDATION)))
 
     layer = base_recipe(*layers) | {
         **shape.layer(),

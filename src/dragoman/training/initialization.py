@@ -17,7 +17,7 @@ from dragoman.text.vocabulary import PAD
 
 MAX_LINKS = 12_000_000  # Of a source and a target token in one pair. Counting so many takes a few seconds.
 ALIGNMENT_PASSES, DIAGONAL_TENSION = 3, 4.0
-TABLE_SIZE, TABLE_STRIDE = 4_194_301, 1_000_003  # Both are prime.
+MAX_CELLS = 4_194_301  # It is prime.
 SMOOTHING_ROUNDS = 2
 RANDOM_NORM, NEIGHBOURS_NORM = 0.3, 0.6  # Of the two parts of an embedding.
 QUERY_KEY_GAIN, VALUE_OUTPUT_GAIN = 0.6, 1.1  # Of the identity that is added to cross-attention's matrices.
@@ -44,18 +44,18 @@ def alignment_counts(pairs: Sequence[tuple[Tensor, Tensor]], pieces: int) -> Ten
     """Return how often each source piece gives each target piece, as a sparse matrix `[source, target]`.
 
     This is IBM Model 1 with fast_align's preference for the diagonal (Dyer et al., 2013). Its table of expected counts
-    is hashed, so that its size doesn't depend on the vocabulary's.
+    is hashed, so that it stays small for any vocabulary.
     """
 
     def posteriors(source: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
-        cells = (source[:, None, :] * TABLE_STRIDE + target[:, :, None]) % TABLE_SIZE
+        cells = (source[:, None, :] * pieces + target[:, :, None]) % len(counts)
         distances = (_places(source)[:, None, :] - _places(target)[:, :, None]).abs()
         scores = (-DIAGONAL_TENSION * distances).exp() * counts[cells] * ((source != PAD) / totals[source])[:, None, :]
         return cells, F.normalize(scores, p=1, dim=2) * (target != PAD)[:, :, None]
 
-    counts, totals = torch.ones(TABLE_SIZE), torch.ones(pieces)
+    counts, totals = torch.ones(min(pieces**2, MAX_CELLS)), torch.ones(pieces)
     for _ in range(ALIGNMENT_PASSES - 1):
-        new_counts, new_totals = torch.zeros(TABLE_SIZE), torch.ones(pieces)
+        new_counts, new_totals = torch.zeros_like(counts), torch.ones(pieces)
         for source, target in pairs:
             cells, chances = posteriors(source, target)
             new_counts.index_add_(0, cells.flatten(), chances.flatten())
