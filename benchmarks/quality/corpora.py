@@ -15,10 +15,14 @@ from benchmarks.common.multi30k import corpus, read_pairs
 from benchmarks.common.results import Figures, measure_once
 from dragoman import evaluate, train
 from dragoman.config import Layer
+from dragoman.presets.auto import PLAIN_TRAINING
 from dragoman.runtime.machine import keep_freed_memory
 from dragoman.studies.small_base import PAPERS_LAYERS
 
-FIXED: Layer = PAPERS_LAYERS | {
+FIXED: Layer = {
+    **PAPERS_LAYERS,
+    **PLAIN_TRAINING,
+    "training.initialization": "random",
     "model.d_model": 128,
     "model.d_ff": 512,
     "model.heads": 4,

@@ -172,6 +172,7 @@ def test_a_gap_counts_above_two_deviations(expected, verdicts):
 )
 def test_the_search_for_a_rate_goes_on_until_the_best_has_worse_on_both_sides(ideal, tried, chosen):
     study, plan, done = Architectures(["lstm"], 2), plan_of({"training.learning_rate": 1}), {}
+    plan = plan.model_copy(update={"version": 1})  # So that no shapes are tried.
     while unfinished := [trial for trial in study.trials(plan, done) if trial.name not in done]:
         trial = [trial for trial in unfinished if study.is_ready(trial, unfinished)][-1]
         done[trial.name] = outcome(trial, perplexity=2 + abs(math.log(trial.settings.training.learning_rate / ideal)))
@@ -193,8 +194,8 @@ def test_each_row_gets_its_best_shape_at_its_best_rate():
         plan_of({"training.learning_rate": 1, "model.d_model": 48}),
         {},
     )
-    with pytest.raises(DragomanError, match="before it had the row auto"):
-        Architectures(["auto"], 1).trials(plan, {})
+    with pytest.raises(DragomanError, match="began without the row auto"):
+        study.trials(plan, {})
     plan = plan.model_copy(update={"auto": plan.base.changed({"model.d_model": 64, "model.positions": "relative"})})
     while unfinished := [trial for trial in study.trials(plan, done) if trial.name not in done]:
         trial = [trial for trial in unfinished if study.is_ready(trial, unfinished)][-1]

@@ -57,9 +57,13 @@ def test_with_no_budget_it_chooses_one_and_says_so(train, tmp_path, caplog):
 
 
 def test_a_finished_run_stays_as_it_is_until_it_gets_a_larger_budget(train, tmp_path):
+    def norms_rate():
+        return read_checkpoint(tmp_path / "out").run.launch.settings.training.norm_and_bias_rate
+
     first = train(steps=10)
-    assert train(steps=10).flops == first.flops
+    assert (train(steps=10).flops, norms_rate()) == (first.flops, 6)
     further = train(steps=60)
+    assert (train(steps=60).flops, norms_rate()) == (further.flops, 1)
     assert (further.resumed_from_step, further.steps) == (10, 60)
     assert further.valid_perplexity < first.valid_perplexity
     rates = [point.learning_rate for point in read_checkpoint(tmp_path / "out").run.points if point.step > 10]

@@ -38,6 +38,9 @@ RECIPE: Layer = {
     "decoding.beam_threshold": BEAM_THRESHOLD,
 }
 
+PLAIN_TRAINING: Layer = {"training.norm_and_bias_rate": 1.0, "training.sampled_softmax": None}
+"""These undo what a short run does at each step, where it is to go on for longer or to be compared with others."""
+
 SAMPLE_PAIRS = 200_000  # The most from which a corpus is judged.
 DEFAULT_EPOCHS, DEFAULT_SECONDS = 30, 3600  # With no budget given, whichever is less.
 WEIGHTS_FACTOR = 800  # The layers' weights, over the square root of all the tokens that the run will see.

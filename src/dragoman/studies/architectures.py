@@ -7,6 +7,7 @@ import numpy as np
 
 from dragoman.config import Settings
 from dragoman.errors import DragomanError
+from dragoman.model.flops import parameter_count
 from dragoman.studies import design, drawing, reports, search
 from dragoman.studies.design import Study, StudyCorpus
 from dragoman.studies.records import Plan
@@ -27,10 +28,11 @@ LENGTH_QUANTILES = (0.2, 0.4, 0.6, 0.8, 0.93, 1.0)  # The long tail gets a group
 
 class Architectures(Study):
     name = "architectures"
-    uses_test_set = True
+    uses_test_set = uses_auto = True
 
     def __init__(self, asked: Sequence[str], seeds: int) -> None:
         self._chosen, self._seeds = design.choose_rows(asked, list(LABELS)), seeds
+        self._is_named = bool(asked)
 
     def datasets(self, corpus: StudyCorpus, base: Settings) -> dict[str, Dataset]:
         """Score on the test set where there is one, as the validation set chooses the rates and shapes."""
@@ -43,18 +45,18 @@ class Architectures(Study):
 
     def trials(self, plan: Plan, done: Mapping[str, Outcome]) -> list[Trial]:
         tunings, finals = [], []
-        between_points = math.ceil(1.1 * plan.steps / CURVE_POINTS)
         for row in self._chosen:
             if not (first := plan.auto if row == "auto" else plan.base):
+                if self._is_named:
+                    raise DragomanError("This study began without the row auto, or its settings rule that row out.")
                 continue
             start = Trial(name=row, row=row, settings=first, architecture="transformer" if row == "auto" else row)
             tried, best = search.search(start, plan, done)
             tunings += tried
+            between_points = math.ceil(1.1 * plan.steps * (_step_cost(plan.base) / _step_cost(best)) / CURVE_POINTS)
             whole = best.changed({"training.flops": plan.flops, "training.validate_steps": between_points})
             for each in design.seeded(whole, self._seeds):
                 finals.append(start.model_copy(update={"name": f"{row}-seed{each.training.seed}", "settings": each}))
-        if not finals:
-            raise DragomanError("This study began before it had the row auto. Choose another --out for that.")
         return tunings + sorted(finals, key=lambda trial: trial.settings.training.seed)
 
     def is_ready(self, trial: Trial, unfinished: Sequence[Trial]) -> bool:
@@ -73,17 +75,21 @@ class Architectures(Study):
             | reports.columns_of(rows, "Seeds", "Parameters", "FLOPs", "Epochs", "Time", "Perplexity", "BLEU")
             | {"Against the Transformer": [comparison.verdict(name) for name in rows]},
         )
-        searches = [_rates(rows, outcomes), _shapes(rows, outcomes)] if plan.auto else [_rates(rows, outcomes)]
+        searches = [_rates(rows, outcomes), _shapes(rows, outcomes)] if plan.version > 1 else [_rates(rows, outcomes)]
         return Report(
             "The Transformer and its rivals",
             "Table 2 of the paper has the Transformer beat recurrent and convolutional models for less training. Here "
-            "all get the same FLOPs, data, vocabulary, optimiser and search, and the same tries at a rate and a shape. "
-            "The row of auto adds later ideas, which the others lack.",
+            "all get the same FLOPs, data, vocabulary, search and tuning."
+            + (" The row of auto has its own recipe, with later ideas that the others lack." if "auto" in rows else ""),
             _figure(rows, scored_on),
             "Left and middle: each run as it trained, by greedy search. The rate falls to zero only at the end, so "
             "a shorter run would score above its point here. Right: the mean and range of the seeds.",
             [scores, reports.length_table("BLEU by source length", rows, LABELS, first=1), *searches],
         )
+
+
+def _step_cost(settings: Settings) -> int:
+    return settings.training.batch_tokens * parameter_count(settings.model, settings.vocabulary.size)
 
 
 def _rates(rows: Mapping[str, RowRuns], outcomes: list[Outcome]) -> Table:
@@ -110,7 +116,8 @@ def _shapes(rows: Mapping[str, RowRuns], outcomes: list[Outcome]) -> Table:
 
     return Table(
         "The search for a shape",
-        f"Validation perplexity after a run of {search.SHAPE_SHARE:.0%} of the FLOPs, at the chosen rate.",
+        f"Validation perplexity after a run of {search.SHAPE_SHARE:.0%} of the FLOPs, at the chosen rate. Widths are "
+        "rounded to suit the heads.",
         ("Shape", "Width", "Depth", *(LABELS[name] for name in rows)),
         [
             (shape.title(), f"× {width:.2g}", f"× {depth}", *(cell(name, shape) for name in rows))

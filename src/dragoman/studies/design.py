@@ -53,6 +53,7 @@ class Study(ABC):
 
     name: str
     uses_test_set = False
+    uses_auto = False  # It has a row for what `auto` would train.
 
     @abstractmethod
     def datasets(self, corpus: StudyCorpus, base: Settings) -> dict[str, Dataset]:

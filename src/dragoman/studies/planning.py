@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import torch
 
-from dragoman.config import BUDGET_KEYS, Layer, Settings, flatten, resolve
+from dragoman.config import BUDGET_KEYS, flatten, resolve
 from dragoman.data.pairs import Pair
 from dragoman.data.prepared import CleanCorpus
+from dragoman.errors import DragomanError
 from dragoman.presets import auto, preset_layer
 from dragoman.studies import design, small_base
 from dragoman.studies.design import Study, StudyCorpus
@@ -40,23 +41,20 @@ class Planner:
         steps = steps or given.get("training.steps") or FIRST_GUESS_STEPS
         tokens = steps * own.get("training.batch_tokens", auto.batch_tokens_for(steps**2))
         pairs = min(workload.pairs, self.request.pairs or workload.pairs)
-        if epochs:
-            tokens = epochs * workload.tokens * pairs / workload.pairs
-        elif preset == "auto" and not self.request.pairs:
-            pairs = self.study.pairs(workload, tokens)
-        sampled = workload_of(self._sample(pairs), self.device)
-
-        def settings(changes: Layer, preset: str) -> Settings:
-            budget = {"training.epochs": epochs} if epochs else {"training.steps": steps}
-            chosen = auto.fit(sampled, [changes, budget]) if preset == "auto" else preset_layer(preset)
-            whole = resolve(chosen, changes, design.FIXED, {"training.steps": steps})
-            return with_accumulation(whole, self.device, threads=1)
-
-        seen = epochs * sampled.tokens if epochs else tokens
-        small = small_base.fit(sampled, seen, self.study.recipe(tokens, own) | own) if preset == "auto" else own
-        base = settings(small, preset)
-        shared = flatten(base.model_dump(include={"vocabulary", "corpus", "decoding"}))
-        return Plan(request=self.request, pairs=pairs, base=base, auto=settings(own | shared, "auto"))
+        if preset == "auto":
+            if epochs:
+                tokens = epochs * workload.tokens * pairs / workload.pairs
+            elif not self.request.pairs:
+                pairs = self.study.pairs(workload, tokens)
+            sampled = workload_of(self._sample(pairs), self.device)
+            seen = epochs * sampled.tokens if epochs else tokens
+            own = small_base.fit(sampled, seen, self.study.recipe(tokens, own) | own)
+            chosen = auto.fit(sampled, [own, {"training.epochs": epochs} if epochs else {"training.steps": steps}])
+        else:
+            chosen = preset_layer(preset)
+        base = resolve(chosen, own, design.FIXED, {"training.steps": steps})
+        plan = Plan(request=self.request, pairs=pairs, base=with_accumulation(base, self.device, threads=1))
+        return self._with_auto(plan)
 
     def fit(self, workers: TrialPool) -> tuple[Plan, Vocabulary]:
         """Turn the budget into steps. A time is the whole study's, so that takes timing each row."""
@@ -65,13 +63,26 @@ class Planner:
             # A worker's log goes nowhere. What is logged about a guess would be wrong, or said again.
             vocabulary, datasets = workers.submit(self._prepare, plan).result()
             (pace,) = workers.paces([Trial(name="base", row="base", settings=plan.base)], datasets).values()
-            plan = _with_steps(plan, plan.steps, pace)
+            plan = self._with_auto(_with_steps(plan, plan.steps, pace))
             steps = max(1, round(self._affordable_steps(plan, pace, datasets, workers)))
             if 0.7 < steps / plan.steps < 1.4 or guess == MAX_GUESSES or "training.epochs" in self.request.settings:
                 break
             # More steps bring larger batches and models, which cost more: go only part of the way.
             plan = self.draft(math.ceil(math.sqrt(steps * plan.steps)))
-        return _with_steps(plan, steps, pace), vocabulary
+        return self._with_auto(_with_steps(plan, steps, pace)), vocabulary
+
+    def _with_auto(self, plan: Plan) -> Plan:
+        """Add what `auto` would train for the plan's FLOPs and vocabulary, unless the user's sizes rule that out."""
+        if not self.study.uses_auto:
+            return plan
+        own = {key: value for key, value in self.request.settings.items() if key not in BUDGET_KEYS}
+        own |= flatten(plan.base.model_dump(include={"vocabulary", "corpus", "decoding"}))
+        layers = [own, design.FIXED, {"training.flops": plan.flops}]
+        try:
+            settings = resolve(auto.fit(workload_of(self._sample(plan.pairs), self.device), layers), *layers)
+        except DragomanError:
+            return plan
+        return plan.model_copy(update={"auto": with_accumulation(settings, self.device, threads=1)})
 
     def _prepare(self, plan: Plan) -> tuple[Vocabulary, dict[str, Dataset]]:
         lines = [side for pair in self._sample(plan.pairs).train for side in pair]

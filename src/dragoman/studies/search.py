@@ -15,7 +15,7 @@ SHAPES = {"base": (1, 1), "narrower": (2 / 3, 1), "wider": (4 / 3, 1), "deeper":
 def search(start: Trial, plan: Plan, done: Mapping[str, Outcome]) -> tuple[list[Trial], Settings]:
     """Return the trials that tune `start`, as far as they can be foreseen, and the best settings so far."""
     rates, best = _rates(start, plan, done)
-    if not plan.auto:  # A study of version 1 ends as it began, with one shape.
+    if plan.version == 1:  # It ends as it began, with one shape.
         return rates, best
     budget = {"training.flops": SHAPE_SHARE * plan.flops}
     shapes = [_tuning(start, name, best.changed(budget, _scaled(best.model, *SHAPES[name]))) for name in SHAPES]
@@ -56,6 +56,9 @@ def _tuning(start: Trial, name: str, settings: Settings) -> Trial:
 
 
 def _scaled(shape: ModelConfig, width: float, depth: int) -> Layer:
+    if width != 1:  # Fast kernels want a head's size to be a multiple of 8.
+        unit = 8 if shape.d_k >= 24 else 1
+        width = unit * max(1, round(width * shape.d_k / unit)) / shape.d_k
     widths = {name: getattr(shape, name) for name in ("d_model", "d_ff", "d_k", "d_v")}
     layer = {f"model.{name}": max(1, round(size * width)) for name, size in widths.items()}
     return layer | {f"model.{name}": getattr(shape, name) * depth for name in ("encoder_layers", "decoder_layers")}

@@ -7,7 +7,7 @@ paper's.
 import math
 
 from dragoman.config import Layer
-from dragoman.presets.auto import Shape, Workload
+from dragoman.presets.auto import PLAIN_TRAINING, Shape, Workload
 
 PAPERS_LAYERS: Layer = {"model.positions": "sinusoidal", "model.activation": "relu"}
 WEIGHTS_FACTOR, WEIGHTS_FOR_A_TOKEN, PIECES_FACTOR = 950, 4, 8.4  # As tuned for these layers, with no joined pairs.
@@ -39,8 +39,7 @@ def fit(workload: Workload, tokens: float, given: Layer) -> Layer:
         "vocabulary.size": workload.vocabulary_of(PIECES_FACTOR * math.sqrt(workload.tokens)),
         "training.weight_decay": 0.05,
         "training.embedding_decay": 0.0,
-        "training.norm_and_bias_rate": 1.0,
         "training.initialization": "random",
-        "training.sampled_softmax": None,
+        **PLAIN_TRAINING,
         **given,
     }

@@ -30,7 +30,7 @@ PILOT_STEPS, PILOT_SECONDS = 6, 2.0
 SCORING_COST = 0.35  # Of a token for each hypothesis in the beam, as a share of training on it. Roughly measured.
 
 Expectation = Literal["better", "worse", "same"]
-RowKey = tuple[str, str, bool]  # Trials that share it differ at most in seed and learning rate, so go at one pace.
+RowKey = tuple[str, str, bool]  # Trials that share it are taken to go at one pace.
 
 
 @dataclass(frozen=True)

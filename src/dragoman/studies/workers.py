@@ -43,8 +43,8 @@ class TrialPool(ProcessPool):
         self.running: dict[Future[Outcome], Trial] = {}
 
     def paces(self, trials: Sequence[Trial], datasets: dict[str, Dataset]) -> dict[RowKey, Pace]:
-        """Time a few steps of one trial for each key."""
-        samples = {trial.row_key: trial for trial in trials}.values()
+        """Time a few steps of the first trial with each key."""
+        samples = {trial.row_key: trial for trial in reversed(trials)}.values()
         futures = {each.row_key: self.submit(measure_pace, each, datasets[each.task], self._device) for each in samples}
         return {key: future.result() for key, future in futures.items()}
 

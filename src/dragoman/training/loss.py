@@ -57,12 +57,16 @@ class _SmoothedLoss(torch.autograd.Function):
         smoothing: float,
         dtype: torch.dtype,
     ) -> Any:
-        offsets = None if stands_for is None else stands_for.log().to(dtype)
-        shares = F.normalize(weight.new_ones(len(weight)) if stands_for is None else stands_for.to(weight), p=1, dim=0)
-        mean_row, total_state = (shares[:, None] * weight).sum(dim=0), states.sum(dim=0)
+        total_state = states.sum(dim=0)
+        if stands_for is None:
+            offsets, mean_row = None, weight.mean(dim=0)
+            d_weight_t = (-smoothing / len(weight) * total_state)[:, None].repeat(1, len(weight))
+        else:
+            shares = F.normalize(stands_for.to(weight), p=1, dim=0)
+            offsets, mean_row = stands_for.log().to(dtype), (shares[:, None] * weight).sum(dim=0)
+            d_weight_t = torch.outer(-smoothing * total_state, shares)
         loss = -smoothing * (total_state * mean_row).sum()
         d_states = (-smoothing * mean_row).repeat(len(states), 1)
-        d_weight_t = torch.outer(-smoothing * total_state, shares)
 
         weight = weight.to(dtype)
         token_numbers = torch.arange(len(states), device=states.device)

@@ -100,7 +100,7 @@ def new_run(request: TrainingRequest, group: ProcessGroup) -> tuple[Run, Setting
 
 
 def resumed_run(request: TrainingRequest, run: Run) -> tuple[Run, Settings, CleanCorpus]:
-    """Check a request against an existing run. The settings returned differ from the frozen ones at most in budget."""
+    """Check a request against an existing run. The settings returned are the frozen ones, unless it is extended."""
     launch, folder = run.launch, request.folder
     if launch.init != fine_tuning.identity(request.trained):
         raise refusal(folder, f"was started {'with another' if launch.init else 'without'} --init")
@@ -118,6 +118,9 @@ def resumed_run(request: TrainingRequest, run: Run) -> tuple[Run, Settings, Clea
             f"The run in {folder} is part-way through its budget of {describe_budget(launch.settings.training)}, which "
             "sets its learning rate. Finish it with that budget, and then give a larger one."
         )
+    if settings != launch.settings and launch.preset == "auto":
+        settings = settings.changed(auto.PLAIN_TRAINING, *request.layers)
+        settings = settings.changed({"training.accumulation": launch.settings.training.accumulation})
     corpus = as_begun(
         request.parts, request.valid_parts, settings, lambda each: each.fingerprint == launch.corpus_fingerprint
     )
