@@ -12,10 +12,10 @@ from dragoman.data.token_store import Batch
 from dragoman.training.loss import smoothed_loss
 from dragoman.training.sampled_softmax import PieceSampler
 from dragoman.training.step import TrainingStep
-from tests.toys import OneThread, random_ids, random_network
+from tests.toys import OneThread, random_network
 
 PIECES = 600
-BATCH = Batch(*(random_ids(9, 4, 7, vocabulary_size=PIECES).numpy() for _ in range(2)))
+BATCH = Batch(*np.random.default_rng(0).integers(2, PIECES, (2, 3, 7)))
 
 
 def test_a_sample_has_the_targets_once_and_stands_for_the_whole_vocabulary():
@@ -49,6 +49,6 @@ def test_a_sampled_step_has_nearly_the_full_loss_for_fewer_flops():
     with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
         first = training_step.step(0, [BATCH], 0.0)
     assert first.flops == counter.get_total_flops() < full.flops
-    losses = [training_step.step(number, [BATCH], 0.0).loss for number in range(20)]
-    assert (losses[0], len(set(losses))) == (first.loss, 20)
+    losses = [training_step.step(number, [BATCH], 0.0).loss for number in range(60)]
+    assert (losses[0], len(set(losses))) == (first.loss, 60)
     assert np.mean(losses) == pytest.approx(full.loss, rel=0.005)
