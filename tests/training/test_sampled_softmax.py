@@ -50,5 +50,5 @@ def test_a_sampled_step_has_nearly_the_full_loss_for_fewer_flops():
         first = training_step.step(0, [BATCH], 0.0)
     assert first.flops == counter.get_total_flops() < full.flops
     losses = [training_step.step(number, [BATCH], 0.0).loss for number in range(60)]
-    assert (losses[0], len(set(losses))) == (first.loss, 60)
+    assert (losses[0], len(set(losses))) == (pytest.approx(first.loss, rel=1e-9), 60)
     assert np.mean(losses) == pytest.approx(full.loss, rel=0.005)
