@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
 from dragoman.errors import DragomanError
 from dragoman.inference.beam_search import Beam
@@ -16,8 +15,7 @@ from dragoman.inference.decoders import Decoder
 from dragoman.inference.guidance import Guidance
 from dragoman.inference.logits_processors import LogitsProcessor, top_k
 from dragoman.inference.requests import Hypothesis, Request, SearchConfig
-from dragoman.inference.rows import Rows
-from dragoman.text.vocabulary import PAD
+from dragoman.inference.rows import Rows, padded
 
 # While others wait, newcomers are let in only if they are this share of those under way, to give the encoder a batch.
 MIN_NEW_SHARE = 0.25
@@ -108,7 +106,7 @@ class Engine:
         if not new or len(new) < min(len(self._waiting), MIN_NEW_SHARE * len(self._running)):
             return
         requests = [self._waiting.popleft().beam.request for _ in new]
-        source = pad_sequence([torch.tensor(each.source) for each in requests], True, PAD).to(self._device)
+        source = padded((each.source for each in requests), self._device)
         for decoder in self._decoders:
             decoder.add(list(new), source)
         if self._guidance:

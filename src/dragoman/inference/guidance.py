@@ -12,14 +12,12 @@ from typing import NamedTuple, Self
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
 from dragoman.inference.batching import in_batches
 from dragoman.inference.logits_processors import top_k
 from dragoman.inference.requests import Example, Request
-from dragoman.inference.rows import Rows, with_room
+from dragoman.inference.rows import Rows, padded, with_room
 from dragoman.model.encoder_decoder import EncoderDecoder
-from dragoman.text.vocabulary import PAD
 
 # These were chosen on validation sets.
 NEIGHBOURS = 4
@@ -118,9 +116,7 @@ def _forced_states(network: EncoderDecoder, examples: Sequence[Example]) -> dict
     device = network.embedding.weight.device
 
     def states(batch: list[tuple[tuple[int, ...], ...]]) -> list[Tensor]:
-        source, target = (
-            pad_sequence(list(map(torch.tensor, side)), True, PAD).to(device) for side in zip(*batch, strict=True)
-        )
+        source, target = (padded(side, device) for side in zip(*batch, strict=True))
         return [row[: len(pair[1])] for row, pair in zip(network.states(source, target), batch, strict=True)]
 
     pairs: list[tuple[tuple[int, ...], ...]] = list(dict.fromkeys(example[:2] for example in examples))

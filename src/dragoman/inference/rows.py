@@ -1,10 +1,11 @@
 """The hypotheses of one step of the engine, and the tensors that keep something for each sentence in it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from dragoman.inference.beam_search import Beam
 from dragoman.text.vocabulary import PAD
@@ -43,6 +44,11 @@ class Rows:
     def gathered(self, x: Tensor) -> Tensor:
         """Undo `spread`."""
         return x.flatten(0, 1) if self._index is None else x.flatten(0, 1).index_select(0, self._index)
+
+
+def padded(sentences: Iterable[Sequence[int]], device: torch.device) -> Tensor:
+    """Return sentences' ids as `[sentences, longest]`, padded on the right."""
+    return pad_sequence(list(map(torch.tensor, sentences)), batch_first=True, padding_value=PAD).to(device)
 
 
 def with_room(old: Tensor | None, like: Tensor, slots: int, length: int) -> Tensor:

@@ -4,10 +4,10 @@ import random
 
 import torch
 from sentencepiece import SentencePieceProcessor
-from torch.nn.utils.rnn import pad_sequence
 
 from dragoman.inference.backends.torch import TorchBackend
 from dragoman.inference.requests import Request, SearchConfig
+from dragoman.inference.rows import padded
 from dragoman.interop.families import FAMILIES
 from dragoman.storage.folder import StoredModel
 from dragoman.storage.manifest import Direction
@@ -36,7 +36,7 @@ def _foreign_words(model: StoredModel, direction: Direction, share_kept: float) 
     sources = [[*direction.prefix, *draw.choices(words[:COMMON_WORDS], k=PROBE_WORDS), END] for _ in range(PROBES)]
     requests = [Request(source, 2 * PROBE_WORDS) for source in sources]
     found = TorchBackend([network], vocabulary).translate(requests, SearchConfig(beam=1, alpha=0))
-    written = pad_sequence([torch.tensor(best.ids) for (best,) in found], batch_first=True, padding_value=PAD)
+    written = padded((best.ids for (best,) in found), torch.device("cpu"))
     with torch.inference_mode():
         logits = network.logits(network.states(torch.tensor(sources), written)[written != PAD].mean(dim=0)[None])[0]
     lower = [index for index in words if len(piece := vocabulary.pieces[index]) > 3 and piece.islower()]

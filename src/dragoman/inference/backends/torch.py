@@ -10,7 +10,6 @@ from typing import TypeVar
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
 from dragoman.inference.alignment import token_alignment
 from dragoman.inference.backends.packed_weights import packed
@@ -20,6 +19,7 @@ from dragoman.inference.engine import Capacity, Engine, log_mean
 from dragoman.inference.guidance import Guidance
 from dragoman.inference.logits_processors import logits_processors
 from dragoman.inference.requests import Hypothesis, IdPair, Request, SearchConfig
+from dragoman.inference.rows import padded
 from dragoman.inference.transformer_decoder import TransformerDecoder
 from dragoman.model.encoder_decoder import EncoderDecoder
 from dragoman.model.recording import record_attention
@@ -77,7 +77,7 @@ class TorchBackend:
     def log_probabilities(self, pairs: Sequence[IdPair]) -> list[float]:
         @torch.inference_mode()
         def score(batch: list[IdPair]) -> list[float]:
-            source, target = (self._padded([pair[side] for pair in batch]) for side in (0, 1))
+            source, target = (padded(side, self._device) for side in zip(*batch, strict=True))
             each = log_mean([_forced(network, source, target) for network in self._networks])
             return each.where(target != PAD, 0).sum(dim=1).tolist()
 
@@ -85,8 +85,8 @@ class TorchBackend:
 
     def align(self, pairs: Sequence[IdPair], prefix: int, rough: bool) -> list[AlignmentMatrix]:
         def align(batch: list[IdPair]) -> list[AlignmentMatrix]:
-            padded = (self._padded([pair[side] for pair in batch]) for side in (0, 1))
-            cross = record_attention(self._networks[0], *padded).cross.cpu().numpy()
+            sides = (padded(side, self._device) for side in zip(*batch, strict=True))
+            cross = record_attention(self._networks[0], *sides).cross.cpu().numpy()
             return [
                 token_alignment(weights[..., : len(target), prefix : len(source) - 1])
                 for weights, (source, target) in zip(cross, batch, strict=True)
@@ -112,9 +112,6 @@ class TorchBackend:
         shapes = [network.config for network in self._networks]
         token_bytes = sum(4 * shape.decoder_layers * shape.heads * (shape.d_k + shape.d_v) for shape in shapes)
         return CPU_CAPACITY._replace(tokens=min(CPU_CAPACITY.tokens, CPU_CACHE_BYTES // token_bytes))
-
-    def _padded(self, sentences: list[list[int]]) -> Tensor:
-        return pad_sequence(list(map(torch.tensor, sentences)), batch_first=True, padding_value=PAD).to(self._device)
 
 
 def _forced(network: EncoderDecoder, source: Tensor, target: Tensor) -> Tensor:
