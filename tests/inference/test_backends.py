@@ -10,6 +10,7 @@ from sacrebleu import corpus_bleu
 from dragoman import Translator
 from dragoman.inference.backends.packed_weights import AVAILABLE, MIN_WEIGHTS, Int8Linear, packed
 from dragoman.inference.backends.shortlist import shortlist
+from dragoman.inference.cached_attention import PaddedAttention
 from dragoman.inference.decoders import PlainDecoder
 from dragoman.inference.engine import Capacity
 from dragoman.inference.loading import load
@@ -35,7 +36,7 @@ def test_sentences_that_come_and_go_get_what_each_gets_alone_from_the_plain_deco
     network = random_network(**shape)
     requests = requests_for(random_ids(3, 2, 4, 19, 2, 3, 7), (2, 25, 3, 12, 2, 18, 5))  # They outgrow the room.
     alone = [searched(PlainDecoder(network), [request], config)[0] for request in requests]
-    for decoder in (TransformerDecoder(network), PlainDecoder(network)):
+    for decoder in (TransformerDecoder(network), TransformerDecoder(network, PaddedAttention), PlainDecoder(network)):
         found = searched(decoder, requests, config, capacity=Capacity(rows=3 * config.beam))
         assert [[each.ids for each in best] for best in found] == [[each.ids for each in best] for best in alone]
         assert [best[-1].score for best in found] == pytest.approx([best[-1].score for best in alone])
