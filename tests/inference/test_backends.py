@@ -1,5 +1,6 @@
 """Each fast path against its plain twin."""
 
+import math
 import subprocess
 import sys
 
@@ -10,7 +11,6 @@ from sacrebleu import corpus_bleu
 from dragoman import Translator
 from dragoman.inference.backends.packed_weights import AVAILABLE, MIN_WEIGHTS, Int8Linear, packed
 from dragoman.inference.backends.shortlist import shortlist
-from dragoman.inference.cached_attention import PaddedAttention
 from dragoman.inference.decoders import PlainDecoder
 from dragoman.inference.engine import Capacity
 from dragoman.inference.loading import load
@@ -25,6 +25,12 @@ from tests.published import write_marian
 from tests.toys import FORMAT_1, random_ids, random_network, requests_for, searched, toy_pairs, with_shape
 
 
+@pytest.fixture(params=[0, math.inf], ids=["sparse", "padded"])
+def each_attention(request, monkeypatch):
+    monkeypatch.setattr("dragoman.inference.cached_attention.MIN_SPARSE_WIDTH", request.param)
+
+
+@pytest.mark.usefixtures("each_attention")
 @pytest.mark.parametrize(
     "shape", [{}, {"positions": "relative"}, {"positions": "learned", "d_k": 3, "d_v": 5}], ids=str
 )
@@ -36,12 +42,13 @@ def test_sentences_that_come_and_go_get_what_each_gets_alone_from_the_plain_deco
     network = random_network(**shape)
     requests = requests_for(random_ids(3, 2, 4, 19, 2, 3, 7), (2, 25, 3, 12, 2, 18, 5))  # They outgrow the room.
     alone = [searched(PlainDecoder(network), [request], config)[0] for request in requests]
-    for decoder in (TransformerDecoder(network), TransformerDecoder(network, PaddedAttention), PlainDecoder(network)):
+    for decoder in (TransformerDecoder(network), PlainDecoder(network)):
         found = searched(decoder, requests, config, capacity=Capacity(rows=3 * config.beam))
         assert [[each.ids for each in best] for best in found] == [[each.ids for each in best] for best in alone]
         assert [best[-1].score for best in found] == pytest.approx([best[-1].score for best in alone])
 
 
+@pytest.mark.usefixtures("each_attention")
 @torch.no_grad()
 def test_relative_positions_hold_past_their_last_bucket():
     network = random_network(positions="relative")
@@ -57,6 +64,8 @@ def test_relative_positions_hold_past_their_last_bucket():
 @torch.no_grad()
 def test_packed_weights_equal_plain_ones_and_leave_them_alone(shape, monkeypatch):
     monkeypatch.setattr("dragoman.inference.backends.packed_weights.MAX_PRODUCT", 0)
+    monkeypatch.setattr("dragoman.inference.backends.packed_weights.PREFER_ONEDNN", True)
+    monkeypatch.setattr("dragoman.inference.backends.packed_weights.MIN_TERMS", 50 * 16 * 16)  # Between the two sizes.
     network = random_network(dtype=torch.float32, d_ff=MIN_WEIGHTS // 16, **shape)
     twin, source = packed(network), random_ids(11, 4, 9)
     for target in (random_ids(5, 13, 2), random_ids(5, 90, 2)):  # Logits in one block of rows, and in three.

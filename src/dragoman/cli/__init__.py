@@ -11,6 +11,7 @@ from dragoman.cli import preparing, scoring, studying, training, translating
 from dragoman.cli.options import Command, Group, with_flags
 from dragoman.cli.output import MessageHandler, messages
 from dragoman.errors import DragomanError
+from dragoman.runtime.machine import collect_garbage_rarely
 
 app = typer.Typer(
     help='Turn parallel text into a translator, with the Transformer of "Attention Is All You Need".',
@@ -38,6 +39,8 @@ def main() -> None:
     logger = logging.getLogger("dragoman")
     logger.addHandler(MessageHandler())
     logger.setLevel(logging.INFO)
+    if sys.argv[1:2] != ["serve"]:  # A server's garbage can hold whole uploads.
+        collect_garbage_rarely()
     try:
         app(prog_name="dragoman")
     except DragomanError as error:

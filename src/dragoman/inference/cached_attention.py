@@ -5,9 +5,8 @@ most of that kernel's time in setting up each head's tiny products, so it comput
 """
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
-from typing import Protocol
 
 import numpy as np
 import torch
@@ -18,6 +17,8 @@ from torch import Tensor
 from dragoman.config import ModelConfig
 from dragoman.inference.rows import Rows, with_room
 from dragoman.model.cache import KeysValues
+
+MIN_SPARSE_WIDTH = 2048  # The slots times a key's width. Below it, finding the unmasked scores costs more than it saves.
 
 with warnings.catch_warnings(action="ignore"):  # PyTorch says once that the format is in beta.
     torch.zeros(1, 1, device="cpu").to_sparse_csr()
@@ -40,18 +41,23 @@ class KeyValueCache:
             stored[:, :, : new.shape[2]].index_copy_(0, slots, new)
 
 
-class CachedAttention(Protocol):
-    """An attention is made for one step and one cache, and serves all layers."""
-
-    def __init__(self, rows: Rows, kinds: NDArray[np.integer], biases: Tensor, cache: KeyValueCache) -> None:
-        """`kinds`, `[rows, length]`, picks each key's row of `biases`, `[kinds, heads]`. Kind 0 is masked by -∞."""
-
-    def __call__(self, q: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-        """Turn queries `[rows, heads * d_k]` into `[rows, heads * d_v]`."""
+CachedAttention = Callable[[Tensor, Tensor, Tensor], Tensor]
+"""It turns queries `[rows, heads * d_k]`, and one layer's cached keys and values, into `[rows, heads * d_v]`."""
 
 
-class PaddedAttention:
-    def __init__(self, rows: Rows, kinds: NDArray[np.integer], biases: Tensor, cache: KeyValueCache) -> None:
+def cached_attention(rows: Rows, kinds: NDArray[np.int16], biases: Tensor, cache: KeyValueCache) -> CachedAttention:
+    """Prepare one step's attention to a cache, for all layers.
+
+    `kinds`, `[rows, length]`, picks each key's row of `biases`, `[kinds, heads]`. The first is -∞, and masks the key.
+    """
+    keys, _ = cache.layers[0]
+    if keys.is_cpu and rows.shape[0] * keys.shape[1] * keys.shape[3] >= MIN_SPARSE_WIDTH:
+        return _SparseAttention(rows, kinds, biases, keys.shape)
+    return _PaddedAttention(rows, kinds, biases)
+
+
+class _PaddedAttention:
+    def __init__(self, rows: Rows, kinds: NDArray[np.int16], biases: Tensor) -> None:
         index = rows.spread(torch.from_numpy(kinds).to(biases.device, torch.long))
         self._rows, self._mask = rows, F.embedding(index, biases).permute(0, 3, 1, 2).contiguous()
 
@@ -62,11 +68,11 @@ class PaddedAttention:
         return self._rows.gathered(found.transpose(1, 2)).flatten(1)
 
 
-class SparseAttention:
+class _SparseAttention:
     """The scores are a sparse matrix, with a row for each head of each row, and a column for each key in the cache."""
 
-    def __init__(self, rows: Rows, kinds: NDArray[np.integer], biases: Tensor, cache: KeyValueCache) -> None:
-        (slots, heads, room, _), length, is_seen = cache.layers[0][0].shape, kinds.shape[1], kinds > 0
+    def __init__(self, rows: Rows, kinds: NDArray[np.int16], biases: Tensor, shape: torch.Size) -> None:
+        (slots, heads, room, _), length, is_seen = shape, kinds.shape[1], kinds > 0
         places, sizes = np.flatnonzero(is_seen.repeat(heads, axis=0)), is_seen.sum(axis=1).repeat(heads)
         first_columns = (heads * rows.slots[:, None] + np.arange(heads)).ravel() * room
         columns = places + (first_columns - length * np.arange(len(sizes))).repeat(sizes)

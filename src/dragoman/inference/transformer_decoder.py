@@ -14,7 +14,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from dragoman.inference.cached_attention import CachedAttention, KeyValueCache, PaddedAttention, SparseAttention
+from dragoman.inference.cached_attention import CachedAttention, KeyValueCache, cached_attention
 from dragoman.inference.rows import Rows
 from dragoman.model.attention import CrossAttention, SelfAttention
 from dragoman.model.cache import KeysValues
@@ -27,9 +27,8 @@ FARTHEST = RELATIVE_MAX_DISTANCE + 1  # Beyond it, all ancestors are alike.
 
 
 class TransformerDecoder:
-    def __init__(self, network: Transformer, attention: type[CachedAttention] | None = None) -> None:
+    def __init__(self, network: Transformer) -> None:
         self._network, table = network, network.embedding.weight
-        self._attention: type[CachedAttention] = attention or (SparseAttention if table.is_cpu else PaddedAttention)
         self._targets, self._sources = KeyValueCache(network.config, table), KeyValueCache(network.config, table)
         self._source_lengths: dict[int, int] = {}  # By slot.
         # Such a tree has the end token as its root, in the first place, and then the tag of the slot's language.
@@ -57,8 +56,8 @@ class TransformerDecoder:
     def step(self, rows: Rows) -> Tensor:
         network, (places, ages) = self._network, self._grow_trees(rows)
         self._targets.reserve(rows.shape[0], ages.shape[1])
-        to_target = partial(_self_attention, self._attention(rows, ages, self._biases, self._targets), rows, places)
-        to_source = self._attention(rows, self._source_mask(rows), self._no_biases, self._sources)
+        to_target = partial(_self_attention, cached_attention(rows, ages, self._biases, self._targets), rows, places)
+        to_source = cached_attention(rows, self._source_mask(rows), self._no_biases, self._sources)
         tokens, positions = rows.tokens, rows.positions
         if self._opens_with_end:
             languages = tokens.new_tensor([self._languages[slot] for slot in rows.slots.tolist()])

@@ -1,10 +1,11 @@
 """The encoder-decoder of Figure 1."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 
 from dragoman.config import ModelConfig
-from dragoman.model.attention import CrossAttention
 from dragoman.model.cache import Cache, LayerCache
 from dragoman.model.encoder_decoder import EncoderDecoder
 from dragoman.model.layers import DecoderLayer, EncoderLayer, layer_norm
@@ -52,7 +53,7 @@ class Transformer(EncoderDecoder):
     def start(self, source: Tensor) -> Cache:
         """Encode the source, and make the cache that `decode` reads and adds to."""
         memory, source_mask = self.encode(source)
-        attentions = (module for module in self.decoder.modules() if isinstance(module, CrossAttention))
+        attentions = (cast(DecoderLayer, layer).cross_attention for layer in self.decoder)
         return Cache([LayerCache(attention.keys_values(memory)) for attention in attentions], source_mask)
 
     def decode(self, tokens: Tensor, cache: Cache) -> Tensor:

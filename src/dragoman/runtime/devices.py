@@ -11,6 +11,11 @@ from dragoman.runtime.threads import thread_count
 
 MAX_MPS_CACHE_SHARE = 0.4
 
+_MADE_BY_AMD = bool(torch.cpu.get_capabilities().get("sse4a"))  # Intel never took up these instructions.
+PREFER_ONEDNN = _MADE_BY_AMD and torch.backends.cpu.get_cpu_capability() == "AVX512"
+"""PyTorch gives bfloat16 to oneDNN by itself, but float32 to MKL, which leaves the AVX-512 of AMD's processors unused.
+There oneDNN has twice the speed. On Intel's processors, and with AVX2 alone, MKL is the quicker."""
+
 # PyTorch's private operators, which any release may drop or change. Each caller has a plain twin.
 _TRIALS: dict[str, Callable[[torch.Tensor], object]] = {
     "foreach_add": lambda x: torch._foreach_add_([x], [x]),

@@ -1,12 +1,12 @@
 """Count the cores and memory that this process may use, within a container's limits. It needs no PyTorch."""
 
+import atexit
 import ctypes
+import gc
 import math
 import os
 import platform
 from pathlib import Path
-
-from loky import cpu_count
 
 
 def core_count() -> int:
@@ -18,6 +18,8 @@ def core_count() -> int:
 
 def usable_cores() -> int:
     """Return the cores that affinity and the CPU quota allow, ignoring `OMP_NUM_THREADS`, which torchrun sets to 1."""
+    from loky import cpu_count
+
     return int(cpu_count())
 
 
@@ -40,6 +42,15 @@ def release_freed_memory() -> None:
     """Give the system back what glibc has kept, before other threads need as much for something else."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
+
+
+def collect_garbage_rarely() -> None:
+    """Spare Python's collector most of its searches through PyTorch's many objects, on import and at exit.
+
+    They take a quarter of a short command's time. Like `keep_freed_memory`, this is only for our own processes.
+    """
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 def keep_freed_memory(shared: bool = False) -> None:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, cast
 from dragoman.errors import DragomanError
 from dragoman.inference.loading import load
 from dragoman.inference.requests import Backend, SearchConfig
-from dragoman.runtime.machine import keep_freed_memory
+from dragoman.runtime.machine import collect_garbage_rarely, keep_freed_memory
 from dragoman.runtime.processes import ProcessPool, WorkerDiedError
 from dragoman.server.limits import RefusalError
 
@@ -135,6 +135,7 @@ def _load_backends(keys: Sequence[BackendKey], device: str, fast: bool, threads:
         os.nice(NICENESS)
     os.environ["OMP_NUM_THREADS"] = str(threads)
     keep_freed_memory(shared=not fast)
+    collect_garbage_rarely()
     for key in keys:
         model = load(key.model, key.source, key.target, device, fast)
         if model.vocabularies.fingerprint != key.vocabularies:

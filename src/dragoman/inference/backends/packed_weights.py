@@ -10,11 +10,12 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from dragoman.model.encoder_decoder import EncoderDecoder
-from dragoman.runtime.devices import has_operator
+from dragoman.runtime.devices import PREFER_ONEDNN, has_operator
 
 AVAILABLE = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
 TYPICAL_ROWS = 128
 MIN_WEIGHTS = 1 << 17  # With fewer, the call to oneDNN costs more than the packing saves.
+MIN_TERMS = 1 << 21  # Where oneDNN is the quicker library, a product of so many is worth the call with any weights.
 MAX_PRODUCT = 1 << 20  # Larger ones are computed in blocks, as their many sizes would fragment the heap.
 _WIDE_SUMS = "avx512_vnni", "avx_vnni", "amx_int8"
 
@@ -44,6 +45,17 @@ class PackedLinear(nn.Module):
     def _product(self, matrix: Tensor) -> Tensor:
         product: Tensor = torch.ops.mkldnn._linear_pointwise(matrix, self._packed, self._bias, "none", [], "")
         return product
+
+
+class SmallLinear(PackedLinear):
+    """A small layer uses its packed weights only for many rows."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        super().__init__(weight, bias)
+        self._weight = weight.detach()
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.linear(x, self._weight, self._bias) if x.numel() * self._width < MIN_TERMS else super().forward(x)
 
 
 class Int8Linear(PackedLinear):
@@ -84,6 +96,8 @@ def packed(network: EncoderDecoder, int8: bool = False) -> EncoderDecoder:
     for module in network.modules():
         if isinstance(module, nn.Linear) and module.weight.numel() >= MIN_WEIGHTS:
             replaced[id(module)] = layer(module.weight, module.bias)
+        elif isinstance(module, nn.Linear) and PREFER_ONEDNN:
+            replaced[id(module)] = SmallLinear(module.weight, module.bias)
     twin = copy.deepcopy(network, replaced)
     twin.logits = layer(table, network.output_bias).forward  # type: ignore[method-assign, assignment]
     return twin

@@ -6,12 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from dragoman.runtime.devices import has_operator
-
-_MADE_BY_AMD = bool(torch.cpu.get_capabilities().get("sse4a"))  # Intel never took up these instructions.
-PREFER_ONEDNN = _MADE_BY_AMD and torch.backends.cpu.get_cpu_capability() == "AVX512"
-"""PyTorch gives bfloat16 to oneDNN by itself, but float32 to MKL, which leaves the AVX-512 of AMD's processors unused.
-There oneDNN has twice the speed. On Intel's processors, and with AVX2 alone, MKL is the quicker."""
+from dragoman.runtime.devices import PREFER_ONEDNN, has_operator
 
 ROW_MULTIPLE = 32
 """oneDNN compiles a kernel for each shape, at about a millisecond and a megabyte each. Rounding keeps them few."""
