@@ -69,7 +69,9 @@ def test_each_decay_shrinks_its_own_weights_and_no_others():
 def test_the_embeddings_of_new_pieces_learn_faster_and_a_skipped_step_leaves_them():
     network = random_network(dtype=torch.float32)
     before = {name: tensor.clone() for name, tensor in network.state_dict().items()}
-    for optimizer in build_optimizers(network, TrainingConfig(), torch.float32, shards=1, new_pieces=2)[0]:
+    for optimizer in build_optimizers(
+        network, TrainingConfig(), torch.float32, shards=1, new_rows={"embedding.weight": 2}
+    )[0]:
         for finite in (False, True):
             optimizer.update([torch.ones_like(before[name]) for name in optimizer.names], 0.1, torch.tensor(finite))
     expected = {name: old - 0.1 for name, old in before.items()}

@@ -11,7 +11,7 @@ from dragoman.interop.locate import model_folder
 from dragoman.storage.folder import load_model
 from dragoman.storage.tensors import read_tensors, write_tensors
 from dragoman.text.extension import lacking_characters, new_pieces
-from dragoman.workflows.extending import with_pieces
+from dragoman.workflows.extending import added_rows, with_pieces
 from tests.published import VARIANTS, run_card, write_t5
 from tests.toys import FORMAT_1, one_answer, toy_pairs, write_corpus
 
@@ -127,6 +127,12 @@ def test_added_pieces_change_nothing_for_text_without_them(t5):
     assert ids == new.vocabularies.source.encode(text)
     before, after = (each.network(torch.tensor([ids]), torch.tensor([ids])) for each in (old, new))
     assert torch.allclose(before, after[..., : before.shape[-1]], atol=1e-6)
+
+
+def test_only_rows_that_were_added_count_as_new():
+    old = load_model(FORMAT_1, torch.device("cpu"))
+    known = old.vocabularies.source.pieces[-1]
+    assert added_rows(old, with_pieces(old, [known, "ё", "ж"])) == {"embedding.weight": 2}
 
 
 def test_a_model_that_cannot_fit_is_refused_with_the_figure(tune, tmp_path, monkeypatch):

@@ -6,7 +6,7 @@ Nothing is read from the device until the step's last line, so a GPU never waits
 import logging
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import reduce
@@ -60,7 +60,7 @@ class TrainingStep:
     """Update a network. Each thread takes some of the batches, and then a shard of the parameters.
 
     In a process group, each rank is given its own share of the batches. With `pieces`, the softmax is sampled.
-    The last `new_pieces` of the vocabulary were added to a trained model.
+    `new_rows` counts the last rows of each embedding table that were added to a trained model.
     """
 
     def __init__(
@@ -72,7 +72,7 @@ class TrainingStep:
         group: ProcessGroup | None = None,
         compiled: bool = False,
         pieces: PieceSampler | None = None,
-        new_pieces: int = 0,
+        new_rows: Mapping[str, int] = {},
     ) -> None:
         self._network, self._config, self._pool = network, config, pool
         self._names, self._parameters = zip(*network.named_parameters(), strict=True)
@@ -82,7 +82,7 @@ class TrainingStep:
         self._eager = EagerForward(network, self.dtype, largest_batch, config.seed)
         self._forward = CompiledForward(network, self.dtype) if compiled else self._eager
         self._was_compiled, self._buckets = compiled, buckets_of(network)
-        self._shards = build_optimizers(network, config, self.dtype, pool.count, new_pieces)
+        self._shards = build_optimizers(network, config, self.dtype, pool.count, new_rows)
         self._optimizers = [optimizer for shard in self._shards for optimizer in shard]
         self._pieces = pieces
         self._too_large = math.inf  # The size of the smallest batch for which memory has run out.

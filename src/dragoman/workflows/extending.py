@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 COUNTED_PAIRS = 100_000  # Evenly spread over a larger corpus.
 SHOWN_CHARACTERS = 30
+_TABLE_SIDES = {"source_embedding.weight": 0, "embedding.weight": 1, "output_embedding.weight": 1, "output_bias": 1}
 
 
 def extension_for(
@@ -60,14 +61,19 @@ def with_pieces(model: StoredModel, pieces: Sequence[str]) -> StoredModel:
         return model
     old, weights = model.vocabularies, model.network.state_dict()
     new = Vocabularies(*(extended(vocabulary, pieces) for vocabulary in old))
-    tables = {"source_embedding.weight": 0, "embedding.weight": 1, "output_embedding.weight": 1, "output_bias": 1}
-    for name in tables.keys() & weights:
-        weights[name] = _with_rows(weights[name], old[tables[name]], new[tables[name]])
+    for name in _TABLE_SIDES.keys() & weights:
+        weights[name] = _with_rows(weights[name], old[_TABLE_SIDES[name]], new[_TABLE_SIDES[name]])
     source, target = new.entries()
     changes = {"source_tokenizer": source, "target_tokenizer": target, "vocabulary_size": len(new.target)}
     changes["source_vocabulary_size"] = len(new.source) if model.manifest.source_vocabulary_size else None
     manifest = model.manifest.model_copy(update=changes)
     return replace(model, manifest=manifest, network=network_with(weights, manifest), vocabularies=new)
+
+
+def added_rows(old: StoredModel, new: StoredModel) -> dict[str, int]:
+    """Count each table's new rows. A piece adds none where that side had it, or where it took a reserved id."""
+    before, after = old.network.state_dict(), new.network.state_dict()
+    return {name: len(after[name]) - len(before[name]) for name in _TABLE_SIDES if name in before}
 
 
 def _with_rows(table: Tensor, old: Vocabulary, new: Vocabulary) -> Tensor:

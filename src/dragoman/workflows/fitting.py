@@ -25,7 +25,7 @@ from dragoman.training.step import precision_on
 from dragoman.training.trainer import Progress, Trainer
 from dragoman.workflows import fine_tuning, launch, resuming
 from dragoman.workflows.assembly import PairCounts, make_sampler, make_validator, new_model
-from dragoman.workflows.extending import with_pieces
+from dragoman.workflows.extending import added_rows, with_pieces
 from dragoman.workflows.launch import TrainingRequest
 
 log = logging.getLogger(__name__)
@@ -82,10 +82,8 @@ class Fitter:
         budget = Budget.of(asked.training, sampler.steps_per_epoch)
         is_worth_it = group.device.type == "cuda" and budget.amount >= WORTH_COMPILING[budget.unit]
         compile = is_worth_it if self.compile is None else self.compile
-        new_pieces = len(run.launch.added_pieces)
-        replica = ReplicaConfig(
-            manifest=model.manifest, training=asked.training, compiled=compile, new_pieces=new_pieces
-        )
+        new_rows = added_rows(request.trained, model) if request.trained else {}
+        replica = ReplicaConfig(manifest=model.manifest, training=asked.training, compiled=compile, new_rows=new_rows)
         with replica.thread_pool(group) as pool:
             step = DistributedStep(model.network, replica, sampler, pool, group)
             where = f"{group.device.type} in {precision_on(group.device, asked.training)}{', compiled' * compile}"

@@ -91,9 +91,12 @@ def make_pairs(
             phase.trained = _train_reverse(request, corpus, phases.settings, fit)
             phases.write(request.folder)
             shutil.rmtree(request.folder / REVERSE / RESUME)
-        folder = request.teacher if request.teacher and not is_back else request.folder / REVERSE
-        model, name = _opened(folder, (target, source) if is_back else (source, target), device, int8=not is_back)
-        translations = _translations(model, name, sentences, request.folder, phases, kind)
+        if request.teacher and not is_back:
+            model, name = _opened_teacher(request.teacher, request.languages, device), teacher
+        else:
+            reverse = load_model(request.folder / REVERSE, device)
+            model, name = as_loaded(reverse, reverse.manifest.direction(target, source)), identity(reverse)
+        translations = _translations(model, name or "", sentences, request.folder, phases, kind)
         own = [Pair(*(each[::-1] if is_back else each)).tidied() for each in zip(sentences, translations, strict=False)]
         left_out += Counter(no_time=len(sentences) - len(own), badly_translated=translations.count(""))
         kept = [
@@ -166,12 +169,12 @@ def _train_reverse(request: TrainingRequest, corpus: CleanCorpus, settings: Laye
     return fit(replace(reverse, layers=[settings, budget]), reversed_corpus(judged_briefly))
 
 
-def _opened(folder: Path, languages: tuple[str, str], device: torch.device, int8: bool) -> tuple[LoadedModel, str]:
-    """Return a model and its identity. In int8 on a CPU it runs as under `--fast`, if that extra is installed."""
+def _opened_teacher(folder: Path, languages: tuple[str, str], device: torch.device) -> LoadedModel:
+    """On a CPU, a teacher runs in int8: as under `--fast`, if that extra is installed."""
+    if device.type == "cpu" and find_spec("ctranslate2"):
+        return load(folder, *languages, "cpu", fast=True)
     stored = load_model(folder, device)
-    if int8 and device.type == "cpu" and find_spec("ctranslate2"):
-        return load(folder, *languages, "cpu", fast=True), identity(stored) or ""
-    return as_loaded(stored, stored.manifest.direction(*languages), int8), identity(stored) or ""
+    return as_loaded(stored, stored.manifest.direction(*languages), int8=True)
 
 
 def _translations(

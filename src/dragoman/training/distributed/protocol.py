@@ -30,7 +30,7 @@ class ReplicaConfig(Record):
     manifest: Manifest
     training: TrainingConfig
     compiled: bool
-    new_pieces: int = 0
+    new_rows: dict[str, int] = {}
 
     def thread_pool(self, group: ProcessGroup) -> ThreadPool:
         """Make a rank's pool. Compiled code gets one thread, as it draws dropout from a single generator."""
@@ -75,7 +75,7 @@ class DistributedStep(TrainingStep):
             group.broadcast_array(array)
         pieces = piece_sampler(config, sampler, replica.manifest.vocabulary_size)
         super().__init__(
-            network, config, pool, sampler.largest_batch, group, replica.compiled, pieces, replica.new_pieces
+            network, config, pool, sampler.largest_batch, group, replica.compiled, pieces, replica.new_rows
         )
         self._is_first = True
 
@@ -116,7 +116,7 @@ def _follow(start: _Start, group: ProcessGroup) -> _Order:
     with replica.thread_pool(group) as pool, deferred_interrupts() as interrupt, ExitStack() as stack:
         pieces, steps = piece_sampler(replica.training, sampler, manifest.vocabulary_size), None
         own = TrainingStep(
-            network, replica.training, pool, sampler.largest_batch, group, replica.compiled, pieces, replica.new_pieces
+            network, replica.training, pool, sampler.largest_batch, group, replica.compiled, pieces, replica.new_rows
         )
         while not ((order := _Order.model_validate_json(group.receive())).report or order.start):
             steps = steps or stack.enter_context(closing(sampler.prefetched(order.number, group.rank, group.size)))

@@ -5,6 +5,7 @@ and avoids `torch.optim`'s classes, whose first use imports a compiler for sever
 """
 
 from collections import defaultdict
+from collections.abc import Mapping
 from importlib import import_module
 from typing import NamedTuple, Protocol
 
@@ -33,7 +34,7 @@ class Optimizer(Protocol):
 
 
 def build_optimizers(
-    network: nn.Module, config: TrainingConfig, dtype: torch.dtype, shards: int, new_pieces: int = 0
+    network: nn.Module, config: TrainingConfig, dtype: torch.dtype, shards: int, new_rows: Mapping[str, int] = {}
 ) -> list[list[Optimizer]]:
     """Return optimisers for all of a network's parameters, in `shards` lists of about equal work."""
     build = import_module(f"{__name__}.{config.optimizer}").build
@@ -47,7 +48,7 @@ def build_optimizers(
             if parameter.dim() == 2 and name not in tables:
                 by_shape[parameter.shape][name] = parameter
             else:
-                by_rule[_rule(name, config, new_pieces)][name] = parameter
+                by_rule[_rule(name, config, new_rows)][name] = parameter
         groups = [ParameterGroup(matrices, config.weight_decay, is_linear=True) for matrices in by_shape.values()]
         groups += [
             ParameterGroup(others, decay, False, factor, new) for (decay, factor, new), others in by_rule.items()
@@ -56,8 +57,8 @@ def build_optimizers(
     return result
 
 
-def _rule(name: str, config: TrainingConfig, new_pieces: int) -> tuple[float, float, int]:
+def _rule(name: str, config: TrainingConfig, new_rows: Mapping[str, int]) -> tuple[float, float, int]:
     """Return the weight decay, the rate's factor and the new rows of a parameter that is no linear layer's matrix."""
     if name.endswith("embedding.weight"):
-        return config.embedding_decay, 1.0, new_pieces
+        return config.embedding_decay, 1.0, new_rows.get(name, 0)
     return 0.0, 1.0 if name == "positions.weight" else config.norm_and_bias_rate, 0
