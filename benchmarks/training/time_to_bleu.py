@@ -12,7 +12,7 @@ from benchmarks.common.eole_peer import TOY_RECIPE, Eole, Recipe
 from benchmarks.common.measuring import as_flags, dragoman, ratios, spread, train
 from benchmarks.common.multi30k import bleu, multi30k_folder
 
-EPOCHS = 0.65
+EPOCHS = 0.75
 
 
 def main() -> None:
