@@ -28,6 +28,7 @@ from tests.toys import FORMAT_1, random_ids, random_network, requests_for, searc
 @pytest.fixture(params=[0, math.inf], ids=["sparse", "padded"])
 def each_attention(request, monkeypatch):
     monkeypatch.setattr("dragoman.inference.cached_attention.MIN_SPARSE_WIDTH", request.param)
+    monkeypatch.setattr("dragoman.inference.rows.MIN_MAPPED_BYTES", 2000)  # A cache passes this as it grows.
 
 
 @pytest.mark.usefixtures("each_attention")
@@ -72,6 +73,21 @@ def test_packed_weights_equal_plain_ones_and_leave_them_alone(shape, monkeypatch
         torch.testing.assert_close(twin(source, target), network(source, target))
     assert isinstance(network.encoder[0].feed_forward.expand, torch.nn.Linear)
     assert not isinstance(twin.encoder[0].feed_forward.expand, torch.nn.Linear)
+
+
+@pytest.mark.skipif(not AVAILABLE, reason="Packing needs oneDNN on x86.")
+@torch.no_grad()
+def test_gelu_leaves_no_kernel_for_each_number_of_rows(capfd):
+    def run(network):
+        with torch.backends.mkldnn.verbose(torch.backends.mkldnn.VERBOSE_ON):
+            return network(source, target), capfd.readouterr().out
+
+    network = random_network(dtype=torch.float32, activation="gelu")
+    source, target = random_ids(11, 4), random_ids(5, 13)
+    (expected, plain_calls), (found, calls) = run(network), run(packed(network))
+    torch.testing.assert_close(found, expected)
+    assert "eltwise" in plain_calls
+    assert "eltwise" not in calls
 
 
 @pytest.mark.skipif(not AVAILABLE, reason="Packing needs oneDNN on x86.")

@@ -18,9 +18,7 @@ from dragoman.config import ModelConfig
 from dragoman.inference.rows import Rows, with_room
 from dragoman.model.cache import KeysValues
 
-MIN_SPARSE_WIDTH = (
-    2048  # The slots times a key's width. Below it, finding the unmasked scores costs more than it saves.
-)
+MIN_SPARSE_WIDTH = 2048  # The slots times a key's width. Below it, finding the unmasked scores doesn't pay.
 
 with warnings.catch_warnings(action="ignore"):  # PyTorch says once that the format is in beta.
     torch.zeros(1, 1, device="cpu").to_sparse_csr()

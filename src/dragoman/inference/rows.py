@@ -1,5 +1,7 @@
 """The hypotheses of one step of the engine, and the tensors that keep something for each sentence in it."""
 
+import math
+import mmap
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
@@ -11,6 +13,7 @@ from dragoman.inference.beam_search import Beam
 from dragoman.text.vocabulary import PAD
 
 GROWTH = 1.25  # Of a tensor's room, when it runs out.
+MIN_MAPPED_BYTES = 2 << 20
 
 
 class Rows:
@@ -58,8 +61,16 @@ def with_room(old: Tensor | None, like: Tensor, slots: int, length: int) -> Tens
     """
     if old is not None and slots <= len(old) and length <= old.shape[-2]:
         return old
-    new = like.new_zeros(int(GROWTH * slots), *like.shape[1:-2], int(GROWTH * length) + 8, like.shape[-1])
+    new = _zeros((int(GROWTH * slots), *like.shape[1:-2], int(GROWTH * length) + 8, like.shape[-1]), like)
     if old is not None:
         slots, length = min(slots, len(old)), min(length, old.shape[-2])
         new[:slots, ..., :length, :] = old[:slots, ..., :length, :]
     return new
+
+
+def _zeros(shape: tuple[int, ...], like: Tensor) -> Tensor:
+    """Give a large tensor pages of its own, which are free until they are written, and leave no hole in the heap."""
+    size = math.prod(shape) * like.element_size()
+    if not like.is_cpu or size < MIN_MAPPED_BYTES:
+        return like.new_zeros(shape)
+    return torch.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), dtype=like.dtype).view(shape)

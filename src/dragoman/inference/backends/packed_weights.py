@@ -85,6 +85,11 @@ def _rounded(rows: int) -> int:
     return -(-rows // step) * step
 
 
+def _gelu(x: Tensor) -> Tensor:
+    """Compute GELU by PyTorch's own kernel. A contiguous tensor would go to oneDNN, and leave one for its shape."""
+    return F.gelu(x.transpose(0, -1)).transpose(0, -1)
+
+
 def packed(network: EncoderDecoder, int8: bool = False) -> EncoderDecoder:
     """Return a copy for inference with the present weights packed, or `network` itself where that can't be done."""
     table = network.output_weight
@@ -93,6 +98,7 @@ def packed(network: EncoderDecoder, int8: bool = False) -> EncoderDecoder:
         return network
     layer = Int8Linear if int8 and has_operator("onednn_int8") else PackedLinear
     replaced: dict[int, object] = {id(parameter): parameter for parameter in network.parameters()}
+    replaced[id(F.gelu)] = _gelu
     for module in network.modules():
         if isinstance(module, nn.Linear) and module.weight.numel() >= MIN_WEIGHTS:
             replaced[id(module)] = layer(module.weight, module.bias)
