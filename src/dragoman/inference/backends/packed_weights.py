@@ -10,6 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from dragoman.model.encoder_decoder import EncoderDecoder
+from dragoman.model.layers import FeedForward
 from dragoman.runtime.devices import PREFER_ONEDNN, has_operator
 
 AVAILABLE = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
@@ -98,12 +99,14 @@ def packed(network: EncoderDecoder, int8: bool = False) -> EncoderDecoder:
         return network
     layer = Int8Linear if int8 and has_operator("onednn_int8") else PackedLinear
     replaced: dict[int, object] = {id(parameter): parameter for parameter in network.parameters()}
-    replaced[id(F.gelu)] = _gelu
     for module in network.modules():
         if isinstance(module, nn.Linear) and module.weight.numel() >= MIN_WEIGHTS:
             replaced[id(module)] = layer(module.weight, module.bias)
         elif isinstance(module, nn.Linear) and PREFER_ONEDNN:
             replaced[id(module)] = SmallLinear(module.weight, module.bias)
     twin = copy.deepcopy(network, replaced)
+    for module in twin.modules():
+        if isinstance(module, FeedForward) and module.activation is F.gelu:
+            module.activation = _gelu
     twin.logits = layer(table, network.output_bias).forward  # type: ignore[method-assign, assignment]
     return twin
