@@ -107,7 +107,7 @@ def test_the_multi30k_recipe_owes_nothing_to_autos_rules_and_keeps_to_its_budget
     recipe = read_toml(Path(__file__).parents[1] / "recipes" / "multi30k.toml")
     assert set(auto.fit(auto.Workload(29_000, 2_000_000, 100, 1e11), [recipe])) <= set(recipe)
     settings = resolve(recipe)
-    assert settings.training.flops <= 3.3e14
+    assert settings.training.flops <= 2.4e14
     assert settings.decoding.beam <= 5
     assert family_for(settings.model).NAME == "T5"
 
