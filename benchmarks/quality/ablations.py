@@ -32,8 +32,6 @@ ABLATIONS: dict[str, Layer] = {
     "no-decay": {"training.weight_decay": 0, "training.embedding_decay": 0},
     "no-embedding-decay": {"training.embedding_decay": 0},
     "no-stand-ins": {"corpus.stand_ins": 0},
-    "sampled-softmax": {"training.sampled_softmax": 800},
-    "gated": {"model.gated": True, "model.d_ff": 128},
 }
 
 
