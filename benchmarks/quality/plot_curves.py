@@ -13,7 +13,7 @@ from benchmarks.common.results import read_results
 from dragoman.studies.drawing import COLOURS, MARKERS, rendered, styled
 
 PUBLISHED_FLOPS, PUBLISHED_BLEU = 1e15, 41.02  # Wu et al. (2021). The FLOPs are our estimate of their whole budget.
-MINUTES = 1, 2, 5, 10, 20
+MINUTES = 1, 2, 4, 8
 
 
 def columns(results: Path, *keys: str) -> list[list[float]]:
