@@ -7,6 +7,7 @@ from dragoman import DragomanError
 from dragoman.config import Settings, flatten, parse_assignments, read_toml, resolve
 from dragoman.interop.families import family_for
 from dragoman.presets import auto, preset_layer
+from dragoman.presets.workload import Speed, Workload
 
 
 def test_later_layers_win_and_a_budget_replaces_the_presets(tmp_path):
@@ -55,7 +56,7 @@ def test_impossible_settings_are_named(assignments, message):
 
 def test_auto_grows_with_the_corpus_the_budget_and_the_device():
     def fitted(pairs, flops_per_second, time):
-        workload = auto.Workload(pairs, 70 * pairs, characters=100, flops_per_second=flops_per_second)
+        workload = Workload(pairs, 70 * pairs, characters=100, speed=Speed(flops_per_second))
         return resolve(auto.fit(workload, [{"training.time": time}]))
 
     short, long, large = fitted(30_000, 1e11, "1m"), fitted(30_000, 1e11, "1h"), fitted(4_000_000, 1e13, "12h")
@@ -68,7 +69,7 @@ def test_auto_grows_with_the_corpus_the_budget_and_the_device():
 
 def test_auto_follows_what_the_user_sets():
     given = {"model.d_model": "512", "model.dropout": "0.3", "training.optimizer": "adam", "training.epochs": 1}
-    settings = resolve(auto.fit(auto.Workload(30_000, 2_000_000, 100, 1e11), [given]), given)
+    settings = resolve(auto.fit(Workload(30_000, 2_000_000, 100), [given]), given)
     assert (settings.model.d_ff, settings.model.heads) == (1024, 8)
     assert (settings.training.learning_rate, settings.training.label_smoothing) == (0.0015, 0.1)
 
@@ -82,13 +83,13 @@ def test_auto_follows_what_the_user_sets():
     ],
 )
 def test_auto_keeps_to_layers_that_transformers_has(given, exported_as):
-    settings = resolve(auto.fit(auto.Workload(30_000, 2_000_000, 100, 1e11), [given]), given)
+    settings = resolve(auto.fit(Workload(30_000, 2_000_000, 100), [given]), given)
     assert (family_for(settings.model).NAME, settings.model.norm) == exported_as
 
 
 def test_no_rule_of_auto_turns_on_a_rounding_error():
     for text_bytes in range(140_000, 140_200):
-        workload = auto.Workload(2000, text_bytes, 100, 1e11)
+        workload = Workload(2000, text_bytes, 100)
         assert auto.fit(workload, [{}])["training.epochs"] == auto.DEFAULT_EPOCHS
         for epochs, dropout in auto.DROPOUT_UP_TO_EPOCHS[:-1]:
             assert auto.fit(workload, [{"training.epochs": epochs}])["model.dropout"] == dropout
@@ -96,7 +97,7 @@ def test_no_rule_of_auto_turns_on_a_rounding_error():
 
 @pytest.mark.parametrize("pairs", [500, 2000, 30_000, 200_000, 5_000_000])
 def test_under_auto_more_time_never_brings_a_smaller_model(pairs):
-    workload = auto.Workload(pairs, 70 * pairs, 100, 1e11)
+    workload = Workload(pairs, 70 * pairs, 100)
     fitted = [auto.fit(workload, [{"training.time": 1.5**power}]) for power in range(40)]
     weights = [auto.SHAPES[0].under(layer).weights for layer in fitted]
     assert weights == sorted(weights)
@@ -105,7 +106,7 @@ def test_under_auto_more_time_never_brings_a_smaller_model(pairs):
 
 def test_the_multi30k_recipe_owes_nothing_to_autos_rules_and_keeps_to_its_budget():
     recipe = read_toml(Path(__file__).parents[1] / "recipes" / "multi30k.toml")
-    assert set(auto.fit(auto.Workload(29_000, 2_000_000, 100, 1e11), [recipe])) <= set(recipe)
+    assert set(auto.fit(Workload(29_000, 2_000_000, 100), [recipe])) <= set(recipe)
     settings = resolve(recipe)
     assert settings.training.flops <= 2.4e14
     assert settings.decoding.beam <= 5
@@ -129,6 +130,6 @@ def test_the_manual_describes_every_key():
     ids=["short", "many epochs", "many tokens", "few pieces", "small corpus"],
 )
 def test_a_short_run_of_auto_gets_the_quick_start_and_a_small_corpus_its_first_weights(text_bytes, epochs, expected):
-    workload = auto.Workload(int(text_bytes / 70), int(text_bytes), 100, 1e11)
+    workload = Workload(int(text_bytes / 70), int(text_bytes), 100)
     config = resolve(auto.fit(workload, [{"training.epochs": epochs}])).training
     assert (config.initialization, config.norm_and_bias_rate, config.sampled_softmax) == expected

@@ -11,7 +11,7 @@ import torch
 
 from dragoman import ModelConfig, Transformer
 from dragoman.data.pairs import Pair
-from dragoman.inference.engine import Engine
+from dragoman.inference.host_engine import HostEngine
 from dragoman.inference.logits_processors import logits_processors
 from dragoman.inference.requests import Request
 from dragoman.storage.folder import load_model, save_model
@@ -102,7 +102,7 @@ def random_ids(*lengths, vocabulary_size=20):
 
 def engine_of(decoder, config, blank=(), **options):
     """An engine with its usual processors, for a vocabulary in which only padding is banned."""
-    return Engine(
+    return HostEngine(
         [decoder], config, logits_processors(config, torch.tensor([PAD]), blank), torch.device("cpu"), **options
     )
 

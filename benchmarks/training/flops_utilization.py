@@ -17,7 +17,7 @@ from dragoman.presets import preset_layer
 from dragoman.runtime.machine import keep_freed_memory
 from dragoman.runtime.threads import MAX_POOL_THREADS, ThreadPool
 from dragoman.training.cpu.matmul import linear
-from dragoman.training.step import TrainingStep
+from dragoman.training.padded_step import PaddedStep
 
 MATMULS = 100
 OPERATOR_GROUPS = {
@@ -44,13 +44,13 @@ def peak_rate(pool: ThreadPool, dtype: torch.dtype, side: int) -> float:
     return pool.count * MATMULS * product_flops(side, side, side) / (time.perf_counter() - began)
 
 
-def training_rate(training: TrainingStep, sampler: BatchSampler, steps: int) -> float:
+def training_rate(training: PaddedStep, sampler: BatchSampler, steps: int) -> float:
     began = time.perf_counter()
     flops = sum(training.step(step, sampler.batches(step), LEARNING_RATE).flops for step in range(steps))
     return flops / (time.perf_counter() - began)
 
 
-def time_by_group(training: TrainingStep, sampler: BatchSampler, pool: ThreadPool, steps: int) -> Counter[str]:
+def time_by_group(training: PaddedStep, sampler: BatchSampler, pool: ThreadPool, steps: int) -> Counter[str]:
     """Return the time in each group of operators. The profiler sees only its own thread, so the pool must have one."""
     times = Counter[str]()
     for _ in range(2):  # The first round takes the memory that the profiler itself needs from the system.
@@ -73,7 +73,7 @@ def main() -> None:
         with ThreadPool(cpu, MAX_POOL_THREADS) as pool:
             settings, sampler = multi30k_sampler(layer, pool.count, arguments.toy)
             network = Transformer(settings.model, settings.vocabulary.size)
-            training = TrainingStep(network, settings.training, pool, sampler.largest_batch)
+            training = PaddedStep(network, settings.training, pool, sampler.largest_batch)
             training_rate(training, sampler, warm_up_steps)
             peak, reached = [], []
             for _ in range(arguments.runs):
@@ -84,7 +84,7 @@ def main() -> None:
 
         torch.set_num_threads(1)
         with ThreadPool(cpu, 1) as pool:
-            training = TrainingStep(network, settings.training, pool, sampler.largest_batch)
+            training = PaddedStep(network, settings.training, pool, sampler.largest_batch)
             times = time_by_group(training, sampler, pool, profiled_steps)
         torch.set_num_threads(threads)
         for group, spent in times.most_common():

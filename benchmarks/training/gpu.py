@@ -25,7 +25,7 @@ from dragoman.presets import preset_layer
 from dragoman.runtime.devices import choose_device
 from dragoman.runtime.threads import ThreadPool
 from dragoman.text.vocabulary import END, PAD
-from dragoman.training.step import TrainingStep
+from dragoman.training.padded_step import PaddedStep
 from dragoman.workflows.launch import with_accumulation
 
 PAIRS, LEARNING_RATE = 100_000, 1e-4
@@ -128,9 +128,9 @@ def main() -> None:
     for compiled in (False,) if arguments.toy else (False, True):
         with ThreadPool(device, 1) as pool:
             network = Transformer(settings.model, settings.vocabulary.size).to(device)
-            training = TrainingStep(network, settings.training, pool, sampler.largest_batch, compiled=compiled)
+            training = PaddedStep(network, settings.training, pool, sampler.largest_batch, compiled=compiled)
 
-            def ours(number: int, batches: list[Batch], training: TrainingStep = training) -> object:
+            def ours(number: int, batches: list[Batch], training: PaddedStep = training) -> object:
                 return training.step(number, batches, LEARNING_RATE)
 
             warm_up, results = timed(ours, steps)

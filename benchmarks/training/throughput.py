@@ -19,7 +19,7 @@ from dragoman.config import Settings
 from dragoman.data.token_store import Batch
 from dragoman.runtime.machine import keep_freed_memory
 from dragoman.runtime.threads import MAX_POOL_THREADS, ThreadPool
-from dragoman.training.step import TrainingStep
+from dragoman.training.padded_step import PaddedStep
 
 EOLE_DRIVER = Path(__file__).resolve().parents[1] / "common" / "eole_steps.py"
 
@@ -27,7 +27,7 @@ EOLE_DRIVER = Path(__file__).resolve().parents[1] / "common" / "eole_steps.py"
 def our_seconds(settings: Settings, batches: Sequence[Batch], warm_up_steps: int) -> float:
     with ThreadPool(torch.device("cpu"), MAX_POOL_THREADS) as pool:
         network = Transformer(settings.model, settings.vocabulary.size)
-        training = TrainingStep(network, settings.training, pool, settings.training.batch_tokens)
+        training = PaddedStep(network, settings.training, pool, settings.training.batch_tokens)
         for number, batch in enumerate(batches):
             if number == warm_up_steps:
                 began = time.perf_counter()

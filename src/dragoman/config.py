@@ -121,6 +121,7 @@ class TrainingConfig(Record):
     accumulation: Count | None = None
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     label_smoothing: Share = 0.1
+    r_drop: Annotated[float, Field(ge=0, le=100)] = 0.0
     sampled_softmax: Count | None = None
     initialization: Literal["random", "corpus"] = "random"
 

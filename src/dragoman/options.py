@@ -47,6 +47,7 @@ class DirectionOptions(TypedDict, total=False):
 
 class ModelOptions(DirectionOptions, DeviceOption, total=False):
     fast: Annotated[bool, _model("", "Run in int8, on the CPU. The model is converted once.", False)]
+    float32: Annotated[bool, _hardware("", "Search in float32 on a GPU too, where the default is float16.", False)]
 
 
 class ColumnsOption(TypedDict, total=False):

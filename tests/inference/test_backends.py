@@ -15,7 +15,7 @@ from dragoman.inference.decoders import PlainDecoder
 from dragoman.inference.engine import Capacity
 from dragoman.inference.loading import load
 from dragoman.inference.requests import Request, SearchConfig
-from dragoman.inference.transformer_decoder import TransformerDecoder
+from dragoman.inference.tree_cache import TreeDecoder
 from dragoman.interop.locate import model_folder
 from dragoman.model.recording import record_attention
 from dragoman.storage.folder import load_model
@@ -43,7 +43,7 @@ def test_sentences_that_come_and_go_get_what_each_gets_alone_from_the_plain_deco
     network = random_network(**shape)
     requests = requests_for(random_ids(3, 2, 4, 19, 2, 3, 7), (2, 25, 3, 12, 2, 18, 5))  # They outgrow the room.
     alone = [searched(PlainDecoder(network), [request], config)[0] for request in requests]
-    for decoder in (TransformerDecoder(network), PlainDecoder(network)):
+    for decoder in (TreeDecoder(network), PlainDecoder(network)):
         found = searched(decoder, requests, config, capacity=Capacity(rows=3 * config.beam))
         assert [[each.ids for each in best] for best in found] == [[each.ids for each in best] for best in alone]
         assert [best[-1].score for best in found] == pytest.approx([best[-1].score for best in alone])
@@ -55,7 +55,7 @@ def test_relative_positions_hold_past_their_last_bucket():
     network = random_network(positions="relative")
     request = Request([5, END], 150, prefix=[2 + index * index % 17 for index in range(149)])
     (quick,), (plain,) = (
-        searched(kind(network), [request], SearchConfig(1, 0))[0] for kind in (TransformerDecoder, PlainDecoder)
+        searched(kind(network), [request], SearchConfig(1, 0))[0] for kind in (TreeDecoder, PlainDecoder)
     )
     assert quick.score == pytest.approx(plain.score, abs=1e-9)
 

@@ -3,10 +3,11 @@ import itertools
 import pytest
 import torch
 
-from dragoman.inference.engine import Capacity, Engine
+from dragoman.inference.engine import Capacity
+from dragoman.inference.host_engine import HostEngine
 from dragoman.inference.logits_processors import top_k
 from dragoman.inference.requests import Request, SearchConfig
-from dragoman.inference.transformer_decoder import TransformerDecoder
+from dragoman.inference.tree_cache import TreeDecoder
 from dragoman.text.vocabulary import END
 from tests.toys import Fixed, engine_of, random_ids, random_network, requests_for, searched
 
@@ -17,9 +18,7 @@ def up_to(*limits):
 
 @torch.no_grad()
 def best_of(network, source, limits, beam, alpha=0.6, n_best=1, **more):
-    return searched(
-        TransformerDecoder(network), requests_for(source, limits), SearchConfig(beam, alpha, n_best, **more)
-    )
+    return searched(TreeDecoder(network), requests_for(source, limits), SearchConfig(beam, alpha, n_best, **more))
 
 
 def forced_score(network, source, ids, alpha):
@@ -115,7 +114,7 @@ def test_a_processor_steers_the_search_but_cannot_overrule_a_prefix_or_the_limit
     def only_four(log_probs, rows):
         log_probs[:, :4] = -torch.inf
 
-    engine = Engine([Fixed(0.0, 0.4, 0.3, 0.2, 0.1)], SearchConfig(2, 0.0), [only_four], torch.device("cpu"))
+    engine = HostEngine([Fixed(0.0, 0.4, 0.3, 0.2, 0.1)], SearchConfig(2, 0.0), [only_four], torch.device("cpu"))
     ((best,),) = engine.run([Request([END], 3, [2])])
     assert best.ids == [2, 4, 4]
     assert best.score == pytest.approx(torch.tensor(0.3 * 0.1 * 0.1 * 0.4).log().item())

@@ -95,12 +95,13 @@ def test_a_batch_is_guided_as_each_hypothesis_would_be_alone():
         for slot, beam in beams.items():
             beam.open *= 3 - slot % 2
         rows = Rows(beams, torch.device("cpu"))
-        own = (network.states(*(torch.tensor([side]) for side in each.examples[0][:2]))[0] for each in rows.requests)
+        by_row = [present[slot] for slot in rows.slots]
+        own = (network.states(*(torch.tensor([side]) for side in each.examples[0][:2]))[0] for each in by_row)
         states = torch.stack([each[place] for each, place in zip(own, rows.places, strict=True)])
         states += 0.3 * torch.randn_like(states)
         before = network.logits(states).log_softmax(dim=-1)
         processor(found := before.clone(), states, rows)
-        each_row = zip(rows.requests, states, before, strict=True)
+        each_row = zip(by_row, states, before, strict=True)
         expected = torch.stack([plain_guidance(network, *each, unguided) for each in each_row])
         torch.testing.assert_close(found, expected, atol=1e-5, rtol=0)
         assert (found - before).amax() > 1

@@ -7,6 +7,7 @@ from torch import nn
 
 from dragoman import ModelConfig, Transformer
 from dragoman.model.attention import attention
+from dragoman.model.layout import Layout
 from dragoman.model.positions import RelativeBias, Sinusoids
 from tests.toys import random_ids, random_network
 
@@ -79,13 +80,12 @@ def test_the_relative_bias_is_t5s(causal):
     nn.init.normal_(ours.table.weight)  # It starts alike in both directions.
     theirs.relative_attention_bias.load_state_dict(ours.table.state_dict())
     mask = torch.ones(300, 300, dtype=torch.bool).tril(0 if causal else 300)
-    assert torch.equal(
-        ours(mask, *[torch.arange(300)] * 2), theirs.compute_bias(300, 300).masked_fill(~mask, -math.inf)
-    )
+    layout = Layout(torch.arange(300)[None], torch.arange(300)[None], mask)
+    assert torch.equal(ours(layout).mask, theirs.compute_bias(300, 300).masked_fill(~mask, -math.inf))
 
 
 def test_the_relative_bias_starts_as_a_penalty_on_distance():
-    scores = RelativeBias(2, causal=False)(torch.tensor(True), torch.tensor([2]), torch.arange(5))
+    scores = RelativeBias(2, causal=False)(Layout(torch.tensor([[2]]), torch.arange(5)[None], torch.tensor(True))).mask
     assert scores[0, :, 0].tolist() == [[-slope * distance for distance in (2, 1, 0, 1, 2)] for slope in (1, 1 / 32)]
 
 

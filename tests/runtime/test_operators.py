@@ -11,7 +11,7 @@ from dragoman.data.token_store import Batch
 from dragoman.inference.backends.packed_weights import packed
 from dragoman.runtime.devices import _TRIALS, has_operator
 from dragoman.training.forward import CompiledForward
-from dragoman.training.step import TrainingStep
+from dragoman.training.padded_step import PaddedStep
 from tests.toys import OneThread, random_ids, random_network
 
 
@@ -40,7 +40,7 @@ def test_training_takes_the_same_step_without_them(remove_operators, monkeypatch
     batches = [Batch(random_ids(7, 3).numpy(), random_ids(4, 5).numpy()) for _ in range(2)]
 
     def gradients():
-        step = TrainingStep(copy.deepcopy(network), TrainingConfig(precision="float32"), OneThread(), 100)
+        step = PaddedStep(copy.deepcopy(network), TrainingConfig(precision="float32"), OneThread(), 100)
         step.step(0, batches, 0.01)
         return {name: 10 * tensor for name, tensor in step.state().items() if name.endswith(".mean")}
 

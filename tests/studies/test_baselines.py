@@ -21,7 +21,7 @@ from dragoman.studies.baselines.recurrent import BidirectionalLstm
 from dragoman.text.vocabulary import END
 from dragoman.training.optimizers import build_optimizers
 from dragoman.training.optimizers.muon import Muon
-from dragoman.training.step import TrainingStep
+from dragoman.training.padded_step import PaddedStep
 from tests.toys import random_ids, random_network, requests_for, searched
 
 BASELINES = [name for name in ARCHITECTURES if name != "transformer"]
@@ -80,7 +80,7 @@ def test_the_training_step_fits_it_to_a_batch(name, precision):
     batch = Batch(random_ids(5, 3).numpy(), random_ids(4, 4).numpy())
     config = TrainingConfig(optimizer="muon", precision=precision, label_smoothing=0)
     with ThreadPool(torch.device("cpu"), most=1) as threads:
-        training_step = TrainingStep(network, config, threads, 100)
+        training_step = PaddedStep(network, config, threads, 100)
         losses = [training_step.step(step, [batch], 0.05).loss for step in range(25)]
     assert losses[-1] < losses[0] / 2
 

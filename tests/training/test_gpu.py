@@ -12,7 +12,7 @@ from dragoman import DragomanError, evaluate
 from dragoman.config import OPTIMIZERS, TrainingConfig
 from dragoman.data.token_store import Batch
 from dragoman.training.forward import CompiledForward, EagerForward
-from dragoman.training.step import TrainingStep
+from dragoman.training.padded_step import PaddedStep
 from tests.toys import AUTOS_LAYERS, OneThread, random_ids, random_network, toy_pairs, write_corpus
 
 
@@ -44,11 +44,10 @@ def test_where_the_compiler_fails_training_goes_on_as_without_it(monkeypatch, ca
         raise OSError("no C++ compiler")
 
     torch.compiler.reset()
-    monkeypatch.setattr("dragoman.training.step.CompiledForward", partial(CompiledForward, backend=broken_backend))
+    monkeypatch.setattr("dragoman.training.passes.CompiledForward", partial(CompiledForward, backend=broken_backend))
     network, batch = random_network(encoder_layers=1, decoder_layers=1), Batch(*[random_ids(4, 3).numpy()] * 2)
     steps = (
-        TrainingStep(copy.deepcopy(network), TrainingConfig(), OneThread(), 100, compiled=each)
-        for each in (True, False)
+        PaddedStep(copy.deepcopy(network), TrainingConfig(), OneThread(), 100, compiled=each) for each in (True, False)
     )
     first, second = (each.step(0, [batch], 0.01) for each in steps)
     assert (first, "Compiling failed" in caplog.text) == (second, True)
@@ -72,7 +71,7 @@ def test_compiled_dropout_follows_from_its_seed_alone():
 def test_a_step_that_is_not_finite_changes_no_state(optimizer, clip_norm):
     network = random_network(dtype=torch.float32)
     config = TrainingConfig(optimizer=optimizer, weight_decay=0.1, clip_norm=clip_norm)
-    training_step = TrainingStep(network, config, OneThread(), 100)
+    training_step = PaddedStep(network, config, OneThread(), 100)
     training_step.step(0, [batch_of(3, 5)], 0.01)
     before = copy.deepcopy(training_step.state())
     network.embedding.weight.register_hook(lambda gradient: gradient * torch.inf)
@@ -91,7 +90,7 @@ def test_a_batch_for_which_memory_runs_out_is_split_and_gives_the_same_step(capl
 
     network.decoder[0].register_forward_pre_hook(limit)
     training_steps = [
-        TrainingStep(each, TrainingConfig(precision="float32"), OneThread(), 100) for each in (network, twin)
+        PaddedStep(each, TrainingConfig(precision="float32"), OneThread(), 100) for each in (network, twin)
     ]
     for step in range(2):
         tried.clear()
@@ -108,7 +107,7 @@ def test_a_batch_for_which_memory_runs_out_is_split_and_gives_the_same_step(capl
 @gpus(1)
 @pytest.mark.parametrize("optimizer", OPTIMIZERS)
 def test_the_host_waits_for_the_gpu_once_in_a_step(optimizer):
-    training_step = TrainingStep(
+    training_step = PaddedStep(
         random_network(dtype=torch.float32).cuda(), TrainingConfig(optimizer=optimizer, clip_norm=0.1), OneThread(), 100
     )
     training_step.step(0, [batch_of(7, 3)], 0.01)

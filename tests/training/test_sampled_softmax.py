@@ -10,8 +10,8 @@ from torch.utils.flop_counter import FlopCounterMode
 from dragoman.config import TrainingConfig
 from dragoman.data.token_store import Batch
 from dragoman.training.loss import smoothed_loss
+from dragoman.training.padded_step import PaddedStep
 from dragoman.training.sampled_softmax import PieceSampler
-from dragoman.training.step import TrainingStep
 from tests.toys import OneThread, random_network
 
 PIECES = 600
@@ -44,8 +44,8 @@ def test_a_row_that_stands_for_several_pieces_is_like_so_many_copies_of_it():
 
 def test_a_sampled_step_has_nearly_the_full_loss_for_fewer_flops():
     network, config = random_network(PIECES, output_bias=True), TrainingConfig(precision="float32")
-    full = TrainingStep(network, config, OneThread(), 100).step(0, [BATCH], 0.0)
-    training_step = TrainingStep(network, config, OneThread(), 100, pieces=PieceSampler([BATCH], PIECES, 200))
+    full = PaddedStep(network, config, OneThread(), 100).step(0, [BATCH], 0.0)
+    training_step = PaddedStep(network, config, OneThread(), 100, pieces=PieceSampler([BATCH], PIECES, 200))
     with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
         first = training_step.step(0, [BATCH], 0.0)
     assert first.flops == counter.get_total_flops() < full.flops

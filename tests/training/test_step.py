@@ -16,7 +16,7 @@ from dragoman.training.distributed.gradients import buckets_of
 from dragoman.training.distributed.process_group import ProcessGroup
 from dragoman.training.forward import DropoutMasks, Kernels
 from dragoman.training.loss import smoothed_loss
-from dragoman.training.step import TrainingStep
+from dragoman.training.padded_step import PaddedStep
 from tests.toys import AUTOS_LAYERS, OneThread, random_ids, random_network
 
 CPU = torch.device("cpu")
@@ -109,7 +109,7 @@ def test_accumulated_steps_on_threads_equal_plain_adam_on_the_whole_batch(clip_n
     twin = copy.deepcopy(network)
     optimizer = torch.optim.Adam(twin.parameters(), lr=0.01, betas=(0.9, 0.98), eps=1e-9)
     with ThreadPool(CPU, most=2) as pool:
-        training_step = TrainingStep(network, TrainingConfig(precision="float32", clip_norm=clip_norm), pool, 100)
+        training_step = PaddedStep(network, TrainingConfig(precision="float32", clip_norm=clip_norm), pool, 100)
         for step in range(3):
             source, target = random_ids(7, 3, 5, 2, 6), random_ids(2, 8, 4, 4, 3)
             result = training_step.step(step, list(map(as_batch, source.split(2), target.split(2))), 0.01)
@@ -128,7 +128,7 @@ def test_accumulated_steps_on_threads_equal_plain_adam_on_the_whole_batch(clip_n
 
 @pytest.mark.parametrize("optimizer", OPTIMIZERS)
 def test_a_steps_flops_agree_with_pytorchs_counter(optimizer, either_library):
-    training_step = TrainingStep(
+    training_step = PaddedStep(
         random_network(), TrainingConfig(optimizer=optimizer, precision="float32"), OneThread(), 100
     )
     with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
@@ -159,7 +159,7 @@ def test_buckets_are_sent_during_the_last_backward_pass_and_each_once(monkeypatc
     shared.embedding.weight.register_hook(at_the_embedding)
     groups = ((alone, None), (shared, Twins(CPU, 0, 2)))
     steps = [
-        TrainingStep(network, TrainingConfig(precision="float32"), OneThread(), 100, group) for network, group in groups
+        PaddedStep(network, TrainingConfig(precision="float32"), OneThread(), 100, group) for network, group in groups
     ]
     for each in steps:
         each.step(0, batches, 0.01)

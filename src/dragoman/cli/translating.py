@@ -20,11 +20,13 @@ from dragoman.runtime.files import user_path
 from dragoman.warnings import TranslationWarning, WarningKind
 
 if TYPE_CHECKING:
-    from dragoman.memory.memory import Memory
     from dragoman.translation.result import Translation
     from dragoman.translation.segment import SourceText
+    from dragoman.translation.translator import Translator
 
 log = logging.getLogger(__name__)
+
+USUAL_LINE_CHARACTERS = 100  # A block of longer lines has fewer, so that its memory is bounded.
 
 
 class _TranslateOptions(TranslatorOptions, EncodingOption, TranslationOptions): ...
@@ -91,7 +93,8 @@ def translate(
     check_beside_memory(output, file, format, review, translator, force)
     number, count, rows = 0, ReviewCount(), []
     with output_stream(output) as sink:
-        for lines in _source_texts(_blocks(file, given["encoding"]), translator.memory, for_review=bool(review)):
+        blocks = _blocks(file, given["encoding"], translator.block_texts)
+        for lines in _source_texts(blocks, translator, for_review=bool(review)):
             for line, found in zip(lines, translator.n_best(lines, n_best, **options), strict=True):
                 number += 1
                 count.add(found[0], number)
@@ -124,22 +127,26 @@ def _fields(translation: "Translation") -> dict[str, object]:
     return fields
 
 
-def _source_texts(blocks: Iterator[list[str]], memory: "Memory", for_review: bool) -> "Iterator[list[SourceText]]":
+def _source_texts(
+    blocks: Iterator[list[str]], translator: "Translator", for_review: bool
+) -> "Iterator[list[SourceText]]":
     """Yield lines as they come. Their places depend on the whole text, so for a review it is all read first."""
-    from dragoman.translation.documents import BLOCK_TEXTS
     from dragoman.translation.review_rows import places_of
     from dragoman.translation.segment import SourceText
 
+    memory = translator.memory
     if not (for_review or memory.reviewed):
         yield from (list(map(SourceText, lines)) for lines in blocks)
         return
     lines = [line for block in blocks for line in block]
     texts = [SourceText(line, place=place) for line, place in zip(lines, places_of(lines), strict=True)]
     memory.check_reviews(texts[0].place if texts else "")
-    yield from (texts[start : start + BLOCK_TEXTS] for start in range(0, len(texts), BLOCK_TEXTS))
+    size = translator.block_texts
+    yield from (texts[start : start + size] for start in range(0, len(texts), size))
 
 
-def _blocks(file: Path, encoding: str | None) -> Iterator[list[str]]:
+def _blocks(file: Path, encoding: str | None, least_lines: int) -> Iterator[list[str]]:
+    """Yield a file's lines in blocks of about `least_lines` or more, and a pipe's as they come."""
     from dragoman.documents.plain import looks_wrapped
     from dragoman.text.lines import file_blocks, stream_blocks
 
@@ -152,10 +159,22 @@ def _blocks(file: Path, encoding: str | None) -> Iterator[list[str]]:
     elif file.is_file():
         for _ in file_blocks(file, encoding=encoding):  # A bad byte near the end should be reported before the work.
             pass
+        blocks = _joined(blocks, least_lines)
     for index, block in enumerate(blocks):
         if not index and looks_wrapped(block):
             log.warning(TranslationWarning(WarningKind.LOOKS_WRAPPED, name))
         yield block
+
+
+def _joined(blocks: Iterator[list[str]], least_lines: int) -> Iterator[list[str]]:
+    lines: list[str] = []
+    for block in blocks:
+        lines += block
+        if len(lines) >= least_lines or sum(map(len, lines)) >= USUAL_LINE_CHARACTERS * least_lines:
+            yield lines
+            lines = []
+    if lines:
+        yield lines
 
 
 class _ServeOptions(TranslatorOptions, BeamOption): ...
@@ -211,6 +230,7 @@ def serve(
         options["device"],
         options["fast"],
         corrections and user_path(corrections),
+        options["float32"],
     )
 
 

@@ -8,47 +8,49 @@ from itertools import chain, count, pairwise, starmap
 
 import numpy as np
 
+from dragoman.data.length_order import LengthOrder
+from dragoman.data.packing import Joining, PackedCorpus, Packing
 from dragoman.data.token_store import Batch, Integers, TokenStore
 
 
-class _LengthBuckets:
-    """One corpus's pairs, sorted by length and cut into batches (section 5.1), in four bytes for each pair.
+class _PaddedCorpus:
+    """One corpus's pairs, sorted by length and cut into batches (section 5.1).
 
     An epoch shuffles the pairs of equal lengths, and the batches.
     """
 
-    def __init__(self, lengths: Integers, pairs: Integers, max_tokens: int, seed: list[int], even: bool) -> None:
-        source, target = lengths[pairs, 0], lengths[pairs, 1]
-        spread = 2 * int(max(source.max(), target.max()))
-        keys = np.maximum(source, target) * spread + (source - target + spread // 2)
-        del source, target
-        self._order = pairs[keys.argsort(kind="stable")].astype(np.uint32)
-        keys.sort()
-        self._bucket_bounds = [0, *(np.flatnonzero(keys[1:] != keys[:-1]) + 1).tolist(), len(keys)]
+    def __init__(self, store: TokenStore, pairs: Integers, max_tokens: int, joining: Joining, seed: list[int]) -> None:
+        self._store = store
+        self._joining = joining
+        self._seed = seed
+        self._order = LengthOrder(store.lengths, pairs)
         bounds = [0]
-        for start, stop in pairwise(self._bucket_bounds):
-            most = max_tokens // (int(keys[start]) // spread)
-            most = max(1, most - most % 2 if even else most)
+        for start, stop in self._order.buckets:
+            most = max_tokens // int(store.lengths[self._order.pairs[start]].max())
+            most = max(1, most - most % 2 if joining.share else most)
             if start - bounds[-1] >= most:
                 bounds.append(start)
             bounds += range(bounds[-1] + most, stop, most)
-        self._bounds, self._seed = np.array([*bounds, len(keys)]), seed
-        self._epoch, self._batch_order = -1, np.arange(0)
+        self._bounds = np.array([*bounds, len(pairs)])
+        self._epoch = -1
+        self._batch_order = np.arange(0)
 
     def __len__(self) -> int:
         return len(self._bounds) - 1
 
-    def pairs(self, number: int) -> Integers:
-        """Return the indices of a batch's pairs. Batches are numbered through all epochs."""
+    def batch(self, number: int) -> Batch:
+        """Return a batch by its number, which counts through all epochs."""
         epoch, index = divmod(number, len(self))
         if epoch != self._epoch:
             generator = np.random.default_rng([*self._seed, epoch])
-            for start, stop in pairwise(self._bucket_bounds):
-                self._order[start:stop].sort()
-                generator.shuffle(self._order[start:stop])
-            self._epoch, self._batch_order = epoch, generator.permutation(len(self))
-        batch = self._batch_order[index]
-        return np.array(self._order[self._bounds[batch] : self._bounds[batch + 1]])
+            self._order.shuffle(generator)
+            self._epoch = epoch
+            self._batch_order = generator.permutation(len(self))
+        place = self._batch_order[index]
+        batch = self._store.batch(self._order.pairs[self._bounds[place] : self._bounds[place + 1]])
+        can_join = len(batch) % 2 == 0 and 2 * batch.size <= len(batch) * self._joining.longest
+        is_drawn = random.Random(" ".join(map(str, [*self._seed, number]))).random() < self._joining.share
+        return batch.joined(self._joining.prefix_tokens) if can_join and is_drawn else batch
 
 
 class BatchSampler:
@@ -59,6 +61,8 @@ class BatchSampler:
 
     In the share `joined` of the batches, pairs are put together two by two, if none then outgrows the longest sentence.
     A sentence has another neighbour each time, which makes it harder to learn by rote (Nguyen et al., 2021).
+
+    With `packing`, the batches are packed rows, and `joined` is the chance that two neighbours in a row are joined.
     """
 
     def __init__(
@@ -71,24 +75,31 @@ class BatchSampler:
         mix: Sequence[tuple[int, float]] = (),
         joined: float = 0.0,
         prefix_tokens: int = 0,
+        packing: Packing | None = None,
     ) -> None:
-        self.store, self.pairs, self.accumulation = store, pairs, accumulation
+        self.store = store
+        self.pairs = pairs
+        self.accumulation = accumulation
+        self.packing = packing
         self.arguments = batch_tokens, accumulation, seed, list(mix), joined, prefix_tokens
-        """With these, another process makes the same sampler of the same store and pairs."""
-        self._seed, self._joined, self._prefix_tokens = seed, joined, prefix_tokens
-        ends, weights = zip(*mix or [(len(pairs), 1.0)], strict=True)
+        """With these and the packing, another process makes the same sampler of the same store and pairs."""
+        self._seed = seed
+        self.longest_source, longest_target = (int(store.lengths[pairs, side].max()) for side in (0, 1))
+        joining = Joining(joined, prefix_tokens, max(self.longest_source, longest_target))
         max_tokens = batch_tokens // accumulation
-        self._corpora = [
-            _LengthBuckets(store.lengths, pairs[start:end], max_tokens, [seed, number], even=bool(joined))
-            for number, (start, end) in enumerate(pairwise([0, *ends]))
-        ]
+        self.largest_batch = max(max_tokens, joining.longest)  # In tokens, on either side.
+
+        ends, weights = zip(*mix or [(len(pairs), 1.0)], strict=True)
+        self._corpora: list[PackedCorpus | _PaddedCorpus] = []
+        for number, (start, end) in enumerate(pairwise([0, *ends])):
+            if packing:
+                self._corpora.append(PackedCorpus(store, pairs[start:end], packing, joining, [seed, number]))
+            else:
+                self._corpora.append(_PaddedCorpus(store, pairs[start:end], max_tokens, joining, [seed, number]))
         total = sum(map(len, self._corpora))
         self._counts = [max(1, round(weight / sum(weights) * total)) for weight in weights]
         self.passes = [own / len(corpus) for own, corpus in zip(self._counts, self._corpora, strict=True)]
         """An epoch goes through each corpus so many times."""
-        self.longest_source, longest_target = (int(store.lengths[pairs, side].max()) for side in (0, 1))
-        self._longest = max(self.longest_source, longest_target)
-        self.largest_batch = max(max_tokens, self._longest)  # In tokens, on either side.
         self.steps_per_epoch = math.ceil(sum(self._counts) / accumulation)
         self._epoch, self._schedule = 0, self._draw_schedule(0)
 
@@ -103,8 +114,9 @@ class BatchSampler:
         return _split_into(ranks, list(starmap(self._batch, scheduled)))[rank::ranks]
 
     def first_epoch(self) -> Iterator[Batch]:
-        """Yield the first epoch's batches, any number of which are a fair sample of the corpus."""
-        return chain.from_iterable(map(self.batches, range(self.steps_per_epoch)))
+        """Yield the first epoch's batches, any number of which are a fair sample of the corpus. They are padded."""
+        sampler = BatchSampler(self.store, self.pairs, *self.arguments) if self.packing else self
+        return chain.from_iterable(map(sampler.batches, range(sampler.steps_per_epoch)))
 
     def prefetched(self, first: int, rank: int, ranks: int) -> Generator[list[Batch], None, None]:
         """Yield each step's batches, fetched during the step before, as their ids may have to come from the disk."""
@@ -115,10 +127,7 @@ class BatchSampler:
                 yield batches
 
     def _batch(self, corpus: int, number: int) -> Batch:
-        batch = self.store.batch(self._corpora[corpus].pairs(number))
-        can_join = len(batch) % 2 == 0 and 2 * batch.size <= len(batch) * self._longest
-        is_drawn = random.Random(f"{self._seed} {corpus} {number}").random() < self._joined
-        return batch.joined(self._prefix_tokens) if can_join and is_drawn else batch
+        return self._corpora[corpus].batch(number)
 
     def _draw_schedule(self, epoch: int) -> Integers:
         """Return an epoch's schedule, `[batches, 2]`: each batch's corpus, and its number in that corpus."""

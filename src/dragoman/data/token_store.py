@@ -68,9 +68,13 @@ class TokenStore:
         return np.maximum(self.lengths[:, 0], self.lengths[:, 1]) <= max_tokens
 
     def batch(self, pairs: Integers) -> Batch:
+        return Batch(*map(self._padded, self.starts(pairs).T, self.lengths[pairs].T))
+
+    def starts(self, pairs: Integers) -> Integers:
+        """Return where the sides of these pairs begin among the ids: `[pairs, side]`."""
         source, target = self.lengths[pairs].T
         middles = self._ends[pairs] - target
-        return Batch(self._padded(middles - source, source), self._padded(middles, target))
+        return np.column_stack([middles - source, middles])
 
     def _padded(self, starts: Integers, lengths: Integers) -> Integers:
         columns = np.arange(lengths.max())

@@ -23,17 +23,19 @@ class Beam:
     """
 
     def __init__(self, request: Request, config: SearchConfig, first: Hypothesis | None = None) -> None:
-        self.request, self._config, self._first = request, config, first
-        self._threshold = math.inf if first or config.beam_threshold is None else config.beam_threshold
-        self._wanted = config.n_best - bool(first) if self._threshold == math.inf else 1
-        self._is_settled = False  # The search would have ended, had it been for the best alone.
-        self._finished: list[Hypothesis] = []  # The best first.
+        self.request = request
+        self.config = config
+        self.first = first
+        self.threshold = math.inf if first or config.beam_threshold is None else config.beam_threshold
+        self.wanted = config.n_best - bool(first) if self.threshold == math.inf else 1
+        self.finished: list[Hypothesis] = []  # The best first.
         self.open = [OpenHypothesis()]
         self.length = 0  # Of every open hypothesis.
+        self._is_settled = False  # The search would have ended, had it been for the best alone.
 
     @property
     def found(self) -> list[Hypothesis]:
-        return [self._first, *self._finished] if self._first else self._finished
+        return [self.first, *self.finished] if self.first else self.finished
 
     @property
     def forced_token(self) -> int | None:
@@ -44,8 +46,8 @@ class Beam:
 
     def sequel(self) -> "Beam | None":
         """Return the search for the rest of the n best, if this one was for the best alone."""
-        is_due = self._threshold < math.inf and self._config.n_best > 1 and self._finished
-        return Beam(self.request, self._config, self._finished[0]) if is_due else None
+        is_due = self.threshold < math.inf and self.config.n_best > 1 and self.finished
+        return Beam(self.request, self.config, self.finished[0]) if is_due else None
 
     def advance(self, log_probs: Sequence[Sequence[float]], tokens: Sequence[Sequence[int]]) -> None:
         """Go on by one token, given each open hypothesis's likeliest ones in order."""
@@ -57,28 +59,28 @@ class Beam:
         ]
         ways.sort(key=itemgetter(0), reverse=True)
         earlier, self.open, self.length = self.open, [], self.length + 1
-        penalty = length_penalty(self.length, self._config.alpha)
-        for total, parent, token in ways[: self._config.beam]:
-            if total < ways[0][0] - self._threshold:
+        penalty = length_penalty(self.length, self.config.alpha)
+        for total, parent, token in ways[: self.config.beam]:
+            if total < ways[0][0] - self.threshold:
                 break
             if token == END:
                 self._finish(Hypothesis(list(earlier[parent].ids), total / penalty, self.length > self.request.limit))
             else:
                 self.open.append(OpenHypothesis(total, (*earlier[parent].ids, token), parent))
-        if self._finished and self.open:
+        if self.finished and self.open:
             self._close_hopeless(penalty)
 
     def _finish(self, new: Hypothesis) -> None:
-        would_displace = self._is_settled and not self._first and new.score > self._finished[0].score
-        if not (would_displace or (self._first and new.ids == self._first.ids)):
-            self._finished = sorted([*self._finished, new], key=lambda each: -each.score)[: self._wanted]
+        would_displace = self._is_settled and not self.first and new.score > self.finished[0].score
+        if not (would_displace or (self.first and new.ids == self.first.ids)):
+            self.finished = sorted([*self.finished, new], key=lambda each: -each.score)[: self.wanted]
 
     def _close_hopeless(self, penalty: float) -> None:
         """A log-probability only falls, and the penalty is largest at the limit: that bounds an open hypothesis."""
-        best, limit, lookahead = self._finished[0].score, self.request.limit, self._config.lookahead
+        best, limit, lookahead = self.finished[0].score, self.request.limit, self.config.lookahead
         reach = limit if lookahead is None else min(limit, self.length - 1 + lookahead)
-        bound = self.open[0].log_probability / length_penalty(reach + 1, self._config.alpha)
+        bound = self.open[0].log_probability / length_penalty(reach + 1, self.config.alpha)
         self._is_settled |= bound <= best
-        if len(self._finished) == self._wanted and bound <= self._finished[-1].score:
+        if len(self.finished) == self.wanted and bound <= self.finished[-1].score:
             self.open = []
-        self.open = [each for each in self.open if each.log_probability >= best * penalty - self._threshold]
+        self.open = [each for each in self.open if each.log_probability >= best * penalty - self.threshold]

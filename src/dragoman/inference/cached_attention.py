@@ -1,12 +1,17 @@
 """Attention from each row of a step to the keys that its sentence has in a cache.
 
-Rows see different numbers of keys. An accelerator pads them all to one shape for its fused kernel. A CPU would spend
-most of that kernel's time in setting up each head's tiny products, so it computes just the scores that aren't masked.
+The network is given keys and values as if each row had its own, and may do anything with them. If it hands them
+to PyTorch's attention, a kernel here reads the cache in place. Rows see different numbers of keys. One kernel pads them
+all to one shape. With many rows, a CPU would spend most of that kernel's time in setting up each head's tiny products,
+so the other computes just the scores that aren't masked.
 """
 
+import math
 import warnings
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import torch
@@ -41,53 +46,127 @@ class KeyValueCache:
             stored[:, :, : new.shape[2]].index_copy_(0, slots, new)
 
 
-CachedAttention = Callable[[Tensor, Tensor, Tensor], Tensor]
-"""It turns queries `[rows, heads * d_k]`, and one layer's cached keys and values, into `[rows, heads * d_v]`."""
+class CachedAttention(ABC):
+    """One step's attention to one cache, for all layers. `is_seen` is `[rows, length]`."""
+
+    def __init__(self, rows: Rows, is_seen: NDArray[np.bool_], heads: int) -> None:
+        self.rows = rows
+        self.length = is_seen.shape[1]
+        self.mask = torch.from_numpy(is_seen[:, None, None]).to(rows.tokens.device)
+        self._heads = heads
+        self._last_mask: Tensor | None = None
+        self._arranged_mask = self.mask
+
+    def by_row(self, stored: KeysValues) -> KeysValues:
+        """Return one layer's keys and values as `[rows, heads, length, d]`."""
+        return _ByRow.of(stored[0], self), _ByRow.of(stored[1], self)
+
+    def __call__(self, q: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
+        """Attend from `[rows, heads, 1, d_k]` to one layer's part of the cache."""
+        if mask is not self._last_mask:
+            self._last_mask = mask
+            if mask.dtype == torch.bool:
+                mask = q.new_zeros(()).where(mask, -math.inf)
+            self._arranged_mask = self._arranged(mask.expand(len(q), self._heads, 1, self.length))
+        return self._attend(q, keys, values, self._arranged_mask)
+
+    @abstractmethod
+    def _arranged(self, mask: Tensor) -> Tensor:
+        """Return a mask of numbers, `[rows, heads, 1, length]`, in the shape that `_attend` takes."""
+
+    @abstractmethod
+    def _attend(self, q: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor: ...
 
 
-def cached_attention(rows: Rows, kinds: NDArray[np.int16], biases: Tensor, cache: KeyValueCache) -> CachedAttention:
-    """Prepare one step's attention to a cache, for all layers.
-
-    `kinds`, `[rows, length]`, picks each key's row of `biases`, `[kinds, heads]`. The first is -∞, and masks the key.
-    """
+def cached_attention(rows: Rows, is_seen: NDArray[np.bool_], cache: KeyValueCache) -> CachedAttention:
     keys, _ = cache.layers[0]
-    if keys.is_cpu and rows.shape[0] * keys.shape[1] * keys.shape[3] >= MIN_SPARSE_WIDTH:
-        return _SparseAttention(rows, kinds, biases, keys.shape)
-    return _PaddedAttention(rows, kinds, biases)
+    _, heads, _, d_k = keys.shape
+    if keys.is_cpu and rows.shape[0] * heads * d_k >= MIN_SPARSE_WIDTH:
+        return _SparseAttention(rows, is_seen, keys)
+    return _PaddedAttention(rows, is_seen, heads)
 
 
-class _PaddedAttention:
-    def __init__(self, rows: Rows, kinds: NDArray[np.int16], biases: Tensor) -> None:
-        index = rows.spread(torch.from_numpy(kinds).to(biases.device, torch.long))
-        self._rows, self._mask = rows, F.embedding(index, biases).permute(0, 3, 1, 2).contiguous()
+class _PaddedAttention(CachedAttention):
+    """A sentence's rows are the queries of its slot."""
 
-    def __call__(self, q: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-        slots, heads, _, length = self._mask.shape
-        q = self._rows.spread(q).unflatten(-1, (heads, -1)).transpose(1, 2)
-        found = F.scaled_dot_product_attention(q, keys[:slots, :, :length], values[:slots, :, :length], self._mask)
-        return self._rows.gathered(found.transpose(1, 2)).flatten(1)
+    def _arranged(self, mask: Tensor) -> Tensor:
+        return self.rows.spread(mask.squeeze(2)).transpose(1, 2).contiguous()
+
+    def _attend(self, q: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
+        in_use = slice(len(mask)), slice(None), slice(self.length)
+        q = self.rows.spread(q.squeeze(2)).transpose(1, 2)
+        heads = F.scaled_dot_product_attention(q, keys[in_use], values[in_use], mask)
+        return self.rows.gathered(heads.transpose(1, 2)).unsqueeze(2)
 
 
-class _SparseAttention:
+class _SparseAttention(CachedAttention):
     """The scores are a sparse matrix, with a row for each head of each row, and a column for each key in the cache."""
 
-    def __init__(self, rows: Rows, kinds: NDArray[np.int16], biases: Tensor, shape: torch.Size) -> None:
-        (slots, heads, room, _), length, is_seen = shape, kinds.shape[1], kinds > 0
-        places, sizes = np.flatnonzero(is_seen.repeat(heads, axis=0)), is_seen.sum(axis=1).repeat(heads)
+    def __init__(self, rows: Rows, is_seen: NDArray[np.bool_], keys: Tensor) -> None:
+        slots, heads, room, _ = keys.shape
+        super().__init__(rows, is_seen, heads)
+        places = np.flatnonzero(is_seen.repeat(heads, axis=0))
+        sizes = is_seen.sum(axis=1).repeat(heads)
         first_columns = (heads * rows.slots[:, None] + np.arange(heads)).ravel() * room
-        columns = places + (first_columns - length * np.arange(len(sizes))).repeat(sizes)
-        offsets = np.concatenate([[0], sizes.cumsum()])
-        self._places, self._columns, self._offsets = map(torch.from_numpy, (places, columns, offsets))
-        self._mask = F.embedding(torch.from_numpy(kinds).long(), biases).mT.reshape(-1, length)
-        entries = self._offsets, self._columns, biases.new_zeros(len(columns))
+        columns = places + (first_columns - self.length * np.arange(len(sizes))).repeat(sizes)
+        self._places = torch.from_numpy(places)
+        self._columns = torch.from_numpy(columns)
+        self._offsets = torch.from_numpy(np.concatenate([[0], sizes.cumsum()]))
+        entries = self._offsets, self._columns, keys.new_zeros(len(columns))
         self._pattern = torch.sparse_csr_tensor(*entries, (len(sizes), slots * heads * room), check_invariants=False)
 
-    def __call__(self, q: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-        queries, keys, values = q.reshape(len(self._mask), -1), keys.flatten(0, 2), values.flatten(0, 2)
+    def _arranged(self, mask: Tensor) -> Tensor:
+        return mask.reshape(-1, self.length)
+
+    def _attend(self, q: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
+        queries = q.reshape(len(mask), -1)
+        keys = keys.flatten(0, 2)
         scores = torch.sparse.sampled_addmm(self._pattern, queries, keys.T, alpha=keys.shape[1] ** -0.5).values()
-        padded = self._mask.flatten().index_add(0, self._places, scores).view_as(self._mask)
+        padded = mask.flatten().index_add(0, self._places, scores).view_as(mask)
         weights = padded.softmax(dim=1).flatten().index_select(0, self._places)
-        found = F.embedding_bag(
+        values = values.flatten(0, 2)
+        heads = F.embedding_bag(
             self._columns, values, self._offsets, mode="sum", per_sample_weights=weights, include_last_offset=True
         )
-        return found.view(len(q), -1)
+        return heads.view(len(q), self._heads, 1, -1)
+
+
+class _ByRow(Tensor):
+    """A tensor that stands for each row's copy of its slot's keys or values. The copy is made when it is first read."""
+
+    stored: Tensor
+    attention: CachedAttention
+    copied: Tensor | None = None
+
+    @classmethod
+    def of(cls, stored: Tensor, attention: CachedAttention) -> Tensor:
+        stand_in = stored.as_subclass(cls)
+        stand_in.stored = stored
+        stand_in.attention = attention
+        return stand_in
+
+    @classmethod
+    def __torch_function__(
+        cls, func: Callable[..., Any], types: object, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        if func is F.scaled_dot_product_attention and len(args) == 4 and not kwargs:
+            q, k, v, mask = args
+            if _is_unread(k) and _is_unread(v) and mask is not None:
+                return k.attention(q, k.stored, v.stored, mask)
+        return func(*_read(args), **{name: _read(value) for name, value in (kwargs or {}).items()})
+
+
+def _is_unread(tensor: Tensor) -> bool:
+    return isinstance(tensor, _ByRow) and tensor.copied is None
+
+
+def _read(argument: Any) -> Any:
+    """Return a function's argument with real tensors in place of any stand-ins."""
+    if type(argument) in (list, tuple):
+        return type(argument)(map(_read, argument))
+    if not isinstance(argument, _ByRow):
+        return argument
+    if argument.copied is None:
+        attention = argument.attention
+        argument.copied = argument.stored[attention.rows.slot_index, :, : attention.length]
+    return argument.copied

@@ -9,7 +9,9 @@ import torch
 from torch import Tensor
 
 from dragoman.inference.rows import Rows
+from dragoman.model.cache import Cache
 from dragoman.model.encoder_decoder import DecoderState, EncoderDecoder
+from dragoman.model.transformer import Transformer
 
 
 class Decoder(Protocol):
@@ -22,6 +24,16 @@ class Decoder(Protocol):
         """Read each row's newest token, and return the states `[rows, d_model]`. A slot with no row is free."""
 
     def logits(self, states: Tensor) -> Tensor: ...
+
+
+def opened_cache(network: Transformer, source: Tensor) -> tuple[Cache, Tensor]:
+    """Encode sources, and read all of the decoder's opening but its last token. Return the cache, and those tokens."""
+    encoded = network.start(source)
+    cache = Cache(encoded.layers, encoded.source_mask)
+    opening = network.opening(source)
+    if network.opening_length > 1:
+        network.decode(opening[:, :-1], cache)
+    return cache, opening[:, -1]
 
 
 @dataclass

@@ -1,9 +1,10 @@
-"""Continuous batching: a finished sentence leaves the batch at once, and a waiting one takes its slot."""
+"""Continuous batching: a finished sentence leaves the batch, and a waiting one takes its slot."""
 
 import math
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Hashable, Iterable, Sequence, Set
-from itertools import accumulate, count
+from itertools import count
 from typing import NamedTuple
 
 import torch
@@ -11,12 +12,10 @@ from torch import Tensor
 
 from dragoman.errors import DragomanError
 from dragoman.inference.beam_search import Beam
-from dragoman.inference.decoders import Decoder
 from dragoman.inference.guidance import Guidance
 from dragoman.inference.logits_processors import LogitsProcessor, top_k
 from dragoman.inference.requests import Hypothesis, Request, SearchConfig
-from dragoman.inference.rows import Rows, padded
-from dragoman.runtime.devices import bound_mps_cache
+from dragoman.inference.rows import Hypotheses
 
 # While others wait, newcomers are let in only if they are this share of those under way, to give the encoder a batch.
 MIN_NEW_SHARE = 0.25
@@ -25,116 +24,129 @@ MIN_NEW_SHARE = 0.25
 class Capacity(NamedTuple):
     rows: int = 512  # The sentences times the beam.
     tokens: int = 8192  # The sentences times the longest source.
+    target_tokens: float = math.inf  # The rows times the highest length limit.
+
+    def holds(self, sentences: int, beam: int, source_length: int, limit: int) -> bool:
+        rows = sentences * beam
+        return rows <= self.rows and sentences * source_length <= self.tokens and rows * limit <= self.target_tokens
 
 
-class _Job(NamedTuple):
+class Job(NamedTuple):
     key: Hashable
     beam: Beam
 
 
-class Engine:
-    """An engine searches with one network, or with the mean of an ensemble's probabilities, for one thread."""
+class Engine(ABC):
+    """An engine searches with one network, or with the mean of an ensemble's probabilities, for one thread.
+
+    This class has the queue and the slots. A subclass keeps the beams: on the host, or on the device.
+    """
 
     def __init__(
-        self,
-        decoders: Sequence[Decoder],
-        config: SearchConfig,
-        processors: Sequence[LogitsProcessor],
-        device: torch.device,
-        capacity: Capacity = Capacity(),  # noqa: B008
-        guidance: Guidance | None = None,
+        self, config: SearchConfig, processors: Sequence[LogitsProcessor], capacity: Capacity, guidance: Guidance | None
     ) -> None:
-        self._decoders, self._config, self._processors = decoders, config, processors
-        self._device, self._capacity, self._guidance = device, capacity, guidance
-        self._waiting: deque[_Job] = deque()
-        self._running: dict[int, _Job] = {}  # By slot, in order.
+        self._config = config
+        self._processors = processors
+        self._capacity = capacity
+        self._guidance = guidance
+        self._waiting: deque[Job] = deque()
+        self._running: dict[int, Job] = {}  # By slot, in order.
 
     def __bool__(self) -> bool:
         return bool(self._waiting or self._running)
 
     def add_request(self, key: Hashable, request: Request) -> None:
-        self._waiting.append(_Job(key, Beam(request, self._config)))
+        self._waiting.append(Job(key, Beam(request, self._config)))
 
     def abort(self, keys: Set[Hashable]) -> None:
         self._waiting = deque(job for job in self._waiting if job.key not in keys)
-        self._running = {slot: job for slot, job in self._running.items() if job.key not in keys}
+        for slot in [slot for slot, job in self._running.items() if job.key in keys]:
+            self._release(slot)
 
     def run(self, requests: Iterable[Request]) -> list[list[Hypothesis]]:
         """Return the hypotheses of each of these requests, which must be the engine's only ones."""
-        found: dict[Hashable, list[Hypothesis]] = {}
+        results: dict[Hashable, list[Hypothesis]] = {}
         for index, request in enumerate(requests):
             self.add_request(index, request)
         while self:
-            found |= self.step()
-        return [found[index] for index in range(len(found))]
+            results |= self.step()
+        return [results[index] for index in range(len(results))]
 
     @torch.inference_mode()
     def step(self) -> dict[Hashable, list[Hypothesis]]:
-        """Add a token to every open hypothesis. Return the n best, best first, of each request that has finished."""
+        """Take the search a little further. Return the n best, best first, of each request that has finished."""
         self._admit()
-        beams = {slot: job.beam for slot, job in self._running.items()}
-        if not beams:
+        if not self._running:
             return {}
-        rows = Rows(beams, self._device)
-        states = [decoder.step(rows) for decoder in self._decoders]
-        log_probs = log_mean([_log_softmax(each.logits(x)) for each, x in zip(self._decoders, states, strict=True)])
-        values, tokens = self._likeliest(log_probs, states[0], rows, beams.values())
-        finished, start = {}, 0
-        for slot, beam in beams.items():
-            own = slice(start, start := start + len(beam.open))
-            beam.advance(values[own], tokens[own])
-            if not beam.open:
-                key = self._running.pop(slot).key
-                if sequel := beam.sequel():
-                    self._waiting.appendleft(_Job(key, sequel))
-                elif beam.found:
-                    finished[key] = beam.found
-                else:
-                    raise DragomanError("The model's scores aren't finite. Train it again at a lower learning rate.")
-        return finished
+        results = {}
+        for slot in self._advance():
+            key, beam = self._release(slot)
+            if sequel := beam.sequel():
+                self._waiting.appendleft(Job(key, sequel))
+            elif beam.found:
+                results[key] = beam.found
+            else:
+                raise DragomanError("The model's scores aren't finite. Train it again at a lower learning rate.")
+        return results
+
+    @abstractmethod
+    def _start(self, slots: list[int], beams: list[Beam]) -> None:
+        """Encode the sources of these beams, which have just taken these slots."""
+
+    @abstractmethod
+    def _advance(self) -> list[int]:
+        """Add tokens to the open hypotheses. Return the slots whose beams have ended, with `finished` filled in."""
+
+    def _release(self, slot: int) -> Job:
+        if self._guidance is not None:
+            self._guidance.remove(slot)
+        return self._running.pop(slot)
 
     def _admit(self) -> None:
-        """Give the lowest free slots to as many waiting requests as there is room for. One always fits alone."""
-        if not self._waiting:
+        admitted = self._admissible()
+        if not admitted or len(admitted) < min(len(self._waiting), MIN_NEW_SHARE * len(self._running)):
             return
-        longest = max((len(job.beam.request.source) for job in self._running.values()), default=0)
-        used, new = max(self._running, default=-1) + 1, dict[int, _Job]()
-        for job, slot in zip(self._waiting, (each for each in count() if each not in self._running), strict=False):
-            longest, used = max(longest, len(job.beam.request.source)), max(used, slot + 1)
-            if used > 1 and (used * self._config.beam > self._capacity.rows or used * longest > self._capacity.tokens):
-                break
-            new[slot] = job
-        if not new or len(new) < min(len(self._waiting), MIN_NEW_SHARE * len(self._running)):
-            return
-        bound_mps_cache(self._device)
-        requests = [self._waiting.popleft().beam.request for _ in new]
-        source = padded((each.source for each in requests), self._device)
-        for decoder in self._decoders:
-            decoder.add(list(new), source)
-        if self._guidance:
-            self._guidance.add(list(new), requests)
-        self._running = dict(sorted((self._running | new).items()))
+        beams = [self._waiting.popleft().beam for _ in admitted]
+        self._running = dict(sorted((self._running | admitted).items()))
+        self._start(list(admitted), beams)
+        if self._guidance is not None:
+            self._guidance.add(list(admitted), [beam.request for beam in beams])
 
-    def _likeliest(
-        self, log_probs: Tensor, states: Tensor, rows: Rows, beams: Iterable[Beam]
-    ) -> tuple[list[list[float]], list[list[int]]]:
-        """Return each row's likeliest tokens after the processors, which a prefix and the length limit overrule."""
-        widths = [(len(beam.open), beam.forced_token) for beam in beams]
-        forced = {
-            row: token
-            for (width, token), stop in zip(widths, accumulate(width for width, _ in widths), strict=True)
-            if token is not None
-            for row in range(stop - width, stop)
-        }
-        unprocessed = log_probs[list(forced), list(forced.values())].tolist() if forced else []
+    def _admissible(self) -> dict[int, Job]:
+        """Give the lowest free slots to as many waiting requests as there is room for. One always fits alone."""
+        admitted: dict[int, Job] = {}
+        if not self._waiting:
+            return admitted
+        longest, limit = self._largest_request()
+        used_slots = max(self._running, default=-1) + 1
+        free_slots = (slot for slot in count() if slot not in self._running)
+        for job, slot in zip(self._waiting, free_slots, strict=False):
+            longest = max(longest, len(job.beam.request.source))
+            limit = max(limit, job.beam.request.limit)
+            used_slots = max(used_slots, slot + 1)
+            if used_slots > 1 and not self._capacity.holds(used_slots, self._config.beam, longest, limit):
+                break
+            admitted[slot] = job
+        return admitted
+
+    def _largest_request(self) -> tuple[int, int]:
+        """Return the longest source and the highest length limit among the running requests."""
+        requests = [job.beam.request for job in self._running.values()]
+        longest = max((len(request.source) for request in requests), default=0)
+        return longest, max((request.limit for request in requests), default=0)
+
+    def _likeliest(self, log_probs: Tensor, states: Tensor, rows: Hypotheses) -> tuple[Tensor, Tensor]:
+        """Return each row's highest log-probabilities and their tokens, after guidance and the processors."""
         if self._guidance:
             self._guidance(log_probs, states, rows)
         for processor in self._processors:
             processor(log_probs, rows)
-        values, tokens = (each.tolist() for each in top_k(log_probs, min(self._config.beam, log_probs.shape[1])))
-        for (row, token), value in zip(forced.items(), unprocessed, strict=True):
-            values[row], tokens[row] = [value], [token]
-        return values, tokens
+        return top_k(log_probs, min(self._config.beam, log_probs.shape[1]))
+
+
+def next_log_probs(logits: Sequence[Tensor]) -> Tensor:
+    """Turn each network's logits, which are overwritten, into the log of their mean probabilities."""
+    return log_mean(list(map(_log_softmax, logits)))
 
 
 def log_mean(log_probs: list[Tensor]) -> Tensor:
@@ -142,4 +154,7 @@ def log_mean(log_probs: list[Tensor]) -> Tensor:
 
 
 def _log_softmax(logits: Tensor) -> Tensor:
-    return torch.log_softmax(logits, dim=-1, out=logits if logits.is_cpu else None)
+    dtype = torch.promote_types(logits.dtype, torch.float32)
+    if logits.is_cpu and logits.dtype == dtype:
+        return torch.log_softmax(logits, dim=-1, out=logits)
+    return logits.log_softmax(dim=-1, dtype=dtype)

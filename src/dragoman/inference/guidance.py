@@ -16,7 +16,7 @@ from torch import Tensor
 from dragoman.inference.batching import in_batches
 from dragoman.inference.logits_processors import top_k
 from dragoman.inference.requests import Example, Request
-from dragoman.inference.rows import Rows, padded, with_room
+from dragoman.inference.rows import Hypotheses, padded, with_room
 from dragoman.model.encoder_decoder import EncoderDecoder
 
 # These were chosen on validation sets.
@@ -58,10 +58,14 @@ class Guidance:
         self._network, self._unguided = network, unguided
         self._stores: Datastore | None = None
         self._sizes: dict[int, int] = {}  # The number of keys of each slot that has any.
+        self._size_table: Tensor | None = None  # The same for every slot, on the device.
+
+    def __bool__(self) -> bool:
+        return bool(self._sizes)
 
     def add(self, slots: Sequence[int], requests: Sequence[Request]) -> None:
-        """Give these slots to these requests."""
-        self._sizes = {slot: size for slot, size in self._sizes.items() if slot not in slots}
+        """Give these free slots to these requests."""
+        self._size_table = None
         guided = {slot: request.examples for slot, request in zip(slots, requests, strict=True) if request.examples}
         found = _forced_states(self._network, [example for examples in guided.values() for example in examples])
         new = {
@@ -73,15 +77,29 @@ class Guidance:
             for stored, own in zip(self._with_room(store, max(self._sizes) + 1), store, strict=True):
                 stored[slot, : len(own)] = own
 
-    def __call__(self, log_probs: Tensor, states: Tensor, rows: Rows) -> None:
-        self._sizes = {slot: self._sizes[slot] for slot in self._sizes.keys() & rows.slots.tolist()}
+    def remove(self, slot: int) -> None:
+        self._sizes.pop(slot, None)
+
+    def move(self, slot: int, lower_slot: int) -> None:
+        self._size_table = None
+        if self._stores and slot in self._sizes:
+            self._sizes[lower_slot] = self._sizes.pop(slot)
+            for stored in self._stores:
+                stored[lower_slot] = stored[slot]
+
+    def __call__(self, log_probs: Tensor, states: Tensor, rows: Hypotheses) -> None:
         if not (self._sizes and self._stores):
             return
-        stores, most = self._with_room(self._stores, rows.shape[0]), max(self._sizes.values())
+        slots = rows.shape[0]
+        if self._size_table is None or len(self._size_table) < slots:
+            self._size_table = rows.tokens.new_tensor([self._sizes.get(slot, 0) for slot in range(slots)])
+        stores = self._with_room(self._stores, slots)
+        most = max(self._sizes.values())
+        states = states.to(stores.states.dtype)
         mean, scale = stores.moments[rows.slot_index, :2].unbind(1)
         queries = rows.spread(F.normalize((states - mean) * scale, dim=-1))
         distances = 1 - rows.gathered(queries @ stores.keys[: len(queries), :most].mT)  # [rows, keys]
-        sizes = rows.tokens.new_tensor([self._sizes.get(slot, 0) for slot in rows.slots.tolist()])
+        sizes = self._size_table[rows.slot_index]
         distances.masked_fill_(torch.arange(most, device=sizes.device) >= sizes[:, None], OUT_OF_REACH)
         distances, nearest = distances.topk(min(NEIGHBOURS, most), largest=False)
         at = rows.slot_index[:, None], nearest

@@ -23,7 +23,12 @@ class LoadedModel:
 
 
 def load(
-    model: PathLike | Sequence[PathLike], source: str | None, target: str | None, device: str, fast: bool
+    model: PathLike | Sequence[PathLike],
+    source: str | None,
+    target: str | None,
+    device: str,
+    fast: bool,
+    float32: bool = False,
 ) -> LoadedModel:
     """Open a model, or an ensemble with the defaults of its first. Only the backend that will run is imported.
 
@@ -34,6 +39,8 @@ def load(
         raise DragomanError("There is no model to load. Name at least one.")
     if fast and device.lower() not in ("auto", "cpu"):
         raise DragomanError(f"--fast runs on the CPU, not on --device {device}. Leave out one of them.")
+    if fast and float32:
+        raise DragomanError("--fast runs in int8, not in --float32. Leave out one of them.")
     folders = list(map(model_folder, names))
     manifest = read_manifest(folders[0])
     direction = manifest.direction(source, target)
@@ -46,7 +53,7 @@ def load(
         converted = CTranslate2Backend(partial(model_folder, lasting_name(names[0])), direction, vocabularies)
         return LoadedModel(manifest, direction, vocabularies, converted, calibration)
 
-    from dragoman.inference.backends.torch import TorchBackend
+    from dragoman.inference.backends.cuda import backend_for
     from dragoman.runtime.devices import choose_device
     from dragoman.storage.folder import load_model
 
@@ -63,7 +70,7 @@ def load(
             raise DragomanError(
                 f"{name} doesn't translate {direction.source} to {direction.target} as {names[0]} does."
             )
-    backend = TorchBackend([each.network for each in models], vocabularies.target, int8=fast)
+    backend = backend_for([each.network for each in models], vocabularies.target, int8=fast, float32=float32)
     return LoadedModel(_within_all([each.manifest for each in models]), direction, vocabularies, backend, calibration)
 
 

@@ -2,29 +2,29 @@
 
 To add one, write its function here and list it in `logits_processors`, before `sample`. No score may pass 0, since
 the search stops by a bound on them, and it keeps no state, since threads share it. A prefix and the length limit
-overrule it. If users can set it, it also needs a field in `SearchConfig`, which `search_config` fills from an option.
+overrule it. On a GPU it is captured with the step, so it must read no tensor on the host, and make none from a list.
+If users can set it, it also needs a field in `SearchConfig`, which `search_config` fills from an option.
 """
 
 import math
-import random
 from collections.abc import Callable, Sequence
 from functools import partial
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from dragoman.inference.requests import Sampling, SearchConfig
-from dragoman.inference.rows import Rows
+from dragoman.inference.rows import Hypotheses
 from dragoman.text.vocabulary import END
 
-LogitsProcessor = Callable[[Tensor, Rows], None]
-"""A logits processor changes log-probabilities, `[rows, vocabulary]`, in place. `Rows` has each one's ids so far."""
+LogitsProcessor = Callable[[Tensor, Hypotheses], None]
+"""A logits processor changes log-probabilities, `[rows, vocabulary]`, in place."""
 
 
 def logits_processors(config: SearchConfig, banned_ids: Tensor, blank_ids: Sequence[int]) -> list[LogitsProcessor]:
     """Return the processors of a search, in the order in which they run."""
-    processors: list[LogitsProcessor] = [partial(ban_tokens, banned_ids), partial(ban_empty_output, blank_ids)]
+    blanks = banned_ids.new_tensor(blank_ids)
+    processors: list[LogitsProcessor] = [partial(ban_tokens, banned_ids), partial(ban_empty_output, blanks)]
     if config.no_repeat:
         processors.append(partial(ban_repeated_ngrams, config.no_repeat))
     if config.sampling:
@@ -32,44 +32,44 @@ def logits_processors(config: SearchConfig, banned_ids: Tensor, blank_ids: Seque
     return processors
 
 
-def ban_tokens(ids: Tensor, log_probs: Tensor, rows: Rows) -> None:
+def ban_tokens(ids: Tensor, log_probs: Tensor, rows: Hypotheses) -> None:
     log_probs.index_fill_(-1, ids, -math.inf)
 
 
-def ban_empty_output(blank_ids: Sequence[int], log_probs: Tensor, rows: Rows) -> None:
+def ban_empty_output(blank_ids: Tensor, log_probs: Tensor, rows: Hypotheses) -> None:
     """Ban the end until a hypothesis shows. One blank may come first: the space before a word that is spelled out."""
-    young = [(row, rows.ids[row]) for row in np.flatnonzero(rows.lengths < 2).tolist()]
-    blank = [(row, token) for row, ids in young if ids and ids[0] in blank_ids for token in (*blank_ids, END)]
-    _ban([*((row, END) for row, ids in young if not ids), *blank], log_probs)
+    if rows.shortest > 1:
+        return
+    is_one_blank = (rows.positions == 1) & (rows.tokens[:, None] == blank_ids).any(dim=1)
+    log_probs[:, END].masked_fill_((rows.positions == 0) | is_one_blank, -math.inf)
+    blanks = log_probs.index_select(1, blank_ids).masked_fill_(is_one_blank[:, None], -math.inf)
+    log_probs.index_copy_(1, blank_ids, blanks)
 
 
-def ban_repeated_ngrams(size: int, log_probs: Tensor, rows: Rows) -> None:
+def ban_repeated_ngrams(size: int, log_probs: Tensor, rows: Hypotheses) -> None:
     """Ban each token that would complete an n-gram that the hypothesis already has."""
-    repeats = [
-        (row, ids[end])
-        for row, ids in enumerate(rows.ids)
-        for end in range(size - 1, len(ids))
-        if ids[end - size + 1 : end] == ids[len(ids) - size + 1 :]
-    ]
-    _ban(repeats, log_probs)
+    ids = rows.ids
+    if ids.shape[1] < size:
+        return
+    columns = torch.arange(ids.shape[1], device=ids.device)
+    lengths = rows.positions[:, None]
+    latest = ids.gather(1, (lengths - size + 1 + columns[: size - 1]).clamp(min=0))
+    ngrams = ids.unfold(1, size, 1)
+    is_written = columns[size - 1 :] < lengths
+    would_repeat = (ngrams[..., :-1] == latest[:, None]).all(dim=2) & is_written
+    log_probs.scatter_add_(1, ngrams[..., -1], log_probs.new_zeros(()).where(~would_repeat, -math.inf))
 
 
-def sample(sampling: Sampling, log_probs: Tensor, rows: Rows) -> None:
-    """Ban all tokens but one, drawn with the request's own seed so that the rest of the batch has no say."""
-    seeds = (f"{request.seed} {len(ids)}" for request, ids in zip(rows.requests, rows.ids, strict=True))
-    uniform = [random.Random(seed).random() for seed in seeds]
-    best, places = log_probs.topk(min(sampling.top_k or math.inf, log_probs.shape[1]))  # type: ignore[arg-type]
+def sample(sampling: Sampling, log_probs: Tensor, rows: Hypotheses) -> None:
+    """Ban all tokens but one, which is drawn at random."""
+    vocabulary_size = log_probs.shape[1]
+    best, places = log_probs.topk(min(sampling.top_k or vocabulary_size, vocabulary_size))
     shares = ((best - best[:, :1]) / sampling.temperature).softmax(dim=1)
     if sampling.top_p < 1:
         shares = shares * (shares.cumsum(dim=1) - shares < sampling.top_p)
     reach = shares.cumsum(dim=1)
-    drawn = (reach < reach.new_tensor(uniform)[:, None] * reach[:, -1:]).sum(dim=1, keepdim=True)
+    drawn = (reach < rows.draws[:, None] * reach[:, -1:]).sum(dim=1, keepdim=True)
     log_probs.fill_(-math.inf).scatter_(1, places.gather(1, drawn), best.gather(1, drawn))
-
-
-def _ban(places: list[tuple[int, int]], log_probs: Tensor) -> None:
-    if places:
-        log_probs[tuple(torch.tensor(places, device=log_probs.device).T)] = -math.inf
 
 
 def top_k(values: Tensor, k: int, block: int = 64) -> tuple[Tensor, Tensor]:

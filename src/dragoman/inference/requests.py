@@ -1,11 +1,14 @@
 """What a translator asks of a backend, in ids. Nothing here needs PyTorch."""
 
 import math
-from collections.abc import Sequence
+import random
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar, runtime_checkable
 
 from dragoman.text.alignment import AlignmentMatrix
+
+Result = TypeVar("Result")
 
 IdPair = tuple[list[int], list[int]]
 """A source and a target. Both close with END."""
@@ -26,6 +29,10 @@ class Request:
     prefix: Sequence[int] = ()  # The tokens that the translation must begin with.
     seed: str = ""  # For sampling.
     examples: Sequence[Example] = ()  # They guide its search.
+
+    def draw(self, length: int) -> float:
+        """Return the random number that samples the token after so many. The rest of the batch has no say in it."""
+        return random.Random(f"{self.seed} {length}").random()
 
 
 @dataclass(frozen=True)
@@ -69,6 +76,22 @@ class Backend(Protocol):
 
         If it may be `rough`, a backend that has only the last layer's attention at hand gives that.
         """
+
+
+ShareWork = Callable[[Backend, Sequence[int]], list[Result]]
+"""Work on some of a job's items, given by their numbers, with the backend to use for them. It gives a result each."""
+
+
+@runtime_checkable
+class DividingBackend(Protocol):
+    """A backend that can give shares of a job to other processes, with whatever the job does around the model."""
+
+    @property
+    def block_texts(self) -> int:
+        """Return how many texts a job needs in order to keep the hardware busy."""
+
+    def divided(self, work: ShareWork[Result], sizes: Sequence[int]) -> list[Result]:
+        """Return the result of each item, in order. `sizes` are their lengths in characters."""
 
 
 def length_penalty(length: int, alpha: float) -> float:

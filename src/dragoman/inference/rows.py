@@ -2,18 +2,43 @@
 
 import math
 import mmap
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from itertools import chain
+from typing import Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
 from dragoman.inference.beam_search import Beam
 from dragoman.text.vocabulary import PAD
 
 GROWTH = 1.25  # Of a tensor's room, when it runs out.
 MIN_MAPPED_BYTES = 2 << 20
+
+
+class Hypotheses(Protocol):
+    """What logits processors and guidance may know of a step's hypotheses, in either search. Each is a row."""
+
+    shape: tuple[int, int]  # The slots, and the most rows in one.
+    shortest: int  # No row has fewer tokens.
+    slot_index: Tensor
+    positions: Tensor  # How many tokens each has.
+    tokens: Tensor  # The newest of each.
+
+    @property
+    def ids(self) -> Tensor:
+        """Return all the tokens of each, padded on the right."""
+
+    @property
+    def draws(self) -> Tensor:
+        """Return the random number with which each samples its next token."""
+
+    def spread(self, x: Tensor) -> Tensor:
+        """Turn `[rows, ...]` into `[slots, width, ...]`."""
+
+    def gathered(self, x: Tensor) -> Tensor:
+        """Undo `spread`."""
 
 
 class Rows:
@@ -24,19 +49,28 @@ class Rows:
 
     def __init__(self, beams: Mapping[int, Beam], device: torch.device) -> None:
         """`beams` are by slot, in order."""
-        self.requests = [beam.request for beam in beams.values() for _ in beam.open]
-        self.ids = [each.ids for beam in beams.values() for each in beam.open]
+        self._beams = beams.values()
         columns = [
             (slot, place, parent, beam.length, ids[-1] if ids else PAD)
             for slot, beam in beams.items()
             for place, (_, ids, parent) in enumerate(beam.open)
         ]
-        table = np.array(columns).T.copy()
+        table = np.fromiter(chain.from_iterable(columns), np.int64).reshape(len(columns), -1).T.copy()
         self.slots, self.places, self.parents, self.lengths, _ = table
         self.shape = int(self.slots[-1]) + 1, int(self.places.max()) + 1
+        self.shortest = int(self.lengths.min())
         self.slot_index, _, _, self.positions, self.tokens = torch.from_numpy(table).to(device)
         is_full = len(columns) == self.shape[0] * self.shape[1]
         self._index = None if is_full else torch.from_numpy(self.slots * self.shape[1] + self.places).to(device)
+
+    @property
+    def ids(self) -> Tensor:
+        return padded([hypothesis.ids for beam in self._beams for hypothesis in beam.open], self.tokens.device)
+
+    @property
+    def draws(self) -> Tensor:
+        draws = [beam.request.draw(beam.length) for beam in self._beams for _ in beam.open]
+        return torch.tensor(draws, dtype=torch.float32, device=self.tokens.device)
 
     def spread(self, x: Tensor) -> Tensor:
         """Turn `[rows, ...]` into `[slots, width, ...]`, with zeros where there is no hypothesis."""
@@ -49,9 +83,13 @@ class Rows:
         return x.flatten(0, 1) if self._index is None else x.flatten(0, 1).index_select(0, self._index)
 
 
-def padded(sentences: Iterable[Sequence[int]], device: torch.device) -> Tensor:
-    """Return sentences' ids as `[sentences, longest]`, padded on the right."""
-    return pad_sequence(list(map(torch.tensor, sentences)), batch_first=True, padding_value=PAD).to(device)
+def padded(sentences: Collection[Sequence[int]], device: torch.device, width: int = 0, fill: int = PAD) -> Tensor:
+    """Return sentences' ids as `[sentences, longest]`, or at least `width` wide, padded on the right."""
+    lengths = np.fromiter(map(len, sentences), np.int64)
+    is_token = np.arange(max(width, lengths.max())) < lengths[:, None]
+    ids = np.full(is_token.shape, fill, np.int64)
+    ids[is_token] = np.fromiter(chain.from_iterable(sentences), np.int64)
+    return torch.from_numpy(ids).to(device)
 
 
 def with_room(old: Tensor | None, like: Tensor, slots: int, length: int) -> Tensor:

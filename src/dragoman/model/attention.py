@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from dragoman.config import ModelConfig
 from dragoman.model.cache import KeysValues, LayerCache
+from dragoman.model.layout import Layout
 
 
 def attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None = None) -> Tensor:
@@ -57,11 +58,11 @@ class SelfAttention(MultiHeadAttention):
         self.widths = [self.key_width, self.key_width, self.value_width]
         self.query_key_value = nn.Linear(config.d_model, sum(self.widths), config.biases)
 
-    def forward(self, x: Tensor, mask: Tensor | None, cache: LayerCache | None = None) -> Tensor:
+    def forward(self, x: Tensor, layout: Layout, cache: LayerCache | None = None) -> Tensor:
         q, k, v = map(self.split_heads, self.query_key_value(x).split(self.widths, dim=-1))
         if cache is not None:
             k, v = cache.extend(k, v)
-        return self.attend(q, k, v, mask)
+        return self.attend(q, k, v, layout.mask)
 
 
 class CrossAttention(MultiHeadAttention):
@@ -80,5 +81,5 @@ class CrossAttention(MultiHeadAttention):
     def forward(self, x: Tensor, source: KeysValues, mask: Tensor) -> Tensor:
         k, v = source
         # In a beam search several rows of x translate one source. They are just more queries for its keys.
-        q = self.query(x).view(len(k), -1, self.key_width)
+        q = self.query(x).view(len(mask), -1, self.key_width)
         return self.attend(self.split_heads(q), k, v, mask).view_as(x)

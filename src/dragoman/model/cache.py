@@ -1,9 +1,12 @@
 """The decoder caches keys and values between steps. The caller owns the cache, so a model can serve many at once."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+
+from dragoman.model.layout import Layout, causal_layout
 
 KeysValues = tuple[Tensor, Tensor]
 """`[batch, heads, length, d_k]` and `[batch, heads, length, d_v]`."""
@@ -33,11 +36,10 @@ class Cache:
     source_mask: Tensor
     length: int = 0
 
-    def advance(self, new: int) -> tuple[Tensor, Tensor, Tensor]:
-        """Add `new` tokens, and return their positions, those of all tokens so far, and the causal mask."""
+    def advance(self, new: int) -> Layout:
+        """Add `new` tokens to each row, and return where they stand."""
         self.length += new
-        keys = torch.arange(self.length, device=self.source_mask.device)
-        return keys[-new:], keys, keys <= keys[-new:, None]
+        return causal_layout(self.length, new, self.source_mask.device)
 
     def select_rows(self, rows: Tensor) -> None:
         """Go on with these target rows, in this order. A row may be repeated."""
@@ -49,6 +51,21 @@ class Cache:
         self.source_mask = self.source_mask[sources]
         for layer in self.layers:
             layer.source = _select(layer.source, sources)
+
+
+@dataclass
+class LaidOutCache:
+    """A cache for one pass, whose caller has laid out the tokens: packed rows, or a step of a batched search."""
+
+    layers: Sequence[LayerCache]
+    source_mask: Tensor
+    layout: Layout
+
+    def advance(self, new: int) -> Layout:
+        return self.layout
+
+
+DecoderCache = Cache | LaidOutCache
 
 
 def _select(pair: KeysValues, indices: Tensor) -> KeysValues:

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from dragoman.config import ModelConfig
 from dragoman.model.attention import CrossAttention, SelfAttention
 from dragoman.model.cache import LayerCache
+from dragoman.model.layout import Layout
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {"relu": F.relu, "swish": F.silu, "gelu": F.gelu}
 ACTIVATIONS["gelu_tanh"] = partial(F.gelu, approximate="tanh")
@@ -71,8 +72,8 @@ class EncoderLayer(nn.Module):
         self.feed_forward = (GatedFeedForward if config.gated else FeedForward)(config)
         self.around_feed_forward = AddAndNorm(config)
 
-    def forward(self, x: Tensor, source_mask: Tensor) -> Tensor:
-        x = self.around_self_attention(x, lambda x: self.self_attention(x, source_mask))
+    def forward(self, x: Tensor, layout: Layout) -> Tensor:
+        x = self.around_self_attention(x, lambda x: self.self_attention(x, layout))
         return self.around_feed_forward(x, self.feed_forward)
 
 
@@ -86,7 +87,7 @@ class DecoderLayer(nn.Module):
         self.feed_forward = (GatedFeedForward if config.gated else FeedForward)(config)
         self.around_feed_forward = AddAndNorm(config)
 
-    def forward(self, x: Tensor, causal_mask: Tensor, source_mask: Tensor, cache: LayerCache) -> Tensor:
-        x = self.around_self_attention(x, lambda x: self.self_attention(x, causal_mask, cache))
+    def forward(self, x: Tensor, layout: Layout, source_mask: Tensor, cache: LayerCache) -> Tensor:
+        x = self.around_self_attention(x, lambda x: self.self_attention(x, layout, cache))
         x = self.around_cross_attention(x, lambda x: self.cross_attention(x, cache.source, source_mask))
         return self.around_feed_forward(x, self.feed_forward)

@@ -1,25 +1,24 @@
 """The Transformer as M2M100 and NLLB use it, with the target's language as the decoder's first token."""
 
 from dataclasses import dataclass
-from typing import cast
 
 import torch
 from torch import Tensor
 
 from dragoman.config import ModelConfig
-from dragoman.model.cache import Cache
+from dragoman.model.cache import Cache, DecoderCache
 from dragoman.model.transformer import Transformer
 
 END_ID = 1
 
 
 @dataclass(kw_only=True)
-class _LanguageCache(Cache):
-    languages: Tensor  # [sources, 1]
+class _OpeningCache(Cache):
+    opening: Tensor  # [sources, 2]
 
     def select_sources(self, sources: Tensor) -> None:
         super().select_sources(sources)
-        self.languages = self.languages[sources]
+        self.opening = self.opening[sources]
 
 
 class ManyToManyTransformer(Transformer):
@@ -28,17 +27,22 @@ class ManyToManyTransformer(Transformer):
     So to training, search and scoring, the tag is just part of a direction's prefix, and is never predicted.
     """
 
-    def start(self, source: Tensor) -> Cache:
-        return _LanguageCache(**vars(super().start(source[:, 1:])), languages=source[:, :1])
+    opening_length = 2
 
-    def decode(self, tokens: Tensor, cache: Cache) -> Tensor:
-        if cache.length:
+    def opening(self, source: Tensor) -> Tensor:
+        languages = source[:, :1]
+        return torch.cat([torch.full_like(languages, END_ID), languages], dim=1)
+
+    def start(self, source: Tensor) -> Cache:
+        cache = super().start(source[:, 1:])
+        return _OpeningCache(cache.layers, cache.source_mask, opening=self.opening(source))
+
+    def decode(self, tokens: Tensor, cache: DecoderCache) -> Tensor:
+        if not isinstance(cache, _OpeningCache) or cache.length:
             return super().decode(tokens, cache)
-        languages = cast(_LanguageCache, cache).languages
-        languages = languages.repeat_interleave(len(tokens) // len(languages), dim=0)
-        return super().decode(torch.cat([torch.full_like(languages, END_ID), languages, tokens[:, 1:]], 1), cache)[
-            :, 1:
-        ]
+        opening = cache.opening.repeat_interleave(len(tokens) // len(cache.opening), dim=0)
+        states = super().decode(torch.cat([opening, tokens[:, 1:]], dim=1), cache)
+        return states[:, 1:]
 
 
 def transformer_class(config: ModelConfig) -> type[Transformer]:

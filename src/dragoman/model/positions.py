@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from dragoman.config import ModelConfig
+from dragoman.model.layout import Layout
 
 RELATIVE_BUCKETS, RELATIVE_MAX_DISTANCE = 32, 128
 
@@ -22,8 +23,8 @@ class Sinusoids(nn.Module):
 
     def forward(self, positions: Tensor) -> Tensor:
         two_i = torch.arange(0, self.d_model, 2, device=positions.device)
-        angles = positions[:, None] / 10000 ** (two_i / self.d_model)
-        return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1)[:, : self.d_model]
+        angles = positions[..., None] / 10000 ** (two_i / self.d_model)
+        return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(-2)[..., : self.d_model]
 
 
 class FairseqSinusoids(Sinusoids):
@@ -32,12 +33,12 @@ class FairseqSinusoids(Sinusoids):
     def forward(self, positions: Tensor) -> Tensor:
         half = self.d_model // 2
         frequencies = (torch.arange(half, device=positions.device) * -(math.log(10000) / max(1, half - 1))).exp()
-        angles = (positions[:, None] + 2) * frequencies
+        angles = (positions[..., None] + 2) * frequencies
         return nn.functional.pad(torch.cat([angles.sin(), angles.cos()], dim=-1), (0, self.d_model % 2))
 
 
 def positional_encoding(config: ModelConfig) -> nn.Module | None:
-    """Return a map from positions `[length]` to `[length, d_model]`: sinusoids, or learned ones (Table 3, row E)."""
+    """Return a map from positions `[...]` to `[..., d_model]`: sinusoids, or learned ones (Table 3, row E)."""
     if config.positions in ("relative", "none"):
         return None
     if config.positions != "learned":
@@ -62,9 +63,10 @@ class RelativeBias(nn.Module):
         steps, slopes = torch.arange(RELATIVE_BUCKETS) % self.count, torch.logspace(0, -5, heads, base=2)
         self.table = nn.Embedding.from_pretrained(-steps[:, None] * slopes, freeze=False)
 
-    def forward(self, mask: Tensor, queries: Tensor, keys: Tensor) -> Tensor:
-        """Turn a stack's mask into numbers to add to the scores `[..., heads, queries, keys]` of these positions."""
-        return self.table(self.buckets(keys - queries[:, None])).permute(2, 0, 1)[None].where(mask, -math.inf)
+    def forward(self, layout: Layout) -> Layout:
+        """Turn a layout's mask into numbers to add to the scores."""
+        biases = self.table(self.buckets(layout.offsets)).movedim(-1, 1).contiguous()
+        return layout.with_mask(biases.where(layout.mask, -math.inf))
 
     def buckets(self, offsets: Tensor) -> Tensor:
         exact, distances = self.count // 2, offsets.abs()

@@ -2,18 +2,20 @@
 
 from typing import cast
 
-import torch
 from torch import Tensor, nn
 
 from dragoman.config import ModelConfig
-from dragoman.model.cache import Cache, LayerCache
+from dragoman.model.cache import Cache, DecoderCache, LayerCache
 from dragoman.model.encoder_decoder import EncoderDecoder
 from dragoman.model.layers import DecoderLayer, EncoderLayer, layer_norm
+from dragoman.model.layout import Layout, source_layout
 from dragoman.model.positions import positional_encoding, relative_bias
 
 
 class Transformer(EncoderDecoder):
     """The model of "Attention Is All You Need". Sequences are ids, padded on the right with `pad_id`."""
+
+    opening_length = 1
 
     def __init__(
         self, config: ModelConfig, vocabulary_size: int, pad_id: int = 0, source_vocabulary_size: int | None = None
@@ -40,27 +42,36 @@ class Transformer(EncoderDecoder):
             x = x + self.positions(positions).to(x.dtype)
         return self.dropout(x)
 
-    def encode(self, source: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the encoder's output `[batch, source length, d_model]`, and the mask that hides its padding."""
-        source_mask = (source != self.pad_id)[:, None, None, :]
-        positions = torch.arange(source.shape[1], device=source.device)
-        mask = self.encoder_bias(source_mask, positions, positions) if self.encoder_bias else source_mask
-        x = self.embed(source, positions, self.source_embedding)
+    def encode(self, source: Tensor, layout: Layout) -> Tensor:
+        """Return the encoder's output, `[batch, source length, d_model]`."""
+        if self.encoder_bias:
+            layout = self.encoder_bias(layout)
+        x = self.embed(source, layout.positions, self.source_embedding)
         for layer in self.encoder:
-            x = layer(x, mask)
-        return self.encoder_norm(x), source_mask
+            x = layer(x, layout)
+        return self.encoder_norm(x)
+
+    def decode(self, tokens: Tensor, cache: DecoderCache) -> Tensor:
+        """Run the decoder on the next `[rows, length]` tokens: a whole sentence in training, one token in a search."""
+        layout = cache.advance(tokens.shape[1])
+        if self.decoder_bias:
+            layout = self.decoder_bias(layout)
+        x = self.embed(tokens, layout.positions)
+        for layer, layer_cache in zip(self.decoder, cache.layers, strict=True):
+            x = layer(x, layout, cache.source_mask, layer_cache)
+        return self.decoder_norm(x)
 
     def start(self, source: Tensor) -> Cache:
         """Encode the source, and make the cache that `decode` reads and adds to."""
-        memory, source_mask = self.encode(source)
-        attentions = (cast(DecoderLayer, layer).cross_attention for layer in self.decoder)
-        return Cache([LayerCache(attention.keys_values(memory)) for attention in attentions], source_mask)
+        layout = source_layout(source != self.pad_id)
+        memory = self.encode(source, layout)
+        return Cache(self.layer_caches(memory), layout.mask)
 
-    def decode(self, tokens: Tensor, cache: Cache) -> Tensor:
-        """Run the decoder on the next `[rows, length]` tokens: a whole sentence in training, one token in a search."""
-        positions, key_positions, causal_mask = cache.advance(tokens.shape[1])
-        mask = self.decoder_bias(causal_mask, positions, key_positions) if self.decoder_bias else causal_mask
-        x = self.embed(tokens, positions)
-        for layer, layer_cache in zip(self.decoder, cache.layers, strict=True):
-            x = layer(x, mask, cache.source_mask, layer_cache)
-        return self.decoder_norm(x)
+    def layer_caches(self, memory: Tensor) -> list[LayerCache]:
+        """Project the encoder's output to the keys and values of each decoder layer."""
+        attentions = [cast(DecoderLayer, layer).cross_attention for layer in self.decoder]
+        return [LayerCache(attention.keys_values(memory)) for attention in attentions]
+
+    def opening(self, source: Tensor) -> Tensor:
+        """Return the tokens that the decoder reads before any of the target's: `[batch, opening_length]`."""
+        return source.new_full((len(source), 1), self.pad_id)

@@ -5,10 +5,10 @@ docs/training.md says which of these rules were measured, and which are extrapol
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from dragoman.config import BEAM_THRESHOLD, MAX_WIDTH, OPTIMIZERS, Layer, merge, resolve
+from dragoman.presets.workload import MIN_PASS_TOKENS, Workload
 
 # These go with the recipe's positions: transformers has them only together, and the model must be exportable.
 COMPANIONS_OF_POSITIONS: Layer = {"model.norm_kind": "rms", "model.biases": False, "model.start": "learned"}
@@ -42,7 +42,6 @@ RECIPE: Layer = {
 PLAIN_TRAINING: Layer = {"training.norm_and_bias_rate": 1.0, "training.sampled_softmax": None}
 """These undo what a short run does at each step, where it is to go on for longer or to be compared with others."""
 
-SAMPLE_PAIRS = 200_000  # The most from which a corpus is judged.
 DEFAULT_EPOCHS, DEFAULT_SECONDS = 30, 3600  # With no budget given, whichever is less.
 WEIGHTS_FACTOR = 800  # The layers' weights, over the square root of all the tokens that the run will see.
 WEIGHTS_FOR_A_TOKEN, WEIGHTS_FOR_ANY_CORPUS = 3, 500_000  # Larger layers learn the corpus by rote.
@@ -52,7 +51,20 @@ SHORT_EPOCHS, SHORT_TOKENS = 5, 25e6  # A run within both is short.
 SMALL_CORPUS_TOKENS = 100_000  # Up to here, even a long run gains by starting from the corpus.
 PAIRS_FOR_A_VALIDATION = 60_000  # In a short run. One costs as much as training on about 3,000.
 MIN_NEGATIVES, PIECES_FOR_A_NEGATIVE = 1000, 6  # Of the sampled softmax.
-BYTES_PER_TOKEN = 4.3  # Of UTF-8. It varies little between scripts, as dense ones take more bytes for a character.
+MIN_BATCH_TOKENS, MAX_BATCH_TOKENS = 1024, 32_768  # Below the first, a step's fixed costs outweigh more steps.
+MIN_R_DROP_EPOCHS = 35  # With fewer, twice as many without it are as good.
+R_DROP_UP_TO_EPOCHS = ((40, 1.5), (math.inf, 2.5))
+WIDE_R_DROP_MODEL, WIDE_R_DROP_DROPOUT = 256, 0.05  # From this d_model on, R-Drop gets so much more dropout.
+
+# A GPU's steps have a high fixed cost, so it gains more from a large model and a large batch than a CPU does.
+GPU_WEIGHTS_FACTOR = 4000
+GPU_CORPUS_FACTOR = 9000  # The most weights, over the square root of the corpus's tokens.
+GPU_BATCH_FACTOR, GPU_EPOCH_STEPS = 1.8, 250  # A batch is at most this times √N, and an epoch at least so many steps.
+GPU_PIECES_FACTOR, GPU_MIN_PIECES = 1.6, 8000  # A larger vocabulary than both would be too seldom seen.
+GPU_PIECES_MULTIPLE = 64  # Tensor cores need it.
+GPU_RATE_SHARE = 6 / 7  # Of a CPU's rate, for gated layers.
+GPU_VALIDATION_SECONDS = 40  # The least training between two validations, which take a second or two.
+GPU_R_DROP_DECODING: Layer = {"decoding.beam": 5, "decoding.length_penalty": 1.2, "decoding.beam_threshold": 4.0}
 
 
 class Shape(NamedTuple):
@@ -60,11 +72,13 @@ class Shape(NamedTuple):
     d_ff: int
     encoder_layers: int
     decoder_layers: int
+    gated: bool = False
 
     @property
     def weights(self) -> int:
         """Count the weights of the layers' matrices."""
-        attention, feed_forward = 4 * self.d_model**2, 2 * self.d_model * self.d_ff
+        attention = 4 * self.d_model**2
+        feed_forward = (3 if self.gated else 2) * self.d_model * self.d_ff
         return self.encoder_layers * (attention + feed_forward) + self.decoder_layers * (2 * attention + feed_forward)
 
     def under(self, given: Layer) -> "Shape":
@@ -88,36 +102,18 @@ SHAPES = (
     Shape(384, 768, 6, 4),
     Shape(512, 2048, 6, 6),
 )
+GPU_SHAPES = (
+    Shape(128, 256, 2, 2, gated=True),
+    Shape(128, 256, 4, 2, gated=True),
+    Shape(128, 256, 5, 3, gated=True),
+    Shape(192, 384, 5, 3, gated=True),
+    Shape(256, 512, 5, 3, gated=True),
+    Shape(384, 1024, 6, 3, gated=True),
+    Shape(512, 1536, 6, 3, gated=True),
+    Shape(768, 2048, 8, 3, gated=True),
+    Shape(1024, 2816, 12, 4, gated=True),
+)
 DROPOUT_UP_TO_EPOCHS = ((5, 0.0), (20, 0.1), (40, 0.15), (80, 0.25), (math.inf, 0.35))
-
-
-@dataclass(frozen=True)
-class Workload:
-    """What is known of the corpus and the device before there is a vocabulary."""
-
-    pairs: int
-    text_bytes: int  # Of the longer side.
-    characters: int  # Different ones, on both sides.
-    flops_per_second: float
-
-    @classmethod
-    def of(cls, sample: Sequence[tuple[str, str]], pairs: int, flops_per_second: float) -> Self:
-        """Estimate the workload from a sample of a corpus that has `pairs` pairs."""
-        text_bytes = max(sum(len(pair[side].encode()) for pair in sample) for side in (0, 1))
-        characters = len(set().union(*map("".join, sample)))
-        return cls(pairs, text_bytes * pairs // len(sample), characters, flops_per_second)
-
-    @property
-    def tokens(self) -> float:
-        return self.text_bytes / BYTES_PER_TOKEN + self.pairs
-
-    def epochs(self, tokens_seen: float) -> float:
-        """Convert tokens to epochs, rounded so that 30 epochs' worth is 30, and not just under."""
-        return round(tokens_seen / self.tokens, 6)
-
-    def vocabulary_of(self, pieces: float) -> int:
-        """Return a round vocabulary size within bounds, with extra room for a large script."""
-        return min(32_000, max(1000, 500 * round(pieces / 500))) + (self.characters if self.characters > 500 else 0)
 
 
 def base_recipe(*layers: Layer) -> Layer:
@@ -128,57 +124,184 @@ def base_recipe(*layers: Layer) -> Layer:
 
 def fit(workload: Workload, layers: Sequence[Layer]) -> Layer:
     """Fit the recipe to a workload. `layers` are the user's own settings, and the rules follow any that they give."""
-    settings = resolve(RECIPE, *layers)
-    config, typed = settings.training, settings.layer()
-    given = {key: typed[key] for key in merge(*layers)}
+    rules = _GpuRules if workload.speed.is_gpu else _Rules
+    return rules(workload, layers).layer()
 
-    vocabulary: int = given.get("vocabulary.size", workload.vocabulary_of(PIECES_FACTOR * workload.tokens ** (1 / 3)))
 
-    def tokens_seen(shape: Shape, negatives: int | None = None) -> float:
-        token_flops = FLOPS_FOR_A_WEIGHT * (shape.weights + min(vocabulary, negatives or vocabulary) * shape.d_model)
-        if config.time:
-            return config.time * workload.flops_per_second / token_flops
+class _Rules:
+    """The rules for a CPU. N stands for the tokens that the run will see."""
+
+    def __init__(self, workload: Workload, layers: Sequence[Layer]) -> None:
+        settings = resolve(RECIPE, *layers)
+        typed = settings.layer()
+        self.workload = workload
+        self.config = settings.training
+        self.given = {key: typed[key] for key in merge(*layers)}
+        self.recipe = base_recipe(*layers)
+
+    def layer(self) -> Layer:
+        config = self.config
+        shapes = self.shapes()
+        shape = max(filter(self.fits, shapes), default=shapes[0]).under(self.given)
+        has_r_drop = bool(config.r_drop) or self.r_drop_pays(shape)
+
+        short_run = self.short_run(shape)
+        seen = self.tokens_seen(shape, has_r_drop, (short_run | self.given)["training.sampled_softmax"])
+        is_short = self.workload.epochs(seen) <= SHORT_EPOCHS and seen <= SHORT_TOKENS
+        if not is_short:
+            seen = self.tokens_seen(shape, has_r_drop, config.sampled_softmax)
+        epochs = self.workload.epochs(seen)
+        batch_tokens = self.given.get("training.batch_tokens", self.batch_tokens(seen))
+        steps = config.steps or seen / batch_tokens
+        validations = self.validations(shape, seen, is_short)
+        dropout = self.given.get("model.dropout", self.dropout(shape, epochs, has_r_drop))
+        rate, warmup_share = OPTIMIZERS[config.optimizer]
+        starts_from_corpus = is_short or self.workload.tokens <= SMALL_CORPUS_TOKENS
+
+        layer = self.recipe | {
+            **shape.layer(),
+            "model.heads": self.heads(shape),
+            "model.dropout": dropout,
+            "vocabulary.size": self.vocabulary(shape),
+            "corpus.joined": 0.5 if dropout else 0.0,
+            "training.batch_tokens": batch_tokens,
+            "training.initialization": "corpus" if starts_from_corpus else "random",
+            "training.label_smoothing": 0.1 if dropout else 0.05,
+            "training.learning_rate": round(self.rate_share(shape) * rate * math.sqrt(128 / shape.d_model), 4),
+            "training.r_drop": _by_epochs(R_DROP_UP_TO_EPOCHS, epochs) if has_r_drop else 0.0,
+            "training.warmup_share": warmup_share,
+            "training.validate_steps": max(100, 50 * math.ceil(1.1 * steps / validations / 50)),
+        }
+        if is_short:
+            layer |= short_run
+        if not (config.time or config.steps or config.epochs or config.flops):
+            is_too_slow = epochs < DEFAULT_EPOCHS
+            layer |= {"training.time": DEFAULT_SECONDS} if is_too_slow else {"training.epochs": DEFAULT_EPOCHS}
+        return layer
+
+    def shapes(self) -> Sequence[Shape]:
+        return SHAPES
+
+    def fits(self, shape: Shape) -> bool:
+        return shape.weights <= min(WEIGHTS_FACTOR * math.sqrt(self.tokens_seen(shape)), self.most_weights())
+
+    def most_weights(self) -> float:
+        return WEIGHTS_FOR_ANY_CORPUS + WEIGHTS_FOR_A_TOKEN * self.workload.tokens
+
+    def r_drop_pays(self, shape: Shape) -> bool:
+        """Tell whether a budget of time or FLOPs still has many epochs if every batch runs twice."""
+        if not (self.config.time or self.config.flops):
+            return False
+        if self.given.get("training.r_drop") == 0 or self.given.get("model.dropout") == 0:
+            return False
+        return self.workload.epochs(self.tokens_seen(shape, has_r_drop=True)) >= MIN_R_DROP_EPOCHS
+
+    def tokens_seen(self, shape: Shape, has_r_drop: bool = False, negatives: int | None = None) -> float:
+        """Return N, for a softmax that is sampled over so many `negatives`."""
+        vocabulary = self.vocabulary(shape)
+        return self.tokens_within_budget(shape, min(vocabulary, negatives or vocabulary), has_r_drop)
+
+    def tokens_within_budget(self, shape: Shape, pieces: int, has_r_drop: bool) -> float:
+        config = self.config
+        token_flops = FLOPS_FOR_A_WEIGHT * (shape.weights + pieces * shape.d_model) * (2 if has_r_drop else 1)
         if config.flops:
             return config.flops / token_flops
         if config.steps:
-            return config.steps * int(given.get("training.batch_tokens", batch_tokens_for(config.steps**2)))
+            return config.steps * int(self.given.get("training.batch_tokens", self.batch_tokens(config.steps**2)))
         if config.epochs:
-            return config.epochs * workload.tokens
-        return min(DEFAULT_EPOCHS * workload.tokens, DEFAULT_SECONDS * workload.flops_per_second / token_flops)
+            return config.epochs * self.workload.tokens
+        tokens = math.inf if config.time else DEFAULT_EPOCHS * self.workload.tokens
+        in_time = float(MAX_BATCH_TOKENS**2)
+        for _ in range(3):  # The batch follows from N, and a GPU's speed from the batch.
+            batch_tokens = self.given.get("training.batch_tokens", self.batch_tokens(min(tokens, in_time)))
+            in_time = self.workload.speed.tokens_in(config.time or DEFAULT_SECONDS, token_flops, batch_tokens)
+        return min(tokens, in_time)
 
-    def fits(shape: Shape) -> bool:
-        for_corpus = WEIGHTS_FOR_ANY_CORPUS + WEIGHTS_FOR_A_TOKEN * workload.tokens
-        return shape.weights <= min(WEIGHTS_FACTOR * math.sqrt(tokens_seen(shape)), for_corpus)
+    def vocabulary(self, shape: Shape) -> int:
+        size: int = self.given.get("vocabulary.size", self.workload.vocabulary_of(self.pieces_for_corpus()))
+        return size
 
-    shape, if_short = max(filter(fits, SHAPES), default=SHAPES[0]).under(given), for_a_short_run(vocabulary)
-    seen = tokens_seen(shape, (if_short | given)["training.sampled_softmax"])
-    if not (is_short := workload.epochs(seen) <= SHORT_EPOCHS and seen <= SHORT_TOKENS):
-        seen = tokens_seen(shape, given.get("training.sampled_softmax"))
-    batch_tokens = given.get("training.batch_tokens", batch_tokens_for(seen))
-    epochs, steps = workload.epochs(seen), config.steps or seen / batch_tokens
-    dropout = given.get("model.dropout", next(rate for most, rate in DROPOUT_UP_TO_EPOCHS if epochs <= most))
-    rate, warmup_share = OPTIMIZERS[config.optimizer]
-    validations = min(20, max(3, round(epochs)))
-    if is_short:
-        validations = min(validations, max(1, int(epochs * workload.pairs / PAIRS_FOR_A_VALIDATION)))
+    def pieces_for_corpus(self) -> float:
+        return PIECES_FACTOR * math.pow(self.workload.tokens, 1 / 3)
 
-    layer = base_recipe(*layers) | {
-        **shape.layer(),
-        **(if_short if is_short else {}),
-        "training.initialization": "corpus" if is_short or workload.tokens <= SMALL_CORPUS_TOKENS else "random",
-        "model.heads": 8 if shape.d_model > 256 and shape.d_model % 8 == 0 else 4,
-        "model.dropout": dropout,
-        "vocabulary.size": vocabulary,
-        "corpus.joined": 0.5 if dropout else 0.0,
-        "training.batch_tokens": batch_tokens,
-        "training.label_smoothing": 0.1 if dropout else 0.05,
-        "training.learning_rate": round(rate * math.sqrt(128 / shape.d_model), 4),
-        "training.warmup_share": warmup_share,
-        "training.validate_steps": max(100, 50 * math.ceil(1.1 * steps / validations / 50)),
-    }
-    if not (config.time or config.steps or config.epochs or config.flops):
-        layer |= {"training.time": DEFAULT_SECONDS} if epochs < DEFAULT_EPOCHS else {"training.epochs": DEFAULT_EPOCHS}
-    return layer
+    def batch_tokens(self, seen: float) -> int:
+        """Return √N. In a given time, a larger batch is better than idle workers: its steps take no longer."""
+        for_workers = MIN_PASS_TOKENS * self.workload.speed.workers if self.config.time else 0
+        return max(batch_tokens_for(seen), min(for_workers, MAX_BATCH_TOKENS))
+
+    def short_run(self, shape: Shape) -> Layer:
+        return for_a_short_run(self.vocabulary(shape))
+
+    def validations(self, shape: Shape, seen: float, is_short: bool) -> int:
+        epochs = self.workload.epochs(seen)
+        validations = min(20, max(3, round(epochs)))
+        if is_short:
+            return min(validations, max(1, int(epochs * self.workload.pairs / PAIRS_FOR_A_VALIDATION)))
+        return validations
+
+    def dropout(self, shape: Shape, epochs: float, has_r_drop: bool) -> float:
+        dropout = _by_epochs(DROPOUT_UP_TO_EPOCHS, epochs)
+        if has_r_drop and dropout and shape.d_model >= WIDE_R_DROP_MODEL:
+            return min(round(dropout + WIDE_R_DROP_DROPOUT, 2), DROPOUT_UP_TO_EPOCHS[-1][1])
+        return dropout
+
+    def heads(self, shape: Shape) -> int:
+        return 8 if shape.d_model > 256 and shape.d_model % 8 == 0 else 4
+
+    def rate_share(self, shape: Shape) -> float:
+        return 1.0
+
+
+class _GpuRules(_Rules):
+    def layer(self) -> Layer:
+        layer = super().layer() | {"corpus.joined": 0.5}
+        if layer["model.gated"]:
+            layer["model.activation"] = "gelu_tanh"
+        if layer["training.r_drop"]:
+            layer |= GPU_R_DROP_DECODING
+        return layer
+
+    def shapes(self) -> Sequence[Shape]:
+        """Return gated shapes only with the recipe's own positions, as transformers has no other such model."""
+        can_gate = COMPANIONS_OF_POSITIONS.keys() <= self.recipe.keys()
+        return [shape._replace(gated=can_gate) for shape in GPU_SHAPES]
+
+    def fits(self, shape: Shape) -> bool:
+        for_budget = GPU_WEIGHTS_FACTOR * math.sqrt(self.tokens_seen(shape))
+        for_corpus = GPU_CORPUS_FACTOR * math.sqrt(self.workload.tokens)
+        is_regularized = shape.weights <= self.most_weights() or self.r_drop_pays(shape)
+        return shape.weights <= min(for_budget, for_corpus) and is_regularized
+
+    def vocabulary(self, shape: Shape) -> int:
+        if "vocabulary.size" in self.given:
+            return super().vocabulary(shape)
+        seen = self.tokens_within_budget(shape, 2 * GPU_MIN_PIECES, has_r_drop=False)
+        for_budget = max(GPU_MIN_PIECES, GPU_PIECES_FACTOR * math.sqrt(seen))
+        size = self.workload.vocabulary_of(min(self.pieces_for_corpus(), for_budget))
+        return size + -size % GPU_PIECES_MULTIPLE
+
+    def batch_tokens(self, seen: float) -> int:
+        return _round_batch(min(GPU_BATCH_FACTOR * math.sqrt(seen), self.workload.tokens / GPU_EPOCH_STEPS))
+
+    def short_run(self, shape: Shape) -> Layer:
+        return super().short_run(shape) | {"training.sampled_softmax": None}
+
+    def validations(self, shape: Shape, seen: float, is_short: bool) -> int:
+        token_flops = FLOPS_FOR_A_WEIGHT * (shape.weights + self.vocabulary(shape) * shape.d_model)
+        tokens_between = self.workload.speed.tokens_in(GPU_VALIDATION_SECONDS, token_flops, self.batch_tokens(seen))
+        return min(super().validations(shape, seen, is_short), max(1, int(seen / tokens_between)))
+
+    def heads(self, shape: Shape) -> int:
+        if shape.d_model > 512 and shape.d_model % 64 == 0:
+            return shape.d_model // 64
+        return 8 if shape.d_model % 64 == 0 else super().heads(shape)
+
+    def rate_share(self, shape: Shape) -> float:
+        return GPU_RATE_SHARE if shape.gated else 1.0
+
+
+def _by_epochs(table: Sequence[tuple[float, float]], epochs: float) -> float:
+    return next(value for most_epochs, value in table if epochs <= most_epochs)
 
 
 def for_a_short_run(vocabulary: int) -> Layer:
@@ -191,5 +314,9 @@ def for_a_short_run(vocabulary: int) -> Layer:
 
 
 def batch_tokens_for(tokens_seen: float) -> int:
-    """Return a batch size that grows with the run. Below 1,024 tokens, a step's fixed costs outweigh more steps."""
-    return min(32_768, max(1024, 512 * round(math.sqrt(tokens_seen) / 512)))
+    """Return a batch size that grows with the run."""
+    return _round_batch(math.sqrt(tokens_seen))
+
+
+def _round_batch(tokens: float) -> int:
+    return min(MAX_BATCH_TOKENS, max(MIN_BATCH_TOKENS, 512 * round(tokens / 512)))

@@ -108,10 +108,10 @@ def _serve(pipe: Connection, lifeline: Connection, initializer: Callable[[], obj
         initializer()
     with suppress(EOFError, ConnectionError):
         while True:
-            pipe.send(_result_or_error(*pipe.recv()))
+            pipe.send(result_or_error(*pipe.recv()))
 
 
-def _result_or_error(function: Callable[..., object], arguments: tuple[object, ...]) -> object:
+def result_or_error(function: Callable[..., object], arguments: tuple[object, ...]) -> object:
     try:
         return function(*arguments)
     except BaseException as error:  # Pickling loses the traceback, but keeps notes.

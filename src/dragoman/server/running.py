@@ -29,7 +29,7 @@ from dragoman.server.origins import parse_origin
 from dragoman.server.registry import ModelRegistry
 from dragoman.server.scheduler import ACCELERATOR_BATCH_TOKENS, CPU_BATCH_TOKENS, Scheduler
 from dragoman.server.state import AppState
-from dragoman.server.workers import Worker
+from dragoman.server.workers import Hardware, Worker
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +49,7 @@ def serve(
     device: str,
     fast: bool,
     corrections_file: Path | None = None,
+    float32: bool = False,
 ) -> None:
     """Serve until SIGINT or SIGTERM, and then give the caller its handlers back."""
     key, metrics = os.environ.get(KEY_VARIABLE, "").strip() or None, Metrics()
@@ -70,7 +71,8 @@ def serve(
         on_cpu = fast or _is_cpu(device)
         count = workers or (min(core_count(), MAX_DEFAULT_WORKERS) if on_cpu else 1)
         threads = max(1, core_count() // count)
-        started = [stack.enter_context(closing(Worker(registry.backends, device, fast, threads))) for _ in range(count)]
+        hardware = Hardware(device, on_cpu, fast, float32)
+        started = [stack.enter_context(closing(Worker(registry.backends, hardware, threads))) for _ in range(count)]
         detector = Detector(registry.languages)
         for worker in started:
             worker.wait_until_loaded()

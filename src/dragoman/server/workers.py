@@ -7,23 +7,21 @@ behind the other decoders and behind whoever is parsing a document. A process ha
 import logging
 import os
 import time
-from collections.abc import Callable, Hashable, Sequence, Set
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, cast
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from dragoman.errors import DragomanError
 from dragoman.inference.loading import load
+from dragoman.inference.multiplexer import Call, Method, Multiplexer
 from dragoman.inference.requests import Backend, SearchConfig
 from dragoman.runtime.machine import collect_garbage_rarely, keep_freed_memory
 from dragoman.runtime.processes import ProcessPool, WorkerDiedError
 from dragoman.server.limits import RefusalError
 
-if TYPE_CHECKING:
-    from dragoman.inference.engine import Engine
-
 log = logging.getLogger(__name__)
 
 NICENESS = 5  # With every core decoding, the server must still get its turn to answer and to refuse.
-TURN_SECONDS = 0.01  # For which the engines run between two exchanges with the server, or else for one step.
+CPU_TURN_SECONDS = 0.01  # Between two exchanges with the server. A GPU's turn is one step, which adds several tokens.
 UNAVAILABLE = "The model has stopped working. Try again, or see the server's log."
 
 
@@ -38,43 +36,34 @@ class BatchKey(NamedTuple):
     """A backend's method, with all its arguments but the items. Items with equal keys can share a batch."""
 
     backend: BackendKey
-    method: Literal["translate", "log_probabilities", "align"]
+    method: Method
     arguments: tuple[SearchConfig | int, ...] = ()
 
 
 Jobs = dict[int, tuple[BatchKey, Any]]  # Items by their tickets.
 
 
-class _WholeBatches:
-    """This stands in for an engine where a backend's method can't take more items while it runs."""
+class Hardware(NamedTuple):
+    """Where the workers run the models, and in what precision."""
 
-    def __init__(self, method: Callable[..., list[Any]], arguments: tuple[object, ...]) -> None:
-        self._method, self._arguments, self._items = method, arguments, dict[Hashable, Any]()
-
-    def __bool__(self) -> bool:
-        return bool(self._items)
-
-    def add_request(self, key: Hashable, item: Any) -> None:
-        self._items[key] = item
-
-    def abort(self, keys: Set[Hashable]) -> None:
-        self._items = {key: item for key, item in self._items.items() if key not in keys}
-
-    def step(self) -> dict[Hashable, Any]:
-        items, self._items = self._items, {}
-        return dict(zip(items, self._method(list(items.values()), *self._arguments), strict=True))
+    device: str
+    is_cpu: bool
+    fast: bool = False
+    float32: bool = False
 
 
 # These are filled only in a worker's process.
 _backends: dict[BackendKey, Backend] = {}
-_engines: "dict[BatchKey, Engine | _WholeBatches]" = {}
+_multiplexer = Multiplexer()
 
 
 class Worker:
     """A pool of one process that holds every backend, and is replaced if it fails. One thread uses it at a time."""
 
-    def __init__(self, backends: Sequence[BackendKey], device: str, fast: bool, threads: int) -> None:
-        self._backends, self._device, self._fast, self.threads = backends, device, fast, threads
+    def __init__(self, backends: Sequence[BackendKey], hardware: Hardware, threads: int) -> None:
+        self._backends = backends
+        self._hardware = hardware
+        self.threads = threads
         self._closed, self._in_hand = False, Jobs()
         self.has_failed = False  # It has died, and so has its replacement.
         self._start()
@@ -113,10 +102,11 @@ class Worker:
 
     def _start(self) -> None:
         self._pool = ProcessPool(1)
-        self._loading = self._pool.submit(_load_backends, self._backends, self._device, self._fast, self.threads)
+        self._loading = self._pool.submit(_load_backends, self._backends, self._hardware, self.threads)
 
     def _run(self, in_hand: Jobs, added: Jobs, dropped: set[int], threads: int) -> dict[int, Any]:
-        results = self._pool.call(_take_turn, added, dropped, None if self._fast else threads)
+        seconds = CPU_TURN_SECONDS if self._hardware.is_cpu else 0
+        results = self._pool.call(_take_turn, added, dropped, None if self._hardware.fast else threads, seconds)
         self.has_failed, self._in_hand = (
             False,
             {ticket: job for ticket, job in in_hand.items() if ticket not in results},
@@ -130,47 +120,36 @@ def _describe(error: Exception) -> str:
     return str(error) if isinstance(error, DragomanError) else " ".join([f"({type(error).__name__})", *notes])
 
 
-def _load_backends(keys: Sequence[BackendKey], device: str, fast: bool, threads: int) -> None:
+def _load_backends(keys: Sequence[BackendKey], hardware: Hardware, threads: int) -> None:
     if hasattr(os, "nice"):
         os.nice(NICENESS)
     os.environ["OMP_NUM_THREADS"] = str(threads)
-    keep_freed_memory(shared=not fast)
+    keep_freed_memory(shared=not hardware.fast)
     collect_garbage_rarely()
     for key in keys:
-        model = load(key.model, key.source, key.target, device, fast)
+        model = load(key.model, key.source, key.target, hardware.device, hardware.fast, hardware.float32)
         if model.vocabularies.fingerprint != key.vocabularies:
             raise DragomanError(f"{key.model} holds another model than it did. Start the server again.")
         _backends[key] = model.backend
 
 
-def _take_turn(added: Jobs, dropped: set[int], torch_threads: int | None) -> dict[Any, Any]:
+def _take_turn(added: Jobs, dropped: set[int], torch_threads: int | None, seconds: float) -> dict[int, Any]:
     if torch_threads:
         import torch
 
         torch.set_num_threads(torch_threads)
-    finished, deadline = dict[Hashable, Any](), time.perf_counter() + TURN_SECONDS
-    for engine in _engines.values() if dropped else ():
-        engine.abort(dropped)
+    finished: dict[int, Any] = {}
+    deadline = time.perf_counter() + seconds
+    if dropped:
+        _multiplexer.abort(dropped)
     try:
         for ticket, (key, item) in added.items():
-            if key not in _engines:
-                _engines[key] = _new_engine(key)
-            _engines[key].add_request(ticket, item)
-        while _engines:
-            for key, engine in list(_engines.items()):
-                finished |= engine.step()
-                if not engine:
-                    del _engines[key]
+            _multiplexer.add(ticket, Call(_backends[key.backend], key.method, key.arguments), item)
+        while _multiplexer:
+            finished |= _multiplexer.step()
             if time.perf_counter() > deadline:
                 break
     except DragomanError:
-        _engines.clear()
+        _multiplexer.clear()
         raise
     return finished
-
-
-def _new_engine(key: BatchKey) -> "Engine | _WholeBatches":
-    backend = _backends[key.backend]
-    if key.method == "translate" and hasattr(backend, "engine"):
-        return cast("Engine", backend.engine(*key.arguments))
-    return _WholeBatches(getattr(backend, key.method), key.arguments)

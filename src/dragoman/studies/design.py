@@ -14,7 +14,7 @@ from dragoman.data.pairs import Pair
 from dragoman.data.prepared import CleanCorpus
 from dragoman.data.token_store import Integers, TokenStore, encode_pairs
 from dragoman.errors import DragomanError, suggest
-from dragoman.presets.auto import Workload
+from dragoman.presets.workload import Workload
 from dragoman.storage.manifest import Direction
 from dragoman.storage.tokenizers import Vocabularies
 from dragoman.studies.records import Plan

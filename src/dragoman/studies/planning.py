@@ -1,11 +1,11 @@
 """Fit a study to its budget: how much of the corpus, what base model, and how many steps."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 
-from dragoman.config import BUDGET_KEYS, flatten, resolve
+from dragoman.config import BUDGET_KEYS, Settings, flatten, resolve
 from dragoman.data.pairs import Pair
 from dragoman.data.prepared import CleanCorpus
 from dragoman.errors import DragomanError
@@ -16,7 +16,9 @@ from dragoman.studies.records import Plan, StudyRequest
 from dragoman.studies.trials import Dataset, Pace, Trial
 from dragoman.studies.workers import TrialPool
 from dragoman.text.vocabulary import Vocabulary, learn_vocabulary
-from dragoman.workflows.launch import with_accumulation, workload_of
+from dragoman.training.distributed.process_group import ProcessGroup
+from dragoman.training.hardware import packs, with_accumulation
+from dragoman.workflows.launch import workload_of
 
 FIRST_GUESS_STEPS, MAX_GUESSES = 1000, 3
 
@@ -31,13 +33,14 @@ class Planner:
 
     def datasets(self, plan: Plan, vocabulary: Vocabulary) -> dict[str, Dataset]:
         corpus = StudyCorpus(self._sample(plan.pairs), self.test, self.request.direction, vocabulary)
-        return self.study.datasets(corpus, plan.base)
+        datasets = self.study.datasets(corpus, plan.base)
+        return {task: replace(dataset, packed=plan.packed) for task, dataset in datasets.items()}
 
     def draft(self, steps: int | None = None) -> Plan:
         """Return a plan that needs no measuring. It has these steps, or the request's, or else a first guess."""
         given, preset = self.request.settings, self.request.preset or "auto"
         own = {key: value for key, value in given.items() if key not in BUDGET_KEYS}
-        workload, epochs = workload_of(self.corpus, self.device), given.get("training.epochs")
+        workload, epochs = workload_of(self.corpus), given.get("training.epochs")
         steps = steps or given.get("training.steps") or FIRST_GUESS_STEPS
         tokens = steps * own.get("training.batch_tokens", auto.batch_tokens_for(steps**2))
         pairs = min(workload.pairs, self.request.pairs or workload.pairs)
@@ -46,14 +49,14 @@ class Planner:
                 tokens = epochs * workload.tokens * pairs / workload.pairs
             elif not self.request.pairs:
                 pairs = self.study.pairs(workload, tokens)
-            sampled = workload_of(self._sample(pairs), self.device)
+            sampled = workload_of(self._sample(pairs))
             seen = epochs * sampled.tokens if epochs else tokens
             own = small_base.fit(sampled, seen, self.study.recipe(tokens, own) | own)
             chosen = auto.fit(sampled, [own, {"training.epochs": epochs} if epochs else {"training.steps": steps}])
         else:
             chosen = preset_layer(preset)
         base = resolve(chosen, own, design.FIXED, {"training.steps": steps})
-        plan = Plan(request=self.request, pairs=pairs, base=with_accumulation(base, self.device, threads=1))
+        plan = Plan(request=self.request, pairs=pairs, base=self._with_accumulation(base), packed=packs(self.device))
         return self._with_auto(plan)
 
     def fit(self, workers: TrialPool) -> tuple[Plan, Vocabulary]:
@@ -79,10 +82,13 @@ class Planner:
         own |= flatten(plan.base.model_dump(include={"vocabulary", "corpus", "decoding"}))
         layers = [own, design.FIXED, {"training.flops": plan.flops}]
         try:
-            settings = resolve(auto.fit(workload_of(self._sample(plan.pairs), self.device), layers), *layers)
+            settings = resolve(auto.fit(workload_of(self._sample(plan.pairs)), layers), *layers)
         except DragomanError:
             return plan
-        return plan.model_copy(update={"auto": with_accumulation(settings, self.device, threads=1)})
+        return plan.model_copy(update={"auto": self._with_accumulation(settings)})
+
+    def _with_accumulation(self, settings: Settings) -> Settings:
+        return with_accumulation(settings, ProcessGroup(self.device), workers=1)
 
     def _prepare(self, plan: Plan) -> tuple[Vocabulary, dict[str, Dataset]]:
         lines = [side for pair in self._sample(plan.pairs).train for side in pair]

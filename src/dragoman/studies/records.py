@@ -39,6 +39,7 @@ class Plan(Record):
     base: Settings  # Its budget is in steps.
     auto: Settings | None = None  # What `auto` would train in its place. Plans of version 1 have none.
     flops: float = 1.0  # About what those steps cost, once they have been counted.
+    packed: bool = False  # It began on a GPU, so its Transformers train on packed batches.
 
     @property
     def steps(self) -> int:

@@ -7,7 +7,8 @@ paper's.
 import math
 
 from dragoman.config import Layer
-from dragoman.presets.auto import PLAIN_TRAINING, Shape, Workload
+from dragoman.presets.auto import PLAIN_TRAINING, Shape
+from dragoman.presets.workload import Workload
 
 PAPERS_LAYERS: Layer = {"model.positions": "sinusoidal", "model.activation": "relu"}
 WEIGHTS_FACTOR, WEIGHTS_FOR_A_TOKEN, PIECES_FACTOR = 950, 4, 8.4  # As tuned for these layers, with no joined pairs.

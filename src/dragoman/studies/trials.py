@@ -11,20 +11,19 @@ from typing import Literal
 import torch
 
 from dragoman.config import Record, Settings, TrainingConfig
+from dragoman.data.packing import Packing
 from dragoman.data.pairs import Pair
 from dragoman.data.sampler import BatchSampler
 from dragoman.data.token_store import Integers, TokenStore
-from dragoman.runtime.threads import ThreadPool
 from dragoman.storage.folder import StoredModel
 from dragoman.storage.manifest import Direction
 from dragoman.studies.baselines import ARCHITECTURES
 from dragoman.text.vocabulary import Vocabulary
 from dragoman.training.checkpoints import read_checkpoint
+from dragoman.training.hardware import open_step
 from dragoman.training.run import Launch, Run, Validation
-from dragoman.training.sampled_softmax import piece_sampler
-from dragoman.training.step import TrainingStep
 from dragoman.training.trainer import DivergenceError, Trainer
-from dragoman.workflows.assembly import make_validator, new_model
+from dragoman.workflows.assembly import make_validator, new_model, packing_for
 
 PILOT_STEPS, PILOT_SECONDS = 6, 2.0
 SCORING_COST = 0.35  # Of a token for each hypothesis in the beam, as a share of training on it. Roughly measured.
@@ -52,6 +51,7 @@ class Dataset:
     valid: list[Pair]  # For the trainer's own validations.
     test: list[Pair]
     groups: list[LengthGroup]  # Of `test`.
+    packed: bool = False  # Its Transformers train on packed batches.
 
 
 class Trial(Record):
@@ -115,11 +115,11 @@ def run_trial(
 ) -> Outcome:
     """Make the run in `folder`, or resume it. `report` gets the share of its budget that is spent."""
     checkpoint = read_checkpoint(folder)
-    launch, model, sampler = _assemble(trial, dataset, device)
-    run = checkpoint.run if checkpoint else Run(launch=launch)
+    packing = checkpoint.run.packing if checkpoint else _new_packing(trial, dataset)
+    launch, model, sampler = _assemble(trial, dataset, packing, device)
+    run = checkpoint.run if checkpoint else Run(launch=launch, packing=packing)
     validators = [make_validator(model, dataset.valid, split=False)]
-    with ThreadPool(device, most=sampler.accumulation) as threads:
-        training_step = _training_step(trial, model, sampler, threads)
+    with open_step(model.network, trial.settings.training, sampler) as training_step:
         trainer = Trainer(run, model, training_step, sampler, validators, folder)
         if checkpoint:
             trainer.restore(checkpoint.tensors)
@@ -144,14 +144,13 @@ def run_trial(
 
 
 def measure_pace(trial: Trial, dataset: Dataset, device: torch.device) -> Pace:
-    """Time a few steps, with one pass for each thread, as a step of many passes can take minutes."""
-    _, model, sampler = _assemble(trial, dataset, device)
+    """Time a few steps, with one pass for each worker, as a step of many passes can take minutes."""
+    _, model, sampler = _assemble(trial, dataset, _new_packing(trial, dataset), device)
     seconds: list[float] = []
     flops = tokens = passes = 0
-    with ThreadPool(device, most=sampler.accumulation) as threads:
-        training_step = _training_step(trial, model, sampler, threads)
+    with open_step(model.network, trial.settings.training, sampler) as training_step:
         while len(seconds) < 2 or (len(seconds) < PILOT_STEPS and sum(seconds) < PILOT_SECONDS):
-            began, batches = time.perf_counter(), sampler.batches(len(seconds))[: threads.count]
+            began, batches = time.perf_counter(), sampler.batches(len(seconds))[: training_step.workers]
             result = training_step.step(len(seconds), batches, rate=0.0)
             assert result is not None  # Nothing cancels it.
             seconds.append(time.perf_counter() - began)
@@ -170,21 +169,26 @@ def _steps(config: TrainingConfig, step_flops: float) -> float:
     return config.steps or (config.flops or 0) / step_flops
 
 
-def _assemble(trial: Trial, dataset: Dataset, device: torch.device) -> tuple[Launch, StoredModel, BatchSampler]:
+def _new_packing(trial: Trial, dataset: Dataset) -> Packing | None:
+    if dataset.packed and trial.architecture == "transformer":
+        return packing_for(dataset.store.lengths[dataset.pairs], trial.settings)
+    return None
+
+
+def _assemble(
+    trial: Trial, dataset: Dataset, packing: Packing | None, device: torch.device
+) -> tuple[Launch, StoredModel, BatchSampler]:
     settings, config, direction = trial.settings, trial.settings.training, dataset.direction
     launch = Launch(preset="study", settings=settings, direction=direction, corpus_fingerprint=dataset.fingerprint)
-    sampler = BatchSampler(dataset.store, dataset.pairs, config.batch_tokens, config.accumulation or 1, config.seed)
+    sampler = BatchSampler(
+        dataset.store, dataset.pairs, config.batch_tokens, config.accumulation or 1, config.seed, packing=packing
+    )
     # A study must see long sentences translated whole.
     model = new_model(
         launch, dataset.vocabulary, settings.corpus.max_tokens, sampler, ARCHITECTURES[trial.architecture]
     )
     model.network.to(device)
     return launch, model, sampler
-
-
-def _training_step(trial: Trial, model: StoredModel, sampler: BatchSampler, threads: ThreadPool) -> TrainingStep:
-    pieces = piece_sampler(trial.settings.training, sampler, model.manifest.vocabulary_size)
-    return TrainingStep(model.network, trial.settings.training, threads, sampler.largest_batch, pieces=pieces)
 
 
 def _scores(model: StoredModel, dataset: Dataset) -> list[Score]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from dragoman.config import OPTIMIZERS, Layer, Settings
 from dragoman.errors import DragomanError
-from dragoman.presets.auto import Workload
+from dragoman.presets.workload import Workload
 from dragoman.studies import design, drawing, reports
 from dragoman.studies.design import FEW_VALID_PAIRS, Study, StudyCorpus
 from dragoman.studies.drawing import COLOURS

@@ -132,7 +132,8 @@ def _read(path: Path) -> Checkpoint:
     run, vocabulary = Run.model_validate_json(note), Vocabulary(tensors.pop("vocabulary").numpy().tobytes())
     if run.version == 1:  # It lacks `clip_norm`, whose default is right, and says BPE of any fine-tuned vocabulary.
         settings = run.launch.settings.changed({"vocabulary.algorithm": algorithm_of(vocabulary)})
-        run.version, run.launch = 2, run.launch.model_copy(update={"settings": settings})
+        run.launch = run.launch.model_copy(update={"settings": settings})
+    run.version = CHECKPOINT_VERSION  # Version 2 lacks `r_drop` and `packing`, whose defaults are right.
     return Checkpoint(run, vocabulary, tensors)
 
 

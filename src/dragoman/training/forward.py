@@ -3,18 +3,17 @@
 import random
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from dragoman.errors import DragomanError
 from dragoman.model.encoder_decoder import EncoderDecoder
 from dragoman.model.flops import FlopCounter, product_flops, states_flops
-from dragoman.runtime.devices import has_operator
+from dragoman.runtime.devices import has_operator, seeded
 from dragoman.training.cpu.matmul import as_rounded_matrix, linear
 
 
@@ -22,10 +21,15 @@ class CompilationError(DragomanError):
     """`torch.compile` has failed, as it does where there is no compiler or no Triton."""
 
 
-def without_cudnn_attention(ids: Tensor) -> AbstractContextManager[object]:
-    """Keep a GPU from choosing cuDNN's attention, which makes a new plan for each of a corpus's many shapes."""
-    others = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
-    return sdpa_kernel(others) if ids.is_cuda else nullcontext()
+@contextmanager
+def compiler_errors() -> Iterator[None]:
+    """Turn the compiler's errors, which have no public base class, into `CompilationError`."""
+    try:
+        yield
+    except Exception as error:
+        if not type(error).__module__.startswith(("torch._dynamo", "torch._inductor")):
+            raise
+        raise CompilationError(f"Compiling failed: {str(error).splitlines()[0]}.") from error
 
 
 class DropoutMasks:
@@ -109,14 +113,10 @@ class CompiledForward:
                 torch._dynamo.maybe_mark_dynamic(ids, (0, 1))
         # A size of 1 would get a graph of its own, and is too rare to be worth it. The decoder drops one position.
         is_plain = min(*source.shape, target.shape[1] - 1) < 2
-        generator = torch.cuda.default_generators[device.index] if source.is_cuda else torch.default_generator
-        try:
-            with torch.random.fork_rng(devices=[device] if source.is_cuda else []):
-                generator.manual_seed(zlib.crc32(seed.encode()))
-                with torch.autocast(device.type, torch.bfloat16, enabled=self._dtype == torch.bfloat16):
-                    states = (self._network.states if is_plain else self._states)(source, target)
+        with compiler_errors():
+            with (
+                seeded(device, zlib.crc32(seed.encode())),
+                torch.autocast(device.type, torch.bfloat16, enabled=self._dtype == torch.bfloat16),
+            ):
+                states = (self._network.states if is_plain else self._states)(source, target)
             yield states, len(source) * states_flops(self._network.config, source.shape[1], target.shape[1])
-        except Exception as error:
-            if not type(error).__module__.startswith(("torch._dynamo", "torch._inductor")):  # They have no public base.
-                raise
-            raise CompilationError(f"Compiling failed: {str(error).splitlines()[0]}.") from error

@@ -27,14 +27,16 @@ def smoothed_loss(
     dtype: torch.dtype,
     bias: Tensor | None = None,
     stands_for: Tensor | None = None,
+    r_drop: float = 0.0,
 ) -> Tensor:
     """Return the summed, label-smoothed cross-entropy of the logits `states @ weight.T + bias`, made in `dtype`.
 
-    In a sampled softmax, each row of `weight` `stands_for` so many pieces, and a target's row for one.
+    In a sampled softmax, each row of `weight` `stands_for` so many pieces, and a target's row for one. With `r_drop`,
+    each token has two neighbouring rows, from two draws of dropout, and each row adds that share of their divergence.
     """
     if bias is not None:  # A bias is one more column of weights, for an input that is always 1.
         states, weight = F.pad(states, (0, 1), value=1.0), torch.cat([weight, bias[:, None]], dim=1)
-    loss: Tensor = _SmoothedLoss.apply(states, weight, stands_for, targets, smoothing, dtype)  # type: ignore[no-untyped-call]
+    loss: Tensor = _SmoothedLoss.apply(states, weight, stands_for, targets, smoothing, r_drop, dtype)  # type: ignore[no-untyped-call]
     return loss
 
 
@@ -55,6 +57,7 @@ class _SmoothedLoss(torch.autograd.Function):
         stands_for: Tensor | None,
         targets: Tensor,
         smoothing: float,
+        r_drop: float,
         dtype: torch.dtype,
     ) -> Any:
         total_state = states.sum(dim=0)
@@ -77,11 +80,15 @@ class _SmoothedLoss(torch.autograd.Function):
             chunk = as_rounded_matrix(chunk, dtype)
             logits = linear(chunk, weight, offsets)
             right_logits = logits[at_right].to(loss.dtype)
+            gaps = logits[0:real:2] - logits[1:real:2] if r_drop else None
             p = torch.softmax(logits, dim=1, out=logits)
             right_p = p[at_right].to(loss.dtype)
             # The floor caps one token's reported loss at about 87, where p underflows. Gradients don't pass through it.
             loss += (smoothing * right_logits - right_p.clamp(min=torch.finfo(dtype).tiny).log()).sum()
 
+            if gaps is not None:
+                loss += _add_divergence(p[0:real:2], p[1:real:2], gaps, r_drop / 2)
+                right_p = p[at_right].to(loss.dtype)
             d_logits = p.index_put_(at_right, (right_p - (1 - smoothing)).to(dtype))
             d_chunk += linear(d_logits, weight.T)[:real]
             _add_in_blocks(d_weight_t, linear(chunk.T, d_logits.T))
@@ -93,7 +100,23 @@ class _SmoothedLoss(torch.autograd.Function):
     def backward(ctx: Any, *d_loss: Tensor) -> Any:
         d_states, d_weight_t = ctx.saved_tensors
         d_weight = d_weight_t.T.clone(memory_format=torch.contiguous_format).mul_(d_loss[0])
-        return d_states * d_loss[0], d_weight, None, None, None, None
+        return d_states * d_loss[0], d_weight, None, None, None, None, None
+
+
+def _add_divergence(p: Tensor, q: Tensor, gaps: Tensor, weight: float) -> Tensor:
+    """Return `weight` times KL(p ‖ q) + KL(q ‖ p), and add its gradient for each side's logits to `p` and `q`.
+
+    This is R-Drop (Liang et al., 2021). With `gaps` g, the first logits less the second, the divergence is p·g - q·g.
+    Its gradient is p (g - p·g) + p - q for the first logits, and q (q·g - g) + q - p for the second.
+    """
+    difference = p - q
+    weighted_by_p = p * gaps
+    weighted_by_q = gaps.mul_(q)
+    mean_under_p = weighted_by_p.sum(dim=1, keepdim=True)
+    mean_under_q = weighted_by_q.sum(dim=1, keepdim=True)
+    p.add_(weighted_by_p.addcmul_(p, mean_under_p, value=-1).add_(difference), alpha=weight)
+    q.sub_(weighted_by_q.addcmul_(q, mean_under_q, value=-1).add_(difference), alpha=weight)
+    return weight * (mean_under_p - mean_under_q).sum()
 
 
 def _add_in_blocks(total: Tensor, part: Tensor) -> None:

@@ -3,10 +3,11 @@
 from pydantic import BaseModel
 
 from dragoman.config import Record, Settings
+from dragoman.data.packing import Packing
 from dragoman.storage.manifest import Direction
 from dragoman.training.schedule import Clock
 
-CHECKPOINT_VERSION = 2  # After a release, any new setting needs a new version: readers refuse it.
+CHECKPOINT_VERSION = 3  # After a release, any new setting needs a new version: readers refuse it.
 
 
 class Launch(Record):
@@ -76,6 +77,7 @@ class Versioned(BaseModel):
 class Run(BaseModel):
     version: int = CHECKPOINT_VERSION
     launch: Launch
+    packing: Packing | None = None  # Of a run that began on a GPU. Others have padded batches, on any device.
     clock: Clock = Clock()
     earlier: Clock = Clock()  # What making pairs took of the budget, before the first step.
     budget_start: Clock = Clock()

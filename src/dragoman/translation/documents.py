@@ -31,8 +31,6 @@ from dragoman.translation.split import plain_paragraph
 from dragoman.translation.translator import Translator
 from dragoman.warnings import TranslationWarning, WarningKind, merged
 
-BLOCK_TEXTS = 2000
-
 
 @dataclass(frozen=True, slots=True)
 class TranslatedSegment:
@@ -77,13 +75,14 @@ def translate_documents(
     files: Sequence[InputFile],
     progress: Callable[[int, int], None] = lambda done, total: None,
     for_review: bool = False,
-    block_texts: int = BLOCK_TEXTS,
+    block_texts: int | None = None,
     **options: Unpack[TranslationOptions],
 ) -> list[TranslatedDocument]:
     """Translate several documents in shared batches. Equal texts are translated once.
 
     `for_review` gives each its rows, for which the model's earlier translations in it are made again.
     """
+    block_texts = block_texts or translator.block_texts
     documents = list(map(extract, files))
     translators = [_with_own_translations(translator, document) for document in documents]
     jobs = [

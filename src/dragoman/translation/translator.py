@@ -4,12 +4,12 @@ import logging
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self, Unpack, overload
 
 from dragoman.data.glossaries import read_glossary
 from dragoman.inference.loading import LoadedModel, load
-from dragoman.inference.requests import IdPair
+from dragoman.inference.requests import Backend, DividingBackend, IdPair, SearchConfig
 from dragoman.interop.locate import warn_of_limits
 from dragoman.memory.memory import Memory
 from dragoman.options import ModelOptions, Terms, TranslationOptions, TranslatorOptions, only, with_defaults
@@ -33,6 +33,8 @@ from dragoman.translation.segment import SourceText
 from dragoman.translation.split import Paragraph, split
 
 log = logging.getLogger(__name__)
+
+BLOCK_TEXTS = 2000
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,12 @@ class Translator:
         if options["memory"]:
             translator.memory = translator.memory.with_corpora(options["memory"], options["columns"])
         return translator
+
+    @property
+    def block_texts(self) -> int:
+        """Return how many texts of a long job to translate in one call, so that the hardware is kept busy."""
+        backend = self._model.backend
+        return backend.block_texts if isinstance(backend, DividingBackend) else BLOCK_TEXTS
 
     def remember(self, source: str, target: str) -> None:
         """Approve a translation, for as long as this translator lives. It holds from the next call, in any thread."""
@@ -132,10 +140,28 @@ class Translator:
     def _through_stages(
         self, starts: list[tuple[SourceText, str]], n: int, options: TranslationOptions
     ) -> list[list[Translation]]:
-        """Translate texts, each given with the prefix of its translation."""
-        model, config = self._model, search_config(options, self.manifest.decoding, n)
+        """Translate texts, each given with the prefix of its translation. A backend may divide them among processes."""
+        config = search_config(options, self.manifest.decoding, n)
         glossary = None if options["glossary"] is None else self.glossary(options["glossary"] or {})
 
+        def translate_share(backend: Backend, numbers: Sequence[int]) -> list[list[Translation]]:
+            share = [starts[number] for number in numbers]
+            return self._run_stages(share, replace(self._model, backend=backend), glossary, config, n, options)
+
+        backend = self._model.backend
+        if isinstance(backend, DividingBackend):
+            return backend.divided(translate_share, [len(given.text) for given, _ in starts])
+        return translate_share(backend, range(len(starts)))
+
+    def _run_stages(
+        self,
+        starts: list[tuple[SourceText, str]],
+        model: LoadedModel,
+        glossary: Glossary | None,
+        config: SearchConfig,
+        n: int,
+        options: TranslationOptions,
+    ) -> list[list[Translation]]:
         paragraphs = [self._paragraph(each, start, glossary, options) for each, start in starts]
         segments = [segment for paragraph in paragraphs for segment in paragraph.segments if not segment.is_matched]
         segments = [protect(segment, model, glossary, options["protect"]) for segment in segments]

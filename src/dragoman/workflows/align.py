@@ -19,8 +19,7 @@ from dragoman.storage.manifest import read_manifest
 from dragoman.text.identification import label_of, other_language
 from dragoman.text.languages import Languages, checked_direction
 from dragoman.text.sentences import joined, sentences_of
-from dragoman.translation.documents import BLOCK_TEXTS
-from dragoman.translation.translator import Translator
+from dragoman.translation.translator import BLOCK_TEXTS, Translator
 from dragoman.workflows.document_pairs import document_pairs
 from dragoman.workflows.translate_file import output_stream
 

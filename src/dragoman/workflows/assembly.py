@@ -12,12 +12,14 @@ import torch
 from dragoman.config import Settings
 from dragoman.data.cleaning import nothing_usable
 from dragoman.data.encoding import Task, cached_store
+from dragoman.data.packing import Packing, choose_packing
 from dragoman.data.pairs import Pair, describe_dropped
 from dragoman.data.prepared import CleanCorpus
 from dragoman.data.sampler import BatchSampler
+from dragoman.data.token_store import Integers
 from dragoman.errors import DragomanError
 from dragoman.evaluation.validator import Validator
-from dragoman.inference.backends.torch import TorchBackend
+from dragoman.inference.backends.cuda import backend_for
 from dragoman.inference.loading import LoadedModel
 from dragoman.model.encoder_decoder import EncoderDecoder
 from dragoman.model.transformer import Transformer
@@ -46,8 +48,13 @@ class PairCounts:
 
 
 def make_sampler(
-    corpus: CleanCorpus, vocabularies: Vocabularies, directions: Sequence[Direction], settings: Settings
+    corpus: CleanCorpus,
+    vocabularies: Vocabularies,
+    directions: Sequence[Direction],
+    settings: Settings,
+    packing: Packing | bool | None = None,
 ) -> tuple[BatchSampler, PairCounts]:
+    """Make the sampler, with a resumed run's `packing`, or with a new one if that is True."""
     config, limit = settings.training, settings.corpus.max_tokens
     tasks = [Task(each.prefix, (each.source, each.target)) for each in directions]
     encoded = cached_store(corpus, *vocabularies, tasks, settings.corpus.stand_ins, limit * settings.corpus.split_long)
@@ -84,11 +91,18 @@ def make_sampler(
         log.info(f"Made pairs that are dropped as too long: {long:,}.")
     mix = _mix(corpus, lambda end: int(pairs.searchsorted(encoded.rows_before(end))), settings.corpus.weights)
     joining = settings.corpus.joined, len(directions[0].prefix)
-    sampler = BatchSampler(store, pairs, config.batch_tokens, accumulation, config.seed, mix, *joining)
+    if isinstance(packing, bool):
+        packing = packing_for(store.lengths[pairs], settings) if packing else None
+    sampler = BatchSampler(store, pairs, config.batch_tokens, accumulation, config.seed, mix, *joining, packing)
     if weights := settings.corpus.weights:
         passes = ", ".join(f"{each:.3g}" for each in sampler.passes[: len(weights)])
         log.info(f"By their weights, an epoch goes through the corpora {passes} times.")
     return sampler, counts
+
+
+def packing_for(lengths: Integers, settings: Settings) -> Packing:
+    pass_tokens = settings.training.batch_tokens // (settings.training.accumulation or 1)
+    return choose_packing(lengths, pass_tokens, moves_tag=settings.model.start == "language")
 
 
 def _mix(
@@ -157,5 +171,5 @@ def make_validator(
 
 
 def as_loaded(model: StoredModel, direction: Direction | None = None, int8: bool = False) -> LoadedModel:
-    backend = TorchBackend([model.network], model.vocabularies.target, int8)
+    backend = backend_for([model.network], model.vocabularies.target, int8)
     return LoadedModel(model.manifest, direction or model.manifest.directions[0], model.vocabularies, backend)

@@ -17,7 +17,7 @@ import torch.nn.functional as F
 
 from dragoman.errors import DragomanError
 from dragoman.inference.decoders import PlainDecoder
-from dragoman.inference.engine import Engine
+from dragoman.inference.host_engine import HostEngine
 from dragoman.inference.logits_processors import logits_processors
 from dragoman.inference.requests import Request, SearchConfig
 from dragoman.interop.families import Family
@@ -49,7 +49,7 @@ def make_probes(model: StoredModel) -> list[Probe]:
     banned = torch.tensor(model.vocabularies.target.banned_ids)
     config = SearchConfig(1, alpha=0)
     processors = logits_processors(config, banned, ())  # The others have no rule against a blank translation.
-    engine = Engine([PlainDecoder(model.network)], config, processors, banned.device)
+    engine = HostEngine([PlainDecoder(model.network)], config, processors, banned.device)
     found = engine.run(Request(source, TARGET_TOKENS) for source in sources)
     return [
         Probe(direction, text, source, [*best.ids, END], best.score)

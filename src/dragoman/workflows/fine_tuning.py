@@ -12,7 +12,8 @@ from torch import nn
 from dragoman.config import OPTIMIZERS, Layer, flatten, merge, resolve
 from dragoman.data.prepared import CleanCorpus
 from dragoman.errors import DragomanError
-from dragoman.presets.auto import DEFAULT_SECONDS, Workload
+from dragoman.presets.auto import DEFAULT_SECONDS
+from dragoman.presets.workload import Workload
 from dragoman.storage.folder import StoredModel, network_with
 from dragoman.storage.manifest import Direction
 from dragoman.storage.tensors import checksum
@@ -87,8 +88,12 @@ def update_recipe(model: StoredModel, corpus: CleanCorpus, corpora: int, layers:
 def _fit(workload: Workload, model: StoredModel, layers: Sequence[Layer]) -> Layer:
     """Fit the recipe's budget and validations to the workload, and its rate to the size of the model's weights."""
     config = resolve(RECIPE, *layers).training
-    flops = config.flops or (config.time or DEFAULT_SECONDS) * workload.flops_per_second
-    epochs, budget = config.epochs or flops / (6 * model.parameters) / workload.tokens, {}
+    token_flops = 6 * model.parameters
+    tokens = workload.speed.tokens_in(config.time or DEFAULT_SECONDS, token_flops, config.batch_tokens)
+    if config.flops:
+        tokens = config.flops / token_flops
+    epochs = config.epochs or tokens / workload.tokens
+    budget = {}
     if config.steps:
         epochs = config.steps * config.batch_tokens / workload.tokens
     elif not (config.time or config.epochs or config.flops):

@@ -18,7 +18,8 @@ from dragoman.text.extension import extended
 from dragoman.training.checkpoints import Checkpoint, read_checkpoint
 from dragoman.training.curve import TensorBoardWriter
 from dragoman.training.distributed.process_group import ProcessGroup
-from dragoman.training.distributed.protocol import DistributedStep, ReplicaConfig
+from dragoman.training.distributed.protocol import ReplicaConfig, leading_step
+from dragoman.training.hardware import is_worth_compiling, packs
 from dragoman.training.run import Run
 from dragoman.training.schedule import Budget, Clock
 from dragoman.training.step import precision_on
@@ -30,7 +31,6 @@ from dragoman.workflows.launch import TrainingRequest
 
 log = logging.getLogger(__name__)
 
-WORTH_COMPILING = {"steps": 10_000, "seconds": 1800, "flops": 1e17}  # Compiling takes minutes.
 MIN_USEFUL_CHRF = 20
 
 
@@ -64,7 +64,9 @@ class Fitter:
                 else cached_vocabulary(corpus, asked.vocabulary, asked.corpus.stand_ins)
             )
             vocabularies = Vocabularies(*[extended(learned, added)] * 2)
-        sampler, counts = make_sampler(corpus, vocabularies, run.launch.directions, asked)
+        packing = run.packing if checkpoint else packs(group.device)
+        sampler, counts = make_sampler(corpus, vocabularies, run.launch.directions, asked, packing)
+        run.packing = sampler.packing
         if asked != run.launch.settings:
             resuming.extend(run, asked, sampler.steps_per_epoch, request.folder)
         if trained:
@@ -80,14 +82,16 @@ class Fitter:
             for direction, pairs in by_direction(corpus.valid, run.launch.directions)
         ]
         budget = Budget.of(asked.training, sampler.steps_per_epoch)
-        is_worth_it = group.device.type == "cuda" and budget.amount >= WORTH_COMPILING[budget.unit]
-        compile = is_worth_it if self.compile is None else self.compile
+        compile = is_worth_compiling(group.device, budget) if self.compile is None else self.compile
+        compile = compile and not run.finished
         new_rows = added_rows(request.trained, model) if request.trained else {}
         replica = ReplicaConfig(manifest=model.manifest, training=asked.training, compiled=compile, new_rows=new_rows)
-        with replica.thread_pool(group) as pool:
-            step = DistributedStep(model.network, replica, sampler, pool, group)
-            where = f"{group.device.type} in {precision_on(group.device, asked.training)}{', compiled' * compile}"
-            _log_start(run, model, where + (f", in {group.size} processes" if group.size > 1 else ""), request.layers)
+        _log_start(run, model, _describe_hardware(run, group, compile), request.layers)
+        if run.packing and asked.training.sampled_softmax:
+            log.info("Packed batches score the whole vocabulary, so training.sampled_softmax isn't used.")
+        if run.packing and compile:
+            log.info("Compiling the step, which takes up to a minute. The budget doesn't count that.")
+        with leading_step(model.network, replica, sampler, group) as step:
             trainer = Trainer(run, model, step, sampler, validators, request.folder, writer, corpus.valid_sets)
             if checkpoint:
                 trainer.restore(checkpoint.tensors)
@@ -114,11 +118,23 @@ def by_direction(pairs: Sequence[Pair], directions: Sequence[Direction]) -> list
     return [(each, list(turned(pairs)) if index else pairs) for index, each in enumerate(directions)]
 
 
+def _describe_hardware(run: Run, group: ProcessGroup, compiled: bool) -> str:
+    parts = [f"{group.device.type} in {precision_on(group.device, run.launch.settings.training)}"]
+    if run.packing:
+        parts.append("packed")
+    if compiled:
+        parts.append("compiled")
+    if group.size > 1:
+        parts.append(f"in {group.size} processes")
+    return ", ".join(parts)
+
+
 def _log_start(run: Run, model: StoredModel, where: str, layers: Sequence[Layer]) -> None:
     shape, config = run.launch.settings.model, run.launch.settings.training
     log.info(
         f"Preset {run.launch.preset}: {shape.encoder_layers}+{shape.decoder_layers} layers, d_model {shape.d_model}, "
         f"d_ff {shape.d_ff}, {shape.heads} heads, {model.manifest.vocabulary_size:,} pieces, dropout {shape.dropout:g} "
+        f"{f'with R-Drop at {config.r_drop:g} ' if config.r_drop else ''}"
         f"({model.parameters:,} parameters); {config.optimizer.title()} on "
         f"{config.batch_tokens:,} tokens a step, on the {where}."
     )

@@ -23,6 +23,7 @@ from dragoman.data.shifts import find_shift
 from dragoman.data.token_store import Integers
 from dragoman.options import InspectionOptions, with_defaults
 from dragoman.presets import auto
+from dragoman.presets.workload import SAMPLE_PAIRS, Workload
 from dragoman.runtime.files import PathLike
 from dragoman.text.languages import checked_direction
 from dragoman.workflows.advice import Advice, advice_for
@@ -156,7 +157,7 @@ def _long_pairs(
     too_long, pieces = dict[Pair, None](), list[Integers]([np.zeros((0, 2), np.int32)])
     if not any(blocks):
         return too_long, pieces[0]
-    workload = auto.Workload.of(sample_of(pairs, auto.SAMPLE_PAIRS), len(pairs), flops_per_second=1)
+    workload = Workload.of(sample_of(pairs, SAMPLE_PAIRS), len(pairs))
     settings = resolve(auto.fit(workload, [layer]), layer)
     if len(pairs) > QUIET_PAIRS:
         log.info("Learning the vocabulary, to count tokens.")

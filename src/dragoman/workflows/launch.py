@@ -26,7 +26,8 @@ from dragoman.errors import DragomanError
 from dragoman.model.flops import parameter_count
 from dragoman.options import RunOptions
 from dragoman.presets import auto, preset_layer
-from dragoman.runtime.devices import assumed_flops_per_second, memory_bytes
+from dragoman.presets.workload import NO_DEVICE, SAMPLE_PAIRS, Speed, Workload
+from dragoman.runtime.devices import memory_bytes
 from dragoman.runtime.files import PathLike, user_path
 from dragoman.runtime.threads import thread_pool_size
 from dragoman.storage.folder import StoredModel
@@ -36,14 +37,11 @@ from dragoman.text.language_tags import tag_for
 from dragoman.text.languages import checked_direction
 from dragoman.text.vocabulary import FIRST_TAG
 from dragoman.training.distributed.process_group import ProcessGroup
+from dragoman.training.hardware import expected_speed, needed_bytes, with_accumulation
 from dragoman.training.run import Launch, Run
 from dragoman.training.schedule import Clock, after, with_earlier
 from dragoman.workflows import fine_tuning
 from dragoman.workflows.extending import extension_for
-
-# The most tokens in one forward pass. A larger step is accumulated from several.
-CPU_PASS_TOKENS, ACCELERATOR_PASS_TOKENS = 2048, 6400
-BASE_BYTES, COPIES_IN_A_PASS = 5e8, 2  # The copies are a gradient, and at least as much for rounded weights and states.
 
 
 @dataclass(frozen=True)
@@ -127,25 +125,25 @@ def new_run(request: TrainingRequest, own: CleanCorpus, whole: CleanCorpus, grou
     trained, preset, layers = request.trained, request.preset or "auto", request.layers
     wanted, added = [request.languages, request.languages[::-1]][: 1 + request.both_directions], tuple[str, ...]()
     fitted = [*layers, budget_layer(after(budget_of(*layers), earlier))]
+    training_layer = {key: value for key, value in merge(*layers).items() if key.startswith("training.")}
+    speed = expected_speed(group, resolve(training_layer).training)
     if trained:
         added, directions = extension_for(
             trained, whole, wanted, resolve(fine_tuning.inherited(trained, layers), *layers)
         )
-        workload = workload_of(whole, group.device, group.size)
+        workload = workload_of(whole, speed)
         preset, recipe = fine_tuning.PRESET, fine_tuning.recipe_for(trained, fitted, workload, directions[0])
         recipe["vocabulary.size"] = len(extended(trained.vocabularies.target, added))
         if resolve(_updating(request), *layers).corpus.validate_each:
             recipe |= fine_tuning.update_recipe(trained, own, request.parts[-1].corpus + 1, layers)
     else:
-        recipe = (
-            auto.fit(workload_of(whole, group.device, group.size), fitted) if preset == "auto" else preset_layer(preset)
-        )
+        recipe = auto.fit(workload_of(whole, speed), fitted) if preset == "auto" else preset_layer(preset)
         added = tuple(tag_for(target) for _, target in wanted if request.both_directions)
         directions = [
             Direction(source=source, target=target, prefix=(FIRST_TAG + number,) * request.both_directions)
             for number, (source, target) in enumerate(wanted)
         ]
-    settings = with_accumulation(resolve(recipe, *layers), group.device, group.size * thread_pool_size(group.device))
+    settings = with_accumulation(resolve(recipe, *layers), group)
     if not any(settings.layer()[key] for key in BUDGET_KEYS):
         raise DragomanError("The run has no budget. Give --time, --steps or --epochs.")
     if not budget_layer(budget_of(*layers)):  # A preset's own budget is for each model.
@@ -165,16 +163,16 @@ def new_run(request: TrainingRequest, own: CleanCorpus, whole: CleanCorpus, grou
     return Run(launch=launch, earlier=earlier)
 
 
-def workload_of(corpus: CleanCorpus, device: torch.device, processes: int = 1) -> auto.Workload:
-    sample = sample_of(corpus.train, auto.SAMPLE_PAIRS)
-    return auto.Workload.of(sample, len(corpus.train), processes * assumed_flops_per_second(device))
+def workload_of(corpus: CleanCorpus, speed: Speed = NO_DEVICE) -> Workload:
+    return Workload.of(sample_of(corpus.train, SAMPLE_PAIRS), len(corpus.train), speed)
 
 
 def check_memory(settings: Settings, device: torch.device, is_tuned: bool = False) -> None:
-    """Refuse a model that can't fit: its weights, the optimiser's two moments, and what each thread's pass holds."""
+    """Refuse a model that can't fit."""
     parameters = parameter_count(settings.model, settings.vocabulary.size)
     threads = min(thread_pool_size(device), settings.training.accumulation or math.inf)
-    needed, available = BASE_BYTES + 4 * parameters * (3 + COPIES_IN_A_PASS * threads), memory_bytes(device)
+    needed = needed_bytes(parameters, threads)
+    available = memory_bytes(device)
     remedy = "Give --init a smaller model" if is_tuned else "Lower model.d_model, model.d_ff or the number of layers"
     remedy += ", or add --set training.accumulation=1, which needs less." if threads > 1 else "."
     if needed > available:
@@ -182,11 +180,3 @@ def check_memory(settings: Settings, device: torch.device, is_tuned: bool = Fals
             f"A model of {parameters:,} parameters needs at least {needed / 1e9:,.1f} GB to train, and the "
             f"{device} has {available / 1e9:,.1f} GB. {remedy}"
         )
-
-
-def with_accumulation(settings: Settings, device: torch.device, threads: int) -> Settings:
-    """Choose a step's passes, unless they are set: as many for each thread, if that doesn't leave them very small."""
-    tokens, most = settings.training.batch_tokens, CPU_PASS_TOKENS if device.type == "cpu" else ACCELERATOR_PASS_TOKENS
-    threads = max(1, min(threads, tokens // 256))
-    passes = settings.training.accumulation or threads * math.ceil(tokens / most / threads)
-    return settings.changed({"training.accumulation": passes})

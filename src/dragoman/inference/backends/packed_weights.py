@@ -9,6 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from dragoman.model.copies import has_hooks
 from dragoman.model.encoder_decoder import EncoderDecoder
 from dragoman.model.layers import FeedForward
 from dragoman.runtime.devices import PREFER_ONEDNN, has_operator
@@ -94,15 +95,15 @@ def _gelu(x: Tensor) -> Tensor:
 def packed(network: EncoderDecoder, int8: bool = False) -> EncoderDecoder:
     """Return a copy for inference with the present weights packed, or `network` itself where that can't be done."""
     table = network.output_weight
-    is_suited = AVAILABLE and table.is_cpu and table.dtype == torch.float32
+    is_suited = AVAILABLE and table.is_cpu and table.dtype == torch.float32 and not has_hooks(network)
     if not (is_suited and has_operator("onednn_packing") and has_operator("onednn_linear")):
         return network
     layer = Int8Linear if int8 and has_operator("onednn_int8") else PackedLinear
     replaced: dict[int, object] = {id(parameter): parameter for parameter in network.parameters()}
     for module in network.modules():
-        if isinstance(module, nn.Linear) and module.weight.numel() >= MIN_WEIGHTS:
+        if type(module) is nn.Linear and module.weight.numel() >= MIN_WEIGHTS:
             replaced[id(module)] = layer(module.weight, module.bias)
-        elif isinstance(module, nn.Linear) and PREFER_ONEDNN:
+        elif type(module) is nn.Linear and PREFER_ONEDNN:
             replaced[id(module)] = SmallLinear(module.weight, module.bias)
     twin = copy.deepcopy(network, replaced)
     for module in twin.modules():

@@ -36,7 +36,7 @@ def _foreign_words(model: StoredModel, direction: Direction, share_kept: float) 
     sources = [[*direction.prefix, *draw.choices(words[:COMMON_WORDS], k=PROBE_WORDS), END] for _ in range(PROBES)]
     requests = [Request(source, 2 * PROBE_WORDS) for source in sources]
     found = TorchBackend([network], vocabulary).translate(requests, SearchConfig(beam=1, alpha=0))
-    written = padded((best.ids for (best,) in found), torch.device("cpu"))
+    written = padded([best.ids for (best,) in found], torch.device("cpu"))
     with torch.inference_mode():
         logits = network.logits(network.states(torch.tensor(sources), written)[written != PAD].mean(dim=0)[None])[0]
     lower = [index for index in words if len(piece := vocabulary.pieces[index]) > 3 and piece.islower()]

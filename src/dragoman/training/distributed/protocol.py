@@ -3,22 +3,23 @@
 After that it sends only each step's number and rate, and every rank makes its own batches.
 """
 
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 
 import numpy as np
 
 from dragoman.config import Record, TrainingConfig
+from dragoman.data.packing import Packing
 from dragoman.data.sampler import BatchSampler
 from dragoman.data.token_store import Batch, TokenStore
 from dragoman.model.encoder_decoder import EncoderDecoder
 from dragoman.model.many_to_many import transformer_class
 from dragoman.runtime.interrupts import deferred_interrupts
-from dragoman.runtime.threads import ThreadPool
 from dragoman.storage.manifest import Manifest
+from dragoman.storage.tensors import Tensors
 from dragoman.text.vocabulary import PAD
 from dragoman.training.distributed.process_group import ProcessGroup
-from dragoman.training.sampled_softmax import piece_sampler
+from dragoman.training.hardware import open_step
 from dragoman.training.step import StepResult, TrainingStep, precision_on
 
 SYNC_STEPS = 1000  # Each rank updates its own weights, and unlike processors round differently.
@@ -32,16 +33,17 @@ class ReplicaConfig(Record):
     compiled: bool
     new_rows: dict[str, int] = {}
 
-    def thread_pool(self, group: ProcessGroup) -> ThreadPool:
-        """Make a rank's pool. Compiled code gets one thread, as it draws dropout from a single generator."""
-        passes = -(-(self.training.accumulation or 1) // group.size)
-        return ThreadPool(group.device, most=1 if self.compiled else passes)
+    def open_step(
+        self, network: EncoderDecoder, sampler: BatchSampler, group: ProcessGroup
+    ) -> AbstractContextManager[TrainingStep]:
+        return open_step(network, self.training, sampler, group, self.compiled, self.new_rows)
 
 
 class _Start(Record):
     replica: ReplicaConfig
     arrays: list[tuple[str, tuple[int, ...]]]  # The type and shape of the store's ids, its lengths, and the pairs.
     sampler: tuple[int, int, int, list[tuple[int, float]], float, int]
+    packing: Packing | None
 
 
 class _Order(Record):
@@ -54,30 +56,33 @@ class _Order(Record):
     report: str | None = None
 
 
-class DistributedStep(TrainingStep):
-    """Rank 0's training step has every worker take the same step."""
-
-    def __init__(
-        self,
-        network: EncoderDecoder,
-        replica: ReplicaConfig,
-        sampler: BatchSampler,
-        pool: ThreadPool,
-        group: ProcessGroup,
-    ) -> None:
+@contextmanager
+def leading_step(
+    network: EncoderDecoder, replica: ReplicaConfig, sampler: BatchSampler, group: ProcessGroup
+) -> Iterator[TrainingStep]:
+    """Yield rank 0's training step, which has every other rank take the same step."""
+    if group.size > 1:
         config = replica.training.model_copy(update={"precision": precision_on(group.device, replica.training)})
-        arrays = sampler.store.ids, sampler.store.lengths, sampler.pairs
-        described = [(each.dtype.str, each.shape) for each in arrays]
         replica = replica.model_copy(update={"training": config})
-        start = _Start(replica=replica, arrays=described, sampler=sampler.arguments)
+        arrays = sampler.store.ids, sampler.store.lengths, sampler.pairs
+        described = [(array.dtype.str, array.shape) for array in arrays]
+        start = _Start(replica=replica, arrays=described, sampler=sampler.arguments, packing=sampler.packing)
         group.broadcast(_Order(start=start).model_dump_json())
         for array in arrays:
             group.broadcast_array(array)
-        pieces = piece_sampler(config, sampler, replica.manifest.vocabulary_size)
-        super().__init__(
-            network, config, pool, sampler.largest_batch, group, replica.compiled, pieces, replica.new_rows
-        )
+    with replica.open_step(network, sampler, group) as step:
+        yield _LeadingStep(step) if group.size > 1 else step
+
+
+class _LeadingStep:
+    def __init__(self, own_step: TrainingStep) -> None:
+        self._own_step = own_step
+        self.group = own_step.group
+        self.workers = own_step.workers
         self._is_first = True
+
+    def state(self) -> Tensors:
+        return self._own_step.state()
 
     def step(
         self, number: int, batches: Sequence[Batch], rate: float, cancelled: Callable[[], bool] = lambda: False
@@ -87,7 +92,7 @@ class DistributedStep(TrainingStep):
         if order.sync_first:
             self.group.broadcast_tensors(self.state())
         self._is_first = False
-        return super().step(number, batches, rate, cancelled)
+        return self._own_step.step(number, batches, rate, cancelled)
 
 
 def dismiss_workers(group: ProcessGroup, report: str) -> None:
@@ -109,15 +114,12 @@ def _follow(start: _Start, group: ProcessGroup) -> _Order:
     for array in arrays:
         group.broadcast_array(array)
     replica, manifest = start.replica, start.replica.manifest
-    sampler = BatchSampler(TokenStore(ids, lengths), pairs, *start.sampler)
+    sampler = BatchSampler(TokenStore(ids, lengths), pairs, *start.sampler, packing=start.packing)
     sizes = manifest.vocabulary_size, PAD, manifest.source_vocabulary_size
     network = transformer_class(manifest.model)(manifest.model, *sizes)
     network.to(group.device)
-    with replica.thread_pool(group) as pool, deferred_interrupts() as interrupt, ExitStack() as stack:
-        pieces, steps = piece_sampler(replica.training, sampler, manifest.vocabulary_size), None
-        own = TrainingStep(
-            network, replica.training, pool, sampler.largest_batch, group, replica.compiled, pieces, replica.new_rows
-        )
+    with replica.open_step(network, sampler, group) as own, deferred_interrupts() as interrupt, ExitStack() as stack:
+        steps = None
         while not ((order := _Order.model_validate_json(group.receive())).report or order.start):
             steps = steps or stack.enter_context(closing(sampler.prefetched(order.number, group.rank, group.size)))
             if order.sync_first:

@@ -1,7 +1,8 @@
 """Each optimiser is a file here with a function `build(group, dtype)`, listed by its name in `config.OPTIMIZERS`.
 
-An optimiser updates one group of parameters, so that threads can share the work. It takes gradients as arguments,
-and avoids `torch.optim`'s classes, whose first use imports a compiler for several seconds.
+An optimiser updates one group of parameters, so that workers can share the work, and keeps its state in
+`shared_zeros_like`. Its update is captured on a GPU, with the rate as a tensor. It takes gradients as arguments, and
+avoids `torch.optim`'s classes, whose first use imports a compiler for several seconds.
 """
 
 from collections import defaultdict
@@ -29,7 +30,7 @@ class Optimizer(Protocol):
     state: Tensors  # What a checkpoint has to hold, named by parameter. Restore it in place.
     flops: int  # Of one update.
 
-    def update(self, gradients: list[Tensor], rate: float, finite: Tensor) -> None:
+    def update(self, gradients: list[Tensor], rate: float | Tensor, finite: Tensor) -> None:
         """Update the parameters, unless `finite` is false. The device decides that, so the host needn't wait."""
 
 

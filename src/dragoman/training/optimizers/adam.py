@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 from torch.optim.adamw import adamw
 
+from dragoman.runtime.devices import shared_zeros_like
 from dragoman.storage.tensors import Tensors
 from dragoman.training.optimizers import Optimizer, ParameterGroup
 
@@ -24,16 +25,17 @@ class Adam:
         self.names = list(parameters)
         self._parameters, self._weight_decay, self._rate_factor = list(parameters.values()), weight_decay, rate_factor
         self._new_rows = [parameter[-new_rows:] for parameter in parameters.values() if new_rows]
-        self._means = [torch.zeros_like(parameter) for parameter in parameters.values()]
-        self._squares = [torch.zeros_like(parameter) for parameter in parameters.values()]
-        self._steps = [parameter.new_zeros((), dtype=torch.float32) for parameter in parameters.values()]
+        self._means = [shared_zeros_like(parameter) for parameter in parameters.values()]
+        self._squares = [shared_zeros_like(parameter) for parameter in parameters.values()]
+        step = self._parameters[0].new_zeros((), dtype=torch.float32)
+        self._steps = [shared_zeros_like(step) for _ in parameters]
         self.state = {
             f"{name}.{kind}": tensor
             for kind, tensors in (("mean", self._means), ("square", self._squares), ("steps", self._steps))
             for name, tensor in zip(parameters, tensors, strict=True)
         }
 
-    def update(self, gradients: list[Tensor], rate: float, finite: Tensor) -> None:
+    def update(self, gradients: list[Tensor], rate: float | Tensor, finite: Tensor) -> None:
         before = [rows.clone() for rows in self._new_rows]
         adamw(
             self._parameters,

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from dragoman.model.flops import product_flops
+from dragoman.runtime.devices import shared_zeros_like
 from dragoman.storage.tensors import Tensors
 from dragoman.training.optimizers import Optimizer, ParameterGroup
 from dragoman.training.optimizers.adam import Adam
@@ -33,13 +34,13 @@ class Muon:
     def __init__(self, parameters: Tensors, weight_decay: float, dtype: torch.dtype) -> None:
         self.names = list(parameters)
         self._parameters, self._weight_decay, self._dtype = list(parameters.values()), weight_decay, dtype
-        self._momentum = torch.stack([torch.zeros_like(parameter) for parameter in parameters.values()])
+        self._momentum = shared_zeros_like(torch.stack(self._parameters))
         self.state = {f"{name}.momentum": row for name, row in zip(parameters, self._momentum, strict=True)}
         short, long = sorted(self._momentum.shape[1:])
         each = 2 * product_flops(short, long, short) + product_flops(short, short, short)
         self.flops = len(parameters) * len(NEWTON_SCHULZ) * each
 
-    def update(self, gradients: list[Tensor], rate: float, finite: Tensor) -> None:
+    def update(self, gradients: list[Tensor], rate: float | Tensor, finite: Tensor) -> None:
         gradient, taken = torch.stack(gradients).nan_to_num_(0, 0, 0), finite.to(self._momentum.dtype)
         self._momentum.lerp_(gradient, (1 - MOMENTUM) * taken)
         updates = orthogonalize(gradient.lerp_(self._momentum, MOMENTUM), self._dtype)

@@ -1,0 +1,24 @@
+"""Search in float16 for as long as the model's numbers fit it."""
+
+import logging
+from collections.abc import Sequence
+
+import torch
+
+from dragoman.model.copies import cast_copy
+from dragoman.model.transformer import Transformer
+
+log = logging.getLogger(__name__)
+
+
+class SearchNetworks:
+    """The networks that a backend's searches run: copies in float16 if `half`, until one of them overflows."""
+
+    def __init__(self, networks: Sequence[Transformer], half: bool) -> None:
+        self.exact = networks
+        self.current = [cast_copy(network, torch.float16) for network in networks] if half else networks
+
+    def give_up_half(self) -> None:
+        if self.current is not self.exact:
+            log.info("This model's numbers are too large for float16, so it goes on in float32.")
+            self.current = self.exact

@@ -1,0 +1,96 @@
+"""Copies of this process, for work at which threads would queue for the interpreter's lock.
+
+A fork is ready in milliseconds, imports nothing, and shares the weights with its parent. It also inherits any lock that
+another thread holds, so we fork only where no such thread can be. Elsewhere the callers use threads.
+"""
+
+import ctypes
+import gc
+import logging
+import os
+import signal
+import sys
+import threading
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection, Pipe
+from typing import Any, NoReturn, Self
+
+from dragoman.runtime.processes import WorkerDiedError, result_or_error
+
+# Their threads draw progress bars, write logs or wait, and hold no lock that a fork would need.
+HARMLESS_LIBRARIES = "rich.", "tqdm.", "tensorboard."
+HARMLESS_THREADS = "dragoman-batches", "dragoman-pool"
+PR_SET_PDEATHSIG = 1  # From prctl.h.
+
+
+def can_fork() -> bool:
+    """Tell whether this is the main thread, on Linux, of a program that has started no thread of its own."""
+    if sys.platform != "linux" or threading.current_thread() is not threading.main_thread():
+        return False
+    return all(_is_harmless(thread) for thread in threading.enumerate() if thread is not threading.main_thread())
+
+
+def _is_harmless(thread: threading.Thread) -> bool:
+    return thread.name.startswith(HARMLESS_THREADS) or type(thread).__module__.startswith(HARMLESS_LIBRARIES)
+
+
+class Fork:
+    """A fork runs `work` with its end of a connection, and sends back the result or the error.
+
+    It leaves Ctrl-C and SIGTERM to its parent, and dies with it. Leaving the `with` block kills it.
+    """
+
+    def __init__(self, work: Callable[[Connection], object]) -> None:
+        self.connection, theirs = Pipe()
+        parent = os.getpid()
+        usual_mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM])
+        try:
+            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # It warns of any thread.
+                self._pid = os.fork()
+            if not self._pid:
+                _live(work, theirs, parent)
+        finally:
+            theirs.close()
+            signal.pthread_sigmask(signal.SIG_SETMASK, usual_mask)
+
+    def send(self, message: object) -> None:
+        try:
+            self.connection.send(message)
+        except OSError as error:
+            raise WorkerDiedError from error
+
+    def receive(self) -> Any:
+        """Return the fork's next message, or raise it if it is an error."""
+        try:
+            message = self.connection.recv()
+        except (EOFError, OSError) as error:
+            raise WorkerDiedError from error
+        if isinstance(message, BaseException):
+            raise message
+        return message
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.connection.close()
+        with suppress(ProcessLookupError, ChildProcessError):  # A program may have its children reaped for it.
+            os.kill(self._pid, signal.SIGKILL)
+            os.waitpid(self._pid, 0)
+
+
+def _live(work: Callable[[Connection], object], connection: Connection, parent: int) -> NoReturn:
+    """Be the fork. It never returns into its parent's code, frees its parent's garbage or flushes its files."""
+    try:
+        gc.freeze()
+        logging.disable()
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+        if os.getppid() == parent:
+            # OpenMP would wait for the helpers of the thread that forked, which weren't copied. A new one has none.
+            thread = threading.Thread(target=lambda: connection.send(result_or_error(work, (connection,))))
+            thread.start()
+            thread.join()
+    finally:
+        os._exit(0)

@@ -1,0 +1,104 @@
+"""Keep a GPU from summing in whatever order its threads arrive, so that a resumed run ends with the same weights."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+import torch.utils.deterministic
+from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from dragoman.model.positions import RelativeBias
+from dragoman.model.transformer import Transformer
+
+MAX_CUDNN_WIDTH = 128  # Up to here a query's gradient has at most two parts, whose sum is the same in either order.
+
+
+@contextmanager
+def reproducible_attention(network: Transformer, width: int) -> Iterator[None]:
+    """Choose a GPU's attention kernel for rows of this width. cuDNN's is the quickest, but can't learn a bias."""
+    if not network.output_weight.is_cuda:
+        yield
+        return
+    kernels = [SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+    is_narrow = width <= MAX_CUDNN_WIDTH
+    if is_narrow and not network.encoder_bias:
+        kernels.insert(0, SDPBackend.CUDNN_ATTENTION)
+    with sdpa_kernel(kernels, set_priority=True), nullcontext() if is_narrow else _deterministic_algorithms():
+        yield
+
+
+def make_embeddings_reproducible(network: Transformer) -> None:
+    """Give a network's tables of embeddings look-ups whose gradients need no atomic additions, even when compiled."""
+    for parent in list(network.modules()):
+        for name, table in list(parent.named_children()):
+            if type(table) is nn.Embedding:
+                kind = _OneHotEmbedding if isinstance(parent, RelativeBias) else _SortedEmbedding
+                setattr(parent, name, kind(table.weight))
+
+
+class _OneHotEmbedding(nn.Module):
+    """A small table, of which each row is read very often."""
+
+    def __init__(self, weight: Tensor) -> None:
+        super().__init__()
+        self.weight = weight
+
+    def forward(self, ids: Tensor) -> Tensor:
+        one_hot = ids[..., None] == torch.arange(len(self.weight), device=ids.device)
+        return one_hot.to(self.weight.dtype) @ self.weight
+
+
+class _SortedEmbedding(nn.Module):
+    """A large table, whose gradient comes from PyTorch's own kernel, which sorts the ids. A compiler's wouldn't."""
+
+    def __init__(self, weight: Tensor) -> None:
+        super().__init__()
+        self.weight = weight
+
+    def forward(self, ids: Tensor) -> Tensor:
+        embeddings: Tensor = _LookUp.apply(self.weight, ids)  # type: ignore[no-untyped-call]
+        return embeddings
+
+
+class _LookUp(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, weight: Tensor, ids: Tensor) -> Tensor:
+        ctx.save_for_backward(ids)
+        ctx.rows = weight.shape[0]
+        return F.embedding(ids, weight)
+
+    @staticmethod
+    def backward(ctx: Any, d_embeddings: Tensor) -> Any:
+        (ids,) = ctx.saved_tensors
+        return _table_gradient(d_embeddings, ids, ctx.rows), None
+
+
+@torch.library.custom_op("dragoman::table_gradient", mutates_args=())
+def _table_gradient(d_embeddings: Tensor, ids: Tensor, rows: int) -> Tensor:
+    with _deterministic_algorithms():
+        gradient: Tensor = torch.ops.aten.embedding_dense_backward(d_embeddings, ids, rows, -1, False)
+    return gradient
+
+
+@_table_gradient.register_fake
+def _(d_embeddings: Tensor, ids: Tensor, rows: int) -> Tensor:
+    return d_embeddings.new_empty(rows, d_embeddings.shape[-1])
+
+
+@contextmanager
+def _deterministic_algorithms() -> Iterator[None]:
+    """Turn on PyTorch's switch, without its filling of every new tensor, and then put both back."""
+    settings: Any = torch.utils.deterministic
+    was_on = torch.are_deterministic_algorithms_enabled()
+    only_warned = torch.is_deterministic_algorithms_warn_only_enabled()
+    was_filling = settings.fill_uninitialized_memory
+    torch.use_deterministic_algorithms(True)
+    settings.fill_uninitialized_memory = False
+    try:
+        yield
+    finally:
+        settings.fill_uninitialized_memory = was_filling
+        torch.use_deterministic_algorithms(was_on, warn_only=only_warned)

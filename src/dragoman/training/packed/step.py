@@ -1,0 +1,215 @@
+"""Take one step of training on packed batches. It is a graph for each pass, and one for the update.
+
+The passes run a working copy of the network, wholly in bfloat16 where the card has it. Their gradients are summed in
+float32, and update the network's own weights. On a CPU the same code runs without graphs. `PaddedStep` is its twin.
+"""
+
+import logging
+import math
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from itertools import count
+from typing import NamedTuple, cast
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dragoman.config import TrainingConfig
+from dragoman.data.packing import BatchShape, PackedBatch
+from dragoman.data.token_store import Batch
+from dragoman.errors import DragomanError
+from dragoman.model.copies import cast_copy, has_hooks
+from dragoman.model.flops import TRAINING_PASSES, product_flops, states_flops
+from dragoman.model.packing import PackedRows
+from dragoman.model.transformer import Transformer
+from dragoman.runtime.devices import has_operator, is_out_of_memory, seeded
+from dragoman.runtime.graphs import Graphs, Work
+from dragoman.storage.tensors import Tensors
+from dragoman.training.distributed.process_group import ProcessGroup
+from dragoman.training.forward import CompilationError, compiler_errors
+from dragoman.training.optimizers import build_optimizers
+from dragoman.training.packed.loss import packed_loss
+from dragoman.training.packed.reproducible import make_embeddings_reproducible, reproducible_attention
+from dragoman.training.step import StepResult, compute_dtype, state_of
+
+log = logging.getLogger(__name__)
+
+COMPILER_OPTIONS = {
+    "deterministic": True,  # No kernel that rounds differently is chosen by timing it.
+    "triton.mix_order_reduction": False,  # Its fused backward pass for layer norm is slow.
+}
+MAX_CPU_TOKENS = 4096  # A run from a GPU may be resumed on a CPU, which gives no error when memory runs out.
+
+Loss = Callable[[PackedRows, PackedRows, Tensor], Tensor]
+
+
+class _Pass(NamedTuple):
+    inputs: Tensor  # All the arrays of a batch, end to end.
+    run: Work
+
+
+class PackedStep:
+    """Update a Transformer. The passes for `shapes` are made ready at once, and the first shape's may be compiled."""
+
+    workers = 1
+
+    def __init__(
+        self,
+        network: Transformer,
+        config: TrainingConfig,
+        shapes: Sequence[BatchShape],
+        group: ProcessGroup | None = None,
+        compiled: bool = False,
+        new_rows: Mapping[str, int] = {},
+        captured: bool = True,
+    ) -> None:
+        self._network = network
+        self._config = config
+        self._device = network.embedding.weight.device
+        self.group = group or ProcessGroup(self._device)
+        dtype = compute_dtype(network, config)
+        (self._optimizers,) = build_optimizers(network, config, dtype, 1, new_rows)
+
+        self._working = cast_copy(network, dtype).train()
+        make_embeddings_reproducible(self._working)
+        weights = dict(network.named_parameters())
+        self._weights = [weight.detach() for weight in weights.values()]
+        self._working_weights = list(map(self._working.get_parameter, weights))
+
+        # The sums of a step are one tensor, so that ranks exchange them at once: the gradient, and then the loss.
+        sizes = [weight.numel() for weight in self._weights]
+        self._sums = self._weights[0].new_zeros(sum(sizes) + 1)
+        self._gradient, self._loss = self._sums.split([sum(sizes), 1])
+        parts = zip(weights.items(), self._gradient.split(sizes), strict=True)
+        self._gradients = {name: part.view_as(weight) for (name, weight), part in parts}
+        self._token_share = self._sums.new_zeros(())  # One over the step's target tokens.
+        self._rate = self._sums.new_zeros(())
+
+        self._graphs = Graphs(self._device, enabled=captured and not has_hooks(network))
+        self._plain_loss: Loss = partial(packed_loss, self._working, config)
+        self._compiled_losses = {shapes[0].widths: _compiled(self._plain_loss)} if compiled else {}
+        self._passes: dict[BatchShape, _Pass] = {}
+        self._too_large = MAX_CPU_TOKENS + 1 if self._device.type == "cpu" else math.inf
+        self._loss.fill_(math.nan)  # So the update's warm-up changes nothing.
+        self._run_update = self._graphs.capture(self._update, warm_up=self._update)
+        for shape in shapes:
+            self._add_batch(PackedBatch.empty(shape), seed="")
+        self.group.sum_counts(0)  # Another rank may still be compiling, for longer than NCCL would wait.
+
+    def state(self) -> Tensors:
+        return state_of(self._network, self._optimizers)
+
+    def step(
+        self, number: int, batches: Sequence[Batch], rate: float, cancelled: Callable[[], bool] = lambda: False
+    ) -> StepResult | None:
+        group = self.group
+        (tokens,) = group.sum_counts(sum(batch.target_tokens for batch in batches))
+        self._refresh_working_weights()
+        self._sums.zero_()
+        self._token_share.fill_(1 / tokens)
+        self._rate.fill_(rate)
+        flops = 0
+        for index, batch in zip(count(group.rank, group.size), batches, strict=False):
+            if cancelled():
+                break
+            flops += self._add_batch(cast(PackedBatch, batch), f"{self._config.seed} {number} {index}")
+        stops, flops = group.sum_counts(cancelled(), flops)
+        if stops:
+            return None
+        if group.size > 1:
+            group.start_sum(self._sums)()
+        self._run_update()
+        flops += sum(optimizer.flops for optimizer in self._optimizers)
+        return StepResult(self._loss.item(), tokens, flops)
+
+    @torch.no_grad()
+    def _refresh_working_weights(self) -> None:
+        if self._working_weights[0].dtype == self._weights[0].dtype:
+            return
+        if has_operator("foreach_copy"):
+            torch._foreach_copy_(list(self._working_weights), self._weights)
+            return
+        for working_weight, weight in zip(self._working_weights, self._weights, strict=True):
+            working_weight.copy_(weight)
+
+    def _add_batch(self, batch: PackedBatch, seed: str) -> int:
+        """Add a batch's gradient and loss to the sums, in halves if it is too large. Return the FLOPs."""
+        if batch.shape not in self._passes and (batch.size < self._too_large or len(batch) == 1):
+            self._prepare(batch)
+        if batch.shape not in self._passes:
+            halves = cast(list[PackedBatch], batch.halves())
+            return sum(self._add_batch(half, f"{seed} {index}") for index, half in enumerate(halves))
+        inputs, run = self._passes[batch.shape]
+        ids = torch.from_numpy(np.concatenate(batch.arrays(), axis=None))
+        inputs.copy_(ids.pin_memory() if inputs.is_cuda else ids, non_blocking=True)
+        with seeded(self._device, zlib.crc32(seed.encode())):
+            run()
+        return self._flops(batch.shape)
+
+    def _prepare(self, batch: PackedBatch) -> None:
+        """Make the pass for batches of this one's shape, unless memory runs out."""
+        shape = batch.shape
+        inputs = torch.zeros(sum(array.size for array in batch.arrays()), dtype=torch.int32, device=self._device)
+        compute = partial(self._gradients_and_loss, inputs, shape)
+
+        def add_to_sums() -> None:
+            gradients, loss = compute()
+            self._gradient += torch.cat([gradient.flatten() for gradient in gradients])
+            self._loss += loss
+
+        try:
+            with seeded(self._device, 0), compiler_errors():
+                self._passes[shape] = _Pass(inputs, self._graphs.capture(add_to_sums, warm_up=compute))
+        except CompilationError as error:
+            log.warning(f"{error} Training goes on without it.")
+            self._compiled_losses.clear()
+            self._prepare(batch)
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
+            if len(batch) == 1:
+                raise DragomanError(
+                    f"Memory ran out for one row of {batch.size} tokens. Free some, or train a smaller model."
+                ) from error
+            self._too_large = math.ceil(0.8 * batch.size)
+            log.warning(f"Memory ran out for {batch.size:,} tokens. Passes of about that size will be made in halves.")
+
+    def _gradients_and_loss(self, inputs: Tensor, shape: BatchShape) -> tuple[Sequence[Tensor], Tensor]:
+        source, target, labels = _unpacked(inputs, shape)
+        summed_loss = self._compiled_losses.get(shape.widths, self._plain_loss)
+        with torch.enable_grad(), reproducible_attention(self._working, max(shape.widths)):
+            loss = summed_loss(source, target, labels) * self._token_share
+            return torch.autograd.grad(loss, self._working_weights), loss.detach()
+
+    def _update(self) -> None:
+        norm = torch.linalg.vector_norm(self._gradient)
+        is_finite = (norm + self._loss.sum()).isfinite()
+        if self._config.clip_norm:
+            self._gradient *= (self._config.clip_norm / norm).clamp(max=1)
+        for optimizer in self._optimizers:
+            optimizer.update([self._gradients[name] for name in optimizer.names], self._rate, is_finite)
+        self._loss.masked_fill_(~is_finite, math.nan)
+
+    def _flops(self, shape: BatchShape) -> int:
+        pieces, d_model = self._network.output_weight.shape
+        row_flops = states_flops(self._network.config, *shape.widths) + product_flops(
+            shape.target_width, d_model, pieces
+        )
+        copies = 2 if self._config.r_drop else 1
+        return TRAINING_PASSES * copies * shape.rows * row_flops
+
+
+def _unpacked(inputs: Tensor, shape: BatchShape) -> tuple[PackedRows, PackedRows, Tensor]:
+    """Return the encoder's rows, the decoder's rows and the labels, of a batch whose arrays lie end to end."""
+    source_size = 3 * shape.rows * shape.source_width
+    source = inputs[:source_size].view(3, shape.rows, -1)
+    *target, labels = inputs[source_size:].view(4, shape.rows, -1)
+    return PackedRows(*map(Tensor.long, source)), PackedRows(*map(Tensor.long, target)), labels.long()
+
+
+def _compiled(loss: Loss) -> Loss:
+    known = torch._inductor.list_options()
+    options = {name: value for name, value in COMPILER_OPTIONS.items() if name in known}
+    return torch.compile(loss, fullgraph=True, dynamic=False, options=dict(options))
