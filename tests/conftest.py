@@ -7,6 +7,10 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
+# Most tests hold results to a CPU's. Those that are marked `gpu` run under `make gpu`, which sets this variable.
+if not os.environ.get("DRAGOMAN_TEST_GPU"):
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
 import polib
 import pytest
 import torch
@@ -30,6 +34,20 @@ def _isolated(tmp_path_factory, monkeypatch, caplog):
     caplog.set_level(logging.INFO, "dragoman")
     torch.manual_seed(0)
     monkeypatch.setattr("dragoman.training.trainer.can_draw", lambda: False)  # It takes longer than most runs do.
+
+
+@pytest.fixture
+def three_cores(monkeypatch):
+    """Whatever the machine, and whatever idle threads other tests have left, work is divided among three forks."""
+    if sys.platform != "linux":
+        pytest.skip("Only Linux has forks.")
+    earlier, threads = set(threading.enumerate()) - {threading.main_thread()}, torch.get_num_threads()
+    listed = threading.enumerate
+    monkeypatch.setattr(threading, "enumerate", lambda: [thread for thread in listed() if thread not in earlier])
+    monkeypatch.setattr("dragoman.runtime.threads.usable_cores", lambda: 3)
+    torch.set_num_threads(3)
+    yield
+    torch.set_num_threads(threads)
 
 
 @pytest.fixture

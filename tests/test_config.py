@@ -96,12 +96,50 @@ def test_no_rule_of_auto_turns_on_a_rounding_error():
 
 
 @pytest.mark.parametrize("pairs", [500, 2000, 30_000, 200_000, 5_000_000])
-def test_under_auto_more_time_never_brings_a_smaller_model(pairs):
-    workload = Workload(pairs, 70 * pairs, 100)
-    fitted = [auto.fit(workload, [{"training.time": 1.5**power}]) for power in range(40)]
+@pytest.mark.parametrize("speed", [Speed(1e11), Speed(1e13, 0.003, is_gpu=True)], ids=["cpu", "gpu"])
+def test_under_auto_more_time_never_brings_a_smaller_model(pairs, speed):
+    workload = Workload(pairs, 70 * pairs, 100, speed)
+    fitted = [auto.fit(workload, [{"training.time": 1.5**power}]) for power in range(-5, 40)]
     weights = [auto.SHAPES[0].under(layer).weights for layer in fitted]
     assert weights == sorted(weights)
     assert weights[0] < weights[-1]
+
+
+def on_a_gpu(pairs, pair_bytes, given, speed=Speed(1.6e14, 0.0036, is_gpu=True)):  # noqa: B008
+    return resolve(auto.fit(Workload(pairs, pair_bytes * pairs, 100, speed), [given]), given)
+
+
+def test_on_an_h100_auto_chooses_the_recipes_that_were_tried_there():
+    captions = on_a_gpu(29_000, 71, {"training.time": "1m"})
+    debates = on_a_gpu(2_040_000, 172, {"training.time": "2m"}, Speed(3.3e14, 0.0025, is_gpu=True))
+    chosen = [
+        (model.d_model, model.encoder_layers, model.heads, model.dropout, config.r_drop, config.batch_tokens)
+        for model, config in ((settings.model, settings.training) for settings in (captions, debates))
+    ]
+    assert chosen == [(256, 5, 8, 0.3, 2.5, 2048), (512, 6, 8, 0.0, 0.0, 18_432)]
+    assert (captions.vocabulary.size, debates.vocabulary.size, debates.training.learning_rate) == (7040, 16_512, 0.006)
+    assert on_a_gpu(2_040_000, 172, {"training.time": "2m"}, Speed(2e12, 0.0025, is_gpu=True)).model.d_model < 512
+    assert on_a_gpu(36_000_000, 172, {"training.time": "10h"}).model.d_model > 512
+
+
+@pytest.mark.parametrize(("positions", "family"), [("relative", "T5"), ("sinusoidal", "Marian")])
+def test_a_gpus_model_can_be_exported(positions, family):
+    assert family == family_for(on_a_gpu(29_000, 71, {"model.positions": positions}).model).NAME
+
+
+@pytest.mark.parametrize(
+    ("given", "r_drop"),
+    [
+        ({"training.time": "10m"}, 0),
+        ({"training.time": "2h"}, 2.5),
+        ({"training.time": "2h", "model.dropout": 0}, 0),
+        ({"training.time": "2h", "training.r_drop": 0}, 0),
+        ({"training.epochs": 200}, 0),
+    ],
+    ids=str,
+)
+def test_auto_uses_r_drop_where_there_is_time_for_many_epochs_with_it(given, r_drop):
+    assert resolve(auto.fit(Workload(29_000, 2_000_000, 100, Speed(1.6e11)), [given]), given).training.r_drop == r_drop
 
 
 def test_the_multi30k_recipe_owes_nothing_to_autos_rules_and_keeps_to_its_budget():

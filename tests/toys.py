@@ -7,10 +7,12 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from dragoman import ModelConfig, Transformer
 from dragoman.data.pairs import Pair
+from dragoman.data.token_store import TokenStore
 from dragoman.inference.host_engine import HostEngine
 from dragoman.inference.logits_processors import logits_processors
 from dragoman.inference.requests import Request
@@ -98,6 +100,30 @@ def random_ids(*lengths, vocabulary_size=20):
         row[:length] = torch.randint(2, vocabulary_size, (length,))
         row[length - 1] = END
     return ids
+
+
+def numbered_store(lengths, prefix=()):
+    """A store of pairs with these lengths, in which every token of pair n but the prefix and END is n + 4."""
+    sides = (
+        [*prefix, *[number + 4] * (source - 1 - len(prefix)), END, *[number + 4] * (target - 1), END]
+        for number, (source, target) in enumerate(lengths)
+    )
+    return TokenStore(np.array(list(itertools.chain(*sides))))
+
+
+def unpacked_pairs(batch, moves_tag):
+    """Read a packed batch's pairs back, checking each one's positions and what its decoder reads."""
+    for segment in np.unique(batch.source_segments[batch.source_segments > 0]):
+        in_source, in_target = batch.source_segments == segment, batch.target_segments == segment
+        assert np.array_equal(in_source.any(axis=1), in_target.any(axis=1))
+        source, read, target = batch.source[in_source], batch.decoder_input[in_target], batch.target[in_target]
+        assert batch.source_positions[in_source].tolist() == list(range(len(source)))
+        assert batch.target_positions[in_target].tolist() == list(range(len(target)))
+        if moves_tag:
+            assert (read[0], target[0]) == (END, PAD)
+            source, read, target = [read[1], *source], [PAD, *read[2:]], target[1:]
+        assert list(read) == [PAD, *target[:-1]]
+        yield tuple(source), tuple(target)
 
 
 def engine_of(decoder, config, blank=(), **options):

@@ -71,6 +71,7 @@ def test_two_torchrun_nodes_stop_together_and_finish_after_a_restart(corpus, tmp
             "--to=de",
             "--time=2s",
             "--json",
+            "--device=cpu",
             *as_flags(SMALL | BRIEF | {"training.checkpoint_seconds": 0.1}),
         )
         return [

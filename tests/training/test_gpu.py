@@ -1,4 +1,4 @@
-"""The GPU's path. What a CPU can show of it runs there too, and the rest needs CUDA: `make gpu`."""
+"""Padded batches on a GPU, and whole runs there. What a CPU can show of them runs there too."""
 
 import copy
 import signal
@@ -13,11 +13,8 @@ from dragoman.config import OPTIMIZERS, TrainingConfig
 from dragoman.data.token_store import Batch
 from dragoman.training.forward import CompiledForward, EagerForward
 from dragoman.training.padded_step import PaddedStep
+from tests.devices import gpus, needs_gpus
 from tests.toys import AUTOS_LAYERS, OneThread, random_ids, random_network, toy_pairs, write_corpus
-
-
-def gpus(count):
-    return pytest.mark.skipif(torch.cuda.device_count() < count, reason=f"It needs CUDA and GPUs: {count}.")
 
 
 def batch_of(*lengths):
@@ -104,7 +101,7 @@ def test_a_batch_for_which_memory_runs_out_is_split_and_gives_the_same_step(capl
         training_steps[0].step(2, [batch], 0.01)
 
 
-@gpus(1)
+@needs_gpus(1)
 @pytest.mark.parametrize("optimizer", OPTIMIZERS)
 def test_the_host_waits_for_the_gpu_once_in_a_step(optimizer):
     training_step = PaddedStep(
@@ -121,7 +118,7 @@ def test_the_host_waits_for_the_gpu_once_in_a_step(optimizer):
 
 
 @pytest.mark.parametrize(
-    "options", [pytest.param({"compile": True}, marks=gpus(1)), pytest.param({"processes": 2}, marks=gpus(2))], ids=str
+    "options", [pytest.param({}, marks=gpus(1)), pytest.param({"processes": 2}, marks=gpus(2))], ids=str
 )
 def test_gpus_learn_the_toy_language(train, tmp_path, options):
     corpus, test = write_corpus(tmp_path / "a", toy_pairs()[40:]), write_corpus(tmp_path / "b", toy_pairs()[:40])
@@ -129,7 +126,7 @@ def test_gpus_learn_the_toy_language(train, tmp_path, options):
     assert evaluate(tmp_path / "out", test, device="cuda").bleu > 90
 
 
-@gpus(2)
+@needs_gpus(2)
 def test_gpus_stop_together_on_sigterm(train):
     with pytest.raises(KeyboardInterrupt):
         train(steps=9, device="cuda", processes=2, progress=lambda _: signal.raise_signal(signal.SIGTERM))

@@ -3,6 +3,7 @@
 import copy
 import random
 
+import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
@@ -10,14 +11,17 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
 from dragoman.config import OPTIMIZERS, TrainingConfig
+from dragoman.data.packing import BatchShape, Packing
+from dragoman.data.sampler import BatchSampler
 from dragoman.data.token_store import Batch
 from dragoman.runtime.threads import ThreadPool
 from dragoman.training.distributed.gradients import buckets_of
 from dragoman.training.distributed.process_group import ProcessGroup
 from dragoman.training.forward import DropoutMasks, Kernels
+from dragoman.training.hardware import open_step
 from dragoman.training.loss import smoothed_loss
 from dragoman.training.padded_step import PaddedStep
-from tests.toys import AUTOS_LAYERS, OneThread, random_ids, random_network
+from tests.toys import AUTOS_LAYERS, OneThread, numbered_store, random_ids, random_network
 
 CPU = torch.device("cpu")
 PRECISIONS = pytest.mark.parametrize(
@@ -52,6 +56,41 @@ def test_the_fast_loss_and_its_gradient_equal_cross_entropy(dtype, tolerance, to
     assert relative_error([fast], [plain]) < tolerance
     for ours, theirs in zip(*(torch.autograd.grad(3 * loss, [states, weight]) for loss in (fast, plain)), strict=True):
         assert relative_error([ours], [theirs]) < tolerance
+
+
+def plain_r_drop(first, second, targets, weight):
+    """Return the paper's loss for two sets of logits, with the weight that its authors call alpha."""
+    p, q = first.log_softmax(dim=-1), second.log_softmax(dim=-1)
+    divergence = sum(F.kl_div(a, b, reduction="sum", log_target=True) for a, b in ((p, q), (q, p)))
+    both = F.cross_entropy(torch.cat([first, second]), targets.repeat(2), label_smoothing=0.1, reduction="sum")
+    return both + weight / 2 * divergence
+
+
+@PRECISIONS
+def test_the_fast_r_drop_and_its_gradient_equal_the_plain_ones(dtype, tolerance):
+    stored = torch.promote_types(dtype, torch.float32)
+    states, weight = (torch.randn(rows, 16, dtype=stored).mul(0.5).requires_grad_() for rows in (602, 50))
+    targets = torch.randint(50, (301,))
+    fast = smoothed_loss(states, weight, targets.repeat_interleave(2), 0.1, dtype, r_drop=2.5)
+    plain = plain_r_drop(states[::2] @ weight.T, states[1::2] @ weight.T, targets, 2.5)
+    assert relative_error([fast], [plain]) < tolerance
+    assert relative_error(*(torch.autograd.grad(loss, [states, weight]) for loss in (fast, plain))) < tolerance
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_a_step_with_r_drop_compares_each_token_with_itself_under_other_dropout(packed):
+    network, outputs = random_network(dropout=0.3).train(), []
+    network.decoder_norm.register_forward_hook(lambda *call: outputs.append(call[-1].detach()))
+    config, store = TrainingConfig(r_drop=2.5, precision="float32"), numbered_store([(3, 5), (6, 2), (4, 4)])
+    packing = Packing((BatchShape(2, 9, 9),)) if packed else None
+    sampler = BatchSampler(store, np.arange(3), 100, 1, seed=1, packing=packing)
+    (batch,) = sampler.batches(0)
+    with open_step(network, config, sampler) as step:
+        result = step.step(0, [batch], 0.0)
+    targets = torch.from_numpy(batch.target).long()
+    first, second = (network.logits(states[targets > 0]) for states in outputs[-1].chunk(2))
+    assert not torch.allclose(first, second)
+    assert result.loss == pytest.approx(plain_r_drop(first, second, targets[targets > 0], 2.5).item() / (2 * 11))
 
 
 @PRECISIONS

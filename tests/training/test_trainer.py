@@ -7,7 +7,8 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from dragoman import DragomanError, Translator, evaluate
-from dragoman.training import step as step_module
+from dragoman.runtime.devices import shared_zeros_like
+from dragoman.training import passes
 from dragoman.training.checkpoints import read_checkpoint
 from tests.toys import toy_pairs, write_corpus
 
@@ -25,14 +26,14 @@ def timeless(value):
 @pytest.fixture
 def poison(monkeypatch):
     """Make the gradient infinite, though not the loss, in the steps after the given ones."""
-    poisoned, real_loss = [False], step_module.smoothed_loss
+    poisoned, real_loss = shared_zeros_like(torch.tensor([False])), passes.smoothed_loss
 
     def loss(states, *arguments):
         if poisoned[0]:
             states.register_hook(lambda gradient: gradient * math.inf)
         return real_loss(states, *arguments)
 
-    monkeypatch.setattr(step_module, "smoothed_loss", loss)
+    monkeypatch.setattr(passes, "smoothed_loss", loss)
     return lambda steps: lambda progress: poisoned.__setitem__(0, progress.step in steps)
 
 

@@ -52,7 +52,7 @@ SMALL_CORPUS_TOKENS = 100_000  # Up to here, even a long run gains by starting f
 PAIRS_FOR_A_VALIDATION = 60_000  # In a short run. One costs as much as training on about 3,000.
 MIN_NEGATIVES, PIECES_FOR_A_NEGATIVE = 1000, 6  # Of the sampled softmax.
 MIN_BATCH_TOKENS, MAX_BATCH_TOKENS = 1024, 32_768  # Below the first, a step's fixed costs outweigh more steps.
-MIN_R_DROP_EPOCHS = 35  # With fewer, twice as many without it are as good.
+MIN_R_DROP_EPOCHS = 30  # With fewer, twice as many without it are as good.
 R_DROP_UP_TO_EPOCHS = ((40, 1.5), (math.inf, 2.5))
 WIDE_R_DROP_MODEL, WIDE_R_DROP_DROPOUT = 256, 0.05  # From this d_model on, R-Drop gets so much more dropout.
 
@@ -103,7 +103,8 @@ SHAPES = (
     Shape(512, 2048, 6, 6),
 )
 GPU_SHAPES = (
-    Shape(128, 256, 2, 2, gated=True),
+    Shape(96, 192, 2, 2, gated=True),
+    Shape(96, 192, 4, 2, gated=True),
     Shape(128, 256, 4, 2, gated=True),
     Shape(128, 256, 5, 3, gated=True),
     Shape(192, 384, 5, 3, gated=True),

@@ -87,6 +87,8 @@ def _forks(group: ProcessGroup) -> bool:
 
 def worker_count(group: ProcessGroup, parameters: int = 0) -> int:
     """Return how many passes each rank can make at once: one for each core, as far as memory goes."""
+    if packs(group.device):
+        return 1
     threads = thread_pool_size(group.device)
     if not _forks(group):
         return threads

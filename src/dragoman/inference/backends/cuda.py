@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import cast
 
 import torch
 
@@ -31,6 +30,7 @@ class CudaBackend(TorchBackend):
 
     def __init__(self, networks: Sequence[Transformer], target_vocabulary: Vocabulary, half: bool) -> None:
         super().__init__(networks, target_vocabulary)
+        self._transformers = networks
         self._half = half
         self._engines: dict[tuple[SearchConfig, bool], Engine] = {}  # The one last used is last.
 
@@ -52,10 +52,6 @@ class CudaBackend(TorchBackend):
         networks = SearchNetworks(self._transformers, half=False) if is_hooked else self._search_networks
         processors = self._processors(config)
         return DeviceEngine(networks, config, processors, self._capacity(), self._guidance(), captures=not is_hooked)
-
-    @property
-    def _transformers(self) -> Sequence[Transformer]:
-        return cast(Sequence[Transformer], self._networks)
 
     @cached_property
     def _search_networks(self) -> SearchNetworks:
