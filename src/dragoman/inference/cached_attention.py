@@ -22,6 +22,7 @@ from torch import Tensor
 from dragoman.config import ModelConfig
 from dragoman.inference.rows import Rows, with_room
 from dragoman.model.cache import KeysValues
+from dragoman.runtime.devices import short_softmax
 
 MIN_SPARSE_WIDTH = 2048  # The slots times a key's width. Below it, finding the unmasked scores doesn't pay.
 
@@ -123,7 +124,7 @@ class _SparseAttention(CachedAttention):
         keys = keys.flatten(0, 2)
         scores = torch.sparse.sampled_addmm(self._pattern, queries, keys.T, alpha=keys.shape[1] ** -0.5).values()
         padded = mask.flatten().index_add(0, self._places, scores).view_as(mask)
-        weights = padded.softmax(dim=1).flatten().index_select(0, self._places)
+        weights = short_softmax(padded).flatten().index_select(0, self._places)
         values = values.flatten(0, 2)
         heads = F.embedding_bag(
             self._columns, values, self._offsets, mode="sum", per_sample_weights=weights, include_last_offset=True

@@ -15,6 +15,7 @@ from dragoman.errors import DragomanError
 from dragoman.runtime.machine import usable_memory
 
 MAX_MPS_CACHE_SHARE = 0.4
+VECTOR_LENGTH = 16  # In float32, with AVX-512.
 PEAK_MATRIX_SIDE, PEAK_PRODUCTS, PEAK_TIMINGS = 4096, 8, 5
 
 _OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory|ALLOC_FAILED")  # Each device has its own words.
@@ -106,6 +107,14 @@ def shared_zeros_like(tensor: torch.Tensor) -> torch.Tensor:
     if not tensor.is_cpu:
         return torch.zeros_like(tensor)
     return torch.frombuffer(mmap.mmap(-1, tensor.nbytes), dtype=tensor.dtype).view(tensor.shape)
+
+
+def short_softmax(scores: torch.Tensor) -> torch.Tensor:
+    """Compute the softmax of each row on a CPU, whose kernel is ten times slower on rows shorter than its vectors."""
+    length = scores.shape[-1]
+    if length >= VECTOR_LENGTH:
+        return scores.softmax(dim=-1)
+    return torch.nn.functional.pad(scores, (0, VECTOR_LENGTH - length), value=-math.inf).softmax(dim=-1)[..., :length]
 
 
 def is_out_of_memory(error: RuntimeError) -> bool:

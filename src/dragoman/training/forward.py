@@ -2,7 +2,7 @@
 
 import random
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,7 +14,9 @@ from dragoman.errors import DragomanError
 from dragoman.model.encoder_decoder import EncoderDecoder
 from dragoman.model.flops import FlopCounter, product_flops, states_flops
 from dragoman.runtime.devices import has_operator, seeded
-from dragoman.training.cpu.matmul import as_rounded_matrix, linear
+from dragoman.training.cpu.attention import MAX_KEYS, short_attention
+from dragoman.training.cpu.matmul import linear, rounded_rows
+from dragoman.training.cpu.norm import rms_norm
 
 
 class CompilationError(DragomanError):
@@ -51,7 +53,7 @@ class DropoutMasks:
 
 
 class Kernels(FlopCounter):
-    """Swap faster kernels for three of PyTorch's functions from outside, so that the model stays plain.
+    """Swap faster kernels for four of PyTorch's functions from outside, so that the model stays plain.
 
     The thread's matrix products run in `dtype`, and its dropout follows from `seed` alone.
     """
@@ -63,6 +65,8 @@ class Kernels(FlopCounter):
     def run(self, func: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         if func is F.linear:
             return self._linear(*args, **kwargs)
+        if func is F.rms_norm:
+            return self._rms_norm(*args, **kwargs)
         if func is F.dropout and kwargs["training"] and 0 < kwargs["p"] < 1:
             return self._masks.apply(args[0], kwargs["p"], self._offsets)
         if func is F.scaled_dot_product_attention:
@@ -70,6 +74,8 @@ class Kernels(FlopCounter):
         return func(*args, **kwargs)
 
     def _attention(self, q: Tensor, k: Tensor, v: Tensor, attn_mask: Tensor | None = None, **options: Any) -> Tensor:
+        if q.is_cpu and attn_mask is not None and not options and _are_sentences(q, k):
+            return short_attention(q, k, v, attn_mask)
         if q.is_cpu and self._dtype == torch.bfloat16:  # The CPU's fused attention is several times slower in it.
             q, k, v = q.float(), k.float(), v.float()
         if q.is_cuda and attn_mask is not None and attn_mask.is_floating_point():
@@ -77,12 +83,18 @@ class Kernels(FlopCounter):
         return F.scaled_dot_product_attention(q, k, v, attn_mask, **options)
 
     def _linear(self, x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-        rows, matrix = x.shape[:-1], as_rounded_matrix(x, self._dtype)
-        product = linear(matrix, weight.to(self._dtype), None if bias is None else bias.to(self._dtype))
-        if added := len(matrix) - rows.numel():
-            self.flops += product_flops(added, *weight.shape)
-            product = product[:-added]
-        return product.view(*rows, -1)
+        rows = x.shape[:-1].numel()
+        self.flops += product_flops(rounded_rows(rows, x.device, self._dtype) - rows, *weight.shape)
+        return linear(x, weight, bias, self._dtype)
+
+    def _rms_norm(self, x: Tensor, shape: Sequence[int], weight: Tensor | None, eps: float | None) -> Tensor:
+        if x.is_cpu and len(shape) == 1 and weight is not None and weight.dtype == x.dtype and eps is not None:
+            return rms_norm(x, weight, eps)
+        return F.rms_norm(x, list(shape), weight, eps)
+
+
+def _are_sentences(q: Tensor, k: Tensor) -> bool:
+    return q.dim() == 4 and q.shape[:2] == k.shape[:2] and k.shape[2] <= MAX_KEYS
 
 
 class EagerForward:

@@ -10,7 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from dragoman.training.cpu.matmul import ROW_MULTIPLE, as_rounded_matrix, linear
+from dragoman.training.cpu.matmul import ROW_MULTIPLE, as_rounded_matrix, times_transposed
 
 CPU_CHUNK_ROWS, ACCELERATOR_CHUNK_ROWS = 8 * ROW_MULTIPLE, 128 * ROW_MULTIPLE
 
@@ -78,7 +78,7 @@ class _SmoothedLoss(torch.autograd.Function):
             real = len(chunk)
             at_right = token_numbers[:real], right
             chunk = as_rounded_matrix(chunk, dtype)
-            logits = linear(chunk, weight, offsets)
+            logits = times_transposed(chunk, weight, offsets)
             right_logits = logits[at_right].to(loss.dtype)
             gaps = logits[0:real:2] - logits[1:real:2] if r_drop else None
             p = torch.softmax(logits, dim=1, out=logits)
@@ -90,8 +90,8 @@ class _SmoothedLoss(torch.autograd.Function):
                 loss += _add_divergence(p[0:real:2], p[1:real:2], gaps, r_drop / 2)
                 right_p = p[at_right].to(loss.dtype)
             d_logits = p.index_put_(at_right, (right_p - (1 - smoothing)).to(dtype))
-            d_chunk += linear(d_logits, weight.T)[:real]
-            _add_in_blocks(d_weight_t, linear(chunk.T, d_logits.T))
+            d_chunk += times_transposed(d_logits, weight.T)[:real]
+            _add_in_blocks(d_weight_t, times_transposed(chunk.T, d_logits.T))
         _held.logits = logits if logits.is_cpu else None
         ctx.save_for_backward(d_states, d_weight_t)
         return loss

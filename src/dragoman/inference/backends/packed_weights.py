@@ -18,7 +18,7 @@ AVAILABLE = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_
 TYPICAL_ROWS = 128
 MIN_WEIGHTS = 1 << 17  # With fewer, the call to oneDNN costs more than the packing saves.
 MIN_TERMS = 1 << 21  # Where oneDNN is the quicker library, a product of so many is worth the call with any weights.
-MAX_PRODUCT = 1 << 20  # Larger ones are computed in blocks, as their many sizes would fragment the heap.
+MAX_PRODUCT = 1 << 22  # Larger ones are computed in blocks, as their many sizes would fragment the heap.
 _WIDE_SUMS = "avx512_vnni", "avx_vnni", "amx_int8"
 
 

@@ -12,12 +12,20 @@ ROW_MULTIPLE = 32
 """oneDNN compiles a kernel for each shape, at about a millisecond and a megabyte each. Rounding keeps them few."""
 
 
-def linear(matrix: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """Compute `F.linear` of a matrix, by the quickest route."""
-    if PREFER_ONEDNN and matrix.is_cpu and matrix.dtype == torch.float32 and has_operator("onednn_linear"):
-        product: Tensor = _OneDnnLinear.apply(matrix, weight, bias)  # type: ignore[no-untyped-call]
-        return product
-    return F.linear(matrix, weight, bias)
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> Tensor:
+    """Compute `F.linear` in `dtype`, with its rows rounded up. Casts and padding are one copy, in each direction."""
+    product: Tensor = _Linear.apply(x, weight, bias, dtype)  # type: ignore[no-untyped-call]
+    return product
+
+
+def times_transposed(a: Tensor, b: Tensor, bias: Tensor | None = None) -> Tensor:
+    """Compute `F.linear` of two matrices, with no gradient."""
+    if not (PREFER_ONEDNN and a.dtype == torch.float32 and a.is_cpu and has_operator("onednn_linear")):
+        return F.linear(a, b, bias)
+    if bias is None and not a.is_contiguous() and len(a) > len(b):
+        return times_transposed(b, a).T  # oneDNN copies a transposed first factor, so the smaller should go first.
+    product: Tensor = torch.ops.mkldnn._linear_pointwise(a, b, bias, "none", [], "")
+    return product
 
 
 def rounded_rows(rows: int, device: torch.device, dtype: torch.dtype) -> int:
@@ -26,27 +34,38 @@ def rounded_rows(rows: int, device: torch.device, dtype: torch.dtype) -> int:
 
 
 def as_rounded_matrix(x: Tensor, dtype: torch.dtype) -> Tensor:
-    """Return `[..., width]` as `[rounded rows, width]` of `dtype`. The added rows are zero."""
-    matrix = x.to(dtype).flatten(0, -2)
-    added = rounded_rows(len(matrix), x.device, dtype) - len(matrix)
-    return F.pad(matrix, (0, 0, 0, added)) if added else matrix
+    """Return `[..., width]` as `[rounded rows, width]` of `dtype`, with no gradient. The added rows are zero."""
+    *leading, width = x.shape
+    rows = x.numel() // width
+    rounded = rounded_rows(rows, x.device, dtype)
+    if rounded == rows:
+        return x.to(dtype).reshape(rows, width)
+    matrix = x.new_empty((rounded, width), dtype=dtype)
+    matrix[:rows].view(*leading, width).copy_(x)
+    matrix[rows:].zero_()
+    return matrix
 
 
-class _OneDnnLinear(torch.autograd.Function):
+def _without_added_rows(matrix: Tensor, leading: torch.Size) -> Tensor:
+    return matrix[: leading.numel()].view(*leading, -1)
+
+
+class _Linear(torch.autograd.Function):
+    """Autograd casts each gradient back to the type of its input."""
+
     @staticmethod
-    def forward(ctx: Any, matrix: Tensor, weight: Tensor, bias: Tensor | None) -> Any:
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> Any:
+        matrix = as_rounded_matrix(x, dtype)
+        weight = weight.to(dtype)
         ctx.save_for_backward(matrix, weight)
-        return _times_transposed(matrix, weight, bias)
+        product = times_transposed(matrix, weight, None if bias is None else bias.to(dtype))
+        return _without_added_rows(product, x.shape[:-1]).detach()  # As a view, it couldn't be changed in place.
 
     @staticmethod
-    def backward(ctx: Any, *d_outputs: Tensor) -> Any:
-        (matrix, weight), (d_output,) = ctx.saved_tensors, d_outputs
-        d_bias = d_output.sum(dim=0) if ctx.needs_input_grad[2] else None
-        return _times_transposed(d_output, weight.T), _times_transposed(d_output.T, matrix.T), d_bias
-
-
-def _times_transposed(a: Tensor, b: Tensor, bias: Tensor | None = None) -> Tensor:
-    if bias is None and not a.is_contiguous() and len(a) > len(b):
-        return _times_transposed(b, a).T  # oneDNN copies a transposed first factor, so the smaller should go first.
-    product: Tensor = torch.ops.mkldnn._linear_pointwise(a, b, bias, "none", [], "")
-    return product
+    def backward(ctx: Any, d_output: Tensor) -> Any:
+        matrix, weight = ctx.saved_tensors
+        d_product = as_rounded_matrix(d_output, matrix.dtype)
+        d_x = _without_added_rows(times_transposed(d_product, weight.T), d_output.shape[:-1])
+        d_weight = times_transposed(d_product.T, matrix.T)
+        d_bias = d_product.sum(dim=0) if ctx.needs_input_grad[2] else None
+        return d_x, d_weight, d_bias, None
