@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+GPU_SECONDS ?= 570
+GPU_TESTS := tests/training/test_packed.py tests/training/test_gpu.py tests/inference/test_device_search.py
 
 ifneq ($(wildcard ../shared/data),)
 export DRAGOMAN_DATA ?= $(abspath ../shared/data)
@@ -22,9 +24,15 @@ test-hub: setup
 benchmarks: setup
 	$(BIN)/python -m benchmarks.smoke
 
-gpu: setup
-	$(BIN)/pytest tests/training/test_gpu.py tests/workflows/test_train.py
-	$(BIN)/python -m benchmarks.training.gpu
+# It installs nothing, so that it runs offline: with .venv if there is one, and otherwise with $(PYTHON)'s packages.
+gpu: GPU_PYTHON := $(if $(wildcard .venv/.installed),$(BIN)/python,$(PYTHON))
+gpu: export PYTHONPATH := $(abspath src)$(if $(PYTHONPATH),:$(PYTHONPATH))
+gpu:
+	@$(GPU_PYTHON) -c 'import sys, torch; sys.exit(None if torch.cuda.is_available() else "PyTorch finds no CUDA GPU.")'
+	began=$$(date +%s); \
+	DRAGOMAN_TEST_GPU=1 $(GPU_PYTHON) -m pytest -m gpu $(GPU_TESTS); status=$$?; \
+	$(GPU_PYTHON) -m benchmarks.gpu_report --seconds $$(($(GPU_SECONDS) + began - $$(date +%s))) \
+		$(if $(EUROPARL),--europarl '$(EUROPARL)') && exit $$status
 
 fuzz: setup
 	$(BIN)/pytest --numprocesses auto --hypothesis-profile=fuzz -m hypothesis

@@ -2,7 +2,7 @@
 
 Both train `auto` on Multi30k, by the command line and by the Python API, each time with an empty cache. Both then
 translate with the model that the other checkout trained, on the PyTorch backend and with `--fast`. Times run from
-launch to exit. Both use this interpreter's packages.
+launch to exit. Memory is the summed PSS of all processes, in one more run. Both use this interpreter's packages.
 """
 
 import hashlib
@@ -11,7 +11,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -36,10 +36,13 @@ class Checkout:
     name: str
     path: Path
     folder: Path  # It holds the corpus, and each checkout's model and cache.
+    sums_memory: bool = False
 
     def python(self, *arguments: object, cache: Path | str) -> Measurement:
         environment = {"PYTHONPATH": str(self.path / "src"), "DRAGOMAN_CACHE": str(cache)}
-        return run(sys.executable, *arguments, folder=self.folder, environment=environment)
+        return run(
+            sys.executable, *arguments, folder=self.folder, environment=environment, sums_memory=self.sums_memory
+        )
 
     @property
     def model(self) -> Path:
@@ -84,13 +87,14 @@ def compare(title: str, outcome: str, task: Callable[[Checkout], Result], checko
     figures = {
         "Seconds": (lambda result: result.measurement.seconds, ".1f"),
         "Target tokens a second": (lambda result: result.tokens_per_second, ",.0f"),
-        "Peak GB": (lambda result: result.measurement.peak_gigabytes, ".2f"),
     }
     print(title)
     for name, (figure, form) in figures.items():
         this, other = (list(map(figure, each)) for each in results.values())
         if None not in this:
             print(f"  {name}: this {spread(this, form)}, other {spread(other, form)}, ratio {ratios(this, other)}")
+    this, other = (task(replace(checkout, sums_memory=True)).measurement.summed_gigabytes for checkout in checkouts)
+    print(f"  Peak GB: this {this:.2f}, other {other:.2f}")
     identical = len({result.outcome for each in results.values() for result in each}) == 1
     print(f"  Identical {outcome} in all runs: {'yes' if identical else 'no'}", flush=True)
 

@@ -31,8 +31,10 @@ class RecordedGraphs:
     def __init__(self, device, enabled=True):
         self._enabled = enabled
 
-    def capture(self, work, warm_up):
-        warm_up()
+    def warm_up(self, work):
+        work()
+
+    def capture(self, work):
         if not self._enabled:
             return work
         with _Recording() as recording:

@@ -11,6 +11,7 @@ from dragoman.documents.units import InputFile
 from dragoman.memory.memory import Memory
 from dragoman.translation.documents import TranslatedDocument, translate_documents
 from dragoman.translation.result import Translation
+from dragoman.translation.translator import BLOCK_TEXTS
 
 WORD_BODY = (
     '<w:document xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"><w:body>',
@@ -22,6 +23,7 @@ class Rewriter(SimpleNamespace):
     """This stands in for a translator, and gives each text to its function `rewrite`."""
 
     memory = Memory(("en", "de"))
+    block_texts = BLOCK_TEXTS
     __hash__ = object.__hash__
 
     def n_best(self, texts: list) -> list[list[Translation]]:

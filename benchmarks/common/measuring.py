@@ -8,12 +8,16 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+import psutil
+
 ROOT = Path(__file__).resolve().parents[2]
 Environment = Mapping[str, str]
+SAMPLE_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,7 @@ class Measurement:
     output: str
     seconds: float
     peak_gigabytes: float
+    summed_gigabytes: float = 0.0  # If asked for: the peak of all its processes' PSS, which counts shared pages once.
 
     @property
     def json(self) -> Any:
@@ -46,19 +51,36 @@ def start_module(command: list[str], folder: Path, environment: Environment, out
 
 
 def run(
-    *command: object, folder: Path, environment: Environment | None = None, launch: Callable = start
+    *command: object,
+    folder: Path,
+    environment: Environment | None = None,
+    launch: Callable = start,
+    sums_memory: bool = False,
 ) -> Measurement:
     """Run a program in `folder`, with these additions to the environment. Exit with its messages if it fails."""
     words = list(map(str, command))
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         began = time.perf_counter()
-        _, status, usage = os.wait4(launch(words, folder, environment or {}, output, errors), 0)
+        process = launch(words, folder, environment or {}, output, errors)
+        summed_gigabytes = peak_summed_pss(psutil.Process(process)) if sums_memory else 0.0
+        _, status, usage = os.wait4(process, 0)
         seconds = time.perf_counter() - began
         output.seek(0)
         errors.seek(0)
         if code := os.waitstatus_to_exitcode(status):
             raise SystemExit(f"{' '.join(words)} ended with status {code}:\n{output.read()}{errors.read()}")
-        return Measurement(output.read(), seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9)
+        peak_gigabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+        return Measurement(output.read(), seconds, peak_gigabytes, summed_gigabytes)
+
+
+def peak_summed_pss(process: psutil.Process) -> float:
+    """Watch a process and its descendants until it ends, and return their peak in GB. This slows them down."""
+    peak = 0
+    while process.status() != psutil.STATUS_ZOMBIE:
+        with suppress(psutil.Error):  # One may end while it is read.
+            peak = max(peak, sum(member.memory_full_info().pss for member in (process, *process.children(True))))
+        time.sleep(SAMPLE_SECONDS)
+    return peak / 1e9
 
 
 def run_module(*command: object, folder: Path, environment: Environment | None = None) -> Measurement:

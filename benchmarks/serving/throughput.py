@@ -55,12 +55,13 @@ def main() -> None:
     parser.add_input("text", toys.sentences, "A file of English sentences.")
     parser.add_input("model", toys.model, "An English to German model.", type=model_name)
     parser.add_argument("--fast", action="store_true", help="As for `dragoman serve`.")
+    parser.add_argument("--device", default="cpu", help="As for `dragoman serve`.")
     arguments = parser.parse()
     lines = read_lines(arguments.text)
     few = lines[:: max(1, len(lines) // SINGLE_LINES)]
     keep_freed_memory(shared=not arguments.fast)
-    translator = Translator.load(arguments.model, target="de", device="cpu", fast=arguments.fast)
-    with serving(arguments.model, arguments.fast) as server:
+    translator = Translator.load(arguments.model, target="de", device=arguments.device, fast=arguments.fast)
+    with serving(arguments.model, arguments.fast, f"--device={arguments.device}") as server:
         translator.n_best(few)
         rate(server, 2 * few, CLIENTS)
         runs = [

@@ -1,4 +1,4 @@
-"""Compare training in a process for each core with training in one process that has a thread for each."""
+"""Compare training with `--processes`, whose processes exchange gradients, with the default's forks."""
 
 from benchmarks.common import toys
 from benchmarks.common.arguments import Parser
@@ -37,9 +37,9 @@ def main() -> None:
                 for count, found in rates.items():
                     report = train(folder, f"{number}-{run}-{count}", *as_flags(settings), "--processes", count).json
                     found.append(report["target_tokens_per_second"])
-            threads, processes = rates.values()
-            print(f"{name}: threads {spread(threads, ',.0f')}, processes {spread(processes, ',.0f')} tokens a second")
-            print(f"  Processes over threads: {ratios(processes, threads)}", flush=True)
+            forks, processes = rates.values()
+            print(f"{name}: forks {spread(forks, ',.0f')}, processes {spread(processes, ',.0f')} tokens a second")
+            print(f"  Processes over forks: {ratios(processes, forks)}", flush=True)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,9 @@ from dragoman.model.flops import product_flops
 from dragoman.presets import preset_layer
 from dragoman.runtime.machine import keep_freed_memory
 from dragoman.runtime.threads import MAX_POOL_THREADS, ThreadPool
-from dragoman.training.cpu.matmul import linear
+from dragoman.training.cpu.matmul import times_transposed
+from dragoman.training.distributed.process_group import ProcessGroup
+from dragoman.training.hardware import open_step, worker_count
 from dragoman.training.padded_step import PaddedStep
 
 MATMULS = 100
@@ -37,7 +39,7 @@ def peak_rate(pool: ThreadPool, dtype: torch.dtype, side: int) -> float:
 
     def multiply(_: int) -> None:
         for _ in range(MATMULS):
-            linear(matrix, matrix)
+            times_transposed(matrix, matrix)
 
     began = time.perf_counter()
     pool.map(multiply, range(pool.count))
@@ -70,10 +72,9 @@ def main() -> None:
     keep_freed_memory()
     cpu, threads = torch.device("cpu"), torch.get_num_threads()
     for name, layer in (("tiny", TINY_IN_FLOAT32), ("auto", preset_layer("auto"))):
-        with ThreadPool(cpu, MAX_POOL_THREADS) as pool:
-            settings, sampler = multi30k_sampler(layer, pool.count, arguments.toy)
-            network = Transformer(settings.model, settings.vocabulary.size)
-            training = PaddedStep(network, settings.training, pool, sampler.largest_batch)
+        settings, sampler = multi30k_sampler(layer, worker_count(ProcessGroup(cpu)), arguments.toy)
+        network = Transformer(settings.model, settings.vocabulary.size)
+        with ThreadPool(cpu, MAX_POOL_THREADS) as pool, open_step(network, settings.training, sampler) as training:
             training_rate(training, sampler, warm_up_steps)
             peak, reached = [], []
             for _ in range(arguments.runs):

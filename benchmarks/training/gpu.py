@@ -1,12 +1,15 @@
 """Measure the training speed of the `base` shape on a GPU, against `torch.nn.Transformer` in eager bfloat16.
 
-Both get the same batches of random ids, with sentences of about WMT's lengths, so it needs no data. Under `--toy` it
-runs on the CPU, and leaves out the compiled step, which is slow to build.
+Both learn the same random ids, in sentences of about WMT's lengths, so it needs no data. Ours packs them, and the peer
+gets padded batches of like lengths. Under `--toy` it runs on the CPU, and leaves out the compiled step.
 """
 
+import gc
 import math
 import time
 from collections.abc import Callable
+from contextlib import closing
+from functools import partial
 
 import numpy as np
 import torch
@@ -23,12 +26,12 @@ from dragoman.model.positions import Sinusoids
 from dragoman.model.transformer import Transformer
 from dragoman.presets import preset_layer
 from dragoman.runtime.devices import choose_device
-from dragoman.runtime.threads import ThreadPool
 from dragoman.text.vocabulary import END, PAD
-from dragoman.training.padded_step import PaddedStep
-from dragoman.workflows.launch import with_accumulation
+from dragoman.training.distributed.process_group import ProcessGroup
+from dragoman.training.hardware import ACCELERATOR_PASS_TOKENS, open_step, with_accumulation
+from dragoman.workflows.assembly import packing_for
 
-PAIRS, LEARNING_RATE = 100_000, 1e-4
+PAIRS, PEER_STEPS, LEARNING_RATE = 60_000, 10, 1e-4
 Step = Callable[[int, list[Batch]], object]
 
 
@@ -79,68 +82,65 @@ def peer_step(settings: Settings, device: torch.device) -> Step:
     return step
 
 
-def random_sampler(settings: Settings, device: torch.device) -> BatchSampler:
-    chance, tokens = np.random.default_rng(0), settings.training.batch_tokens
+def random_store(pieces: int) -> TokenStore:
+    chance = np.random.default_rng(0)
     lengths = (chance.lognormal(3.2, 0.55, (PAIRS, 1)) * chance.lognormal(0, 0.12, (PAIRS, 2))).clip(2, 200).astype(int)
-    ids = chance.integers(END + 1, settings.vocabulary.size, lengths.sum())
+    ids = chance.integers(END + 1, pieces, lengths.sum())
     ids[lengths.cumsum() - 1] = END
-    passes = with_accumulation(settings, device, threads=1).training.accumulation
-    return BatchSampler(TokenStore(ids), np.arange(PAIRS), tokens, passes, seed=1)
+    return TokenStore(ids)
 
 
-def timed(step: Step, steps: list[list[Batch]]) -> tuple[float, list]:
-    """Return the steps' seconds and results. Each step ends by reading its loss, so the device has finished."""
-    began = time.perf_counter()
-    results = [step(number, batches) for number, batches in enumerate(steps)]
-    return time.perf_counter() - began, results
-
-
-def peak_flops(device: torch.device) -> float:
-    """Return the FLOPs a second of large square matrices, which is less than the maker's figure."""
-    side, repeats = (8192, 50) if device.type == "cuda" else (128, 5)
-    matrix = torch.randn(side, side, device=device, dtype=torch.bfloat16)
-    (matrix @ matrix)[0, 0].item()
-    began = time.perf_counter()
-    for _ in range(repeats):
-        product = matrix @ matrix
-    product[0, 0].item()
-    return repeats * 2 * side**3 / (time.perf_counter() - began)
+def tokens_per_second(step: Step, sampler: BatchSampler, steps: int) -> float:
+    """Time steps as the trainer takes them. Each ends by reading its loss, so the device has finished."""
+    tokens = 0
+    with closing(sampler.prefetched(0, 0, 1)) as coming:
+        batches = next(coming)
+        began = time.perf_counter()
+        for number in range(steps):
+            step(number, batches)
+            tokens += sum(batch.target_tokens for batch in batches)
+            batches = next(coming)
+        return tokens / (time.perf_counter() - began)
 
 
 def main() -> None:
     parser = Parser(__doc__)
-    parser.add_argument("--steps", type=int, default=30)
+    parser.add_argument("--steps", type=int, help="Of a timing. By default, one epoch.")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     arguments = parser.parse()
-    if not arguments.toy and not torch.cuda.is_available():
-        parser.exit(0, "Skipped: PyTorch finds no CUDA GPU on this machine.\n")
     device = choose_device("cpu" if arguments.toy else "cuda")
-    shape, count = (toys.SETTINGS, toys.STEPS) if arguments.toy else ({}, arguments.steps)
-    settings = resolve(
-        preset_layer("base"), shape, {"training.precision": "bfloat16"}, parse_assignments(arguments.set)
-    )
-    sampler = random_sampler(settings, device)
-    steps = list(map(sampler.batches, range(count)))
-    tokens, peak = sum(batch.target_tokens for batches in steps for batch in batches), peak_flops(device)
-    print(f"{torch.cuda.get_device_name(device) if device.type == 'cuda' else device}: peak {peak / 1e12:.3g} TFLOP/s")
+    settings = resolve(preset_layer("base"), toys.SETTINGS if arguments.toy else {}, parse_assignments(arguments.set))
+    settings = with_accumulation(settings, ProcessGroup(device), workers=1)
+    config = settings.training
+    store = random_store(settings.vocabulary.size)
+    pairs = np.arange(PAIRS)
+    packing = packing_for(store.lengths, settings)
+    packed = BatchSampler(store, pairs, config.batch_tokens, config.accumulation, seed=1, packing=packing)
+    peer_passes = max(config.accumulation, math.ceil(config.batch_tokens / ACCELERATOR_PASS_TOKENS))
+    padded = BatchSampler(store, pairs, config.batch_tokens, peer_passes, seed=1)
+    steps = toys.STEPS if arguments.toy else arguments.steps or packed.steps_per_epoch
+    peer_steps = min(steps, PEER_STEPS)
+    name = torch.cuda.get_device_name(device) if device.type == "cuda" else device
+    print(f"{name}: passes of {packing.shapes[0]}, {config.accumulation} a step")
+
     theirs = peer_step(settings, device)
-    timed(theirs, steps)
+    tokens_per_second(theirs, padded, peer_steps)
     for compiled in (False,) if arguments.toy else (False, True):
-        with ThreadPool(device, 1) as pool:
-            network = Transformer(settings.model, settings.vocabulary.size).to(device)
-            training = PaddedStep(network, settings.training, pool, sampler.largest_batch, compiled=compiled)
-
-            def ours(number: int, batches: list[Batch], training: PaddedStep = training) -> object:
-                return training.step(number, batches, LEARNING_RATE)
-
-            warm_up, results = timed(ours, steps)
-            turns = [(timed(ours, steps)[0], timed(theirs, steps)[0]) for _ in range(arguments.runs)]
+        network = Transformer(settings.model, settings.vocabulary.size).to(device)
+        began = time.perf_counter()
+        with open_step(network, config, packed, compiled=compiled) as training:
+            ready = time.perf_counter() - began
+            ours = partial(training.step, rate=LEARNING_RATE)
+            turns = [
+                (tokens_per_second(ours, packed, steps), tokens_per_second(theirs, padded, peer_steps))
+                for _ in range(arguments.runs)
+            ]
+        del training, ours
+        gc.collect()  # The next step needs this one's memory.
         own, other = zip(*turns, strict=True)
-        shares = [sum(result.flops for result in results) / seconds / peak for seconds in own]
         print(
-            f"{'Compiled' if compiled else 'Eager'}, after {warm_up:.0f} s to warm up: "
-            f"{spread([tokens / each for each in own], ',.0f')} target tokens a second, {ratios(other, own)} times "
-            f"torch.nn.Transformer's, and {spread(shares, '.2f')} of the peak",
+            f"{'Compiled' if compiled else 'Captured'}, ready in {ready:.0f} s: {spread(own, ',.0f')} target tokens "
+            f"a second, {ratios(own, other)} times torch.nn.Transformer's",
             flush=True,
         )
 

@@ -18,15 +18,17 @@ from dragoman import Transformer
 from dragoman.config import Settings
 from dragoman.data.token_store import Batch
 from dragoman.runtime.machine import keep_freed_memory
-from dragoman.runtime.threads import MAX_POOL_THREADS, ThreadPool
+from dragoman.runtime.threads import MAX_POOL_THREADS
+from dragoman.training.distributed.process_group import ProcessGroup
+from dragoman.training.hardware import worker_pool
 from dragoman.training.padded_step import PaddedStep
 
 EOLE_DRIVER = Path(__file__).resolve().parents[1] / "common" / "eole_steps.py"
 
 
 def our_seconds(settings: Settings, batches: Sequence[Batch], warm_up_steps: int) -> float:
-    with ThreadPool(torch.device("cpu"), MAX_POOL_THREADS) as pool:
-        network = Transformer(settings.model, settings.vocabulary.size)
+    network = Transformer(settings.model, settings.vocabulary.size)
+    with worker_pool(network, ProcessGroup(torch.device("cpu")), most=MAX_POOL_THREADS) as pool:
         training = PaddedStep(network, settings.training, pool, settings.training.batch_tokens)
         for number, batch in enumerate(batches):
             if number == warm_up_steps:

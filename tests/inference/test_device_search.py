@@ -1,6 +1,7 @@
 """The search on the device against the search on the host, id for id."""
 
 import random
+import weakref
 from dataclasses import replace
 
 import pytest
@@ -189,6 +190,16 @@ def test_a_trained_model_says_the_same_in_float16(device, caplog):
     assert [best.text for best in half] == [best.text for best in exact] == Translator(TOY).translate(texts)
     assert 0 < max(abs(first.score - second.score) for first, second in zip(half, exact, strict=True)) < 0.02
     assert "float16" not in caplog.text
+
+
+def test_a_backends_tensors_go_with_it_and_wait_for_no_collection(monkeypatch):
+    """Each validation makes a backend, whose caches would pile up on the card."""
+    monkeypatch.setattr("dragoman.inference.device.engine.Graphs", RecordedGraphs)
+    translator = toy_translator("cpu", half=False)
+    translator.translate("The cat sleeps.")
+    (engine,) = map(weakref.ref, translator._model.backend._engines.values())
+    del translator
+    assert engine() is None
 
 
 def test_an_interrupted_search_leaves_nothing_for_the_next():

@@ -109,7 +109,7 @@ def test_a_batch_is_guided_as_each_hypothesis_would_be_alone():
 
 def test_digits_get_no_votes():
     vocabulary = TOY.vocabularies.target
-    marks = TorchBackend([random_network(len(vocabulary))], vocabulary)._has_digit
+    marks = TorchBackend([random_network(len(vocabulary))], vocabulary)._digit_marks()
     assert [any(marks[vocabulary.encode(text)]) for text in ("7", "30", "Hund", "é")] == [True, True, False, False]
 
 

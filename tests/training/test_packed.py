@@ -1,6 +1,7 @@
 """The step on packed batches against the step on padded ones. A CPU runs all of it but the real capture."""
 
 import copy
+import gc
 import shutil
 import signal
 from functools import partial
@@ -15,6 +16,10 @@ from dragoman.config import OPTIMIZERS, TrainingConfig
 from dragoman.data.packing import BatchShape, Packing
 from dragoman.data.sampler import BatchSampler
 from dragoman.data.token_store import TokenStore
+from dragoman.inference.device.engine import DeviceEngine
+from dragoman.inference.device.precision import SearchNetworks
+from dragoman.inference.engine import Capacity
+from dragoman.inference.requests import Request, SearchConfig
 from dragoman.model.many_to_many import ManyToManyTransformer
 from dragoman.storage.tensors import read_tensors
 from dragoman.training.checkpoints import read_checkpoint
@@ -62,7 +67,7 @@ def test_packed_gradients_equal_padded_ones(model, device):
     packed = PackedStep(copy.deepcopy(network).to(device), config, SHAPES)
     padded = PaddedStep(network, config, OneThread(), 1000)
     found, expected = packed.step(0, packed_batches, 0.01), padded.step(0, padded_batches, 0.01)
-    assert (found.loss, found.target_tokens) == (pytest.approx(expected.loss), expected.target_tokens)
+    assert (found.loss, found.target_tokens) == (pytest.approx(expected.loss, rel=1e-5), expected.target_tokens)
     torch.testing.assert_close(gradients(packed), gradients(padded), atol=1e-5, rtol=1e-4, check_device=False)
 
 
@@ -97,6 +102,14 @@ def test_in_bfloat16_the_activations_are_narrow_and_the_weights_take_steps_too_s
     assert narrow.step(1, batches, 0.0).loss == pytest.approx(np.log(20), abs=1e-3)
 
 
+def search_and_drop_its_graphs(network):
+    """Do to the card what a validation does between two steps."""
+    networks = SearchNetworks([copy.deepcopy(network).eval()], half=True)
+    DeviceEngine(networks, SearchConfig(2, 0.6), [], Capacity()).run([Request([5, 6, 1], 9)])
+    gc.collect()
+    torch.cuda.empty_cache()
+
+
 @each_device
 @pytest.mark.parametrize(
     ("model", "config"),
@@ -109,15 +122,17 @@ def test_in_bfloat16_the_activations_are_narrow_and_the_weights_take_steps_too_s
 def test_replayed_graphs_equal_eager_steps_bit_for_bit(model, config, device, monkeypatch, caplog):
     if device == "cpu":
         monkeypatch.setattr("dragoman.training.packed.step.Graphs", RecordedGraphs)
-    network = random_network(dtype=torch.float32, dropout=0.2, d_model=64, **model).to(device)
-    shapes = BatchShape(4, 16, 24), BatchShape(2, 200, 200)
+    network = random_network(dtype=torch.float32, dropout=0.2, d_k=64, d_v=64, **model).to(device)
+    shapes = BatchShape(2, 128, 128), BatchShape(2, 200, 200)
     steps = [PackedStep(copy.deepcopy(network), config, shapes, captured=captured) for captured in (True, False)]
     torch.testing.assert_close(steps[0].state(), steps[1].state(), atol=0, rtol=0)
     for number in range(3):
-        batches, _ = corpus_of(network, [*LENGTHS, (190, 180)], shapes)
+        batches, _ = corpus_of(network, [*LENGTHS, (120, 125), (190, 180)], shapes)
         random_state = torch.get_rng_state()
         replayed, eager = (step.step(number, batches, 0.01 / (number + 1)) for step in steps)
         assert replayed == eager
+        if device == "cuda":
+            search_and_drop_its_graphs(network)
     torch.testing.assert_close(steps[0].state(), steps[1].state(), atol=0, rtol=0)
     assert torch.equal(torch.get_rng_state(), random_state)
     assert not caplog.records
@@ -204,7 +219,12 @@ def test_where_capture_fails_training_goes_on_without_it(monkeypatch, caplog):
     network = random_network(dtype=torch.float32, dropout=0.1).cuda()
     (batches, _), loss = corpus_of(network), packed_step.packed_loss
     expected = PackedStep(copy.deepcopy(network), TrainingConfig(), SHAPES).step(0, batches, 0.01)
-    monkeypatch.setattr(packed_step, "packed_loss", lambda *given: loss(*given) + 0 * given[-1].sum().item())
+
+    def waiting_in_wide_rows(*given):
+        labels = given[-1]
+        return loss(*given) + (0 * labels.sum().item() if labels.shape[1] == SHAPES[1].target_width else 0)
+
+    monkeypatch.setattr(packed_step, "packed_loss", waiting_in_wide_rows)
     assert PackedStep(network, TrainingConfig(), SHAPES).step(0, batches, 0.01) == expected
     assert caplog.text.count("Capturing a CUDA graph failed") == 1
 

@@ -34,9 +34,12 @@ def random_batches(count):
     "config", [TrainingConfig(clip_norm=0.1), TrainingConfig(optimizer="muon", r_drop=1.0)], ids=["clipped", "muon"]
 )
 def test_forks_take_the_threads_steps_bit_for_bit_on_one_copy_of_the_weights(config):
-    network = random_network(dtype=torch.float32, dropout=0.1, **AUTOS_LAYERS).train()
+    network = random_network(dtype=torch.float32, dropout=0.1, **AUTOS_LAYERS)
     with ForkPool(3, threads_each=1) as forks, ThreadPool(CPU, 3) as threads:
-        steps = [PaddedStep(copy.deepcopy(network), config, pool, 100) for pool in (forks, threads)]
+        networks = [copy.deepcopy(network) for _ in range(2)]
+        steps = [PaddedStep(networks[0], config, forks, 100), PaddedStep(networks[1], config, threads, 100)]
+        for own_network in networks:  # A model from --init is in evaluation mode until the trainer's first step.
+            own_network.train()
         for number, count in enumerate([3, 5, 2, 1, 3]):
             batches = random_batches(count)
             by_forks, by_threads = (step.step(number, batches, 0.01) for step in steps)

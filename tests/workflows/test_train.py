@@ -92,7 +92,7 @@ def test_a_later_versions_checkpoint_asks_for_an_upgrade(train, tmp_path):
     write_tensors(
         tmp_path / "out/resume/checkpoint-1.safetensors",
         {"x": torch.zeros(1)},
-        '{"version": 3, "launch": "something new"}',
+        '{"version": 99, "launch": "something new"}',
     )
     with pytest.raises(DragomanError, match="Upgrade"):
         train(steps=1)

@@ -129,8 +129,9 @@ def free_memory_bytes(device: torch.device) -> float:
     """Return what this process could still allocate. Of a CPU's memory, half is taken to be in use."""
     if device.type != "cuda":
         return usable_memory() / 2
-    unreserved, _ = torch.cuda.mem_get_info(device)
-    return unreserved + torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    torch.cuda.empty_cache()  # What stays reserved after this is in use, if only by a graph.
+    free, _ = torch.cuda.mem_get_info(device)
+    return free
 
 
 def bound_mps_cache(device: torch.device) -> None:

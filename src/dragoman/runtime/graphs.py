@@ -1,14 +1,20 @@
 """Capture work as CUDA graphs. A replay launches its thousand small kernels at once, with no Python between them."""
 
+import gc
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
+from typing import Any
 
 import torch
 
 log = logging.getLogger(__name__)
 
 Work = Callable[[], None]
+
+_private: Any = torch._C  # PyTorch's own compiler makes the same calls around its captures.
+_CAN_CAPTURE = hasattr(_private, "_cuda_clearCublasWorkspaces") and hasattr(_private, "_cuda_endAllocateToPool")
 
 
 class Graphs:
@@ -19,47 +25,76 @@ class Graphs:
 
     def __init__(self, device: torch.device, enabled: bool = True) -> None:
         self._device = device
-        self._pool = torch.cuda.graph_pool_handle() if enabled and device.type == "cuda" else None
+        self._pool = torch.cuda.graph_pool_handle() if enabled and _CAN_CAPTURE and device.type == "cuda" else None
 
-    def capture(self, work: Work, warm_up: Callable[[], object]) -> Work:
-        """Run `warm_up`, which must load the kernels of `work`. Return what replays `work`, or else `work` itself."""
+    def warm_up(self, work: Callable[[], object]) -> None:
+        """Run work as it will be captured, so that its kernels are loaded and compiled."""
         if self._pool is None:
-            warm_up()
-            return work
-        stream = _capture_stream(self._device)
-        main_stream = torch.cuda.current_stream(self._device)
-        stream.wait_stream(main_stream)
-        try:
-            with torch.cuda.stream(stream):
-                warm_up()
-                return self._captured(work, stream)
-        finally:
-            main_stream.wait_stream(stream)
+            work()
+            return
+        with _on_capture_stream(self._device):
+            work()
 
-    def _captured(self, work: Work, stream: torch.cuda.Stream) -> Work:
-        graph = torch.cuda.CUDAGraph()
-        generator = torch.cuda.default_generators[stream.device.index]
-        random_state = generator.clone_state()
-        is_inference = torch.is_inference_mode_enabled()
-        try:
-            # The generator's own tensors are made as a capture begins, and training must be able to write them later.
-            with (
-                torch.inference_mode(False),
-                torch.cuda.graph(graph, self._pool, stream, capture_error_mode="thread_local"),
-                torch.inference_mode(is_inference),
-            ):
-                work()
-        except torch.OutOfMemoryError:
-            raise
-        except RuntimeError as error:
-            log.warning(f"Capturing a CUDA graph failed: {str(error).splitlines()[0]} The work goes on without it.")
-            generator.graphsafe_set_state(random_state)  # A failed capture can leave it waiting for that to end.
-            self._pool = None
+    def capture(self, work: Work) -> Work:
+        """Return what replays work that has been warmed up, or else the work itself. It isn't run now."""
+        if self._pool is None:
             return work
+        graph = torch.cuda.CUDAGraph()
+        with _on_capture_stream(self._device) as stream:
+            try:
+                with _capturing(graph, self._pool, stream):
+                    work()
+            except RuntimeError as error:
+                reason = str(error).splitlines()[0]
+                log.warning(f"Capturing a CUDA graph failed, so the work goes on without it: {reason}")
+                _recover(self._pool, stream)
+                self._pool = None
+                return work
         return graph.replay
+
+
+@contextmanager
+def _capturing(graph: torch.cuda.CUDAGraph, pool: Any, stream: torch.cuda.Stream) -> Iterator[None]:
+    is_inference = torch.is_inference_mode_enabled()
+    was_collecting = gc.isenabled()
+    gc.disable()  # Freeing an old graph would spoil this capture.
+    # cuBLAS's workspace must lie in the graph's own pool. Outside it, it would be freed with any other graph.
+    _private._cuda_clearCublasWorkspaces()
+    try:
+        # The random generator's own tensors are made as a capture begins, and training must be able to write them.
+        with (
+            torch.inference_mode(False),
+            torch.cuda.graph(graph, pool, stream, capture_error_mode="thread_local"),
+            torch.inference_mode(is_inference),
+        ):
+            yield
+    finally:
+        _private._cuda_clearCublasWorkspaces()
+        if was_collecting:
+            gc.enable()
+
+
+def _recover(pool: Any, stream: torch.cuda.Stream) -> None:
+    """Tell the allocator and the random generator that a failed capture is over. A trivial one does the second."""
+    with suppress(RuntimeError):
+        _private._cuda_endAllocateToPool(stream.device.index, pool)
+    scratch = torch.zeros(1, device=stream.device)
+    with _capturing(torch.cuda.CUDAGraph(), None, stream):
+        scratch.zero_()
+
+
+@contextmanager
+def _on_capture_stream(device: torch.device) -> Iterator[torch.cuda.Stream]:
+    stream = _capture_stream(device)
+    main_stream = torch.cuda.current_stream(device)
+    stream.wait_stream(main_stream)
+    try:
+        with torch.cuda.stream(stream):
+            yield stream
+    finally:
+        main_stream.wait_stream(stream)
 
 
 @cache
 def _capture_stream(device: torch.device) -> torch.cuda.Stream:
-    """Return the stream for all captures on a device, as cuBLAS keeps a workspace for each that it has met."""
     return torch.cuda.Stream(device)

@@ -69,11 +69,11 @@ def open_step(
     pieces = piece_sampler(config, sampler, len(network.embedding.weight))
     passes = math.ceil(sampler.accumulation / group.size)
     # Compiled code gets one worker, as it draws dropout from a single generator.
-    with _pool(network, group, most=1 if compiled else passes) as pool:
+    with worker_pool(network, group, most=1 if compiled else passes) as pool:
         yield PaddedStep(network, config, pool, sampler.largest_batch, group, compiled, pieces, new_rows)
 
 
-def _pool(network: EncoderDecoder, group: ProcessGroup, most: int) -> ThreadPool | ForkPool:
+def worker_pool(network: EncoderDecoder, group: ProcessGroup, most: int) -> ThreadPool | ForkPool:
     count = min(most, worker_count(group, sum(map(torch.numel, network.parameters()))))
     if count < 2 or not _forks(group):
         return ThreadPool(group.device, most)

@@ -93,6 +93,7 @@ class PaddedStep:
         if isinstance(pool, ForkPool):
             self._outboxes = list(map(self._new_outbox, range(pool.count)))
             self._gradients = list(self._outboxes)
+            network.train()  # The forks keep the mode that they start in.
             pool.start(self._accumulate, self._sum_and_measure, self._update)
 
     def state(self) -> Tensors:

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import cached_property, partial
+from functools import cache, partial
 from itertools import chain
 from typing import TypeVar
 
@@ -57,13 +57,8 @@ class TorchBackend:
         self._device = networks[0].embedding.weight.device
         self._banned_ids = torch.tensor(target_vocabulary.banned_in_search, dtype=torch.long, device=self._device)
         self._vocabulary = target_vocabulary
-
-    @cached_property
-    def _has_digit(self) -> Tensor:
-        """Mark the tokens of numbers, which must come from the source and never from an example."""
-        marks = [any(map(str.isdigit, self._vocabulary.decode([index]))) for index in range(len(self._vocabulary))]
-        marks += [False] * (len(self._networks[0].embedding.weight) - len(marks))
-        return torch.tensor(marks, device=self._device)
+        table_size = len(networks[0].embedding.weight)
+        self._digit_marks = cache(partial(digit_marks, target_vocabulary, table_size, self._device))
 
     @property
     def block_texts(self) -> int:
@@ -148,7 +143,7 @@ class TorchBackend:
         return logits_processors(config, self._banned_ids, self._vocabulary.blank_ids)
 
     def _guidance(self) -> Guidance:
-        return Guidance(self._networks[0], lambda: self._has_digit)
+        return Guidance(self._networks[0], self._digit_marks)
 
     def _capacity(self) -> Capacity:
         if self._device.type != "cpu":
@@ -159,6 +154,13 @@ class TorchBackend:
         """Return the size of a token's keys and values in float32."""
         shapes = [network.config for network in self._networks]
         return sum(4 * shape.decoder_layers * shape.heads * (shape.d_k + shape.d_v) for shape in shapes)
+
+
+def digit_marks(vocabulary: Vocabulary, table_size: int, device: torch.device) -> Tensor:
+    """Mark the tokens of numbers, which must come from the source and never from an example."""
+    marks = [any(map(str.isdigit, vocabulary.decode([index]))) for index in range(len(vocabulary))]
+    marks += [False] * (table_size - len(marks))
+    return torch.tensor(marks, device=device)
 
 
 def _forced(network: EncoderDecoder, source: Tensor, target: Tensor) -> Tensor:

@@ -113,7 +113,8 @@ class DeviceEngine(Engine):
             storage.captured_steps[extent]()
         else:
             step = partial(self._add_token, extent)
-            storage.captured_steps[extent] = storage.graphs.capture(step, warm_up=step)
+            storage.graphs.warm_up(step)  # This adds the token.
+            storage.captured_steps[extent] = storage.graphs.capture(step)
 
     def _add_token(self, extent: Extent) -> None:
         storage = self._storage

@@ -8,9 +8,10 @@ import logging
 import math
 import zlib
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import count
-from typing import NamedTuple, cast
+from typing import cast
 
 import numpy as np
 import torch
@@ -45,9 +46,11 @@ MAX_CPU_TOKENS = 4096  # A run from a GPU may be resumed on a CPU, which gives n
 Loss = Callable[[PackedRows, PackedRows, Tensor], Tensor]
 
 
-class _Pass(NamedTuple):
+@dataclass
+class _Pass:
     inputs: Tensor  # All the arrays of a batch, end to end.
     run: Work
+    is_captured: bool = False
 
 
 class PackedStep:
@@ -92,10 +95,14 @@ class PackedStep:
         self._compiled_losses = {shapes[0].widths: _compiled(self._plain_loss)} if compiled else {}
         self._passes: dict[BatchShape, _Pass] = {}
         self._too_large = MAX_CPU_TOKENS + 1 if self._device.type == "cpu" else math.inf
-        self._loss.fill_(math.nan)  # So the update's warm-up changes nothing.
-        self._run_update = self._graphs.capture(self._update, warm_up=self._update)
+
+        # All is warmed up before anything is captured, as a graph's memory is no longer free for a warm-up.
+        self._loss.fill_(math.nan)  # So the update changes nothing.
+        self._graphs.warm_up(self._update)
         for shape in shapes:
-            self._add_batch(PackedBatch.empty(shape), seed="")
+            self._parts_that_fit(PackedBatch.empty(shape), seed="")
+        self._capture_new_passes()
+        self._run_update = self._graphs.capture(self._update)
         self.group.sum_counts(0)  # Another rank may still be compiling, for longer than NCCL would wait.
 
     def state(self) -> Tensors:
@@ -135,21 +142,34 @@ class PackedStep:
             working_weight.copy_(weight)
 
     def _add_batch(self, batch: PackedBatch, seed: str) -> int:
-        """Add a batch's gradient and loss to the sums, in halves if it is too large. Return the FLOPs."""
+        """Add a batch's gradient and loss to the sums, and return the FLOPs."""
+        parts = self._parts_that_fit(batch, seed)
+        self._capture_new_passes()
+        for part, part_seed in parts:
+            its_pass = self._passes[part.shape]
+            ids = torch.from_numpy(np.concatenate(part.arrays(), axis=None))
+            its_pass.inputs.copy_(ids.pin_memory() if its_pass.inputs.is_cuda else ids, non_blocking=True)
+            with seeded(self._device, zlib.crc32(part_seed.encode())):
+                its_pass.run()
+        return sum(self._flops(part.shape) for part, _ in parts)
+
+    def _parts_that_fit(self, batch: PackedBatch, seed: str) -> list[tuple[PackedBatch, str]]:
+        """Halve a batch until there is a pass for each part, and return the parts with their seeds."""
         if batch.shape not in self._passes and (batch.size < self._too_large or len(batch) == 1):
             self._prepare(batch)
-        if batch.shape not in self._passes:
-            halves = cast(list[PackedBatch], batch.halves())
-            return sum(self._add_batch(half, f"{seed} {index}") for index, half in enumerate(halves))
-        inputs, run = self._passes[batch.shape]
-        ids = torch.from_numpy(np.concatenate(batch.arrays(), axis=None))
-        inputs.copy_(ids.pin_memory() if inputs.is_cuda else ids, non_blocking=True)
-        with seeded(self._device, zlib.crc32(seed.encode())):
-            run()
-        return self._flops(batch.shape)
+        if batch.shape in self._passes:
+            return [(batch, seed)]
+        first, second = cast(list[PackedBatch], batch.halves())
+        return self._parts_that_fit(first, f"{seed} 0") + self._parts_that_fit(second, f"{seed} 1")
+
+    def _capture_new_passes(self) -> None:
+        for its_pass in self._passes.values():
+            if not its_pass.is_captured:
+                its_pass.run = self._graphs.capture(its_pass.run)
+                its_pass.is_captured = True
 
     def _prepare(self, batch: PackedBatch) -> None:
-        """Make the pass for batches of this one's shape, unless memory runs out."""
+        """Warm up a pass for batches of this one's shape, unless memory runs out."""
         shape = batch.shape
         inputs = torch.zeros(sum(array.size for array in batch.arrays()), dtype=torch.int32, device=self._device)
         compute = partial(self._gradients_and_loss, inputs, shape)
@@ -161,7 +181,8 @@ class PackedStep:
 
         try:
             with seeded(self._device, 0), compiler_errors():
-                self._passes[shape] = _Pass(inputs, self._graphs.capture(add_to_sums, warm_up=compute))
+                self._graphs.warm_up(compute)
+            self._passes[shape] = _Pass(inputs, add_to_sums)
         except CompilationError as error:
             log.warning(f"{error} Training goes on without it.")
             self._compiled_losses.clear()
