@@ -9,10 +9,13 @@ from typing import Any, Self, TypeVar
 import torch
 
 from dragoman.runtime.forks import Fork, can_fork
+from dragoman.runtime.machine import release_freed_memory
 from dragoman.runtime.threads import ThreadPool, using_threads
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+IDLE_SECONDS = 0.1
 
 
 def can_train_in_forks() -> bool:
@@ -51,6 +54,7 @@ class ForkPool:
     def start(self, *functions: Callable[[Any], Any]) -> None:
         """Fork the workers, which can then run any of these functions."""
         self._functions = functions
+        release_freed_memory()  # The forks would keep it for good.
         serve = partial(_serve, functions, self._threads_each)
         self._forks = [self._stack.enter_context(Fork(serve)) for _ in range(self.count - 1)]
 
@@ -73,5 +77,7 @@ def _serve(functions: Sequence[Callable[[Any], Any]], threads: int, connection: 
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)
     while True:
+        if not connection.poll(IDLE_SECONDS):  # The parent is validating or saving, and needs the memory.
+            release_freed_memory()
         index, item = connection.recv()
         connection.send(functions[index](item))
