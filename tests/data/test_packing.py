@@ -59,6 +59,12 @@ def test_rows_are_nearly_full_and_the_few_long_pairs_get_wide_ones():
     assert np.mean([batch.target_tokens / 25_000 for batch in batches if batch.shape == narrow]) > 0.9
 
 
+@pytest.mark.parametrize("passes", [1, 4, 8, 13, 25])
+def test_the_papers_step_keeps_its_tokens_however_many_passes_it_has(passes):
+    narrow, _ = choose_packing(news_like_lengths(20_000), 25_000 // passes).shapes
+    assert 24_000 <= passes * narrow.rows * narrow.target_width <= 25_000
+
+
 def test_each_side_has_a_width_by_its_share_of_the_tokens():
     assert choose_packing(np.array([[10, 20]] * 9), 640).shapes == ((10, 32, 64),)
 

@@ -12,7 +12,10 @@ import torch
 
 import dragoman
 from dragoman import DragomanError
-from dragoman.config import OPTIMIZERS, TrainingConfig
+from dragoman.config import OPTIMIZERS, TrainingConfig, resolve
+from dragoman.data.cleaning import clean_corpus
+from dragoman.data.encoding import learn_corpus_vocabulary
+from dragoman.data.locate import locate
 from dragoman.data.packing import BatchShape, Packing
 from dragoman.data.sampler import BatchSampler
 from dragoman.data.token_store import TokenStore
@@ -21,13 +24,28 @@ from dragoman.inference.device.precision import SearchNetworks
 from dragoman.inference.engine import Capacity
 from dragoman.inference.requests import Request, SearchConfig
 from dragoman.model.many_to_many import ManyToManyTransformer
+from dragoman.storage.manifest import Direction
 from dragoman.storage.tensors import read_tensors
+from dragoman.studies.planning import Planner
+from dragoman.studies.records import StudyRequest
+from dragoman.studies.trials import Trial, measure_pace, run_trial
+from dragoman.studies.variations import Variations
 from dragoman.training.checkpoints import read_checkpoint
 from dragoman.training.packed.step import PackedStep
 from dragoman.training.padded_step import PaddedStep
 from tests.devices import RecordedGraphs, each_device, gpus, needs_gpus
 from tests.published import VARIANTS
-from tests.toys import AUTOS_LAYERS, BRIEF, FORMAT_1, OneThread, random_ids, random_network, toy_pairs, write_corpus
+from tests.toys import (
+    AUTOS_LAYERS,
+    BRIEF,
+    FORMAT_1,
+    SMALL,
+    OneThread,
+    random_ids,
+    random_network,
+    toy_pairs,
+    write_corpus,
+)
 
 SHAPES = BatchShape(4, 16, 24), BatchShape(2, 40, 40)
 LENGTHS = [(3, 5), (7, 2), (16, 3), (4, 23), (2, 2), (5, 9), (6, 6), (30, 4), (9, 33), (3, 3), (8, 12)]
@@ -295,6 +313,24 @@ def test_two_processes_get_the_packed_gradient_of_one_even_from_one_batch(train,
     means = [name for name in one.tensors if name.endswith(".mean")]
     torch.testing.assert_close(*([run.tensors[name] for name in means] for run in (one, two)), atol=1e-7, rtol=0)
     assert two.run.packing
+
+
+@pytest.mark.usefixtures("packing_cpu")
+@pytest.mark.parametrize("architecture", ["transformer", "lstm"])
+def test_a_study_packs_its_transformers_and_pads_the_others(architecture, corpus, tmp_path):
+    settings = SMALL | BRIEF | {"training.steps": 3}
+    cleaned = clean_corpus(locate(str(corpus), "en", "de"), None, resolve().corpus)
+    direction = Direction(source="en", target="de")
+    request = StudyRequest(
+        study="variations", direction=direction, corpus_fingerprint="", preset=None, pairs=None, settings=settings
+    )
+    planner = Planner(Variations([], 1, 1, {}), request, cleaned, cleaned.valid, torch.device("cpu"))
+    plan = planner.draft()
+    (dataset,) = planner.datasets(plan, learn_corpus_vocabulary(cleaned.train, plan.base.vocabulary, 0)).values()
+    trial = Trial(name="run", row="base", settings=plan.base, architecture=architecture)
+    assert measure_pace(trial, dataset, planner.device).step_flops > 0
+    assert run_trial(trial, dataset, tmp_path / "run", planner.device, lambda _: None).steps == 3
+    assert bool(read_checkpoint(tmp_path / "run").run.packing) == (architecture == "transformer")
 
 
 @pytest.mark.usefixtures("packing_cpu")

@@ -113,7 +113,7 @@ def test_a_large_model_gets_only_the_forks_that_memory_holds(monkeypatch):
     [
         ("base", 78, "bfloat16", 1),
         ("base", 5.5, "bfloat16", 13),
-        ("base", 5.5, "float32", 13),
+        ("base", 5.5, "float32", 25),
         ("big", 23, "bfloat16", 4),
     ],
 )

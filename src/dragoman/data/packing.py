@@ -13,6 +13,7 @@ from dragoman.text.vocabulary import END, PAD
 
 MIN_WIDTH, WIDTH_MULTIPLE = 64, 8
 MAX_WIDE_SHARE = 0.03  # Of the tokens, that may be in pairs too long for the usual rows.
+MAX_UNUSED_SHARE = 0.02  # Of a pass's tokens, that may be left over by whole rows.
 LANE_PAIRS = 256
 
 
@@ -74,7 +75,7 @@ def choose_packing(lengths: Integers, pass_tokens: int, moves_tag: bool = False)
     widest = _shape_for(lengths.max(axis=0), pass_tokens)
     width = min(MIN_WIDTH, pass_tokens)
     while width <= pass_tokens:
-        narrow = _shape_for(np.ceil(width * tokens / tokens.max()), pass_tokens)
+        narrow = _shape_for(np.ceil(_dividing(width, pass_tokens) * tokens / tokens.max()), pass_tokens)
         is_too_long = (lengths > narrow.widths).any(axis=1)
         if not is_too_long.any():
             return Packing((narrow,), moves_tag)
@@ -84,6 +85,13 @@ def choose_packing(lengths: Integers, pass_tokens: int, moves_tag: bool = False)
             return Packing((narrow, widest), moves_tag)
         width *= 2
     return Packing((widest,), moves_tag)
+
+
+def _dividing(width: int, pass_tokens: int) -> int:
+    """Return this width, or one a little narrower if its rows would leave much of a small pass unused."""
+    if pass_tokens % width <= MAX_UNUSED_SHARE * pass_tokens:
+        return width
+    return min(range(width, 3 * width // 4, -WIDTH_MULTIPLE), key=lambda narrower: pass_tokens % narrower)
 
 
 def _shape_for(least_widths: NDArray[np.number], pass_tokens: int) -> BatchShape:

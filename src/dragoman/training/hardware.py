@@ -132,7 +132,7 @@ def _packed_token_bytes(settings: Settings, number_bytes: int) -> int:
     masks = model.heads * settings.corpus.max_tokens
     encoder = model.encoder_layers * (attention + feed_forward)
     decoder = model.decoder_layers * (2 * attention + feed_forward)
-    logits_in_float32 = (9 if settings.training.r_drop else 5) * settings.vocabulary.size
+    logits_in_float32 = (8 if settings.training.r_drop else 7) * settings.vocabulary.size
     copies = 2 if settings.training.r_drop else 1
     return copies * (number_bytes * (encoder + decoder + 4 * masks) + 4 * logits_in_float32)
 
