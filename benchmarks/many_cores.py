@@ -25,7 +25,7 @@ from dragoman.inference.loading import load
 from dragoman.inference.requests import ShareWork
 from dragoman.model.transformer import Transformer
 from dragoman.presets import auto
-from dragoman.presets.workload import MIN_PASS_TOKENS, Speed, Workload
+from dragoman.presets.workload import Speed, Workload
 from dragoman.runtime.forks import Fork
 from dragoman.runtime.machine import collect_garbage_rarely, keep_freed_memory
 from dragoman.runtime.threads import using_threads
@@ -134,7 +134,7 @@ def main() -> None:
     recipe: Layer = auto.fit(workload, [{"training.time": BUDGET_SECONDS}])
     plans = {}
     for cores in (2, arguments.cores):
-        batch_tokens = arguments.batch_tokens or max(recipe["training.batch_tokens"], cores * MIN_PASS_TOKENS)
+        batch_tokens = arguments.batch_tokens or max(recipe["training.batch_tokens"], cores * auto.WORKER_TOKENS)
         plans[cores] = multi30k_sampler(recipe | {"training.batch_tokens": batch_tokens}, cores, arguments.toy)
         print(f"A step on {cores} cores has {batch_tokens:,} tokens.")
     steps = 2 if arguments.toy else 60

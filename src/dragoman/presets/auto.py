@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dragoman.config import BEAM_THRESHOLD, MAX_WIDTH, OPTIMIZERS, Layer, merge, resolve
-from dragoman.presets.workload import MIN_PASS_TOKENS, Workload
+from dragoman.presets.workload import Workload
 
 # These go with the recipe's positions: transformers has them only together, and the model must be exportable.
 COMPANIONS_OF_POSITIONS: Layer = {"model.norm_kind": "rms", "model.biases": False, "model.start": "learned"}
@@ -52,6 +52,7 @@ SMALL_CORPUS_TOKENS = 100_000  # Up to here, even a long run gains by starting f
 PAIRS_FOR_A_VALIDATION = 60_000  # In a short run. One costs as much as training on about 3,000.
 MIN_NEGATIVES, PIECES_FOR_A_NEGATIVE = 1000, 6  # Of the sampled softmax.
 MIN_BATCH_TOKENS, MAX_BATCH_TOKENS = 1024, 32_768  # Below the first, a step's fixed costs outweigh more steps.
+WORKER_TOKENS = 512  # What each of two cores gets of the smallest batch.
 MIN_R_DROP_EPOCHS = 30  # With fewer, twice as many without it are as good.
 R_DROP_UP_TO_EPOCHS = ((40, 1.5), (math.inf, 2.5))
 WIDE_R_DROP_MODEL, WIDE_R_DROP_DROPOUT = 256, 0.05  # From this d_model on, R-Drop gets so much more dropout.
@@ -227,7 +228,7 @@ class _Rules:
 
     def batch_tokens(self, seen: float) -> int:
         """Return √N. In a given time, a larger batch is better than idle workers: its steps take no longer."""
-        for_workers = MIN_PASS_TOKENS * self.workload.speed.workers if self.config.time else 0
+        for_workers = WORKER_TOKENS * self.workload.speed.workers if self.config.time else 0
         return max(batch_tokens_for(seen), min(for_workers, MAX_BATCH_TOKENS))
 
     def short_run(self, shape: Shape) -> Layer:

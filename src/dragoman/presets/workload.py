@@ -6,7 +6,6 @@ from typing import NamedTuple, Self
 
 SAMPLE_PAIRS = 200_000  # The most from which a corpus is judged.
 BYTES_PER_TOKEN = 4.3  # Of UTF-8. It varies little between scripts, as dense ones take more bytes for a character.
-MIN_PASS_TOKENS = 256  # In a shorter pass, a worker's time would go mostly to fixed costs.
 
 
 class Speed(NamedTuple):

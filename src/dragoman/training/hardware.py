@@ -12,7 +12,7 @@ from dragoman.data.sampler import BatchSampler
 from dragoman.model.encoder_decoder import EncoderDecoder
 from dragoman.model.flops import parameter_count
 from dragoman.model.transformer import Transformer
-from dragoman.presets.workload import MIN_PASS_TOKENS, Speed
+from dragoman.presets.workload import Speed
 from dragoman.runtime.devices import free_memory_bytes, has_bfloat16, memory_bytes, peak_flops_per_second
 from dragoman.runtime.threads import ThreadPool, thread_count, thread_pool_size
 from dragoman.training.cpu.fork_pool import ForkPool, can_train_in_forks
@@ -30,13 +30,14 @@ MIN_THREADED_WIDTH = 256  # A narrower model's operations are too short to sprea
 BASE_BYTES, COPIES_IN_A_PASS = 5e8, 2  # The copies are a gradient, and at least as much for rounded weights and states.
 FORK_BYTES = 5e8
 
+MIN_PASS_TOKENS = 256  # In a shorter pass, a worker's time would go mostly to fixed costs.
 # The most tokens in one padded pass. A larger step is accumulated from several.
 CPU_PASS_TOKENS, ACCELERATOR_PASS_TOKENS = 2048, 6400
 PACKED_MEMORY_SHARE = 0.8  # Of what the weights and the optimiser leave. Validation needs some too.
 
 # Speeds for small models, in FLOPs a second. Those of a GPU are shares of its measured peak.
 CORE_SPEED, BFLOAT16_CORE_SPEED, MPS_SPEED = 4e10, 8e10, 1e12
-CORES_EXPONENT = 0.8  # Beyond two cores, passes get shorter and there are more gradients to sum.
+CORES_EXPONENT = 0.85  # Beyond two cores, a step waits for the slowest of more passes, and sums more gradients.
 CAPTURED_SHARE, CAPTURED_STEP_SECONDS = 0.25, 0.0036
 COMPILED_SHARE, COMPILED_STEP_SECONDS = 0.5, 0.0025
 
