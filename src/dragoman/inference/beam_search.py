@@ -51,14 +51,12 @@ class Beam:
 
     def advance(self, log_probs: Sequence[Sequence[float]], tokens: Sequence[Sequence[int]]) -> None:
         """Go on by one token, given each open hypothesis's likeliest ones in order."""
-        ways = []
-        floor = self.open[0].log_probability + log_probs[0][0] - self.threshold  # Anything lower will be pruned.
-        for parent, hypothesis in enumerate(self.open):
-            for log_prob, token in zip(log_probs[parent], tokens[parent], strict=True):
-                total = hypothesis.log_probability + log_prob
-                if total < floor or not math.isfinite(total):
-                    break
-                ways.append((total, parent, token))
+        ways = [
+            (total + log_prob, parent, token)
+            for parent, (total, _, _) in enumerate(self.open)
+            for log_prob, token in zip(log_probs[parent], tokens[parent], strict=True)
+            if log_prob > -math.inf
+        ]
         ways.sort(key=itemgetter(0), reverse=True)
         earlier, self.open, self.length = self.open, [], self.length + 1
         penalty = length_penalty(self.length, self.config.alpha)

@@ -22,7 +22,7 @@ from torch import Tensor
 from dragoman.config import ModelConfig
 from dragoman.inference.rows import Rows, with_room
 from dragoman.model.cache import KeysValues
-from dragoman.runtime.devices import short_softmax
+from dragoman.runtime.devices import VECTOR_LENGTH, short_softmax
 
 MIN_SPARSE_WIDTH = 2048  # The slots times a key's width. Below it, finding the unmasked scores doesn't pay.
 
@@ -38,6 +38,7 @@ class KeyValueCache:
         self.layers = [(keys, values)] * config.decoder_layers
 
     def reserve(self, slots: int, length: int) -> None:
+        length = max(length, VECTOR_LENGTH)  # Attention reads at least so many, as a shorter softmax is slow.
         for index, (keys, values) in enumerate(self.layers):
             self.layers[index] = with_room(keys, keys, slots, length), with_room(values, values, slots, length)
 
@@ -60,6 +61,9 @@ class CachedAttention(ABC):
 
     def by_row(self, stored: KeysValues) -> KeysValues:
         """Return one layer's keys and values as `[rows, heads, length, d]`."""
+        if self.rows.shape[0] == 1:  # The rows of one sentence need no copies, and so no stand-ins.
+            keys, values = (tensor[:1, :, : self.length].expand(len(self.mask), -1, -1, -1) for tensor in stored)
+            return keys, values
         return _ByRow.of(stored[0], self), _ByRow.of(stored[1], self)
 
     def __call__(self, q: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
@@ -88,16 +92,39 @@ def cached_attention(rows: Rows, is_seen: NDArray[np.bool_], cache: KeyValueCach
 
 
 class _PaddedAttention(CachedAttention):
-    """A sentence's rows are the queries of its slot."""
+    """A sentence's rows are the queries of its slot. At these sizes, two products take half the fused kernel's time."""
+
+    def __init__(self, rows: Rows, is_seen: NDArray[np.bool_], heads: int) -> None:
+        super().__init__(rows, is_seen, heads)
+        slots, width = rows.shape
+        self._shape = slots * heads, width, -1
+        # Each head of each row has a place among the padded queries. An empty place repeats the first query.
+        places = ((heads * rows.slots[:, None] + np.arange(heads)) * width + rows.places[:, None]).ravel()
+        queries = np.zeros(slots * heads * width, np.int64)
+        queries[places] = np.arange(len(places))
+        self._place_of_query = torch.from_numpy(places).to(rows.tokens.device)
+        self._query_of_place = torch.from_numpy(queries).to(rows.tokens.device)
 
     def _arranged(self, mask: Tensor) -> Tensor:
-        return self.rows.spread(mask.squeeze(2)).transpose(1, 2).contiguous()
+        if self.length < VECTOR_LENGTH:
+            mask = F.pad(mask, (0, VECTOR_LENGTH - self.length), value=-math.inf)
+        return self._padded(mask)
 
     def _attend(self, q: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
-        in_use = slice(len(mask)), slice(None), slice(self.length)
-        q = self.rows.spread(q.squeeze(2)).transpose(1, 2)
-        heads = F.scaled_dot_product_attention(q, keys[in_use], values[in_use], mask)
-        return self.rows.gathered(heads.transpose(1, 2)).unsqueeze(2)
+        rows, heads, _, d_k = q.shape
+        matrices, _, length = mask.shape
+        scores = torch.baddbmm(mask, self._padded(q), _first(keys, matrices, length).mT, alpha=d_k**-0.5)
+        padded = torch.bmm(scores.softmax(dim=-1), _first(values, matrices, length))
+        return padded.flatten(0, 1).index_select(0, self._place_of_query).view(rows, heads, 1, -1)
+
+    def _padded(self, x: Tensor) -> Tensor:
+        """Turn `[rows, heads, 1, size]` into `[slots * heads, width, size]`."""
+        return x.flatten(0, 2).index_select(0, self._query_of_place).view(self._shape)
+
+
+def _first(stored: Tensor, matrices: int, length: int) -> Tensor:
+    """Return `stored.flatten(0, 1)[:matrices, :length]` in one operation."""
+    return stored.as_strided((matrices, length, stored.shape[3]), stored.stride()[1:])
 
 
 class _SparseAttention(CachedAttention):

@@ -62,10 +62,14 @@ class RelativeBias(nn.Module):
         self.count = RELATIVE_BUCKETS if causal else RELATIVE_BUCKETS // 2  # For one direction.
         steps, slopes = torch.arange(RELATIVE_BUCKETS) % self.count, torch.logspace(0, -5, heads, base=2)
         self.table = nn.Embedding.from_pretrained(-steps[:, None] * slopes, freeze=False)
+        all_offsets = torch.arange(-RELATIVE_MAX_DISTANCE, RELATIVE_MAX_DISTANCE + 1)  # Farther ones are alike.
+        self.bucket_of_offset = nn.Buffer(self.buckets(all_offsets), persistent=False)
 
     def forward(self, layout: Layout) -> Layout:
         """Turn a layout's mask into numbers to add to the scores."""
-        biases = self.table(self.buckets(layout.offsets)).movedim(-1, 1).contiguous()
+        offsets = layout.offsets.clamp(-RELATIVE_MAX_DISTANCE, RELATIVE_MAX_DISTANCE)
+        buckets = self.bucket_of_offset[offsets + RELATIVE_MAX_DISTANCE]
+        biases = self.table(buckets).movedim(-1, 1).contiguous()
         return layout.with_mask(biases.where(layout.mask, -math.inf))
 
     def buckets(self, offsets: Tensor) -> Tensor:

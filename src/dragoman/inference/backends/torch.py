@@ -82,6 +82,8 @@ class TorchBackend:
 
     def translate(self, requests: Sequence[Request], config: SearchConfig) -> list[list[Hypothesis]]:
         """Deal the requests out to an engine on each thread, in an order that keeps like lengths together."""
+        if not requests:
+            return []
         order = sorted(range(len(requests)), key=lambda i: (not requests[i].examples, -len(requests[i].source)))
         tokens = sum(len(request.source) for request in requests)
         threads = min(self._most_engines(), len(requests), -(-tokens // MIN_THREAD_TOKENS))
@@ -111,10 +113,10 @@ class TorchBackend:
         return self._in_batches(align, pairs)
 
     def _divided(self, work: ShareWork[Result], sizes: Sequence[int]) -> list[Result]:
-        processes = min(thread_count(), MAX_PROCESSES, len(sizes), sum(sizes) // MIN_PROCESS_CHARACTERS)
-        if processes < 2 or self._device.type != "cpu" or self._is_hooked() or not can_fork():
+        shares = min(MAX_PROCESSES, len(sizes), sum(sizes) // MIN_PROCESS_CHARACTERS)
+        if shares < 2 or self._device.type != "cpu" or self._is_hooked() or not can_fork():
             return work(self, range(len(sizes)))
-        processes = min(processes, 1 + int(free_memory_bytes(self._device) / PROCESS_BYTES))
+        processes = min(shares, thread_count(), 1 + int(free_memory_bytes(self._device) / PROCESS_BYTES))
         return side_by_side(work, self, sizes, processes)
 
     def _in_batches(self, work: Callable[[list[IdPair]], list[Result]], pairs: Sequence[IdPair]) -> list[Result]:
@@ -123,8 +125,10 @@ class TorchBackend:
         return in_batches(partial(self._in_threads, work), pairs, lengths, tokens)
 
     def _in_threads(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        if not items:
+            return []
         with self._device_lock():
-            if min(len(items), thread_pool_size(self._device)) < 2:  # A new thread must set up its kernels anew.
+            if len(items) < 2 or thread_pool_size(self._device) < 2:  # A new thread must set up its kernels anew.
                 with using_threads(thread_count()):
                     return list(map(work, items))
             with ThreadPool(self._device, most=len(items)) as pool:
