@@ -102,6 +102,14 @@ def test_where_threads_stand_in_for_forks_more_cores_promise_no_more_speed(monke
     assert len(speeds) == 1
 
 
+@pytest.mark.parametrize(("d_model", "cores", "kind"), [(16, 2, ForkPool), (512, 2, ThreadPool), (512, 8, ForkPool)])
+def test_forks_are_used_where_threads_would_queue(d_model, cores, kind, monkeypatch):
+    with_cores(monkeypatch, cores)
+    monkeypatch.setattr(hardware, "memory_bytes", lambda _: 1e11)
+    with hardware.worker_pool(random_network(d_model=d_model), ProcessGroup(CPU), most=cores) as pool:
+        assert (type(pool), pool.count) == (kind, cores)
+
+
 def test_a_large_model_gets_only_the_forks_that_memory_holds(monkeypatch):
     with_cores(monkeypatch, 16)
     monkeypatch.setattr(hardware, "memory_bytes", lambda _: 12e9)

@@ -27,6 +27,7 @@ WORTH_COMPILING = {"steps": 5000, "seconds": 120, "flops": 2e16}  # Compiling ta
 
 MAX_FORKS = 16
 MIN_THREADED_WIDTH = 256  # A narrower model's operations are too short to spread over a worker's spare cores.
+MIN_UNQUEUED_WIDTH = 512  # From here a few threads seldom wait for each other, and forks would only take memory.
 BASE_BYTES, COPIES_IN_A_PASS = 5e8, 2  # The copies are a gradient, and at least as much for rounded weights and states.
 FORK_BYTES = 5e8
 
@@ -76,7 +77,8 @@ def open_step(
 
 def worker_pool(network: EncoderDecoder, group: ProcessGroup, most: int) -> ThreadPool | ForkPool:
     count = min(most, worker_count(group, sum(map(torch.numel, network.parameters()))))
-    if count < 2 or not _forks(group):
+    threads_suffice = network.config.d_model >= MIN_UNQUEUED_WIDTH and count <= thread_pool_size(group.device)
+    if count < 2 or threads_suffice or not _forks(group):
         return ThreadPool(group.device, most)
     is_wide = network.config.d_model >= MIN_THREADED_WIDTH
     return ForkPool(count, threads_each=thread_count() // count if is_wide else 1)
