@@ -100,6 +100,12 @@ def train(folder: Path, out: str, *options: object) -> Measurement:
     return dragoman(folder, "train", *corpus, "--out", out, "--device", "cpu", "--json", *options)
 
 
+def seconds_of(work: Callable[..., object], *arguments: object) -> float:
+    began = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - began
+
+
 def as_flags(settings: Mapping[str, object]) -> list[str]:
     return [f"--set={key}={value}" for key, value in settings.items()]
 

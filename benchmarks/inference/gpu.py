@@ -4,8 +4,6 @@ The searches get ids and give ids, at beam 4, for a test set that is repeated to
 runs on the CPU.
 """
 
-import time
-from collections.abc import Callable
 from dataclasses import replace
 from itertools import cycle, islice
 
@@ -13,7 +11,7 @@ from sacrebleu import corpus_bleu
 
 from benchmarks.common import toys
 from benchmarks.common.arguments import Parser, model_name
-from benchmarks.common.measuring import ratios, spread
+from benchmarks.common.measuring import ratios, seconds_of, spread
 from benchmarks.common.multi30k import corpus, read_pairs
 from dragoman import Translator
 from dragoman.data.pairs import Pair
@@ -29,12 +27,6 @@ from dragoman.translation.options import checked, search_config
 from dragoman.workflows.assembly import as_loaded
 
 SEARCHED_SENTENCES, BEAM = 24_000, 4
-
-
-def seconds_of(work: Callable[..., object], *arguments: object) -> float:
-    began = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - began
 
 
 def compare_searches(model: StoredModel, pairs: list[Pair], copies: int, runs: int) -> None:

@@ -2,24 +2,17 @@
 
 import asyncio
 import statistics
-import time
 
 from benchmarks.common import toys
 from benchmarks.common.arguments import Parser, model_name
 from benchmarks.common.clients import Client, Server, closed_loop, serving
-from benchmarks.common.measuring import ratios, spread
+from benchmarks.common.measuring import ratios, seconds_of, spread
 from dragoman import Translator
 from dragoman.runtime.machine import keep_freed_memory
 from dragoman.text.lines import read_lines
 
 CLIENTS, SINGLE_LINES = 32, 50
 PAUSE = 0.02  # Idle OpenMP threads spin for a while, and would slow the other side's turn.
-
-
-def seconds_of(work, *arguments) -> float:
-    began = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - began
 
 
 def rate(server: Server, lines: list[str], clients: int) -> float:

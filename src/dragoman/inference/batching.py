@@ -32,5 +32,10 @@ def in_batches(
     groups = (list(group) for _, group in groupby(order, lambda index: kind(items[index])))
     batches = (group[run] for group in groups for run in cut_by_tokens((lengths[i] for i in group), max_tokens))
     results = work([[items[index] for index in batch] for batch in batches])
-    found = dict(zip(order, chain.from_iterable(results), strict=True))
-    return [found[index] for index in range(len(items))]
+    return in_order([order], results)
+
+
+def in_order(shares: Iterable[Iterable[int]], results: Iterable[Iterable[Result]]) -> list[Result]:
+    """Put results back in the order of their items, given the items' numbers as they were dealt out."""
+    by_number = dict(zip(chain.from_iterable(shares), chain.from_iterable(results), strict=True))
+    return [by_number[number] for number in range(len(by_number))]

@@ -1,6 +1,5 @@
 """Run a network forwards and backwards on padded batches, and sum the gradients."""
 
-import math
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
@@ -13,14 +12,14 @@ from torch import Tensor
 
 from dragoman.config import TrainingConfig
 from dragoman.data.token_store import Batch
-from dragoman.errors import DragomanError
 from dragoman.model.encoder_decoder import EncoderDecoder
 from dragoman.model.flops import TRAINING_PASSES, product_flops
-from dragoman.runtime.devices import has_operator, is_out_of_memory, without_cudnn_attention
+from dragoman.runtime.devices import has_operator, without_cudnn_attention
 from dragoman.training.cpu.matmul import rounded_rows
 from dragoman.training.distributed.gradients import GradientExchange
 from dragoman.training.forward import CompilationError, CompiledForward, EagerForward
 from dragoman.training.loss import smoothed_loss
+from dragoman.training.pass_limit import PassLimit
 from dragoman.training.sampled_softmax import PieceSampler, Sample
 from dragoman.training.step import compute_dtype
 
@@ -55,13 +54,13 @@ class PaddedPasses:
         copies = 2 if config.r_drop else 1
         self._eager = EagerForward(network, self._dtype, copies * largest_batch, config.seed)
         self._forward = CompiledForward(network, self._dtype) if compiled else self._eager
-        self._too_large = math.inf  # The size of the smallest batch for which memory has run out.
+        self._limit = PassLimit("pair")
 
     def add(
         self, sums: Sums, batch: Batch, step_tokens: int, seed: str, exchange: GradientExchange | None = None
     ) -> None:
         """Add a batch to the sums, in halves if it is too large. An `exchange` gets each gradient once it is ready."""
-        if batch.size < self._too_large or len(batch) == 1:
+        if self._limit.allows(batch):
             try:
                 with exchange.during_backward(self._parameters, sums.gradients) if exchange else nullcontext():
                     return self._add_whole(sums, batch, step_tokens, seed)
@@ -70,17 +69,8 @@ class PaddedPasses:
                 self._forward = self._eager
                 return self.add(sums, batch, step_tokens, seed)
             except RuntimeError as error:
-                if not is_out_of_memory(error):
-                    raise
-                if len(batch) == 1:
-                    raise DragomanError(
-                        f"Memory ran out for one pair of {batch.size} tokens. Free some, or train a smaller model."
-                    ) from error
-            # Only now, outside the handler, are the failed pass's tensors free.
-            self._too_large = min(self._too_large, math.ceil(0.8 * batch.size))
-            sums.warnings.append(
-                f"Memory ran out for {batch.size:,} tokens. Passes of about that size will be made in halves."
-            )
+                sums.warnings.append(self._limit.lower(batch, error))
+        # Only now, outside the handler, are a failed pass's tensors free.
         for index, half in enumerate(batch.halves()):
             self.add(sums, half, step_tokens, f"{seed} {index}")
         return None

@@ -11,6 +11,7 @@ from itertools import chain
 from multiprocessing.connection import Connection, wait
 from typing import Any, NamedTuple
 
+from dragoman.inference.batching import in_order
 from dragoman.inference.multiplexer import Call, Method, Multiplexer
 from dragoman.inference.requests import Backend, Hypothesis, IdPair, Request, Result, SearchConfig, ShareWork
 from dragoman.runtime.forks import Fork
@@ -33,7 +34,7 @@ def side_by_side(work: ShareWork[Result], backend: Backend, sizes: Sequence[int]
     with ExitStack() as stack:
         forks = [stack.enter_context(Fork(partial(do, share))) for share in shares[1:]]
         results = [do(shares[0]), *(fork.receive() for fork in forks)]
-    return _in_order(shares, results)
+    return in_order(shares, results)
 
 
 def around_one_device(work: ShareWork[Result], backend: Backend, sizes: Sequence[int], processes: int) -> list[Result]:
@@ -49,7 +50,7 @@ def around_one_device(work: ShareWork[Result], backend: Backend, sizes: Sequence
     with ExitStack() as stack:
         callers = [_Caller(stack.enter_context(Fork(partial(do, share)))) for share in shares]
         _answer(callers, backend)
-    return _in_order(list(chain(*shares)), [results for caller in callers for results in caller.results])
+    return in_order(chain(*shares), [results for caller in callers for results in caller.results])
 
 
 class _Question(NamedTuple):
@@ -121,8 +122,3 @@ def _answer(callers: Sequence[_Caller], backend: Backend) -> None:
 
 def _largest_first(sizes: Sequence[int]) -> list[int]:
     return sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True)
-
-
-def _in_order(shares: Sequence[Sequence[int]], results: Sequence[Sequence[Result]]) -> list[Result]:
-    by_number = dict(zip(chain(*shares), chain(*results), strict=True))
-    return [by_number[number] for number in range(len(by_number))]

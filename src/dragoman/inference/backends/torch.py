@@ -4,7 +4,6 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache, partial
-from itertools import chain
 from typing import TypeVar
 
 import torch
@@ -15,7 +14,7 @@ from dragoman.errors import DragomanError
 from dragoman.inference.alignment import token_alignment
 from dragoman.inference.backends.dividing import side_by_side
 from dragoman.inference.backends.packed_weights import packed
-from dragoman.inference.batching import in_batches
+from dragoman.inference.batching import in_batches, in_order
 from dragoman.inference.decoders import Decoder, PlainDecoder
 from dragoman.inference.engine import Capacity, Engine, log_mean
 from dragoman.inference.guidance import Guidance
@@ -89,8 +88,7 @@ class TorchBackend:
         threads = min(self._most_engines(), len(requests), -(-tokens // MIN_THREAD_TOKENS))
         shares = [order[first::threads] for first in range(threads)]
         results = self._in_threads(lambda share: self.engine(config).run(requests[i] for i in share), shares)
-        found = dict(zip(chain(*shares), chain(*results), strict=True))
-        return [found[index] for index in range(len(requests))]
+        return in_order(shares, results)
 
     def log_probabilities(self, pairs: Sequence[IdPair]) -> list[float]:
         @torch.inference_mode()

@@ -20,12 +20,11 @@ from torch import Tensor
 from dragoman.config import TrainingConfig
 from dragoman.data.packing import BatchShape, PackedBatch
 from dragoman.data.token_store import Batch
-from dragoman.errors import DragomanError
 from dragoman.model.copies import cast_copy, has_hooks
 from dragoman.model.flops import TRAINING_PASSES, product_flops, states_flops
 from dragoman.model.packing import PackedRows
 from dragoman.model.transformer import Transformer
-from dragoman.runtime.devices import has_operator, is_out_of_memory, seeded
+from dragoman.runtime.devices import has_operator, seeded
 from dragoman.runtime.graphs import Graphs, Work
 from dragoman.storage.tensors import Tensors
 from dragoman.training.distributed.process_group import ProcessGroup
@@ -33,6 +32,7 @@ from dragoman.training.forward import CompilationError, compiler_errors
 from dragoman.training.optimizers import build_optimizers
 from dragoman.training.packed.loss import packed_loss
 from dragoman.training.packed.reproducible import make_embeddings_reproducible, reproducible_attention
+from dragoman.training.pass_limit import PassLimit
 from dragoman.training.step import StepResult, compute_dtype, state_of
 
 log = logging.getLogger(__name__)
@@ -94,7 +94,7 @@ class PackedStep:
         self._plain_loss: Loss = partial(packed_loss, self._working, config)
         self._compiled_losses = {shapes[0].widths: _compiled(self._plain_loss)} if compiled else {}
         self._passes: dict[BatchShape, _Pass] = {}
-        self._too_large = MAX_CPU_TOKENS + 1 if self._device.type == "cpu" else math.inf
+        self._limit = PassLimit("row", MAX_CPU_TOKENS + 1 if self._device.type == "cpu" else math.inf)
 
         # All is warmed up before anything is captured, as a graph's memory is no longer free for a warm-up.
         self._loss.fill_(math.nan)  # So the update changes nothing.
@@ -155,7 +155,7 @@ class PackedStep:
 
     def _parts_that_fit(self, batch: PackedBatch, seed: str) -> list[tuple[PackedBatch, str]]:
         """Halve a batch until there is a pass for each part, and return the parts with their seeds."""
-        if batch.shape not in self._passes and (batch.size < self._too_large or len(batch) == 1):
+        if batch.shape not in self._passes and self._limit.allows(batch):
             self._prepare(batch)
         if batch.shape in self._passes:
             return [(batch, seed)]
@@ -188,14 +188,7 @@ class PackedStep:
             self._compiled_losses.clear()
             self._prepare(batch)
         except RuntimeError as error:
-            if not is_out_of_memory(error):
-                raise
-            if len(batch) == 1:
-                raise DragomanError(
-                    f"Memory ran out for one row of {batch.size} tokens. Free some, or train a smaller model."
-                ) from error
-            self._too_large = math.ceil(0.8 * batch.size)
-            log.warning(f"Memory ran out for {batch.size:,} tokens. Passes of about that size will be made in halves.")
+            log.warning(self._limit.lower(batch, error))
 
     def _gradients_and_loss(self, inputs: Tensor, shape: BatchShape) -> tuple[Sequence[Tensor], Tensor]:
         source, target, labels = _unpacked(inputs, shape)
