@@ -11,8 +11,8 @@ import numpy as np
 import torch
 
 from dragoman import ModelConfig, Transformer
-from dragoman.data.pairs import Pair
 from dragoman.data.token_store import TokenStore
+from dragoman.formats.pairs import Pair
 from dragoman.inference.host_engine import HostEngine
 from dragoman.inference.logits_processors import logits_processors
 from dragoman.inference.requests import Request

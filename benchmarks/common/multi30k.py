@@ -10,7 +10,7 @@ from sacrebleu import corpus_bleu
 from benchmarks.common import toys
 from benchmarks.common.files import write_pairs
 from dragoman.data.locate import locate
-from dragoman.data.pairs import Pair
+from dragoman.formats.pairs import Pair
 from dragoman.text.lines import read_lines
 
 

@@ -14,7 +14,7 @@ from benchmarks.common.arguments import Parser, model_name
 from benchmarks.common.measuring import ratios, seconds_of, spread
 from benchmarks.common.multi30k import corpus, read_pairs
 from dragoman import Translator
-from dragoman.data.pairs import Pair
+from dragoman.formats.pairs import Pair
 from dragoman.inference.backends.cuda import CudaBackend
 from dragoman.inference.backends.torch import TorchBackend
 from dragoman.inference.requests import Request
@@ -24,7 +24,7 @@ from dragoman.runtime.machine import collect_garbage_rarely, keep_freed_memory
 from dragoman.storage.folder import StoredModel, load_model
 from dragoman.text.vocabulary import END
 from dragoman.translation.options import checked, search_config
-from dragoman.workflows.assembly import as_loaded
+from dragoman.workflows.training.assembly import as_loaded
 
 SEARCHED_SENTENCES, BEAM = 24_000, 4
 

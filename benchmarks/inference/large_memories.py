@@ -20,7 +20,8 @@ from benchmarks.common.arguments import Parser
 from benchmarks.common.files import write_lines
 from benchmarks.common.measuring import ratios, run_module, spread
 from dragoman.data.locate import locate
-from dragoman.data.pairs import SETTLED_SECONDS, Pair
+from dragoman.data.parts import SETTLED_SECONDS
+from dragoman.formats.pairs import Pair
 from dragoman.memory.keys import keys_of
 from dragoman.memory.memory import MIN_SIMILARITY, Memory
 from dragoman.text.lines import read_lines

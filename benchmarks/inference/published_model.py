@@ -14,7 +14,7 @@ from benchmarks.common.files import write_lines
 from benchmarks.common.measuring import ratios, run_module, spread
 from benchmarks.common.multi30k import read_pairs
 from benchmarks.common.t5_peers import CORES, T5_SMALL
-from dragoman.data.pairs import Pair
+from dragoman.formats.pairs import Pair
 
 FAST_PARTS = "shortlist", "earlier stop", "allocator", "CTranslate2"
 BEAMS = 1, 2, 4

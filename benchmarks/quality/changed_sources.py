@@ -15,7 +15,7 @@ from benchmarks.common.arguments import Parser, model_name
 from benchmarks.common.files import write_lines
 from dragoman import Translator
 from dragoman.data.locate import locate
-from dragoman.data.pairs import Pair
+from dragoman.formats.pairs import Pair
 
 ENGLISH_NEGATION = re.compile(r"\b(no|not|non|none|never|neither|nor|cannot|without|unless)\b", re.IGNORECASE)
 FRENCH_NEGATION = re.compile(r"\b(ne|pas|non|ni|aucun\w*|nul\w*|jamais|sans|interdit\w*)\b|\bn['’]", re.IGNORECASE)

@@ -14,10 +14,10 @@ from benchmarks.common import toys
 from benchmarks.common.arguments import Parser, model_name
 from dragoman import Translator
 from dragoman.data.locate import locate_for
-from dragoman.data.pairs import Pair
 from dragoman.evaluation.calibration import BAD_BELOW, GOOD_FROM, confidence_scores, line_chrf
+from dragoman.formats.pairs import Pair
+from dragoman.review.counts import ReviewCount
 from dragoman.translation.result import Translation
-from dragoman.translation.review_count import ReviewCount
 
 
 def digits_of(text: str) -> Counter[str]:

@@ -13,7 +13,8 @@ from benchmarks.common.arguments import Parser, model_name
 from benchmarks.common.measuring import ratios
 from dragoman import Translator
 from dragoman.data.locate import locate, locate_for
-from dragoman.data.pairs import Contents, Pair
+from dragoman.data.parts import Contents
+from dragoman.formats.pairs import Pair
 from dragoman.translation.result import Translation
 
 BANDS = (0, 30), (30, 50), (50, 75), (75, 100)

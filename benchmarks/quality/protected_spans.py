@@ -17,7 +17,7 @@ from benchmarks.common.arguments import Parser
 from benchmarks.common.files import write_pairs
 from benchmarks.common.multi30k import read_pairs
 from dragoman import Translator, evaluate, train
-from dragoman.data.pairs import Pair
+from dragoman.formats.pairs import Pair
 from dragoman.translation import repair
 from dragoman.warnings import WarningKind
 

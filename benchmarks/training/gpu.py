@@ -29,7 +29,7 @@ from dragoman.runtime.devices import choose_device
 from dragoman.text.vocabulary import END, PAD
 from dragoman.training.distributed.process_group import ProcessGroup
 from dragoman.training.hardware import ACCELERATOR_PASS_TOKENS, open_step, with_accumulation
-from dragoman.workflows.assembly import packing_for
+from dragoman.workflows.training.assembly import packing_for
 
 PAIRS, PEER_STEPS, LEARNING_RATE = 60_000, 10, 1e-4
 Step = Callable[[int, list[Batch]], object]

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from dragoman.workflows.export import export as export
     from dragoman.workflows.inspect import inspect as inspect
     from dragoman.workflows.score import score as score
-    from dragoman.workflows.train import train as train
+    from dragoman.workflows.training.train import train as train
     from dragoman.workflows.translate_file import translate_file as translate_file
 
 # Importing torch takes seconds, so each name is fetched on first use.
@@ -35,7 +35,7 @@ _HOMES = {
     "inspect": "workflows.inspect",
     "score": "workflows.score",
     "study": "studies.study",
-    "train": "workflows.train",
+    "train": "workflows.training.train",
     "translate_file": "workflows.translate_file",
 }
 __all__ = list(_HOMES)

@@ -2,8 +2,8 @@ import gzip
 
 import pytest
 
-from dragoman import DragomanError
-from dragoman.data import formats
+from dragoman import DragomanError, formats
+from dragoman.data import bilingual_files
 from dragoman.data.locate import locate, locate_for
 from tests.toys import write_corpus
 
@@ -48,12 +48,12 @@ def test_a_folder_may_mix_formats_and_languages_and_says_what_it_does_not_read(t
 
 def test_a_new_format_is_one_module_and_one_entry(tmp_path, monkeypatch):
     (tmp_path / "arrows.py").write_text(
-        "from dragoman.data.pairs import Pair, Reading\n"
+        "from dragoman.formats.pairs import Pair, Reading\n"
         "def read(path, sides):\n"
         "    return Reading('arrows', [Pair(*line.split('->')) for line in path.read_text().splitlines()])\n"
     )
     monkeypatch.setattr(formats, "__path__", [*formats.__path__, str(tmp_path)])
-    monkeypatch.setitem(formats.READERS, ".arrows", "arrows")
+    monkeypatch.setitem(bilingual_files.READERS, ".arrows", "arrows")
     (tmp_path / "data").mkdir()
     (tmp_path / "data/a.arrows").write_text("one -> eins\ntwo -> zwei\n")
     assert read("data/a.arrows") == read("data") == PAIRS

@@ -1,5 +1,5 @@
-from dragoman.data.pairs import Pair
 from dragoman.data.placeholders import placeholder_masker
+from dragoman.formats.pairs import Pair
 
 
 def with_placeholders(pairs, share):

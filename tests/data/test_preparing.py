@@ -14,10 +14,10 @@ from dragoman.data.cleaning import clean_corpus
 from dragoman.data.encoding import _encoded, cached_store, cached_vocabulary
 from dragoman.data.filtering import sentence_hash
 from dragoman.data.locate import locate
-from dragoman.data.pairs import Pair
 from dragoman.data.placeholders import placeholder_masker
 from dragoman.data.sampler import BatchSampler
 from dragoman.data.token_store import TokenStore, encode_pairs
+from dragoman.formats.pairs import Pair
 from dragoman.text.vocabulary import END, learn_vocabulary
 from tests.toys import toy_pairs, write_corpus
 

@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from dragoman.data.pairs import Pair
 from dragoman.data.shifts import find_shift
+from dragoman.formats.pairs import Pair
 from tests.toys import toy_pairs
 
 

@@ -6,8 +6,8 @@ import openpyxl
 import pytest
 
 from dragoman import DragomanError
-from dragoman.data.formats import workbook
 from dragoman.data.locate import locate
+from dragoman.formats import workbook
 from tests.toys import toy_pairs
 
 PAIRS = [("Yes, please.", "Ja, bitte."), ('Say "hi".', "Sag „hallo“.")]

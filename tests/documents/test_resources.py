@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from lxml import etree
 
 from dragoman import DragomanError, translate_file
-from dragoman.documents import android, apple_strings
+from dragoman.documents.resources import android, apple_strings
 from tests.scripted import scripted
 
 JSON = """{

@@ -15,7 +15,7 @@ from dragoman.storage.folder import load_model
 from dragoman.storage.manifest import read_manifest
 from dragoman.text.vocabulary import END, UNKNOWN
 from dragoman.warnings import WarningKind
-from dragoman.workflows.extending import _prefix
+from dragoman.workflows.training.extending import _prefix
 from tests.published import (
     PREFIXES,
     VARIANTS,

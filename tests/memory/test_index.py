@@ -29,7 +29,7 @@ def written(path, text):
 def test_the_index_is_private_built_once_and_follows_its_files(tmp_path, caplog, monkeypatch):
     path = written(tmp_path / "a.tsv", "en\tde\nThe secret plan\tDer geheime Plan\n")
     opened(path)
-    monkeypatch.setattr("dragoman.data.pairs.SETTLED_SECONDS", 0)
+    monkeypatch.setattr("dragoman.data.parts.SETTLED_SECONDS", 0)
     opened(path)
     with monkeypatch.context() as patch:
         patch.setattr(building, "_spooled", None)  # With the same stamp, the corpus isn't even read.
@@ -52,7 +52,7 @@ def test_the_index_is_private_built_once_and_follows_its_files(tmp_path, caplog,
 @pytest.mark.parametrize("damage", [lambda b: b.replace(b"Hund", b"Mund"), lambda b: b[: len(b) // 2], lambda b: b""])
 @pytest.mark.parametrize("pattern", ["*/entries.sqlite", "*/words/*", "*.json"])
 def test_a_damaged_index_is_built_again(corpus, pattern, damage, monkeypatch):
-    monkeypatch.setattr("dragoman.data.pairs.SETTLED_SECONDS", 0)
+    monkeypatch.setattr("dragoman.data.parts.SETTLED_SECONDS", 0)
     write_corpus(corpus, [("The dog sleeps.", "Der Hund schläft.")])
     opened(corpus)
     for path in list(cache_section("memory").glob(pattern)):

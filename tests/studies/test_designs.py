@@ -18,7 +18,7 @@ from dragoman.studies.architectures import Architectures
 from dragoman.studies.design import StudyCorpus, choose_rows, token_lengths
 from dragoman.studies.planning import Planner
 from dragoman.studies.positions import COPY_LIMIT, Positions
-from dragoman.studies.rows import Row, own_rows, papers_rows
+from dragoman.studies.rows import StudyRow, own_rows, papers_rows
 from dragoman.studies.trials import Pace
 from dragoman.studies.variations import Variations
 from dragoman.text.vocabulary import learn_vocabulary
@@ -72,7 +72,7 @@ def test_more_dropout_is_more_whatever_the_base_has():
 
 def test_a_row_with_another_optimiser_gets_a_rate_that_suits_it():
     plan = plan_of({"training.optimizer": "muon", "training.learning_rate": 0.014})
-    config = rows_of(plan, own={"adam": Row(changes={"training.optimizer": "adam"})})["adam"].training
+    config = rows_of(plan, own={"adam": StudyRow(changes={"training.optimizer": "adam"})})["adam"].training
     assert (config.learning_rate, config.warmup_share) == pytest.approx((0.003, 0.15))
 
 

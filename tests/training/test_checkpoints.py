@@ -96,7 +96,7 @@ def test_a_run_resumes_with_its_corpus_as_it_was_read_when_it_began(train, tmp_p
     corpus = tmp_path / "excel.txt"
     corpus.write_text("".join(f'"So, {source}"\t{target}\r\n' for source, target in toy_pairs()[:40]))
     with monkeypatch.context() as patch:
-        patch.setattr("dragoman.data.formats.delimited.is_from_spreadsheet", lambda *_: False)
+        patch.setattr("dragoman.formats.delimited.is_from_spreadsheet", lambda *_: False)
         train(SETTINGS, corpus, out="whole", steps=4)
         with pytest.raises(KeyboardInterrupt):
             train(SETTINGS, corpus, steps=4, progress=stop_at(2))

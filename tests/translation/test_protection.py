@@ -6,7 +6,7 @@ import pytest
 
 import dragoman
 from dragoman import DragomanError, Translator
-from dragoman.data.pairs import Pair
+from dragoman.formats.pairs import Pair
 from dragoman.inference.alignment import token_alignment
 from dragoman.warnings import WarningKind
 from tests.scripted import kinds

@@ -11,7 +11,7 @@ from dragoman.interop.locate import model_folder
 from dragoman.storage.folder import load_model
 from dragoman.storage.tensors import read_tensors, write_tensors
 from dragoman.text.extension import lacking_characters, new_pieces
-from dragoman.workflows.extending import added_rows, with_pieces
+from dragoman.workflows.training.extending import added_rows, with_pieces
 from tests.published import VARIANTS, run_card, write_t5
 from tests.toys import FORMAT_1, one_answer, toy_pairs, write_corpus
 

@@ -7,8 +7,8 @@ import pytest
 import dragoman
 from dragoman import DragomanError, Translator
 from dragoman.storage.tensors import checksum, read_tensors
-from dragoman.workflows import made_pairs
-from dragoman.workflows.monolingual import likeness
+from dragoman.workflows.training import made_pairs
+from dragoman.workflows.training.monolingual import likeness
 from tests.published import VARIANTS, run_card
 from tests.toys import BRIEF, FORMAT_1, SMALL, as_flags, toy_pairs, write_corpus
 
@@ -98,7 +98,7 @@ def test_a_kill_in_any_phase_resumes_to_the_same_weights_even_without_the_cache(
 
 
 def test_a_presets_own_budget_is_for_each_model(few, train, tmp_path, monkeypatch):
-    monkeypatch.setattr("dragoman.workflows.launch.preset_layer", lambda name: {"training.steps": 3})
+    monkeypatch.setattr("dragoman.workflows.training.launch.preset_layer", lambda name: {"training.steps": 3})
     assert train(BRIEF, few, preset="tiny", target_text=tmp_path / "text.de").steps == 3
 
 

@@ -12,7 +12,7 @@ from dragoman.cli.output import json_line, messages, print_columns, print_json, 
 from dragoman.options import AlignmentOptions, InspectionOptions
 
 if TYPE_CHECKING:
-    from dragoman.data.pairs import Pair
+    from dragoman.formats.pairs import Pair
     from dragoman.workflows.inspect import Inspection
 
 SHOWN_CHARACTERS = 100

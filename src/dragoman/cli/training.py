@@ -24,8 +24,8 @@ def train(corpus: Corpora, as_json: Json = False, **options: Unpack[TrainingOpti
     from dragoman.config import describe_duration
     from dragoman.runtime.machine import keep_freed_memory
     from dragoman.training.distributed.process_group import launched_rank
-    from dragoman.workflows.report import describe_corpus, describe_direction
-    from dragoman.workflows.side_by_side import side_by_side
+    from dragoman.workflows.training.report import describe_corpus, describe_direction
+    from dragoman.workflows.training.side_by_side import side_by_side
 
     keep_freed_memory(shared=bool(options["init"]))  # A model to start from is often large.
     with progress_display() as progress:

@@ -60,11 +60,11 @@ def translate(
 
     In plain text, each line in gives one line out. In a document, only the text changes.
     """
+    from dragoman.review.counts import ReviewCount
+    from dragoman.review.rows import rows_of
+    from dragoman.review.writing import write_review_file
     from dragoman.runtime.machine import keep_freed_memory
-    from dragoman.translation.review_count import ReviewCount
-    from dragoman.translation.review_rows import rows_of
     from dragoman.translation.translator import log_review
-    from dragoman.workflows.review_file import write_review_file
     from dragoman.workflows.translate_file import check_beside_memory, check_destination, output_stream, translate_file
 
     format, options, as_json = (
@@ -131,7 +131,7 @@ def _source_texts(
     blocks: Iterator[list[str]], translator: "Translator", for_review: bool
 ) -> "Iterator[list[SourceText]]":
     """Yield lines as they come. Their places depend on the whole text, so for a review it is all read first."""
-    from dragoman.translation.review_rows import places_of
+    from dragoman.review.rows import places_of
     from dragoman.translation.segment import SourceText
 
     memory = translator.memory

@@ -8,8 +8,9 @@ from functools import partial
 from itertools import repeat, starmap, zip_longest
 from pathlib import Path
 
-from dragoman.data.pairs import Pair, Part, Reading, Role, Warn, stamp_of
+from dragoman.data.parts import Part, Split, stamp_of
 from dragoman.errors import DragomanError
+from dragoman.formats.pairs import Pair, Reading, Warn
 from dragoman.text.lines import file_blocks
 
 log = logging.getLogger(__name__)
@@ -18,7 +19,7 @@ ALIGNED = "aligned lines"
 
 
 def aligned_files(
-    source: Path, target: Path, role: Role = "train", names_languages: bool = True, encoding: str | None = None
+    source: Path, target: Path, role: Split = "train", names_languages: bool = True, encoding: str | None = None
 ) -> Part:
     stamp = partial(stamp_of, [source, target], encoding)
     return Part(

@@ -10,8 +10,8 @@ from dragoman.data import prepared
 from dragoman.data.blocks import in_blocks
 from dragoman.data.filtering import sentence_hash
 from dragoman.data.pair_file import PairFile, as_lines, fingerprint_of
-from dragoman.data.pairs import Pair
 from dragoman.data.prepared import CleanCorpus
+from dragoman.formats.pairs import Pair
 
 
 def turned(pairs: Iterable[Pair]) -> Iterable[Pair]:

@@ -11,10 +11,11 @@ from dragoman.config import CorpusConfig
 from dragoman.data import prepared
 from dragoman.data.filtering import FilteredCorpus, Verdict, filter_corpus
 from dragoman.data.pair_file import PairFile, fingerprint_of, from_lines
-from dragoman.data.pairs import Contents, Pair, Part, Warn, describe_dropped
+from dragoman.data.parts import Contents, Part, describe_dropped
 from dragoman.data.prepared import CleanCorpus
 from dragoman.data.shifts import find_shift
 from dragoman.errors import DragomanError
+from dragoman.formats.pairs import Pair, Warn
 
 log = logging.getLogger(__name__)
 

@@ -15,11 +15,11 @@ import numpy as np
 from dragoman.config import VocabularyConfig
 from dragoman.data.blocks import BlockPool, Meter
 from dragoman.data.pair_file import Pairs, blocks_of, from_lines, sample_of
-from dragoman.data.pairs import Pair
 from dragoman.data.placeholders import placeholder_masker
 from dragoman.data.prepared import CleanCorpus, exclusively, key_of
 from dragoman.data.sentence_alignment.paragraphs import split_paragraphs
 from dragoman.data.token_store import Integers, TokenStore, encode_pairs, id_type
+from dragoman.formats.pairs import Pair
 from dragoman.runtime.files import replacing, write_whole
 from dragoman.text.vocabulary import END, SAMPLE_LINES, Vocabulary, learn_vocabulary
 

@@ -20,8 +20,8 @@ from dragoman.config import CorpusConfig
 from dragoman.data import blocks
 from dragoman.data.blocks import BlockPool, Meter, in_blocks
 from dragoman.data.pair_file import as_lines
-from dragoman.data.pairs import Pair
 from dragoman.data.shifts import find_shift
+from dragoman.formats.pairs import Pair
 
 Hashes = NDArray[np.int64]
 

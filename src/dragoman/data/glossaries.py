@@ -4,9 +4,9 @@ import logging
 from collections import defaultdict
 from pathlib import Path
 
-from dragoman.data.formats import reader_for
-from dragoman.data.pairs import Sides
+from dragoman.data.bilingual_files import reader_for
 from dragoman.errors import DragomanError
+from dragoman.formats.pairs import Sides
 from dragoman.protect.glossary import MAX_TERM_CHARACTERS, MAX_TERMS, Glossary
 
 log = logging.getLogger(__name__)

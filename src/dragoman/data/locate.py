@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import get_args
 
 from dragoman.data.aligned import aligned_files
+from dragoman.data.bilingual_files import READERS, bilingual_file, is_bilingual
 from dragoman.data.datasets import gettext, multi30k, wmt14
-from dragoman.data.formats import READERS, bilingual_file, is_bilingual
-from dragoman.data.pairs import Columns, Part, Role, Sides
+from dragoman.data.parts import Part, Split
 from dragoman.errors import DragomanError, suggest
+from dragoman.formats.pairs import Columns, Sides
 from dragoman.runtime.files import PathLike, listed, user_path
 from dragoman.text.languages import best_matches, language_code
 from dragoman.text.lines import COMPRESSIONS, format_suffix
@@ -30,8 +31,8 @@ DATA_SETS: dict[str, Callable[[str, str], list[Part]]] = {
 NAMED_FILES = 5
 
 _ENDINGS = ", ".join(ending for ending in READERS if ending != ".txt")
-_SPLITS: dict[str, Role] = {"train": "train", "valid": "valid", "val": "valid", "dev": "valid", "test": "test"}
-_ROLE_WORDS: dict[Role, str] = {
+_SPLITS: dict[str, Split] = {"train": "train", "valid": "valid", "val": "valid", "dev": "valid", "test": "test"}
+_ROLE_WORDS: dict[Split, str] = {
     "test": "tests?|testing|tst|devtest|eval|evaluation|h[eo]ld ?out",
     "valid": "val|valid|validation|dev|devel|development",
 }
@@ -56,7 +57,7 @@ def locate(
         return _folder(path, wanted)
     if name in DATA_SETS:
         if split and split not in _SPLITS:
-            raise DragomanError(f"{name} has no part {split!r}. {suggest(split, get_args(Role))}")
+            raise DragomanError(f"{name} has no part {split!r}. {suggest(split, get_args(Split))}")
         parts = DATA_SETS[name](source, target)
         return [replace(part, role="train") for part in parts if part.role == _SPLITS[split]] if split else parts
     if path.is_file():
@@ -94,7 +95,7 @@ def locate_all(
 
 
 def locate_for(
-    role: Role, corpus: PathLike, source: str, target: str, columns: Columns = None, encoding: str | None = None
+    role: Split, corpus: PathLike, source: str, target: str, columns: Columns = None, encoding: str | None = None
 ) -> list[Part]:
     """Return the parts to validate or test on: those named for `role` if there are any, else the only part."""
     parts = locate(corpus, source, target, columns, encoding)
@@ -145,7 +146,7 @@ def _folder(folder: Path, wanted: Sides) -> list[Part]:
     return parts
 
 
-def _role(prefix: Path) -> Role:
+def _role(prefix: Path) -> Split:
     words = " ".join(re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", str(prefix))).lower()
     for role, names in _ROLE_WORDS.items():
         if re.search(rf"\b(news|newsdiscuss)?({names})(sets?|data)?\b", words):
@@ -178,7 +179,7 @@ def _files_by_prefix(folder: Path, source: str, target: str) -> dict[str, dict[s
     return found
 
 
-def _aligned(prefix: Path, sides: dict[str, list[Path]], wanted: Sides, role: Role) -> Part:
+def _aligned(prefix: Path, sides: dict[str, list[Path]], wanted: Sides, role: Split) -> Part:
     source, target = wanted.languages
     for language, paths in sides.items():
         if not paths:

@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from dragoman.data.blocks import in_blocks
-from dragoman.data.pairs import Pair
+from dragoman.formats.pairs import Pair
 
 
 def as_lines(pairs: Iterable[Pair]) -> bytes:

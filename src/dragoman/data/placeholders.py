@@ -9,7 +9,7 @@ from functools import partial
 from itertools import cycle
 
 from dragoman.data.pair_file import Pairs, sample_of
-from dragoman.data.pairs import Pair
+from dragoman.formats.pairs import Pair
 from dragoman.protect.masking import PLACEHOLDERS, MaskedText, mask, write_placeholders
 from dragoman.text.edits import Edit, Edited
 

@@ -16,8 +16,9 @@ from dragoman.config import CorpusConfig
 from dragoman.data import blocks
 from dragoman.data.filtering import Hashes, sentence_hash
 from dragoman.data.pair_file import PairFile, Pairs, fingerprint_of
-from dragoman.data.pairs import Pair, Part
+from dragoman.data.parts import Part
 from dragoman.errors import DragomanError
+from dragoman.formats.pairs import Pair
 from dragoman.protect.spans import KINDS
 from dragoman.runtime.cache import cache_section
 from dragoman.runtime.files import remove_drafts, replacing, write_whole

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from dragoman.data.pairs import Pair
+from dragoman.formats.pairs import Pair
 
 WINDOW, MIN_PAIRS, MAX_SHIFT = 100, 12, 10
 # By how many standard deviations of chance the moved sides must agree better. Among thousands of windows some reach

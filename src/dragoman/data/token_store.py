@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from dragoman.data.pairs import Pair
+from dragoman.formats.pairs import Pair
 from dragoman.text.vocabulary import END, PAD, Vocabulary
 
 Integers = NDArray[np.integer]

@@ -27,16 +27,16 @@ class Format(NamedTuple):
 FORMATS = {
     "text": Format("plain", ()),
     "wrapped": Format("wrapped", ()),
-    "docx": Format("word", (".docx",)),
-    "markdown": Format("markdown", (".md", ".markdown")),
-    "html": Format("html", (".html", ".htm", ".xhtml")),
-    "srt": Format("subtitles", (".srt",)),
-    "vtt": Format("subtitles", (".vtt",)),
-    "po": Format("po", (".po", ".pot"), is_bilingual=True, is_merged=True),
-    "xliff": Format("xliff", (".xlf", ".xliff", ".sdlxliff"), is_bilingual=True, is_merged=True),
-    "json": Format("json_resources", (".json",), is_merged=True),
-    "android": Format("android", (".xml",), is_merged=True),
-    "strings": Format("apple_strings", (".strings",), is_merged=True),
+    "docx": Format("word.document", (".docx",)),
+    "markdown": Format("markdown.document", (".md", ".markdown")),
+    "html": Format("html.document", (".html", ".htm", ".xhtml")),
+    "srt": Format("subtitles.document", (".srt",)),
+    "vtt": Format("subtitles.document", (".vtt",)),
+    "po": Format("po.document", (".po", ".pot"), is_bilingual=True, is_merged=True),
+    "xliff": Format("xliff.document", (".xlf", ".xliff", ".sdlxliff"), is_bilingual=True, is_merged=True),
+    "json": Format("resources.json", (".json",), is_merged=True),
+    "android": Format("resources.android", (".xml",), is_merged=True),
+    "strings": Format("resources.apple_strings", (".strings",), is_merged=True),
 }
 FORMAT_OF_ENDING = {ending: name for name, format in FORMATS.items() for ending in format.endings}
 # Translated line by line, these would come out broken. Each has what to do instead.

@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from typing import Generic
 
-from dragoman.documents.units import Code, Payload, Pieces, Role, Unit
+from dragoman.documents.units import Code, CodeRole, Payload, Pieces, Unit
 from dragoman.protect.icu import is_icu
 from dragoman.protect.markers import marker_pattern
 from dragoman.protect.masking import nested_pairs
@@ -66,7 +66,7 @@ class CodedText(Generic[Payload]):
         )
 
 
-def _line_end_role(pieces: Sequence[object], place: int) -> Role:
+def _line_end_role(pieces: Sequence[object], place: int) -> CodeRole:
     """Tell a wrap from a divider: a line that begins with a small letter goes on from the one before."""
     following = (piece.strip() for piece in pieces[place + 1 : place + _NEARBY] if isinstance(piece, str))
     return "wrap" if next(filter(None, following), "")[:1].islower() else "divider"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from dragoman.documents.shortcuts import Shortcut, with_shortcut, without_shortcut
-from dragoman.documents.units import Code, Message, Pieces, Role
+from dragoman.documents.units import Code, CodeRole, Message, Pieces
 from dragoman.protect.icu import is_icu
 from dragoman.protect.masking import mask, tag_name
 from dragoman.protect.spans import find_spans
@@ -51,7 +51,7 @@ def _directives(text: str, specials: str) -> Iterator[str | Code[str]]:
     for start, end, span, span_role in spans:
         keeps_order = any(is_unnumbered(span[at:]) for at in range(len(span))) and span != "%%"
         if span_role == "tag" and tag_name(span) in names:
-            role: Role = "close" if span[1] == "/" else "point" if span.endswith("/>") else "open"
+            role: CodeRole = "close" if span[1] == "/" else "point" if span.endswith("/>") else "open"
             code = Code(role, span, tag_name(span), keeps_order, span)
         elif set(specials) & set(span):
             code = Code("word", span, keeps_order=keeps_order, text=span)

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, Literal, NamedTuple, TypeVar
 
-from dragoman.data.formats.review import Origin
-from dragoman.data.pairs import Entry
 from dragoman.errors import DragomanError
+from dragoman.formats.pairs import Entry
+from dragoman.review.keys import Origin
 from dragoman.text.languages import language_code, same_language
 from dragoman.warnings import TranslationWarning
 
@@ -16,7 +16,7 @@ EARLIER_NOTE = "dragoman: Earlier, “{}” was translated as “{}”."
 
 Payload = TypeVar("Payload")
 Skeleton = TypeVar("Skeleton")
-Role = Literal["open", "close", "point", "note", "word", "line end", "wrap", "divider", "verbatim"]
+CodeRole = Literal["open", "close", "point", "note", "word", "line end", "wrap", "divider", "verbatim"]
 """A code's role is the opening or closing tag of a pair; a point, such as an image; a note, such as a footnote's mark,
 which stays after its word; a word, such as a field, which is read as part of the sentence; a wrap, which is a line
 break within a sentence; a divider, which ends one; or a line end, which may be either. A verbatim code is a
@@ -55,7 +55,7 @@ def check_language(file: InputFile, declared: str | None) -> None:
 class Code(NamedTuple, Generic[Payload]):
     """An inline code is a tag, a field or a line break within a unit's text."""
 
-    role: Role
+    role: CodeRole
     payload: Payload  # What the format wants back.
     name: object = None  # What an opening and a closing code have in common.
     keeps_order: bool = False  # It is or holds a variable such as %s, which can't change places with another.

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sacrebleu.metrics.chrf import CHRF
 
-from dragoman.data.pairs import Pair
+from dragoman.formats.pairs import Pair
 from dragoman.inference.loading import LoadedModel
 from dragoman.protect.masking import mask
 from dragoman.storage.calibration import Calibration

@@ -8,8 +8,8 @@ from jinja2 import Environment, PackageLoader
 from rapidfuzz.distance import Indel
 from sacrebleu.metrics.chrf import CHRF
 
-from dragoman.data.pairs import Pair
 from dragoman.evaluation.significance import Comparison
+from dragoman.formats.pairs import Pair
 from dragoman.text.languages import spelled_tag
 from dragoman.text.words import WORD
 

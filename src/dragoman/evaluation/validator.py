@@ -7,11 +7,11 @@ from typing import Unpack
 
 import numpy as np
 
-from dragoman.data.pairs import Pair
 from dragoman.data.token_store import Integers
 from dragoman.errors import DragomanError
 from dragoman.evaluation.calibration import ConfidenceScores, confidence_scores
 from dragoman.evaluation.metrics import Metrics, Overlap, multi30k_bleu, paper_bleu
+from dragoman.formats.pairs import Pair
 from dragoman.options import TranslationOptions
 from dragoman.text.lines import tidy
 from dragoman.translation.result import Translation

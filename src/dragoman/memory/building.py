@@ -17,14 +17,15 @@ from typing import IO
 from filelock import FileLock
 from pydantic import BaseModel
 
-from dragoman.data.formats.review import DOCUMENT_DIGITS
 from dragoman.data.locate import locate
-from dragoman.data.pairs import Columns, Contents, Entry, Part
+from dragoman.data.parts import Contents, Part
 from dragoman.errors import DragomanError
+from dragoman.formats.pairs import Columns, Entry
 from dragoman.memory.indexes import ENTRIES, WORDS, DiskIndex
 from dragoman.memory.store import Store
 from dragoman.protect.masking import mask
 from dragoman.protect.spans import KINDS
+from dragoman.review.keys import DOCUMENT_DIGITS
 from dragoman.runtime.cache import cache_section
 from dragoman.runtime.files import PathLike, new_folder, user_path, write_whole
 from dragoman.text.identification import other_language

@@ -5,11 +5,11 @@ import threading
 from collections.abc import Mapping
 from pathlib import Path
 
-from dragoman.data.formats import delimited
-from dragoman.data.formats.columns import Table
-from dragoman.data.formats.tab_separated import as_cell
-from dragoman.data.pairs import Pair, Sides
 from dragoman.errors import DragomanError
+from dragoman.formats import delimited
+from dragoman.formats.columns import Table
+from dragoman.formats.pairs import Pair, Sides
+from dragoman.formats.tab_separated import as_cell
 from dragoman.memory.memory import Memory, check_correction
 from dragoman.text.languages import spelled_tag
 from dragoman.text.lines import tidy

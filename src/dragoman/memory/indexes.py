@@ -7,8 +7,8 @@ from pathlib import Path
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
-from dragoman.data.pairs import Entry
-from dragoman.memory.store import Row, Store
+from dragoman.formats.pairs import Entry
+from dragoman.memory.store import Store, StoredEntry
 
 ENTRIES, WORDS = "entries.sqlite", "words"
 
@@ -20,7 +20,7 @@ class DiskIndex:
         self.reviewed, self.names_languages, self.paths = reviewed, names_languages, paths
         self.store, self._inverted = Store(folder / ENTRIES, is_new=False), InvertedIndex(folder / WORDS)
 
-    def nearest(self, words: str, count: int, least: float) -> list[tuple[float, str, Row]]:
+    def nearest(self, words: str, count: int, least: float) -> list[tuple[float, str, StoredEntry]]:
         """Return up to `count` rows of at least this similarity, the nearest first, and their words."""
         candidates = self.store.words_of(self._inverted.candidates(words))
         found = nearest_of(words, candidates, count, least)
@@ -51,7 +51,7 @@ class RamIndex:
                 self._words.pop(self._numbers.get(words, 0), None)
                 self._words[number], self._numbers[words], self._last = words, number, number
 
-    def nearest(self, words: str, count: int, least: float) -> list[tuple[float, str, Row]]:
+    def nearest(self, words: str, count: int, least: float) -> list[tuple[float, str, StoredEntry]]:
         with self._lock:
             found = nearest_of(words, self._words, count, least)
             return [(score, self._words[number], self.store.row(number)) for score, number in found]

@@ -10,15 +10,15 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from dragoman.data.formats.review import DOCUMENT_DIGITS, Draft
-from dragoman.data.pairs import Columns, Entry
 from dragoman.errors import DragomanError
+from dragoman.formats.pairs import Columns, Entry
 from dragoman.memory.adapting import Adapted, adapted
 from dragoman.memory.building import MAX_CHARACTERS, open_index
 from dragoman.memory.indexes import Index, RamIndex
 from dragoman.memory.keys import keys_of, similarity
-from dragoman.memory.store import Row
+from dragoman.memory.store import StoredEntry
 from dragoman.protect.markers import MARKER, without_tags
+from dragoman.review.keys import DOCUMENT_DIGITS, Draft
 from dragoman.runtime.files import PathLike, listed
 from dragoman.text.lines import tidy_source
 
@@ -63,7 +63,7 @@ class _Candidate(NamedTuple):
     changed: str
     number: int
     translation: Adapted
-    row: Row
+    row: StoredEntry
 
     def rivals(self, other: "_Candidate") -> bool:
         """Tell whether only spaces or age have decided between two different translations."""
@@ -182,7 +182,7 @@ class Memory:
         return [each.match for each in self.near_matches(text, count)]
 
     def near_matches(self, text: str, count: int) -> list[NearMatch]:
-        words, found = keys_of(text).words, dict[str, tuple[float, int, Row, Index]]()
+        words, found = keys_of(text).words, dict[str, tuple[float, int, StoredEntry, Index]]()
         for rank, index in self._ranked() if words else ():
             for score, own_words, row in index.nearest(words, count, MIN_SIMILARITY):
                 found[own_words] = score, rank, row, index
@@ -195,7 +195,7 @@ class Memory:
     def _ranked(self) -> list[tuple[int, Index]]:
         return list(enumerate([*self._indexes, *self._corrections]))
 
-    def _fitting(self, rows: list[Row], turn: int, text: str, context: str) -> Iterator[_Candidate]:
+    def _fitting(self, rows: list[StoredEntry], turn: int, text: str, context: str) -> Iterator[_Candidate]:
         for row in rows:
             entry, age = row.entry, row.number * (turn == len(self._indexes))
             if translation := adapted(entry.source.strip(), entry.target.strip(), text.strip(), self.languages):
@@ -220,5 +220,5 @@ def check_correction(source: str, target: str) -> None:
         raise DragomanError("A correction can't hold a NUL or half of a surrogate pair. Take it out.")
 
 
-def _match(row: Row, score: float, is_equal: bool) -> Match:
+def _match(row: StoredEntry, score: float, is_equal: bool) -> Match:
     return Match(row.entry.source, row.entry.target, 100 if is_equal else min(99, int(round(100 * score, 6))), row.file)

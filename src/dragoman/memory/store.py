@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from dragoman.data.pairs import Entry
+from dragoman.formats.pairs import Entry
 from dragoman.memory.keys import Keys, hash_of, keys_of
 from dragoman.memory.sentence_pairs import sentence_pairs
 from dragoman.text.lines import tidy_source
@@ -30,7 +30,7 @@ _COLUMNS = "source, target, context, changed, place, draft, shown, file, is_part
 _NEWEST = f"changed DESC, id DESC LIMIT {MAX_ROWS}"
 
 
-class Row(NamedTuple):
+class StoredEntry(NamedTuple):
     entry: Entry
     file: str
     is_part: bool  # It is a sentence that we cut out of an entry.
@@ -66,16 +66,16 @@ class Store:
                         self._insert(Entry(*part, entry.context, changed), file, is_part=True)
                     self._insert(entry._replace(place=""), file)
 
-    def with_text(self, keys: Keys, source: str, context: str, place: str) -> list[Row]:
+    def with_text(self, keys: Keys, source: str, context: str, place: str) -> list[StoredEntry]:
         """Return the rows at this place, and then those with the same words: first those of this source and context."""
         query = f"WHERE text_key = ? AND place = ? ORDER BY source_key = ? DESC, context = ? DESC, {_NEWEST}"
         asked = hash_of(tidy_source(source)), context
         return [row for each in dict.fromkeys((place, "")) for row in self._rows(query, keys.text, each, *asked)]
 
-    def with_template(self, keys: Keys) -> list[Row]:
+    def with_template(self, keys: Keys) -> list[StoredEntry]:
         return self._rows(f"WHERE template_key = ? AND place = '' ORDER BY {_NEWEST}", keys.template)
 
-    def row(self, number: int) -> Row:
+    def row(self, number: int) -> StoredEntry:
         return self._rows("WHERE id = ?", number)[0]
 
     def words_of(self, numbers: Sequence[int]) -> dict[int, str]:
@@ -96,10 +96,10 @@ class Store:
     def close(self) -> None:
         self._database.close()
 
-    def _rows(self, condition: str, *values: object) -> list[Row]:
+    def _rows(self, condition: str, *values: object) -> list[StoredEntry]:
         with self._lock:
             found = self._database.execute(f"SELECT {_COLUMNS} FROM entries {condition}", values).fetchall()
-        return [Row(Entry(*row[:7]), *row[7:]) for row in found]
+        return [StoredEntry(Entry(*row[:7]), *row[7:]) for row in found]
 
     def _delete(self, source: str) -> None:
         found = "SELECT id FROM entries WHERE text_key = ? AND source_key = ?"

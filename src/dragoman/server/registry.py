@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from babel import Locale
 
 from dragoman.data.glossaries import read_glossary
-from dragoman.data.pairs import Columns
 from dragoman.errors import DragomanError
+from dragoman.formats.pairs import Columns
 from dragoman.interop.locate import lasting_name, model_folder, warn_of_limits
 from dragoman.memory.memory import Memory
 from dragoman.protect.glossary import Glossary

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from dragoman.data.formats.review import Origin
 from dragoman.memory.memory import Match
+from dragoman.review.keys import Origin
 from dragoman.server.detection import Guess
 from dragoman.server.service import MAX_WARNINGS, Answer
 from dragoman.text.languages import spelled_tag

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from dragoman.data.formats.review import Origin
 from dragoman.documents import extract
 from dragoman.documents.coded_text import CodedText
 from dragoman.documents.units import InputFile
@@ -11,6 +10,8 @@ from dragoman.errors import DragomanError
 from dragoman.inference.loading import LoadedModel
 from dragoman.memory.memory import Match
 from dragoman.options import TranslationOptions
+from dragoman.review.counts import UNFAMILIAR, ReviewCount
+from dragoman.review.keys import Origin
 from dragoman.server.detection import ODDS, Detector, Guess
 from dragoman.server.memory import BoundedTranslator, Reservation
 from dragoman.server.registry import ModelRegistry, ServedModel, language_name
@@ -20,7 +21,6 @@ from dragoman.text.alignment import Link
 from dragoman.text.words import has_letters
 from dragoman.translation.documents import TranslatedDocument, translate_documents
 from dragoman.translation.result import Sentence, joint_origin
-from dragoman.translation.review_count import UNFAMILIAR, ReviewCount
 from dragoman.translation.translator import Translator
 
 AUTO = "auto"

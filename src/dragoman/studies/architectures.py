@@ -11,8 +11,8 @@ from dragoman.model.flops import parameter_count
 from dragoman.studies import design, drawing, reports, search
 from dragoman.studies.design import Study, StudyCorpus
 from dragoman.studies.records import Plan
-from dragoman.studies.reports import SPREAD, Comparison, Report, RowRuns, Table
-from dragoman.studies.trials import Dataset, LengthGroup, Outcome, Trial
+from dragoman.studies.reports import SPREAD, Comparison, Report, ReportTable, RowRuns
+from dragoman.studies.trials import Dataset, LengthGroup, Trial, TrialResult
 from dragoman.training.schedule import peak_rate
 
 LABELS = {
@@ -43,7 +43,7 @@ class Architectures(Study):
         groups = design.length_groups(lengths, [0, *np.quantile(lengths, LENGTH_QUANTILES, method="lower")])
         return {"corpus": design.make_dataset(corpus, base, valid, test, [whole, *groups])}
 
-    def trials(self, plan: Plan, done: Mapping[str, Outcome]) -> list[Trial]:
+    def trials(self, plan: Plan, done: Mapping[str, TrialResult]) -> list[Trial]:
         tunings, finals = [], []
         for row in self._chosen:
             if not (first := plan.auto if row == "auto" else plan.base):
@@ -62,12 +62,12 @@ class Architectures(Study):
     def is_ready(self, trial: Trial, unfinished: Sequence[Trial]) -> bool:
         return all(search.stage(other) >= search.stage(trial) for other in unfinished if other.row == trial.row)
 
-    def report(self, plan: Plan, datasets: Mapping[str, Dataset], outcomes: list[Outcome]) -> Report:
+    def report(self, plan: Plan, datasets: Mapping[str, Dataset], outcomes: list[TrialResult]) -> Report:
         rows = reports.by_row([outcome for outcome in outcomes if not outcome.trial.tuning], LABELS)
         groups = reports.groups_of(rows)
         scored_on = groups[0].group if groups else "test"  # The first group is the whole set.
         comparison = Comparison({name: seeds.values("bleu") for name, seeds in rows.items()}, "transformer")
-        scores = Table.of(
+        scores = ReportTable.of(
             "Scores at equal FLOPs",
             f"On the {scored_on} set, from the last weights, with a beam of {plan.base.decoding.beam}. {SPREAD} "
             f"{comparison.rule('BLEU')} Time is that of the training steps, with the cores shared out among the runs.",
@@ -92,13 +92,13 @@ def _step_cost(settings: Settings) -> int:
     return settings.training.batch_tokens * parameter_count(settings.model, settings.vocabulary.size)
 
 
-def _rates(rows: Mapping[str, RowRuns], outcomes: list[Outcome]) -> Table:
+def _rates(rows: Mapping[str, RowRuns], outcomes: list[TrialResult]) -> ReportTable:
     tried = {(run.trial.row, peak_rate(run.trial.settings)): run for run in outcomes if search.is_for_rate(run.trial)}
 
     def cell(name: str, rate: float) -> str:
         return _perplexity(tried.get((name, rate)), rate == peak_rate(rows[name].runs[0].trial.settings))
 
-    return Table(
+    return ReportTable(
         "The search for a learning rate",
         f"Validation perplexity after a run of {search.RATE_SHARE:.0%} of the FLOPs. Each model tries half, once and "
         "twice its first rate, and goes further while its best is at an end.",
@@ -107,14 +107,14 @@ def _rates(rows: Mapping[str, RowRuns], outcomes: list[Outcome]) -> Table:
     )
 
 
-def _shapes(rows: Mapping[str, RowRuns], outcomes: list[Outcome]) -> Table:
+def _shapes(rows: Mapping[str, RowRuns], outcomes: list[TrialResult]) -> ReportTable:
     tried = {run.trial.name: run for run in outcomes}
 
     def cell(name: str, shape: str) -> str:
         run = tried.get(f"{name}-{shape}")
         return _perplexity(run, run is not None and run.trial.settings.model == rows[name].runs[0].trial.settings.model)
 
-    return Table(
+    return ReportTable(
         "The search for a shape",
         f"Validation perplexity after a run of {search.SHAPE_SHARE:.0%} of the FLOPs, at the chosen rate. Widths are "
         "rounded to suit the heads.",
@@ -126,7 +126,7 @@ def _shapes(rows: Mapping[str, RowRuns], outcomes: list[Outcome]) -> Table:
     )
 
 
-def _perplexity(run: Outcome | None, is_chosen: bool) -> str:
+def _perplexity(run: TrialResult | None, is_chosen: bool) -> str:
     return ("diverged" if run.diverged else f"{run.valid_perplexity:,.2f}") + " (chosen)" * is_chosen if run else ""
 
 

@@ -10,18 +10,18 @@ import numpy as np
 
 from dragoman.config import Layer, Settings
 from dragoman.data.filtering import sentence_hash
-from dragoman.data.pairs import Pair
 from dragoman.data.prepared import CleanCorpus
 from dragoman.data.token_store import Integers, TokenStore, encode_pairs
 from dragoman.errors import DragomanError, suggest
+from dragoman.formats.pairs import Pair
 from dragoman.presets.workload import Workload
 from dragoman.storage.manifest import Direction
 from dragoman.storage.tokenizers import Vocabularies
 from dragoman.studies.records import Plan
 from dragoman.studies.reports import Report
-from dragoman.studies.trials import Dataset, LengthGroup, Outcome, Trial
+from dragoman.studies.trials import Dataset, LengthGroup, Trial, TrialResult
 from dragoman.text.vocabulary import Vocabulary
-from dragoman.workflows.assembly import make_sampler
+from dragoman.workflows.training.assembly import make_sampler
 
 log = logging.getLogger(__name__)
 
@@ -61,11 +61,11 @@ class Study(ABC):
         """Return the data of each task, by the task's name."""
 
     @abstractmethod
-    def trials(self, plan: Plan, done: Mapping[str, Outcome]) -> list[Trial]:
+    def trials(self, plan: Plan, done: Mapping[str, TrialResult]) -> list[Trial]:
         """Return all the runs, made or not, as far as they can be foreseen from those that are `done`."""
 
     @abstractmethod
-    def report(self, plan: Plan, datasets: Mapping[str, Dataset], outcomes: list[Outcome]) -> Report:
+    def report(self, plan: Plan, datasets: Mapping[str, Dataset], outcomes: list[TrialResult]) -> Report:
         """Return the tables and the figure of these runs."""
 
     def is_ready(self, trial: Trial, unfinished: Sequence[Trial]) -> bool:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import torch
 
 from dragoman.config import BUDGET_KEYS, Settings, flatten, resolve
-from dragoman.data.pairs import Pair
 from dragoman.data.prepared import CleanCorpus
 from dragoman.errors import DragomanError
+from dragoman.formats.pairs import Pair
 from dragoman.presets import auto, preset_layer
 from dragoman.studies import design, small_base
 from dragoman.studies.design import Study, StudyCorpus
@@ -18,7 +18,7 @@ from dragoman.studies.workers import TrialPool
 from dragoman.text.vocabulary import Vocabulary, learn_vocabulary
 from dragoman.training.distributed.process_group import ProcessGroup
 from dragoman.training.hardware import packs, with_accumulation
-from dragoman.workflows.launch import workload_of
+from dragoman.workflows.training.launch import workload_of
 
 FIRST_GUESS_STEPS, MAX_GUESSES = 1000, 3
 

@@ -12,15 +12,15 @@ from functools import cache
 import numpy as np
 
 from dragoman.config import Settings, VocabularyConfig
-from dragoman.data.pairs import Pair
 from dragoman.data.prepared import CleanCorpus
 from dragoman.errors import DragomanError
+from dragoman.formats.pairs import Pair
 from dragoman.storage.manifest import Direction
 from dragoman.studies import design, drawing, reports
 from dragoman.studies.design import FEW_VALID_PAIRS, Study, StudyCorpus
 from dragoman.studies.records import Plan
-from dragoman.studies.reports import SPREAD, Comparison, Report, RowRuns, Table, spread
-from dragoman.studies.trials import Dataset, Outcome, Trial
+from dragoman.studies.reports import SPREAD, Comparison, Report, ReportTable, RowRuns, spread
+from dragoman.studies.trials import Dataset, Trial, TrialResult
 from dragoman.text.vocabulary import FIXED_PIECES, learn_vocabulary
 
 log = logging.getLogger(__name__)
@@ -53,7 +53,7 @@ class Positions(Study):
             datasets[task], datasets[f"{task}-{CONTROL}"] = short_and_all(each, base, limit)
         return datasets
 
-    def trials(self, plan: Plan, done: Mapping[str, Outcome]) -> list[Trial]:
+    def trials(self, plan: Plan, done: Mapping[str, TrialResult]) -> list[Trial]:
         steps = {"corpus": plan.steps, "copy": max(1, round(COPY_SHARE * plan.steps))}
         schemes = {row: "sinusoidal" if row == CONTROL else row for row in self._chosen}
         return [
@@ -68,7 +68,7 @@ class Positions(Study):
             for row, scheme in schemes.items()
         ]
 
-    def report(self, plan: Plan, datasets: Mapping[str, Dataset], outcomes: list[Outcome]) -> Report:
+    def report(self, plan: Plan, datasets: Mapping[str, Dataset], outcomes: list[TrialResult]) -> Report:
         runs = {task: [run for run in outcomes if run.trial.task.startswith(task)] for task in TASKS}
         tasks = {task: reports.by_row(runs[task], LABELS) for task in TASKS}
         limits = {task: int(dataset.store.lengths[dataset.pairs].max()) for task, dataset in datasets.items()}
@@ -132,14 +132,14 @@ def short_and_all(corpus: StudyCorpus, base: Settings, limit: int | None) -> tup
     return replace(whole, pairs=short), whole
 
 
-def _summary(task: str, rows: Mapping[str, RowRuns], limit: int) -> Table:
-    def bleu(run: Outcome, longer: bool) -> float:
+def _summary(task: str, rows: Mapping[str, RowRuns], limit: int) -> ReportTable:
+    def bleu(run: TrialResult, longer: bool) -> float:
         return statistics.fmean(score.bleu for score in run.scores if (score.length > limit) == longer)
 
     within = {name: [bleu(run, longer=False) for run in seeds.succeeded] for name, seeds in rows.items()}
     beyond = {name: [bleu(run, longer=True) for run in seeds.succeeded] for name, seeds in rows.items()}
     comparison = Comparison(beyond, "sinusoidal")
-    return Table.of(
+    return ReportTable.of(
         f"{TASKS[task]}, trained on up to {limit} tokens",
         f"BLEU, averaged over the groups of lengths below. {SPREAD} {comparison.rule('BLEU beyond the limit')}",
         {

@@ -12,8 +12,8 @@ from dragoman.runtime.files import write_whole
 from dragoman.studies import drawing
 from dragoman.studies.design import Study
 from dragoman.studies.records import Plan
-from dragoman.studies.reports import Report, Table
-from dragoman.studies.trials import Dataset, Outcome
+from dragoman.studies.reports import Report, ReportTable
+from dragoman.studies.trials import Dataset, TrialResult
 from dragoman.training.schedule import peak_rate
 
 log = logging.getLogger(__name__)
@@ -29,12 +29,14 @@ HARDLY_LEARNED = (
 
 @dataclass(frozen=True)
 class Findings:
-    tables: list[Table]
+    tables: list[ReportTable]
     report: Path
     csv: Path
 
 
-def publish(study: Study, plan: Plan, datasets: dict[str, Dataset], outcomes: list[Outcome], folder: Path) -> Findings:
+def publish(
+    study: Study, plan: Plan, datasets: dict[str, Dataset], outcomes: list[TrialResult], folder: Path
+) -> Findings:
     """Write the CSV file, figure and report of all the runs in the folder, whichever launch made them."""
     outcomes = sorted(
         with_collapses(outcomes), key=lambda run: (run.trial.row, run.trial.settings.training.seed, run.trial.name)
@@ -62,10 +64,10 @@ def publish(study: Study, plan: Plan, datasets: dict[str, Dataset], outcomes: li
     return Findings(report.tables, folder / REPORT, folder / CSV)
 
 
-def with_collapses(outcomes: list[Outcome]) -> list[Outcome]:
+def with_collapses(outcomes: list[TrialResult]) -> list[TrialResult]:
     """Mark as diverged any run that stayed finite but failed, as it would make all gaps look like noise."""
 
-    def has_collapsed(run: Outcome) -> bool:
+    def has_collapsed(run: TrialResult) -> bool:
         siblings = (other.scores for other in outcomes if other.trial.row_key == run.trial.row_key and other.scores)
         return bool(run.scores) and run.scores[0].perplexity > COLLAPSE * min(each[0].perplexity for each in siblings)
 
@@ -88,7 +90,7 @@ def describe_setting(plan: Plan, dataset: Dataset) -> str:
     )
 
 
-def _csv(report: Report, outcomes: list[Outcome]) -> str:
+def _csv(report: Report, outcomes: list[TrialResult]) -> str:
     """Return a line for each run and each group of pairs that it was scored on."""
     lines = []
     for outcome in outcomes:

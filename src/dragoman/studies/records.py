@@ -9,10 +9,10 @@ from dragoman.config import Layer, Record, Settings, describe_duration, explain,
 from dragoman.errors import DragomanError
 from dragoman.runtime.files import write_whole
 from dragoman.storage.manifest import Direction
-from dragoman.studies.trials import Outcome
+from dragoman.studies.trials import TrialResult
 from dragoman.text.vocabulary import Vocabulary
 from dragoman.training.run import Versioned
-from dragoman.workflows.resuming import refusal
+from dragoman.workflows.training.resuming import refusal
 
 STUDY_VERSION = 2  # Raise it unless older files stay right, as they do when a new setting's default changes nothing.
 PLAN, RUNS, OUTCOME = "study.json", "runs", "outcome.json"
@@ -66,9 +66,9 @@ def check_resumable(folder: Path, plan: Plan, request: StudyRequest) -> None:
         raise refusal(folder, "began with other text", "study")
 
 
-def read_outcomes(folder: Path) -> dict[str, Outcome]:
+def read_outcomes(folder: Path) -> dict[str, TrialResult]:
     paths = sorted(folder.glob(f"{RUNS}/*/{OUTCOME}"))
-    outcomes = (_read(path, Outcome, "Delete its folder, and the run will be made again.") for path in paths)
+    outcomes = (_read(path, TrialResult, "Delete its folder, and the run will be made again.") for path in paths)
     return {outcome.trial.name: outcome for outcome in outcomes}
 
 

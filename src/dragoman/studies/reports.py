@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from dragoman.config import describe_duration
 from dragoman.studies.drawing import COLOURS, MARKERS
-from dragoman.studies.trials import Expectation, Outcome, Score
+from dragoman.studies.trials import Expectation, Score, TrialResult
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,7 +20,7 @@ SPREAD = "A figure is the mean over the seeds, ± their standard deviation."
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     title: str
     note: str
     header: tuple[str, ...]
@@ -37,16 +37,16 @@ class Report:
     question: str
     figure: "Figure"
     caption: str
-    tables: list[Table]
+    tables: list[ReportTable]
     columns: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # More for the CSV file, by row.
 
 
 @dataclass(frozen=True)
 class RowRuns:
-    runs: list[Outcome]
+    runs: list[TrialResult]
 
     @property
-    def succeeded(self) -> list[Outcome]:
+    def succeeded(self) -> list[TrialResult]:
         return [run for run in self.runs if not run.diverged]
 
     def values(self, metric: str, group: int = 0) -> list[float]:
@@ -73,7 +73,7 @@ def columns_of(rows: Mapping[str, RowRuns], *headings: str) -> dict[str, list[st
     return {heading: [seeds.cells()[heading] for seeds in rows.values()] for heading in headings}
 
 
-def by_row(outcomes: Sequence[Outcome], order: Iterable[str]) -> dict[str, RowRuns]:
+def by_row(outcomes: Sequence[TrialResult], order: Iterable[str]) -> dict[str, RowRuns]:
     names = dict.fromkeys([*order, *(outcome.trial.row for outcome in outcomes)])
     return {name: RowRuns(runs) for name in names if (runs := [run for run in outcomes if run.trial.row == name])}
 
@@ -156,9 +156,9 @@ def plot_by_length(axes: "Axes", seeds: RowRuns, metric: str, first: int = 0, **
         axes.fill_between(lengths, lowest, highest, color=style["color"], alpha=0.15, lw=0)
 
 
-def length_table(title: str, rows: Mapping[str, RowRuns], labels: Mapping[str, str], first: int = 0) -> Table:
+def length_table(title: str, rows: Mapping[str, RowRuns], labels: Mapping[str, str], first: int = 0) -> ReportTable:
     scores = groups_of(rows)[first:]
     columns = {"Length": [score.group for score in scores], "Pairs": [f"{score.sentences:,}" for score in scores]}
     for name, seeds in rows.items():
         columns[labels[name]] = [spread(seeds.values("bleu", first + index), 1) for index in range(len(scores))]
-    return Table.of(title, f"Lengths are in tokens, the end token included. {SPREAD}", columns)
+    return ReportTable.of(title, f"Lengths are in tokens, the end token included. {SPREAD}", columns)

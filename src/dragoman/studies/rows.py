@@ -23,18 +23,18 @@ class Published(Record):
     millions: int | None = None  # Of parameters.
 
 
-class Row(Record):
+class StudyRow(Record):
     changes: Layer = {}
     claim: str = ""
     expect: Expectation | None = None
     paper: Published | None = None
 
 
-def papers_rows() -> dict[str, Row]:
+def papers_rows() -> dict[str, StudyRow]:
     return _read(Path(__file__).with_name("table3.toml"))
 
 
-def own_rows(path: Path) -> dict[str, Row]:
+def own_rows(path: Path) -> dict[str, StudyRow]:
     rows = _read(path)
     if not 1 <= len(rows) <= MAX_OWN_ROWS:
         raise DragomanError(f"{path} has {len(rows):,} rows. Give it 1 to {MAX_OWN_ROWS}, each under a [name].")
@@ -53,7 +53,7 @@ def own_rows(path: Path) -> dict[str, Row]:
     return rows
 
 
-def scaled(row: Row, base: Settings) -> Row:
+def scaled(row: StudyRow, base: Settings) -> StudyRow:
     """Move a row of the paper's as far from our base as from its own: a size by ratio, and dropout by difference."""
     ours, papers = base.layer(), Settings().layer()
     changes = dict(row.changes)
@@ -65,7 +65,7 @@ def scaled(row: Row, base: Settings) -> Row:
     return row.model_copy(update={"changes": changes})
 
 
-def settings_of(row: Row, base: Settings) -> Settings:
+def settings_of(row: StudyRow, base: Settings) -> Settings:
     """Return a row's settings. As in the paper, the heads divide d_model, and the rate goes with 1 / √d_model.
 
     Another optimiser gets a learning rate and a warm-up that suit it.
@@ -84,7 +84,7 @@ def settings_of(row: Row, base: Settings) -> Settings:
     return base.changed(implied | row.changes)
 
 
-def _read(path: Path) -> dict[str, Row]:
+def _read(path: Path) -> dict[str, StudyRow]:
     rows = {}
     for name, table in load_toml(path).items():
         if not isinstance(table, dict):
@@ -95,7 +95,7 @@ def _read(path: Path) -> dict[str, Row]:
         changes = flatten(table)
         check_keys(changes, f" in row {name} of {path}")
         try:
-            rows[name] = Row(changes=changes, **about)
+            rows[name] = StudyRow(changes=changes, **about)
         except ValidationError as error:
             raise DragomanError(f"In row {name} of {path}, {explain(error)}.") from error
     return rows

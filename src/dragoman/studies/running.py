@@ -12,11 +12,11 @@ from dragoman.config import describe_duration
 from dragoman.runtime.interrupts import deferred_interrupts
 from dragoman.studies.design import Study
 from dragoman.studies.records import OUTCOME, RUNS, Plan, read_outcomes, write_record
-from dragoman.studies.trials import Dataset, Outcome, Pace, RowKey, Trial
+from dragoman.studies.trials import Dataset, Pace, RowKey, Trial, TrialResult
 from dragoman.studies.workers import TrialPool
 from dragoman.training.checkpoints import RESUME, read_checkpoint
 from dragoman.training.schedule import Budget
-from dragoman.workflows.resuming import refusal
+from dragoman.workflows.training.resuming import refusal
 
 log = logging.getLogger(__name__)
 
@@ -90,7 +90,7 @@ class Runner:
         each = [self._paces[t.row_key].seconds(t.settings, self._shares.get(t.name, 0.0)) for t in self._unfinished()]
         return max([sum(each) / workers, *each])
 
-    def _record(self, outcome: Outcome) -> None:
+    def _record(self, outcome: TrialResult) -> None:
         trial = outcome.trial
         write_record(self._run_folder(trial) / OUTCOME, outcome)
         shutil.rmtree(self._run_folder(trial) / RESUME, ignore_errors=True)  # It is several times the model's size.

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from dragoman.config import Layer, ModelConfig, Settings
 from dragoman.studies.records import Plan
-from dragoman.studies.trials import Outcome, Trial
+from dragoman.studies.trials import Trial, TrialResult
 from dragoman.training.schedule import peak_rate
 
 RATE_SHARE, SHAPE_SHARE = 0.25, 0.5  # Of a run's FLOPs, for each try. A short run favours a small shape.
@@ -12,7 +12,7 @@ MAX_DOUBLINGS = 4
 SHAPES = {"base": (1, 1), "narrower": (2 / 3, 1), "wider": (4 / 3, 1), "deeper": (1, 2)}  # Factors of width and depth.
 
 
-def search(start: Trial, plan: Plan, done: Mapping[str, Outcome]) -> tuple[list[Trial], Settings]:
+def search(start: Trial, plan: Plan, done: Mapping[str, TrialResult]) -> tuple[list[Trial], Settings]:
     """Return the trials that tune `start`, as far as they can be foreseen, and the best settings so far."""
     rates, best = _rates(start, plan, done)
     if plan.version == 1:  # It ends as it began, with one shape.
@@ -33,7 +33,7 @@ def stage(trial: Trial) -> int:
     return 0 if is_for_rate(trial) else 1 if trial.tuning else 2
 
 
-def _rates(start: Trial, plan: Plan, done: Mapping[str, Outcome]) -> tuple[list[Trial], Settings]:
+def _rates(start: Trial, plan: Plan, done: Mapping[str, TrialResult]) -> tuple[list[Trial], Settings]:
     """Try half, once and twice the first rate, and go further while the best is at an end."""
 
     def trial(doublings: int) -> Trial:

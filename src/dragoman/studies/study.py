@@ -28,8 +28,8 @@ from dragoman.studies.running import Runner, StudyProgress
 from dragoman.studies.variations import Variations
 from dragoman.studies.workers import TrialPool
 from dragoman.text.languages import checked_direction
-from dragoman.workflows.launch import check_memory, locate_corpus, user_layers
-from dragoman.workflows.resuming import as_begun
+from dragoman.workflows.training.launch import check_memory, locate_corpus, user_layers
+from dragoman.workflows.training.resuming import as_begun
 
 log = logging.getLogger(__name__)
 

@@ -12,9 +12,9 @@ import torch
 
 from dragoman.config import Record, Settings, TrainingConfig
 from dragoman.data.packing import Packing
-from dragoman.data.pairs import Pair
 from dragoman.data.sampler import BatchSampler
 from dragoman.data.token_store import Integers, TokenStore
+from dragoman.formats.pairs import Pair
 from dragoman.storage.folder import StoredModel
 from dragoman.storage.manifest import Direction
 from dragoman.studies.baselines import ARCHITECTURES
@@ -23,7 +23,7 @@ from dragoman.training.checkpoints import read_checkpoint
 from dragoman.training.hardware import open_step
 from dragoman.training.run import Launch, Run, Validation
 from dragoman.training.trainer import DivergenceError, Trainer
-from dragoman.workflows.assembly import make_validator, new_model, packing_for
+from dragoman.workflows.training.assembly import make_validator, new_model, packing_for
 
 PILOT_STEPS, PILOT_SECONDS = 6, 2.0
 SCORING_COST = 0.35  # Of a token for each hypothesis in the beam, as a share of training on it. Roughly measured.
@@ -79,7 +79,7 @@ class Score(Record):
     signature: str
 
 
-class Outcome(Record):
+class TrialResult(Record):
     """The costs and scores of a run that has ended."""
 
     trial: Trial
@@ -112,7 +112,7 @@ class Pace:
 
 def run_trial(
     trial: Trial, dataset: Dataset, folder: Path, device: torch.device, report: Callable[[float], None]
-) -> Outcome:
+) -> TrialResult:
     """Make the run in `folder`, or resume it. `report` gets the share of its budget that is spent."""
     checkpoint = read_checkpoint(folder)
     packing = checkpoint.run.packing if checkpoint else _new_packing(trial, dataset)
@@ -130,7 +130,7 @@ def run_trial(
         except DivergenceError:
             diverged = True
     model.network.eval()
-    return Outcome(
+    return TrialResult(
         trial=trial,
         parameters=model.parameters,
         steps=run.clock.steps,

@@ -13,10 +13,10 @@ from dragoman.studies import design, drawing, reports
 from dragoman.studies.design import FEW_VALID_PAIRS, Study, StudyCorpus
 from dragoman.studies.drawing import COLOURS
 from dragoman.studies.records import Plan
-from dragoman.studies.reports import SPREAD, Comparison, Report, RowRuns, Table
-from dragoman.studies.rows import BASE, Row, papers_rows, scaled, settings_of
+from dragoman.studies.reports import SPREAD, Comparison, Report, ReportTable, RowRuns
+from dragoman.studies.rows import BASE, StudyRow, papers_rows, scaled, settings_of
 from dragoman.studies.small_base import papers_shape, trainable_weights
-from dragoman.studies.trials import Dataset, LengthGroup, Outcome, Trial
+from dragoman.studies.trials import Dataset, LengthGroup, Trial, TrialResult
 
 # Size helps only a model that has converged, and dropout only one that would overfit. Both show by about ten epochs.
 EPOCHS, MIN_PAIRS = 10, 1000
@@ -29,11 +29,11 @@ RATE_SHARE = 0.6  # Of auto's learning rate, which post-norm layers don't bear.
 class Variations(Study):
     name = "variations"
 
-    def __init__(self, asked: Sequence[str], seeds: int, base_seeds: int, own: Mapping[str, Row]) -> None:
+    def __init__(self, asked: Sequence[str], seeds: int, base_seeds: int, own: Mapping[str, StudyRow]) -> None:
         self._own, self._seeds, self._base_seeds = own, seeds, base_seeds
         self._chosen = design.choose_rows([BASE, *asked] if asked else [], [*papers_rows(), *own])
 
-    def rows(self, base: Settings) -> dict[str, Row]:
+    def rows(self, base: Settings) -> dict[str, StudyRow]:
         return {name: scaled(row, base) for name, row in papers_rows().items()} | dict(self._own)
 
     def pairs(self, workload: Workload, tokens: float) -> int:
@@ -60,7 +60,7 @@ class Variations(Study):
         whole = LengthGroup("validation", float(length), np.arange(len(valid)))
         return {"corpus": design.make_dataset(corpus, base, valid[:FEW_VALID_PAIRS], valid, [whole])}
 
-    def trials(self, plan: Plan, done: Mapping[str, Outcome]) -> list[Trial]:
+    def trials(self, plan: Plan, done: Mapping[str, TrialResult]) -> list[Trial]:
         trials, rows = [], self.rows(plan.base)
         for name in self._chosen:
             try:
@@ -75,11 +75,13 @@ class Variations(Study):
                     trials.append(Trial(name=f"{name}-seed{each.training.seed}", row=name, settings=each, **about))
         return sorted(trials, key=lambda trial: trial.settings.training.seed)
 
-    def report(self, plan: Plan, datasets: Mapping[str, Dataset], outcomes: list[Outcome]) -> Report:
+    def report(self, plan: Plan, datasets: Mapping[str, Dataset], outcomes: list[TrialResult]) -> Report:
         known = self.rows(plan.base)
         runs = reports.by_row(outcomes, known)
         firsts = {name: seeds.runs[0].trial for name, seeds in runs.items()}
-        rows = {name: known.get(name, Row(claim=trial.claim, expect=trial.expect)) for name, trial in firsts.items()}
+        rows = {
+            name: known.get(name, StudyRow(claim=trial.claim, expect=trial.expect)) for name, trial in firsts.items()
+        }
         changes = {name: describe_change(plan.base, trial.settings) for name, trial in firsts.items()}
         perplexities = {name: seeds.values("perplexity") for name, seeds in runs.items()}
         comparison = Comparison(perplexities, BASE, lower_is_better=True)
@@ -89,7 +91,7 @@ class Variations(Study):
         same = [name for name in published if settings_of(known[name], plan.base) == plan.base]
         papers = [row.paper for row in rows.values()]
 
-        scores = Table.of(
+        scores = ReportTable.of(
             "Scores",
             f"On the validation set, from the last weights, with a beam of {plan.base.decoding.beam}. Every row "
             f"trained for {plan.steps:,} steps, or {runs[BASE].mean('epochs'):.1f} epochs. {SPREAD} The paper's "
@@ -103,7 +105,7 @@ class Variations(Study):
                 "Paper's size": [f"{paper.millions}M" if paper and paper.millions else "" for paper in papers],
             },
         )
-        claims = Table(
+        claims = ReportTable(
             "Claims",
             f"{comparison.rule('validation perplexity')} A claim of no difference holds if the gap is within that "
             "noise. Runs that diverged are left out of the means.",
@@ -129,7 +131,7 @@ def describe_change(base: Settings, settings: Settings) -> str:
     old, new = base.layer(), settings.layer()
     changes = {key.split(".")[1]: value for key, value in new.items() if value != old[key] and key != "training.seed"}
     if changes.keys() & {"d_model", "heads"}:  # Leave out what follows from these.
-        shape = Row(changes={key: new[key] for key in ("model.d_model", "model.heads")})
+        shape = StudyRow(changes={key: new[key] for key in ("model.d_model", "model.heads")})
         implied = settings_of(shape, base).layer()
         for key in ("model.d_k", "model.d_v", "training.learning_rate"):
             if new[key] == implied[key]:
@@ -140,7 +142,7 @@ def describe_change(base: Settings, settings: Settings) -> str:
     return ", ".join(f"{name} {value}" for name, value in changes.items())
 
 
-def _figure(runs: Mapping[str, RowRuns], rows: Mapping[str, Row], changes: Mapping[str, str]) -> "drawing.Figure":
+def _figure(runs: Mapping[str, RowRuns], rows: Mapping[str, StudyRow], changes: Mapping[str, str]) -> "drawing.Figure":
     figure = drawing.new_figure(11, 1.5 + 0.27 * len(runs))
     left, right = figure.subplots(1, 2, sharey=True)
     left.set(xlabel="Perplexity, % above the base's (lower is better)", ylim=(len(runs) - 0.4, -0.6))

@@ -17,7 +17,7 @@ from dragoman.runtime.devices import memory_bytes
 from dragoman.runtime.machine import keep_freed_memory
 from dragoman.runtime.processes import ProcessPool
 from dragoman.runtime.threads import thread_count
-from dragoman.studies.trials import Dataset, Outcome, Pace, RowKey, Trial, measure_pace, run_trial
+from dragoman.studies.trials import Dataset, Pace, RowKey, Trial, TrialResult, measure_pace, run_trial
 
 MAX_WORKERS = 16
 PROCESS_BYTES, BYTES_PER_PARAMETER = 1.5e9, 60  # Generous: weights, gradients, optimiser, checkpoint, activations.
@@ -40,7 +40,7 @@ class TrialPool(ProcessPool):
         (stop, self._stop), (self._progress, progress) = Pipe(duplex=False), Pipe(duplex=False)
         super().__init__(size, partial(_initialize, max(1, thread_count() // size), stop, progress))
         self._device = device
-        self.running: dict[Future[Outcome], Trial] = {}
+        self.running: dict[Future[TrialResult], Trial] = {}
 
     def paces(self, trials: Sequence[Trial], datasets: dict[str, Dataset]) -> dict[RowKey, Pace]:
         """Time a few steps of the first trial with each key."""
@@ -74,7 +74,7 @@ def _initialize(threads: int, stop: Connection, progress: Connection) -> None:
     keep_freed_memory()
 
 
-def _run(trial: Trial, dataset: Dataset, folder: Path, device: torch.device) -> Outcome:
+def _run(trial: Trial, dataset: Dataset, folder: Path, device: torch.device) -> TrialResult:
     reported = 0.0
 
     def report(share: float) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Unpack
 
-from dragoman.data.formats.review import Origin, checksum
 from dragoman.documents import extract, merge
 from dragoman.documents.coded_text import CodedText
 from dragoman.documents.units import (
@@ -21,11 +20,12 @@ from dragoman.documents.units import (
 )
 from dragoman.memory.memory import Match, Memory
 from dragoman.options import TranslationOptions
+from dragoman.review.counts import ReviewCount
+from dragoman.review.keys import Origin, checksum
+from dragoman.review.rows import ReviewRow, document_key, place_in, places_of, rows_of
 from dragoman.text.words import has_letters
 from dragoman.translation.look_up import matched_sentences
 from dragoman.translation.result import Translation
-from dragoman.translation.review_count import ReviewCount
-from dragoman.translation.review_rows import ReviewRow, document_key, place_in, places_of, rows_of
 from dragoman.translation.segment import SourceText
 from dragoman.translation.split import plain_paragraph
 from dragoman.translation.translator import Translator

@@ -1,7 +1,7 @@
 """Choose the near matches that are to guide a segment's search, and put them as the model would read and write them."""
 
-from dragoman.data.pairs import Pair
 from dragoman.data.placeholders import mask_shared_spans
+from dragoman.formats.pairs import Pair
 from dragoman.inference.loading import LoadedModel
 from dragoman.inference.requests import Example
 from dragoman.memory.keys import without_markup

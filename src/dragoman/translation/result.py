@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import NamedTuple
 
-from dragoman.data.formats.review import Origin
 from dragoman.memory.memory import Match
+from dragoman.review.keys import Origin
 from dragoman.text.alignment import Link
 from dragoman.warnings import TranslationWarning
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from dragoman.data.formats.review import Origin
 from dragoman.inference.requests import Request
 from dragoman.memory.memory import NearMatch
 from dragoman.protect.constraints import Constraints
 from dragoman.protect.masking import MaskedSpan
+from dragoman.review.keys import Origin
 from dragoman.warnings import TranslationWarning
 
 

@@ -15,6 +15,7 @@ from dragoman.memory.memory import Memory
 from dragoman.options import ModelOptions, Terms, TranslationOptions, TranslatorOptions, only, with_defaults
 from dragoman.protect.glossary import Glossary
 from dragoman.protect.icu import icu_message, is_icu
+from dragoman.review.counts import ReviewCount
 from dragoman.runtime.files import PathLike, listed, user_path
 from dragoman.text.lines import tidy
 from dragoman.text.vocabulary import END, UNKNOWN
@@ -28,7 +29,6 @@ from dragoman.translation.protect import protect
 from dragoman.translation.repair import repair
 from dragoman.translation.restore import restore
 from dragoman.translation.result import Translation
-from dragoman.translation.review_count import ReviewCount
 from dragoman.translation.segment import SourceText
 from dragoman.translation.split import Paragraph, split
 

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dragoman.data.pairs import Part
+from dragoman.data.parts import Part
 from dragoman.options import InspectionOptions
 from dragoman.runtime.files import PathLike, listed
 from dragoman.text.languages import base_language

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Unpack
 
 from dragoman.data.aligned import read_aligned_lines
-from dragoman.data.formats import READERS
+from dragoman.data.bilingual_files import READERS
 from dragoman.data.locate import locate_for, split_name
-from dragoman.data.pairs import Pair
 from dragoman.errors import DragomanError
 from dragoman.evaluation.changes import changes_page
 from dragoman.evaluation.significance import MAX_SENTENCES, Comparison, paired_bootstrap
+from dragoman.formats.pairs import Pair
 from dragoman.options import ComparisonOptions, TranslationOptions, TranslatorOptions, only, with_defaults
 from dragoman.runtime.files import PathLike, check_writable, user_path, write_whole
 from dragoman.runtime.outputs import check_output

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dragoman.data.locate import locate, locate_for
-from dragoman.data.pairs import Pair
 from dragoman.errors import DragomanError
 from dragoman.evaluation.validator import Scores
+from dragoman.formats.pairs import Pair
 from dragoman.text.languages import checked_direction
 from dragoman.text.lines import tidy
 from dragoman.training.trainer import Progress
 from dragoman.translation.translator import Translator
 from dragoman.workflows.evaluate import evaluate
-from dragoman.workflows.train import train
+from dragoman.workflows.training.train import train
 
 log = logging.getLogger(__name__)
 

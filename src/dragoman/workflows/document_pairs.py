@@ -5,10 +5,10 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from dragoman.data.formats.headings import language_named
 from dragoman.documents import FORMAT_OF_ENDING
 from dragoman.documents.reading import documents_in, named
 from dragoman.errors import DragomanError
+from dragoman.formats.headings import language_named
 from dragoman.text.languages import best_matches
 from dragoman.text.lines import COMPRESSIONS
 

@@ -13,7 +13,7 @@ from dragoman.runtime.files import PathLike, new_folder, user_path, write_whole
 from dragoman.storage.folder import StoredModel, load_model
 from dragoman.storage.manifest import NON_COMMERCIAL, Direction
 from dragoman.workflows.export_checks import PROBES, difference_in_ctranslate2, difference_in_transformers, make_probes
-from dragoman.workflows.report import CARD
+from dragoman.workflows.training.report import CARD
 
 FORMATS = {"hf": "transformers", "ctranslate2": "ctranslate2"}
 SHOWN_DIRECTIONS = 2

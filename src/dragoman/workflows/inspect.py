@@ -16,11 +16,12 @@ from dragoman.data.encoding import PairEncoder, Task, learn_corpus_vocabulary
 from dragoman.data.filtering import Verdict, filter_corpus
 from dragoman.data.locate import locate_all, locate_for
 from dragoman.data.pair_file import as_lines, sample_of
-from dragoman.data.pairs import Pair, Part, Role
+from dragoman.data.parts import Part, Split
 from dragoman.data.placeholders import placeholder_masker
 from dragoman.data.prepared import count_overlap
 from dragoman.data.shifts import find_shift
 from dragoman.data.token_store import Integers
+from dragoman.formats.pairs import Pair
 from dragoman.options import InspectionOptions, with_defaults
 from dragoman.presets import auto
 from dragoman.presets.workload import SAMPLE_PAIRS, Workload
@@ -37,7 +38,7 @@ QUIET_PAIRS = 10_000
 @dataclass(frozen=True)
 class FileReport:
     name: str
-    role: Role
+    role: Split
     read_as: str
     units: int  # Its lines, rows or entries.
     in_training: int | None  # For a validation or test set: how many of its sources are in the training pairs.

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Unpack
 
 from dragoman.data.locate import locate
-from dragoman.data.pairs import Columns
 from dragoman.errors import DragomanError
+from dragoman.formats.pairs import Columns
 from dragoman.options import ModelOptions, ScoringOptions, only, with_defaults
 from dragoman.runtime.files import PathLike, check_writable, replacing, user_path
 from dragoman.translation.translator import Translator

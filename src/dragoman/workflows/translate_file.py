@@ -13,12 +13,12 @@ from dragoman.documents import FORMAT_OF_ENDING, FORMATS, format_of
 from dragoman.documents.units import InputFile
 from dragoman.errors import DragomanError
 from dragoman.options import TranslationOptions
+from dragoman.review.writing import check_review_file, write_review_file
 from dragoman.runtime.files import PathLike, user_path
 from dragoman.runtime.outputs import check_output, is_replaced, opened_output
 from dragoman.text.lines import COMPRESSIONS, format_suffix, opened, read_whole
 from dragoman.translation.documents import TranslatedSegment, translate_documents
 from dragoman.translation.translator import Translator, log_review
-from dragoman.workflows.review_file import check_review_file, write_review_file
 
 log = logging.getLogger(__name__)
 

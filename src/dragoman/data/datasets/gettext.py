@@ -11,8 +11,9 @@ from pathlib import Path
 
 import polib
 
-from dragoman.data.pairs import Pair, Part, Reading, Role, Warn
+from dragoman.data.parts import Part, Split
 from dragoman.errors import DragomanError, suggest
+from dragoman.formats.pairs import Pair, Reading, Warn
 from dragoman.text.languages import base_language, language_code
 from dragoman.text.lines import tidy
 
@@ -66,9 +67,9 @@ def parts(source: str, target: str) -> list[Part]:
     size = min(HELD_OUT, len(pairs) // 20)
     if not size:
         raise DragomanError(f"This machine has only {len(pairs)} gettext messages in {language}. Choose another.")
-    split: dict[Role, list[Pair]] = {"train": pairs[2 * size :], "valid": pairs[size : 2 * size], "test": pairs[:size]}
+    split: dict[Split, list[Pair]] = {"train": pairs[2 * size :], "valid": pairs[size : 2 * size], "test": pairs[:size]}
 
-    def read(role: Role, warn: Warn) -> Reading:
+    def read(role: Split, warn: Warn) -> Reading:
         for warning in warnings if role == "train" else ():
             warn(warning)
         return Reading(f"messages from {len(available[language]):,} catalogues", split[role])

@@ -4,12 +4,13 @@ from functools import partial
 
 from dragoman.data.aligned import read_aligned
 from dragoman.data.datasets.downloads import download
-from dragoman.data.pairs import Part, Reading, Role, Warn
+from dragoman.data.parts import Part, Split
 from dragoman.errors import DragomanError
+from dragoman.formats.pairs import Reading, Warn
 
 URL = "https://raw.githubusercontent.com/multi30k/dataset/a3d2e0d26b56f3846f66a952536ffed4e401d05a/data/task1/raw"
 TIMEOUT_SECONDS = 4
-PREFIXES: dict[Role, str] = {"train": "train", "valid": "val", "test": "test_2016_flickr"}
+PREFIXES: dict[Split, str] = {"train": "train", "valid": "val", "test": "test_2016_flickr"}
 SHA256 = {
     "train.en.gz": "d79cfa999dd4c51d2cb42499b6796d5a882c3a8a961923c25a898c90f8bbd56f",
     "train.de.gz": "726e39b2fa9eb9ffb6dc763fb35a179f80fae06ffc5d28b6ace5faa883de28a6",
@@ -26,7 +27,7 @@ def parts(source: str, target: str) -> list[Part]:
     return [Part(f"multi30k:{role}", role, partial(_read, role, source, target)) for role in PREFIXES]
 
 
-def _read(role: Role, source: str, target: str, warn: Warn) -> Reading:
+def _read(role: Split, source: str, target: str, warn: Warn) -> Reading:
     names = (f"{PREFIXES[role]}.{language}.gz" for language in (source, target))
     source_file, target_file = (download("multi30k", f"{URL}/{name}", SHA256[name], TIMEOUT_SECONDS) for name in names)
     return read_aligned(source_file, target_file, warn)

@@ -13,8 +13,9 @@ from typing import NamedTuple
 
 from dragoman.data.aligned import ALIGNED, read_aligned
 from dragoman.data.datasets.downloads import download
-from dragoman.data.pairs import Pair, Part, Reading, Role, Warn
+from dragoman.data.parts import Part, Split
 from dragoman.errors import DragomanError
+from dragoman.formats.pairs import Pair, Reading, Warn
 from dragoman.runtime.cache import cached_folder
 from dragoman.text.lines import BLOCK_BYTES, read_lines
 
@@ -39,7 +40,7 @@ SHA256 = {
 
 class Subcorpus(NamedTuple):
     name: str
-    role: Role
+    role: Split
     url: str
     member: str  # In the archive. `other` is the language that isn't English, and `side` the file's own.
     others: tuple[str, ...] = ("de", "fr")

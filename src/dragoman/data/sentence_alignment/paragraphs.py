@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from dragoman.data.pairs import Pair
 from dragoman.data.sentence_alignment.aligner import align_sentences
 from dragoman.data.sentence_alignment.scoring import SURE
 from dragoman.data.sentence_alignment.sentences import Sentence
+from dragoman.formats.pairs import Pair
 from dragoman.text.sentences import joined, sentences_of
 
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import BinaryIO
 from xml.sax.saxutils import escape
 
-from dragoman.data.formats.safe_xml import NOT_XML
-from dragoman.data.formats.tab_separated import as_cell
 from dragoman.errors import DragomanError
+from dragoman.formats.safe_xml import NOT_XML
+from dragoman.formats.tab_separated import as_cell
 from dragoman.text.languages import spelled_tag
 from dragoman.text.lines import format_suffix
 

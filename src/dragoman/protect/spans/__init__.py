@@ -11,7 +11,7 @@ import regex
 from dragoman.protect.spans.addresses import ADDRESSES
 from dragoman.protect.spans.blanks import BLANKS
 from dragoman.protect.spans.code import CODE
-from dragoman.protect.spans.kind import Role
+from dragoman.protect.spans.kind import SpanRole
 from dragoman.protect.spans.lookalikes import LOOKALIKES
 from dragoman.protect.spans.names import NAMES
 from dragoman.protect.spans.numbers import NUMBERS
@@ -34,7 +34,7 @@ _CLUE = re.compile(
 class Span(NamedTuple):
     start: int
     end: int
-    role: Role
+    role: SpanRole
 
 
 def find_spans(text: str) -> list[Span]:
@@ -43,4 +43,4 @@ def find_spans(text: str) -> list[Span]:
 
 def all_spans(text: str) -> list[Span]:
     """Find the spans without first looking for a clue. This is the plain twin of `find_spans`."""
-    return [Span(*match.span(), cast(Role, match.lastgroup)) for match in _SPAN.finditer(text)]
+    return [Span(*match.span(), cast(SpanRole, match.lastgroup)) for match in _SPAN.finditer(text)]

@@ -2,13 +2,13 @@
 
 from typing import Literal, NamedTuple
 
-Role = Literal["variable", "literal", "symbol", "tag"]
+SpanRole = Literal["variable", "literal", "symbol", "tag"]
 """A variable, which a program fills in, and a literal become placeholders, which the model reads as words. A symbol,
 such as an emoji, and a tag are taken out. A variable or a tag that the model makes up is deleted; the others stay."""
 
 
 class SpanKind(NamedTuple):
-    role: Role
+    role: SpanRole
     # A verbose pattern for `regex`, so escape # and spaces. To keep time linear, bound each repetition, or anchor it at
     # the start of a word.
     pattern: str

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from dragoman.config import ModelConfig
 from dragoman.model.encoder_decoder import EncoderDecoder
 from dragoman.model.positions import Sinusoids
-from dragoman.studies.baselines.memory import Memory
+from dragoman.studies.baselines.memory import EncodedSource
 
 KERNEL = 3
 
@@ -39,7 +39,7 @@ class DecoderBlock(nn.Module):
         self.query, self.output = nn.Linear(config.d_model, config.d_model), nn.Linear(config.d_model, config.d_model)
         self.dropout = nn.Dropout(config.dropout)
 
-    def forward(self, x: Tensor, embedded: Tensor, memory: Memory) -> Tensor:
+    def forward(self, x: Tensor, embedded: Tensor, memory: EncodedSource) -> Tensor:
         past = memory.layers.get(self.index, x.new_zeros(len(x), KERNEL - 1, x.shape[-1]))
         so_far = torch.cat([past, self.norm(x)], dim=1)
         memory.layers[self.index] = so_far[:, 1 - KERNEL :]
@@ -63,15 +63,15 @@ class GatedConvolutions(EncoderDecoder):
         positions = torch.arange(first_position, first_position + tokens.shape[1], device=tokens.device)
         return self.dropout(self.scaled_embedding(tokens) + self.positions(positions))
 
-    def start(self, source: Tensor) -> Memory:
+    def start(self, source: Tensor) -> EncodedSource:
         mask = source != self.pad_id
         x = embedded = self.embed(source)
         for block in self.encoder:
             x = block(x, mask)
         keys = self.encoder_norm(x)
-        return Memory(keys, keys + embedded, mask)
+        return EncodedSource(keys, keys + embedded, mask)
 
-    def decode(self, tokens: Tensor, memory: Memory) -> Tensor:
+    def decode(self, tokens: Tensor, memory: EncodedSource) -> Tensor:
         x = embedded = self.embed(tokens, memory.length)
         for block in self.decoder:
             x = block(x, embedded, memory)

@@ -7,7 +7,7 @@ from torch import Tensor
 
 
 @dataclass
-class Memory:
+class EncodedSource:
     keys: Tensor  # [sources, source length, width]
     values: Tensor
     mask: Tensor  # [sources, source length]

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from dragoman.config import ModelConfig
 from dragoman.model.encoder_decoder import EncoderDecoder
-from dragoman.studies.baselines.memory import Memory
+from dragoman.studies.baselines.memory import EncodedSource
 
 
 class BidirectionalLstm(nn.Module):
@@ -41,7 +41,7 @@ class FixedVectorLstm(EncoderDecoder):
         self.output_norm = nn.LayerNorm(d_model)
         self.initialize()
 
-    def start(self, source: Tensor) -> Memory:
+    def start(self, source: Tensor) -> EncodedSource:
         mask = source != self.pad_id
         x, lengths = self.dropout(self.scaled_embedding(source)), mask.sum(dim=1)
         for index, layer in enumerate(self.encoder):
@@ -49,9 +49,9 @@ class FixedVectorLstm(EncoderDecoder):
         x = self.encoder_norm(x)
         rightwards, leftwards = x.chunk(2, dim=-1)  # The summary is each one's state once it has read everything.
         summary = torch.cat([rightwards[torch.arange(len(x), device=x.device), lengths - 1], leftwards[:, 0]], dim=-1)
-        return Memory(x, x, mask, summary)
+        return EncodedSource(x, x, mask, summary)
 
-    def decode(self, tokens: Tensor, memory: Memory) -> Tensor:
+    def decode(self, tokens: Tensor, memory: EncodedSource) -> Tensor:
         assert memory.summary is not None
         summary = memory.summary.repeat_interleave(len(tokens) // len(memory.summary), dim=0)[:, None]
         embedded = self.dropout(self.scaled_embedding(tokens))
@@ -64,7 +64,7 @@ class FixedVectorLstm(EncoderDecoder):
         x = self.decoder_norm(x)
         return self.output_norm(self.combine(torch.cat([x, self.context(x, summary, memory)], dim=-1)).tanh().to(x))
 
-    def context(self, x: Tensor, summary: Tensor, memory: Memory) -> Tensor:
+    def context(self, x: Tensor, summary: Tensor, memory: EncodedSource) -> Tensor:
         """Return what each of the decoder's states sees of the source, before it predicts."""
         return summary.expand_as(x)
 
@@ -77,5 +77,5 @@ class AttentiveLstm(FixedVectorLstm):
         self.query = nn.Linear(2 * config.d_model, 2 * config.d_model)
         self.initialize()
 
-    def context(self, x: Tensor, summary: Tensor, memory: Memory) -> Tensor:
+    def context(self, x: Tensor, summary: Tensor, memory: EncodedSource) -> Tensor:
         return memory.attend(self.query(x))

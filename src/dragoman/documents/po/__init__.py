@@ -1,0 +1,1 @@
+"""gettext's PO catalogues, which are filled in place."""

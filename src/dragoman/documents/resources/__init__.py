@@ -1,0 +1,1 @@
+"""An app's strings, as JSON, Android's XML or Apple's .strings."""

@@ -1,0 +1,1 @@
+"""Subtitles, in SRT and WebVTT."""

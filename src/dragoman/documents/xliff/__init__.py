@@ -1,0 +1,1 @@
+"""XLIFF files, which are filled in place."""

@@ -1,0 +1,1 @@
+"""Train a model folder from a corpus. `train.py` joins the steps, so start there."""
