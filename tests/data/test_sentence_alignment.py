@@ -87,4 +87,4 @@ def test_the_sum_over_paths_is_that_of_listing_them():
     start = np.full((5, 4), -np.inf)
     start[0, 0] = 0
     expected = [weight(i, j) for i, j in itertools.product(range(5), range(4))]
-    assert np.exp(search._paths(scores, start, gap)).ravel() == pytest.approx(expected)
+    assert np.exp(search._sum_paths(scores, start, gap)).ravel() == pytest.approx(expected)

@@ -17,14 +17,20 @@ log = logging.getLogger(__name__)
 Item = TypeVar("Item")
 
 BLOCK_PAIRS = 10_000
-SERIAL_BLOCKS = 4  # A corpus of no more isn't worth starting processes for.
+SERIAL_BLOCKS = 4  # A corpus of no more blocks than this isn't worth starting processes for.
 MAX_PROCESSES = 16  # One process reads and writes for all of them, and can't keep more busy.
+BLOCKS_AHEAD = 2  # How many blocks may be waiting for each process.
 LOG_SECONDS = 10
 
 
 def in_blocks(items: Iterable[Item]) -> Iterator[list[Item]]:
+    """Yield the items in lists of `BLOCK_PAIRS`. The last list may be shorter."""
     remaining = iter(items)
-    return iter(lambda: list(islice(remaining, BLOCK_PAIRS)), [])
+    while True:
+        block = list(islice(remaining, BLOCK_PAIRS))
+        if not block:
+            return
+        yield block
 
 
 class BlockPool(ProcessPool):
@@ -32,22 +38,22 @@ class BlockPool(ProcessPool):
 
     def __init__(self) -> None:
         super().__init__(min(usable_cores(), MAX_PROCESSES))
-        self._blocks = 0
+        self._block_count = 0
 
     def map(self, work: Callable[[Item], Result], blocks: Iterable[Item]) -> Iterator[Result]:
         """Yield the result of each block in order, reading only a few blocks ahead."""
-        started: deque[Future[Result]] = deque()
+        pending: deque[Future[Result]] = deque()
         try:
             for block in blocks:
-                self._blocks += 1
-                if self._blocks <= SERIAL_BLOCKS or self.size == 1:
+                self._block_count += 1
+                if self._block_count <= SERIAL_BLOCKS or self.size == 1:
                     yield work(block)
                     continue
-                started.append(self.submit(work, block))
-                if len(started) > 2 * self.size:
-                    yield started.popleft().result()
-            while started:
-                yield started.popleft().result()
+                pending.append(self.submit(work, block))
+                if len(pending) > BLOCKS_AHEAD * self.size:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
         except WorkerDiedError as error:
             message = "A process died while it prepared the corpus. Free some memory, and try again."
             raise DragomanError(message) from error
@@ -57,10 +63,17 @@ class Meter:
     """A counter of pairs that logs now and then how far a long task has got."""
 
     def __init__(self, task: str, total: int | None = None) -> None:
-        self._task, self._total, self._done, self._logged_at = task, total, 0, time.monotonic()
+        self._task = task
+        self._total = total
+        self._pair_count = 0
+        self._logged_at = time.monotonic()
 
     def add(self, pairs: int) -> None:
-        self._done += pairs
-        if time.monotonic() - self._logged_at >= LOG_SECONDS:
-            self._logged_at = time.monotonic()
-            log.info(f"{self._task}: {self._done:,}{f' of {self._total:,}' if self._total else ''} pairs.")
+        self._pair_count += pairs
+        if time.monotonic() - self._logged_at < LOG_SECONDS:
+            return
+        self._logged_at = time.monotonic()
+        progress = f"{self._pair_count:,}"
+        if self._total:
+            progress += f" of {self._total:,}"
+        log.info(f"{self._task}: {progress} pairs.")

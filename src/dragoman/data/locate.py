@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from dragoman.data.aligned import aligned_files
 from dragoman.data.bilingual_files import READERS, bilingual_file, is_bilingual
@@ -28,14 +28,19 @@ DATA_SETS: dict[str, Callable[[str, str], list[Part]]] = {
     "wmt14": wmt14.parts,
 }
 
-NAMED_FILES = 5
+NAMED_FILES = 5  # How many files a message lists by name.
 
-_ENDINGS = ", ".join(ending for ending in READERS if ending != ".txt")
+_BILINGUAL_ENDINGS = [ending for ending in READERS if ending != ".txt"]
+_UNREADABLE_SPREADSHEETS = (".xls", ".ods", ".numbers")
+_HIDDEN_PREFIXES = (".", "~$")  # Excel marks a workbook as open with a file whose name begins with ~$.
 _SPLITS: dict[str, Split] = {"train": "train", "valid": "valid", "val": "valid", "dev": "valid", "test": "test"}
+_WORD_IN_NAME = re.compile("[A-Z]?[a-z]+|[A-Z]+(?![a-z])")  # This also splits camel case.
 _ROLE_WORDS: dict[Split, str] = {
     "test": "tests?|testing|tst|devtest|eval|evaluation|h[eo]ld ?out",
     "valid": "val|valid|validation|dev|devel|development",
 }
+
+_FilesByLanguage = dict[str, list[Path]]
 
 
 def locate(
@@ -47,36 +52,26 @@ def locate(
     verbatim: bool = False,
 ) -> list[Part]:
     """Return the parts of a corpus. Where the argument picks out a single part, its role is left to the caller."""
-    text = os.fspath(corpus)
-    path, wanted = user_path(text), Sides.of(source, target, columns, encoding, verbatim)
-    sides = _files_by_prefix(path.parent, source, target).get(path.name) if path.name else None
-    name, _, split = text.lower().partition(":")
-    if sides:
-        return [_aligned(path, sides, wanted, "train")]
+    argument = os.fspath(corpus)
+    path = user_path(argument)
+    sides = Sides.of(source, target, columns, encoding, verbatim)
+    data_set, _, split = argument.lower().partition(":")
+
+    if path.name:
+        files = _files_by_prefix(path.parent, source, target).get(path.name)
+        if files:
+            return [_locate_prefix(path, files, sides, "train")]
     if path.is_dir():
-        return _folder(path, wanted)
-    if name in DATA_SETS:
-        if split and split not in _SPLITS:
-            raise DragomanError(f"{name} has no part {split!r}. {suggest(split, get_args(Split))}")
-        parts = DATA_SETS[name](source, target)
-        return [replace(part, role="train") for part in parts if part.role == _SPLITS[split]] if split else parts
+        return _locate_folder(path, sides)
+    if data_set in DATA_SETS:
+        return _locate_data_set(data_set, split, sides)
     if path.is_file():
-        if format_suffix(path) in (".xls", ".ods", ".numbers"):
-            raise DragomanError(f"{path} is a kind of spreadsheet that can't be read. Save it as xlsx or CSV.")
-        if not is_bilingual(path):
-            raise DragomanError(
-                f"{path} is one file, with neither tabs between two languages nor the ending of a bilingual format "
-                f"({_ENDINGS}). Give SOURCE_FILE,TARGET_FILE, or the prefix of PREFIX.{source} and "
-                f"PREFIX.{target}. For a document and its translation, use `dragoman align` first."
-            )
-        return [bilingual_file(path, wanted)]
-    if text.count(",") == 1:
-        files = _two_files(text, source, target)
-        are_named = tuple(split_name(file)[1] for file in files) == (source, target)
-        return [aligned_files(*files, names_languages=are_named, encoding=encoding)]
+        return [_locate_file(path, sides)]
+    if argument.count(",") == 1:
+        return [_locate_two_files(argument, sides)]
     raise DragomanError(
-        f"Found no corpus {text}: there is no {text}.{source} or {text}.{target}, and no such file or folder. "
-        f"Check the path, give SOURCE_FILE,TARGET_FILE, or name a data set ({', '.join(DATA_SETS)})."
+        f"Found no corpus {argument}: there is no {argument}.{source} or {argument}.{target}, and no such file or "
+        f"folder. Check the path, give SOURCE_FILE,TARGET_FILE, or name a data set ({', '.join(DATA_SETS)})."
     )
 
 
@@ -87,11 +82,15 @@ def locate_all(
     columns: Columns = None,
     encoding: str | None = None,
 ) -> list[Part]:
+    """Return the parts of one or more corpora, each marked with the number of its corpus."""
     corpora = listed(corpus)
     if not corpora:
         raise DragomanError("There is no corpus to train on. Name at least one.")
-    found = (locate(name, source, target, columns, encoding) for name in corpora)
-    return [replace(part, corpus=number) for number, parts in enumerate(found) for part in parts]
+    parts = []
+    for number, name in enumerate(corpora):
+        for part in locate(name, source, target, columns, encoding):
+            parts.append(replace(part, corpus=number))
+    return parts
 
 
 def locate_for(
@@ -99,95 +98,152 @@ def locate_for(
 ) -> list[Part]:
     """Return the parts to validate or test on: those named for `role` if there are any, else the only part."""
     parts = locate(corpus, source, target, columns, encoding)
-    chosen = [part for part in parts if part.role == role]
-    if not chosen and len({part.role for part in parts}) > 1:
+    with_role = [part for part in parts if part.role == role]
+    if with_role:
+        return with_role
+    if len({part.role for part in parts}) > 1:
         raise DragomanError(f"{corpus} has several parts, and none is named as a {role} set. Name the one to use.")
-    return chosen or parts
-
-
-def _two_files(text: str, source: str, target: str) -> tuple[Path, Path]:
-    first, second = (user_path(name.strip()) for name in text.split(","))
-    if (split_name(first)[1], split_name(second)[1]) == (target, source):
-        raise DragomanError(f"{text} has {target} first, but the direction is {source} to {target}. Swap the files.")
-    return first, second
-
-
-def _folder(folder: Path, wanted: Sides) -> list[Part]:
-    source, target = wanted.languages
-    parts, others = [], []
-    for inner, subfolders, names in os.walk(folder):
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-        links = [Path(inner, name) for name in subfolders if Path(inner, name).is_symlink()]
-        others += [f"{link.relative_to(folder)} (a link: name it too)" for link in links]
-        # Excel marks a workbook as open with a file whose name begins with ~$.
-        unread = {Path(inner, name) for name in names if not name.startswith((".", "~$"))}
-        for name, sides in _files_by_prefix(Path(inner), source, target).items():
-            prefix = Path(inner, name)
-            if not name.startswith("."):
-                parts.append(_aligned(prefix, sides, wanted, _role(prefix.relative_to(folder))))
-                unread -= {*sides[source], *sides[target]}
-        for path in sorted(unread):
-            # Unless it is named, a file has to be plainly a corpus: a folder also holds notes and settings.
-            if path.is_file() and is_bilingual(path, surely=True):
-                parts.append(bilingual_file(path, wanted, _role(path.relative_to(folder)), optional=True))
-            else:
-                others.append(str(path.relative_to(folder)))
-    if not parts:
-        raise DragomanError(
-            f"{folder} holds no files named NAME.{source} and NAME.{target}, and none in a bilingual format "
-            f"({_ENDINGS}). Check --from and --to. If it holds documents and their translations, pair their sentences "
-            f"first: dragoman align {shlex.quote(str(folder))} TRANSLATIONS --from {source} --to {target} -o pairs.tsv"
-        )
-    if others:
-        more = f" and {len(others) - NAMED_FILES:,} more" if len(others) > NAMED_FILES else ""
-        log.info(
-            f"Not read in {folder}, as no corpus of {source} and {target}: {', '.join(others[:NAMED_FILES])}{more}."
-        )
     return parts
-
-
-def _role(prefix: Path) -> Split:
-    words = " ".join(re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", str(prefix))).lower()
-    for role, names in _ROLE_WORDS.items():
-        if re.search(rf"\b(news|newsdiscuss)?({names})(sets?|data)?\b", words):
-            return role
-    return "train"
 
 
 def split_name(path: Path) -> tuple[str, str]:
     """Return the prefix and language of a name such as `train.en`, `train.EN.gz` or `train.en.txt`."""
-    for endings in (COMPRESSIONS, (".txt",)):
-        if path.suffix.lower() in endings:
-            path = path.with_suffix("")
-    return path.stem, language_code(path.suffix[1:])
+    if path.suffix.lower() in COMPRESSIONS:
+        path = path.with_suffix("")
+    if path.suffix.lower() == ".txt":
+        path = path.with_suffix("")
+    return path.stem, language_code(path.suffix.removeprefix("."))
 
 
-def _files_by_prefix(folder: Path, source: str, target: str) -> dict[str, dict[str, list[Path]]]:
-    named: dict[str, list[tuple[Path, str]]] = defaultdict(list)
-    for path in sorted(folder.glob("*")):
-        prefix, language = split_name(path)
-        bilingual = format_suffix(path) in READERS.keys() - {".txt"} or {source, target} <= set(language.split("-"))
-        if language and not bilingual and not path.is_dir():
-            named[prefix].append((path, language))
-    found = {}
-    for prefix, files in named.items():
-        matches = best_matches([language for _, language in files], source, target)
-        if any(matches):
-            found[prefix] = {
-                side: [files[i][0] for i in each] for side, each in zip((source, target), matches, strict=True)
-            }
-    return found
-
-
-def _aligned(prefix: Path, sides: dict[str, list[Path]], wanted: Sides, role: Split) -> Part:
-    source, target = wanted.languages
-    for language, paths in sides.items():
+def _locate_prefix(prefix: Path, files: _FilesByLanguage, sides: Sides, role: Split) -> Part:
+    """Return the part of a prefix such as `train`, which must have exactly one file for each language."""
+    source_files = files[sides.source]
+    target_files = files[sides.target]
+    for language, paths in files.items():
         if not paths:
-            present = (sides[source] or sides[target])[0]
+            present = (source_files or target_files)[0]
             raise DragomanError(f"{present} has no partner {prefix}.{language}. Add it, or check --from and --to.")
         if len(paths) > 1:
             raise DragomanError(
                 f"{paths[0]} and {paths[1]} could each be the {language} side. "
                 "Remove one, or name the two files: SOURCE_FILE,TARGET_FILE."
             )
-    return aligned_files(sides[source][0], sides[target][0], role, encoding=wanted.encoding)
+    return aligned_files(source_files[0], target_files[0], role, encoding=sides.encoding)
+
+
+def _locate_data_set(name: str, split: str, sides: Sides) -> list[Part]:
+    """Return the parts of a data set, or those of one split if the argument names it, as `multi30k:test` does."""
+    if split and split not in _SPLITS:
+        raise DragomanError(f"{name} has no part {split!r}. {suggest(split, get_args(Split))}")
+    parts = DATA_SETS[name](sides.source, sides.target)
+    if not split:
+        return parts
+    return [replace(part, role="train") for part in parts if part.role == _SPLITS[split]]
+
+
+def _locate_file(path: Path, sides: Sides) -> Part:
+    if format_suffix(path) in _UNREADABLE_SPREADSHEETS:
+        raise DragomanError(f"{path} is a kind of spreadsheet that can't be read. Save it as xlsx or CSV.")
+    if not is_bilingual(path):
+        raise DragomanError(
+            f"{path} is one file, with neither tabs between two languages nor the ending of a bilingual format "
+            f"({', '.join(_BILINGUAL_ENDINGS)}). Give SOURCE_FILE,TARGET_FILE, or the prefix of PREFIX.{sides.source} "
+            f"and PREFIX.{sides.target}. For a document and its translation, use `dragoman align` first."
+        )
+    return bilingual_file(path, sides)
+
+
+def _locate_two_files(argument: str, sides: Sides) -> Part:
+    """Return the part that `SOURCE_FILE,TARGET_FILE` names."""
+    source_file, target_file = (user_path(name.strip()) for name in argument.split(","))
+    _, first_language = split_name(source_file)
+    _, second_language = split_name(target_file)
+    if first_language == sides.target and second_language == sides.source:
+        raise DragomanError(
+            f"{argument} has {sides.target} first, but the direction is {sides.source} to {sides.target}. "
+            "Swap the files."
+        )
+    names_languages = first_language == sides.source and second_language == sides.target
+    return aligned_files(source_file, target_file, names_languages=names_languages, encoding=sides.encoding)
+
+
+def _locate_folder(folder: Path, sides: Sides) -> list[Part]:
+    """Return the parts in a folder and its subfolders, and log what else is there."""
+    source, target = sides.languages
+    parts, ignored = _search_folder(folder, sides)
+    if not parts:
+        raise DragomanError(
+            f"{folder} holds no files named NAME.{source} and NAME.{target}, and none in a bilingual format "
+            f"({', '.join(_BILINGUAL_ENDINGS)}). Check --from and --to. If it holds documents and their translations, "
+            f"pair their sentences first: dragoman align {shlex.quote(str(folder))} TRANSLATIONS "
+            f"--from {source} --to {target} -o pairs.tsv"
+        )
+    if ignored:
+        names = ", ".join(ignored[:NAMED_FILES])
+        if len(ignored) > NAMED_FILES:
+            names += f" and {len(ignored) - NAMED_FILES:,} more"
+        log.info(f"Not read in {folder}, as no corpus of {source} and {target}: {names}.")
+    return parts
+
+
+def _search_folder(root: Path, sides: Sides) -> tuple[list[Part], list[str]]:
+    """Return the parts under a folder, and the names of the files and links that are ignored."""
+    parts = []
+    ignored = []
+    for folder, subfolders, file_names in os.walk(root):
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        for name in subfolders:
+            subfolder = Path(folder, name)
+            if subfolder.is_symlink():
+                ignored.append(f"{subfolder.relative_to(root)} (a link: name it too)")
+
+        unclaimed = {Path(folder, name) for name in file_names if not name.startswith(_HIDDEN_PREFIXES)}
+        for name, files in _files_by_prefix(Path(folder), sides.source, sides.target).items():
+            if not name.startswith("."):
+                prefix = Path(folder, name)
+                parts.append(_locate_prefix(prefix, files, sides, _role_from_name(prefix.relative_to(root))))
+                unclaimed.difference_update(files[sides.source], files[sides.target])
+
+        for path in sorted(unclaimed):
+            relative_path = path.relative_to(root)
+            # Unless it is named, a file has to be plainly a corpus: a folder also holds notes and settings.
+            if path.is_file() and is_bilingual(path, surely=True):
+                parts.append(bilingual_file(path, sides, _role_from_name(relative_path), optional=True))
+            else:
+                ignored.append(str(relative_path))
+    return parts, ignored
+
+
+def _role_from_name(path: Path) -> Split:
+    """Tell a test or validation set by a word in its path, as in `newstest2014` or `DevSet`."""
+    words = " ".join(_WORD_IN_NAME.findall(str(path))).lower()
+    for role, role_words in _ROLE_WORDS.items():
+        if re.search(rf"\b(news|newsdiscuss)?({role_words})(sets?|data)?\b", words):
+            return role
+    return "train"
+
+
+class _LanguageFile(NamedTuple):
+    path: Path
+    language: str
+
+
+def _files_by_prefix(folder: Path, source: str, target: str) -> dict[str, _FilesByLanguage]:
+    """Group a folder's files that are named `PREFIX.LANGUAGE`. A prefix with neither language is left out."""
+    candidates: dict[str, list[_LanguageFile]] = defaultdict(list)
+    for path in sorted(folder.glob("*")):
+        prefix, language = split_name(path)
+        names_both_languages = {source, target} <= set(language.split("-"))
+        has_both_sides = names_both_languages or format_suffix(path) in _BILINGUAL_ENDINGS
+        if language and not has_both_sides and not path.is_dir():
+            candidates[prefix].append(_LanguageFile(path, language))
+
+    by_prefix = {}
+    for prefix, files in candidates.items():
+        source_indices, target_indices = best_matches([file.language for file in files], source, target)
+        if source_indices or target_indices:
+            by_prefix[prefix] = {
+                source: [files[index].path for index in source_indices],
+                target: [files[index].path for index in target_indices],
+            }
+    return by_prefix

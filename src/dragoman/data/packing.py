@@ -11,10 +11,14 @@ from dragoman.data.length_order import LengthOrder
 from dragoman.data.token_store import Batch, Integers, TokenStore
 from dragoman.text.vocabulary import END, PAD
 
-MIN_WIDTH, WIDTH_MULTIPLE = 64, 8
-MAX_WIDE_SHARE = 0.03  # Of the tokens, that may be in pairs too long for the usual rows.
-MAX_UNUSED_SHARE = 0.02  # Of a pass's tokens, that may be left over by whole rows.
-LANE_PAIRS = 256
+MIN_WIDTH = 64
+WIDTH_MULTIPLE = 8
+MAX_WIDE_SHARE = 0.03  # The share of all tokens that may be in pairs too long for the usual rows.
+MAX_UNUSED_SHARE = 0.02  # The share of a pass's tokens that whole rows may leave unused.
+LANE_PAIRS = 256  # How many pairs share one set of rows in `_first_fit`.
+
+_SOURCE = 0  # The columns of an array of `[pairs, side]`.
+_TARGET = 1
 
 
 class BatchShape(NamedTuple):
@@ -28,7 +32,7 @@ class BatchShape(NamedTuple):
 
 
 class Packing(NamedTuple):
-    """A run's packing is frozen in its checkpoints. A pair goes into the first of the shapes that it fits."""
+    """The shapes of a run's batches, which its checkpoints record. A pair goes into the first shape that it fits."""
 
     shapes: tuple[BatchShape, ...]
     moves_tag: bool = False  # A source's first id is read by the decoder, as in `ManyToManyTransformer`.
@@ -46,9 +50,18 @@ class PackedBatch(Batch):
 
     @classmethod
     def empty(cls, shape: BatchShape) -> "PackedBatch":
+        """Return a batch of nothing but padding."""
         source = np.zeros((shape.rows, shape.source_width), np.int32)
         target = np.zeros((shape.rows, shape.target_width), np.int32)
-        return cls(source, target, source, source, target, target, target)
+        return cls(
+            source=source,
+            target=target,
+            source_segments=source,
+            source_positions=source,
+            decoder_input=target,
+            target_segments=target,
+            target_positions=target,
+        )
 
     @property
     def shape(self) -> BatchShape:
@@ -61,8 +74,11 @@ class PackedBatch(Batch):
         return [*encoder, *decoder, self.target]
 
     def halves(self) -> list[Batch]:
-        halved_arrays = [np.array_split(getattr(self, field.name), 2) for field in fields(self)]
-        return [PackedBatch(*arrays) for arrays in zip(*halved_arrays, strict=True)]
+        first_half = {}
+        second_half = {}
+        for field in fields(self):
+            first_half[field.name], second_half[field.name] = np.array_split(getattr(self, field.name), 2)
+        return [PackedBatch(**first_half), PackedBatch(**second_half)]
 
 
 def choose_packing(lengths: Integers, pass_tokens: int, moves_tag: bool = False) -> Packing:
@@ -71,42 +87,56 @@ def choose_packing(lengths: Integers, pass_tokens: int, moves_tag: bool = False)
     Attention's cost grows with the width. The sides' widths are in the ratio of their tokens, so they fill up together.
     """
     lengths = _needed_room(lengths, moves_tag)
-    tokens = lengths.sum(axis=0, dtype=np.int64)
+    side_tokens = lengths.sum(axis=0, dtype=np.int64)
     widest = _shape_for(lengths.max(axis=0), pass_tokens)
     width = min(MIN_WIDTH, pass_tokens)
     while width <= pass_tokens:
-        narrow = _shape_for(np.ceil(_dividing(width, pass_tokens) * tokens / tokens.max()), pass_tokens)
+        side_widths = np.ceil(_fit_width_to_pass(width, pass_tokens) * side_tokens / side_tokens.max())
+        narrow = _shape_for(side_widths, pass_tokens)
         is_too_long = (lengths > narrow.widths).any(axis=1)
         if not is_too_long.any():
             return Packing((narrow,), moves_tag)
         if width >= max(widest.widths):
             break
-        if lengths[is_too_long].sum(dtype=np.int64) <= MAX_WIDE_SHARE * tokens.sum():
+        if lengths[is_too_long].sum(dtype=np.int64) <= MAX_WIDE_SHARE * side_tokens.sum():
             return Packing((narrow, widest), moves_tag)
         width *= 2
     return Packing((widest,), moves_tag)
 
 
-def _dividing(width: int, pass_tokens: int) -> int:
-    """Return this width, or one a little narrower if its rows would leave much of a small pass unused."""
+def _fit_width_to_pass(width: int, pass_tokens: int) -> int:
+    """Return this width, or one up to a quarter narrower if its rows would leave much of a small pass unused."""
     if pass_tokens % width <= MAX_UNUSED_SHARE * pass_tokens:
         return width
-    return min(range(width, 3 * width // 4, -WIDTH_MULTIPLE), key=lambda narrower: pass_tokens % narrower)
+    candidates = range(width, 3 * width // 4, -WIDTH_MULTIPLE)
+    return min(candidates, key=lambda candidate: pass_tokens % candidate)
 
 
 def _shape_for(least_widths: NDArray[np.number], pass_tokens: int) -> BatchShape:
-    def rounded(width: int) -> int:
-        return max(width, min(width + -width % WIDTH_MULTIPLE, pass_tokens))
+    """Return a shape with at least these two widths, and as many rows as a pass can hold."""
+    source_width = _round_up(int(least_widths[_SOURCE]), pass_tokens)
+    target_width = _round_up(int(least_widths[_TARGET]), pass_tokens)
+    rows = max(1, pass_tokens // max(source_width, target_width))
+    return BatchShape(rows, source_width, target_width)
 
-    source_width, target_width = (rounded(int(width)) for width in least_widths)
-    return BatchShape(max(1, pass_tokens // max(source_width, target_width)), source_width, target_width)
+
+def _round_up(width: int, pass_tokens: int) -> int:
+    """Widen a row to the next multiple of `WIDTH_MULTIPLE`, as far as a pass has room."""
+    multiple = math.ceil(width / WIDTH_MULTIPLE) * WIDTH_MULTIPLE
+    return max(width, min(multiple, pass_tokens))
 
 
 def _needed_room(lengths: Integers, moves_tag: bool) -> Integers:
-    return lengths + np.array([0, moves_tag], lengths.dtype)
+    """Return how many places each side of each pair takes in a row. A moved tag takes one more in the target."""
+    extra = np.zeros(2, lengths.dtype)
+    if moves_tag:
+        extra[_TARGET] = 1
+    return lengths + extra
 
 
 class Joining(NamedTuple):
+    """How pairs are joined in twos, so that a model also learns from inputs of two sentences."""
+
     share: float  # The chance that two neighbours in a row become one pair.
     prefix_tokens: int  # A joined source has its direction's prefix only once.
     longest: int  # No joined side is longer.
@@ -128,7 +158,7 @@ class PackedCorpus:
             pairs = pairs[~fits]
         if len(pairs):
             raise ValueError(f"{len(pairs)} pairs fit none of {packing.shapes}")
-        self._batches = [(group, index) for group in self._groups for index in range(group.batches)]
+        self._batches = [(group, index) for group in self._groups for index in range(group.batch_count)]
         self._epoch = -1
         self._batch_order = np.arange(0)
 
@@ -139,88 +169,118 @@ class PackedCorpus:
         """Return a batch by its number, which counts through all epochs."""
         epoch, index = divmod(number, len(self))
         if epoch != self._epoch:
-            generator = np.random.default_rng([*self._seed, epoch])
-            for group in self._groups:
-                group.shuffle(generator)
-            self._epoch = epoch
-            self._batch_order = generator.permutation(len(self))
+            self._start_epoch(epoch)
         group, index_in_group = self._batches[self._batch_order[index]]
         pairs, rows = group.pairs_and_rows(index_in_group)
         generator = np.random.default_rng([*self._seed, epoch, index + 1])
-        pairs = pairs[np.lexsort((generator.random(len(pairs)), rows))]
-        return self._packed(pairs, rows, self._draw_joins(pairs, rows, generator), group.shape)
+        shuffled_within_rows = np.lexsort((generator.random(len(pairs)), rows))
+        pairs = pairs[shuffled_within_rows]
+        continues = self._draw_joins(pairs, rows, generator)
+        return self._pack(pairs, rows, continues, group.shape)
+
+    def _start_epoch(self, epoch: int) -> None:
+        generator = np.random.default_rng([*self._seed, epoch])
+        for group in self._groups:
+            group.shuffle(generator)
+        self._epoch = epoch
+        self._batch_order = generator.permutation(len(self))
 
     def _draw_joins(self, pairs: Integers, rows: Integers, generator: np.random.Generator) -> NDArray[np.bool_]:
-        """Return which pairs continue the one before them."""
+        """Return which pairs continue the one before them. Only every second pair of a row can."""
         lengths = self._store.lengths[pairs]
-        is_second = _ranges(np.bincount(rows)) % 2 == 1
-        is_short = (lengths + np.roll(lengths, 1, axis=0)).max(axis=1) <= self._joining.longest
+        place_in_row = _ranges(np.bincount(rows))
+        is_second = place_in_row % 2 == 1
+        joined_lengths = lengths + np.roll(lengths, 1, axis=0)
+        is_short = joined_lengths.max(axis=1) <= self._joining.longest
         is_drawn = generator.random(len(pairs)) < self._joining.share
-        joins: NDArray[np.bool_] = is_second & is_short & is_drawn
-        return joins
+        continues: NDArray[np.bool_] = is_second & is_short & is_drawn
+        return continues
 
-    def _packed(self, pairs: Integers, rows: Integers, continues: NDArray[np.bool_], shape: BatchShape) -> PackedBatch:
+    def _pack(self, pairs: Integers, rows: Integers, continues: NDArray[np.bool_], shape: BatchShape) -> PackedBatch:
+        source, target = self._read_segments(pairs, continues)
+        segment_rows = rows[~continues]
+        source_layout = _SideLayout(source.lengths, segment_rows, shape.rows, shape.source_width)
+        target_layout = _SideLayout(target.lengths, segment_rows, shape.rows, shape.target_width)
+
+        is_start = target_layout.positions == 0
+        start_token = END if self._moves_tag else PAD
+        decoder_input = np.where(is_start, start_token, np.roll(target.ids, 1))
+        if self._moves_tag:
+            target.ids[is_start] = PAD  # The tag is read, and never predicted.
+        return PackedBatch(
+            source=source_layout.in_rows(source.ids),
+            target=target_layout.in_rows(target.ids),
+            source_segments=source_layout.in_rows(source_layout.segments),
+            source_positions=source_layout.in_rows(source_layout.positions),
+            decoder_input=target_layout.in_rows(decoder_input),
+            target_segments=target_layout.in_rows(target_layout.segments),
+            target_positions=target_layout.in_rows(target_layout.positions),
+        )
+
+    def _read_segments(self, pairs: Integers, continues: NDArray[np.bool_]) -> tuple["_Segments", "_Segments"]:
+        """Return the sources and the targets of a batch, with its pairs joined and its tags moved."""
         starts = self._store.starts(pairs)
         lengths = self._store.lengths[pairs].astype(np.int64)
-        firsts = np.flatnonzero(~continues)  # The pairs that begin a segment.
-        tags = self._store.ids[starts[firsts, 0]]
-        skipped = np.where(continues, self._joining.prefix_tokens, int(self._moves_tag))
-        starts[:, 0] += skipped
-        lengths[:, 0] -= skipped
-        lengths[np.roll(continues, -1)] -= 1  # A pair that is continued loses its END.
-        source, target = (
-            self._store.ids[np.repeat(starts[:, side], lengths[:, side]) + _ranges(lengths[:, side])] for side in (0, 1)
-        )
-        source_lengths, target_lengths = np.add.reduceat(lengths, firsts).T
+        first_pairs = np.flatnonzero(~continues)  # The pairs that begin a segment.
+        tags = self._store.ids[starts[first_pairs, _SOURCE]]
+
+        # A source that continues another loses its prefix, and the first of a segment loses a tag that moves.
+        moved_tokens = 1 if self._moves_tag else 0
+        skipped_tokens = np.where(continues, self._joining.prefix_tokens, moved_tokens)
+        starts[:, _SOURCE] += skipped_tokens
+        lengths[:, _SOURCE] -= skipped_tokens
+        is_continued = np.roll(continues, -1)
+        lengths[is_continued] -= 1  # Both sides lose their END.
+
+        source_ids = self._store.ids[_indices_of_runs(starts[:, _SOURCE], lengths[:, _SOURCE])]
+        target_ids = self._store.ids[_indices_of_runs(starts[:, _TARGET], lengths[:, _TARGET])]
+        source_lengths, target_lengths = np.add.reduceat(lengths, first_pairs).T
         if self._moves_tag:
-            target = np.insert(target, target_lengths.cumsum() - target_lengths, tags)
+            target_starts = target_lengths.cumsum() - target_lengths
+            target_ids = np.insert(target_ids, target_starts, tags)
             target_lengths = target_lengths + 1
-
-        source_side = _Side(source_lengths, rows[firsts], (shape.rows, shape.source_width))
-        target_side = _Side(target_lengths, rows[firsts], (shape.rows, shape.target_width))
-        is_start = target_side.positions == 0
-        decoder_input = np.where(is_start, END if self._moves_tag else PAD, np.roll(target, 1))
-        if self._moves_tag:
-            target[is_start] = PAD  # The tag is read, and never predicted.
-        return PackedBatch(
-            source=source_side.in_rows(source),
-            target=target_side.in_rows(target),
-            source_segments=source_side.in_rows(source_side.segments),
-            source_positions=source_side.in_rows(source_side.positions),
-            decoder_input=target_side.in_rows(decoder_input),
-            target_segments=target_side.in_rows(target_side.segments),
-            target_positions=target_side.in_rows(target_side.positions),
-        )
+        return _Segments(source_ids, source_lengths), _Segments(target_ids, target_lengths)
 
 
-class _Side:
+class _Segments(NamedTuple):
+    """One side of a batch, before it is laid out in rows."""
+
+    ids: Integers  # The tokens of one segment after another.
+    lengths: Integers  # One for each segment.
+
+
+class _SideLayout:
     """Where the tokens of one side of a batch go, given each segment's length and row."""
 
-    def __init__(self, lengths: Integers, rows: Integers, shape: tuple[int, int]) -> None:
+    def __init__(self, lengths: Integers, rows: Integers, row_count: int, width: int) -> None:
         self.segments = np.repeat(np.arange(1, len(lengths) + 1), lengths)
         self.positions = _ranges(lengths)
-        row_lengths = np.bincount(np.repeat(rows, lengths), minlength=shape[0])
-        self._is_token = np.arange(shape[1]) < row_lengths[:, None]
+        row_lengths = np.bincount(np.repeat(rows, lengths), minlength=row_count)
+        self._is_token = np.arange(width) < row_lengths[:, None]
 
     def in_rows(self, values: Integers) -> Integers:
+        """Lay out one value for each token as `[rows, width]`, with 0 for the padding."""
         array = np.zeros(self._is_token.shape, np.int32)
         array[self._is_token] = values
         return array
 
 
 class _Rows:
-    """The rows of one shape. They are shared evenly among as few batches as can hold them."""
+    """The rows of one shape. They are shared evenly among as few batches as can hold them.
+
+    A row holds places in the length order, and not pairs, so it stays full when pairs of equal lengths are shuffled.
+    """
 
     def __init__(self, lengths: Integers, pairs: Integers, shape: BatchShape, moves_tag: bool) -> None:
         self.shape = shape
         self._order = LengthOrder(lengths, pairs)
         longest_first = _needed_room(lengths[self._order.pairs[::-1]], moves_tag)
-        row_of_place = _first_fit(longest_first, shape.widths)[::-1]
-        self._places = row_of_place.argsort(kind="stable").astype(np.uint32)  # In the length order, row by row.
-        sizes = np.bincount(row_of_place)
-        self._bounds = np.concatenate([[0], sizes[sizes > 0].cumsum()])
-        self._row_order = np.arange(len(self._bounds) - 1)
-        self.batches = math.ceil(len(self._row_order) / shape.rows)
+        row_of_place = _first_fit(longest_first, shape)[::-1]
+        self._places = row_of_place.argsort(kind="stable").astype(np.uint32)  # Those of one row after another.
+        row_sizes = np.bincount(row_of_place)
+        self._row_bounds = np.concatenate([[0], row_sizes[row_sizes > 0].cumsum()])  # Indices into `_places`.
+        self._row_order = np.arange(len(self._row_bounds) - 1)
+        self.batch_count = math.ceil(len(self._row_order) / shape.rows)
 
     def shuffle(self, generator: np.random.Generator) -> None:
         self._order.shuffle(generator)
@@ -228,35 +288,44 @@ class _Rows:
 
     def pairs_and_rows(self, batch: int) -> tuple[Integers, Integers]:
         """Return a batch's pairs, row by row, and the row of each."""
-        rows = self._row_order[batch :: self.batches]
-        sizes = self._bounds[rows + 1] - self._bounds[rows]
-        places = self._places[np.repeat(self._bounds[rows], sizes) + _ranges(sizes)]
-        return self._order.pairs[places], np.repeat(np.arange(len(rows)), sizes)
+        rows = self._row_order[batch :: self.batch_count]
+        row_starts = self._row_bounds[rows]
+        row_sizes = self._row_bounds[rows + 1] - row_starts
+        places = self._places[_indices_of_runs(row_starts, row_sizes)]
+        return self._order.pairs[places], np.repeat(np.arange(len(rows)), row_sizes)
 
 
-def _first_fit(lengths: Integers, widths: tuple[int, int]) -> Integers:
+def _first_fit(lengths: Integers, shape: BatchShape) -> Integers:
     """Put each pair in turn into the first row that has room on both sides, and return the rows' numbers.
 
     The pairs are dealt into lanes with rows of their own, so that one operation on arrays places a pair in every lane.
     """
-    lanes = math.ceil(len(lengths) / LANE_PAIRS)
-    source_room, target_room = (np.full((lanes, LANE_PAIRS), width, np.int16) for width in widths)
-    rows = np.empty(len(lengths), np.int32)
-    opened = 0
-    for start in range(0, len(lengths), lanes):
-        source, target = lengths[start : start + lanes].astype(np.int16).T
-        candidates = slice(len(source)), slice(opened + 1)
-        has_room = (source_room[candidates] >= source[:, None]) & (target_room[candidates] >= target[:, None])
-        lane = np.arange(len(source))
-        row = has_room.argmax(axis=1)
-        source_room[lane, row] -= source
-        target_room[lane, row] -= target
-        rows[start : start + lanes] = lane * LANE_PAIRS + row
-        opened = max(opened, int(row.max()) + 1)
-    return rows
+    lane_count = math.ceil(len(lengths) / LANE_PAIRS)
+    source_room = np.full((lane_count, LANE_PAIRS), shape.source_width, np.int16)  # [lane, row]
+    target_room = np.full((lane_count, LANE_PAIRS), shape.target_width, np.int16)
+    row_of_pair = np.empty(len(lengths), np.int32)
+    rows_in_use = 0
+    for start in range(0, len(lengths), lane_count):
+        source_lengths, target_lengths = lengths[start : start + lane_count].astype(np.int16).T
+        lanes = np.arange(len(source_lengths))  # The last round may not have a pair for every lane.
+        source_fits = source_room[: len(lanes), : rows_in_use + 1] >= source_lengths[:, None]
+        target_fits = target_room[: len(lanes), : rows_in_use + 1] >= target_lengths[:, None]
+        rows = (source_fits & target_fits).argmax(axis=1)
+        source_room[lanes, rows] -= source_lengths
+        target_room[lanes, rows] -= target_lengths
+        row_of_pair[start : start + lane_count] = lanes * LANE_PAIRS + rows
+        rows_in_use = max(rows_in_use, int(rows.max()) + 1)
+    return row_of_pair
+
+
+def _indices_of_runs(starts: Integers, lengths: Integers) -> Integers:
+    """Return the indices of one run after another: starts [10, 50] and lengths [2, 3] give [10, 11, 50, 51, 52]."""
+    indices: Integers = np.repeat(starts, lengths) + _ranges(lengths)
+    return indices
 
 
 def _ranges(lengths: Integers) -> Integers:
-    """Return 0 up to each of the lengths, one range after another."""
-    numbers: Integers = np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)
+    """Count from 0 up to each length in turn: [2, 3] gives [0, 1, 0, 1, 2]."""
+    starts = lengths.cumsum() - lengths
+    numbers: Integers = np.arange(lengths.sum()) - np.repeat(starts, lengths)
     return numbers

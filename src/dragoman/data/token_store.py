@@ -33,21 +33,27 @@ class Batch:
         return max(self.source.size, self.target.size)
 
     def halves(self) -> list["Batch"]:
-        return list(map(Batch, np.array_split(self.source, 2), np.array_split(self.target, 2)))
+        """Split the rows into two batches."""
+        sources = np.array_split(self.source, 2)
+        targets = np.array_split(self.target, 2)
+        return [Batch(source, target) for source, target in zip(sources, targets, strict=True)]
 
     def joined(self, prefix_tokens: int) -> "Batch":
         """Join each pair of the first half to one of the second, giving half as many rows. The count must be even.
 
         Every source begins with the direction's prefix, which a row must have only once.
         """
-        return Batch(_joined(self.source, prefix_tokens), _joined(self.target, 0))
+        return Batch(_join_halves(self.source, prefix_tokens), _join_halves(self.target, 0))
 
 
-def _joined(side: Integers, prefix_tokens: int) -> Integers:
-    first, second = np.split(side, 2)
-    rows = np.hstack([np.where(first == END, PAD, first), second[:, prefix_tokens:]])
+def _join_halves(side: Integers, prefix_tokens: int) -> Integers:
+    first_half, second_half = np.split(side, 2)
+    without_end = np.where(first_half == END, PAD, first_half)
+    rows = np.hstack([without_end, second_half[:, prefix_tokens:]])
+    # A stable sort moves the padding in the middle of each row to its end, and keeps the tokens in order.
     padding_last = np.argsort(rows == PAD, axis=1, kind="stable")
-    return np.take_along_axis(rows, padding_last[:, : (rows != PAD).sum(axis=1).max()], axis=1)
+    width = (rows != PAD).sum(axis=1).max()
+    return np.take_along_axis(rows, padding_last[:, :width], axis=1)
 
 
 class TokenStore:
@@ -55,10 +61,11 @@ class TokenStore:
 
     def __init__(self, ids: Integers, lengths: Integers | None = None) -> None:
         if lengths is None:
-            lengths = np.diff(np.flatnonzero(ids == END), prepend=-1).astype(np.int32).reshape(-1, 2)
-        self.ids, self.lengths = ids, lengths  # [pairs, side], END included
-        self._ends = lengths.sum(axis=1, dtype=np.int64)
-        self._ends.cumsum(out=self._ends)
+            lengths = _side_lengths(ids)
+        self.ids = ids
+        self.lengths = lengths  # [pairs, side], END included
+        self._pair_ends = lengths.sum(axis=1, dtype=np.int64)
+        self._pair_ends.cumsum(out=self._pair_ends)
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -68,25 +75,41 @@ class TokenStore:
         return np.maximum(self.lengths[:, 0], self.lengths[:, 1]) <= max_tokens
 
     def batch(self, pairs: Integers) -> Batch:
-        return Batch(*map(self._padded, self.starts(pairs).T, self.lengths[pairs].T))
+        """Return the pairs with these indices as a padded batch."""
+        source_starts, target_starts = self.starts(pairs).T
+        source_lengths, target_lengths = self.lengths[pairs].T
+        return Batch(self._pad(source_starts, source_lengths), self._pad(target_starts, target_lengths))
 
     def starts(self, pairs: Integers) -> Integers:
         """Return where the sides of these pairs begin among the ids: `[pairs, side]`."""
-        source, target = self.lengths[pairs].T
-        middles = self._ends[pairs] - target
-        return np.column_stack([middles - source, middles])
+        source_lengths, target_lengths = self.lengths[pairs].T
+        target_starts = self._pair_ends[pairs] - target_lengths
+        source_starts = target_starts - source_lengths
+        return np.column_stack([source_starts, target_starts])
 
-    def _padded(self, starts: Integers, lengths: Integers) -> Integers:
+    def _pad(self, starts: Integers, lengths: Integers) -> Integers:
+        """Return the sentences that begin at `starts` as the rows of one array."""
         columns = np.arange(lengths.max())
-        ids = self.ids[starts[:, None] + np.minimum(columns, lengths[:, None] - 1)]
+        offsets = np.minimum(columns, lengths[:, None] - 1)  # This keeps the last sentence from reading past the ids.
+        ids = self.ids[starts[:, None] + offsets]
         return np.where(columns < lengths[:, None], ids, PAD).astype(np.int64)
 
 
+def _side_lengths(ids: Integers) -> Integers:
+    """Measure the sentences by the distances between their ENDs: `[pairs, side]`."""
+    ends = np.flatnonzero(ids == END)
+    return np.diff(ends, prepend=-1).astype(np.int32).reshape(-1, 2)
+
+
 def id_type(source: Vocabulary, target: Vocabulary) -> str:
-    return "H" if max(len(source), len(target)) <= 1 << 16 else "I"
+    """Return the type code, for `array` and NumPy, of the smallest unsigned integer that holds any id."""
+    if max(len(source), len(target)) <= 2**16:
+        return "H"
+    return "I"
 
 
 def encode_pairs(pairs: Iterable[Pair], source: Vocabulary, target: Vocabulary, prefix: Sequence[int] = ()) -> Integers:
+    """Return the pairs' ids as a `TokenStore` takes them. Every source begins with `prefix`."""
     ids = array(id_type(source, target))
     for pair in pairs:
         ids.fromlist([*prefix, *source.encode(pair.source), END, *target.encode(pair.target), END])

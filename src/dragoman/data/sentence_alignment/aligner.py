@@ -1,41 +1,55 @@
 """Align texts with their translations. What is learned from one text serves all the others."""
 
 from collections.abc import Sequence
-from itertools import accumulate, chain, pairwise, starmap
 
-from dragoman.data.sentence_alignment.scoring import SURE, Scorer
+from dragoman.data.sentence_alignment.scoring import Scorer
 from dragoman.data.sentence_alignment.search import search
-from dragoman.data.sentence_alignment.sentences import Bead, Sentence, readings_of
+from dragoman.data.sentence_alignment.sentences import Bead, Sentence, encode_sides
 
 PASSES = 3
-MIN_SURE_SHARE = 0.3  # Of the shorter text's sentences, for two texts to count as translations.
+MIN_SURE_SHARE = 0.3  # Two texts are translations if this share of the shorter one's sentences is in sure beads.
 
-Texts = tuple[Sequence[Sentence], Sequence[Sentence]]
+Texts = tuple[Sequence[Sentence], Sequence[Sentence]]  # A text and its translation.
 
 
 def align_sentences(texts: Sequence[Texts]) -> list[list[Bead]]:
     """Return the beads of each text and its translation, neither of which may be empty."""
     if not texts:
         return []
-    readings = readings_of(*(list(chain(*side)) for side in zip(*texts, strict=True)))
-    spans = [starmap(range, pairwise(accumulate(map(len, side), initial=0))) for side in zip(*texts, strict=True)]
-    places, found = list(zip(*spans, strict=True)), list[list[Bead]]()
+    sources: list[Sentence] = []
+    targets: list[Sentence] = []
+    text_ranges = []  # Where the sentences of each text are, among all the sources and all the targets.
+    for source, target in texts:
+        source_range = range(len(sources), len(sources) + len(source))
+        target_range = range(len(targets), len(targets) + len(target))
+        text_ranges.append((source_range, target_range))
+        sources += source
+        targets += target
+
+    versions = encode_sides(sources, targets)
+    alignments: list[list[Bead]] = []
     for _ in range(PASSES):
-        scorer = Scorer(readings, list(chain(*filter(are_translations, found))))
-        found = [search(scorer, *each) for each in places]
-    return [[_within(bead, *place) for bead in beads] for beads, place in zip(found, places, strict=True)]
+        scorer = Scorer(versions, _beads_to_learn_from(alignments))
+        alignments = [search(scorer, source_range, target_range) for source_range, target_range in text_ranges]
+
+    # The caller counts each text's sentences from 0.
+    relative_alignments = []
+    for beads, (source_range, target_range) in zip(alignments, text_ranges, strict=True):
+        relative_alignments.append([bead.shifted(-source_range.start, -target_range.start) for bead in beads])
+    return relative_alignments
 
 
 def are_translations(beads: Sequence[Bead]) -> bool:
-    sure = [bead for bead in beads if bead.source and bead.target and bead.probability >= SURE]
-    sources, targets = (len(bead.source) for bead in beads), (len(bead.target) for bead in beads)
-    return sum(len(bead.source) + len(bead.target) for bead in sure) / 2 >= MIN_SURE_SHARE * min(
-        sum(sources), sum(targets)
-    )
+    """Tell whether the two texts that these beads cover translate each other at all."""
+    source_count = sum(len(bead.source) for bead in beads)
+    target_count = sum(len(bead.target) for bead in beads)
+    sure_count_per_side = sum(bead.sentence_count for bead in beads if bead.is_sure) / 2
+    return sure_count_per_side >= MIN_SURE_SHARE * min(source_count, target_count)
 
 
-def _within(bead: Bead, source: range, target: range) -> Bead:
-    first, second = (
-        range(own.start - by.start, own.stop - by.start) for own, by in ((bead.source, source), (bead.target, target))
-    )
-    return Bead(first, second, bead.probability)
+def _beads_to_learn_from(alignments: Sequence[Sequence[Bead]]) -> list[Bead]:
+    beads: list[Bead] = []
+    for alignment in alignments:
+        if are_translations(alignment):
+            beads += alignment
+    return beads

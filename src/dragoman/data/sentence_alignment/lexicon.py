@@ -1,16 +1,32 @@
-"""Learn which words translate which from the texts themselves, and say how well sentences foretell each other."""
+"""Learn from the texts themselves which words translate which, and say how well sentences predict each other.
+
+A link is a given word `s` with a predicted word `t` of the same bead. Its key is `s * vocabulary_size + t`.
+"""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from dragoman.data.sentence_alignment.sentences import Floats, Indices, Side
 
-ITERATIONS, MAX_LINKS = 4, 4_000_000  # Links are pairs of words that share a bead.
+ITERATIONS = 4
+MAX_LINKS = 4_000_000  # Beyond this, only a sample of the beads is learned from.
 DIAGONAL = 4.0  # How strongly a word is taken to stand at its translation's place, as in fast_align.
 UNLINKED = 0.15  # The share of words that translate none.
 COGNATE = 0.8  # The chance that a stem which both sides have is its own translation, before anything is learned.
-MIN_PROBABILITY = 0.01
+COGNATE_HEAD_START = 0.1  # What is added to the probability of such a stem for the first iteration.
+MIN_PROBABILITY = 0.01  # Links below this are left out of the lexicon.
+
+
+class _BeadWords(NamedTuple):
+    given: Indices
+    predicted: Indices
+
+
+class _LinkCounts(NamedTuple):
+    keys: Indices
+    counts: Floats
 
 
 class Lexicon:
@@ -21,72 +37,144 @@ class Lexicon:
     """
 
     def __init__(self, given: Side, predicted: Side, beads: Sequence[tuple[range, range]]) -> None:
-        self._given, self._predicted = given, predicted
-        size = int(max(given.words.max(), predicted.words.max())) + 1
-        own, other = (np.bincount(side.words, minlength=size) for side in (given, predicted))
-        frequencies = (other + 0.5) / (other + 0.5).sum()
-        pairs = [(given.words_of(first), predicted.words_of(second)) for first, second in beads]
-        pairs = pairs[:: 1 + sum(len(first) * len(second) for first, second in pairs) // MAX_LINKS]
-        shared = np.flatnonzero(own * other)
-        as_cognates = COGNATE * np.minimum(1, other[shared] / own[shared])
-        keys, counts = _expected_counts(pairs, frequencies)
-        seen = np.bincount(np.concatenate([shared[:0], *(first for first, _ in pairs)]), minlength=size)
+        """Learn from `beads`, each of which is a range of given sentences and a range of predicted ones."""
+        self._given = given
+        self._predicted = predicted
+        vocabulary_size = int(max(given.words.max(), predicted.words.max())) + 1
+        given_counts = np.bincount(given.words, minlength=vocabulary_size)
+        predicted_counts = np.bincount(predicted.words, minlength=vocabulary_size)
+        smoothed_counts = predicted_counts + 0.5
+        frequencies = smoothed_counts / smoothed_counts.sum()
 
-        keys, places = np.unique(np.concatenate([keys, shared * size + shared]), return_inverse=True)
-        counts = np.bincount(places, np.concatenate([np.maximum(0, counts - 1), as_cognates])).astype(float)
-        rows, columns = np.divmod(keys, size)
-        totals = np.maximum(np.maximum(1, seen), np.bincount(rows, counts, size) / (1 - UNLINKED))
-        kept = (probabilities := counts / totals[rows]) >= MIN_PROBABILITY
-        rows, self._words, probabilities = rows[kept], columns[kept], probabilities[kept]
-        self._bounds = rows.searchsorted(np.arange(size + 1))
-        self._lifts = probabilities / frequencies[self._words]
-        self._left_over = 1 - np.bincount(rows, probabilities, size)
+        examples = _sample_beads(given, predicted, beads)
+        links = _combine(_expected_counts(examples, frequencies), _cognate_counts(given_counts, predicted_counts))
+        given_words, predicted_words = np.divmod(links.keys, vocabulary_size)
+        probabilities = links.counts / _totals(given_words, links.counts, examples, vocabulary_size)[given_words]
 
-    def evidence(self, given: range, predicted: range, most: int) -> Floats:
+        # The table is sparse. The entries of word s are those from `_entry_bounds[s]` up to `_entry_bounds[s + 1]`.
+        is_kept = probabilities >= MIN_PROBABILITY
+        given_words = given_words[is_kept]
+        probabilities = probabilities[is_kept]
+        self._entry_bounds = given_words.searchsorted(np.arange(vocabulary_size + 1))
+        self._entry_words = predicted_words[is_kept]
+        self._entry_lifts = probabilities / frequencies[self._entry_words]  # A lift is p(t | s) / p(t).
+        self._left_over = 1 - np.bincount(given_words, weights=probabilities, minlength=vocabulary_size)
+
+    def evidence(self, given: range, predicted: range, max_sentences: int) -> Floats:
         """Return the log of how much likelier each predicted sentence is after some given ones, than by chance.
 
-        At `[k - 1, i, j]` is that for sentence j, and the k sentences that end with i.
+        The value at `[k - 1, i, j]` is for predicted sentence j, and the k given sentences that end with i.
         """
-        words, sizes = self._given.words_of(given), np.diff(self._given.bounds[given.start : given.stop + 1])
-        kinds, places = np.unique(self._predicted.words_of(predicted), return_inverse=True)
-        sentences, counts = (
-            np.repeat(np.arange(len(given)), sizes),
-            np.diff(self._bounds[[words, words + 1]], axis=0)[0],
-        )
-        entries = np.repeat(self._bounds[words] - counts.cumsum() + counts, counts) + np.arange(counts.sum())
-        columns = kinds.searchsorted(self._words[entries]) % len(kinds)
-        lifts = self._lifts[entries] * (kinds[columns] == self._words[entries])
-        sums = np.bincount(np.repeat(sentences, counts) * len(kinds) + columns, lifts, len(given) * len(kinds))
-        single = (sums.reshape(len(given), -1) + np.bincount(sentences, self._left_over[words])[:, None]).T
-        single, lengths = np.ascontiguousarray(single, np.float32), sizes.astype(np.float32)
+        word_counts = np.diff(self._given.bounds[given.start : given.stop + 1])
+        distinct_words, index_of_word = np.unique(self._predicted.words_of(predicted), return_inverse=True)
+        sentence_starts = self._predicted.bounds[predicted.start : predicted.stop]
+        sentence_starts = sentence_starts - sentence_starts[0]
+        lifts = self._summed_lifts(given, word_counts, distinct_words)
+        lengths = word_counts.astype(np.float32)
 
-        starts = self._predicted.bounds[predicted.start : predicted.stop] - self._predicted.bounds[predicted.start]
-        result, joined, joined_lengths = np.zeros((most, len(given), len(predicted)), np.float32), single, lengths
-        for more in range(min(most, len(given))):
-            if more:
-                joined, joined_lengths = joined[:, :-1] + single[:, more:], joined_lengths[:-1] + lengths[more:]
-            result[more, more:] = np.add.reduceat(np.log(joined / joined_lengths)[places], starts).T
-        return result
+        evidence = np.zeros((max_sentences, len(given), len(predicted)), np.float32)
+        run_lifts = lifts  # These two are summed over each run of `extra + 1` given sentences.
+        run_lengths = lengths
+        for extra in range(min(max_sentences, len(given))):
+            if extra:
+                run_lifts = run_lifts[:, :-1] + lifts[:, extra:]
+                run_lengths = run_lengths[:-1] + lengths[extra:]
+            word_evidence = np.log(run_lifts / run_lengths)[index_of_word]
+            evidence[extra, extra:] = np.add.reduceat(word_evidence, sentence_starts).T
+        return evidence
+
+    def _summed_lifts(self, given: range, word_counts: Indices, distinct_words: Indices) -> Floats:
+        """Return the lift of each predicted word, summed over each given sentence's words: `[words, sentences]`."""
+        words = self._given.words_of(given)
+        sentence_of_word = np.repeat(np.arange(len(given)), word_counts)
+
+        # List the table's entries for one given word after another.
+        first_entries = self._entry_bounds[words]
+        entry_counts = self._entry_bounds[words + 1] - first_entries
+        listed_before = entry_counts.cumsum() - entry_counts
+        entries = np.repeat(first_entries - listed_before, entry_counts) + np.arange(entry_counts.sum())
+
+        # An entry counts only if the predicted sentences have its word.
+        width = len(distinct_words)
+        entry_words = self._entry_words[entries]
+        columns = distinct_words.searchsorted(entry_words) % width
+        lifts = np.where(distinct_words[columns] == entry_words, self._entry_lifts[entries], 0)
+        cells = np.repeat(sentence_of_word, entry_counts) * width + columns
+        sums = np.bincount(cells, weights=lifts, minlength=len(given) * width).reshape(len(given), -1)
+
+        left_over = np.bincount(sentence_of_word, weights=self._left_over[words])
+        return np.ascontiguousarray((sums + left_over[:, None]).T, np.float32)
 
 
-def _expected_counts(pairs: Sequence[tuple[Indices, Indices]], frequencies: Floats) -> tuple[Indices, Floats]:
-    """Return each link, as `s * vocabulary + t`, with the number of times that s is expected to have given t."""
-    if not pairs:
-        return np.zeros(0, np.intp), np.zeros(0)
-    size, links, priors = len(frequencies), [], []
-    for given, predicted in pairs:
-        links.append((given * size + predicted[:, None]).ravel())
-        here, there = ((np.arange(len(each)) + 0.5) / len(each) for each in (given, predicted))
-        nearness = np.exp(-DIAGONAL * np.abs(here - there[:, None]))
-        priors.append((nearness / nearness.sum(axis=1, keepdims=True)).ravel())
-    keys, places = np.unique(np.concatenate(links), return_inverse=True)
-    widths = np.repeat([len(given) for given, _ in pairs], [len(predicted) for _, predicted in pairs])
-    unlinked = UNLINKED * frequencies[np.concatenate([predicted for _, predicted in pairs])]
-    prior, (rows, columns) = (1 - UNLINKED) * np.concatenate(priors), np.divmod(keys, size)
-    probabilities = frequencies[columns] + 0.1 * (rows == columns)
+def _sample_beads(given: Side, predicted: Side, beads: Sequence[tuple[range, range]]) -> list[_BeadWords]:
+    """Return the words of the beads, or of an even sample of them if they have more than `MAX_LINKS`."""
+    examples = [
+        _BeadWords(given.words_of(given_sentences), predicted.words_of(predicted_sentences))
+        for given_sentences, predicted_sentences in beads
+    ]
+    link_count = sum(len(example.given) * len(example.predicted) for example in examples)
+    step = 1 + link_count // MAX_LINKS
+    return examples[::step]
+
+
+def _cognate_counts(given_counts: Indices, predicted_counts: Indices) -> _LinkCounts:
+    """Link each stem that both sides have to itself, less strongly if the predicted side has it less often."""
+    shared_words = np.flatnonzero(given_counts * predicted_counts)
+    ratios = np.minimum(1, predicted_counts[shared_words] / given_counts[shared_words])
+    return _LinkCounts(keys=shared_words * len(given_counts) + shared_words, counts=COGNATE * ratios)
+
+
+def _combine(learned: _LinkCounts, cognates: _LinkCounts) -> _LinkCounts:
+    """Lower each learned count by one, and add the cognates' counts. The keys of the result are sorted."""
+    keys, key_indices = np.unique(np.concatenate([learned.keys, cognates.keys]), return_inverse=True)
+    counts = np.concatenate([np.maximum(0, learned.counts - 1), cognates.counts])
+    return _LinkCounts(keys, np.bincount(key_indices, weights=counts).astype(float))
+
+
+def _totals(given_words: Indices, counts: Floats, examples: Sequence[_BeadWords], vocabulary_size: int) -> Floats:
+    """Return what each given word's counts are divided by.
+
+    That is how often the word was seen, or more if its links would otherwise leave less than `UNLINKED` over.
+    """
+    seen_words = np.zeros(0, np.intp)
+    if examples:
+        seen_words = np.concatenate([example.given for example in examples])
+    occurrences = np.maximum(1, np.bincount(seen_words, minlength=vocabulary_size))
+    linked = np.bincount(given_words, weights=counts, minlength=vocabulary_size)
+    return np.asarray(np.maximum(occurrences, linked / (1 - UNLINKED)))
+
+
+def _expected_counts(examples: Sequence[_BeadWords], frequencies: Floats) -> _LinkCounts:
+    """Return how often each given word is expected to have produced each predicted one, by expectation maximisation."""
+    if not examples:
+        return _LinkCounts(np.zeros(0, np.intp), np.zeros(0))
+    vocabulary_size = len(frequencies)
+
+    # Each predicted word of each bead has a group of links: one to every given word of that bead.
+    links = [(example.given * vocabulary_size + example.predicted[:, None]).ravel() for example in examples]
+    keys, key_of_link = np.unique(np.concatenate(links), return_inverse=True)
+    group_sizes = np.repeat(
+        [len(example.given) for example in examples], [len(example.predicted) for example in examples]
+    )
+    group_starts = group_sizes.cumsum() - group_sizes
+    priors = (1 - UNLINKED) * np.concatenate([_position_priors(example) for example in examples])
+    unlinked = UNLINKED * frequencies[np.concatenate([example.predicted for example in examples])]
+
+    given_words, predicted_words = np.divmod(keys, vocabulary_size)
+    probabilities = frequencies[predicted_words]
+    probabilities[given_words == predicted_words] += COGNATE_HEAD_START
     for _ in range(ITERATIONS):
-        shares = prior * probabilities[places]
-        shares /= np.repeat(np.add.reduceat(shares, widths.cumsum() - widths) + unlinked, widths)
-        counts = np.bincount(places, shares)
-        probabilities = counts / (np.bincount(rows, counts) + 1)[rows]
-    return keys, counts.astype(float)
+        posteriors = priors * probabilities[key_of_link]
+        group_totals = np.add.reduceat(posteriors, group_starts) + unlinked
+        posteriors /= np.repeat(group_totals, group_sizes)
+        counts = np.bincount(key_of_link, weights=posteriors)
+        probabilities = counts / (np.bincount(given_words, weights=counts) + 1)[given_words]
+    return _LinkCounts(keys, counts.astype(float))
+
+
+def _position_priors(example: _BeadWords) -> Floats:
+    """Return the chance of each link by its words' places alone. Each predicted word's links sum to 1."""
+    given_places = (np.arange(len(example.given)) + 0.5) / len(example.given)
+    predicted_places = (np.arange(len(example.predicted)) + 0.5) / len(example.predicted)
+    nearness = np.exp(-DIAGONAL * np.abs(given_places - predicted_places[:, None]))
+    return np.asarray(nearness / nearness.sum(axis=1, keepdims=True)).ravel()

@@ -3,21 +3,36 @@
 from collections.abc import Sequence
 
 from dragoman.data.sentence_alignment.aligner import align_sentences
-from dragoman.data.sentence_alignment.scoring import SURE
-from dragoman.data.sentence_alignment.sentences import Sentence
+from dragoman.data.sentence_alignment.sentences import Bead, Sentence
 from dragoman.formats.pairs import Pair
 from dragoman.text.sentences import joined, sentences_of
 
 
 def split_paragraphs(pairs: Sequence[Pair], languages: tuple[str, str]) -> list[list[Pair | None]]:
-    """Return each pair's pieces, with None for one that is unsure or has no partner."""
-    sentences = [list(map(sentences_of, pair, languages)) for pair in pairs]
-    divisible = [index for index, sides in enumerate(sentences) if min(map(len, sides)) > 1]
-    texts = [(list(map(Sentence, sentences[each][0])), list(map(Sentence, sentences[each][1]))) for each in divisible]
-    pieces: list[list[Pair | None]] = [[] for _ in pairs]
-    for index, beads in zip(divisible, align_sentences(texts), strict=True):
-        for source, target, probability in beads:
-            spans = source, target
-            sides = ([own[each] for each in span] for own, span in zip(sentences[index], spans, strict=True))
-            pieces[index].append(Pair(*map(joined, sides, languages)) if all(spans) and probability >= SURE else None)
-    return pieces
+    """Return the shorter pairs that each pair splits into, with None for one that is unsure or has no partner.
+
+    The list is empty for a pair that has only one sentence on either side.
+    """
+    source_language, target_language = languages
+    texts = {}  # By the index of their pair.
+    for index, pair in enumerate(pairs):
+        source = [Sentence(text) for text in sentences_of(pair.source, source_language)]
+        target = [Sentence(text) for text in sentences_of(pair.target, target_language)]
+        if len(source) > 1 and len(target) > 1:
+            texts[index] = (source, target)
+
+    shorter_pairs: list[list[Pair | None]] = [[] for _ in pairs]
+    alignments = align_sentences(list(texts.values()))
+    for index, beads in zip(texts, alignments, strict=True):
+        source, target = texts[index]
+        shorter_pairs[index] = [_pair_of(bead, source, target, languages) for bead in beads]
+    return shorter_pairs
+
+
+def _pair_of(bead: Bead, source: list[Sentence], target: list[Sentence], languages: tuple[str, str]) -> Pair | None:
+    if not bead.is_sure:
+        return None
+    source_language, target_language = languages
+    source_text = joined([source[index].text for index in bead.source], source_language)
+    target_text = joined([target[index].text for index in bead.target], target_language)
+    return Pair(source_text, target_text)

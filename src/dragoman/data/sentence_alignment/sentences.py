@@ -1,11 +1,10 @@
 """The sentences of both languages, as the arrays that the aligner works on."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain, count
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -17,16 +16,17 @@ from dragoman.text.words import WORD
 Indices = NDArray[np.intp]
 Floats = NDArray[np.floating]
 
+SURE = 0.7  # The probability from which a bead is learned from, or trained on.
 STEM_LETTERS = 5
-MAX_WORDS = 100  # Of a longer sentence, the first and the last are compared.
+MAX_WORDS = 100  # Of a longer sentence, only the first and the last words are compared.
 
-_ALIKE = str.maketrans("kzy", "cci")
+_SIMILAR_LETTERS = str.maketrans("kzy", "cci")
 
 
 class Sentence(NamedTuple):
     text: str
     ends_paragraph: bool = False
-    translation: str = ""  # A model's, into the other language.
+    translation: str = ""  # A model's translation into the other language, if there is one.
 
 
 class Bead(NamedTuple):
@@ -36,15 +36,33 @@ class Bead(NamedTuple):
     target: range
     probability: float
 
+    @property
+    def has_both_sides(self) -> bool:
+        return bool(self.source and self.target)
+
+    @property
+    def is_sure(self) -> bool:
+        return self.has_both_sides and self.probability >= SURE
+
+    @property
+    def sentence_count(self) -> int:
+        return len(self.source) + len(self.target)
+
+    def shifted(self, source_offset: int, target_offset: int) -> "Bead":
+        """Return the bead with these offsets added to its sentences' indices."""
+        source = range(self.source.start + source_offset, self.source.stop + source_offset)
+        target = range(self.target.start + target_offset, self.target.stop + target_offset)
+        return Bead(source, target, self.probability)
+
 
 @dataclass(frozen=True)
 class Side:
     """A side is all the sentences of one language."""
 
-    words: Indices  # The ids of their stems, which both sides share.
+    words: Indices  # The ids of the words' stems. Both sides use the same ids.
     bounds: Indices  # Where each sentence's words begin, and where the last one's end.
-    lengths: Floats  # In characters.
-    endings: Indices  # An id for how each sentence ends, and how the next begins.
+    lengths: Floats  # Of each sentence, in characters.
+    endings: Indices  # For each sentence, an id for how it ends and how the next begins.
 
     def words_of(self, sentences: range) -> Indices:
         return self.words[self.bounds[sentences.start] : self.bounds[sentences.stop]]
@@ -53,40 +71,81 @@ class Side:
         return float(self.lengths[sentences.start : sentences.stop].sum())
 
 
-def readings_of(source: Sequence[Sentence], target: Sequence[Sentence]) -> list[tuple[Side, Side]]:
-    """Return the arrays for these sentences, none of which may be blank. If any is translated, so is a second set."""
-    ids: dict[object, int] = defaultdict(count().__next__)
-    kinds = [False, True] if any(each.translation for each in chain(source, target)) else [False]
-    return [(_side(source, ids, translated), _side(target, ids, translated)) for translated in kinds]
+class _Ending(NamedTuple):
+    """What can be seen at the end of a sentence, which hints at whether a bead ends there."""
+
+    punctuation: str
+    ends_paragraph: bool
+    next_is_lower_case: bool
 
 
-def _side(sentences: Sequence[Sentence], ids: dict[object, int], translated: bool) -> Side:
-    texts = (each.translation.strip() * translated or each.text for each in sentences)
-    words = [np.array([ids[_stem(word)] for word in _words(text)], np.intp) for text in texts]
-    kinds: dict[object, int] = defaultdict(count().__next__)
-    following = chain((each.text[0].islower() for each in sentences[1:]), [False])
-    endings = [
-        kinds[None if _is_in_brackets(each.text) else (re.sub(r"\w", "", each.text[-1]), each.ends_paragraph, goes_on)]
-        for each, goes_on in zip(sentences, following, strict=True)
-    ]
-    lengths = [len("".join(each.text.split())) for each in sentences]
-    return Side(np.concatenate(words), np.cumsum([0, *map(len, words)]), np.array(lengths, float), np.array(endings))
+def encode_sides(source: Sequence[Sentence], target: Sequence[Sentence]) -> list[tuple[Side, Side]]:
+    """Return both sides as arrays, in one or two versions. No sentence may be blank.
+
+    The first version has the words as they are written. If a model has translated any sentence, the second has the
+    words of its translations in their place.
+    """
+    stem_ids: dict[str, int] = {}
+    source_side = _encode_side(source, stem_ids, use_translations=False)
+    target_side = _encode_side(target, stem_ids, use_translations=False)
+    versions = [(source_side, target_side)]
+    if any(sentence.translation for sentence in chain(source, target)):
+        source_side = _encode_side(source, stem_ids, use_translations=True)
+        target_side = _encode_side(target, stem_ids, use_translations=True)
+        versions.append((source_side, target_side))
+    return versions
 
 
-def _is_in_brackets(text: str) -> bool:
+def _encode_side(sentences: Sequence[Sentence], stem_ids: dict[str, int], use_translations: bool) -> Side:
+    """Return the arrays of one side. Stems that are new are added to `stem_ids`."""
+    sentence_words = []
+    for sentence in sentences:
+        text = sentence.text
+        if use_translations:
+            text = sentence.translation.strip() or sentence.text
+        ids = [stem_ids.setdefault(_stem(word), len(stem_ids)) for word in _words(text)]
+        sentence_words.append(np.array(ids, np.intp))
+    lengths_without_spaces = [len("".join(sentence.text.split())) for sentence in sentences]
+    return Side(
+        words=np.concatenate(sentence_words),
+        bounds=np.cumsum([0] + [len(words) for words in sentence_words]),
+        lengths=np.array(lengths_without_spaces, float),
+        endings=_encode_endings(sentences),
+    )
+
+
+def _encode_endings(sentences: Sequence[Sentence]) -> Indices:
+    ending_ids: dict[_Ending | None, int] = {}
+    endings = []
+    for index, sentence in enumerate(sentences):
+        ending = None  # All sentences that end inside brackets have the same kind of ending.
+        if not _ends_in_brackets(sentence.text):
+            punctuation = re.sub(r"\w", "", sentence.text[-1])
+            next_is_lower_case = index + 1 < len(sentences) and sentences[index + 1].text[0].islower()
+            ending = _Ending(punctuation, sentence.ends_paragraph, next_is_lower_case)
+        endings.append(ending_ids.setdefault(ending, len(ending_ids)))
+    return np.array(endings)
+
+
+def _ends_in_brackets(text: str) -> bool:
     """Tell whether a text ends with a bracket open, as where an abbreviation was taken for a sentence's end."""
     return text.rfind("(") > text.rfind(")")
 
 
 def _words(text: str) -> list[str]:
     words = WORD.findall(text)
-    return words if len(words) <= MAX_WORDS else words[: MAX_WORDS // 2] + words[-MAX_WORDS // 2 :]
+    if len(words) <= MAX_WORDS:
+        return words
+    half = MAX_WORDS // 2
+    return words[:half] + words[-half:]
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=2**16)
 def _stem(word: str) -> str:
     """Return the start of a word in plain Latin letters, so that Expedition, expédition and экспедиция come near."""
     if len(word) == 1 and word.isalpha():
         return word.lower()
-    plain = anyascii(word).lower() or word
-    return plain if plain.isdigit() else plain.translate(_ALIKE)[:STEM_LETTERS]
+    latin = anyascii(word).lower() or word
+    if latin.isdigit():
+        return latin
+    return latin.translate(_SIMILAR_LETTERS)[:STEM_LETTERS]

@@ -21,35 +21,51 @@ class AlignedPair:
     source: str
     target: str
     score: float  # The estimated probability that just these sentences belong together, or that this one is alone.
-    source_lines: list[int]  # From 1. In a document, those where the paragraphs begin.
+    source_lines: list[int]  # Line numbers, from 1. In a document, they are those where the paragraphs begin.
     target_lines: list[int]
-    source_file: str | None = None  # These two only where folders were aligned.
+    source_file: str | None = None  # The two files are named only where folders were aligned.
     target_file: str | None = None
 
 
 def writer_for(path: Path) -> Callable[[BinaryIO, Sequence[AlignedPair], tuple[str, str]], None]:
-    if (suffix := format_suffix(path)) not in ("", ".tsv", ".tab", ".txt", ".tmx"):
-        raise DragomanError(f"Pairs are written as TSV or TMX, and {path} is neither. End its name in .tsv or .tmx.")
-    return _write_tmx if suffix == ".tmx" else _write_tsv
+    """Return the function that writes pairs in the format that a file's name asks for."""
+    suffix = format_suffix(path)
+    if suffix == ".tmx":
+        return _write_tmx
+    if suffix in ("", ".tsv", ".tab", ".txt"):
+        return _write_tsv
+    raise DragomanError(f"Pairs are written as TSV or TMX, and {path} is neither. End its name in .tsv or .tmx.")
 
 
 def _write_tsv(file: BinaryIO, pairs: Sequence[AlignedPair], languages: tuple[str, str]) -> None:
-    file.write("{}\t{}\tScore\n".format(*map(spelled_tag, languages)).encode())
-    file.writelines(f"{as_cell(each.source)}\t{as_cell(each.target)}\t{each.score:.2f}\n".encode() for each in pairs)
+    source_tag, target_tag = map(spelled_tag, languages)
+    file.write(f"{source_tag}\t{target_tag}\tScore\n".encode())
+    for pair in pairs:
+        file.write(f"{as_cell(pair.source)}\t{as_cell(pair.target)}\t{pair.score:.2f}\n".encode())
 
 
 def _write_tmx(file: BinaryIO, pairs: Sequence[AlignedPair], languages: tuple[str, str]) -> None:
     """Write the pairs that have both sides, as a translator's tool takes no others."""
-    tags = list(map(spelled_tag, languages))
-    file.write(
+    source_tag, target_tag = map(spelled_tag, languages)
+    header = (
         '<?xml version="1.0" encoding="UTF-8"?>\n<tmx version="1.4">\n'
         f'<header creationtool="Dragoman" creationtoolversion="{version("dragoman")}" segtype="sentence" '
-        f'o-tmf="Dragoman" adminlang="en" srclang="{tags[0]}" datatype="plaintext"/>\n<body>\n'.encode()
+        f'o-tmf="Dragoman" adminlang="en" srclang="{source_tag}" datatype="plaintext"/>\n<body>\n'
     )
-    for pair in (each for each in pairs if each.source and each.target):
-        variants = "".join(
-            f'  <tuv xml:lang="{tag}"><seg>{escape(text.translate(NOT_XML))}</seg></tuv>\n'
-            for tag, text in zip(tags, (pair.source, pair.target), strict=True)
+    file.write(header.encode())
+    for pair in pairs:
+        if not pair.source or not pair.target:
+            continue
+        unit = (
+            "<tu>\n"
+            f'  <prop type="x-score">{pair.score:.2f}</prop>\n'
+            f"  {_tmx_variant(source_tag, pair.source)}\n"
+            f"  {_tmx_variant(target_tag, pair.target)}\n"
+            "</tu>\n"
         )
-        file.write(f'<tu>\n  <prop type="x-score">{pair.score:.2f}</prop>\n{variants}</tu>\n'.encode())
+        file.write(unit.encode())
     file.write(b"</body>\n</tmx>\n")
+
+
+def _tmx_variant(language_tag: str, text: str) -> str:
+    return f'<tuv xml:lang="{language_tag}"><seg>{escape(text.translate(NOT_XML))}</seg></tuv>'
