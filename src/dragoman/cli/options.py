@@ -3,6 +3,8 @@
 import inspect
 from collections.abc import Callable
 from functools import wraps
+from itertools import chain
+from types import UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
 from typer import Argument, Option
@@ -15,52 +17,81 @@ CORPUS_HELP = (
     "(TSV, CSV, xlsx, JSON Lines, TMX, XLIFF, PO), a folder, or a data set (multi30k, multi30k:test, gettext, wmt14)."
 )
 MODEL_HELP = "A model's folder, or its name on the Hugging Face hub. Marian, T5, MADLAD, M2M100 and NLLB work too."
+_ENSEMBLE_HELP = "Average with this model, of the same vocabulary. Repeatable."
 
 Model = Annotated[str, Argument(metavar="MODEL", help=MODEL_HELP)]
 Corpus = Annotated[str, Argument(metavar="CORPUS", help=CORPUS_HELP)]
 Corpora = Annotated[list[str], Argument(metavar="CORPUS...", help=CORPUS_HELP)]
-_ENSEMBLE_HELP = "Average with this model, of the same vocabulary. Repeatable."
 Ensemble = Annotated[list[str] | None, Option(metavar="MODEL", help=_ENSEMBLE_HELP, rich_help_panel="Model")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
 
 def with_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command that takes `**options: Unpack[Group]` a flag for each option of that group."""
-    *own, last = inspect.signature(command).parameters.values()
-    if last.kind != last.VAR_KEYWORD:
+    """Give a command that takes `**options: Unpack[Group]` a flag for each option of that group.
+
+    Typer reads a command's flags from its signature, so this returns a wrapper whose signature spells them out.
+    """
+    *named_parameters, last_parameter = inspect.signature(command).parameters.values()
+    if last_parameter.kind != inspect.Parameter.VAR_KEYWORD:
         return command
-    declared = options.declared(get_args(last.annotation)[0])
+    (group,) = get_args(last_parameter.annotation)
+
+    flags_by_section: dict[str, list[inspect.Parameter]] = {section: [] for section in options.SECTIONS}
+    parsers = {}  # A repeatable flag has a function that makes one value of its list of strings.
+    for name, (option_type, option) in options.declared(group).items():
+        flags_by_section[option.section].append(_make_parameter(name, option_type, option))
+        if option.parse:
+            parsers[name] = option.parse
 
     @wraps(command)
-    def parsing(**given: Any) -> None:
-        command(**given | {name: each.parse(given[name] or []) for name, (_, each) in declared.items() if each.parse})
+    def wrapper(**arguments: Any) -> None:
+        for name, parse in parsers.items():
+            arguments[name] = parse(arguments[name] or [])
+        command(**arguments)
 
-    ordered = sorted(declared.items(), key=lambda item: options.SECTIONS.index(item[1][1].section))
-    parameters = [*own, *(_flag(name, *declaration) for name, declaration in ordered)]
-    parsing.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    parsing.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return parsing
+    parameters = [*named_parameters, *chain.from_iterable(flags_by_section.values())]
+    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return wrapper
 
 
-def _flag(name: str, kind: Any, option: options.Option) -> inspect.Parameter:
-    kind, default = (list[str], None) if option.parse else (kind, option.default)
-    while get_origin(kind) in (Union, type(int | None), Annotated):
-        kind = get_args(kind)[0]
-    flag = option.flag or f"--{name.replace('_', '-')}"
-    flag += f"/--no-{flag[2:]}" if kind is bool and default is not False else ""
-    described = Option(flag, metavar=option.metavar, help=option.help, rich_help_panel=option.section)
-    parameter = inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, annotation=Annotated[kind, described])
-    return parameter if default is options.REQUIRED else parameter.replace(default=default)
+def _make_parameter(name: str, option_type: Any, option: options.Option) -> inspect.Parameter:
+    """Return the parameter from which Typer makes an option's flag."""
+    if option.parse:
+        flag_type: Any = list[str]
+        default = None
+    else:
+        flag_type = _first_type(option_type)
+        default = option.default
+
+    flag = option.flag or "--" + name.replace("_", "-")
+    if flag_type is bool and default is not False:  # Unless a switch is off by default, it has a negative form too.
+        flag += "/--no-" + flag.removeprefix("--")
+    if default is options.REQUIRED:
+        default = inspect.Parameter.empty
+
+    typer_option = Option(flag, metavar=option.metavar, help=option.help, rich_help_panel=option.section)
+    annotation = Annotated[flag_type, typer_option]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+
+def _first_type(option_type: Any) -> Any:
+    """Return the first member of a union, without its annotations. That is what the option takes as a flag."""
+    while get_origin(option_type) in (Union, UnionType, Annotated):
+        option_type = get_args(option_type)[0]
+    return option_type
 
 
 class Command(TyperCommand):
-    """The help of this command shows no type beside a flag, which takes no value."""
+    """A command whose help shows no type beside a flag that takes no value."""
 
     def get_params(self, ctx: Any) -> list[Any]:
-        for parameter in (parameters := super().get_params(ctx)):
+        parameters = super().get_params(ctx)
+        for parameter in parameters:
             if isinstance(parameter, TyperOption) and parameter.is_flag:
                 parameter.metavar = ""
         return parameters
 
 
-class Group(TyperGroup, Command): ...
+class CommandGroup(TyperGroup, Command):
+    """The top-level command, whose help shows flags as the other commands' does."""

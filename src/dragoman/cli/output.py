@@ -3,36 +3,51 @@
 import json
 import logging
 from dataclasses import asdict
-from functools import partial
 from typing import Any
 
 from rich.console import Console
 
 # JSON allows these line separators bare, but many readers of JSON Lines end a line at them.
-_ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "\x85\u2028\u2029"}
+_SEPARATOR_ESCAPES = str.maketrans({"\x85": r"\u0085", "\u2028": r"\u2028", "\u2029": r"\u2029"})
 
-# A console leaves users' text alone: no markup, no emoji codes, no line breaks put in.
-_console = partial(Console, markup=False, emoji=False, highlight=False, soft_wrap=True)
-results, messages = _console(stderr=False), _console(stderr=True)
+
+def _plain_console(stderr: bool) -> Console:
+    """Return a console that leaves users' text alone: it reads no markup or emoji codes, and breaks no lines."""
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+results = _plain_console(stderr=False)
+messages = _plain_console(stderr=True)
 
 
 class MessageHandler(logging.Handler):
+    """A handler that shows the library's log to the user, on standard error."""
+
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno >= logging.WARNING:
-            messages.print(f"Warning: {record.getMessage()}", style="yellow")
+            print_warning(record.getMessage())
         else:
             messages.print(record.getMessage())
 
 
+def print_warning(message: str) -> None:
+    messages.print(f"Warning: {message}", style="yellow")
+
+
 def json_line(content: Any) -> str:
-    return json.dumps(content, ensure_ascii=False).translate(_ESCAPES)
+    """Return JSON that any reader takes for a single line."""
+    return json.dumps(content, ensure_ascii=False).translate(_SEPARATOR_ESCAPES)
 
 
 def print_json(record: Any) -> None:
+    """Print a dataclass as one line of JSON."""
     print(json_line(asdict(record)))
 
 
 def print_columns(*rows: tuple[str, ...]) -> None:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    """Print rows of cells, with each column as wide as its widest cell."""
+    columns = zip(*rows, strict=True)
+    widths = [max(map(len, column)) for column in columns]
     for row in rows:
-        results.print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+        cells = [cell.ljust(width) for cell, width in zip(row, widths, strict=True)]
+        results.print("  ".join(cells).rstrip())

@@ -1,6 +1,7 @@
 """The commands `align` and `inspect`."""
 
-from dataclasses import asdict, astuple
+import re
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Unpack
 
@@ -8,15 +9,17 @@ from typer import Argument, Option
 
 import dragoman
 from dragoman.cli.options import Corpora, Json
-from dragoman.cli.output import json_line, messages, print_columns, print_json, results
+from dragoman.cli.output import json_line, print_columns, print_json, print_warning, results
 from dragoman.options import AlignmentOptions, InspectionOptions
 
 if TYPE_CHECKING:
     from dragoman.formats.pairs import Pair
-    from dragoman.workflows.inspect import Inspection
+    from dragoman.workflows.inspect import Inspection, Lengths
 
+STANDARD_OUTPUT = "-"
 SHOWN_CHARACTERS = 100
-ROLES = {"train": "training", "valid": "validation", "test": "testing"}
+CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+PURPOSES = {"train": "training", "valid": "validation", "test": "testing"}
 
 
 def align(
@@ -32,59 +35,101 @@ def align(
 
     It reads any format that `translate` does, and needs no model. Files in folders are matched by name.
     """
-    pairs = dragoman.align(original, translation, out=output or (None if as_json else "-"), **options)
-    for pair in pairs if as_json else ():
-        print(json_line({name: value for name, value in asdict(pair).items() if value is not None}))
+    out: Path | str | None = output
+    if not output and not as_json:
+        out = STANDARD_OUTPUT
+    pairs = dragoman.align(original, translation, out=out, **options)
+    if as_json:
+        for pair in pairs:
+            fields = {name: value for name, value in asdict(pair).items() if value is not None}
+            print(json_line(fields))
 
 
 def inspect(corpus: Corpora, as_json: Json = False, **options: Unpack[InspectionOptions]) -> None:
     """Show how a corpus is read, and what training would drop and why."""
-    found = dragoman.inspect(corpus, **options)
+    inspection = dragoman.inspect(corpus, **options)
     if as_json:
-        print_json(found)
+        print_json(inspection)
     else:
-        _print_inspection(found, options["source"], options["target"])
-    for warning in found.warnings:
-        messages.print(f"Warning: {warning}", style="yellow")
+        _print_inspection(inspection, options["source"], options["target"])
+    for warning in inspection.warnings:
+        print_warning(warning)
 
 
-def _print_inspection(found: "Inspection", source: str, target: str) -> None:
-    def show(pair: "Pair", indent: str) -> None:
-        print_columns(*((indent + side, _shortened(text)) for side, text in zip((source, target), pair, strict=True)))
-
-    results.print("Files", style="bold")
-    for file in found.files:
-        overlap = "" if file.in_training is None else f", of which {file.in_training:,} are in the training data"
-        results.print(f"  {file.name}\n    {file.units:,} for {ROLES[file.role]}{overlap}. Read as {file.read_as}.")
-    if found.source_lengths and found.target_lengths:
+def _print_inspection(inspection: "Inspection", source: str, target: str) -> None:
+    _print_files(inspection)
+    if inspection.source_lengths and inspection.target_lengths:
         results.print("\nSome pairs", style="bold")
-        for pair in found.examples:
-            show(pair, "  ")
+        for pair in inspection.examples:
+            _print_pair(pair, source, target, indent="  ")
             results.print()
         results.print("Lengths in characters", style="bold")
-        lengths = zip((source, target), (found.source_lengths, found.target_lengths), strict=True)
-        rows = ((f"  {side}", *(f"{number:,}" for number in astuple(each))) for side, each in lengths)
-        print_columns(("", "Shortest", "Median", "95% up to", "Longest"), *rows)
-    results.print(f"\nKept: {found.pairs_kept:,}", style="bold")
-    results.print(f"  {found.repeated_sources:,} repeat a source with another translation")
-    results.print(f"  {found.copies:,} have the same text on both sides")
-    if found.pairs_split:
-        left_out = f"leaving out {found.pieces_left_out:,} unsure pieces"
-        results.print(f"  {found.pairs_split:,} are too long, and are split into their sentences, {left_out}")
-    results.print(f"\nDropped: {sum(found.pairs_dropped.values()):,}", style="bold")
-    for reason, count in found.pairs_dropped.items():
-        results.print(f"  {count:,} {reason.replace('_', ' ')}")
-        for pair in found.dropped_examples.get(reason, []):
-            show(pair, "      ")
-    if found.advice:
+        print_columns(
+            ("", "Shortest", "Median", "95% up to", "Longest"),
+            _lengths_row(source, inspection.source_lengths),
+            _lengths_row(target, inspection.target_lengths),
+        )
+    _print_kept(inspection)
+    _print_dropped(inspection, source, target)
+    if inspection.advice:
         results.print("\nWhat suits this corpus", style="bold")
-    for advice in found.advice:
-        results.print(f"  {advice.reason}\n    {advice.command}")
+        for advice in inspection.advice:
+            results.print(f"  {advice.reason}\n    {advice.command}")
 
 
-def _shortened(text: str) -> str:
-    """Shorten a text, and show control characters by their codes so that a corpus can't steer the terminal."""
-    shown = "".join(
-        each if each >= " " and not "\x7f" <= each <= "\x9f" else repr(each)[1:-1] for each in text[:SHOWN_CHARACTERS]
+def _print_files(inspection: "Inspection") -> None:
+    results.print("Files", style="bold")
+    for file in inspection.files:
+        use = f"{file.units:,} for {PURPOSES[file.role]}"
+        if file.in_training is not None:
+            use += f", of which {file.in_training:,} are in the training data"
+        results.print(f"  {file.name}\n    {use}. Read as {file.read_as}.")
+
+
+def _lengths_row(language: str, lengths: "Lengths") -> tuple[str, ...]:
+    return (
+        f"  {language}",
+        f"{lengths.shortest:,}",
+        f"{lengths.median:,}",
+        f"{lengths.percentile_95:,}",
+        f"{lengths.longest:,}",
     )
-    return shown + "…" * (len(text) > SHOWN_CHARACTERS)
+
+
+def _print_kept(inspection: "Inspection") -> None:
+    results.print(f"\nKept: {inspection.pairs_kept:,}", style="bold")
+    results.print(f"  {inspection.repeated_sources:,} repeat a source with another translation")
+    results.print(f"  {inspection.copies:,} have the same text on both sides")
+    if inspection.pairs_split:
+        results.print(
+            f"  {inspection.pairs_split:,} are too long, and are split into their sentences, "
+            f"leaving out {inspection.pieces_left_out:,} unsure pieces"
+        )
+
+
+def _print_dropped(inspection: "Inspection", source: str, target: str) -> None:
+    results.print(f"\nDropped: {sum(inspection.pairs_dropped.values()):,}", style="bold")
+    for reason, count in inspection.pairs_dropped.items():
+        results.print(f"  {count:,} {reason.replace('_', ' ')}")
+        for pair in inspection.dropped_examples.get(reason, []):
+            _print_pair(pair, source, target, indent="      ")
+
+
+def _print_pair(pair: "Pair", source: str, target: str, indent: str) -> None:
+    """Print the start of each side, after the code of its language."""
+    print_columns(
+        (indent + source, _excerpt(pair.source)),
+        (indent + target, _excerpt(pair.target)),
+    )
+
+
+def _excerpt(text: str) -> str:
+    """Return the start of a text, with control characters escaped so that a corpus can't steer the terminal."""
+    excerpt = CONTROL_CHARACTER.sub(_escape, text[:SHOWN_CHARACTERS])
+    if len(text) > SHOWN_CHARACTERS:
+        excerpt += "…"
+    return excerpt
+
+
+def _escape(match: re.Match[str]) -> str:
+    return match.group().encode("unicode_escape").decode()

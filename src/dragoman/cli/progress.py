@@ -14,30 +14,48 @@ from dragoman.training.trainer import Progress
 
 LOG_SECONDS = 20
 
-
-def _describe(progress: Progress | StudyProgress) -> str:
-    if isinstance(progress, StudyProgress):
-        done = f"{progress.runs_done} of {progress.runs} runs"
-    else:
-        done = f"step {progress.step:,}, loss {progress.loss:.2f}, {progress.target_tokens_per_second:,.0f} tokens/s"
-    return f"{done}, {describe_duration(round(progress.seconds_left))} left"
+ShowProgress = Callable[[Progress | StudyProgress], None]
 
 
 @contextmanager
-def progress_display() -> Iterator[Callable[[Progress | StudyProgress], None]]:
-    if not messages.is_interactive:
-        logged_at = time.monotonic()
+def progress_display() -> Iterator[ShowProgress]:
+    """Yield a function that shows the progress of a run or a study, in the way that suits standard error."""
+    if messages.is_interactive:
+        with _progress_bar() as show:
+            yield show
+    else:
+        yield _ProgressLog().show
 
-        def log(progress: Progress | StudyProgress) -> None:
-            nonlocal logged_at
-            if time.monotonic() - logged_at >= LOG_SECONDS:
-                logged_at = time.monotonic()
-                messages.print(f"{progress.share_done:.0%}: {_describe(progress)}")
 
-        yield log
-        return
-
-    columns = BarColumn(bar_width=20), TaskProgressColumn(), TextColumn("{task.description}")
+@contextmanager
+def _progress_bar() -> Iterator[ShowProgress]:
+    columns = [BarColumn(bar_width=20), TaskProgressColumn(), TextColumn("{task.description}")]
     with Bar(*columns, console=messages, transient=True, refresh_per_second=2) as bar:
         task = bar.add_task("", total=1, visible=False)
-        yield lambda now: bar.update(task, completed=now.share_done, description=_describe(now), visible=True)
+
+        def show(progress: Progress | StudyProgress) -> None:
+            bar.update(task, completed=progress.share_done, description=_describe(progress), visible=True)
+
+        yield show
+
+
+class _ProgressLog:
+    """Progress as lines of text, at most one in `LOG_SECONDS`."""
+
+    def __init__(self) -> None:
+        self._last_line_time = time.monotonic()
+
+    def show(self, progress: Progress | StudyProgress) -> None:
+        now = time.monotonic()
+        if now - self._last_line_time >= LOG_SECONDS:
+            self._last_line_time = now
+            messages.print(f"{progress.share_done:.0%}: {_describe(progress)}")
+
+
+def _describe(progress: Progress | StudyProgress) -> str:
+    if isinstance(progress, StudyProgress):
+        status = f"{progress.runs_done} of {progress.runs} runs"
+    else:
+        status = f"step {progress.step:,}, loss {progress.loss:.2f}, {progress.target_tokens_per_second:,.0f} tokens/s"
+    time_left = describe_duration(round(progress.seconds_left))
+    return f"{status}, {time_left} left"

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Unpack
+from typing import TYPE_CHECKING, Annotated, NamedTuple, Unpack
 
 from typer import Argument, Option
 
@@ -14,47 +14,60 @@ from dragoman.options import ComparisonOptions, EvaluationOptions, ModelOptions,
 
 if TYPE_CHECKING:
     from dragoman.evaluation.calibration import ConfidenceScores
-    from dragoman.evaluation.significance import Estimate
+    from dragoman.evaluation.significance import Comparison, Estimate
     from dragoman.evaluation.validator import Scores
+
+SIGNIFICANCE_LEVEL = 0.05
+
+
+class _ScoreRow(NamedTuple):
+    name: str
+    value: str
+    note: str = ""
 
 
 def evaluate(
     model: Model, corpus: Corpus, as_json: Json = False, ensemble: Ensemble = None, **options: Unpack[EvaluationOptions]
 ) -> None:
     """Score a model on a test set: BLEU, chrF and perplexity, and how well its confidence finds bad lines."""
-    (print_json if as_json else print_scores)(dragoman.evaluate([model, *(ensemble or [])], corpus, **options))
+    scores = dragoman.evaluate([model, *(ensemble or [])], corpus, **options)
+    if as_json:
+        print_json(scores)
+    else:
+        print_scores(scores)
 
 
 def print_scores(scores: "Scores") -> None:
-    published = [
-        ("The paper's BLEU", scores.paper_bleu, "Moses's tokens, and in German compounds split at hyphens"),
-        ("Multi30k's BLEU", scores.multi30k_bleu, "Moses's tokens, in lower case"),
-    ]
-    print_columns(
-        ("BLEU", f"{scores.bleu:.2f}", scores.signature),
-        *((name, f"{bleu:.2f}", method) for name, bleu, method in published if bleu is not None),
-        ("chrF", f"{scores.chrf:.2f}", scores.chrf_signature),
-        ("Perplexity", f"{scores.perplexity:,.2f}", "for each piece, unsmoothed"),
-        ("Sentences", f"{scores.sentences:,}", ""),
-        *(_memory_rows(scores) if scores.from_memory or scores.guided else ()),
-        *(_confidence_rows(scores.confidence) if scores.confidence else ()),
-    )
+    """Print a table of a test set's scores. Those that weren't measured are left out."""
+    rows = [_ScoreRow("BLEU", f"{scores.bleu:.2f}", scores.signature)]
+    if scores.paper_bleu is not None:
+        method = "Moses's tokens, and in German compounds split at hyphens"
+        rows.append(_ScoreRow("The paper's BLEU", f"{scores.paper_bleu:.2f}", method))
+    if scores.multi30k_bleu is not None:
+        rows.append(_ScoreRow("Multi30k's BLEU", f"{scores.multi30k_bleu:.2f}", "Moses's tokens, in lower case"))
+    rows.append(_ScoreRow("chrF", f"{scores.chrf:.2f}", scores.chrf_signature))
+    rows.append(_ScoreRow("Perplexity", f"{scores.perplexity:,.2f}", "for each piece, unsmoothed"))
+    rows.append(_ScoreRow("Sentences", f"{scores.sentences:,}"))
+    if scores.from_memory or scores.guided:
+        rows.append(_ScoreRow("From the memory", f"{scores.from_memory:,}"))
+        rows.append(_ScoreRow("Guided", f"{scores.guided:,}", "by near matches"))
+    if scores.confidence:
+        rows += _confidence_rows(scores.confidence)
+    print_columns(*rows)
 
 
-def _memory_rows(scores: "Scores") -> list[tuple[str, str, str]]:
-    return [("From the memory", f"{scores.from_memory:,}", ""), ("Guided", f"{scores.guided:,}", "by near matches")]
-
-
-def _confidence_rows(scores: "ConfidenceScores") -> list[tuple[str, str, str]]:
-    both = scores.marked_chrf is not None and scores.unmarked_chrf is not None
-    means = f"with a mean chrF of {scores.marked_chrf:.1f}, against {scores.unmarked_chrf:.1f}" if both else ""
-    rows = [
-        ("Need review", scores.marked, ",", means),
-        ("Bad ones marked", scores.bad_marked, ".0%", "of those under 30 chrF"),
-        ("Good ones marked", scores.good_marked, ".0%", "of those with 50 chrF or more"),
-        ("Confidence", scores.spearman, ".2f", "Spearman's correlation with each one's chrF"),
-    ]
-    return [(name, format(figure, form), note) for name, figure, form, note in rows if figure is not None]
+def _confidence_rows(scores: "ConfidenceScores") -> list[_ScoreRow]:
+    mean_chrfs = ""
+    if scores.marked_chrf is not None and scores.unmarked_chrf is not None:
+        mean_chrfs = f"with a mean chrF of {scores.marked_chrf:.1f}, against {scores.unmarked_chrf:.1f}"
+    rows = [_ScoreRow("Need review", f"{scores.marked:,}", mean_chrfs)]
+    if scores.bad_marked is not None:
+        rows.append(_ScoreRow("Bad ones marked", f"{scores.bad_marked:.0%}", "of those under 30 chrF"))
+    if scores.good_marked is not None:
+        rows.append(_ScoreRow("Good ones marked", f"{scores.good_marked:.0%}", "of those with 50 chrF or more"))
+    if scores.spearman is not None:
+        rows.append(_ScoreRow("Confidence", f"{scores.spearman:.2f}", "Spearman's correlation with each one's chrF"))
+    return rows
 
 
 def score(
@@ -70,10 +83,13 @@ def score(
 
     Each pair gets a line, with its log-probability for each token. Nearer zero is likelier.
     """
-    from dragoman.workflows.score import scoring
+    from dragoman.workflows.score import score_corpus
 
     translator = dragoman.Translator.load([model, *(ensemble or [])], **only(ModelOptions, options))
-    for pair in scoring(translator, corpus, keep, output, options["columns"], options["encoding"]):
+    scored_pairs = score_corpus(
+        translator, corpus, keep=keep, out=output, columns=options["columns"], encoding=options["encoding"]
+    )
+    for pair in scored_pairs:
         if as_json:
             print_json(pair)
         elif output is None:
@@ -95,17 +111,33 @@ def compare(
     comparison = dragoman.compare(reference, *systems, **options)
     if as_json:
         print_json(comparison)
-        return
-    rows = [(system.name, *_cells(system.bleu), *_cells(system.chrf)) for system in comparison.systems]
-    print_columns(("System", "BLEU (95% interval)", "p", "chrF (95% interval)", "p"), *rows)
-    if len(rows) > 1:
-        results.print("\n* The difference from the first system is unlikely to be chance (p < 0.05).")
+    else:
+        _print_comparison(comparison)
+
+
+def _print_comparison(comparison: "Comparison") -> None:
+    rows = [("System", "BLEU (95% interval)", "p", "chrF (95% interval)", "p")]
+    for system in comparison.systems:
+        bleu = system.bleu
+        chrf = system.chrf
+        rows.append((system.name, _format_score(bleu), _format_p(bleu), _format_score(chrf), _format_p(chrf)))
+    print_columns(*rows)
+    if len(comparison.systems) > 1:
+        results.print(f"\n* The difference from the first system is unlikely to be chance (p < {SIGNIFICANCE_LEVEL}).")
     results.print(f"\nBLEU {comparison.signature}\nchrF {comparison.chrf_signature}")
 
 
-def _cells(estimate: "Estimate") -> tuple[str, str]:
-    p_value = "" if estimate.p_value is None else f"{estimate.p_value:.3f}{'*' if estimate.p_value < 0.05 else ''}"
-    return f"{estimate.score:.2f} ({estimate.low:.1f} to {estimate.high:.1f})", p_value
+def _format_score(estimate: "Estimate") -> str:
+    return f"{estimate.score:.2f} ({estimate.low:.1f} to {estimate.high:.1f})"
+
+
+def _format_p(estimate: "Estimate") -> str:
+    """Return the p-value, with a star if it is significant. The baseline has none."""
+    if estimate.p_value is None:
+        return ""
+    if estimate.p_value < SIGNIFICANCE_LEVEL:
+        return f"{estimate.p_value:.3f}*"
+    return f"{estimate.p_value:.3f}"
 
 
 def info(
@@ -117,8 +149,9 @@ def info(
     from dragoman.config import flatten
     from dragoman.workflows.info import describe_model, describe_preset
 
-    preset, changes = options["preset"], options["settings"] or {}
-    if model and not (preset or changes):
+    preset = options["preset"]
+    changes = options["settings"] or {}
+    if model and not preset and not changes:
         description = describe_model(model)
     elif preset and not model:
         description = describe_preset(preset, dict(changes))
@@ -126,11 +159,18 @@ def info(
             messages.print("`train` fits auto to the corpus, the budget and the device. These are its starting values.")
     else:
         raise DragomanError("Give either a MODEL, or --preset NAME with any --set. A saved model's settings are fixed.")
+
     if as_json:
         print_json(description)
         return
-    settings = flatten(description.config)
-    print_columns(
-        ("parameters", f"{description.parameters:,}"),
-        *((key, "none" if value is None else json.dumps(value).strip('"')) for key, value in settings.items()),
-    )
+    rows = [("parameters", f"{description.parameters:,}")]
+    for key, value in flatten(description.config).items():
+        rows.append((key, _format_setting(value)))
+    print_columns(*rows)
+
+
+def _format_setting(value: object) -> str:
+    """Return a setting's value as `--set` takes it."""
+    if value is None:
+        return "none"
+    return json.dumps(value).strip('"')

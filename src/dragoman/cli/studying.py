@@ -25,9 +25,9 @@ def attention(
 
     HTML is one page to explore, which works offline. PNG and SVG are heat maps, and JSON has the numbers.
     """
-    from dragoman.studies.attention.view import checked_format
+    from dragoman.studies.attention.view import choose_format
 
-    checked_format(output)
+    choose_format(output)  # A wrong ending is refused before the model is loaded.
     view = dragoman.attention(model, text, translation, **options)
     view.save(output, kind=kind, layer=layer, head=head)
     results.print(view.translation)

@@ -3,7 +3,7 @@
 import logging
 import os
 from pathlib import Path
-from typing import Unpack
+from typing import TYPE_CHECKING, NamedTuple, Unpack
 
 from dragoman.data.aligned import read_aligned_lines
 from dragoman.data.bilingual_files import READERS
@@ -18,7 +18,18 @@ from dragoman.runtime.outputs import check_output
 from dragoman.text.languages import language_code
 from dragoman.text.lines import format_suffix, read_lines, tidy
 
+if TYPE_CHECKING:
+    from dragoman.translation.translator import Translator
+
 log = logging.getLogger(__name__)
+
+
+class _TranslatedTestSet(NamedTuple):
+    """A test set, with each system's translation of it."""
+
+    pairs: list[Pair]  # Their sources are empty if only the references were given.
+    translations: list[list[str]]  # The lines of each system.
+    target_language: str
 
 
 def compare(reference: PathLike, *hypotheses: PathLike, **options: Unpack[ComparisonOptions]) -> Comparison:
@@ -27,84 +38,118 @@ def compare(reference: PathLike, *hypotheses: PathLike, **options: Unpack[Compar
     `reference` is a corpus, or else, if every system is a file, it may be a file of reference translations. Then
     `target`, the language, tells BLEU how to find words. By default it is the ending of that file's name.
     """
-    options, names = with_defaults(ComparisonOptions, options), [os.fspath(each) for each in hypotheses]
+    options = with_defaults(ComparisonOptions, options)
+    names = [os.fspath(system) for system in hypotheses]
     if not names:
         raise DragomanError("There is nothing to compare. Name at least one model, or one file of translations.")
-    if page := user_path(options["page"]) if options["page"] else None:
-        _check_page(page, [reference, *names])
-    is_lines = not options["source"] and format_suffix(user_path(reference)) not in READERS.keys() - {".txt"}
-    read = _from_lines if is_lines and not any(map(_is_model, names)) else _from_corpus
-    pairs, systems, language = read(reference, names, options)
-    named = list(zip(names, systems, strict=True))
-    comparison = paired_bootstrap([pair.target for pair in pairs], named, language)
+    page = None
+    if options["page"]:
+        page = user_path(options["page"])
+        _check_page(page, reference, names)
+
+    if _is_reference_file(reference, names, options):
+        test_set = _read_line_files(reference, names, options)
+    else:
+        test_set = _translate_corpus(reference, names, options)
+    references = [pair.target for pair in test_set.pairs]
+    systems = list(zip(names, test_set.translations, strict=True))
+    comparison = paired_bootstrap(references, systems, test_set.target_language)
     if page:
-        write_whole(page, changes_page(comparison, pairs, systems, language))
+        write_whole(page, changes_page(comparison, test_set.pairs, test_set.translations, test_set.target_language))
         log.info(f"The sentences that changed most are in {page}.")
     return comparison
 
 
-def _from_lines(
-    reference: PathLike, names: list[str], options: ComparisonOptions
-) -> tuple[list[Pair], list[list[str]], str]:
-    paths = [user_path(name) for name in (reference, *names)]
-    references, *systems = (
-        [tidy(line) for line in lines] for lines in read_aligned_lines(*paths, encoding=options["encoding"])
-    )
-    language = language_code(options["target"]) if options["target"] else split_name(paths[0])[1]
-    return _checked([Pair("", line) for line in references], reference), systems, language
-
-
-def _from_corpus(
-    corpus: PathLike, names: list[str], options: ComparisonOptions
-) -> tuple[list[Pair], list[list[str]], str]:
-    """Read a corpus, and each system's translation of it. The first model gives the languages."""
-    from dragoman.translation.translator import Translator
-    from dragoman.workflows.evaluate import languages_of
-
-    translators = {}
-    for name in filter(_is_model, names):
-        translators[name] = Translator.load(name, **only(TranslatorOptions, options))
-        options["source"], options["target"] = languages_of(translators[name])
-    if not (options["source"] and options["target"]):
-        raise DragomanError(f"To read {corpus} as a corpus, give its languages with --from and --to.")
-    languages = language_code(options["source"]), language_code(options["target"])
-    parts = locate_for("test", corpus, *languages, options["columns"], options["encoding"])
-    pairs = _checked([Pair(pair.source, tidy(pair.target)) for part in parts for pair in part.read()], corpus)
-
-    def translations(name: str) -> list[str]:
-        if name not in translators:
-            return _lines_for(pairs, user_path(name), corpus)
-        log.info(f"Translating {len(pairs):,} sentences with {name}.")
-        found = translators[name].n_best([pair.source for pair in pairs], **only(TranslationOptions, options))
-        return [tidy(best.text) for (best,) in found]
-
-    found = {name: translations(name) for name in sorted(names, key=translators.__contains__)}  # Files fail sooner.
-    return pairs, [found[name] for name in names], languages[1]
+def _is_reference_file(reference: PathLike, names: list[str], options: ComparisonOptions) -> bool:
+    """Tell whether the test set is just a file of reference lines, and not a corpus with sources."""
+    if options["source"]:
+        return False
+    suffix = format_suffix(user_path(reference))
+    is_bilingual_file = suffix in READERS and suffix != ".txt"
+    return not is_bilingual_file and not any(_is_model(name) for name in names)
 
 
 def _is_model(name: str) -> bool:
     """Tell a model's folder or hub name from a file, and from a file's name that is mistyped."""
     path = user_path(name)
-    return path.is_dir() or not (path.exists() or path.parent.exists() or path.suffix[1:].isalpha())
+    if path.exists():
+        return path.is_dir()
+    # A hub name such as `org/model-1.3B` is in no local folder, and what follows its last dot isn't a file's ending.
+    has_file_ending = path.suffix.removeprefix(".").isalpha()
+    return not path.parent.exists() and not has_file_ending
 
 
-def _lines_for(pairs: list[Pair], path: Path, corpus: PathLike) -> list[str]:
-    lines = list(map(tidy, read_lines(path)))
-    if len(lines) < len(pairs) or any(lines[len(pairs) :]):
+def _read_line_files(reference: PathLike, names: list[str], options: ComparisonOptions) -> _TranslatedTestSet:
+    """Read a file of references, and a file of as many lines for each system."""
+    reference_path = user_path(reference)
+    system_paths = [user_path(name) for name in names]
+    references, *systems = read_aligned_lines(reference_path, *system_paths, encoding=options["encoding"])
+    if options["target"]:
+        language = language_code(options["target"])
+    else:
+        _, language = split_name(reference_path)
+
+    pairs = [Pair(source="", target=tidy(line)) for line in references]
+    _check_test_set(pairs, reference)
+    translations = [list(map(tidy, lines)) for lines in systems]
+    return _TranslatedTestSet(pairs, translations, language)
+
+
+def _translate_corpus(corpus: PathLike, names: list[str], options: ComparisonOptions) -> _TranslatedTestSet:
+    """Read a corpus, and get each system's translation of it from its model or its file."""
+    translators = _load_models(names, options)
+    if not options["source"] or not options["target"]:
+        raise DragomanError(f"To read {corpus} as a corpus, give its languages with --from and --to.")
+    source = language_code(options["source"])
+    target = language_code(options["target"])
+    parts = locate_for("test", corpus, source, target, options["columns"], options["encoding"])
+    pairs = [Pair(pair.source, tidy(pair.target)) for part in parts for pair in part.read()]
+    _check_test_set(pairs, corpus)
+
+    # The files come first, so that a faulty one is reported before any time is spent on translating.
+    translations = {name: _read_translations(name, pairs, corpus) for name in names if name not in translators}
+    sources = [pair.source for pair in pairs]
+    for name in names:
+        if name in translators:
+            log.info(f"Translating {len(pairs):,} sentences with {name}.")
+            n_best_lists = translators[name].n_best(sources, **only(TranslationOptions, options))
+            translations[name] = [tidy(best.text) for (best,) in n_best_lists]
+    return _TranslatedTestSet(pairs, [translations[name] for name in names], target)
+
+
+def _load_models(names: list[str], options: ComparisonOptions) -> dict[str, "Translator"]:
+    """Load those systems that are models. The first one's languages are put in `options`, and hold for the rest."""
+    from dragoman.translation.translator import Translator
+    from dragoman.workflows.evaluate import languages_of
+
+    translators = {}
+    for name in filter(_is_model, names):
+        translator = Translator.load(name, **only(TranslatorOptions, options))
+        options["source"], options["target"] = languages_of(translator)
+        translators[name] = translator
+    return translators
+
+
+def _read_translations(name: str, pairs: list[Pair], corpus: PathLike) -> list[str]:
+    """Read a file that has a line for each pair. Blank lines after those are ignored."""
+    path = user_path(name)
+    lines = [tidy(line) for line in read_lines(path)]
+    extra_lines = lines[len(pairs) :]
+    if len(lines) < len(pairs) or any(extra_lines):
         raise DragomanError(f"{path} has {len(lines):,} lines, and {corpus} has {len(pairs):,} pairs. They must match.")
     return lines[: len(pairs)]
 
 
-def _checked(pairs: list[Pair], name: PathLike) -> list[Pair]:
+def _check_test_set(pairs: list[Pair], name: PathLike) -> None:
     if not any(pair.target for pair in pairs):
         raise DragomanError(f"{name} is empty. Put the reference translations in it, one on each line.")
     if len(pairs) > MAX_SENTENCES:
         raise DragomanError(f"{name} has {len(pairs):,} lines. Compare a sample of {MAX_SENTENCES:,} at most.")
-    return pairs
 
 
-def _check_page(page: Path, inputs: list[PathLike]) -> None:
-    if page.suffix.lower() not in (".html", ".htm") or len(inputs) < 3:
+def _check_page(page: Path, reference: PathLike, names: list[str]) -> None:
+    if page.suffix.lower() not in (".html", ".htm") or len(names) < 2:
         raise DragomanError("--page needs a name that ends in .html, and at least two systems to set side by side.")
-    check_output(page, map(user_path, inputs), "Give --page another name.")
+    inputs = [user_path(name) for name in (reference, *names)]
+    check_output(page, inputs, "Give --page another name.")
     check_writable(page)

@@ -8,9 +8,11 @@ from dragoman.data.locate import locate_for
 from dragoman.data.prepared import count_seen
 from dragoman.errors import DragomanError, need_extra
 from dragoman.evaluation.validator import Scores, Validator
+from dragoman.formats.pairs import Pair
 from dragoman.options import EvaluationOptions, ProtectionOptions, TranslatorOptions, only, with_defaults
 from dragoman.runtime.files import PathLike
 from dragoman.storage.manifest import ANY_LANGUAGE
+from dragoman.text.languages import Languages
 from dragoman.translation.translator import Translator
 
 log = logging.getLogger(__name__)
@@ -19,21 +21,15 @@ log = logging.getLogger(__name__)
 def evaluate(model: PathLike | Sequence[PathLike], corpus: PathLike, **options: Unpack[EvaluationOptions]) -> Scores:
     """Return BLEU, chrF and perplexity on `corpus`, or on its test part. A list of models is an ensemble."""
     options = with_defaults(EvaluationOptions, options)
-    if options["paper_bleu"] or options["multi30k_bleu"]:
-        need_extra("--paper-bleu" if options["paper_bleu"] else "--multi30k-bleu", "paper", "sacremoses")
+    if options["paper_bleu"]:
+        need_extra("--paper-bleu", "paper", "sacremoses")
+    elif options["multi30k_bleu"]:
+        need_extra("--multi30k-bleu", "paper", "sacremoses")
     translator = Translator.load(model, **only(TranslatorOptions, options))
-    parts = locate_for("test", corpus, *languages_of(translator), options["columns"], options["encoding"])
-    pairs = [pair for part in parts for pair in part.read()]
-    complete = sum(bool(pair.source.strip() and pair.target.strip()) for pair in pairs)
-    if not complete:
-        raise DragomanError(f"{corpus} has no pair with text on both sides. Give a test set with its translations.")
+    source, target = languages_of(translator)
+    pairs = _read_test_set(corpus, source, target, options)
+    _warn_of_training_data(pairs, translator)
 
-    log.info(f"Scoring on {', '.join(part.name for part in parts)}.")
-    if complete < len(pairs):
-        log.warning(f"Pairs with a blank side, which are scored like any other: {len(pairs) - complete:,}.")
-    fingerprint = translator.manifest.corpus_fingerprint
-    if fingerprint and (seen := count_seen([pair.source for pair in pairs], fingerprint)):
-        log.warning(f"{seen:,} of these {len(pairs):,} sentences were in the training data, which flatters the scores.")
     validator = Validator(lambda: translator, pairs, **only(ProtectionOptions, options))
     scores = validator.score(options["beam"], options["paper_bleu"], options["multi30k_bleu"], with_confidence=True)
     if scores.from_memory:
@@ -43,8 +39,31 @@ def evaluate(model: PathLike | Sequence[PathLike], corpus: PathLike, **options: 
     return scores
 
 
-def languages_of(translator: Translator) -> tuple[str, str]:
+def languages_of(translator: Translator) -> Languages:
     """Return a translator's two languages, by which a corpus is found."""
     if ANY_LANGUAGE in (translator.source, translator.target):
         raise DragomanError("This model doesn't name its languages. Give them with --from and --to.")
     return translator.source, translator.target
+
+
+def _read_test_set(corpus: PathLike, source: str, target: str, options: EvaluationOptions) -> list[Pair]:
+    parts = locate_for("test", corpus, source, target, options["columns"], options["encoding"])
+    pairs = [pair for part in parts for pair in part.read()]
+    incomplete_pairs = [pair for pair in pairs if not pair.source.strip() or not pair.target.strip()]
+    if len(incomplete_pairs) == len(pairs):
+        raise DragomanError(f"{corpus} has no pair with text on both sides. Give a test set with its translations.")
+
+    log.info(f"Scoring on {', '.join(part.name for part in parts)}.")
+    if incomplete_pairs:
+        log.warning(f"Pairs with a blank side, which are scored like any other: {len(incomplete_pairs):,}.")
+    return pairs
+
+
+def _warn_of_training_data(pairs: list[Pair], translator: Translator) -> None:
+    """Warn if the model was trained on any of these sources, as far as the cache of its corpus can tell."""
+    fingerprint = translator.manifest.corpus_fingerprint
+    if not fingerprint:
+        return
+    seen = count_seen([pair.source for pair in pairs], fingerprint)
+    if seen:
+        log.warning(f"{seen:,} of these {len(pairs):,} sentences were in the training data, which flatters the scores.")
