@@ -1,4 +1,4 @@
-"""A model's attention as it translates one sentence."""
+"""Record a model's attention as it translates one sentence."""
 
 import logging
 from typing import Unpack
@@ -14,6 +14,7 @@ from dragoman.options import AttentionOptions, with_defaults
 from dragoman.runtime.devices import choose_device
 from dragoman.runtime.files import PathLike
 from dragoman.storage.folder import StoredModel, load_model
+from dragoman.storage.manifest import Direction
 from dragoman.studies.attention.view import Attention
 from dragoman.text.lines import tidy, tidy_source
 from dragoman.text.sentences import split_sentences
@@ -32,57 +33,82 @@ def attention(
 ) -> Attention:
     """Record a model's attention as it translates one sentence, into its own best translation or the one given."""
     options = with_defaults(AttentionOptions, options)
-    stored = load_model(model_folder(model), device := choose_device(options["device"]))
+    folder = model_folder(model)
+    device = choose_device(options["device"])
+    stored = load_model(folder, device)
     direction = stored.manifest.direction(options["source"], options["target"])
-    source_ids = [*direction.prefix, *stored.vocabularies.source.encode(tidy_source(_sentence(text, "text"))), END]
-    _check_size(stored, len(source_ids), 1)
-    sentences = split_sentences(text, direction.source, fits=lambda _: True).sentences
-    if len(sentences) > 1 or len(source_ids) > stored.manifest.max_source_tokens:
-        log.warning("The model reads this text whole, where `translate` would divide it. Give one short sentence.")
-    elif not sentences:
-        log.warning("This text has no letters, so `translate` would pass it through without asking the model.")
+    vocabularies = stored.vocabularies
 
+    source_ids = _encode_source(stored, direction, text)
     if translation is None:
-        backend = TorchBackend([stored.network], stored.vocabularies.target)
-        request = Request(source_ids, stored.manifest.target_limit(len(source_ids) - 1))
-        config = search_config(checked({"beam": options["beam"]}), stored.manifest.decoding, 1)
-        ((best,),) = backend.translate([request], config)
-        target_ids = [*best.ids, END]
-        if best.hit_limit:
-            log.warning(WarningKind.HIT_LIMIT)
+        target_ids = _translate(stored, source_ids, options["beam"])
     else:
-        target_ids = [*stored.vocabularies.target.encode(tidy(_sentence(translation, "translation"))), END]
+        _check_text(translation, "translation")
+        target_ids = [*vocabularies.target.encode(tidy(translation)), END]
     _check_size(stored, len(source_ids), len(target_ids))
-    if UNKNOWN in source_ids + target_ids:
+    if UNKNOWN in source_ids or UNKNOWN in target_ids:
         log.warning(WarningKind.UNREADABLE)
 
-    pair = (torch.tensor([ids], device=device) for ids in (source_ids, target_ids))
-    weights = record_attention(stored.network, *pair)
+    source_batch = torch.tensor([source_ids], device=device)
+    target_batch = torch.tensor([target_ids], device=device)
+    weights = record_attention(stored.network, source_batch, target_batch)
     return Attention(
         source=tidy_source(text),
-        translation=tidy(stored.vocabularies.target.decode(target_ids[:-1])),
-        source_tokens=stored.vocabularies.source.spell(source_ids),
-        target_tokens=stored.vocabularies.target.spell(target_ids),
-        **{kind: each[0].cpu().numpy() for kind, each in weights._asdict().items()},
+        translation=tidy(vocabularies.target.decode(target_ids[:-1])),
+        source_tokens=vocabularies.source.spell(source_ids),
+        target_tokens=vocabularies.target.spell(target_ids),
+        encoder_self=weights.encoder_self[0].cpu().numpy(),
+        decoder_self=weights.decoder_self[0].cpu().numpy(),
+        cross=weights.cross[0].cpu().numpy(),
     )
 
 
-def _sentence(text: str, name: str) -> str:
+def _encode_source(model: StoredModel, direction: Direction, text: str) -> list[int]:
+    """Return the ids of the whole text, and warn if `translate` wouldn't give it to the model like that."""
+    _check_text(text, "text")
+    ids = [*direction.prefix, *model.vocabularies.source.encode(tidy_source(text)), END]
+    _check_size(model, len(ids), target_length=1)
+    sentences = split_sentences(text, direction.source, fits=lambda _: True).sentences
+    if len(sentences) > 1 or len(ids) > model.manifest.max_source_tokens:
+        log.warning("The model reads this text whole, where `translate` would divide it. Give one short sentence.")
+    elif not sentences:
+        log.warning("This text has no letters, so `translate` would pass it through without asking the model.")
+    return ids
+
+
+def _translate(model: StoredModel, source_ids: list[int], beam: int | None) -> list[int]:
+    """Return the ids of the model's best translation. Like the source's, they close with END."""
+    backend = TorchBackend([model.network], model.vocabularies.target)
+    request = Request(source_ids, model.manifest.target_limit(len(source_ids) - 1))
+    config = search_config(checked({"beam": beam}), model.manifest.decoding, 1)
+    (hypotheses,) = backend.translate([request], config)
+    best = hypotheses[0]
+    if best.hit_limit:
+        log.warning(WarningKind.HIT_LIMIT)
+    return [*best.ids, END]
+
+
+def _check_text(text: str, name: str) -> None:
     if not text.strip():
         raise DragomanError(f"The {name} is empty. Give a sentence, in quotes.")
     try:
         text.encode()
     except UnicodeEncodeError as error:
         raise DragomanError(f"The {name} isn't UTF-8. Set your terminal to UTF-8, or convert the text.") from error
-    return text
 
 
-def _check_size(model: StoredModel, sources: int, targets: int) -> None:
+def _check_size(model: StoredModel, source_length: int, target_length: int) -> None:
+    """Refuse a pair that is too long for the model's positions, or for a page to show."""
     shape = model.manifest.model
-    most = min(MAX_TOKENS, shape.learned_positions) if shape.positions == "learned" else MAX_TOKENS
-    for name, tokens in (("text", sources), ("translation", targets)):
-        if tokens > most:
-            raise DragomanError(f"The {name} has {tokens:,} tokens, and {most} can be shown. Give one sentence.")
-    count = shape.heads * (shape.encoder_layers * sources**2 + shape.decoder_layers * targets * (sources + targets))
+    max_tokens = MAX_TOKENS
+    if shape.positions == "learned":
+        max_tokens = min(MAX_TOKENS, shape.learned_positions)
+    for name, length in (("text", source_length), ("translation", target_length)):
+        if length > max_tokens:
+            raise DragomanError(f"The {name} has {length:,} tokens, and {max_tokens} can be shown. Give one sentence.")
+
+    encoder_weights = shape.encoder_layers * source_length**2
+    decoder_weights = shape.decoder_layers * target_length * (source_length + target_length)
+    count = shape.heads * (encoder_weights + decoder_weights)
     if count > MAX_WEIGHTS:
         raise DragomanError(f"That makes {count:,} weights, and {MAX_WEIGHTS:,} can be shown. Give a shorter sentence.")

@@ -9,19 +9,19 @@ from pathlib import Path
 from dragoman.errors import DragomanError, need_extra, suggest
 from dragoman.runtime.files import PathLike, user_path, write_whole
 from dragoman.runtime.outputs import check_output
-from dragoman.studies.attention.heat_maps import AttentionMap, Weights, draw_heat_maps
+from dragoman.studies.attention.heat_maps import AttentionMap, WeightArray, draw_heat_maps
 from dragoman.studies.drawing import render_page
 
-FORMATS = (".html", ".png", ".svg", ".json")
+ENDINGS = (".html", ".png", ".svg", ".json")
 START = "<start>"
-CAPTIONS = {
-    "encoder_self": ("Encoder self-attention", "Each source token looks at the whole source."),
-    "decoder_self": (
-        "Decoder self-attention",
-        "To predict a target token, the decoder looks at those before it. Later ones are masked.",
-    ),
-    "cross": ("Encoder-decoder attention", "To predict a target token, the decoder looks at the source."),
-}
+JSON_DECIMALS = 8
+PAGE_FULL_WEIGHT = 1000  # A page has its weights as whole thousandths, which keeps it small.
+PAGE_MEAN_HEAD = -1  # As a head's index on a page, this stands for the mean of all the heads.
+FRAME_BASE_PIXELS = 420  # A notebook's frame is this high, and has a row more for each token.
+FRAME_ROW_PIXELS = 24
+
+# A token that holds part of a character's bytes is spelt with its place among them, as in `온(3/3)`.
+_ENDS_IN_WORD = re.compile(r"\w(?:\(\d/\d\))?$")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,9 +36,9 @@ class Attention:
     translation: str
     source_tokens: list[str]
     target_tokens: list[str]
-    encoder_self: Weights
-    decoder_self: Weights
-    cross: Weights
+    encoder_self: WeightArray
+    decoder_self: WeightArray
+    cross: WeightArray
 
     @property
     def decoder_inputs(self) -> list[str]:
@@ -53,67 +53,122 @@ class Attention:
         a picture has every head of encoder-decoder attention.
         """
         file = user_path(path)
-        ending = checked_format(file)
+        format = choose_format(file)
         check_output(file, ())
-        if ending == ".json":
-            if (kind, layer, head) != (None, None, None):
+        if format == "json":
+            if kind is not None or layer is not None or head is not None:
                 raise DragomanError("JSON holds every kind, layer and head. Leave out --kind, --layer and --head.")
-            write_whole(file, self._json())
-        elif ending == ".html":
-            write_whole(file, self._page(self._choose(kind, layer, head), layer, head))
+            write_whole(file, self._to_json())
+            return
+
+        name = self._find_kind(kind)
+        attention = self._maps()[name]
+        _check_number(attention, "layer", layer, attention.layer_count)
+        _check_number(attention, "head", head, attention.head_count)
+        if format == "html":
+            write_whole(file, self._to_page(name, layer, head))
         else:
-            write_whole(file, draw_heat_maps(self._kinds()[self._choose(kind, layer, head)], layer, head, ending[1:]))
+            write_whole(file, draw_heat_maps(attention, layer, head, format))
 
     def __repr__(self) -> str:
         return f"<Attention from {self.source!r} to {self.translation!r}>"
 
     def _repr_html_(self) -> str:
         """Return the page in a frame, so that its style and script can't touch the notebook's."""
-        page = html.escape(self._page("cross"))
-        style = f"width:100%;height:{420 + 24 * max(len(self.source_tokens), len(self.target_tokens))}px;border:0"
+        page = html.escape(self._to_page("cross"))
+        rows = max(len(self.source_tokens), len(self.target_tokens))
+        style = f"width:100%;height:{FRAME_BASE_PIXELS + FRAME_ROW_PIXELS * rows}px;border:0"
         return f'<iframe sandbox="allow-scripts" srcdoc="{page}" style="{style}"></iframe>'
 
-    def _kinds(self) -> dict[str, AttentionMap]:
-        source, target, inputs = map(_labels, (self.source_tokens, self.target_tokens, self.decoder_inputs))
-        axes = {"encoder_self": (source, source), "decoder_self": (target, inputs), "cross": (target, source)}
-        return {kind: AttentionMap(*CAPTIONS[kind], *axes[kind], getattr(self, kind)) for kind in CAPTIONS}
+    def _maps(self) -> dict[str, AttentionMap]:
+        """Return each kind of attention with its captions and labels, by the name of its field."""
+        source_labels = _label_tokens(self.source_tokens)
+        target_labels = _label_tokens(self.target_tokens)
+        return {
+            "encoder_self": AttentionMap(
+                title="Encoder self-attention",
+                about="Each source token looks at the whole source.",
+                queries=source_labels,
+                keys=source_labels,
+                weights=self.encoder_self,
+            ),
+            "decoder_self": AttentionMap(
+                title="Decoder self-attention",
+                about="To predict a target token, the decoder looks at those before it. Later ones are masked.",
+                queries=target_labels,
+                keys=_label_tokens(self.decoder_inputs),
+                weights=self.decoder_self,
+            ),
+            "cross": AttentionMap(
+                title="Encoder-decoder attention",
+                about="To predict a target token, the decoder looks at the source.",
+                queries=target_labels,
+                keys=source_labels,
+                weights=self.cross,
+            ),
+        }
 
-    def _choose(self, kind: str | None, layer: int | None, head: int | None) -> str:
-        kinds, name = self._kinds(), (kind or "cross").lower().replace("-", "_")
-        name = f"{name}_self" if name in ("encoder", "decoder") else name
-        if name not in kinds:
+    def _find_kind(self, kind: str | None) -> str:
+        """Return the name of the field that `kind` asks for. `encoder` and `decoder` are short for self-attention."""
+        name = (kind or "cross").lower().replace("-", "_")
+        if name in ("encoder", "decoder"):
+            name += "_self"
+        if name not in self._maps():
             raise DragomanError(f"There is no attention {kind!r}. {suggest(name, ('encoder', 'decoder', 'cross'))}")
-        for what, number, count in zip(("layer", "head"), (layer, head), kinds[name].weights.shape, strict=False):
-            if number is not None and not 1 <= number <= count:
-                raise DragomanError(f"{kinds[name].title} has no {what} {number}. Choose one from 1 to {count}.")
         return name
 
-    def _json(self) -> str:
+    def _to_json(self) -> str:
         fields = vars(self) | {"decoder_inputs": self.decoder_inputs}
-        text = json.dumps(fields, ensure_ascii=False, default=lambda weights: weights.astype(float).round(8).tolist())
-        return text + "\n"
+        return json.dumps(fields, ensure_ascii=False, default=_weights_as_lists) + "\n"
 
-    def _page(self, name: str, layer: int | None = None, head: int | None = None) -> str:
-        kinds = {
-            key: kind._asdict() | {"weights": (1000 * kind.weights).round().astype(int).tolist()}
-            for key, kind in self._kinds().items()
-        }
-        start = {"kind": name, "layer": (layer or len(kinds[name]["weights"])) - 1, "head": (head or 0) - 1}
+    def _to_page(self, kind: str, layer: int | None = None, head: int | None = None) -> str:
+        """Return the HTML page. By default it opens at the last layer, with the mean of its heads."""
+        maps = self._maps()
+        kinds = {}
+        for name, attention in maps.items():
+            whole_weights = (PAGE_FULL_WEIGHT * attention.weights).round().astype(int)
+            kinds[name] = attention._asdict() | {"weights": whole_weights.tolist()}
+
+        layer_index = (layer or maps[kind].layer_count) - 1
+        head_index = PAGE_MEAN_HEAD if head is None else head - 1
+        start = {"kind": kind, "layer": layer_index, "head": head_index}
         return render_page("attention.html", view=self, kinds=kinds, start=start)
 
 
-def checked_format(path: Path) -> str:
-    if (ending := path.suffix.lower()) not in FORMATS:
-        raise DragomanError(f"Can't tell what to write to {path}. End its name with one of {', '.join(FORMATS)}.")
+def choose_format(path: Path) -> str:
+    """Return the format that a file's ending asks for, such as `png`, or raise if it can't be written."""
+    ending = path.suffix.lower()
+    if ending not in ENDINGS:
+        raise DragomanError(f"Can't tell what to write to {path}. End its name with one of {', '.join(ENDINGS)}.")
     if ending in (".png", ".svg"):
         need_extra("A heat map", "plots", "matplotlib")
-    return ending
+    return ending.removeprefix(".")
 
 
-def _labels(tokens: list[str]) -> list[str]:
-    """Return a label for each token: a dot marks one that goes on with a word, and what is invisible is named."""
+def _check_number(attention: AttentionMap, noun: str, number: int | None, count: int) -> None:
+    if number is not None and not 1 <= number <= count:
+        raise DragomanError(f"{attention.title} has no {noun} {number}. Choose one from 1 to {count}.")
+
+
+def _weights_as_lists(weights: WeightArray) -> object:
+    return weights.astype(float).round(JSON_DECIMALS).tolist()
+
+
+def _label_tokens(tokens: list[str]) -> list[str]:
+    """Return a label for each token. A dot marks one that continues a word, and what is invisible is named."""
     labels = []
-    for before, token in zip([" ", *tokens], tokens, strict=False):
-        label = "".join(each if each.isprintable() else f"U+{ord(each):04X}" for each in token.strip(" ")) or "␣"
-        labels.append(f"·{label}" if re.search(r"\w(\(\d/\d\))?$", before) and token[:1].isalnum() else label)
+    previous = " "
+    for token in tokens:
+        label = "".join(map(_make_visible, token.strip(" "))) or "␣"
+        continues_word = _ENDS_IN_WORD.search(previous) and token[:1].isalnum()
+        if continues_word:
+            label = f"·{label}"
+        labels.append(label)
+        previous = token
     return labels
+
+
+def _make_visible(character: str) -> str:
+    if character.isprintable():
+        return character
+    return f"U+{ord(character):04X}"
