@@ -1,66 +1,118 @@
 // Translate files one after another, each with a card for its progress and its result.
 
 import { call } from "./api.js";
-import { element } from "./words.js";
+import { byId, element } from "./dom.js";
 
 const PROGRESS_MILLISECONDS = 500;
-const cards = document.getElementById("files"), template = document.getElementById("card");
-let queue = Promise.resolve();
 
-export function upload(files, choices) {
-  const jobs = [...files].map((file) => ({ file, card: template.content.firstElementChild.cloneNode(true) }));
-  if (!jobs.length) return;
-  cards.prepend(...jobs.map(({ card }) => card));
-  cards.parentElement.hidden = false;
-  for (const { file, card } of jobs) {
-    card.querySelector(".status").textContent = `${file.name} is waiting…`;
-    queue = queue.then(() => translate(file, card, choices));
+let queue = Promise.resolve(); // It settles when the last file has been translated.
+
+// Queue files for translation. `fields` has the languages and the API key.
+export function upload(files, fields) {
+  const cards = [...files].map((file) => new FileCard(file));
+  if (cards.length === 0) return;
+  const list = byId("files");
+  list.prepend(...cards.map((card) => card.root));
+  list.parentElement.hidden = false;
+  for (const card of cards) {
+    card.showStatus(`${card.file.name} is waiting…`);
+    queue = queue.then(() => translateFile(card, fields));
   }
-  reveal(jobs[0].card);
+  cards[0].scrollIntoView();
 }
 
-async function translate(file, card, choices) {
-  const status = card.querySelector(".status"), bar = card.querySelector("progress"), body = new FormData();
-  const progress = [...crypto.getRandomValues(new Uint32Array(4))].map((part) => part.toString(16)).join("");
-  for (const field of Object.entries({ ...choices, progress, file })) body.append(...field);
-  status.textContent = `Translating ${file.name}…`;
-  bar.hidden = false;
-  const asking = setInterval(async () => {
-    const { done, total } = await call(`progress/${progress}`).catch(() => ({}));
-    if (total) bar.value = done / total;
-  }, PROGRESS_MILLISECONDS);
+async function translateFile(card, fields) {
+  const progressName = randomName();
+  const body = new FormData();
+  for (const [name, value] of Object.entries(fields)) body.append(name, value);
+  body.append("progress", progressName);
+  body.append("file", card.file);
+
+  card.showStatus(`Translating ${card.file.name}…`);
+  card.progressBar.hidden = false;
+  const progressTimer = setInterval(() => pollProgress(progressName, card.progressBar), PROGRESS_MILLISECONDS);
   try {
-    const reply = await call("translate_file", { method: "POST", body });
-    status.replaceChildren(link(file, reply.translatedFileUrl, status));
-    showReview(card, reply);
+    card.showResult(await call("translate_file", { method: "POST", body }));
   } catch (error) {
-    fail(status, `${file.name}: ${error.message}`);
+    card.showProblem(`${card.file.name}: ${error.message}`);
   }
-  clearInterval(asking);
-  bar.hidden = true;
-  reveal(card);
+  clearInterval(progressTimer);
+  card.progressBar.hidden = true;
+  card.scrollIntoView();
 }
 
-function link(file, address, status) {
-  const href = `download_file/${address.split("/").pop()}`;  // Relative, so that it works behind any proxy.
-  const made = element("a", `Download the translation of ${file.name}`, { href });
-  made.addEventListener("click", async (event) => {
-    event.preventDefault();  // If it has expired, following it would leave the page.
-    if ((await fetch(href).catch(() => null))?.ok) location.assign(href);
-    else fail(status, `The translation of ${file.name} has expired. Send the file again.`);
-  });
-  return made;
+function randomName() {
+  const numbers = crypto.getRandomValues(new Uint32Array(4));
+  return [...numbers].map((number) => number.toString(16)).join("");
 }
 
-function showReview(card, { summary, doubtful, warnings = [] }) {
-  const table = card.querySelector("table");
-  card.querySelector(".summary").textContent = summary;
-  card.querySelector(".warnings").append(...warnings.map((warning) => element("li", warning)));
-  table.hidden = !doubtful.length;
-  for (const { line, source, text, confidence } of doubtful) {
-    table.tBodies[0].insertRow().append(...[line, source, text, confidence].map((cell) => element("td", cell, { dir: "auto" })));
+async function pollProgress(name, progressBar) {
+  try {
+    const { done, total } = await call(`progress/${name}`);
+    if (total) progressBar.value = done / total;
+  } catch {
+    // If the server is in trouble, the upload itself will say so.
   }
 }
 
-const fail = (status, textContent) => Object.assign(status, { className: "status problem", textContent });
-const reveal = (card) => card.querySelector(".status").scrollIntoView({ block: "nearest" });
+async function isAvailable(address) {
+  try {
+    const response = await fetch(address);
+    return response.ok;
+  } catch {
+    return false;
+  }
+}
+
+// The part of the page that shows one file.
+class FileCard {
+  #status;
+
+  constructor(file) {
+    this.file = file;
+    this.root = byId("card").content.firstElementChild.cloneNode(true);
+    this.progressBar = this.root.querySelector("progress");
+    this.#status = this.root.querySelector(".status");
+  }
+
+  scrollIntoView() {
+    this.#status.scrollIntoView({ block: "nearest" });
+  }
+
+  showStatus(message) {
+    this.#status.textContent = message;
+  }
+
+  showProblem(message) {
+    this.#status.classList.add("problem");
+    this.showStatus(message);
+  }
+
+  showResult({ translatedFileUrl, summary, doubtful, warnings = [] }) {
+    this.#status.replaceChildren(this.#downloadLink(translatedFileUrl));
+    this.root.querySelector(".summary").textContent = summary;
+    this.root.querySelector(".warnings").append(...warnings.map((warning) => element("li", warning)));
+
+    const table = this.root.querySelector("table");
+    table.hidden = doubtful.length === 0;
+    for (const { line, source, text, confidence } of doubtful) {
+      const cells = [line, source, text, confidence].map((value) => element("td", value, { dir: "auto" }));
+      table.tBodies[0].insertRow().append(...cells);
+    }
+  }
+
+  #downloadLink(url) {
+    const token = url.split("/").pop();
+    const href = `download_file/${token}`; // It is relative, so that it works behind any proxy.
+    const link = element("a", `Download the translation of ${this.file.name}`, { href });
+    link.addEventListener("click", async (event) => {
+      event.preventDefault(); // If the file has expired, following the link would leave the page.
+      if (await isAvailable(href)) {
+        location.assign(href);
+      } else {
+        this.showProblem(`The translation of ${this.file.name} has expired. Send the file again.`);
+      }
+    });
+    return link;
+  }
+}

@@ -1,82 +1,148 @@
 // Show a translation word by word, mark its doubtful sentences, and light the source of the word that is pointed at.
 
-const CONTEXT = 30;  // Code points on each side of a source word that is out of view.
+import { element } from "./dom.js";
+import { CodePoints } from "./text.js";
 
-export class Words {
-  #output; #backdrop; #peek; #typed = ""; #words = []; #current = -1;
+const NO_WORD = -1;
+const CONTEXT_LENGTH = 30; // The code points shown on each side of a source word that is out of view.
+
+export class AlignedWords {
+  #output;
+  #backdrop; // It repeats the source beneath the text area, where a word can be marked.
+  #peek; // It shows the marked word when that has scrolled out of view.
+  #sourceText = "";
+  #words = []; // Each has its span in the output, and the range of its source.
+  #litIndex = NO_WORD;
 
   constructor(output, backdrop, peek) {
     this.#output = output;
     this.#backdrop = backdrop;
     this.#peek = peek;
-    output.addEventListener("pointerover", ({ target }) => this.#light(this.#words.findIndex(({ span }) => span === target)));
-    output.addEventListener("pointerleave", ({ pointerType }) => pointerType === "touch" || this.#light(-1));
-    output.addEventListener("blur", () => this.#light(-1));
-    output.addEventListener("keydown", (event) => this.#move(event));
+    output.addEventListener("pointerover", (event) => {
+      this.#light(this.#words.findIndex((word) => word.span === event.target));
+    });
+    output.addEventListener("pointerleave", (event) => {
+      if (event.pointerType !== "touch") this.#light(NO_WORD); // A finger leaves as soon as it is lifted.
+    });
+    output.addEventListener("blur", () => this.#light(NO_WORD));
+    output.addEventListener("keydown", (event) => this.#onKey(event));
   }
 
   // The source has changed, so the links no longer hold.
-  typed(text) {
-    this.#light(-1);
+  setSource(text) {
+    this.#light(NO_WORD);
     this.#words = [];
-    this.#backdrop.textContent = this.#typed = text;
+    this.#sourceText = text;
+    this.#backdrop.textContent = text;
   }
 
-  // The links count code points, where JavaScript's strings count UTF-16 units.
-  show(text, links = [], doubtful = []) {
-    this.typed(this.#typed);
-    const points = [...text], parts = document.createDocumentFragment();
-    const waiting = links.toSorted((a, b) => b.target[0] - a.target[0]);
-    let done = 0;
-    const fill = (parent, stop) => {
-      while (waiting.at(-1)?.target[1] <= stop) {
-        const { source, target: [start, end] } = waiting.pop();
-        if (start < done) continue;
-        const span = element("span", points.slice(start, end).join(""));
-        parent.append(points.slice(done, start).join(""), span);
-        this.#words.push({ span, source });
-        done = end;
-      }
-      parent.append(points.slice(done, stop).join(""));
-      done = Math.max(done, stop);
-    };
-    for (const { target: [start, end], confidence } of doubtful) {
-      fill(parts, start);
-      fill(parts.appendChild(element("u", "", { className: "doubtful", title: `Needs review. Confidence ${confidence}.` })), end);
+  // Show a translation, with its word links and its sentences that need review, as the API gives them.
+  showTarget(text, links = [], doubtfulSentences = []) {
+    this.#light(NO_WORD);
+    const writer = new WordWriter(text, links);
+    const content = document.createDocumentFragment();
+    for (const sentence of doubtfulSentences) {
+      const [start, end] = sentence.target;
+      const title = `Needs review. Confidence ${sentence.confidence}.`;
+      const underline = element("u", "", { className: "doubtful", title });
+      writer.writeUpTo(start, content);
+      writer.writeUpTo(end, underline);
+      content.append(underline);
     }
-    fill(parts, points.length);
-    this.#output.replaceChildren(parts);
+    writer.writeRest(content);
+    this.#words = writer.words;
+    this.#output.replaceChildren(content);
   }
 
   #light(index) {
-    if (index === this.#current) return;
-    this.#words[this.#current]?.span.classList.remove("lit");
-    this.#current = index;
+    if (index === this.#litIndex) return;
+    this.#words[this.#litIndex]?.span.classList.remove("lit");
+    this.#litIndex = index;
     this.#peek.textContent = "";
-    if (index < 0) return void (this.#backdrop.textContent = this.#typed);
-    const { span, source: [start, end] } = this.#words[index], points = [...this.#typed];
-    const part = (from, to) => points.slice(from, to).join("");
-    span.classList.add("lit");
-    this.#backdrop.replaceChildren(part(0, start), element("mark", part(start, end)), part(end));
-    const { top, bottom } = this.#backdrop.querySelector("mark").getBoundingClientRect();
-    if (top >= 0 && bottom <= innerHeight) return;
-    // Scrolling to the source would take the pointed word away, so its neighbourhood is repeated in view.
-    const before = part(Math.max(0, start - CONTEXT), start).replace(/^\S*/, (cut) => (start > CONTEXT ? "…" : cut));
-    const after = part(end, end + CONTEXT).replace(/\S*$/, (cut) => (end + CONTEXT < points.length ? "…" : cut));
-    this.#peek.append(before, element("mark", part(start, end)), after);
+    if (index === NO_WORD) {
+      this.#backdrop.textContent = this.#sourceText;
+      return;
+    }
+    const word = this.#words[index];
+    word.span.classList.add("lit");
+    this.#markSource(...word.source);
   }
 
-  #move(event) {
-    const last = this.#words.length - 1, forward = this.#output.matches(":dir(rtl)") ? -1 : 1;
-    const moves = { ArrowRight: this.#current + forward, ArrowLeft: this.#current - forward, Home: 0, End: last };
-    if (last < 0 || !(event.key in moves) || event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  #markSource(start, end) {
+    const source = new CodePoints(this.#sourceText);
+    const mark = element("mark", source.slice(start, end));
+    this.#backdrop.replaceChildren(source.slice(0, start), mark, source.slice(end));
+    // Scrolling to the source would move the word from under the pointer, so its neighbourhood is repeated in view.
+    if (!isInView(mark)) {
+      this.#peek.append(contextBefore(source, start), mark.cloneNode(true), contextAfter(source, end));
+    }
+  }
+
+  #onKey(event) {
+    const lastIndex = this.#words.length - 1;
+    const rightwards = this.#output.matches(":dir(rtl)") ? -1 : 1;
+    const destinations = {
+      ArrowRight: this.#litIndex + rightwards,
+      ArrowLeft: this.#litIndex - rightwards,
+      Home: 0,
+      End: lastIndex,
+    };
+    const hasModifier = event.altKey || event.ctrlKey || event.metaKey || event.shiftKey;
+    if (this.#words.length === 0 || hasModifier || !(event.key in destinations)) return;
+
     event.preventDefault();
-    this.#light(Math.max(0, Math.min(last, moves[event.key])));
-    this.#words[this.#current].span.scrollIntoView({ block: "nearest" });
+    const index = Math.max(0, Math.min(lastIndex, destinations[event.key]));
+    this.#light(index);
+    this.#words[index].span.scrollIntoView({ block: "nearest" });
   }
 }
 
-// Text reaches the page only as textContent, so markup in it stays text.
-export function element(name, textContent, properties = {}) {
-  return Object.assign(document.createElement(name), { textContent, ...properties });
+// A writer puts a text into elements from its start to its end, with a span around each word that has a link.
+class WordWriter {
+  words = [];
+  #text;
+  #links; // Those that are still to come, the next one last.
+  #position = 0;
+
+  constructor(text, links) {
+    this.#text = new CodePoints(text);
+    this.#links = links.toSorted((a, b) => b.target[0] - a.target[0]);
+  }
+
+  writeUpTo(stop, parent) {
+    while (this.#links.length > 0) {
+      const link = this.#links.at(-1);
+      const [start, end] = link.target;
+      if (end > stop) break;
+      this.#links.pop();
+      if (start < this.#position) continue; // It overlaps what has been written.
+
+      const span = element("span", this.#text.slice(start, end));
+      parent.append(this.#text.slice(this.#position, start), span);
+      this.words.push({ span, source: link.source });
+      this.#position = end;
+    }
+    parent.append(this.#text.slice(this.#position, stop));
+    this.#position = Math.max(this.#position, stop);
+  }
+
+  writeRest(parent) {
+    this.writeUpTo(this.#text.length, parent);
+  }
+}
+
+function isInView(node) {
+  const { top, bottom } = node.getBoundingClientRect();
+  return top >= 0 && bottom <= innerHeight;
+}
+
+// In this function and the next, an ellipsis replaces the word at which the context is cut off.
+function contextBefore(text, position) {
+  if (position <= CONTEXT_LENGTH) return text.slice(0, position);
+  return text.slice(position - CONTEXT_LENGTH, position).replace(/^\S*/, "…");
+}
+
+function contextAfter(text, position) {
+  if (position + CONTEXT_LENGTH >= text.length) return text.slice(position);
+  return text.slice(position, position + CONTEXT_LENGTH).replace(/\S*$/, "…");
 }
