@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 from playwright.sync_api import expect
@@ -112,6 +113,35 @@ def test_the_file_is_a_plain_corpus_that_keeps_any_text_and_each_direction_apart
     assert not any(
         cell.lstrip('"').startswith("=") for line in path.read_text().split("\n") for cell in line.split("\t")
     )
+
+
+def test_a_file_that_the_released_server_wrote_opens_whole(tmp_path, caplog):
+    fixture = FORMAT_1.with_name("corrections-778c690.tsv")
+    expected = {
+        ("en", "de"): {
+            '"Stop," she said.': "„Halt“, sagte sie.",
+            '"Quoted"': '"Zitiert"',
+            "=1+1 is the formula.": "=1+1 ist die Formel.",
+            "Open C:\\temp\\new, then wait.": "C:\\temp\\new öffnen; dann warten.",
+            "The <b>owl</b> 🦉 & %s sleep.": "Die <b>Eule</b> 🦉 & %s schlafen.",
+            "First line": "Erste Zeile",
+            "Second line": "Zweite Zeile",
+            "The cat sings.": "Die Katze singt 노래.",  # It was corrected twice, and the later row wins.
+        },
+        ("de", "en"): {
+            'Ein "offenes Zitat': '"An open quotation',
+            "Er hat die Tür geöffnet.": "He opened the door.",
+            "Tipfeler": "Typo",
+            "de > en": "- en > de",
+        },
+    }
+    path = shutil.copyfile(fixture, tmp_path / "fixes.tsv")
+    _, memories = opened(path, *expected)
+    for (source, target), pairs in expected.items():
+        assert {text: memories[source, target].exact(text).translation.text for text in pairs} == pairs
+        assert not any(memories[target, source].exact(translation) for translation in pairs.values())
+    assert not caplog.messages  # No row was left out.
+    assert path.read_bytes() == fixture.read_bytes()
 
 
 def test_a_file_that_a_person_made_is_added_to_in_its_own_layout(tmp_path):
