@@ -6,8 +6,9 @@ from pathlib import Path
 from types import SimpleNamespace
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from dragoman.documents import format_of
-from dragoman.documents.units import InputFile
+from dragoman.documents import extract, render
+from dragoman.documents.document import InputFile
+from dragoman.documents.registry import format_of
 from dragoman.memory.memory import Memory
 from dragoman.translation.documents import TranslatedDocument, translate_documents
 from dragoman.translation.result import Translation
@@ -32,13 +33,15 @@ class Rewriter(SimpleNamespace):
 
 def translated(translator: object, name: str, content: bytes, format: str | None = None) -> TranslatedDocument:
     """Translate a document from English into German. Unless a format is given, `name` tells it."""
-    return translate_documents(translator, [InputFile(content, name, format_of(Path(name), format), "en", "de")])[0]
+    return translate_documents(
+        translator, [extract(InputFile(content, name, format_of(Path(name), format), "en", "de"))]
+    )[0]
 
 
 def rewrite_document(name: str, content: bytes, rewrite: Callable[[str], str]) -> tuple[bytes, int]:
     """Return the document with each text rewritten, and the number of texts."""
     document = translated(Rewriter(rewrite=rewrite), name, content)
-    return document.content, document.translated
+    return render(document.document), document.translated_count
 
 
 def packed_as_word(xml: str) -> bytes:

@@ -15,7 +15,7 @@ from benchmarks.common import toys
 from benchmarks.common.arguments import Parser, model_name
 from benchmarks.common.copying import CopyingBackend
 from benchmarks.common.documents import WORD_BODY, packed_as_word
-from dragoman.documents.units import InputFile
+from dragoman.documents.document import InputFile
 from dragoman.inference.loading import LoadedModel, load
 from dragoman.memory.memory import Memory
 from dragoman.server.limits import MIB

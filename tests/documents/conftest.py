@@ -2,7 +2,8 @@ import re
 
 import pytest
 
-from dragoman.documents.units import InputFile
+from dragoman.documents import extract, render
+from dragoman.documents.document import InputFile
 from dragoman.translation.documents import translate_documents
 from dragoman.translation.result import Translation
 from tests.scripted import scripted
@@ -29,9 +30,11 @@ def through():
         file = file._replace(encoding=encoding, earlier=earlier and file._replace(content=earlier.encode()))
         translator = scripted()
         translator.n_best = n_best
-        (document,) = translate_documents(translator, [file])
-        through.warnings = "\n".join(warning.message(file.name) for warning in document.warnings)
-        through.document = document
-        return document.content if binary else document.content.decode()
+        (result,) = translate_documents(translator, [extract(file)])
+        through.warnings = "\n".join(warning.message(file.name) for warning in result.warnings)
+        through.result = result
+        content = render(result.document)
+        assert render(result.document) == content, "rendering changed the document"
+        return content if binary else content.decode()
 
     return through

@@ -93,7 +93,7 @@ def test_plurals_get_the_targets_categories_and_are_marked(through, language, fo
     source = {"z": 1, "n_zero": "None", "n_one": "A dog", "n_other": "{{count}} dogs"}
     done = json.loads(through("json", json.dumps(source, indent=1), capitals, language))
     assert list(done.items()) == [("z", 1), ("n_zero", "NONE"), *((f"n_{name}", text) for name, text in forms.items())]
-    assert [segment.review for segment in through.document.segments] == [False] + [True] * len(forms)
+    assert [segment.review for segment in through.result.reports] == [False] + [True] * len(forms)
     items = '<item quantity="one">A dog</item> <!-- c --> <item quantity="other">%d dogs</item>'
     text = through("android", f'<resources><plurals name="n">{items}</plurals></resources>', capitals, language)
     found = {item.get("quantity"): item.text for item in etree.fromstring(text).iter("item")}
@@ -127,7 +127,7 @@ def test_plurals_get_the_targets_categories_and_are_marked(through, language, fo
     ids=["json", "strings", "android"],
 )
 def test_an_existing_file_keeps_its_translations_which_are_counted(through, format, source, earlier, expected):
-    assert (through(format, source, earlier=earlier), through.document.kept) == (expected, 2)
+    assert (through(format, source, earlier=earlier), through.result.kept_count) == (expected, 2)
     assert "old" not in through.seen
 
 

@@ -1,6 +1,7 @@
 import pytest
 
-from dragoman.documents.units import InputFile
+from dragoman.documents import extract
+from dragoman.documents.document import InputFile
 from dragoman.translation.documents import translate_documents
 from dragoman.translation.translator import Translator
 from tests.toys import FORMAT_1
@@ -28,18 +29,18 @@ XLIFF = '<xliff version="1.2"><file><body>\n<trans-unit id="1"><source>{}</sourc
 )
 def test_segments_read_as_a_person_would_see_them(through, format, content, expected):
     through(format, content)
-    assert [(each.line, each.source, each.text) for each in through.document.segments] == expected
+    assert [(each.line, each.source, each.text) for each in through.result.reports] == expected
 
 
 def test_a_segment_that_lost_its_markup_stays_and_needs_review(through):
     through("html", "<p>A <b>cat</b></p>", change=lambda text: "Eine Katze")
-    (segment,) = through.document.segments
+    (segment,) = through.result.reports
     assert (segment.text, segment.confidence, segment.review) == ("A cat", 0, True)
-    assert through.document.count.summary() == "1 of 1 sentence needs review."
+    assert through.result.count.summary() == "1 of 1 sentence needs review."
 
 
 def test_sentences_are_counted_each_time_they_come():
     page = b"<p>The cat sleeps. A man eats.</p><p>The cat sleeps. A man eats.</p><p>%s eats.</p>"
-    (document,) = translate_documents(Translator.load(FORMAT_1), [InputFile(page, "a", "html", "en", "de")])
-    assert [segment.review for segment in document.segments] == [False, False, True]
+    (document,) = translate_documents(Translator.load(FORMAT_1), [extract(InputFile(page, "a", "html", "en", "de"))])
+    assert [segment.review for segment in document.reports] == [False, False, True]
     assert document.count.summary() == "1 of 5 sentences needs review, in line 1."

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dragoman import DragomanError
-from dragoman.translation.segment import SourceText
+from dragoman.translation.source_text import SourceText
 from tests.marked_texts import any_texts
 from tests.scripted import best, kinds, scripted, with_memory
 

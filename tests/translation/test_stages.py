@@ -13,11 +13,12 @@ from dragoman.inference.requests import SearchConfig
 from dragoman.protect.glossary import Glossary
 from dragoman.protect.masking import read_placeholders, write_placeholders
 from dragoman.translation.decode import decode
+from dragoman.translation.fit import fit
 from dragoman.translation.options import checked
 from dragoman.translation.protect import protect
 from dragoman.translation.repair import repair
 from dragoman.translation.restore import restore
-from dragoman.translation.segment import Candidate, Segment
+from dragoman.translation.sentence import Candidate, Sentence
 from dragoman.translation.split import split
 from dragoman.warnings import WarningKind
 from tests.toys import FORMAT_1
@@ -26,22 +27,23 @@ MODEL, DEFAULTS, GREEDY = load(FORMAT_1, None, None, "cpu", fast=False), checked
 
 
 def protected(text, terms=None):
-    return protect(Segment(text), MODEL, terms and Glossary(terms), protected=True)
+    return protect(Sentence(text), MODEL, terms and Glossary(terms), protected=True)
 
 
-def test_split_gives_plain_sentences_and_the_prefix_to_the_first():
-    paragraph = split("<b>See</b> www.a.org/b. Then %s and %d.", "Siehe", MODEL, None, DEFAULTS)
-    assert [(write_placeholders(each.source), each.prefix) for each in paragraph.segments] == [
+def test_split_gives_plain_sentences_and_fit_gives_the_prefix_to_the_first():
+    paragraph = split("<b>See</b> www.a.org/b. Then %s and %d.", ("en", "de"))
+    paragraph = fit(paragraph, MODEL, None, protect=True, prefix="Siehe")
+    assert [(write_placeholders(each.source), each.prefix) for each in paragraph.sentences] == [
         ("See X1.", "Siehe"),
         ("Then X1 and X2.", ""),
     ]
-    assert [span.text for span in paragraph.segments[1].spans] == ["%s", "%d"]
+    assert [span.text for span in paragraph.sentences[1].spans] == ["%s", "%d"]
 
 
 def test_protect_finds_terms_and_lets_the_model_read_capitals_in_ordinary_case():
-    segment = protected("THE  DOG SINGS.", {"dog": "Köter"})
-    assert segment.constraints.terms == [(4, 7, "Köter")]
-    assert segment.request == protected("The dog sings.").request
+    sentence = protected("THE  DOG SINGS.", {"dog": "Köter"})
+    assert sentence.constraints.terms == [(4, 7, "Köter")]
+    assert sentence.request == protected("The dog sings.").request
 
 
 def test_decode_gives_candidates_and_repair_makes_them_keep_the_constraints():
@@ -55,12 +57,12 @@ def test_decode_gives_candidates_and_repair_makes_them_keep_the_constraints():
 
 
 def test_restore_joins_the_sentences_and_puts_spans_and_markup_back():
-    paragraph = split("<p>{a} likes {b}.  Yes.</p>", "", MODEL, None, DEFAULTS)
-    segments = [
-        replace(protect(segment, MODEL, None, True), candidates=[Candidate(read_placeholders(text), -1.0)])
-        for segment, text in zip(paragraph.segments, ["X2 gefällt X1.", "Ja."], strict=True)
+    paragraph = split("<p>{a} likes {b}.  Yes.</p>", ("en", "de"))
+    sentences = [
+        replace(protect(sentence, MODEL, None, True), candidates=[Candidate(read_placeholders(text), -1.0)])
+        for sentence, text in zip(paragraph.sentences, ["X2 gefällt X1.", "Ja."], strict=True)
     ]
-    ((found,),) = restore([paragraph], segments, MODEL, 1, sample=False, links=False)
+    ((found,),) = restore([replace(paragraph, sentences=sentences)], MODEL, 1, DEFAULTS)
     assert (found.text, found.score) == ("<p>{b} gefällt {a}.  Ja.</p>", -2.0)
 
 

@@ -2,9 +2,8 @@
 
 import logging
 import sys
-from collections.abc import Iterator
 from dataclasses import asdict
-from io import BufferedIOBase
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Unpack, cast
 
@@ -13,20 +12,16 @@ from typer import Argument, Option
 import dragoman
 from dragoman.cli.options import MODEL_HELP, Ensemble, Json, Model
 from dragoman.cli.output import json_line, messages, print_columns, print_json
-from dragoman.documents import FORMATS, format_of
+from dragoman.documents.registry import FORMATS, format_of
 from dragoman.errors import DragomanError, need_extra
 from dragoman.options import BeamOption, EncodingOption, TranslationOptions, TranslatorOptions, only
 from dragoman.runtime.files import user_path
-from dragoman.warnings import TranslationWarning, WarningKind
 
 if TYPE_CHECKING:
     from dragoman.translation.result import Translation
-    from dragoman.translation.segment import SourceText
-    from dragoman.translation.translator import Translator
+    from dragoman.workflows.translate_text import TranslatedLine
 
 log = logging.getLogger(__name__)
-
-USUAL_LINE_CHARACTERS = 100  # A block of longer lines has fewer, so that its memory is bounded.
 
 
 class _TranslateOptions(TranslatorOptions, EncodingOption, TranslationOptions): ...
@@ -54,127 +49,89 @@ def translate(
     ] = None,
     as_json: Json = False,
     ensemble: Ensemble = None,
-    **given: Unpack[_TranslateOptions],
+    **arguments: Unpack[_TranslateOptions],
 ) -> None:
     """Translate text, or a document: Word, Markdown, HTML, subtitles, PO, XLIFF or an app's strings.
 
     In plain text, each line in gives one line out. In a document, only the text changes.
     """
-    from dragoman.review.counts import ReviewCount
-    from dragoman.review.rows import rows_of
-    from dragoman.review.writing import write_review_file
     from dragoman.runtime.machine import keep_freed_memory
-    from dragoman.translation.translator import log_review
-    from dragoman.workflows.translate_file import check_beside_memory, check_destination, output_stream, translate_file
+    from dragoman.workflows.destinations import check_against_memory, check_destination
+    from dragoman.workflows.translate_file import translate_file
+    from dragoman.workflows.translate_text import translate_text
 
-    format, options, as_json = (
-        format_of(file, format, wrapped),
-        only(TranslationOptions, given),
-        as_json or given["align"],
-    )
-    file, output = file or Path("-"), output or Path("-")
-    if format != "text" and (given["align"] or n_best != 1):
+    format = format_of(file, format, wrapped)
+    options = only(TranslationOptions, arguments)
+    encoding = arguments["encoding"]
+    as_json = as_json or options["align"]
+    file = file or Path("-")
+    output = output or Path("-")
+    review = user_path(review) if review else None
+    if format != "text" and (options["align"] or n_best != 1):
         raise DragomanError(f"--align and --n-best are for plain text, and this is {format}. Leave them out.")
     if format != "text" and as_json and str(output) == "-":
         raise DragomanError("--json prints a document's segments, so the document itself needs a file. Add -o.")
     check_destination(output, file, format, options["glossary"], force)
-    keep_freed_memory(shared=not given["fast"])
-    translator = dragoman.Translator.load([model, *(ensemble or [])], **only(TranslatorOptions, given))
-    options["glossary"] = options["glossary"] and translator.glossary(options["glossary"])
-    translator.n_best([], n_best, **options)  # Refuses an impossible search before anyone types.
+
+    keep_freed_memory(shared=not arguments["fast"])
+    translator = dragoman.Translator.load([model, *(ensemble or [])], **only(TranslatorOptions, arguments))
+    if options["glossary"]:
+        options["glossary"] = translator.glossary(options["glossary"])
+    translator.n_best([], n_best, **options)  # This refuses an impossible search before anyone types.
+
     if format != "text":
         report = translate_file(
-            translator, file, output, format=format, encoding=given["encoding"], force=force, review=review, **options
+            translator, file, output, format=format, encoding=encoding, force=force, review=review, **options
         )
-        for segment in report.segments if as_json else ():
-            print_json(segment)
+        if as_json:
+            for segment in report.segments:
+                print_json(segment)
         return
 
-    check_beside_memory(output, file, format, review, translator, force)
-    number, count, rows = 0, ReviewCount(), []
-    with output_stream(output) as sink:
-        blocks = _blocks(file, given["encoding"], translator.block_texts)
-        for lines in _source_texts(blocks, translator, for_review=bool(review)):
-            for line, found in zip(lines, translator.n_best(lines, n_best, **options), strict=True):
-                number += 1
-                count.add(found[0], number)
-                rows += rows_of(number, line, found[0], translator.source) if review else []
-                for warning in found[0].warnings:
-                    log.warning(f"Line {number}: {warning}")
-                sink.write(f"{_as_json(found, n_best) if as_json else _as_text(found, n_best)}\n".encode())
-            sink.flush()
-    if review:
-        write_review_file(review, rows, translator.memory.languages)
-    log_review(count)
+    check_against_memory(output, file, format, review, translator.memory, force)
+    if str(file) == "-" and sys.stdin.isatty():
+        messages.print("Type a line and press Enter. Ctrl-D ends.", style="dim")
+    count = translate_text(
+        translator,
+        file,
+        output,
+        options,
+        encoding=encoding,
+        review=review,
+        n_best=n_best,
+        format_line=partial(_format_as_json if as_json else _format_as_text, with_alternatives=n_best > 1),
+        on_line=_log_warnings,
+    )
+    count.log()
 
 
-def _as_text(found: "list[Translation]", n_best: int) -> str:
+def _log_warnings(line: "TranslatedLine") -> None:
+    for warning in line.best.warnings:
+        log.warning(f"Line {line.number}: {warning}")
+
+
+def _format_as_text(line: "TranslatedLine", with_alternatives: bool) -> str:
     from dragoman.documents.plain import one_line
 
-    return one_line(found[0].text if n_best == 1 else "\t".join(each.text.replace("\t", " ") for each in found))
+    if not with_alternatives:
+        return one_line(line.best.text)
+    return one_line("\t".join(translation.text.replace("\t", " ") for translation in line.translations))
 
 
-def _as_json(found: "list[Translation]", n_best: int) -> str:
-    best, *others = map(_fields, found)
-    return json_line(best | {"alternatives": others} if n_best > 1 else best)
+def _format_as_json(line: "TranslatedLine", with_alternatives: bool) -> str:
+    fields = _json_fields(line.best)
+    if with_alternatives:
+        fields["alternatives"] = [_json_fields(translation) for translation in line.translations[1:]]
+    return json_line(fields)
 
 
-def _fields(translation: "Translation") -> dict[str, object]:
-    fields = asdict(translation) | {"sentences": [sentence.public() for sentence in translation.sentences]}
+def _json_fields(translation: "Translation") -> dict[str, object]:
+    fields = asdict(translation)
+    fields["sentences"] = [sentence.public() for sentence in translation.sentences]
     del fields["alignment"]
     if translation.alignment is not None:
         fields["alignment"] = [link._asdict() for link in translation.alignment]
     return fields
-
-
-def _source_texts(
-    blocks: Iterator[list[str]], translator: "Translator", for_review: bool
-) -> "Iterator[list[SourceText]]":
-    """Yield lines as they come. Their places depend on the whole text, so for a review it is all read first."""
-    from dragoman.review.rows import places_of
-    from dragoman.translation.segment import SourceText
-
-    memory = translator.memory
-    if not (for_review or memory.reviewed):
-        yield from (list(map(SourceText, lines)) for lines in blocks)
-        return
-    lines = [line for block in blocks for line in block]
-    texts = [SourceText(line, place=place) for line, place in zip(lines, places_of(lines), strict=True)]
-    memory.check_reviews(texts[0].place if texts else "")
-    size = translator.block_texts
-    yield from (texts[start : start + size] for start in range(0, len(texts), size))
-
-
-def _blocks(file: Path, encoding: str | None, least_lines: int) -> Iterator[list[str]]:
-    """Yield a file's lines in blocks of about `least_lines` or more, and a pipe's as they come."""
-    from dragoman.documents.plain import looks_wrapped
-    from dragoman.text.lines import file_blocks, stream_blocks
-
-    name, blocks = str(file), file_blocks(file, encoding=encoding)
-    if name == "-":
-        name = "standard input"
-        blocks = stream_blocks(cast(BufferedIOBase, sys.stdin.buffer), name, encoding=encoding)
-        if sys.stdin.isatty():
-            messages.print("Type a line and press Enter. Ctrl-D ends.", style="dim")
-    elif file.is_file():
-        for _ in file_blocks(file, encoding=encoding):  # A bad byte near the end should be reported before the work.
-            pass
-        blocks = _joined(blocks, least_lines)
-    for index, block in enumerate(blocks):
-        if not index and looks_wrapped(block):
-            log.warning(TranslationWarning(WarningKind.LOOKS_WRAPPED, name))
-        yield block
-
-
-def _joined(blocks: Iterator[list[str]], least_lines: int) -> Iterator[list[str]]:
-    lines: list[str] = []
-    for block in blocks:
-        lines += block
-        if len(lines) >= least_lines or sum(map(len, lines)) >= USUAL_LINE_CHARACTERS * least_lines:
-            yield lines
-            lines = []
-    if lines:
-        yield lines
 
 
 class _ServeOptions(TranslatorOptions, BeamOption): ...
@@ -212,7 +169,11 @@ def serve(
     from dragoman.server.limits import Limits
     from dragoman.server.registry import read_registry
 
-    limits = Limits.of(dict(assignment.partition("=")[::2] for assignment in limit or ()))
+    limit_settings = {}
+    for assignment in limit or ():
+        name, _, value = assignment.partition("=")
+        limit_settings[name] = value
+    limits = Limits.of(limit_settings)
     registry = read_registry(models, options["source"], options["target"], options["beam"], options["fast"])
     for argument in glossary or ():
         registry.add_glossary(argument)
@@ -229,7 +190,7 @@ def serve(
         workers,
         options["device"],
         options["fast"],
-        corrections and user_path(corrections),
+        user_path(corrections) if corrections else None,
         options["float32"],
     )
 

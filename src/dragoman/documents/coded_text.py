@@ -1,72 +1,138 @@
-"""A unit as one string, with a marker for each of its inline codes.
+"""Write a segment as one string, with a marker such as <m0> for each inline code, and read a translation of that.
 
-The translator protects markers as it does any tag or variable. So it knows nothing of formats, and a format nothing of
-alignment.
+The translator protects markers as it does any tag or variable. So it needs to know nothing of formats, and a format
+needs to know nothing of word alignment.
 """
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Generic
 
-from dragoman.documents.units import Code, CodeRole, Payload, Pieces, Unit
+from dragoman.documents.codes import Code, CodeRole, Fragment, Payload
+from dragoman.documents.segments import Segment, State
 from dragoman.protect.icu import is_icu
 from dragoman.protect.markers import marker_pattern
 from dragoman.protect.masking import nested_pairs
 
-_FORMS = {"note": "<sup {}/>", "word": "{{{}}}", "wrap": "<br {}/>", "divider": "<hr {}/>"}
-_ORDERED = {"{{{}}}": "{{:{}}}", "<{}>": '<{} n="%s">', "<{}/>": '<{} n="%s"/>'}
-_NEARBY = 5  # Pieces. A few codes may stand between a line end and its next word.
+_LIKE_A_MARKER = re.compile(r"(?<!m)m++(?=\d)")
+_LOOKAHEAD_PARTS = 4  # A few codes may stand between a line end and the next word.
 
 
 class CodedText(Generic[Payload]):
-    def __init__(self, unit: Unit[Payload]) -> None:
-        self._codes = [piece for piece in unit.pieces if isinstance(piece, Code)]
-        letters = "m" * (1 + max(map(len, re.findall(r"(?<!m)m++(?=\d)", unit.text)), default=0))
-        self._pattern = marker_pattern(letters)
-        self._partners = self._pairs(range(len(self._codes)))
-        self._markers: dict[str, int] = {}
-        parts = []
-        for place, piece in enumerate(unit.pieces):
-            if isinstance(piece, Code):
-                index = len(self._markers)
-                role = _line_end_role(unit.pieces, place) if piece.role == "line end" else piece.role
-                form = _FORMS.get(role, "<{}/>")
-                if index in self._partners:
-                    form = "<{}>" if role == "open" else "</{}>"
-                form = _ORDERED.get(form, form) if piece.keeps_order else form
-                piece = form.format(f"{letters}{min(index, self._partners.get(index, index))}")
-                self._markers[piece] = index
-            parts.append(piece)
-        self.text = "".join(parts)
+    """A coded text is a segment's source as one string, such as `Press <m0>Save</m0> in {m2}`."""
 
-    def pieces_of(self, translation: str) -> Pieces[Payload] | None:
-        """Put the codes back, or return None unless each is there once. Tags that nest wrongly get their old order."""
-        parts = self._pattern.split(translation)
-        if (
-            is_icu(self.text) and set(parts[1::2]) <= self._markers.keys()
-        ):  # A code is in each branch made from its own.
-            return [self._codes[self._markers[part]] if index % 2 else part for index, part in enumerate(parts)]
-        if sorted(parts[1::2]) != sorted(self._markers):
+    def __init__(self, segment: Segment[Payload]) -> None:
+        self.segment = segment
+        self._codes = [part for part in segment.source if isinstance(part, Code)]
+        self._partners = self._pair_tags(range(len(self._codes)))
+        self._letters = _marker_letters(segment.text)
+        self._index_of_marker: dict[str, int] = {}
+
+        strings = []
+        for position, part in enumerate(segment.source):
+            if isinstance(part, str):
+                strings.append(part)
+                continue
+            index = len(self._index_of_marker)
+            marker = self._marker(index, _role_at(segment.source, position, part))
+            self._index_of_marker[marker] = index
+            strings.append(marker)
+        self.text = "".join(strings)
+
+    def with_translation(self, translation: str) -> Segment[Payload]:
+        """Return the segment with a translation of `text`, whose markers become inline codes again."""
+        target = self._parse(translation)
+        if target is None:
+            return replace(self.segment, state=State.FAILED, target=[])
+        if translation == self.text:
+            return replace(self.segment, state=State.UNCHANGED, target=[])
+        return replace(self.segment, state=State.TRANSLATED, target=target)
+
+    def _marker(self, index: int, role: CodeRole) -> str:
+        """Return a marker that the translator will treat as the code's role requires."""
+        partner = self._partners.get(index, index)
+        name = f"{self._letters}{min(index, partner)}"
+        keeps_order = self._codes[index].keeps_order
+        if role == "note":
+            return f"<sup {name}/>"
+        if role == "wrap":
+            return f"<br {name}/>"
+        if role == "divider":
+            return f"<hr {name}/>"
+        if role == "word":
+            return f"{{:{name}}}" if keeps_order else f"{{{name}}}"
+        if role == "close" and partner != index:
+            return f"</{name}>"
+
+        # The translator never reorders tags that hold a variable such as %s.
+        attribute = ' n="%s"' if keeps_order else ""
+        if partner != index:
+            return f"<{name}{attribute}>"
+        return f"<{name}{attribute}/>"
+
+    def _parse(self, translation: str) -> Fragment[Payload] | None:
+        """Turn a translation's markers into codes. Return None unless each marker is there exactly once."""
+        strings = marker_pattern(self._letters).split(translation)
+        texts = strings[0::2]
+        markers = strings[1::2]
+
+        if is_icu(self.text) and set(markers) <= self._index_of_marker.keys():
+            # A code is repeated in each plural form that was made from its branch.
+            order = [self._index_of_marker[marker] for marker in markers]
+        elif sorted(markers) == sorted(self._index_of_marker):
+            order = self._nest_properly([self._index_of_marker[marker] for marker in markers])
+        else:
             return None
-        order = [self._markers[marker] for marker in parts[1::2]]
-        tags = [index for index in order if self._codes[index].role in ("open", "close")]
-        lone = [index for index in tags if index not in self._partners]
-        if self._pairs(order) != self._partners or lone != sorted(lone):
-            in_order = iter(sorted(tags))
-            order = [next(in_order) if self._codes[index].role in ("open", "close") else index for index in order]
-        pieces: Pieces[Payload] = [parts[0]]
-        for index, text in zip(order, parts[2::2], strict=True):
-            pieces += [self._codes[index], text]
-        return pieces
 
-    def _pairs(self, order: Sequence[int]) -> dict[int, int]:
-        codes = ((index, self._codes[index]) for index in order)
-        return nested_pairs(
-            (index, code.name, code.role == "close") for index, code in codes if code.role in ("open", "close")
-        )
+        fragment: Fragment[Payload] = [texts[0]]
+        for index, text in zip(order, texts[1:], strict=True):
+            fragment.append(self._codes[index])
+            fragment.append(text)
+        return fragment
+
+    def _nest_properly(self, order: list[int]) -> list[int]:
+        """Return an order of the codes as it is, or with the tags in their old order if they now nest wrongly."""
+        tags = [index for index in order if self._is_tag(index)]
+        unpaired = [index for index in tags if index not in self._partners]
+        if self._pair_tags(order) == self._partners and unpaired == sorted(unpaired):
+            return order
+
+        positions = [position for position, index in enumerate(order) if self._is_tag(index)]
+        repaired = list(order)
+        for position, index in zip(positions, sorted(tags), strict=True):
+            repaired[position] = index
+        return repaired
+
+    def _pair_tags(self, order: Sequence[int]) -> dict[int, int]:
+        """Return each tag's partner, were the codes to come in this order."""
+        tags = []
+        for index in filter(self._is_tag, order):
+            code = self._codes[index]
+            tags.append((index, code.name, code.role == "close"))
+        return nested_pairs(tags)
+
+    def _is_tag(self, index: int) -> bool:
+        return self._codes[index].role in ("open", "close")
 
 
-def _line_end_role(pieces: Sequence[object], place: int) -> CodeRole:
-    """Tell a wrap from a divider: a line that begins with a small letter goes on from the one before."""
-    following = (piece.strip() for piece in pieces[place + 1 : place + _NEARBY] if isinstance(piece, str))
-    return "wrap" if next(filter(None, following), "")[:1].islower() else "divider"
+def with_typed_translation(segment: Segment[Payload], translation: str) -> Segment[Payload]:
+    """Return a message's segment with a translation that is to go into the file exactly as it is."""
+    verbatim: Code[Payload] = Code("verbatim", None, text=translation)  # type: ignore[arg-type]
+    return replace(segment, state=State.TRANSLATED, target=[verbatim])
+
+
+def _marker_letters(text: str) -> str:
+    """Return what the markers' names begin with: enough letters m that nothing in the text is taken for one."""
+    longest = max(map(len, _LIKE_A_MARKER.findall(text)), default=0)
+    return "m" * (longest + 1)
+
+
+def _role_at(fragment: Fragment[Payload], position: int, code: Code[Payload]) -> CodeRole:
+    """Return a code's role. A line end is a wrap if the next line begins with a small letter, and else a divider."""
+    if code.role != "line end":
+        return code.role
+    for part in fragment[position + 1 : position + 1 + _LOOKAHEAD_PARTS]:
+        if isinstance(part, str) and part.strip():
+            return "wrap" if part.strip()[0].islower() else "divider"
+    return "divider"

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from dragoman.documents.codes import Code, CodeRole, Fragment
+from dragoman.documents.segments import Message
 from dragoman.documents.shortcuts import Shortcut, with_shortcut, without_shortcut
-from dragoman.documents.units import Code, CodeRole, Message, Pieces
 from dragoman.protect.icu import is_icu
 from dragoman.protect.masking import mask, tag_name
 from dragoman.protect.spans import find_spans
@@ -17,11 +18,11 @@ _SPECIALS |= {"sh": "$", "lisp": "~", "scheme": "~"}
 _LAYOUT = re.compile(r"(\s{2,}+(?<=\s{3})|\s*[\n\t]\s*)")
 
 
-def message_of(text: str, flags: list[str], has_shortcuts: bool = False) -> tuple[Pieces[str], Message[str]]:
+def message_of(text: str, flags: list[str], has_shortcuts: bool = False) -> tuple[Fragment[str], Message[str]]:
     """Return a message's pieces, and how to write their translation."""
     shown, shortcut = without_shortcut(text) if has_shortcuts else (text, None)
     written = partial(_written, source=text, flags=flags, shortcut=shortcut)
-    pieces: Pieces[str] = [text] if is_icu(text) else list(_pieces(shown, flags))
+    pieces: Fragment[str] = [text] if is_icu(text) else list(_pieces(shown, flags))
     return pieces, Message(text, written, partial(_may_hold, source=text, flags=flags))
 
 
@@ -84,7 +85,7 @@ def _may_hold(translation: str, source: str, flags: list[str]) -> bool:
     return strays(translation) <= strays(source)
 
 
-def _written(pieces: Pieces[str], source: str, flags: list[str], shortcut: Shortcut | None) -> str:
+def _written(pieces: Fragment[str], source: str, flags: list[str], shortcut: Shortcut | None) -> str:
     if isinstance(pieces[0], Code) and pieces[0].role == "verbatim":
         return pieces[0].text
     changes: dict[int, str | None] = dict.fromkeys(map(ord, "" if is_icu(source) else _specials(flags)))

@@ -1,4 +1,7 @@
-"""Plain text, which gives a line out for each line in."""
+"""Plain text as a document, in which each line is a segment.
+
+This serves text that is already in memory, such as an upload. `workflows.translate_text` streams a file of any size.
+"""
 
 import re
 from collections.abc import Sequence
@@ -6,39 +9,62 @@ from io import BufferedIOBase, BytesIO
 from itertools import pairwise
 from typing import cast
 
-from dragoman.documents.units import Document, DocumentWarning, InputFile, Translations, Unit
+from dragoman.documents.document import Document, DocumentWarning, InputFile
+from dragoman.documents.segments import Segment
 from dragoman.text.lines import stream_blocks
 from dragoman.warnings import TranslationWarning, WarningKind
 
-MIN_WRAPPED_WIDTH, MAX_WRAPPED_WIDTH = 25, 132
+MIN_WRAPPED_WIDTH = 25
+MAX_WRAPPED_WIDTH = 132
+_SAMPLED_LINES = 200
+_FULL_LINE_SHARE = 0.7  # A line reaches the margin if it has this share of the longest line's length.
 
 
 def extract(file: InputFile) -> Document[None, None]:
-    warnings: list[DocumentWarning] = []
+    warnings = []
+
+    def warn(warning: TranslationWarning) -> None:
+        warnings.append(DocumentWarning(warning))
+
     stream = cast(BufferedIOBase, BytesIO(file.content))
-    blocks = stream_blocks(stream, file.name, lambda warning: warnings.append(DocumentWarning(warning)), file.encoding)
-    lines = [line for block in blocks for line in block]
-    warnings += [DocumentWarning(TranslationWarning(WarningKind.LOOKS_WRAPPED, file.name))] * looks_wrapped(lines)
-    return Document(file, [Unit(number, [line]) for number, line in enumerate(lines, start=1)], None, (), warnings)
+    lines = []
+    for block in stream_blocks(stream, file.name, warn, file.encoding):
+        lines += block
+    if looks_wrapped(lines):
+        warn(TranslationWarning(WarningKind.LOOKS_WRAPPED, file.name))
+    segments = [Segment[None](number, [line]) for number, line in enumerate(lines, start=1)]
+    return Document(file, segments, skeleton=None, warnings=warnings)
 
 
-def merge(document: Document[None, None], translations: Translations[None]) -> bytes:
-    pairs = zip(document.units, translations, strict=True)
-    return "".join(f"{one_line(str(pieces[0])) if pieces else unit.text}\n" for unit, pieces in pairs).encode()
+def render(document: Document[None, None]) -> bytes:
+    lines = []
+    for segment in document.segments:
+        if segment.is_translated:
+            (translation,) = segment.target
+            lines.append(one_line(str(translation)))
+        else:
+            lines.append(segment.text)
+    return "".join(f"{line}\n" for line in lines).encode()
 
 
 def one_line(translation: str) -> str:
-    """Return a translation with no line end, which an approved one may have."""
+    """Replace a translation's line ends with spaces. One from a memory may have some."""
     return re.sub(r"\r?\n", " ", translation)
 
 
 def looks_wrapped(lines: Sequence[str]) -> bool:
-    """Tell whether many of a text's first lines reach one margin, and the next goes on in lower case."""
-    sample = [line.rstrip() for line in lines[:200]]
-    if not MIN_WRAPPED_WIDTH <= (width := max(map(len, sample), default=0)) <= MAX_WRAPPED_WIDTH:
+    """Tell whether many of a text's first lines reach one margin and are followed by a line in lower case."""
+    sample = [line.rstrip() for line in lines[:_SAMPLED_LINES]]
+    width = max(map(len, sample), default=0)
+    if not MIN_WRAPPED_WIDTH <= width <= MAX_WRAPPED_WIDTH:
         return False
-    broken = sum(
-        len(line) > 0.7 * width and (line[-1].isalnum() or line[-1] == ",") and following.lstrip()[:1].islower()
-        for line, following in pairwise(sample)
-    )
-    return broken >= max(2, sum(map(bool, sample)) / 4)
+
+    broken_count = 0
+    for line, next_line in pairwise(sample):
+        if len(line) <= _FULL_LINE_SHARE * width:
+            continue
+        ends_mid_sentence = line[-1].isalnum() or line[-1] == ","
+        if ends_mid_sentence and next_line.lstrip()[:1].islower():
+            broken_count += 1
+    filled_count = len([line for line in sample if line])
+    return broken_count >= max(2, filled_count / 4)

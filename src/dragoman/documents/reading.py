@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dragoman.data.locate import NAMED_FILES, split_name
-from dragoman.documents import FORMAT_OF_ENDING, FORMATS, extract, format_of
+from dragoman.documents import extract
+from dragoman.documents.codes import readable
+from dragoman.documents.document import InputFile
 from dragoman.documents.plain import looks_wrapped
-from dragoman.documents.units import InputFile, readable
+from dragoman.documents.registry import FORMAT_OF_ENDING, FORMATS, format_of
 from dragoman.errors import DragomanError
 from dragoman.text.languages import same_language
 from dragoman.text.lines import file_blocks, format_suffix, opened, read_whole, tidy
@@ -71,5 +73,5 @@ def passages(path: Path, language: str, target: str, encoding: str | None, by_li
         format = "wrapped"
     with opened(path) as stream:
         file = InputFile(read_whole(stream, str(path)), str(path), format, language, target, encoding=encoding)
-    units = sorted(extract(file).units, key=lambda unit: unit.line)
-    yield from (Passage(text, unit.line, unit.key) for unit in units if (text := tidy(readable(unit.pieces))))
+    units = sorted(extract(file).segments, key=lambda unit: unit.line)
+    yield from (Passage(text, unit.line, unit.key) for unit in units if (text := tidy(readable(unit.source))))

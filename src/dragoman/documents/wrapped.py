@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
 from dragoman.documents import plain
-from dragoman.documents.units import Document, InputFile, Translations, Unit
+from dragoman.documents.document import Document, InputFile
+from dragoman.documents.segments import Segment
 from dragoman.warnings import WarningKind
 
 # A line was ended on purpose if, with the next word, it wouldn't have reached this share of its block's width.
@@ -19,22 +20,24 @@ Skeleton = list[tuple[list[str], int]]  # Each paragraph's lines, and the width 
 
 def extract(file: InputFile) -> Document[None, Skeleton]:
     document, units, paragraphs, number = plain.extract(file), [], [], 1
-    for _, group in groupby((unit.text for unit in document.units), key=lambda line: bool(line.strip(" \t>"))):
+    for _, group in groupby((unit.text for unit in document.segments), key=lambda line: bool(line.strip(" \t>"))):
         width = max(map(len, block := list(group)))
         for lines in _paragraphs(block, width):
             text = "\n".join(line[len(_margin(line, index)) :].rstrip() for index, line in enumerate(lines))
-            units.append(Unit[None](number, [re.sub(r"(?<=[^\W\d]-)\n(?!(?:and|or)\b)", "", text).replace("\n", " ")]))
+            units.append(
+                Segment[None](number, [re.sub(r"(?<=[^\W\d]-)\n(?!(?:and|or)\b)", "", text).replace("\n", " ")])
+            )
             paragraphs.append((lines, width))
             number += len(lines)
     warnings = [each for each in document.warnings if each.warning.kind != WarningKind.LOOKS_WRAPPED]
     return Document(file, units, paragraphs, warnings=warnings)
 
 
-def merge(document: Document[None, Skeleton], translations: Translations[None]) -> bytes:
+def render(document: Document[None, Skeleton]) -> bytes:
     widest, written = max((width for lines, width in document.skeleton if len(lines) > 1), default=0), []
-    for (lines, width), pieces in zip(document.skeleton, translations, strict=True):
-        if pieces:
-            first, text = _margin(lines[0], 0), plain.one_line(str(pieces[0]))
+    for (lines, width), segment in zip(document.skeleton, document.segments, strict=True):
+        if segment.is_translated:
+            first, text = _margin(lines[0], 0), plain.one_line(str(segment.target[0]))
             rest = _margin(lines[1], 1) if len(lines) > 1 else re.sub(r"[^\s>]", " ", first)
             width = (
                 width if len(lines) > 1 else max(width, widest) if widest and "\t" not in text else len(first + text)

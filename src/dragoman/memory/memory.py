@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
 from itertools import islice
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -24,7 +25,7 @@ from dragoman.text.lines import tidy_source
 
 log = logging.getLogger(__name__)
 
-MIN_SIMILARITY = 0.3  # Of a near match.
+MIN_SIMILARITY = 0.3  # A pair that is less similar is no near match.
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,37 +39,58 @@ class Match:
 
 
 class NearMatch(NamedTuple):
+    """A near match is an approved pair that may guide the translation of a text."""
+
     match: Match
-    shares_no_rare_word: bool = False  # With the text, by the counts of its own memory.
+    shares_no_rare_word: bool = False  # All the words that it shares with the text are common in its memory.
 
 
 class Rank(NamedTuple):
-    """Of two exact matches, the one of higher rank wins."""
+    """Of two exact matches, the one of higher rank wins. The fields are compared in this order."""
 
-    is_equal: bool
+    is_equal: bool  # Its source equals the text, with no number or placeholder replaced.
     fits_context: bool  # It isn't for another context than the text's.
-    memory: int  # Its turn among the memories.
+    memory_index: int  # A later memory wins, and the corrections come last.
     is_in_place: bool  # It is a review file's row for this very sentence.
-    turn: int  # Among the corrections, where one of a sentence wins over an earlier one of its paragraph.
+    correction_number: int  # A correction of a sentence wins over an earlier correction of its whole paragraph.
 
 
-class _Candidate(NamedTuple):
-    """A candidate is a row that fits a text. They are compared field by field, and the greatest is taken."""
+class _Likeness(NamedTuple):
+    """Between entries of equal rank, the one that is more like the text wins. The fields are compared in this order."""
 
-    rank: Rank
     is_whole: bool  # It wasn't cut out of a longer entry.
-    has_context: bool
-    has_source: bool  # With the same tags and variables.
-    has_spaces: bool  # With the same spaces too.
-    changed: str
-    number: int
-    translation: Adapted
-    row: StoredEntry
+    has_same_context: bool
+    has_same_markup: bool  # Its source has the same tags and variables.
 
-    def rivals(self, other: "_Candidate") -> bool:
-        """Tell whether only spaces or age have decided between two different translations."""
-        is_alike = self.rank._replace(turn=0) == other.rank._replace(turn=0) and self[1:4] == other[1:4]
-        return is_alike and tidy_source(self.translation.text) != tidy_source(other.translation.text)
+
+class _FittingEntry(NamedTuple):
+    """A fitting entry is one whose translation can serve a text."""
+
+    stored: StoredEntry
+    translation: Adapted
+    rank: Rank
+    likeness: _Likeness
+    has_same_spaces: bool
+
+    @property
+    def priority(self) -> tuple[Rank, _Likeness, bool, str, int]:
+        """Return what decides between entries. If all else is equal, the newest wins, and then the last."""
+        return self.rank, self.likeness, self.has_same_spaces, self.stored.entry.changed, self.stored.number
+
+    def is_rival_of(self, other: "_FittingEntry") -> bool:
+        """Tell whether two entries have different translations, and only spaces or age decide between them."""
+        has_same_rank = self.rank._replace(correction_number=0) == other.rank._replace(correction_number=0)
+        is_different = tidy_source(self.translation.text) != tidy_source(other.translation.text)
+        return has_same_rank and self.likeness == other.likeness and is_different
+
+
+class _Neighbour(NamedTuple):
+    """A neighbour is an entry whose source is near a text."""
+
+    similarity: float
+    memory_index: int
+    stored: StoredEntry
+    source_words: str
 
 
 @dataclass(frozen=True)
@@ -89,8 +111,9 @@ class Memory:
     """A translator's memory is a list of indexes, with its corrections last. Threads can share it."""
 
     def __init__(self, languages: tuple[str, str]) -> None:
-        self.languages, self._indexes = languages, list[Index]()
-        self._corrections: list[RamIndex] = []  # Made on first use, and shared with every copy.
+        self.languages = languages
+        self._indexes: list[Index] = []
+        self._corrections: list[RamIndex] = []  # Its one index is made on first use, and all copies share it.
         self._lock = threading.Lock()
 
     def __bool__(self) -> bool:
@@ -104,7 +127,7 @@ class Memory:
     @property
     def names_languages(self) -> bool:
         """Tell whether the newest memory says which languages it has."""
-        return all(index.names_languages for index in self._indexes[-1:])
+        return not self._indexes or self._indexes[-1].names_languages
 
     @property
     def paths(self) -> list[Path]:
@@ -115,26 +138,28 @@ class Memory:
         """Return a memory that also has these corpora, each of which wins over those before it."""
         if "und" in self.languages:
             raise DragomanError("A memory needs languages, which this model doesn't name. Give --from and --to.")
-        extended, names = copy(self), listed(corpora)
-        extended._indexes = [*self._indexes, *(open_index(name, self.languages, columns) for name in names)]
+        extended = copy(self)
+        extended._indexes = self._indexes + [open_index(name, self.languages, columns) for name in listed(corpora)]
         return extended
 
     def remember(self, source: str, target: str, file: str = "") -> None:
         """Add a correction, which wins over every memory and replaces any earlier one of the same source."""
         check_correction(source, target)
         with self._lock:
-            self._corrections[:] = self._corrections or [RamIndex(self.languages)]
+            if not self._corrections:
+                self._corrections.append(RamIndex(self.languages))
         self._corrections[0].add([Entry(source, target)], file, supersede=True)
 
     def with_document(self, entries: Iterable[Entry], file: str) -> Self:
         """Return a memory that also has a document's own translations, over which all others win."""
-        extended, index = copy(self), RamIndex(self.languages)
+        index = RamIndex(self.languages)
         index.add((entry for entry in entries if entry.source.strip() and entry.target.strip()), file)
+        extended = copy(self)
         extended._indexes = [index, *self._indexes]
         return extended
 
     def check_reviews(self, place: str) -> None:
-        """Say so if there are review files, but none of the document that has this place."""
+        """Warn if the memory has review files, but none for the document that has this place."""
         if place and self.reviewed and place[:DOCUMENT_DIGITS] not in self.reviewed:
             log.warning(
                 "The review file is of another document, or of another version. Only its approved rows are used."
@@ -144,81 +169,127 @@ class Memory:
         """Return the best entry that is equal to a text, or else differs only in numbers and placeholders."""
         if len(text) > MAX_CHARACTERS:
             return None
-        keys, found = keys_of(text), list[_Candidate]()
-        for turn, index in self._ranked():
-            found += self._fitting(index.store.with_text(keys, text, context, place), turn, text, context)
-        if any(each.row.entry.place and not each.row.entry.draft for each in found):  # A draft undoes no correction.
-            found = [each for each in found if not each.row.entry.draft]
-        for turn, index in () if any(each.rank.is_equal for each in found) else self._ranked():
-            found += islice(self._fitting(index.store.with_template(keys), turn, text, context), 1)
-        if not found:
+        entries = self._fitting_entries(text, context, place)
+        if not entries:
             return None
-        best = max(found, key=lambda each: each[:-2])
-        entry, is_equal = best.row.entry, best.rank.is_equal
+
+        best = max(entries, key=lambda fitting: fitting.priority)
+        entry = best.stored.entry
+        if best.rank.is_equal:
+            match = Match(entry.source, entry.target, 100, best.stored.file)
+        else:
+            match = _inexact_match(best.stored, similarity(keys_of(text).words, keys_of(entry.source).words))
         return ExactMatch(
-            best.translation,
-            _match(best.row, 1.0 if is_equal else similarity(keys.words, keys_of(entry.source).words), is_equal),
-            best.rank,
-            has_other_context=not (best.has_context or entry.place),
-            has_rivals=is_equal and any(map(best.rivals, found)),
-            is_part=best.row.is_part,
+            translation=best.translation,
+            match=match,
+            rank=best.rank,
+            has_other_context=not best.likeness.has_same_context and not entry.place,
+            has_rivals=best.rank.is_equal and any(map(best.is_rival_of, entries)),
+            is_part=best.stored.is_part,
             draft=Draft.parse(entry.draft) if entry.draft else None,
             shown=entry.shown if entry.place else "",
         )
 
     def lost_markers(self, text: str) -> list[str]:
-        """Return the markers of a document's fields for want of which a text's newest translation can't be used."""
-        if not ("{" in text and MARKER.search(text)) or len(text) > MAX_CHARACTERS:
+        """Return the markers of fields that a text's newest translation lacks or adds, and that make it unusable."""
+        if "{" not in text or not MARKER.search(text) or len(text) > MAX_CHARACTERS:
             return []
-        rows = (row for _, index in self._ranked()[::-1] for row in index.store.with_text(keys_of(text), text, "", ""))
-        newest = next((row.entry for row in rows if tidy_source(row.entry.source) == tidy_source(text)), None)
+        newest = self._newest_entry(text)
         if not newest or adapted(newest.source, newest.target, text, self.languages):
             return []
-        wanted, written = (Counter(MARKER.findall(without_tags(side))) for side in (text, newest.target))
-        return list((wanted - written) + (written - wanted))
+        in_source = Counter(MARKER.findall(without_tags(text)))
+        in_target = Counter(MARKER.findall(without_tags(newest.target)))
+        return list((in_source - in_target) + (in_target - in_source))
 
     def nearest(self, text: str, count: int) -> list[Match]:
-        """Return up to `count` near matches, the nearest first. Of pairs with the same words, the winner's is taken."""
-        return [each.match for each in self.near_matches(text, count)]
+        """Return up to `count` near matches, the nearest first."""
+        return [near.match for near in self.near_matches(text, count)]
 
     def near_matches(self, text: str, count: int) -> list[NearMatch]:
-        words, found = keys_of(text).words, dict[str, tuple[float, int, StoredEntry, Index]]()
-        for rank, index in self._ranked() if words else ():
-            for score, own_words, row in index.nearest(words, count, MIN_SIMILARITY):
-                found[own_words] = score, rank, row, index
-        best = sorted(found.items(), key=lambda each: each[1][:2], reverse=True)[:count]
-        return [
-            NearMatch(_match(row, score, is_equal=False), index.are_common(set(words) & set(own_words)))
-            for own_words, (score, _, row, index) in best
-        ]
+        """Return up to `count` near matches, the nearest first. Of pairs with the same words, the latest is taken."""
+        words = keys_of(text).words
+        if not words:
+            return []
+        indexes = self._all_indexes()
+        neighbours = {}
+        for memory_index, index in enumerate(indexes):
+            for score, source_words, stored in index.nearest(words, count, MIN_SIMILARITY):
+                neighbours[source_words] = _Neighbour(score, memory_index, stored, source_words)
+        ranked = sorted(neighbours.values(), key=attrgetter("similarity", "memory_index"), reverse=True)
 
-    def _ranked(self) -> list[tuple[int, Index]]:
-        return list(enumerate([*self._indexes, *self._corrections]))
+        matches = []
+        for neighbour in ranked[:count]:
+            shared_words = set(words) & set(neighbour.source_words)
+            shares_no_rare_word = indexes[neighbour.memory_index].are_common(shared_words)
+            matches.append(NearMatch(_inexact_match(neighbour.stored, neighbour.similarity), shares_no_rare_word))
+        return matches
 
-    def _fitting(self, rows: list[StoredEntry], turn: int, text: str, context: str) -> Iterator[_Candidate]:
-        for row in rows:
-            entry, age = row.entry, row.number * (turn == len(self._indexes))
-            if translation := adapted(entry.source.strip(), entry.target.strip(), text.strip(), self.languages):
-                fits_context = not (context and entry.context and context != entry.context)
-                rank = Rank(translation.is_equal, fits_context, turn, bool(entry.place), age)
-                likeness = (
-                    entry.context == context,
-                    tidy_source(entry.source) == tidy_source(text),
-                    entry.source == text,
-                )
-                yield _Candidate(rank, not row.is_part, *likeness, entry.changed, row.number, translation, row)
+    def _all_indexes(self) -> list[Index]:
+        """Return the indexes in rising order of rank."""
+        return [*self._indexes, *self._corrections]
+
+    def _newest_entry(self, text: str) -> Entry | None:
+        for index in reversed(self._all_indexes()):
+            for stored in index.store.with_text(keys_of(text), text, "", ""):
+                if tidy_source(stored.entry.source) == tidy_source(text):
+                    return stored.entry
+        return None
+
+    def _fitting_entries(self, text: str, context: str, place: str) -> list[_FittingEntry]:
+        """Return the entries with a text's words. If none is equal, add each memory's first that has its template."""
+        keys = keys_of(text)
+        indexes = self._all_indexes()
+        entries: list[_FittingEntry] = []
+        for memory_index, index in enumerate(indexes):
+            entries += self._adapt(index.store.with_text(keys, text, context, place), memory_index, text, context)
+
+        # An unapproved row of a later review file doesn't undo the correction that an earlier one made in this place.
+        if any(fitting.stored.entry.place and not fitting.stored.entry.draft for fitting in entries):
+            entries = [fitting for fitting in entries if not fitting.stored.entry.draft]
+
+        if not any(fitting.rank.is_equal for fitting in entries):
+            for memory_index, index in enumerate(indexes):
+                entries += islice(self._adapt(index.store.with_template(keys), memory_index, text, context), 1)
+        return entries
+
+    def _adapt(
+        self, stored_entries: list[StoredEntry], memory_index: int, text: str, context: str
+    ) -> Iterator[_FittingEntry]:
+        """Yield those of one memory's entries whose translations can be adapted to a text."""
+        are_corrections = memory_index == len(self._indexes)
+        for stored in stored_entries:
+            entry = stored.entry
+            translation = adapted(entry.source.strip(), entry.target.strip(), text.strip(), self.languages)
+            if not translation:
+                continue
+            rank = Rank(
+                is_equal=translation.is_equal,
+                fits_context=not context or not entry.context or context == entry.context,
+                memory_index=memory_index,
+                is_in_place=bool(entry.place),
+                correction_number=stored.number if are_corrections else 0,
+            )
+            likeness = _Likeness(
+                is_whole=not stored.is_part,
+                has_same_context=entry.context == context,
+                has_same_markup=tidy_source(entry.source) == tidy_source(text),
+            )
+            yield _FittingEntry(stored, translation, rank, likeness, has_same_spaces=entry.source == text)
 
 
 def check_correction(source: str, target: str) -> None:
+    """Refuse a correction that a memory can't hold."""
     if not (isinstance(source, str) and isinstance(target, str)):
         raise TypeError("a correction is two strings")
     if not (source.strip() and target.strip()):
         raise DragomanError("A correction needs text on both sides: the source, and its translation.")
     if max(len(source), len(target)) > MAX_CHARACTERS:
         raise DragomanError(f"A correction may have {MAX_CHARACTERS:,} characters on each side. Divide it.")
-    if any(each == "\0" or "\ud800" <= each <= "\udfff" for each in source + target):
+    if any(character == "\0" or "\ud800" <= character <= "\udfff" for character in source + target):
         raise DragomanError("A correction can't hold a NUL or half of a surrogate pair. Take it out.")
 
 
-def _match(row: StoredEntry, score: float, is_equal: bool) -> Match:
-    return Match(row.entry.source, row.entry.target, 100 if is_equal else min(99, int(round(100 * score, 6))), row.file)
+def _inexact_match(stored: StoredEntry, score: float) -> Match:
+    """Return an entry as a match whose similarity is below 100, from a score between 0 and 1."""
+    percent = int(round(100 * score, 6))
+    return Match(stored.entry.source, stored.entry.target, min(99, percent), stored.file)

@@ -1,9 +1,12 @@
 """Count the sentences that need review, and word the lines that end a translation."""
 
+import logging
 from collections import Counter
 from dataclasses import dataclass, field
 
 from dragoman.translation.result import Translation
+
+log = logging.getLogger(__name__)
 
 UNFAMILIAR = "This text is unlike what the model learned from, so read all of its translation."
 SHOWN_PLACES = 20
@@ -12,40 +15,64 @@ MIN_TO_JUDGE = 5  # Fewer sentences say too little about a text as a whole.
 
 @dataclass
 class ReviewCount:
-    """A review count is kept of the sentences of a text, as their translations come."""
+    """A review count adds up a text's sentences as their translations come."""
 
     sentences: int = 0
-    review: int = 0
-    unfamiliar: int = 0
-    origins: Counter[str] = field(default_factory=Counter)  # Of the sentences.
-    places: list[int] = field(default_factory=list)  # The first lines or texts that need review, from 1.
+    review: int = 0  # The sentences that need review.
+    unfamiliar: int = 0  # The sentences that are unlike what the model learned from.
+    origins: Counter[str] = field(default_factory=Counter)  # How many sentences have each origin.
+    places: list[int] = field(default_factory=list)  # The numbers of the first lines or texts that need review.
 
     def add(self, translation: Translation, place: int) -> None:
-        # A text that never reached the model counts as one sentence, if it is marked.
-        self.sentences += max(len(translation.sentences), translation.review)
-        self.review += max(sum(sentence.review for sentence in translation.sentences), translation.review)
-        self.unfamiliar += sum(sentence.is_unfamiliar for sentence in translation.sentences)
+        """Count the sentences of the line or text with this number."""
+        sentence_count = len(translation.sentences)
+        marked_count = len([sentence for sentence in translation.sentences if sentence.review])
+        if translation.review:
+            # A marked text counts as one sentence even if it never reached the model.
+            sentence_count = max(1, sentence_count)
+            marked_count = max(1, marked_count)
+            if len(self.places) <= SHOWN_PLACES and place not in self.places:
+                self.places.append(place)
+        self.sentences += sentence_count
+        self.review += marked_count
+        self.unfamiliar += len([sentence for sentence in translation.sentences if sentence.is_unfamiliar])
         self.origins.update(sentence.origin for sentence in translation.sentences)
-        if translation.review and len(self.places) <= SHOWN_PLACES and place not in self.places:
-            self.places.append(place)
 
     @property
     def is_unfamiliar(self) -> bool:
         """Tell whether the text as a whole is unlike what the model learned from."""
-        return self.sentences >= MIN_TO_JUDGE and 2 * self.unfamiliar > self.sentences
+        return self.sentences >= MIN_TO_JUDGE and self.unfamiliar > self.sentences / 2
 
     def reuse(self) -> str:
-        """Say how many sentences owe something to a memory, if any do."""
-        matched, guided = self.origins["memory"], self.origins["guided"]
-        return f"Sentences from the memory: {matched:,}. Guided by near matches: {guided:,}." * bool(matched or guided)
+        """Say how many sentences owe something to a memory. Return an empty string if none do."""
+        matched = self.origins["memory"]
+        guided = self.origins["guided"]
+        if not matched and not guided:
+            return ""
+        return f"Sentences from the memory: {matched:,}. Guided by near matches: {guided:,}."
 
     def summary(self, unit: str = "line") -> str:
         """Say how many sentences need review, and in which lines or other units."""
-        sentences, need = "sentence" + "s" * (self.sentences != 1), "needs" if self.review == 1 else "need"
-        counted = f"{self.review:,} of {self.sentences:,} {sentences} {need} review"
+        noun = "sentence" if self.sentences == 1 else "sentences"
+        verb = "needs" if self.review == 1 else "need"
+        counted = f"{self.review:,} of {self.sentences:,} {noun} {verb} review"
         if self.is_unfamiliar:
             return f"{counted}. {UNFAMILIAR}"
         if self.review in (0, self.sentences):
             return f"{counted}."
-        places = ", ".join(map(str, self.places[:SHOWN_PLACES])) + " and more" * (len(self.places) > SHOWN_PLACES)
-        return f"{counted}, in {unit}{'s' * (len(self.places) > 1)} {places}."
+
+        places = ", ".join(map(str, self.places[:SHOWN_PLACES]))
+        if len(self.places) > SHOWN_PLACES:
+            places += " and more"
+        if len(self.places) > 1:
+            unit += "s"
+        return f"{counted}, in {unit} {places}."
+
+    def log(self, unit: str = "line") -> None:
+        """Log the lines that end a translation. The summary is a warning if anything needs review."""
+        if self.reuse():
+            log.info(self.reuse())
+        if self.review:
+            log.warning(self.summary(unit))
+        else:
+            log.info(self.summary(unit))

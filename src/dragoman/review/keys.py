@@ -13,28 +13,42 @@ from dragoman.text.lines import tidy
 Origin = Literal["model", "guided", "memory"]
 """A translation is the model's own, or the model's as guided by near matches, or an approved one from a memory."""
 
-APPROVED, CONFIDENCE, CONTEXT, KEY = "Approved", "Confidence", "Context", "Row key"
-DOCUMENT_DIGITS = 8  # With which a place begins. As many again tell its text from the document's others.
-XLIFF_CONTEXT = "x-msgctxt"
+APPROVED = "Approved"
+CONFIDENCE = "Confidence"
+CONTEXT = "Context"
+KEY = "Row key"
+XLIFF_CONTEXT = "x-msgctxt"  # The `context-type` under which an XLIFF review file has a row's context.
+DOCUMENT_DIGITS = 8  # A place begins with this many digits for its document, and has as many again for its segment.
 
-ROW_KEY = re.compile(r"row-([0-9a-f]{16}\.\d{1,7})-([0-9a-f]{8})-((?:model|guided|memory)-\d{1,3}-[01])")
+ROW_KEY = re.compile(
+    r"""
+    row
+    -(?P<place> [0-9a-f]{16} \. \d{1,7} )
+    -(?P<checksum> [0-9a-f]{8} )
+    -(?P<draft> (?:model|guided|memory) - \d{1,3} - [01] )
+    """,
+    re.VERBOSE,
+)
 
 
 class Draft(NamedTuple):
-    """A draft is what was said of a translation when it was written to a review file."""
+    """A draft is how a translation was judged when it was written to a review file."""
 
     origin: Origin
     confidence: int
     review: bool
-    is_rejected: bool = False  # The person has said that it isn't approved.
+    is_rejected: bool = False  # The reviewer has said that it isn't approved.
 
     def __str__(self) -> str:
-        return f"{self.origin}-{self.confidence}-{self.review:d}" + "-rejected" * self.is_rejected
+        text = f"{self.origin}-{self.confidence}-{self.review:d}"
+        if self.is_rejected:
+            text += "-rejected"
+        return text
 
     @classmethod
     def parse(cls, text: str) -> Self:
         origin, confidence, review, *rejected = text.split("-")
-        return cls(cast(Origin, origin), min(100, int(confidence)), review == "1", bool(rejected))
+        return cls(cast(Origin, origin), min(100, int(confidence)), review=review == "1", is_rejected=bool(rejected))
 
 
 def row_key(place: str, target: str, draft: Draft) -> str:

@@ -1,76 +1,79 @@
-"""The rows of a review file, and the places by which they find their sentences again."""
+"""Turn a translated text into the rows of a review file."""
 
-import hashlib
-from collections.abc import Iterable, Sequence
-from itertools import accumulate
 from typing import NamedTuple
 
 from dragoman.protect.spans import find_spans
-from dragoman.review.keys import DOCUMENT_DIGITS
-from dragoman.text.words import has_letters
-from dragoman.translation.result import Sentence, Translation
-from dragoman.translation.segment import SourceText
-from dragoman.translation.split import plain_paragraph
+from dragoman.review.keys import Draft, row_key
+from dragoman.review.places import sentence_place
+from dragoman.translation.result import TranslatedSentence, Translation
 
 
 class ReviewRow(NamedTuple):
+    """A review row is a sentence and its translation, for a person to correct or approve."""
+
     line: int
     place: str
     context: str
     source: str
     target: str
-    sentence: Sentence
+    sentence: TranslatedSentence  # Its confidence, origin, match and warnings.
+
+    @property
+    def key(self) -> str:
+        draft = Draft(self.sentence.origin, self.sentence.confidence, self.sentence.review)
+        return row_key(self.place, self.target, draft)
 
 
-def places_of(texts: Sequence[str]) -> list[str]:
-    """Return the place of each text of a document. Those without letters don't count, so a blank line moves none."""
-    document = document_key(filter(has_letters, texts))
-    return [place_in(document, str(turn)) for turn in accumulate(map(has_letters, texts), initial=0)][1:]
+def sentence_rows(
+    line: int, source: str, translation: Translation, sentence_texts: list[str], place: str, context: str = ""
+) -> list[ReviewRow]:
+    """Return a row for each sentence of a text, or one row for all of it if the sentences can't stand alone.
 
-
-def document_key(texts: Iterable[str]) -> str:
-    return _digest("\0".join(texts))
-
-
-def place_in(document: str, key: str) -> str:
-    """Return a place, which is its document's key and then its own."""
-    return document + _digest(key)
-
-
-def rows_of(line: int, given: SourceText, translation: Translation, language: str | None) -> list[ReviewRow]:
-    """Return a row for each sentence of a text in `language`. Else, or unless each stands alone, it is one row."""
-    if not (sentences := translation.sentences):
+    `sentence_texts` are the sentences that a memory will be asked for when the text is translated again.
+    """
+    if not translation.sentences:
         return []
-    if not (language and _stand_alone(given.text, translation, language)):
-        whole = Sentence((0, len(given.text)), (0, len(translation.text)), translation.confidence, translation.review)
-        sentences = (whole._replace(origin=translation.origin, match=translation.match),)
-    claimed = {warning.kind for sentence in sentences for warning in sentence.warnings}
-    general = tuple(warning for warning in translation.warnings if warning.kind not in claimed)
-    return [
-        ReviewRow(
-            line,
-            given.place_of(index),
-            given.context,
-            given.text[slice(*sentence.source)].strip(),
-            translation.text[slice(*sentence.target)].strip(),
-            sentence._replace(warnings=sentence.warnings + general),
+    if not _sentences_stand_alone(source, translation, sentence_texts):
+        return [whole_row(line, source, translation, place, context)]
+
+    sentence_kinds = {warning.kind for sentence in translation.sentences for warning in sentence.warnings}
+    general_warnings = tuple(warning for warning in translation.warnings if warning.kind not in sentence_kinds)
+    rows = []
+    for index, sentence in enumerate(translation.sentences):
+        row = ReviewRow(
+            line=line,
+            place=sentence_place(place, index),
+            context=context,
+            source=source[slice(*sentence.source)].strip(),
+            target=translation.text[slice(*sentence.target)].strip(),
+            sentence=sentence._replace(warnings=sentence.warnings + general_warnings),
         )
-        for index, sentence in enumerate(sentences)
-    ]
+        rows.append(row)
+    return rows
 
 
-def _stand_alone(text: str, translation: Translation, language: str) -> bool:
-    """Tell whether the sentences are those that any model looks up, and each has its own tags in its translation."""
-    sources = [text[slice(*sentence.source)] for sentence in translation.sentences]
-    targets = (translation.text[slice(*sentence.target)] for sentence in translation.sentences)
-    if len(sources) == 1 and not _tags(text):  # As a whole, what stands around it can be corrected too.
-        return False
-    return sources == plain_paragraph(text, language).texts() and list(map(_tags, sources)) == list(map(_tags, targets))
+def whole_row(line: int, source: str, translation: Translation, place: str, context: str = "") -> ReviewRow:
+    """Return one row for a whole text."""
+    sentence = TranslatedSentence(
+        source=(0, len(source)),
+        target=(0, len(translation.text)),
+        confidence=translation.confidence,
+        review=translation.review,
+        origin=translation.origin,
+        match=translation.match,
+        warnings=translation.warnings,
+    )
+    return ReviewRow(line, sentence_place(place, 0), context, source.strip(), translation.text.strip(), sentence)
+
+
+def _sentences_stand_alone(source: str, translation: Translation, sentence_texts: list[str]) -> bool:
+    """Tell whether a memory would find each sentence's row again, and each translation has its own sentence's tags."""
+    if len(translation.sentences) == 1 and not _tags(source):
+        return False  # In a row for the whole text, what stands around the sentence can be corrected too.
+    sources = [source[slice(*sentence.source)] for sentence in translation.sentences]
+    targets = [translation.text[slice(*sentence.target)] for sentence in translation.sentences]
+    return sources == sentence_texts and list(map(_tags, sources)) == list(map(_tags, targets))
 
 
 def _tags(text: str) -> list[str]:
-    return sorted(text[start:end] for start, end, role in find_spans(text) if role in ("tag", "symbol"))
-
-
-def _digest(text: str) -> str:
-    return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=DOCUMENT_DIGITS // 2).hexdigest()
+    return sorted(text[span.start : span.end] for span in find_spans(text) if span.role in ("tag", "symbol"))

@@ -19,7 +19,7 @@ from dragoman.memory.memory import Memory
 from dragoman.options import TranslationOptions
 from dragoman.server.limits import MIB, RefusalError
 from dragoman.translation.result import Translation
-from dragoman.translation.segment import SourceText
+from dragoman.translation.source_text import SourceText
 from dragoman.translation.translator import Translator
 
 # A document is held whole, with a few objects for each line, tag or field. Those begin with one of these marks.

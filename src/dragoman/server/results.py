@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from starlette.responses import Response
 
-from dragoman.documents import FORMAT_OF_ENDING
+from dragoman.documents.registry import FORMAT_OF_ENDING
 from dragoman.errors import DragomanError
 from dragoman.server.limits import MIB, Limits, RefusalError
 

@@ -7,8 +7,8 @@ from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
-from dragoman.documents import format_of
-from dragoman.documents.units import InputFile
+from dragoman.documents.document import InputFile
+from dragoman.documents.registry import format_of
 from dragoman.server import schemas
 from dragoman.server.limits import LONG_CHARACTERS, MIB, RefusalError
 from dragoman.server.origins import may_send_work
@@ -131,10 +131,10 @@ async def translate_file(request: Request, state: State) -> schemas.FileReply:
     format = format_of(None, ENDINGS[ending], asked.wrapped)
     file = InputFile(asked.file, "The file", format, asked.source, asked.target, encoding=asked.encoding)
     with state.following(asked.progress) as report:
-        document, warnings = await state.run_in_thread(
+        content, document, warnings = await state.run_in_thread(
             request, lambda service: service.file(file, report), [asked.file], is_long=True
         )
-    token = state.results.add(document.content, stem, spelled_tag(state.registry.language(asked.target)), ending)
+    token = state.results.add(content, stem, spelled_tag(state.registry.language(asked.target)), ending)
     return schemas.FileReply.of(str(request.url_for("download_file", token=token)), document, warnings)
 
 

@@ -160,7 +160,7 @@ class FileReply(Reply):
 
     @classmethod
     def of(cls, address: str, document: TranslatedDocument, warnings: list[str]) -> Self:
-        doubtful = [segment for segment in document.segments if segment.review][:MAX_WARNINGS]
+        doubtful = [segment for segment in document.reports if segment.review][:MAX_WARNINGS]
         return cls(
             translated_file_url=address,
             sentences=document.count.sentences,

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from dragoman.documents import extract
+from dragoman.documents import extract, render
 from dragoman.documents.coded_text import CodedText
-from dragoman.documents.units import InputFile
+from dragoman.documents.document import InputFile
 from dragoman.errors import DragomanError
 from dragoman.inference.loading import LoadedModel
 from dragoman.memory.memory import Match
@@ -20,7 +20,7 @@ from dragoman.storage.manifest import ANY_LANGUAGE
 from dragoman.text.alignment import Link
 from dragoman.text.words import has_letters
 from dragoman.translation.documents import TranslatedDocument, translate_documents
-from dragoman.translation.result import Sentence, joint_origin
+from dragoman.translation.result import TranslatedSentence, joint_origin
 from dragoman.translation.translator import Translator
 
 AUTO = "auto"
@@ -38,7 +38,7 @@ class Answer:
     alternative_alignments: Sequence[Sequence[Link]] = ()
     confidence: int = 100
     review: bool = False
-    sentences: Sequence[Sentence] = ()
+    sentences: Sequence[TranslatedSentence] = ()
     origin: Origin = "model"
     match: Match | None = None
 
@@ -75,16 +75,18 @@ class Service:
         for model, places in self._route(answers, map(_sample, files), source, target):
             for place, document in zip(places, self._documents(model, [files[i] for i in places]), strict=True):
                 answer = answers[place]
-                answer.text = document.content.decode()
-                answer.confidence = min((segment.confidence for segment in document.segments), default=100)
-                answer.origin = joint_origin(segment.origin for segment in document.segments)
-                longest_first = sorted(document.segments, key=lambda segment: -len(segment.source))
+                answer.text = render(document.document).decode()
+                answer.confidence = min((segment.confidence for segment in document.reports), default=100)
+                answer.origin = joint_origin(segment.origin for segment in document.reports)
+                longest_first = sorted(document.reports, key=lambda segment: -len(segment.source))
                 answer.match = next((segment.match for segment in longest_first if segment.match), None)
                 answer.review |= bool(document.count.review)
                 answer.warnings += _messages(document, "q") + [UNFAMILIAR] * document.count.is_unfamiliar
         return answers
 
-    def file(self, file: InputFile, progress: Callable[[int, int], None]) -> tuple[TranslatedDocument, list[str]]:
+    def file(
+        self, file: InputFile, progress: Callable[[int, int], None]
+    ) -> tuple[bytes, TranslatedDocument, list[str]]:
         """Return the translation of an upload, whose languages are as the client named them, and its warnings."""
         source, target, doubts = file.source, self.registry.language(file.target), []
         file = file._replace(source=ANY_LANGUAGE, target=target)
@@ -94,7 +96,7 @@ class Service:
             if source not in self.registry.sources(target):
                 raise DragomanError(f"{file.name} {_no_model(source, target)}. If it isn't, choose its language.")
         (document,) = self._documents(self.registry.find(self.registry.language(source), target), [file], progress)
-        return document, doubts + _messages(document, file.name)
+        return render(document.document), document, doubts + _messages(document, file.name)
 
     def direction(self, text: str, source: str, target: str) -> tuple[str, str]:
         """Return the served direction of a text, whose language may be left to detection."""
@@ -137,7 +139,9 @@ class Service:
     ) -> list[TranslatedDocument]:
         files = [file._replace(source=model.direction.source, target=model.direction.target) for file in files]
         options = TranslationOptions(beam=model.beam, glossary=model.glossary)
-        return translate_documents(self._translator(model), files, progress, block_texts=BLOCK_TEXTS, **options)
+        return translate_documents(
+            self._translator(model), list(map(extract, files)), progress, block_texts=BLOCK_TEXTS, **options
+        )
 
     def _translator(self, model: ServedModel) -> Translator:
         backend = RemoteBackend(self.scheduler, model.backend, self.client)
@@ -147,7 +151,7 @@ class Service:
 
 def _sample(file: InputFile) -> str:
     """Return the text of a document, to tell its language by."""
-    return "\n".join(CodedText(unit).text for unit in extract(file).units if has_letters(unit.text))
+    return "\n".join(CodedText(unit).text for unit in extract(file).segments if has_letters(unit.text))
 
 
 def _messages(document: TranslatedDocument, name: str) -> list[str]:

@@ -1,1 +1,1 @@
-"""The path of a sentence, one file a stage. `Translator.n_best` joins the stages, so start there."""
+"""The path of a sentence, with a file for each stage. `stages.py` joins them, so start there."""

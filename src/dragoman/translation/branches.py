@@ -1,20 +1,44 @@
-"""Translate an ICU message as the sentences of its branches, and put their translations together again."""
+"""Put the translations of an ICU message's branches together again."""
 
 from collections.abc import Sequence
 
 from dragoman.protect.icu import IcuMessage
-from dragoman.translation.result import Sentence, Translation, joint_origin
+from dragoman.translation.result import TranslatedSentence, Translation, joint_origin
 from dragoman.warnings import TranslationWarning, WarningKind, merged
 
 
-def assembled(source: str, message: IcuMessage | None, branches: Sequence[Translation]) -> Translation:
-    """Return a message's translation, which counts as one sentence. One that couldn't be taken apart stays as it is."""
-    text = message.assembled([branch.text for branch in branches]) if message else source
-    kinds = [WarningKind.PLURAL_FORMS] * message.has_plurals if message else [WarningKind.BRANCHES_KEPT]
-    warnings = merged([*map(TranslationWarning, kinds), *(each for branch in branches for each in branch.warnings)])
-    confidence = min((branch.confidence for branch in branches), default=0)
-    review = bool(warnings) or any(branch.review for branch in branches)
-    origin, match = joint_origin(branch.origin for branch in branches), branches[-1].match if branches else None
-    whole = Sentence((0, len(source)), (0, len(text)), confidence, review, False, origin, match, warnings)
-    score = sum((branch.score for branch in branches), 0.0)
-    return Translation(text, score, warnings, None, confidence, review, (whole,), origin, match)
+def join_branches(source: str, message: IcuMessage | None, branches: Sequence[Translation]) -> Translation:
+    """Return a message's translation, which counts as one sentence.
+
+    `message` is None if the source couldn't be taken apart. It then stays as it is, with a warning.
+    """
+    warnings = []
+    if message:
+        text = message.assembled([branch.text for branch in branches])
+        if message.has_plurals:
+            warnings.append(TranslationWarning(WarningKind.PLURAL_FORMS))
+    else:
+        text = source
+        warnings.append(TranslationWarning(WarningKind.BRANCHES_KEPT))
+    for branch in branches:
+        warnings += branch.warnings
+
+    sentence = TranslatedSentence(
+        source=(0, len(source)),
+        target=(0, len(text)),
+        confidence=min((branch.confidence for branch in branches), default=0),
+        review=bool(warnings) or any(branch.review for branch in branches),
+        origin=joint_origin(branch.origin for branch in branches),
+        match=branches[-1].match if branches else None,
+        warnings=merged(warnings),
+    )
+    return Translation(
+        text=text,
+        score=sum((branch.score for branch in branches), 0.0),
+        warnings=sentence.warnings,
+        confidence=sentence.confidence,
+        review=sentence.review,
+        sentences=(sentence,),
+        origin=sentence.origin,
+        match=sentence.match,
+    )

@@ -13,49 +13,67 @@ from dragoman.inference.loading import LoadedModel
 from dragoman.inference.requests import Example, SearchConfig
 from dragoman.protect.masking import write_placeholders
 from dragoman.text.vocabulary import Vocabulary
-from dragoman.translation.segment import Segment
+from dragoman.translation.sentence import Sentence
 from dragoman.warnings import TranslationWarning, WarningKind
 
 _WORD = re.compile(r"[^\W\d_]+")
 
 
-def without_copies(segments: Sequence[Segment], model: LoadedModel, config: SearchConfig) -> list[Segment]:
-    """Take the candidates from each segment whose copy hides a change, and warn of any other copy."""
-    copies = {index: example for index, each in enumerate(segments) if (example := _copied(each, model))}
-    requests = [
-        replace(segments[index].request, source=list(source), examples=())
-        for index, example in copies.items()
-        for source in (example.source, segments[index].request.source)
-    ]
-    own = model.backend.translate(requests, replace(config, n_best=1, sampling=None)) if requests else []
-    done, found = list(segments), [_words(best.ids, model.vocabularies.target) for (best,) in own]
-    for (index, example), old, new in zip(copies.items(), found[::2], found[1::2], strict=True):
-        segment = segments[index]
-        if old == new:
-            warning = TranslationWarning(WarningKind.MATCH_COPIED, *_changed_words(example, segment, model))
-            best, *others = segment.candidates
-            done[index] = replace(segment, candidates=[replace(best, warnings=(*best.warnings, warning)), *others])
+def check_copies(sentences: Sequence[Sentence], model: LoadedModel, config: SearchConfig) -> list[Sentence]:
+    """Take the candidates away from each sentence whose copy hides a change, and warn of any other copy."""
+    sentences = list(sentences)
+    copied_examples = {}
+    requests = []
+    for index, sentence in enumerate(sentences):
+        example = _copied_example(sentence, model)
+        if example:
+            copied_examples[index] = example
+            requests.append(replace(sentence.request, source=list(example.source), examples=()))
+            requests.append(replace(sentence.request, examples=()))
+    if not requests:
+        return sentences
+
+    results = model.backend.translate(requests, replace(config, n_best=1, sampling=None))
+    unguided = [_words(hypotheses[0].ids, model.vocabularies.target) for hypotheses in results]
+    for (index, example), of_example, of_sentence in zip(
+        copied_examples.items(), unguided[0::2], unguided[1::2], strict=True
+    ):
+        if of_example == of_sentence:
+            sentences[index] = _warn_of_copy(sentences[index], example, model)
         else:
-            done[index] = replace(segment, candidates=())
-    return done
+            sentences[index] = replace(sentences[index], candidates=())
+    return sentences
 
 
-def _copied(segment: Segment, model: LoadedModel) -> Example | None:
-    """Return the nearest example that the best candidate repeats, unless one of those has the source's words."""
-    if not segment.request.examples:
+def _copied_example(sentence: Sentence, model: LoadedModel) -> Example | None:
+    """Return the nearest example that the best candidate repeats, unless one that it repeats has the source's words."""
+    if not sentence.request.examples:
         return None
-    target = model.vocabularies.target
-    written = _words(target.encode(write_placeholders(segment.candidates[0].text)), target)
-    same = [each for each in segment.request.examples if _words(each.target[:-1], target) == written]
-    return same[0] if same and all(_changed_words(each, segment, model) for each in same) else None
+    vocabulary = model.vocabularies.target
+    written = _words(vocabulary.encode(write_placeholders(sentence.best.text)), vocabulary)
+    repeated = [example for example in sentence.request.examples if _words(example.target[:-1], vocabulary) == written]
+    if repeated and all(_changed_words(example, sentence, model) for example in repeated):
+        return repeated[0]
+    return None
 
 
-def _changed_words(example: Example, segment: Segment, model: LoadedModel) -> list[str]:
-    old, new = (_words(ids[:-1], model.vocabularies.source) for ids in (example.source, segment.request.source))
-    changes = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
-    return [
-        " ".join(words) for kind, a, b, c, d in changes if kind != "equal" for words in (old[a:b], new[c:d]) if words
-    ]
+def _warn_of_copy(sentence: Sentence, example: Example, model: LoadedModel) -> Sentence:
+    warning = TranslationWarning(WarningKind.MATCH_COPIED, *_changed_words(example, sentence, model))
+    best, *others = sentence.candidates
+    best = replace(best, warnings=(*best.warnings, warning))
+    return replace(sentence, candidates=[best, *others])
+
+
+def _changed_words(example: Example, sentence: Sentence, model: LoadedModel) -> list[str]:
+    """Return the phrases that only the example's source has, or only the sentence's."""
+    old = _words(example.source[:-1], model.vocabularies.source)
+    new = _words(sentence.request.source[:-1], model.vocabularies.source)
+    phrases = []
+    for change, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+        if change != "equal":
+            phrases.append(" ".join(old[old_start:old_end]))
+            phrases.append(" ".join(new[new_start:new_end]))
+    return [phrase for phrase in phrases if phrase]
 
 
 def _words(ids: Sequence[int], vocabulary: Vocabulary) -> list[str]:

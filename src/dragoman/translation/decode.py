@@ -1,8 +1,8 @@
-"""The stage `decode`, in which the backend's search gives each segment its candidates."""
+"""The stage `decode`, in which the backend's search gives each sentence its candidates."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from typing import NamedTuple
 
 from dragoman.inference.loading import LoadedModel
 from dragoman.inference.requests import Hypothesis, Request, SearchConfig
@@ -11,45 +11,91 @@ from dragoman.protect.masking import ANY_PLACEHOLDER, read_placeholders, write_p
 from dragoman.review.keys import Origin
 from dragoman.text.lines import tidy
 from dragoman.text.vocabulary import UNKNOWN
-from dragoman.translation import letters, loops
-from dragoman.translation.segment import Candidate, Segment
+from dragoman.translation import loops
+from dragoman.translation.letters import restore_spelling
+from dragoman.translation.lost_letters import LOST, find_lost_letters
+from dragoman.translation.sentence import Candidate, Sentence
 from dragoman.warnings import TranslationWarning, WarningKind
 
 
-def decode(segments: Sequence[Segment], model: LoadedModel, config: SearchConfig, guard: bool) -> list[Segment]:
-    """Search for each segment's translations. With `guard`, one that loops is made again with repeats banned."""
-    jobs = [(segment, request) for segment in segments for request in _requests(segment, config)]
-    requests = [request for _, request in jobs]
-    found = model.backend.translate(requests, config)
-    guarded = range(len(requests) if guard and not config.no_repeat else 0)
-    looped = [index for index in guarded if loops.is_loop(found[index][0], requests[index], model.vocabularies)]
-    strict = replace(config, no_repeat=loops.NO_REPEAT)
-    again = dict(zip(looped, model.backend.translate([requests[index] for index in looped], strict), strict=True))
-    candidates = (
-        [_candidate(hypothesis, segment, model, index in again) for hypothesis in again.get(index, found[index])]
-        for index, (segment, _) in enumerate(jobs)
-    )
-    searches = config.sampling.samples if config.sampling else 1
-    return [replace(segment, candidates=list(chain(*islice(candidates, searches)))) for segment in segments]
+class _SearchResult(NamedTuple):
+    hypotheses: Sequence[Hypothesis]
+    has_looped: bool = False  # The first search looped, and these are from a second.
 
 
-def _requests(segment: Segment, config: SearchConfig) -> list[Request]:
-    """Return the segment's request, or one for each sample, with a seed that depends on no other sentence."""
-    if not (sampling := config.sampling):
-        return [segment.request]
-    return [replace(segment.request, seed=f"{sampling.seed} {n} {segment.source}") for n in range(sampling.samples)]
+def decode(sentences: Sequence[Sentence], model: LoadedModel, config: SearchConfig, guard: bool) -> list[Sentence]:
+    """Search for each sentence's translations. With `guard`, one that loops is searched again with repeats banned."""
+    requests = []
+    sentence_indexes = []
+    for index, sentence in enumerate(sentences):
+        for request in _requests(sentence, config):
+            requests.append(request)
+            sentence_indexes.append(index)
+
+    candidates: list[list[Candidate]] = [[] for _ in sentences]
+    for index, result in zip(sentence_indexes, _search(requests, model, config, guard), strict=True):
+        for hypothesis in result.hypotheses:
+            candidates[index].append(_to_candidate(hypothesis, sentences[index], model, result.has_looped))
+    return [replace(sentence, candidates=candidates[index]) for index, sentence in enumerate(sentences)]
 
 
-def _candidate(hypothesis: Hypothesis, segment: Segment, model: LoadedModel, looped: bool) -> Candidate:
-    constraints, text = segment.constraints, letters.decoded(hypothesis.ids, model.vocabularies.target)
-    kinds = [WarningKind.LOOPED] * looped + [WarningKind.HIT_LIMIT] * hypothesis.hit_limit
-    warnings = list(map(TranslationWarning, kinds))
+def _requests(sentence: Sentence, config: SearchConfig) -> list[Request]:
+    """Return the sentence's request, or one for each sample, with a seed that depends on no other sentence."""
+    sampling = config.sampling
+    if not sampling:
+        return [sentence.request]
+    seeds = [f"{sampling.seed} {number} {sentence.source}" for number in range(sampling.samples)]
+    return [replace(sentence.request, seed=seed) for seed in seeds]
+
+
+def _search(requests: list[Request], model: LoadedModel, config: SearchConfig, guard: bool) -> list[_SearchResult]:
+    results = [_SearchResult(hypotheses) for hypotheses in model.backend.translate(requests, config)]
+    if not guard or config.no_repeat:
+        return results
+
+    looped = []
+    for index, result in enumerate(results):
+        if loops.is_loop(result.hypotheses[0], requests[index], model.vocabularies):
+            looped.append(index)
+    strict_config = replace(config, no_repeat=loops.NO_REPEAT)
+    retried = model.backend.translate([requests[index] for index in looped], strict_config)
+    for index, hypotheses in zip(looped, retried, strict=True):
+        results[index] = _SearchResult(hypotheses, has_looped=True)
+    return results
+
+
+def _to_candidate(hypothesis: Hypothesis, sentence: Sentence, model: LoadedModel, has_looped: bool) -> Candidate:
+    warnings = []
+    if has_looped:
+        warnings.append(TranslationWarning(WarningKind.LOOPED))
+    if hypothesis.hit_limit:
+        warnings.append(TranslationWarning(WarningKind.HIT_LIMIT))
+
+    vocabulary = model.vocabularies.target
     if UNKNOWN in hypothesis.ids:
-        text, guessed = letters.with_lost_letters(text, constraints.source, segment.request.source, model)
-        warnings += [TranslationWarning(WarningKind.LETTER_GUESSED, *guessed)] * bool(guessed)
+        text = vocabulary.decode(hypothesis.ids, unknown=LOST)
+        text, guessed_words = find_lost_letters(text, sentence.constraints.source, sentence.request.source, model)
+        if guessed_words:
+            warnings.append(TranslationWarning(WarningKind.LETTER_GUESSED, *guessed_words))
+    else:
+        text = vocabulary.decode(hypothesis.ids)
+
+    origin: Origin = "guided" if sentence.request.examples else "model"
+    return Candidate(
+        text=_clean_up(text, sentence, model),
+        score=hypothesis.score,
+        warnings=tuple(warnings),
+        token_count=len(hypothesis.ids) + 1,
+        origin=origin,
+    )
+
+
+def _clean_up(text: str, sentence: Sentence, model: LoadedModel) -> str:
+    """Restore the spelling of copied words, and read the placeholders. An empty translation becomes the source."""
+    constraints = sentence.constraints
     text = tidy(text) or write_placeholders(constraints.source)
-    prefix, rest = text[: len(constraints.prefix)], text[len(constraints.prefix) :]
-    rest = letters.respelled(rest, sentence_cased(constraints.source), model)
-    text = ANY_PLACEHOLDER.sub("", prefix) + read_placeholders(rest) if constraints.protected else prefix + rest
-    origin: Origin = "guided" if segment.request.examples else "model"
-    return Candidate(text, hypothesis.score, tuple(warnings), len(hypothesis.ids) + 1, origin=origin)
+    prefix = text[: len(constraints.prefix)]
+    written = restore_spelling(text[len(prefix) :], sentence_cased(constraints.source), model)
+    if not constraints.protected:
+        return prefix + written
+    return ANY_PLACEHOLDER.sub("", prefix) + read_placeholders(written)

@@ -5,14 +5,15 @@ The record goes into the model folder, which people share. So it has no numbers,
 
 from collections import Counter
 from collections.abc import Iterable
+from itertools import pairwise
 from zlib import crc32
 
 import regex
 
 from dragoman.text.words import UNSPACED
 
-SAMPLE_SENTENCES = 100_000  # Of a larger corpus, no more are read.
-SMOOTHING = 10  # Familiar words and pairs that are added to every sentence, as a short one says little.
+SAMPLE_SENTENCES = 100_000  # The most sentences of a corpus that are read.
+SMOOTHING = 10  # Every sentence counts as having this many more familiar words, as a short one says little.
 MIN_SENTENCES = 5  # A word or pair is recorded only if this many different sentences hold it.
 
 _WORD = regex.compile(rf"[\p{{L}}\p{{M}}--[{UNSPACED}]]+|[{UNSPACED}]", regex.VERSION1)
@@ -21,17 +22,21 @@ _WORD = regex.compile(rf"[\p{{L}}\p{{M}}--[{UNSPACED}]]+|[{UNSPACED}]", regex.VE
 def familiar_hashes(sentences: Iterable[str]) -> frozenset[int]:
     """Return the hashes of the common words and word pairs. Sentences with the same words count as one."""
     distinct = {tuple(_hashes(sentence)) for sentence in sentences}
-    counts = Counter(each for hashes in distinct for each in set(hashes))
-    return frozenset(each for each, count in counts.items() if count >= MIN_SENTENCES)
+    counts = Counter[int]()
+    for hashes in distinct:
+        counts.update(set(hashes))
+    return frozenset(word_hash for word_hash, count in counts.items() if count >= MIN_SENTENCES)
 
 
 def unfamiliar_share(sentence: str, familiar: frozenset[int]) -> float:
     """Return the share of a sentence's words and word pairs that aren't among the familiar ones."""
     hashes = _hashes(sentence)
-    return (len(hashes) - sum(map(familiar.__contains__, hashes))) / (len(hashes) + SMOOTHING)
+    unfamiliar = [word_hash for word_hash in hashes if word_hash not in familiar]
+    return len(unfamiliar) / (len(hashes) + SMOOTHING)
 
 
 def shares_unfamiliar_word(sentence: str, other: str, familiar: frozenset[int]) -> bool:
+    """Tell whether two sentences have a word in common that was rare in training."""
     shared = set(_words(sentence)).intersection(_words(other))
     return not familiar.issuperset(map(crc32, shared))
 
@@ -43,5 +48,6 @@ def _words(sentence: str) -> list[bytes]:
 def _hashes(sentence: str) -> list[int]:
     """Return the CRC-32 of each word in lower case, and of each two words in a row, with a space after each word."""
     words = _words(sentence)
-    single = list(map(crc32, words))
-    return [*single, *map(crc32, words[1:], single)]
+    word_hashes = [crc32(word) for word in words]
+    pair_hashes = [crc32(first + second) for first, second in pairwise(words)]
+    return word_hashes + pair_hashes

@@ -1,107 +1,166 @@
-"""The stage `look up`, in which a segment gets its approved translation from the memory, or else its near matches."""
+"""The stage `look_up`, in which a sentence gets its approved translation from the memory, or else its near matches.
 
-from collections.abc import Sequence
+All of a translator's questions to its memory are asked here.
+"""
+
 from dataclasses import replace
+from typing import NamedTuple
 
 from dragoman.memory.adapting import lost_spans
 from dragoman.memory.memory import ExactMatch, Memory, NearMatch
 from dragoman.protect.glossary import Glossary, occurrences
-from dragoman.protect.masking import Markup, MaskedText, mask, numbered, restored
+from dragoman.protect.masking import MaskedText, mask, numbered
 from dragoman.protect.spans import find_spans
-from dragoman.protect.tags import SplitText
+from dragoman.review.places import sentence_place
+from dragoman.text.languages import Languages
 from dragoman.text.lines import tidy, tidy_source
 from dragoman.text.words import Range
-from dragoman.translation.segment import Candidate, Segment, SourceText
-from dragoman.translation.split import Paragraph, plain_paragraph, spans_in
+from dragoman.translation.paragraph import Paragraph, sentence_at
+from dragoman.translation.sentence import Candidate, Sentence
+from dragoman.translation.source_text import SourceText
 from dragoman.warnings import TranslationWarning, WarningKind
 
-NEAR_MATCHES = 4
-DOUBTED_CONFIDENCE = 90  # Of an approved translation that comes with a warning.
+NEAR_MATCHES = 4  # The most that one sentence gets.
+DOUBTED_CONFIDENCE = 90  # The confidence of an approved translation that comes with a warning.
 
 
-def look_up(paragraph: Paragraph, given: SourceText, memory: Memory, glossary: Glossary | None) -> Paragraph:
-    """Look the whole text up, and then each sentence. The whole wins, unless a sentence has a match of higher rank."""
-    prefix = tidy(paragraph.segments[0].prefix) if paragraph.segments else ""
+class ExactMatches(NamedTuple):
+    """A text may have an exact match as a whole, and one for each of its sentences."""
 
-    def exact(text: str, index: int) -> ExactMatch | None:
-        found = memory.exact(text, given.context, given.place_of(index))
-        return found if found and (index or tidy(found.translation.text).startswith(prefix)) else None
+    whole: ExactMatch | None
+    sentences: list[ExactMatch | None]
 
-    texts, whole = paragraph.texts(), exact(given.text, 0) if given.text.strip() else None
-    each = [whole if text == given.text.strip() else exact(text, index) for index, text in enumerate(texts)]
-    if whole and all(found.rank <= whole.rank for found in each if found):
-        paragraph, texts = _whole(paragraph, given.text, whole, memory, glossary), [given.text]
-    else:
-        segments = [
-            _matched(segment, text, paragraph.markup_of(index), found, memory, glossary)
-            if found
-            else replace(segment, matches=memory.near_matches(text, NEAR_MATCHES))
-            for index, (segment, text, found) in enumerate(zip(paragraph.segments, texts, each, strict=True))
-        ]
-        paragraph = replace(paragraph, segments=segments)
-    lost = [marker for text in dict.fromkeys([given.text, *texts]) for marker in memory.lost_markers(text)]
-    unused = [TranslationWarning(WarningKind.MATCH_UNUSED, *lost)] if lost else []
-    return replace(paragraph, warnings=paragraph.warnings + unused)
+    @property
+    def is_empty(self) -> bool:
+        return not self.whole and not any(self.sentences)
+
+    @property
+    def winning_whole(self) -> ExactMatch | None:
+        """Return the match of the whole text, unless one of its sentences has a match of higher rank."""
+        if self.whole and all(match.rank <= self.whole.rank for match in self.sentences if match):
+            return self.whole
+        return None
 
 
-def matched_sentences(given: SourceText, memory: Memory) -> dict[Range, str]:
-    """Return the place and the masked text of each sentence that has an exact match, whatever the model."""
-    plain = plain_paragraph(given.text, memory.languages[0])
-    whole = restored(plain.masked.text, plain.masked.spans, plain.masked.markup)
-    return {
-        Range(*whole.place_of(start, end)): plain.masked.text[start:end]
-        for index, ((start, end), text) in enumerate(zip(plain.source.sentences, plain.texts(), strict=True))
-        if memory.exact(text, given.context, given.place_of(index))
-    }
+def look_up(
+    paragraph: Paragraph, source: SourceText, memory: Memory, glossary: Glossary | None, prefix: str = ""
+) -> Paragraph:
+    """Give a paragraph its approved translation, or else give each sentence its own or its near matches."""
+    texts = paragraph.sentence_texts()
+    matches = exact_matches(source, texts, memory, prefix)
+    if matches.winning_whole:
+        paragraph = _match_whole(paragraph, matches.winning_whole, memory, glossary)
+        return _warn_of_unusable_matches(paragraph, [source.text], memory)
+
+    sentences = []
+    for sentence, text, match in zip(paragraph.sentences, texts, matches.sentences, strict=True):
+        if match:
+            sentences.append(_match_sentence(sentence, text, match, memory, glossary))
+        else:
+            sentences.append(replace(sentence, matches=memory.near_matches(text, NEAR_MATCHES)))
+    paragraph = replace(paragraph, sentences=sentences)
+    return _warn_of_unusable_matches(paragraph, [source.text, *texts], memory)
 
 
-def _whole(paragraph: Paragraph, text: str, found: ExactMatch, memory: Memory, glossary: Glossary | None) -> Paragraph:
-    """Return the paragraph as one segment. It stays masked only if its markup is still to be placed."""
-    masked = MaskedText(text, [], []) if found.translation.has_markup else paragraph.masked
-    before, core, after = masked.text.partition(masked.text.strip()) if masked.text.strip() else ("", "", masked.text)
-    place = Range(len(before), len(before) + len(core))
-    segment = Segment(numbered(core), spans_in(masked, *place))
-    segment = _matched(segment, text, masked.markup, found, memory, glossary)
-    return Paragraph([segment], masked, SplitText(masked.text, [place]), [before, after], [])
+def exact_matches(source: SourceText, sentence_texts: list[str], memory: Memory, prefix: str = "") -> ExactMatches:
+    """Look up a text and each of its sentences. A match at the start counts only if it begins with the prefix."""
+
+    def find(text: str, sentence_index: int) -> ExactMatch | None:
+        match = memory.exact(text, source.context, sentence_place(source.place, sentence_index))
+        if match and sentence_index == 0 and not tidy(match.translation.text).startswith(tidy(prefix)):
+            return None
+        return match
+
+    whole = None
+    if source.text.strip():
+        whole = find(source.text, 0)
+    if sentence_texts == [source.text.strip()]:
+        return ExactMatches(whole, [whole])
+    return ExactMatches(whole, [find(text, index) for index, text in enumerate(sentence_texts)])
 
 
-def _matched(
-    segment: Segment, text: str, markup: Sequence[Markup], found: ExactMatch, memory: Memory, glossary: Glossary | None
-) -> Segment:
-    translation = found.translation.text
+def whole_match(source: SourceText, memory: Memory) -> ExactMatch | None:
+    """Look up a text as a whole, and not its sentences."""
+    return exact_matches(source, [], memory).whole
+
+
+def _match_whole(paragraph: Paragraph, match: ExactMatch, memory: Memory, glossary: Glossary | None) -> Paragraph:
+    """Return a paragraph as one matched sentence. It stays masked only if the match lacks its markup."""
+    if match.translation.has_markup:
+        paragraph = replace(paragraph, spans=[], masked=MaskedText(paragraph.text, [], []))
+    text = paragraph.masked.text
+    start = text.index(text.strip())
+    place = Range(start, start + len(text.strip()))
+    sentence = _match_sentence(sentence_at(paragraph.masked, place), paragraph.text, match, memory, glossary)
+    return replace(paragraph, places=[place], sentences=[sentence], warnings=[], is_matched=True)
+
+
+def _match_sentence(
+    sentence: Sentence, text: str, match: ExactMatch, memory: Memory, glossary: Glossary | None
+) -> Sentence:
+    """Give a sentence its exact match as its one candidate. `text` is the sentence as it was looked up."""
+    translation = match.translation.text
     # Its spans are masked, so that no tag is placed inside one.
     masked = mask(translation, [span._replace(role="literal") for span in find_spans(translation)])
-    warnings = warnings_of(found, text, memory.languages, glossary)
-    confidence, review = DOUBTED_CONFIDENCE if warnings else 100, bool(warnings)
-    candidate = Candidate(numbered(masked.text), 0.0, warnings, 1, confidence, review, "memory", masked.spans)
-    if draft := found.draft:
-        warnings = (TranslationWarning(WarningKind.REJECTED),) * draft.is_rejected
-        review = draft.review or draft.is_rejected
-        candidate = replace(
-            candidate, warnings=warnings, confidence=draft.confidence, review=review, origin=draft.origin
-        )
-    held = frozenset(mark.number for mark in markup if found.translation.has_markup)
-    matches = memory.near_matches(text, 1) if draft else [NearMatch(found.match)]
-    return replace(segment, matches=matches, is_matched=True, held_markup=held, candidates=[candidate])
+    candidate = Candidate(numbered(masked.text), score=0.0, origin="memory", spans=masked.spans)
+
+    draft = match.draft
+    if draft:  # Nobody approved this row of a review file, so it is judged as it was when the file was written.
+        nearest = memory.near_matches(text, 1)
+        candidate = replace(candidate, origin=draft.origin, confidence=draft.confidence, review=draft.review)
+        if draft.is_rejected:
+            candidate = replace(candidate, warnings=(TranslationWarning(WarningKind.REJECTED),), review=True)
+    else:
+        nearest = [NearMatch(match.match)]
+        warnings = _doubts_about(match, text, memory.languages, glossary)
+        if warnings:
+            candidate = replace(candidate, warnings=warnings, confidence=DOUBTED_CONFIDENCE, review=True)
+
+    has_markup = match.translation.has_markup
+    return replace(sentence, matches=nearest, is_matched=True, has_markup=has_markup, candidates=[candidate])
 
 
-def warnings_of(
-    found: ExactMatch, text: str, languages: tuple[str, str], glossary: Glossary | None
+def _doubts_about(
+    match: ExactMatch, text: str, languages: Languages, glossary: Glossary | None
 ) -> tuple[TranslationWarning, ...]:
     """Return each reason why a person should read an exact match."""
-    translation = found.translation
-    terms = [term.translation for term in glossary.find(tidy_source(mask(text).text))] if glossary else []
-    about = {
-        WarningKind.MATCH_REPLACED: translation.replaced,
-        WarningKind.MATCH_SPANS: lost_spans(text, translation.text, languages, translation.has_markup),
-        WarningKind.MATCH_TERMS: [term for term in terms if not any(occurrences(term, translation.text, languages[1]))],
-    }
-    holds = {
-        WarningKind.MATCH_DIFFERS: not (translation.is_equal or translation.replaced),
-        WarningKind.MATCH_CONTEXT: found.has_other_context,
-        WarningKind.MATCH_RIVALS: found.has_rivals,
-        WarningKind.MATCH_PART: found.is_part,
-        WarningKind.MATCH_TAGS: not (translation.has_markup and translation.is_sure),
-    }
-    warnings = [TranslationWarning(kind, *words) for kind, words in about.items() if words]
-    return (*warnings, *(TranslationWarning(kind) for kind in holds if holds[kind]))
+    translation = match.translation
+    _, target_language = languages
+    warnings = []
+    if translation.replaced:
+        warnings.append(TranslationWarning(WarningKind.MATCH_REPLACED, *translation.replaced))
+    missing_spans = lost_spans(text, translation.text, languages, translation.has_markup)
+    if missing_spans:
+        warnings.append(TranslationWarning(WarningKind.MATCH_SPANS, *missing_spans))
+    missing_terms = _missing_terms(text, translation.text, target_language, glossary)
+    if missing_terms:
+        warnings.append(TranslationWarning(WarningKind.MATCH_TERMS, *missing_terms))
+    if not translation.is_equal and not translation.replaced:
+        warnings.append(TranslationWarning(WarningKind.MATCH_DIFFERS))
+    if match.has_other_context:
+        warnings.append(TranslationWarning(WarningKind.MATCH_CONTEXT))
+    if match.has_rivals:
+        warnings.append(TranslationWarning(WarningKind.MATCH_RIVALS))
+    if match.is_part:
+        warnings.append(TranslationWarning(WarningKind.MATCH_PART))
+    if not (translation.has_markup and translation.is_sure):
+        warnings.append(TranslationWarning(WarningKind.MATCH_TAGS))
+    return tuple(warnings)
+
+
+def _missing_terms(text: str, translation: str, language: str, glossary: Glossary | None) -> list[str]:
+    """Return the glossary's translations that a text calls for, and that its translation lacks."""
+    if not glossary:
+        return []
+    terms = glossary.find(tidy_source(mask(text).text))
+    return [term.translation for term in terms if not any(occurrences(term.translation, translation, language))]
+
+
+def _warn_of_unusable_matches(paragraph: Paragraph, texts: list[str], memory: Memory) -> Paragraph:
+    """Warn if a text's newest translation can't be used, because it has lost or gained a field of the document."""
+    markers = []
+    for text in dict.fromkeys(texts):
+        markers += memory.lost_markers(text)
+    if not markers:
+        return paragraph
+    return replace(paragraph, warnings=[*paragraph.warnings, TranslationWarning(WarningKind.MATCH_UNUSED, *markers)])

@@ -4,28 +4,38 @@ from collections.abc import Sequence
 
 from dragoman.inference.requests import Hypothesis, Request
 from dragoman.storage.tokenizers import Vocabularies
+from dragoman.text.vocabulary import Vocabulary
 
-REPEATS = 4  # So many of one phrase in a row are a loop. Two are, in a translation that never ended.
-LONGEST_PHRASE = 64
-NO_REPEAT = 3  # The second try may have no run of so many tokens twice.
+REPEATS = 4  # This many of one phrase in a row are a loop.
+REPEATS_IF_UNENDED = 2  # Fewer are enough in a translation that ran on to its length limit.
+LONGEST_PHRASE = 64  # In tokens.
+NO_REPEAT = 3  # In the second search, no run of this many tokens may come twice.
 
 
 def is_loop(hypothesis: Hypothesis, request: Request, vocabularies: Vocabularies) -> bool:
     """Tell whether a phrase with letters comes too often in a row, where none does in the source."""
-    phrases = repeated(hypothesis.ids[len(request.prefix) :], 2 if hypothesis.hit_limit else REPEATS)
-    if not any(any(map(str.isalpha, vocabularies.target.decode(phrase))) for phrase in phrases):
+    times = REPEATS_IF_UNENDED if hypothesis.hit_limit else REPEATS
+    written = hypothesis.ids[len(request.prefix) :]
+    if not _repeats_words(written, times, vocabularies.target):
         return False
-    in_source = repeated(request.source, REPEATS - 1)
-    return not any(any(map(str.isalpha, vocabularies.source.decode(phrase))) for phrase in in_source)
+    return not _repeats_words(request.source, REPEATS - 1, vocabularies.source)
 
 
-def repeated(ids: Sequence[int], times: int) -> list[Sequence[int]]:
+def _repeats_words(ids: Sequence[int], times: int, vocabulary: Vocabulary) -> bool:
+    texts = map(vocabulary.decode, repeated_phrases(ids, times))
+    return any(character.isalpha() for text in texts for character in text)
+
+
+def repeated_phrases(ids: Sequence[int], times: int) -> list[Sequence[int]]:
     """Return a phrase from each place where one comes `times` in a row."""
     phrases = []
-    for size in range(1, min(LONGEST_PHRASE, len(ids) // times) + 1):
-        matched = 0
-        for index in range(size, len(ids)):
-            matched = matched + 1 if ids[index] == ids[index - size] else 0
-            if matched == size * (times - 1):
-                phrases.append(ids[index + 1 - size : index + 1])
+    for length in range(1, min(LONGEST_PHRASE, len(ids) // times) + 1):
+        streak = 0  # How many tokens in a row have equalled the token one phrase before.
+        for index in range(length, len(ids)):
+            if ids[index] == ids[index - length]:
+                streak += 1
+            else:
+                streak = 0
+            if streak == length * (times - 1):
+                phrases.append(ids[index + 1 - length : index + 1])
     return phrases

@@ -11,8 +11,12 @@ from dragoman.text.languages import base_language
 from dragoman.text.words import has_letters
 
 # What each sign of trouble costs, in log-probability for each token. They were chosen on validation sets.
-UNFAMILIAR_WEIGHT, LENGTH_WEIGHT, REPETITION_WEIGHT, UNTRANSLATED_WEIGHT = 5.0, 0.3, 0.3, 0.8
-SHORT_BYTES = 40  # Of a source sentence, in UTF-8.
+UNFAMILIAR_WEIGHT = 5.0
+LENGTH_WEIGHT = 0.3
+REPETITION_WEIGHT = 0.3
+UNTRANSLATED_WEIGHT = 0.8
+
+SHORT_BYTES = 40  # A source with fewer bytes of UTF-8 counts as short.
 
 LENGTH_SMOOTHING = 20  # Characters added to both lengths, as a short text's length says little.
 MAX_STRETCH = math.log(1.8)  # A translation this much shorter or longer than usual gets a warning.
@@ -31,7 +35,7 @@ class Signs(NamedTuple):
     unfamiliar: float  # How far the source's unfamiliar share is above what is usual.
     stretch: float  # The log of how many times longer the translation is than usual.
     repeated: float  # The share of its words that repeat another, less that share in the source.
-    untranslated: float  # A share of its characters.
+    untranslated: float  # The share of its characters that are in phrases copied from the source.
 
     def estimate(self) -> float:
         """Return the estimated quality, from 0 to 1, of which 1 is best."""
@@ -67,27 +71,47 @@ def plain_words(text: str) -> list[str]:
 
 
 def repeated_share(words: list[str]) -> float:
-    return 1 - len(set(words)) / len(words) if words else 0.0
+    """Return the share of the words that repeat an earlier one."""
+    if not words:
+        return 0.0
+    return 1 - len(set(words)) / len(words)
 
 
 def untranslated_phrases(source: list[str], translation: list[str]) -> list[str]:
     """Return the phrases that a translation has copied from its source, other than names. Both are lists of words."""
     if source == translation:
-        is_name_or_loan = len(source) == 1 and source[0].lower() != source[0].upper()
-        is_command = any(word.startswith(("[", "-")) and word[1:] for word in source)
-        return [" ".join(source)] if not (is_name_or_loan or is_command) and _is_prose(source, least=1) else []
-    pairs, phrases = set(pairwise(source)), []
-    if not pairs.isdisjoint(pairwise(translation)):
-        for is_copied, run in groupby(pairwise(translation), pairs.__contains__):
-            first, *others = run
-            words = [*first, *(second for _, second in others)]
-            if is_copied and sum(map(has_letters, words)) >= MIN_PHRASE_WORDS and _is_prose(words, least=2):
-                phrases.append(" ".join(words))
+        if _may_stay_untranslated(source):
+            return []
+        return [" ".join(source)]
+
+    source_pairs = set(pairwise(source))
+    if source_pairs.isdisjoint(pairwise(translation)):
+        return []
+    phrases = []
+    for is_copied, run in groupby(pairwise(translation), key=lambda pair: pair in source_pairs):
+        if not is_copied:
+            continue
+        first_pair, *other_pairs = run
+        words = [*first_pair, *(second for _, second in other_pairs)]
+        is_long_enough = len(list(filter(has_letters, words))) >= MIN_PHRASE_WORDS
+        if is_long_enough and _is_prose(words, min_lower_case=2):
+            phrases.append(" ".join(words))
     return phrases
 
 
-def _is_prose(words: list[str], least: int) -> bool:
-    """Tell whether a phrase has `least` words in lower case, and not only such as "of" in a name or a title."""
-    sizes = [len(word.encode()) for word in words if _LOWER_CASE.fullmatch(word)]
-    is_title = words[0][:1].isupper() and words[-1][:1].isupper() if words else False
-    return len(sizes) >= least and max(sizes) > SHORT_WORD_BYTES + is_title
+def _may_stay_untranslated(words: list[str]) -> bool:
+    """Tell whether a whole text is a name, a loan word or a command, which is the same in any language."""
+    is_name_or_loan = len(words) == 1 and words[0].lower() != words[0].upper()
+    is_command = any(word.startswith(("[", "-")) and len(word) > 1 for word in words)
+    return is_name_or_loan or is_command or not _is_prose(words, min_lower_case=1)
+
+
+def _is_prose(words: list[str], min_lower_case: int) -> bool:
+    """Tell whether a phrase has enough words in lower case, and not only such as "of" in a name or a title."""
+    lengths = [len(word.encode()) for word in words if _LOWER_CASE.fullmatch(word)]
+    if len(lengths) < min_lower_case:
+        return False
+    short_length = SHORT_WORD_BYTES
+    if words[0][:1].isupper() and words[-1][:1].isupper():
+        short_length += 1  # A title may also have "with" or "from" in lower case.
+    return max(lengths) > short_length

@@ -1,4 +1,4 @@
-"""The stage `repair`, after which every candidate keeps its segment's constraints. It works on any backend.
+"""The stage `repair`, after which every candidate keeps its sentence's constraints. It works on any backend.
 
 The model has translated freely. If that broke a constraint, the rest of the beam is tried, and for placeholders a wider
 one. Only then is the candidate forced: by the word alignment, so that the words around the fault stay as written.
@@ -6,8 +6,9 @@ Numbers come last, as most of their faults can be corrected where they stand.
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from dragoman.inference.loading import LoadedModel
 from dragoman.inference.requests import SearchConfig
@@ -20,9 +21,9 @@ from dragoman.protect.repair import repaired
 from dragoman.text.alignment import Alignment
 from dragoman.text.edits import Edited
 from dragoman.text.words import Range
-from dragoman.translation.copies import without_copies
+from dragoman.translation.copies import check_copies
 from dragoman.translation.decode import decode
-from dragoman.translation.segment import Candidate, Segment
+from dragoman.translation.sentence import Candidate, Sentence
 from dragoman.translation.word_alignment import align
 from dragoman.warnings import TranslationWarning, WarningKind
 
@@ -32,103 +33,181 @@ RETRY_LOOKAHEAD = 1  # An exact search for the whole beam would run on nearly to
 _DIGIT = re.compile(r"\d")
 
 
-def repair(segments: Sequence[Segment], model: LoadedModel, config: SearchConfig, guard: bool) -> list[Segment]:
-    """Repair each segment. A guided one is made again unguided if it hides a changed word, or has a wrong number."""
-    done = without_copies(_repaired(segments, model, config, guard), model, config)
-    misled = [
-        i for i, each in enumerate(done) if not each.candidates or (each.request.examples and _wrong_numbers(each))
-    ]
-    alone = [replace(done[index], request=replace(done[index].request, examples=())) for index in misled]
-    again = _repaired(decode(alone, model, config, guard), model, config, guard) if alone else []
-    for index, segment in zip(misled, again, strict=True):
-        done[index] = min(done[index], segment, key=_wrong_numbers) if done[index].candidates else segment
-    return done
+class _Position(NamedTuple):
+    """A candidate is known by the index of its sentence, and by its rank there."""
+
+    sentence: int
+    rank: int
 
 
-def _wrong_numbers(segment: Segment) -> tuple[int, ...]:
-    """Count the best candidate's added numbers and its forced ones, or return nothing if there are none."""
-    warnings, kinds = segment.candidates[0].warnings, (WarningKind.NUMBER_ADDED, WarningKind.NUMBER_FORCED)
-    counts = tuple(sum(len(each.words) for each in warnings if each.kind == kind) for kind in kinds)
-    return counts if any(counts) else ()
+class _WrongNumbers(NamedTuple):
+    """These counts are compared in order, so a number that was added is worse than any that were forced."""
+
+    added: int
+    forced: int
 
 
-def _repaired(segments: Sequence[Segment], model: LoadedModel, config: SearchConfig, guard: bool) -> list[Segment]:
-    def search_again(beam: int, is_faulty: Callable[[Constraints, str], object]) -> None:
-        """Look through the whole beam of each faulty segment, and keep the candidates with the fewest faults."""
-        chosen = [index for index in constrained if is_faulty(done[index].constraints, done[index].candidates[0].text)]
-        lookahead = config.lookahead or RETRY_LOOKAHEAD
-        whole = replace(config, beam=beam, n_best=beam, lookahead=lookahead, beam_threshold=None)
-        for index, segment in zip(chosen, decode([done[index] for index in chosen], model, whole, guard), strict=True):
-            ranked = sorted(segment.candidates, key=lambda candidate: segment.constraints.faults(candidate.text))
-            done[index] = replace(segment, candidates=ranked[: config.n_best])
+def repair(sentences: Sequence[Sentence], model: LoadedModel, config: SearchConfig, guard: bool) -> list[Sentence]:
+    """Repair each sentence. A guided one is decoded again unguided if it hides a changed word or has a wrong number."""
+    sentences = _enforce_constraints(sentences, model, config, guard)
+    sentences = check_copies(sentences, model, config)
+    misled = [index for index, sentence in enumerate(sentences) if _is_misled(sentence)]
+    if not misled:
+        return sentences
 
-    done = list(segments)
-    # A sentence with no spans or terms never pays for a second search.
-    constrained = [index for index, segment in enumerate(done) if segment.spans or segment.constraints.terms]
-    # Nor does one with more spans than there are placeholders, which no search gets right.
-    constrained = [index for index in constrained if len(done[index].spans) <= len(PLACEHOLDERS)]
+    retried = decode([_without_guidance(sentences[index]) for index in misled], model, config, guard)
+    retried = _enforce_constraints(retried, model, config, guard)
+    for index, unguided in zip(misled, retried, strict=True):
+        guided = sentences[index]
+        if not guided.candidates or _wrong_numbers(unguided) < _wrong_numbers(guided):
+            sentences[index] = unguided
+    return sentences
+
+
+def _is_misled(sentence: Sentence) -> bool:
+    if not sentence.candidates:  # `check_copies` has taken them away.
+        return True
+    return bool(sentence.request.examples) and any(_wrong_numbers(sentence))
+
+
+def _without_guidance(sentence: Sentence) -> Sentence:
+    return replace(sentence, request=replace(sentence.request, examples=()))
+
+
+def _wrong_numbers(sentence: Sentence) -> _WrongNumbers:
+    """Count the best candidate's wrong numbers."""
+
+    def count(kind: WarningKind) -> int:
+        return sum(len(warning.words) for warning in sentence.best.warnings if warning.kind == kind)
+
+    return _WrongNumbers(added=count(WarningKind.NUMBER_ADDED), forced=count(WarningKind.NUMBER_FORCED))
+
+
+def _enforce_constraints(
+    sentences: Sequence[Sentence], model: LoadedModel, config: SearchConfig, guard: bool
+) -> list[Sentence]:
+    sentences = list(sentences)
     if config.beam > 1:
-        search_again(config.beam, Constraints.faults)
+        sentences = _search_again(sentences, Constraints.faults, config.beam, model, config, guard)
     if 1 < config.beam < WIDE_BEAM:
-        search_again(WIDE_BEAM, Constraints.miscounts)
-    return _with_numbers(_with_constraints(done, model), model)
+        sentences = _search_again(sentences, Constraints.miscounts, WIDE_BEAM, model, config, guard)
+    sentences = _force_spans_and_terms(sentences, model)
+    return _correct_numbers(sentences, model)
 
 
-def _with_constraints(segments: list[Segment], model: LoadedModel) -> list[Segment]:
-    faulty = [
-        (place, each) for place, each in _candidates(segments) if segments[place[0]].constraints.faults(each.text)
-    ]
-    alignments = align([(segments[index].constraints.source, each.text) for (index, _), each in faulty], model)
-    pairs = zip(faulty, alignments, strict=True)
-    return _replaced(segments, {at: _forced(each, segments[at[0]].constraints, way) for (at, each), way in pairs})
+def _search_again(
+    sentences: list[Sentence],
+    is_faulty: Callable[[Constraints, str], object],
+    beam: int,
+    model: LoadedModel,
+    config: SearchConfig,
+    guard: bool,
+) -> list[Sentence]:
+    """Look through the whole beam of each faulty sentence, and keep the candidates with the fewest faults."""
+    faulty = []
+    for index, sentence in enumerate(sentences):
+        if _is_worth_searching(sentence) and is_faulty(sentence.constraints, sentence.best.text):
+            faulty.append(index)
+    lookahead = config.lookahead or RETRY_LOOKAHEAD
+    whole_beam = replace(config, beam=beam, n_best=beam, lookahead=lookahead, beam_threshold=None)
+    searched = decode([sentences[index] for index in faulty], model, whole_beam, guard)
+
+    sentences = list(sentences)
+    for index, sentence in zip(faulty, searched, strict=True):
+        ranked = sorted(sentence.candidates, key=lambda candidate: sentence.constraints.faults(candidate.text))
+        sentences[index] = replace(sentence, candidates=ranked[: config.n_best])
+    return sentences
 
 
-def _with_numbers(segments: list[Segment], model: LoadedModel) -> list[Segment]:
-    """Correct each number where it stands, and put in those that are missing by the word alignment."""
-    changed, missing = {}, dict[tuple[int, int], list[Term]]()
-    for place, candidate in _candidates(segments):
-        constraints = segments[place[0]].constraints
-        if constraints.protected and (constraints.spans or _DIGIT.search(constraints.source + candidate.text)):
-            audit = audit_numbers(candidate.text, constraints, model.direction.source, model.direction.target)
-            forced = audit.forced + [constraints.source[start:end] for start, end, _ in audit.missing]
-            about = {WarningKind.NUMBER_FORCED: forced, WarningKind.NUMBER_ADDED: audit.added}
-            about[WarningKind.NUMBER_DOUBTED] = audit.doubted
-            warnings = candidate.warnings + tuple(
-                TranslationWarning(kind, *about[kind]) for kind in about if about[kind]
-            )
-            text = parted(Edited(candidate.text, audit.edits).text, [new for *_, new in audit.edits if new])
-            changed[place] = replace(candidate, text=text, warnings=warnings)
-            missing |= {place: audit.missing} if audit.missing else {}
-    # Any long text loses some number, and --fast shouldn't load PyTorch just for that.
-    alignments = align([(segments[at[0]].constraints.source, changed[at].text) for at in missing], model, rough=True)
-    for (place, terms), alignment in zip(missing.items(), alignments, strict=True):
-        constraints, text = segments[place[0]].constraints, changed[place].text
-        numbers = [Range(number.start, number.stop) for number in find_numbers(text, model.direction.target)]
-        lacking = Audit(terms, constraints.audit(text).present + numbers)
-        text = repaired(text, constraints, lacking, alignment)
-        changed[place] = replace(changed[place], text=parted(text, [term.translation for term in terms]))
-    return _replaced(segments, changed)
+def _is_worth_searching(sentence: Sentence) -> bool:
+    """Tell whether a sentence has constraints that a search could keep. None keeps more spans than have numbers."""
+    return bool(sentence.spans or sentence.constraints.terms) and len(sentence.spans) <= len(PLACEHOLDERS)
 
 
-def _candidates(segments: list[Segment]) -> Iterator[tuple[tuple[int, int], Candidate]]:
-    """Yield every candidate, with the number of its segment and its rank there."""
-    return (((index, rank), each) for index, one in enumerate(segments) for rank, each in enumerate(one.candidates))
+def _force_spans_and_terms(sentences: list[Sentence], model: LoadedModel) -> list[Sentence]:
+    faulty = {}
+    for position, candidate in _all_candidates(sentences):
+        if sentences[position.sentence].constraints.faults(candidate.text):
+            faulty[position] = candidate
+    pairs = [(sentences[position.sentence].constraints.source, faulty[position].text) for position in faulty]
+
+    forced = {}
+    for position, alignment in zip(faulty, align(pairs, model), strict=True):
+        forced[position] = _force(faulty[position], sentences[position.sentence].constraints, alignment)
+    return _replace_candidates(sentences, forced)
 
 
-def _replaced(segments: list[Segment], changed: Mapping[tuple[int, int], Candidate]) -> list[Segment]:
-    segments = list(segments)
-    for index in {index for index, _ in changed}:
-        candidates = [changed.get((index, rank), each) for rank, each in enumerate(segments[index].candidates)]
-        segments[index] = replace(segments[index], candidates=candidates)
-    return segments
-
-
-def _forced(candidate: Candidate, constraints: Constraints, alignment: Alignment) -> Candidate:
+def _force(candidate: Candidate, constraints: Constraints, alignment: Alignment) -> Candidate:
+    """Put a candidate's missing spans and terms in, take its surplus placeholders out, and warn of that."""
     audit = constraints.audit(candidate.text, alignment)
-    text, warnings = repaired(candidate.text, constraints, audit, alignment) or constraints.source, []
+    text = repaired(candidate.text, constraints, audit, alignment) or constraints.source
+    warnings = list(candidate.warnings)
     is_reordered = constraints.spans and constraints.is_reordered(text)
     if audit.surplus or is_reordered or any(map(is_placeholder, audit.missing)):
         warnings.append(TranslationWarning(WarningKind.SPAN_FORCED, *(span.text for span in constraints.spans)))
-    if terms := [term.translation for term in audit.missing if not is_placeholder(term)]:
-        warnings.append(TranslationWarning(WarningKind.TERM_FORCED, *terms))
-    return replace(candidate, text=text, warnings=(*candidate.warnings, *warnings))
+    missing_terms = [term.translation for term in audit.missing if not is_placeholder(term)]
+    if missing_terms:
+        warnings.append(TranslationWarning(WarningKind.TERM_FORCED, *missing_terms))
+    return replace(candidate, text=text, warnings=tuple(warnings))
+
+
+def _correct_numbers(sentences: list[Sentence], model: LoadedModel) -> list[Sentence]:
+    """Correct each number where it stands, and put in those that are missing by the word alignment."""
+    corrected = {}
+    missing = {}
+    for position, candidate in _all_candidates(sentences):
+        constraints = sentences[position.sentence].constraints
+        if constraints.protected and (constraints.spans or _DIGIT.search(constraints.source + candidate.text)):
+            corrected[position], missing_numbers = _correct_in_place(candidate, constraints, model)
+            if missing_numbers:
+                missing[position] = missing_numbers
+
+    pairs = [(sentences[position.sentence].constraints.source, corrected[position].text) for position in missing]
+    # The alignment is rough because any long text loses some number, and --fast shouldn't load PyTorch just for that.
+    for position, alignment in zip(missing, align(pairs, model, rough=True), strict=True):
+        constraints = sentences[position.sentence].constraints
+        corrected[position] = _insert_numbers(corrected[position], missing[position], constraints, alignment, model)
+    return _replace_candidates(sentences, corrected)
+
+
+def _correct_in_place(
+    candidate: Candidate, constraints: Constraints, model: LoadedModel
+) -> tuple[Candidate, list[Term]]:
+    """Return a candidate with the numbers that it has corrected, and the source's numbers that it lacks."""
+    audit = audit_numbers(candidate.text, constraints, model.direction.source, model.direction.target)
+    forced = audit.forced + [constraints.source[number.start : number.end] for number in audit.missing]
+    warnings = list(candidate.warnings)
+    if forced:
+        warnings.append(TranslationWarning(WarningKind.NUMBER_FORCED, *forced))
+    if audit.added:
+        warnings.append(TranslationWarning(WarningKind.NUMBER_ADDED, *audit.added))
+    if audit.doubted:
+        warnings.append(TranslationWarning(WarningKind.NUMBER_DOUBTED, *audit.doubted))
+    text = Edited(candidate.text, audit.edits).text
+    text = parted(text, [edit.text for edit in audit.edits if edit.text])
+    return replace(candidate, text=text, warnings=tuple(warnings)), audit.missing
+
+
+def _insert_numbers(
+    candidate: Candidate, missing: list[Term], constraints: Constraints, alignment: Alignment, model: LoadedModel
+) -> Candidate:
+    present = list(constraints.audit(candidate.text).present)
+    present += [Range(number.start, number.stop) for number in find_numbers(candidate.text, model.direction.target)]
+    text = repaired(candidate.text, constraints, Audit(missing, present), alignment)
+    return replace(candidate, text=parted(text, [number.translation for number in missing]))
+
+
+def _all_candidates(sentences: list[Sentence]) -> Iterator[tuple[_Position, Candidate]]:
+    for index, sentence in enumerate(sentences):
+        for rank, candidate in enumerate(sentence.candidates):
+            yield _Position(index, rank), candidate
+
+
+def _replace_candidates(sentences: list[Sentence], replacements: dict[_Position, Candidate]) -> list[Sentence]:
+    sentences = list(sentences)
+    for position, candidate in replacements.items():
+        sentence = sentences[position.sentence]
+        candidates = list(sentence.candidates)
+        candidates[position.rank] = candidate
+        sentences[position.sentence] = replace(sentence, candidates=candidates)
+    return sentences

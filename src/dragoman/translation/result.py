@@ -10,10 +10,10 @@ from dragoman.text.alignment import Link
 from dragoman.warnings import TranslationWarning
 
 
-class Sentence(NamedTuple):
-    """A sentence has its place in a text and in its translation, and says how far to trust it."""
+class TranslatedSentence(NamedTuple):
+    """A translated sentence has its place in a text and in its translation, and says how far to trust it."""
 
-    source: tuple[int, int]
+    source: tuple[int, int]  # Its start and end in the text, in characters.
     target: tuple[int, int]
     confidence: int
     review: bool
@@ -22,21 +22,34 @@ class Sentence(NamedTuple):
     match: Match | None = None  # The nearest approved pair.
     warnings: tuple[TranslationWarning, ...] = ()
 
+    @property
+    def source_length(self) -> int:
+        start, end = self.source
+        return end - start
+
     def public(self) -> dict[str, object]:
         """Return the fields that `--json` and the server give."""
-        fields = {name: getattr(self, name) for name in ("source", "target", "confidence", "review", "origin")}
-        return fields | {"match": self.match and asdict(self.match)}
+        return {
+            "source": self.source,
+            "target": self.target,
+            "confidence": self.confidence,
+            "review": self.review,
+            "origin": self.origin,
+            "match": asdict(self.match) if self.match else None,
+        }
 
 
 @dataclass(frozen=True)
 class Translation:
+    """A translation is the finished text, with all that is known of how it was made and how far to trust it."""
+
     text: str
     score: float  # The sum of its sentences' scores in the search. Nearer zero is likelier.
     warnings: tuple[TranslationWarning, ...] = ()
-    alignment: tuple[Link, ...] | None = None  # If asked for: a link for each word that the model wrote.
-    confidence: int = 100  # From 0 to 100: that of its least sure sentence.
-    review: bool = False  # A person should read it, for a warning or for one of its sentences.
-    sentences: tuple[Sentence, ...] = ()
+    alignment: tuple[Link, ...] | None = None  # A link for each word that the model wrote, if that was asked for.
+    confidence: int = 100  # That of its least sure sentence, from 0 to 100.
+    review: bool = False  # A person should read it, because of a warning or of one of its sentences.
+    sentences: tuple[TranslatedSentence, ...] = ()
     origin: Origin = "model"
     match: Match | None = None  # That of the longest sentence that has one.
 
@@ -44,4 +57,8 @@ class Translation:
 def joint_origin(origins: Iterable[Origin]) -> Origin:
     """Return the origin of a whole: that of all its parts, or `guided` if they differ."""
     different = set(origins)
-    return "guided" if len(different) > 1 else next(iter(different), "model")
+    if not different:
+        return "model"
+    if len(different) > 1:
+        return "guided"
+    return different.pop()

@@ -1,36 +1,32 @@
-"""The translator, which takes texts through the stages."""
+"""The translator, which is a model with its memory, ready to take texts through the stages."""
 
 import logging
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Self, Unpack, overload
 
 from dragoman.data.glossaries import read_glossary
 from dragoman.inference.loading import LoadedModel, load
-from dragoman.inference.requests import Backend, DividingBackend, IdPair, SearchConfig
+from dragoman.inference.requests import Backend, DividingBackend, IdPair
 from dragoman.interop.locate import warn_of_limits
 from dragoman.memory.memory import Memory
 from dragoman.options import ModelOptions, Terms, TranslationOptions, TranslatorOptions, only, with_defaults
 from dragoman.protect.glossary import Glossary
-from dragoman.protect.icu import icu_message, is_icu
+from dragoman.protect.icu import IcuMessage, icu_message, is_icu
 from dragoman.review.counts import ReviewCount
 from dragoman.runtime.files import PathLike, listed, user_path
 from dragoman.text.lines import tidy
 from dragoman.text.vocabulary import END, UNKNOWN
-from dragoman.translation.assess import assess
-from dragoman.translation.branches import assembled
-from dragoman.translation.decode import decode
+from dragoman.translation.branches import join_branches
 from dragoman.translation.letters import source_ids
-from dragoman.translation.look_up import look_up, matched_sentences
+from dragoman.translation.look_up import whole_match
 from dragoman.translation.options import checked, prefixes, search_config
-from dragoman.translation.protect import protect
-from dragoman.translation.repair import repair
-from dragoman.translation.restore import restore
 from dragoman.translation.result import Translation
-from dragoman.translation.segment import SourceText
-from dragoman.translation.split import Paragraph, split
+from dragoman.translation.source_text import SourceText
+from dragoman.translation.stages import Job, Stages
 
 log = logging.getLogger(__name__)
 
@@ -42,8 +38,8 @@ class Likelihood:
     """A likelihood says how likely a model finds a given translation."""
 
     log_probability: float
-    tokens: int  # Of the translation, its end included.
-    unknown: int  # Tokens of either side that the vocabulary lacks.
+    tokens: int  # How many the translation has, END included.
+    unknown: int  # How many tokens of either side the vocabulary lacks.
 
     @property
     def score(self) -> float:
@@ -55,8 +51,10 @@ class Translator:
     """A translator is a model ready to translate in one direction. Make one with `load`; threads can share it."""
 
     def __init__(self, model: LoadedModel, memory: Memory | None = None) -> None:
-        self._model, self.manifest = model, model.manifest
-        self.source, self.target = model.direction.source, model.direction.target
+        self._model = model
+        self.manifest = model.manifest
+        self.source = model.direction.source
+        self.target = model.direction.target
         self.memory = Memory((self.source, self.target)) if memory is None else memory
 
     @classmethod
@@ -77,7 +75,9 @@ class Translator:
     def block_texts(self) -> int:
         """Return how many texts of a long job to translate in one call, so that the hardware is kept busy."""
         backend = self._model.backend
-        return backend.block_texts if isinstance(backend, DividingBackend) else BLOCK_TEXTS
+        if isinstance(backend, DividingBackend):
+            return backend.block_texts
+        return BLOCK_TEXTS
 
     def remember(self, source: str, target: str) -> None:
         """Approve a translation, for as long as this translator lives. It holds from the next call, in any thread."""
@@ -85,101 +85,9 @@ class Translator:
 
     def with_memory(self, memory: Memory) -> Self:
         """Return a translator with the same model and another memory."""
-        other = copy(self)
-        other.memory = memory
-        return other
-
-    @overload
-    def translate(self, text: str, **options: Unpack[TranslationOptions]) -> str: ...  # type: ignore[overload-overlap]
-    @overload
-    def translate(self, text: Iterable[str], **options: Unpack[TranslationOptions]) -> list[str]: ...
-
-    def translate(self, text: str | Iterable[str], **options: Unpack[TranslationOptions]) -> str | list[str]:
-        """Translate a string to a string, or a list to a list. The `dragoman` logger gets what needs review."""
-        best = [found[0] for found in self.n_best([text] if isinstance(text, str) else text, 1, **options)]
-        for warning, count in Counter(warning for translation in best for warning in translation.warnings).items():
-            log.warning(f"In {count:,} of {len(best):,} texts: {warning}")
-        reviewed = ReviewCount()
-        for number, translation in enumerate(best, start=1):
-            reviewed.add(translation, number)
-        log_review(reviewed, "text")
-        return best[0].text if isinstance(text, str) else [translation.text for translation in best]
-
-    def n_best(
-        self, texts: Iterable[str | SourceText], n: int = 1, **options: Unpack[TranslationOptions]
-    ) -> list[list[Translation]]:
-        """Return each text's `n` best translations or `n` samples. Only one is given for some kinds of text.
-
-        Those are an approved text, an ICU message, and one with no letters.
-        """
-        if isinstance(texts, str):
-            raise TypeError("n_best takes a list of texts, not a string")
-        options, given = checked(options), list(map(SourceText.of, texts))
-        starts = prefixes(options, len(given))
-        messages = {
-            index: icu_message(each.text, self.target)
-            for index, each in enumerate(given)
-            if options["protect"]
-            and is_icu(each.text)
-            and not self.memory.exact(each.text, each.context, each.place_of(0))
-        }
-        jobs = []
-        for index, (each, start) in enumerate(zip(given, starts, strict=True)):
-            branches = message.texts if (message := messages.get(index)) else []
-            jobs.append(
-                [(SourceText(text, each.context), "") for text in branches] if index in messages else [(each, start)]
-            )
-        found = iter(self._through_stages([job for own in jobs for job in own], n, options))
-        return [
-            [assembled(given[index].text, messages[index], [next(found)[0] for _ in own])]
-            if index in messages
-            else next(found)
-            for index, own in enumerate(jobs)
-        ]
-
-    def _through_stages(
-        self, starts: list[tuple[SourceText, str]], n: int, options: TranslationOptions
-    ) -> list[list[Translation]]:
-        """Translate texts, each given with the prefix of its translation. A backend may divide them among processes."""
-        config = search_config(options, self.manifest.decoding, n)
-        glossary = None if options["glossary"] is None else self.glossary(options["glossary"] or {})
-
-        def translate_share(backend: Backend, numbers: Sequence[int]) -> list[list[Translation]]:
-            share = [starts[number] for number in numbers]
-            return self._run_stages(share, replace(self._model, backend=backend), glossary, config, n, options)
-
-        backend = self._model.backend
-        if isinstance(backend, DividingBackend):
-            return backend.divided(translate_share, [len(given.text) for given, _ in starts])
-        return translate_share(backend, range(len(starts)))
-
-    def _run_stages(
-        self,
-        starts: list[tuple[SourceText, str]],
-        model: LoadedModel,
-        glossary: Glossary | None,
-        config: SearchConfig,
-        n: int,
-        options: TranslationOptions,
-    ) -> list[list[Translation]]:
-        paragraphs = [self._paragraph(each, start, glossary, options) for each, start in starts]
-        segments = [segment for paragraph in paragraphs for segment in paragraph.segments if not segment.is_matched]
-        segments = [protect(segment, model, glossary, options["protect"]) for segment in segments]
-        segments = decode(segments, model, config, options["guard"])
-        segments = repair(segments, model, config, options["guard"])
-        segments = [assess(segment, model, config) for segment in segments]
-        return restore(paragraphs, segments, model, n, options["sample"], options["align"])
-
-    def _paragraph(
-        self, given: SourceText, prefix: str, glossary: Glossary | None, options: TranslationOptions
-    ) -> Paragraph:
-        """Split a text and look it up. An approved sentence stays whole, even if the model couldn't read it so."""
-        paragraph = split(given.text, prefix, self._model, glossary, options)
-        if not self.memory:
-            return paragraph
-        if not paragraph.is_plain and (intact := matched_sentences(given, self.memory)):
-            paragraph = split(given.text, prefix, self._model, glossary, options, intact)
-        return look_up(paragraph, given, self.memory, glossary)
+        translator = copy(self)
+        translator.memory = memory
+        return translator
 
     def glossary(self, terms: Terms) -> Glossary:
         """Prepare a glossary once, to pass to many calls: from a TSV, CSV or xlsx file, or from a dictionary."""
@@ -189,29 +97,107 @@ class Translator:
             return Glossary(terms, self.source)
         return read_glossary(user_path(terms), self.source, self.target)
 
+    @overload
+    def translate(self, text: str, **options: Unpack[TranslationOptions]) -> str: ...  # type: ignore[overload-overlap]
+    @overload
+    def translate(self, text: Iterable[str], **options: Unpack[TranslationOptions]) -> list[str]: ...
+
+    def translate(self, text: str | Iterable[str], **options: Unpack[TranslationOptions]) -> str | list[str]:
+        """Translate a string to a string, or a list to a list. The `dragoman` logger gets what needs review."""
+        if isinstance(text, str):
+            return self.translate([text], **options)[0]
+        translations = [ranked[0] for ranked in self.n_best(text, 1, **options)]
+        _log_doubts(translations)
+        return [translation.text for translation in translations]
+
+    def n_best(
+        self, texts: Iterable[str | SourceText], n: int = 1, **options: Unpack[TranslationOptions]
+    ) -> list[list[Translation]]:
+        """Return each text's `n` best translations, or `n` samples.
+
+        An approved text, an ICU message and a text with no letters get only one.
+        """
+        if isinstance(texts, str):
+            raise TypeError("n_best takes a list of texts, not a string")
+        options = checked(options)
+        sources = [SourceText.of(text) for text in texts]
+
+        # An ICU message becomes a job for each of its branches. Any other text is one job.
+        jobs = []
+        messages: dict[int, IcuMessage | None] = {}
+        for index, (source, prefix) in enumerate(zip(sources, prefixes(options, len(sources)), strict=True)):
+            memory = self.memory if source.memory is None else source.memory
+            if options["protect"] and is_icu(source.text) and not whole_match(source, memory):
+                messages[index] = icu_message(source.text, self.target)
+                jobs += [Job(SourceText(text, source.context), memory) for text in _branches(messages[index])]
+            else:
+                jobs.append(Job(source, memory, prefix))
+
+        results = iter(self._run(jobs, n, options))
+        translations = []
+        for index, source in enumerate(sources):
+            if index in messages:
+                branch_results = islice(results, len(_branches(messages[index])))
+                branches = [ranked[0] for ranked in branch_results]
+                translations.append([join_branches(source.text, messages[index], branches)])
+            else:
+                translations.append(next(results))
+        return translations
+
+    def _run(self, jobs: list[Job], n: int, options: TranslationOptions) -> list[list[Translation]]:
+        """Take jobs through the stages. The backend may divide them among processes."""
+        search = search_config(options, self.manifest.decoding, n)
+        glossary = None
+        if options["glossary"] is not None:
+            glossary = self.glossary(options["glossary"] or {})
+
+        def run_share(backend: Backend, indexes: Sequence[int]) -> list[list[Translation]]:
+            stages = Stages(replace(self._model, backend=backend), glossary, search, options, n)
+            return stages.run([jobs[index] for index in indexes])
+
+        backend = self._model.backend
+        if isinstance(backend, DividingBackend):
+            return backend.divided(run_share, [len(job.source.text) for job in jobs])
+        return run_share(backend, range(len(jobs)))
+
     def score(self, sources: Iterable[str], targets: Iterable[str]) -> list[Likelihood | None]:
         """Return how likely each target is, given its source. Each is read whole; a pair too long gives None."""
         if isinstance(sources, str) or isinstance(targets, str):
             raise TypeError("score takes two lists of texts, not strings")
-        pairs = [self._pair_ids(source, target) for source, target in zip(sources, targets, strict=True)]
-        fits = [max(map(len, pair)) <= self.manifest.longest_scored for pair in pairs]
-        found = iter(
-            self._model.backend.log_probabilities([pair for pair, fit in zip(pairs, fits, strict=True) if fit])
-        )
-        return [
-            Likelihood(next(found), len(target), (source + target).count(UNKNOWN)) if fit else None
-            for (source, target), fit in zip(pairs, fits, strict=True)
-        ]
+        pairs = [self._encode_pair(source, target) for source, target in zip(sources, targets, strict=True)]
+        scored = [index for index, pair in enumerate(pairs) if self._is_short_enough(pair)]
+        log_probabilities = self._model.backend.log_probabilities([pairs[index] for index in scored])
+
+        likelihoods: list[Likelihood | None] = [None] * len(pairs)
+        for index, log_probability in zip(scored, log_probabilities, strict=True):
+            source, target = pairs[index]
+            unknown_count = source.count(UNKNOWN) + target.count(UNKNOWN)
+            likelihoods[index] = Likelihood(log_probability, tokens=len(target), unknown=unknown_count)
+        return likelihoods
 
     def can_score(self, source: str, target: str) -> bool:
-        return max(map(len, self._pair_ids(source, target))) <= self.manifest.longest_scored
+        """Tell whether a pair is short enough for `score`."""
+        return self._is_short_enough(self._encode_pair(source, target))
 
-    def _pair_ids(self, source: str, target: str) -> IdPair:
-        return source_ids(source, self._model), [*self._model.vocabularies.target.encode(tidy(target)), END]
+    def _is_short_enough(self, pair: IdPair) -> bool:
+        return max(map(len, pair)) <= self.manifest.longest_scored
+
+    def _encode_pair(self, source: str, target: str) -> IdPair:
+        target_ids = self._model.vocabularies.target.encode(tidy(target))
+        return source_ids(source, self._model), [*target_ids, END]
 
 
-def log_review(count: ReviewCount, unit: str = "line") -> None:
-    """Log the count that ends a translation, as a warning if anything needs review."""
-    if reuse := count.reuse():
-        log.info(reuse)
-    log.log(logging.WARNING if count.review else logging.INFO, count.summary(unit))
+def _branches(message: IcuMessage | None) -> Sequence[str]:
+    """Return the texts of an ICU message's branches. A message that couldn't be taken apart has none."""
+    return message.texts if message else []
+
+
+def _log_doubts(translations: Sequence[Translation]) -> None:
+    warning_counts = Counter[str]()
+    review_count = ReviewCount()
+    for number, translation in enumerate(translations, start=1):
+        warning_counts.update(translation.warnings)
+        review_count.add(translation, number)
+    for warning, count in warning_counts.items():
+        log.warning(f"In {count:,} of {len(translations):,} texts: {warning}")
+    review_count.log("text")

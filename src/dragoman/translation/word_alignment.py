@@ -1,50 +1,73 @@
-"""Align the words of sentences and their translations."""
+"""Align the words of sentences and their translations, by the model's attention."""
 
 from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dragoman.inference.loading import LoadedModel
 from dragoman.protect.casing import sentence_cased
 from dragoman.protect.masking import write_placeholders
 from dragoman.text.alignment import Alignment
 from dragoman.text.vocabulary import END, Vocabulary
-from dragoman.text.words import tidy_words, words
-from dragoman.translation.letters import readable
+from dragoman.text.words import Range, tidy_words, words
+from dragoman.translation.letters import to_readable_forms
 
-ROUNDS = 2
+BALANCING_ROUNDS = 2
 CROWDING = 0.7  # How far a source word that draws much attention from everywhere is marked down. 1 would level all.
 TINY = 1e-9
 
 
+class _TokenizedText(NamedTuple):
+    words: list[Range]
+    ids: list[int]
+    in_word: NDArray[np.float64]  # (tokens, words): 1 where a token touches a word.
+
+
 def align(pairs: Sequence[tuple[str, str]], model: LoadedModel, rough: bool = False) -> list[Alignment]:
     """Align each sentence with its translation. Words beyond the length that the model can read get no weight."""
-    vocabularies, prefix, longest = model.vocabularies, model.direction.prefix, model.manifest.longest_scored
+    prefix = model.direction.prefix
+    max_tokens = model.manifest.longest_scored
 
-    def spell(word: str) -> str:
-        return write_placeholders(readable(word, model))
+    def spell_source(word: str) -> str:
+        return write_placeholders(to_readable_forms(word, model))
 
-    sources = [_Tokens(source, vocabularies.source, longest - len(prefix), spell) for source, _ in pairs]
-    targets = [_Tokens(target, vocabularies.target, longest, write_placeholders) for _, target in pairs]
-    ids = [([*prefix, *source.ids, END], [*target.ids, END]) for source, target in zip(sources, targets, strict=True)]
-    alignments = []
-    for source, target, tokens in zip(sources, targets, model.backend.align(ids, len(prefix), rough), strict=True):
-        shares = (target.in_word / target.in_word.sum(axis=0).clip(min=1)).T @ tokens @ source.in_word + TINY
-        for _ in range(ROUNDS):
-            shares /= shares.sum(axis=1, keepdims=True)
-            shares /= shares.sum(axis=0) ** CROWDING
-        alignments.append(Alignment(source.words, target.words, shares / shares.sum(axis=1, keepdims=True)))
-    return alignments
+    sources = []
+    targets = []
+    id_pairs = []
+    for source_text, target_text in pairs:
+        source = _tokenize(source_text, model.vocabularies.source, max_tokens - len(prefix), spell_source)
+        target = _tokenize(target_text, model.vocabularies.target, max_tokens, write_placeholders)
+        sources.append(source)
+        targets.append(target)
+        id_pairs.append(([*prefix, *source.ids, END], [*target.ids, END]))
+    attention_maps = model.backend.align(id_pairs, len(prefix), rough)
+    return list(map(_align_words, sources, targets, attention_maps))
 
 
-class _Tokens:
-    """The model reads a text as tokens, each of which touches some of its words."""
+def _align_words(source: _TokenizedText, target: _TokenizedText, attention: NDArray[Any]) -> Alignment:
+    """Turn attention between tokens into the share of each target word that goes to each source word."""
+    mean_over_word = target.in_word / target.in_word.sum(axis=0).clip(min=1)
+    shares = mean_over_word.T @ attention @ source.in_word + TINY
+    for _ in range(BALANCING_ROUNDS):
+        shares /= shares.sum(axis=1, keepdims=True)
+        shares /= shares.sum(axis=0) ** CROWDING
+    return Alignment(source.words, target.words, shares / shares.sum(axis=1, keepdims=True))
 
-    def __init__(self, text: str, vocabulary: Vocabulary, longest: int, spell: Callable[[str], str]) -> None:
-        self.words = words(text)
-        read, places = tidy_words(sentence_cased(text), self.words, spell)
-        ids, offsets = vocabulary.locate(read)
-        self.ids, offsets = (ids or [END])[: longest - 1], (offsets or [(0, 0)])[: longest - 1]
-        tokens, starts, ends = np.array(offsets)[:, :, None], *np.reshape(places, (-1, 2)).T
-        # The first bytes of a character, and a lone space, have no width. They go with what follows.
-        self.in_word = ((starts < np.maximum(tokens[:, 1], tokens[:, 0] + 1)) & (tokens[:, 0] < ends)).astype(float)
+
+def _tokenize(text: str, vocabulary: Vocabulary, max_tokens: int, spell: Callable[[str], str]) -> _TokenizedText:
+    """Encode a text as the model reads it, and find the words that each token touches."""
+    text_words = words(text)
+    as_read, word_places = tidy_words(sentence_cased(text), text_words, spell)
+    ids, token_places = vocabulary.locate(as_read)
+    room = max_tokens - 1  # END follows.
+    ids = (ids or [END])[:room]
+    token_places = (token_places or [(0, 0)])[:room]
+
+    token_starts, token_ends = np.array(token_places).T[:, :, None]
+    word_starts, word_ends = np.reshape(word_places, (-1, 2)).T
+    # The first bytes of a character, and a lone space, have no width. They go with what follows.
+    token_ends = np.maximum(token_ends, token_starts + 1)
+    in_word = (word_starts < token_ends) & (token_starts < word_ends)
+    return _TokenizedText(text_words, ids, in_word.astype(float))

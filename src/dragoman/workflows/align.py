@@ -20,8 +20,8 @@ from dragoman.text.identification import label_of, other_language
 from dragoman.text.languages import Languages, checked_direction
 from dragoman.text.sentences import joined, sentences_of
 from dragoman.translation.translator import BLOCK_TEXTS, Translator
+from dragoman.workflows.destinations import output_stream
 from dragoman.workflows.document_pairs import document_pairs
-from dragoman.workflows.translate_file import output_stream
 
 log = logging.getLogger(__name__)
 

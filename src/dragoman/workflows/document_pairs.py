@@ -5,8 +5,8 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from dragoman.documents import FORMAT_OF_ENDING
 from dragoman.documents.reading import documents_in, named
+from dragoman.documents.registry import FORMAT_OF_ENDING
 from dragoman.errors import DragomanError
 from dragoman.formats.headings import language_named
 from dragoman.text.languages import best_matches

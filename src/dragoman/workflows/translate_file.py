@@ -2,41 +2,59 @@
 
 import logging
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from io import BufferedIOBase
 from pathlib import Path
-from typing import BinaryIO, Unpack, cast
+from typing import Unpack, cast
 
-from dragoman.documents import FORMAT_OF_ENDING, FORMATS, format_of
-from dragoman.documents.units import InputFile
+from dragoman.documents import extract, render
+from dragoman.documents.document import DocumentWarning, InputFile
+from dragoman.documents.registry import FORMATS, format_of
 from dragoman.errors import DragomanError
 from dragoman.options import TranslationOptions
-from dragoman.review.writing import check_review_file, write_review_file
+from dragoman.review.counts import ReviewCount
+from dragoman.review.writing import write_review_file
 from dragoman.runtime.files import PathLike, user_path
-from dragoman.runtime.outputs import check_output, is_replaced, opened_output
-from dragoman.text.lines import COMPRESSIONS, format_suffix, opened, read_whole
-from dragoman.translation.documents import TranslatedSegment, translate_documents
-from dragoman.translation.translator import Translator, log_review
+from dragoman.runtime.outputs import is_replaced
+from dragoman.text.lines import opened, read_whole
+from dragoman.text.words import has_letters
+from dragoman.translation.documents import SegmentReport, translate_documents
+from dragoman.translation.translator import Translator
+from dragoman.workflows.destinations import check_against_memory, check_destination, output_stream
+from dragoman.workflows.translate_text import TranslatedLine, input_name, translate_text
 
 log = logging.getLogger(__name__)
-
-_REMEDY = "Give -o another name, or add --force."
 
 
 @dataclass(frozen=True)
 class DocumentReport:
+    """A document's report says what became of its segments, which are its lines, paragraphs, cues or messages."""
+
     format: str
-    translated: int  # Segments: lines, paragraphs, cues or messages.
-    warned: int  # Those that came with a warning.
+    translated: int  # The segments that were translated.
+    warned: int  # The segments that came with a warning.
     sentences: int
     review: int  # The sentences that a person should read.
-    segments: list[TranslatedSegment] = field(repr=False)
-    from_memory: int = 0  # Sentences that had an exact match.
-    guided: int = 0  # Sentences that near matches guided.
-    replaced: int = 0  # Segments whose earlier translation by us has given way.
-    kept: int = 0  # Translations that the file had already.
+    segments: list[SegmentReport] = field(repr=False)
+    from_memory: int = 0  # The sentences that had an exact match.
+    guided: int = 0  # The sentences that near matches guided.
+    replaced: int = 0  # The segments whose earlier translation by us has given way to another.
+    kept: int = 0  # The translations that the file had already, and still has.
+
+
+@dataclass(frozen=True)
+class _Task:
+    """A task is a file to translate, once its options have been checked."""
+
+    translator: Translator
+    file: Path
+    out: Path
+    format: str
+    encoding: str | None
+    review: Path | None
+    force: bool
+    options: TranslationOptions
 
 
 def translate_file(
@@ -58,81 +76,131 @@ def translate_file(
     XLIFF or resource file at `out` keeps its translations. With `force`, whatever is there is replaced. `memory`
     adds to a translator's own memories, and wins over them. `review` names a file to list the sentences in.
     """
-    path, out = user_path(file), user_path(out)
-    format = format_of(path, format, wrapped)
+    file = user_path(file)
+    out = user_path(out)
+    review = user_path(review) if review else None
+    format = format_of(file, format, wrapped)
+    _check_options(format, options)
+    check_destination(out, file, format, options.get("glossary"), force)
+
+    translator = model if isinstance(model, Translator) else Translator.load(model)
+    if memory:
+        translator = translator.with_memory(translator.memory.with_corpora(memory))
+    check_against_memory(out, file, format, review, translator.memory, force)
+    glossary = options.get("glossary")
+    if glossary is not None:
+        options["glossary"] = translator.glossary(glossary)
+
+    task = _Task(translator, file, out, format, encoding, review, force, options)
+    if format == "text":
+        return _translate_plain_text(task)
+    return _translate_document(task)
+
+
+def _check_options(format: str, options: TranslationOptions) -> None:
     if format != "text" and (not options.get("protect", True) or options.get("prefix")):
         raise DragomanError(f"--no-protect and --prefix are for plain text, and this is {format}. Leave them out.")
     if not isinstance(options.get("prefix") or "", str):
         raise TypeError("translate_file takes one prefix for all lines, not a list")
-    check_destination(out, path, format, options.get("glossary"), force)
-    translator = model if isinstance(model, Translator) else Translator.load(model)
-    translator = translator.with_memory(translator.memory.with_corpora(memory)) if memory else translator
-    check_beside_memory(out, path, format, review, translator, force)
-    if (glossary := options.get("glossary")) is not None:
-        options["glossary"] = translator.glossary(glossary)
-    given = _read(path, format, translator)._replace(encoding=encoding)
-    if FORMATS[format].is_merged and is_replaced(out) and not force:
-        earlier = _read(out, format, translator)
-        given = given._replace(earlier=earlier if earlier.content.strip() not in (b"", given.content.strip()) else None)
-
-    def progress(done: int, total: int) -> None:
-        if done:
-            log.info(f"{given.name}: {done:,} of {total:,} texts.")
-
-    with output_stream(out) as sink:
-        (document,) = translate_documents(translator, [given], progress, bool(review), **options)
-        sink.write(document.content)
-    for warning in document.warnings:
-        log.warning(warning.message(given.name))
-    if given.earlier:
-        log.info(f"The translations that {out} had are kept: {document.kept:,}. --force would translate them again.")
-    marked = ", and marked as unreviewed" if FORMATS[format].is_bilingual else ""
-    log.info(f"Texts translated{marked}: {document.translated:,}. With a warning: {document.warned:,}.")
-    if document.replaced:
-        log.info(f"Earlier translations of ours that nobody had touched, and that are replaced: {document.replaced:,}.")
-    if review:
-        write_review_file(user_path(review), document.rows, translator.memory.languages)
-    log_review(count := document.count)
-    counts = document.translated, document.warned, count.sentences, count.review
-    reuse = count.origins["memory"], count.origins["guided"], document.replaced, document.kept
-    return DocumentReport(format, *counts, document.segments, *reuse)
 
 
-def _read(path: Path, format: str, translator: Translator) -> InputFile:
-    name = "standard input" if str(path) == "-" else str(path)
-    with nullcontext(cast(BufferedIOBase, sys.stdin.buffer)) if str(path) == "-" else opened(path) as stream:
-        return InputFile(read_whole(stream, name), name, format, translator.source, translator.target)
+def _translate_plain_text(task: _Task) -> DocumentReport:
+    segments = []
+
+    def report_line(line: TranslatedLine) -> None:
+        for warning in line.best.warnings:
+            log.warning(DocumentWarning(warning, line.number).message(input_name(task.file)))
+        if has_letters(line.source.text):
+            segments.append(SegmentReport.of(line.number, line.source.text.strip(), line.best.text.strip(), line.best))
+
+    count = translate_text(
+        task.translator,
+        task.file,
+        task.out,
+        task.options,
+        encoding=task.encoding,
+        review=task.review,
+        on_line=report_line,
+    )
+    report = _make_report(task.format, segments, count, translated=len(segments))
+    _log_totals(report)
+    count.log()
+    return report
 
 
-def check_destination(out: Path, file: Path, format: str, glossary: object, force: bool) -> None:
-    """Refuse an output that belies its format, or that would replace something other than an earlier output."""
-    named = FORMAT_OF_ENDING.get(format_suffix(out), format)
-    if format == "docx" and str(out) == "-" and sys.stdout.isatty():
-        raise DragomanError("A Word document can't be shown in a terminal. Give -o the name of a file.")
-    if format not in ("text", "wrapped") and named != format:
-        raise DragomanError(f"{out} is named as {named}, but the translation stays {format}. Change its ending.")
-    if force:
-        return
-    if named != format and FORMATS[named].is_merged and is_replaced(out):
-        raise DragomanError(f"Plain text would replace {out}, whose translations would be lost. {_REMEDY}")
-    inputs = [] if FORMATS[format].is_bilingual else [file]
-    check_output(out, [*inputs, user_path(glossary)] if isinstance(glossary, str | Path) else inputs, _REMEDY)
+def _translate_document(task: _Task) -> DocumentReport:
+    file = _read_input(task)
+
+    def log_progress(translated_count: int, total: int) -> None:
+        if translated_count:
+            log.info(f"{file.name}: {translated_count:,} of {total:,} texts.")
+
+    with output_stream(task.out) as sink:
+        documents = [extract(file)]
+        (result,) = translate_documents(task.translator, documents, log_progress, bool(task.review), **task.options)
+        sink.write(render(result.document))
+
+    report = _make_report(
+        task.format,
+        result.reports,
+        result.count,
+        translated=result.translated_count,
+        replaced=result.replaced_count,
+        kept=result.kept_count,
+    )
+    for warning in result.warnings:
+        log.warning(warning.message(file.name))
+    if file.earlier:
+        log.info(f"The translations that {task.out} had are kept: {report.kept:,}. --force would translate them again.")
+    _log_totals(report)
+    if task.review:
+        write_review_file(task.review, result.rows, task.translator.memory.languages)
+    result.count.log()
+    return report
 
 
-def check_beside_memory(
-    out: Path, file: Path, format: str, review: PathLike | None, translator: Translator, force: bool
-) -> None:
-    """Refuse an output that would replace a memory, other than by merging into it, or a review file that would."""
-    memories = translator.memory.paths
-    if not (force or FORMATS[format].is_bilingual):
-        check_output(out, memories, _REMEDY)
-    if review:
-        check_review_file(user_path(review), [file, out, *memories], translator.memory.languages, force)
+def _read_input(task: _Task) -> InputFile:
+    """Read the file to translate, and with it the file at `out` if that has translations to keep."""
+    file = _read(task.file, task)._replace(encoding=task.encoding)
+    if task.force or not FORMATS[task.format].is_merged or not is_replaced(task.out):
+        return file
+    earlier = _read(task.out, task)
+    if earlier.content.strip() in (b"", file.content.strip()):
+        return file
+    return file._replace(earlier=earlier)
 
 
-@contextmanager
-def output_stream(path: Path) -> Iterator[BinaryIO]:
-    """Open a file for writing, compressed as its name says. `-` is standard output."""
-    compression = COMPRESSIONS.get(path.suffix.lower())
-    with opened_output(path) as file, compression(file, "wb") if compression else nullcontext(file) as sink:
-        yield sink
+def _read(path: Path, task: _Task) -> InputFile:
+    name = input_name(path)
+    if str(path) == "-":
+        content = read_whole(cast(BufferedIOBase, sys.stdin.buffer), name)
+    else:
+        with opened(path) as stream:
+            content = read_whole(stream, name)
+    return InputFile(content, name, task.format, task.translator.source, task.translator.target)
+
+
+def _make_report(
+    format: str, segments: list[SegmentReport], count: ReviewCount, *, translated: int, replaced: int = 0, kept: int = 0
+) -> DocumentReport:
+    return DocumentReport(
+        format=format,
+        translated=translated,
+        warned=len([segment for segment in segments if segment.warnings]),
+        sentences=count.sentences,
+        review=count.review,
+        segments=segments,
+        from_memory=count.origins["memory"],
+        guided=count.origins["guided"],
+        replaced=replaced,
+        kept=kept,
+    )
+
+
+def _log_totals(report: DocumentReport) -> None:
+    action = "translated"
+    if FORMATS[report.format].is_bilingual:
+        action += ", and marked as unreviewed"
+    log.info(f"Texts {action}: {report.translated:,}. With a warning: {report.warned:,}.")
+    if report.replaced:
+        log.info(f"Earlier translations of ours that nobody had touched, and that are replaced: {report.replaced:,}.")

@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 import webencodings
 
+from dragoman.documents.codes import Code, CodeRole, Fragment
+from dragoman.documents.document import Document, InputFile, is_other_language
 from dragoman.documents.html.tokens import INLINE, SERVER_CODE, VOID, Token, tokenize
-from dragoman.documents.units import Code, CodeRole, Document, InputFile, Pieces, Translations, Unit, is_other_language
+from dragoman.documents.segments import Segment
 from dragoman.text.encodings import Decoded, decode
 from dragoman.text.languages import language_code, same_language, spelled_tag
 from dragoman.text.words import has_letters
@@ -59,29 +61,29 @@ def extract(file: InputFile) -> Document[Payload, Skeleton]:
     for token in tokens if file.source != "und" else ():
         token.is_foreign = token.name != "body" and all(is_other_language(_language(token), code) for code in own)
     attributes = [(tokens[first], key) for first, _, _ in _walk(tokens) for key in _shown(tokens[first])]
-    values = [Unit(token.line, list(_text(_attribute(token, key)[1]))) for token, key in attributes]
+    values = [Segment(token.line, list(_text(_attribute(token, key)[1]))) for token, key in attributes]
     runs = list(_runs(tokens))
     skeleton = Skeleton(decoded, is_ascii_only, tokens, attributes, [run for run, _ in runs])
     languages = [(root.attributes.get("lang"), None) for root in _roots(tokens)]
     return Document(file, values + [unit for _, unit in runs], skeleton, languages)
 
 
-def merge(document: Document[Payload, Skeleton], translations: Translations[Payload]) -> bytes:
+def render(document: Document[Payload, Skeleton]) -> bytes:
     decoded, ascii_only, tokens, attributes, runs = document.skeleton
 
-    def written(pieces: Pieces[Payload], quote: bool = False) -> str:
+    def written(pieces: Fragment[Payload], quote: bool = False) -> str:
         escaped = (_raw(piece.payload) if isinstance(piece, Code) else _escaped(piece, quote) for piece in pieces)
         return "".join(escaped).encode("ascii" if ascii_only else "utf-8", "xmlcharrefreplace").decode()
 
-    for (token, key), pieces in zip(attributes, translations, strict=False):
-        if pieces:
-            _set_attribute(token, key, written(pieces, quote=True))
-    for first, _, kept in _walk(tokens) if any(has_letters(unit.text) for unit in document.units) else ():
+    for (token, key), segment in zip(attributes, document.segments, strict=False):
+        if segment.is_translated:
+            _set_attribute(token, key, written(segment.target, quote=True))
+    for first, _, kept in _walk(tokens) if any(has_letters(unit.text) for unit in document.segments) else ():
         if not kept:
             _set_language(tokens[first], document.file)
-    for run, pieces in zip(runs, translations[len(attributes) :], strict=True):
-        if pieces:
-            old, new = _raw(tokens[run.start : run.stop]), written(pieces).strip(_SPACES)
+    for run, segment in zip(runs, document.segments[len(attributes) :], strict=True):
+        if segment.is_translated:
+            old, new = _raw(tokens[run.start : run.stop]), written(segment.target).strip(_SPACES)
             before, _, after = old.partition(old.strip(_SPACES + "\ufeff"))
             for index in run:
                 tokens[index].raw = ""
@@ -131,8 +133,8 @@ def _opts_out(token: Token) -> bool:
     return is_marked or token.is_foreign
 
 
-def _runs(tokens: list[Token]) -> Iterator[tuple[range, Unit[Payload]]]:
-    start, unit = 0, Unit[Payload](1)
+def _runs(tokens: list[Token]) -> Iterator[tuple[range, Segment[Payload]]]:
+    start, unit = 0, Segment[Payload](1)
     in_link = has_own_words = False
     for first, stop, kept in _walk(tokens):
         token = tokens[first]
@@ -141,23 +143,23 @@ def _runs(tokens: list[Token]) -> Iterator[tuple[range, Unit[Payload]]]:
         is_menu = token.name == "a" and token.kind == "start" and not has_own_words and _ends_in_link(unit)
         if is_block or is_menu or _only_touches(tokens, first):
             yield range(start, first), unit
-            start, unit, has_own_words = stop if is_block else first, Unit(token.line), False
+            start, unit, has_own_words = stop if is_block else first, Segment(token.line), False
             if is_block:
                 continue
         own = tokens[first:stop]
         if token.kind == "text":
-            unit.pieces += _text(token.raw)
+            unit.source.extend(_text(token.raw))
             has_own_words |= not in_link and ("," in token.raw or has_letters(html.unescape(token.raw)))
         elif kept:
             in_formula = token.name == "sub" and any(each.raw[:1].isupper() for each in tokens[stop : stop + 1])  # H2O
             role = "word" if in_formula else _ROLES.get(token.name, "word")
-            unit.pieces.append(Code(role, own, text="" if role == "point" else _visible(own)))
+            unit.source.append(Code(role, own, text="" if role == "point" else _visible(own)))
         elif token.name == "br":
-            unit.pieces.append(Code("line end", own))
+            unit.source.append(Code("line end", own))
         elif token.kind == "other" or token.name in VOID or token.stop == stop:
-            unit.pieces.append(Code("point", own))
+            unit.source.append(Code("point", own))
         else:
-            unit.pieces.append(Code("open" if token.kind == "start" else "close", own, token.name))
+            unit.source.append(Code("open" if token.kind == "start" else "close", own, token.name))
             in_link = token.kind == "start" if token.name == "a" else in_link
     yield range(start, len(tokens)), unit
 
@@ -179,9 +181,9 @@ def _visible(element: list[Token]) -> str:
     return "" if element[0].name in ("script", "style") else html.unescape(text)
 
 
-def _ends_in_link(unit: Unit[Payload]) -> bool:
+def _ends_in_link(unit: Segment[Payload]) -> bool:
     return any(
-        isinstance(piece, Code) and (piece.role, piece.name) == ("close", "a") for piece in unit.pieces[-_MENU_GAP:]
+        isinstance(piece, Code) and (piece.role, piece.name) == ("close", "a") for piece in unit.source[-_MENU_GAP:]
     )
 
 

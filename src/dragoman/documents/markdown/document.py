@@ -3,14 +3,16 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import accumulate, islice
 from typing import Any, NamedTuple
 
 from markdown_it.token import Token
 
+from dragoman.documents.document import Document, DocumentWarning, InputFile
 from dragoman.documents.html import document as html
 from dragoman.documents.markdown.inline import MAX_NESTING, PARSER, Markup, escaped, pieces_of, written
-from dragoman.documents.units import Document, DocumentWarning, InputFile, Translations, Unit
+from dragoman.documents.segments import Segment
 from dragoman.errors import DragomanError
 from dragoman.text.edits import Edit, Edited
 from dragoman.text.encodings import Decoded, decode
@@ -55,7 +57,7 @@ def extract(file: InputFile) -> Document[Any, Skeleton]:
     lines = re.findall(r"[^\r\n]*+(?:\r\n|\r|\n)|[^\r\n]+", decoded.text)
     starts = list(accumulate(map(len, lines), initial=0))
     tokens = PARSER.parse("\n" * front.count("\n") + decoded.text[len(front) :], environment)
-    units, blocks, warnings, done = list[Unit[Any]](), list[_Prose | _Html](), list[DocumentWarning](), 0
+    units, blocks, warnings, done = list[Segment[Any]](), list[_Prose | _Html](), list[DocumentWarning](), 0
     in_code, anchors = False, list[str]()
     for parent, token in zip([Token("", "", 0), *tokens], tokens, strict=False):
         first, stop = token.map or (0, 0)
@@ -70,9 +72,7 @@ def extract(file: InputFile) -> Document[Any, Skeleton]:
                 warnings.append(DocumentWarning(TranslationWarning(WarningKind.MARKUP_LOST), first + 1))
             for block in found:
                 blocks.append(block)
-                units += block.document.units
-                for unit in block.document.units:
-                    unit.line += first
+                units += [replace(unit, line=unit.line + first) for unit in block.document.segments]
         elif token.type == "inline" and token.content:
             prose = _located(token, parent.tag, lines, starts, done)
             described: list[tuple[Markup, str]] = []
@@ -80,7 +80,7 @@ def extract(file: InputFile) -> Document[Any, Skeleton]:
             anchors += (href for each in token.children or () if (href := str(each.attrs.get("href")))[:1] == "#")
             if prose:
                 blocks.append(prose._replace(images=[image for image, _ in described]))
-                units += [*(Unit[Any](first + 1, [text]) for _, text in described), Unit(first + 1, pieces)]
+                units += [*(Segment[Any](first + 1, [text]) for _, text in described), Segment(first + 1, pieces)]
                 done = prose.end
             elif has_letters(token.content):
                 warnings.append(DocumentWarning(TranslationWarning(WarningKind.MARKUP_LOST), first + 1))
@@ -90,24 +90,24 @@ def extract(file: InputFile) -> Document[Any, Skeleton]:
     return Document(file, units, Skeleton(decoded, blocks, environment.get("references", {})), warnings=warnings)
 
 
-def merge(document: Document[Any, Skeleton], translations: Translations[Any]) -> bytes:
-    (decoded, blocks, references), found = document.skeleton, zip(document.units, translations, strict=True)
+def render(document: Document[Any, Skeleton]) -> bytes:
+    (decoded, blocks, references), found = document.skeleton, iter(document.segments)
     edits = []
     for block in blocks:
         if isinstance(block, _Html):
-            own = [pieces for _, pieces in islice(found, len(block.document.units))]
-            text = html.merge(block.document, own).decode()
+            own = list(islice(found, len(block.document.segments)))
+            text = html.render(replace(block.document, segments=own)).decode()
             if PARSER.parse(text)[0].type != "html_block":  # An inline tag begins one only on a line of its own.
                 margin = block.start - decoded.text.rfind("\n", 0, block.start) - 1
                 text = re.sub(r"(?<=>) ?", "\n" + " " * margin, text, count=1)
             edits.append(Edit(block.start, block.end, text))
             continue
-        descriptions = [pieces for _, pieces in islice(found, len(block.images))]
+        descriptions = [unit.target for unit in islice(found, len(block.images))]
         for image, description in zip(block.images, descriptions, strict=True):
             image.text = f"![{escaped(str(description[0]))}{image.after_description}" if description else image.text
-        unit, pieces = next(found)
-        if pieces or any(descriptions):
-            text = written(pieces or unit.pieces, references, block.is_paragraph, block.width)
+        unit = next(found)
+        if unit.is_translated or any(descriptions):
+            text = written(unit.target_or_source, references, block.is_paragraph, block.width)
             text = re.sub(r"(?<!\\)((?:\\\\)*)\|", r"\1\\|", text) if block.is_cell else text
             edits.append(Edit(block.start, block.end, text.replace("\n", block.line_start)))
     text = Edited(decoded.text, edits).text

@@ -10,8 +10,8 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
+from dragoman.documents.codes import Code, CodeRole, Fragment
 from dragoman.documents.html.tokens import VOID
-from dragoman.documents.units import Code, CodeRole, Pieces
 from dragoman.errors import DragomanError
 
 MAX_NESTING = 100
@@ -183,7 +183,7 @@ def escaped(text: str) -> str:
     return _SPECIAL.sub(r"\\\g<0>", re.sub("[\r\n\0]", " ", text))
 
 
-def written(pieces: Pieces[Markup], references: dict[str, Any], is_paragraph: bool, width: int | None) -> str:
+def written(pieces: Fragment[Markup], references: dict[str, Any], is_paragraph: bool, width: int | None) -> str:
     """Write pieces as Markdown in which only the codes are markup, in lines of about `width` if it is given."""
     pieces = _with_spaces_outside(pieces)
     own, starred, html = (_joined(pieces, spelling) for spelling in ("text", "starred", "html"))
@@ -198,9 +198,9 @@ def written(pieces: Pieces[Markup], references: dict[str, Any], is_paragraph: bo
     return f"&#32;{text}" if opens_block else text
 
 
-def _with_spaces_outside(pieces: Pieces[Markup]) -> Pieces[Markup]:
+def _with_spaces_outside(pieces: Fragment[Markup]) -> Fragment[Markup]:
     """Move the spaces at the edges of emphasis out of it, where they would undo it."""
-    moved: Pieces[Markup] = []
+    moved: Fragment[Markup] = []
     for piece in filter(None, pieces):
         last = moved[-1] if moved else None
         if isinstance(piece, Code) and piece.role == "close" and piece.payload.html and isinstance(last, str):
@@ -214,7 +214,7 @@ def _with_spaces_outside(pieces: Pieces[Markup]) -> Pieces[Markup]:
     return moved
 
 
-def _joined(pieces: Pieces[Markup], spelling: str) -> str:
+def _joined(pieces: Fragment[Markup], spelling: str) -> str:
     parts: list[str] = []
     for piece in pieces:
         if isinstance(piece, Code):

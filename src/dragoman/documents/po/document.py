@@ -7,20 +7,11 @@ import polib
 from babel import UnknownLocaleError
 from babel.messages.plurals import get_plural
 
+from dragoman.documents.document import Document, DocumentWarning, InputFile, check_language, has_languages
 from dragoman.documents.format_strings import message_of
 from dragoman.documents.po.editor import Editor, combined, has_text, key_of, translations_of
 from dragoman.documents.po.notes import Notes, notes_for, our_notes
-from dragoman.documents.units import (
-    Document,
-    DocumentWarning,
-    Fill,
-    InputFile,
-    Translations,
-    Unit,
-    check_language,
-    has_languages,
-    message_text,
-)
+from dragoman.documents.segments import EarlierTranslation, Segment, State, message_text
 from dragoman.errors import DragomanError
 from dragoman.formats.plural_forms import context_of, numbers_by_form, sources_by_form
 from dragoman.formats.po import Catalogue, Lines, approved_entries, parse
@@ -63,7 +54,7 @@ def extract(file: InputFile) -> Document[str, Skeleton]:
     if entries and needs_forms and not numbers:
         header["Plural-Forms"] = _plural_forms(file)
         numbers = numbers_by_form(header["Plural-Forms"])
-    blank, units = [], list[Unit[str]]()
+    blank, units = [], list[Segment[str]]()
     for entry, place in entries:
         own = _units(entry, lines.get(key_of(entry), place.first + 1), numbers, ours.get(place.first))
         blank.append((entry, place, list(own)))
@@ -76,18 +67,18 @@ def extract(file: InputFile) -> Document[str, Skeleton]:
     return Document(file, units, skeleton, [languages], warnings, approved, sorted(map(repr, lines)), kept)
 
 
-def merge(document: Document[str, Skeleton], translations: Translations[str]) -> bytes:
+def render(document: Document[str, Skeleton]) -> bytes:
     (catalogue, blank, header, forms, content), file = document.skeleton, document.file
-    editor, found, is_changed = Editor(catalogue), zip(document.units, translations, strict=True), False
+    editor, found, is_changed = Editor(catalogue), iter(document.segments), False
     for entry, place, keywords in blank:
         own = {keyword: next(found) for keyword in keywords}
-        if own and all(unit.earlier_fill and not unit.outcome for unit, _ in own.values()):
+        if own and all(unit.state is State.KEPT for unit in own.values()):
             continue
-        values, is_changed = {keyword: message_text(*each) for keyword, each in own.items()}, True
+        values, is_changed = {keyword: message_text(each) for keyword, each in own.items()}, True
         editor.fill(place, values, forms)
         if "fuzzy" not in entry.flags:
             editor.mark_fuzzy(place)
-        outcomes = [unit.outcome for unit, _ in own.values() if unit.outcome]
+        outcomes = [unit.provenance for unit in own.values() if unit.was_attempted]
         is_all_ours = len(values) == (forms if entry.msgid_plural else 1)
         if notes := our_notes(catalogue, entry, place):
             editor.remove(notes.lines)
@@ -109,15 +100,15 @@ def _is_text(entry: polib.POEntry) -> bool:
     return has_letters(mask(entry.msgid).text + mask(entry.msgid_plural).text) or has_branches(entry.msgid)
 
 
-def _units(entry: polib.POEntry, line: int, numbers: list[set[int]], notes: Notes | None) -> dict[str, Unit[str]]:
+def _units(entry: polib.POEntry, line: int, numbers: list[set[int]], notes: Notes | None) -> dict[str, Segment[str]]:
     """Return a unit for each keyword that is blank, or for all if our `notes` show that nobody has touched them."""
     units = {}
     for form, text in enumerate(sources_by_form(entry, numbers) if entry.msgid_plural else [entry.msgid]):
         present = entry.msgstr or entry.msgstr_plural.get(form)
         if notes or not present:
             pieces, message = message_of(text, entry.flags, has_shortcuts=True)
-            fill = Fill(present, notes.has_approved) if notes and present else None
-            unit = Unit(
+            fill = EarlierTranslation(present, notes.has_approved) if notes and present else None
+            unit = Segment(
                 line, pieces, context_of(entry, form, len(numbers)), repr((*key_of(entry), form)), message, fill
             )
             units[f"msgstr[{form}]" if entry.msgid_plural else "msgstr"] = unit

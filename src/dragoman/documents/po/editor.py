@@ -7,7 +7,8 @@ from textwrap import wrap
 
 import polib
 
-from dragoman.documents.units import EARLIER_NOTE, InputFile
+from dragoman.documents.document import InputFile
+from dragoman.documents.segments import EARLIER_NOTE
 from dragoman.errors import DragomanError
 from dragoman.formats.po import Catalogue, Lines, parse
 

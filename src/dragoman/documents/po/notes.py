@@ -9,7 +9,7 @@ from typing import NamedTuple
 import polib
 
 from dragoman.documents.po.editor import COMMENT_WIDTH, extent, translations_of
-from dragoman.documents.units import REVIEW_NOTE, Outcome
+from dragoman.documents.segments import REVIEW_NOTE, Provenance
 from dragoman.formats.po import Catalogue, Lines
 
 _SOURCES = {"model": "the model", "guided": "the model and near matches", "memory": "the memory"}
@@ -22,7 +22,7 @@ class Notes(NamedTuple):
     has_approved: bool  # Some of the entry's translation came from a memory.
 
 
-def notes_for(entry: polib.POEntry, outcomes: Sequence[Outcome], values: list[str] | None) -> list[str]:
+def notes_for(entry: polib.POEntry, outcomes: Sequence[Provenance], values: list[str] | None) -> list[str]:
     """Return the lines to put above an entry. `values` are its translations, or None if some are a person's."""
     doubt = max((outcome.doubt for outcome in outcomes), key=len, default="")
     lines = wrap(f"{REVIEW_NOTE} {doubt}", COMMENT_WIDTH) if doubt else []

@@ -6,10 +6,12 @@ from dataclasses import replace
 
 from lxml import etree
 
+from dragoman.documents.codes import Code, Fragment
+from dragoman.documents.document import Document, InputFile
 from dragoman.documents.format_strings import message_of
 from dragoman.documents.resources import tree as resources
 from dragoman.documents.resources.tree import Node, PluralForm, Syntax, printf_flags
-from dragoman.documents.units import Code, Document, InputFile, Message, Pieces
+from dragoman.documents.segments import Message
 from dragoman.errors import DragomanError
 from dragoman.formats.safe_xml import NOT_XML, parse
 from dragoman.protect.masking import is_block, tag_name
@@ -111,7 +113,7 @@ def _escaped(text: str, source: str) -> str:
     return source[: cdata.start(1)] + inner + source[cdata.end(1) :] if cdata else inner
 
 
-def _message_of(text: str, raw: str) -> tuple[Pieces[str], Message[str]]:
+def _message_of(text: str, raw: str) -> tuple[Fragment[str], Message[str]]:
     flags, pieces = printf_flags(text), list[str | Code[str]]()
     for index, part in enumerate(_KEPT.split(text)):
         pieces += [_code(part)] if index % 2 else message_of(part, flags)[0]
@@ -156,4 +158,4 @@ def extract(file: InputFile) -> Document[str, resources.Skeleton]:
     return resources.extract(file, SYNTAX)
 
 
-merge = resources.merge
+render = resources.render

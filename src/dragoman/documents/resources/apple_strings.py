@@ -2,10 +2,10 @@
 
 import re
 
+from dragoman.documents.document import Document, InputFile
 from dragoman.documents.format_strings import message_of
 from dragoman.documents.resources import tree as resources
 from dragoman.documents.resources.tree import Node, Syntax, printf_flags
-from dragoman.documents.units import Document, InputFile
 from dragoman.errors import DragomanError
 
 _SPACE = r"(?:\s|//[^\r\n]*+|/\*(?>.*?\*/))*+"
@@ -50,4 +50,4 @@ def extract(file: InputFile) -> Document[str, resources.Skeleton]:
     return resources.extract(file, SYNTAX)
 
 
-merge = resources.merge
+render = resources.render

@@ -4,10 +4,12 @@ import json
 import re
 from dataclasses import replace
 
+from dragoman.documents.codes import Code, Fragment
+from dragoman.documents.document import Document, InputFile
 from dragoman.documents.format_strings import message_of
 from dragoman.documents.resources import tree as resources
 from dragoman.documents.resources.tree import MAX_DEPTH, Node, PluralForm, Syntax
-from dragoman.documents.units import Code, Document, InputFile, Message, Pieces
+from dragoman.documents.segments import Message
 from dragoman.errors import DragomanError
 from dragoman.text.plurals import CATEGORIES
 
@@ -90,9 +92,9 @@ def _escaped(text: str, source: str) -> str:
     return escaped.replace("/", "\\/") if "\\/" in source else escaped
 
 
-def _message_of(text: str, _: str) -> tuple[Pieces[str], Message[str]]:
+def _message_of(text: str, _: str) -> tuple[Fragment[str], Message[str]]:
     pieces, message = message_of(text, [])
-    nested: Pieces[str] = []
+    nested: Fragment[str] = []
     for piece in pieces:
         parts = _NESTING.split(piece) if isinstance(piece, str) else []
         nested += [Code("word", part, text=part) if index % 2 else part for index, part in enumerate(parts)] or [piece]
@@ -123,4 +125,4 @@ def extract(file: InputFile) -> Document[str, resources.Skeleton]:
     return resources.extract(file, SYNTAX)
 
 
-merge = resources.merge
+render = resources.render

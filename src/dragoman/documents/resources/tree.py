@@ -8,19 +8,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, cast
 
-from dragoman.documents.units import (
-    Code,
-    CodeRole,
-    Document,
-    DocumentWarning,
-    Fill,
-    InputFile,
-    Message,
-    Pieces,
-    Translations,
-    Unit,
-    message_text,
-)
+from dragoman.documents.codes import Code, CodeRole, Fragment
+from dragoman.documents.document import Document, DocumentWarning, InputFile
+from dragoman.documents.segments import EarlierTranslation, Message, Segment, State, message_text
 from dragoman.errors import DragomanError
 from dragoman.protect.icu import is_icu
 from dragoman.protect.spans import find_spans
@@ -63,7 +53,7 @@ class Syntax(NamedTuple):
     parse: Callable[[str, str], Node]  # From a file's text and its name.
     unescaped: Callable[[str], str]
     escaped: Callable[[str, str], str]  # From a translation, and the value that it replaces.
-    message_of: Callable[[str, str], tuple[Pieces[str], Message[str]]]  # From a value, unescaped and as it is.
+    message_of: Callable[[str, str], tuple[Fragment[str], Message[str]]]  # From a value, unescaped and as it is.
     plural_form: Callable[[Node], PluralForm | None] = lambda node: None
     as_category: Callable[[Node, str], Node] = lambda node, category: node
 
@@ -96,23 +86,27 @@ def extract(file: InputFile, syntax: Syntax) -> Document[str, Skeleton]:
             own = own if file.earlier else node  # A key may be there twice.
             pieces, message = syntax.message_of(syntax.unescaped(raw := own.value or ""), raw)
             fill = (
-                Fill(syntax.unescaped(node.value or ""), True, is_surely_ours=False) if id(node) in existing else None
+                EarlierTranslation(syntax.unescaped(node.value or ""), True, is_surely_ours=False)
+                if id(node) in existing
+                else None
             )
             context = f"[plural form {own.category}]" if own.category and forms > 2 else ""
             warnings = (TranslationWarning(WarningKind.PLURAL_FORMS),) * bool(own.category)
-            units.append(Unit(own.line, list(_with_conventions(pieces)), context, repr(path), message, fill, warnings))
+            units.append(
+                Segment(own.line, list(_with_conventions(pieces)), context, repr(path), message, fill, warnings)
+            )
             skeleton.places.append((node, raw))
-    kept = len(existing) - sum(bool(unit.earlier_fill) for unit in units)
+    kept = len(existing) - sum(bool(unit.earlier) for unit in units)
     unmerged = [DocumentWarning(TranslationWarning(WarningKind.NOT_MERGED, *clashes))] if clashes else []
     keys = [repr((path, node.value)) for path, node in sources.items()]
-    return Document(file, units, skeleton, warnings=unmerged, all_keys=keys, kept=kept)
+    return Document(file, units, skeleton, warnings=unmerged, all_keys=keys, kept_count=kept)
 
 
-def merge(document: Document[str, Skeleton], translations: Translations[str]) -> bytes:
+def render(document: Document[str, Skeleton]) -> bytes:
     skeleton = document.skeleton
-    for (node, source), unit, pieces in zip(skeleton.places, document.units, translations, strict=True):
-        if unit.outcome or not unit.earlier_fill:
-            node.value = skeleton.syntax.escaped(message_text(unit, pieces), source) if pieces else source
+    for (node, source), unit in zip(skeleton.places, document.segments, strict=True):
+        if unit.state is not State.KEPT:
+            node.value = skeleton.syntax.escaped(message_text(unit), source) if unit.is_translated else source
     text = "".join(_written(skeleton.root))
     return skeleton.decoded.encoded(text) if skeleton.decoded.has_mark else text.encode()
 
@@ -123,7 +117,7 @@ def printf_flags(text: str) -> list[str]:
     return ["c-format"] * (has_directive and not re.search(r"\d ?%(?![%\w@(#])", text))  # "100% sure" can't be.
 
 
-def _with_conventions(pieces: Pieces[str]) -> Iterator[str | Code[str]]:
+def _with_conventions(pieces: Fragment[str]) -> Iterator[str | Code[str]]:
     for piece in pieces:
         done = 0
         for match in _CONVENTIONS.finditer(piece) if isinstance(piece, str) and not is_icu(piece) else ():

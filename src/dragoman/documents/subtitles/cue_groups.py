@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import regex
 
-from dragoman.documents.units import Code, Pieces, readable
+from dragoman.documents.codes import Code, Fragment, readable
 from dragoman.text.sentences import split_sentences
 from dragoman.text.words import UNSPACED, has_letters
 
@@ -26,7 +26,7 @@ class Cue:
     lines: range  # Those of its text.
     start: float
     end: float
-    pieces: Pieces[str]
+    pieces: Fragment[str]
     before: str = ""  # In a group: what stands around all of its text, and isn't translated.
     after: str = ""
 
@@ -49,11 +49,11 @@ def is_apart(line: str, following: str) -> bool:
     return bool(regex.match(rf"[\[♪♫]|\(.*\)$|{_LABEL}", following) or regex.search(r"[\]♪♫]$|^\(.*\)$", line))
 
 
-def joined(group: Sequence[Cue]) -> Pieces[str]:
+def joined(group: Sequence[Cue]) -> Fragment[str]:
     """Return the pieces of a group as one text. Each cue keeps its outer tags, and the dots that lead on from it."""
     if len(group) == 1:
         return group[0].pieces
-    pieces: Pieces[str] = []
+    pieces: Fragment[str] = []
     for index, cue in enumerate(group):
         cue.before, inner, cue.after = _framed(cue.pieces)
         if index and isinstance(first := inner[0], str) and (dots := re.match(rf"{_ELLIPSIS} ?", first)):
@@ -64,7 +64,7 @@ def joined(group: Sequence[Cue]) -> Pieces[str]:
     return pieces
 
 
-def shared(pieces: Pieces[str], count: int) -> list[Pieces[str]]:
+def shared(pieces: Fragment[str], count: int) -> list[Fragment[str]]:
     """Cut a translation at its boundaries, moved so that each of `count` cues has a word, and has its tags in pairs."""
     if count == 1:
         return [pieces]
@@ -122,7 +122,7 @@ def _sentences(text: str, language: str) -> list[str]:
     return split_sentences(text, language, fits=lambda _: True).sentences
 
 
-def _framed(pieces: Pieces[str]) -> tuple[str, Pieces[str], str]:
+def _framed(pieces: Fragment[str]) -> tuple[str, Fragment[str], str]:
     """Part a cue's text from the codes before it, and from the pairs of tags around all of it."""
     inner, before, after = [piece for piece in pieces if piece], "", ""
     while len(inner) > 1 and isinstance(first := inner[0], Code):
@@ -158,7 +158,7 @@ def _start_of_word(atoms: Sequence[str | Code[str]], index: int) -> int:
     return index
 
 
-def _balanced(cues: list[Pieces[str]]) -> list[Pieces[str]]:
+def _balanced(cues: list[Fragment[str]]) -> list[Fragment[str]]:
     """Close at each cue's end the tags that close in a later one, and open them again in the next."""
     for index, pieces in enumerate(cues[:-1]):
         unclosed = _unpartnered(pieces, "open")
@@ -175,7 +175,7 @@ def _balanced(cues: list[Pieces[str]]) -> list[Pieces[str]]:
     return cues
 
 
-def _unpartnered(pieces: Pieces[str], role: str) -> list[Code[str]]:
+def _unpartnered(pieces: Fragment[str], role: str) -> list[Code[str]]:
     alone: list[Code[str]] = []
     for code in (each for each in pieces if isinstance(each, Code) and each.role in ("open", "close")):
         partner = next((each for each in reversed(alone) if each.role == "open" and each.name == code.name), None)

@@ -5,18 +5,11 @@ import re
 from collections.abc import Iterator
 from itertools import takewhile
 
+from dragoman.documents.codes import Code, Fragment
+from dragoman.documents.document import Document, DocumentWarning, InputFile, is_other_language
 from dragoman.documents.html.tokens import check_references
+from dragoman.documents.segments import Segment
 from dragoman.documents.subtitles.cue_groups import Cue, groups, is_apart, joined, shared
-from dragoman.documents.units import (
-    Code,
-    Document,
-    DocumentWarning,
-    InputFile,
-    Pieces,
-    Translations,
-    Unit,
-    is_other_language,
-)
 from dragoman.errors import DragomanError
 from dragoman.text.encodings import Decoded, decode
 from dragoman.text.languages import spelled_tag
@@ -51,14 +44,14 @@ def extract(file: InputFile) -> Document[str, Skeleton]:
         if own
     ]
     grouped = list(groups(cues, file.source))
-    units = [Unit(group[0].lines.start + 1, joined(group)) for group in grouped]
+    units = [Segment(group[0].lines.start + 1, joined(group)) for group in grouped]
     return Document(file, units, (decoded, lines, grouped), warnings=warnings)
 
 
-def merge(document: Document[str, Skeleton], translations: Translations[str]) -> bytes:
+def render(document: Document[str, Skeleton]) -> bytes:
     (decoded, lines, grouped), file = document.skeleton, document.file
-    for group, translation in zip(grouped, translations, strict=True):
-        for cue, pieces in zip(group, shared(translation, len(group)), strict=True) if translation else ():
+    for group, segment in zip(grouped, document.segments, strict=True):
+        for cue, pieces in zip(group, shared(segment.target, len(group)), strict=True) if segment.is_translated else ():
             parts = (
                 piece.payload if isinstance(piece, Code) else _escaped(piece, file.format == "vtt") for piece in pieces
             )
@@ -115,8 +108,8 @@ def _seconds(time: str) -> float:
     return sum(float(part.replace(",", ".")) * 60.0**power for power, part in enumerate([last, *whole[::-1]]))
 
 
-def _pieces_of(lines: list[str], is_vtt: bool) -> Pieces[str]:
-    pieces: Pieces[str] = []
+def _pieces_of(lines: list[str], is_vtt: bool) -> Fragment[str]:
+    pieces: Fragment[str] = []
     lines, line_end = [line.strip() for line in lines], "\n"
     frames = {(match[1], match[2]) if (match := _FRAMED.fullmatch(line)) else None for line in lines}
     if len(frames) == 1 and (frame := frames.pop()):  # Italics around each line are italics around the cue.

@@ -11,7 +11,8 @@ from langcodes import Language
 from langcodes.tag_parser import LanguageTagError
 from lxml import etree
 
-from dragoman.documents.units import Document, DocumentWarning, InputFile, Translations, Unit
+from dragoman.documents.document import Document, DocumentWarning, InputFile
+from dragoman.documents.segments import Segment
 from dragoman.documents.word.paragraphs import Payload, is_code, pieces_of, rebuild
 from dragoman.errors import DragomanError
 from dragoman.formats.safe_xml import Element, local_name, parse
@@ -61,13 +62,13 @@ def extract(file: InputFile) -> Document[Payload, Skeleton]:
         }
     if not any(local_name(root) == "document" for root in roots.values()):
         raise DragomanError(f"{file.name} is an archive, but no Word document. Save it as .docx.")
-    units, paragraphs = list[Unit[Payload]](), []
+    units, paragraphs = list[Segment[Payload]](), []
     for part, root in roots.items():
         if next(root.iter(*_TRACKED), None) is not None:
             raise DragomanError(f"{file.name} has tracked changes. Accept or reject them all, and save it again.")
         for element in (each for each in root.iter("{*}p") if each.prefix == root.prefix):
             pieces, usual = ([], None) if is_code(element.find("{*}pPr"), "pStyle") else pieces_of(element)
-            units.append(Unit(len(units) + 1, pieces))
+            units.append(Segment(len(units) + 1, pieces))
             paragraphs.append(_Paragraph(part, element, usual))
     unread = [name for mark, name in _UNREAD.items() if any(mark in each for each in types.values())]
     unread += [
@@ -79,12 +80,12 @@ def extract(file: InputFile) -> Document[Payload, Skeleton]:
     return Document(file, units, Skeleton(roots, paragraphs), warnings=warnings)
 
 
-def merge(document: Document[Payload, Skeleton], translations: Translations[Payload]) -> bytes:
+def render(document: Document[Payload, Skeleton]) -> bytes:
     (roots, paragraphs), changed, language = document.skeleton, set(), _proofing_language(document.file.target)
-    for (part, element, usual), unit, pieces in zip(paragraphs, document.units, translations, strict=True):
-        if pieces:
-            rebuild(element, pieces, usual)
-        if pieces or unit.outcome:
+    for (part, element, usual), unit in zip(paragraphs, document.segments, strict=True):
+        if unit.is_translated:
+            rebuild(element, unit.target, usual)
+        if unit.was_attempted:
             changed.add(part)
             for text in element.iter(str(element.tag).removesuffix("p") + "t") if language else ():
                 _set_language(text, language)

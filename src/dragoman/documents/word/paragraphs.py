@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from lxml import etree
 
-from dragoman.documents.units import Code, CodeRole, Pieces
+from dragoman.documents.codes import Code, CodeRole, Fragment
 from dragoman.formats.inline_codes import XML_SPACE
 from dragoman.formats.safe_xml import NOT_XML, Element, local_name
 
@@ -66,7 +66,7 @@ def is_code(element: Element | None, style: str) -> bool:
     return found is not None and bool(_CODE_STYLE.fullmatch(_value(found)))
 
 
-def pieces_of(holder: Element) -> tuple[Pieces[Payload], Element | None]:
+def pieces_of(holder: Element) -> tuple[Fragment[Payload], Element | None]:
     """Return the pieces of a paragraph or a container, and the properties of its plain text."""
     items = list(_items(list(_atoms(holder))))
     texts = [item for item in items if isinstance(item, Atom)]
@@ -81,7 +81,7 @@ def pieces_of(holder: Element) -> tuple[Pieces[Payload], Element | None]:
             if is_within or not _shows_on_spaces(Atom(atom.element, usual)):
                 keys[id(atom)] = keys[id(before)] if is_within else _key(usual)
 
-    pieces: Pieces[Payload] = []
+    pieces: Fragment[Payload] = []
     for key, group in groupby(items, lambda item: keys[id(item)] if isinstance(item, Atom) else None):
         stretch = list(group)
         if not isinstance(first := stretch[0], Atom):
@@ -93,7 +93,7 @@ def pieces_of(holder: Element) -> tuple[Pieces[Payload], Element | None]:
     return pieces, usual
 
 
-def rebuild(paragraph: Element, pieces: Pieces[Payload], usual: Element | None) -> None:
+def rebuild(paragraph: Element, pieces: Fragment[Payload], usual: Element | None) -> None:
     """Replace a paragraph's content with these pieces."""
     namespace = str(paragraph.tag).removesuffix("p")
     path, styles = [(paragraph, _emptied(paragraph), usual)], list[Formatting]()
@@ -127,7 +127,7 @@ def _atoms(holder: Element) -> Iterator[Atom]:
             yield Atom(child)
 
 
-def _items(atoms: list[Atom]) -> Iterator[Atom | Pieces[Payload]]:
+def _items(atoms: list[Atom]) -> Iterator[Atom | Fragment[Payload]]:
     """Yield each atom of plain text, and the codes of all else. A field is one code, unless it shows prose."""
     ends, opened, index = dict[int, int](), list[int](), 0
     for at, atom in enumerate(atoms):
@@ -158,7 +158,7 @@ def _items(atoms: list[Atom]) -> Iterator[Atom | Pieces[Payload]]:
         index = stop
 
 
-def _codes(atom: Atom) -> Pieces[Payload]:
+def _codes(atom: Atom) -> Fragment[Payload]:
     element, name = atom.element, atom.name
     is_set_by_word = name == "sdt" and any(element.find(f"{{*}}sdtPr/{{*}}{kind}") is not None for kind in _SET_BY_WORD)
     if (name in _CONTAINERS and not is_set_by_word) or _shows_prose(_value(element, "instr"), [atom]):

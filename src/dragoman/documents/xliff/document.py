@@ -9,18 +9,9 @@ from typing import cast
 
 from lxml import etree
 
-from dragoman.documents.units import (
-    Code,
-    Document,
-    Fill,
-    InputFile,
-    Outcome,
-    Pieces,
-    Translations,
-    Unit,
-    has_languages,
-    readable,
-)
+from dragoman.documents.codes import Code, Fragment, readable
+from dragoman.documents.document import Document, InputFile, has_languages
+from dragoman.documents.segments import EarlierTranslation, Segment, State
 from dragoman.documents.xliff.editor import check_languages, keep_translations, keys_of
 from dragoman.documents.xliff.sentences import marked_sentences, target_of
 from dragoman.documents.xliff.states import Slot, declare_namespaces, forget_fill, record_fill, untouched_fill
@@ -82,27 +73,27 @@ def extract(file: InputFile) -> Document[Payload, Skeleton]:
     keys, units = keys_of(root), []
     for slot in blank:
         key = keys.get(slot.segment, "") + slot.source.get("mid", "")
-        units.append(Unit(_line(slot.source), list(_pieces(slot.source)), key=key, earlier_fill=_fill_of(slot)))
+        units.append(Segment(_line(slot.source), list(_pieces(slot.source)), key=key, earlier=_fill_of(slot)))
     return Document(file, units, (root, blank), languages, (), approved, all_keys, kept)
 
 
-def merge(document: Document[Payload, Skeleton], translations: Translations[Payload]) -> bytes:
+def render(document: Document[Payload, Skeleton]) -> bytes:
     (root, blank), file = document.skeleton, document.file
     is_changed = bool(file.earlier)
-    for slot, unit, pieces in zip(blank, document.units, translations, strict=True):
-        if unit.earlier_fill and not unit.outcome:
+    for slot, unit in zip(blank, document.segments, strict=True):
+        if unit.state is State.KEPT:
             continue
         is_changed = True
         forget_fill(slot)
         holder, _, target_key = language_holder(slot.segment)
         holder.set(target_key, holder.get(target_key) or spelled_tag(file.target))
         target = _emptied_target(slot)
-        if pieces:
-            _fill(target, pieces)
+        if unit.is_translated:
+            _fill(target, unit.target)
         else:
             target.text = slot.source.text
             target.extend(map(deepcopy, slot.source))
-        outcome = unit.outcome or Outcome()
+        outcome = unit.provenance
         record_fill(slot, target, outcome._replace(doubt=outcome.doubt.translate(NOT_XML)))
     if is_changed:
         declare_namespaces(root)
@@ -127,9 +118,13 @@ def _source_of(segment: Element) -> Element | None:
     return next(chain(segment.iterfind("{*}seg-source"), segment.iterfind("{*}source")), None)
 
 
-def _fill_of(slot: Slot) -> Fill | None:
+def _fill_of(slot: Slot) -> EarlierTranslation | None:
     target, has_approved = slot.target, untouched_fill(slot)
-    return None if target is None or has_approved is None else Fill(readable(list(_pieces(target))), has_approved)
+    return (
+        None
+        if target is None or has_approved is None
+        else EarlierTranslation(readable(list(_pieces(target))), has_approved)
+    )
 
 
 def _line(element: Element) -> int:
@@ -186,7 +181,7 @@ def _emptied_target(slot: Slot) -> Element:
     return target
 
 
-def _fill(target: Element, pieces: Pieces[Payload]) -> None:
+def _fill(target: Element, pieces: Fragment[Payload]) -> None:
     path = [target]
     for piece in pieces:
         if isinstance(piece, str) and len(path[-1]):

@@ -6,7 +6,8 @@ from copy import deepcopy
 
 from lxml import etree
 
-from dragoman.documents.units import EARLIER_NOTE, REVIEW_NOTE, InputFile, check_language
+from dragoman.documents.document import InputFile, check_language
+from dragoman.documents.segments import EARLIER_NOTE, REVIEW_NOTE
 from dragoman.errors import DragomanError
 from dragoman.formats.safe_xml import Element, local_name, parse, sentence_in
 from dragoman.formats.xliff import language_holder, segments_in, state_of, unit_of

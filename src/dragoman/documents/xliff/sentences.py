@@ -3,7 +3,7 @@
 from copy import deepcopy
 from typing import NamedTuple
 
-from dragoman.documents.units import Outcome
+from dragoman.documents.segments import Provenance
 from dragoman.formats.safe_xml import Element, sentence_in
 from dragoman.formats.xliff import is_approved
 
@@ -60,7 +60,7 @@ def target_of(unit: Element, sentence: MarkedSentence) -> Element:
     return found
 
 
-def mark_as_draft(definition: Element, outcome: Outcome) -> None:
+def mark_as_draft(definition: Element, outcome: Provenance) -> None:
     """Say in Trados's own attributes that a sentence is unreviewed, and where it came from."""
     definition.attrib.update({"conf": "Draft", "origin": "tm" if outcome.origin == "memory" else "mt"})
     definition.set("origin-system", "Dragoman")

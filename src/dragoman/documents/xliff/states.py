@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from lxml import etree
 
-from dragoman.documents.units import REVIEW_NOTE, Outcome
+from dragoman.documents.segments import REVIEW_NOTE, Provenance
 from dragoman.documents.xliff.editor import add_note
 from dragoman.documents.xliff.sentences import MarkedSentence, mark_as_draft
 from dragoman.formats.inline_codes import coded_pair
@@ -40,7 +40,7 @@ class Slot(NamedTuple):
         return self.sentence.target if self.sentence else self.segment.find("{*}target")
 
 
-def record_fill(slot: Slot, target: Element, outcome: Outcome) -> None:
+def record_fill(slot: Slot, target: Element, outcome: Provenance) -> None:
     segment, unit = slot.segment, unit_of(slot.segment)
     if slot.sentence and slot.sentence.definition is not None:
         mark_as_draft(slot.sentence.definition, outcome)
@@ -102,7 +102,7 @@ def declare_namespaces(root: Element) -> None:
     etree.cleanup_namespaces(root, top_nsmap=ours, keep_ns_prefixes=[*own, *filter(None, root.nsmap)])
 
 
-def _add_alternative(unit: Element, target: Element, outcome: Outcome) -> None:
+def _add_alternative(unit: Element, target: Element, outcome: Provenance) -> None:
     attributes = {"match-quality": f"{outcome.similarity}", "origin": _OURS + outcome.origin}
     alternative = etree.Element(str(target.tag).removesuffix("target") + "alt-trans", attributes)
     alternative.append(copy := deepcopy(target))
@@ -111,7 +111,7 @@ def _add_alternative(unit: Element, target: Element, outcome: Outcome) -> None:
     target.addnext(alternative)
 
 
-def _add_match(segment: Element, target: Element, outcome: Outcome) -> None:
+def _add_match(segment: Element, target: Element, outcome: Provenance) -> None:
     unit, namespace = unit_of(segment), str(target.tag).removesuffix("target")
     if (matches := unit.find(_MATCHES)) is None:
         unit.insert(0, matches := etree.Element(_MATCHES))

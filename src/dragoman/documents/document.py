@@ -1,0 +1,85 @@
+"""A file to translate, and the document that `extract` makes of it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Generic, NamedTuple, Self, TypeVar
+
+from dragoman.documents.codes import Payload
+from dragoman.documents.segments import Segment
+from dragoman.errors import DragomanError
+from dragoman.formats.pairs import Entry
+from dragoman.text.languages import language_code, same_language
+from dragoman.warnings import TranslationWarning
+
+AnySkeleton = TypeVar("AnySkeleton")
+
+
+class InputFile(NamedTuple):
+    """An input file is the bytes of a file, with its format and the languages that it is translated between."""
+
+    content: bytes
+    name: str  # What error messages and warnings call it.
+    format: str
+    source: str
+    target: str
+    earlier: "InputFile | None" = None  # The file that the result will replace, if its translations are to be kept.
+    encoding: str | None = None  # It overrules what the file declares, but not a byte-order mark.
+
+
+class DocumentWarning(NamedTuple):
+    """A document warning is a warning with the line that it is about."""
+
+    warning: TranslationWarning
+    line: int | None = None  # None if it is about the whole document.
+
+    def message(self, name: str) -> str:
+        if self.line:
+            return f"{name}, line {self.line}: {self.warning}"
+        return self.warning
+
+
+@dataclass(frozen=True)
+class Document(Generic[Payload, AnySkeleton]):
+    """A document is a file taken apart into its segments and its skeleton, which is everything else.
+
+    Nothing changes a document. Translating or editing it gives a new one, which shares the skeleton.
+    """
+
+    file: InputFile
+    segments: list[Segment[Payload]]
+    skeleton: AnySkeleton
+    languages: Sequence[tuple[str | None, str | None]] = ()  # Each source and target language that the file declares.
+    warnings: Sequence[DocumentWarning] = ()
+    approved: Sequence[Entry] = ()  # The reviewed translations that the file has already.
+    all_keys: Sequence[str] = ()  # In a format with keys, one for each text of the input, whether translated or not.
+    kept_count: int = 0  # How many translations the file has already that aren't segments, and so always stay.
+
+    def with_segments(self, changed: Iterable[Segment[Payload]]) -> Self:
+        """Return the document with these segments in place of those that have the same ids."""
+        segments = {segment.id: segment for segment in self.segments}
+        for segment in changed:
+            if segment.id not in segments:
+                raise KeyError(f"{self.file.name} has no segment {segment.id!r}")
+            segments[segment.id] = segment
+        return replace(self, segments=list(segments.values()))
+
+
+def is_other_language(declared: str | None, expected: str) -> bool:
+    """Tell whether a file declares a language that isn't the expected one. An unknown language fits any."""
+    if not declared or expected == "und":
+        return False
+    return not same_language(language_code(declared), expected)
+
+
+def has_languages(file: InputFile, source: str | None, target: str | None) -> bool:
+    """Tell whether translations that declare these languages are in the direction that a file is translated in."""
+    return not (is_other_language(source, file.source) or is_other_language(target, file.target))
+
+
+def check_language(file: InputFile, declared: str | None) -> None:
+    """Refuse to keep the translations of a file that has another target language."""
+    if is_other_language(declared, file.target):
+        raise DragomanError(
+            f"{file.name} holds translations into {declared}, not {file.target}. Give -o another name, or add "
+            "--force to replace it."
+        )

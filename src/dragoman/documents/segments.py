@@ -1,0 +1,123 @@
+"""Segments, which are the stretches of a document's text that are translated as one."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import Generic, NamedTuple
+
+from dragoman.documents.codes import Fragment, Payload
+from dragoman.review.keys import Origin
+from dragoman.warnings import TranslationWarning
+
+REVIEW_NOTE = "dragoman: Needs review."
+EARLIER_NOTE = "dragoman: Earlier, “{}” was translated as “{}”."
+_ID_BYTES = 8
+
+
+class State(StrEnum):
+    """A segment's state says what has become of it, and so what `render` writes in its place."""
+
+    NEW = "new"  # It hasn't been translated yet. The source is written.
+    SKIPPED = "skipped"  # It has no words to translate. The source is written.
+    KEPT = "kept"  # The file has a translation of it already, which stays.
+    TRANSLATED = "translated"  # The target is written.
+    UNCHANGED = "unchanged"  # Its translation equals its source, which stays exactly as the file has it.
+    FAILED = "failed"  # Its translation lost or repeated an inline code. The source is written.
+
+
+class Message(NamedTuple, Generic[Payload]):
+    """A message is a segment that its file holds as one string, which is how a memory and a reviewer know it."""
+
+    typed: str  # The source as its author typed it, with its variables and markup.
+    write: Callable[[Fragment[Payload]], str]  # It turns a translation into such a string.
+    may_hold: Callable[[str], bool]  # It tells whether the file could hold a string just as it is.
+
+
+class Provenance(NamedTuple):
+    """A translation's provenance says how it was made, for the formats that can record that."""
+
+    origin: Origin = "model"
+    similarity: int = 0  # The mean similarity of its sentences' matches, from 0 to 100.
+    doubt: str = ""  # Why it needs review. It is empty if it doesn't.
+    has_approved: bool = False  # At least one of its sentences is from a memory.
+
+
+class EarlierTranslation(NamedTuple):
+    """An earlier translation is one that a file holds already, and that we may replace with a better one."""
+
+    text: str
+    has_approved: bool  # Some of it came from a memory, or may have.
+    # True if the file's own marks show that we wrote it and nobody has touched it. A format without such marks can't
+    # show that, so its translation is replaced only by a row of a review file that showed this very text.
+    is_surely_ours: bool = True
+
+
+@dataclass(frozen=True)
+class Segment(Generic[Payload]):
+    """A segment is a paragraph, a cue, a message or the like, with its state and its translation."""
+
+    # These come from the format.
+    line: int
+    source: Fragment[Payload] = field(default_factory=list)
+    context: str = ""  # Such as gettext's msgctxt.
+    key: str = ""  # What the file calls it, in the formats that have keys.
+    message: Message[Payload] | None = None
+    earlier: EarlierTranslation | None = None
+    warnings: tuple[TranslationWarning, ...] = ()  # They apply unless its translation is approved as it stands.
+    # These are set by `documents.extract`.
+    id: str = ""
+    state: State = State.NEW
+    # These are set when it is translated.
+    target: Fragment[Payload] = field(default_factory=list)  # It is empty unless the state is TRANSLATED.
+    provenance: Provenance = field(default_factory=Provenance)
+
+    @property
+    def text(self) -> str:
+        """Return the source without its inline codes."""
+        return "".join(part for part in self.source if isinstance(part, str))
+
+    @property
+    def is_translated(self) -> bool:
+        return self.state is State.TRANSLATED
+
+    @property
+    def was_attempted(self) -> bool:
+        """Tell whether a translation was made for the segment, even one that failed or that equals its source."""
+        return self.state in (State.TRANSLATED, State.UNCHANGED, State.FAILED)
+
+    @property
+    def target_or_source(self) -> Fragment[Payload]:
+        """Return the target if the segment is translated, and otherwise the source."""
+        if self.is_translated:
+            return self.target
+        return self.source
+
+
+def message_text(segment: Segment[Payload]) -> str:
+    """Return the string that a message's place in the file is to hold."""
+    assert segment.message
+    if segment.state is State.TRANSLATED:
+        return segment.message.write(segment.target)
+    if segment.state is State.KEPT:
+        assert segment.earlier
+        return segment.earlier.text
+    return segment.message.typed
+
+
+def initialize(segments: Iterable[Segment[Payload]]) -> list[Segment[Payload]]:
+    """Give the segments of a file their ids and their first states.
+
+    An id is a hash of the segment's key, or of its text if it has no key, so it stays the same when other segments are
+    added, removed or moved. Segments that would have the same id are numbered in the file's order.
+    """
+    occurrences = Counter[str]()
+    initialized = []
+    for segment in segments:
+        name = segment.key or segment.text
+        digest = hashlib.blake2b(name.encode(errors="surrogatepass"), digest_size=_ID_BYTES).hexdigest()
+        occurrences[digest] += 1
+        state = State.KEPT if segment.earlier else State.NEW
+        initialized.append(replace(segment, id=f"{digest}-{occurrences[digest]}", state=state))
+    return initialized

@@ -1,0 +1,114 @@
+"""Write a review file as an Excel workbook."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, BinaryIO
+
+from openpyxl import Workbook
+from openpyxl.cell import Cell, WriteOnlyCell
+from openpyxl.styles import Alignment, Font, PatternFill
+from openpyxl.utils import get_column_letter
+
+from dragoman.errors import DragomanError
+from dragoman.review.keys import APPROVED, CONFIDENCE, CONTEXT, KEY
+from dragoman.review.rows import ReviewRow
+from dragoman.text.languages import Languages, spelled_tag
+
+# These two limits are Excel's.
+MAX_CELL_CHARACTERS = 32_767
+MAX_SHEET_ROWS = 1_048_575
+
+_COLUMN_WIDTHS = {
+    "Line": 6,
+    "Source": 55,
+    "Target": 55,
+    APPROVED: 12,
+    "Review": 10,
+    CONFIDENCE: 13,
+    CONTEXT: 14,
+    "Warnings": 40,
+    "Origin": 10,
+    "Similarity": 12,
+    "Nearest match": 45,
+    "Its translation": 45,
+    KEY: 46,
+}
+_WRAPPED = Alignment("left", "top", wrap_text=True)
+_BOLD = Font("Calibri", 11, bold=True)
+_NEEDS_REVIEW = PatternFill("solid", "FFF2CC")
+# A workbook holds a control character as _xHHHH_, so an underscore that would be read that way is escaped too.
+_NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+_FORMULA_STARTS = ("=", "+", "-", "@", "'")
+
+_Value = str | int | None
+
+
+def write_rows(file: BinaryIO, rows: Sequence[ReviewRow], languages: Languages) -> None:
+    if len(rows) > MAX_SHEET_ROWS or any(len(row.source + row.target) > MAX_CELL_CHARACTERS for row in rows):
+        raise DragomanError(
+            "The text has more rows, or longer ones, than a spreadsheet can hold. Use --review FILE.xlf."
+        )
+    columns = list(_COLUMN_WIDTHS)
+    if not any(row.context for row in rows):
+        columns.remove(CONTEXT)
+
+    workbook = Workbook(write_only=True)
+    sheet = workbook.create_sheet("Review")
+    for number, column in enumerate(columns, start=1):
+        sheet.column_dimensions[get_column_letter(number)].width = _COLUMN_WIDTHS[column]
+    sheet.freeze_panes = "A2"
+    sheet.auto_filter.ref = f"A1:{get_column_letter(len(columns))}{len(rows) + 1}"
+
+    sheet.append(_header_cells(sheet, columns, languages))
+    for row in rows:
+        values = _values(row)
+        cells = {column: _cell(sheet, values.get(column)) for column in columns}
+        if row.sentence.review:
+            cells["Target"].fill = _NEEDS_REVIEW
+        sheet.append(list(cells.values()))
+    workbook.save(file)
+
+
+def _header_cells(sheet: Any, columns: list[str], languages: Languages) -> list[Cell]:
+    source, target = map(spelled_tag, languages)
+    headings = {"Source": f"Source ({source})", "Target": f"Target ({target})"}
+    cells = [_cell(sheet, headings.get(column, column)) for column in columns]
+    for cell in cells:
+        cell.font = _BOLD
+    return cells
+
+
+def _values(row: ReviewRow) -> dict[str, _Value]:
+    """Return a row's value for each column that isn't blank."""
+    sentence = row.sentence
+    values: dict[str, _Value] = {
+        "Line": row.line,
+        "Source": row.source,
+        "Target": row.target,
+        CONFIDENCE: sentence.confidence,
+        CONTEXT: row.context or None,
+        "Warnings": " ".join(sentence.warnings) or None,
+        "Origin": sentence.origin,
+        KEY: row.key,
+    }
+    if sentence.review:
+        values["Review"] = "yes"
+    if sentence.match:
+        values["Similarity"] = sentence.match.similarity
+        values["Nearest match"] = sentence.match.source
+        values["Its translation"] = sentence.match.target
+    return values
+
+
+def _cell(sheet: Any, value: _Value) -> Cell:
+    """Return a cell. Text stays text even if it begins with =, both now and when someone edits it."""
+    if not isinstance(value, str):
+        cell = WriteOnlyCell(sheet, value)
+        cell.alignment = _WRAPPED
+        return cell
+    cell = WriteOnlyCell(sheet, _NEEDS_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", value))
+    cell.alignment = _WRAPPED
+    cell.data_type = "s"
+    cell.number_format = "@"
+    cell.quotePrefix = value.startswith(_FORMULA_STARTS)
+    return cell

@@ -1,0 +1,101 @@
+"""Decide which segments of a document to translate, and what the translator is given for each."""
+
+from typing import Any, NamedTuple
+
+from dragoman.documents.coded_text import CodedText
+from dragoman.documents.document import Document
+from dragoman.documents.segments import EarlierTranslation, Message, Segment
+from dragoman.memory.memory import Memory
+from dragoman.review.keys import checksum
+from dragoman.review.places import document_key, place_in, places_of
+from dragoman.text.words import has_letters
+from dragoman.translation.look_up import ExactMatches, exact_matches, whole_match
+from dragoman.translation.source_text import SourceText
+from dragoman.translation.split import split
+
+
+class SegmentJob(NamedTuple):
+    """A segment goes to the translator with markers for its codes, or as it was typed if all of that is approved."""
+
+    segment: Segment[Any]
+    source: SourceText
+    coded_text: CodedText[Any] | None  # None if it goes as it was typed.
+
+    @property
+    def query(self) -> SourceText:
+        """Return the source with only what can change its translation, so that more sources are equal."""
+        memory = self.source.memory
+        if not memory:
+            return SourceText(self.source.text)
+        if not memory.reviewed:
+            return self.source._replace(place="")
+        return self.source
+
+
+def plan_jobs(document: Document[Any, Any], user_memory: Memory, for_review: bool) -> list[SegmentJob]:
+    """Return a job for each segment, except those that have no words and those whose earlier translation stays."""
+    memory = _with_approved_translations(user_memory, document)
+    coded_texts = [CodedText(segment) for segment in document.segments]
+    places = _review_places(document, coded_texts)
+    if places:
+        memory.check_reviews(places[0])
+
+    jobs = []
+    for coded_text, place in zip(coded_texts, places, strict=True):
+        segment = coded_text.segment
+        coded = SourceText(coded_text.text, segment.context, place, memory)
+        typed = coded._replace(text=segment.message.typed) if segment.message else coded
+        if segment.earlier and _earlier_stays(segment.earlier, typed, coded, user_memory, for_review):
+            continue
+        if segment.message and _is_approved_as_typed(segment.message, typed, memory):
+            jobs.append(SegmentJob(segment, typed, coded_text=None))
+        elif has_letters(segment.text):
+            jobs.append(SegmentJob(segment, coded, coded_text))
+    return jobs
+
+
+def _with_approved_translations(memory: Memory, document: Document[Any, Any]) -> Memory:
+    """Add the translations that a bilingual file has already to a memory, for that file's other segments."""
+    if not document.approved or not document.segments:
+        return memory
+    file = document.file.earlier or document.file
+    return memory.with_document(document.approved, file.name)
+
+
+def _review_places(document: Document[Any, Any], coded_texts: list[CodedText[Any]]) -> list[str]:
+    """Return the place by which a review file knows each segment."""
+    if not document.all_keys:
+        return places_of([coded_text.text for coded_text in coded_texts])
+    key = document_key(document.all_keys)
+    return [place_in(key, segment.key) for segment in document.segments]
+
+
+def _earlier_stays(
+    earlier: EarlierTranslation, typed: SourceText, coded: SourceText, user_memory: Memory, for_review: bool
+) -> bool:
+    """Tell whether the translation that a file has already is to stay."""
+    if not earlier.is_surely_ours and not _was_shown_for_review(earlier, typed, user_memory):
+        return True  # A person may have written it.
+    if for_review and not earlier.has_approved:
+        return False  # Its row needs a confidence and warnings, which only translating it again gives.
+    if not user_memory:
+        return True
+    return all(_exact_matches(source, user_memory).is_empty for source in {typed, coded})
+
+
+def _was_shown_for_review(earlier: EarlierTranslation, source: SourceText, memory: Memory) -> bool:
+    """Tell whether a review file in the memory has a row for this segment that showed this very translation."""
+    match = whole_match(source, memory)
+    return match is not None and match.shown == checksum(earlier.text)
+
+
+def _is_approved_as_typed(message: Message[Any], source: SourceText, memory: Memory) -> bool:
+    """Tell whether a whole message has an approved translation that its file can hold with no change."""
+    if not memory:
+        return False
+    match = _exact_matches(source, memory).winning_whole
+    return match is not None and match.translation.has_markup and message.may_hold(match.translation.text)
+
+
+def _exact_matches(source: SourceText, memory: Memory) -> ExactMatches:
+    return exact_matches(source, split(source.text, memory.languages).sentence_texts(), memory)

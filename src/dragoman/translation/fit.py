@@ -1,0 +1,204 @@
+"""The stage `fit`, which suits a paragraph's sentences to the model. Those with an approved translation are left alone.
+
+Words that the model can't read are masked, so that they are carried past it, and so are glossary terms that hold a
+span. A sentence that is longer than the model takes is cut into parts, each of which has the sentence's near matches.
+"""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
+from dataclasses import replace
+
+from dragoman.inference.loading import LoadedModel
+from dragoman.protect.casing import sentence_cased
+from dragoman.protect.glossary import Glossary
+from dragoman.protect.masking import MaskedText, mask, restored
+from dragoman.protect.spans import Span
+from dragoman.text.edits import Edited
+from dragoman.text.sentences import split_sentences
+from dragoman.text.words import Range, has_letters
+from dragoman.translation.letters import source_ids, unreadable_spans
+from dragoman.translation.paragraph import Paragraph, join_sentences, sentence_at, spans_in
+from dragoman.translation.sentence import Sentence
+from dragoman.translation.split import localize_numbers
+from dragoman.warnings import TranslationWarning, WarningKind
+
+# Names such as <file> or file_name in a usage line, which people often translate though they look like code.
+_MAY_BE_WORDS = re.compile(r"<[a-z-]+>|[a-z]+(?:_[a-z]+)+")
+
+
+def fit(paragraph: Paragraph, model: LoadedModel, glossary: Glossary | None, protect: bool, prefix: str) -> Paragraph:
+    """Return a paragraph each of whose unmatched sentences the model can read. The first sentence gets the prefix."""
+    if paragraph.is_matched:
+        return paragraph
+    if protect:
+        paragraph = _mask_for_model(paragraph, model, glossary)
+    paragraph = _cut_long_sentences(paragraph, model, protect)
+
+    if not paragraph.sentences:
+        return _warn_if_words_are_masked(paragraph)
+    if not prefix:
+        return paragraph
+    first, *others = paragraph.sentences
+    return replace(paragraph, sentences=[replace(first, prefix=prefix), *others])
+
+
+def _mask_for_model(paragraph: Paragraph, model: LoadedModel, glossary: Glossary | None) -> Paragraph:
+    """Mask what the model can't read, and then the glossary's terms that hold a masked span."""
+    text = paragraph.text
+    unreadable = _outside_matches(unreadable_spans(text, model), paragraph)
+    spans, added_unreadable = _add_spans(paragraph.spans, unreadable)
+
+    terms = {}
+    if glossary and spans:
+        terms = {Span(term.start, term.end, "literal"): term.text for term in glossary.find_as_typed(text)}
+    if not added_unreadable and not terms:
+        return paragraph
+
+    translations = localize_numbers(text, spans, (model.direction.source, model.direction.target))
+    spans, added_terms = _add_spans(spans, _outside_matches(terms, paragraph), only_around_spans=True)
+    for span in added_terms:
+        translations[span.start] = terms[span]
+
+    copied = [span for span in sorted(set(unreadable) & set(spans)) if span.start not in translations]
+    copied_words = [text[span.start : span.end] for span in copied if _is_word(text[span.start : span.end])]
+    if copied_words:
+        paragraph = _with_warning(paragraph, TranslationWarning(WarningKind.NOT_READ, *copied_words))
+    return _with_masking(paragraph, spans, mask(text, spans, translations))
+
+
+def _is_word(text: str) -> bool:
+    return text[-1].isalpha() and any(character.isalpha() for character in text[:-1])
+
+
+def _outside_matches(spans: Iterable[Span], paragraph: Paragraph) -> list[Span]:
+    """Return the spans of a paragraph's text that overlap no sentence with an approved translation."""
+    spans = list(spans)
+    if not spans:
+        return []
+    unmasked = _unmask(paragraph.masked)
+    matched = []
+    for sentence, place in zip(paragraph.sentences, paragraph.places, strict=True):
+        if sentence.is_matched:
+            matched.append(Range(*unmasked.place_of(*place)))
+
+    def is_outside(span: Span) -> bool:
+        following = bisect_right(matched, span.start, key=lambda place: place.end)
+        return following == len(matched) or span.end <= matched[following].start
+
+    return list(filter(is_outside, spans))
+
+
+def _add_spans(
+    spans: list[Span], candidates: Iterable[Span], only_around_spans: bool = False
+) -> tuple[list[Span], list[Span]]:
+    """Add spans to a sorted list. Return the new list, and the spans that were added.
+
+    A new span replaces the old ones that it encloses. One that overlaps an old span only in part is left out.
+    """
+    all_spans = []
+    added = []
+    next_old = 0
+    for candidate in candidates:
+        first = bisect_right(spans, candidate.start, key=lambda span: span.end)
+        stop = bisect_left(spans, candidate.end, key=lambda span: span.start)
+        if _may_replace(candidate, spans[first:stop], only_around_spans):
+            all_spans += spans[next_old:first]
+            all_spans.append(candidate)
+            added.append(candidate)
+            next_old = stop
+    return all_spans + spans[next_old:], added
+
+
+def _may_replace(candidate: Span, overlapped: list[Span], only_around_spans: bool) -> bool:
+    if not overlapped:
+        return not only_around_spans
+    if candidate.start > overlapped[0].start or candidate.end < overlapped[-1].end:
+        return False
+    is_masked_already = overlapped[0].start == candidate.start and overlapped[0].end == candidate.end
+    return only_around_spans or not is_masked_already
+
+
+def _with_masking(paragraph: Paragraph, spans: list[Span], masked: MaskedText) -> Paragraph:
+    """Return a paragraph with more of its text masked, and each of its sentences moved to its new place.
+
+    Two sentences that a new span runs across become one. A sentence that has no letters left becomes part of a gap.
+    """
+    old_unmasked = _unmask(paragraph.masked)
+    new_unmasked = _unmask(masked)
+    moved: list[tuple[Sentence, Range]] = []
+    for sentence, old_place in zip(paragraph.sentences, paragraph.places, strict=True):
+        place = _masked_place(Range(*old_unmasked.place_of(*old_place)), masked, new_unmasked)
+        if moved and place.start < moved[-1][1].end:
+            sentence, earlier_place = moved.pop()
+            sentence = Sentence("", matches=sentence.matches)
+            place = Range(earlier_place.start, place.end)
+        moved.append((sentence, place))
+
+    sentences = []
+    places = []
+    for sentence, place in moved:
+        if sentence.is_matched and spans_in(masked, place) == sentence.spans:
+            sentences.append(sentence)
+            places.append(place)
+        elif has_letters(masked.text[place.start : place.end]):
+            sentences.append(replace(sentence_at(masked, place), matches=sentence.matches))
+            places.append(place)
+    return replace(paragraph, spans=spans, masked=masked, places=places, sentences=sentences)
+
+
+def _masked_place(place: Range, masked: MaskedText, unmasked: Edited) -> Range:
+    """Return where a part of the original text lies in the masked text, less any spaces at its edges."""
+    positions = range(len(masked.text))
+
+    def original_place(position: int) -> Range:
+        return Range(*unmasked.place_of(position, position + 1))
+
+    start = bisect_right(positions, place.start, key=lambda position: original_place(position).end)
+    end = bisect_left(positions, place.end, key=lambda position: original_place(position).start)
+    text = masked.text[start:end]
+    start += len(text) - len(text.lstrip())
+    return Range(start, start + len(text.strip()))
+
+
+def _unmask(masked: MaskedText) -> Edited:
+    return restored(masked.text, masked.spans, masked.markup)
+
+
+def _cut_long_sentences(paragraph: Paragraph, model: LoadedModel, protect: bool) -> Paragraph:
+    def fits(text: str) -> bool:
+        read = sentence_cased(text) if protect else text
+        return len(source_ids(read, model)) <= model.manifest.max_source_tokens
+
+    sentences = []
+    places = []
+    was_cut = False
+    for sentence, place in zip(paragraph.sentences, paragraph.places, strict=True):
+        text = paragraph.masked.text[place.start : place.end]
+        if sentence.is_matched or fits(text):
+            sentences.append(sentence)
+            places.append(place)
+            continue
+        was_cut = True
+        parts = split_sentences(text, model.direction.source, fits, split=False)
+        for part in join_sentences(parts.sentences, parts.gaps).sentences:
+            part_place = Range(place.start + part.start, place.start + part.end)
+            sentences.append(replace(sentence_at(paragraph.masked, part_place), matches=sentence.matches))
+            places.append(part_place)
+
+    if not was_cut:
+        return paragraph
+    paragraph = _with_warning(paragraph, TranslationWarning(WarningKind.WAS_SPLIT))
+    return replace(paragraph, sentences=sentences, places=places)
+
+
+def _warn_if_words_are_masked(paragraph: Paragraph) -> Paragraph:
+    """Warn if a text with nothing to translate is one span that may be meant as words."""
+    spans = paragraph.masked.spans
+    if len(spans) == 1 and _MAY_BE_WORDS.fullmatch(spans[0].text):
+        return _with_warning(paragraph, TranslationWarning(WarningKind.UNTRANSLATED, spans[0].text))
+    return paragraph
+
+
+def _with_warning(paragraph: Paragraph, warning: TranslationWarning) -> Paragraph:
+    return replace(paragraph, warnings=[*paragraph.warnings, warning])

@@ -1,0 +1,20 @@
+"""A text to translate, with what its document knows about it."""
+
+from typing import NamedTuple
+
+from dragoman.memory.memory import Memory
+
+
+class SourceText(NamedTuple):
+    """A source text is a line, paragraph or message to translate, with what a memory needs to look it up."""
+
+    text: str
+    context: str = ""  # Such as gettext's msgctxt.
+    place: str = ""  # Where it stands in its document, which is how a review file knows it.
+    memory: Memory | None = None  # If it is set, it is asked in place of the translator's memory.
+
+    @classmethod
+    def of(cls, text: "str | SourceText") -> "SourceText":
+        if isinstance(text, SourceText):
+            return text
+        return cls(text)

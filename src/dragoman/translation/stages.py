@@ -1,0 +1,74 @@
+"""The path of a text through the stages, in order. Each stage has a file of its own name."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from dragoman.inference.loading import LoadedModel
+from dragoman.inference.requests import SearchConfig
+from dragoman.memory.memory import Memory
+from dragoman.options import TranslationOptions
+from dragoman.protect.glossary import Glossary
+from dragoman.translation.assess import assess
+from dragoman.translation.decode import decode
+from dragoman.translation.fit import fit
+from dragoman.translation.look_up import look_up
+from dragoman.translation.paragraph import Paragraph
+from dragoman.translation.protect import protect
+from dragoman.translation.repair import repair
+from dragoman.translation.restore import restore
+from dragoman.translation.result import Translation
+from dragoman.translation.sentence import Sentence
+from dragoman.translation.source_text import SourceText
+from dragoman.translation.split import split
+
+
+class Job(NamedTuple):
+    """A job is a text to translate, with the memory to ask and the words that its translation must begin with."""
+
+    source: SourceText
+    memory: Memory
+    prefix: str = ""
+
+
+@dataclass(frozen=True)
+class Stages:
+    """The stages are set up for one call of a translator, with its model and its options."""
+
+    model: LoadedModel
+    glossary: Glossary | None
+    search: SearchConfig
+    options: TranslationOptions
+    n: int  # How many translations each text gets, at most.
+
+    def run(self, jobs: Sequence[Job]) -> list[list[Translation]]:
+        """Return each job's translations. The sentences of all the jobs share the model's batches."""
+        paragraphs = [self._prepare(job) for job in jobs]
+        unmatched = []
+        for paragraph in paragraphs:
+            unmatched += [sentence for sentence in paragraph.sentences if not sentence.is_matched]
+        paragraphs = _put_back(paragraphs, self._translate(unmatched))
+        return restore(paragraphs, self.model, self.n, self.options)
+
+    def _prepare(self, job: Job) -> Paragraph:
+        languages = (self.model.direction.source, self.model.direction.target)
+        paragraph = split(job.source.text, languages, self.options["protect"], self.options["split"])
+        if job.memory:
+            paragraph = look_up(paragraph, job.source, job.memory, self.glossary, job.prefix)
+        return fit(paragraph, self.model, self.glossary, self.options["protect"], job.prefix)
+
+    def _translate(self, sentences: list[Sentence]) -> list[Sentence]:
+        sentences = [protect(sentence, self.model, self.glossary, self.options["protect"]) for sentence in sentences]
+        sentences = decode(sentences, self.model, self.search, self.options["guard"])
+        sentences = repair(sentences, self.model, self.search, self.options["guard"])
+        return [assess(sentence, self.model, self.search) for sentence in sentences]
+
+
+def _put_back(paragraphs: Sequence[Paragraph], translated: Sequence[Sentence]) -> list[Paragraph]:
+    """Replace the paragraphs' unmatched sentences with the translated ones, which come in the same order."""
+    remaining = iter(translated)
+    filled = []
+    for paragraph in paragraphs:
+        sentences = [sentence if sentence.is_matched else next(remaining) for sentence in paragraph.sentences]
+        filled.append(replace(paragraph, sentences=sentences))
+    return filled

@@ -1,0 +1,139 @@
+"""Put a paragraph's spans and markup into its translation, and find where its sentences and words then lie."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from dragoman.protect.masking import Markup, MaskedSpan, restored
+from dragoman.protect.tags import SplitText, TagProjection, kept_in_order
+from dragoman.text.alignment import Alignment, Link
+from dragoman.text.edits import Edited
+from dragoman.text.words import Range
+from dragoman.translation.paragraph import Paragraph, gaps_between, spans_in
+from dragoman.translation.sentence import Candidate
+from dragoman.warnings import TranslationWarning, WarningKind
+
+
+class Unmasked(NamedTuple):
+    """An unmasked translation is the finished text, with the place of each sentence in it and in its source."""
+
+    text: str
+    source_places: Sequence[Range]
+    target_places: Sequence[Range]
+    links: tuple[Link, ...] | None = None  # None unless they were asked for.
+    warnings: Sequence[TranslationWarning] = ()
+
+
+def unmask(
+    paragraph: Paragraph,
+    candidates: Sequence[Candidate],
+    target: SplitText,
+    alignments: Mapping[int, Alignment],
+    with_links: bool,
+) -> Unmasked:
+    """Finish `target`, which is the candidates joined. `alignments` has those of the sentences with markup inside."""
+    masked = paragraph.masked
+    is_masked = masked.spans or masked.markup or any(candidate.spans for candidate in candidates)
+    if not is_masked and not with_links:
+        return Unmasked(target.text, paragraph.places, target.sentences)
+
+    spans = _target_spans(paragraph, candidates, target)
+    markup, warnings = _target_markup(paragraph, target, spans, alignments)
+    full_source = restored(masked.text, masked.spans, masked.markup)
+    full_target = restored(target.text, spans, markup)
+
+    links = None
+    if with_links:
+        links = _links(alignments, paragraph.places, target.sentences, full_source, full_target)
+
+    sentence_marks: set[int] = set()
+    for place in paragraph.places:
+        sentence_marks.update(mark.number for mark in paragraph.markup_of(place))
+    source_marks = [mark for mark in masked.markup if mark.number in sentence_marks]
+    target_marks = [mark for mark in markup if mark.number in sentence_marks]
+    return Unmasked(
+        text=full_target.text,
+        source_places=_places_with_edge_tags(full_source, paragraph.places, source_marks),
+        target_places=_places_with_edge_tags(full_target, target.sentences, target_marks),
+        links=links,
+        warnings=warnings,
+    )
+
+
+def markup_to_place(paragraph: Paragraph) -> list[Markup]:
+    """Return a paragraph's markup, except that which its approved translations have in them already."""
+    held: set[int] = set()
+    for sentence, place in zip(paragraph.sentences, paragraph.places, strict=True):
+        if sentence.has_markup:
+            held.update(mark.number for mark in paragraph.markup_of(place))
+    return [mark for mark in paragraph.masked.markup if mark.number not in held]
+
+
+def _target_spans(paragraph: Paragraph, candidates: Sequence[Candidate], target: SplitText) -> list[MaskedSpan]:
+    """Return what each placeholder of the joined translation becomes, both within its sentences and between them."""
+    spans = []
+    for candidate, place in zip(candidates, target.sentences, strict=True):
+        spans += [span._replace(at=place.start + span.at) for span in candidate.spans]
+    target_gaps = gaps_between(target.sentences, len(target.text))
+    for source_gap, target_gap in zip(paragraph.gap_places, target_gaps, strict=True):
+        for span in spans_in(paragraph.masked, source_gap):
+            spans.append(span._replace(at=target_gap.start + span.at, text=span.translation))
+    return spans
+
+
+def _target_markup(
+    paragraph: Paragraph, target: SplitText, spans: list[MaskedSpan], alignments: Mapping[int, Alignment]
+) -> tuple[list[Markup], list[TranslationWarning]]:
+    """Return the markup at its places in the translation, and a warning for each way in which it had to be forced."""
+    source_markup = markup_to_place(paragraph)
+    projection = TagProjection(paragraph.source, target, alignments)
+    projected = projection.place(source_markup)
+    markup = kept_in_order(projected, spans, replace(paragraph.masked, markup=source_markup))
+    warnings = []
+    if projection.emptied:
+        warnings.append(TranslationWarning(WarningKind.TAG_FORCED))
+    if markup != projected:
+        warnings.append(TranslationWarning(WarningKind.SPAN_FORCED))
+    return markup, warnings
+
+
+def _links(
+    alignments: Mapping[int, Alignment],
+    source_places: Sequence[Range],
+    target_places: Sequence[Range],
+    full_source: Edited,
+    full_target: Edited,
+) -> tuple[Link, ...]:
+    """Return the links of all the sentences, with each word's place in the whole unmasked text."""
+    links = []
+    for index, alignment in alignments.items():
+        source_start = source_places[index].start
+        target_start = target_places[index].start
+        for link in alignment.links():
+            source_word = full_source.place_of(*_shift(link.source, source_start))
+            target_word = full_target.place_of(*_shift(link.target, target_start))
+            links.append(Link(source_word, target_word))
+    return tuple(links)
+
+
+def _shift(place: tuple[int, int], offset: int) -> Range:
+    start, end = place
+    return Range(offset + start, offset + end)
+
+
+def _places_with_edge_tags(full_text: Edited, places: Sequence[Range], markup: Sequence[Markup]) -> list[Range]:
+    """Return where sentences lie in an unmasked text. Each takes in those of the given tags that stand at its edges."""
+    opening_length = Counter[int]()
+    closing_length = Counter[int]()
+    for mark in markup:
+        if mark.partner is None or mark.number < mark.partner:
+            opening_length[mark.at] += len(mark.text)
+        if mark.partner is None or mark.number > mark.partner:
+            closing_length[mark.at] += len(mark.text)
+
+    widened = []
+    for place in places:
+        start, end = full_text.place_of(place.start, place.end)
+        widened.append(Range(start - opening_length[place.start], end + closing_length[place.end]))
+    return widened

@@ -1,0 +1,137 @@
+"""Translate plain text, with a line out for each line in. It streams, so the text may be of any length."""
+
+import logging
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from io import BufferedIOBase
+from pathlib import Path
+from typing import NamedTuple, cast
+
+from dragoman.documents.plain import looks_wrapped, one_line
+from dragoman.options import TranslationOptions
+from dragoman.review.counts import ReviewCount
+from dragoman.review.places import places_of
+from dragoman.review.rows import sentence_rows
+from dragoman.review.writing import write_review_file
+from dragoman.text.lines import file_blocks, stream_blocks
+from dragoman.translation.result import Translation
+from dragoman.translation.source_text import SourceText
+from dragoman.translation.split import split
+from dragoman.translation.translator import Translator
+from dragoman.warnings import TranslationWarning, WarningKind
+from dragoman.workflows.destinations import output_stream
+
+log = logging.getLogger(__name__)
+
+USUAL_LINE_CHARACTERS = 100  # A block of longer lines has fewer of them, so that its memory is bounded.
+
+
+class TranslatedLine(NamedTuple):
+    number: int  # From 1.
+    source: SourceText
+    translations: Sequence[Translation]  # The best is first.
+
+    @property
+    def best(self) -> Translation:
+        return self.translations[0]
+
+
+def best_text(line: TranslatedLine) -> str:
+    """Return a line's best translation, as one line."""
+    return one_line(line.best.text)
+
+
+def translate_text(
+    translator: Translator,
+    file: Path,
+    out: Path,
+    options: TranslationOptions,
+    *,
+    encoding: str | None = None,
+    review: Path | None = None,
+    n_best: int = 1,
+    format_line: Callable[[TranslatedLine], str] = best_text,
+    on_line: Callable[[TranslatedLine], None] = lambda line: None,
+) -> ReviewCount:
+    """Translate a file's lines into `out`, and return the count of what needs review. `-` is a standard stream.
+
+    `format_line` says what is written for a line, and `on_line` is told of each line as it is written.
+    """
+    count = ReviewCount()
+    rows = []
+    with output_stream(out) as sink:
+        blocks = _read_blocks(file, encoding, translator.block_texts)
+        for lines in _translate_blocks(translator, blocks, n_best, options, for_review=bool(review)):
+            for line in lines:
+                count.add(line.best, line.number)
+                if review:
+                    sentence_texts = split(line.source.text, translator.memory.languages).sentence_texts()
+                    rows += sentence_rows(line.number, line.source.text, line.best, sentence_texts, line.source.place)
+                on_line(line)
+                sink.write(f"{format_line(line)}\n".encode())
+            sink.flush()  # Someone may be waiting at the other end of a pipe.
+    if review:
+        write_review_file(review, rows, translator.memory.languages)
+    return count
+
+
+def input_name(file: Path) -> str:
+    """Return what messages call an input."""
+    if str(file) == "-":
+        return "standard input"
+    return str(file)
+
+
+def _translate_blocks(
+    translator: Translator, blocks: Iterator[list[str]], n_best: int, options: TranslationOptions, for_review: bool
+) -> Iterator[list[TranslatedLine]]:
+    if for_review or translator.memory.reviewed:
+        source_blocks = _with_places(blocks, translator)
+    else:
+        source_blocks = (list(map(SourceText, block)) for block in blocks)
+
+    number = 0
+    for sources in source_blocks:
+        lines = []
+        for source, translations in zip(sources, translator.n_best(sources, n_best, **options), strict=True):
+            number += 1
+            lines.append(TranslatedLine(number, source, translations))
+        yield lines
+
+
+def _with_places(blocks: Iterator[list[str]], translator: Translator) -> Iterator[list[SourceText]]:
+    """Give lines the places by which a review file knows them. Those depend on the whole text, so it is read first."""
+    lines = [line for block in blocks for line in block]
+    sources = [SourceText(line, place=place) for line, place in zip(lines, places_of(lines), strict=True)]
+    if sources:
+        translator.memory.check_reviews(sources[0].place)
+    for start in range(0, len(sources), translator.block_texts):
+        yield sources[start : start + translator.block_texts]
+
+
+def _read_blocks(file: Path, encoding: str | None, min_lines: int) -> Iterator[list[str]]:
+    """Yield a file's lines in blocks of about `min_lines` or more, and a pipe's lines as they come."""
+    if str(file) == "-":
+        blocks = stream_blocks(cast(BufferedIOBase, sys.stdin.buffer), input_name(file), encoding=encoding)
+    elif file.is_file():
+        for _ in file_blocks(file, encoding=encoding):
+            pass  # A bad byte near the end should be reported before the work, and not after it.
+        blocks = _join_blocks(file_blocks(file, encoding=encoding), min_lines)
+    else:
+        blocks = file_blocks(file, encoding=encoding)
+
+    for index, block in enumerate(blocks):
+        if index == 0 and looks_wrapped(block):
+            log.warning(TranslationWarning(WarningKind.LOOKS_WRAPPED, input_name(file)))
+        yield block
+
+
+def _join_blocks(blocks: Iterator[list[str]], min_lines: int) -> Iterator[list[str]]:
+    lines: list[str] = []
+    for block in blocks:
+        lines += block
+        if len(lines) >= min_lines or sum(map(len, lines)) >= USUAL_LINE_CHARACTERS * min_lines:
+            yield lines
+            lines = []
+    if lines:
+        yield lines
