@@ -10,7 +10,7 @@ from sacrebleu import corpus_bleu
 
 from dragoman import Translator
 from dragoman.inference.backends.packed_weights import AVAILABLE, MIN_WEIGHTS, Int8Linear, packed
-from dragoman.inference.backends.shortlist import shortlist
+from dragoman.inference.backends.shortlist import make_shortlist
 from dragoman.inference.decoders import PlainDecoder
 from dragoman.inference.engine import Capacity
 from dragoman.inference.loading import load
@@ -28,7 +28,7 @@ from tests.toys import FORMAT_1, random_ids, random_network, requests_for, searc
 @pytest.fixture(params=[0, math.inf], ids=["sparse", "padded"])
 def each_attention(request, monkeypatch):
     monkeypatch.setattr("dragoman.inference.cached_attention.MIN_SPARSE_WIDTH", request.param)
-    monkeypatch.setattr("dragoman.inference.rows.MIN_MAPPED_BYTES", 2000)  # A cache passes this as it grows.
+    monkeypatch.setattr("dragoman.inference.padding.MIN_MAPPED_BYTES", 2000)  # A cache passes this as it grows.
 
 
 @pytest.mark.usefixtures("each_attention")
@@ -152,7 +152,7 @@ def test_the_fast_backends_rough_alignment_is_the_last_layers_attention(text):
 
 def test_marians_shortlist_is_all_that_its_target_side_can_write(tmp_path):
     model = load_model(model_folder(write_marian(tmp_path / "m")), torch.device("cpu"))
-    listed, (source, target) = set(shortlist(model, model.manifest.directions[0])), model.vocabularies
+    listed, (source, target) = set(make_shortlist(model, model.manifest.directions[0])), model.vocabularies
     assert {index for pair in toy_pairs() for index in target.encode(pair.target)} <= listed
     assert not set(source.encode("the street")) <= listed
 
@@ -160,7 +160,7 @@ def test_marians_shortlist_is_all_that_its_target_side_can_write(tmp_path):
 @pytest.mark.hub
 def test_t5s_shortlist_drops_foreign_words_and_keeps_names():
     model = load_model(model_folder("google-t5/t5-small"), torch.device("cpu"))
-    listed, encode = set(shortlist(model, model.manifest.direction("en", "de"))), model.vocabularies.target.encode
+    listed, encode = set(make_shortlist(model, model.manifest.direction("en", "de"))), model.vocabularies.target.encode
     assert set(encode("Gestern spielten 1.250 Kinder wunderbar mit Barack Obama in Manchester.")) <= listed
     assert listed.isdisjoint(encode("toujours"))
     assert len(listed) < 0.75 * model.manifest.vocabulary_size

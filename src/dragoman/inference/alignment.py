@@ -11,16 +11,22 @@ import numpy as np
 from dragoman.text.alignment import AlignmentMatrix
 
 ROUNDS = 2
-TINY = 1e-9
+MIN_AGREEMENT = 1e-9  # This keeps the sum of the weights above zero.
 
 
 def token_alignment(cross: AlignmentMatrix) -> AlignmentMatrix:
     """Reduce attention, `[layers, heads, target tokens and END, source tokens]`, to `[target, source]`."""
     heads = cross.reshape(-1, *cross.shape[2:])
-    views = np.stack([heads[:, :-1], heads[:, 1:]])
-    consensus: AlignmentMatrix = cross[-1, :, :-1].mean(axis=0)
+    while_predicting = heads[:, :-1]
+    while_reading = heads[:, 1:]
+    views = np.stack([while_predicting, while_reading])  # [view, head, target, source]
+
+    last_layer = cross[-1, :, :-1]
+    consensus: AlignmentMatrix = last_layer.mean(axis=0)
     for _ in range(ROUNDS):
-        agreement = np.einsum("vhts,ts->vh", views, consensus - consensus.mean(axis=0)).clip(min=TINY)
-        weights = agreement * (agreement == agreement.max(axis=0))
+        centred = consensus - consensus.mean(axis=0)
+        agreement = np.einsum("vhts,ts->vh", views, centred).clip(min=MIN_AGREEMENT)
+        is_better_view = agreement == agreement.max(axis=0)
+        weights = agreement * is_better_view
         consensus = np.einsum("vhts,vh->ts", views, weights / weights.sum())
     return consensus

@@ -1,41 +1,56 @@
 """Batches of sentences of about the same length, limited by their number of tokens."""
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import chain, groupby, pairwise
+from itertools import chain, groupby
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def cut_by_tokens(lengths: Iterable[int], max_tokens: int) -> list[slice]:
-    """Cut a row of sentences into runs that have at most `max_tokens` once padded. A longer sentence goes alone."""
-    bounds, longest, count = [0], 0, 0
-    for count, length in enumerate(lengths, start=1):
-        longest = max(longest, length)
-        size = count - bounds[-1]
-        if size > 1 and size * longest > max_tokens:
-            bounds.append(count - 1)
-            longest = length
-    return [slice(start, stop) for start, stop in pairwise([*bounds, count]) if stop > start]
-
-
-def in_batches(
+def map_in_batches(
     work: Callable[[list[list[Item]]], Iterable[Iterable[Result]]],
     items: Sequence[Item],
     lengths: Sequence[int],
     max_tokens: int,
-    kind: Callable[[Item], int] = lambda _: 0,
+    group_key: Callable[[Item], tuple[int, ...]] = lambda _: (),
 ) -> list[Result]:
-    """Give `work` the items in batches of one `kind`, the longest first. Return its results in the items' order."""
-    order = sorted(range(len(items)), key=lambda index: (-kind(items[index]), -lengths[index]))
-    groups = (list(group) for _, group in groupby(order, lambda index: kind(items[index])))
-    batches = (group[run] for group in groups for run in cut_by_tokens((lengths[i] for i in group), max_tokens))
-    results = work([[items[index] for index in batch] for batch in batches])
-    return in_order([order], results)
+    """Give `work` all the items in batches, the longest first, and return its results in the items' order.
+
+    Only items with the same `group_key` share a batch.
+    """
+    keys = [group_key(item) for item in items]
+    order = sorted(range(len(items)), key=lambda index: (keys[index], lengths[index]), reverse=True)
+    batches = []
+    for _, group in groupby(order, key=lambda index: keys[index]):
+        for indices in _cut_by_tokens(group, lengths, max_tokens):
+            batches.append([items[index] for index in indices])
+    return restore_order([order], work(batches))
 
 
-def in_order(shares: Iterable[Iterable[int]], results: Iterable[Iterable[Result]]) -> list[Result]:
-    """Put results back in the order of their items, given the items' numbers as they were dealt out."""
-    by_number = dict(zip(chain.from_iterable(shares), chain.from_iterable(results), strict=True))
-    return [by_number[number] for number in range(len(by_number))]
+def _cut_by_tokens(indices: Iterable[int], lengths: Sequence[int], max_tokens: int) -> list[list[int]]:
+    """Cut sentences, given by index, into batches of at most `max_tokens` once padded. A longer one goes alone."""
+    batches = []
+    batch: list[int] = []
+    longest = 0
+    for index in indices:
+        longest = max(longest, lengths[index])
+        if batch and (len(batch) + 1) * longest > max_tokens:
+            batches.append(batch)
+            batch = []
+            longest = lengths[index]
+        batch.append(index)
+    if batch:
+        batches.append(batch)
+    return batches
+
+
+def deal_out(items: list[Item], share_count: int) -> list[list[Item]]:
+    """Deal the items into shares in turn, like cards."""
+    return [items[first::share_count] for first in range(share_count)]
+
+
+def restore_order(shares: Iterable[Iterable[int]], results: Iterable[Iterable[Result]]) -> list[Result]:
+    """Put results back in the order of their items. `shares` has the items' indices, in the order of `results`."""
+    by_index = dict(zip(chain.from_iterable(shares), chain.from_iterable(results), strict=True))
+    return [by_index[index] for index in range(len(by_index))]

@@ -2,85 +2,129 @@
 
 import math
 from collections.abc import Sequence
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 from dragoman.inference.requests import Hypothesis, Request, SearchConfig, length_penalty
 from dragoman.text.vocabulary import END
 
+_total_of = itemgetter(0)  # The log-probability of a continuation in `Beam.advance`.
+_score_of = attrgetter("score")
+
 
 class OpenHypothesis(NamedTuple):
+    """A translation that hasn't reached END yet."""
+
     log_probability: float = 0.0
     ids: tuple[int, ...] = ()
-    parent: int = 0  # The place in the beam of the one that it grew from.
+    parent: int = 0  # The index, in the previous step's beam, of the hypothesis that this one extends.
 
 
 class Beam:
-    """A beam ends once no open hypothesis could enter its n best, however it went on, or within the `lookahead`.
+    """The open and finished hypotheses of one sentence.
 
-    Pruning would leave too few for n. So a pruned search finds the `first` alone, and its `sequel` finds the others
-    without pruning. Either way, the first doesn't depend on n.
+    The search ends once no open hypothesis could enter the n best, however it went on, or within the `lookahead`.
+
+    Pruning would leave too few hypotheses for n. So a pruned search finds only the best, and a second search, which is
+    given that as `known_best`, finds the others without pruning. Either way, the best doesn't depend on n.
     """
 
-    def __init__(self, request: Request, config: SearchConfig, first: Hypothesis | None = None) -> None:
+    def __init__(self, request: Request, config: SearchConfig, known_best: Hypothesis | None = None) -> None:
         self.request = request
         self.config = config
-        self.first = first
-        self.threshold = math.inf if first or config.beam_threshold is None else config.beam_threshold
-        self.wanted = config.n_best - bool(first) if self.threshold == math.inf else 1
-        self.finished: list[Hypothesis] = []  # The best first.
-        self.open = [OpenHypothesis()]
-        self.length = 0  # Of every open hypothesis.
-        self._is_settled = False  # The search would have ended, had it been for the best alone.
+        self.known_best = known_best
+
+        self.threshold = math.inf  # A hypothesis is pruned if its log-probability is this far below the best.
+        self.needed_count = config.n_best  # How many finished hypotheses this search is to find.
+        if known_best:
+            self.needed_count = config.n_best - 1
+        elif config.beam_threshold is not None and config.beam_threshold < math.inf:
+            self.threshold = config.beam_threshold
+            self.needed_count = 1
+
+        self.open = [OpenHypothesis()]  # The likeliest comes first.
+        self.finished: list[Hypothesis] = []  # The best comes first.
+        self.length = 0  # The number of tokens in every open hypothesis.
+        self._is_settled = False  # True once a search for the best alone would have ended.
 
     @property
-    def found(self) -> list[Hypothesis]:
-        return [self.first, *self.finished] if self.first else self.finished
+    def results(self) -> list[Hypothesis]:
+        """Return the finished hypotheses of both searches, best first."""
+        if self.known_best:
+            return [self.known_best, *self.finished]
+        return self.finished
 
     @property
     def forced_token(self) -> int | None:
-        """Return the token that must come next: one of the prefix, or END at the length limit."""
+        """Return the token that must come next, if any: one of the prefix, or END at the length limit."""
         if self.length == self.request.limit:
             return END
-        return self.request.prefix[self.length] if self.length < len(self.request.prefix) else None
+        if self.length < len(self.request.prefix):
+            return self.request.prefix[self.length]
+        return None
 
-    def sequel(self) -> "Beam | None":
-        """Return the search for the rest of the n best, if this one was for the best alone."""
-        is_due = self.threshold < math.inf and self.config.n_best > 1 and self.finished
-        return Beam(self.request, self.config, self.finished[0]) if is_due else None
+    def second_search(self) -> "Beam | None":
+        """Return the search for the rest of the n best, or None if this search has left nothing to find."""
+        is_pruned = self.threshold < math.inf
+        if is_pruned and self.config.n_best > 1 and self.finished:
+            return Beam(self.request, self.config, known_best=self.finished[0])
+        return None
 
     def advance(self, log_probs: Sequence[Sequence[float]], tokens: Sequence[Sequence[int]]) -> None:
-        """Go on by one token, given each open hypothesis's likeliest ones in order."""
-        ways = [
-            (total + log_prob, parent, token)
-            for parent, (total, _, _) in enumerate(self.open)
+        """Extend the beam by one token, given each open hypothesis's likeliest next tokens in order."""
+        previous = self.open
+        # These are plain tuples, as this is the innermost loop of the search.
+        continuations = [
+            (hypothesis.log_probability + log_prob, parent, token)
+            for parent, hypothesis in enumerate(previous)
             for log_prob, token in zip(log_probs[parent], tokens[parent], strict=True)
             if log_prob > -math.inf
         ]
-        ways.sort(key=itemgetter(0), reverse=True)
-        earlier, self.open, self.length = self.open, [], self.length + 1
+        continuations.sort(key=_total_of, reverse=True)
+
+        self.open = []
+        self.length += 1
+        if not continuations:
+            return
+        cutoff = _total_of(continuations[0]) - self.threshold
         penalty = length_penalty(self.length, self.config.alpha)
-        for total, parent, token in ways[: self.config.beam]:
-            if total < ways[0][0] - self.threshold:
+        for total, parent, token in continuations[: self.config.beam]:
+            if total < cutoff:
                 break
+            ids = previous[parent].ids
             if token == END:
-                self._finish(Hypothesis(list(earlier[parent].ids), total / penalty, self.length > self.request.limit))
+                self._finish(Hypothesis(list(ids), total / penalty, hit_limit=self.length > self.request.limit))
             else:
-                self.open.append(OpenHypothesis(total, (*earlier[parent].ids, token), parent))
+                self.open.append(OpenHypothesis(total, (*ids, token), parent))
         if self.finished and self.open:
             self._close_hopeless(penalty)
 
-    def _finish(self, new: Hypothesis) -> None:
-        would_displace = self._is_settled and not self.first and new.score > self.finished[0].score
-        if not (would_displace or (self.first and new.ids == self.first.ids)):
-            self.finished = sorted([*self.finished, new], key=lambda each: -each.score)[: self.wanted]
+    def _finish(self, hypothesis: Hypothesis) -> None:
+        """Rank a hypothesis among the finished, unless it would repeat the best or make the best depend on n."""
+        if self.known_best:
+            if hypothesis.ids == self.known_best.ids:
+                return
+        elif self._is_settled and hypothesis.score > self.finished[0].score:
+            return
+        ranked = sorted([*self.finished, hypothesis], key=_score_of, reverse=True)
+        self.finished = ranked[: self.needed_count]
 
     def _close_hopeless(self, penalty: float) -> None:
-        """A log-probability only falls, and the penalty is largest at the limit: that bounds an open hypothesis."""
-        best, limit, lookahead = self.finished[0].score, self.request.limit, self.config.lookahead
-        reach = limit if lookahead is None else min(limit, self.length - 1 + lookahead)
-        bound = self.open[0].log_probability / length_penalty(reach + 1, self.config.alpha)
-        self._is_settled |= bound <= best
-        if len(self.finished) == self.wanted and bound <= self.finished[-1].score:
+        """Drop the open hypotheses that can't enter the n best, or that are too far behind the best finished one.
+
+        A log-probability only falls, and the length penalty only grows. So no open hypothesis can score more than the
+        likeliest one does now under the penalty of the greatest length.
+        """
+        max_length = self.request.limit
+        if self.config.lookahead is not None:
+            max_length = min(max_length, self.length - 1 + self.config.lookahead)
+        score_bound = self.open[0].log_probability / length_penalty(max_length + 1, self.config.alpha)
+
+        best_score = self.finished[0].score
+        if score_bound <= best_score:
+            self._is_settled = True
+        if len(self.finished) == self.needed_count and score_bound <= self.finished[-1].score:
             self.open = []
-        self.open = [each for each in self.open if each.log_probability >= best * penalty - self.threshold]
+            return
+        cutoff = best_score * penalty - self.threshold
+        self.open = [hypothesis for hypothesis in self.open if hypothesis.log_probability >= cutoff]

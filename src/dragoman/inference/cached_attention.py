@@ -10,7 +10,6 @@ import math
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -20,51 +19,62 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from dragoman.config import ModelConfig
-from dragoman.inference.rows import Rows, with_room
+from dragoman.inference.padding import ensure_room
+from dragoman.inference.rows import Rows
 from dragoman.model.cache import KeysValues
 from dragoman.runtime.devices import VECTOR_LENGTH, short_softmax
 
 MIN_SPARSE_WIDTH = 2048  # The slots times a key's width. Below it, finding the unmasked scores doesn't pay.
 
-with warnings.catch_warnings(action="ignore"):  # PyTorch says once that the format is in beta.
+# PyTorch warns, the first time that a sparse tensor is made, that the format is in beta. This uses up that warning.
+with warnings.catch_warnings(action="ignore"):
     torch.zeros(1, 1, device="cpu").to_sparse_csr()
 
 
 class KeyValueCache:
-    """For each of a decoder's layers, a cache has keys and values `[slots, heads, room, d]`."""
+    """The keys and values `[slots, heads, room, d]` of each of a decoder's layers."""
 
     def __init__(self, config: ModelConfig, like: Tensor) -> None:
-        keys, values = (like.new_zeros(0, config.heads, 0, d) for d in (config.d_k, config.d_v))
-        self.layers = [(keys, values)] * config.decoder_layers
+        """The cache has the dtype and the device of `like`."""
+        no_keys = like.new_zeros(0, config.heads, 0, config.d_k)
+        no_values = like.new_zeros(0, config.heads, 0, config.d_v)
+        self.layers = [(no_keys, no_values)] * config.decoder_layers
 
     def reserve(self, slots: int, length: int) -> None:
-        length = max(length, VECTOR_LENGTH)  # Attention reads at least so many, as a shorter softmax is slow.
+        """Make room for `length` keys and values in each of the first `slots` slots."""
+        length = max(length, VECTOR_LENGTH)  # Attention reads at least this many, as a shorter softmax is slow.
         for index, (keys, values) in enumerate(self.layers):
-            self.layers[index] = with_room(keys, keys, slots, length), with_room(values, values, slots, length)
+            self.layers[index] = (ensure_room(keys, slots, length), ensure_room(values, slots, length))
 
     def fill(self, slots: Tensor, layers: Sequence[KeysValues]) -> None:
         """Write the first keys and values of these slots."""
-        for stored, new in zip(chain(*self.layers), chain(*layers), strict=True):
-            stored[:, :, : new.shape[2]].index_copy_(0, slots, new)
+        for (keys, values), (new_keys, new_values) in zip(self.layers, layers, strict=True):
+            length = new_keys.shape[2]
+            keys[:, :, :length].index_copy_(0, slots, new_keys)
+            values[:, :, :length].index_copy_(0, slots, new_values)
 
 
 class CachedAttention(ABC):
-    """One step's attention to one cache, for all layers. `is_seen` is `[rows, length]`."""
+    """One step's attention to one cache, for all layers."""
 
-    def __init__(self, rows: Rows, is_seen: NDArray[np.bool_], heads: int) -> None:
+    def __init__(self, rows: Rows, is_visible: NDArray[np.bool_], heads: int) -> None:
+        """`is_visible` is `[rows, length]`, and marks the keys of its slot that each row may attend to."""
         self.rows = rows
-        self.length = is_seen.shape[1]
-        self.mask = torch.from_numpy(is_seen[:, None, None]).to(rows.tokens.device)
+        self.length = is_visible.shape[1]
+        self.mask = torch.from_numpy(is_visible[:, None, None]).to(rows.tokens.device)
         self._heads = heads
+        # The layers usually all pass the same mask, which is then arranged only once.
         self._last_mask: Tensor | None = None
         self._arranged_mask = self.mask
 
     def by_row(self, stored: KeysValues) -> KeysValues:
-        """Return one layer's keys and values as `[rows, heads, length, d]`."""
-        if self.rows.shape[0] == 1:  # The rows of one sentence need no copies, and so no stand-ins.
-            keys, values = (tensor[:1, :, : self.length].expand(len(self.mask), -1, -1, -1) for tensor in stored)
-            return keys, values
-        return _ByRow.of(stored[0], self), _ByRow.of(stored[1], self)
+        """Return one layer's keys and values as `[rows, heads, length, d]`, without copying them."""
+        keys, values = stored
+        if self.rows.slot_count > 1:
+            return _LazyRows.wrap(keys, self), _LazyRows.wrap(values, self)
+        # The rows of a single sentence can share a view.
+        shape = (len(self.mask), -1, -1, -1)
+        return keys[:1, :, : self.length].expand(shape), values[:1, :, : self.length].expand(shape)
 
     def __call__(self, q: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
         """Attend from `[rows, heads, 1, d_k]` to one layer's part of the cache."""
@@ -72,127 +82,164 @@ class CachedAttention(ABC):
             self._last_mask = mask
             if mask.dtype == torch.bool:
                 mask = q.new_zeros(()).where(mask, -math.inf)
-            self._arranged_mask = self._arranged(mask.expand(len(q), self._heads, 1, self.length))
+            self._arranged_mask = self._arrange_mask(mask.expand(len(q), self._heads, 1, self.length))
         return self._attend(q, keys, values, self._arranged_mask)
 
     @abstractmethod
-    def _arranged(self, mask: Tensor) -> Tensor:
-        """Return a mask of numbers, `[rows, heads, 1, length]`, in the shape that `_attend` takes."""
+    def _arrange_mask(self, mask: Tensor) -> Tensor:
+        """Return an additive mask, `[rows, heads, 1, length]`, in the shape that `_attend` takes."""
 
     @abstractmethod
-    def _attend(self, q: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor: ...
+    def _attend(self, q: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
+        """Return `[rows, heads, 1, d_v]`. The keys and values are the cache's own, `[slots, heads, room, d]`."""
 
 
-def cached_attention(rows: Rows, is_seen: NDArray[np.bool_], cache: KeyValueCache) -> CachedAttention:
+def make_attention(rows: Rows, is_visible: NDArray[np.bool_], cache: KeyValueCache) -> CachedAttention:
+    """Set up the kernel that is the quicker for this step."""
     keys, _ = cache.layers[0]
     _, heads, _, d_k = keys.shape
-    if keys.is_cpu and rows.shape[0] * heads * d_k >= MIN_SPARSE_WIDTH:
-        return _SparseAttention(rows, is_seen, keys)
-    return _PaddedAttention(rows, is_seen, heads)
+    if keys.is_cpu and rows.slot_count * heads * d_k >= MIN_SPARSE_WIDTH:
+        return _SparseAttention(rows, is_visible, keys)
+    return _PaddedAttention(rows, is_visible, heads)
+
+
+def _matrix_indices(rows: Rows, heads: int) -> NDArray[np.int64]:
+    """Return `[rows, heads]`: which of the cache's `slots * heads` matrices each head of each row reads."""
+    indices: NDArray[np.int64] = heads * rows.slots[:, None] + np.arange(heads)
+    return indices
 
 
 class _PaddedAttention(CachedAttention):
-    """A sentence's rows are the queries of its slot. At these sizes, two products take half the fused kernel's time."""
+    """Dense attention in which a sentence's rows are the queries of its slot, padded to the widest beam.
 
-    def __init__(self, rows: Rows, is_seen: NDArray[np.bool_], heads: int) -> None:
-        super().__init__(rows, is_seen, heads)
-        slots, width = rows.shape
-        self._shape = slots * heads, width, -1
+    At these sizes, two matrix products take half the time of PyTorch's fused kernel.
+    """
+
+    def __init__(self, rows: Rows, is_visible: NDArray[np.bool_], heads: int) -> None:
+        super().__init__(rows, is_visible, heads)
+        matrix_count = rows.slot_count * heads
+        self._padded_shape = (matrix_count, rows.width, -1)
         # Each head of each row has a place among the padded queries. An empty place repeats the first query.
-        places = ((heads * rows.slots[:, None] + np.arange(heads)) * width + rows.places[:, None]).ravel()
-        queries = np.zeros(slots * heads * width, np.int64)
-        queries[places] = np.arange(len(places))
-        self._place_of_query = torch.from_numpy(places).to(rows.tokens.device)
-        self._query_of_place = torch.from_numpy(queries).to(rows.tokens.device)
+        place_of_query = (_matrix_indices(rows, heads) * rows.width + rows.places[:, None]).ravel()
+        query_of_place = np.zeros(matrix_count * rows.width, np.int64)
+        query_of_place[place_of_query] = np.arange(len(place_of_query))
+        self._place_of_query = torch.from_numpy(place_of_query).to(rows.tokens.device)
+        self._query_of_place = torch.from_numpy(query_of_place).to(rows.tokens.device)
 
-    def _arranged(self, mask: Tensor) -> Tensor:
+    def _arrange_mask(self, mask: Tensor) -> Tensor:
         if self.length < VECTOR_LENGTH:
             mask = F.pad(mask, (0, VECTOR_LENGTH - self.length), value=-math.inf)
-        return self._padded(mask)
+        return self._pad(mask)
 
     def _attend(self, q: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
-        rows, heads, _, d_k = q.shape
-        matrices, _, length = mask.shape
-        scores = torch.baddbmm(mask, self._padded(q), _first(keys, matrices, length).mT, alpha=d_k**-0.5)
-        padded = torch.bmm(scores.softmax(dim=-1), _first(values, matrices, length))
-        return padded.flatten(0, 1).index_select(0, self._place_of_query).view(rows, heads, 1, -1)
+        row_count, heads, _, d_k = q.shape
+        matrix_count, _, length = mask.shape
+        queries = self._pad(q)
+        scores = torch.baddbmm(mask, queries, _first_matrices(keys, matrix_count, length).mT, alpha=d_k**-0.5)
+        weights = scores.softmax(dim=-1)
+        padded_output = torch.bmm(weights, _first_matrices(values, matrix_count, length))
+        output = padded_output.flatten(0, 1).index_select(0, self._place_of_query)
+        return output.view(row_count, heads, 1, -1)
 
-    def _padded(self, x: Tensor) -> Tensor:
+    def _pad(self, x: Tensor) -> Tensor:
         """Turn `[rows, heads, 1, size]` into `[slots * heads, width, size]`."""
-        return x.flatten(0, 2).index_select(0, self._query_of_place).view(self._shape)
+        return x.flatten(0, 2).index_select(0, self._query_of_place).view(self._padded_shape)
 
 
-def _first(stored: Tensor, matrices: int, length: int) -> Tensor:
-    """Return `stored.flatten(0, 1)[:matrices, :length]` in one operation."""
-    return stored.as_strided((matrices, length, stored.shape[3]), stored.stride()[1:])
+def _first_matrices(stored: Tensor, count: int, length: int) -> Tensor:
+    """Return `stored.flatten(0, 1)[:count, :length]` in one operation."""
+    return stored.as_strided((count, length, stored.shape[3]), stored.stride()[1:])
 
 
 class _SparseAttention(CachedAttention):
-    """The scores are a sparse matrix, with a row for each head of each row, and a column for each key in the cache."""
+    """Attention whose scores are a sparse matrix in CSR format, with an entry only where a query may see a key.
 
-    def __init__(self, rows: Rows, is_seen: NDArray[np.bool_], keys: Tensor) -> None:
+    Each head of each row is a query and has a row of the matrix. Each key in the whole cache has a column.
+    """
+
+    def __init__(self, rows: Rows, is_visible: NDArray[np.bool_], keys: Tensor) -> None:
         slots, heads, room, _ = keys.shape
-        super().__init__(rows, is_seen, heads)
-        places = np.flatnonzero(is_seen.repeat(heads, axis=0))
-        sizes = is_seen.sum(axis=1).repeat(heads)
-        first_columns = (heads * rows.slots[:, None] + np.arange(heads)).ravel() * room
-        columns = places + (first_columns - self.length * np.arange(len(sizes))).repeat(sizes)
-        self._places = torch.from_numpy(places)
-        self._columns = torch.from_numpy(columns)
-        self._offsets = torch.from_numpy(np.concatenate([[0], sizes.cumsum()]))
-        entries = self._offsets, self._columns, keys.new_zeros(len(columns))
-        self._pattern = torch.sparse_csr_tensor(*entries, (len(sizes), slots * heads * room), check_invariants=False)
+        super().__init__(rows, is_visible, heads)
+        # Softmax runs on a dense `[queries, length]`. These are the entries' indices in that, flattened.
+        dense_indices = np.flatnonzero(is_visible.repeat(heads, axis=0))
+        entry_counts = is_visible.sum(axis=1).repeat(heads)
+        query_count = len(entry_counts)
 
-    def _arranged(self, mask: Tensor) -> Tensor:
+        # An entry is as far from its query's first column as it is from the start of its dense row.
+        first_columns = _matrix_indices(rows, heads).ravel() * room
+        dense_row_starts = self.length * np.arange(query_count)
+        columns = dense_indices + (first_columns - dense_row_starts).repeat(entry_counts)
+
+        self._dense_indices = torch.from_numpy(dense_indices)
+        self._columns = torch.from_numpy(columns)
+        self._offsets = torch.from_numpy(np.concatenate([[0], entry_counts.cumsum()]))
+        self._pattern = torch.sparse_csr_tensor(
+            crow_indices=self._offsets,
+            col_indices=self._columns,
+            values=keys.new_zeros(len(columns)),
+            size=(query_count, slots * heads * room),
+            check_invariants=False,
+        )
+
+    def _arrange_mask(self, mask: Tensor) -> Tensor:
         return mask.reshape(-1, self.length)
 
     def _attend(self, q: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
         queries = q.reshape(len(mask), -1)
         keys = keys.flatten(0, 2)
-        scores = torch.sparse.sampled_addmm(self._pattern, queries, keys.T, alpha=keys.shape[1] ** -0.5).values()
-        padded = mask.flatten().index_add(0, self._places, scores).view_as(mask)
-        weights = short_softmax(padded).flatten().index_select(0, self._places)
+        d_k = keys.shape[1]
+        scores = torch.sparse.sampled_addmm(self._pattern, queries, keys.T, alpha=d_k**-0.5).values()
+        dense_scores = mask.flatten().index_add(0, self._dense_indices, scores).view_as(mask)
+        weights = short_softmax(dense_scores).flatten().index_select(0, self._dense_indices)
+        # An embedding bag is a weighted sum of chosen rows, which is the product of the sparse weights and the values.
         values = values.flatten(0, 2)
-        heads = F.embedding_bag(
+        output = F.embedding_bag(
             self._columns, values, self._offsets, mode="sum", per_sample_weights=weights, include_last_offset=True
         )
-        return heads.view(len(q), self._heads, 1, -1)
+        return output.view(len(q), self._heads, 1, -1)
 
 
-class _ByRow(Tensor):
-    """A tensor that stands for each row's copy of its slot's keys or values. The copy is made when it is first read."""
+class _LazyRows(Tensor):
+    """A tensor that stands for each row's copy of its slot's keys or values.
+
+    PyTorch's attention is diverted to a kernel that needs no copy. Any other function causes the copy to be made.
+    """
 
     stored: Tensor
     attention: CachedAttention
     copied: Tensor | None = None
 
     @classmethod
-    def of(cls, stored: Tensor, attention: CachedAttention) -> Tensor:
-        stand_in = stored.as_subclass(cls)
-        stand_in.stored = stored
-        stand_in.attention = attention
-        return stand_in
+    def wrap(cls, stored: Tensor, attention: CachedAttention) -> Tensor:
+        lazy = stored.as_subclass(cls)
+        lazy.stored = stored
+        lazy.attention = attention
+        return lazy
 
     @classmethod
     def __torch_function__(
         cls, func: Callable[..., Any], types: object, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
     ) -> Any:
-        if func is F.scaled_dot_product_attention and len(args) == 4 and not kwargs:
+        is_plain_attention = func is F.scaled_dot_product_attention and len(args) == 4 and not kwargs
+        if is_plain_attention:
             q, k, v, mask = args
-            if _is_unread(k) and _is_unread(v) and mask is not None:
+            if _is_still_lazy(k) and _is_still_lazy(v) and mask is not None:
                 return k.attention(q, k.stored, v.stored, mask)
-        return func(*_read(args), **{name: _read(value) for name, value in (kwargs or {}).items()})
+        real_args = _materialize(args)
+        real_kwargs = {name: _materialize(value) for name, value in (kwargs or {}).items()}
+        return func(*real_args, **real_kwargs)
 
 
-def _is_unread(tensor: Tensor) -> bool:
-    return isinstance(tensor, _ByRow) and tensor.copied is None
+def _is_still_lazy(tensor: Tensor) -> bool:
+    return isinstance(tensor, _LazyRows) and tensor.copied is None
 
 
-def _read(argument: Any) -> Any:
-    """Return a function's argument with real tensors in place of any stand-ins."""
-    if type(argument) in (list, tuple):
-        return type(argument)(map(_read, argument))
-    if not isinstance(argument, _ByRow):
+def _materialize(argument: Any) -> Any:
+    """Return a function's argument with real tensors in place of any lazy ones."""
+    argument_type = type(argument)
+    if argument_type in (list, tuple):
+        return argument_type(map(_materialize, argument))
+    if not isinstance(argument, _LazyRows):
         return argument
     if argument.copied is None:
         attention = argument.attention

@@ -1,17 +1,20 @@
-"""What the engine asks of a network, and the plain way to give it, which suits any encoder-decoder."""
+"""What the host engine asks of a network, and the plain way to give it, which suits any encoder-decoder."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from dragoman.inference.rows import Rows
 from dragoman.model.cache import Cache
 from dragoman.model.encoder_decoder import DecoderState, EncoderDecoder
 from dragoman.model.transformer import Transformer
+
+NO_SLOT = -1
 
 
 class Decoder(Protocol):
@@ -23,11 +26,15 @@ class Decoder(Protocol):
     def step(self, rows: Rows) -> Tensor:
         """Read each row's newest token, and return the states `[rows, d_model]`. A slot with no row is free."""
 
-    def logits(self, states: Tensor) -> Tensor: ...
+    def logits(self, states: Tensor) -> Tensor:
+        """Project the states to `[rows, vocabulary]`."""
 
 
-def opened_cache(network: Transformer, source: Tensor) -> tuple[Cache, Tensor]:
-    """Encode sources, and read all of the decoder's opening but its last token. Return the cache, and those tokens."""
+def prefill(network: Transformer, source: Tensor) -> tuple[Cache, Tensor]:
+    """Encode sources, and run the decoder on all of its opening tokens but the last.
+
+    Return the cache, and each sentence's last opening token, which the first step of the search reads.
+    """
     encoded = network.start(source)
     cache = Cache(encoded.layers, encoded.source_mask)
     opening = network.opening(source)
@@ -38,40 +45,58 @@ def opened_cache(network: Transformer, source: Tensor) -> tuple[Cache, Tensor]:
 
 @dataclass
 class _Batch:
-    """A batch is the sentences that were added together, and so have one length."""
+    """Sentences that were added together, so that their hypotheses all have one length."""
 
     state: DecoderState
-    slots: list[int]  # Of each of its sources, or -1 once another has taken that.
-    width: int = 1  # The rows that the state has for each source.
+    slots: list[int]  # Each source's slot, or NO_SLOT once another sentence has taken it.
+    width: int = 1  # The number of rows that the state has for each source.
 
 
 class PlainDecoder:
     """This decoder steps each batch by itself, with every beam padded to the widest, through the network's `decode`."""
 
     def __init__(self, network: EncoderDecoder) -> None:
-        self._network, self._batches = network, list[_Batch]()
+        self._network = network
+        self._batches: list[_Batch] = []
 
     def add(self, slots: Sequence[int], source: Tensor) -> None:
         for batch in self._batches:
-            batch.slots = [-1 if slot in slots else slot for slot in batch.slots]
+            for index, slot in enumerate(batch.slots):
+                if slot in slots:
+                    batch.slots[index] = NO_SLOT
         self._batches.append(_Batch(self._network.start(source), list(slots)))
 
     def step(self, rows: Rows) -> Tensor:
-        live, device = set(rows.slots.tolist()), rows.tokens.device
-        self._batches = [batch for batch in self._batches if live.intersection(batch.slots)]
-        parents, tokens, found = np.zeros(rows.shape, int), rows.spread(rows.tokens), []
+        live_slots = set(rows.slots.tolist())
+        self._batches = [batch for batch in self._batches if live_slots.intersection(batch.slots)]
+        parents = np.zeros((rows.slot_count, rows.width), int)
         parents[rows.slots, rows.places] = rows.parents
+        tokens = rows.spread(rows.tokens)
+
+        outputs = []
+        output_slots = []
         for batch in self._batches:
-            kept = np.flatnonzero([slot in live for slot in batch.slots])
-            slots = [batch.slots[index] for index in kept]
-            batch.state.select_rows(torch.from_numpy(batch.width * kept[:, None] + parents[slots]).flatten().to(device))
-            if len(kept) < len(batch.slots):
-                batch.state.select_sources(torch.from_numpy(kept).to(device))
-            batch.slots, batch.width = slots, rows.shape[1]
-            found.append(self._network.decode(tokens[slots].view(-1, 1), batch.state).view(len(slots), batch.width, -1))
-        states = found[0].new_zeros(*rows.shape, found[0].shape[-1])
-        states[[slot for batch in self._batches for slot in batch.slots]] = torch.cat(found)
-        return rows.gathered(states)
+            _reorder_state(batch, live_slots, parents, tokens.device)
+            output = self._network.decode(tokens[batch.slots].view(-1, 1), batch.state)
+            outputs.append(output.view(len(batch.slots), batch.width, -1))
+            output_slots += batch.slots
+
+        d_model = outputs[0].shape[-1]
+        states = outputs[0].new_zeros(rows.slot_count, rows.width, d_model)
+        states[output_slots] = torch.cat(outputs)
+        return rows.gather(states)
 
     def logits(self, states: Tensor) -> Tensor:
         return self._network.logits(states)
+
+
+def _reorder_state(batch: _Batch, live_slots: Set[int], parents: NDArray[np.int_], device: torch.device) -> None:
+    """Give each hypothesis its parent's state, and drop the sentences that have left. `parents` is `[slots, width]`."""
+    live_sources = np.flatnonzero([slot in live_slots for slot in batch.slots])
+    slots = [batch.slots[source] for source in live_sources]
+    parent_rows = batch.width * live_sources[:, None] + parents[slots]
+    batch.state.select_rows(torch.from_numpy(parent_rows).flatten().to(device))
+    if len(slots) < len(batch.slots):
+        batch.state.select_sources(torch.from_numpy(live_sources).to(device))
+    batch.slots = slots
+    batch.width = parents.shape[1]

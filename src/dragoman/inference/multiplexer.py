@@ -26,9 +26,11 @@ class Multiplexer:
         self._engines: dict[Call, Engine | _WholeBatches] = {}
 
     def __bool__(self) -> bool:
+        """Return whether any item still waits for its result."""
         return bool(self._engines)
 
     def add(self, ticket: Hashable, call: Call, item: Any) -> None:
+        """Queue one item of a call. A later `step` returns its result under `ticket`."""
         if call not in self._engines:
             self._engines[call] = _new_engine(call)
         self._engines[call].add_request(ticket, item)
@@ -41,7 +43,7 @@ class Multiplexer:
         self._engines.clear()
 
     def step(self) -> dict[Any, Any]:
-        """Step each engine once, and return the results that are finished."""
+        """Step each engine once, and return the results of the items that have finished, by ticket."""
         results: dict[Hashable, Any] = {}
         for call, engine in list(self._engines.items()):
             results |= engine.step()
@@ -70,10 +72,12 @@ class _WholeBatches:
     def step(self) -> dict[Hashable, Any]:
         items = self._items
         self._items = {}
-        return dict(zip(items, self._method(list(items.values()), *self._arguments), strict=True))
+        results = self._method(list(items.values()), *self._arguments)
+        return dict(zip(items, results, strict=True))
 
 
 def _new_engine(call: Call) -> "Engine | _WholeBatches":
+    """Return the backend's own engine where it has one for this call, and otherwise a stand-in."""
     if call.method == "translate" and hasattr(call.backend, "engine"):
         return cast("Engine", call.backend.engine(*call.arguments))
     return _WholeBatches(getattr(call.backend, call.method), call.arguments)

@@ -24,42 +24,52 @@ class Example(NamedTuple):
 
 @dataclass(frozen=True)
 class Request:
+    """One sentence to translate."""
+
     source: list[int]  # It closes with END.
-    limit: int  # The most tokens in the translation, END aside: 2 or more.
+    limit: int  # The most tokens in the translation, not counting END. It is at least 2.
     prefix: Sequence[int] = ()  # The tokens that the translation must begin with.
-    seed: str = ""  # For sampling.
-    examples: Sequence[Example] = ()  # They guide its search.
+    seed: str = ""  # It decides the draws when sampling.
+    examples: Sequence[Example] = ()  # They guide the search.
 
     def draw(self, length: int) -> float:
-        """Return the random number that samples the token after so many. The rest of the batch has no say in it."""
+        """Return the random number that samples the token after `length` others. It doesn't depend on the batch."""
         return random.Random(f"{self.seed} {length}").random()
 
 
 @dataclass(frozen=True)
 class Sampling:
+    """How to draw each token at random, in place of searching for the likeliest."""
+
     temperature: float = 1.0
     top_k: int | None = None
     top_p: float = 1.0
     seed: int = 0
-    samples: int = 1  # Of each sentence. Each is a request of its own.
+    samples: int = 1  # How many translations to draw for a sentence. Each is a request of its own.
 
 
 @dataclass(frozen=True)
 class SearchConfig:
+    """The settings that all the requests of one search share."""
+
     beam: int
-    alpha: float  # Of the length penalty.
+    alpha: float  # The exponent of the length penalty.
     n_best: int = 1
-    no_repeat: int = 0  # Unless 0, no run of so many tokens may come twice.
+    no_repeat: int = 0  # No n-gram of this size may come twice. 0 allows any.
     sampling: Sampling | None = None  # It needs a beam of 1.
-    lookahead: int | None = None  # For how many more tokens a hypothesis may hope to cost nothing. None is exact.
+    # To decide when to stop, the search assumes that an open hypothesis could add this many tokens at no cost.
+    # None allows for all up to the length limit, which is exact.
+    lookahead: int | None = None
     beam_threshold: float | None = None  # A hypothesis is pruned if its log-probability is this far below the best.
 
 
 @dataclass(frozen=True)
 class Hypothesis:
+    """A finished translation."""
+
     ids: list[int]  # Without the end token.
     score: float  # The log-probability, end token included, over the length penalty.
-    hit_limit: bool
+    hit_limit: bool  # True if the length limit ended it.
 
 
 class Backend(Protocol):
@@ -79,7 +89,7 @@ class Backend(Protocol):
 
 
 ShareWork = Callable[[Backend, Sequence[int]], list[Result]]
-"""Work on some of a job's items, given by their numbers, with the backend to use for them. It gives a result each."""
+"""A function that takes a backend and the indices of some of a job's items, and returns a result for each."""
 
 
 @runtime_checkable
@@ -91,8 +101,9 @@ class DividingBackend(Protocol):
         """Return how many texts a job needs in order to keep the hardware busy."""
 
     def divided(self, work: ShareWork[Result], sizes: Sequence[int]) -> list[Result]:
-        """Return the result of each item, in order. `sizes` are their lengths in characters."""
+        """Run `work` on shares of the items, and return the results in order. `sizes` are lengths in characters."""
 
 
 def length_penalty(length: int, alpha: float) -> float:
+    """Return what a log-probability is divided by to give a score (section 6.1, after Wu et al., 2016)."""
     return math.pow((5 + length) / 6, alpha)

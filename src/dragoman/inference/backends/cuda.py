@@ -5,8 +5,8 @@ from functools import cached_property
 
 import torch
 
-from dragoman.inference.backends.dividing import CHUNK_TEXTS, around_one_device
-from dragoman.inference.backends.torch import TorchBackend
+from dragoman.inference.backends.dividing import CHUNK_TEXTS, run_around_one_device
+from dragoman.inference.backends.torch import FLOAT32_BYTES, TorchBackend
 from dragoman.inference.device.engine import DeviceEngine
 from dragoman.inference.device.precision import SearchNetworks
 from dragoman.inference.engine import Capacity, Engine
@@ -18,11 +18,18 @@ from dragoman.runtime.forks import can_fork
 from dragoman.runtime.threads import thread_count
 from dragoman.text.vocabulary import Vocabulary
 
-MAX_ROWS, MAX_SOURCE_TOKENS = 8192, 131_072
-MEMORY_SHARE = 1 / 12  # Of what is free, for each of the logits, the sources and the targets, before rounding up.
-LOGIT_BYTES = 12  # As the network gives it, as a log-probability, and once more within PyTorch.
+MAX_ROWS = 8192
+MAX_SOURCE_TOKENS = 131_072
+MEMORY_SHARE = (
+    1 / 12
+)  # The logits, the sources and the targets each get this share of the free memory, before rounding.
+LOGIT_BYTES = 12  # A logit is held as the network gives it, as a log-probability, and once more within PyTorch.
+FEED_FORWARD_COPIES = 4  # How many tensors of the feed-forward layer's width the encoder is allowed at once.
 KEPT_ENGINES = 4
-MAX_TEXT_PROCESSES, MIN_DIVIDED_TEXTS = 8, 4 * CHUNK_TEXTS
+
+MAX_TEXT_PROCESSES = 8  # The most forks that prepare and finish texts around the card.
+MIN_DIVIDED_TEXTS = 4 * CHUNK_TEXTS
+BLOCK_TEXTS = 64 * CHUNK_TEXTS
 
 
 class CudaBackend(TorchBackend):
@@ -32,49 +39,57 @@ class CudaBackend(TorchBackend):
         super().__init__(networks, target_vocabulary)
         self._transformers = networks
         self._half = half
-        self._engines: dict[tuple[SearchConfig, bool], Engine] = {}  # The one last used is last.
+        self._engines: dict[tuple[SearchConfig, bool], Engine] = {}  # The least recently used comes first.
 
     @property
     def block_texts(self) -> int:
-        return 64 * CHUNK_TEXTS
+        return BLOCK_TEXTS
 
     def engine(self, config: SearchConfig) -> Engine:
-        key = config, self._is_hooked()
+        """Return an idle engine: the one that last ran this search, if it is still kept."""
+        is_hooked = self._is_hooked()
+        key = (config, is_hooked)
         engine = self._engines.pop(key, None)
-        if engine is None or engine:  # One that still has work was interrupted.
-            engine = self._new_engine(*key)
+        was_interrupted = bool(engine)  # It still has work.
+        if engine is None or was_interrupted:
+            engine = self._new_engine(config, is_hooked)
         self._engines[key] = engine
         if len(self._engines) > KEPT_ENGINES:
-            del self._engines[next(iter(self._engines))]
+            oldest_key = next(iter(self._engines))
+            del self._engines[oldest_key]
         return engine
 
     def _new_engine(self, config: SearchConfig, is_hooked: bool) -> Engine:
+        """Make an engine. Networks with hooks run as they are, since a float16 copy or a graph would call no hook."""
         networks = SearchNetworks(self._transformers, half=False) if is_hooked else self._search_networks
         processors = self._processors(config)
-        return DeviceEngine(networks, config, processors, self._capacity(), self._guidance(), captures=not is_hooked)
+        return DeviceEngine(networks, config, processors, self._capacity(), self._guidance(), use_graphs=not is_hooked)
 
     @cached_property
     def _search_networks(self) -> SearchNetworks:
         return SearchNetworks(self._transformers, self._half)
 
-    def _divided(self, work: ShareWork[Result], sizes: Sequence[int]) -> list[Result]:
+    def _divide(self, work: ShareWork[Result], sizes: Sequence[int]) -> list[Result]:
         if len(sizes) < MIN_DIVIDED_TEXTS or not can_fork():
             return work(self, range(len(sizes)))
+        spare_cores = thread_count() - 1  # This process keeps one, to drive the card.
+        processes = max(2, min(spare_cores, MAX_TEXT_PROCESSES))
         with self._device_lock():
-            return around_one_device(work, self, sizes, max(2, min(thread_count() - 1, MAX_TEXT_PROCESSES)))
+            return run_around_one_device(work, self, sizes, processes)
 
-    def _most_engines(self) -> int:
+    def _max_engines(self) -> int:
         return 1
 
     def _capacity(self) -> Capacity:
         budget = MEMORY_SHARE * free_memory_bytes(self._device)
-        logits = sum(len(network.output_weight) for network in self._networks)
-        cached_bytes = self._cached_bytes_a_token()
-        encoder_bytes = 4 * max(4 * network.config.d_ff for network in self._networks)
+        row_bytes = LOGIT_BYTES * sum(len(network.output_weight) for network in self._networks)
+        cache_bytes = self._cache_bytes_per_token()
+        d_ff = max(network.config.d_ff for network in self._networks)
+        encoder_bytes = FEED_FORWARD_COPIES * FLOAT32_BYTES * d_ff
         return Capacity(
-            rows=min(MAX_ROWS, int(budget / (LOGIT_BYTES * logits))),
-            tokens=min(MAX_SOURCE_TOKENS, int(budget / (cached_bytes + encoder_bytes))),
-            target_tokens=budget / cached_bytes,
+            rows=min(MAX_ROWS, int(budget / row_bytes)),
+            tokens=min(MAX_SOURCE_TOKENS, int(budget / (cache_bytes + encoder_bytes))),
+            target_tokens=budget / cache_bytes,
         )
 
 

@@ -11,49 +11,56 @@ from itertools import chain
 from multiprocessing.connection import Connection, wait
 from typing import Any, NamedTuple
 
-from dragoman.inference.batching import in_order
+from dragoman.inference.batching import deal_out, restore_order
 from dragoman.inference.multiplexer import Call, Method, Multiplexer
 from dragoman.inference.requests import Backend, Hypothesis, IdPair, Request, Result, SearchConfig, ShareWork
 from dragoman.runtime.forks import Fork
 from dragoman.runtime.threads import thread_count, using_threads
 from dragoman.text.alignment import AlignmentMatrix
 
-CHUNK_TEXTS = 1024  # That a fork prepares for a GPU at a time.
+CHUNK_TEXTS = 1024  # How many texts a fork prepares for a GPU at a time.
 
 
-def side_by_side(work: ShareWork[Result], backend: Backend, sizes: Sequence[int], processes: int) -> list[Result]:
-    """Deal the items out by size to so many processes, of which this is one."""
-    order = _largest_first(sizes)
-    shares = [order[first::processes] for first in range(processes)]
+def run_side_by_side(work: ShareWork[Result], backend: Backend, sizes: Sequence[int], processes: int) -> list[Result]:
+    """Deal the items out by size to `processes` processes, of which this is one. Each runs the backend itself."""
+    shares = deal_out(_largest_first(sizes), processes)
+    local_share, *forked_shares = shares
     threads = max(1, thread_count() // processes)
 
-    def do(share: Sequence[int], _: Connection | None = None) -> list[Result]:
+    def run_share(share: Sequence[int], _connection: Connection | None = None) -> list[Result]:
         with using_threads(threads):
             return work(backend, share)
 
     with ExitStack() as stack:
-        forks = [stack.enter_context(Fork(partial(do, share))) for share in shares[1:]]
-        results = [do(shares[0]), *(fork.receive() for fork in forks)]
-    return in_order(shares, results)
+        forks = [stack.enter_context(Fork(partial(run_share, share))) for share in forked_shares]
+        results = [run_share(local_share)]
+        results.extend(fork.receive() for fork in forks)
+    return restore_order(shares, results)
 
 
-def around_one_device(work: ShareWork[Result], backend: Backend, sizes: Sequence[int], processes: int) -> list[Result]:
-    """Deal out chunks of like sizes to so many forks, and answer their calls to the backend."""
+def run_around_one_device(
+    work: ShareWork[Result], backend: Backend, sizes: Sequence[int], processes: int
+) -> list[Result]:
+    """Deal out chunks of like sizes to `processes` forks, and answer their calls to the backend."""
     order = _largest_first(sizes)
     chunks = [order[start : start + CHUNK_TEXTS] for start in range(0, len(order), CHUNK_TEXTS)]
-    shares = [chunks[first::processes] for first in range(min(processes, len(chunks)))]
+    shares = deal_out(chunks, min(processes, len(chunks)))
 
-    def do(share: Sequence[Sequence[int]], connection: Connection) -> None:
+    def run_share(share: Sequence[Sequence[int]], connection: Connection) -> None:
         for chunk in share:
             connection.send(work(_ParentBackend(connection), chunk))
 
     with ExitStack() as stack:
-        callers = [_Caller(stack.enter_context(Fork(partial(do, share)))) for share in shares]
-        _answer(callers, backend)
-    return in_order(chain(*shares), [results for caller in callers for results in caller.results])
+        forks = [stack.enter_context(Fork(partial(run_share, share))) for share in shares]
+        callers = [_Caller(fork) for fork in forks]
+        _serve(callers, backend)
+    chunk_results = chain.from_iterable(caller.chunk_results for caller in callers)
+    return restore_order(chain.from_iterable(shares), chunk_results)
 
 
 class _Question(NamedTuple):
+    """A fork's call to a method of the backend."""
+
     method: Method
     arguments: tuple[SearchConfig | int, ...]
     items: Sequence[Any]
@@ -86,39 +93,48 @@ class _Caller:
 
     def __init__(self, fork: Fork) -> None:
         self.fork = fork
-        self.results: list[list[Any]] = []  # Of each chunk.
+        self.chunk_results: list[list[Any]] = []
         self.has_ended = False
-        self._asked = 0
-        self._answers: dict[int, Any] = {}
+        self._item_count = 0  # The number of items in the question that the fork is waiting on.
+        self._answers: dict[int, Any] = {}  # The results so far for that question, by the item's index.
 
-    def listen(self, multiplexer: Multiplexer, backend: Backend) -> None:
+    def receive(self, multiplexer: Multiplexer, backend: Backend) -> None:
+        """Take the fork's next message. A question's items go to the multiplexer."""
         message = self.fork.receive()
         if isinstance(message, _Question):
-            self._asked = len(message.items)
+            self._item_count = len(message.items)
             call = Call(backend, message.method, message.arguments)
             for index, item in enumerate(message.items):
-                multiplexer.add((self, index), call, item)
+                ticket = (self, index)
+                multiplexer.add(ticket, call, item)
         elif message is None:
             self.has_ended = True
         else:
-            self.results.append(message)
+            self.chunk_results.append(message)
 
-    def answer(self, index: int, result: object) -> None:
+    def add_answer(self, index: int, result: object) -> None:
+        """Keep one item's result, and reply to the fork once its question has them all."""
         self._answers[index] = result
-        if len(self._answers) == self._asked:
-            self.fork.send([self._answers.pop(number) for number in range(self._asked)])
+        if len(self._answers) == self._item_count:
+            self.fork.send([self._answers[position] for position in range(self._item_count)])
+            self._answers.clear()
 
 
-def _answer(callers: Sequence[_Caller], backend: Backend) -> None:
+def _serve(callers: Sequence[_Caller], backend: Backend) -> None:
+    """Answer the forks' questions until all the forks have ended."""
     multiplexer = Multiplexer()
-    while working := [caller for caller in callers if not caller.has_ended]:
-        ready = wait([caller.fork.connection for caller in working], timeout=0 if multiplexer else None)
+    working = list(callers)
+    while working:
+        timeout = 0 if multiplexer else None  # Block only while the backend has nothing to do.
+        ready = wait([caller.fork.connection for caller in working], timeout=timeout)
         for caller in working:
             if caller.fork.connection in ready:
-                caller.listen(multiplexer, backend)
+                caller.receive(multiplexer, backend)
         for (caller, index), result in multiplexer.step().items():
-            caller.answer(index, result)
+            caller.add_answer(index, result)
+        working = [caller for caller in working if not caller.has_ended]
 
 
 def _largest_first(sizes: Sequence[int]) -> list[int]:
-    return sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True)
+    """Return the items' indices, in descending order of size."""
+    return sorted(range(len(sizes)), key=lambda index: sizes[index], reverse=True)

@@ -1,5 +1,6 @@
 """The default backend, which runs our own engine on PyTorch."""
 
+import math
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -12,16 +13,16 @@ from torch import Tensor
 
 from dragoman.errors import DragomanError
 from dragoman.inference.alignment import token_alignment
-from dragoman.inference.backends.dividing import side_by_side
+from dragoman.inference.backends.dividing import run_side_by_side
 from dragoman.inference.backends.packed_weights import packed
-from dragoman.inference.batching import in_batches, in_order
+from dragoman.inference.batching import deal_out, map_in_batches, restore_order
 from dragoman.inference.decoders import Decoder, PlainDecoder
 from dragoman.inference.engine import Capacity, Engine, log_mean
 from dragoman.inference.guidance import Guidance
 from dragoman.inference.host_engine import HostEngine
 from dragoman.inference.logits_processors import LogitsProcessor, logits_processors
+from dragoman.inference.padding import pad_pairs
 from dragoman.inference.requests import Hypothesis, IdPair, Request, Result, SearchConfig, ShareWork
-from dragoman.inference.rows import padded
 from dragoman.inference.tree_cache import TreeDecoder
 from dragoman.model.copies import has_hooks
 from dragoman.model.encoder_decoder import EncoderDecoder
@@ -36,16 +37,24 @@ from dragoman.text.vocabulary import PAD, Vocabulary
 
 Item = TypeVar("Item")
 
-CPU_CAPACITY, ACCELERATOR_CAPACITY = Capacity(rows=512, tokens=4096), Capacity(rows=4096, tokens=32_768)
-CPU_CACHE_BYTES = 48 << 20  # Of the sources' keys and values in one engine, which is what limits a large model.
-MIN_THREAD_TOKENS = 128  # Of the sources, for a job to be divided among threads.
-MIN_PROCESS_CHARACTERS = 4000  # Of each share, for a job to be divided among processes.
+FLOAT32_BYTES = 4
+
+CPU_CAPACITY = Capacity(rows=512, tokens=4096)
+ACCELERATOR_CAPACITY = Capacity(rows=4096, tokens=32_768)
+CPU_CACHE_BYTES = 48 << 20  # The most for the sources' keys and values in one engine. This limits a large model.
+
+MIN_THREAD_TOKENS = 128  # A job gets a thread for each this many source tokens.
+MIN_PROCESS_CHARACTERS = 4000  # A job gets a process for each this many characters.
 PROCESS_BYTES = 1e9  # The free memory that there must be for each further process.
-MAX_PROCESSES, PROCESS_BLOCK_TEXTS = 32, 2000
-SCORING_BATCH_TOKENS, ACCELERATOR_SCORING_BATCH_TOKENS, LOGITS_ROWS = 1024, 8192, 256
+MAX_PROCESSES = 32
+PROCESS_BLOCK_TEXTS = 2000  # How many texts keep one process busy.
+
+SCORING_BATCH_TOKENS = 1024
+CUDA_SCORING_BATCH_TOKENS = 8192
+SCORING_LOGITS_ROWS = 256  # Scoring holds the logits of only this many tokens at a time.
 
 # MPS can crash when two threads use it at once, and so can CUDA while one of them captures a graph.
-_using_accelerator = threading.RLock()
+_accelerator_lock = threading.RLock()
 
 
 class TorchBackend:
@@ -56,8 +65,9 @@ class TorchBackend:
         self._device = networks[0].embedding.weight.device
         self._banned_ids = torch.tensor(target_vocabulary.banned_in_search, dtype=torch.long, device=self._device)
         self._vocabulary = target_vocabulary
+        # Only guidance needs this mask, so it is made on the first call.
         table_size = len(networks[0].embedding.weight)
-        self._digit_marks = cache(partial(digit_marks, target_vocabulary, table_size, self._device))
+        self._digit_marks = cache(partial(_mark_digits, target_vocabulary, table_size, self._device))
 
     @property
     def block_texts(self) -> int:
@@ -65,15 +75,13 @@ class TorchBackend:
 
     @torch.inference_mode()
     def engine(self, config: SearchConfig) -> Engine:
-        decoders: list[Decoder] = [
-            TreeDecoder(network) if isinstance(network, Transformer) else PlainDecoder(network)
-            for network in self._networks
-        ]
+        """Return an idle engine, for the use of one thread."""
+        decoders = [_make_decoder(network) for network in self._networks]
         return HostEngine(decoders, config, self._processors(config), self._device, self._capacity(), self._guidance())
 
     def divided(self, work: ShareWork[Result], sizes: Sequence[int]) -> list[Result]:
         try:
-            return self._divided(work, sizes)
+            return self._divide(work, sizes)
         except WorkerDiedError as error:
             raise DragomanError(
                 "A process died while it translated. If memory ran out, use fewer cores, as by OMP_NUM_THREADS=2."
@@ -83,91 +91,113 @@ class TorchBackend:
         """Deal the requests out to an engine on each thread, in an order that keeps like lengths together."""
         if not requests:
             return []
-        order = sorted(range(len(requests)), key=lambda i: (not requests[i].examples, -len(requests[i].source)))
-        tokens = sum(len(request.source) for request in requests)
-        threads = min(self._most_engines(), len(requests), -(-tokens // MIN_THREAD_TOKENS))
-        shares = [order[first::threads] for first in range(threads)]
-        results = self._in_threads(lambda share: self.engine(config).run(requests[i] for i in share), shares)
-        return in_order(shares, results)
+
+        def guided_and_long_first(index: int) -> tuple[bool, int]:
+            request = requests[index]
+            return not request.examples, -len(request.source)
+
+        def search(share: list[int]) -> list[list[Hypothesis]]:
+            return self.engine(config).run(requests[index] for index in share)
+
+        token_count = sum(len(request.source) for request in requests)
+        threads = min(self._max_engines(), len(requests), math.ceil(token_count / MIN_THREAD_TOKENS))
+        order = sorted(range(len(requests)), key=guided_and_long_first)
+        shares = deal_out(order, threads)
+        return restore_order(shares, self._map_in_threads(search, shares))
 
     def log_probabilities(self, pairs: Sequence[IdPair]) -> list[float]:
-        @torch.inference_mode()
-        def score(batch: list[IdPair]) -> list[float]:
-            source, target = (padded(side, self._device) for side in zip(*batch, strict=True))
-            each = log_mean([_forced(network, source, target) for network in self._networks])
-            return each.where(target != PAD, 0).sum(dim=1).tolist()
-
-        return self._in_batches(score, pairs)
+        return self._map_in_batches(self._score_batch, pairs)
 
     def align(self, pairs: Sequence[IdPair], prefix: int, rough: bool) -> list[AlignmentMatrix]:
-        def align(batch: list[IdPair]) -> list[AlignmentMatrix]:
-            sides = (padded(side, self._device) for side in zip(*batch, strict=True))
-            cross = record_attention(self._networks[0], *sides).cross.cpu().numpy()
-            return [
-                token_alignment(weights[..., : len(target), prefix : len(source) - 1])
-                for weights, (source, target) in zip(cross, batch, strict=True)
-            ]
+        return self._map_in_batches(partial(self._align_batch, prefix=prefix), pairs)
 
-        return self._in_batches(align, pairs)
+    @torch.inference_mode()
+    def _score_batch(self, batch: list[IdPair]) -> list[float]:
+        sources, targets = pad_pairs(batch, self._device)
+        log_probs = log_mean([_forced_log_probs(network, sources, targets) for network in self._networks])
+        return log_probs.where(targets != PAD, 0).sum(dim=1).tolist()
 
-    def _divided(self, work: ShareWork[Result], sizes: Sequence[int]) -> list[Result]:
-        shares = min(MAX_PROCESSES, len(sizes), sum(sizes) // MIN_PROCESS_CHARACTERS)
-        if shares < 2 or self._device.type != "cpu" or self._is_hooked() or not can_fork():
+    def _align_batch(self, batch: list[IdPair], prefix: int) -> list[AlignmentMatrix]:
+        sources, targets = pad_pairs(batch, self._device)
+        cross_attention = record_attention(self._networks[0], sources, targets).cross.cpu().numpy()
+        alignments = []
+        for weights, (source, target) in zip(cross_attention, batch, strict=True):
+            source_text = slice(prefix, len(source) - 1)
+            alignments.append(token_alignment(weights[..., : len(target), source_text]))
+        return alignments
+
+    def _divide(self, work: ShareWork[Result], sizes: Sequence[int]) -> list[Result]:
+        """Run a job in as many processes as its size, the cores and the memory allow."""
+        max_shares = min(MAX_PROCESSES, len(sizes), sum(sizes) // MIN_PROCESS_CHARACTERS)
+        if max_shares < 2 or self._device.type != "cpu" or self._is_hooked() or not can_fork():
             return work(self, range(len(sizes)))
-        processes = min(shares, thread_count(), 1 + int(free_memory_bytes(self._device) / PROCESS_BYTES))
-        return side_by_side(work, self, sizes, processes)
+        affordable_forks = int(free_memory_bytes(self._device) / PROCESS_BYTES)
+        processes = min(max_shares, thread_count(), 1 + affordable_forks)
+        return run_side_by_side(work, self, sizes, processes)
 
-    def _in_batches(self, work: Callable[[list[IdPair]], list[Result]], pairs: Sequence[IdPair]) -> list[Result]:
-        lengths = [max(map(len, pair)) for pair in pairs]
-        tokens = ACCELERATOR_SCORING_BATCH_TOKENS if self._device.type == "cuda" else SCORING_BATCH_TOKENS
-        return in_batches(partial(self._in_threads, work), pairs, lengths, tokens)
+    def _map_in_batches(self, work: Callable[[list[IdPair]], list[Result]], pairs: Sequence[IdPair]) -> list[Result]:
+        lengths = [max(len(source), len(target)) for source, target in pairs]
+        max_tokens = CUDA_SCORING_BATCH_TOKENS if self._device.type == "cuda" else SCORING_BATCH_TOKENS
+        return map_in_batches(partial(self._map_in_threads, work), pairs, lengths, max_tokens)
 
-    def _in_threads(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    def _map_in_threads(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         if not items:
             return []
         with self._device_lock():
-            if len(items) < 2 or thread_pool_size(self._device) < 2:  # A new thread must set up its kernels anew.
+            # Work for one thread stays on this one, since a new thread must set up its kernels anew.
+            if len(items) < 2 or thread_pool_size(self._device) < 2:
                 with using_threads(thread_count()):
-                    return list(map(work, items))
+                    return [work(item) for item in items]
             with ThreadPool(self._device, most=len(items)) as pool:
                 return pool.map(work, items)
 
-    def _most_engines(self) -> int:
+    def _max_engines(self) -> int:
         return thread_pool_size(self._device)
 
     def _device_lock(self) -> AbstractContextManager[object]:
-        return nullcontext() if self._device.type == "cpu" else _using_accelerator
+        if self._device.type == "cpu":
+            return nullcontext()
+        return _accelerator_lock
 
     def _is_hooked(self) -> bool:
-        return any(map(has_hooks, self._networks))
+        return any(has_hooks(network) for network in self._networks)
 
     def _processors(self, config: SearchConfig) -> list[LogitsProcessor]:
         return logits_processors(config, self._banned_ids, self._vocabulary.blank_ids)
 
     def _guidance(self) -> Guidance:
-        return Guidance(self._networks[0], self._digit_marks)
+        return Guidance(self._networks[0], unguided=self._digit_marks)
 
     def _capacity(self) -> Capacity:
         if self._device.type != "cpu":
             return ACCELERATOR_CAPACITY
-        return CPU_CAPACITY._replace(tokens=min(CPU_CAPACITY.tokens, CPU_CACHE_BYTES // self._cached_bytes_a_token()))
+        affordable_tokens = CPU_CACHE_BYTES // self._cache_bytes_per_token()
+        return CPU_CAPACITY._replace(tokens=min(CPU_CAPACITY.tokens, affordable_tokens))
 
-    def _cached_bytes_a_token(self) -> int:
-        """Return the size of a token's keys and values in float32."""
+    def _cache_bytes_per_token(self) -> int:
+        """Return the size of a token's keys and values in float32, over all the layers of all the networks."""
         shapes = [network.config for network in self._networks]
-        return sum(4 * shape.decoder_layers * shape.heads * (shape.d_k + shape.d_v) for shape in shapes)
+        return FLOAT32_BYTES * sum(shape.decoder_layers * shape.heads * (shape.d_k + shape.d_v) for shape in shapes)
 
 
-def digit_marks(vocabulary: Vocabulary, table_size: int, device: torch.device) -> Tensor:
+def _make_decoder(network: EncoderDecoder) -> Decoder:
+    if isinstance(network, Transformer):
+        return TreeDecoder(network)
+    return PlainDecoder(network)
+
+
+def _mark_digits(vocabulary: Vocabulary, table_size: int, device: torch.device) -> Tensor:
     """Mark the tokens of numbers, which must come from the source and never from an example."""
-    marks = [any(map(str.isdigit, vocabulary.decode([index]))) for index in range(len(vocabulary))]
-    marks += [False] * (table_size - len(marks))
-    return torch.tensor(marks, device=device)
+    texts = (vocabulary.decode([index]) for index in range(len(vocabulary)))
+    has_digit = [any(map(str.isdigit, text)) for text in texts]
+    has_digit += [False] * (table_size - len(has_digit))
+    return torch.tensor(has_digit, device=device)
 
 
-def _forced(network: EncoderDecoder, source: Tensor, target: Tensor) -> Tensor:
-    """Return the log-probability of each of `target`'s tokens. The logits exist for a few of them at a time."""
-    states, tokens = network.states(source, target).flatten(0, 1), target.flatten()
-    chunks = zip(states.split(LOGITS_ROWS), tokens.split(LOGITS_ROWS), strict=True)
-    surprise = [F.cross_entropy(network.logits(chunk), right, reduction="none") for chunk, right in chunks]
-    return -torch.cat(surprise).view_as(target)
+def _forced_log_probs(network: EncoderDecoder, source: Tensor, target: Tensor) -> Tensor:
+    """Return the log-probability of each of `target`'s tokens, in `target`'s shape."""
+    states = network.states(source, target).flatten(0, 1)
+    tokens = target.flatten()
+    chunks = zip(states.split(SCORING_LOGITS_ROWS), tokens.split(SCORING_LOGITS_ROWS), strict=True)
+    losses = [F.cross_entropy(network.logits(chunk), labels, reduction="none") for chunk, labels in chunks]
+    return -torch.cat(losses).view_as(target)

@@ -4,25 +4,26 @@ from collections.abc import Callable, Hashable, Sequence, Set
 from functools import partial
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from dragoman.inference.beam_search import Beam
-from dragoman.inference.device.beams import FREE, BeamRows, Beams
+from dragoman.inference.device.beams import NOT_FORCED, BeamRows, Beams
 from dragoman.inference.device.cache import SlotDecoder
 from dragoman.inference.device.extent import MAX_CAPTURED_SLOTS, Extent, copy_overlap
 from dragoman.inference.device.precision import SearchNetworks
-from dragoman.inference.engine import Capacity, Engine, next_log_probs
+from dragoman.inference.engine import Capacity, Engine, ensemble_log_probs
 from dragoman.inference.guidance import Guidance
 from dragoman.inference.logits_processors import LogitsProcessor
+from dragoman.inference.padding import pad_ids
 from dragoman.inference.requests import SearchConfig, length_penalty
-from dragoman.inference.rows import padded
 from dragoman.model.transformer import Transformer
 from dragoman.runtime.devices import without_cudnn_attention
 from dragoman.runtime.graphs import Graphs
 
-TOKENS_A_STEP = 4
+TOKENS_PER_STEP = 4  # How many tokens are added before the host reads anything back.
 MIN_COMPACTED_SLOTS = 32  # With fewer, the idle ones among them cost less than moving the others does.
-MAX_IDLE_TARGET_TOKENS = 32_768  # An idle engine keeps a cache of up to so many, and the steps captured on it.
+MAX_IDLE_TARGET_TOKENS = 32_768  # An idle engine keeps a cache of up to this size, and the steps captured on it.
 
 
 class _Storage:
@@ -46,7 +47,7 @@ class _Storage:
 
 
 class DeviceEngine(Engine):
-    """Every hypothesis of every slot in use is a row, open or not, so that a step has a fixed shape."""
+    """An engine in which every hypothesis of every slot in use is a row, open or not, so a step has a fixed shape."""
 
     _storage: _Storage
 
@@ -57,25 +58,24 @@ class DeviceEngine(Engine):
         processors: Sequence[LogitsProcessor],
         capacity: Capacity,
         guidance: Guidance | None = None,
-        captures: bool = True,
+        use_graphs: bool = True,
     ) -> None:
         super().__init__(config, processors, capacity, guidance)
         self._networks = networks
-        self._captures = captures
+        self._use_graphs = use_graphs
         self._device = networks.exact[0].embedding.weight.device
-        self._longest = 0  # The length of the longest open hypothesis.
-        self._clear()
+        self._max_length = 0  # The length of the longest open hypothesis.
+        self._reset_storage()
 
     def abort(self, keys: Set[Hashable]) -> None:
-        slots = [slot for slot, job in self._running.items() if job.key in keys]
         with torch.inference_mode():
-            self._storage.beams.close(self._index(slots))
+            self._storage.beams.close(self._index(self._slots_of(keys)))
         super().abort(keys)
 
     def _start(self, slots: list[int], beams: list[Beam]) -> None:
         self._reserve()
         index = self._index(slots)
-        source = padded([beam.request.source for beam in beams], self._device)
+        source = pad_ids([beam.request.source for beam in beams], self._device)
         self._storage.beams.start(index, beams)
         with without_cudnn_attention(self._device):
             for decoder in self._storage.decoders:
@@ -83,62 +83,73 @@ class DeviceEngine(Engine):
 
     def _advance(self) -> list[int]:
         storage = self._storage
-        longest_source, _ = self._largest_request()
-        needed = Extent(max(self._running) + 1, self._longest + TOKENS_A_STEP, longest_source)
-        extent = needed.rounded_for_a_step().within(storage.room)
+        needed = Extent(
+            slots=self._slot_count(), target=self._max_length + TOKENS_PER_STEP, source=self._longest_source()
+        )
+        extent = needed.rounded_for_a_step().intersection(storage.room)
         with without_cudnn_attention(self._device):
-            for _ in range(TOKENS_A_STEP):
-                self._add_token_quickly(extent)
+            for _ in range(TOKENS_PER_STEP):
+                self._replay_or_add_token(extent)
 
+        # The two are joined so that the host waits for the device only once.
         *lengths, has_overflowed = torch.cat([storage.beams.lengths[: extent.slots], storage.has_overflowed]).tolist()
         if has_overflowed and storage.networks is not self._networks.exact:
-            self._start_again_in_full_precision()
+            self._restart_in_full_precision()
             return []
-        self._longest = max(lengths)
-        ended = [slot for slot in self._running if not lengths[slot]]
-        if ended:
-            for slot, hypotheses in zip(ended, storage.beams.finished(self._index(ended)), strict=True):
+        self._max_length = max(lengths)
+        ended_slots = [slot for slot in self._running if lengths[slot] == 0]
+        if ended_slots:
+            finished = storage.beams.fetch_finished(self._index(ended_slots))
+            for slot, hypotheses in zip(ended_slots, finished, strict=True):
                 self._running[slot].beam.finished = hypotheses
-        is_large = storage.room.slots * self._config.beam * storage.room.target > MAX_IDLE_TARGET_TOKENS
-        if is_large and len(ended) == len(self._running) and not self._waiting:
-            self._clear()
-        return ended
 
-    def _add_token_quickly(self, extent: Extent) -> None:
+        is_idle = len(ended_slots) == len(self._running) and not self._waiting
+        target_tokens = storage.room.slots * self._config.beam * storage.room.target
+        if is_idle and target_tokens > MAX_IDLE_TARGET_TOKENS:
+            self._reset_storage()
+        return ended_slots
+
+    def _replay_or_add_token(self, extent: Extent) -> None:
         """Add a token by a captured step where that pays. Guidance has no fixed shape, so it rules that out."""
         storage = self._storage
-        if not self._captures or self._guidance or extent.slots > MAX_CAPTURED_SLOTS:
+        if not self._use_graphs or self._guidance or extent.slots > MAX_CAPTURED_SLOTS:
             self._add_token(extent)
         elif extent in storage.captured_steps:
-            storage.captured_steps[extent]()
+            replay = storage.captured_steps[extent]
+            replay()
         else:
             step = partial(self._add_token, extent)
-            storage.graphs.warm_up(step)  # This adds the token.
+            storage.graphs.warm_up(step)  # This adds the token. Capturing only records the step.
             storage.captured_steps[extent] = storage.graphs.capture(step)
 
     def _add_token(self, extent: Extent) -> None:
+        """Add one token to every hypothesis. This is what a graph captures, so it reads no tensor on the host."""
         storage = self._storage
-        beams = storage.beams.within(extent)
+        beams = storage.beams.crop(extent)
         rows = BeamRows(beams)
         states = [decoder.step(beams.tokens, beams.lengths, extent) for decoder in storage.decoders]
-        log_probs = next_log_probs([network.logits(x) for network, x in zip(storage.networks, states, strict=True)])
-        storage.has_overflowed |= log_probs[:, 0].isnan().any()  # One such logit makes its whole row NaN.
+        log_probs = ensemble_log_probs([network.logits(x) for network, x in zip(storage.networks, states, strict=True)])
+        storage.has_overflowed |= log_probs[:, 0].isnan().any()  # One logit that overflows makes its whole row NaN.
 
-        # A prefix and the length limit overrule guidance and the processors.
-        forced = beams.forced_token[rows.slot_index]
-        forced_value = log_probs.gather(1, forced.clamp(min=0))
-        values, tokens = self._likeliest(log_probs, states[0], rows)
-        only_forced = torch.nn.functional.pad(forced_value, (0, values.shape[1] - 1), value=-torch.inf)
-        values = values.where(forced == FREE, only_forced)
-        tokens = tokens.where(forced == FREE, forced)
+        # A prefix and the length limit overrule guidance and the processors, so a forced token is scored before them.
+        forced_tokens = beams.forced_token[rows.slot_index]
+        forced_log_probs = log_probs.gather(1, forced_tokens.clamp(min=0))
+        top_log_probs, top_tokens = self._likeliest_tokens(log_probs, states[0], rows)
+        other_choices = top_log_probs.shape[1] - 1
+        only_forced = F.pad(forced_log_probs, (0, other_choices), value=-torch.inf)
+        top_log_probs = top_log_probs.where(forced_tokens == NOT_FORCED, only_forced)
+        top_tokens = top_tokens.where(forced_tokens == NOT_FORCED, forced_tokens)
 
-        parents = beams.advance(rows.spread(values), rows.spread(tokens), storage.penalties, self._config.lookahead)
+        parents = beams.advance(
+            rows.spread(top_log_probs), rows.spread(top_tokens), storage.penalties, self._config.lookahead
+        )
         for decoder in storage.decoders:
             decoder.inherit(parents, extent)
 
     def _admit(self) -> None:
-        used_slots = max(self._running, default=-1) + 1
-        if used_slots > MIN_COMPACTED_SLOTS and len(self._running) + len(self._waiting) <= used_slots // 2:
+        slot_count = self._slot_count()
+        is_half_empty = len(self._running) + len(self._waiting) <= slot_count // 2
+        if slot_count > MIN_COMPACTED_SLOTS and is_half_empty:
             self._compact()
         super()._admit()
 
@@ -156,32 +167,38 @@ class DeviceEngine(Engine):
             self._running[free_slot] = self._running.pop(slot)
             if self._guidance is not None:
                 self._guidance.move(slot, free_slot)
-        self._running = dict(sorted(self._running.items()))
+        self._sort_running()
 
     def _reserve(self) -> None:
         """Make room for the running requests. What was larger stays so if it can, as new tensors need new captures."""
-        old = self._storage
-        longest_source, limit = self._largest_request()
-        needed = Extent(max(self._running) + 1, limit + 1, longest_source).rounded_for_storage()
-        room = needed.covering(old.room)
-        if room == old.room:
+        old_storage = self._storage
+        needed = Extent(slots=self._slot_count(), target=self._highest_limit() + 1, source=self._longest_source())
+        needed = needed.rounded_for_storage()
+        room = needed.union(old_storage.room)
+        if room == old_storage.room:
             return
-        if not self._capacity.holds(room.slots, self._config.beam, room.source, room.target):
+        fits = self._capacity.holds(
+            sentences=room.slots, beam=self._config.beam, source_length=room.source, target_length=room.target
+        )
+        if not fits:
             room = needed
-        self._storage = _Storage(old.networks, self._config, room)
-        for old_tensor, new_tensor in zip(old.tensors(), self._storage.tensors(), strict=True):
+        self._storage = _Storage(old_storage.networks, self._config, room)
+        for old_tensor, new_tensor in zip(old_storage.tensors(), self._storage.tensors(), strict=True):
             copy_overlap(old_tensor, new_tensor)
         self._storage.beams.limits.clamp_(max=room.target - 1)  # An idle slot may have had a longer sentence.
 
-    def _start_again_in_full_precision(self) -> None:
-        self._networks.give_up_half()
-        self._waiting.extendleft(self._release(slot) for slot in reversed(list(self._running)))
-        self._clear()
+    def _restart_in_full_precision(self) -> None:
+        """Put the running requests back at the front of the queue, in order, and give up float16."""
+        self._networks.fall_back_to_exact()
+        for slot in reversed(list(self._running)):
+            self._waiting.appendleft(self._release(slot))
+        self._reset_storage()
 
-    def _clear(self) -> None:
+    def _reset_storage(self) -> None:
+        """Drop all the tensors and the steps captured on them."""
         with torch.inference_mode():
-            self._storage = _Storage(self._networks.current, self._config, Extent(0, 0, 0))
-        self._longest = 0
+            self._storage = _Storage(self._networks.current, self._config, Extent(slots=0, target=0, source=0))
+        self._max_length = 0
 
     def _index(self, slots: list[int]) -> Tensor:
         return torch.tensor(slots, dtype=torch.long, device=self._device)

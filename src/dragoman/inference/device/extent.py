@@ -1,49 +1,73 @@
 """The sizes of a search's tensors. They are rounded up, so that a few captured steps serve all sentences."""
 
+import math
 from typing import NamedTuple
 
 from torch import Tensor
 
 MAX_CAPTURED_SLOTS = 256  # With more, a step takes the GPU longer than launching it takes the host.
 MIN_CAPTURED_LENGTH = 16
-LENGTH_MULTIPLE, ROOM_MULTIPLE = 8, 32
+STEP_MULTIPLE = 8  # The sizes of a step that is too large to capture are multiples of this.
+STORAGE_MULTIPLE = 32  # The lengths of the stored tensors are multiples of this.
 
 
 class Extent(NamedTuple):
+    """A number of slots, and the most tokens that each has on either side."""
+
     slots: int
-    target: int  # Tokens of a hypothesis, END included.
+    target: int  # The tokens of a hypothesis, END included.
     source: int
 
     def rounded_for_a_step(self) -> "Extent":
+        """Round up to powers of two if the step will be captured, and otherwise only a little."""
         if self.slots > MAX_CAPTURED_SLOTS:
-            return self._with_multiples(_round_up(self.slots, LENGTH_MULTIPLE), LENGTH_MULTIPLE)
-        target = _power_of_two(max(self.target, MIN_CAPTURED_LENGTH))
-        source = _power_of_two(max(self.source, MIN_CAPTURED_LENGTH))
-        return Extent(_power_of_two(self.slots), target, source)
+            return Extent(
+                slots=_round_up(self.slots, STEP_MULTIPLE),
+                target=_round_up(self.target, STEP_MULTIPLE),
+                source=_round_up(self.source, STEP_MULTIPLE),
+            )
+        return Extent(
+            slots=_next_power_of_two(self.slots),
+            target=_next_power_of_two(max(self.target, MIN_CAPTURED_LENGTH)),
+            source=_next_power_of_two(max(self.source, MIN_CAPTURED_LENGTH)),
+        )
 
     def rounded_for_storage(self) -> "Extent":
-        slots = min(_power_of_two(self.slots), _round_up(self.slots, MAX_CAPTURED_SLOTS))
-        return self._with_multiples(slots, ROOM_MULTIPLE)
+        """Round up so that the tensors seldom have to be replaced."""
+        return Extent(
+            slots=min(_next_power_of_two(self.slots), _round_up(self.slots, MAX_CAPTURED_SLOTS)),
+            target=_round_up(self.target, STORAGE_MULTIPLE),
+            source=_round_up(self.source, STORAGE_MULTIPLE),
+        )
 
-    def within(self, other: "Extent") -> "Extent":
-        return Extent(*map(min, self, other))
+    def intersection(self, other: "Extent") -> "Extent":
+        """Return the largest extent that lies within both."""
+        return Extent(
+            slots=min(self.slots, other.slots),
+            target=min(self.target, other.target),
+            source=min(self.source, other.source),
+        )
 
-    def covering(self, other: "Extent") -> "Extent":
-        return Extent(*map(max, self, other))
-
-    def _with_multiples(self, slots: int, multiple: int) -> "Extent":
-        return Extent(slots, _round_up(self.target, multiple), _round_up(self.source, multiple))
+    def union(self, other: "Extent") -> "Extent":
+        """Return the smallest extent that covers both."""
+        return Extent(
+            slots=max(self.slots, other.slots),
+            target=max(self.target, other.target),
+            source=max(self.source, other.source),
+        )
 
 
 def copy_overlap(old: Tensor, new: Tensor) -> None:
     """Copy into `new` the part of `old` that lies within the sizes of both."""
-    overlap = tuple(map(slice, map(min, old.shape, new.shape)))
+    sizes = zip(old.shape, new.shape, strict=True)
+    overlap = tuple(slice(min(old_size, new_size)) for old_size, new_size in sizes)
     new[overlap] = old[overlap]
 
 
-def _power_of_two(size: int) -> int:
+def _next_power_of_two(size: int) -> int:
+    """Return the smallest power of two that is at least `size`."""
     return 1 << (size - 1).bit_length()
 
 
 def _round_up(size: int, multiple: int) -> int:
-    return size + -size % multiple
+    return math.ceil(size / multiple) * multiple

@@ -16,9 +16,12 @@ class SearchNetworks:
 
     def __init__(self, networks: Sequence[Transformer], half: bool) -> None:
         self.exact = networks
-        self.current = [cast_copy(network, torch.float16) for network in networks] if half else networks
+        self.current = networks
+        if half:
+            self.current = [cast_copy(network, torch.float16) for network in networks]
 
-    def give_up_half(self) -> None:
+    def fall_back_to_exact(self) -> None:
+        """Drop the float16 copies, for this search and all later ones."""
         if self.current is not self.exact:
             log.info("This model's numbers are too large for float16, so it goes on in float32.")
             self.current = self.exact
