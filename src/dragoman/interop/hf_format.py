@@ -1,7 +1,10 @@
-"""Read and write a model as transformers stores it, with no remote code. All families share these steps."""
+"""Read and write a model as transformers stores it, with no remote code. All families share these steps.
+
+Throughout this package, `ours` and `theirs` are tensors or names in Dragoman's layout and in that of transformers.
+"""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,15 +22,36 @@ from dragoman.storage.tensors import Tensors, read_tensors, write_tensors
 from dragoman.storage.tokenizers import Vocabularies
 from dragoman.text.vocabulary import END, PAD
 
-ConfigKeys = Mapping[str, tuple[str, Any]]  # For each key of config.json, our setting and transformers' default.
-ModuleNames = Iterable[tuple[str, list[str]]]  # Each of our modules but the embeddings, with theirs that it stacks.
-
 MAX_SOURCE_TOKENS = 256  # Published models allow 512, but learned from single sentences.
 DECODING = DecodingConfig(
     length_penalty=1.0, length_ratio=2.0, length_margin=20, lookahead=1, beam_threshold=BEAM_THRESHOLD
 )
-_ACTIVATIONS = {"relu": "relu", "swish": "swish", "silu": "swish", "gelu": "gelu"}
-_ACTIVATIONS |= {"gelu_new": "gelu_tanh", "gelu_pytorch_tanh": "gelu_tanh"}
+_FLOAT32_BYTES = 4
+_MIN_WEIGHT_FILE_BYTES = 200
+_BARE_FILE_NAME = re.compile(r"\w[\w.-]*")
+# This gives our name for each of transformers' activations. An export uses the first of theirs that fits.
+_ACTIVATIONS = {
+    "relu": "relu",
+    "swish": "swish",
+    "silu": "swish",
+    "gelu": "gelu",
+    "gelu_new": "gelu_tanh",
+    "gelu_pytorch_tanh": "gelu_tanh",
+}
+
+
+class Setting(NamedTuple):
+    """What a key of config.json stands for."""
+
+    name: str  # A field of our `ModelConfig`.
+    default: Any  # The value that transformers assumes if the key is missing.
+
+
+ConfigKeys = Mapping[str, Setting]
+"""The keys of config.json that describe a model's shape."""
+
+ModuleNames = Iterable[tuple[str, list[str]]]
+"""The name of each of our modules but the embeddings, with those of their modules whose weights it stacks."""
 
 
 class Prompt(NamedTuple):
@@ -40,85 +64,128 @@ class Prompt(NamedTuple):
 
 def read_settings(repository: Repository, keys: ConfigKeys, fixed: Json) -> Json:
     """Return our settings for a config.json. Keys of one setting must agree, and `fixed` keys have those values."""
-    config, settings = repository.json(MANIFEST), Json()
-
-    for key, (setting, default) in keys.items():
-        value = config.get(key, default)
-        require(repository, key, value, *(_ACTIVATIONS if setting == "activation" else [settings.get(setting, value)]))
-        settings[setting] = value
+    config = repository.json(MANIFEST)
+    settings: Json = {}
+    for key, setting in keys.items():
+        value = config.get(key, setting.default)
+        if setting.name == "activation":
+            require(repository, key, value, supported=list(_ACTIVATIONS))
+            value = _ACTIVATIONS[value]
+        elif setting.name in settings:
+            require(repository, key, value, supported=[settings[setting.name]])
+        settings[setting.name] = value
     for key, value in fixed.items():
-        require(repository, key, config.get(key, value), value)
-    return settings | {"activation": _ACTIVATIONS[settings["activation"]]}
+        require(repository, key, config.get(key, value), supported=[value])
+    return settings
 
 
-def require(repository: Repository, key: str, value: object, *supported: object) -> None:
+def require(repository: Repository, key: str, value: object, supported: Sequence[object]) -> None:
+    """Refuse a model whose value for a key isn't among those that we can run."""
     if value not in supported:
         choices = ", ".join(map(str, supported))
         raise DragomanError(f"{repository.name} has {key} = {value}, and Dragoman can only run {choices}.")
 
 
-def settings_for(shape: ModelConfig, keys: ConfigKeys) -> Json:
-    """Return the keys of config.json that describe a shape."""
-    settings = shape.model_dump() | {"activation": activation_name(shape)}
-    return {key: settings[setting] for key, (setting, _) in keys.items()}
+def shape_config(shape: ModelConfig, keys: ConfigKeys) -> Json:
+    """Return the part of config.json that describes a shape."""
+    settings = shape.model_dump()
+    settings["activation"] = activation_name(shape)
+    return {key: settings[setting.name] for key, setting in keys.items()}
 
 
 def activation_name(shape: ModelConfig) -> str:
-    return next(name for name, ours in _ACTIVATIONS.items() if ours == shape.activation)
+    """Return transformers' name for a model's activation."""
+    return next(theirs for theirs, ours in _ACTIVATIONS.items() if ours == shape.activation)
+
+
+def layer_counts(shape: ModelConfig) -> dict[str, int]:
+    """Return the number of layers in each stack."""
+    return {"encoder": shape.encoder_layers, "decoder": shape.decoder_layers}
 
 
 def read_weights(repository: Repository, shape: ModelConfig) -> Tensors:
-    """Return the tensors of one file, or of all the shards that an index names. Refuse first what can't fit."""
-    parameters = parameter_count(shape, repository.json(MANIFEST).get("vocab_size", 0))
-    if (needed := 4 * parameters) > (available := usable_memory()):
+    """Return the tensors of one file, or of all the shards that an index names."""
+    _check_memory(repository, shape)
+    path = repository.need(*WEIGHT_FILES)
+    if path.suffix != ".json":
+        return _read_weight_file(path)
+    weight_map = repository.json(path.name)["weight_map"]
+    shards = sorted(set(weight_map.values()))
+    if not all(_BARE_FILE_NAME.fullmatch(shard) for shard in shards):
+        raise damaged(path, "it names a file outside the model's folder")
+    weights: Tensors = {}
+    for shard in shards:
+        weights |= _read_weight_file(repository.need(shard))
+    return weights
+
+
+def _check_memory(repository: Repository, shape: ModelConfig) -> None:
+    """Refuse a model that can't fit in memory, before its weights are downloaded."""
+    vocabulary_size = repository.json(MANIFEST).get("vocab_size", 0)
+    parameters = parameter_count(shape, vocabulary_size)
+    needed = _FLOAT32_BYTES * parameters
+    available = usable_memory()
+    if needed > available:
         raise DragomanError(
             f"{repository.name} has {parameters:,} parameters, which take {needed / 1e9:,.1f} GB, and this machine has "
             f"{available / 1e9:,.1f} GB. Choose a smaller model."
         )
-    if (path := repository.need(*WEIGHT_FILES)).suffix != ".json":
-        return _read_file(path)
-    shards = sorted(set(repository.json(path.name)["weight_map"].values()))
-    if not all(re.fullmatch(r"\w[\w.-]*", shard) for shard in shards):
-        raise damaged(path, "it names a file outside the model's folder")
-    return {name: tensor for shard in shards for name, tensor in _read_file(repository.need(shard)).items()}
 
 
-def _read_file(path: Path) -> Tensors:
-    if path.stat().st_size < 200:
+def _read_weight_file(path: Path) -> Tensors:
+    if path.stat().st_size < _MIN_WEIGHT_FILE_BYTES:
         raise damaged(path, "it is far too small, as in a clone that was made without Git LFS")
     if path.suffix == ".safetensors":
         try:
-            return read_tensors(path)[0]
+            tensors, _ = read_tensors(path)
         except ValueError as error:
             raise damaged(path, str(error)) from error
+        return tensors
     try:  # Many older models come only as a pickle. `weights_only` refuses whatever in it is more than tensors.
         return dict(torch.load(path, map_location="cpu", weights_only=True))
-    except Exception as error:  # A broken pickle can raise any.
+    except Exception as error:  # A broken pickle can raise any exception.
         raise damaged(path, "it is cut short or holds more than tensors, and Dragoman runs no code in it") from error
 
 
 def stack_weights(theirs: Tensors, modules: ModuleNames, biases: bool, must_use: str) -> Tensors:
-    """Move tensors out of `theirs`, to our names. Raise ValueError if one that matches `must_use` is left over."""
-    kinds = ("weight", "bias") if biases else ("weight",)
-    names = {f"{ours}.{kind}": [f"{part}.{kind}" for part in parts] for ours, parts in modules for kind in kinds}
-    if unused := [name for name in set(theirs).difference(*names.values()) if re.search(must_use, name)]:
-        raise ValueError(f"config.json has no place for {min(unused)}")
-    return {name: torch.cat([theirs.pop(part) for part in parts]).float() for name, parts in names.items()}
+    """Move tensors out of `theirs`, and return them stacked under our names.
+
+    Raise ValueError if that would leave a tensor whose name matches the pattern `must_use`.
+    """
+    kinds = ["weight"]
+    if biases:
+        kinds.append("bias")
+    their_names = {}  # The keys are the names of our tensors.
+    for our_module, their_modules in modules:
+        for kind in kinds:
+            their_names[f"{our_module}.{kind}"] = [f"{module}.{kind}" for module in their_modules]
+
+    left_over = set(theirs).difference(*their_names.values())
+    unexpected = [name for name in left_over if re.search(must_use, name)]
+    if unexpected:
+        raise ValueError(f"config.json has no place for {min(unexpected)}")
+    ours = {}
+    for our_name, names in their_names.items():
+        ours[our_name] = torch.cat([theirs.pop(name) for name in names]).float()
+    return ours
 
 
 def split_weights(ours: Tensors, modules: ModuleNames) -> Tensors:
-    """Return copies under transformers' names."""
-    return {
-        f"{part}.{kind}": tensor.clone()
-        for module, parts in modules
-        for kind in ("weight", "bias")
-        if f"{module}.{kind}" in ours
-        for part, tensor in zip(parts, ours[f"{module}.{kind}"].chunk(len(parts)), strict=True)
-    }
+    """Undo `stack_weights`: return copies of our tensors, split and named as transformers has them."""
+    theirs = {}
+    for our_module, their_modules in modules:
+        for kind in ("weight", "bias"):
+            stacked = ours.get(f"{our_module}.{kind}")
+            if stacked is None:
+                continue
+            for module, tensor in zip(their_modules, stacked.chunk(len(their_modules)), strict=True):
+                theirs[f"{module}.{kind}"] = tensor.clone()
+    return theirs
 
 
-def check_tied(repository: Repository, table: Tensor, *others: Tensor | None) -> None:
-    if not all(other is None or torch.equal(other.float(), table) for other in others):
+def check_tied(repository: Repository, table: Tensor, copies: Iterable[Tensor]) -> None:
+    """Refuse a model unless all these supposed copies equal its table of embeddings."""
+    if not all(torch.equal(copy.float(), table) for copy in copies):
         raise DragomanError(f"{repository.name} has embeddings that should be tied and aren't. Dragoman can't run it.")
 
 
@@ -129,20 +196,24 @@ def build_model(
     vocabularies: Vocabularies,
     directions: list[Direction],
     beam: int | None = None,
-    **others: Any,
+    **manifest_fields: Any,
 ) -> StoredModel:
+    """Make a model of converted weights. `beam` is the published beam size, if there is one."""
     source_tokenizer, target_tokenizer = vocabularies.entries()
+    source_vocabulary_size = None
+    if "source_embedding.weight" in weights:
+        source_vocabulary_size = len(vocabularies.source)
     manifest = Manifest(
         model=shape,
         vocabulary_size=len(vocabularies.target),
-        source_vocabulary_size=len(vocabularies.source) if "source_embedding.weight" in weights else None,
+        source_vocabulary_size=source_vocabulary_size,
         directions=tuple(directions),
         decoding=DECODING.with_beam(min(beam or DECODING.beam, MAX_BEAM)),
         max_source_tokens=MAX_SOURCE_TOKENS,
         source_tokenizer=source_tokenizer,
         target_tokenizer=target_tokenizer,
         base_model=repository.name if repository.on_hub else None,
-        **others,
+        **manifest_fields,
     )
     return StoredModel(manifest, network_with(weights, manifest), vocabularies)
 
@@ -153,31 +224,53 @@ def write_model(
     config: Json,
     weights: Tensors,
     pieces: list[str],
-    start: int = PAD,
+    *,
+    start_id: int = PAD,
     generation: Json | None = None,
     unsuppressed: Iterable[str] = (),
 ) -> None:
-    """Write the weights, and the configuration with its special ids. `pieces` are the target's, in the new order."""
-    manifest, target = model.manifest, model.vocabularies.target
-    pad, end = pieces.index(target.pieces[PAD]), pieces.index(target.pieces[END])
-    special = {"pad_token_id": pad, "decoder_start_token_id": pieces.index(target.pieces[start]), "eos_token_id": end}
-    allowed = set(target.pieces) - {target.pieces[index] for index in target.banned_ids} | set(unsuppressed)
-    banned = [index for index, piece in enumerate(pieces) if piece not in allowed]
-    generation = {"num_beams": manifest.decoding.beam, "max_length": manifest.longest_sequence} | (generation or {})
-    write_json(folder / "generation_config.json", special | generation | {"suppress_tokens": banned})
-    special["pad_token_id"] = min(pad, config["vocab_size"] - 1)  # The source's embeddings may have fewer rows.
-    write_json(folder / MANIFEST, config | special | {"forced_eos_token_id": end})
+    """Write the weights, config.json and generation_config.json.
+
+    `pieces` are the target's, in the exported order. `start_id` is our id of the token that starts the decoder.
+    `generation` adds to generation_config.json, and `unsuppressed` are pieces to allow although our search bans them.
+    """
+    target = model.vocabularies.target
+    special_ids = {
+        "pad_token_id": pieces.index(target.pieces[PAD]),
+        "decoder_start_token_id": pieces.index(target.pieces[start_id]),
+        "eos_token_id": pieces.index(target.pieces[END]),
+    }
+    banned = {target.pieces[index] for index in target.banned_ids}
+    allowed = (set(target.pieces) - banned) | set(unsuppressed)
+    generation_config = {
+        **special_ids,
+        "num_beams": model.manifest.decoding.beam,
+        "max_length": model.manifest.longest_sequence,
+        **(generation or {}),
+        "suppress_tokens": [index for index, piece in enumerate(pieces) if piece not in allowed],
+    }
+    write_json(folder / "generation_config.json", generation_config)
+
+    config = config | special_ids
+    # The source's embeddings may have fewer rows than the target's.
+    config["pad_token_id"] = min(special_ids["pad_token_id"], config["vocab_size"] - 1)
+    config["forced_eos_token_id"] = special_ids["eos_token_id"]
+    write_json(folder / MANIFEST, config)
     write_tensors(folder / WEIGHTS, weights)
 
 
-def prompt(model: StoredModel, direction: Direction) -> Prompt:
-    """Return the prompt of a model whose prefix is typed before the text. Our own vocabularies keep a space there."""
+def text_prompt(model: StoredModel, direction: Direction) -> Prompt:
+    """Return the prompt of a model whose prefix is typed before the text: a tag such as `>>de<<`, or words."""
     vocabulary = model.vocabularies.source
-    if (first := "".join(vocabulary.pieces[index] for index in direction.prefix)).startswith(">>"):
-        return Prompt(first + " " * vocabulary.drops_first_space)
-    return Prompt(f"{vocabulary.decode(direction.prefix)} ".lstrip())
+    tag = "".join(vocabulary.pieces[index] for index in direction.prefix)
+    if not tag.startswith(">>"):
+        return Prompt(f"{vocabulary.decode(direction.prefix)} ".lstrip())
+    if vocabulary.drops_first_space:
+        return Prompt(f"{tag} ")
+    return Prompt(tag)  # This vocabulary would read a space after the tag as part of the text.
 
 
 def write_tokenizer_config(folder: Path, model: StoredModel, config: Json) -> None:
+    """Write tokenizer_config.json, with the keys that all families have and then those of `config`."""
     common = {"model_max_length": model.manifest.longest_sequence, "clean_up_tokenization_spaces": False}
     write_json(folder / "tokenizer_config.json", common | config)

@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 CONVERSION = f"{FORMAT_VERSION}.2"  # Raise the second number when an import would come out differently.
 _MODEL_SUFFIXES = (".json", ".model", ".spm", ".safetensors", ".bin")
-_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)  # OWNER/NAME
 
 
 def model_folder(model: PathLike) -> Path:
@@ -33,23 +33,20 @@ def model_folder(model: PathLike) -> Path:
     repository = Repository(name, on_hub=_is_on_hub(name))
     if not repository.on_hub and not repository.find(MANIFEST):
         return user_path(name)  # Reading it will say what is wrong.
-    config, folder = repository.json(MANIFEST), repository.need(MANIFEST).parent
-    if "model_type" in config:
-        # On the hub, the folder is named for a commit, whose files never change.
-        files = [] if repository.on_hub else sorted(path for path in folder.iterdir() if path.suffix in _MODEL_SUFFIXES)
-        return cached_folder("imported", files, f"{CONVERSION} {folder.resolve()}", partial(_convert, repository))
+    config = repository.json(MANIFEST)
+    folder = repository.need(MANIFEST).parent
+    is_from_transformers = "model_type" in config
+    if is_from_transformers:
+        return _converted_folder(repository, folder)
     if repository.on_hub:
-        manifest = read_manifest(folder)
-        tokenizers = manifest.source_tokenizer, manifest.target_tokenizer
-        for file in (*(entry.file for each in tokenizers for entry in (each, each.pieces) if entry), WEIGHTS):
-            repository.need(file)
-        repository.find(CALIBRATION)
+        _download_our_format(repository, read_manifest(folder))
     return folder
 
 
 def warn_of_limits(name: PathLike, manifest: Manifest, is_to_be_tuned: bool = False) -> None:
     """Say what a user must know before using a model."""
-    if manifest.model.gated and manifest.directions[0].target == ANY_LANGUAGE and not is_to_be_tuned:
+    is_only_pretrained = manifest.model.gated and manifest.directions[0].target == ANY_LANGUAGE
+    if is_only_pretrained and not is_to_be_tuned:
         log.warning(f"{name} names no direction. As published, mT5 and T5 v1.1 can't translate: tune them with --init.")
     if manifest.non_commercial:
         log.warning(f"{name}: {NON_COMMERCIAL}")
@@ -57,11 +54,33 @@ def warn_of_limits(name: PathLike, manifest: Manifest, is_to_be_tuned: bool = Fa
 
 def lasting_name(model: PathLike) -> str:
     """Return a name for a model that holds in any working directory, and after the cache is cleared."""
-    return name if _is_on_hub(name := os.fspath(model)) else str(user_path(name).absolute())
+    name = os.fspath(model)
+    if _is_on_hub(name):
+        return name
+    return str(user_path(name).absolute())
 
 
 def _is_on_hub(name: str) -> bool:
     return bool(_HUB_NAME.fullmatch(name)) and not Path(name).parent.exists()
+
+
+def _download_our_format(repository: Repository, manifest: Manifest) -> None:
+    """Fetch the other files of a model that is on the hub in our own format."""
+    for tokenizer in (manifest.source_tokenizer, manifest.target_tokenizer):
+        repository.need(tokenizer.file)
+        if tokenizer.pieces:
+            repository.need(tokenizer.pieces.file)
+    repository.need(WEIGHTS)
+    repository.find(CALIBRATION)
+
+
+def _converted_folder(repository: Repository, published_folder: Path) -> Path:
+    """Return the cached conversion of a published model, which is made anew if the model's files have changed."""
+    watched_files = []
+    if not repository.on_hub:  # On the hub, the folder is named for a commit, whose files never change.
+        watched_files = sorted(path for path in published_folder.iterdir() if path.suffix in _MODEL_SUFFIXES)
+    recipe = f"{CONVERSION} {published_folder.resolve()}"
+    return cached_folder("imported", watched_files, recipe, partial(_convert, repository))
 
 
 def _convert(repository: Repository, folder: Path) -> None:

@@ -10,7 +10,8 @@ from dragoman.runtime.files import user_path
 from dragoman.storage.manifest import WEIGHTS, damaged, read_json
 
 Json = dict[str, Any]
-WEIGHT_FILES = tuple(name + index for name in (WEIGHTS, "pytorch_model.bin") for index in ("", ".index.json"))
+# These are in order of preference. An index names the shards of a large model.
+WEIGHT_FILES = (WEIGHTS, f"{WEIGHTS}.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json")
 
 
 @dataclass
@@ -19,23 +20,30 @@ class Repository:
 
     name: str
     on_hub: bool
-    _revision: str | None = field(default=None, init=False)
+    _revision: str | None = field(default=None, init=False)  # The hub's commit, once a file has been fetched.
 
     def find(self, file: str) -> Path | None:
+        """Return the local path of a file, or None if the model has no such file."""
         if self.on_hub:
             return self._fetch(file)
-        return path if (path := user_path(self.name) / file).is_file() else None
+        path = user_path(self.name) / file
+        return path if path.is_file() else None
 
     def need(self, *files: str) -> Path:
-        """Return the first of these files that the model has."""
-        if path := next(filter(None, map(self.find, files)), None):
-            return path
+        """Return the first of these files that the model has, or raise an error if it has none."""
+        for file in files:
+            path = self.find(file)
+            if path:
+                return path
         raise DragomanError(f"{self.name} has no {' or '.join(files)}. Give a model that has all of its files.")
 
     def json(self, file: str, optional: bool = False) -> Json:
+        """Return the JSON object in a file. An `optional` file that is missing counts as empty."""
         if optional and not self.find(file):
             return {}
-        if not isinstance(content := read_json(path := self.need(file)), dict):
+        path = self.need(file)
+        content = read_json(path)
+        if not isinstance(content, dict):
             raise damaged(path, "it isn't a JSON object")
         return content
 
@@ -44,29 +52,41 @@ class Repository:
         from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
 
         try:
-            found = try_to_load_from_cache(self.name, file, revision=self._revision)
-            if found is None:
-                found = hf_hub_download(self.name, file, revision=self._revision)
+            location = try_to_load_from_cache(self.name, file, revision=self._revision)
+            if location is None:
+                location = hf_hub_download(self.name, file, revision=self._revision)
         except errors.RemoteEntryNotFoundError:
             return None
         except (OSError, errors.HfHubHTTPError, errors.HFValidationError) as error:
-            # A mirror's 404 lacks the header by which the hub's client knows a missing file from a failed connection.
-            cause = error.__cause__
-            not_found = isinstance(cause, errors.HfHubHTTPError) and cause.response.status_code == HTTPStatus.NOT_FOUND
-            # Other tools' downloads leave no record of the files that a model lacks, and weights come last.
-            cached = (try_to_load_from_cache(self.name, each, revision=self._revision) for each in WEIGHT_FILES)
-            if self._revision and (not_found or any(isinstance(path, str) for path in cached)):
+            if self._means_no_such_file(error):
                 return None
+            reason = str(error).strip().splitlines()[0].rstrip(".")
             raise DragomanError(
-                f"There is no folder {self.name}, and the Hugging Face hub didn't give its {file}: "
-                f"{str(error).strip().splitlines()[0].rstrip('.')}. Check the name and the network."
+                f"There is no folder {self.name}, and the Hugging Face hub didn't give its {file}: {reason}. "
+                "Check the name and the network."
             ) from error
-        except Exception as error:  # The client lets through those of its HTTP library, and of its storage's.
+        except Exception as error:  # The client lets through the errors of its HTTP and storage libraries.
+            reason = str(error).strip() or type(error).__name__
             raise DragomanError(
-                f"The download of {self.name}'s {file} broke off: {str(error).strip() or type(error).__name__}. "
-                "Check the network, and try again."
+                f"The download of {self.name}'s {file} broke off: {reason}. Check the network, and try again."
             ) from error
-        if not isinstance(found, str):  # The cache remembers that there is no such file.
+        if not isinstance(location, str):  # The cache remembers that there is no such file.
             return None
-        self._revision = Path(found).parent.name  # All the files must be of one commit.
-        return Path(found)
+        path = Path(location)
+        self._revision = path.parent.name  # All the files must be of one commit.
+        return path
+
+    def _means_no_such_file(self, error: Exception) -> bool:
+        """Return whether a failed download shows only that the model lacks the file."""
+        from huggingface_hub import errors, try_to_load_from_cache
+
+        if not self._revision:  # No file has come yet, so the model itself may not exist.
+            return False
+        # A mirror's 404 lacks the header by which the hub's client knows a missing file from a failed connection.
+        cause = error.__cause__
+        if isinstance(cause, errors.HfHubHTTPError) and cause.response.status_code == HTTPStatus.NOT_FOUND:
+            return True
+        # Other tools' downloads leave no record of the files that a model lacks. But weights are downloaded last, so
+        # if they are in the cache, so is every other file that there is.
+        locations = (try_to_load_from_cache(self.name, file, revision=self._revision) for file in WEIGHT_FILES)
+        return any(isinstance(location, str) for location in locations)

@@ -17,53 +17,46 @@ from dragoman.storage.folder import StoredModel
 from dragoman.text.vocabulary import END, PAD, UNKNOWN
 
 Arrays = dict[str, Any]
+"""Our weights, as NumPy arrays."""
+
+INT8_MAX = 127
+MIN_MAGNITUDE = 1e-30  # A row that is smaller than this counts as zeros, and isn't scaled.
 
 
 def export_ctranslate2(model: StoredModel, folder: Path, positions: int, int8: bool) -> None:
     """Write a model of any family for sentences of at most `positions` tokens."""
-    shape, (source, target) = model.manifest.model, model.vocabularies
+    shape = model.manifest.model
     if shape.d_k != shape.d_v:
         raise DragomanError(
             f"CTranslate2 needs keys and values of one size, and this model has d_k {shape.d_k} and d_v {shape.d_v}."
         )
-    # Copies, since CTranslate2 scales the arrays in place when it quantises.
+    # These are copies, since CTranslate2 scales the arrays in place when it quantises.
     weights = {name: tensor.cpu().numpy().copy() for name, tensor in model.network.state_dict().items()}
-    options = {
-        "num_heads": shape.heads,
-        "head_dim": shape.d_k,
-        "pre_norm": shape.norm == "pre",
-        "rms_norm": shape.norm_kind == "rms",
-        "activation": Activation["GELUTanh" if shape.activation == "gelu_tanh" else shape.activation.upper()],
-        "ffn_glu": shape.gated,
-        "relative_attention_bias": shape.positions == "relative",
-    }
-    encoder = TransformerEncoderSpec(shape.encoder_layers, **options)
-    decoder = TransformerDecoderSpec(shape.decoder_layers, alignment_heads=shape.heads, **options)
-    for name, stack in (("encoder", encoder), ("decoder", decoder)):
-        _fill_stack(stack, name, weights, shape, positions)
-
-    table = weights["embedding.weight"]
-    encoder.embeddings[0].weight = weights.get("source_embedding.weight", table)
-    decoder.embeddings.weight, decoder.projection.weight = table, weights.get("output_embedding.weight", table)
-    decoder.start_from_zero_embedding = shape.start == "zero"
-    if shape.output_bias:
-        decoder.projection.bias = weights["output_bias"]
-
-    spec = TransformerSpec(encoder, decoder)
-    spec.register_source_vocabulary(source.pieces)
-    spec.register_target_vocabulary(target.pieces)
-    spec.config.bos_token = spec.config.decoder_start_token = target.pieces[END if shape.start == "language" else PAD]
-    spec.config.eos_token, spec.config.unk_token = target.pieces[END], target.pieces[UNKNOWN]
-    spec.config.layer_norm_epsilon = EPSILON[shape.norm_kind]
-    spec.config.add_source_eos = True
+    spec = TransformerSpec(_make_encoder(weights, shape, positions), _make_decoder(weights, shape, positions))
+    _configure(spec, model)
     spec.validate()
     if int8:
         _quantize(spec)
     else:
         spec.optimize()
     spec.save(str(folder))
-    write_whole(folder / "source.spm", source.serialized)
-    write_whole(folder / "target.spm", target.serialized)
+    write_whole(folder / "source.spm", model.vocabularies.source.serialized)
+    write_whole(folder / "target.spm", model.vocabularies.target.serialized)
+
+
+def _configure(spec: Any, model: StoredModel) -> None:
+    """Give a spec its vocabularies, its special tokens and its norms' epsilon."""
+    shape = model.manifest.model
+    source, target = model.vocabularies
+    spec.register_source_vocabulary(source.pieces)
+    spec.register_target_vocabulary(target.pieces)
+    start_id = END if shape.start == "language" else PAD
+    spec.config.bos_token = target.pieces[start_id]
+    spec.config.decoder_start_token = target.pieces[start_id]
+    spec.config.eos_token = target.pieces[END]
+    spec.config.unk_token = target.pieces[UNKNOWN]
+    spec.config.layer_norm_epsilon = EPSILON[shape.norm_kind]
+    spec.config.add_source_eos = True
 
 
 def _quantize(spec: Any) -> None:
@@ -71,43 +64,112 @@ def _quantize(spec: Any) -> None:
 
     A processor without VNNI adds the products of two neighbours in 16 bits. Larger ones overflow, and nothing says so.
     """
-    exact = {name: each.numpy().copy() for name, each in spec.variables().items() if name.endswith("weight")}
-    spec.optimize("int8")
+    exact_weights = {
+        name: variable.numpy().copy() for name, variable in spec.variables().items() if name.endswith("weight")
+    }
+    spec.optimize("int8")  # This makes the int8 arrays and their scales, whose values are then replaced.
     variables = spec.variables()
-    for name, rows in exact.items():
-        if scales := variables.get(f"{name}_scale"):
-            largest = np.add.reduceat(np.abs(rows), range(0, rows.shape[1], 2), axis=1).max(axis=1)
-            scales.numpy()[:] = 127 / np.where(largest > 1e-30, largest, 127)
-            variables[name].numpy()[:] = np.rint(rows * scales.numpy()[:, None])
+    for name, matrix in exact_weights.items():
+        scale_variable = variables.get(f"{name}_scale")
+        if not scale_variable:
+            continue
+        pair_starts = range(0, matrix.shape[1], 2)
+        largest_pairs = np.add.reduceat(np.abs(matrix), pair_starts, axis=1).max(axis=1)
+        scales = scale_variable.numpy()
+        scales[:] = INT8_MAX / np.where(largest_pairs > MIN_MAGNITUDE, largest_pairs, INT8_MAX)
+        variables[name].numpy()[:] = np.rint(matrix * scales[:, None])
 
 
-def _fill_stack(stack: Any, name: str, weights: Arrays, shape: ModelConfig, positions: int) -> None:
-    if shape.positions != "learned" and (sinusoids := positional_encoding(shape)):  # CTranslate2's own are others.
-        stack.position_encodings.encodings = sinusoids(torch.arange(positions + 1)).numpy()
-    elif shape.positions != "relative":
-        none = np.zeros((positions, shape.d_model), np.float32)
-        stack.position_encodings.encodings = weights.get("positions.weight", none)
+def _make_encoder(weights: Arrays, shape: ModelConfig, positions: int) -> Any:
+    encoder = TransformerEncoderSpec(shape.encoder_layers, **_stack_options(shape))
+    _fill_stack(encoder, "encoder", weights, shape, positions)
+    encoder.embeddings[0].weight = weights.get("source_embedding.weight", weights["embedding.weight"])
+    return encoder
+
+
+def _make_decoder(weights: Arrays, shape: ModelConfig, positions: int) -> Any:
+    decoder = TransformerDecoderSpec(shape.decoder_layers, alignment_heads=shape.heads, **_stack_options(shape))
+    _fill_stack(decoder, "decoder", weights, shape, positions)
+    decoder.embeddings.weight = weights["embedding.weight"]
+    decoder.start_from_zero_embedding = shape.start == "zero"
+    decoder.projection.weight = weights.get("output_embedding.weight", weights["embedding.weight"])
+    if shape.output_bias:
+        decoder.projection.bias = weights["output_bias"]
+    return decoder
+
+
+def _stack_options(shape: ModelConfig) -> dict[str, Any]:
+    """Return the options that the encoder's spec and the decoder's share."""
+    activation = "GELUTanh" if shape.activation == "gelu_tanh" else shape.activation.upper()
+    return {
+        "num_heads": shape.heads,
+        "head_dim": shape.d_k,
+        "pre_norm": shape.norm == "pre",
+        "rms_norm": shape.norm_kind == "rms",
+        "activation": Activation[activation],
+        "ffn_glu": shape.gated,
+        "relative_attention_bias": shape.positions == "relative",
+    }
+
+
+def _fill_stack(spec: Any, stack: str, weights: Arrays, shape: ModelConfig, positions: int) -> None:
+    """Fill in the positions, the layers and the last norm of the `stack`, which is "encoder" or "decoder"."""
+    if shape.positions != "relative":
+        spec.position_encodings.encodings = _position_table(weights, shape, positions)
     if shape.norm == "pre":
-        _fill_norm(stack.layer_norm, weights, f"{name}_norm")
-
-    for index, layer in enumerate(stack.layer):
-        parts = {"self_attention": (layer.self_attention, layer.self_attention.linear, "query_key_value output")}
-        parts["feed_forward"] = layer.ffn, [layer.ffn.linear_0, layer.ffn.linear_1], "expand contract"
-        if name == "decoder":
-            parts["cross_attention"] = layer.attention, layer.attention.linear, "query key_value output"
-        for part, (spec, linears, ours) in parts.items():
-            _fill_norm(spec.layer_norm, weights, f"{name}.{index}.around_{part}.norm")
-            for linear, module in zip(linears, ours.split(), strict=True):
-                linear.weight = weights[f"{name}.{index}.{part}.{module}.weight"]
-                if shape.biases:
-                    linear.bias = weights[f"{name}.{index}.{part}.{module}.bias"]
-        for kind in ("weight", "bias")[: (1 + shape.biases) * shape.gated]:
-            gate, value = np.split(getattr(layer.ffn.linear_0, kind), 2)
-            setattr(layer.ffn.linear_0, kind, gate)
-            setattr(layer.ffn.linear_0_noact, kind, value)
+        _fill_norm(spec.layer_norm, weights, f"{stack}_norm")
+    for index, layer in enumerate(spec.layer):
+        name = f"{stack}.{index}"
+        _fill_self_attention(layer.self_attention, weights, name)
+        if stack == "decoder":
+            _fill_cross_attention(layer.attention, weights, name)
+        _fill_feed_forward(layer.ffn, weights, name, shape)
         if shape.positions == "relative":
-            layer.self_attention.relative_attention_bias = weights[f"{name}_bias.table.weight"]
+            layer.self_attention.relative_attention_bias = weights[f"{stack}_bias.table.weight"]
             layer.self_attention.relative_attention_max_distance = np.int32(RELATIVE_MAX_DISTANCE)
+
+
+def _position_table(weights: Arrays, shape: ModelConfig, positions: int) -> Any:
+    """Return what is added to the embeddings at each position. Even sinusoids are given, as CTranslate2's differ."""
+    if shape.positions == "learned":
+        return weights["positions.weight"]
+    sinusoids = positional_encoding(shape)
+    if sinusoids is None:
+        return np.zeros((positions, shape.d_model), np.float32)
+    return sinusoids(torch.arange(positions + 1)).numpy()
+
+
+def _fill_self_attention(spec: Any, weights: Arrays, layer: str) -> None:
+    query_key_value, output = spec.linear
+    _fill_norm(spec.layer_norm, weights, f"{layer}.around_self_attention.norm")
+    _fill_linear(query_key_value, weights, f"{layer}.self_attention.query_key_value")
+    _fill_linear(output, weights, f"{layer}.self_attention.output")
+
+
+def _fill_cross_attention(spec: Any, weights: Arrays, layer: str) -> None:
+    query, key_value, output = spec.linear
+    _fill_norm(spec.layer_norm, weights, f"{layer}.around_cross_attention.norm")
+    _fill_linear(query, weights, f"{layer}.cross_attention.query")
+    _fill_linear(key_value, weights, f"{layer}.cross_attention.key_value")
+    _fill_linear(output, weights, f"{layer}.cross_attention.output")
+
+
+def _fill_feed_forward(spec: Any, weights: Arrays, layer: str, shape: ModelConfig) -> None:
+    _fill_norm(spec.layer_norm, weights, f"{layer}.around_feed_forward.norm")
+    _fill_linear(spec.linear_0, weights, f"{layer}.feed_forward.expand")
+    _fill_linear(spec.linear_1, weights, f"{layer}.feed_forward.contract")
+    if shape.gated:  # We store the gate and the value as one matrix, and CTranslate2 as two.
+        gate = spec.linear_0
+        value = spec.linear_0_noact
+        gate.weight, value.weight = np.split(gate.weight, 2)
+        if shape.biases:
+            gate.bias, value.bias = np.split(gate.bias, 2)
+
+
+def _fill_linear(spec: Any, weights: Arrays, name: str) -> None:
+    spec.weight = weights[f"{name}.weight"]
+    if f"{name}.bias" in weights:
+        spec.bias = weights[f"{name}.bias"]
 
 
 def _fill_norm(spec: Any, weights: Arrays, name: str) -> None:

@@ -12,6 +12,7 @@ from dragoman.config import Record, explain
 from dragoman.storage.manifest import Direction, Manifest, damaged, read_json, write_json
 
 CALIBRATION = "confidence.json"
+_HASH_BYTES = 4  # The hashes are stored as unsigned little-endian integers, in Base64.
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -21,36 +22,46 @@ class Calibration(Record):
 
     version: Literal[1] = 1
     exponent: Annotated[float, Field(gt=0, le=10)] = 0.85  # It turns an estimate into the chrF to expect.
-    review_below: Annotated[int, Field(ge=0, le=100)] = 45
-    length_ratio: Annotated[float, Field(gt=0)] | None = None  # A translation's characters for each of its source's.
+    review_below: Annotated[int, Field(ge=0, le=100)] = 45  # A lower confidence marks a translation for review.
+    length_ratio: Annotated[float, Field(gt=0)] | None = None  # A translation's characters per source character.
     unfamiliar_above: Share = 0.3  # The share of unknown words and word pairs that makes a sentence unfamiliar.
-    familiar: Annotated[frozenset[int] | None, Field(repr=False)] = None  # Hashes of the common ones, if known.
+    familiar: Annotated[frozenset[int] | None, Field(repr=False)] = None  # Hashes of the common words and pairs.
     reverse: "Calibration | None" = None  # For the second direction of a model of both.
 
     def of(self, manifest: Manifest, direction: Direction) -> "Calibration":
-        return self.reverse if self.reverse and direction.prefix != manifest.directions[0].prefix else self
+        """Return the calibration for one of the model's directions."""
+        is_first_direction = direction.prefix == manifest.directions[0].prefix
+        if self.reverse and not is_first_direction:
+            return self.reverse
+        return self
 
     def confidence(self, estimate: float) -> int:
+        """Turn a quality estimate into a confidence from 0 to 100."""
         return round(100 * math.pow(min(estimate, 1.0), self.exponent))
 
     @field_validator("familiar", mode="before")
     @classmethod
-    def _unpacked(cls, value: object) -> object:
+    def _decode_hashes(cls, value: object) -> object:
         if not isinstance(value, str):
             return value
-        if len(packed := b64decode(value, validate=True)) % 4:
+        content = b64decode(value, validate=True)
+        if len(content) % _HASH_BYTES:
             raise ValueError("it is cut short")
-        return frozenset(each for (each,) in iter_unpack("<I", packed))
+        return frozenset(number for (number,) in iter_unpack("<I", content))
 
     @field_serializer("familiar")
-    def _packed(self, hashes: frozenset[int] | None) -> str | None:
+    def _encode_hashes(self, hashes: frozenset[int] | None) -> str | None:
         """Sort the hashes, so that their order says nothing about the corpus's."""
-        return None if hashes is None else b64encode(pack(f"<{len(hashes)}I", *sorted(hashes))).decode()
+        if hashes is None:
+            return None
+        content = pack(f"<{len(hashes)}I", *sorted(hashes))
+        return b64encode(content).decode()
 
 
 def read_calibration(folder: Path) -> Calibration:
     """Return a model folder's calibration, or the default if it has none."""
-    if not (path := folder / CALIBRATION).exists():
+    path = folder / CALIBRATION
+    if not path.exists():
         return Calibration()
     try:
         return Calibration.model_validate(read_json(path))

@@ -29,7 +29,8 @@ class StoredModel:
 
     @property
     def parameters(self) -> int:
-        return sum(map(torch.numel, self.network.parameters()))
+        """Return the number of the network's parameters."""
+        return sum(parameter.numel() for parameter in self.network.parameters())
 
 
 def save_model(folder: Path, model: StoredModel, weights: Mapping[str, Tensor]) -> None:
@@ -40,10 +41,12 @@ def save_model(folder: Path, model: StoredModel, weights: Mapping[str, Tensor]) 
 
 
 def load_model(folder: Path, device: torch.device) -> StoredModel:
+    """Read and check a model folder, and put its network on `device`."""
     manifest = read_manifest(folder)
     vocabularies = read_vocabularies(folder, manifest)
     try:
-        network = network_with(read_tensors(folder / WEIGHTS)[0], manifest)
+        weights, _ = read_tensors(folder / WEIGHTS)
+        network = network_with(weights, manifest)
     except ValueError as error:
         raise damaged(folder / WEIGHTS, str(error)) from error
     return StoredModel(manifest, network.to(device), vocabularies)
@@ -54,12 +57,14 @@ def network_with(weights: Tensors, manifest: Manifest) -> Transformer:
     if not all(tensor.sum().isfinite() for tensor in weights.values()):
         raise ValueError("some weights aren't finite numbers")
     mismatch = ValueError(f"the weights don't have the shape in {MANIFEST}")
-    shape, size, source_size = manifest.model, manifest.vocabulary_size, manifest.source_vocabulary_size
-    # Counted first, so that a wrong number in the manifest can't make us build an enormous model.
-    if sum(map(torch.numel, weights.values())) != parameter_count(shape, size, source_size):
+    shape = manifest.model
+    # The weights are counted first, so that a wrong number in the manifest can't make us build an enormous model.
+    expected_count = parameter_count(shape, manifest.vocabulary_size, manifest.source_vocabulary_size)
+    if sum(tensor.numel() for tensor in weights.values()) != expected_count:
         raise mismatch
-    with _Uninitialized():
-        network = transformer_class(shape)(shape, size, PAD, source_size)
+    network_class = transformer_class(shape)
+    with _SkipInitialization():
+        network = network_class(shape, manifest.vocabulary_size, PAD, manifest.source_vocabulary_size)
     try:
         network.load_state_dict({name: tensor.float() for name, tensor in weights.items()}, assign=True)
     except RuntimeError as error:
@@ -67,10 +72,13 @@ def network_with(weights: Tensors, manifest: Manifest) -> Transformer:
     return network.eval()
 
 
-class _Uninitialized(TorchFunctionMode):
+class _SkipInitialization(TorchFunctionMode):
     """A mode that skips initialisation, which takes longer than reading the weights, and as much memory again."""
 
     def __torch_function__(
         self, func: Callable[..., Any], types: object, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
     ) -> Any:
-        return None if getattr(func, "__module__", None) == nn.init.__name__ else func(*args, **(kwargs or {}))
+        is_initializer = getattr(func, "__module__", None) == nn.init.__name__
+        if is_initializer:
+            return None
+        return func(*args, **(kwargs or {}))

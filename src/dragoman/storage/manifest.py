@@ -15,28 +15,41 @@ from dragoman.text.languages import base_language, closest, language_code, same_
 
 # After a release, any new field or value, also in ModelConfig or DecodingConfig, needs a new version.
 FORMAT_VERSION = 2
-MANIFEST, WEIGHTS = "config.json", "model.safetensors"
+MANIFEST = "config.json"
+WEIGHTS = "model.safetensors"
 ANY_LANGUAGE = "und"  # ISO 639's "undetermined", for a published model that doesn't name its own.
-NAMED_DIRECTIONS = 20
+NAMED_DIRECTIONS = 20  # A message lists at most this many.
 NON_COMMERCIAL = "It is made from NLLB, whose weights are for non-commercial use only (CC BY-NC 4.0)."
+
+MIN_EXPORTED_POSITIONS = 1024
+MAX_SCORED_TOKENS = 8192
+MAX_SCORED_TOKENS_RELATIVE = 2048  # The limit for a model with relative positions.
 
 
 class Direction(Record):
+    """A pair of languages that a model translates between, one way."""
+
     source: str
     target: str
     prefix: tuple[Annotated[int, Field(ge=0)], ...] = ()  # Ids that go before each source to ask for this direction.
 
 
 class CheckedFile(Record):
+    """A file of the model folder, with the hash that it must have."""
+
     file: Annotated[str, Field(pattern=r"^\w[\w.-]*$")]  # A bare name, so that the folder can be moved.
     sha256: str
 
 
 class TokenizerFile(CheckedFile):
+    """A SentencePiece model."""
+
     pieces: CheckedFile | None = None  # The piece of each id, where the ids aren't SentencePiece's own.
 
 
 class Manifest(Record):
+    """The content of a model's `config.json`."""
+
     format_version: int = FORMAT_VERSION
     model: ModelConfig
     vocabulary_size: Count
@@ -48,7 +61,8 @@ class Manifest(Record):
     target_tokenizer: TokenizerFile
     corpus_fingerprint: Annotated[str, Field(pattern="^[0-9a-f]+$")] | None = None
     base_model: str | None = None  # The hub name of the published model that the weights began as.
-    languages: dict[str, Annotated[int, Field(ge=0)]] = {}  # Each one's tag, if it translates between any two of them.
+    # For a model that translates between any two of its languages, this has the id of each one's tag.
+    languages: dict[str, Annotated[int, Field(ge=0)]] = {}
     non_commercial: bool = False  # It was made from NLLB.
 
     def target_limit(self, source_tokens: int, prefix_tokens: int = 0) -> int:
@@ -59,75 +73,102 @@ class Manifest(Record):
 
     @property
     def longest_sequence(self) -> int:
-        """An export's table of positions needs this many rows, for either side."""
+        """Return how many rows an export's table of positions needs, for either side."""
         if self.model.positions == "learned":
             return self.model.learned_positions
-        return max(1024, self.max_source_tokens, self.target_limit(self.max_source_tokens) + 1)
+        return max(MIN_EXPORTED_POSITIONS, self.max_source_tokens, self.target_limit(self.max_source_tokens) + 1)
 
     @property
     def longest_scored(self) -> int:
-        """A pair is scored whole if each side has at most this many tokens. Attention costs their square."""
-        return {"learned": self.model.learned_positions, "relative": 2048}.get(self.model.positions, 8192)
-
-    def matching(self, source: str | None, target: str | None) -> list[Direction]:
-        """Return the directions from `source` to `target`. None stands for any."""
-        asked = {side: language_code(code) for side, code in (("source", source), ("target", target)) if code}
-        found = [
-            direction
-            for direction in (self._between_languages(asked) if self.languages else self.directions)
-            if all(
-                (own := getattr(direction, side)) == ANY_LANGUAGE or same_language(own, asked[side]) for side in asked
-            )
-        ]
-        for side, code in asked.items():
-            nearest = closest(code, (getattr(direction, side) for direction in found)) or [ANY_LANGUAGE]
-            found = [direction for direction in found if getattr(direction, side) in nearest]
-        return [direction.model_copy(update=asked) for direction in found]
-
-    def _between_languages(self, asked: dict[str, str]) -> list[Direction]:
-        """Return the directions between the tagged languages. One that isn't asked for keeps only a needed script."""
-        counts = Counter(map(base_language, self.languages))
-
-        def tags(side: str) -> dict[str, int]:
-            if side in asked:
-                return {code: self.languages[code] for code in closest(asked[side], self.languages)}
-            return {
-                base if counts[base := base_language(code)] == 1 else code: tag for code, tag in self.languages.items()
-            }
-
-        pairs = product(tags("source").items(), tags("target").items())
-        return [
-            Direction(source=a, target=b, prefix=(second, first))
-            for (a, first), (b, second) in pairs
-            if first != second
-        ]
-
-    def divided(self, source: list[int]) -> tuple[list[int], list[int]]:
-        """Return those of a source's ids that the encoder reads, and those that other toolkits put in the target."""
-        return (source[1:], source[:1]) if self.model.start == "language" else (source, [])
-
-    def describe_directions(self) -> str:
-        if self.languages:
-            return f"between any two of {len(self.languages)} languages, which `dragoman info` lists"
-        named = [f"{direction.source} to {direction.target}" for direction in self.directions]
-        more = f" and {len(named) - NAMED_DIRECTIONS} more, which `dragoman info` lists"
-        return ", ".join(named[:NAMED_DIRECTIONS]) + more * (len(named) > NAMED_DIRECTIONS)
+        """Return the most tokens on either side of a pair that is scored whole. Attention costs their square."""
+        if self.model.positions == "learned":
+            return self.model.learned_positions
+        if self.model.positions == "relative":
+            return MAX_SCORED_TOKENS_RELATIVE
+        return MAX_SCORED_TOKENS
 
     def direction(self, source: str | None, target: str | None) -> Direction:
-        if len(matching := self.matching(source, target)) != 1:
-            if matching and target:
-                rivals = closest(language_code(target), (direction.target for direction in self.matching(source, None)))
-                if len(rivals) > 1:
-                    raise DragomanError(
-                        f"{target!r} could mean {' or '.join(map(spelled_tag, rivals))}. Give --to one."
-                    )
-            known = self.describe_directions()
-            asked = "" if matching else f", not {source or 'any language'} to {target or 'any language'}"
-            raise DragomanError(f"This model translates {known}{asked}. Choose among those with --from and --to.")
-        return matching[0]
+        """Return the one direction from `source` to `target`, or raise an error that says how to choose one."""
+        candidates = self.matching(source, target)
+        if len(candidates) == 1:
+            return candidates[0]
+        if candidates and target:
+            targets = (direction.target for direction in self.matching(source, None))
+            variants = closest(language_code(target), targets)
+            if len(variants) > 1:
+                raise DragomanError(f"{target!r} could mean {' or '.join(map(spelled_tag, variants))}. Give --to one.")
+        problem = f"This model translates {self.describe_directions()}"
+        if not candidates:
+            problem += f", not {source or 'any language'} to {target or 'any language'}"
+        raise DragomanError(f"{problem}. Choose among those with --from and --to.")
+
+    def matching(self, source: str | None, target: str | None) -> list[Direction]:
+        """Return the directions from `source` to `target`, under those names. None stands for any language."""
+        requested = {}  # The keys are the names of Direction's fields.
+        if source:
+            requested["source"] = language_code(source)
+        if target:
+            requested["target"] = language_code(target)
+
+        directions = list(self.directions)
+        if self.languages:
+            directions = self._tagged_directions(requested.get("source"), requested.get("target"))
+        # Both sides are filtered before either is narrowed, so the closest variant is one that suits the other side.
+        for side, code in requested.items():
+            directions = [direction for direction in directions if _serves(getattr(direction, side), code)]
+        for side, code in requested.items():
+            variants = closest(code, (getattr(direction, side) for direction in directions)) or [ANY_LANGUAGE]
+            directions = [direction for direction in directions if getattr(direction, side) in variants]
+        return [direction.model_copy(update=requested) for direction in directions]
+
+    def describe_directions(self) -> str:
+        """Return the words that follow "This model translates"."""
+        if self.languages:
+            return f"between any two of {len(self.languages)} languages, which `dragoman info` lists"
+        named = self.directions[:NAMED_DIRECTIONS]
+        description = ", ".join(f"{direction.source} to {direction.target}" for direction in named)
+        unnamed_count = len(self.directions) - len(named)
+        if unnamed_count:
+            description += f" and {unnamed_count} more, which `dragoman info` lists"
+        return description
+
+    def divided(self, source: list[int]) -> tuple[list[int], list[int]]:
+        """Split a source into the ids that the encoder reads, and any tag that other toolkits put in the target."""
+        if self.model.start == "language":
+            return source[1:], source[:1]
+        return source, []
+
+    def _tagged_directions(self, source: str | None, target: str | None) -> list[Direction]:
+        """Return the directions between the languages that have tags. None stands for any language."""
+        directions = []
+        pairs = product(self._tag_ids(source).items(), self._tag_ids(target).items())
+        for (source_code, source_tag), (target_code, target_tag) in pairs:
+            if source_tag != target_tag:
+                directions.append(Direction(source=source_code, target=target_code, prefix=(target_tag, source_tag)))
+        return directions
+
+    def _tag_ids(self, language: str | None) -> dict[str, int]:
+        """Return the tags' ids, by code, of the languages closest to `language`, or of all if it is None.
+
+        In the list of all, a code keeps its script only if the model has the language in more than one.
+        """
+        if language is not None:
+            return {code: self.languages[code] for code in closest(language, self.languages)}
+        variant_counts = Counter(base_language(code) for code in self.languages)
+        tag_ids = {}
+        for code, tag_id in self.languages.items():
+            base = base_language(code)
+            name = base if variant_counts[base] == 1 else code
+            tag_ids[name] = tag_id
+        return tag_ids
+
+
+def _serves(model_language: str, requested_language: str) -> bool:
+    return model_language == ANY_LANGUAGE or same_language(model_language, requested_language)
 
 
 def read_manifest(folder: Path) -> Manifest:
+    """Read and check a model folder's manifest, and bring it up to the present format."""
     path = folder / MANIFEST
     if not path.is_file():
         problem = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
@@ -145,18 +186,23 @@ def read_manifest(folder: Path) -> Manifest:
         manifest = Manifest.model_validate(content)
     except ValidationError as error:
         raise damaged(path, explain(error)) from error
-    return _from_version_1(manifest) if version == 1 else manifest
+    if version == 1:
+        return _upgrade_version_1(manifest)
+    return manifest
 
 
-def _from_version_1(manifest: Manifest) -> Manifest:
+def _upgrade_version_1(manifest: Manifest) -> Manifest:
     """Give pruning to a model from before there was any, unless its search is the paper's, as in `base` and `big`."""
     decoding = manifest.decoding
-    if "beam_threshold" not in decoding.model_fields_set and decoding.model_dump() != DecodingConfig().model_dump():
+    predates_pruning = "beam_threshold" not in decoding.model_fields_set
+    is_papers_search = decoding.model_dump() == DecodingConfig().model_dump()
+    if predates_pruning and not is_papers_search:
         decoding = decoding.model_copy(update={"beam_threshold": BEAM_THRESHOLD})
     return manifest.model_copy(update={"format_version": FORMAT_VERSION, "decoding": decoding})
 
 
 def read_json(path: Path) -> object:
+    """Parse one of a model's JSON files. If that fails, report the model as damaged."""
     try:
         return json.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError, RecursionError) as error:
@@ -168,6 +214,7 @@ def write_json(path: Path, content: object) -> None:
 
 
 def damaged(path: Path, reason: str) -> DragomanError:
+    """Return the error to raise for a model's file that can't be used."""
     return DragomanError(
         f"The model is damaged at {path}: {reason}. Copy or download it again, or repeat the command that made it."
     )

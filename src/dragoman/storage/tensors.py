@@ -5,29 +5,42 @@ import zlib
 from collections.abc import Mapping
 from pathlib import Path
 
+import torch
 from safetensors import SafetensorError, safe_open
-from torch import Tensor, float32, float64, uint8
+from torch import Tensor
 
 from dragoman.runtime.files import replacing
 
 Tensors = dict[str, Tensor]
 
-_TYPES = {float32: "F32", float64: "F64", uint8: "U8"}
+_DTYPE_NAMES = {torch.float32: "F32", torch.float64: "F64", torch.uint8: "U8"}
+_HEADER_LENGTH_BYTES = 8
+_ALIGNMENT = 8  # The header is padded with spaces to a multiple of this, so that the tensors after it are aligned.
 
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], note: str = "") -> None:
     """Write the file a tensor at a time. The library would hold a copy of it all, or else choose its permissions."""
     on_cpu = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    header: dict[str, object] = {"__metadata__": {"format": "pt", "note": note, "crc32": checksum(on_cpu, note)}}
-    in_order, end = sorted(on_cpu.items(), key=lambda item: (-item[1].element_size(), item[0])), 0
-    for name, tensor in in_order:
-        start, end = end, end + tensor.nbytes
-        header[name] = {"dtype": _TYPES[tensor.dtype], "shape": tensor.shape, "data_offsets": (start, end)}
-    text = json.dumps(header).encode()
-    text += b" " * (-len(text) % 8)
+    # With the widest elements first, every tensor starts at a multiple of its element's size.
+    names = sorted(on_cpu, key=lambda name: (-on_cpu[name].element_size(), name))
+    ordered = {name: on_cpu[name] for name in names}
+    header = _make_header(ordered, note)
     with replacing(path) as file:
-        file.write(len(text).to_bytes(8, "little") + text)
-        file.writelines(_bytes_of(tensor) for _, tensor in in_order)
+        file.write(len(header).to_bytes(_HEADER_LENGTH_BYTES, "little") + header)
+        file.writelines(_bytes_of(tensor) for tensor in ordered.values())
+
+
+def _make_header(tensors: Tensors, note: str) -> bytes:
+    """Return the JSON header of a file that has these tensors in this order."""
+    header: dict[str, object] = {"__metadata__": {"format": "pt", "note": note, "crc32": checksum(tensors, note)}}
+    start = 0
+    for name, tensor in tensors.items():
+        end = start + tensor.nbytes
+        header[name] = {"dtype": _DTYPE_NAMES[tensor.dtype], "shape": tensor.shape, "data_offsets": (start, end)}
+        start = end
+    content = json.dumps(header).encode()
+    padding = -len(content) % _ALIGNMENT
+    return content + b" " * padding
 
 
 def read_tensors(path: Path) -> tuple[Tensors, str]:
@@ -48,6 +61,7 @@ def read_tensors(path: Path) -> tuple[Tensors, str]:
 
 
 def checksum(tensors: Tensors, note: str = "") -> str:
+    """Return the CRC-32 of the note and of the tensors' bytes, in the order of their names."""
     crc = zlib.crc32(note.encode())
     for name in sorted(tensors):
         crc = zlib.crc32(_bytes_of(tensors[name]), crc)
@@ -55,4 +69,4 @@ def checksum(tensors: Tensors, note: str = "") -> str:
 
 
 def _bytes_of(tensor: Tensor) -> memoryview:
-    return tensor.reshape(-1).view(uint8).numpy().data
+    return tensor.reshape(-1).view(torch.uint8).numpy().data

@@ -12,6 +12,8 @@ from dragoman.text.vocabulary import Vocabulary
 
 
 class Vocabularies(NamedTuple):
+    """A model's two vocabularies, which are often the same one."""
+
     source: Vocabulary
     target: Vocabulary
 
@@ -21,30 +23,39 @@ class Vocabularies(NamedTuple):
 
     def entries(self) -> tuple[TokenizerFile, TokenizerFile]:
         """Return the manifest's entries for the source and the target. A shared vocabulary is stored once."""
-        names = ("tokenizer",) * 2 if self.source.fingerprint == self.target.fingerprint else ("source", "target")
-        return _entry(self.source, names[0]), _entry(self.target, names[1])
+        if self.source.fingerprint == self.target.fingerprint:
+            return _make_entry(self.source, "tokenizer"), _make_entry(self.target, "tokenizer")
+        return _make_entry(self.source, "source"), _make_entry(self.target, "target")
 
 
 def write_vocabularies(folder: Path, manifest: Manifest, vocabularies: Vocabularies) -> None:
-    sides = {manifest.source_tokenizer: vocabularies.source, manifest.target_tokenizer: vocabularies.target}
-    for entry, vocabulary in sides.items():
+    """Write the files that the manifest names for its tokenizers."""
+    by_entry = {manifest.source_tokenizer: vocabularies.source, manifest.target_tokenizer: vocabularies.target}
+    for entry, vocabulary in by_entry.items():
         write_whole(folder / entry.file, vocabulary.serialized)
         if entry.pieces:
             write_whole(folder / entry.pieces.file, _pieces_json(vocabulary))
 
 
 def read_vocabularies(folder: Path, manifest: Manifest) -> Vocabularies:
-    read = {entry: _read(folder, entry) for entry in {manifest.source_tokenizer, manifest.target_tokenizer}}
-    source, target = read[manifest.source_tokenizer], read[manifest.target_tokenizer]
-    if len(target) != manifest.vocabulary_size or len(source) != (manifest.source_vocabulary_size or len(target)):
+    """Read a model's vocabularies, and check them against its manifest. A shared one is read once."""
+    source = _read_vocabulary(folder, manifest.source_tokenizer)
+    target = source
+    if manifest.target_tokenizer != manifest.source_tokenizer:
+        target = _read_vocabulary(folder, manifest.target_tokenizer)
+
+    source_size = manifest.source_vocabulary_size or manifest.vocabulary_size
+    if len(target) != manifest.vocabulary_size or len(source) != source_size:
         raise damaged(folder / MANIFEST, "vocabulary_size isn't the tokenizer's")
-    prefixes = (index for direction in manifest.directions for index in direction.prefix)
-    if any(index >= len(source) for index in (*prefixes, *manifest.languages.values())):
+    prefix_ids = list(manifest.languages.values())
+    for direction in manifest.directions:
+        prefix_ids += direction.prefix
+    if any(index >= len(source) for index in prefix_ids):
         raise damaged(folder / MANIFEST, "a prefix has an id that the tokenizer lacks")
     return Vocabularies(source, target)
 
 
-def _entry(vocabulary: Vocabulary, name: str) -> TokenizerFile:
+def _make_entry(vocabulary: Vocabulary, name: str) -> TokenizerFile:
     pieces = None
     if isinstance(vocabulary, MappedVocabulary):
         pieces = CheckedFile(file=f"{name}.pieces.json", sha256=_sha256(_pieces_json(vocabulary)))
@@ -55,13 +66,16 @@ def _pieces_json(vocabulary: Vocabulary) -> bytes:
     return json.dumps(vocabulary.pieces, ensure_ascii=False).encode()
 
 
-def _read(folder: Path, entry: TokenizerFile) -> Vocabulary:
-    if entry.pieces:
-        return MappedVocabulary(_read_checked(folder, entry), json.loads(_read_checked(folder, entry.pieces)))
-    return Vocabulary(_read_checked(folder, entry))
+def _read_vocabulary(folder: Path, entry: TokenizerFile) -> Vocabulary:
+    segmenter = _read_checked(folder, entry)
+    if not entry.pieces:
+        return Vocabulary(segmenter)
+    pieces = json.loads(_read_checked(folder, entry.pieces))
+    return MappedVocabulary(segmenter, pieces)
 
 
 def _read_checked(folder: Path, entry: CheckedFile) -> bytes:
+    """Return a file's content, if it has the hash that the manifest gives."""
     path = folder / entry.file
     try:
         content = path.read_bytes()

@@ -15,6 +15,8 @@ from dragoman.storage.folder import load_model
 
 @dataclass(frozen=True)
 class Description:
+    """What `dragoman info` shows: the number of parameters, and a model's manifest or a preset's settings."""
+
     parameters: int
     config: dict[str, Any]
 
@@ -26,5 +28,7 @@ def describe_model(model: PathLike) -> Description:
 
 
 def describe_preset(name: str, changes: Layer) -> Description:
+    """Return the size and the settings of the model that a preset would train, with these changes."""
     settings = resolve(preset_layer(name, changes), changes)
-    return Description(parameter_count(settings.model, settings.vocabulary.size), settings.model_dump(mode="json"))
+    parameters = parameter_count(settings.model, settings.vocabulary.size)
+    return Description(parameters, settings.model_dump(mode="json"))

@@ -20,8 +20,8 @@ class Family(Protocol):
     """A family's module defines these names. Export to CTranslate2 needs none of them, as it takes our own settings."""
 
     NAME: str
-    MODEL_TYPES: list[str]  # As config.json gives them.
-    CALIBRATION: Calibration  # For the confidence of its published models.
+    MODEL_TYPES: list[str]  # The values of `model_type` in config.json.
+    CALIBRATION: Calibration  # It gives the confidence of the family's published models.
 
     def import_model(self, repository: Repository) -> StoredModel:
         """Convert a published model. Fetch its weights last, so that a refusal costs no long download."""
@@ -44,10 +44,8 @@ FAMILIES: tuple[Family, ...] = (marian, t5, m2m100)
 
 def import_model(repository: Repository) -> tuple[StoredModel, Calibration]:
     """Convert a published model with the family that its config.json names, and give that family's calibration."""
-    config, name = repository.json(MANIFEST), repository.name
-    if not (family := next((each for each in FAMILIES if config["model_type"] in each.MODEL_TYPES), None)):
-        known = ", ".join(f"{each.NAME}'s" for each in FAMILIES)
-        raise DragomanError(f"{name} is a model of type {config['model_type']}. Dragoman reads its own, {known}.")
+    name = repository.name
+    family = _published_family(repository)
     try:
         return family.import_model(repository), family.CALIBRATION
     except ValidationError as error:
@@ -58,12 +56,27 @@ def import_model(repository: Repository) -> tuple[StoredModel, Calibration]:
         raise DragomanError(f"The files of {name} don't fit each other: {error}.") from error
 
 
+def _published_family(repository: Repository) -> Family:
+    model_type = repository.json(MANIFEST)["model_type"]
+    for family in FAMILIES:
+        if model_type in family.MODEL_TYPES:
+            return family
+    known = ", ".join(f"{family.NAME}'s" for family in FAMILIES)
+    raise DragomanError(f"{repository.name} is a model of type {model_type}. Dragoman reads its own, {known}.")
+
+
 def family_for(shape: ModelConfig) -> Family:
     """Return the first family that can hold `shape`, or refuse with the setting that rules out each."""
-    reasons = ""
+    reasons = []
     for family in FAMILIES:
         required = family.required_settings(shape)
-        if not (key := next((key for key in required if getattr(shape, key) != required[key]), None)):
+        mismatched_keys = [key for key, value in required.items() if getattr(shape, key) != value]
+        if not mismatched_keys:
             return family
-        reasons += f" For {family.NAME}, model.{key} is {getattr(shape, key)}, and would have to be {required[key]}."
-    raise DragomanError(f"No class of transformers has this model's shape.{reasons} Try --format ctranslate2.")
+        key = mismatched_keys[0]
+        reasons.append(
+            f"For {family.NAME}, model.{key} is {getattr(shape, key)}, and would have to be {required[key]}."
+        )
+    raise DragomanError(
+        f"No class of transformers has this model's shape. {' '.join(reasons)} Try --format ctranslate2."
+    )

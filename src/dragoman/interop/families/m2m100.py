@@ -8,24 +8,36 @@ from dragoman.config import ModelConfig
 from dragoman.errors import DragomanError
 from dragoman.interop import hf_format
 from dragoman.interop.families import marian
-from dragoman.interop.hf_format import ConfigKeys, Prompt
+from dragoman.interop.hf_format import Prompt, Setting
 from dragoman.interop.repository import Json, Repository
-from dragoman.interop.tokenizer_files import bpe_tokenizer, read_segmenter, renumbered
+from dragoman.interop.tokenizer_files import bpe_tokenizer, number_pieces, read_segmenter, renumber
 from dragoman.runtime.files import write_whole
 from dragoman.storage.calibration import Calibration
 from dragoman.storage.folder import StoredModel
 from dragoman.storage.manifest import MANIFEST, Direction, write_json
+from dragoman.storage.tensors import Tensors
 from dragoman.storage.tokenizers import Vocabularies
 from dragoman.text.language_tags import TAG, tagged_languages
 from dragoman.text.languages import base_language
 from dragoman.text.vocabulary import END, Vocabulary
 
-NAME, MODEL_TYPES = "M2M100", ["m2m_100"]
+NAME = "M2M100"
+MODEL_TYPES = ["m2m_100"]
 CALIBRATION = Calibration()
-_KEYS: ConfigKeys = marian.KEYS | {"activation_function": ("activation", "relu")}
+
+_KEYS = marian.KEYS | {"activation_function": Setting("activation", "relu")}
 _FIXED = {"scale_embedding": True, "pad_token_id": 1, "eos_token_id": 2, "decoder_start_token_id": 2}
 _SETTINGS: Json = {"positions": "fairseq", "norm": "pre", "start": "language"}
-_FIRST = ["<s>", "<pad>", "</s>", "<unk>"]  # Positions count from padding's id, so an export must keep it.
+_FIXED_TOKENIZER = {"legacy_behaviour": False, "language_codes": "m2m100"}
+# The ids begin with these. Positions count from padding's id, so an export must keep this order.
+_SPECIAL_PIECES = ["<s>", "<pad>", "</s>", "<unk>"]
+# A file may hold its one table of embeddings under any or all of these names.
+_TABLE_NAMES = (
+    "model.shared.weight",
+    "model.encoder.embed_tokens.weight",
+    "model.decoder.embed_tokens.weight",
+    "lm_head.weight",
+)
 _SEGMENTER = "sentencepiece.bpe.model"
 # M2M100's tokenizer needs no file to number these, and takes no others.
 _M2M100_LANGUAGES = (
@@ -38,31 +50,20 @@ _M2M100_TAGS = [f"__{code}__" for code in _M2M100_LANGUAGES.split()]
 
 def import_model(repository: Repository) -> StoredModel:
     shape = ModelConfig(**hf_format.read_settings(repository, _KEYS, _FIXED), **_SETTINGS)
-    tokenizer = repository.json("tokenizer_config.json", optional=True)
-    for key, value in {"legacy_behaviour": False, "language_codes": "m2m100"}.items():
-        hf_format.require(repository, key, tokenizer.get(key) or value, value)
-    segmenter = read_segmenter(repository, _SEGMENTER, "tokenizer.json")
-    ids, size = _read_ids(repository, segmenter), repository.json(MANIFEST)["vocab_size"]
-    vocabulary, rows = renumbered(segmenter, ids, size, repository.need("vocab.json", "tokenizer.json", _SEGMENTER))
-    if len(languages := tagged_languages(vocabulary.pieces)) < 2:
+    vocabulary, rows = _read_vocabulary(repository)
+    languages = tagged_languages(vocabulary.pieces)
+    if len(languages) < 2:
         raise DragomanError(
             f"The tokenizer of {repository.name} names no languages. Give a model that has all its files."
         )
+    weights = _import_weights(repository, shape, rows)
 
-    theirs = hf_format.read_weights(repository, shape)
-    tables = ("model.shared", "model.encoder.embed_tokens", "model.decoder.embed_tokens", "lm_head")
-    table, *copies = [theirs.pop(f"{name}.weight") for name in tables if f"{name}.weight" in theirs]
-    hf_format.check_tied(repository, table.float(), *copies)
-    weights = hf_format.stack_weights(theirs, marian.module_names(shape), biases=True, must_use=r"\.layers\.")
-    weights["embedding.weight"] = table[rows].float()
-    source, target = sorted(languages, key=lambda code: [base_language(code) != each for each in ("en", "de")])[:2]
-    example = Direction(
-        source=base_language(source), target=base_language(target), prefix=(languages[target], languages[source])
-    )
-    is_nllb = not vocabulary.pieces[example.prefix[0]].startswith("_")
+    direction = _example_direction(languages)
+    target_tag, _ = direction.prefix
+    is_nllb = not vocabulary.pieces[target_tag].startswith("_")  # NLLB writes `deu_Latn`, and M2M100 `__de__`.
     vocabularies = Vocabularies(vocabulary, vocabulary)
     return hf_format.build_model(
-        repository, shape, weights, vocabularies, [example], languages=languages, non_commercial=is_nllb
+        repository, shape, weights, vocabularies, [direction], languages=languages, non_commercial=is_nllb
     )
 
 
@@ -71,55 +72,132 @@ def required_settings(shape: ModelConfig) -> Json:
 
 
 def export_model(model: StoredModel, folder: Path) -> None:
-    shape, vocabulary, ours = model.manifest.model, model.vocabularies.target, model.network.state_dict()
-    tags = list(filter(TAG.fullmatch, vocabulary.pieces))
-    spare = [piece for piece in vocabulary.pieces if piece.startswith("<unused")]
-    others = {*_FIRST, *tags, *spare}
-    texts = [*_FIRST, *(piece for piece in vocabulary.pieces if piece not in others)]
-    pieces, ids = [*texts, *tags, *spare], {piece: index for index, piece in enumerate(vocabulary.pieces)}
-    theirs = hf_format.split_weights(ours, marian.module_names(shape))
-    theirs["model.shared.weight"] = ours["embedding.weight"][torch.tensor([ids[piece] for piece in pieces])]
-    config = hf_format.settings_for(shape, _KEYS) | _FIXED | {"bos_token_id": 0}
-    config |= {"model_type": "m2m_100", "architectures": ["M2M100ForConditionalGeneration"], "vocab_size": len(pieces)}
-    config |= {"max_position_embeddings": model.manifest.longest_sequence}
-    config |= dict.fromkeys(("encoder_layerdrop", "decoder_layerdrop"), 0.0)
-    asked = prompt(model, model.manifest.directions[0])
-    generation = {"forced_bos_token_id": pieces.index(asked.target_tag)}
-    hf_format.write_model(folder, model, config, theirs, pieces, END, generation, unsuppressed=tags)
+    shape = model.manifest.model
+    vocabulary = model.vocabularies.target
+    tags = _language_tags(vocabulary)
+    unused = [piece for piece in vocabulary.pieces if piece.startswith("<unused")]
+    not_text = {*_SPECIAL_PIECES, *tags, *unused}
+    before_tags = _SPECIAL_PIECES + [piece for piece in vocabulary.pieces if piece not in not_text]
+    pieces = before_tags + tags + unused
 
-    write_whole(folder / _SEGMENTER, vocabulary.serialized)
-    tokenizer: Json = {"src_lang": asked.source_language, "additional_special_tokens": tags}
-    if _fits_m2m100_tokenizer(vocabulary):
-        write_json(folder / "vocab.json", {piece: index for index, piece in enumerate(texts)})
-        hf_format.write_tokenizer_config(folder, model, tokenizer | {"tokenizer_class": "M2M100Tokenizer"})
-    else:
-        write_json(folder / "tokenizer.json", bpe_tokenizer(vocabulary.serialized, texts + tags, _FIRST + tags))
-        tokenizer |= {"tokenizer_class": "NllbTokenizer", "mask_token": "<mask>" if "<mask>" in ids else None}
-        hf_format.write_tokenizer_config(folder, model, tokenizer)
+    ours = model.network.state_dict()
+    theirs = hf_format.split_weights(ours, marian.module_names(shape))
+    our_ids = number_pieces(vocabulary.pieces)
+    rows = torch.tensor([our_ids[piece] for piece in pieces])
+    theirs["model.shared.weight"] = ours["embedding.weight"][rows]
+
+    config = _export_config(model, vocabulary_size=len(pieces))
+    first_prompt = prompt(model, model.manifest.directions[0])
+    generation = {"forced_bos_token_id": pieces.index(first_prompt.target_tag)}
+    hf_format.write_model(folder, model, config, theirs, pieces, start_id=END, generation=generation, unsuppressed=tags)
+    _write_tokenizer(folder, model, before_tags, first_prompt.source_language)
 
 
 def prompt(model: StoredModel, direction: Direction) -> Prompt:
-    target, source = (model.vocabularies.source.pieces[index] for index in direction.prefix)
-    return Prompt("", source.strip("_") if _fits_m2m100_tokenizer(model.vocabularies.source) else source, target)
+    vocabulary = model.vocabularies.source
+    target_id, source_id = direction.prefix
+    source_language = vocabulary.pieces[source_id]
+    if _fits_m2m100_tokenizer(vocabulary):
+        source_language = source_language.strip("_")
+    return Prompt(prefix="", source_language=source_language, target_tag=vocabulary.pieces[target_id])
 
 
 def shortlist_share(vocabulary: Vocabulary, language: str) -> float:
     return 1.0
 
 
-def _fits_m2m100_tokenizer(vocabulary: Vocabulary) -> bool:
-    return list(filter(TAG.fullmatch, vocabulary.pieces)) == _M2M100_TAGS
+def _read_vocabulary(repository: Repository) -> tuple[Vocabulary, list[int]]:
+    """Return the vocabulary in our order of ids, and their id for each."""
+    tokenizer_config = repository.json("tokenizer_config.json", optional=True)
+    for key, value in _FIXED_TOKENIZER.items():
+        hf_format.require(repository, key, tokenizer_config.get(key) or value, supported=[value])
+    segmenter = read_segmenter(repository, _SEGMENTER, "tokenizer.json")
+    ids = _read_ids(repository, segmenter)
+    size = repository.json(MANIFEST)["vocab_size"]
+    return renumber(segmenter, ids, size, repository.need("vocab.json", "tokenizer.json", _SEGMENTER))
 
 
 def _read_ids(repository: Repository, segmenter: bytes) -> dict[str, int]:
     """Return each piece's id. Where no file numbers the languages' tags, they follow the other pieces."""
-    if ids := repository.json("vocab.json", optional=True):
-        return {tag: len(ids) + index for index, tag in enumerate(_M2M100_TAGS)} | ids
-    if tokenizer := repository.json("tokenizer.json", optional=True):
-        return dict(tokenizer["model"]["vocab"]) | {each["content"]: each["id"] for each in tokenizer["added_tokens"]}
+    ids = repository.json("vocab.json", optional=True)
+    if ids:
+        tag_ids = {tag: len(ids) + index for index, tag in enumerate(_M2M100_TAGS)}
+        return tag_ids | ids
+
+    tokenizer = repository.json("tokenizer.json", optional=True)
+    if tokenizer:
+        ids = dict(tokenizer["model"]["vocab"])
+        return ids | {token["content"]: token["id"] for token in tokenizer["added_tokens"]}
+
     config = repository.json("special_tokens_map.json", optional=True) | repository.json("tokenizer_config.json")
-    tags = [
-        each if isinstance(each, str) else each["content"] for each in config.get("additional_special_tokens") or ()
-    ]
-    pieces = dict.fromkeys([*_FIRST, *Vocabulary(segmenter).pieces, *tags])
-    return {piece: index for index, piece in enumerate(pieces)}
+    tags = [_token_text(token) for token in config.get("additional_special_tokens") or ()]
+    distinct_pieces = dict.fromkeys([*_SPECIAL_PIECES, *Vocabulary(segmenter).pieces, *tags])
+    return number_pieces(distinct_pieces)
+
+
+def _token_text(token: str | Json) -> str:
+    """Return the text of a special token, which transformers writes either alone or in an object with its flags."""
+    if isinstance(token, str):
+        return token
+    text: str = token["content"]
+    return text
+
+
+def _import_weights(repository: Repository, shape: ModelConfig, rows: list[int]) -> Tensors:
+    """Return the weights under our names. `rows` has their id for each of ours."""
+    theirs = hf_format.read_weights(repository, shape)
+    table, *copies = [theirs.pop(name) for name in _TABLE_NAMES if name in theirs]
+    hf_format.check_tied(repository, table.float(), copies)
+    ours = hf_format.stack_weights(theirs, marian.module_names(shape), biases=True, must_use=marian.LAYER_WEIGHT)
+    ours["embedding.weight"] = table[rows].float()
+    return ours
+
+
+def _example_direction(languages: dict[str, int]) -> Direction:
+    """Return the one direction that the manifest lists: English to German, if the model has those languages."""
+
+    def english_then_german(code: str) -> tuple[bool, bool]:
+        return base_language(code) != "en", base_language(code) != "de"
+
+    source, target, *_ = sorted(languages, key=english_then_german)
+    prefix = (languages[target], languages[source])
+    return Direction(source=base_language(source), target=base_language(target), prefix=prefix)
+
+
+def _export_config(model: StoredModel, vocabulary_size: int) -> Json:
+    return {
+        **hf_format.shape_config(model.manifest.model, _KEYS),
+        **_FIXED,
+        "bos_token_id": 0,
+        "model_type": "m2m_100",
+        "architectures": ["M2M100ForConditionalGeneration"],
+        "vocab_size": vocabulary_size,
+        "max_position_embeddings": model.manifest.longest_sequence,
+        "encoder_layerdrop": 0.0,
+        "decoder_layerdrop": 0.0,
+    }
+
+
+def _write_tokenizer(folder: Path, model: StoredModel, before_tags: list[str], source_language: str) -> None:
+    """Write M2M100's tokenizer if the model has exactly its languages, and otherwise NLLB's."""
+    vocabulary = model.vocabularies.target
+    tags = _language_tags(vocabulary)
+    write_whole(folder / _SEGMENTER, vocabulary.serialized)
+    config: Json = {"src_lang": source_language, "additional_special_tokens": tags}
+    if _fits_m2m100_tokenizer(vocabulary):
+        write_json(folder / "vocab.json", number_pieces(before_tags))
+        config["tokenizer_class"] = "M2M100Tokenizer"
+    else:
+        tokenizer = bpe_tokenizer(vocabulary.serialized, before_tags + tags, special=_SPECIAL_PIECES + tags)
+        write_json(folder / "tokenizer.json", tokenizer)
+        config["tokenizer_class"] = "NllbTokenizer"
+        config["mask_token"] = "<mask>" if "<mask>" in vocabulary.pieces else None
+    hf_format.write_tokenizer_config(folder, model, config)
+
+
+def _language_tags(vocabulary: Vocabulary) -> list[str]:
+    return [piece for piece in vocabulary.pieces if TAG.fullmatch(piece)]
+
+
+def _fits_m2m100_tokenizer(vocabulary: Vocabulary) -> bool:
+    return _language_tags(vocabulary) == _M2M100_TAGS

@@ -9,9 +9,9 @@ from dragoman.config import ModelConfig
 from dragoman.errors import DragomanError
 from dragoman.interop import hf_format
 from dragoman.interop.families import marian
-from dragoman.interop.hf_format import ModuleNames, Prompt
+from dragoman.interop.hf_format import ModuleNames, Prompt, Setting
 from dragoman.interop.repository import Json, Repository
-from dragoman.interop.tokenizer_files import FIRST_PIECES, read_segmenter, renumbered
+from dragoman.interop.tokenizer_files import FIRST_PIECES, number_pieces, read_segmenter, renumber
 from dragoman.runtime.files import write_whole
 from dragoman.storage.calibration import Calibration
 from dragoman.storage.folder import StoredModel
@@ -22,16 +22,19 @@ from dragoman.text.language_tags import TAG, tag_language
 from dragoman.text.languages import base_language, language_code
 from dragoman.text.vocabulary import END, PAD, Vocabulary
 
-NAME, MODEL_TYPES = "T5", ["t5", "mt5"]
-CALIBRATION = Calibration(exponent=2, review_below=44)  # Of t5-small on newstest2013. It had no label smoothing.
-_KEYS: dict[str, tuple[str, object]] = {
-    "d_model": ("d_model", 512),
-    "d_ff": ("d_ff", 2048),
-    "d_kv": ("d_k", 64),
-    "num_heads": ("heads", 8),
-    "num_layers": ("encoder_layers", 6),
-    "num_decoder_layers": ("decoder_layers", None),  # None means as many as the encoder has.
-    "dropout_rate": ("dropout", 0.1),
+NAME = "T5"
+MODEL_TYPES = ["t5", "mt5"]
+# This was measured for t5-small on newstest2013. Unlike ours, that model was trained without label smoothing.
+CALIBRATION = Calibration(exponent=2, review_below=44)
+
+_KEYS = {
+    "d_model": Setting("d_model", 512),
+    "d_ff": Setting("d_ff", 2048),
+    "d_kv": Setting("d_k", 64),
+    "num_heads": Setting("heads", 8),
+    "num_layers": Setting("encoder_layers", 6),
+    "num_decoder_layers": Setting("decoder_layers", None),  # None means as many as the encoder has.
+    "dropout_rate": Setting("dropout", 0.1),
 }
 _FIXED = {
     "relative_attention_num_buckets": 32,
@@ -39,40 +42,30 @@ _FIXED = {
     "layer_norm_epsilon": 1e-6,
 }
 _SETTINGS: Json = {"positions": "relative", "norm": "pre", "norm_kind": "rms", "biases": False, "start": "learned"}
-_LAYER_WEIGHT = r"\.block\.(?!.*relative)"  # The first T5 files have an unused relative bias for cross-attention.
+# This matches the names of their layers' tensors, apart from the relative biases. The first T5 files have an unused
+# one of those for cross-attention.
+_LAYER_WEIGHT = r"\.block\.(?!.*relative)"
+
 _SENTINELS = [f"<extra_id_{index}>" for index in reversed(range(100))]  # They follow SentencePiece's own pieces.
+_TOKENIZER_CONFIG = {"tokenizer_class": "T5Tokenizer", "extra_ids": len(_SENTINELS)}
+_TOKENIZER_FILES = ("spiece.model", "tokenizer.json", "source.spm")
+_NON_ENGLISH_SHARE = 1 / 3  # One vocabulary serves four languages, and most of its words are English.
+
+_TASK_NAME = re.compile("translation_(?P<source>.+)_to_(?P<target>.+)")
+_MADLAD_TAG = re.compile(r"<2(?P<language>[a-z]{2,3}(?:[-_]\w+)?)>")
 _FLAN_TASKS = {
-    f"translation_en_to_{code}": {"prefix": f"translate English to {name}: "}
-    for code, name in (("de", "German"), ("fr", "French"), ("ro", "Romanian"))
+    "translation_en_to_de": {"prefix": "translate English to German: "},
+    "translation_en_to_fr": {"prefix": "translate English to French: "},
+    "translation_en_to_ro": {"prefix": "translate English to Romanian: "},
 }
-_TOKENIZER = {"tokenizer_class": "T5Tokenizer", "extra_ids": len(_SENTINELS)}
 
 
 def import_model(repository: Repository) -> StoredModel:
-    config = repository.json(MANIFEST)
-    is_mt5 = config["model_type"] == "mt5"
-    gate, _, activation = config.get("feed_forward_proj", "gated-gelu" if is_mt5 else "relu").rpartition("-")
-    implied = {"dense_act_fn": ("activation", "gelu_new" if gate and activation == "gelu" else activation)}
-    settings = hf_format.read_settings(repository, _KEYS | implied, _FIXED)
-    settings |= {"d_v": settings["d_k"], "decoder_layers": settings["decoder_layers"] or settings["encoder_layers"]}
-    shape = ModelConfig(**settings, **_SETTINGS, gated=bool(gate))
+    shape = _read_shape(repository)
     vocabulary, rows = _read_vocabulary(repository)
-    directions = _directions(repository, vocabulary, shape)
-
-    theirs, root = hf_format.read_weights(repository, shape), shape.d_model**0.5
-    table = theirs["shared.weight" if "shared.weight" in theirs else "decoder.embed_tokens.weight"].float()
-    head, start = theirs.get("lm_head.weight", table).float(), config.get("decoder_start_token_id", rows[PAD])
-    is_scaled = config.get("scale_decoder_outputs", config.get("tie_word_embeddings", True)) and not is_mt5
-    weights = hf_format.stack_weights(theirs, _module_names(shape), biases=False, must_use=_LAYER_WEIGHT)
-    # The first T5 scales its output down by √d_model where we scale our input up, so one smaller table does both.
-    # Our decoder starts from padding's row, where MADLAD's starts from another.
-    weights["embedding.weight"] = table[[start, *rows[1:]]] / root
-    if start != rows[PAD] or not torch.equal(head, table):
-        weights["output_embedding.weight"] = head[rows] / (root if is_scaled else 1)
-    elif not is_scaled:
-        weights["decoder_norm.weight"] *= root
+    directions = _read_directions(repository, vocabulary, shape)
+    weights = _import_weights(repository, shape, rows)
     shape = shape.model_copy(update={"tied_output": "output_embedding.weight" not in weights})
-    weights = _scale_queries(weights, shape, shape.d_k**0.5)
     return hf_format.build_model(repository, shape, weights, Vocabularies(vocabulary, vocabulary), directions)
 
 
@@ -81,111 +74,214 @@ def required_settings(shape: ModelConfig) -> Json:
 
 
 def export_model(model: StoredModel, folder: Path) -> None:
-    shape, vocabulary, ours = model.manifest.model, model.vocabularies.target, model.network.state_dict()
-    pieces, ids = vocabulary.pieces, {piece: index for index, piece in enumerate(vocabulary.pieces)}
-    if _has_sentinels(vocabulary):  # T5Tokenizer puts them after all of SentencePiece's pieces, even those we added.
-        pieces = list(dict.fromkeys([*Vocabulary(vocabulary.serialized).pieces, *pieces]))
-    rows = torch.tensor([ids[piece] for piece in pieces])
-    theirs = hf_format.split_weights(_scale_queries(ours, shape, shape.d_k**-0.5), _module_names(shape))
-    theirs["shared.weight"] = ours["embedding.weight"][rows] * shape.d_model**0.5
-    if not shape.tied_output:
-        theirs["lm_head.weight"] = ours["output_embedding.weight"][rows]
-    activation = hf_format.activation_name(shape)
-    projection = f"gated-{activation.removesuffix('_new')}" if shape.gated else activation
-    config = (
-        hf_format.settings_for(shape, _KEYS) | _FIXED | {"feed_forward_proj": projection, "dense_act_fn": activation}
-    )
-    config |= dict.fromkeys(("tie_word_embeddings", "scale_decoder_outputs"), shape.tied_output)
-    config |= {"model_type": "t5", "architectures": ["T5ForConditionalGeneration"], "vocab_size": len(vocabulary)}
-    config["task_specific_params"] = {
-        f"translation_{each.source}_to_{each.target}": {"prefix": prompt(model, each).prefix}
-        for each in model.manifest.directions
-    }
-    hf_format.write_model(folder, model, config, theirs, pieces)
-    if _has_sentinels(vocabulary):
-        hf_format.write_tokenizer_config(folder, model, _TOKENIZER)
+    vocabulary = model.vocabularies.target
+    uses_t5_tokenizer = _is_t5_vocabulary(vocabulary)
+    pieces = vocabulary.pieces
+    if uses_t5_tokenizer:  # It puts the sentinels after all of SentencePiece's pieces, even those that we added.
+        segmenter_pieces = Vocabulary(vocabulary.serialized).pieces
+        pieces = list(dict.fromkeys([*segmenter_pieces, *pieces]))
+    hf_format.write_model(folder, model, _export_config(model), _export_weights(model, pieces), pieces)
+
+    if uses_t5_tokenizer:
+        hf_format.write_tokenizer_config(folder, model, _TOKENIZER_CONFIG)
         write_whole(folder / "spiece.model", vocabulary.serialized)
     else:  # T5Tokenizer has neither the BPE nor the byte fallback of other vocabularies.
         marian.write_tokenizer(folder, model, pieces, pieces)
 
 
 def prompt(model: StoredModel, direction: Direction) -> Prompt:
-    return hf_format.prompt(model, direction)
+    return hf_format.text_prompt(model, direction)
 
 
 def shortlist_share(vocabulary: Vocabulary, language: str) -> float:
-    # One vocabulary serves four languages, and most of its words are English.
-    return 1 / 3 if _has_sentinels(vocabulary) and base_language(language) != "en" else 1.0
+    if _is_t5_vocabulary(vocabulary) and base_language(language) != "en":
+        return _NON_ENGLISH_SHARE
+    return 1.0
 
 
-def _has_sentinels(vocabulary: Vocabulary) -> bool:
+def _is_t5_vocabulary(vocabulary: Vocabulary) -> bool:
     """Return whether a vocabulary is that of T5 or Flan-T5, and has no tag that their tokenizer would misread."""
     return _SENTINELS[-1] in vocabulary.pieces and not any(map(TAG.fullmatch, vocabulary.pieces))
 
 
+def _is_mt5(config: Json) -> bool:
+    return bool(config["model_type"] == "mt5")
+
+
+def _read_shape(repository: Repository) -> ModelConfig:
+    config = repository.json(MANIFEST)
+    default_feed_forward = "gated-gelu" if _is_mt5(config) else "relu"
+    gate, _, activation = config.get("feed_forward_proj", default_feed_forward).rpartition("-")
+    if gate and activation == "gelu":  # In transformers, "gated-gelu" means the approximation by tanh.
+        activation = "gelu_new"
+    keys = _KEYS | {"dense_act_fn": Setting("activation", default=activation)}
+    settings = hf_format.read_settings(repository, keys, _FIXED)
+    settings["d_v"] = settings["d_k"]
+    settings["decoder_layers"] = settings["decoder_layers"] or settings["encoder_layers"]
+    return ModelConfig(**settings, **_SETTINGS, gated=bool(gate))
+
+
 def _read_vocabulary(repository: Repository) -> tuple[Vocabulary, list[int]]:
-    """Return a vocabulary in our order of ids, and their id for each."""
-    config, files = repository.json(MANIFEST), ("spiece.model", "tokenizer.json", "source.spm")
-    segmenter, size, path = read_segmenter(repository, *files), config["vocab_size"], repository.need(*files)
+    """Return the vocabulary in our order of ids, and their id for each."""
+    config = repository.json(MANIFEST)
+    segmenter = read_segmenter(repository, *_TOKENIZER_FILES)
+    size = config["vocab_size"]
+    path = repository.need(*_TOKENIZER_FILES)
     if path.name == "source.spm":  # It is an export of our own.
-        return renumbered(segmenter, repository.json("vocab.json"), size, repository.need("vocab.json"))
+        return renumber(segmenter, repository.json("vocab.json"), size, repository.need("vocab.json"))
+
     pieces = list(Vocabulary(segmenter).pieces)
     pieces[config.get("pad_token_id", PAD)] = "<pad>"  # MADLAD pads with <s>.
-    if not set(FIRST_PIECES) <= set(pieces) or pieces[config.get("eos_token_id", END)] != "</s>" or len(pieces) > size:
+    has_special_pieces = set(FIRST_PIECES) <= set(pieces) and pieces[config.get("eos_token_id", END)] == "</s>"
+    if not has_special_pieces or len(pieces) > size:
         raise damaged(path, "it isn't this T5's tokenizer")
-    pieces += _SENTINELS * (size - len(pieces) >= len(_SENTINELS) and _SENTINELS[0] not in pieces)
-    return renumbered(segmenter, {piece: row for row, piece in enumerate(pieces)}, size, path)
+    has_room_for_sentinels = len(pieces) + len(_SENTINELS) <= size
+    if has_room_for_sentinels and _SENTINELS[0] not in pieces:
+        pieces += _SENTINELS
+    return renumber(segmenter, number_pieces(pieces), size, path)
 
 
-def _directions(repository: Repository, vocabulary: Vocabulary, shape: ModelConfig) -> list[Direction]:
-    """Return a direction for each of MADLAD's tags, or else for each task of translation that the model lists."""
+def _read_directions(repository: Repository, vocabulary: Vocabulary, shape: ModelConfig) -> list[Direction]:
+    """Return a direction for each task of translation that the model lists, or else for each of MADLAD's tags."""
+    directions = _task_directions(repository, vocabulary) or _tag_directions(vocabulary)
+    if directions:
+        return directions
+    if shape.gated:  # mT5 and T5 v1.1 are published with no task, to be tuned.
+        return [Direction(source=ANY_LANGUAGE, target=ANY_LANGUAGE)]
+    raise DragomanError(
+        f"{repository.name} names no direction. Add one to task_specific_params in its {MANIFEST}, as in "
+        '"translation_en_to_de": {"prefix": "translate English to German: "}.'
+    )
+
+
+def _task_directions(repository: Repository, vocabulary: Vocabulary) -> list[Direction]:
+    tasks = repository.json(MANIFEST).get("task_specific_params") or {}
+    is_flan = "flan" in repository.name.lower() and _is_t5_vocabulary(vocabulary)
+    if is_flan and not tasks:  # Not all of its sizes list their tasks.
+        tasks = _FLAN_TASKS
+
     directions = []
-    is_flan = "flan" in repository.name.lower() and _has_sentinels(vocabulary)  # Not all of its sizes list their tasks.
-    for name, task in (
-        repository.json(MANIFEST).get("task_specific_params") or (_FLAN_TASKS if is_flan else {})
-    ).items():
-        if pair := re.fullmatch("translation_(.+)_to_(.+)", name):
-            text = task.get("prefix", "").strip()
-            prefix = [vocabulary.pieces.index(text)] if text.startswith(">>") else vocabulary.encode(text)
-            source, target = map(language_code, pair.groups())
-            directions.append(Direction(source=source, target=target, prefix=tuple(prefix)))
-    tags: dict[str | None, Direction] = {}
-    for piece in filter(re.compile(r"<2[a-z]{2,3}([-_]\w+)?>").fullmatch, vocabulary.pieces):
-        code = tag_language(piece) or ""
-        code = language_code(piece[2:-1]) if code in tags else code
-        tags[code] = Direction(source=ANY_LANGUAGE, target=code, prefix=tuple(vocabulary.encode(piece)))
-    if not (directions or tags or shape.gated):
-        raise DragomanError(
-            f"{repository.name} names no direction. Add one to task_specific_params in its {MANIFEST}, as in "
-            '"translation_en_to_de": {"prefix": "translate English to German: "}.'
-        )
-    return directions or list(tags.values()) or [Direction(source=ANY_LANGUAGE, target=ANY_LANGUAGE)]
+    for name, task in tasks.items():
+        match = _TASK_NAME.fullmatch(name)
+        if match:
+            prefix = _encode_prefix(task.get("prefix", "").strip(), vocabulary)
+            source = language_code(match["source"])
+            target = language_code(match["target"])
+            directions.append(Direction(source=source, target=target, prefix=prefix))
+    return directions
+
+
+def _encode_prefix(text: str, vocabulary: Vocabulary) -> tuple[int, ...]:
+    if text.startswith(">>"):  # A tag such as `>>de<<` is one piece, which the segmenter wouldn't give.
+        return (vocabulary.pieces.index(text),)
+    return tuple(vocabulary.encode(text))
+
+
+def _tag_directions(vocabulary: Vocabulary) -> list[Direction]:
+    """Return a direction from any language for each of MADLAD's tags, such as `<2de>`."""
+    by_target: dict[str, Direction] = {}
+    for piece in vocabulary.pieces:
+        match = _MADLAD_TAG.fullmatch(piece)
+        if not match:
+            continue
+        target = tag_language(piece) or ""
+        if target in by_target:  # An earlier tag has the same standard code, so this one keeps its own spelling.
+            target = language_code(match["language"])
+        by_target[target] = Direction(source=ANY_LANGUAGE, target=target, prefix=tuple(vocabulary.encode(piece)))
+    return list(by_target.values())
+
+
+def _import_weights(repository: Repository, shape: ModelConfig, rows: list[int]) -> Tensors:
+    """Return the weights under our names. `rows` has their id for each of ours."""
+    config = repository.json(MANIFEST)
+    theirs = hf_format.read_weights(repository, shape)
+    table_name = "shared.weight" if "shared.weight" in theirs else "decoder.embed_tokens.weight"
+    table = theirs[table_name].float()
+    output_table = theirs.get("lm_head.weight", table).float()
+    ours = hf_format.stack_weights(theirs, _module_names(shape), biases=False, must_use=_LAYER_WEIGHT)
+
+    # Our decoder starts from padding's row, where MADLAD's starts from another.
+    start_row = config.get("decoder_start_token_id", rows[PAD])
+    # The first T5 scales its output down by √d_model where we scale our input up, so one smaller table does both.
+    scale = shape.d_model**0.5
+    ours["embedding.weight"] = table[[start_row, *rows[1:]]] / scale
+
+    is_tied = start_row == rows[PAD] and torch.equal(output_table, table)
+    scales_output = config.get("scale_decoder_outputs", config.get("tie_word_embeddings", True)) and not _is_mt5(config)
+    if not is_tied:
+        ours["output_embedding.weight"] = output_table[rows]
+        if scales_output:
+            ours["output_embedding.weight"] /= scale
+    elif not scales_output:
+        ours["decoder_norm.weight"] *= scale
+    return _scale_queries(ours, shape, shape.d_k**0.5)
+
+
+def _export_weights(model: StoredModel, pieces: list[str]) -> Tensors:
+    """Return the weights under their names, with the embeddings in the order of `pieces`."""
+    shape = model.manifest.model
+    ours = _scale_queries(model.network.state_dict(), shape, shape.d_k**-0.5)
+    theirs = hf_format.split_weights(ours, _module_names(shape))
+    our_ids = number_pieces(model.vocabularies.target.pieces)
+    rows = torch.tensor([our_ids[piece] for piece in pieces])
+    theirs["shared.weight"] = ours["embedding.weight"][rows] * shape.d_model**0.5
+    if not shape.tied_output:
+        theirs["lm_head.weight"] = ours["output_embedding.weight"][rows]
+    return theirs
+
+
+def _export_config(model: StoredModel) -> Json:
+    shape = model.manifest.model
+    activation = hf_format.activation_name(shape)
+    feed_forward = activation
+    if shape.gated:
+        feed_forward = f"gated-{activation.removesuffix('_new')}"
+    tasks = {
+        f"translation_{direction.source}_to_{direction.target}": {"prefix": prompt(model, direction).prefix}
+        for direction in model.manifest.directions
+    }
+    return {
+        **hf_format.shape_config(shape, _KEYS),
+        **_FIXED,
+        "feed_forward_proj": feed_forward,
+        "dense_act_fn": activation,
+        "tie_word_embeddings": shape.tied_output,
+        "scale_decoder_outputs": shape.tied_output,
+        "model_type": "t5",
+        "architectures": ["T5ForConditionalGeneration"],
+        "vocab_size": len(model.vocabularies.target),
+        "task_specific_params": tasks,
+    }
 
 
 def _scale_queries(weights: Tensors, shape: ModelConfig, factor: float) -> Tensors:
     """Return the weights with the query projections scaled, since T5 doesn't divide its scores by √d_k."""
-    queries = {name: tensor.clone() for name, tensor in weights.items() if ".query" in name}
-    for tensor in queries.values():
-        tensor[: shape.heads * shape.d_k] *= factor
-    return weights | queries
+    query_rows = shape.heads * shape.d_k  # In self-attention, the keys' and the values' rows follow these.
+    projections = {name: tensor.clone() for name, tensor in weights.items() if ".query" in name}
+    for tensor in projections.values():
+        tensor[:query_rows] *= factor
+    return weights | projections
 
 
 def _module_names(shape: ModelConfig) -> ModuleNames:
-    for stack, layers in (("encoder", shape.encoder_layers), ("decoder", shape.decoder_layers)):
-        for index in range(layers):
-            ours, theirs = f"{stack}.{index}", f"{stack}.block.{index}.layer"
+    """Yield each of our modules with theirs."""
+    expand_names = ("wi_0", "wi_1") if shape.gated else ("wi",)
+    for stack, layer_count in hf_format.layer_counts(shape).items():
+        for index in range(layer_count):
+            ours = f"{stack}.{index}"
+            theirs = f"{stack}.block.{index}.layer"  # Their sublayers are numbered.
             yield f"{ours}.self_attention.query_key_value", [f"{theirs}.0.SelfAttention.{part}" for part in "qkv"]
             yield f"{ours}.self_attention.output", [f"{theirs}.0.SelfAttention.o"]
             yield f"{ours}.around_self_attention.norm", [f"{theirs}.0.layer_norm"]
+            feed_forward = f"{theirs}.1"
             if stack == "decoder":
                 yield f"{ours}.cross_attention.query", [f"{theirs}.1.EncDecAttention.q"]
                 yield f"{ours}.cross_attention.key_value", [f"{theirs}.1.EncDecAttention.{part}" for part in "kv"]
                 yield f"{ours}.cross_attention.output", [f"{theirs}.1.EncDecAttention.o"]
                 yield f"{ours}.around_cross_attention.norm", [f"{theirs}.1.layer_norm"]
-            last = f"{theirs}.{2 if stack == 'decoder' else 1}"
-            expanding = ("wi_0", "wi_1") if shape.gated else ("wi",)
-            yield f"{ours}.feed_forward.expand", [f"{last}.DenseReluDense.{name}" for name in expanding]
-            yield f"{ours}.feed_forward.contract", [f"{last}.DenseReluDense.wo"]
-            yield f"{ours}.around_feed_forward.norm", [f"{last}.layer_norm"]
+                feed_forward = f"{theirs}.2"
+            yield f"{ours}.feed_forward.expand", [f"{feed_forward}.DenseReluDense.{name}" for name in expand_names]
+            yield f"{ours}.feed_forward.contract", [f"{feed_forward}.DenseReluDense.wo"]
+            yield f"{ours}.around_feed_forward.norm", [f"{feed_forward}.layer_norm"]
         yield f"{stack}_norm", [f"{stack}.final_layer_norm"]
         yield f"{stack}_bias.table", [f"{stack}.block.0.layer.0.SelfAttention.relative_attention_bias"]
