@@ -77,17 +77,25 @@ def test_packed_weights_equal_plain_ones_and_leave_them_alone(shape, monkeypatch
 
 @pytest.mark.skipif(not AVAILABLE, reason="Packing needs oneDNN on x86.")
 @torch.no_grad()
-def test_gelu_leaves_no_kernel_for_each_number_of_rows(capfd):
-    def run(network):
-        with torch.backends.mkldnn.verbose(torch.backends.mkldnn.VERBOSE_ON):
-            return network(source, target), capfd.readouterr().out
+def test_gelu_leaves_no_kernel_for_each_number_of_rows(monkeypatch):
+    """oneDNN keeps such kernels. Its GELU rounds differently from PyTorch's, so the last bits show which one ran."""
+
+    def runs_on_onednn(activation):
+        x = torch.linspace(-4, 4, 2 * 13 * 64).view(2, 13, 64)
+        with monkeypatch.context() as patch:
+            patch.setattr(torch.backends.mkldnn, "enabled", False)
+            without_onednn = activation(x)
+        return not torch.equal(activation(x), without_onednn)
+
+    def activations(network):
+        return [layer.feed_forward.activation for layer in (*network.encoder, *network.decoder)]
 
     network = random_network(dtype=torch.float32, activation="gelu")
+    twin = packed(network)
     source, target = random_ids(11, 4), random_ids(5, 13)
-    (expected, plain_calls), (found, calls) = run(network), run(packed(network))
-    torch.testing.assert_close(found, expected)
-    assert "eltwise" in plain_calls
-    assert "eltwise" not in calls
+    torch.testing.assert_close(twin(source, target), network(source, target))
+    assert all(map(runs_on_onednn, activations(network)))
+    assert not any(map(runs_on_onednn, activations(twin)))
 
 
 @pytest.mark.skipif(not AVAILABLE, reason="Packing needs oneDNN on x86.")
