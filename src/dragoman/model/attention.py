@@ -22,9 +22,12 @@ def attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None = None) -> Te
 
 def attention_weights(q: Tensor, k: Tensor, mask: Tensor | None = None) -> Tensor:
     """Return softmax(Q Kᵀ / √d_k): the share `[..., queries, keys]` that each query takes from each key's value."""
-    scores = q @ k.mT / math.sqrt(q.shape[-1])
-    if mask is not None:
-        scores = scores.masked_fill(~mask, -math.inf) if mask.dtype == torch.bool else scores + mask
+    d_k = q.shape[-1]
+    scores = q @ k.mT / math.sqrt(d_k)
+    if mask is not None and mask.dtype == torch.bool:
+        scores = scores.masked_fill(~mask, -math.inf)
+    elif mask is not None:
+        scores = scores + mask
     return scores.softmax(dim=-1)
 
 
@@ -46,8 +49,10 @@ class MultiHeadAttention(nn.Module):
         return x.unflatten(-1, (self.heads, -1)).transpose(1, 2)
 
     def attend(self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None) -> Tensor:
+        """Apply equation 1 in each head, concatenate the heads, and multiply by W^O."""
         heads = F.scaled_dot_product_attention(q, k, v, mask)
-        return self.output(heads.transpose(1, 2).flatten(2))
+        concatenated = heads.transpose(1, 2).flatten(2)
+        return self.output(concatenated)
 
 
 class SelfAttention(MultiHeadAttention):
@@ -59,7 +64,8 @@ class SelfAttention(MultiHeadAttention):
         self.query_key_value = nn.Linear(config.d_model, sum(self.widths), config.biases)
 
     def forward(self, x: Tensor, layout: Layout, cache: LayerCache | None = None) -> Tensor:
-        q, k, v = map(self.split_heads, self.query_key_value(x).split(self.widths, dim=-1))
+        projections = self.query_key_value(x).split(self.widths, dim=-1)
+        q, k, v = map(self.split_heads, projections)
         if cache is not None:
             k, v = cache.extend(k, v)
         return self.attend(q, k, v, layout.mask)

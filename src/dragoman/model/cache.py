@@ -14,14 +14,18 @@ KeysValues = tuple[Tensor, Tensor]
 
 @dataclass
 class LayerCache:
+    """One decoder layer's keys and values: the source's for cross-attention, and the target's for self-attention."""
+
     source: KeysValues
     target: KeysValues | None = None
 
     def extend(self, k: Tensor, v: Tensor) -> KeysValues:
         """Add the newest target positions, and return all so far."""
         if self.target is not None:
-            k, v = torch.cat([self.target[0], k], dim=2), torch.cat([self.target[1], v], dim=2)
-        self.target = k, v
+            earlier_k, earlier_v = self.target
+            k = torch.cat([earlier_k, k], dim=2)
+            v = torch.cat([earlier_v, v], dim=2)
+        self.target = (k, v)
         return self.target
 
 
@@ -48,6 +52,7 @@ class Cache:
                 layer.target = _select(layer.target, rows)
 
     def select_sources(self, sources: Tensor) -> None:
+        """Go on with these sources, in this order."""
         self.source_mask = self.source_mask[sources]
         for layer in self.layers:
             layer.source = _select(layer.source, sources)
@@ -68,5 +73,6 @@ class LaidOutCache:
 DecoderCache = Cache | LaidOutCache
 
 
-def _select(pair: KeysValues, indices: Tensor) -> KeysValues:
-    return pair[0].index_select(0, indices), pair[1].index_select(0, indices)
+def _select(keys_values: KeysValues, rows: Tensor) -> KeysValues:
+    k, v = keys_values
+    return k.index_select(0, rows), v.index_select(0, rows)

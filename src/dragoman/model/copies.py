@@ -16,5 +16,6 @@ def has_hooks(network: nn.Module) -> bool:
 
 def cast_copy(network: Network, dtype: torch.dtype) -> Network:
     """Return a copy with weights in `dtype`. Weights that have that type already are shared."""
-    weights = {id(weight): nn.Parameter(weight.detach().to(dtype)) for weight in network.parameters()}
-    return copy.deepcopy(network, weights)
+    # `deepcopy` takes an object whose id is in its memo to be copied already, and uses that copy.
+    memo = {id(weight): nn.Parameter(weight.detach().to(dtype)) for weight in network.parameters()}
+    return copy.deepcopy(network, memo)

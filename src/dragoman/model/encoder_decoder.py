@@ -12,6 +12,8 @@ from torch import Tensor, nn
 
 from dragoman.config import ModelConfig
 
+INITIAL_SCALE = 0.3  # The standard deviation of a matrix's first weights is this, over the square root of its inputs.
+
 
 class DecoderState(Protocol):
     """A decoder's state covers a batch of sources and their target rows so far. A source's rows are neighbours."""
@@ -29,11 +31,15 @@ class EncoderDecoder(nn.Module, ABC):
         self.pad_id = pad_id
         # One matrix embeds the source, embeds the target and scores the next token (section 3.4).
         self.embedding = nn.Embedding(vocabulary_size, config.d_model)
-        self.source_embedding: nn.Embedding | None = (
-            None  # Some published models embed the source apart, or score apart.
-        )
-        self.output_embedding = None if config.tied_output else nn.Embedding(vocabulary_size, config.d_model)
-        self.output_bias = nn.Parameter(torch.zeros(vocabulary_size)) if config.output_bias else None
+
+        # Some published models have another matrix for the source, another for the scores, or a bias on the scores.
+        self.source_embedding: nn.Embedding | None = None
+        self.output_embedding: nn.Embedding | None = None
+        self.output_bias: nn.Parameter | None = None
+        if not config.tied_output:
+            self.output_embedding = nn.Embedding(vocabulary_size, config.d_model)
+        if config.output_bias:
+            self.output_bias = nn.Parameter(torch.zeros(vocabulary_size))
 
     @abstractmethod
     def start(self, source: Tensor) -> DecoderState:
@@ -54,22 +60,31 @@ class EncoderDecoder(nn.Module, ABC):
 
     @property
     def output_weight(self) -> Tensor:
-        return (self.output_embedding or self.embedding).weight
+        """The matrix `[vocabulary, d_model]` that turns states into logits."""
+        if self.output_embedding is None:
+            return self.embedding.weight
+        return self.output_embedding.weight
 
     def logits(self, states: Tensor) -> Tensor:
         return F.linear(states, self.output_weight, self.output_bias)
 
     def scaled_embedding(self, tokens: Tensor, table: nn.Module | None = None) -> Tensor:
         """Embed tokens, times √d_model (section 3.4). Padding, the decoder's start, is zero unless it is learned."""
-        x = (table or self.embedding)(tokens) * self.config.d_model**0.5
-        return x * (tokens != self.pad_id)[..., None] if self.config.start == "zero" else x
+        if table is None:
+            table = self.embedding
+        x = table(tokens) * self.config.d_model**0.5
+        if self.config.start == "zero":
+            is_token = tokens != self.pad_id
+            x = x * is_token[..., None]
+        return x
 
     def initialize(self) -> None:
         """Draw the first weights, which the paper doesn't give. At a third of the usual scale, they learn sooner."""
-        for table in filter(None, (self.embedding, self.source_embedding, self.output_embedding)):
-            nn.init.normal_(table.weight, std=0.3 / self.config.d_model**0.5)
+        for table in (self.embedding, self.source_embedding, self.output_embedding):
+            if table is not None:
+                nn.init.normal_(table.weight, std=INITIAL_SCALE / self.config.d_model**0.5)
         for module in self.modules():
             if isinstance(module, nn.Linear):
-                nn.init.normal_(module.weight, std=0.3 / module.in_features**0.5)
+                nn.init.normal_(module.weight, std=INITIAL_SCALE / module.in_features**0.5)
                 if module.bias is not None:
                     nn.init.zeros_(module.bias)

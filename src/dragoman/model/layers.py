@@ -11,14 +11,21 @@ from dragoman.model.attention import CrossAttention, SelfAttention
 from dragoman.model.cache import LayerCache
 from dragoman.model.layout import Layout
 
-ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {"relu": F.relu, "swish": F.silu, "gelu": F.gelu}
-ACTIVATIONS["gelu_tanh"] = partial(F.gelu, approximate="tanh")
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "relu": F.relu,
+    "swish": F.silu,
+    "gelu": F.gelu,
+    "gelu_tanh": partial(F.gelu, approximate="tanh"),
+}
 EPSILON = {"layer": 1e-5, "rms": 1e-6}
 
 
 def layer_norm(config: ModelConfig) -> nn.Module:
     """Return the paper's layer normalisation, or T5's, which neither centres nor shifts."""
-    return (nn.RMSNorm if config.norm_kind == "rms" else nn.LayerNorm)(config.d_model, EPSILON[config.norm_kind])
+    epsilon = EPSILON[config.norm_kind]
+    if config.norm_kind == "rms":
+        return nn.RMSNorm(config.d_model, epsilon)
+    return nn.LayerNorm(config.d_model, epsilon)
 
 
 class FeedForward(nn.Module):
@@ -46,6 +53,12 @@ class GatedFeedForward(FeedForward):
         return self.contract(self.activation(gate) * value)
 
 
+def feed_forward(config: ModelConfig) -> FeedForward:
+    if config.gated:
+        return GatedFeedForward(config)
+    return FeedForward(config)
+
+
 class AddAndNorm(nn.Module):
     """LayerNorm(x + Dropout(Sublayer(x))), as in sections 3.1 and 5.4.
 
@@ -65,11 +78,13 @@ class AddAndNorm(nn.Module):
 
 
 class EncoderLayer(nn.Module):
+    """Self-attention, and then a feed-forward network (section 3.1)."""
+
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.self_attention = SelfAttention(config)
         self.around_self_attention = AddAndNorm(config)
-        self.feed_forward = (GatedFeedForward if config.gated else FeedForward)(config)
+        self.feed_forward = feed_forward(config)
         self.around_feed_forward = AddAndNorm(config)
 
     def forward(self, x: Tensor, layout: Layout) -> Tensor:
@@ -78,13 +93,15 @@ class EncoderLayer(nn.Module):
 
 
 class DecoderLayer(nn.Module):
+    """An encoder layer with a third sub-layer in the middle, which attends to the encoder's output (section 3.1)."""
+
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.self_attention = SelfAttention(config)
         self.around_self_attention = AddAndNorm(config)
         self.cross_attention = CrossAttention(config)
         self.around_cross_attention = AddAndNorm(config)
-        self.feed_forward = (GatedFeedForward if config.gated else FeedForward)(config)
+        self.feed_forward = feed_forward(config)
         self.around_feed_forward = AddAndNorm(config)
 
     def forward(self, x: Tensor, layout: Layout, source_mask: Tensor, cache: LayerCache) -> Tensor:

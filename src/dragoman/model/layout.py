@@ -12,7 +12,7 @@ from torch import Tensor
 
 @dataclass
 class Layout:
-    """A size of 1 in any of a layout's tensors stands for all."""
+    """Where a dimension of one of these tensors has a size of 1, it is broadcast."""
 
     positions: Tensor  # [rows, queries]
     key_positions: Tensor  # [rows, keys]

@@ -14,6 +14,8 @@ END_ID = 1
 
 @dataclass(kw_only=True)
 class _OpeningCache(Cache):
+    """A cache that also holds the two tokens with which the decoder begins for each source."""
+
     opening: Tensor  # [sources, 2]
 
     def select_sources(self, sources: Tensor) -> None:
@@ -38,12 +40,16 @@ class ManyToManyTransformer(Transformer):
         return _OpeningCache(cache.layers, cache.source_mask, opening=self.opening(source))
 
     def decode(self, tokens: Tensor, cache: DecoderCache) -> Tensor:
-        if not isinstance(cache, _OpeningCache) or cache.length:
+        if not isinstance(cache, _OpeningCache) or cache.length > 0:
             return super().decode(tokens, cache)
-        opening = cache.opening.repeat_interleave(len(tokens) // len(cache.opening), dim=0)
+        # In the first call, the opening's two tokens replace the usual start token. The extra state is dropped.
+        rows_per_source = len(tokens) // len(cache.opening)
+        opening = cache.opening.repeat_interleave(rows_per_source, dim=0)
         states = super().decode(torch.cat([opening, tokens[:, 1:]], dim=1), cache)
         return states[:, 1:]
 
 
 def transformer_class(config: ModelConfig) -> type[Transformer]:
-    return ManyToManyTransformer if config.start == "language" else Transformer
+    if config.start == "language":
+        return ManyToManyTransformer
+    return Transformer

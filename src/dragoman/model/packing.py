@@ -19,9 +19,11 @@ class PackedRows(NamedTuple):
 
 
 class PackedLayout(Layout):
+    """The layout of rows in which each sentence's tokens are neighbours, and the mask keeps sentences apart."""
+
     @property
     def offsets(self) -> Tensor:
-        """Return the offsets of columns, which are those of positions within a sentence, and alike in all rows."""
+        """Return the offsets between columns. Within a sentence they equal those of positions, and serve all rows."""
         columns = torch.arange(self.positions.shape[1], device=self.positions.device)
         return (columns - columns[:, None])[None]
 
@@ -39,4 +41,5 @@ def packed_states(network: Transformer, source: PackedRows, target: PackedRows) 
 
 
 def _same_pair(queries: PackedRows, keys: PackedRows) -> Tensor:
+    """Return the mask `[rows, 1, queries, keys]` that lets each query see the keys of its own pair."""
     return queries.segments[:, None, :, None] == keys.segments[:, None, None, :]

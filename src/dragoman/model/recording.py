@@ -24,17 +24,31 @@ def record_attention(network: EncoderDecoder, source: Tensor, target: Tensor) ->
     """Return a Transformer's attention weights for these pairs. The decoder's query t predicts target token t."""
     with torch.inference_mode(), Recorder() as recorder:
         network.states(source, target)
-    weights, encoder = recorder.weights, network.config.encoder_layers
-    in_turn = weights[:encoder], weights[encoder::2], weights[encoder + 1 :: 2]  # A decoder layer has one of each.
-    found = Weights(*(torch.stack(layers, dim=1) for layers in in_turn))
-    return _as_for_any_model(found) if network.config.start == "language" else found
+    encoder_calls = recorder.weights[: network.config.encoder_layers]
+    decoder_calls = recorder.weights[network.config.encoder_layers :]
+    weights = Weights(
+        encoder_self=torch.stack(encoder_calls, dim=1),
+        # Each decoder layer attends to the target, and then to the source.
+        decoder_self=torch.stack(decoder_calls[0::2], dim=1),
+        cross=torch.stack(decoder_calls[1::2], dim=1),
+    )
+    if network.config.start == "language":
+        return _undo_language_opening(weights)
+    return weights
 
 
-def _as_for_any_model(found: Weights) -> Weights:
-    """Count a many-to-many decoder's two first tokens as one start, and give the source's first id no weight."""
-    decoder = found.decoder_self[..., 1:, :]
-    decoder = torch.cat([decoder[..., :2].sum(dim=-1, keepdim=True), decoder[..., 2:]], dim=-1)
-    return Weights(F.pad(found.encoder_self, (1, 0, 1, 0)), decoder, F.pad(found.cross[..., 1:, :], (1, 0)))
+def _undo_language_opening(weights: Weights) -> Weights:
+    """Give a many-to-many model's weights the shapes that any other model's have.
+
+    Its decoder's first two tokens count as one start. The source's first id, which its encoder never reads, gets zeros.
+    """
+    decoder_self = weights.decoder_self[..., 1:, :]
+    start_weights = decoder_self[..., :2].sum(dim=-1, keepdim=True)
+    return Weights(
+        encoder_self=F.pad(weights.encoder_self, (1, 0, 1, 0)),
+        decoder_self=torch.cat([start_weights, decoder_self[..., 2:]], dim=-1),
+        cross=F.pad(weights.cross[..., 1:, :], (1, 0)),
+    )
 
 
 class Recorder(TorchFunctionMode):
@@ -50,5 +64,6 @@ class Recorder(TorchFunctionMode):
         if func is not F.scaled_dot_product_attention:
             return func(*args, **(kwargs or {}))
         q, k, v, mask = args
-        self.weights.append(attention_weights(q, k, mask))
-        return self.weights[-1] @ v
+        weights = attention_weights(q, k, mask)
+        self.weights.append(weights)
+        return weights @ v

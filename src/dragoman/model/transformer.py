@@ -15,7 +15,7 @@ from dragoman.model.positions import positional_encoding, relative_bias
 class Transformer(EncoderDecoder):
     """The model of "Attention Is All You Need". Sequences are ids, padded on the right with `pad_id`."""
 
-    opening_length = 1
+    opening_length = 1  # The decoder reads so many tokens before any of the target's.
 
     def __init__(
         self, config: ModelConfig, vocabulary_size: int, pad_id: int = 0, source_vocabulary_size: int | None = None
@@ -28,11 +28,12 @@ class Transformer(EncoderDecoder):
 
         # The rest does nothing in the paper's model. Pre-norm layers need a norm at the end of each stack. Relative
         # positions reach self-attention through its mask.
-        self.encoder_norm = layer_norm(config) if config.norm == "pre" else nn.Identity()
-        self.decoder_norm = layer_norm(config) if config.norm == "pre" else nn.Identity()
+        self.encoder_norm = _final_norm(config)
+        self.decoder_norm = _final_norm(config)
         self.encoder_bias = relative_bias(config, causal=False)
         self.decoder_bias = relative_bias(config, causal=True)
-        self.source_embedding = nn.Embedding(source_vocabulary_size, config.d_model) if source_vocabulary_size else None
+        if source_vocabulary_size:
+            self.source_embedding = nn.Embedding(source_vocabulary_size, config.d_model)
         self.initialize()
 
     def embed(self, tokens: Tensor, positions: Tensor, table: nn.Module | None = None) -> Tensor:
@@ -75,3 +76,9 @@ class Transformer(EncoderDecoder):
     def opening(self, source: Tensor) -> Tensor:
         """Return the tokens that the decoder reads before any of the target's: `[batch, opening_length]`."""
         return source.new_full((len(source), 1), self.pad_id)
+
+
+def _final_norm(config: ModelConfig) -> nn.Module:
+    if config.norm == "pre":
+        return layer_norm(config)
+    return nn.Identity()

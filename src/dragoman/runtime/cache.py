@@ -5,7 +5,6 @@ import json
 import os
 import re
 import shutil
-from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -26,62 +25,110 @@ SECTIONS = {
 }
 
 # Nothing else is deleted, as DRAGOMAN_CACHE may name a folder that has other uses.
-_OURS = re.compile(r"[0-9a-f]{16,}(\.json|\.lock)?|.+\.(t?gz|tar)|\..+\.part")
-_LISTING = ".files.json"
+_ENTRY_NAME = re.compile(
+    r"""
+      [0-9a-f]{16,} (?:\.json|\.lock)?  # An entry that is named by a hash, its record or its lock.
+    | .+ \. (?:t?gz|tar)                # A download.
+    | \. .+ \.part                      # An unfinished draft.
+    """,
+    re.VERBOSE,
+)
+_LISTING = ".files.json"  # A cached folder lists the sizes of its files here, so that a missing one is noticed.
+_OWNER_ONLY = 0o700
+_HASH_DIGITS = 32
 
 
 @dataclass(frozen=True)
 class CacheContents:
     folder: str
-    bytes: dict[str, int]  # Of each section that has any.
+    bytes: dict[str, int]  # The size of each section that isn't empty.
 
 
 def cache(*, clear: bool = False) -> CacheContents:
     """Return what the cache holds. With `clear`, delete that."""
-    sizes: Counter[str] = Counter()
-    for name in SECTIONS:
-        for path in (each for each in cache_section(name).glob("*") if _OURS.fullmatch(each.name)):
-            is_folder = path.is_dir() and not path.is_symlink()
-            sizes[name] += sum(_sizes(path).values()) if is_folder else path.lstat().st_size
-            if clear:
-                shutil.rmtree(path) if is_folder else path.unlink()
-    return CacheContents(str(_root()), dict(+sizes))
+    bytes_by_section = {}
+    for section in SECTIONS:
+        entries = [path for path in cache_section(section).glob("*") if _ENTRY_NAME.fullmatch(path.name)]
+        section_bytes = sum(_entry_bytes(entry) for entry in entries)
+        if section_bytes:
+            bytes_by_section[section] = section_bytes
+        if clear:
+            for entry in entries:
+                _delete_entry(entry)
+    return CacheContents(str(_root()), bytes_by_section)
 
 
 def cache_section(name: str, create: bool = False) -> Path:
     """Return one of the cache's folders, and close all of them to other users, as earlier releases did not."""
     if create:
-        (_root() / name).resolve().mkdir(0o700, parents=True, exist_ok=True)
-    for each in SECTIONS:
+        (_root() / name).resolve().mkdir(_OWNER_ONLY, parents=True, exist_ok=True)
+    for section in SECTIONS:
         with suppress(OSError):  # It isn't there, or isn't ours.
-            (_root() / each).chmod(0o700)
+            (_root() / section).chmod(_OWNER_ONLY)
     return _root() / name
 
 
 def cached_folder(section: str, inputs: Iterable[Path], recipe: str, fill: Callable[[Path], None]) -> Path:
-    """Return a folder that `fill` makes for these files as they are now and this `recipe`, unless it is there whole."""
-    stamps = [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in inputs if path.exists()]
-    folder = cache_section(section, create=True) / hashlib.sha256(repr((recipe, stamps)).encode()).hexdigest()[:32]
-    if not _is_whole(folder):
-        with FileLock(folder.with_suffix(".lock")):
-            if not _is_whole(folder):
-                shutil.rmtree(folder, ignore_errors=True)
-                with new_folder(folder) as draft:
-                    fill(draft)
-                    (draft / _LISTING).write_text(json.dumps(_sizes(draft)))
+    """Return the folder for this `recipe` and these files as they are now. `fill` makes it, unless it is cached."""
+    folder_name = _hash_of(recipe, inputs)
+    folder = cache_section(section, create=True) / folder_name
+    if _is_whole(folder):
+        return folder
+    with FileLock(folder.with_suffix(".lock")):
+        if not _is_whole(folder):  # Another process may have made it while this one waited.
+            shutil.rmtree(folder, ignore_errors=True)
+            with new_folder(folder) as draft:
+                fill(draft)
+                (draft / _LISTING).write_text(json.dumps(_file_sizes(draft)))
     return folder
+
+
+def _hash_of(recipe: str, inputs: Iterable[Path]) -> str:
+    """Return a hash that changes with the recipe, and with any input's path, size or time of modification."""
+    stamps = []
+    for path in inputs:
+        if path.exists():
+            status = path.stat()
+            stamps.append((str(path.resolve()), status.st_size, status.st_mtime_ns))
+    description = repr((recipe, stamps))
+    return hashlib.sha256(description.encode()).hexdigest()[:_HASH_DIGITS]
 
 
 def _root() -> Path:
     return Path(os.environ.get("DRAGOMAN_CACHE") or user_cache_path("dragoman"))
 
 
-def _sizes(folder: Path) -> dict[str, int]:
-    return {path.relative_to(folder).as_posix(): path.stat().st_size for path in folder.rglob("*") if path.is_file()}
+def _is_real_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
+
+
+def _entry_bytes(entry: Path) -> int:
+    if _is_real_folder(entry):
+        return sum(_file_sizes(entry).values())
+    return entry.lstat().st_size
+
+
+def _delete_entry(entry: Path) -> None:
+    if _is_real_folder(entry):
+        shutil.rmtree(entry)
+    else:
+        entry.unlink()
+
+
+def _file_sizes(folder: Path) -> dict[str, int]:
+    """Return the size of each file under a folder, by its relative path."""
+    sizes = {}
+    for path in folder.rglob("*"):
+        if path.is_file():
+            sizes[path.relative_to(folder).as_posix()] = path.stat().st_size
+    return sizes
 
 
 def _is_whole(folder: Path) -> bool:
+    """Tell whether a folder still has every file in its listing, at the listed size."""
     try:
-        return bool(json.loads((folder / _LISTING).read_text()).items() <= _sizes(folder).items())
+        listed_sizes = json.loads((folder / _LISTING).read_text())
+        actual_sizes = _file_sizes(folder)
     except (OSError, ValueError):
         return False
+    return all(actual_sizes.get(name) == size for name, size in listed_sizes.items())

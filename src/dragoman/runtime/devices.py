@@ -14,9 +14,19 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from dragoman.errors import DragomanError
 from dragoman.runtime.machine import usable_memory
 
-MAX_MPS_CACHE_SHARE = 0.4
-VECTOR_LENGTH = 16  # In float32, with AVX-512.
-PEAK_MATRIX_SIDE, PEAK_PRODUCTS, PEAK_TIMINGS = 4096, 8, 5
+MAX_MPS_CACHE_SHARE = 0.4  # MPS's caches may take this share of the memory that it recommends.
+VECTOR_LENGTH = 16  # A vector of AVX-512 holds so many numbers in float32.
+
+# The first compute capabilities whose GPUs have tensor cores for each type.
+FLOAT16_CAPABILITY = (7, 0)
+BFLOAT16_CAPABILITY = (8, 0)
+
+# A device's peak speed is the best of a few timings, each of several products of square matrices.
+PEAK_TIMINGS = 5
+PEAK_PRODUCTS = 8
+PEAK_GPU_MATRIX_SIDE = 4096
+PEAK_CPU_MATRIX_SIDE = 256
+PEAK_STEPS_PER_DOUBLING = 4  # The result is rounded to so many values between one power of two and the next.
 
 _OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory|ALLOC_FAILED")  # Each device has its own words.
 
@@ -25,70 +35,109 @@ PREFER_ONEDNN = _MADE_BY_AMD and torch.backends.cpu.get_cpu_capability() == "AVX
 """PyTorch gives bfloat16 to oneDNN by itself, but float32 to MKL, which leaves the AVX-512 of AMD's processors unused.
 There oneDNN has twice the speed. On Intel's processors, and with AVX2 alone, MKL is the quicker."""
 
-# PyTorch's private operators, which any release may drop or change. Each caller has a plain twin.
+
+def _try_onednn_int8(x: torch.Tensor) -> object:
+    """Multiply quantised matrices. The operator takes its arguments by position, so they are named here."""
+    input_scale = output_scale = 1.0
+    input_zero_point = output_zero_point = 0
+    weight = torch.ops.onednn.qlinear_prepack(x.char(), list(x.shape))
+    weight_scales = torch.ones_like(x[0])
+    weight_zero_points = torch.zeros_like(x[0], dtype=torch.int64)
+    return torch.ops.onednn.qlinear_pointwise(
+        x.byte(),
+        input_scale,
+        input_zero_point,
+        weight,
+        weight_scales,
+        weight_zero_points,
+        None,  # There is no bias.
+        output_scale,
+        output_zero_point,
+        torch.float32,
+        "none",  # No activation follows, so it has no arguments and no algorithm.
+        [],
+        "",
+    )
+
+
+# Any release may drop or change PyTorch's private operators, so each is tried on a small matrix before it is used.
+# Each caller has plain code to fall back on.
 _TRIALS: dict[str, Callable[[torch.Tensor], object]] = {
     "foreach_add": lambda x: torch._foreach_add_([x], [x]),
     "foreach_copy": lambda x: torch._foreach_copy_([x.bfloat16()], [x]),
     "mark_dynamic": lambda x: torch._dynamo.maybe_mark_dynamic(x, (0, 1)),
-    "onednn_int8": lambda x: torch.ops.onednn.qlinear_pointwise(
-        *(x.byte(), 1.0, 0, torch.ops.onednn.qlinear_prepack(x.char(), [2, 2]), x[0], 0 * x[0].long(), None),
-        *(1.0, 0, torch.float32, "none", [], ""),
-    ),
+    "onednn_int8": _try_onednn_int8,
     "onednn_linear": lambda x: torch.ops.mkldnn._linear_pointwise(x, x, None, "none", [], ""),
     "onednn_packing": lambda x: torch.ops.mkldnn._reorder_linear_weight(x, 2),
 }
 
 
 def choose_device(name: str = "auto") -> torch.device:
-    available = ["cpu"]
-    if torch.backends.mps.is_available():
-        available.insert(0, "mps")
-    if torch.cuda.is_available():
-        available[:0] = ["cuda", *(f"cuda:{index}" for index in range(torch.cuda.device_count()))]
-    if name.lower() not in ("auto", *available):
+    """Return the named device, or for "auto" the fastest that this machine has."""
+    available = _available_devices()
+    if name.lower() == "auto":
+        return torch.device(available[0])
+    if name.lower() not in available:
         raise DragomanError(f"This machine has no device {name!r}. Choose from: auto, {', '.join(available)}.")
-    return torch.device(available[0] if name.lower() == "auto" else name.lower())
+    return torch.device(name.lower())
+
+
+def _available_devices() -> list[str]:
+    """Return the names of this machine's devices, the fastest first."""
+    names = []
+    if torch.cuda.is_available():
+        names.append("cuda")
+        names.extend(f"cuda:{index}" for index in range(torch.cuda.device_count()))
+    if torch.backends.mps.is_available():
+        names.append("mps")
+    names.append("cpu")
+    return names
 
 
 def has_bfloat16(device: torch.device) -> bool:
     """Return whether the device multiplies bfloat16 in hardware. Emulated, it is slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.get_device_capability(device) >= (8, 0)
-    by_onednn = device.type == "cpu" and torch.backends.mkldnn.is_available()
-    return bool(by_onednn and torch.cpu.get_capabilities().get("avx512_bf16"))
+        return torch.cuda.get_device_capability(device) >= BFLOAT16_CAPABILITY
+    if device.type != "cpu" or not torch.backends.mkldnn.is_available():
+        return False
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def has_float16(device: torch.device) -> bool:
     """Return whether the device multiplies float16 faster than float32."""
-    return device.type == "cuda" and torch.cuda.get_device_capability(device) >= (7, 0)
+    return device.type == "cuda" and torch.cuda.get_device_capability(device) >= FLOAT16_CAPABILITY
 
 
 def without_cudnn_attention(device: torch.device) -> AbstractContextManager[object]:
     """Keep a GPU from choosing cuDNN's attention, which makes a new plan for each of a corpus's many shapes."""
-    others = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
-    return sdpa_kernel(others) if device.type == "cuda" else nullcontext()
+    if device.type != "cuda":
+        return nullcontext()
+    return sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH])
 
 
 def peak_flops_per_second(device: torch.device, dtype: torch.dtype) -> float:
     """Time products of large matrices. The result is rounded coarsely, so that noise seldom changes it."""
-    side = PEAK_MATRIX_SIDE if device.type == "cuda" else PEAK_MATRIX_SIDE // 16
+    side = PEAK_GPU_MATRIX_SIDE if device.type == "cuda" else PEAK_CPU_MATRIX_SIDE
     with seeded(device, 0):
         matrix = torch.randn(side, side, dtype=dtype, device=device)
-    timings = []
-    for _ in range(PEAK_TIMINGS):
-        began = time.perf_counter()
-        for _ in range(PEAK_PRODUCTS):
-            product = matrix @ matrix
-        product[0, 0].item()
-        timings.append(time.perf_counter() - began)
-    rate = PEAK_PRODUCTS * 2 * side**3 / min(timings)
-    return math.exp2(round(4 * math.log2(rate)) / 4)
+    best_seconds = min(_time_products(matrix) for _ in range(PEAK_TIMINGS))
+    flops_per_second = PEAK_PRODUCTS * 2 * side**3 / best_seconds
+    steps = round(PEAK_STEPS_PER_DOUBLING * math.log2(flops_per_second))
+    return math.exp2(steps / PEAK_STEPS_PER_DOUBLING)
+
+
+def _time_products(matrix: torch.Tensor) -> float:
+    start = time.perf_counter()
+    for _ in range(PEAK_PRODUCTS):
+        product = matrix @ matrix
+    product[0, 0].item()  # Reading a number waits for the device.
+    return time.perf_counter() - start
 
 
 @contextmanager
 def seeded(device: torch.device, seed: int) -> Iterator[None]:
     """Seed a device's random numbers inside the block, and then put the caller's back."""
-    generator = torch.cuda.default_generators[_index_of(device)] if device.type == "cuda" else torch.default_generator
+    generator = _default_generator(device)
     callers_state = generator.get_state()
     generator.manual_seed(seed)
     try:
@@ -97,16 +146,21 @@ def seeded(device: torch.device, seed: int) -> Iterator[None]:
         generator.set_state(callers_state)
 
 
-def _index_of(gpu: torch.device) -> int:
+def _default_generator(device: torch.device) -> torch.Generator:
+    if device.type != "cuda":
+        return torch.default_generator
     torch.cuda.init()
-    return torch.cuda.current_device() if gpu.index is None else gpu.index
+    if device.index is None:
+        return torch.cuda.default_generators[torch.cuda.current_device()]
+    return torch.cuda.default_generators[device.index]
 
 
 def shared_zeros_like(tensor: torch.Tensor) -> torch.Tensor:
     """Return zeros that later forks share with this process. They need no file, and no room in /dev/shm."""
     if not tensor.is_cpu:
         return torch.zeros_like(tensor)
-    return torch.frombuffer(mmap.mmap(-1, tensor.nbytes), dtype=tensor.dtype).view(tensor.shape)
+    anonymous_memory = mmap.mmap(-1, tensor.nbytes)
+    return torch.frombuffer(anonymous_memory, dtype=tensor.dtype).view(tensor.shape)
 
 
 def short_softmax(scores: torch.Tensor) -> torch.Tensor:
@@ -114,7 +168,8 @@ def short_softmax(scores: torch.Tensor) -> torch.Tensor:
     length = scores.shape[-1]
     if length >= VECTOR_LENGTH:
         return scores.softmax(dim=-1)
-    return torch.nn.functional.pad(scores, (0, VECTOR_LENGTH - length), value=-math.inf).softmax(dim=-1)[..., :length]
+    padded_scores = torch.nn.functional.pad(scores, (0, VECTOR_LENGTH - length), value=-math.inf)
+    return padded_scores.softmax(dim=-1)[..., :length]
 
 
 def is_out_of_memory(error: RuntimeError) -> bool:
@@ -122,7 +177,10 @@ def is_out_of_memory(error: RuntimeError) -> bool:
 
 
 def memory_bytes(device: torch.device) -> float:
-    return torch.cuda.get_device_properties(device).total_memory if device.type == "cuda" else usable_memory()
+    """Return all the memory that a device has, whether or not it is free."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_properties(device).total_memory
+    return usable_memory()
 
 
 def free_memory_bytes(device: torch.device) -> float:

@@ -15,9 +15,13 @@ from dragoman.errors import DragomanError
 from dragoman.runtime.interrupts import handling
 
 PathLike = str | os.PathLike[str]
-ENDING_SIGNALS = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
+ENDING_SIGNALS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]  # Windows lacks one.
 
-_drafts: set[Path] = set()  # Those that are being written.
+_PRIVATE_MODE = 0o600
+_USUAL_MODE = 0o666  # The umask narrows it.
+_SAME_OWNER = -1
+
+_drafts: set[Path] = set()  # The files and folders that this process is writing now.
 
 
 def user_path(path: PathLike) -> Path:
@@ -27,7 +31,11 @@ def user_path(path: PathLike) -> Path:
 
 def listed(names: PathLike | Sequence[PathLike] | None) -> list[PathLike]:
     """Return an argument that is one name, several or none, as a list."""
-    return [names] if isinstance(names, str | os.PathLike) else list(names or ())
+    if isinstance(names, str | os.PathLike):
+        return [names]
+    if not names:
+        return []
+    return list(names)
 
 
 @contextmanager
@@ -36,26 +44,36 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
     The new file has the old one's owner and permissions, and a link to it stays a link.
     """
-    path = path.resolve() if path.is_symlink() else path
+    if path.is_symlink():
+        path = path.resolve()
     with _draft_of(path) as draft:
         path.parent.mkdir(parents=True, exist_ok=True)
-        old = path.stat() if path.exists() else None
-        with open(draft, "wb", opener=partial(os.open, mode=0o600 if old else 0o666)) as file:
+        old_status = None
+        mode = _USUAL_MODE
+        if path.exists():  # The old file may be private, so its draft is until it is given the same access.
+            old_status = path.stat()
+            mode = _PRIVATE_MODE
+        with open(draft, "wb", opener=partial(os.open, mode=mode)) as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        if old:
-            _copy_access(old, draft)
+        if old_status:
+            _copy_access(old_status, draft)
         draft.replace(path)
 
 
-def _copy_access(old: os.stat_result, path: Path) -> None:
-    for owner in (old.st_uid, -1) if hasattr(os, "chown") else ():  # Only root may give a file away.
+def _copy_access(old_status: os.stat_result, path: Path) -> None:
+    """Give a file the owner, group and permissions of the one that it replaces, as far as we may."""
+    if hasattr(os, "chown"):
+        with suppress(OSError):  # Only root may give a file away.
+            os.chown(path, old_status.st_uid, old_status.st_gid)
         with suppress(OSError):
-            os.chown(path, owner, old.st_gid)
-    has_other_group = path.stat().st_gid != old.st_gid
+            os.chown(path, _SAME_OWNER, old_status.st_gid)
+    permissions = stat.S_IMODE(old_status.st_mode)
+    if path.stat().st_gid != old_status.st_gid:  # Another group mustn't gain the old group's rights.
+        permissions &= ~stat.S_IRWXG
     with suppress(OSError):  # Some file systems have no permissions.
-        path.chmod(stat.S_IMODE(old.st_mode) & ~(stat.S_IRWXG * has_other_group))
+        path.chmod(permissions)
 
 
 @contextmanager
@@ -73,11 +91,13 @@ def new_folder(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def _draft_of(path: Path) -> Iterator[Path]:
-    """Yield a name beside `path`. What has it is deleted afterwards, even if a signal ends the process."""
-    _drafts.add(draft := path.with_name(f".{path.name}.{secrets.token_hex(4)}.part"))
+    """Yield a temporary path beside `path`. Anything left there is deleted, even if a signal ends the process."""
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
+    _drafts.add(draft)
     with ExitStack() as stack:
-        for number in (each for each in ENDING_SIGNALS if signal.getsignal(each) == signal.SIG_DFL):
-            stack.enter_context(handling(number, _end_without_drafts))
+        for number in ENDING_SIGNALS:
+            if signal.getsignal(number) == signal.SIG_DFL:
+                stack.enter_context(handling(number, _end_without_drafts))
         try:
             yield draft
         except OSError as error:
@@ -87,6 +107,7 @@ def _draft_of(path: Path) -> Iterator[Path]:
 
 
 def _end_without_drafts(number: int, _: object) -> None:
+    """Delete all drafts, and then let the signal end the process as it would have."""
     for draft in list(_drafts):
         _remove(draft)
     signal.signal(number, signal.SIG_DFL)
@@ -95,7 +116,10 @@ def _end_without_drafts(number: int, _: object) -> None:
 
 def _remove(draft: Path) -> None:
     with suppress(OSError):
-        shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
+        if draft.is_dir():
+            shutil.rmtree(draft)
+        else:
+            draft.unlink()
     _drafts.discard(draft)
 
 
@@ -107,8 +131,11 @@ def check_writable(path: Path) -> None:
 
 
 def write_whole(path: Path, content: str | bytes) -> None:
+    """Write a file atomically. Text is written in UTF-8."""
     with replacing(path) as file:
-        file.write(content.encode() if isinstance(content, str) else content)
+        if isinstance(content, str):
+            content = content.encode()
+        file.write(content)
 
 
 def remove_drafts(folder: Path) -> None:

@@ -19,10 +19,8 @@ def locked_folder(folder: Path, job: str, record: str, private: str) -> Iterator
     """
     lock_file = folder / private / "lock"
     try:
-        present = sorted(path.name for path in folder.glob("[!.]*") if path.name != private)
-        if present and not any(folder.glob(record)):
-            raise DragomanError(f"{folder} holds {present[0]}, and no {job} to resume. Give --out a new, empty folder.")
-        made = [parent for parent in lock_file.parents if not parent.exists()]
+        _check_is_empty_or_ours(folder, job, record, private)
+        new_folders = [parent for parent in lock_file.parents if not parent.exists()]
         lock_file.parent.mkdir(parents=True, exist_ok=True)
         lock = FileLock(lock_file).acquire(blocking=False)
     except Timeout as error:
@@ -38,5 +36,14 @@ def locked_folder(folder: Path, job: str, record: str, private: str) -> Iterator
         if not any(folder.glob(record)):
             with suppress(OSError):
                 lock_file.unlink(missing_ok=True)
-                for parent in made:
+                for parent in new_folders:
                     parent.rmdir()
+
+
+def _check_is_empty_or_ours(folder: Path, job: str, record: str, private: str) -> None:
+    visible_names = sorted(path.name for path in folder.glob("[!.]*") if path.name != private)
+    has_record = any(folder.glob(record))
+    if visible_names and not has_record:
+        raise DragomanError(
+            f"{folder} holds {visible_names[0]}, and no {job} to resume. Give --out a new, empty folder."
+        )

@@ -19,17 +19,19 @@ from typing import Any, NoReturn, Self
 
 from dragoman.runtime.processes import WorkerDiedError, result_or_error
 
-# Their threads draw progress bars, write logs or wait, and hold no lock that a fork would need.
-HARMLESS_LIBRARIES = "rich.", "tqdm.", "tensorboard."
-HARMLESS_THREADS = "dragoman-batches", "dragoman-pool"
+# These libraries' threads, and ours of these names, only draw progress bars, write logs or wait. They hold no lock that
+# a fork would need.
+HARMLESS_LIBRARIES = ("rich.", "tqdm.", "tensorboard.")
+HARMLESS_THREADS = ("dragoman-batches", "dragoman-pool")
 PR_SET_PDEATHSIG = 1  # From prctl.h.
 
 
 def can_fork() -> bool:
     """Tell whether this is the main thread, on Linux, of a program that has started no thread of its own."""
-    if sys.platform != "linux" or threading.current_thread() is not threading.main_thread():
+    main_thread = threading.main_thread()
+    if sys.platform != "linux" or threading.current_thread() is not main_thread:
         return False
-    return all(_is_harmless(thread) for thread in threading.enumerate() if thread is not threading.main_thread())
+    return all(_is_harmless(thread) for thread in threading.enumerate() if thread is not main_thread)
 
 
 def _is_harmless(thread: threading.Thread) -> bool:
@@ -43,17 +45,19 @@ class Fork:
     """
 
     def __init__(self, work: Callable[[Connection], object]) -> None:
-        self.connection, theirs = Pipe()
-        parent = os.getpid()
-        usual_mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM])
+        self.connection, child_connection = Pipe()
+        parent_pid = os.getpid()
+        # The child inherits this mask, and never lifts it.
+        previous_mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM])
         try:
-            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # It warns of any thread.
+            # Python warns of a fork beside any thread, even a harmless one.
+            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
                 self._pid = os.fork()
-            if not self._pid:
-                _live(work, theirs, parent)
+            if self._pid == 0:
+                _run_child(work, child_connection, parent_pid)
         finally:
-            theirs.close()
-            signal.pthread_sigmask(signal.SIG_SETMASK, usual_mask)
+            child_connection.close()
+            signal.pthread_sigmask(signal.SIG_SETMASK, previous_mask)
 
     def send(self, message: object) -> None:
         try:
@@ -81,16 +85,21 @@ class Fork:
             os.waitpid(self._pid, 0)
 
 
-def _live(work: Callable[[Connection], object], connection: Connection, parent: int) -> NoReturn:
-    """Be the fork. It never returns into its parent's code, frees its parent's garbage or flushes its files."""
+def _run_child(work: Callable[[Connection], object], connection: Connection, parent_pid: int) -> NoReturn:
+    """Do the fork's work and exit. It never returns into its parent's code, frees its garbage or flushes its files."""
     try:
         gc.freeze()
         logging.disable()
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
-        if os.getppid() == parent:
+        parent_is_alive = os.getppid() == parent_pid  # If it died before that call, no signal will come.
+        if parent_is_alive:
             # OpenMP would wait for the helpers of the thread that forked, which weren't copied. A new one has none.
-            thread = threading.Thread(target=lambda: connection.send(result_or_error(work, (connection,))))
+            thread = threading.Thread(target=_work_and_reply, args=(work, connection))
             thread.start()
             thread.join()
     finally:
         os._exit(0)
+
+
+def _work_and_reply(work: Callable[[Connection], object], connection: Connection) -> None:
+    connection.send(result_or_error(work, (connection,)))

@@ -25,7 +25,9 @@ class Graphs:
 
     def __init__(self, device: torch.device, enabled: bool = True) -> None:
         self._device = device
-        self._pool = torch.cuda.graph_pool_handle() if enabled and _CAN_CAPTURE and device.type == "cuda" else None
+        self._pool = None  # The graphs' shared memory. Without it, work is run as it is.
+        if enabled and _CAN_CAPTURE and device.type == "cuda":
+            self._pool = torch.cuda.graph_pool_handle()
 
     def warm_up(self, work: Callable[[], object]) -> None:
         """Run work as it will be captured, so that its kernels are loaded and compiled."""
@@ -36,7 +38,7 @@ class Graphs:
             work()
 
     def capture(self, work: Work) -> Work:
-        """Return what replays work that has been warmed up, or else the work itself. It isn't run now."""
+        """Return a function that replays warmed-up work, or the work itself if capturing fails. Nothing runs now."""
         if self._pool is None:
             return work
         graph = torch.cuda.CUDAGraph()
@@ -55,6 +57,7 @@ class Graphs:
 
 @contextmanager
 def _capturing(graph: torch.cuda.CUDAGraph, pool: Any, stream: torch.cuda.Stream) -> Iterator[None]:
+    """Record the block's kernels into `graph`."""
     is_inference = torch.is_inference_mode_enabled()
     was_collecting = gc.isenabled()
     gc.disable()  # Freeing an old graph would spoil this capture.
@@ -75,7 +78,7 @@ def _capturing(graph: torch.cuda.CUDAGraph, pool: Any, stream: torch.cuda.Stream
 
 
 def _recover(pool: Any, stream: torch.cuda.Stream) -> None:
-    """Tell the allocator and the random generator that a failed capture is over. A trivial one does the second."""
+    """Tell the allocator that a failed capture is over, and make a trivial capture to tell the random generator."""
     with suppress(RuntimeError):
         _private._cuda_endAllocateToPool(stream.device.index, pool)
     scratch = torch.zeros(1, device=stream.device)
@@ -85,6 +88,7 @@ def _recover(pool: Any, stream: torch.cuda.Stream) -> None:
 
 @contextmanager
 def _on_capture_stream(device: torch.device) -> Iterator[torch.cuda.Stream]:
+    """Run the block on the stream for captures, after all earlier work and before all later work."""
     stream = _capture_stream(device)
     main_stream = torch.cuda.current_stream(device)
     stream.wait_stream(main_stream)

@@ -13,12 +13,13 @@ def deferred_interrupts() -> Iterator[threading.Event]:
 
     SIGTERM doesn't, as it often comes twice: from a scheduler to every process, and then passed on by torchrun.
     """
-    requested, usual = threading.Event(), signal.getsignal(signal.SIGINT)
+    requested = threading.Event()
+    previous_handler = signal.getsignal(signal.SIGINT)
 
     def defer(*_: object) -> None:
         requested.set()
-        if usual is not None:
-            signal.signal(signal.SIGINT, usual)
+        if previous_handler is not None:
+            signal.signal(signal.SIGINT, previous_handler)
 
     with handling(signal.SIGINT, defer), handling(signal.SIGTERM, defer):
         yield requested
@@ -31,8 +32,8 @@ def handling(number: int, handler: Any) -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread() or signal.getsignal(number) is None:
         yield
         return
-    usual = signal.signal(number, handler)
+    previous_handler = signal.signal(number, handler)
     try:
         yield
     finally:
-        signal.signal(number, usual)
+        signal.signal(number, previous_handler)

@@ -8,11 +8,22 @@ import os
 import platform
 from pathlib import Path
 
+GC_THRESHOLD = 50_000  # The collector runs after so many more allocations than frees.
+
+# These are parameters of glibc's `mallopt`, from malloc.h.
+M_TRIM_THRESHOLD = -1
+M_TOP_PAD = -2
+M_MMAP_THRESHOLD = -3
+M_ARENA_MAX = -8
+
+MIB = 1 << 20
+
 
 def core_count() -> int:
     """Return the number of cores to compute on. `OMP_NUM_THREADS` overrides it, as it does for PyTorch."""
-    if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(asked):
-        return int(asked)
+    requested = os.environ.get("OMP_NUM_THREADS", "")
+    if requested.isdecimal() and int(requested) > 0:
+        return int(requested)
     return usable_cores()
 
 
@@ -25,22 +36,45 @@ def usable_cores() -> int:
 
 def usable_memory(root: Path = Path("/")) -> float:
     """Return the bytes of physical memory, or the lowest limit of this process's cgroup and those above it."""
-    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else math.inf]
+    limit = _physical_memory()
+    for limit_file in _memory_limit_files(root):
+        if os.access(limit_file, os.R_OK):
+            text = limit_file.read_text().strip()
+            if text != "max":
+                limit = min(limit, int(text))
+    return limit
+
+
+def _physical_memory() -> float:
+    if not hasattr(os, "sysconf"):
+        return math.inf
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+
+
+def _memory_limit_files(root: Path) -> list[Path]:
+    """Return the files that may hold a memory limit for this process, in either version of cgroups."""
     memberships = root / "proc/self/cgroup"
-    for line in memberships.read_text().splitlines() if memberships.exists() else ():
+    if not memberships.exists():
+        return []
+    files = []
+    for line in memberships.read_text().splitlines():
         _, controllers, cgroup = line.split(":", 2)
-        if controllers in ("", "memory"):  # Version 2 names no controller.
-            name, own = "memory.limit_in_bytes" if controllers else "memory.max", Path(cgroup.lstrip("/"))
-            # A container may have its own cgroup mounted at the top, where the full path doesn't exist.
-            files = (root / "sys/fs/cgroup" / controllers / folder / name for folder in (own, *own.parents))
-            texts = (file.read_text().strip() for file in files if os.access(file, os.R_OK))
-            limits += [int(text) for text in texts if text != "max"]
-    return min(limits)
+        if controllers == "memory":
+            file_name = "memory.limit_in_bytes"
+        elif controllers == "":  # Version 2 names no controller.
+            file_name = "memory.max"
+        else:
+            continue
+        cgroup_path = Path(cgroup.lstrip("/"))
+        # A container may have its own cgroup mounted at the top, where the full path doesn't exist.
+        for folder in (cgroup_path, *cgroup_path.parents):
+            files.append(root / "sys/fs/cgroup" / controllers / folder / file_name)
+    return files
 
 
 def release_freed_memory() -> None:
     """Give the system back what glibc has kept, before other threads need as much for something else."""
-    if platform.libc_ver()[0] == "glibc":
+    if _has_glibc():
         ctypes.CDLL(None).malloc_trim(0)
 
 
@@ -49,7 +83,7 @@ def collect_garbage_rarely() -> None:
 
     They take a quarter of a short command's time. Like `keep_freed_memory`, this is only for our own processes.
     """
-    gc.set_threshold(50_000)
+    gc.set_threshold(GC_THRESHOLD)
     atexit.register(gc.freeze)
 
 
@@ -59,11 +93,16 @@ def keep_freed_memory(shared: bool = False) -> None:
     This can't be undone, so only the command line and our own worker processes call it, and never a library function.
     With `shared`, all threads use one arena. That takes less memory, but slows those that allocate very often.
     """
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, top_pad, mmap_threshold, arena_max = -1, -2, -3, -8  # From malloc.h.
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(trim_threshold, 1 << 30)
-        mallopt(top_pad, 64 << 20)
-        mallopt(mmap_threshold, 32 << 20)
-        if shared:
-            mallopt(arena_max, 1)
+    if not _has_glibc():
+        return
+    mallopt = ctypes.CDLL(None).mallopt
+    mallopt(M_TRIM_THRESHOLD, 1024 * MIB)
+    mallopt(M_TOP_PAD, 64 * MIB)
+    mallopt(M_MMAP_THRESHOLD, 32 * MIB)
+    if shared:
+        mallopt(M_ARENA_MAX, 1)
+
+
+def _has_glibc() -> bool:
+    library, _ = platform.libc_ver()
+    return library == "glibc"

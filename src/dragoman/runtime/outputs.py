@@ -4,19 +4,24 @@ import os
 import re
 import sys
 from collections.abc import Iterable
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import BinaryIO
 
 from dragoman.errors import DragomanError
 from dragoman.runtime.files import replacing
 
-MAX_LINKS = 40
+MAX_LINKS = 40  # Linux follows no more symbolic links in one path.
 
-_WEIGHTS = ("model.safetensors", "pytorch_model.bin", "model.bin")
-_BESIDE_WEIGHTS = re.compile(
-    r"README\.md|metrics\.jsonl|learning-curve\.png|vmap\.txt|.*\.(model|spm|bin|safetensors)"
-    r"|.*(config|confidence|tokenizer|pieces|vocab|vocabulary|tokens_map)\.json"
+# A folder that has one of these files holds a model, and then the files that match the pattern belong to it.
+_WEIGHTS_FILES = ("model.safetensors", "pytorch_model.bin", "model.bin")
+_MODEL_FILE = re.compile(
+    r"""
+      README\.md | metrics\.jsonl | learning-curve\.png | vmap\.txt
+    | .* \. (?:model|spm|bin|safetensors)  # Vocabularies and weights.
+    | .* (?:config|confidence|tokenizer|pieces|vocab|vocabulary|tokens_map) \.json
+    """,
+    re.VERBOSE,
 )
 
 
@@ -24,14 +29,27 @@ def check_output(path: Path, inputs: Iterable[Path], remedy: str = "Give -o anot
     """Refuse an output that would replace one of the `inputs`, or a part of any model. `-` is standard input."""
     if not is_replaced(path):
         return
-    for given in inputs:
-        with suppress(OSError):
-            if os.path.samestat(path.stat(), os.fstat(sys.stdin.fileno()) if str(given) == "-" else given.stat()):
-                raise DragomanError(f"The output would replace {path}, which is an input and would be lost. {remedy}")
-    real = path.resolve()
-    in_model = _BESIDE_WEIGHTS.fullmatch(real.name) and any((real.parent / name).exists() for name in _WEIGHTS)
-    if in_model or real.suffix == ".safetensors":
+    if any(_is_same_file(path, input_path) for input_path in inputs):
+        raise DragomanError(f"The output would replace {path}, which is an input and would be lost. {remedy}")
+    if _is_part_of_model(path.resolve()):
         raise DragomanError(f"The output would replace {path}, which is part of a model. {remedy}")
+
+
+def _is_same_file(path: Path, input_path: Path) -> bool:
+    try:
+        if str(input_path) == "-":
+            return os.path.samestat(path.stat(), os.fstat(sys.stdin.fileno()))
+        return path.samefile(input_path)
+    except OSError:
+        return False
+
+
+def _is_part_of_model(path: Path) -> bool:
+    if path.suffix == ".safetensors":
+        return True
+    if not _MODEL_FILE.fullmatch(path.name):
+        return False
+    return any((path.parent / name).exists() for name in _WEIGHTS_FILES)
 
 
 def is_replaced(path: Path) -> bool:
@@ -45,15 +63,20 @@ def opened_output(path: Path) -> AbstractContextManager[BinaryIO]:
         return nullcontext(sys.stdout.buffer)
     if path.is_dir():
         raise DragomanError(f"{path} is a folder. Give -o the name of a file.")
-    if (descriptor := _descriptor(path)) is not None:  # Opening it by name would empty a file that it appends to.
+    descriptor = _descriptor(path)
+    if descriptor is not None:  # Opening the stream by name would empty a file that it appends to.
         return os.fdopen(descriptor, "wb", closefd=False)
-    return path.open("wb") if path.exists() and not path.is_file() else replacing(path)
+    is_pipe_or_device = path.exists() and not path.is_file()
+    if is_pipe_or_device:
+        return path.open("wb")
+    return replacing(path)
 
 
 def _descriptor(path: Path) -> int | None:
     """Return the number of the open stream that a path such as /dev/stdout leads to."""
+    descriptor_folders = (Path("/dev/fd"), Path(f"/proc/{os.getpid()}/fd"))
     for _ in range(MAX_LINKS):
-        if path.name.isdecimal() and path.parent.resolve() in (Path("/dev/fd"), Path(f"/proc/{os.getpid()}/fd")):
+        if path.name.isdecimal() and path.parent.resolve() in descriptor_folders:
             return int(path.name)
         if not path.is_symlink():
             break

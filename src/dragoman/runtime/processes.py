@@ -33,21 +33,25 @@ class ProcessPool:
     """
 
     def __init__(self, size: int, initializer: Callable[[], object] | None = None) -> None:
-        self.size, self._initializer = size, initializer
+        self.size = size
+        self._initializer = initializer
         self._processes: list[Any] = []
         self._idle: SimpleQueue[Connection] = SimpleQueue()
         self._pending: list[Future[Any]] = []
         self._threads = ThreadPoolExecutor(size, thread_name_prefix="dragoman-pool")
-        self._lifeline = Pipe(duplex=False)
+        # Only this process holds the writing end, so the workers see it close when this process ends.
+        self._lifeline_reader, self._lifeline_writer = Pipe(duplex=False)
         atexit.register(self.kill)  # Otherwise multiprocessing would wait at exit for a pool that was left open.
 
     def submit(self, function: Callable[..., Result], *arguments: object) -> Future[Result]:
         """Have a worker run a function in the background. Only one thread may submit."""
         self._pending = [future for future in self._pending if not future.done()]
-        if len(self._processes) < min(self.size, len(self._pending) + 1):
+        all_are_busy = len(self._pending) >= len(self._processes)
+        if all_are_busy and len(self._processes) < self.size:
             self._start_worker()
-        self._pending.append(self._threads.submit(self.call, function, *arguments))
-        return self._pending[-1]
+        future = self._threads.submit(self.call, function, *arguments)
+        self._pending.append(future)
+        return future
 
     def call(self, function: Callable[..., Result], *arguments: object) -> Result:
         """Have the next idle worker run a function, and return its result or raise its error."""
@@ -73,21 +77,24 @@ class ProcessPool:
     def kill(self) -> None:
         """End every worker at once. Calls in progress raise `WorkerDiedError`."""
         atexit.unregister(self.kill)
+        kill_signal = getattr(signal, "SIGKILL", signal.SIGTERM)  # Windows has no SIGKILL.
         for process in self._processes:
             if process.is_alive():
-                os.kill(process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))  # loky's processes lack `kill`.
+                os.kill(process.pid, kill_signal)  # loky's processes lack `kill`.
             process.join()
         self._threads.shutdown(cancel_futures=True)
 
     def _start_worker(self) -> None:
         from loky.backend import get_context
 
-        ours, theirs = Pipe()
-        process = get_context("loky").Process(target=_serve, args=(theirs, self._lifeline[0], self._initializer))
-        with theirs, handling(signal.SIGINT, signal.SIG_IGN):  # The worker then ignores it from its first line.
+        pipe, worker_pipe = Pipe()
+        arguments = (worker_pipe, self._lifeline_reader, self._initializer)
+        process = get_context("loky").Process(target=_serve, args=arguments)
+        # The worker inherits the ignoring of Ctrl-C, so that holds from its first line.
+        with worker_pipe, handling(signal.SIGINT, signal.SIG_IGN):
             process.start()
             self._processes.append(process)
-        self._idle.put(ours)
+        self._idle.put(pipe)
 
     def __enter__(self) -> Self:
         return self
@@ -97,23 +104,32 @@ class ProcessPool:
 
 
 def _serve(pipe: Connection, lifeline: Connection, initializer: Callable[[], object] | None) -> None:
-    def exit_with_parent() -> None:
-        wait([lifeline])  # Nothing is ever sent, so this ends when the parent's end closes.
-        os._exit(1)
-
+    """Be a worker: run each function that comes through the pipe, and send back its result or its error."""
     for number in (signal.SIGINT, signal.SIGTERM):  # A terminal or a service manager signals the whole group.
         signal.signal(number, signal.SIG_IGN)
-    threading.Thread(target=exit_with_parent, daemon=True).start()
+    threading.Thread(target=_exit_with_parent, args=(lifeline,), daemon=True).start()
     if initializer:
         initializer()
     with suppress(EOFError, ConnectionError):
         while True:
-            pipe.send(result_or_error(*pipe.recv()))
+            _answer_call(pipe)
+
+
+def _answer_call(pipe: Connection) -> None:
+    function, arguments = pipe.recv()
+    pipe.send(result_or_error(function, arguments))
+
+
+def _exit_with_parent(lifeline: Connection) -> None:
+    wait([lifeline])  # Nothing is ever sent, so this returns when the parent's end closes.
+    os._exit(1)
 
 
 def result_or_error(function: Callable[..., object], arguments: tuple[object, ...]) -> object:
+    """Call a function, and return any error that it raises, ready to be sent to another process."""
     try:
         return function(*arguments)
     except BaseException as error:  # Pickling loses the traceback, but keeps notes.
-        error.add_note(f"In the worker process:\n{''.join(traceback.format_tb(error.__traceback__))}")
+        frames = "".join(traceback.format_tb(error.__traceback__))
+        error.add_note(f"In the worker process:\n{frames}")
         return error

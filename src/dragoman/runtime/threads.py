@@ -25,31 +25,35 @@ def thread_count() -> int:
 
 
 def thread_pool_size(device: torch.device) -> int:
-    return min(thread_count(), MAX_POOL_THREADS) if device.type == "cpu" else 1
+    """Return how many threads can usefully run batches on a device at once."""
+    if device.type != "cpu":
+        return 1
+    return min(thread_count(), MAX_POOL_THREADS)
 
 
 @contextmanager
 def using_threads(count: int) -> Iterator[None]:
     """Run this thread's operations on `count` threads, and then restore its count, whatever the block did to it."""
-    before = _set_own_count(count)
+    previous_count = _set_count_of_this_thread(count)
     try:
         yield
     finally:
-        _set_own_count(before)
+        _set_count_of_this_thread(previous_count)
 
 
-def _set_own_count(count: int) -> int:
-    """Set the calling thread's count alone, and return the one before.
+def _set_count_of_this_thread(count: int) -> int:
+    """Set the calling thread's count alone, and return the previous one.
 
-    `torch.set_num_threads` also sets the default for new threads, so other threads read that first and put it back.
+    `torch.set_num_threads` also sets the default for new threads, so a new thread reads that first and puts it back.
     """
     with _default_count_lock:
-        if (before := torch.get_num_threads()) != count:
+        previous_count = torch.get_num_threads()
+        if previous_count != count:
             with ThreadPoolExecutor(1) as new_thread:
-                default = new_thread.submit(torch.get_num_threads).result()
+                default_count = new_thread.submit(torch.get_num_threads).result()
                 torch.set_num_threads(count)
-                new_thread.submit(torch.set_num_threads, default).result()
-    return before
+                new_thread.submit(torch.set_num_threads, default_count).result()
+    return previous_count
 
 
 class ThreadPool:
@@ -62,14 +66,12 @@ class ThreadPool:
     def __init__(self, device: torch.device, most: int) -> None:
         self.count = max(1, min(thread_pool_size(device), most))
         threads_each = max(1, thread_count() // self.count)
-
-        def initialize() -> None:
-            _set_own_count(threads_each)
-            torch.set_flush_denormal(True)
-            if device.type == "cuda" and device.index is not None:
-                torch.cuda.set_device(device)
-
-        self._executor = ThreadPoolExecutor(self.count, "dragoman-pool", initialize)
+        self._executor = ThreadPoolExecutor(
+            self.count,
+            thread_name_prefix="dragoman-pool",
+            initializer=_prepare_pool_thread,
+            initargs=(device, threads_each),
+        )
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         return list(self._executor.map(function, items))
@@ -79,3 +81,10 @@ class ThreadPool:
 
     def __exit__(self, *_: object) -> None:
         self._executor.shutdown(cancel_futures=True)
+
+
+def _prepare_pool_thread(device: torch.device, count: int) -> None:
+    _set_count_of_this_thread(count)
+    torch.set_flush_denormal(True)
+    if device.type == "cuda" and device.index is not None:
+        torch.cuda.set_device(device)
