@@ -7,6 +7,8 @@ from dragoman import DragomanError
 from dragoman.config import Settings, flatten, parse_assignments, read_toml, resolve
 from dragoman.interop.families import family_for
 from dragoman.presets import auto, preset_layer
+from dragoman.presets.auto.rules import DEFAULT_EPOCHS, DROPOUT_UP_TO_EPOCHS
+from dragoman.presets.auto.shapes import CPU_SHAPES
 from dragoman.presets.workload import Speed, Workload
 
 
@@ -90,8 +92,8 @@ def test_auto_keeps_to_layers_that_transformers_has(given, exported_as):
 def test_no_rule_of_auto_turns_on_a_rounding_error():
     for text_bytes in range(140_000, 140_200):
         workload = Workload(2000, text_bytes, 100)
-        assert auto.fit(workload, [{}])["training.epochs"] == auto.DEFAULT_EPOCHS
-        for epochs, dropout in auto.DROPOUT_UP_TO_EPOCHS[:-1]:
+        assert auto.fit(workload, [{}])["training.epochs"] == DEFAULT_EPOCHS
+        for epochs, dropout in DROPOUT_UP_TO_EPOCHS[:-1]:
             assert auto.fit(workload, [{"training.epochs": epochs}])["model.dropout"] == dropout
 
 
@@ -100,7 +102,7 @@ def test_no_rule_of_auto_turns_on_a_rounding_error():
 def test_under_auto_more_time_never_brings_a_smaller_model(pairs, speed):
     workload = Workload(pairs, 70 * pairs, 100, speed)
     fitted = [auto.fit(workload, [{"training.time": 1.5**power}]) for power in range(-5, 40)]
-    weights = [auto.SHAPES[0].under(layer).weights for layer in fitted]
+    weights = [CPU_SHAPES[0].under(layer).weights for layer in fitted]
     assert weights == sorted(weights)
     assert weights[0] < weights[-1]
 

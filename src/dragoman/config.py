@@ -2,9 +2,9 @@
 
 import re
 import tomllib
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
@@ -14,37 +14,59 @@ Layer = dict[str, Any]
 """The settings of one preset, file or command line, by dotted key: `{"model.heads": 4}`."""
 
 BUDGET_KEYS = ("training.time", "training.steps", "training.epochs", "training.flops")
-MAX_BEAM, MAX_WIDTH = 256, 65_536
+MAX_BEAM = 256
+MAX_WIDTH = 65_536
+BEAM_THRESHOLD = 1.5  # Every search but the paper's own uses it. It was chosen on validation sets.
+
+
+class OptimizerDefaults(NamedTuple):
+    """What the preset `auto` gives an optimiser. The rate is for a d_model of 128."""
+
+    learning_rate: float
+    warmup_share: float
+
 
 OPTIMIZERS = {
-    "adam": (0.003, 0.15),
-    "muon": (0.014, 0.02),
+    "adam": OptimizerDefaults(learning_rate=0.003, warmup_share=0.15),
+    "muon": OptimizerDefaults(learning_rate=0.014, warmup_share=0.02),
 }
-"""Each file of `training/optimizers` is listed here, with `auto`'s rate at a d_model of 128 and its warm-up share."""
+"""Each file of `training/optimizers` is listed here."""
 
-_SECONDS = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
-_DURATION = re.compile(r"(\d+(?:\.\d+)?) *(sec|min|[smhd]|$) *")
+_SECONDS_BY_UNIT = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+_DURATION_PART = re.compile(r"(?P<number>\d+(?:\.\d+)?) *(?P<unit>sec|min|[smhd]|$) *")
 
 
 def _parse_duration(value: object) -> object:
+    """Turn text such as "1h30m" into seconds. A number needs no unit if it stands alone."""
     if not isinstance(value, str):
         return value
     text = value.strip().lower()
-    parts = _DURATION.findall(text)
-    if not parts or _DURATION.sub("", text) or (len(parts) > 1 and not parts[-1][1]):
+    parts = list(_DURATION_PART.finditer(text))
+    has_other_text = bool(_DURATION_PART.sub("", text))
+    last_part_lacks_unit = len(parts) > 1 and not parts[-1]["unit"]
+    if not parts or has_other_text or last_part_lacks_unit:
         raise ValueError("write a time such as 90s, 5m or 1h30m")
-    return sum(float(number) * _SECONDS[unit] for number, unit in parts)
+    return sum(float(part["number"]) * _SECONDS_BY_UNIT[part["unit"]] for part in parts)
 
 
 def _parse_list(value: object) -> object:
-    return re.split("[,:]", value.strip("[]() ")) if isinstance(value, str) else value
+    """Split text such as "3,1", "3:1" or "[3, 1]" into its items."""
+    if not isinstance(value, str):
+        return value
+    return re.split("[,:]", value.strip("[]() "))
 
 
 def describe_duration(seconds: float) -> str:
     """Return a time in the form that `--time` takes."""
-    hours, rest = divmod(round(seconds), 3600)
-    parts = zip((hours, *divmod(rest, 60)), "hms", strict=True)
-    return "".join(f"{number}{unit}" for number, unit in parts if number) or f"{seconds:.1g}s"
+    whole_minutes, spare_seconds = divmod(round(seconds), 60)
+    hours, minutes = divmod(whole_minutes, 60)
+    text = ""
+    for number, unit in ((hours, "h"), (minutes, "m"), (spare_seconds, "s")):
+        if number:
+            text += f"{number}{unit}"
+    if not text:
+        return f"{seconds:.1g}s"
+    return text
 
 
 Width = Annotated[int, Field(ge=1, le=MAX_WIDTH)]
@@ -52,11 +74,19 @@ Depth = Annotated[int, Field(ge=1, le=256)]
 Count = Annotated[int, Field(ge=1)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 Positive = Annotated[float, Field(gt=0)]
+CorpusWeight = Annotated[float, Field(gt=0, le=1e12)]
 Seconds = Annotated[float, BeforeValidator(_parse_duration), Field(gt=0)]
 
 
 class Record(BaseModel):
+    """The base of settings and stored records. They can't be changed, and refuse unknown fields, infinity and NaN."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+def _default_head_width(fields: dict[str, Any]) -> int:
+    width: int = fields["d_model"] // fields["heads"]
+    return width
 
 
 class ModelConfig(Record):
@@ -65,8 +95,8 @@ class ModelConfig(Record):
     d_model: Width = 512
     d_ff: Width = 2048
     heads: Width = 8
-    d_k: Width = Field(default_factory=lambda given: given["d_model"] // given["heads"])
-    d_v: Width = Field(default_factory=lambda given: given["d_model"] // given["heads"])
+    d_k: Width = Field(default_factory=_default_head_width)
+    d_v: Width = Field(default_factory=_default_head_width)
     encoder_layers: Depth = 6
     decoder_layers: Depth = 6
     dropout: Share = 0.1
@@ -84,8 +114,9 @@ class ModelConfig(Record):
     start: Literal["zero", "learned", "language"] = "zero"
 
     @model_validator(mode="after")
-    def _heads_fit(self) -> Self:
-        if self.d_model % self.heads and not {"d_k", "d_v"} <= self.model_fields_set:
+    def _check_heads_divide_d_model(self) -> Self:
+        head_widths_are_set = {"d_k", "d_v"} <= self.model_fields_set
+        if self.d_model % self.heads and not head_widths_are_set:
             raise ValueError(
                 f"model.d_model ({self.d_model}) isn't a multiple of model.heads ({self.heads}). "
                 "Change one of them, or set model.d_k and model.d_v"
@@ -107,7 +138,7 @@ class CorpusConfig(Record):
     validate_each: bool = False  # Each corpus has a validation set of its own, and they count alike.
     stand_ins: Annotated[float, Field(ge=0, le=1)] = 0.0
     joined: Annotated[float, Field(ge=0, le=0.9)] = 0.0  # A model that never sees one sentence alone invents a second.
-    weights: Annotated[tuple[Annotated[float, Field(gt=0, le=1e12)], ...], BeforeValidator(_parse_list)] | None = None
+    weights: Annotated[tuple[CorpusWeight, ...], BeforeValidator(_parse_list)] | None = None
 
 
 class TrainingConfig(Record):
@@ -142,9 +173,6 @@ class TrainingConfig(Record):
     checkpoint_seconds: Seconds = 300.0
 
 
-BEAM_THRESHOLD = 1.5  # For all but the paper's own search. It was chosen on validation sets.
-
-
 class DecodingConfig(Record):
     beam: Annotated[int, Field(ge=1, le=MAX_BEAM)] = 4
     length_penalty: Annotated[float, Field(ge=0, le=5)] = 0.6
@@ -154,6 +182,7 @@ class DecodingConfig(Record):
     beam_threshold: Annotated[float, Field(gt=0)] | None = None
 
     def with_beam(self, beam: int | None) -> Self:
+        """Return these settings with another beam, or with the same one for None."""
         if beam is not None and not 1 <= beam <= MAX_BEAM:
             raise DragomanError(f"A beam of {beam} is impossible. Choose one from 1 to {MAX_BEAM}.")
         return self.model_copy(update={"beam": beam or self.beam})
@@ -167,7 +196,7 @@ class Settings(Record):
     decoding: DecodingConfig = DecodingConfig()
 
     @model_validator(mode="after")
-    def _positions_suffice(self) -> Self:
+    def _check_positions_suffice(self) -> Self:
         if self.model.positions == "learned" and self.model.learned_positions < self.corpus.max_tokens:
             raise ValueError(
                 f"model.learned_positions ({self.model.learned_positions}) is below corpus.max_tokens "
@@ -176,16 +205,21 @@ class Settings(Record):
         return self
 
     def layer(self) -> Layer:
+        """Return every setting by its dotted key."""
         return flatten(self.model_dump())
 
     def changed(self, *layers: Layer) -> "Settings":
+        """Return these settings with the layers applied on top."""
         return resolve(self.layer(), *layers)
 
     def differences(self, other: "Settings", ignoring: Container[str] = ()) -> str:
         """Describe where these settings differ from `other`, as in "model.heads = 8, not 4"."""
-        old, new = self.layer(), other.layer()
-        keys = (key for key in old if old[key] != new[key] and key not in ignoring)
-        return "; ".join(f"{key} = {old[key]}, not {new[key]}" for key in keys)
+        other_layer = other.layer()
+        clauses = []
+        for key, value in self.layer().items():
+            if value != other_layer[key] and key not in ignoring:
+                clauses.append(f"{key} = {value}, not {other_layer[key]}")
+        return "; ".join(clauses)
 
 
 def flatten(tree: Mapping[str, Any]) -> Layer:
@@ -200,12 +234,14 @@ def flatten(tree: Mapping[str, Any]) -> Layer:
 
 
 def read_toml(path: Path) -> Layer:
+    """Read a settings file as a layer, and refuse any unknown key."""
     layer = flatten(load_toml(path))
     check_keys(layer, f" in {path}")
     return layer
 
 
 def load_toml(path: Path) -> dict[str, Any]:
+    """Read any TOML file as it is, with errors that are meant for the user."""
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
@@ -218,10 +254,10 @@ def parse_assignments(assignments: list[str]) -> Layer:
     """Turn `KEY=VALUE` strings into a layer. Values stay text until the tree gives them a type."""
     layer: Layer = {}
     for assignment in assignments:
-        key, equals, value = (part.strip() for part in assignment.partition("="))
+        key, equals, value = assignment.partition("=")
         if not equals:
             raise DragomanError(f"--set {assignment} has no value. Write KEY=VALUE, as in --set model.heads=4.")
-        layer[key] = value
+        layer[key.strip()] = value.strip()
     return layer
 
 
@@ -235,12 +271,23 @@ def merge(*layers: Layer) -> Layer:
             raise DragomanError(f"{' and '.join(budgets)} are each a budget. Give only one.")
         if budgets:
             merged = {key: value for key, value in merged.items() if key not in BUDGET_KEYS}
-        lowered = {key: value.lower() if isinstance(value, str) else value for key, value in layer.items()}
-        merged |= lowered | {key: None for key in lowered if lowered[key] == "none" and key != "model.positions"}
+        for key, value in layer.items():
+            merged[key] = _normalize_value(key, value)
     return merged
 
 
+def _normalize_value(key: str, value: object) -> object:
+    """Put text in lower case, and turn "none" into None. Only for `model.positions` is "none" one of the choices."""
+    if not isinstance(value, str):
+        return value
+    text = value.lower()
+    if text == "none" and key != "model.positions":
+        return None
+    return text
+
+
 def resolve(*layers: Layer) -> Settings:
+    """Merge layers over the defaults, and check the result."""
     tree: dict[str, Layer] = {}
     for key, value in merge(*layers).items():
         section, name = key.split(".")
@@ -253,19 +300,30 @@ def resolve(*layers: Layer) -> Settings:
 
 def explain(error: ValidationError) -> str:
     """Return a validation's first error as a clause."""
-    first = error.errors()[0]
-    reason = first["msg"].removeprefix("Value error, ")
-    place = ".".join(map(str, first["loc"]))
-    if first["type"] == "missing":
-        return f"{place} is missing"
-    if not place or isinstance(first["input"], dict):
+    first_error = error.errors()[0]
+    reason = first_error["msg"].removeprefix("Value error, ")
+    key = ".".join(str(part) for part in first_error["loc"])
+    if first_error["type"] == "missing":
+        return f"{key} is missing"
+    is_about_whole_section = not key or isinstance(first_error["input"], dict)
+    if is_about_whole_section:
         return reason
-    return f"{place} is {first['input']!r}; {reason[0].lower()}{reason[1:]}"
+    return f"{key} is {first_error['input']!r}; {reason[0].lower()}{reason[1:]}"
 
 
 def check_keys(layer: Layer, where: str = "") -> None:
-    known = Settings().layer()
+    """Refuse an unknown key, and suggest a known one. `where` follows the key in the message, as in " in FILE"."""
+    known_keys = Settings().layer()
     for key in layer:
-        if key not in known:
-            same_name = [other for other in known if other.split(".")[1] == key.lower().split(".")[-1]]
-            raise DragomanError(f"Unknown setting {key}{where}. {suggest(same_name[0] if same_name else key, known)}")
+        if key not in known_keys:
+            advice = suggest(_with_right_section(key, known_keys), known_keys)
+            raise DragomanError(f"Unknown setting {key}{where}. {advice}")
+
+
+def _with_right_section(key: str, known_keys: Iterable[str]) -> str:
+    """Return the known key that has this one's name in any section, or else this key."""
+    _, _, name = key.lower().rpartition(".")
+    for known_key in known_keys:
+        if known_key.endswith(f".{name}"):
+            return known_key
+    return key

@@ -13,11 +13,15 @@ def suggest(wrong: str, known: Iterable[str]) -> str:
     """Return a sentence that offers the nearest known name, or all of them when none is near."""
     known = list(known)
     nearest = get_close_matches(wrong.lower(), known, n=1)
-    return f"Did you mean {nearest[0]}?" if nearest else f"Choose from: {', '.join(known)}."
+    if nearest:
+        return f"Did you mean {nearest[0]}?"
+    return f"Choose from: {', '.join(known)}."
 
 
 def need_extra(purpose: str, extra: str, *packages: str) -> None:
-    if missing := [package.replace("_", "-") for package in packages if not find_spec(package)]:
+    """Raise an error that says what to install, unless all these packages of an optional extra can be imported."""
+    missing = [package.replace("_", "-") for package in packages if not find_spec(package)]
+    if missing:
         raise DragomanError(
             f"{purpose} needs {', '.join(missing)}, from the extra `{extra}`. Run: pip install {' '.join(missing)}"
         )

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Annotated, Any, TypeVar, cast, get_args
+from typing import Annotated, Any, NamedTuple, TypeVar, cast, get_args
 
 from pydantic import ConfigDict, Field, SkipValidation, with_config
 from typing_extensions import TypedDict, get_type_hints  # Before Python 3.12, pydantic can't read typing's own.
@@ -15,29 +15,40 @@ from dragoman.runtime.files import PathLike
 Group = TypeVar("Group", bound=Mapping[str, object])
 Text = Annotated[str, Field(max_length=100_000)]  # Checking its length also refuses what isn't Unicode.
 Terms = PathLike | Mapping[str, str] | Glossary
-REQUIRED = ...
+REQUIRED = ...  # The default of an option that has none.
 
 
 @dataclass(frozen=True)
 class Option:
-    """This describes a keyword. On the command line it takes the first of its types."""
+    """This describes a keyword, as the last item of its `Annotated` type. Its flag takes the first type of a union."""
 
-    section: str  # Of --help.
+    section: str  # The heading under which --help lists it.
     metavar: str
     help: str
     default: Any = None
-    flag: str | None = None  # By default, the keyword with hyphens.
-    parse: Callable[[list[str]], Any] | None = None  # For a flag that may be repeated.
+    flag: str | None = None  # By default, the flag is the keyword with hyphens.
+    parse: Callable[[list[str]], Any] | None = None  # If set, the flag may be repeated, and this combines its values.
 
 
 SECTIONS = "Corpus", "Run", "Budget", "Study", "Settings", "Model", "Text", "Search", "Sampling", "Metrics", "Hardware"
-_corpus, _run, _budget, _study, _settings, _model, _text, _search, _sampling, _metrics, _hardware = (
-    partial(Option, section) for section in SECTIONS
-)
+"""The headings of --help, in their order."""
+
+# Each of these makes an option of one section, from its metavar, its help and any default.
+_corpus = partial(Option, "Corpus")
+_run = partial(Option, "Run")
+_budget = partial(Option, "Budget")
+_study = partial(Option, "Study")
+_settings = partial(Option, "Settings")
+_model = partial(Option, "Model")
+_text = partial(Option, "Text")
+_search = partial(Option, "Search")
+_sampling = partial(Option, "Sampling")
+_metrics = partial(Option, "Metrics")
+_hardware = partial(Option, "Hardware")
 
 
 class DeviceOption(TypedDict, total=False):
-    device: Annotated[str, _hardware("NAME", "auto, cpu, cuda, cuda:N or mps.", "auto")]
+    device: Annotated[str, _hardware("NAME", "auto, cpu, cuda, cuda:N or mps.", default="auto")]
 
 
 class DirectionOptions(TypedDict, total=False):
@@ -46,8 +57,10 @@ class DirectionOptions(TypedDict, total=False):
 
 
 class ModelOptions(DirectionOptions, DeviceOption, total=False):
-    fast: Annotated[bool, _model("", "Run in int8, on the CPU. The model is converted once.", False)]
-    float32: Annotated[bool, _hardware("", "Search in float32 on a GPU too, where the default is float16.", False)]
+    fast: Annotated[bool, _model("", "Run in int8, on the CPU. The model is converted once.", default=False)]
+    float32: Annotated[
+        bool, _hardware("", "Search in float32 on a GPU too, where the default is float16.", default=False)
+    ]
 
 
 class ColumnsOption(TypedDict, total=False):
@@ -74,7 +87,9 @@ class TranslatorOptions(ModelOptions, MemoryOption, total=False): ...
 
 class ProtectionOptions(TypedDict, total=False):
     glossary: Annotated[Terms | None, SkipValidation, _text("FILE", "Terms to translate as listed: TSV, CSV or xlsx.")]
-    protect: Annotated[bool, _text("", "Keep placeholders, addresses, code, numbers, emoji, tags and capitals.", True)]
+    protect: Annotated[
+        bool, _text("", "Keep placeholders, addresses, code, numbers, emoji, tags and capitals.", default=True)
+    ]
 
 
 class BeamOption(TypedDict, total=False):
@@ -83,12 +98,12 @@ class BeamOption(TypedDict, total=False):
 
 @with_config(ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False))
 class TranslationOptions(ProtectionOptions, BeamOption, total=False):
-    split: Annotated[bool, _text("", "Translate a line sentence by sentence.", True)]
-    align: Annotated[bool, _text("", "Give the word alignment too. It implies --json.", False)]
+    split: Annotated[bool, _text("", "Translate a line sentence by sentence.", default=True)]
+    align: Annotated[bool, _text("", "Give the word alignment too. It implies --json.", default=False)]
     prefix: Annotated[Text | Sequence[Text] | None, _search("TEXT", "Begin every line's translation with this.")]
-    guard: Annotated[bool, _search("", "Translate a sentence again if it comes out as a loop.", True)]
+    guard: Annotated[bool, _search("", "Translate a sentence again if it comes out as a loop.", default=True)]
     no_repeat: Annotated[int | None, Field(ge=0, le=1000), _search("N", "Let no run of N tokens come twice.")]
-    sample: Annotated[bool, _sampling("", "Draw translations at random. --n-best gives several.", False)]
+    sample: Annotated[bool, _sampling("", "Draw translations at random. --n-best gives several.", default=False)]
     temperature: Annotated[float | None, Field(ge=0.001, le=100), _sampling("T", "Below 1 is safer. 1 by default.")]
     top_k: Annotated[Count | None, _sampling("N", "Sample among the N likeliest tokens.")]
     top_p: Annotated[float | None, Field(gt=0, le=1), _sampling("SHARE", "Sample among the likeliest with this sum.")]
@@ -102,8 +117,8 @@ class ScoringOptions(ModelOptions, ColumnsOption, EncodingOption, total=False): 
 
 
 class EvaluationOptions(TranslatorOptions, EncodingOption, ProtectionOptions, BeamOption, total=False):
-    paper_bleu: Annotated[bool, _metrics("", "Also give BLEU as the paper computed it.", False)]
-    multi30k_bleu: Annotated[bool, _metrics("", "Also give BLEU as papers on Multi30k do.", False)]
+    paper_bleu: Annotated[bool, _metrics("", "Also give BLEU as the paper computed it.", default=False)]
+    multi30k_bleu: Annotated[bool, _metrics("", "Also give BLEU as papers on Multi30k do.", default=False)]
 
 
 class ComparisonOptions(TranslatorOptions, EncodingOption, ProtectionOptions, BeamOption, total=False):
@@ -113,7 +128,9 @@ class ComparisonOptions(TranslatorOptions, EncodingOption, ProtectionOptions, Be
 class SettingsOption(TypedDict, total=False):
     settings: Annotated[
         Mapping[str, Any] | None,
-        _settings("KEY=VALUE", "Change a setting, as in model.heads=4. Repeatable.", None, "--set", parse_assignments),
+        _settings(
+            "KEY=VALUE", "Change a setting, as in model.heads=4. Repeatable.", flag="--set", parse=parse_assignments
+        ),
     ]
 
 
@@ -122,8 +139,8 @@ class PresetOptions(SettingsOption, total=False):
 
 
 class CorpusOptions(ColumnsOption, EncodingOption, total=False):
-    source: Annotated[str, _corpus("LANG", "The source language, such as en.", REQUIRED, "--from")]
-    target: Annotated[str, _corpus("LANG", "The target language, such as de.", REQUIRED, "--to")]
+    source: Annotated[str, _corpus("LANG", "The source language, such as en.", default=REQUIRED, flag="--from")]
+    target: Annotated[str, _corpus("LANG", "The target language, such as de.", default=REQUIRED, flag="--to")]
     valid: Annotated[PathLike | None, _corpus("CORPUS", "Pairs to validate on. Else some are held out.")]
 
 
@@ -132,14 +149,14 @@ class InspectionOptions(CorpusOptions, SettingsOption, total=False):
 
 
 class AlignmentOptions(EncodingOption, DeviceOption, total=False):
-    source: Annotated[str, _corpus("LANG", "The language of SOURCE, such as en.", REQUIRED, "--from")]
-    target: Annotated[str, _corpus("LANG", "The language of TARGET, such as de.", REQUIRED, "--to")]
+    source: Annotated[str, _corpus("LANG", "The language of SOURCE, such as en.", default=REQUIRED, flag="--from")]
+    target: Annotated[str, _corpus("LANG", "The language of TARGET, such as de.", default=REQUIRED, flag="--to")]
     model: Annotated[PathLike | None, _model("MODEL", "A model of either direction, whose translations help.")]
-    split: Annotated[bool, _text("", "Split lines and paragraphs into sentences.", True)]
+    split: Annotated[bool, _text("", "Split lines and paragraphs into sentences.", default=True)]
 
 
 class RunOptions(CorpusOptions, PresetOptions, DeviceOption, total=False):
-    out: Annotated[PathLike, _run("DIR", "The folder to write to. A run that is there is resumed.", REQUIRED)]
+    out: Annotated[PathLike, _run("DIR", "The folder to write to. A run that is there is resumed.", default=REQUIRED)]
     config: Annotated[PathLike | None, _settings("FILE.toml", "Settings that override the preset's, before --set.")]
     time: Annotated[str | float | None, _budget("5m", "A budget in time: 90s, 5m, 1h30m.")]
     steps: Annotated[int | None, _budget("N", "A budget in steps.")]
@@ -157,7 +174,7 @@ class TrainingOptions(RunOptions, total=False):
         _corpus("FILE", "Text in the source language alone, for the teacher to translate. Repeatable.", parse=list),
     ]
     teacher: Annotated[PathLike | None, _run("MODEL", "Learn from this model's translations too.")]
-    both_directions: Annotated[bool, _run("", "Train one model that translates both ways.", False)]
+    both_directions: Annotated[bool, _run("", "Train one model that translates both ways.", default=False)]
     init: Annotated[PathLike | None, _run("MODEL", "Fine-tune this model: a folder or a hub name.")]
     seed: Annotated[int | None, _run("N", "The seed of the first weights, the batches and dropout.")]
     tensorboard: Annotated[PathLike | None, _run("DIR", "Write logs for TensorBoard there.")]
@@ -165,32 +182,46 @@ class TrainingOptions(RunOptions, total=False):
     compile: Annotated[bool | None, _hardware("", "By default, long runs on a GPU are compiled.")]
 
 
-def _names(lists: list[str]) -> list[str]:
-    return " ".join(lists).replace(",", " ").split()
+def _split_names(values: list[str]) -> list[str]:
+    """Return all the names in a repeated flag's values, which separate them by commas or spaces."""
+    return " ".join(values).replace(",", " ").split()
 
 
 class StudyOptions(RunOptions, total=False):
-    seeds: Annotated[int, _study("N", "The runs of each row. Their spread is the noise.", 2)]
+    seeds: Annotated[int, _study("N", "The runs of each row. Their spread is the noise.", default=2)]
     base_seeds: Annotated[int | None, _study("N", "The same for the base row of variations.")]
-    rows: Annotated[Sequence[str], _study("A,C1", "Run only these rows.", (), parse=_names)]
+    rows: Annotated[Sequence[str], _study("A,C1", "Run only these rows.", default=(), parse=_split_names)]
     add_rows: Annotated[PathLike | None, _study("FILE.toml", "Rows of your own, for variations.")]
     pairs: Annotated[int | None, _study("N", "Use only this many of the corpus's pairs.")]
 
 
+class DeclaredOption(NamedTuple):
+    type: Any
+    option: Option
+
+
 @cache
-def declared(group: type) -> dict[str, tuple[Any, Option]]:
-    """Return the type and the description of each option of a group."""
-    hints = get_type_hints(group, include_extras=True)
-    return {name: (get_args(hint)[0], get_args(hint)[-1]) for name, hint in hints.items()}
+def declared(group: type) -> dict[str, DeclaredOption]:
+    """Return the type and the description of each option of a group, by its keyword."""
+    declarations = {}
+    for name, hint in get_type_hints(group, include_extras=True).items():
+        value_type, *_, option = get_args(hint)
+        declarations[name] = DeclaredOption(value_type, option)
+    return declarations
 
 
-def with_defaults(group: type[Group], given: Group) -> Group:
+def with_defaults(group: type[Group], passed: Group) -> Group:
     """Return every option of a group. An unknown or a missing one raises TypeError, as a keyword would."""
-    if unknown := given.keys() - declared(group).keys():
-        raise TypeError(f"there is no option {min(unknown)!r}")
-    options = {name: given.get(name, option.default) for name, (_, option) in declared(group).items()}
-    if missing := [name for name, value in options.items() if value is REQUIRED]:
-        raise TypeError(f"the option {missing[0]!r} is required")
+    declarations = declared(group)
+    unknown_names = passed.keys() - declarations.keys()
+    if unknown_names:
+        raise TypeError(f"there is no option {min(unknown_names)!r}")
+    options = {}
+    for name, declaration in declarations.items():
+        value = passed.get(name, declaration.option.default)
+        if value is REQUIRED:
+            raise TypeError(f"the option {name!r} is required")
+        options[name] = value
     return cast(Group, options)
 
 

@@ -5,11 +5,11 @@ from enum import StrEnum
 from textwrap import shorten
 from typing import Self
 
-SHOWN_CHARACTERS = 120  # Of the words that a message names.
+SHOWN_CHARACTERS = 120  # The list of words in a message is cut to this length.
 
 
 class WarningKind(StrEnum):
-    """Each kind of warning has the form of its message as its value. A result lists its warnings in this order."""
+    """The value of each kind is the template of its message. A result lists its warnings in this order."""
 
     WAS_SPLIT = "A sentence was longer than the model has learned, and was translated in parts."
     UNREADABLE = "The model's vocabulary lacks some of the characters, so they may be lost or changed."
@@ -60,19 +60,26 @@ class TranslationWarning(str):
     words: tuple[str, ...]
 
     def __new__(cls, kind: WarningKind, *words: str) -> Self:
-        warning = super().__new__(
-            cls, kind.format(*words, words=shorten(", ".join(map(repr, words)), SHOWN_CHARACTERS))
-        )
-        warning.kind, warning.words = kind, words
+        quoted_words = ", ".join(repr(word) for word in words)
+        message = kind.format(*words, words=shorten(quoted_words, SHOWN_CHARACTERS))
+        warning = super().__new__(cls, message)
+        warning.kind = kind
+        warning.words = words
         return warning
 
     def __getnewargs__(self) -> tuple[str, ...]:  # type: ignore[override]
+        """Tell pickle and copy how to call `__new__`."""
         return self.kind, *self.words
 
 
 def merged(warnings: Iterable[TranslationWarning]) -> tuple[TranslationWarning, ...]:
     """Return one warning of each kind, with the words of all those of that kind."""
-    words: dict[WarningKind, tuple[str, ...]] = {}
+    words_by_kind: dict[WarningKind, list[str]] = {}
     for warning in warnings:
-        words[warning.kind] = (*words.get(warning.kind, ()), *warning.words)
-    return tuple(TranslationWarning(kind, *dict.fromkeys(words[kind])) for kind in WarningKind if kind in words)
+        words_by_kind.setdefault(warning.kind, []).extend(warning.words)
+    combined = []
+    for kind in WarningKind:
+        if kind in words_by_kind:
+            distinct_words = dict.fromkeys(words_by_kind[kind])
+            combined.append(TranslationWarning(kind, *distinct_words))
+    return tuple(combined)

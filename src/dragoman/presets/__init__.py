@@ -10,6 +10,7 @@ PRESETS = ("auto", "base", "big", "tiny")
 
 
 def preset_name(name: str) -> str:
+    """Return a preset's name in lower case, or refuse it if there is no such preset."""
     if name.lower() not in PRESETS:
         raise DragomanError(f"There is no preset {name!r}. {suggest(name, PRESETS)}")
     return name.lower()
@@ -18,4 +19,6 @@ def preset_name(name: str) -> str:
 def preset_layer(name: str, *changes: Layer) -> Layer:
     """Return a preset's settings. For `auto`, they are those that suit a small corpus and the user's `changes`."""
     name = preset_name(name)
-    return base_recipe(*changes) if name == "auto" else read_toml(Path(__file__).with_name(f"{name}.toml"))
+    if name == "auto":
+        return base_recipe(*changes)
+    return read_toml(Path(__file__).with_name(f"{name}.toml"))
