@@ -14,10 +14,12 @@ MAX_SENTENCES = 20_000  # sacreBLEU holds all the resamples at once, at about 70
 
 @dataclass(frozen=True)
 class Estimate:
+    """A score, with its 95% confidence interval from `low` to `high`."""
+
     score: float
-    low: float  # The 95% confidence interval.
+    low: float
     high: float
-    p_value: float | None  # Of the difference from the first system, which itself has None.
+    p_value: float | None  # It is for the difference from the first system, which itself has None.
 
 
 @dataclass(frozen=True)
@@ -38,18 +40,37 @@ class Comparison:
 def paired_bootstrap(references: list[str], systems: Sequence[tuple[str, list[str]]], language: str) -> Comparison:
     """Compare each named list of translations with the first."""
     metrics = Metrics(references, language)
-    test = PairedTest(list(systems), {"bleu": metrics.bleu, "chrf": metrics.chrf}, None, "bs", RESAMPLES)
+    test = PairedTest(
+        list(systems),
+        metrics={"bleu": metrics.bleu, "chrf": metrics.chrf},
+        references=None,
+        test_type="bs",
+        n_samples=RESAMPLES,
+    )
     signatures, results = test()
-    bleu, chrf = (_estimates(cast(list[Result], results[metric])) for metric in signatures)
-    scores = list(map(SystemScores, (name for name, _ in systems), bleu, chrf))
-    return Comparison(scores, len(references), *map(str, signatures.values()))
+    bleu_key, chrf_key = signatures  # sacreBLEU gives the metrics names of its own, and keeps their order.
+    bleu_estimates = _estimates(cast(list[Result], results[bleu_key]))
+    chrf_estimates = _estimates(cast(list[Result], results[chrf_key]))
+    scores = []
+    for (name, _), bleu, chrf in zip(systems, bleu_estimates, chrf_estimates, strict=True):
+        scores.append(SystemScores(name, bleu=bleu, chrf=chrf))
+    return Comparison(
+        scores, len(references), signature=str(signatures[bleu_key]), chrf_signature=str(signatures[chrf_key])
+    )
 
 
 def _estimates(results: list[Result]) -> list[Estimate]:
+    """Convert one metric's results, of which the first is the baseline's."""
+    baseline = results[0]
     estimates = []
     for result in results:
+        p_value = result.p_value
         # sacreBLEU counts the resamples that differ by more. For equal systems none do, which reads as significant.
-        p_value = 1.0 if result.p_value is not None and result.score == results[0].score else result.p_value
-        mean, margin = cast(float, result.mean), cast(float, result.ci)
-        estimates.append(Estimate(result.score, float(max(0, mean - margin)), float(min(100, mean + margin)), p_value))
+        if p_value is not None and result.score == baseline.score:
+            p_value = 1.0
+        mean = cast(float, result.mean)
+        margin = cast(float, result.ci)
+        low = float(max(0, mean - margin))
+        high = float(min(100, mean + margin))
+        estimates.append(Estimate(result.score, low=low, high=high, p_value=p_value))
     return estimates

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Unpack
+from typing import NamedTuple, Unpack
 
 import numpy as np
 
@@ -19,77 +19,107 @@ from dragoman.translation.translator import Likelihood, Translator
 
 log = logging.getLogger(__name__)
 
-Answer = tuple[Translation, Likelihood | None]
+
+class _PairResult(NamedTuple):
+    """What a model makes of one pair."""
+
+    translation: Translation
+    reference_likelihood: Likelihood | None  # None if the pair is too long to score.
 
 
 @dataclass(frozen=True)
 class Scores(Overlap):
+    """A model's scores on a set of pairs. The last three are None unless they were asked for."""
+
     perplexity: float
     sentences: int
-    warned: int  # Translations that came with a warning.
-    from_memory: int = 0  # Those whose `origin` is a memory, and those that near matches guided.
-    guided: int = 0
-    paper_bleu: float | None = None  # These three only if they were asked for.
+    warned: int  # The number of translations that came with a warning.
+    from_memory: int = 0  # The number that came from a memory.
+    guided: int = 0  # The number that near matches guided.
+    paper_bleu: float | None = None
     multi30k_bleu: float | None = None
     confidence: ConfidenceScores | None = None
 
 
 class Validator:
-    """A validator prepares its references once. Each scoring asks `translator` for the model as it then is."""
+    """A validator prepares its references once. Each scoring calls `translator` to get the model as it then is."""
 
     def __init__(
         self, translator: Callable[[], Translator], pairs: Sequence[Pair], **options: Unpack[TranslationOptions]
     ) -> None:
-        self._translator, self._options, first = translator, options, translator()
-        self._sources, self._references = [pair.source for pair in pairs], [tidy(pair.target) for pair in pairs]
-        self._language = first.target
+        first_translator = translator()
+        self._get_translator = translator
+        self._options = options
+        self._sources = [pair.source for pair in pairs]
+        self._references = [tidy(pair.target) for pair in pairs]
+        self._language = first_translator.target
         self._metrics = Metrics(self._references, self._language)
-        longest, left_out = first.manifest.longest_scored, sum(not first.can_score(*pair) for pair in pairs)
-        if left_out == len(pairs):
-            raise DragomanError(f"Every pair to score has over {longest:,} tokens. Put one sentence on each line.")
-        if left_out:
-            log.warning(f"Pairs of over {longest:,} tokens, which perplexity leaves out: {left_out:,}.")
+        _check_lengths(first_translator, pairs)
 
     def score(
         self, beam: int | None = None, as_paper: bool = False, as_multi30k: bool = False, with_confidence: bool = False
     ) -> Scores:
-        answers = self._answers(beam)
-        translations = [translation for translation, _ in answers]
-        texts = [translation.text for translation in translations], self._references, self._language
-        return replace(
-            _scores(self._metrics, answers),
-            paper_bleu=paper_bleu(*texts) if as_paper else None,
-            multi30k_bleu=multi30k_bleu(*texts) if as_multi30k else None,
-            confidence=confidence_scores(translations, self._references) if with_confidence else None,
-        )
+        """Translate and score all the pairs. Each flag adds one of the optional scores."""
+        results = self._run_model(beam)
+        translations = [result.translation for result in results]
+        texts = [translation.text for translation in translations]
+        scores = _summarize(self._metrics, results)
+        if as_paper:
+            scores = replace(scores, paper_bleu=paper_bleu(texts, self._references, self._language))
+        if as_multi30k:
+            scores = replace(scores, multi30k_bleu=multi30k_bleu(texts, self._references, self._language))
+        if with_confidence:
+            scores = replace(scores, confidence=confidence_scores(translations, self._references))
+        return scores
 
     def score_groups(self, groups: Sequence[Integers | range], beam: int | None = None) -> list[Scores]:
-        """Return the scores of each group of pairs, given by their numbers, from one translation of them all."""
-        answers = self._answers(beam)
-        return [
-            _scores(Metrics([self._references[i] for i in group], self._language), [answers[i] for i in group])
-            for group in groups
-        ]
+        """Return the scores of each group of pairs, given by their indices, from one translation of them all."""
+        results = self._run_model(beam)
+        scores = []
+        for group in groups:
+            metrics = Metrics([self._references[index] for index in group], self._language)
+            scores.append(_summarize(metrics, [results[index] for index in group]))
+        return scores
 
-    def _answers(self, beam: int | None) -> list[Answer]:
-        translator, options = self._translator(), self._options | {"beam": beam}
-        translations = (found[0] for found in translator.n_best(self._sources, **options))
-        return list(zip(translations, translator.score(self._sources, self._references), strict=True))
+    def _run_model(self, beam: int | None) -> list[_PairResult]:
+        translator = self._get_translator()
+        options = self._options | {"beam": beam}
+        n_best_lists = translator.n_best(self._sources, **options)
+        likelihoods = translator.score(self._sources, self._references)
+        results = []
+        for n_best, likelihood in zip(n_best_lists, likelihoods, strict=True):
+            results.append(_PairResult(n_best[0], likelihood))
+        return results
 
 
-def _scores(metrics: Metrics, answers: list[Answer]) -> Scores:
+def _check_lengths(translator: Translator, pairs: Sequence[Pair]) -> None:
+    """Warn of pairs that are too long for perplexity to count, and refuse a set that has no others."""
+    limit = translator.manifest.longest_scored
+    too_long_count = sum(1 for pair in pairs if not translator.can_score(pair.source, pair.target))
+    if too_long_count == len(pairs):
+        raise DragomanError(f"Every pair to score has over {limit:,} tokens. Put one sentence on each line.")
+    if too_long_count:
+        log.warning(f"Pairs of over {limit:,} tokens, which perplexity leaves out: {too_long_count:,}.")
+
+
+def _summarize(metrics: Metrics, results: list[_PairResult]) -> Scores:
+    translations = [result.translation for result in results]
+    origins = [translation.origin for translation in translations]
+    overlap = metrics.score([translation.text for translation in translations])
     return Scores(
-        **asdict(metrics.score([translation.text for translation, _ in answers])),
-        perplexity=perplexity(likelihood for _, likelihood in answers),
-        sentences=len(answers),
-        warned=sum(bool(translation.warnings) for translation, _ in answers),
-        from_memory=sum(translation.origin == "memory" for translation, _ in answers),
-        guided=sum(translation.origin == "guided" for translation, _ in answers),
+        **asdict(overlap),
+        perplexity=perplexity(result.reference_likelihood for result in results),
+        sentences=len(results),
+        warned=sum(1 for translation in translations if translation.warnings),
+        from_memory=origins.count("memory"),
+        guided=origins.count("guided"),
     )
 
 
 def perplexity(likelihoods: Iterable[Likelihood | None]) -> float:
     """Return the perplexity for each piece, END included, without label smoothing (as in the paper's Table 3)."""
     scored = [likelihood for likelihood in likelihoods if likelihood]
+    log_probability = sum(likelihood.log_probability for likelihood in scored)
+    token_count = sum(likelihood.tokens for likelihood in scored)
     with np.errstate(over="ignore"):
-        return float(np.exp(-sum(each.log_probability for each in scored) / sum(each.tokens for each in scored)))
+        return float(np.exp(-log_probability / token_count))
