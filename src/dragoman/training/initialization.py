@@ -4,7 +4,8 @@ Pieces that translate each other, or have the same neighbours, get similar embed
 starts near the identity, so it looks for source pieces like its own state and predicts pieces like those it finds.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -15,99 +16,164 @@ from dragoman.model.attention import CrossAttention
 from dragoman.model.encoder_decoder import EncoderDecoder
 from dragoman.text.vocabulary import PAD
 
-MAX_LINKS = 12_000_000  # Of a source and a target token in one pair. Counting so many takes a few seconds.
-ALIGNMENT_PASSES, DIAGONAL_TENSION = 3, 4.0
-MAX_CELLS = 4_194_301  # It is prime.
+# A link joins a source token and a target token of one pair. Counting so many takes a few seconds.
+MAX_LINKS = 12_000_000
+MAX_CELLS = 4_194_301  # The largest hash table for the counts of links. Its size is prime.
+ALIGNMENT_PASSES = 3
+DIAGONAL_TENSION = 4.0  # How strongly a token prefers the token that is as far through the other sentence.
 SMOOTHING_ROUNDS = 2
-RANDOM_NORM, NEIGHBOURS_NORM = 0.3, 0.6  # Of the two parts of an embedding.
-QUERY_KEY_GAIN, VALUE_OUTPUT_GAIN = 0.6, 1.1  # Of the identity that is added to cross-attention's matrices.
+CONTEXT_POWER = 0.75  # PMI favours rare neighbours, unless their counts are flattened by such a power.
+
+# An embedding is the sum of two parts, with these norms.
+RANDOM_NORM = 0.3
+NEIGHBOURS_NORM = 0.6
+
+# These multiples of the identity are added to cross-attention's matrices.
+QUERY_KEY_GAIN = 0.6
+VALUE_OUTPUT_GAIN = 1.1
+
+PaddedPairs = tuple[Tensor, Tensor]
+"""The source and target ids of a batch, each `[pairs, length]`."""
 
 
 @torch.no_grad()
 def initialize_from_corpus(network: EncoderDecoder, batches: Iterable[Batch]) -> None:
-    """Change a new network's random weights by the first of `batches`. It draws on PyTorch's own generator."""
-    table, pairs = network.embedding.weight, list(_within_limit(batches))
-    pieces, width = table.shape
-    counts = alignment_counts(pairs, pieces)
-    neighbours = _by_neighbours([side for pair in pairs for side in pair], pieces, width)
-    table.copy_(RANDOM_NORM * _smoothed(table, counts) + NEIGHBOURS_NORM * _smoothed(neighbours, counts))
+    """Change a new network's random weights by the first few `batches`. This draws on PyTorch's global generator."""
+    table = network.embedding.weight
+    vocabulary_size, width = table.shape
+    sample = _first_batches(batches)
+    counts = alignment_counts(sample, vocabulary_size)
+    sentences = [side for batch in sample for side in batch]
+    neighbour_vectors = _neighbour_vectors(sentences, vocabulary_size, width)
+
+    random_part = RANDOM_NORM * _mix_with_translations(table, counts)
+    neighbours_part = NEIGHBOURS_NORM * _mix_with_translations(neighbour_vectors, counts)
+    table.copy_(random_part + neighbours_part)
     for module in network.modules():
         if isinstance(module, CrossAttention):
-            keys, values = module.key_value.weight.split([module.key_width, module.value_width])
-            for matrix in (module.query.weight, keys):
-                matrix.diagonal().add_(QUERY_KEY_GAIN)
-            for matrix in (values, module.output.weight):
-                matrix.diagonal().add_(VALUE_OUTPUT_GAIN)
+            _add_identity(module)
 
 
-def alignment_counts(pairs: Sequence[tuple[Tensor, Tensor]], pieces: int) -> Tensor:
-    """Return how often each source piece gives each target piece, as a sparse matrix `[source, target]`.
+def _first_batches(batches: Iterable[Batch]) -> list[PaddedPairs]:
+    """Read batches until they have `MAX_LINKS` links."""
+    sample = []
+    link_count = 0
+    for batch in batches:
+        sample.append((torch.from_numpy(batch.source), torch.from_numpy(batch.target)))
+        link_count += batch.target.size * batch.source.shape[1]
+        if link_count >= MAX_LINKS:
+            break
+    return sample
 
-    This is IBM Model 1 with fast_align's preference for the diagonal (Dyer et al., 2013). Its table of expected counts
-    is hashed, so that it stays small for any vocabulary.
+
+def _add_identity(attention: CrossAttention) -> None:
+    key_weight, value_weight = attention.key_value.weight.split([attention.key_width, attention.value_width])
+    attention.query.weight.diagonal().add_(QUERY_KEY_GAIN)
+    key_weight.diagonal().add_(QUERY_KEY_GAIN)
+    value_weight.diagonal().add_(VALUE_OUTPUT_GAIN)
+    attention.output.weight.diagonal().add_(VALUE_OUTPUT_GAIN)
+
+
+class _AlignmentModel(NamedTuple):
+    """IBM Model 1, with fast_align's preference for the diagonal (Dyer et al., 2013).
+
+    The expected counts of links are hashed into cells, so that their table stays small for any vocabulary.
     """
 
-    def posteriors(source: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
-        cells = (source[:, None, :] * pieces + target[:, :, None]) % len(counts)
-        distances = (_places(source)[:, None, :] - _places(target)[:, :, None]).abs()
-        scores = (-DIAGONAL_TENSION * distances).exp() * counts[cells] * ((source != PAD) / totals[source])[:, None, :]
-        return cells, F.normalize(scores, p=1, dim=2) * (target != PAD)[:, :, None]
+    link_counts: Tensor  # [cells]
+    source_counts: Tensor  # [vocabulary]
 
-    counts, totals = torch.ones(min(pieces**2, MAX_CELLS)), torch.ones(pieces)
+    def cells(self, source: Tensor, target: Tensor) -> Tensor:
+        """Return the cell of each link, as `[pairs, target length, source length]`."""
+        vocabulary_size = len(self.source_counts)
+        return (source[:, None, :] * vocabulary_size + target[:, :, None]) % len(self.link_counts)
+
+    def posteriors(self, source: Tensor, target: Tensor, cells: Tensor) -> Tensor:
+        """Return the probability that each target token comes from each source token, in the shape of `cells`."""
+        distances = (_relative_positions(source)[:, None, :] - _relative_positions(target)[:, :, None]).abs()
+        diagonal_prior = (-DIAGONAL_TENSION * distances).exp()
+        source_scales = (source != PAD) / self.source_counts[source]
+        scores = diagonal_prior * self.link_counts[cells] * source_scales[:, None, :]
+        return F.normalize(scores, p=1, dim=2) * (target != PAD)[:, :, None]
+
+    def reestimate(self, batches: Sequence[PaddedPairs]) -> "_AlignmentModel":
+        """Return the model after one pass of expectation maximisation."""
+        link_counts = torch.zeros_like(self.link_counts)
+        source_counts = torch.ones_like(self.source_counts)
+        for source, target in batches:
+            cells = self.cells(source, target)
+            posteriors = self.posteriors(source, target, cells)
+            link_counts.index_add_(0, cells.flatten(), posteriors.flatten())
+            source_counts.index_add_(0, source.flatten(), posteriors.sum(dim=1).flatten())
+        return _AlignmentModel(link_counts, source_counts)
+
+
+def alignment_counts(batches: Sequence[PaddedPairs], vocabulary_size: int) -> Tensor:
+    """Return how often each source piece gives each target piece, as a sparse matrix `[source, target]`."""
+    cell_count = min(vocabulary_size**2, MAX_CELLS)
+    model = _AlignmentModel(link_counts=torch.ones(cell_count), source_counts=torch.ones(vocabulary_size))
     for _ in range(ALIGNMENT_PASSES - 1):
-        new_counts, new_totals = torch.zeros_like(counts), torch.ones(pieces)
-        for source, target in pairs:
-            cells, chances = posteriors(source, target)
-            new_counts.index_add_(0, cells.flatten(), chances.flatten())
-            new_totals.index_add_(0, source.flatten(), chances.sum(dim=1).flatten())
-        counts, totals = new_counts, new_totals
-    links = []
-    for source, target in pairs:
-        (chances, best), real = posteriors(source, target)[1].max(dim=2), target != PAD
-        links.append((source.gather(1, best)[real], target[real], chances[real]))
-    rows, columns, values = map(torch.cat, zip(*links, strict=True))
-    return _sparse(torch.stack([rows, columns]), values, pieces)
+        model = model.reestimate(batches)
+
+    # The last pass counts only each target token's likeliest link.
+    source_pieces = []
+    target_pieces = []
+    probabilities = []
+    for source, target in batches:
+        posteriors = model.posteriors(source, target, model.cells(source, target))
+        best_posteriors, best_positions = posteriors.max(dim=2)
+        is_token = target != PAD
+        source_pieces.append(source.gather(1, best_positions)[is_token])
+        target_pieces.append(target[is_token])
+        probabilities.append(best_posteriors[is_token])
+    indices = torch.stack([torch.cat(source_pieces), torch.cat(target_pieces)])
+    return _sparse_square(indices, torch.cat(probabilities), vocabulary_size)
 
 
-def _within_limit(batches: Iterable[Batch]) -> Iterator[tuple[Tensor, Tensor]]:
-    links = 0
-    for batch in batches:
-        yield torch.from_numpy(batch.source), torch.from_numpy(batch.target)
-        if (links := links + batch.target.size * batch.source.shape[1]) >= MAX_LINKS:
-            return
-
-
-def _places(ids: Tensor) -> Tensor:
+def _relative_positions(ids: Tensor) -> Tensor:
     """Return how far through its sentence each token is, from 0 to 1."""
-    return (torch.arange(ids.shape[1]) + 0.5) / (ids != PAD).sum(dim=1, keepdim=True)
+    lengths = (ids != PAD).sum(dim=1, keepdim=True)
+    return (torch.arange(ids.shape[1]) + 0.5) / lengths
 
 
-def _smoothed(vectors: Tensor, counts: Tensor) -> Tensor:
+def _mix_with_translations(vectors: Tensor, counts: Tensor) -> Tensor:
     """Add to each piece's vector those of its translations, and of theirs, and scale it to a norm of 1."""
     links = (counts + counts.t()).coalesce()
-    scales = links.sum(dim=1).to_dense().clamp(min=1e-9).rsqrt()[:, None]
+    degrees = links.sum(dim=1).to_dense()
+    scales = degrees.clamp(min=1e-9).rsqrt()[:, None]
     for _ in range(SMOOTHING_ROUNDS):
         vectors = vectors + scales * (links @ (scales * vectors))
     return F.normalize(vectors)
 
 
-def _by_neighbours(sentences: Sequence[Tensor], pieces: int, width: int) -> Tensor:
+def _neighbour_vectors(sentences: Sequence[Tensor], vocabulary_size: int, width: int) -> Tensor:
     """Reduce each piece's positive PMI with the pieces before and after it to a unit vector (Levy et al., 2015)."""
-    bigrams = torch.cat([ids.unfold(1, 2, 1)[ids[:, 1:] != PAD] for ids in sentences]).T
-    counts = _sparse(bigrams, torch.ones(bigrams.shape[1]), pieces)
-    (first, second), before, after = (
-        counts.indices(),
-        counts.sum(dim=1).to_dense(),
-        counts.sum(dim=0).to_dense() ** 0.75,
-    )
-    pmi = (counts.values() * after.sum() / (before[first] * after[second])).log()
-    positive = _sparse(counts.indices(), pmi.clamp(min=0), pieces)
-    left, strengths, _ = torch.svd_lowrank(torch.cat([positive, positive.t()], dim=1).coalesce(), min(pieces, width))
-    rotation = torch.nn.init.orthogonal_(torch.empty(len(strengths), width))  # It shares the strong axes among heads.
-    vectors = (left * strengths.sqrt()) @ rotation
+    pmi = _positive_bigram_pmi(sentences, vocabulary_size)
+    both_sides = torch.cat([pmi, pmi.t()], dim=1).coalesce()
+    left_vectors, singular_values, _ = torch.svd_lowrank(both_sides, min(vocabulary_size, width))
+    # A random rotation shares the strong axes among the heads.
+    rotation = torch.nn.init.orthogonal_(torch.empty(len(singular_values), width))
+    vectors = (left_vectors * singular_values.sqrt()) @ rotation
     return F.normalize(vectors - vectors.mean(dim=0))
 
 
-def _sparse(indices: Tensor, values: Tensor, side: int) -> Tensor:
+def _positive_bigram_pmi(sentences: Sequence[Tensor], vocabulary_size: int) -> Tensor:
+    """Return the pointwise mutual information of each piece and the next, or 0 if negative, as a sparse matrix."""
+    bigrams_by_batch = []
+    for ids in sentences:
+        second_is_token = ids[:, 1:] != PAD
+        bigrams_by_batch.append(ids.unfold(dimension=1, size=2, step=1)[second_is_token])
+    bigrams = torch.cat(bigrams_by_batch)
+    counts = _sparse_square(bigrams.T, torch.ones(len(bigrams)), vocabulary_size)
+
+    first_pieces, second_pieces = counts.indices()
+    counts_as_first = counts.sum(dim=1).to_dense()
+    counts_as_second = counts.sum(dim=0).to_dense() ** CONTEXT_POWER
+    independent_counts = counts_as_first[first_pieces] * counts_as_second[second_pieces]
+    pmi = (counts.values() * counts_as_second.sum() / independent_counts).log()
+    return _sparse_square(counts.indices(), pmi.clamp(min=0), vocabulary_size)
+
+
+def _sparse_square(indices: Tensor, values: Tensor, side: int) -> Tensor:
     """Return a square sparse matrix, with the values of equal indices summed."""
     return torch.sparse_coo_tensor(indices, values, (side, side), check_invariants=False).coalesce()

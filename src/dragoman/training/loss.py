@@ -4,7 +4,7 @@ The logits of a batch are its largest tensor by far. Here they exist for a few h
 """
 
 import threading
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -12,11 +12,18 @@ from torch import Tensor
 
 from dragoman.training.cpu.matmul import ROW_MULTIPLE, as_rounded_matrix, times_transposed
 
-CPU_CHUNK_ROWS, ACCELERATOR_CHUNK_ROWS = 8 * ROW_MULTIPLE, 128 * ROW_MULTIPLE
+CPU_CHUNK_ROWS = 8 * ROW_MULTIPLE
+ACCELERATOR_CHUNK_ROWS = 128 * ROW_MULTIPLE
 
 _held = threading.local()
 """Each thread holds its last logits until the next. They lie near the top of its heap, which glibc would otherwise
 give back after every pass and fault in again, unless the whole process is changed by `keep_freed_memory`."""
+
+
+class _LossOptions(NamedTuple):
+    smoothing: float
+    r_drop: float
+    dtype: torch.dtype
 
 
 def smoothed_loss(
@@ -31,13 +38,24 @@ def smoothed_loss(
 ) -> Tensor:
     """Return the summed, label-smoothed cross-entropy of the logits `states @ weight.T + bias`, made in `dtype`.
 
-    In a sampled softmax, each row of `weight` `stands_for` so many pieces, and a target's row for one. With `r_drop`,
-    each token has two neighbouring rows, from two draws of dropout, and each row adds that share of their divergence.
+    In a sampled softmax, `stands_for` says how many pieces of the vocabulary each row of `weight` counts as. A target's
+    row counts as one. With `r_drop`, each token has two neighbouring rows of `states`, from two draws of dropout, and
+    each row adds `r_drop / 4` times their symmetric divergence.
     """
     if bias is not None:  # A bias is one more column of weights, for an input that is always 1.
-        states, weight = F.pad(states, (0, 1), value=1.0), torch.cat([weight, bias[:, None]], dim=1)
-    loss: Tensor = _SmoothedLoss.apply(states, weight, stands_for, targets, smoothing, r_drop, dtype)  # type: ignore[no-untyped-call]
+        states = F.pad(states, (0, 1), value=1.0)
+        weight = torch.cat([weight, bias[:, None]], dim=1)
+    options = _LossOptions(smoothing=smoothing, r_drop=r_drop, dtype=dtype)
+    loss: Tensor = _SmoothedLoss.apply(states, weight, stands_for, targets, options)  # type: ignore[no-untyped-call]
     return loss
+
+
+class _Totals(NamedTuple):
+    """The loss and its gradients, which each chunk of tokens adds to in place."""
+
+    loss: Tensor
+    d_states: Tensor
+    d_weight_transposed: Tensor
 
 
 class _SmoothedLoss(torch.autograd.Function):
@@ -51,56 +69,81 @@ class _SmoothedLoss(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        ctx: Any,
-        states: Tensor,
-        weight: Tensor,
-        stands_for: Tensor | None,
-        targets: Tensor,
-        smoothing: float,
-        r_drop: float,
-        dtype: torch.dtype,
+        ctx: Any, states: Tensor, weight: Tensor, stands_for: Tensor | None, targets: Tensor, options: _LossOptions
     ) -> Any:
-        total_state = states.sum(dim=0)
-        if stands_for is None:
-            offsets, mean_row = None, weight.mean(dim=0)
-            d_weight_t = (-smoothing / len(weight) * total_state)[:, None].repeat(1, len(weight))
-        else:
-            shares = F.normalize(stands_for.to(weight), p=1, dim=0)
-            offsets, mean_row = stands_for.log().to(dtype), (shares[:, None] * weight).sum(dim=0)
-            d_weight_t = torch.outer(-smoothing * total_state, shares)
-        loss = -smoothing * (total_state * mean_row).sum()
-        d_states = (-smoothing * mean_row).repeat(len(states), 1)
+        totals = _mean_logit_terms(states, weight, stands_for, options.smoothing)
+        logit_offsets = None
+        if stands_for is not None:
+            logit_offsets = stands_for.log().to(options.dtype)
+        weight = weight.to(options.dtype)
 
-        weight = weight.to(dtype)
-        token_numbers = torch.arange(len(states), device=states.device)
-        rows = CPU_CHUNK_ROWS if states.is_cpu else ACCELERATOR_CHUNK_ROWS
-        for chunk, d_chunk, right in zip(states.split(rows), d_states.split(rows), targets.split(rows), strict=True):
-            real = len(chunk)
-            at_right = token_numbers[:real], right
-            chunk = as_rounded_matrix(chunk, dtype)
-            logits = times_transposed(chunk, weight, offsets)
-            right_logits = logits[at_right].to(loss.dtype)
-            gaps = logits[0:real:2] - logits[1:real:2] if r_drop else None
-            p = torch.softmax(logits, dim=1, out=logits)
-            right_p = p[at_right].to(loss.dtype)
-            # The floor caps one token's reported loss at about 87, where p underflows. Gradients don't pass through it.
-            loss += (smoothing * right_logits - right_p.clamp(min=torch.finfo(dtype).tiny).log()).sum()
+        chunk_rows = CPU_CHUNK_ROWS if states.is_cpu else ACCELERATOR_CHUNK_ROWS
+        row_numbers = torch.arange(len(states), device=states.device)
+        for start in range(0, len(states), chunk_rows):
+            rows = slice(start, start + chunk_rows)
+            chunk_targets = targets[rows]
+            token_count = len(chunk_targets)
+            chunk = as_rounded_matrix(states[rows], options.dtype)
+            logits = times_transposed(chunk, weight, logit_offsets)
+            d_logits = _add_chunk_loss(totals.loss, logits, row_numbers[:token_count], chunk_targets, options)
+            totals.d_states[rows].add_(times_transposed(d_logits, weight.T)[:token_count])
+            _add_in_blocks(totals.d_weight_transposed, times_transposed(chunk.T, d_logits.T))
 
-            if gaps is not None:
-                loss += _add_divergence(p[0:real:2], p[1:real:2], gaps, r_drop / 2)
-                right_p = p[at_right].to(loss.dtype)
-            d_logits = p.index_put_(at_right, (right_p - (1 - smoothing)).to(dtype))
-            d_chunk += times_transposed(d_logits, weight.T)[:real]
-            _add_in_blocks(d_weight_t, times_transposed(chunk.T, d_logits.T))
         _held.logits = logits if logits.is_cpu else None
-        ctx.save_for_backward(d_states, d_weight_t)
-        return loss
+        ctx.save_for_backward(totals.d_states, totals.d_weight_transposed)
+        return totals.loss
 
     @staticmethod
-    def backward(ctx: Any, *d_loss: Tensor) -> Any:
-        d_states, d_weight_t = ctx.saved_tensors
-        d_weight = d_weight_t.T.clone(memory_format=torch.contiguous_format).mul_(d_loss[0])
-        return d_states * d_loss[0], d_weight, None, None, None, None, None
+    def backward(ctx: Any, *d_outputs: Tensor) -> Any:
+        (d_loss,) = d_outputs
+        d_states, d_weight_transposed = ctx.saved_tensors
+        d_weight = d_weight_transposed.T.clone(memory_format=torch.contiguous_format).mul_(d_loss)
+        return d_states * d_loss, d_weight, None, None, None
+
+
+def _mean_logit_terms(states: Tensor, weight: Tensor, stands_for: Tensor | None, smoothing: float) -> _Totals:
+    """Return the term -ε mean z, summed over all tokens, and its gradients. They need no logits."""
+    total_state = states.sum(dim=0)
+    if stands_for is None:
+        mean_row = weight.mean(dim=0)
+        d_row = -smoothing / len(weight) * total_state
+        d_weight_transposed = d_row[:, None].repeat(1, len(weight))
+    else:
+        shares = F.normalize(stands_for.to(weight), p=1, dim=0)
+        mean_row = (shares[:, None] * weight).sum(dim=0)
+        d_weight_transposed = torch.outer(-smoothing * total_state, shares)
+    return _Totals(
+        loss=-smoothing * (total_state * mean_row).sum(),
+        d_states=(-smoothing * mean_row).repeat(len(states), 1),
+        d_weight_transposed=d_weight_transposed,
+    )
+
+
+def _add_chunk_loss(
+    loss: Tensor, logits: Tensor, row_numbers: Tensor, targets: Tensor, options: _LossOptions
+) -> Tensor:
+    """Add the terms -log p[t] + ε z[t] of a chunk to `loss`, and overwrite the logits with their gradient.
+
+    The logits may have more rows than there are targets, as their number is rounded up.
+    """
+    at_targets = (row_numbers, targets)
+    first_draw = slice(0, len(targets), 2)
+    second_draw = slice(1, len(targets), 2)
+    target_logits = logits[at_targets].to(loss.dtype)
+    logit_gaps = None
+    if options.r_drop:
+        logit_gaps = logits[first_draw] - logits[second_draw]
+
+    p = torch.softmax(logits, dim=1, out=logits)
+    target_p = p[at_targets].to(loss.dtype)
+    # The floor caps one token's reported loss at about 87, where p underflows. Gradients don't pass through it.
+    floor = torch.finfo(options.dtype).tiny
+    loss += (options.smoothing * target_logits - target_p.clamp(min=floor).log()).sum()
+
+    if logit_gaps is not None:
+        loss += _add_divergence(p[first_draw], p[second_draw], logit_gaps, options.r_drop / 2)
+        target_p = p[at_targets].to(loss.dtype)  # It now includes the divergence's gradient.
+    return p.index_put_(at_targets, (target_p - (1 - options.smoothing)).to(options.dtype))
 
 
 def _add_divergence(p: Tensor, q: Tensor, gaps: Tensor, weight: float) -> Tensor:
@@ -119,8 +162,10 @@ def _add_divergence(p: Tensor, q: Tensor, gaps: Tensor, weight: float) -> Tensor
     return weight * (mean_under_p - mean_under_q).sum()
 
 
-def _add_in_blocks(total: Tensor, part: Tensor) -> None:
-    """Add `part` to `total`. A CPU first converts a whole operand of another type, so it gets a few rows at a time."""
-    rows = ROW_MULTIPLE if total.is_cpu and part.dtype != total.dtype else len(total)
-    for block, its_part in zip(total.split(rows), part.split(rows), strict=True):
-        block += its_part
+def _add_in_blocks(total: Tensor, addend: Tensor) -> None:
+    """Add in place. A CPU first converts a whole operand of another type, so it is given a few rows at a time."""
+    block_rows = len(total)
+    if total.is_cpu and addend.dtype != total.dtype:
+        block_rows = ROW_MULTIPLE
+    for total_block, addend_block in zip(total.split(block_rows), addend.split(block_rows), strict=True):
+        total_block += addend_block

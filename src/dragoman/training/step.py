@@ -5,7 +5,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import torch
 
@@ -20,13 +20,22 @@ from dragoman.training.optimizers import Optimizer
 
 @dataclass(frozen=True)
 class StepResult:
-    loss: float  # Smoothed, for each target token. NaN if it or a gradient wasn't finite: then nothing was updated.
+    """If the loss or a gradient wasn't finite, then `loss` is NaN and nothing was updated."""
+
+    loss: float  # The label-smoothed loss per target token.
     target_tokens: int
     flops: int
 
 
+class SeededBatch(NamedTuple):
+    """A batch, with the seed of its dropout and of its sample of the vocabulary."""
+
+    batch: Batch
+    seed: str
+
+
 class TrainingStep(Protocol):
-    """In a process group, each rank is given its own share of the batches."""
+    """A step is built once for a run. In a process group, each rank has one, and gives it a share of the batches."""
 
     group: ProcessGroup
     workers: int  # The passes that this rank makes at once.
@@ -40,6 +49,24 @@ class TrainingStep(Protocol):
         """Learn from the batches as if they were one. If `cancelled()` comes true, change nothing and return None."""
 
 
+def never_cancelled() -> bool:
+    return False
+
+
+def seed_batches(batches: Sequence[Batch], run_seed: int, step_number: int, group: ProcessGroup) -> list[SeededBatch]:
+    """Seed each of a rank's batches by its place in the whole step, so that the number of ranks doesn't matter."""
+    seeded_batches = []
+    for index, batch in enumerate(batches):
+        index_in_step = group.rank + index * group.size
+        seeded_batches.append(SeededBatch(batch, f"{run_seed} {step_number} {index_in_step}"))
+    return seeded_batches
+
+
+def runs_per_batch(config: TrainingConfig) -> int:
+    """Return how often the network runs on each batch. R-Drop compares two runs, with different dropout."""
+    return 2 if config.r_drop else 1
+
+
 def state_of(network: EncoderDecoder, optimizers: Iterable[Optimizer]) -> Tensors:
     """Return the tensors of a network and its optimisers, by their names in a checkpoint."""
     state = {f"weights.{name}": tensor for name, tensor in network.state_dict().items()}
@@ -49,6 +76,7 @@ def state_of(network: EncoderDecoder, optimizers: Iterable[Optimizer]) -> Tensor
 
 
 def precision_on(device: torch.device, config: TrainingConfig) -> Literal["float32", "bfloat16"]:
+    """Return the precision that is set, or for "auto" the one that is quicker on this device."""
     if config.precision != "auto":
         return config.precision
     return "bfloat16" if has_bfloat16(device) else "float32"
@@ -57,4 +85,6 @@ def precision_on(device: torch.device, config: TrainingConfig) -> Literal["float
 def compute_dtype(network: EncoderDecoder, config: TrainingConfig) -> torch.dtype:
     """Return the type in which the network's products are to run."""
     weight = network.embedding.weight
-    return torch.bfloat16 if precision_on(weight.device, config) == "bfloat16" else weight.dtype
+    if precision_on(weight.device, config) == "bfloat16":
+        return torch.bfloat16
+    return weight.dtype

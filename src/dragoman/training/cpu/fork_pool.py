@@ -15,25 +15,25 @@ from dragoman.runtime.threads import ThreadPool, using_threads
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-IDLE_SECONDS = 0.1
+IDLE_SECONDS = 0.1  # A fork that has had no work for so long gives its freed memory back.
 
 
 def can_train_in_forks() -> bool:
-    """Tell whether a fork can run autograd. It can't once this process has, on a machine with a GPU."""
-
-    def probe(_: Connection) -> None:
-        torch.ones((), device="cpu", requires_grad=True).exp().backward()
-
+    """Tell whether a fork can run autograd. On a machine with a GPU, it can't once this process has run autograd."""
     if not can_fork():
         return False
     if not torch.accelerator.is_available():
         return True
-    with Fork(probe) as fork:
+    with Fork(_try_autograd) as fork:
         try:
             fork.receive()
         except RuntimeError:
             return False
     return True
+
+
+def _try_autograd(_: Connection) -> None:
+    torch.ones((), device="cpu", requires_grad=True).exp().backward()
 
 
 class ForkPool:
@@ -59,11 +59,14 @@ class ForkPool:
         self._forks = [self._stack.enter_context(Fork(serve)) for _ in range(self.count - 1)]
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        own_item, *other_items = items
+        """Run one of the functions given to `start` on each item. There must be no more items than workers."""
+        first_item, *other_items = items
         forks = self._forks[: len(other_items)]
         for fork, item in zip(forks, other_items, strict=True):
             fork.send((self._functions.index(function), item))
-        return [*self._own_worker.map(function, [own_item]), *(fork.receive() for fork in forks)]
+        results = self._own_worker.map(function, [first_item])
+        results.extend(fork.receive() for fork in forks)
+        return results
 
     def __enter__(self) -> Self:
         return self
@@ -74,10 +77,11 @@ class ForkPool:
 
 
 def _serve(functions: Sequence[Callable[[Any], Any]], threads: int, connection: Connection) -> None:
+    """Be a forked worker: run the function that each message names on its item, and send back the result."""
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)
     while True:
         if not connection.poll(IDLE_SECONDS):  # The parent is validating or saving, and needs the memory.
             release_freed_memory()
-        index, item = connection.recv()
-        connection.send(functions[index](item))
+        function_index, item = connection.recv()
+        connection.send(functions[function_index](item))

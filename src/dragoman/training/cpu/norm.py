@@ -13,7 +13,7 @@ def rms_norm(x: Tensor, weight: Tensor, epsilon: float) -> Tensor:
 
 
 class _RmsNorm(torch.autograd.Function):
-    """With the scale s = 1 / rms(x), the normalised n = s x and its gradient g, that of x is s (g - n mean(n g))."""
+    """Let s = 1 / rms(x) and n = s x. If g is the gradient of n, then the gradient of x is s (g - n mean(n g))."""
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, epsilon: float) -> Any:
@@ -28,6 +28,7 @@ class _RmsNorm(torch.autograd.Function):
         normalized, scales, weight = ctx.saved_tensors
         products = d_output * normalized
         d_weight = products.flatten(0, -2).sum(dim=0)
-        sums = (products @ weight)[..., None]
-        d_x = torch.mul(d_output, weight, out=products).addcmul_(normalized, sums, value=-1 / len(weight))
+        row_sums = (products @ weight)[..., None]  # sum(n g)
+        d_normalized = torch.mul(d_output, weight, out=products)
+        d_x = d_normalized.addcmul_(normalized, row_sums, value=-1 / len(weight))
         return d_x.mul_(scales), d_weight, None

@@ -13,57 +13,80 @@ from torch import Tensor, nn
 
 from dragoman.training.distributed.process_group import ProcessGroup
 
-BUCKET_NUMBERS = 1 << 22
+BUCKET_NUMBERS = 1 << 22  # A bucket is full once its gradients have so many numbers.
 
 
 def buckets_of(network: nn.Module) -> list[list[int]]:
-    """Divide the parameters' numbers: the layers' matrices from last to first, and then all the rest, as one."""
-    numbers = {id(parameter): number for number, parameter in enumerate(network.parameters())}
-    buckets, size = [list[int]()], 0
-    for module in reversed([each for each in network.modules() if isinstance(each, nn.Linear)]):
-        if size >= BUCKET_NUMBERS:
-            buckets, size = [*buckets, []], 0
-        buckets[-1].append(numbers.pop(id(module.weight)))
-        size += module.weight.numel()
-    return [bucket for bucket in (*buckets, list(numbers.values())) if bucket]
+    """Divide the indices of `network.parameters()` into buckets, in about the order in which their gradients come.
+
+    The linear layers' matrices fill buckets from the last layer to the first. All other parameters are one last bucket.
+    """
+    unassigned = {id(parameter): index for index, parameter in enumerate(network.parameters())}
+    linear_layers = [module for module in network.modules() if isinstance(module, nn.Linear)]
+    buckets: list[list[int]] = [[]]
+    bucket_size = 0
+    for layer in reversed(linear_layers):
+        if bucket_size >= BUCKET_NUMBERS:
+            buckets.append([])
+            bucket_size = 0
+        buckets[-1].append(unassigned.pop(id(layer.weight)))
+        bucket_size += layer.weight.numel()
+    buckets.append(list(unassigned.values()))
+    return [bucket for bucket in buckets if bucket]
 
 
 class GradientExchange:
     """An exchange serves one step. Every rank sends the same buckets in the same order, each just once."""
 
     def __init__(self, group: ProcessGroup, buckets: Sequence[Sequence[int]]) -> None:
-        self._group, self._buckets = group, buckets
-        self._sent: list[Callable[[], Tensor]] = []  # Each waits for a bucket's sum.
+        self._group = group
+        self._buckets = buckets
+        self._pending_sums: list[Callable[[], Tensor]] = []  # For each bucket that is sent, what waits for its sum.
 
     @contextmanager
-    def during_backward(self, parameters: Sequence[Tensor], earlier: Sequence[Tensor]) -> Iterator[None]:
-        """Send each bucket once the step's last pass has its gradients, added to any of the `earlier` passes.
+    def during_backward(self, parameters: Sequence[Tensor], earlier_sums: Sequence[Tensor]) -> Iterator[None]:
+        """Send each bucket as soon as the step's last pass has its gradients, added to those of any earlier passes.
 
         If that pass then fails and is made again in halves, what was sent stands: it is of the same sentences.
         """
         ready: dict[int, Tensor] = {}
 
-        def arrive(number: int, gradient: Tensor) -> None:
-            ready[number] = gradient
-            for bucket in self._buckets[len(self._sent) :]:
-                if not ready.keys() >= set(bucket):
-                    break
-                self._send([earlier[each] + ready.pop(each) if earlier else ready.pop(each) for each in bucket])
+        def on_gradient(index: int, gradient: Tensor) -> None:
+            ready[index] = gradient
+            self._send_complete_buckets(ready, earlier_sums)
 
         with ExitStack() as hooks:
-            for number, parameter in enumerate(parameters):
-                hooks.enter_context(parameter.register_hook(partial(arrive, number)))
+            for index, parameter in enumerate(parameters):
+                hooks.enter_context(parameter.register_hook(partial(on_gradient, index)))
             yield
 
-    def summed(self, gradients: Sequence[Tensor], loss: Tensor) -> tuple[list[Tensor], Tensor]:
+    def finish(self, gradients: Sequence[Tensor], loss: Tensor) -> tuple[list[Tensor], Tensor]:
         """Send what is left of this rank's gradients, and its loss. Return the sums over all ranks."""
-        for bucket in self._buckets[len(self._sent) :]:
-            self._send([gradients[number] for number in bucket])
-        total_loss, sums = self._group.start_sum(loss.reshape(1)), list(gradients)
-        for bucket, wait in zip(self._buckets, self._sent, strict=True):
-            for number, part in zip(bucket, wait().split([gradients[each].numel() for each in bucket]), strict=True):
-                sums[number] = part.view(gradients[number].shape)
-        return sums, total_loss()[0]
+        for bucket in self._unsent_buckets():
+            self._send([gradients[index] for index in bucket])
+        wait_for_loss = self._group.start_sum(loss.reshape(1))
+
+        sums = list(gradients)
+        for bucket, wait_for_bucket in zip(self._buckets, self._pending_sums, strict=True):
+            sizes = [gradients[index].numel() for index in bucket]
+            flat_sums = wait_for_bucket().split(sizes)
+            for index, flat_sum in zip(bucket, flat_sums, strict=True):
+                sums[index] = flat_sum.view(gradients[index].shape)
+        return sums, wait_for_loss()[0]
+
+    def _send_complete_buckets(self, ready: dict[int, Tensor], earlier_sums: Sequence[Tensor]) -> None:
+        """Send the next buckets for as long as all their gradients are in `ready`, and take those out of it."""
+        for bucket in self._unsent_buckets():
+            if not all(index in ready for index in bucket):
+                break
+            if earlier_sums:
+                self._send([earlier_sums[index] + ready.pop(index) for index in bucket])
+            else:
+                self._send([ready.pop(index) for index in bucket])
+
+    def _unsent_buckets(self) -> Sequence[Sequence[int]]:
+        return self._buckets[len(self._pending_sums) :]
 
     def _send(self, gradients: Sequence[Tensor]) -> None:
-        self._sent.append(self._group.start_sum(torch.cat([gradient.flatten() for gradient in gradients])))
+        flat_gradients = torch.cat([gradient.flatten() for gradient in gradients])
+        self._pending_sums.append(self._group.start_sum(flat_gradients))

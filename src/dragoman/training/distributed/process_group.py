@@ -23,10 +23,12 @@ from dragoman.runtime.threads import thread_count, using_threads
 from dragoman.storage.tensors import Tensors
 
 MAX_PROCESSES = 256  # On one machine.
-PART_BYTES = 64 << 20  # Of a large array, at a time.
+PART_BYTES = 64 << 20  # A large array is sent in parts of this size.
+WORKER_MODULE = "dragoman.training.distributed.worker"
+
 # Workers wait while rank 0 prepares a corpus. A process that dies is noticed at once, as its sockets close.
 TIMEOUT = timedelta(days=2)
-SHORT_TIMEOUT = timedelta(minutes=2)  # Where all have just been heard from, as at the start of each step.
+SHORT_TIMEOUT = timedelta(minutes=2)  # For when all ranks have just been heard from, as at the start of each step.
 
 
 class ProcessGroupError(DragomanError):
@@ -44,20 +46,32 @@ class ProcessGroup:
 
     def broadcast(self, message: str) -> None:
         """Send a message from rank 0. Every other rank must `receive` it."""
-        self.broadcast_array(np.array([len(content := message.encode())], np.int64))
+        content = message.encode()
+        self.broadcast_array(np.array([len(content)], np.int64))
         self.broadcast_array(np.frombuffer(content, np.uint8))
 
     def receive(self) -> str:
-        self.broadcast_array(size := np.zeros(1, np.int64))
-        self.broadcast_array(content := np.empty(size[0], np.uint8))
+        """Wait for the message that rank 0 is to `broadcast`."""
+        length = np.zeros(1, np.int64)
+        self.broadcast_array(length)
+        content = np.empty(length[0], np.uint8)
+        self.broadcast_array(content)
         return content.tobytes().decode()
 
     def broadcast_tensors(self, tensors: Tensors) -> None:
+        """Give every other rank's tensors, of the same names and shapes, the numbers of rank 0's."""
+        if self.size == 1:
+            return
         with _collective():
-            for name in sorted(tensors) if self.size > 1 else ():
-                dist.broadcast(tensors[name], 0, self._nccl)
+            for name in sorted(tensors):
+                dist.broadcast(tensors[name], src=0, group=self._nccl)
+
+    def wait_for_all(self) -> None:
+        """Return once every rank has come this far. Gloo does the waiting, as its timeout is long."""
+        self.sum_counts(0)
 
     def sum_counts(self, *counts: int) -> list[int]:
+        """Return the sum of each count over all ranks."""
         tensor = torch.tensor(counts, dtype=torch.int64)
         if self.size > 1:
             with _collective():
@@ -65,7 +79,7 @@ class ProcessGroup:
         return tensor.tolist()
 
     def start_sum(self, tensor: Tensor) -> Callable[[], Tensor]:
-        """Begin to sum a tensor over all ranks, in place. Return what waits for it."""
+        """Begin to sum a tensor over all ranks, in place. Return a function that waits for the sum."""
         with _collective():
             work = dist.all_reduce(tensor, group=self._nccl, async_op=True)
 
@@ -82,96 +96,128 @@ class ProcessGroup:
             return
         content = array.reshape(-1).view(np.uint8)
         with _collective():
-            for part in (content[at : at + PART_BYTES] for at in range(0, len(content), PART_BYTES)):
-                dist.broadcast(torch.from_numpy(part if self.rank else part.copy()), 0)  # It may be mapped, read-only.
+            for start in range(0, len(content), PART_BYTES):
+                part = content[start : start + PART_BYTES]
+                if self.rank == 0:  # Its array may be mapped read-only, which a tensor can't be.
+                    part = part.copy()
+                dist.broadcast(torch.from_numpy(part), src=0)
 
 
 def launched_rank() -> int | None:
     """Return this process's rank, if torchrun or its like has started it as one of several."""
-    is_launched = {"RANK", "MASTER_ADDR"} <= os.environ.keys() and os.environ.get("WORLD_SIZE", "1") != "1"
-    return int(os.environ["RANK"]) if is_launched else None
+    if "RANK" not in os.environ or "MASTER_ADDR" not in os.environ:
+        return None
+    if os.environ.get("WORLD_SIZE", "1") == "1":
+        return None
+    return int(os.environ["RANK"])
 
 
 @contextmanager
 def open_process_group(device: torch.device, processes: int | None) -> Iterator[ProcessGroup]:
     """Join the processes that torchrun has started, or be rank 0 of `processes` that share this machine's cores."""
-    rank, size = launched_rank(), 1 if processes is None else processes
+    rank = launched_rank()
     if rank is not None and processes is not None:
         raise DragomanError("torchrun has started the processes already. Leave out --processes.")
-    if not 1 <= size <= MAX_PROCESSES:
+    if processes is None:
+        processes = 1
+    if not 1 <= processes <= MAX_PROCESSES:
         raise DragomanError(f"--processes is {processes}. Give 1 to {MAX_PROCESSES}.")
-    with using_threads(max(1, thread_count() // size)), ExitStack() as stack:
+
+    with using_threads(max(1, thread_count() // processes)):
         if rank is not None:
-            own = _own_device(device, int(os.environ.get("LOCAL_RANK", 0)))
-            yield stack.enter_context(join_group(own, rank, int(os.environ["WORLD_SIZE"])))
+            rank_device = _device_of_rank(device, int(os.environ.get("LOCAL_RANK", 0)))
+            with join_group(rank_device, rank, int(os.environ["WORLD_SIZE"])) as group:
+                yield group
+        elif processes > 1:
+            with _group_with_workers(device, processes) as group:
+                yield group
         else:
-            yield stack.enter_context(_with_workers(device, size)) if size > 1 else ProcessGroup(device)
+            yield ProcessGroup(device)
 
 
 @contextmanager
 def join_group(device: torch.device, rank: int, size: int, rendezvous: Path | None = None) -> Iterator[ProcessGroup]:
-    """Join the group that torchrun's environment names, or else the one on loopback with this rendezvous file."""
+    """Join the group on loopback that has this rendezvous file, or else the one that torchrun's environment names."""
     if device.type == "cuda":
         torch.cuda.set_device(device)
     with ExitStack() as stack:
+        nccl: Any = None
         try:
             store = None
             if rendezvous:
                 _use_loopback(stack)
-                store = dist.FileStore(str(rendezvous), size)  # type: ignore[attr-defined]
-                store.set(f"here {rank}", "")
-                store.wait([f"here {each}" for each in range(size)], SHORT_TIMEOUT)
-            dist.init_process_group("gloo", None, TIMEOUT, size, rank, store)
+                store = _meet_at(rendezvous, rank, size)
+            dist.init_process_group("gloo", timeout=TIMEOUT, world_size=size, rank=rank, store=store)
             stack.callback(dist.destroy_process_group)
-            nccl: Any = dist.new_group(backend="nccl", timeout=SHORT_TIMEOUT) if device.type == "cuda" else None
+            if device.type == "cuda":
+                nccl = dist.new_group(backend="nccl", timeout=SHORT_TIMEOUT)
         except (RuntimeError, ValueError) as error:
             raise ProcessGroupError(f"The processes can't reach each other: {error}") from error
         try:
             yield ProcessGroup(device, rank, size, nccl)
         except BaseException:
-            if nccl:  # Its orderly end would wait for the others, who are waiting for us.
+            if nccl:  # An orderly end would wait for the other ranks, which are waiting for this one.
                 nccl.abort()
             raise
 
 
+def _meet_at(rendezvous: Path, rank: int, size: int) -> Any:
+    """Return the group's store once all ranks have opened it. Gloo itself would wait for the whole of `TIMEOUT`."""
+    store = dist.FileStore(str(rendezvous), size)  # type: ignore[attr-defined]
+    store.set(f"here {rank}", "")
+    store.wait([f"here {other_rank}" for other_rank in range(size)], SHORT_TIMEOUT)
+    return store
+
+
 @contextmanager
-def _with_workers(device: torch.device, size: int) -> Iterator[ProcessGroup]:
-    devices = [_own_device(device, rank) for rank in range(size)]
-    program = sys.executable, "-P", "-m", "dragoman.training.distributed.worker"
-    environment = os.environ | {"OMP_NUM_THREADS": str(thread_count())}
+def _group_with_workers(device: torch.device, size: int) -> Iterator[ProcessGroup]:
+    """Start the other ranks, and join them as rank 0. They are killed when the block ends."""
+    devices = [_device_of_rank(device, rank) for rank in range(size)]
     with ExitStack() as stack:
-        rendezvous, workers = Path(stack.enter_context(tempfile.TemporaryDirectory()), "rendezvous"), []
+        rendezvous = Path(stack.enter_context(tempfile.TemporaryDirectory()), "rendezvous")
+        workers = []
         for rank in range(1, size):
-            command = [*program, *map(str, (devices[rank], rank, size, rendezvous))]
-            # It has a session of its own, as Ctrl-C is for rank 0 to act on.
-            worker = Popen(command, bufsize=0, stdin=PIPE, stdout=PIPE, env=environment, start_new_session=True)
-            workers.append(stack.enter_context(worker))
+            worker = stack.enter_context(_start_worker(devices[rank], rank, size, rendezvous))
             stack.callback(worker.kill)
-        if not all(worker.stdout and worker.stdout.readline() for worker in workers):
-            raise ProcessGroupError("One of the processes failed to start. Try fewer with --processes.")
+            workers.append(worker)
+        for worker in workers:
+            is_ready = worker.stdout and worker.stdout.readline()
+            if not is_ready:
+                raise ProcessGroupError("One of the processes failed to start. Try fewer with --processes.")
         yield stack.enter_context(join_group(devices[0], 0, size, rendezvous))
 
 
-def _own_device(device: torch.device, local_rank: int) -> torch.device:
+def _start_worker(device: torch.device, rank: int, size: int, rendezvous: Path) -> Popen[bytes]:
+    command = [sys.executable, "-P", "-m", WORKER_MODULE, str(device), str(rank), str(size), str(rendezvous)]
+    environment = os.environ | {"OMP_NUM_THREADS": str(thread_count())}
+    # It has a session of its own, as Ctrl-C is for rank 0 to act on.
+    return Popen(command, bufsize=0, stdin=PIPE, stdout=PIPE, env=environment, start_new_session=True)
+
+
+def _device_of_rank(device: torch.device, local_rank: int) -> torch.device:
+    """Return the device for one of this machine's processes. They share the CPU, but each needs its own GPU."""
     if device.type == "cpu":
         return device
     if device.type != "cuda" or device.index is not None:
         raise DragomanError(f"Several processes can't share {device}. Give --device cuda or cpu.")
-    if local_rank >= (count := torch.cuda.device_count()):
-        raise DragomanError(f"Each process needs a GPU of its own, and this machine has {count}. Start no more.")
+    gpu_count = torch.cuda.device_count()
+    if local_rank >= gpu_count:
+        raise DragomanError(f"Each process needs a GPU of its own, and this machine has {gpu_count}. Start no more.")
     return torch.device("cuda", local_rank)
 
 
 def _use_loopback(stack: ExitStack) -> None:
     """Keep Gloo on loopback until `stack` closes. Otherwise it listens at the machine's public address."""
-    name, loopback = "GLOO_SOCKET_IFNAME", [each for _, each in socket.if_nameindex() if each in ("lo", "lo0")]
-    if loopback and name not in os.environ:
-        os.environ[name] = loopback[0]
-        stack.callback(os.environ.pop, name)
+    variable = "GLOO_SOCKET_IFNAME"
+    loopback_names = [name for _, name in socket.if_nameindex() if name in ("lo", "lo0")]
+    if loopback_names and variable not in os.environ:
+        os.environ[variable] = loopback_names[0]
+        stack.callback(os.environ.pop, variable)
 
 
 @contextmanager
 def _collective() -> Iterator[None]:
+    """Turn the failure of an operation that all ranks take part in into an error for the user."""
     try:
         yield
     except RuntimeError as error:

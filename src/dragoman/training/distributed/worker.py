@@ -14,11 +14,7 @@ from dragoman.training.distributed.protocol import run_worker
 
 
 def main(device: str, rank: str, size: str, rendezvous: str) -> None:
-    def exit_with_parent() -> None:
-        os.read(sys.stdin.fileno(), 1)
-        os._exit(1)
-
-    threading.Thread(target=exit_with_parent, daemon=True).start()
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
     keep_freed_memory()
     if torch.device(device).type == "cuda":
         torch.cuda.set_device(device)  # If the GPU is full or taken, rank 0 learns it now.
@@ -27,8 +23,15 @@ def main(device: str, rank: str, size: str, rendezvous: str) -> None:
     try:
         with join_group(torch.device(device), int(rank), int(size), Path(rendezvous)) as group:
             run_worker(group)
+    except ProcessGroupError:  # Rank 0 tells the user.
+        sys.exit(1)
     except DragomanError as error:
-        sys.exit(1 if isinstance(error, ProcessGroupError) else f"Error in process {rank}: {error}")
+        sys.exit(f"Error in process {rank}: {error}")
+
+
+def _exit_with_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)  # Nothing is ever sent, so this returns when the parent's end closes.
+    os._exit(1)
 
 
 if __name__ == "__main__":

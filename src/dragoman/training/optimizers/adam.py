@@ -8,8 +8,12 @@ from dragoman.runtime.devices import shared_zeros_like
 from dragoman.storage.tensors import Tensors
 from dragoman.training.optimizers import Optimizer, ParameterGroup
 
-BETAS, EPSILON = (0.9, 0.98), 1e-9
-NEW_ROW_RATE = 20  # Times the rate. One that is gentle enough for trained weights hardly moves a new piece's embedding.
+BETA_1 = 0.9
+BETA_2 = 0.98
+EPSILON = 1e-9
+
+NEW_ROW_RATE_FACTOR = 20
+"""A rate that is gentle enough for trained weights hardly moves the embedding of a new piece, so that gets more."""
 
 
 def build(group: ParameterGroup, dtype: torch.dtype) -> Optimizer:
@@ -23,36 +27,44 @@ class Adam:
 
     def __init__(self, parameters: Tensors, weight_decay: float, rate_factor: float, new_rows: int = 0) -> None:
         self.names = list(parameters)
-        self._parameters, self._weight_decay, self._rate_factor = list(parameters.values()), weight_decay, rate_factor
-        self._new_rows = [parameter[-new_rows:] for parameter in parameters.values() if new_rows]
-        self._means = [shared_zeros_like(parameter) for parameter in parameters.values()]
-        self._squares = [shared_zeros_like(parameter) for parameter in parameters.values()]
-        step = self._parameters[0].new_zeros((), dtype=torch.float32)
-        self._steps = [shared_zeros_like(step) for _ in parameters]
-        self.state = {
-            f"{name}.{kind}": tensor
-            for kind, tensors in (("mean", self._means), ("square", self._squares), ("steps", self._steps))
-            for name, tensor in zip(parameters, tensors, strict=True)
-        }
+        self._parameters = list(parameters.values())
+        self._weight_decay = weight_decay
+        self._rate_factor = rate_factor
+        self._new_rows = []
+        if new_rows:
+            self._new_rows = [parameter[-new_rows:] for parameter in self._parameters]
+
+        self._means = [shared_zeros_like(parameter) for parameter in self._parameters]
+        self._squares = [shared_zeros_like(parameter) for parameter in self._parameters]
+        step_count = self._parameters[0].new_zeros((), dtype=torch.float32)
+        self._steps = [shared_zeros_like(step_count) for _ in self._parameters]
+
+        self.state: Tensors = {}
+        for suffix, tensors in (("mean", self._means), ("square", self._squares), ("steps", self._steps)):
+            for name, tensor in zip(self.names, tensors, strict=True):
+                self.state[f"{name}.{suffix}"] = tensor
 
     def update(self, gradients: list[Tensor], rate: float | Tensor, finite: Tensor) -> None:
-        before = [rows.clone() for rows in self._new_rows]
+        new_rows_before = [rows.clone() for rows in self._new_rows]
+        skip_step = None
+        if not finite.is_mps:  # The fused kernel of MPS can't skip a step, so there the caller must.
+            skip_step = (~finite).float()
         adamw(
-            self._parameters,
-            [gradient.contiguous() for gradient in gradients],
-            self._means,
-            self._squares,
-            [],
-            self._steps,
+            params=self._parameters,
+            grads=[gradient.contiguous() for gradient in gradients],
+            exp_avgs=self._means,
+            exp_avg_sqs=self._squares,
+            max_exp_avg_sqs=[],
+            state_steps=self._steps,
             fused=True,
-            found_inf=None if finite.is_mps else (~finite).float(),
+            found_inf=skip_step,
             amsgrad=False,
-            beta1=BETAS[0],
-            beta2=BETAS[1],
+            beta1=BETA_1,
+            beta2=BETA_2,
             lr=rate * self._rate_factor,
             weight_decay=self._weight_decay,
             eps=EPSILON,
             maximize=False,
         )
-        for rows, old in zip(self._new_rows, before, strict=True):
-            rows.add_(rows - old, alpha=NEW_ROW_RATE - 1)
+        for rows, rows_before in zip(self._new_rows, new_rows_before, strict=True):
+            rows.add_(rows - rows_before, alpha=NEW_ROW_RATE_FACTOR - 1)

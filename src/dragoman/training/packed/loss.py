@@ -6,31 +6,32 @@ from torch import Tensor
 from dragoman.config import TrainingConfig
 from dragoman.model.packing import PackedRows, packed_states
 from dragoman.model.transformer import Transformer
+from dragoman.training.step import runs_per_batch
 
 
 def packed_loss(
     network: Transformer, config: TrainingConfig, source: PackedRows, target: PackedRows, labels: Tensor
 ) -> Tensor:
     """Return the label-smoothed cross-entropy, summed over the target tokens. R-Drop runs each row twice."""
-    copies = 2 if config.r_drop else 1
     if config.r_drop:
         source = _twice(source)
         target = _twice(target)
     labels = labels.flatten()
     states = packed_states(network, source, target)
-    logits = network.logits(states).view(copies, len(labels), -1)
+    logits = network.logits(states).view(runs_per_batch(config), len(labels), -1)  # [runs, tokens, vocabulary]
     logits = logits.to(torch.promote_types(logits.dtype, torch.float32))
     vocabulary_size = logits.shape[-1]
 
     # A comparison fuses, and has a gradient without atomic additions. `gather` does neither.
-    is_right = torch.arange(vocabulary_size, device=labels.device) == labels[:, None]
-    right_logits = logits.where(is_right, 0).sum(dim=-1)
+    is_label = torch.arange(vocabulary_size, device=labels.device) == labels[:, None]
+    label_logits = logits.where(is_label, 0).sum(dim=-1)
     normalizers = logits.logsumexp(dim=-1)
     smoothing = config.label_smoothing
-    losses = (normalizers - (1 - smoothing) * right_logits - smoothing * logits.mean(dim=-1)).mean(dim=0)
+    losses_by_run = normalizers - (1 - smoothing) * label_logits - smoothing * logits.mean(dim=-1)
+    losses = losses_by_run.mean(dim=0)
     if config.r_drop:
-        first, second = logits - normalizers[..., None]
-        divergences = ((first.exp() - second.exp()) * (first - second)).sum(dim=-1)
+        log_p, log_q = logits - normalizers[..., None]
+        divergences = ((log_p.exp() - log_q.exp()) * (log_p - log_q)).sum(dim=-1)  # KL(p ‖ q) + KL(q ‖ p)
         losses = losses + config.r_drop / 4 * divergences
     return losses.where(labels != network.pad_id, 0).sum()
 

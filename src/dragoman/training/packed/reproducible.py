@@ -1,7 +1,7 @@
 """Keep a GPU from summing in whatever order its threads arrive, so that a resumed run ends with the same weights."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -26,21 +26,28 @@ def reproducible_attention(network: Transformer, width: int) -> Iterator[None]:
     is_narrow = width <= MAX_CUDNN_WIDTH
     if is_narrow and not network.encoder_bias:
         kernels.insert(0, SDPBackend.CUDNN_ATTENTION)
-    with sdpa_kernel(kernels, set_priority=True), nullcontext() if is_narrow else _deterministic_algorithms():
-        yield
+    with sdpa_kernel(kernels, set_priority=True):
+        if is_narrow:
+            yield
+        else:
+            with _deterministic_algorithms():
+                yield
 
 
 def make_embeddings_reproducible(network: Transformer) -> None:
-    """Give a network's tables of embeddings look-ups whose gradients need no atomic additions, even when compiled."""
+    """Replace a network's embedding tables by ones whose gradients need no atomic additions, even when compiled."""
     for parent in list(network.modules()):
-        for name, table in list(parent.named_children()):
-            if type(table) is nn.Embedding:
-                kind = _OneHotEmbedding if isinstance(parent, RelativeBias) else _SortedEmbedding
-                setattr(parent, name, kind(table.weight))
+        for name, child in list(parent.named_children()):
+            if type(child) is not nn.Embedding:
+                continue
+            if isinstance(parent, RelativeBias):
+                setattr(parent, name, _OneHotEmbedding(child.weight))
+            else:
+                setattr(parent, name, _SortedEmbedding(child.weight))
 
 
 class _OneHotEmbedding(nn.Module):
-    """A small table, of which each row is read very often."""
+    """A look-up as a product with one-hot vectors, for a small table of which each row is read very often."""
 
     def __init__(self, weight: Tensor) -> None:
         super().__init__()
@@ -52,7 +59,7 @@ class _OneHotEmbedding(nn.Module):
 
 
 class _SortedEmbedding(nn.Module):
-    """A large table, whose gradient comes from PyTorch's own kernel, which sorts the ids. A compiler's wouldn't."""
+    """A look-up in a large table. Its gradient comes from PyTorch's own kernel, which sorts the ids first."""
 
     def __init__(self, weight: Tensor) -> None:
         super().__init__()
@@ -64,6 +71,8 @@ class _SortedEmbedding(nn.Module):
 
 
 class _LookUp(torch.autograd.Function):
+    """`F.embedding`, with a custom operator for its gradient, which the compiler can't replace by its own kernel."""
+
     @staticmethod
     def forward(ctx: Any, weight: Tensor, ids: Tensor) -> Tensor:
         ctx.save_for_backward(ids)
@@ -84,13 +93,14 @@ def _table_gradient(d_embeddings: Tensor, ids: Tensor, rows: int) -> Tensor:
 
 
 @_table_gradient.register_fake
-def _(d_embeddings: Tensor, ids: Tensor, rows: int) -> Tensor:
+def _empty_table_gradient(d_embeddings: Tensor, ids: Tensor, rows: int) -> Tensor:
+    """Tell the compiler the gradient's shape and type."""
     return d_embeddings.new_empty(rows, d_embeddings.shape[-1])
 
 
 @contextmanager
 def _deterministic_algorithms() -> Iterator[None]:
-    """Turn on PyTorch's switch, without its filling of every new tensor, and then put both back."""
+    """Use PyTorch's deterministic algorithms inside the block, but don't let it fill every new tensor as well."""
     settings: Any = torch.utils.deterministic
     was_on = torch.are_deterministic_algorithms_enabled()
     only_warned = torch.is_deterministic_algorithms_warn_only_enabled()

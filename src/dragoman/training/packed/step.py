@@ -10,8 +10,7 @@ import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import count
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
@@ -33,7 +32,7 @@ from dragoman.training.optimizers import build_optimizers
 from dragoman.training.packed.loss import packed_loss
 from dragoman.training.packed.reproducible import make_embeddings_reproducible, reproducible_attention
 from dragoman.training.pass_limit import PassLimit
-from dragoman.training.step import StepResult, compute_dtype, state_of
+from dragoman.training.step import StepResult, compute_dtype, never_cancelled, runs_per_batch, seed_batches, state_of
 
 log = logging.getLogger(__name__)
 
@@ -48,13 +47,38 @@ Loss = Callable[[PackedRows, PackedRows, Tensor], Tensor]
 
 @dataclass
 class _Pass:
+    """The forward and backward pass for batches of one shape. Copy a batch into `inputs`, and then call `run`."""
+
     inputs: Tensor  # All the arrays of a batch, end to end.
     run: Work
     is_captured: bool = False
 
 
+class _Part(NamedTuple):
+    """A batch, or a part of one, that fits in one pass."""
+
+    batch: PackedBatch
+    seed: str
+
+
+class _StepSums:
+    """A step's gradient and loss. They are views of one tensor, `flat`, so that ranks can exchange them at once."""
+
+    def __init__(self, weights: Mapping[str, Tensor], like: Tensor) -> None:
+        sizes = [weight.numel() for weight in weights.values()]
+        self.flat = like.new_zeros(sum(sizes) + 1)
+        self.gradient, self.loss = self.flat.split([sum(sizes), 1])
+        self.gradient_by_name: Tensors = {}
+        for name, numbers in zip(weights, self.gradient.split(sizes), strict=True):
+            self.gradient_by_name[name] = numbers.view_as(weights[name])
+
+
 class PackedStep:
-    """Update a Transformer. The passes for `shapes` are made ready at once, and the first shape's may be compiled."""
+    """A `TrainingStep` for a Transformer on packed batches.
+
+    The passes for `shapes` are prepared at once. With `compiled`, those with the first shape's widths are compiled.
+    With `captured` false, a GPU runs the same work without graphs.
+    """
 
     workers = 1
 
@@ -73,66 +97,75 @@ class PackedStep:
         self._device = network.embedding.weight.device
         self.group = group or ProcessGroup(self._device)
         dtype = compute_dtype(network, config)
-        (self._optimizers,) = build_optimizers(network, config, dtype, 1, new_rows)
+        (self._optimizers,) = build_optimizers(network, config, dtype, shards=1, new_rows=new_rows)
 
-        self._working = cast_copy(network, dtype).train()
-        make_embeddings_reproducible(self._working)
+        self._working_copy = cast_copy(network, dtype).train()
+        make_embeddings_reproducible(self._working_copy)
         weights = dict(network.named_parameters())
         self._weights = [weight.detach() for weight in weights.values()]
-        self._working_weights = list(map(self._working.get_parameter, weights))
+        self._working_weights = [self._working_copy.get_parameter(name) for name in weights]
 
-        # The sums of a step are one tensor, so that ranks exchange them at once: the gradient, and then the loss.
-        sizes = [weight.numel() for weight in self._weights]
-        self._sums = self._weights[0].new_zeros(sum(sizes) + 1)
-        self._gradient, self._loss = self._sums.split([sum(sizes), 1])
-        parts = zip(weights.items(), self._gradient.split(sizes), strict=True)
-        self._gradients = {name: part.view_as(weight) for (name, weight), part in parts}
-        self._token_share = self._sums.new_zeros(())  # One over the step's target tokens.
-        self._rate = self._sums.new_zeros(())
+        # A graph always reads the same tensors, so even the numbers that change with each step are tensors.
+        self._sums = _StepSums(weights, like=self._weights[0])
+        self._token_share = self._sums.flat.new_zeros(())  # One over the step's target tokens.
+        self._rate = self._sums.flat.new_zeros(())
 
-        self._graphs = Graphs(self._device, enabled=captured and not has_hooks(network))
-        self._plain_loss: Loss = partial(packed_loss, self._working, config)
-        self._compiled_losses = {shapes[0].widths: _compiled(self._plain_loss)} if compiled else {}
+        self._plain_loss: Loss = partial(packed_loss, self._working_copy, config)
+        self._compiled_loss_by_widths: dict[tuple[int, int], Loss] = {}
+        if compiled:
+            self._compiled_loss_by_widths[shapes[0].widths] = _compile(self._plain_loss)
+
+        self._limit = PassLimit("row")
+        if self._device.type == "cpu":
+            self._limit = PassLimit("row", too_large=MAX_CPU_TOKENS + 1)
         self._passes: dict[BatchShape, _Pass] = {}
-        self._limit = PassLimit("row", MAX_CPU_TOKENS + 1 if self._device.type == "cpu" else math.inf)
+        self._graphs = Graphs(self._device, enabled=captured and not has_hooks(network))
+        self._run_update = self._warm_up_and_capture(shapes)
+        self.group.wait_for_all()  # Another rank may still be compiling, for longer than NCCL would wait.
 
-        # All is warmed up before anything is captured, as a graph's memory is no longer free for a warm-up.
-        self._loss.fill_(math.nan)  # So the update changes nothing.
+    def _warm_up_and_capture(self, shapes: Sequence[BatchShape]) -> Work:
+        """Prepare the passes and the update, and return what runs the update.
+
+        All is warmed up before anything is captured, as a graph's memory is no longer free for a warm-up.
+        """
+        self._sums.loss.fill_(math.nan)  # This makes the update change nothing.
         self._graphs.warm_up(self._update)
         for shape in shapes:
-            self._parts_that_fit(PackedBatch.empty(shape), seed="")
+            self._split_to_fit(PackedBatch.empty(shape), seed="")
         self._capture_new_passes()
-        self._run_update = self._graphs.capture(self._update)
-        self.group.sum_counts(0)  # Another rank may still be compiling, for longer than NCCL would wait.
+        return self._graphs.capture(self._update)
 
     def state(self) -> Tensors:
         return state_of(self._network, self._optimizers)
 
     def step(
-        self, number: int, batches: Sequence[Batch], rate: float, cancelled: Callable[[], bool] = lambda: False
+        self, number: int, batches: Sequence[Batch], rate: float, cancelled: Callable[[], bool] = never_cancelled
     ) -> StepResult | None:
-        group = self.group
-        (tokens,) = group.sum_counts(sum(batch.target_tokens for batch in batches))
+        (step_tokens,) = self.group.sum_counts(sum(batch.target_tokens for batch in batches))
         self._refresh_working_weights()
-        self._sums.zero_()
-        self._token_share.fill_(1 / tokens)
+        self._sums.flat.zero_()
+        self._token_share.fill_(1 / step_tokens)
         self._rate.fill_(rate)
+
         flops = 0
-        for index, batch in zip(count(group.rank, group.size), batches, strict=False):
+        for batch, seed in seed_batches(batches, self._config.seed, number, self.group):
             if cancelled():
                 break
-            flops += self._add_batch(cast(PackedBatch, batch), f"{self._config.seed} {number} {index}")
-        stops, flops = group.sum_counts(cancelled(), flops)
-        if stops:
+            flops += self._add_batch(cast(PackedBatch, batch), seed)
+        cancelled_ranks, flops = self.group.sum_counts(cancelled(), flops)
+        if cancelled_ranks:
             return None
-        if group.size > 1:
-            group.start_sum(self._sums)()
+
+        if self.group.size > 1:
+            wait_for_sum = self.group.start_sum(self._sums.flat)
+            wait_for_sum()
         self._run_update()
         flops += sum(optimizer.flops for optimizer in self._optimizers)
-        return StepResult(self._loss.item(), tokens, flops)
+        return StepResult(self._sums.loss.item(), step_tokens, flops)
 
     @torch.no_grad()
     def _refresh_working_weights(self) -> None:
+        """Copy the network's weights into the working copy. If their type is the same, they are shared already."""
         if self._working_weights[0].dtype == self._weights[0].dtype:
             return
         if has_operator("foreach_copy"):
@@ -143,87 +176,95 @@ class PackedStep:
 
     def _add_batch(self, batch: PackedBatch, seed: str) -> int:
         """Add a batch's gradient and loss to the sums, and return the FLOPs."""
-        parts = self._parts_that_fit(batch, seed)
+        parts = self._split_to_fit(batch, seed)
         self._capture_new_passes()
-        for part, part_seed in parts:
-            its_pass = self._passes[part.shape]
-            ids = torch.from_numpy(np.concatenate(part.arrays(), axis=None))
-            its_pass.inputs.copy_(ids.pin_memory() if its_pass.inputs.is_cuda else ids, non_blocking=True)
-            with seeded(self._device, zlib.crc32(part_seed.encode())):
-                its_pass.run()
-        return sum(self._flops(part.shape) for part, _ in parts)
+        for part in parts:
+            self._run_pass(part)
+        return sum(self._pass_flops(part.batch.shape) for part in parts)
 
-    def _parts_that_fit(self, batch: PackedBatch, seed: str) -> list[tuple[PackedBatch, str]]:
-        """Halve a batch until there is a pass for each part, and return the parts with their seeds."""
+    def _run_pass(self, part: _Part) -> None:
+        shape_pass = self._passes[part.batch.shape]
+        ids = torch.from_numpy(np.concatenate(part.batch.arrays(), axis=None))
+        if shape_pass.inputs.is_cuda:
+            ids = ids.pin_memory()
+        shape_pass.inputs.copy_(ids, non_blocking=True)
+        with seeded(self._device, zlib.crc32(part.seed.encode())):
+            shape_pass.run()
+
+    def _split_to_fit(self, batch: PackedBatch, seed: str) -> list[_Part]:
+        """Halve a batch until each part has a pass, preparing the passes of new shapes on the way."""
         if batch.shape not in self._passes and self._limit.allows(batch):
-            self._prepare(batch)
+            self._prepare_pass(batch)
         if batch.shape in self._passes:
-            return [(batch, seed)]
+            return [_Part(batch, seed)]
         first, second = cast(list[PackedBatch], batch.halves())
-        return self._parts_that_fit(first, f"{seed} 0") + self._parts_that_fit(second, f"{seed} 1")
+        return self._split_to_fit(first, f"{seed} 0") + self._split_to_fit(second, f"{seed} 1")
 
     def _capture_new_passes(self) -> None:
-        for its_pass in self._passes.values():
-            if not its_pass.is_captured:
-                its_pass.run = self._graphs.capture(its_pass.run)
-                its_pass.is_captured = True
+        for shape_pass in self._passes.values():
+            if not shape_pass.is_captured:
+                shape_pass.run = self._graphs.capture(shape_pass.run)
+                shape_pass.is_captured = True
 
-    def _prepare(self, batch: PackedBatch) -> None:
-        """Warm up a pass for batches of this one's shape, unless memory runs out."""
+    def _prepare_pass(self, batch: PackedBatch) -> None:
+        """Warm up a pass for batches of this one's shape. If memory runs out, lower the limit instead."""
         shape = batch.shape
-        inputs = torch.zeros(sum(array.size for array in batch.arrays()), dtype=torch.int32, device=self._device)
-        compute = partial(self._gradients_and_loss, inputs, shape)
-
-        def add_to_sums() -> None:
-            gradients, loss = compute()
-            self._gradient += torch.cat([gradient.flatten() for gradient in gradients])
-            self._loss += loss
-
+        input_size = sum(array.size for array in batch.arrays())
+        inputs = torch.zeros(input_size, dtype=torch.int32, device=self._device)
         try:
             with seeded(self._device, 0), compiler_errors():
-                self._graphs.warm_up(compute)
-            self._passes[shape] = _Pass(inputs, add_to_sums)
+                self._graphs.warm_up(partial(self._gradients_and_loss, inputs, shape))
+            self._passes[shape] = _Pass(inputs, run=partial(self._add_to_sums, inputs, shape))
         except CompilationError as error:
             log.warning(f"{error} Training goes on without it.")
-            self._compiled_losses.clear()
-            self._prepare(batch)
+            self._compiled_loss_by_widths.clear()
+            self._prepare_pass(batch)
         except RuntimeError as error:
             log.warning(self._limit.lower(batch, error))
 
+    def _add_to_sums(self, inputs: Tensor, shape: BatchShape) -> None:
+        gradients, loss = self._gradients_and_loss(inputs, shape)
+        self._sums.gradient += torch.cat([gradient.flatten() for gradient in gradients])
+        self._sums.loss += loss
+
     def _gradients_and_loss(self, inputs: Tensor, shape: BatchShape) -> tuple[Sequence[Tensor], Tensor]:
-        source, target, labels = _unpacked(inputs, shape)
-        summed_loss = self._compiled_losses.get(shape.widths, self._plain_loss)
-        with torch.enable_grad(), reproducible_attention(self._working, max(shape.widths)):
+        source, target, labels = _split_inputs(inputs, shape)
+        summed_loss = self._compiled_loss_by_widths.get(shape.widths, self._plain_loss)
+        with torch.enable_grad(), reproducible_attention(self._working_copy, max(shape.widths)):
             loss = summed_loss(source, target, labels) * self._token_share
             return torch.autograd.grad(loss, self._working_weights), loss.detach()
 
     def _update(self) -> None:
-        norm = torch.linalg.vector_norm(self._gradient)
-        is_finite = (norm + self._loss.sum()).isfinite()
+        """Update the weights from the sums. If those aren't finite, only make the loss NaN."""
+        sums = self._sums
+        norm = torch.linalg.vector_norm(sums.gradient)
+        is_finite = (norm + sums.loss.sum()).isfinite()
         if self._config.clip_norm:
-            self._gradient *= (self._config.clip_norm / norm).clamp(max=1)
+            sums.gradient *= (self._config.clip_norm / norm).clamp(max=1)
         for optimizer in self._optimizers:
-            optimizer.update([self._gradients[name] for name in optimizer.names], self._rate, is_finite)
-        self._loss.masked_fill_(~is_finite, math.nan)
+            gradients = [sums.gradient_by_name[name] for name in optimizer.names]
+            optimizer.update(gradients, self._rate, is_finite)
+        sums.loss.masked_fill_(~is_finite, math.nan)
 
-    def _flops(self, shape: BatchShape) -> int:
-        pieces, d_model = self._network.output_weight.shape
-        row_flops = states_flops(self._network.config, *shape.widths) + product_flops(
-            shape.target_width, d_model, pieces
-        )
-        copies = 2 if self._config.r_drop else 1
-        return TRAINING_PASSES * copies * shape.rows * row_flops
+    def _pass_flops(self, shape: BatchShape) -> int:
+        vocabulary_size, d_model = self._network.output_weight.shape
+        layer_flops = states_flops(self._network.config, shape.source_width, shape.target_width)
+        logits_flops = product_flops(shape.target_width, d_model, vocabulary_size)
+        return TRAINING_PASSES * runs_per_batch(self._config) * shape.rows * (layer_flops + logits_flops)
 
 
-def _unpacked(inputs: Tensor, shape: BatchShape) -> tuple[PackedRows, PackedRows, Tensor]:
-    """Return the encoder's rows, the decoder's rows and the labels, of a batch whose arrays lie end to end."""
+def _split_inputs(inputs: Tensor, shape: BatchShape) -> tuple[PackedRows, PackedRows, Tensor]:
+    """Return the encoder's rows, the decoder's rows and the labels. They lie in the order of `PackedBatch.arrays`."""
     source_size = 3 * shape.rows * shape.source_width
-    source = inputs[:source_size].view(3, shape.rows, -1)
-    *target, labels = inputs[source_size:].view(4, shape.rows, -1)
-    return PackedRows(*map(Tensor.long, source)), PackedRows(*map(Tensor.long, target)), labels.long()
+    tokens, segments, positions = inputs[:source_size].view(3, shape.rows, -1)
+    source = PackedRows(tokens.long(), segments.long(), positions.long())
+    tokens, segments, positions, labels = inputs[source_size:].view(4, shape.rows, -1)
+    target = PackedRows(tokens.long(), segments.long(), positions.long())
+    return source, target, labels.long()
 
 
-def _compiled(loss: Loss) -> Loss:
-    known = torch._inductor.list_options()
-    options = {name: value for name, value in COMPILER_OPTIONS.items() if name in known}
+def _compile(loss: Loss) -> Loss:
+    """Compile for fixed shapes, with those of our options that this release of PyTorch knows."""
+    known_options = torch._inductor.list_options()
+    options = {name: value for name, value in COMPILER_OPTIONS.items() if name in known_options}
     return torch.compile(loss, fullgraph=True, dynamic=False, options=dict(options))
