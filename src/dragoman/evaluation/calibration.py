@@ -21,7 +21,7 @@ GOOD_FROM = 50
 
 MIN_PAIRS = 50  # With fewer validation pairs, the defaults are better than a fit.
 MAX_PAIRS = 1000
-# Long sources are slow to translate, so pairs beyond the first number are taken only up to so many characters.
+# Long sources are slow to translate, so a sample of over `ENOUGH_PAIRS` must keep within `MAX_CHARACTERS`.
 ENOUGH_PAIRS = 300
 MAX_CHARACTERS = 70_000
 

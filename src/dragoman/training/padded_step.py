@@ -57,7 +57,7 @@ class PaddedStep:
 
         passes = PaddedPasses(network, config, largest_batch, compiled, pieces)
         self.dtype = passes.dtype
-        self._team: Workers
+        self._team: Workers  # The workers themselves. `self.workers` is their number.
         if isinstance(pool, ForkPool):
             self._team = ForkedWorkers(pool, network, config, passes, new_rows)
         else:

@@ -11,12 +11,12 @@ from dragoman.presets.auto.recipe import RELATIVE_POSITION_COMPANIONS
 from dragoman.presets.auto.rules import JOINED_SHARE, Rules, RunEstimate, round_batch, token_flops
 from dragoman.presets.auto.shapes import GPU_SHAPES, Shape
 
-WEIGHTS_FACTOR = 4000  # The layers have at most this times √N weights,
-CORPUS_WEIGHTS_FACTOR = 9000  # and at most this times √C.
+WEIGHTS_FACTOR = 4000  # The layers have at most this times √N weights.
+CORPUS_WEIGHTS_FACTOR = 9000  # The layers also have at most this times √C weights.
 HEAD_WIDTH = 64
 
-BATCH_FACTOR = 1.8  # A batch has at most this times √N tokens,
-MIN_EPOCH_STEPS = 250  # and is small enough for an epoch to have so many steps.
+BATCH_FACTOR = 1.8  # A batch has at most this times √N tokens.
+MIN_EPOCH_STEPS = 250  # A batch is small enough for an epoch to have so many steps.
 
 # In a vocabulary that is larger than both this and the factor times √N, the pieces would be seen too seldom.
 PIECES_FOR_ANY_BUDGET = 8000

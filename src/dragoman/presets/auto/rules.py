@@ -15,7 +15,8 @@ DEFAULT_SECONDS = 3600
 
 # The model.
 WEIGHTS_FACTOR = 800  # The layers have at most this times √N weights.
-WEIGHTS_FOR_ANY_CORPUS = 500_000  # With more than this and so many for each of C, they learn the corpus by rote.
+# Layers with more weights than the next two allow would learn the corpus by rote.
+WEIGHTS_FOR_ANY_CORPUS = 500_000
 WEIGHTS_PER_CORPUS_TOKEN = 3
 PIECES_FACTOR = 90  # The vocabulary has this times ∛C pieces.
 FLOPS_PER_WEIGHT = 8  # For each token: the usual 6, and a third more for attention, padding and the optimiser.
@@ -31,15 +32,15 @@ WORKER_TOKENS = 512  # Each of two cores gets so much of the smallest batch.
 SHORT_EPOCHS = 5
 SHORT_TOKENS = 25e6
 SHORT_NORM_AND_BIAS_RATE = 6.0
-MIN_NEGATIVES = 1000  # A sampled softmax draws at least so many pieces,
-PIECES_PER_NEGATIVE = 6  # or one for so many in the vocabulary.
-MIN_SAMPLING_RATIO = 3  # It is used only if the vocabulary is so many times as large as that.
+MIN_NEGATIVES = 1000  # A short run samples its softmax, over at least so many pieces.
+PIECES_PER_NEGATIVE = 6  # From a large vocabulary, it draws one piece in so many.
+MIN_SAMPLING_RATIO = 3  # Sampling is used only if the vocabulary is so many times as large as the sample.
 SMALL_CORPUS_TOKENS = 100_000  # Up to here, even a long run gains by starting from the corpus.
 
 # Validation. There is one for each epoch, within these bounds.
 MIN_VALIDATIONS = 3
 MAX_VALIDATIONS = 20
-PAIRS_PER_VALIDATION = 60_000  # A short run has no more than that, as one costs as much as training on about 3,000.
+PAIRS_PER_VALIDATION = 60_000  # This limits a short run, as a validation costs as much as about 3,000 pairs.
 MIN_VALIDATE_STEPS = 100
 VALIDATE_STEPS_MULTIPLE = 50
 VALIDATE_STEPS_MARGIN = 1.1  # The intervals are stretched, so that no validation comes just before the final one.
@@ -51,8 +52,8 @@ R_DROP_UP_TO_EPOCHS = ((40, 1.5), (math.inf, 2.5))
 MIN_R_DROP_EPOCHS = 30  # With fewer, twice as many without R-Drop are as good.
 WIDE_R_DROP_MODEL = 256  # From this d_model on, a run with R-Drop gets more dropout.
 WIDE_R_DROP_EXTRA_DROPOUT = 0.05
-JOINED_SHARE = 0.5  # A run with dropout also joins this share of its pairs,
-SMOOTHING_WITH_DROPOUT = 0.1  # and smooths its labels more than the recipe does.
+JOINED_SHARE = 0.5  # A run with dropout also joins this share of its pairs.
+SMOOTHING_WITH_DROPOUT = 0.1  # A run with dropout smooths its labels more than the recipe does.
 
 
 class RunEstimate(NamedTuple):
