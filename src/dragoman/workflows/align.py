@@ -1,13 +1,14 @@
 """Turn documents and their translations into sentence pairs."""
 
 import logging
+import math
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Unpack
 
 from dragoman.data.sentence_alignment.aligner import Texts, align_sentences, are_translations
-from dragoman.data.sentence_alignment.scoring import SURE
-from dragoman.data.sentence_alignment.sentences import Sentence
+from dragoman.data.sentence_alignment.sentences import SURE, Bead, Sentence
 from dragoman.data.sentence_alignment.writing import AlignedPair, writer_for
 from dragoman.documents.reading import Passage, passages
 from dragoman.errors import DragomanError
@@ -21,24 +22,43 @@ from dragoman.text.languages import Languages, checked_direction
 from dragoman.text.sentences import joined, sentences_of
 from dragoman.translation.translator import BLOCK_TEXTS, Translator
 from dragoman.workflows.destinations import output_stream
-from dragoman.workflows.document_pairs import document_pairs
+from dragoman.workflows.document_pairs import FilePair, pair_documents
 
 log = logging.getLogger(__name__)
 
 MAX_SENTENCES = 2_000_000  # Of both languages together.
-IDENTIFIED_SENTENCES = 50
+SAMPLE_SENTENCES = 50  # A document's language is told from this many.
+NO_SENTENCES = range(0)
 
 
-class _Document(NamedTuple):
+@dataclass
+class _Document:
     path: Path
-    sentences: list[Passage]
-    ends_paragraph: list[bool]
+    language: str
+    sentences: list[Passage] = field(default_factory=list)
+    ends_paragraph: list[bool] = field(default_factory=list)  # For each sentence.
+
+    @property
+    def has_keys(self) -> bool:
+        """Whether it is a file of an app's strings, each of which has a key."""
+        return bool(self.sentences[0].key)
 
 
-class _Match(NamedTuple):
-    source: Sequence[int]
-    target: Sequence[int]
-    score: float
+@dataclass
+class _DocumentPair:
+    """A document and its translation. Aligning them gives either their beads or a fault."""
+
+    source: _Document
+    target: _Document
+    beads: list[Bead] = field(default_factory=list)
+    fault: str | None = None  # Why they can't be a text and its translation.
+
+
+class _HelperModel(NamedTuple):
+    """A model that helps the aligner by translating one side into the other's language."""
+
+    translator: Translator
+    translates_target: bool
 
 
 def align(
@@ -49,28 +69,24 @@ def align(
     A sentence with no partner has an empty other side. `out` names a TSV or TMX file to write them to.
     """
     options = with_defaults(AlignmentOptions, options)
-    languages, output = checked_direction(options["source"], options["target"]), user_path(out) if out else None
-    write, are_folders = writer_for(output or Path("-")), user_path(original).is_dir()
-    files = document_pairs(user_path(original), user_path(translation), languages)
+    languages = checked_direction(options["source"], options["target"])
+    output = user_path(out) if out else None
+    write = writer_for(output or Path("-"))
+    file_pairs = pair_documents(user_path(original), user_path(translation), languages)
     if output:
-        check_output(output, (file for pair in files for file in pair))
-    helper = _helper(options["model"], languages, options["device"]) if options["model"] else None
-    documents = _read(files, languages, options)
-    faults = {index: fault for index, pair in enumerate(documents) if (fault := _fault(pair, languages))}
-    found = {index: _by_keys(*pair) for index, pair in enumerate(documents) if index not in faults and _has_keys(pair)}
-    rest = [index for index in range(len(documents)) if index not in faults and index not in found]
-    for index, beads in zip(rest, align_sentences([_texts(documents[each], helper) for each in rest]), strict=True):
-        found[index] = [_Match(*bead) for bead in beads] if are_translations(beads) else []
-    faults |= {index: "too few of their sentences match" for index in found if not found[index]}
-    for index, fault in sorted(faults.items()):
-        message = f"{files[index][0]} and {files[index][1]} don't seem to be a text and its translation: {fault}."
-        if len(faults) == len(files):
-            raise DragomanError(
-                f"{message}{' Nor do the others.' * (len(files) > 1)} Check the files, --from and --to."
-            )
-        log.warning(f"{message} They are left out.")
+        check_output(output, [file for pair in file_pairs for file in pair])
+    helper = None
+    if options["model"]:
+        helper = _load_helper(options["model"], languages, options["device"])
 
-    pairs = [_pair(match, documents[each], languages, are_folders) for each in sorted(found) for match in found[each]]
+    document_pairs = _read_documents(file_pairs, languages, options)
+    _align_documents(document_pairs, helper)
+    _report_faults(document_pairs)
+
+    names_files = user_path(original).is_dir()
+    pairs = []
+    for documents in document_pairs:
+        pairs += [_make_pair(bead, documents, names_files) for bead in documents.beads]
     if output:
         with output_stream(output) as file:
             write(file, pairs, languages)
@@ -78,73 +94,175 @@ def align(
     return pairs
 
 
-def _read(files: list[tuple[Path, Path]], languages: Languages, options: AlignmentOptions) -> list[list[_Document]]:
-    documents, count = [[_Document(path, [], []) for path in pair] for pair in files], 0
-    for document, language in (each for pair in documents for each in zip(pair, languages, strict=True)):
-        for passage in passages(document.path, language, languages[1], options["encoding"], not options["split"]):
-            texts = sentences_of(passage.text, language) if options["split"] and not passage.key else [passage.text]
-            document.sentences.extend(passage._replace(text=text) for text in texts)
-            document.ends_paragraph.extend([False] * (len(texts) - 1) + [True])
-            if (count := count + len(texts)) > MAX_SENTENCES:
-                raise DragomanError(f"The texts have over {MAX_SENTENCES:,} sentences. Align fewer at a time.")
-    return documents
+def _load_helper(model: PathLike, languages: Languages, device: str) -> _HelperModel:
+    """Load a model to translate the source, or else the target if it has only that direction."""
+    manifest = read_manifest(model_folder(model))
+    source, target = languages
+    if not manifest.matching(source, target) and manifest.matching(target, source):
+        return _HelperModel(Translator.load(model, source=target, target=source, device=device), translates_target=True)
+    return _HelperModel(Translator.load(model, source=source, target=target, device=device), translates_target=False)
 
 
-def _fault(pair: Sequence[_Document], languages: Languages) -> str | None:
+def _read_documents(file_pairs: list[FilePair], languages: Languages, options: AlignmentOptions) -> list[_DocumentPair]:
+    source, target = languages
+    document_pairs = []
+    room = MAX_SENTENCES
+    for files in file_pairs:
+        pair = _DocumentPair(_Document(files.original, source), _Document(files.translation, target))
+        for document in (pair.source, pair.target):
+            _read_sentences(document, target, options, room)
+            room -= len(document.sentences)
+        document_pairs.append(pair)
+    return document_pairs
+
+
+def _read_sentences(document: _Document, target_language: str, options: AlignmentOptions, room: int) -> None:
+    """Fill a document with the sentences of its file, and fail as soon as there are more than there is room for."""
+    by_line = not options["split"]
+    for passage in passages(document.path, document.language, target_language, options["encoding"], by_line):
+        texts = [passage.text]
+        if options["split"] and not passage.key:  # A string with a key is paired whole.
+            texts = sentences_of(passage.text, document.language)
+        for number, text in enumerate(texts, start=1):
+            document.sentences.append(passage._replace(text=text))
+            document.ends_paragraph.append(number == len(texts))
+        if len(document.sentences) > room:
+            raise DragomanError(f"The texts have over {MAX_SENTENCES:,} sentences. Align fewer at a time.")
+
+
+def _align_documents(document_pairs: list[_DocumentPair], helper: _HelperModel | None) -> None:
+    """Give each pair of documents its beads, or else its fault."""
+    pairs_without_keys = []
+    for pair in document_pairs:
+        pair.fault = _find_fault(pair)
+        if pair.fault:
+            continue
+        if pair.source.has_keys and pair.target.has_keys:
+            pair.beads = _align_by_keys(pair)
+        else:
+            pairs_without_keys.append(pair)
+
+    # These are aligned in one call, so that what the aligner learns from each helps with the others.
+    bead_lists = align_sentences([_prepare_texts(pair, helper) for pair in pairs_without_keys])
+    for pair, beads in zip(pairs_without_keys, bead_lists, strict=True):
+        if are_translations(beads):
+            pair.beads = beads
+
+    for pair in document_pairs:
+        if not pair.fault and not pair.beads:
+            pair.fault = "too few of their sentences match"
+
+
+def _find_fault(pair: _DocumentPair) -> str | None:
     """Return why two documents can't be a text and its translation, if that shows before they are aligned."""
-    for document, (own, other) in zip(pair, (languages, languages[::-1]), strict=True):
+    for document, other in ((pair.source, pair.target), (pair.target, pair.source)):
         if not document.sentences:
             return f"{document.path} has no text"
-        sample = document.sentences[:: -(-len(document.sentences) // IDENTIFIED_SENTENCES)]
-        if other_language((each.text for each in sample), own) == label_of(other):
-            return f"{document.path} is in {other}, not {own}"
-    return "they are the same" if pair[0].sentences == pair[1].sentences else None
+        stride = math.ceil(len(document.sentences) / SAMPLE_SENTENCES)
+        sample = [sentence.text for sentence in document.sentences[::stride]]
+        if other_language(sample, document.language) == label_of(other.language):
+            return f"{document.path} is in {other.language}, not {document.language}"
+    if pair.source.sentences == pair.target.sentences:
+        return "they are the same"
+    return None
 
 
-def _has_keys(pair: Sequence[_Document]) -> bool:
-    return all(document.sentences[0].key for document in pair)
+def _align_by_keys(pair: _DocumentPair) -> list[Bead]:
+    """Pair an app's strings by their keys, with the target's leftovers last. Return nothing if no key is shared."""
+    target_indexes = {string.key: index for index, string in enumerate(pair.target.sentences)}
+    paired_indexes = set()
+    beads = []
+    for source_index, string in enumerate(pair.source.sentences):
+        partner = NO_SENTENCES
+        if string.key in target_indexes:
+            target_index = target_indexes.pop(string.key)
+            paired_indexes.add(target_index)
+            partner = _one_sentence(target_index)
+        beads.append(Bead(_one_sentence(source_index), partner, probability=1.0))
+    if not paired_indexes:
+        return []
+
+    for target_index in range(len(pair.target.sentences)):
+        if target_index not in paired_indexes:
+            beads.append(Bead(NO_SENTENCES, _one_sentence(target_index), probability=1.0))
+    return beads
 
 
-def _by_keys(source: _Document, target: _Document) -> list[_Match]:
-    places = {each.key: index for index, each in enumerate(target.sentences)}
-    partners = [[places.pop(each.key)] if each.key in places else [] for each in source.sentences]
-    left = sorted(set(range(len(target.sentences))).difference(*partners))
-    matches = [_Match([index], partner, 1.0) for index, partner in enumerate(partners)]
-    return matches + [_Match([], [index], 1.0) for index in left] if any(partners) else []
+def _one_sentence(index: int) -> range:
+    return range(index, index + 1)
 
 
-def _helper(model: PathLike, languages: Languages, device: str) -> tuple[int, Translator]:
-    """Return the side that a model can translate, and its translator."""
-    manifest = read_manifest(model_folder(model))
-    side = int(not manifest.matching(*languages) and bool(manifest.matching(*languages[::-1])))
-    return side, Translator.load(model, source=languages[side], target=languages[1 - side], device=device)
+def _prepare_texts(pair: _DocumentPair, helper: _HelperModel | None) -> Texts:
+    """Return both documents' sentences as the aligner takes them, one side with the helper's translations."""
+    source = _aligner_sentences(pair.source)
+    target = _aligner_sentences(pair.target)
+    if helper is None:
+        return source, target
+    if helper.translates_target:
+        return source, _add_translations(target, helper.translator, pair.target.path)
+    return _add_translations(source, helper.translator, pair.source.path), target
 
 
-def _texts(pair: Sequence[_Document], helper: tuple[int, Translator] | None) -> Texts:
-    sides = [list(map(Sentence, (each.text for each in own.sentences), own.ends_paragraph)) for own in pair]
-    if helper:
-        side, translator = helper
-        for start in range(0, len(sides[side]), BLOCK_TEXTS):
-            log.info(f"Translating {pair[side].path}: {start:,} of {len(sides[side]):,} sentences.")
-            block = sides[side][start : start + BLOCK_TEXTS]
-            found = translator.n_best((each.text for each in block), beam=1)
-            translated = [each._replace(translation=best.text) for each, (best,) in zip(block, found, strict=True)]
-            sides[side][start : start + BLOCK_TEXTS] = translated
-    return sides[0], sides[1]
+def _aligner_sentences(document: _Document) -> list[Sentence]:
+    return [
+        Sentence(sentence.text, ends_paragraph)
+        for sentence, ends_paragraph in zip(document.sentences, document.ends_paragraph, strict=True)
+    ]
 
 
-def _pair(match: _Match, pair: Sequence[_Document], languages: Languages, names_files: bool) -> AlignedPair:
-    sides = [[own.sentences[index] for index in indices] for own, indices in zip(pair, match[:2], strict=True)]
-    source, target = (joined((each.text for each in side), code) for side, code in zip(sides, languages, strict=True))
-    source_lines, target_lines = (sorted({each.line for each in side}) for side in sides)
-    source_file, target_file = (str(own.path) if names_files else None for own in pair)
-    return AlignedPair(source, target, round(match.score, 3), source_lines, target_lines, source_file, target_file)
+def _add_translations(sentences: list[Sentence], translator: Translator, path: Path) -> list[Sentence]:
+    translated = []
+    for start in range(0, len(sentences), BLOCK_TEXTS):
+        log.info(f"Translating {path}: {start:,} of {len(sentences):,} sentences.")
+        block = sentences[start : start + BLOCK_TEXTS]
+        n_best_lists = translator.n_best([sentence.text for sentence in block], beam=1)
+        for sentence, (best,) in zip(block, n_best_lists, strict=True):
+            translated.append(sentence._replace(translation=best.text))
+    return translated
+
+
+def _report_faults(document_pairs: list[_DocumentPair]) -> None:
+    """Warn of each pair of documents that has a fault, or fail if they all have one."""
+    messages = [
+        f"{pair.source.path} and {pair.target.path} don't seem to be a text and its translation: {pair.fault}."
+        for pair in document_pairs
+        if pair.fault
+    ]
+    if len(messages) == len(document_pairs):
+        summary = messages[0]
+        if len(messages) > 1:
+            summary += " Nor do the others."
+        raise DragomanError(f"{summary} Check the files, --from and --to.")
+    for message in messages:
+        log.warning(f"{message} They are left out.")
+
+
+def _make_pair(bead: Bead, documents: _DocumentPair, names_files: bool) -> AlignedPair:
+    sources = [documents.source.sentences[index] for index in bead.source]
+    targets = [documents.target.sentences[index] for index in bead.target]
+    source_file = None
+    target_file = None
+    if names_files:
+        source_file = str(documents.source.path)
+        target_file = str(documents.target.path)
+    return AlignedPair(
+        source=joined([sentence.text for sentence in sources], documents.source.language),
+        target=joined([sentence.text for sentence in targets], documents.target.language),
+        score=round(bead.probability, 3),
+        source_lines=sorted({sentence.line for sentence in sources}),
+        target_lines=sorted({sentence.line for sentence in targets}),
+        source_file=source_file,
+        target_file=target_file,
+    )
 
 
 def _log_counts(pairs: Sequence[AlignedPair], languages: Languages) -> None:
-    scores = [pair.score for pair in pairs if pair.source and pair.target]
-    sources, targets = sum(not pair.target for pair in pairs), sum(not pair.source for pair in pairs)
+    complete = [pair for pair in pairs if pair.source and pair.target]
+    unsure = [pair for pair in complete if pair.score < SURE]
+    lone_sources = [pair for pair in pairs if not pair.target]
+    lone_targets = [pair for pair in pairs if not pair.source]
+    source, target = languages
     log.info(
-        f"Pairs: {len(scores):,}, of which {sum(score < SURE for score in scores):,} score under {SURE}. Sentences "
-        f"with no partner: {sources:,} in {languages[0]} and {targets:,} in {languages[1]}."
+        f"Pairs: {len(complete):,}, of which {len(unsure):,} score under {SURE}. Sentences "
+        f"with no partner: {len(lone_sources):,} in {source} and {len(lone_targets):,} in {target}."
     )

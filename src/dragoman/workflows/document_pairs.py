@@ -3,65 +3,140 @@
 import logging
 import re
 from collections import defaultdict
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from dragoman.documents.reading import documents_in, named
 from dragoman.documents.registry import FORMAT_OF_ENDING
 from dragoman.errors import DragomanError
 from dragoman.formats.headings import language_named
-from dragoman.text.languages import best_matches
+from dragoman.text.languages import Languages, best_matches
 from dragoman.text.lines import COMPRESSIONS
 
 log = logging.getLogger(__name__)
 
-_WORD = re.compile(r"[a-z]{2}[-_]r?(?:[A-Z]{2}|Han[st])(?![^\W_])|[^\W_]+")  # The first kind is as in pt_BR.
+_WORD = re.compile(
+    r"""
+    [a-z]{2} [-_] r? (?: [A-Z]{2} | Han[st] ) (?! [^\W_] )  # A language with its variety: pt_BR, pt-rBR or zh-Hans.
+    | [^\W_]+                                               # Any other run of letters and digits.
+    """,
+    re.VERBOSE,
+)
 
 
-def document_pairs(originals: Path, translations: Path, languages: tuple[str, str]) -> list[tuple[Path, Path]]:
+class FilePair(NamedTuple):
+    original: Path
+    translation: Path
+
+
+class _DocumentName(NamedTuple):
+    """What a file's path says about it."""
+
+    words: tuple[str, ...]  # They leave out its format and its language, so a translation has the same.
+    names_target_language: bool
+
+
+@dataclass
+class _Namesakes:
+    """The files whose names have the same words."""
+
+    originals: list[Path] = field(default_factory=list)
+    translations: list[Path] = field(default_factory=list)
+
+
+def pair_documents(originals: Path, translations: Path, languages: Languages) -> list[FilePair]:
     """Pair two files, or the files of two folders whose names differ only in their language and their format."""
     for path in (originals, translations):
         if not path.exists():
             raise DragomanError(f"There is no file or folder {path}. Check the path.")
     if originals.is_dir() != translations.is_dir():
         raise DragomanError(f"One of {originals} and {translations} is a folder. Give two files, or two folders.")
-    if not originals.is_dir():
-        return [(originals, translations)]
-    files = {folder: documents_in(folder, languages) for folder in dict.fromkeys((originals, translations))}
-    by_name: dict[tuple[str, ...], tuple[list[Path], list[Path]]] = defaultdict(lambda: ([], []))
-    for side, (folder, other) in enumerate([(originals, translations), (translations, originals)]):
-        for file in files[folder]:
-            name, sides = _without_language(file.relative_to(folder), languages)
-            if folder.samefile(other):  # Then a translation must say that it is one.
-                is_own = (1 in sides) == bool(side)
-            else:
-                is_own = not (folder.resolve() in other.resolve().parents and other.resolve() in file.resolve().parents)
-            by_name[name][side].extend([file] * is_own)
-    pairs = [pair for sources, targets in by_name.values() for pair in _matched(sources, targets)]
+    if originals.is_dir():
+        return _pair_folders(originals, translations, languages)
+    return [FilePair(originals, translations)]
+
+
+def _pair_folders(originals: Path, translations: Path, languages: Languages) -> list[FilePair]:
+    files = {originals: documents_in(originals, languages)}  # By folder.
+    if translations != originals:
+        files[translations] = documents_in(translations, languages)
+
+    pairs = []
+    for namesakes in _group_by_name(originals, translations, files, languages):
+        pairs += _pair_namesakes(namesakes)
     if not pairs:
+        _, target = languages
         raise DragomanError(
             f"No file of {originals} is named like one of {translations}. Name them alike, as in report.docx and "
-            f"report.{languages[1]}.docx, or align two files at a time."
+            f"report.{target}.docx, or align two files at a time."
         )
-    if single := sorted({*files[originals], *files[translations]}.difference(*pairs)):
-        log.warning(f"Left out, as no one file on the other side is named like them: {named(single)}.")
+
+    paired_files = {file for pair in pairs for file in pair}
+    unpaired_files = {*files[originals], *files[translations]} - paired_files
+    if unpaired_files:
+        log.warning(f"Left out, as no one file on the other side is named like them: {named(sorted(unpaired_files))}.")
     return pairs
 
 
-def _matched(sources: list[Path], targets: list[Path]) -> list[tuple[Path, Path]]:
-    """Pair files of one name. If that is there in several formats, each goes with its own."""
-    if len(sources) == len(targets) == 1:
-        return [(sources[0], targets[0])]
-    endings = dict.fromkeys(file.suffix.lower() for file in sources)
-    groups = ([[file for file in side if file.suffix.lower() == end] for side in (sources, targets)] for end in endings)
-    return [(first[0], second[0]) for first, second in groups if len(first) == len(second) == 1]
+def _group_by_name(
+    originals: Path, translations: Path, files: dict[Path, list[Path]], languages: Languages
+) -> list[_Namesakes]:
+    """Group the files of two folders by name. If the folders are one, a translation's name must give its language."""
+    is_one_folder = originals.samefile(translations)
+    groups: dict[tuple[str, ...], _Namesakes] = defaultdict(_Namesakes)
+    for file in files[originals]:
+        name = _parse_name(file.relative_to(originals), languages)
+        group = groups[name.words]
+        if is_one_folder:
+            is_original = not name.names_target_language
+        else:
+            is_original = not _is_in_subfolder(file, originals, subfolder=translations)
+        if is_original:
+            group.originals.append(file)
+
+    for file in files[translations]:
+        name = _parse_name(file.relative_to(translations), languages)
+        if is_one_folder:
+            is_translation = name.names_target_language
+        else:
+            is_translation = not _is_in_subfolder(file, translations, subfolder=originals)
+        if is_translation:
+            groups[name.words].translations.append(file)
+    return list(groups.values())
 
 
-def _without_language(path: Path, languages: tuple[str, str]) -> tuple[tuple[str, ...], set[int]]:
-    """Return the words of a path but for its format and those that name a language, and the side that it names."""
-    for endings in (COMPRESSIONS, (".txt", *FORMAT_OF_ENDING)):
-        path = path.with_suffix("") if path.suffix.lower() in endings else path
+def _is_in_subfolder(file: Path, folder: Path, subfolder: Path) -> bool:
+    """Tell whether `subfolder` is inside `folder` and holds the file, as `docs/de` may be inside `docs`."""
+    subfolder = subfolder.resolve()
+    return folder.resolve() in subfolder.parents and subfolder in file.resolve().parents
+
+
+def _pair_namesakes(namesakes: _Namesakes) -> list[FilePair]:
+    """Pair the files of one name. If it comes in several formats, each file is paired within its own format."""
+    if len(namesakes.originals) == len(namesakes.translations) == 1:
+        return [FilePair(namesakes.originals[0], namesakes.translations[0])]
+    pairs = []
+    for ending in dict.fromkeys(file.suffix.lower() for file in namesakes.originals):
+        originals = [file for file in namesakes.originals if file.suffix.lower() == ending]
+        translations = [file for file in namesakes.translations if file.suffix.lower() == ending]
+        if len(originals) == len(translations) == 1:
+            pairs.append(FilePair(originals[0], translations[0]))
+    return pairs
+
+
+def _parse_name(path: Path, languages: Languages) -> _DocumentName:
+    if path.suffix.lower() in COMPRESSIONS:
+        path = path.with_suffix("")
+    if path.suffix.lower() in (".txt", *FORMAT_OF_ENDING):
+        path = path.with_suffix("")
     words = _WORD.findall(str(path))
-    found = best_matches([language_named(word, languages) for word in words], *languages)
-    last = max(found[0] + found[1], default=None)  # In `carte de visite.en`, the `de` tells nothing.
-    name = tuple(word.casefold() for index, word in enumerate(words) if index not in found[0] + found[1])
-    return name, {side for side in (0, 1) if last in found[side]}
+
+    source, target = languages
+    codes = [language_named(word, languages) for word in words]
+    source_indexes, target_indexes = best_matches(codes, source, target)
+    language_indexes = source_indexes + target_indexes
+    other_words = tuple(word.casefold() for index, word in enumerate(words) if index not in language_indexes)
+    # Only the last word that names a language counts. In `carte de visite.en`, the `de` tells nothing.
+    last_index = max(language_indexes, default=None)
+    return _DocumentName(other_words, names_target_language=last_index in target_indexes)
