@@ -8,26 +8,23 @@ from fastapi import Request, Response
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
-from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp
 
 from dragoman.errors import DragomanError
-from dragoman.server.limits import RefusalError
-from dragoman.server.metrics import Metrics
-from dragoman.server.middleware import error_response
-from dragoman.server.origins import may_send_work
+from dragoman.server.limits import ClientLeftError, RefusalError
+from dragoman.server.middleware import OriginMiddleware, error_response
 from dragoman.server.routes import router
-from dragoman.server.scheduler import client_left
 from dragoman.server.state import AppState
 
-STATIC = Path(__file__).parent / "static"
+STATIC_FOLDER = Path(__file__).parent / "static"
 PAGE_POLICY = "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+HANDLED_ERRORS = (DragomanError, HTTPException, ClientDisconnect, Exception)
 
 
-def make_app(state: AppState, metrics: Metrics, origins: Sequence[str]) -> ASGIApp:
+def make_app(state: AppState, origins: Sequence[str]) -> ASGIApp:
     """Return the application, which pages from `origins` may call from a browser."""
     app = FastAPIOffline(
         title="Dragoman",
@@ -36,41 +33,33 @@ def make_app(state: AppState, metrics: Metrics, origins: Sequence[str]) -> ASGIA
         redoc_url=None,
         redirect_slashes=False,
         telemetry={"tracing": False, "metrics": False, "logs": False},  # A trace would hold the query string.
-        exception_handlers=dict.fromkeys((DragomanError, HTTPException, ClientDisconnect, Exception), _handle_error),
+        exception_handlers=dict.fromkeys(HANDLED_ERRORS, _handle_error),
     )
-    app.state.state, app.state.metrics = state, metrics
-    metrics.in_flight.set_function(lambda: state.admission.in_flight)
-    metrics.reserved.set_function(lambda: state.memory.reserved)
+    app.state.dragoman = state
     app.include_router(router)
-    app.add_api_route("/", _page, methods=["GET", "HEAD"], include_in_schema=False)
-    app.mount("/static", StaticFiles(directory=STATIC))
-    inner = _with_origin_check(app, origins)
-    return CORSMiddleware(inner, origins, allow_methods=["GET", "POST"], allow_headers=["*"]) if origins else inner
+    app.add_api_route("/", _send_page, methods=["GET", "HEAD"], include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=STATIC_FOLDER))
+
+    guarded_app = OriginMiddleware(app, origins)
+    if not origins:
+        return guarded_app
+    return CORSMiddleware(guarded_app, origins, allow_methods=["GET", "POST"], allow_headers=["*"])
 
 
-def _with_origin_check(app: ASGIApp, origins: Sequence[str]) -> ASGIApp:
-    """Refuse a POST from a page of another origin, before it is routed or read. No other method gives work."""
-    refusal = "A page of another origin may not use this server. To allow one, start the server with --origin."
-
-    async def checking(scope: Scope, receive: Receive, send: Send) -> None:
-        is_allowed = scope["method"] != "POST" or may_send_work(Headers(scope=scope), origins)
-        await (app if is_allowed else error_response(403, refusal))(scope, receive, send)
-
-    return checking
-
-
-async def _page() -> Response:
-    return FileResponse(STATIC / "index.html", headers={"Content-Security-Policy": PAGE_POLICY})
+async def _send_page() -> Response:
+    return FileResponse(STATIC_FOLDER / "index.html", headers={"Content-Security-Policy": PAGE_POLICY})
 
 
 async def _handle_error(_: Request, error: Exception) -> Response:
-    match client_left() if isinstance(error, ClientDisconnect) else error:
-        case RefusalError() as refusal:
-            return error_response(refusal.status, str(refusal))
-        case DragomanError():
-            return error_response(400, str(error))
-        case HTTPException() as unrouted:
-            response = error_response(unrouted.status_code, f"{unrouted.detail}. The API is described at /docs.")
-            response.headers.update(unrouted.headers or {})
-            return response
+    """Answer any error as JSON, in LibreTranslate's form."""
+    if isinstance(error, ClientDisconnect):
+        error = ClientLeftError()
+    if isinstance(error, RefusalError):
+        return error_response(error.status, str(error))
+    if isinstance(error, DragomanError):
+        return error_response(400, str(error))
+    if isinstance(error, HTTPException):  # The router raises it for an unknown path or method.
+        response = error_response(error.status_code, f"{error.detail}. The API is described at /docs.")
+        response.headers.update(error.headers or {})
+        return response
     return error_response(500, "The server failed. Its log says where.")

@@ -4,60 +4,75 @@ import asyncio
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Literal
+from enum import Enum, auto
+from typing import Any
 
 import h11
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from dragoman.server.limits import MIB, Limits
 
-# asyncio accepts this many connections in a turn of its loop, and one that is closed for them goes four turns later.
-ACCEPTS_PER_TURN = 16
-SPARE_FILES = 4 * ACCEPTS_PER_TURN + 64  # The rest are for the workers' pipes, and for imports.
+ACCEPTS_PER_TURN = 16  # The connections that asyncio may accept in one turn of its event loop.
+TURNS_TO_CLOSE = 4  # A connection that is closed to make room for a new one keeps its socket for this many turns.
+OTHER_FILES = 64  # These are for the workers' pipes, and for imports.
+SPARE_FILES = TURNS_TO_CLOSE * ACCEPTS_PER_TURN + OTHER_FILES
 FILES_PER_CONNECTION = 2  # Its socket, and a static file that it is being sent.
-
-Wait = Literal["head", "body", "reply"]
 
 
 @contextmanager
-def open_files_for(connections: int) -> Iterator[int]:
-    """Raise the limit on open files for so many connections, and yield how many the system then allows."""
+def raise_open_file_limit(connections: int) -> Iterator[int]:
+    """Raise the limit on open files to suit so many connections, and yield how many connections then fit."""
     if sys.platform == "win32":
         yield connections
         return
     import resource
 
-    wanted = SPARE_FILES + FILES_PER_CONNECTION * connections
-    before = resource.getrlimit(resource.RLIMIT_NOFILE)
-    soft, hard = (wanted if each == resource.RLIM_INFINITY else each for each in before)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(wanted, hard)), before[1]))
+    needed = SPARE_FILES + FILES_PER_CONNECTION * connections
+    soft_limit, hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)
+    available = needed
+    if hard_limit != resource.RLIM_INFINITY:
+        available = min(needed, hard_limit)
+    new_limit = available
+    if soft_limit != resource.RLIM_INFINITY:
+        new_limit = max(soft_limit, available)
+
+    resource.setrlimit(resource.RLIMIT_NOFILE, (new_limit, hard_limit))
     try:
-        yield max(ACCEPTS_PER_TURN, (min(wanted, hard) - SPARE_FILES) // FILES_PER_CONNECTION)
+        yield max(ACCEPTS_PER_TURN, (available - SPARE_FILES) // FILES_PER_CONNECTION)
     finally:
-        resource.setrlimit(resource.RLIMIT_NOFILE, before)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (soft_limit, hard_limit))
 
 
 class Connections:
     """The open connections. Past a limit, the one whose client has kept the server waiting longest is closed."""
 
-    def __init__(self, limits: Limits, most: int) -> None:
-        self.limits, self._most = limits, most
+    def __init__(self, max_connections: int, max_buffered_bytes: int) -> None:
+        self._max_connections = max_connections
+        self._max_buffered_bytes = max_buffered_bytes
         self._open: set[asyncio.Transport] = set()
-        self._waiting: dict[asyncio.Transport, int] = {}  # The bytes that each holds, the longest silent first.
-        self._bytes = 0
+        # The connections that wait for their clients, the longest silent first, with the bytes that each buffers.
+        self._waiting: dict[asyncio.Transport, int] = {}
+        self._buffered_bytes = 0
 
-    def update(self, transport: asyncio.Transport, held: int | None) -> None:
-        """Note that a connection is alive, and the bytes that it holds for its client. None is the server's turn."""
+    def mark_working(self, transport: asyncio.Transport) -> None:
+        """Note that the server is working on a connection's request, so that it isn't closed to make room."""
         self.remove(transport)
         self._open.add(transport)
-        if held is None:
-            return
-        self._waiting[transport] = held
-        self._bytes += held
-        if len(self._open) > self._most:
-            self.close(next(iter(self._waiting)))
-        while self._bytes > max(self.limits.buffers_mib * MIB, held):
-            self.close(next(each for each, size in self._waiting.items() if size))
+
+    def mark_waiting(self, transport: asyncio.Transport, buffered_bytes: int) -> None:
+        """Note that a connection has just been active and now waits for its client, and enforce the limits."""
+        self.remove(transport)
+        self._open.add(transport)
+        self._waiting[transport] = buffered_bytes
+        self._buffered_bytes += buffered_bytes
+
+        if len(self._open) > self._max_connections:
+            longest_silent = next(iter(self._waiting))
+            self.close(longest_silent)
+        # One connection alone may go over the limit on buffers.
+        while self._buffered_bytes > max(self._max_buffered_bytes, buffered_bytes):
+            longest_silent = next(other for other, size in self._waiting.items() if size > 0)
+            self.close(longest_silent)
 
     def close(self, transport: asyncio.Transport) -> None:
         self.remove(transport)
@@ -65,32 +80,42 @@ class Connections:
 
     def remove(self, transport: asyncio.Transport) -> None:
         self._open.discard(transport)
-        self._bytes -= self._waiting.pop(transport, 0)
+        self._buffered_bytes -= self._waiting.pop(transport, 0)
+
+
+class _Wait(Enum):
+    """What the server is waiting for a client to do."""
+
+    SEND_HEAD = auto()
+    SEND_BODY = auto()
+    READ_REPLY = auto()
 
 
 class TimedProtocol(H11Protocol):
     """uvicorn's HTTP protocol, with a deadline on each wait for the client. h11 limits the size of a request's head."""
 
-    def __init__(self, connections: Connections, **arguments: Any) -> None:
+    def __init__(self, connections: Connections, limits: Limits, **arguments: Any) -> None:
         super().__init__(**arguments)
-        self._connections, self._limits = connections, connections.limits
-        self._wait: Wait | None = None
+        self._connections = connections
+        self._limits = limits
+        self._wait: _Wait | None = None
         self._timer: asyncio.TimerHandle | None = None
-        self._received = 0  # The bytes of the request that is arriving.
+        self._received_bytes = 0  # Of the request that is arriving.
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        transport.set_write_buffer_limits(0)  # So that `pause_writing` tells of any unread byte.
+        transport.set_write_buffer_limits(0)  # Then `pause_writing` is called as soon as any byte is left unsent.
         self._update()
 
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)
         self._connections.remove(self.transport)
-        self._set_timer(None)
+        self._restart_timer(None)
 
     def data_received(self, data: bytes) -> None:
-        # What comes past the limit on a body is thrown away.
-        self._received = min(self._received + len(data), max(self._limits.body_mib, self._limits.file_mib) * MIB)
+        # What comes past the limit on a body is thrown away, so it takes no memory.
+        max_body_bytes = max(self._limits.body_mib, self._limits.file_mib) * MIB
+        self._received_bytes = min(self._received_bytes + len(data), max_body_bytes)
         super().data_received(data)
         self._update()
 
@@ -107,31 +132,51 @@ class TimedProtocol(H11Protocol):
         self._update()
 
     def _update(self) -> None:
-        unsent, state = self.transport.get_write_buffer_size(), self.conn.their_state
-        if self.transport.is_closing() and not unsent:
+        """Bring the timer, and the connection's entry among the others, up to date after any event."""
+        unsent_bytes = self.transport.get_write_buffer_size()
+        if self.transport.is_closing() and not unsent_bytes:
             return
-        wait: Wait | None = (
-            "reply" if unsent else "head" if state is h11.IDLE else "body" if state is h11.SEND_BODY else None
-        )
-        if wait != self._wait:
-            self._set_timer(wait)
-        if not wait:
-            self._received = 0
-        self._connections.update(self.transport, self._received + unsent if wait else None)
+        wait = self._current_wait(unsent_bytes)
+        if wait is not self._wait:
+            self._restart_timer(wait)
+        if wait is None:
+            self._received_bytes = 0
+            self._connections.mark_working(self.transport)
+        else:
+            self._connections.mark_waiting(self.transport, self._received_bytes + unsent_bytes)
 
-    def _set_timer(self, wait: Wait | None) -> None:
+    def _current_wait(self, unsent_bytes: int) -> _Wait | None:
+        """Return what the client must do next, or None if it is the server's turn."""
+        if unsent_bytes:
+            return _Wait.READ_REPLY
+        if self.conn.their_state is h11.IDLE:
+            return _Wait.SEND_HEAD
+        if self.conn.their_state is h11.SEND_BODY:
+            return _Wait.SEND_BODY
+        return None
+
+    def _restart_timer(self, wait: _Wait | None) -> None:
         if self._timer:
             self._timer.cancel()
-        self._wait, limits = wait, self._limits
-        if wait:
-            # A late body is first answered with 408. This deadline is for a client that sends on regardless.
-            late = limits.upload_seconds + limits.head_seconds
-            seconds = {"head": limits.head_seconds, "body": late, "reply": limits.reply_seconds}[wait]
-            self._timer = self.loop.call_later(seconds, self._expire, self.transport.get_write_buffer_size())
+        self._wait = wait
+        if wait is not None:
+            unsent_bytes = self.transport.get_write_buffer_size()
+            self._timer = self.loop.call_later(self._seconds_allowed(wait), self._on_deadline, unsent_bytes)
 
-    def _expire(self, unsent_before: int) -> None:
-        if self.transport.get_write_buffer_size() < unsent_before:  # A slow reader hasn't stalled.
-            self._set_timer("reply")
+    def _seconds_allowed(self, wait: _Wait) -> float:
+        match wait:
+            case _Wait.SEND_HEAD:
+                return self._limits.head_seconds
+            case _Wait.SEND_BODY:
+                # A late body is first answered with 408. This later deadline is for a client that sends on regardless.
+                return self._limits.upload_seconds + self._limits.head_seconds
+            case _Wait.READ_REPLY:
+                return self._limits.reply_seconds
+
+    def _on_deadline(self, unsent_bytes_before: int) -> None:
+        is_still_reading = self.transport.get_write_buffer_size() < unsent_bytes_before
+        if is_still_reading:
+            self._restart_timer(_Wait.READ_REPLY)
             self._update()
         else:
             self._connections.close(self.transport)

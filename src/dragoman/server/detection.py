@@ -8,7 +8,7 @@ from dragoman.text.identification import identifier, label_of
 from dragoman.text.words import has_letters
 
 SAMPLE_CHARACTERS = 2000
-ODDS = 9  # By how much one language must be likelier than another, to be sure.
+SURE_ODDS = 9  # One language is surely right, and another wrong, if it is this many times as likely.
 
 
 class Guess(NamedTuple):
@@ -18,21 +18,36 @@ class Guess(NamedTuple):
 
 
 class Detector:
-    """A language detector. One that py3langid's 140 or so lack gets the score of the likeliest that isn't served."""
+    """A language detector, built on py3langid, which knows about 140 languages.
+
+    A served language that py3langid doesn't know gets the probability of the likeliest language that isn't served.
+    """
 
     def __init__(self, languages: Sequence[str]) -> None:
         self._identifier = identifier()
-        self._labels = {code: label_of(code) for code in languages}
+        self._labels = {language: label_of(language) for language in languages}  # py3langid's name for each.
 
     def rank(self, text: str) -> list[Guess]:
         """Return every served language, the likeliest first. All confidences are 0 if there are no words."""
-        words = ANY_PLACEHOLDER.sub("", mask(text.strip()[:SAMPLE_CHARACTERS]).text)
+        sample = text.strip()[:SAMPLE_CHARACTERS]
+        words = ANY_PLACEHOLDER.sub("", mask(sample).text)
         if not has_letters(words):
-            return [Guess(code, 0.0) for code in self._labels]
-        known: dict[str, float] = dict(self._identifier.rank(words))
-        other = next(label for label in known if label not in self._labels.values())
-        shares = {code: known.get(label, known[other]) for code, label in self._labels.items()}
-        is_sure = known[other] > max(0.5, ODDS * max(shares.values()))
-        total = sum(shares.values()) + (known[other] if known.keys() >= set(self._labels.values()) else 0)
-        ranked = sorted(shares, key=lambda code: -shares[code])
-        return [Guess(code, round(100 * shares[code] / total, 1), other if is_sure else None) for code in ranked]
+            return [Guess(language, 0.0) for language in self._labels]
+
+        by_label: dict[str, float] = dict(self._identifier.rank(words))  # The probabilities, the highest first.
+        served_labels = set(self._labels.values())
+        unserved_label = next(label for label in by_label if label not in served_labels)
+        unserved_probability = by_label[unserved_label]
+        probabilities = {
+            language: by_label.get(label, unserved_probability) for language, label in self._labels.items()
+        }
+
+        total = sum(probabilities.values())
+        if served_labels <= by_label.keys():  # Otherwise a served language has that probability, so it is counted.
+            total += unserved_probability
+        rival = None
+        if unserved_probability > max(0.5, SURE_ODDS * max(probabilities.values())):
+            rival = unserved_label
+
+        ranked = sorted(probabilities, key=lambda language: -probabilities[language])
+        return [Guess(language, round(100 * probabilities[language] / total, 1), rival) for language in ranked]

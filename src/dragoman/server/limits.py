@@ -21,7 +21,16 @@ class RefusalError(DragomanError):
         self.status = status
 
 
+class ClientLeftError(RefusalError):
+    """The client has disconnected. Nobody reads the reply, and its status is the one that nginx logs for this."""
+
+    def __init__(self) -> None:
+        super().__init__(499, "The client has left.")
+
+
 class Limits(Record):
+    """The limits that `--limit NAME=VALUE` can change."""
+
     body_mib: Count = 1
     file_mib: Count = 5
     characters: Count = 100_000
@@ -40,34 +49,42 @@ class Limits(Record):
 
     @classmethod
     def of(cls, changes: Mapping[str, object]) -> Self:
-        if unknown := changes.keys() - cls.model_fields.keys():
-            raise DragomanError(f"There is no limit {min(unknown)}. {suggest(min(unknown), cls.model_fields)}")
+        """Return the default limits with these changes, whose values may be strings from the command line."""
+        unknown_names = changes.keys() - cls.model_fields.keys()
+        if unknown_names:
+            name = min(unknown_names)
+            raise DragomanError(f"There is no limit {name}. {suggest(name, cls.model_fields)}")
         try:
             return cls.model_validate(changes, strict=False)
         except ValidationError as error:
             raise DragomanError(f"Impossible limit: {explain(error)}.") from error
 
-    def check(self, texts: list[str]) -> None:
+    def check_texts(self, texts: list[str]) -> None:
+        """Refuse a request that has too many texts, or too many characters in all."""
         if len(texts) > self.texts:
             raise DragomanError(f"q has {len(texts):,} texts, and the limit is {self.texts:,}. Divide them.")
-        if (size := sum(map(len, texts))) > self.characters:
+        length = sum(map(len, texts))
+        if length > self.characters:
             raise DragomanError(
-                f"The text has {size:,} characters, and the limit is {self.characters:,}. Divide it, or send a file."
+                f"The text has {length:,} characters, and the limit is {self.characters:,}. Divide it, or send a file."
             )
 
 
 class Admission:
     """A count of the requests in flight, which refuses any beyond a limit. Only the event loop uses it."""
 
-    def __init__(self, limit: int, what: str) -> None:
-        self._limit, self._what, self.in_flight = limit, what, 0
+    def __init__(self, limit: int, noun: str) -> None:
+        self._limit = limit
+        self._noun = noun  # What a refusal calls these requests.
+        self.in_flight = 0
 
     def check_room(self) -> None:
         if self.in_flight >= self._limit:
-            raise RefusalError(429, f"The server is busy with {self._limit:,} {self._what}. Try again in a moment.")
+            raise RefusalError(429, f"The server is busy with {self._limit:,} {self._noun}. Try again in a moment.")
 
     @contextmanager
     def admit(self) -> Iterator[None]:
+        """Count a request for the length of the block, or refuse it."""
         self.check_room()
         self.in_flight += 1
         try:

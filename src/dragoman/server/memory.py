@@ -1,4 +1,4 @@
-"""Keep the requests in hand within one bound on memory.
+"""Keep the requests in flight within one bound on memory.
 
 Each reserves the most that its text could take, before any of it is parsed. The costs below are those of the worst
 inputs that benchmarks/serving/memory.py knows for any format, and that script fails if one takes more.
@@ -24,34 +24,52 @@ from dragoman.translation.translator import Translator
 
 # A document is held whole, with a few objects for each line, tag or field. Those begin with one of these marks.
 MARKS = b"\n\r<{[*_`|\\%"
-BYTES_PER_BYTE, BYTES_PER_MARK = 200, 1500
-BYTES_PER_XML_BYTE = 200  # Of a Word document, unpacked.
-# Its sentences and their beams take far more, so they are translated a block at a time.
-BLOCK_CHARACTERS, BYTES_PER_CHARACTER = 50_000, 2000
-SHORT_SHARE = 1 / 16  # Of the bound, which long requests leave for short ones.
+BYTES_PER_BYTE = 200
+BYTES_PER_MARK = 1500
+
+# A Word document is a zip archive, and most of its cost is that of its XML.
+ZIP_SIGNATURE = b"PK"
+BYTES_PER_XML_BYTE = 200
+BYTES_PER_UNPACKED_BYTE = 3
+BYTES_PER_PACKED_BYTE = 10
+
+# A document's sentences and their beams take far more than the document, so they are translated a block at a time.
+BLOCK_CHARACTERS = 50_000
+BYTES_PER_CHARACTER = 2000
+
+SHORT_REQUESTS_SHARE = 1 / 16  # Long requests leave this share of the budget to short ones.
 
 
 def document_cost(content: bytes) -> int:
     """Return the most bytes that a document and its translation can take, without the block that is under way."""
-    if content.startswith(b"PK"):
-        with suppress(BadZipFile, ValueError, RuntimeError, OSError), ZipFile(BytesIO(content)) as archive:
-            total, xml = unpacked_sizes(archive)
-            return BYTES_PER_XML_BYTE * xml + 3 * total + 10 * len(content)
-    marks = sum(map(content.count, MARKS)) - content.count(b"\r\n")
-    return BYTES_PER_BYTE * len(content) + BYTES_PER_MARK * marks
+    if content.startswith(ZIP_SIGNATURE):
+        with suppress(BadZipFile, ValueError, RuntimeError, OSError):  # Then it is no archive, and counts as text.
+            return _archive_cost(content)
+    mark_count = sum(content.count(mark) for mark in MARKS)
+    mark_count -= content.count(b"\r\n")  # These two marks begin a single line.
+    return BYTES_PER_BYTE * len(content) + BYTES_PER_MARK * mark_count
+
+
+def _archive_cost(content: bytes) -> int:
+    with ZipFile(BytesIO(content)) as archive:
+        total_size, xml_size = unpacked_sizes(archive)
+    return BYTES_PER_XML_BYTE * xml_size + BYTES_PER_UNPACKED_BYTE * total_size + BYTES_PER_PACKED_BYTE * len(content)
 
 
 class MemoryBudget:
-    """The memory that the requests in hand share. Any thread may use it."""
+    """The memory that the requests in flight share. Any thread may use it."""
 
     def __init__(self, mib: int) -> None:
-        self._limit, self._lock, self.reserved = mib * MIB, threading.Lock(), 0
+        self._limit = mib * MIB
+        self._lock = threading.Lock()
+        self.reserved = 0  # In bytes.
 
     @contextmanager
     def reserve(self, contents: list[bytes], is_long: bool) -> Iterator["Reservation"]:
-        """Reserve memory for these texts or documents, or refuse them."""
-        reservation = Reservation(self, sum(map(document_cost, contents)), is_long)
-        reservation.cover(min(sum(map(len, contents)), BLOCK_CHARACTERS))
+        """Reserve memory for these texts or documents until the block ends, or refuse them."""
+        reservation = Reservation(self, document_bytes=sum(map(document_cost, contents)), is_long=is_long)
+        total_length = sum(map(len, contents))
+        reservation.cover_block(min(total_length, BLOCK_CHARACTERS))
         try:
             yield reservation
         finally:
@@ -59,7 +77,10 @@ class MemoryBudget:
                 self.reserved -= reservation.size
 
     def grow(self, reservation: "Reservation", size: int) -> None:
-        limit = self._limit * (1 - SHORT_SHARE * reservation.is_long)
+        """Enlarge a reservation to this many bytes. Refuse with 413 if it could never fit, or 429 if it can't now."""
+        limit: float = self._limit
+        if reservation.is_long:
+            limit *= 1 - SHORT_REQUESTS_SHARE
         if size > limit:
             raise RefusalError(
                 413,
@@ -67,23 +88,27 @@ class MemoryBudget:
                 f"limit is {int(limit / MIB):,} MiB. Divide it.",
             )
         with self._lock:
-            if self.reserved + size - reservation.size > limit:
+            growth = size - reservation.size
+            if self.reserved + growth > limit:
                 raise RefusalError(429, "The server's memory is taken by other texts and files. Try again in a moment.")
-            self.reserved += size - reservation.size
+            self.reserved += growth
             reservation.size = size
 
 
 @dataclass
 class Reservation:
-    budget: MemoryBudget
-    documents: int  # The bytes of it that are for the documents themselves.
-    is_long: bool
-    size: int = 0
+    """One request's part of the budget: enough for its documents, and for the largest block of their sentences."""
 
-    def cover(self, characters: int) -> None:
+    budget: MemoryBudget
+    document_bytes: int
+    is_long: bool
+    size: int = 0  # In bytes.
+
+    def cover_block(self, characters: int) -> None:
         """Make sure of room for a block of this length. One paragraph may be longer than any usual block."""
-        if (size := self.documents + BYTES_PER_CHARACTER * characters) > self.size:
-            self.budget.grow(self, size)
+        needed = self.document_bytes + BYTES_PER_CHARACTER * characters
+        if needed > self.size:
+            self.budget.grow(self, needed)
 
 
 class BoundedTranslator(Translator):
@@ -96,20 +121,27 @@ class BoundedTranslator(Translator):
     def n_best(
         self, texts: Iterable[str | SourceText], n: int = 1, **options: Unpack[TranslationOptions]
     ) -> list[list[Translation]]:
-        blocks, found = list(_blocks(texts)), []
-        self._reservation.cover(max((sum(len(each.text) for each in block) for block in blocks), default=0))
+        blocks = list(_split_into_blocks(texts))
+        self._reservation.cover_block(max(map(_block_length, blocks)))
+        n_best_lists = []
         for block in blocks:
-            found += super().n_best(block, n, **options)
-        return found
+            n_best_lists += super().n_best(block, n, **options)
+        return n_best_lists
 
 
-def _blocks(texts: Iterable[str | SourceText]) -> Iterator[list[SourceText]]:
+def _split_into_blocks(texts: Iterable[str | SourceText]) -> Iterator[list[SourceText]]:
+    """Yield one block or more, each of at most `BLOCK_CHARACTERS` unless it is a single text."""
     block: list[SourceText] = []
-    size = 0
-    for each in map(SourceText.of, texts):
-        if block and size + len(each.text) > BLOCK_CHARACTERS:
+    length = 0
+    for source in map(SourceText.of, texts):
+        if block and length + len(source.text) > BLOCK_CHARACTERS:
             yield block
-            block, size = [], 0
-        block.append(each)
-        size += len(each.text)
+            block = []
+            length = 0
+        block.append(source)
+        length += len(source.text)
     yield block
+
+
+def _block_length(block: list[SourceText]) -> int:
+    return sum(len(source.text) for source in block)

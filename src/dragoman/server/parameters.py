@@ -17,28 +17,40 @@ from dragoman.server.limits import MIB, Limits, RefusalError
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
-JSON, FORM, MULTIPART = "application/json", "application/x-www-form-urlencoded", "multipart/form-data"
+JSON = "application/json"
+FORM = "application/x-www-form-urlencoded"
+MULTIPART = "multipart/form-data"
 NOT_UTF_8 = "The parameters aren't UTF-8. Encode them as that."
-OTHER_FIELDS = 20  # That a form may have beside its texts.
+MAX_OTHER_FIELDS = 20  # A form may have this many fields besides its texts.
 
 
 class Parameters(NamedTuple):
+    """A request's parameters by name, as they were sent."""
+
     values: dict[str, Any]
-    file_name: str = ""
+    file_name: str = ""  # Empty unless a file was uploaded.
 
     def validate(self, schema: type[Schema]) -> Schema:
-        """Validate the parameters, taking a null or empty option as not given. No error quotes the client's text."""
-        given = {name: value for name, value in self.values.items() if value not in (None, "") or name == "q"}
+        """Validate the parameters. One that is null or empty counts as left out, except for the text, `q`."""
+        values = {name: value for name, value in self.values.items() if name == "q" or value not in (None, "")}
         try:
-            return schema.model_validate(given)
+            return schema.model_validate(values)
         except ValidationError as error:
-            faults = error.errors(include_input=False)
-            first = max(
-                (each for each in faults if each["loc"][0] == faults[0]["loc"][0]), key=lambda each: len(each["loc"])
-            )
-            place = "".join([str(first["loc"][0]), *(f"[{step}]" for step in first["loc"] if isinstance(step, int))])
-            reason = "is missing" if first["type"] == "missing" else first["msg"].removeprefix("Input ")
-            raise DragomanError(f"Invalid request: {place} {reason}.") from error
+            raise DragomanError(f"Invalid request: {_describe_first_fault(error)}.") from error
+
+
+def _describe_first_fault(error: ValidationError) -> str:
+    """Say what is wrong with the first invalid parameter, without quoting the client's text."""
+    faults = error.errors(include_input=False)
+    name = faults[0]["loc"][0]
+    # A parameter that may be of several types has a fault for each. The deepest is that of the type that was meant.
+    faults_of_parameter = [fault for fault in faults if fault["loc"][0] == name]
+    deepest = max(faults_of_parameter, key=lambda fault: len(fault["loc"]))
+    indexes = "".join(f"[{step}]" for step in deepest["loc"] if isinstance(step, int))
+    if deepest["type"] == "missing":
+        return f"{name}{indexes} is missing"
+    reason = deepest["msg"].removeprefix("Input ")
+    return f"{name}{indexes} {reason}"
 
 
 async def read_parameters(request: Request, max_mib: int, limits: Limits) -> Parameters:
@@ -48,31 +60,43 @@ async def read_parameters(request: Request, max_mib: int, limits: Limits) -> Par
             body = await _read_body(request, max_mib)
     except TimeoutError as error:
         raise RefusalError(408, f"The request took over {limits.upload_seconds:g} seconds to arrive.") from error
-    max_fields = limits.texts + OTHER_FIELDS
-    query = _form(request.scope["query_string"], max_fields)
-    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-    if media_type == MULTIPART:
-        fields, file_name = _multipart(request.headers["content-type"], body, max_fields)
-        return Parameters(query | fields, file_name)
-    # curl and fetch call JSON a form or plain text, unless they are told otherwise.
-    body = body.removeprefix(codecs.BOM_UTF8)
-    is_json = body and (media_type == JSON or body.lstrip().startswith(b"{"))
-    return Parameters(query | (_json(body) if is_json else _form(body, max_fields)))
+
+    max_fields = limits.texts + MAX_OTHER_FIELDS
+    query = _parse_form(request.scope["query_string"], max_fields)
+    content = _parse_body(body, request.headers.get("content-type", ""), max_fields)
+    return Parameters(query | content.values, content.file_name)
 
 
 async def _read_body(request: Request, max_mib: int) -> bytes:
-    body, size = bytearray(), int(request.headers.get("content-length", 0))
-    if size <= max_mib * MIB:
-        async for chunk in request.stream():
-            body += chunk
-            if (size := len(body)) > max_mib * MIB:
-                break
-    if size > max_mib * MIB:
-        raise RefusalError(413, f"The request is larger than the limit of {max_mib} MiB. Divide it.")
+    """Read the body, and refuse it as soon as it is known to be too large."""
+    _check_size(int(request.headers.get("content-length", 0)), max_mib)
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        _check_size(len(body), max_mib)
     return bytes(body)
 
 
-def _json(body: bytes) -> dict[str, Any]:
+def _check_size(size: int, max_mib: int) -> None:
+    if size > max_mib * MIB:
+        raise RefusalError(413, f"The request is larger than the limit of {max_mib} MiB. Divide it.")
+
+
+def _parse_body(body: bytes, content_type: str, max_fields: int) -> Parameters:
+    media_type, _, _ = content_type.partition(";")
+    media_type = media_type.strip().lower()
+    if media_type == MULTIPART:
+        return _parse_multipart(body, content_type, max_fields)
+
+    body = body.removeprefix(codecs.BOM_UTF8)
+    # Unless they are told otherwise, curl labels JSON as a form, and fetch labels it as plain text.
+    is_json = media_type == JSON or body.lstrip().startswith(b"{")
+    if body and is_json:
+        return Parameters(_parse_json(body))
+    return Parameters(_parse_form(body, max_fields))
+
+
+def _parse_json(body: bytes) -> dict[str, Any]:
     try:
         content = from_json(body, cache_strings="keys")
     except ValueError as error:
@@ -82,35 +106,46 @@ def _json(body: bytes) -> dict[str, Any]:
     return content
 
 
-def _form(encoded: bytes, max_fields: int) -> dict[str, Any]:
+def _parse_form(encoded: bytes, max_fields: int) -> dict[str, Any]:
     """Parse a form. Starlette would take the UTF-8 of `curl -d q=Grüße` for Latin-1, and hide any bad bytes."""
     try:
-        return _grouped(parse_qsl(encoded.decode(), True, errors="strict", max_num_fields=max_fields))
+        fields = parse_qsl(encoded.decode(), keep_blank_values=True, errors="strict", max_num_fields=max_fields)
     except UnicodeError as error:
         raise DragomanError(NOT_UTF_8) from error
     except ValueError as error:
         raise DragomanError(f"The form has over {max_fields:,} fields. Divide it, and write & as %26.") from error
+    return _group_by_name(fields)
 
 
-def _multipart(content_type: str, body: bytes, max_fields: int) -> tuple[dict[str, Any], str]:
-    """Return a multipart form's fields and its file's name. Starlette would fall back to Latin-1 here too."""
-    fields: list[tuple[str, str | bytes]] = []
-    names: list[str] = []
+class _MultipartForm:
+    """A multipart form, which the parser fills a part at a time."""
 
-    def add(part: Field | File) -> None:
-        if len(fields) == max_fields:
-            raise ValueError(f"it has over {max_fields:,} fields")
+    def __init__(self, max_fields: int) -> None:
+        self._max_fields = max_fields
+        self.fields: list[tuple[str, str | bytes]] = []  # Each has a name, and a text or a file's content.
+        self.file_names: list[str] = []
+
+    def add(self, part: Field | File) -> None:
+        if len(self.fields) == self._max_fields:
+            raise ValueError(f"it has over {self._max_fields:,} fields")
         name = (part.field_name or b"").decode()
         if isinstance(part, Field):
-            fields.append((name, (part.value or b"").decode()))
+            self.fields.append((name, (part.value or b"").decode()))
         else:
             part.file_object.seek(0)
-            fields.append((name, part.file_object.read()))
-            names.append((part.file_name or b"").decode(errors="replace"))
+            self.fields.append((name, part.file_object.read()))
+            self.file_names.append((part.file_name or b"").decode(errors="replace"))
 
-    try:  # An upload never reaches the disk.
+
+def _parse_multipart(body: bytes, content_type: str, max_fields: int) -> Parameters:
+    """Parse a multipart form with at most one file. Starlette would fall back to Latin-1 here too."""
+    form = _MultipartForm(max_fields)
+    try:
         parser = create_form_parser(
-            {"Content-Type": content_type.encode("latin-1")}, add, add, {"MAX_MEMORY_FILE_SIZE": len(body)}
+            {"Content-Type": content_type.encode("latin-1")},
+            on_field=form.add,
+            on_file=form.add,
+            config={"MAX_MEMORY_FILE_SIZE": len(body)},  # An upload never reaches the disk.
         )
         parser.write(body)
         parser.finalize()
@@ -118,13 +153,17 @@ def _multipart(content_type: str, body: bytes, max_fields: int) -> tuple[dict[st
         raise DragomanError(NOT_UTF_8) from error
     except ValueError as error:
         raise DragomanError(f"The multipart form can't be read: {str(error).rstrip('.')}.") from error
-    if len(names) > 1:
-        raise DragomanError(f"The form has {len(names):,} files. Send one at a time.")
-    return _grouped(fields), "".join(names)
+
+    values = _group_by_name(form.fields)
+    if not form.file_names:
+        return Parameters(values)
+    if len(form.file_names) > 1:
+        raise DragomanError(f"The form has {len(form.file_names):,} files. Send one at a time.")
+    return Parameters(values, form.file_names[0])
 
 
-def _grouped(fields: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    """Return the fields by name, with a list for one that is repeated."""
+def _group_by_name(fields: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """Return each field's value by its name, or a list of the values if the name is repeated."""
     groups = defaultdict(list)
     for name, value in fields:
         groups[name].append(value)

@@ -1,7 +1,7 @@
 """The registry of the models that a server has, by direction."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from babel import Locale
@@ -17,15 +17,18 @@ from dragoman.server.workers import BackendKey
 from dragoman.storage.calibration import Calibration, read_calibration
 from dragoman.storage.manifest import ANY_LANGUAGE, Direction, Manifest, read_manifest
 from dragoman.storage.tokenizers import Vocabularies, read_vocabularies
-from dragoman.text.languages import base_language, closest, language_code, same_language, spelled_tag
+from dragoman.text.languages import Languages, base_language, closest, language_code, same_language, spelled_tag
 
 log = logging.getLogger(__name__)
 
-MAX_DIRECTIONS, MAX_FAST_DIRECTIONS = 1000, 64  # Of one model. With --fast, each has a copy of the weights.
+MAX_DIRECTIONS = 1000  # Of one model.
+MAX_FAST_DIRECTIONS = 64  # With --fast, each direction has a copy of the weights.
 
 
 @dataclass(frozen=True, eq=False)
 class ServedModel:
+    """One direction of a model, with all that is needed to translate except the weights, which the workers hold."""
+
     name: str  # As the user named it.
     manifest: Manifest
     direction: Direction
@@ -36,123 +39,185 @@ class ServedModel:
     memory: Memory
     glossary: Glossary | None = None
 
+    @property
+    def languages(self) -> Languages:
+        return self.direction.source, self.direction.target
+
 
 class ModelRegistry:
+    """The served models, one for each direction. As a string, it is the list of directions that messages give."""
+
     def __init__(self, models: Iterable[ServedModel]) -> None:
-        self.by_direction: dict[tuple[str, str], ServedModel] = {}
-        for served in models:
-            source, target = served.direction.source, served.direction.target
-            if (other := self.by_direction.setdefault((source, target), served)) is not served:
+        self.by_direction: dict[Languages, ServedModel] = {}
+        for model in models:
+            if model.languages in self.by_direction:
+                other = self.by_direction[model.languages]
+                source, target = model.languages
                 raise DragomanError(
-                    f"{other.name} and {served.name} both translate {source} to {target}. Serve one of them."
+                    f"{other.name} and {model.name} both translate {source} to {target}. Serve one of them."
                 )
+            self.by_direction[model.languages] = model
+        # Both lists are without repeats, and in the order of the models.
         self.languages = list(dict.fromkeys(code for direction in self.by_direction for code in direction))
-        self.backends = list(dict.fromkeys(served.backend for served in self.by_direction.values()))
+        self.backends = list(dict.fromkeys(model.backend for model in self.by_direction.values()))
 
     def __str__(self) -> str:
         return ", ".join(f"{spelled_tag(source)} to {spelled_tag(target)}" for source, target in self.by_direction)
 
-    def targets(self, source: str) -> list[str]:
-        return [target for own, target in self.by_direction if own == source]
+    @property
+    def first_direction(self) -> Languages:
+        return next(iter(self.by_direction))
 
-    def sources(self, target: str) -> list[str]:
-        return [source for source, own in self.by_direction if own == target]
+    def memories(self) -> dict[Languages, Memory]:
+        return {direction: model.memory for direction, model in self.by_direction.items()}
 
-    def language(self, asked: str) -> str:
+    def targets_of(self, language: str) -> list[str]:
+        """Return the languages that this one is translated to."""
+        return [target for source, target in self.by_direction if source == language]
+
+    def sources_of(self, language: str) -> list[str]:
+        """Return the languages that are translated to this one."""
+        return [source for source, target in self.by_direction if target == language]
+
+    def resolve_language(self, name: str) -> str:
         """Return the server's own code for a language that a client names. `EN`, `eng` and `en-US` all find `en`."""
-        if len(found := closest(language_code(asked), self.languages)) != 1:
-            problem = f"could mean {' or '.join(map(spelled_tag, found))}" if found else "is not supported"
-            raise DragomanError(f"{asked!r} {problem}. This server translates {self}.")
-        return found[0]
+        codes = closest(language_code(name), self.languages)
+        if not codes:
+            raise DragomanError(f"{name!r} is not supported. This server translates {self}.")
+        if len(codes) > 1:
+            choices = " or ".join(map(spelled_tag, codes))
+            raise DragomanError(f"{name!r} could mean {choices}. This server translates {self}.")
+        return codes[0]
 
     def serves(self, source: str, target: str) -> bool:
-        return any(same_language(own[0], source) and same_language(own[1], target) for own in self.by_direction)
+        """Tell whether any variety of one language is translated to any variety of the other."""
+        return any(
+            same_language(served_source, source) and same_language(served_target, target)
+            for served_source, served_target in self.by_direction
+        )
 
     def find(self, source: str, target: str) -> ServedModel:
+        """Return the model of a direction, which is given in the server's own codes."""
         if (source, target) not in self.by_direction:
             raise DragomanError(f"{spelled_tag(source)} to {spelled_tag(target)} is not supported, but {self} is.")
         return self.by_direction[source, target]
 
     def add_memory(self, argument: str, columns: Columns = None) -> None:
         """Add `FROM:TO=CORPUS`, or add `CORPUS` to each direction whose languages it says that it has."""
-        named, corpus = self._named(argument)
-        refusals = {}
-        for direction, served in ((key, each) for key, each in self.by_direction.items() if named in (None, each)):
-            try:
-                memory = served.memory.with_corpora(corpus, columns)
-            except DragomanError as error:
-                refusals[direction] = error
-                continue
-            if not (named or memory.names_languages):
-                raise self._unnamed("--memory", argument)
-            self.by_direction[direction] = replace(served, memory=memory)
-        if len(refusals) == (1 if named else len(self.by_direction)):
-            raise next(iter(refusals.values()))
-        for (source, target), refusal in refusals.items():
-            log.info(f"Not used for {source} to {target}: {refusal}")
+        model, corpus = self._parse_argument(argument)
+        if model:
+            self._update(replace(model, memory=model.memory.with_corpora(corpus, columns)))
+        else:
+            self._add_memory_where_it_fits(corpus, columns)
 
     def add_glossary(self, argument: str) -> None:
         """Add `FILE` or `FROM:TO=FILE`. A glossary with no header would fit any direction, so none is guessed."""
-        served, file = self._named(argument)
-        if not served:
-            raise self._unnamed("--glossary", argument)
-        source, target = served.direction.source, served.direction.target
-        if served.glossary:
+        model, file = self._parse_argument(argument)
+        if not model:
+            raise self._direction_needed_error("--glossary", argument)
+        source, target = model.languages
+        if model.glossary:
             raise DragomanError(f"There are two glossaries for {source} to {target}. Join them into one file.")
-        self.by_direction[source, target] = replace(served, glossary=read_glossary(user_path(file), source, target))
+        self._update(replace(model, glossary=read_glossary(user_path(file), source, target)))
 
-    def _named(self, argument: str) -> tuple[ServedModel | None, str]:
-        """Return the model that `FROM:TO=NAME` is for, or else the only one, and the name."""
-        named, equals, name = argument.partition("=")
-        if equals and ":" in named and not user_path(argument).exists():
-            return self.find(*map(self.language, named.split(":", 1))), name
-        return next(iter(self.by_direction.values())) if len(self.by_direction) == 1 else None, argument
+    def _add_memory_where_it_fits(self, corpus: str, columns: Columns) -> None:
+        """Add a corpus to each direction whose languages it names. It is an error if it fits none."""
+        errors: dict[Languages, DragomanError] = {}
+        for model in list(self.by_direction.values()):
+            try:
+                memory = model.memory.with_corpora(corpus, columns)
+            except DragomanError as error:
+                errors[model.languages] = error
+                continue
+            if not memory.names_languages:
+                raise self._direction_needed_error("--memory", corpus)
+            self._update(replace(model, memory=memory))
 
-    def _unnamed(self, flag: str, argument: str) -> DragomanError:
-        example = ":".join(next(iter(self.by_direction)))
-        return DragomanError(f"There are several directions. Name one, as in {flag} {example}={argument}")
+        if len(errors) == len(self.by_direction):
+            raise errors[self.first_direction]
+        for (source, target), reason in errors.items():
+            log.info(f"Not used for {source} to {target}: {reason}")
+
+    def _update(self, model: ServedModel) -> None:
+        self.by_direction[model.languages] = model
+
+    def _parse_argument(self, argument: str) -> tuple[ServedModel | None, str]:
+        """Split `[FROM:TO=]NAME` into the model that it is for, and the name.
+
+        Without a direction, the model is the only one, or None if there are several.
+        """
+        direction, equals, name = argument.partition("=")
+        source, colon, target = direction.partition(":")
+        if equals and colon and not user_path(argument).exists():
+            return self.find(self.resolve_language(source), self.resolve_language(target)), name
+        if len(self.by_direction) == 1:
+            return self.by_direction[self.first_direction], argument
+        return None, argument
+
+    def _direction_needed_error(self, flag: str, argument: str) -> DragomanError:
+        source, target = self.first_direction
+        return DragomanError(f"There are several directions. Name one, as in {flag} {source}:{target}={argument}")
 
 
 def read_registry(
     models: Sequence[str], source: str | None, target: str | None, beam: int | None, fast: bool
 ) -> ModelRegistry:
     """Register every direction of these models, or those from `source` and to `target`. No weights are read."""
-    served = []
-    for model in models:
-        folder = model_folder(model)
-        manifest, calibration = read_manifest(folder), read_calibration(folder)
-        vocabularies, width = read_vocabularies(folder, manifest), manifest.decoding.with_beam(beam).beam
-        if not (directions := manifest.matching(source, target)):
-            raise DragomanError(
-                f"{model} translates {manifest.describe_directions()}, which --from and --to leave out."
-            )
-        if len(directions) > (most := MAX_FAST_DIRECTIONS if fast else MAX_DIRECTIONS):
-            raise DragomanError(
-                f"{model} has {len(directions):,} directions, and {most:,} can be served"
-                f"{' with --fast' * fast}. Narrow them with --from or --to."
-            )
-        warn_of_limits(model, manifest)
-        for direction in directions:
-            if ANY_LANGUAGE in (direction.source, direction.target):
-                raise DragomanError(f"{model} doesn't name its languages. Give them with --from and --to.")
-            own = direction if fast else directions[0]  # A fast backend has a shortlist for one target language.
-            backend = BackendKey(lasting_name(model), own.source, own.target, vocabularies.fingerprint)
-            served.append(
-                ServedModel(
-                    model,
-                    manifest,
-                    direction,
-                    vocabularies,
-                    calibration.of(manifest, direction),
-                    backend,
-                    width,
-                    Memory((direction.source, direction.target)),
-                )
-            )
+    served: list[ServedModel] = []
+    for name in models:
+        served += _read_model(name, source, target, beam, fast)
     return ModelRegistry(served)
+
+
+def _read_model(
+    name: str, source: str | None, target: str | None, beam: int | None, fast: bool
+) -> Iterator[ServedModel]:
+    """Yield an entry for each direction of a model that is to be served."""
+    folder = model_folder(name)
+    manifest = read_manifest(folder)
+    calibration = read_calibration(folder)
+    vocabularies = read_vocabularies(folder, manifest)
+    decoding = manifest.decoding.with_beam(beam)
+    directions = manifest.matching(source, target)
+    _check_direction_count(name, manifest, len(directions), fast)
+    warn_of_limits(name, manifest)
+
+    for direction in directions:
+        if ANY_LANGUAGE in (direction.source, direction.target):
+            raise DragomanError(f"{name} doesn't name its languages. Give them with --from and --to.")
+        # The directions share one backend, unless it is a fast one, which has a shortlist for one target language.
+        loaded_as = direction if fast else directions[0]
+        yield ServedModel(
+            name=name,
+            manifest=manifest,
+            direction=direction,
+            vocabularies=vocabularies,
+            calibration=calibration.of(manifest, direction),
+            backend=BackendKey(lasting_name(name), loaded_as.source, loaded_as.target, vocabularies.fingerprint),
+            beam=decoding.beam,
+            memory=Memory((direction.source, direction.target)),
+        )
+
+
+def _check_direction_count(name: str, manifest: Manifest, count: int, fast: bool) -> None:
+    if count == 0:
+        raise DragomanError(f"{name} translates {manifest.describe_directions()}, which --from and --to leave out.")
+    if fast and count > MAX_FAST_DIRECTIONS:
+        limit = f"{MAX_FAST_DIRECTIONS:,} can be served with --fast"
+    elif count > MAX_DIRECTIONS:
+        limit = f"{MAX_DIRECTIONS:,} can be served"
+    else:
+        return
+    raise DragomanError(f"{name} has {count:,} directions, and {limit}. Narrow them with --from or --to.")
 
 
 def language_name(code: str) -> str:
     """Return a language's English name, such as `Portuguese (BR)` for `pt-br`, or else its code."""
-    name, variety = Locale("en").languages.get(base_language(code)), spelled_tag(code).partition("-")[2]
-    return f"{name} ({variety})" if name and variety else str(name or spelled_tag(code))
+    tag = spelled_tag(code)
+    name = Locale("en").languages.get(base_language(code))
+    if not name:
+        return tag
+    _, _, variety = tag.partition("-")
+    if variety:
+        return f"{name} ({variety})"
+    return str(name)

@@ -7,35 +7,38 @@ import signal
 import socket
 import sys
 import time
-from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import cast
 from urllib.parse import urlsplit
 
 import uvicorn
+from starlette.types import ASGIApp
 
 from dragoman.errors import DragomanError
 from dragoman.memory.corrections import Corrections
 from dragoman.runtime.machine import core_count
 from dragoman.server.app import make_app
-from dragoman.server.connections import ACCEPTS_PER_TURN, Connections, TimedProtocol, open_files_for
+from dragoman.server.connections import ACCEPTS_PER_TURN, Connections, TimedProtocol, raise_open_file_limit
 from dragoman.server.detection import Detector
-from dragoman.server.limits import Limits
+from dragoman.server.limits import MIB, Limits
 from dragoman.server.metrics import Metrics
 from dragoman.server.middleware import RequestMiddleware, is_loopback
-from dragoman.server.origins import parse_origin
+from dragoman.server.origins import ANY_ORIGIN, parse_origin
 from dragoman.server.registry import ModelRegistry
-from dragoman.server.scheduler import ACCELERATOR_BATCH_TOKENS, CPU_BATCH_TOKENS, Scheduler
+from dragoman.server.scheduler import Scheduler
 from dragoman.server.state import AppState
 from dragoman.server.workers import Hardware, Worker
 
 log = logging.getLogger(__name__)
 
 KEY_VARIABLE = "DRAGOMAN_API_KEY"
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 MAX_DEFAULT_WORKERS = 4  # Each holds a copy of every model.
-FETCH_SECONDS = 5  # At the end, for clients to download their files, and as long again to read their replies.
+GRACE_SECONDS = 5  # At shutdown, clients have this long to download their files, and as long again to read replies.
+POLL_SECONDS = 0.05
 BACKLOG = 4096
 
 
@@ -52,98 +55,166 @@ def serve(
     float32: bool = False,
 ) -> None:
     """Serve until SIGINT or SIGTERM, and then give the caller its handlers back."""
-    key, metrics = os.environ.get(KEY_VARIABLE, "").strip() or None, Metrics()
-    origins = list(map(parse_origin, origins))
+    api_key = os.environ.get(KEY_VARIABLE, "").strip() or None
+    origins = [parse_origin(origin) for origin in origins]
     with ExitStack() as stack:
-        for number in (signal.SIGINT, signal.SIGTERM):
-            stack.callback(signal.signal, number, signal.getsignal(number) or signal.SIG_DFL)
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # While it loads, so that the workers are stopped.
-        listener = stack.enter_context(_listener(host, port))
-        address, port = listener.getsockname()[:2]
-        if corrections_file and not key and (origins or not is_loopback(address)):
-            raise DragomanError(
-                f"With {'--origin' if origins else 'this --host'}, anyone could change the translations through "
-                f"--corrections. Require a key: set {KEY_VARIABLE}."
-            )
-        memories = {direction: served.memory for direction, served in registry.by_direction.items()}
-        corrections = Corrections(corrections_file, memories) if corrections_file else None
-        log.info(f"Loading {registry}.")
-        on_cpu = fast or _is_cpu(device)
-        count = workers or (min(core_count(), MAX_DEFAULT_WORKERS) if on_cpu else 1)
-        threads = max(1, core_count() // count)
-        hardware = Hardware(device, on_cpu, fast, float32)
-        started = [stack.enter_context(closing(Worker(registry.backends, hardware, threads))) for _ in range(count)]
-        detector = Detector(registry.languages)
-        for worker in started:
-            worker.wait_until_loaded()
-        batch_tokens = CPU_BATCH_TOKENS if on_cpu else ACCELERATOR_BATCH_TOKENS
-        scheduler = stack.enter_context(closing(Scheduler(started, batch_tokens, metrics.count_batch)))
-        state = AppState(registry, detector, scheduler, limits, key, corrections)
+        stack.enter_context(_take_over_signals())
+        # The socket is opened before the models are loaded, so that a port in use is reported at once.
+        listener = stack.enter_context(_listen(host, port))
+        address, *_ = listener.getsockname()
+        corrections = None
+        if corrections_file:
+            _check_corrections_are_guarded(address, origins, api_key)
+            corrections = Corrections(corrections_file, registry.memories())
 
-        trusts_machine = is_loopback(address) and not key and "*" not in origins
-        hosts = {urlsplit(origin).hostname or "" for origin in origins} if trusts_machine else None
-        if not (key or is_loopback(address)):
+        log.info(f"Loading {registry}.")
+        hardware = Hardware(device=device, is_cpu=fast or _is_cpu(device), fast=fast, float32=float32)
+        pool = stack.enter_context(_start_workers(registry, hardware, workers))
+        detector = Detector(registry.languages)  # It loads while the workers do.
+        for worker in pool:
+            worker.wait_until_loaded()
+
+        metrics = Metrics()
+        scheduler = stack.enter_context(closing(Scheduler(pool, hardware.batch_tokens, metrics.count_batch)))
+        state = AppState(registry, detector, scheduler, metrics, limits, api_key, corrections)
+        if not api_key and not is_loopback(address):
             log.warning(f"Anyone who can reach this machine can use the models. To require a key, set {KEY_VARIABLE}.")
-        connections = Connections(limits, stack.enter_context(open_files_for(limits.connections)))
+        app = RequestMiddleware(make_app(state, origins), metrics, _allowed_hosts(address, origins, api_key))
+        _run_uvicorn(app, state, listener)
+
+
+@contextmanager
+def _take_over_signals() -> Iterator[None]:
+    """Make SIGTERM exit in order, so that workers which are still loading are stopped. Restore the handlers after."""
+    old_handlers = {number: signal.getsignal(number) for number in STOP_SIGNALS}
+    try:
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+        yield
+    finally:
+        for number, handler in old_handlers.items():
+            signal.signal(number, handler or signal.SIG_DFL)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host.strip("[]"), port), family=family, backlog=BACKLOG)
+    except (OSError, UnicodeError) as error:
+        raise DragomanError(f"Can't listen on {host} at port {port}: {error}. Change --host or --port.") from error
+    # Without this, each reply's body would follow its head by 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _check_corrections_are_guarded(address: str, origins: Sequence[str], api_key: str | None) -> None:
+    """Refuse to take corrections without a key, unless only this machine's own pages and programs can send them."""
+    if api_key:
+        return
+    if origins:
+        cause = "--origin"
+    elif not is_loopback(address):
+        cause = "this --host"
+    else:
+        return
+    raise DragomanError(
+        f"With {cause}, anyone could change the translations through --corrections. Require a key: set {KEY_VARIABLE}."
+    )
+
+
+def _allowed_hosts(address: str, origins: Sequence[str], api_key: str | None) -> set[str] | None:
+    """Return the names besides localhost that a request may be addressed to, or None if any name will do."""
+    trusts_this_machine = is_loopback(address) and not api_key and ANY_ORIGIN not in origins
+    if not trusts_this_machine:
+        return None
+    return {urlsplit(origin).hostname or "" for origin in origins}
+
+
+def _is_cpu(device: str) -> bool:
+    if device.lower() == "cpu":  # The server's own process then needn't import PyTorch.
+        return True
+    from dragoman.runtime.devices import choose_device
+
+    return choose_device(device).type == "cpu"
+
+
+@contextmanager
+def _start_workers(registry: ModelRegistry, hardware: Hardware, count: int | None) -> Iterator[list[Worker]]:
+    """Start the workers, which load their models in the background, and stop them after the block."""
+    if not count:
+        count = min(core_count(), MAX_DEFAULT_WORKERS) if hardware.is_cpu else 1
+    threads = max(1, core_count() // count)
+    with ExitStack() as stack:
+        workers = []
+        for _ in range(count):
+            worker = Worker(registry.backends, hardware, threads)
+            stack.callback(worker.close)
+            workers.append(worker)
+        yield workers
+
+
+def _run_uvicorn(app: ASGIApp, state: AppState, listener: socket.socket) -> None:
+    """Answer requests until a signal comes. Raise KeyboardInterrupt if a second one cuts accepted requests short."""
+    limits = state.limits
+    with raise_open_file_limit(limits.connections) as max_connections:
+        connections = Connections(max_connections, max_buffered_bytes=limits.buffers_mib * MIB)
         config = uvicorn.Config(
-            RequestMiddleware(make_app(state, metrics, origins), metrics, hosts),
-            http=cast(type[TimedProtocol], partial(TimedProtocol, connections)),
+            app,
+            http=cast(type[TimedProtocol], partial(TimedProtocol, connections, limits)),
             ws="none",
             lifespan="off",
             log_config=None,
             access_log=False,
             server_header=False,
             backlog=ACCEPTS_PER_TURN,
-            timeout_graceful_shutdown=FETCH_SECONDS,
+            timeout_graceful_shutdown=GRACE_SECONDS,
         )
-        server = _Server(config, state, f"http://{f'[{address}]' if ':' in address else address}:{port}")
-        for number in (signal.SIGINT, signal.SIGTERM):  # uvicorn raises the signal again once it has stopped.
+        server = _Server(config, state, _url_of(listener))
+        # Once it has stopped, uvicorn raises the signal again for the handler that it found. That must be harmless.
+        for number in STOP_SIGNALS:
             signal.signal(number, server.handle_exit)
         server.run([listener])
-        if server.has_dropped_work:
-            raise KeyboardInterrupt
+    if server.has_dropped_work:
+        raise KeyboardInterrupt
+
+
+def _url_of(listener: socket.socket) -> str:
+    address, port, *_ = listener.getsockname()
+    if listener.family == socket.AF_INET6:
+        return f"http://[{address}]:{port}"
+    return f"http://{address}:{port}"
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, state: AppState, address: str) -> None:
+    """uvicorn's server, which here finishes the accepted requests before it stops listening."""
+
+    def __init__(self, config: uvicorn.Config, state: AppState, url: str) -> None:
         super().__init__(config)
-        self._state, self._address, self.has_dropped_work = state, address, False
+        self._state = state
+        self._url = url
+        self.has_dropped_work = False
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
-        for listener in sockets or ():  # asyncio has one number for the queue's length and for the accepts of a turn.
+        # asyncio takes `backlog` both as the accepts in a turn and as the queue's length. This lengthens the queue.
+        for listener in sockets or ():
             listener.listen(BACKLOG)
-        log.info(f"Serving at {self._address} with the API described at /docs. Ctrl-C stops.")
+        log.info(f"Serving at {self._url} with the API described at /docs. Ctrl-C stops.")
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        """Finish the accepted requests, and go on listening until their files have been downloaded."""
-        state, admission = self._state, self._state.admission
-        state.is_closing = True
+        self._state.is_closing = True
+        await self._wait_for_requests()
+        await self._wait_for_downloads()
+        await super().shutdown(sockets)
+
+    async def _wait_for_requests(self) -> None:
+        admission = self._state.admission
         if admission.in_flight:
             log.info(f"Finishing the requests that were accepted: {admission.in_flight:,}. Ctrl-C stops at once.")
         while admission.in_flight and not self.force_exit:
-            await asyncio.sleep(0.05)
-        self.has_dropped_work = bool(admission.in_flight)
-        deadline = time.monotonic() + FETCH_SECONDS
-        while state.results.unfetched and not self.force_exit and time.monotonic() < deadline:
-            await asyncio.sleep(0.05)
-        await super().shutdown(sockets)
+            await asyncio.sleep(POLL_SECONDS)
+        self.has_dropped_work = admission.in_flight > 0
 
-
-def _listener(host: str, port: int) -> socket.socket:
-    """Open the socket. That comes before loading the models, so that a port in use is reported at once."""
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        listener = socket.create_server((host.strip("[]"), port), family=family, backlog=BACKLOG)
-    except (OSError, UnicodeError) as error:
-        raise DragomanError(f"Can't listen on {host} at port {port}: {error}. Change --host or --port.") from error
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Else each reply's body waits 40 ms for its head.
-    return listener
-
-
-def _is_cpu(device: str) -> bool:
-    if device.lower() == "cpu":
-        return True
-    from dragoman.runtime.devices import choose_device
-
-    return choose_device(device).type == "cpu"
+    async def _wait_for_downloads(self) -> None:
+        deadline = time.monotonic() + GRACE_SECONDS
+        while self._state.results.unfetched and not self.force_exit and time.monotonic() < deadline:
+            await asyncio.sleep(POLL_SECONDS)

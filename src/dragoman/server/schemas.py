@@ -1,5 +1,9 @@
-"""The schemas of requests and replies. The names are LibreTranslate's, where it has them."""
+"""The schemas of requests and replies. The names are LibreTranslate's, where it has them.
 
+A schema's docstring and its fields' descriptions are published at /docs.
+"""
+
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
@@ -8,12 +12,19 @@ from pydantic.alias_generators import to_camel
 from dragoman.memory.memory import Match
 from dragoman.review.keys import Origin
 from dragoman.server.detection import Guess
-from dragoman.server.service import MAX_WARNINGS, Answer
+from dragoman.server.service import MAX_WARNINGS, Answer, FileAnswer
+from dragoman.text.alignment import Link
 from dragoman.text.languages import spelled_tag
-from dragoman.translation.documents import TranslatedDocument
+from dragoman.translation.documents import SegmentReport
 
 Code = Annotated[str, Field(min_length=1, max_length=35)]
 Format = Annotated[Literal["text", "html"], BeforeValidator(lambda value: str(value).lower())]
+
+
+def _as_list(texts: str | list[str]) -> list[str]:
+    if isinstance(texts, str):
+        return [texts]
+    return texts
 
 
 class ApiRequest(BaseModel):
@@ -30,12 +41,20 @@ class DetectRequest(ApiRequest):
         description="A text, or a list to judge together.", examples=["A dog runs through the snow."]
     )
 
+    @property
+    def texts(self) -> list[str]:
+        return _as_list(self.q)
+
 
 class TranslateRequest(LanguagePairRequest):
     q: str | list[str] = Field(description="A text, or a list of them.", examples=["A dog runs through the snow."])
     format: Format = "text"
     alternatives: int = Field(0, ge=0, description="The most other translations to give. Plain text only.")
     alignment: bool = Field(False, description="Say which source word each word comes from. Plain text only.")
+
+    @property
+    def texts(self) -> list[str]:
+        return _as_list(self.q)
 
 
 class SuggestRequest(LanguagePairRequest):
@@ -83,9 +102,11 @@ class NearestMatch(Reply):
 
     @classmethod
     def of(cls, match: Match | None, shows_pairs: bool) -> Self | None:
-        if match and shows_pairs:
+        if not match:
+            return None
+        if shows_pairs:
             return cls(similarity=match.similarity, source=match.source, target=match.target)
-        return cls(similarity=match.similarity) if match else None
+        return cls(similarity=match.similarity)
 
 
 class SentenceReview(WordLink):
@@ -116,29 +137,45 @@ class TranslateReply(Reply):
 
     @classmethod
     def of(cls, answers: list[Answer], request: TranslateRequest, shows_pairs: bool) -> Self:
-        fields: dict[str, list[Any]] = {"translated_text": [answer.text for answer in answers]}
-        fields |= {"confidence": [each.confidence for each in answers], "review": [each.review for each in answers]}
-        fields["origin"] = [answer.origin for answer in answers]
-        fields["match"] = [NearestMatch.of(answer.match, shows_pairs) for answer in answers]
+        """Return the reply to a request. A field that doesn't apply is left unset, so that it isn't sent."""
+        fields: dict[str, list[Any]] = {
+            "translated_text": [answer.text for answer in answers],
+            "confidence": [answer.confidence for answer in answers],
+            "review": [answer.review for answer in answers],
+            "origin": [answer.origin for answer in answers],
+            "match": [NearestMatch.of(answer.match, shows_pairs) for answer in answers],
+        }
         if request.format == "text":
-            fields["sentences"] = [
-                [each.public() | {"match": NearestMatch.of(each.match, shows_pairs)} for each in answer.sentences]
-                for answer in answers
-            ]
-        if detected := [Detection.of(answer.detected) for answer in answers if answer.detected]:
-            fields["detected_language"] = detected
+            fields["sentences"] = [_sentence_fields(answer, shows_pairs) for answer in answers]
+        detections = [Detection.of(answer.detected) for answer in answers if answer.detected]
+        if detections:
+            fields["detected_language"] = detections
         if request.alternatives:
             fields["alternatives"] = [answer.alternatives for answer in answers]
         if request.alignment:
-            fields["alignment"] = [[link._asdict() for link in answer.alignment] for answer in answers]
+            fields["alignment"] = [_link_fields(answer.alignment) for answer in answers]
         if request.alignment and request.alternatives:
-            each = (answer.alternative_alignments for answer in answers)
-            fields["alternative_alignments"] = [[[link._asdict() for link in links] for links in own] for own in each]
+            fields["alternative_alignments"] = [
+                list(map(_link_fields, answer.alternative_alignments)) for answer in answers
+            ]
         if any(answer.warnings for answer in answers):
             fields["warnings"] = [answer.warnings for answer in answers]
-        return cls.model_validate(
-            {name: each if isinstance(request.q, list) else each[0] for name, each in fields.items()}
-        )
+
+        if isinstance(request.q, list):
+            return cls.model_validate(fields)
+        return cls.model_validate({name: values[0] for name, values in fields.items()})
+
+
+def _sentence_fields(answer: Answer, shows_pairs: bool) -> list[dict[str, Any]]:
+    """Return the fields of a `SentenceReview` for each sentence of an answer."""
+    return [
+        sentence.public() | {"match": NearestMatch.of(sentence.match, shows_pairs)} for sentence in answer.sentences
+    ]
+
+
+def _link_fields(links: Sequence[Link]) -> list[dict[str, Any]]:
+    """Return the fields of a `WordLink` for each link."""
+    return [link._asdict() for link in links]
 
 
 class DoubtfulSegment(Reply):
@@ -146,6 +183,10 @@ class DoubtfulSegment(Reply):
     source: str
     text: str
     confidence: int
+
+    @classmethod
+    def of(cls, report: SegmentReport) -> Self:
+        return cls(line=report.line, source=report.source, text=report.text, confidence=report.confidence)
 
 
 class FileReply(Reply):
@@ -156,21 +197,24 @@ class FileReply(Reply):
     guided: int = Field(description="The number of sentences that near matches guided.")
     summary: str = Field(description="The same, in words.")
     doubtful: list[DoubtfulSegment] = Field(description=f"The first {MAX_WARNINGS} segments that need review.")
-    warnings: list[str] | None = Field(None, description="Only if there are any.")
+    warnings: list[str] | None = Field(default=None, description="Only if there are any.")
 
     @classmethod
-    def of(cls, address: str, document: TranslatedDocument, warnings: list[str]) -> Self:
-        doubtful = [segment for segment in document.reports if segment.review][:MAX_WARNINGS]
-        return cls(
-            translated_file_url=address,
-            sentences=document.count.sentences,
-            review=document.count.review,
-            from_memory=document.count.origins["memory"],
-            guided=document.count.origins["guided"],
-            summary=f"{document.count.summary()} {document.count.reuse()}".strip(),
-            doubtful=[DoubtfulSegment.model_validate(segment, from_attributes=True) for segment in doubtful],
-            **({"warnings": warnings} if warnings else {}),
+    def of(cls, answer: FileAnswer, url: str) -> Self:
+        count = answer.count
+        doubtful = [report for report in answer.reports if report.review]
+        reply = cls(
+            translated_file_url=url,
+            sentences=count.sentences,
+            review=count.review,
+            from_memory=count.origins["memory"],
+            guided=count.origins["guided"],
+            summary=f"{count.summary()} {count.reuse()}".strip(),
+            doubtful=[DoubtfulSegment.of(report) for report in doubtful[:MAX_WARNINGS]],
         )
+        if answer.warnings:  # Otherwise the field stays unset, and isn't sent.
+            reply.warnings = answer.warnings
+        return reply
 
 
 class Progress(Reply):

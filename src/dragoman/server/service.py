@@ -1,7 +1,8 @@
 """Do what a request asks for, in its own thread. Nothing here knows HTTP."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from dragoman.documents import extract, render
 from dragoman.documents.coded_text import CodedText
@@ -12,161 +13,243 @@ from dragoman.memory.memory import Match
 from dragoman.options import TranslationOptions
 from dragoman.review.counts import UNFAMILIAR, ReviewCount
 from dragoman.review.keys import Origin
-from dragoman.server.detection import ODDS, Detector, Guess
+from dragoman.server.detection import SURE_ODDS, Detector, Guess
 from dragoman.server.memory import BoundedTranslator, Reservation
 from dragoman.server.registry import ModelRegistry, ServedModel, language_name
-from dragoman.server.scheduler import Client, RemoteBackend, Scheduler
+from dragoman.server.remote_backend import RemoteBackend
+from dragoman.server.scheduler import Client, Scheduler
 from dragoman.storage.manifest import ANY_LANGUAGE
 from dragoman.text.alignment import Link
 from dragoman.text.words import has_letters
-from dragoman.translation.documents import TranslatedDocument, translate_documents
-from dragoman.translation.result import TranslatedSentence, joint_origin
+from dragoman.translation.documents import ReportProgress, SegmentReport, TranslatedDocument, translate_documents
+from dragoman.translation.result import TranslatedSentence, Translation, joint_origin
 from dragoman.translation.translator import Translator
 
-AUTO = "auto"
-BLOCK_TEXTS = 200  # Of a file, between two reports of its progress.
+AUTO = "auto"  # As a source language, this asks for detection.
+TEXTS_PER_REPORT = 200  # A file's progress is reported after each block of this many texts.
 MAX_WARNINGS = 100  # Of one document.
+FULL_CONFIDENCE = 100
 
 
 @dataclass
 class Answer:
+    """The answer for one text. It begins as the text itself, and stays so if no model translates it."""
+
     text: str
-    detected: Guess | None = None
+    detected: Guess | None = None  # None unless the source language was left to detection.
     warnings: list[str] = field(default_factory=list)
     alternatives: list[str] = field(default_factory=list)
     alignment: Sequence[Link] = ()
     alternative_alignments: Sequence[Sequence[Link]] = ()
-    confidence: int = 100
+    confidence: int = FULL_CONFIDENCE
     review: bool = False
     sentences: Sequence[TranslatedSentence] = ()
     origin: Origin = "model"
     match: Match | None = None
 
+    def fill_from_n_best(self, translations: list[Translation]) -> None:
+        """Take the best translation of a plain text, and those of the others that read differently."""
+        best, *others = translations
+        self.text = best.text
+        self.alignment = best.alignment or ()
+        self.confidence = best.confidence
+        self.sentences = best.sentences
+        self.origin = best.origin
+        self.match = best.match
+        self.review |= best.review
+
+        others_by_text = {other.text: other for other in others if other.text != best.text}
+        self.alternatives = list(others_by_text)
+        self.alternative_alignments = [other.alignment or () for other in others_by_text.values()]
+
+        self.warnings += best.warnings
+        count = ReviewCount()
+        count.add(best, place=1)
+        if count.is_unfamiliar:
+            self.warnings.append(UNFAMILIAR)
+
+    def fill_from_html(self, result: TranslatedDocument) -> None:
+        """Take the translation of some HTML. Its match is that of the longest segment that has one."""
+        self.text = render(result.document).decode()
+        self.confidence = min((report.confidence for report in result.reports), default=FULL_CONFIDENCE)
+        self.origin = joint_origin(report.origin for report in result.reports)
+        matched_reports = [report for report in result.reports if report.match]
+        if matched_reports:
+            self.match = max(matched_reports, key=lambda report: len(report.source)).match
+        self.review |= result.count.review > 0
+
+        self.warnings += _document_warnings(result, name="q")
+        if result.count.is_unfamiliar:
+            self.warnings.append(UNFAMILIAR)
+
+
+@dataclass(frozen=True)
+class FileAnswer:
+    """The translation of an upload, and what the client is told of it."""
+
+    content: bytes
+    reports: list[SegmentReport]
+    count: ReviewCount
+    warnings: list[str]
+
+
+class _ModelGroup(NamedTuple):
+    """Those of a request's texts that go to one model."""
+
+    model: ServedModel
+    indexes: list[int]
+
 
 @dataclass(frozen=True)
 class Service:
+    """The translating that one request can ask for. Its public methods take languages as the client named them."""
+
     registry: ModelRegistry
     detector: Detector
     scheduler: Scheduler
     client: Client
     reservation: Reservation
 
-    def texts(self, texts: list[str], source: str, target: str, alternatives: int, align: bool) -> list[Answer]:
-        answers = list(map(Answer, texts))
-        for model, places in self._route(answers, texts, source, target):
+    def translate_texts(
+        self, texts: list[str], source: str, target: str, alternatives: int, align: bool
+    ) -> list[Answer]:
+        answers = [Answer(text) for text in texts]
+        for model, indexes in self._group_by_model(answers, texts, source, target):
             n = min(1 + alternatives, model.beam)  # A wider beam could change the best translation.
-            translator, own = self._translator(model), [texts[place] for place in places]
-            found = translator.n_best(own, n, beam=model.beam, glossary=model.glossary, align=align)
-            for place, (best, *others) in zip(places, found, strict=True):
-                different = [text for text in dict.fromkeys(other.text for other in others) if text != best.text]
-                answer, links = answers[place], {other.text: other.alignment or () for other in others}
-                answer.text, answer.alternatives, answer.alignment = best.text, different, best.alignment or ()
-                answer.alternative_alignments = [links[text] for text in different]
-                answer.confidence, answer.sentences = best.confidence, best.sentences
-                answer.origin, answer.match = best.origin, best.match
-                answer.review |= best.review
-                (count := ReviewCount()).add(best, 1)
-                answer.warnings += [*best.warnings, *[UNFAMILIAR] * count.is_unfamiliar]
+            group = [texts[index] for index in indexes]
+            translator = self._make_translator(model)
+            n_best_lists = translator.n_best(group, n, beam=model.beam, glossary=model.glossary, align=align)
+            for index, translations in zip(indexes, n_best_lists, strict=True):
+                answers[index].fill_from_n_best(translations)
         return answers
 
-    def pages(self, pages: list[str], source: str, target: str) -> list[Answer]:
-        answers = list(map(Answer, pages))
-        files = [InputFile(page.encode(), "q", "html", ANY_LANGUAGE, target, encoding="utf-8") for page in pages]
-        for model, places in self._route(answers, map(_sample, files), source, target):
-            for place, document in zip(places, self._documents(model, [files[i] for i in places]), strict=True):
-                answer = answers[place]
-                answer.text = render(document.document).decode()
-                answer.confidence = min((segment.confidence for segment in document.reports), default=100)
-                answer.origin = joint_origin(segment.origin for segment in document.reports)
-                longest_first = sorted(document.reports, key=lambda segment: -len(segment.source))
-                answer.match = next((segment.match for segment in longest_first if segment.match), None)
-                answer.review |= bool(document.count.review)
-                answer.warnings += _messages(document, "q") + [UNFAMILIAR] * document.count.is_unfamiliar
+    def translate_html(self, pages: list[str], source: str, target: str) -> list[Answer]:
+        answers = [Answer(page) for page in pages]
+        files = [
+            InputFile(page.encode(), name="q", format="html", source=ANY_LANGUAGE, target=target, encoding="utf-8")
+            for page in pages
+        ]
+        samples = (_text_of(file) for file in files)  # They are extracted only if languages are to be detected.
+        for model, indexes in self._group_by_model(answers, samples, source, target):
+            results = self._translate_files(model, [files[index] for index in indexes])
+            for index, result in zip(indexes, results, strict=True):
+                answers[index].fill_from_html(result)
         return answers
 
-    def file(
-        self, file: InputFile, progress: Callable[[int, int], None]
-    ) -> tuple[bytes, TranslatedDocument, list[str]]:
-        """Return the translation of an upload, whose languages are as the client named them, and its warnings."""
-        source, target, doubts = file.source, self.registry.language(file.target), []
-        file = file._replace(source=ANY_LANGUAGE, target=target)
+    def translate_file(self, file: InputFile, progress: ReportProgress) -> FileAnswer:
+        source = file.source
+        target = self.registry.resolve_language(file.target)
+        warnings = []
         if source.lower() == AUTO:
-            guess = self._guess(_sample(file), target)
-            source, doubts = guess.language, _doubts(guess, file.name)
-            if source not in self.registry.sources(target):
-                raise DragomanError(f"{file.name} {_no_model(source, target)}. If it isn't, choose its language.")
-        (document,) = self._documents(self.registry.find(self.registry.language(source), target), [file], progress)
-        return render(document.document), document, doubts + _messages(document, file.name)
+            sample = _text_of(file._replace(source=ANY_LANGUAGE, target=target))
+            guess = self._guess_source(sample, target)
+            source = guess.language
+            if source not in self.registry.sources_of(target):
+                reason = _explain_no_model(source, target)
+                raise DragomanError(f"{file.name} {reason}. If it isn't, choose its language.")
+            warnings += _detection_warnings(guess, subject=file.name)
 
-    def direction(self, text: str, source: str, target: str) -> tuple[str, str]:
-        """Return the served direction of a text, whose language may be left to detection."""
-        target = self.registry.language(target)
-        source = self._guess(text, target).language if source.lower() == AUTO else self.registry.language(source)
-        return self.registry.find(source, target).memory.languages
+        model = self.registry.find(self.registry.resolve_language(source), target)
+        (result,) = self._translate_files(model, [file], progress)
+        warnings += _document_warnings(result, file.name)
+        return FileAnswer(render(result.document), result.reports, result.count, warnings)
 
-    def _route(
+    def choose_model(self, text: str, source: str, target: str) -> ServedModel:
+        """Return the model that would translate a text, whose language may be left to detection."""
+        target = self.registry.resolve_language(target)
+        if source.lower() == AUTO:
+            return self.registry.find(self._guess_source(text, target).language, target)
+        return self.registry.find(self.registry.resolve_language(source), target)
+
+    def _group_by_model(
         self, answers: list[Answer], samples: Iterable[str], source: str, target: str
-    ) -> list[tuple[ServedModel, list[int]]]:
+    ) -> list[_ModelGroup]:
         """Say which texts go to which model. One that is in the target language goes to none."""
-        target = self.registry.language(target)
-        if source.lower() != AUTO:
-            source = self.registry.language(source)
-            return [] if source == target else [(self.registry.find(source, target), list(range(len(answers))))]
-        places: dict[str, list[int]] = {code: [] for code in self.registry.sources(target)}
-        for place, (answer, sample) in enumerate(zip(answers, samples, strict=True)):
-            answer.detected = guess = self._guess(sample, target)
-            if guess.language in places:
-                places[guess.language].append(place)
-                answer.warnings += _doubts(guess, "The text")
+        target = self.registry.resolve_language(target)
+        if source.lower() == AUTO:
+            return self._group_by_detection(answers, samples, target)
+        source = self.registry.resolve_language(source)
+        if source == target:
+            return []
+        return [_ModelGroup(self.registry.find(source, target), indexes=list(range(len(answers))))]
+
+    def _group_by_detection(self, answers: list[Answer], samples: Iterable[str], target: str) -> list[_ModelGroup]:
+        """Group texts by the languages of their samples, and note in each answer what was detected."""
+        groups = {
+            source: _ModelGroup(self.registry.find(source, target), indexes=[])
+            for source in self.registry.sources_of(target)
+        }
+        for index, (answer, sample) in enumerate(zip(answers, samples, strict=True)):
+            guess = self._guess_source(sample, target)
+            answer.detected = guess
+            if guess.language in groups:
+                groups[guess.language].indexes.append(index)
+                answer.warnings += _detection_warnings(guess, subject="The text")
             else:
-                answer.warnings.append(f"The text {_no_model(guess.language, target)}, so it is unchanged.")
+                answer.warnings.append(f"The text {_explain_no_model(guess.language, target)}, so it is unchanged.")
             answer.review = bool(answer.warnings)
-        return [(self.registry.find(code, target), found) for code, found in places.items()]
+        return list(groups.values())
 
-    def _guess(self, text: str, target: str) -> Guess:
-        if not (sources := self.registry.sources(target)):
+    def _guess_source(self, text: str, target: str) -> Guess:
+        """Return the likeliest language that is translated to the target, unless the text is surely in another."""
+        sources = self.registry.sources_of(target)
+        if not sources:
             raise DragomanError(f"Nothing is translated to {language_name(target)}. This server has {self.registry}.")
-        ranked = self.detector.rank(text)
-        usable = next(each for each in ranked if each.language in sources)
-        is_sure = not usable.rival and ranked[0].confidence > max(50, ODDS * usable.confidence)
-        return ranked[0] if is_sure else usable
+        guesses = self.detector.rank(text)
+        likeliest = guesses[0]
+        likeliest_source = next(guess for guess in guesses if guess.language in sources)
+        is_far_ahead = likeliest.confidence > max(FULL_CONFIDENCE / 2, SURE_ODDS * likeliest_source.confidence)
+        if is_far_ahead and not likeliest_source.rival:
+            return likeliest
+        return likeliest_source
 
-    def _documents(
+    def _translate_files(
         self,
         model: ServedModel,
         files: list[InputFile],
-        progress: Callable[[int, int], None] = lambda done, total: None,
+        progress: ReportProgress = lambda translated_count, total: None,
     ) -> list[TranslatedDocument]:
-        files = [file._replace(source=model.direction.source, target=model.direction.target) for file in files]
+        """Translate files in the model's direction, whatever languages they were given."""
+        source, target = model.languages
+        documents = [extract(file._replace(source=source, target=target)) for file in files]
+        translator = self._make_translator(model)
         options = TranslationOptions(beam=model.beam, glossary=model.glossary)
-        return translate_documents(
-            self._translator(model), list(map(extract, files)), progress, block_texts=BLOCK_TEXTS, **options
+        return translate_documents(translator, documents, progress, block_texts=TEXTS_PER_REPORT, **options)
+
+    def _make_translator(self, model: ServedModel) -> Translator:
+        loaded_model = LoadedModel(
+            manifest=model.manifest,
+            direction=model.direction,
+            vocabularies=model.vocabularies,
+            backend=RemoteBackend(self.scheduler, model.backend, self.client),
+            calibration=model.calibration,
         )
-
-    def _translator(self, model: ServedModel) -> Translator:
-        backend = RemoteBackend(self.scheduler, model.backend, self.client)
-        loaded = LoadedModel(model.manifest, model.direction, model.vocabularies, backend, model.calibration)
-        return BoundedTranslator(loaded, model.memory, self.reservation)
+        return BoundedTranslator(loaded_model, model.memory, self.reservation)
 
 
-def _sample(file: InputFile) -> str:
+def _text_of(file: InputFile) -> str:
     """Return the text of a document, to tell its language by."""
-    return "\n".join(CodedText(unit).text for unit in extract(file).segments if has_letters(unit.text))
+    segments = extract(file).segments
+    return "\n".join(CodedText(segment).text for segment in segments if has_letters(segment.text))
 
 
-def _messages(document: TranslatedDocument, name: str) -> list[str]:
-    messages = [each.message(name) for each in document.warnings[:MAX_WARNINGS]]
-    more = len(document.warnings) - MAX_WARNINGS
-    return [*messages, f"There are {more:,} more warnings."] if more > 0 else messages
+def _document_warnings(result: TranslatedDocument, name: str) -> list[str]:
+    messages = [warning.message(name) for warning in result.warnings[:MAX_WARNINGS]]
+    omitted_count = len(result.warnings) - len(messages)
+    if omitted_count:
+        messages.append(f"There are {omitted_count:,} more warnings.")
+    return messages
 
 
-def _doubts(guess: Guess, subject: str) -> list[str]:
+def _detection_warnings(guess: Guess, subject: str) -> list[str]:
     """Warn of a doubtful guess. The text is still translated, as a language is easily taken for a close relative."""
     if not guess.rival:
         return []
     return [f"{subject} seems to be in {language_name(guess.rival)}, but was read as {language_name(guess.language)}."]
 
 
-def _no_model(source: str, target: str) -> str:
-    reason = " already" if source == target else f", which no model here translates to {language_name(target)}"
-    return f"seems to be in {language_name(source)}{reason}"
+def _explain_no_model(source: str, target: str) -> str:
+    """Say why a text in a detected language can't be translated. The caller puts the subject in front."""
+    if source == target:
+        return f"seems to be in {language_name(source)} already"
+    return f"seems to be in {language_name(source)}, which no model here translates to {language_name(target)}"

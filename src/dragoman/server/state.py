@@ -4,8 +4,8 @@ import asyncio
 import secrets
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
-from typing import TypeVar
+from contextlib import ExitStack, contextmanager
+from typing import NamedTuple, TypeVar
 
 from starlette.requests import Request
 
@@ -13,13 +13,22 @@ from dragoman.memory.corrections import Corrections
 from dragoman.server.detection import Detector
 from dragoman.server.limits import Admission, Limits, RefusalError
 from dragoman.server.memory import MemoryBudget
+from dragoman.server.metrics import Metrics
 from dragoman.server.parameters import Parameters, read_parameters
 from dragoman.server.registry import ModelRegistry
 from dragoman.server.results import ResultStore
 from dragoman.server.scheduler import Client, Scheduler
 from dragoman.server.service import Service
+from dragoman.translation.documents import ReportProgress
 
 Result = TypeVar("Result")
+
+
+class FileProgress(NamedTuple):
+    """How many of a file's different texts have been translated."""
+
+    translated: int = 0
+    total: int = 0
 
 
 class AppState:
@@ -30,65 +39,91 @@ class AppState:
         registry: ModelRegistry,
         detector: Detector,
         scheduler: Scheduler,
+        metrics: Metrics,
         limits: Limits,
-        key: str | None,
-        corrections: Corrections | None = None,
-    ):
-        self.registry, self.limits, self.api_key, self.results = registry, limits, key, ResultStore(limits)
-        self._detector, self.scheduler, self.corrections = detector, scheduler, corrections
+        api_key: str | None,
+        corrections: Corrections | None,
+    ) -> None:
+        self.registry = registry
+        self._detector = detector
+        self.scheduler = scheduler
+        self.metrics = metrics
+        self.limits = limits
+        self.api_key = api_key
+        self.corrections = corrections
+
         self.admission = Admission(limits.requests, "requests")
         # Long requests have a lower limit too, so that they can't fill the queue and lock the short ones out.
         self.long_admission = Admission(limits.long_requests, "long texts and files")
-        self.memory = MemoryBudget(limits.memory_mib)
+        self._memory_budget = MemoryBudget(limits.memory_mib)
         self._threads = ThreadPoolExecutor(limits.requests, thread_name_prefix="dragoman-request")
+        self.results = ResultStore(limits)
+        self.progress: dict[str, FileProgress] = {}  # By the names that clients gave to their uploads.
         self.is_closing = False
-        self.progress: dict[str, tuple[int, int]] = {}  # Of the files in hand, by the names that their clients gave.
+
+        metrics.in_flight.set_function(lambda: self.admission.in_flight)
+        metrics.reserved.set_function(lambda: self._memory_budget.reserved)
 
     def check_open(self) -> None:
         if self.is_closing:
             raise RefusalError(503, "The server is shutting down.")
 
     @contextmanager
-    def following(self, name: str) -> Iterator[Callable[[int, int], None]]:
+    def track_progress(self, name: str) -> Iterator[ReportProgress]:
         """Yield a function by which a request's thread reports its progress, which is kept until the block ends."""
+
+        def report(translated: int, total: int) -> None:
+            if name:
+                self.progress[name] = FileProgress(translated, total)
+
         try:
-            yield lambda done, total: self.progress.update({name: (done, total)} if name else {})
+            yield report
         finally:
             self.progress.pop(name, None)
 
     async def read(self, request: Request, max_mib: int) -> Parameters:
-        """Read a request. It isn't in hand until it has all arrived, or clients that stall could take every place."""
+        """Read a request's parameters, and check its API key.
+
+        The request isn't admitted until it has all arrived, or clients that stall could take every place.
+        """
         self.check_open()
-        self.admission.check_room()  # So that a refusal costs little.
+        self.admission.check_room()  # A busy server refuses before it reads, which costs little.
         parameters = await read_parameters(request, max_mib, self.limits)
-        given, key = parameters.values.pop("api_key", None), self.api_key
-        if key and not (isinstance(given, str) and secrets.compare_digest(given.encode(), key.encode())):
-            raise RefusalError(403, "The API key is wrong." if given else "This server needs an API key, as api_key.")
+        self._check_key(parameters.values.pop("api_key", None))
         return parameters
 
     async def run_in_thread(
         self, request: Request, work: Callable[[Service], Result], contents: list[bytes], is_long: bool = False
     ) -> Result:
-        """Admit a request to translate `contents`, and return what `work` gives.
+        """Admit a request, reserve the memory to translate `contents`, and return the result of `work`.
 
         If the client leaves, its sentences leave the queue, which fails `work`.
         """
         self.check_open()
-        client = Client()
+        with ExitStack() as stack:
+            stack.enter_context(self.admission.admit())
+            if is_long:
+                stack.enter_context(self.long_admission.admit())
+            reservation = stack.enter_context(self._memory_budget.reserve(contents, is_long))
 
-        async def watch() -> None:
-            while (await request.receive())["type"] != "http.disconnect":
-                pass
-            self.scheduler.cancel(client)
+            client = Client()
+            watcher = asyncio.create_task(self._cancel_on_disconnect(request, client))
+            stack.callback(watcher.cancel)
+            service = Service(self.registry, self._detector, self.scheduler, client, reservation)
+            return await asyncio.get_running_loop().run_in_executor(self._threads, work, service)
 
-        with (
-            self.admission.admit(),
-            self.long_admission.admit() if is_long else nullcontext(),
-            self.memory.reserve(contents, is_long) as reservation,
-        ):
-            watching = asyncio.create_task(watch())
-            try:
-                service = Service(self.registry, self._detector, self.scheduler, client, reservation)
-                return await asyncio.get_running_loop().run_in_executor(self._threads, work, service)
-            finally:
-                watching.cancel()
+    def _check_key(self, sent_key: object) -> None:
+        if not self.api_key:
+            return
+        if not sent_key:
+            raise RefusalError(403, "This server needs an API key, as api_key.")
+        is_right = isinstance(sent_key, str) and secrets.compare_digest(sent_key.encode(), self.api_key.encode())
+        if not is_right:
+            raise RefusalError(403, "The API key is wrong.")
+
+    async def _cancel_on_disconnect(self, request: Request, client: Client) -> None:
+        while True:
+            message = await request.receive()
+            if message["type"] == "http.disconnect":
+                self.scheduler.cancel(client)
+                return
