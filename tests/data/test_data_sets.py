@@ -1,9 +1,9 @@
 import gzip
 import hashlib
-import logging
+import re
+import socket
 
 import polib
-import pooch
 import pytest
 
 from dragoman import DragomanError
@@ -33,10 +33,25 @@ def test_multi30k_is_downloaded_once(published):
     assert validation_set() == [("eins", "one")]
 
 
-def test_a_download_leaves_the_level_of_poochs_logger_alone(published, monkeypatch):
-    monkeypatch.setattr(pooch.get_logger(), "level", logging.DEBUG)
-    validation_set()
-    assert pooch.get_logger().level == logging.DEBUG
+def test_a_file_that_the_mirror_lacks_gets_a_message(published):
+    (published / "val.de.gz").unlink()
+    with pytest.raises(DragomanError, match=r"val\.de\.gz \(HTTPError\)\. Connect to the internet"):
+        validation_set()
+    assert not list(cache_section("multi30k").iterdir())
+
+
+def test_a_silent_mirror_is_given_up_on(published, monkeypatch):
+    monkeypatch.setattr(multi30k, "TIMEOUT_SECONDS", 0.1)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        monkeypatch.setenv("DRAGOMAN_MULTI30K_URL", f"http://127.0.0.1:{server.getsockname()[1]}")
+        with pytest.raises(DragomanError, match="TimeoutError"):
+            validation_set()
+
+
+def test_a_mirror_that_is_no_url_gets_a_message(published, monkeypatch):
+    monkeypatch.setenv("DRAGOMAN_MULTI30K_URL", "mirror")
+    with pytest.raises(DragomanError, match=re.escape("Can't download mirror/val.de.gz")):
+        validation_set()
 
 
 def test_multi30k_comes_from_the_data_folder_first(published, tmp_path, monkeypatch):

@@ -76,6 +76,15 @@ def test_columns_in_the_other_order_are_told_by_their_languages(read, caplog):
     assert "seems to have de first" in caplog.text
 
 
+def test_release_890f2ff_kept_the_columns_order_and_made_each_line_a_row(tmp_path):
+    backwards = [(german, english) for english, german in toy_pairs()]
+    (tmp_path / "a.tsv").write_text("".join(f"{german}\t{english}\n" for german, english in backwards))
+    (tmp_path / "b.jsonl").write_text("".join(f'["{german}", "{english}"]\n' for german, english in backwards))
+    (tmp_path / "c.tsv").write_text(f'{TSV}"One\ntwo"\tEins zwei\n')
+    pairs = [locate(tmp_path / name, "en", "de")[0].literal().read() for name in ("a.tsv", "b.jsonl", "c.tsv")]
+    assert pairs == [backwards, backwards, [*PAIRS, ('"One', ""), ('two"', "Eins zwei")]]
+
+
 def test_a_quote_mark_in_a_tsv_cell_is_text(read):
     rows = [('"Go', "Geh"), ("on", "weiter"), ('now."', "jetzt"), ('"Stop."', '"Halt."')]
     assert read("a.tsv", "".join(f"{source}\t{target}\n" for source, target in rows)) == rows

@@ -7,6 +7,10 @@ import polib
 import pytest
 
 import dragoman
+from dragoman.documents import extract, render
+from dragoman.documents.document import InputFile
+from dragoman.translation.documents import translate_documents
+from tests.scripted import scripted
 from tests.toys import FORMAT_1
 
 HEADER = """# A comment.
@@ -150,3 +154,12 @@ def test_a_shortcut_is_hidden_from_the_model_and_keeps_its_key(through, message,
 def test_a_country_has_its_own_plural_rule(through):
     rule = polib.pofile(through("po", TEMPLATE + ENTRIES, target="pt-pt")).metadata["Plural-Forms"]
     assert [gettext.c2py(rule.partition("plural=")[2].rstrip(";"))(number) == 0 for number in (0, 1, 2)] == [0, 1, 0]
+
+
+def test_a_render_leaves_the_document_and_its_header_as_they_were():
+    file = InputFile((TEMPLATE + ENTRIES).encode(), "a.po", "po", "en", "de")
+    document = extract(file)
+    (result,) = translate_documents(scripted(), [document])
+    assert render(result.document) != render(extract(file))
+    assert render(document) == render(extract(file))
+    assert document.skeleton.catalogue == extract(file).skeleton.catalogue

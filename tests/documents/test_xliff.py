@@ -1,9 +1,14 @@
 import re
+from dataclasses import replace
 
 import pytest
 from lxml import etree
 
 from dragoman.data.locate import locate
+from dragoman.documents import extract, render
+from dragoman.documents.coded_text import CodedText
+from dragoman.documents.document import InputFile
+from dragoman.documents.segments import Provenance
 
 ONE = """<?xml version='1.0' encoding='UTF-8'?>
 <xliff xmlns="urn:oasis:names:tc:xliff:document:1.2" version="1.2">
@@ -87,3 +92,26 @@ def test_angulars_placeholders_are_a_pair(through):
     source = '<source>You <x id="START_LINK"/>can<x id="CLOSE_LINK"/> go</source>'
     through("xliff", f'<xliff><file><trans-unit id="1">{source}</trans-unit></file></xliff>')
     assert through.seen == ["You <m0>can</m0> go"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [ONE.format("", ""), TWO.format("", "", ""), SDL.format(marked("Cold.", "Shut.", "Go."), "", "")],
+    ids=["1", "2", "sdl"],
+)
+def test_a_render_leaves_no_notes_states_or_matches_in_the_document(content):
+    file = InputFile(content.encode(), "a.xlf", "xliff", "en", "de")
+    document = extract(file)
+    provenance = Provenance("memory", similarity=90, doubt="A doubt.", has_approved=True)
+    segments = [CodedText(segment).with_translation(CodedText(segment).text + "!") for segment in document.segments]
+    translated = document.with_segments(replace(segment, provenance=provenance) for segment in segments)
+    assert b"A doubt." in render(translated)
+    assert render(document) == render(extract(file))
+    assert etree.tostring(document.skeleton.root) == etree.tostring(etree.fromstring(file.content))
+
+
+def test_what_stands_around_the_root_stays(through):
+    before = '<!--first--><!DOCTYPE xliff SYSTEM "xliff.dtd">\n<?tool a?>'
+    result = through("xliff", before + TWO.format("", "", "") + "<!--last-->")
+    assert result.startswith(before)
+    assert result.endswith("<!--last-->")

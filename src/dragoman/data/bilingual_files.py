@@ -1,68 +1,113 @@
 """Read corpus files that hold both languages.
 
 A format is one module of `formats`, listed in READERS. Its `read(path, sides)` returns a `Reading`, with a pair or
-a reason for each unit of the file, and gives its doubts to `sides.warn`. A format of rows and columns instead has
-`tables(path, sides)`, which yields each `Table`, and it can then hold a glossary too.
+a reason for each record of the file, and gives its doubts to `sides.warn`. A format of rows and columns instead has
+`tables(path, sides)`, which yields each `Table`, and it can then hold a glossary too. XLIFF instead has
+`segments(path, sides)`. Tables and XLIFF may be review files, so `review.reading` makes their records.
 """
 
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
-from itertools import chain, islice
 from pathlib import Path
 from types import ModuleType
 
 from dragoman.data.parts import Part, Split, stamp_of
 from dragoman.formats.pairs import Entry, Pair, Reading, Record, Sides, Warn
 from dragoman.protect.markers import without_tags
-from dragoman.review import reading as review
+from dragoman.review.reading import read_tables, read_xliff
 from dragoman.text.lines import format_suffix, opened, tidy
 
 # The module for each file ending. It is imported on first use, and with it its library.
 READERS = {
-    **dict.fromkeys((".tsv", ".tab", ".txt", ".csv"), "delimited"),
-    **dict.fromkeys((".xlsx", ".xlsm"), "workbook"),
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "json_lines"),
+    ".tsv": "delimited",
+    ".tab": "delimited",
+    ".txt": "delimited",
+    ".csv": "delimited",
+    ".xlsx": "workbook",
+    ".xlsm": "workbook",
+    ".jsonl": "json_lines",
+    ".ndjson": "json_lines",
+    ".json": "json_lines",
     ".tmx": "tmx",
-    **dict.fromkeys((".xlf", ".xliff", ".sdlxliff"), "xliff"),
+    ".xlf": "xliff",
+    ".xliff": "xliff",
+    ".sdlxliff": "xliff",
     ".po": "po",
 }
-GLANCE_BYTES, GLANCE_LINES = 1 << 16, 20
+
+# This much of a `.txt` file is looked at for tabs.
+_SAMPLE_BYTES = 1 << 16
+_SAMPLE_LINES = 20
 
 
 def bilingual_file(path: Path, sides: Sides, role: Split = "train", optional: bool = False) -> Part:
-    stamp = partial(stamp_of, [path], (sides, optional))
-    usual, literal = (partial(_read, path, each) for each in (sides, replace(sides, literal=True)))
-    return Part(str(path), role, usual, optional, stamp, logs_layout=True, paths=(path,), open_literally=literal)
+    """Return a file as a part of a corpus, without opening it."""
+    return Part(
+        name=str(path),
+        role=role,
+        open=partial(_open, path, sides),
+        optional=optional,
+        stamp=partial(stamp_of, [path], (sides, optional)),
+        logs_layout=True,
+        paths=(path,),
+        open_literally=partial(_open_legacy, path, sides),
+    )
 
 
 def reader_for(path: Path) -> ModuleType:
     """Import the module that reads a file. One with an unknown ending is taken for delimited text."""
-    return import_module(f"dragoman.formats.{READERS.get(format_suffix(path), 'delimited')}")
+    module = READERS.get(format_suffix(path), "delimited")
+    return import_module(f"dragoman.formats.{module}")
 
 
 def is_bilingual(path: Path, surely: bool = False) -> bool:
     """Tell a bilingual file by its ending. A `.txt` needs a tab in one of its first lines, or in most if `surely`."""
     suffix = format_suffix(path)
+    if suffix == ".json":  # It may as well hold settings.
+        return not surely
     if suffix != ".txt":
-        return suffix in READERS and not (surely and suffix == ".json")
+        return suffix in READERS
+
     with opened(path) as stream:
-        lines = list(islice(filter(None, map(bytes.strip, stream.read(GLANCE_BYTES).split(b"\n"))), GLANCE_LINES))
-    return sum(b"\t" in line for line in lines) > (len(lines) / 2 if surely else 0)
+        start = stream.read(_SAMPLE_BYTES)
+    lines = [line.strip() for line in start.split(b"\n") if line.strip()][:_SAMPLE_LINES]
+    lines_with_tabs = [line for line in lines if b"\t" in line]
+    if surely:
+        return len(lines_with_tabs) > len(lines) / 2
+    return bool(lines_with_tabs)
 
 
-def _read(path: Path, sides: Sides, warn: Warn) -> Reading:
-    reader, sides = reader_for(path), replace(sides, warn=warn)
+def _open(path: Path, sides: Sides, warn: Warn) -> Reading:
+    return _read_with(reader_for(path), path, replace(sides, warn=warn))
+
+
+def _open_legacy(path: Path, sides: Sides, warn: Warn) -> Reading:
+    from dragoman.formats import delimited, legacy_tables
+
+    reader = reader_for(path)
+    if reader is delimited:
+        reader = legacy_tables
+    return _read_with(reader, path, legacy_tables.LegacySides.copy_of(replace(sides, warn=warn)))
+
+
+def _read_with(reader: ModuleType, path: Path, sides: Sides) -> Reading:
     if hasattr(reader, "tables"):
-        first = next(tables := reader.tables(path, sides))
-        units = chain.from_iterable(map(review.table_units, chain([first], tables)))
-        reading = Reading(first.layout, units, first.names_languages)
+        reading = read_tables(reader.tables(path, sides))
+    elif hasattr(reader, "segments"):
+        reading = read_xliff(reader.segments(path, sides), sides.verbatim)
     else:
         reading = reader.read(path, sides)
-    return reading if sides.verbatim else reading._replace(units=map(_for_training, reading.units))
+    if sides.verbatim:
+        return reading
+    return reading._replace(records=map(_prepare_for_training, reading.records))
 
 
-def _for_training(unit: Record) -> Record:
-    if isinstance(unit, Entry):  # A row of a review file.
-        return "unreviewed" if unit.draft else Pair(*(tidy(without_tags(side)) for side in unit[:2]))
-    return Pair(*map(tidy, unit)) if isinstance(unit, Pair) else unit
+def _prepare_for_training(record: Record) -> Record:
+    if isinstance(record, Pair):
+        return Pair(tidy(record.source), tidy(record.target))
+    if isinstance(record, Entry):  # It is a row of a review file.
+        if record.draft:
+            return "unreviewed"
+        return Pair(tidy(without_tags(record.source)), tidy(without_tags(record.target)))
+    return record

@@ -1,4 +1,4 @@
-"""Read a glossary: a table like any corpus, but one in which no row may be dropped."""
+"""Read a glossary: a table like any corpus, but one in which no row may be dropped unnoticed."""
 
 import logging
 from collections import defaultdict
@@ -6,44 +6,70 @@ from pathlib import Path
 
 from dragoman.data.bilingual_files import reader_for
 from dragoman.errors import DragomanError
+from dragoman.formats.columns import Table
 from dragoman.formats.pairs import Sides
+from dragoman.formats.table_rows import TableRow
 from dragoman.protect.glossary import MAX_TERM_CHARACTERS, MAX_TERMS, Glossary
 
 log = logging.getLogger(__name__)
 
 
 def read_glossary(path: Path, source: str, target: str) -> Glossary:
-    if not hasattr(reader := reader_for(path), "tables"):
+    reader = reader_for(path)
+    if not hasattr(reader, "tables"):
         raise DragomanError(f"{path} can't be a glossary. Save it as TSV, CSV or xlsx.")
     sides = Sides(source, target, remedy=f"Head one column {source}, and one {target}.")
-    terms: dict[str, str] = {}
-    rows: dict[str, int] = {}
+    collector = _TermCollector(path)
     for table in reader.tables(path, sides):
-        left_out: dict[str, list[int]] = defaultdict(list)
-        for row in table.rows:
-            if (unit := table.unit(row)) == "extra_cells":
-                raise DragomanError(
-                    f"{path}, row {row.number} has more cells than the others. Take the extra ones out, or put a term "
-                    "that has a comma in quote marks."
-                )
-            if unit == "above_header":
-                left_out["being above the header"].append(row.number)
-                continue
-            term, translation = unit.tidied()
-            if max(len(term), len(translation)) > MAX_TERM_CHARACTERS:
-                raise DragomanError(f"{path}, row {row.number}: a term may have 1 to {MAX_TERM_CHARACTERS} characters.")
-            if not (term and translation):
-                left_out["a blank side, or two separators in a row"].append(row.number)
-            elif terms.setdefault(term, translation) != translation:
-                raise DragomanError(
-                    f"{path} gives {term!r} two translations, in rows {rows[term]} and {row.number}. Keep one."
-                )
-            rows.setdefault(term, row.number)
-            if len(terms) > MAX_TERMS:
-                break
-        for reason, numbers in left_out.items():
-            log.warning(f"Rows of {path} left out for {reason}: {len(numbers):,}, the first being row {numbers[0]}.")
-        log.info(f"Read the glossary {path} as {table.layout}.")
-    if not terms:
+        collector.add_table(table)
+    if not collector.translations:
         raise DragomanError(f"{path} has no terms. Put a term and its translation in each row.")
-    return Glossary(terms, source)
+    return Glossary(collector.translations, source)
+
+
+class _TermCollector:
+    """Gathers the terms of a file's tables."""
+
+    def __init__(self, path: Path) -> None:
+        self.translations: dict[str, str] = {}
+        self._path = path
+        self._first_rows: dict[str, int] = {}  # The number of the row in which each term first stands.
+
+    def add_table(self, table: Table) -> None:
+        rows_left_out: dict[str, list[int]] = defaultdict(list)
+        for row in table.rows:
+            reason = self._add_row(table, row)
+            if reason:
+                rows_left_out[reason].append(row.number)
+            if len(self.translations) > MAX_TERMS:  # `Glossary` refuses so many.
+                break
+        for reason, numbers in rows_left_out.items():
+            log.warning(
+                f"Rows of {self._path} left out for {reason}: {len(numbers):,}, the first being row {numbers[0]}."
+            )
+        log.info(f"Read the glossary {self._path} as {table.layout}.")
+
+    def _add_row(self, table: Table, row: TableRow) -> str | None:
+        """Add a row's term, or return the reason for leaving it out."""
+        record = table.unit(row)
+        if record == "above_header":
+            return "being above the header"
+        if isinstance(record, str):
+            raise DragomanError(
+                f"{self._path}, row {row.number} has more cells than the others. Take the extra ones out, or put a "
+                "term that has a comma in quote marks."
+            )
+
+        term, translation = record.tidied()
+        if max(len(term), len(translation)) > MAX_TERM_CHARACTERS:
+            raise DragomanError(
+                f"{self._path}, row {row.number}: a term may have 1 to {MAX_TERM_CHARACTERS} characters."
+            )
+        first_row = self._first_rows.setdefault(term, row.number)
+        if not term or not translation:
+            return "a blank side, or two separators in a row"
+        if self.translations.setdefault(term, translation) != translation:
+            raise DragomanError(
+                f"{self._path} gives {term!r} two translations, in rows {first_row} and {row.number}. Keep one."
+            )
+        return None

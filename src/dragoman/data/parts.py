@@ -14,86 +14,119 @@ from dragoman.formats.pairs import Entry, OtherLanguagesError, Pair, Reading, Wa
 log = logging.getLogger(__name__)
 
 Split = Literal["train", "valid", "test"]
-SETTLED_SECONDS = 2
+
+SETTLED_SECONDS = 2  # A file that is newer could change again within one tick of the file system's clock.
 
 
 @dataclass
 class Contents:
-    layout: str = ""
+    """What reading a part has found."""
+
+    layout: str = ""  # How the part is understood, for people.
     pairs: list[Pair] = field(default_factory=list)
-    skipped: Counter[str] = field(default_factory=Counter)  # The units that gave no pair, by reason.
+    skipped: Counter[str] = field(default_factory=Counter)  # The records that gave no pair, by reason.
     names_languages: bool = True
+
+
+def _no_stamp() -> None:
+    return None
 
 
 @dataclass(frozen=True)
 class Part:
-    """A part is one file of a corpus, or one pair of aligned files, with its role. It is read on demand."""
+    """A part is one file of a corpus, or one pair of aligned files, with its split. It is read on demand."""
 
     name: str
     role: Split
     open: Callable[[Warn], Reading] = field(compare=False)
     optional: bool = False  # It was found in a folder, which may well hold other languages too.
-    stamp: Callable[[], str | None] = field(default=lambda: None, compare=False)
+    stamp: Callable[[], str | None] = field(default=_no_stamp, compare=False)
     """The stamp changes whenever the pairs do. It is None if that can't be told without reading them."""
     corpus: int = 0  # Which of a command's corpora it belongs to.
     logs_layout: bool = False  # Whether people should be told how it was understood.
     paths: tuple[Path, ...] = ()  # Its files, unless it is a data set's.
     open_literally: Callable[[Warn], Reading] | None = field(default=None, compare=False)
+    """It opens the part as release 890f2ff did, if that may differ. See `formats.legacy_tables`."""
 
     def literal(self) -> "Part":
         """Return the part as release 890f2ff read it."""
-        return replace(self, open=self.open_literally, stamp=lambda: None) if self.open_literally else self
+        if self.open_literally is None:
+            return self
+        return replace(self, open=self.open_literally, stamp=_no_stamp)
 
     def contents(self) -> Contents:
         """Read the whole part. Only the reader's own warnings are logged."""
-        found = Contents()
-        found.pairs += replace(self, logs_layout=False).stream(found, log.warning)
-        return found
+        contents = Contents()
+        quiet_part = replace(self, logs_layout=False)
+        contents.pairs.extend(quiet_part.stream(contents, log.warning))
+        return contents
 
     def read(self, warn: Warn = log.warning) -> list[Pair]:
-        """Return the pairs, and warn of the units that gave none."""
-        return list(self._counted(Contents(), warn))
+        """Return the pairs, and warn of the records that gave none."""
+        contents = Contents()
+        pairs = list(self.stream(contents, warn))
+        self._warn_of_skipped(contents, warn)
+        return pairs
 
-    def entries(self, found: Contents, warn: Warn) -> Iterator[Entry]:
-        """Yield the entries of a part that was located as a memory, and warn of the units that gave none."""
-        units = cast(Iterator[Pair | Entry], self._counted(found, warn))
-        return (unit if isinstance(unit, Entry) else Entry(unit.source.strip(), unit.target.strip()) for unit in units)
+    def stream(self, contents: Contents, warn: Warn) -> Iterator[Pair]:
+        """Yield the pairs without keeping them. The layout and the count of skipped records go into `contents`."""
+        # Only a part that was located as a memory gives an `Entry`.
+        return cast(Iterator[Pair], self._usable_records(contents, warn))
 
-    def _counted(self, found: Contents, warn: Warn) -> Iterator[Pair]:
-        yield from self.stream(found, warn)
-        if found.skipped:
-            warn(f"Left out of {self.name}: {describe_dropped(found.skipped)}.")
+    def entries(self, contents: Contents, warn: Warn) -> Iterator[Entry]:
+        """Yield the entries of a part that was located as a memory, and warn of the records that gave none."""
+        for record in self._usable_records(contents, warn):
+            if isinstance(record, Entry):
+                yield record
+            else:
+                yield Entry(record.source.strip(), record.target.strip())
+        self._warn_of_skipped(contents, warn)
 
-    def stream(self, found: Contents, warn: Warn) -> Iterator[Pair]:
-        """Yield the pairs without keeping them. The layout and the count of skipped units go into `found`."""
+    def _usable_records(self, contents: Contents, warn: Warn) -> Iterator[Pair | Entry]:
         try:
-            found.layout, units, found.names_languages = self.open(warn)
-            is_unlogged = self.logs_layout
-            for unit in units:
-                if isinstance(unit, str):
-                    found.skipped[unit] += 1
+            reading = self.open(warn)
+            contents.layout = reading.layout
+            contents.names_languages = reading.names_languages
+            must_log_layout = self.logs_layout  # That waits for the first pair, as the file may yet be refused.
+            for record in reading.records:
+                if isinstance(record, str):
+                    contents.skipped[record] += 1
                     continue
-                if is_unlogged:
-                    is_unlogged = False
-                    log.info(f"Read {self.name} as {found.layout}.")
-                yield cast(Pair, unit)  # Only `entries` is given an Entry.
+                if must_log_layout:
+                    must_log_layout = False
+                    log.info(f"Read {self.name} as {contents.layout}.")
+                yield record
         except OtherLanguagesError as error:  # No reader raises it once it has found a pair.
             if not self.optional:
                 raise
             warn(f"Not read: {error}")
-            found.layout, found.skipped = "nothing, as it lacks the two languages", Counter()
+            contents.layout = "nothing, as it lacks the two languages"
+            contents.skipped = Counter()
+
+    def _warn_of_skipped(self, contents: Contents, warn: Warn) -> None:
+        if contents.skipped:
+            warn(f"Left out of {self.name}: {describe_dropped(contents.skipped)}.")
 
 
 def describe_dropped(dropped: Counter[str]) -> str:
+    """Write counts by reason for a message, as in `5 extra cells, 2 fuzzy`."""
     return ", ".join(f"{count:,} {reason.replace('_', ' ')}" for reason, count in dropped.most_common())
 
 
 def stamp_of(paths: Iterable[Path], reading: object = None) -> str | None:
-    """Stamp files by size and time. A pipe gets None, as does a file so new that it could change within a tick."""
-    try:
-        found = [(str(path.resolve()), path.stat()) for path in paths]
-    except OSError:
-        return None
-    if any(not S_ISREG(status.st_mode) or abs(time.time() - status.st_mtime) < SETTLED_SECONDS for _, status in found):
-        return None
-    return repr([reading, *((name, each.st_size, each.st_mtime_ns, each.st_ctime_ns) for name, each in found)])
+    """Stamp files by their sizes and times, and by the repr of `reading`, which says how they are read.
+
+    Return None if one is missing, is a pipe, or is too new for its time to be trusted.
+    """
+    stamps = []
+    for path in paths:
+        try:
+            name = str(path.resolve())
+            status = path.stat()
+        except OSError:
+            return None
+        is_settled = abs(time.time() - status.st_mtime) >= SETTLED_SECONDS
+        if not S_ISREG(status.st_mode) or not is_settled:
+            return None
+        stamps.append((name, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return repr([reading, *stamps])

@@ -1,4 +1,4 @@
-"""Find a table's header and the two columns of its sentences. Spreadsheets, TSV, CSV and JSON Lines all come here."""
+"""Find the two columns of a table's sentences. Spreadsheets, TSV, CSV and JSON Lines all come here."""
 
 import re
 from collections import Counter
@@ -6,237 +6,279 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice, pairwise
-from typing import NamedTuple
 
 from dragoman.errors import DragomanError
-from dragoman.formats.headings import language_named, languages_in_name, share_in_script, side_named
-from dragoman.formats.pairs import OtherLanguagesError, Pair, Record, Sides
-from dragoman.text.identification import label_of, other_language
-from dragoman.text.languages import base_language, best_matches, language_code
-from dragoman.text.lines import tidy_source
+from dragoman.formats.header_rows import blank_language_columns, find_header, names_languages
+from dragoman.formats.headings import languages_in_name, share_in_script
+from dragoman.formats.pairs import OtherLanguagesError, Pair, Reason, Sides
+from dragoman.formats.table_rows import SAMPLE_ROWS, ColumnPair, TableRow, quote_cell
+from dragoman.text.languages import base_language
 from dragoman.text.words import has_letters
 
-SAMPLE_ROWS, HEADER_ROWS = 200, 20
-
-_KEY = re.compile(r"\S*(?:[_\d]|\w[./]\w)\S*")
-
-ColumnPair = tuple[int, int]
-
-
-class TableRow(NamedTuple):
-    number: int
-    cells: list[str]
-
-    def cell(self, index: int) -> str:
-        return self.cells[index] if index < len(self.cells) else ""
-
-    @property
-    def width(self) -> int:
-        return next((count for count in range(len(self.cells), 0, -1) if self.cells[count - 1].strip()), 0)
-
-    def __str__(self) -> str:
-        return ", ".join(repr(cell[:30]) for cell in self.cells[:12])
+_IDENTIFIER = re.compile(r"\S*(?:[_\d]|\w[./]\w)\S*")  # Such as menu_open, row7 or example.org/a.
+_SCRIPT_MARGIN = 0.5  # How much better the scripts must fit the other way round, as a sum of two shares.
+_REGULAR_SHARE = 0.9  # Rows may be wider than their header only if this share of them has the same width.
+_CREDIT_PREFIX = 5  # Cells that all begin with the same this many characters are credits, such as `CC-BY #12`.
+_MIN_CREDITS = 10
 
 
 @dataclass(frozen=True)
 class Table:
-    layout: str
+    """A table whose columns have been found, and whose rows can be read once."""
+
+    layout: str  # How it is understood, for people.
     rows: Iterator[TableRow]  # All but the header, blank rows, and those of a title that couldn't be pairs.
     places: ColumnPair | None  # None if it has no rows.
     width: int | None = None  # Cells beyond it mean that a separator in the text has pushed others aside.
-    header_row: int = 0  # Its number, if there is one.
+    header_row: int = 0  # The header's number, or 0 if there is none.
     headings: Sequence[str] = ()
     names_languages: bool = False
 
-    def unit(self, row: TableRow) -> Record:
+    def unit(self, row: TableRow) -> Pair | Reason:
+        """Return a row's pair, or the reason why it gives none."""
         if row.number < self.header_row:
             return "above_header"
-        return "extra_cells" if self.width and row.width > self.width else Pair(*map(row.cell, self.places or ()))
+        if self.width and row.width > self.width:
+            return "extra_cells"
+        assert self.places
+        return Pair(row.cell(self.places.source), row.cell(self.places.target))
 
 
-def find_columns(rows: Iterator[TableRow], sides: Sides, name: str, label: str, separator: str = "") -> Table:
-    """Find the sides' columns. `name` is for messages, and `label`, the file's or sheet's, may tell its languages."""
-    rows = (row for row in rows if row.width)
-    if not (sample := list(islice(rows, SAMPLE_ROWS))):
-        return Table("no rows", rows, None)
-    headings = _without_code_columns(sample, sides)
-    numbers = [column for column in sides.columns if isinstance(column, int)]
-    if numbers and max(numbers) >= (most := max(row.width for row in sample)):
-        raise DragomanError(f"{name} has no column {max(numbers) + 1}, only {most}. Correct --columns.")
-    first = next((index for index, row in enumerate(sample) if row.width > 1), 0)
-    if len(numbers) == 2:
-        places = numbers[0], numbers[1]
-        index = _header_for_numbers(places, headings, first, sides, name)
-    elif found := _find_header(headings, sides, name):
-        index, places = found
-    elif sides.columns or _names_languages(headings[first], sides):
-        row = sample[first]
-        raise OtherLanguagesError(
-            f"{name} has no columns for {sides.described}: row {row.number} has {row}. {sides.remedy}"
-        )
-    else:
-        index, places = None, _text_columns(sample, separator, sides, name)
+def find_columns(rows: Iterator[TableRow], sides: Sides, *, name: str, label: str, separator: str = "") -> Table:
+    """Find the sides' columns from the first rows.
 
-    body = sample if index is None else sample[index + 1 :]
-    if not sides.columns:
-        swapped = _is_swapped(places, body, sides)
-        is_named = index is not None and _names_languages(headings[index], sides)
-        if not (swapped or is_named or sides.literal) and _reads_backwards(places, body, sides):
-            sides.warn(f"{name} seems to have {sides.target} first and {sides.source} second, and is read so.")
-            places, is_named = (places[1], places[0]), True
-        places = (places[1], places[0]) if swapped else places
-        if swapped and index is not None:
-            sides.warn(f"The header of {name} has its sides the other way round than their scripts. It is overruled.")
-        if not is_named:
-            _check_label(label, sides, name, in_doubt=index is None and not swapped)
-    if index is None:
-        example = " and ".join(repr(sample[first].cell(place)[:30]) for place in places)
-        layout = f"columns {places[0] + 1} and {places[1] + 1}, with no header, as in {example}"
-        width = max(_usual_width(sample, separator), max(places) + 1)
-        return Table(layout, chain(sample, rows), places, width if separator else None)
-    header, above = sample[index], [row for row in sample[:index] if all(row.cell(place).strip() for place in places)]
-    layout = (
-        f"columns {' and '.join(repr(header.cell(place)) for place in places)} of the header in row {header.number}"
-    )
-    width = max(len(header.cells), _usual_width(body, separator, share=0.9))
-    described = header.number, header.cells, _names_languages(headings[index], sides)
-    return Table(layout, chain(above, body, rows), places, width if separator else None, *described)
-
-
-def _header_for_numbers(places: ColumnPair, rows: list[TableRow], first: int, sides: Sides, name: str) -> int | None:
-    """Return the index of any header where --columns gave numbers, as a header is still no pair."""
-    with suppress(DragomanError):  # The header may be ambiguous, which the numbers settle.
-        if found := _find_header(rows, sides, name):
-            if found[1] == places[::-1]:
-                sides.warn(f"--columns reads {name} the other way round than its header says.")
-            return found[0]
-    return first if _names_languages(rows[first], sides) else None
-
-
-def _usual_width(rows: list[TableRow], separator: str, share: float = 0) -> int:
-    """Return the commonest number of cells in a row, if this share of the rows has it, and at least 2.
-
-    Text has commas, but hardly tabs. So after a tab, a column that a tenth of the rows reach counts too, as notes.
+    `name` is for messages. `label` is the file's or the sheet's own name, which may tell its languages. `separator`
+    is empty for a spreadsheet, whose cells can't run into each other.
     """
-    widths = Counter(len(row.cells) for row in rows)
-    commonest = max(widths, key=lambda width: (widths[width], -width), default=2)
-    noted = [width for width, count in widths.items() if count > max(2, len(rows) / 10) and separator in ("\t", "")]
-    return max(2, commonest if widths[commonest] >= share * len(rows) else 2, *noted)
+    rows = (row for row in rows if row.width)
+    sample = list(islice(rows, SAMPLE_ROWS))
+    if not sample:
+        return Table("no rows", rows, places=None)
+    return _ColumnFinder(sample, sides, name=name, label=label, separator=separator).make_table(rows)
 
 
-def _text_columns(rows: list[TableRow], separator: str, sides: Sides, name: str) -> ColumnPair:
-    """Return the first two columns that hold sentences, not numbers, keys, or a code or a credit over and over."""
-    # Running text has commas and semicolons too, so these divide columns only if most rows have them.
-    is_table = separator in ("\t", "") or sum(len(row.cells) > 1 for row in rows) > len(rows) / 2
-    width = _usual_width(rows, separator) if is_table else 1
-    columns = [[cell for row in rows if row.width > 1 and (cell := row.cell(index).strip())] for index in range(width)]
-    texts = [index for index, cells in enumerate(columns) if sum(map(has_letters, cells)) > len(cells) / 2]
-    prose = [index for index in texts if _is_prose(columns[index])]
-    if len(chosen := prose if len(prose) > 1 else texts) < 2:
-        raise OtherLanguagesError(
-            f"{name} doesn't have two columns of text: row {rows[0].number} has {rows[0]}. "
-            "Put a sentence and its translation in each row, with a tab, comma or semicolon between them."
+class _ColumnFinder:
+    """Works out a table's layout from a sample of its rows. A header's position is its index in the sample."""
+
+    def __init__(self, sample: list[TableRow], sides: Sides, *, name: str, label: str, separator: str) -> None:
+        self._sample = sample
+        self._sides = sides
+        self._name = name
+        self._label = label
+        self._separator = separator
+        self._possible_headers = blank_language_columns(sample, sides)
+        # Any title above the table has one cell a row.
+        self._first_full_row = next((position for position, row in enumerate(sample) if row.width > 1), 0)
+
+    def make_table(self, later_rows: Iterator[TableRow]) -> Table:
+        header_position, columns = self._locate()
+        if not self._sides.columns:
+            columns = self._orient(columns, header_position)
+        if header_position is None:
+            return self._table_without_header(columns, later_rows)
+        return self._table_with_header(columns, header_position, later_rows)
+
+    def _locate(self) -> tuple[int | None, ColumnPair]:
+        """Return the position of any header, and the columns: by --columns, by the header, or by what they hold."""
+        sides = self._sides
+        indices = [column for column in sides.columns if isinstance(column, int)]
+        widest = max(row.width for row in self._sample)
+        if indices and max(indices) >= widest:
+            raise DragomanError(f"{self._name} has no column {max(indices) + 1}, only {widest}. Correct --columns.")
+        if len(indices) == 2:
+            columns = ColumnPair(indices[0], indices[1])
+            return self._find_header_above(columns), columns
+
+        header = find_header(self._possible_headers, sides, self._name)
+        if header:
+            return header.position, header.columns
+        if sides.columns or self._names_languages(self._first_full_row):
+            row = self._sample[self._first_full_row]
+            raise OtherLanguagesError(
+                f"{self._name} has no columns for {sides.description}: row {row.number} has {row}. {sides.remedy}"
+            )
+        return None, self._choose_text_columns()
+
+    def _find_header_above(self, columns: ColumnPair) -> int | None:
+        """Return the position of any header where --columns gave numbers, as a header is still no pair."""
+        with suppress(DragomanError):  # The header may be ambiguous, which the numbers settle.
+            header = find_header(self._possible_headers, self._sides, self._name)
+            if header:
+                if header.columns == columns.swap():
+                    self._sides.warn(f"--columns reads {self._name} the other way round than its header says.")
+                return header.position
+        if self._names_languages(self._first_full_row):
+            return self._first_full_row
+        return None
+
+    def _names_languages(self, position: int) -> bool:
+        return names_languages(self._possible_headers[position], self._sides)
+
+    def _choose_text_columns(self) -> ColumnPair:
+        """Return the first two columns that hold text, in a table that has no header."""
+        columns = _find_text_columns(self._sample, self._separator)
+        if len(columns) < 2:
+            row = self._sample[0]
+            raise OtherLanguagesError(
+                f"{self._name} doesn't have two columns of text: row {row.number} has {row}. "
+                "Put a sentence and its translation in each row, with a tab, comma or semicolon between them."
+            )
+        if len(columns) > 2:
+            self._sides.warn(
+                f"{self._name} has {len(columns)} columns of text and no header. The first two are read. "
+                f"{self._sides.remedy}"
+            )
+        return ColumnPair(columns[0], columns[1])
+
+    def _orient(self, columns: ColumnPair, header_position: int | None) -> ColumnPair:
+        """Swap the columns if their scripts call for it, or their languages do and no header names those."""
+        sides = self._sides
+        has_header = header_position is not None
+        has_named_languages = header_position is not None and self._names_languages(header_position)
+        body = self._rows_below(header_position)
+        sources = [row.cell(columns.source) for row in body]
+        targets = [row.cell(columns.target) for row in body]
+
+        if _are_scripts_swapped(sources, targets, sides):
+            if has_header:
+                sides.warn(
+                    f"The header of {self._name} has its sides the other way round than their scripts. It is overruled."
+                )
+            if not has_named_languages:
+                self._check_label(is_order_in_doubt=False)
+            return columns.swap()
+        if has_named_languages:
+            return columns
+        if sides.seem_swapped(sources, targets):
+            sides.warn(f"{self._name} seems to have {sides.target} first and {sides.source} second, and is read so.")
+            return columns.swap()
+        self._check_label(is_order_in_doubt=not has_header)
+        return columns
+
+    def _check_label(self, is_order_in_doubt: bool) -> None:
+        """Refuse a label of other languages, such as `en-fr`. `de-en` only warns, as many such have English first."""
+        sides = self._sides
+        source = base_language(sides.source)
+        target = base_language(sides.target)
+        codes = [base_language(code) if code else "" for code in languages_in_name(self._label, sides.languages)]
+        if source in codes and target in codes:
+            if is_order_in_doubt and codes.index(target) < codes.index(source):
+                sides.warn(
+                    f"{self._name} is named for {target} first, but its first column is read as {source}. "
+                    f"{sides.remedy}"
+                )
+            return
+        others = _other_languages_in(codes, ours={source, target})
+        if others:
+            raise OtherLanguagesError(
+                f"{self._name} is named for {min(others)}, not {sides.description}. {sides.remedy}"
+            )
+
+    def _rows_below(self, header_position: int | None) -> list[TableRow]:
+        if header_position is None:
+            return self._sample
+        return self._sample[header_position + 1 :]
+
+    def _table_without_header(self, columns: ColumnPair, later_rows: Iterator[TableRow]) -> Table:
+        first_row = self._sample[self._first_full_row]
+        example = " and ".join(quote_cell(first_row.cell(column)) for column in columns)
+        width = None
+        if self._separator:
+            width = max(_usual_width(self._sample, self._separator), max(columns) + 1)
+        return Table(
+            layout=f"columns {columns.source + 1} and {columns.target + 1}, with no header, as in {example}",
+            rows=chain(self._sample, later_rows),
+            places=columns,
+            width=width,
         )
-    if len(chosen) > 2:
-        sides.warn(f"{name} has {len(chosen)} columns of text and no header. The first two are read. {sides.remedy}")
-    return chosen[0], chosen[1]
+
+    def _table_with_header(self, columns: ColumnPair, position: int, later_rows: Iterator[TableRow]) -> Table:
+        header = self._sample[position]
+        headings = " and ".join(repr(header.cell(column)) for column in columns)
+        # A row above the header that could be a pair is kept, so that it is counted as left out.
+        above = [row for row in self._sample[:position] if all(row.cell(column).strip() for column in columns)]
+        body = self._rows_below(position)
+        width = None
+        if self._separator:
+            width = max(len(header.cells), _usual_width(body, self._separator, min_share=_REGULAR_SHARE))
+        return Table(
+            layout=f"columns {headings} of the header in row {header.number}",
+            rows=chain(above, body, later_rows),
+            places=columns,
+            width=width,
+            header_row=header.number,
+            headings=header.cells,
+            names_languages=self._names_languages(position),
+        )
+
+
+def _can_occur_in_text(separator: str) -> bool:
+    """Tell whether running text may have a separator in it. It has commas and semicolons, but hardly tabs."""
+    return separator not in ("\t", "")
+
+
+def _usual_width(rows: list[TableRow], separator: str, min_share: float = 0) -> int:
+    """Return the commonest number of cells in a row, if `min_share` of the rows have it, and at least 2.
+
+    Where text can't have made the extra cells, a column that a tenth of the rows reach counts too, as one of notes.
+    """
+    row_counts = Counter(len(row.cells) for row in rows)
+    widths = [2]
+    commonest = max(row_counts, key=lambda width: (row_counts[width], -width), default=2)
+    if row_counts[commonest] >= min_share * len(rows):
+        widths.append(commonest)
+    if not _can_occur_in_text(separator):
+        widths += [width for width, count in row_counts.items() if count > max(2, len(rows) / 10)]
+    return max(widths)
+
+
+def _find_text_columns(rows: list[TableRow], separator: str) -> list[int]:
+    """Return the columns that hold prose or, unless there are two of those, all that mostly have letters."""
+    most_rows_are_divided = sum(len(row.cells) > 1 for row in rows) > len(rows) / 2
+    if _can_occur_in_text(separator) and not most_rows_are_divided:
+        return []
+
+    full_rows = [row for row in rows if row.width > 1]
+    with_letters = []
+    with_prose = []
+    for column in range(_usual_width(rows, separator)):
+        cells = [row.cell(column).strip() for row in full_rows]
+        cells = [cell for cell in cells if cell]
+        if sum(map(has_letters, cells)) > len(cells) / 2:
+            with_letters.append(column)
+            if _is_prose(cells):
+                with_prose.append(column)
+    if len(with_prose) > 1:
+        return with_prose
+    return with_letters
 
 
 def _is_prose(cells: list[str]) -> bool:
-    repeats = len(cells) > 1 and (len(set(cells)) == 1 or (len(cells) > 9 and len({cell[:5] for cell in cells}) == 1))
-    return not repeats and sum(bool(_KEY.fullmatch(cell)) for cell in cells) <= len(cells) / 2
+    """Tell whether a column holds sentences, and not identifiers, or a code or a credit over and over."""
+    is_constant = len(cells) > 1 and len(set(cells)) == 1
+    is_credit = len(cells) >= _MIN_CREDITS and len({cell[:_CREDIT_PREFIX] for cell in cells}) == 1
+    if is_constant or is_credit:
+        return False
+    identifiers = [cell for cell in cells if _IDENTIFIER.fullmatch(cell)]
+    return len(identifiers) <= len(cells) / 2
 
 
-def _is_swapped(places: ColumnPair, rows: list[TableRow], sides: Sides) -> bool:
+def _are_scripts_swapped(sources: list[str], targets: list[str], sides: Sides) -> bool:
     """Tell whether each column is written in the other language's script."""
-    first, second = ([row.cell(place) for row in rows] for place in places)
-    straight = share_in_script(first, sides.source) + share_in_script(second, sides.target)
-    return share_in_script(second, sides.source) + share_in_script(first, sides.target) > straight + 0.5
+    fit_as_is = share_in_script(sources, sides.source) + share_in_script(targets, sides.target)
+    fit_if_swapped = share_in_script(targets, sides.source) + share_in_script(sources, sides.target)
+    return fit_if_swapped > fit_as_is + _SCRIPT_MARGIN
 
 
-def _reads_backwards(places: ColumnPair, rows: list[TableRow], sides: Sides) -> bool:
-    """Tell whether each column is plainly in the other's language."""
-    columns = zip(places, (sides.languages, sides.languages[::-1]), strict=True)
-    return all(other_language((row.cell(at) for row in rows), own) == label_of(other) for at, (own, other) in columns)
+def _other_languages_in(codes: list[str], ours: set[str]) -> set[str]:
+    """Return the other languages that a label stands for, given the code of each of its words or an empty string.
 
-
-def _check_label(label: str, sides: Sides, name: str, in_doubt: bool) -> None:
-    """Refuse a name of other languages, such as `en-fr`. `de-en` only warns, as many such files have English first."""
-    codes = [code and base_language(code) for code in languages_in_name(label, sides.languages)]
-    source, target = own = list(map(base_language, sides.languages))
-    if source in codes and target in codes:
-        if in_doubt and codes.index(target) < codes.index(source):
-            sides.warn(f"{name} is named for {target} first, but its first column is read as {source}. {sides.remedy}")
-        return
-    pairs = [pair for pair in pairwise(codes) if all(pair) and set(pair) & set(own)]
-    if others := set(chain(*pairs) if len(codes) > 1 else codes) - {"", *own}:
-        raise OtherLanguagesError(f"{name} is named for {min(others)}, not {sides.described}. {sides.remedy}")
-
-
-def _find_header(sample: Sequence[TableRow], sides: Sides, name: str) -> tuple[int, ColumnPair] | None:
-    """Return the header's index and the sides' columns. In `Source, Target` above `de, en`, the second row tells."""
-    rows = sample[:HEADER_ROWS]
-    for index, row in enumerate(rows):
-        if places := named_columns(row, sides, name):
-            if not sides.columns and not _languages(row, sides) and index + 1 < len(rows):
-                below = _languages(rows[index + 1], sides) and named_columns(rows[index + 1], sides, name)
-                return (index + 1, below) if below else (index, places)
-            return index, places
-    return None
-
-
-def named_columns(row: TableRow, sides: Sides, name: str) -> ColumnPair | None:
-    """Return the sides' columns if this row names both, by the names of --columns or else by its own."""
-    if any(isinstance(column, str) for column in sides.columns):
-        headings = [tidy_source(cell).casefold() for cell in row.cells]
-        found = [
-            [column]
-            if isinstance(column, int)
-            else [index for index, heading in enumerate(headings) if heading == tidy_source(column).casefold()]
-            for column in sides.columns
-        ]
-        if all(found):
-            return _only(found, row, sides, name)
-    if any(cell.rstrip().endswith(":") and side_named(cell) is not None for cell in row.cells[:-2]):
-        return None  # A title, as in: Source: | English | Target: | German
-    codes = [language_named(cell, sides.languages) for cell in row.cells]
-    found = list(best_matches(codes, *sides.languages))
-    if not _languages(row, sides) - set(map(base_language, sides.languages)):
-        for side in (0, 1):
-            plain = [index for index, cell in enumerate(row.cells) if not codes[index] and side_named(cell) == side]
-            found[side] = found[side] or plain
-    return _only(found, row, sides, name) if all(found) and found[0] != found[1] else None
-
-
-def _names_languages(row: TableRow, sides: Sides) -> bool:
-    """Tell whether a row is a header of languages, even if they are other ones than ours."""
-    bare = [re.sub(r"(?i)^(?:source|target) \((.*)\)$", r"\1", cell) for cell in row.cells]
-    return len(_languages(row, sides)) > 1 or any(
-        language_code(cell) in sides.languages and _languages(TableRow(0, [cell]), sides) for cell in bare
-    )
-
-
-def _without_code_columns(sample: Sequence[TableRow], sides: Sides) -> list[TableRow]:
-    """Blank each column that gives the same language row after row, as `source_lang` does."""
-    blanked = set()
-    for index in range(max(len(row.cells) for row in sample)):
-        ((cell, count),) = Counter(row.cell(index) for row in sample).most_common(1)
-        if count > max(1, len(sample) / 2) and _languages(TableRow(0, [cell]), sides):
-            blanked.add(index)
-    return [TableRow(row.number, ["" if i in blanked else cell for i, cell in enumerate(row.cells)]) for row in sample]
-
-
-def _languages(row: TableRow, sides: Sides) -> set[str]:
-    """Return the languages that a row names. `No` and `Hi` are taken for words, and `id` for a key."""
-    cells = (
-        cell for cell in map(str.strip, row.cells) if cell.lower() != "id" and (len(cell) > 3 or not cell.istitle())
-    )
-    return {base_language(code) for cell in cells if (code := language_named(cell, sides.languages))}
-
-
-def _only(found: list[list[int]], row: TableRow, sides: Sides, name: str) -> ColumnPair:
-    for language, places in zip(sides.languages, found, strict=True):
-        if len(places) > 1:
-            both = " and ".join(repr(row.cells[place]) for place in places[:2])
-            raise DragomanError(f"In {name}, {both} could each be the {language} side. {sides.remedy}")
-    return found[0][0], found[1][0]
+    A code counts if it is the whole label, or stands next to one of ours. Any other is likely just a word.
+    """
+    if len(codes) == 1:
+        return set(codes) - ours - {""}
+    languages = set()
+    for left, right in pairwise(codes):
+        if left and right and (left in ours or right in ours):
+            languages |= {left, right}
+    return languages - ours

@@ -1,118 +1,168 @@
-"""The inline codes of TMX and XLIFF: what each is for, and how a memory keeps them in its text."""
+"""The inline codes of TMX and XLIFF, which stand in a segment's text for the markup of the original document."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from dragoman.formats.safe_xml import Element, is_code, local_name, native_code
+from dragoman.formats.safe_xml import Element, inherited_attribute, local_name
 from dragoman.protect.spans import find_spans
 
-OPENING, CLOSING = ("bpt", "bx", "sc", "sm"), ("ept", "ex", "ec", "em")
 XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 
+_CODES = {"bpt", "ept", "it", "ph", "ut", "x", "bx", "ex", "sc", "ec"}  # They hold the original's markup, or nothing.
+_OPENING_CODES = {"bpt", "bx", "sc", "sm"}
+_CLOSING_CODES = {"ept", "ex", "ec", "em"}
+
+_INDENTED_LINE_END = re.compile(r"(?<![ \t])[ \t]*+\n[ \t]\s*")
+_SEPARATING_MARKUP = re.compile(r"</?(br|p|div|li)\b|\{?\\(tab|par|line)\b|\s+$", re.IGNORECASE)  # Of HTML and RTF.
+_HTML_BREAK = re.compile(r"<br\b")
+_HTML_TAG = re.compile(r"<(?P<slash>/?)(?P<name>[\w-]+)")
+_ANGULAR_ID = re.compile(r"(?P<end>START|CLOSE)_(?P<name>.*?)(?:_\d+)?")
+
+InlineKind = Literal["opening", "closing", "lone", "enter", "leave", "protected", "control", "comment"]
+"""The kinds of thing that stand between the stretches of a segment's text:
+
+- `opening` and `closing` are the two codes of a pair, such as `<bpt>` and `<ept>`.
+- `lone` is a code that declares no partner, such as `<ph>`.
+- `enter` and `leave` are the start and the end of an element that encloses text, such as `<g>` or `<mrk>`.
+- `protected` is an element whose text isn't to be translated.
+- `control` is XLIFF 2's `<cp>`, which stands for a control character.
+- `comment` is a comment or a processing instruction.
+"""
+
 LoneRole = Literal["open", "close", "point", "word", "line end"]
-_FORMS = {"open": "<m{}>", "close": "</m{}>", "point": "<m{}/>", "word": "{{m{}}}", "line end": "<br m{}/>"}
 
 
-def inherited(element: Element, attribute: str) -> str | None:
-    return next(filter(None, (each.get(attribute) for each in (element, *element.iterancestors()))), None)
+class Inline(NamedTuple):
+    """Something other than text that `walk` meets in a segment."""
+
+    kind: InlineKind
+    element: Element
+    touches_word: bool = False  # For a lone code: a letter stands directly before or after it.
 
 
-def without_layout(text: str | None, element: Element) -> str:
-    """Drop a line end with an indent after it, which is the file's layout unless the file says otherwise."""
-    if not text or "\n" not in text or inherited(element, XML_SPACE) == "preserve":
-        return text or ""
-    return re.sub(r"(?<![ \t])[ \t]*+\n[ \t]\s*", " ", text)
+class LoneMeaning(NamedTuple):
+    role: LoneRole
+    pair_name: str | None = None  # What a code that opens has in common with the one that closes it.
 
 
-def is_protected(element: Element) -> bool:
-    return element.get("mtype") == "protected" or (local_name(element) == "mrk" and element.get("translate") == "no")
+def walk(parent: Element) -> Iterator[str | Inline]:
+    """Yield the content of a source or a target in order. Text comes first, last and between any two inlines."""
+    text_before = _without_layout(parent.text, parent)
+    yield text_before
+    for child in parent:
+        name = local_name(child)
+        text_after = _without_layout(child.tail, parent)
+        if _is_protected(child):
+            yield Inline("protected", child)
+        elif name in _OPENING_CODES:
+            yield Inline("opening", child)
+        elif name in _CLOSING_CODES:
+            yield Inline("closing", child)
+        elif name in _CODES:
+            yield Inline("lone", child, touches_word=text_before[-1:].isalpha() or text_after[:1].isalpha())
+        elif name == "cp":
+            yield Inline("control", child)
+        elif not name:
+            yield Inline("comment", child)
+        else:
+            yield Inline("enter", child)
+            yield from walk(child)
+            yield Inline("leave", child)
+        yield text_after
+        text_before = text_after
 
 
-def lone_role(code: Element, touches_word: bool) -> tuple[LoneRole, str | None]:
+def meaning_of(lone: Inline) -> LoneMeaning:
     """Tell whether a lone code is a field or formatting: by what it stands for, or else by where it stands."""
-    native = native_code(code)
-    if "lb" in (code.get("ctype"), code.get("type")) or code.get("subType") == "xlf:lb" or re.match(r"<br\b", native):
-        return "line end", None
-    if paired := re.fullmatch(r"(START|CLOSE)_(.*?)(?:_\d+)?", code.get("id", "")):  # Angular's.
-        return "open" if paired[1] == "START" else "close", paired[2]
-    if tag := re.match(r"<(/?)([\w-]+)", native):
-        return "close" if tag[1] else "open", f"<{tag[2]}"
-    if local_name(code) == "it" or code.get("ctype") == "image" or (touches_word and not native):
-        return "point", None
-    return "word", None
+    code = lone.element
+    markup = native_code(code)
+    if "lb" in _types_of(code) or code.get("subType") == "xlf:lb" or _HTML_BREAK.match(markup):
+        return LoneMeaning("line end")
+
+    angular_id = _ANGULAR_ID.fullmatch(code.get("id", ""))
+    if angular_id and angular_id["end"] == "START":
+        return LoneMeaning("open", angular_id["name"])
+    if angular_id:
+        return LoneMeaning("close", angular_id["name"])
+
+    tag = _HTML_TAG.match(markup)
+    if tag and tag["slash"]:
+        return LoneMeaning("close", f"<{tag['name']}")
+    if tag:
+        return LoneMeaning("open", f"<{tag['name']}")
+
+    if local_name(code) == "it" or code.get("ctype") == "image" or (lone.touches_word and not markup):
+        return LoneMeaning("point")
+    return LoneMeaning("word")
 
 
-def coded_pair(source: Element | None, target: Element | None, with_segments: bool = True) -> tuple[str, str]:
-    """Return both sides with their codes: each as the tag or variable that it stands for, or else as a marker.
-
-    Formatting that only the target has is left out, as no document could be given it. Without
-    `with_segments`, so are the marks that divide a unit into sentences.
-    """
-    markers = _Markers(with_segments)
-    first, second = markers.parts_of(source), markers.parts_of(target)
-    known = {part.text for part in first}
-    kept = (part.text if part.text in known or not part.is_format else part.space for part in second)
-    return "".join(part.text for part in first).strip(), "".join(kept).strip()
+def native_code(code: Element) -> str:
+    """Return the markup that an inline code stands for in the original document, where the file gives it."""
+    return _stored_markup(code) or code.get("equiv-text") or code.get("equiv") or code.get("disp") or ""
 
 
-class _Part(NamedTuple):
-    text: str
-    is_format: bool = False
+def plain_text(element: Element | None) -> str:
+    """Return the words of a source or a target, spaced as in the file, without formatting. Variables stay."""
+    if element is None:
+        return ""
+    parts = [element.text or ""]
+    for child in element:
+        name = local_name(child)
+        if name in _CODES:
+            parts.append(_plain_text_of_code(child))
+        elif name == "cp":
+            parts.append(" ")
+        elif name:
+            parts.append(plain_text(child))
+        parts.append(child.tail or "")
+    return "".join(parts)
 
-    @property
-    def space(self) -> str:
-        return " " * self.text.startswith("<br")
+
+def is_one_span(markup: str, *roles: str) -> bool:
+    """Tell whether all of some markup is one protected span, with one of these roles."""
+    spans = find_spans(markup)
+    if len(spans) != 1:
+        return False
+    return spans[0].start == 0 and spans[0].end == len(markup) and spans[0].role in roles
 
 
-class _Markers:
-    """A code has the same marker on both sides of a pair. It is known by its id, or else by its turn."""
+def _plain_text_of_code(code: Element) -> str:
+    markup = native_code(code)
+    if is_one_span(markup, "variable"):
+        return markup
+    if _SEPARATING_MARKUP.match(markup) or _types_of(code) & {"lb", "x-tab"}:
+        return " "
+    return ""
 
-    def __init__(self, with_segments: bool) -> None:
-        self._with_segments = with_segments
-        self._numbers: dict[str, int] = {}
-        self._roles: dict[str, LoneRole] = {}
 
-    def parts_of(self, side: Element | None) -> list[_Part]:
-        self._turns, self._opened = Counter[str](), dict[str | None, str]()
-        return [] if side is None else list(self._parts(side))
+def _types_of(code: Element) -> set[str | None]:
+    """Return a code's type by XLIFF 1's attribute, and by TMX's and XLIFF 2's."""
+    return {code.get("ctype"), code.get("type")}
 
-    def _parts(self, element: Element) -> Iterator[_Part]:
-        yield _Part(before := without_layout(element.text, element))
-        for child in element:
-            name, after = local_name(child), without_layout(child.tail, element)
-            if is_protected(child):
-                yield self._marker(self._key(child), "word")
-            elif is_code(child) or name in OPENING + CLOSING:
-                yield self._code(child, touches_word=before[-1:].isalpha() or after[:1].isalpha())
-            elif name == "cp":  # A control character.
-                yield _Part(" ")
-            elif child.get("mtype") == "seg" and not self._with_segments:
-                yield from self._parts(child)
-            elif name:
-                key = self._key(child)
-                yield from (self._marker(key, "open"), *self._parts(child), self._marker(key, "close"))
-            yield _Part(before := after)
 
-    def _code(self, code: Element, touches_word: bool) -> _Part:
-        name, native = local_name(code), native_code(code)
-        if find_spans(native) in ([(0, len(native), "variable")], [(0, len(native), "tag")]):
-            return _Part(native, is_format=native.startswith("<"))
-        link = code.get("startRef") or code.get("rid") or code.get("i") or code.get("id")
-        if name in CLOSING:
-            return self._marker(self._opened.get(link) or self._key(code), "close")
-        key = self._key(code)
-        if name in OPENING:
-            self._opened[link] = key
-            return self._marker(key, "open")
-        role = self._roles.setdefault(key, lone_role(code, touches_word)[0])
-        return self._marker(key, "point" if role in ("open", "close") else role)
+def _stored_markup(code: Element) -> str:
+    """Return a code's content, or the data at the top of its unit to which a code of XLIFF 2 refers."""
+    reference = code.get("dataRef")
+    if not reference:
+        return "".join(map(str, code.itertext()))
+    for unit in code.iterancestors("{*}unit"):
+        for data in unit.iterfind("{*}originalData/{*}data"):
+            if data.get("id") == reference:
+                return data.text or ""
+    return ""
 
-    def _key(self, code: Element) -> str:
-        self._turns[name := local_name(code)] += 1
-        given = code.get("x") or code.get("id") or code.get("mid") or code.get("i")
-        return f"{name} {given or native_code(code) or self._turns[name]}"
 
-    def _marker(self, key: str, role: LoneRole) -> _Part:
-        return _Part(_FORMS[role].format(self._numbers.setdefault(key, len(self._numbers))), is_format=True)
+def _is_protected(element: Element) -> bool:
+    if element.get("mtype") == "protected":
+        return True
+    return local_name(element) == "mrk" and element.get("translate") == "no"
+
+
+def _without_layout(text: str | None, parent: Element) -> str:
+    """Make a space of each line end with an indent after it. That is the file's layout, unless it says otherwise."""
+    if not text:
+        return ""
+    if "\n" not in text or inherited_attribute(parent, XML_SPACE) == "preserve":
+        return text
+    return _INDENTED_LINE_END.sub(" ", text)

@@ -1,79 +1,144 @@
 """Read JSON Lines: on each line an object with a key for each side, such an object under `translation`, or a list."""
 
 import json
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from dragoman.errors import DragomanError
-from dragoman.formats.columns import SAMPLE_ROWS, TableRow, find_columns, named_columns
+from dragoman.formats.columns import find_columns
+from dragoman.formats.header_rows import named_columns
 from dragoman.formats.headings import language_named
 from dragoman.formats.pairs import OtherLanguagesError, Pair, Reading, Record, Sides
+from dragoman.formats.table_rows import SAMPLE_ROWS, TableRow
 from dragoman.text.lines import bare_name, file_blocks
 
 
-def read(path: Path, sides: Sides) -> Reading:
-    records = _records(path, sides)
-    sample = list(islice(records, SAMPLE_ROWS))
-    records = chain(sample, records)
-    if not sample or isinstance(sample[0][1], list):
-        rows = (
-            TableRow(line, [_text(each, path, line) for each in _as(list, row, path, line)]) for line, row in records
-        )
-        table = find_columns(rows, sides, str(path), bare_name(path), separator="\t")
-        return Reading(f"JSON Lines: {table.layout}", map(table.unit, table.rows), table.names_languages)
+class _Line(NamedTuple):
+    """A line of the file, parsed."""
 
-    @lru_cache(maxsize=1024)
-    def keys_among(keys: tuple[str, ...]) -> list[str]:
-        # A key such as source_lang is a side's name too, but holds its language.
-        places = named_columns(TableRow(0, ["" if "lang" in key.lower() else key for key in keys]), sides, str(path))
-        return [keys[place] for place in places] if places and max(places) < len(keys) else []
+    path: Path
+    number: int
+    value: Any
 
-    def fields(line: int, record: Any) -> dict[str, Any]:
-        inner = _as(dict, record, path, line).get("translation")
-        return inner if isinstance(inner, dict) else record
+    def as_row(self) -> TableRow:
+        self._require(list)
+        return TableRow(self.number, [self.as_text(item) for item in self.value])
 
-    def unit(line: int, record: Any) -> Record:
-        found = fields(line, record)
-        keys = keys_among(tuple(found))
-        return Pair(*(_text(found[key], path, line) for key in keys)) if keys else "untranslated"
+    def as_object(self) -> dict[str, Any]:
+        """Return the object that holds the sides, which the Hugging Face Hub's data sets keep under `translation`."""
+        self._require(dict)
+        fields: dict[str, Any] = self.value
+        translation = fields.get("translation")
+        if isinstance(translation, dict):
+            return translation
+        return fields
 
-    if not (keys := next(filter(None, (keys_among(tuple(fields(*each))) for each in sample)), None)):
-        line, has = sample[0][0], TableRow(0, list(fields(*sample[0])))
-        raise OtherLanguagesError(f"{path} has no keys for {sides.described}: line {line} has {has}. {sides.remedy}")
-    layout, are_named = f"JSON Lines: keys {keys[0]!r} and {keys[1]!r}", bool(language_named(keys[1], sides.languages))
-    return Reading(layout, (unit(*each) for each in records), are_named)
-
-
-def _records(path: Path, sides: Sides) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(chain.from_iterable(file_blocks(path, sides.warn, sides.encoding)), start=1):
+    def as_text(self, item: Any) -> str:
+        """Return the text of one of the line's items."""
+        if isinstance(item, list | dict):
+            raise self._error("has a list or an object in place of a text. Put one pair on each line.")
+        if item is None or (isinstance(item, float) and math.isnan(item)):  # pandas writes a blank as NaN.
+            return ""
+        text = str(item)
         try:
-            if line.strip():
-                yield number, json.loads(line)
-        except (ValueError, RecursionError) as error:
-            reason = "it is nested too deeply" if isinstance(error, RecursionError) else getattr(error, "msg", error)
-            reason = "it begins a value of several lines" if line.strip() in ("[", "{") else reason
-            raise DragomanError(
-                f"{path}, line {number} isn't JSON: {reason}. Put one whole object on each line."
-            ) from error
+            text.encode()
+        except UnicodeEncodeError as error:
+            raise self._error("has half of a surrogate pair. Correct its \\u escape.") from error
+        return text
+
+    def _require(self, kind: type) -> None:
+        if not isinstance(self.value, kind):
+            raise self._error("isn't like the others. Put an object, or a list, on every line.")
+
+    def _error(self, complaint: str) -> DragomanError:
+        return DragomanError(f"{self.path}, line {self.number} {complaint}")
 
 
-def _as(kind: type, record: Any, path: Path, line: int) -> Any:
-    if not isinstance(record, kind):
-        raise DragomanError(f"{path}, line {line} isn't like the others. Put an object, or a list, on every line.")
-    return record
+class _Keys(NamedTuple):
+    source: str
+    target: str
 
 
-def _text(value: Any, path: Path, line: int) -> str:
-    if isinstance(value, list | dict):
-        raise DragomanError(
-            f"{path}, line {line} has a list or an object in place of a text. Put one pair on each line."
+def read(path: Path, sides: Sides) -> Reading:
+    later_lines = _parse_lines(path, sides)
+    sample = list(islice(later_lines, SAMPLE_ROWS))
+    lines = chain(sample, later_lines)
+    if not sample or isinstance(sample[0].value, list):
+        return _read_lists(lines, path, sides)
+
+    reader = _ObjectReader(path, sides)
+    keys = reader.first_keys(sample)
+    return Reading(
+        layout=f"JSON Lines: keys {keys.source!r} and {keys.target!r}",
+        records=map(reader.record, lines),
+        names_languages=bool(language_named(keys.target, sides.languages)),
+    )
+
+
+def _read_lists(lines: Iterable[_Line], path: Path, sides: Sides) -> Reading:
+    rows = (line.as_row() for line in lines)
+    table = find_columns(rows, sides, name=str(path), label=bare_name(path), separator="\t")
+    return Reading(f"JSON Lines: {table.layout}", map(table.unit, table.rows), table.names_languages)
+
+
+class _ObjectReader:
+    """Finds the sides in each object by its keys, which may differ from line to line."""
+
+    def __init__(self, path: Path, sides: Sides) -> None:
+        self._path = path
+        self._sides = sides
+        self._keys_among = lru_cache(maxsize=1024)(self._choose_keys)
+
+    def first_keys(self, sample: list[_Line]) -> _Keys:
+        """Return the keys of the first object that has both sides, or refuse the file."""
+        for line in sample:
+            keys = self._keys_among(tuple(line.as_object()))
+            if keys:
+                return keys
+        row = TableRow(sample[0].number, list(sample[0].as_object()))
+        raise OtherLanguagesError(
+            f"{self._path} has no keys for {self._sides.description}: line {row.number} has {row}. {self._sides.remedy}"
         )
-    text = "" if value is None or value != value else str(value)  # pandas writes a blank as NaN.
-    try:
-        text.encode()
-    except UnicodeEncodeError as error:
-        raise DragomanError(f"{path}, line {line} has half of a surrogate pair. Correct its \\u escape.") from error
-    return text
+
+    def record(self, line: _Line) -> Record:
+        fields = line.as_object()
+        keys = self._keys_among(tuple(fields))
+        if not keys:
+            return "untranslated"
+        return Pair(line.as_text(fields[keys.source]), line.as_text(fields[keys.target]))
+
+    def _choose_keys(self, keys: tuple[str, ...]) -> _Keys | None:
+        # A key such as source_lang names a side too, but holds its language.
+        headings = ["" if "lang" in key.lower() else key for key in keys]
+        columns = named_columns(TableRow(0, headings), self._sides, str(self._path))
+        if not columns or max(columns) >= len(keys):
+            return None
+        return _Keys(keys[columns.source], keys[columns.target])
+
+
+def _parse_lines(path: Path, sides: Sides) -> Iterator[_Line]:
+    lines = chain.from_iterable(file_blocks(path, sides.warn, sides.encoding))
+    for number, line in enumerate(lines, start=1):
+        if not line.strip():
+            continue
+        try:
+            value = json.loads(line)
+        except (ValueError, RecursionError) as error:
+            raise DragomanError(
+                f"{path}, line {number} isn't JSON: {_describe_fault(line, error)}. Put one whole object on each line."
+            ) from error
+        yield _Line(path, number, value)
+
+
+def _describe_fault(line: str, error: Exception) -> str:
+    if line.strip() in ("[", "{"):
+        return "it begins a value of several lines"
+    if isinstance(error, RecursionError):
+        return "it is nested too deeply"
+    if isinstance(error, json.JSONDecodeError):
+        return error.msg
+    return str(error)

@@ -1,4 +1,4 @@
-"""Define sentence pairs, and what a reader takes and returns."""
+"""Sentence pairs, and what the reader of a format takes and returns."""
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
@@ -6,14 +6,22 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Self
 
 from dragoman.errors import DragomanError
+from dragoman.text.identification import label_of, other_language
 from dragoman.text.languages import language_code, same_language
 from dragoman.text.lines import tidy, tidy_source
 
 log = logging.getLogger(__name__)
 
-Warn = Callable[[str], object]  # Takes a warning: to log it at once, or to keep it for the cache.
+Warn = Callable[[str], object]
+"""A function that takes a warning, to log it at once or to keep it for the cache."""
+
 Columns = str | Sequence[str | int] | None
 """The source's and the target's columns are names, or numbers from 1, as in `"English,German"` or `(2, 1)`."""
+
+Order = Literal["same", "reversed"]
+"""How a file's first and second languages compare with the source and the target that were asked for."""
+
+_MAX_COLUMN_DIGITS = 8  # A longer number is taken for a column's name.
 
 
 class Pair(NamedTuple):
@@ -21,7 +29,14 @@ class Pair(NamedTuple):
     target: str
 
     def tidied(self) -> "Pair":
+        """Return the source as a model reads it, and the target as a model writes it."""
         return Pair(tidy_source(self.source), tidy(self.target))
+
+    def in_order(self, order: Order) -> "Pair":
+        """Return the pair with its sides swapped if the order is reversed."""
+        if order == "reversed":
+            return Pair(self.target, self.source)
+        return self
 
 
 class Entry(NamedTuple):
@@ -31,9 +46,10 @@ class Entry(NamedTuple):
     target: str
     context: str = ""  # Such as gettext's msgctxt.
     changed: str = ""  # The date and time, as digits from the year down.
-    place: str = ""  # For a row of a review file: where its sentence stands in its document.
-    draft: str = ""  # For such a row that nobody approved: how it was translated, as `review.Draft` writes it.
-    shown: str = ""  # For any such row: the checksum of the translation that it first had.
+    # Only the rows of a review file have the remaining fields.
+    place: str = ""  # Where the sentence stands in its document.
+    draft: str = ""  # If nobody approved the row: how it was translated, as `review.keys.Draft` writes that.
+    shown: str = ""  # The checksum of the translation that the row first had.
 
 
 Reason = Literal["untranslated", "fuzzy", "unreviewed", "obsolete", "other_language", "extra_cells", "above_header"]
@@ -43,54 +59,86 @@ Record = Pair | Entry | Reason
 
 @dataclass(frozen=True)
 class Sides:
-    """The two sides that a reader is to find in a bilingual file."""
+    """The two sides that a reader is to find in a bilingual file, and how it is to read them."""
 
     source: str
     target: str
-    columns: tuple[str | int, ...] = ()  # Names, or places from 0.
+    columns: tuple[str | int, ...] = ()  # Names, or indices from 0.
     remedy: str = "Check --from and --to, or give --columns SOURCE,TARGET, as names or as numbers from 1."
     warn: Warn = field(default=log.warning, repr=False)  # The repr is part of a cache key.
     verbatim: bool = False  # The file is read as a memory, so a reader that knows more than a `Pair` gives an `Entry`.
-    encoding: str | None = None  # Of a file that has no byte-order mark, and declares none.
-    literal: bool = False  # A table is read as by release 890f2ff, so that a run that it began can be resumed.
+    encoding: str | None = None  # It applies to a file that has no byte-order mark, and declares none.
 
     @classmethod
     def of(
         cls, source: str, target: str, columns: Columns, encoding: str | None = None, verbatim: bool = False
     ) -> Self:
-        if columns is None:
-            return cls(source, target, verbatim=verbatim, encoding=encoding)
-        names = [str(name).strip() for name in (columns.split(",") if isinstance(columns, str) else columns)]
-        wanted = tuple(int(name) - 1 if name.isdecimal() and len(name) < 9 else name for name in names)
-        if len(wanted) != 2 or wanted[0] == wanted[1] or {"", -1}.intersection(wanted):
-            raise DragomanError(f"--columns is {columns!r}. Give two different names or numbers from 1, as in 2,1.")
-        return cls(source, target, wanted, verbatim=verbatim, encoding=encoding)
+        """Make the sides from a command's options."""
+        return cls(source, target, columns=_parse_columns(columns), verbatim=verbatim, encoding=encoding)
 
     @property
     def languages(self) -> tuple[str, str]:
         return self.source, self.target
 
     @property
-    def described(self) -> str:
-        return " and ".join(str(each + 1 if isinstance(each, int) else each) for each in self.columns or self.languages)
+    def description(self) -> str:
+        """Name the sides as the user did, for a message: by their columns, or else by their languages."""
+        names = []
+        for column in self.columns or self.languages:
+            if isinstance(column, int):
+                names.append(str(column + 1))
+            else:
+                names.append(column)
+        return " and ".join(names)
 
-    def order_of(self, first: str | None, second: str | None) -> int:
-        """Return 1 if a file's declared languages are ours or unknown, -1 if they are reversed, and 0 otherwise."""
-        for same in (str.__eq__, same_language):
-            for order in (1, -1):
-                pairs = zip((first, second), self.languages[::order], strict=True)
-                if all(not code or same(language_code(code), own) for code, own in pairs):
-                    return order
-        return 0
+    def order_of(self, first: str | None, second: str | None) -> Order | None:
+        """Compare the languages that a file declares with ours, and return None if they are other ones.
+
+        An undeclared language fits either side. Equal codes are tried first, as both sides may be of one language.
+        """
+        for agree in (str.__eq__, same_language):
+            if _fits(first, self.source, agree) and _fits(second, self.target, agree):
+                return "same"
+            if _fits(first, self.target, agree) and _fits(second, self.source, agree):
+                return "reversed"
+        return None
+
+    def seem_swapped(self, sources: Iterable[str], targets: Iterable[str]) -> bool:
+        """Tell whether the supposed sources are plainly in the target language, and the targets in the source's."""
+        if other_language(sources, self.source) != label_of(self.target):
+            return False
+        return other_language(targets, self.target) == label_of(self.source)
 
 
 class Reading(NamedTuple):
     """What the reader of a format returns for one file."""
 
     layout: str  # How the file is understood, for people.
-    units: Iterable[Record]
-    names_languages: bool = True  # Otherwise it is taken on trust that it has those that were asked for.
+    records: Iterable[Record]
+    names_languages: bool = True  # If False, it is taken on trust that the file has the languages asked for.
 
 
 class OtherLanguagesError(DragomanError):
     """A file is well formed, but doesn't have the languages asked for."""
+
+
+def _parse_columns(option: Columns) -> tuple[str | int, ...]:
+    """Return the two columns of --columns as names or as indices from 0, or nothing if it wasn't given."""
+    if option is None:
+        return ()
+    items = option.split(",") if isinstance(option, str) else option
+    columns = tuple(_parse_column(str(item).strip()) for item in items)
+    is_blank_or_zero = "" in columns or -1 in columns
+    if len(columns) != 2 or columns[0] == columns[1] or is_blank_or_zero:
+        raise DragomanError(f"--columns is {option!r}. Give two different names or numbers from 1, as in 2,1.")
+    return columns
+
+
+def _parse_column(text: str) -> str | int:
+    if text.isdecimal() and len(text) <= _MAX_COLUMN_DIGITS:
+        return int(text) - 1
+    return text
+
+
+def _fits(declared: str | None, language: str, agree: Callable[[str, str], bool]) -> bool:
+    return not declared or agree(language_code(declared), language)

@@ -2,39 +2,54 @@
 
 import gettext
 import re
-from contextlib import suppress
 
-import polib
-
+from dragoman.formats.po_syntax import PoEntry
 from dragoman.protect.spans import find_spans
 
 MAX_FORMS = 10
 
+_NUMBERS = range(200)  # Enough of them to show what a rule does.
+_PLURAL_RULE = re.compile(r"nplurals\s*=\s*(?P<count>\d{1,2})\s*;\s*plural\s*=\s*(?P<expression>[^;]+)")
+
 
 def numbers_by_form(plural_forms: str) -> list[set[int]]:
-    """Return the numbers up to 200 that each form serves, or nothing if the rule is unusable, as a template's is."""
-    if match := re.search(r"nplurals\s*=\s*(\d{1,2})\s*;\s*plural\s*=\s*([^;]+)", plural_forms):
-        with suppress(ValueError, ArithmeticError):
-            form_of = gettext.c2py(match[2])
-            forms = range(min(int(match[1]), MAX_FORMS))
-            return [{number for number in range(200) if form_of(number) == form} for form in forms]
-    return []
+    """Return the small numbers that each form serves, or nothing if the rule is unusable, as a template's is."""
+    rule = _PLURAL_RULE.search(plural_forms)
+    if not rule:
+        return []
+    try:
+        form_of = gettext.c2py(rule["expression"])
+        forms = {number: form_of(number) for number in _NUMBERS}
+    except (ValueError, ArithmeticError):
+        return []
+    form_count = min(int(rule["count"]), MAX_FORMS)
+    return [{number for number in _NUMBERS if forms[number] == form} for form in range(form_count)]
 
 
-def sources_by_form(entry: polib.POEntry, numbers: list[set[int]]) -> list[str]:
-    """Return the text that each form translates.
+def sources_by_form(entry: PoEntry, form_numbers: list[set[int]]) -> list[str]:
+    """Return the text that each form translates. `form_numbers` is from `numbers_by_form`.
 
     The form for 1 comes from the singular. But where it serves other numbers too, as for 21 in Russian and for all in
     Korean, it needs the plural's placeholders.
     """
-    fields = [
-        sorted(text[start:end] for start, end, _ in find_spans(text)) for text in (entry.msgid, entry.msgid_plural)
-    ]
-    alike = fields[0] == fields[1] and len(numbers) > 1
-    return [entry.msgid if 1 in each and (each <= {0, 1} or alike) else entry.msgid_plural for each in numbers]
+    has_same_placeholders = _placeholders(entry.msgid) == _placeholders(entry.msgid_plural)
+    singular_suits_any_number = has_same_placeholders and len(form_numbers) > 1
+    sources = []
+    for numbers in form_numbers:
+        if 1 in numbers and (numbers <= {0, 1} or singular_suits_any_number):
+            sources.append(entry.msgid)
+        else:
+            sources.append(entry.msgid_plural)
+    return sources
 
 
-def context_of(entry: polib.POEntry, form: int, forms: int) -> str:
+def context_of(entry: PoEntry, form: int, form_count: int) -> str:
     """Return the context of a translation. Where two forms have one source, only their numbers tell them apart."""
-    own = f"[plural form {form}]" if entry.msgid_plural and forms > 2 else ""
-    return f"{entry.msgctxt or ''} {own}".strip()
+    context = entry.msgctxt or ""
+    if entry.msgid_plural and form_count > 2:
+        context += f" [plural form {form}]"
+    return context.strip()
+
+
+def _placeholders(text: str) -> list[str]:
+    return sorted(text[span.start : span.end] for span in find_spans(text))

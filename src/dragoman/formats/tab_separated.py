@@ -5,80 +5,126 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from dragoman.formats.columns import TableRow
+from dragoman.formats.table_rows import TableRow
 
 MAX_CELL_LINES = 200
 
-QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
+QUOTED = re.compile(r'"(?P<text>(?:[^"]|"")*+)"')
 _CELL = re.compile(rf"{QUOTED.pattern}(?=\t|$)|[^\t\n]*")
-_LEFT_OPEN = re.compile(r'(?:^|\t)"(?:[^"]|"")*+$')
+_ENDS_IN_OPEN_CELL = re.compile(r'(?:^|\t)"(?:[^"]|"")*+$')
+_NEEDS_QUOTES = re.compile('[,"\n\t]')
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+_NumberedLine = tuple[int, str]
 
 
-def tab_rows(
-    lines: Iterable[str], sample: list[str], is_from_spreadsheet: bool, joins_lines: bool
-) -> Iterator[TableRow]:
-    """Make each line a row. Quote marks come off only where a spreadsheet plainly put them."""
-    cells = [cell for line in sample for cell in line.split("\t") if cell.strip()]
-    all_quoted = all(QUOTED.fullmatch(cell) or cell.isdigit() for cell in cells)
+def tab_rows(lines: Iterable[str], sample: list[str], is_from_spreadsheet: bool) -> Iterator[TableRow]:
+    """Yield the rows. Quote marks come off only where a spreadsheet plainly put them."""
+    quotes_are_markup = is_from_spreadsheet or are_all_cells_quoted(sample)
+    for number, cells in _split_rows(lines, _usual_width(sample)):
+        yield TableRow(number, [unquote(cell, quotes_are_markup) for cell in cells])
 
-    def unquoted(cell: str) -> str:
-        match = QUOTED.fullmatch(cell)
-        is_plain = match and (is_from_spreadsheet or all_quoted or '""' in match[1] or "\n" in cell)
-        return match[1].replace('""', '"') if match and is_plain else cell
 
-    rows = _joined(lines, _usual_width(sample)) if joins_lines else enumerate((each.split("\t") for each in lines), 1)
-    return (TableRow(number, list(map(unquoted, cells))) for number, cells in rows)
+def unquote(cell: str, quotes_are_markup: bool) -> str:
+    """Take the quote marks off a cell if they are known to be markup, or if its own text shows that they are."""
+    quoted = QUOTED.fullmatch(cell)
+    if quoted and (quotes_are_markup or '""' in quoted["text"] or "\n" in cell):
+        return quoted["text"].replace('""', '"')
+    return cell
+
+
+def are_all_cells_quoted(lines: list[str]) -> bool:
+    """Tell whether every cell is in quote marks, but for numbers and blanks."""
+    for line in lines:
+        for cell in line.split("\t"):
+            if cell.strip() and not cell.isdigit() and not QUOTED.fullmatch(cell):
+                return False
+    return True
 
 
 def is_from_spreadsheet(lines: Iterable[str], sample: list[str]) -> bool:
     """Tell whether a whole file is quoted as by Excel: just the cells with a comma, a quote mark or a line end."""
     has_quotes = False
-    for _, cells in _joined(lines, _usual_width(sample)):
+    for _, cells in _split_rows(lines, _usual_width(sample)):
         for cell in cells:
             quoted = QUOTED.fullmatch(cell)
-            needs_quotes = bool(re.search('[,"\n\t]', quoted[1] if quoted else cell))
-            if needs_quotes != bool(quoted):
+            if quoted:
+                has_quotes = True
+                if not _NEEDS_QUOTES.search(quoted["text"]):
+                    return False
+            elif _NEEDS_QUOTES.search(cell):
                 return False
-            has_quotes |= needs_quotes
     return has_quotes
 
 
 def as_cell(text: str) -> str:
     """Write text so that a spreadsheet takes it for no formula, and our reader gives it back with its quote marks."""
-    text = f" {text}" if text.lstrip('"').startswith(tuple("=+-@")) else text
-    return '"{}"'.format(text.replace('"', '""')) if text.startswith('"') else text
+    if text.lstrip('"').startswith(_FORMULA_STARTS):
+        return f" {text}"
+    if text.startswith('"'):
+        escaped = text.replace('"', '""')
+        return f'"{escaped}"'
+    return text
 
 
 def _usual_width(sample: list[str]) -> int:
-    widths = Counter(line.count("\t") + 1 for line in sample if "\t" in line and not line.count('"') % 2)
-    return max(widths, key=widths.__getitem__, default=2)
+    """Return the commonest number of cells, among the lines that have a tab and leave no quote mark open."""
+    whole_rows = [line for line in sample if "\t" in line and line.count('"') % 2 == 0]
+    row_counts = Counter(line.count("\t") + 1 for line in whole_rows)
+    return max(row_counts, key=lambda width: row_counts[width], default=2)
 
 
-def _joined(lines: Iterable[str], width: int) -> Iterator[tuple[int, list[str]]]:
+def _split_rows(lines: Iterable[str], width: int) -> Iterator[tuple[int, list[str]]]:
     """Yield each row's number and cells. A quoted cell holds tabs or line ends if only that gives a row its `width`."""
-    remaining, ahead = enumerate(lines, start=1), deque[tuple[int, str]]()
-    while first := ahead.popleft() if ahead else next(remaining, None):
-        number, line = first
+    unread = enumerate(lines, start=1)
+    lookahead = deque[_NumberedLine]()
+    for number, line in _with_lookahead(unread, lookahead):
         cells = line.split("\t")
-        if '"' in line and (len(cells) != width or _LEFT_OPEN.search(line)):
-            ahead.extend(islice(remaining, MAX_CELL_LINES - len(ahead)))
-            text, taken = line, 0
-            while _LEFT_OPEN.search(text) and taken < len(ahead) and text.count("\t") < 2 * width:
-                text, taken = f"{text}\n{ahead[taken][1]}", taken + 1
-            is_ragged = any(each.count("\t") + 1 != width for each in text.split("\n"))
-            if is_ragged and len(whole := _cells(text)) == width:
-                cells = whole
-                for _ in range(taken):
-                    ahead.popleft()
+        if '"' in line and (len(cells) != width or _ENDS_IN_OPEN_CELL.search(line)):
+            lookahead.extend(islice(unread, MAX_CELL_LINES - len(lookahead)))
+            cells = _take_quoted_row(line, lookahead, width) or cells
         yield number, cells
 
 
-def _cells(row: str) -> list[str]:
+def _with_lookahead(unread: Iterator[_NumberedLine], lookahead: deque[_NumberedLine]) -> Iterator[_NumberedLine]:
+    """Yield the lines in order, while the caller moves some of them from `unread` to `lookahead`."""
+    for numbered_line in unread:
+        yield numbered_line
+        while lookahead:
+            yield lookahead.popleft()
+
+
+def _take_quoted_row(line: str, lookahead: deque[_NumberedLine], width: int) -> list[str] | None:
+    """Return the cells of a row whose quote marks hold it together, and take its later lines from `lookahead`.
+
+    Return None if its lines have the right width as they are, or if the quote marks don't give it that width.
+    """
+    row = line
+    later_lines = 0
+    for _, next_line in lookahead:
+        if not _ENDS_IN_OPEN_CELL.search(row) or row.count("\t") >= 2 * width:
+            break
+        row = f"{row}\n{next_line}"
+        later_lines += 1
+    if all(part.count("\t") + 1 == width for part in row.split("\n")):
+        return None
+    cells = _split_quoted_cells(row)
+    if len(cells) != width:
+        return None
+    for _ in range(later_lines):
+        lookahead.popleft()
+    return cells
+
+
+def _split_quoted_cells(row: str) -> list[str]:
     """Return the cells of one row, or none if a line end lies outside its quote marks."""
-    cells, at = [], 0
-    while match := at <= len(row) and _CELL.match(row, at):
-        if row.startswith("\n", match.end()):
+    cells = []
+    start = 0
+    while start <= len(row):
+        cell = _CELL.match(row, start)
+        assert cell  # The pattern can match an empty cell.
+        if row.startswith("\n", cell.end()):
             return []
-        cells.append(match[0])
-        at = match.end() + 1
+        cells.append(cell[0])
+        start = cell.end() + 1
     return cells

@@ -1,48 +1,68 @@
-"""Read TMX, the exchange format of translation memories, in versions 1.1 to 1.4."""
+"""Read TMX, the exchange format of translation memories, in versions 1.1 to 1.4.
+
+A translation unit, `<tu>`, has a variant, `<tuv>`, for each of its languages, and each variant has a `<seg>` of text.
+"""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
-from dragoman.formats.inline_codes import coded_pair
+from dragoman.formats.coded_pairs import coded_pair
+from dragoman.formats.inline_codes import plain_text
 from dragoman.formats.pairs import Entry, OtherLanguagesError, Pair, Reading, Record, Sides
-from dragoman.formats.safe_xml import XML_LANG, Element, sentence_in, stream
+from dragoman.formats.safe_xml import XML_LANG, Element, stream
 from dragoman.text.languages import best_matches, language_code
+
+_MACHINE_AUTHOR = "MT!"  # Translators' tools sign a machine's translation so.
+_LANGUAGES_IN_MESSAGE = 30
 
 
 def read(path: Path, sides: Sides) -> Reading:
-    return Reading("TMX, with a pair from each unit", _units(path, sides))
+    return Reading("TMX, with a pair from each unit", _read_records(path, sides))
 
 
-def _units(path: Path, sides: Sides) -> Iterator[Record]:
-    """Yield a unit for each `tu`. A side is the first variant with its very code, or else the first of its language."""
+def _read_records(path: Path, sides: Sides) -> Iterator[Record]:
+    """Yield a record for each unit. A side is the first variant with its very code, or else with its language."""
     languages: set[str] = set()
-    has_both = False
+    has_both_sides = False
     for unit in stream(path, "tmx", "tu"):
         variants = unit.findall("{*}tuv")
         codes = [language_code(variant.get(XML_LANG) or variant.get("lang") or "") for variant in variants]
         languages.update(codes)
-        matches = best_matches(codes, sides.source, sides.target)
-        has_both |= all(matches)
-        found = [variants[each[0]].find("{*}seg") if each else None for each in matches]
-        if not all(map(str.strip, texts := list(map(sentence_in, found)))):
-            yield "untranslated"
+        sources, targets = best_matches(codes, sides.source, sides.target)
+        if sources and targets:
+            has_both_sides = True
+            yield _make_record(unit, variants[sources[0]], variants[targets[0]], sides.verbatim)
         else:
-            yield (
-                _entry(found[0], found[1], (unit, *(variants[each[0]] for each in matches)))
-                if sides.verbatim
-                else Pair(*texts)
-            )
-    if languages and not has_both:
+            yield "untranslated"
+    if languages and not has_both_sides:
         raise OtherLanguagesError(
             f"{path} has no unit in both {sides.source} and {sides.target}. Its languages are "
-            f"{', '.join(sorted(languages)[:30])}. Check --from and --to."
+            f"{', '.join(sorted(languages)[:_LANGUAGES_IN_MESSAGE])}. Check --from and --to."
         )
 
 
-def _entry(source: Element | None, target: Element | None, holders: Sequence[Element]) -> Record:
-    """Return an entry with the latest of its dates. Translators' tools sign a machine's translation as `MT!`."""
-    if any((each.get("changeid") or each.get("creationid")) == "MT!" for each in holders):
+def _make_record(unit: Element, source_variant: Element, target_variant: Element, verbatim: bool) -> Record:
+    source = source_variant.find("{*}seg")
+    target = target_variant.find("{*}seg")
+    pair = Pair(plain_text(source), plain_text(target))
+    if not pair.source.strip() or not pair.target.strip():
+        return "untranslated"
+    if not verbatim:
+        return pair
+
+    elements = (unit, source_variant, target_variant)
+    if any(_last_author(element) == _MACHINE_AUTHOR for element in elements):
         return "unreviewed"
-    dates = (re.sub(r"\D", "", each.get("changedate") or each.get("creationdate") or "") for each in holders)
-    return Entry(*coded_pair(source, target), changed=max(dates))
+    coded = coded_pair(source, target)
+    return Entry(coded.source, coded.target, changed=max(map(_last_change, elements)))
+
+
+def _last_author(element: Element) -> str | None:
+    return element.get("changeid") or element.get("creationid")
+
+
+def _last_change(element: Element) -> str:
+    """Return the digits of an element's date and time, or an empty string."""
+    date = element.get("changedate") or element.get("creationdate") or ""
+    return re.sub(r"\D", "", date)

@@ -1,6 +1,7 @@
 """Multi30k has 31,014 image captions in English and German (Elliott, Frank, Sima'an and Specia, 2016)."""
 
 from functools import partial
+from pathlib import Path
 
 from dragoman.data.aligned import read_aligned
 from dragoman.data.datasets.downloads import download
@@ -24,10 +25,15 @@ SHA256 = {
 def parts(source: str, target: str) -> list[Part]:
     if {source, target} != {"en", "de"}:
         raise DragomanError(f"multi30k has no {source} to {target}. Use --from en --to de, or the reverse.")
-    return [Part(f"multi30k:{role}", role, partial(_read, role, source, target)) for role in PREFIXES]
+    return [Part(f"multi30k:{split}", split, partial(_read, split, source, target)) for split in PREFIXES]
 
 
-def _read(role: Split, source: str, target: str, warn: Warn) -> Reading:
-    names = (f"{PREFIXES[role]}.{language}.gz" for language in (source, target))
-    source_file, target_file = (download("multi30k", f"{URL}/{name}", SHA256[name], TIMEOUT_SECONDS) for name in names)
+def _read(split: Split, source: str, target: str, warn: Warn) -> Reading:
+    source_file = _download_side(split, source)
+    target_file = _download_side(split, target)
     return read_aligned(source_file, target_file, warn)
+
+
+def _download_side(split: Split, language: str) -> Path:
+    name = f"{PREFIXES[split]}.{language}.gz"
+    return download("multi30k", f"{URL}/{name}", SHA256[name], TIMEOUT_SECONDS)

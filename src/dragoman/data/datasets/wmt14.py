@@ -9,7 +9,7 @@ import re
 import tarfile
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from dragoman.data.aligned import ALIGNED, read_aligned
 from dragoman.data.datasets.downloads import download
@@ -40,63 +40,90 @@ SHA256 = {
 
 class Subcorpus(NamedTuple):
     name: str
-    role: Split
+    split: Split
     url: str
-    member: str  # In the archive. `other` is the language that isn't English, and `side` the file's own.
-    others: tuple[str, ...] = ("de", "fr")
+    member_pattern: str  # The name of each side's file in the archive. See `member`.
+    foreign_languages: tuple[str, ...] = ("de", "fr")
+
+    def member(self, language: str, foreign: str) -> str:
+        """Return the name of one language's file in the archive. `foreign` is the language beside English."""
+        kind = "ref" if language == "en" else "src"
+        return self.member_pattern.format(language=language, foreign=foreign, kind=kind)
 
 
 SUBCORPORA = (
-    Subcorpus("europarl", "train", EUROPARL, "training/europarl-v7.{other}-en.{side}"),
-    Subcorpus("commoncrawl", "train", COMMON_CRAWL, "commoncrawl.{other}-en.{side}"),
-    Subcorpus("news-commentary", "train", NEWS_COMMENTARY, "training/news-commentary-v9.{other}-en.{side}"),
-    Subcorpus("un", "train", UNITED_NATIONS, "un/undoc.2000.{other}-en.{side}", ("fr",)),
-    Subcorpus("giga", "train", GIGA, "giga-fren.release2.fixed.{side}.gz", ("fr",)),
-    Subcorpus("newstest2013", "valid", DEVELOPMENT, "dev/newstest2013.{side}"),
-    Subcorpus("newstest2014", "test", DEVELOPMENT, "dev/newstest2014-{other}en-{part}.{side}.sgm"),
+    Subcorpus("europarl", "train", EUROPARL, "training/europarl-v7.{foreign}-en.{language}"),
+    Subcorpus("commoncrawl", "train", COMMON_CRAWL, "commoncrawl.{foreign}-en.{language}"),
+    Subcorpus("news-commentary", "train", NEWS_COMMENTARY, "training/news-commentary-v9.{foreign}-en.{language}"),
+    Subcorpus("un", "train", UNITED_NATIONS, "un/undoc.2000.{foreign}-en.{language}", foreign_languages=("fr",)),
+    Subcorpus("giga", "train", GIGA, "giga-fren.release2.fixed.{language}.gz", foreign_languages=("fr",)),
+    Subcorpus("newstest2013", "valid", DEVELOPMENT, "dev/newstest2013.{language}"),
+    Subcorpus("newstest2014", "test", DEVELOPMENT, "dev/newstest2014-{foreign}en-{kind}.{language}.sgm"),
 )
-_SEGMENT = re.compile(r'<seg id="\d+">(.*)</seg>')  # The files aren't well-formed, and their text isn't escaped.
+
+# The SGML files aren't well-formed, and their text isn't escaped.
+_SEGMENT = re.compile(r'<seg id="\d+">(?P<text>.*)</seg>')
 
 
 def parts(source: str, target: str) -> list[Part]:
     if {source, target} not in ({"en", "de"}, {"en", "fr"}):
         raise DragomanError(f"wmt14 has no {source} to {target}. Use English with de or fr, either way round.")
-    (other,) = {source, target} - {"en"}
-    found = []
-    for each in (each for each in SUBCORPORA if other in each.others):
-        members = [
-            each.member.format(other=other, side=side, part="ref" if side == "en" else "src")
-            for side in (source, target)
-        ]
-        stamp = partial(repr, (SHA256[each.url], members))
-        found.append(Part(f"wmt14's {each.name}", each.role, partial(_read, each.url, members), stamp=stamp))
-    return found
+    foreign = target if source == "en" else source
+    subcorpora = [subcorpus for subcorpus in SUBCORPORA if foreign in subcorpus.foreign_languages]
+    return [_make_part(subcorpus, source, target, foreign) for subcorpus in subcorpora]
+
+
+def _make_part(subcorpus: Subcorpus, source: str, target: str, foreign: str) -> Part:
+    members = [subcorpus.member(source, foreign), subcorpus.member(target, foreign)]
+    return Part(
+        name=f"wmt14's {subcorpus.name}",
+        role=subcorpus.split,
+        open=partial(_read, subcorpus.url, members),
+        stamp=partial(repr, (SHA256[subcorpus.url], members)),
+    )
 
 
 def _read(url: str, members: list[str], warn: Warn) -> Reading:
-    folder = cached_folder("wmt14", [], f"{SHA256[url]} {sorted(members)}", partial(_unpack, url, members))
-    source, target = (folder / _unpacked_name(member) for member in members)
-    if source.suffix != ".sgm":
-        return read_aligned(source, target, warn)
-    sides = (_SEGMENT.findall("\n".join(read_lines(path))) for path in (source, target))
-    return Reading(ALIGNED, [Pair(*pair) for pair in zip(*sides, strict=True)])
+    """Read two members of an archive, the source's and the target's."""
+    recipe = f"{SHA256[url]} {sorted(members)}"
+    folder = cached_folder("wmt14", [], recipe, partial(_unpack, url, members))
+    source_file, target_file = (folder / _unpacked_name(member) for member in members)
+    if source_file.suffix != ".sgm":
+        return read_aligned(source_file, target_file, warn)
+    sources = _read_sgml(source_file)
+    targets = _read_sgml(target_file)
+    return Reading(ALIGNED, [Pair(source, target) for source, target in zip(sources, targets, strict=True)])
+
+
+def _read_sgml(path: Path) -> list[str]:
+    return _SEGMENT.findall("\n".join(read_lines(path)))
 
 
 def _unpack(url: str, members: list[str], folder: Path) -> None:
-    """Unpack the members in one pass, under names of our own. A NUL, which readers refuse, becomes a space."""
-    path, wanted = download("wmt14", url, SHA256[url], TIMEOUT_SECONDS), set(members)
+    """Unpack some members of an archive in one pass, under names of our own."""
+    path = download("wmt14", url, SHA256[url], TIMEOUT_SECONDS)
     log.info(f"Unpacking {path.name}.")
+    missing = set(members)
     with tarfile.open(path, "r|*") as archive:
         for entry in archive:
-            if (name := entry.name.removeprefix("./")) in wanted and (packed := archive.extractfile(entry)):
-                wanted.remove(name)
-                text = gzip.GzipFile(fileobj=packed) if name.endswith(".gz") else packed
-                with (folder / _unpacked_name(name)).open("wb") as file:
-                    while chunk := text.read(BLOCK_BYTES):
-                        file.write(chunk.replace(b"\0", b" "))
-            if not wanted:
+            member = entry.name.removeprefix("./")
+            if member not in missing:
+                continue
+            stream = archive.extractfile(entry)
+            if stream:
+                _unpack_member(member, stream, folder)
+                missing.remove(member)
+            if not missing:
                 return
-    raise DragomanError(f"{path} lacks {min(wanted)}. Unpack it yourself, and give its files as the corpus.")
+    raise DragomanError(f"{path} lacks {min(missing)}. Unpack it yourself, and give its files as the corpus.")
+
+
+def _unpack_member(member: str, stream: IO[bytes], folder: Path) -> None:
+    """Write out a member's text. A NUL, which our readers refuse, becomes a space."""
+    text = gzip.GzipFile(fileobj=stream) if member.endswith(".gz") else stream
+    with (folder / _unpacked_name(member)).open("wb") as file:
+        for block in iter(partial(text.read, BLOCK_BYTES), b""):
+            file.write(block.replace(b"\0", b" "))
 
 
 def _unpacked_name(member: str) -> str:

@@ -1,20 +1,22 @@
 """PO. An entry with no translation gets one, marked fuzzy. The file's other lines stay byte for byte."""
 
 import re
+from dataclasses import dataclass
 from typing import NamedTuple
 
-import polib
 from babel import UnknownLocaleError
 from babel.messages.plurals import get_plural
 
 from dragoman.documents.document import Document, DocumentWarning, InputFile, check_language, has_languages
 from dragoman.documents.format_strings import message_of
-from dragoman.documents.po.editor import Editor, combined, has_text, key_of, translations_of
-from dragoman.documents.po.notes import Notes, notes_for, our_notes
+from dragoman.documents.po.earlier import update_earlier_file
+from dragoman.documents.po.editor import PoEditor
+from dragoman.documents.po.notes import OurNotes, find_our_notes, review_note, signature
 from dragoman.documents.segments import EarlierTranslation, Segment, State, message_text
 from dragoman.errors import DragomanError
 from dragoman.formats.plural_forms import context_of, numbers_by_form, sources_by_form
-from dragoman.formats.po import Catalogue, Lines, approved_entries, parse
+from dragoman.formats.po import approved_entries
+from dragoman.formats.po_syntax import Catalogue, PoEntry, parse
 from dragoman.protect.masking import mask
 from dragoman.protect.spans.variables import has_branches
 from dragoman.text.languages import base_language, spelled_tag
@@ -22,103 +24,201 @@ from dragoman.text.locales import locale_of
 from dragoman.text.words import has_letters
 from dragoman.warnings import TranslationWarning, WarningKind
 
+# A program reads the translations of these msgids as settings, or as the translator's own name.
 _SETTING = re.compile(
     r"translators?[-_]credits|(?:default|calendar|year measurement template):\S+|LTR|QT_LAYOUT_DIRECTION"
 )
-_FIELD = r"(?:d{1,4}|M{1,4}|[yY]{2,4}|[HhmsD]{1,2}|E{3,4}|[YjnFlgGiaA])"  # Of Java's, Qt's and PHP's dates.
-_DATE_FORMAT = re.compile(rf"(?=.*(?:[yY]|MM|[Hhg]:)){_FIELD}(?:[-/.,: ]{{1,2}}{_FIELD}){{1,9}}")
+_DATE_FIELD = r"(?:d{1,4}|M{1,4}|[yY]{2,4}|[HhmsD]{1,2}|E{3,4}|[YjnFlgGiaA])"  # Of Java's, Qt's and PHP's dates.
+_DATE_FORMAT = re.compile(
+    rf"""
+    (?=.*(?:[yY]|MM|[Hhg]:))                                # It has a year, a month or an hour,
+    {_DATE_FIELD} (?:[-/.,: ]{{1,2}} {_DATE_FIELD}){{1,9}}  # and only fields with punctuation between them.
+    """,
+    re.VERBOSE,
+)
 
 
-class Skeleton(NamedTuple):
-    catalogue: Catalogue
-    blank: list[tuple[polib.POEntry, Lines, list[str]]]  # Each entry to fill, with the keyword of each of its units.
-    header: dict[str, str]  # The fields to change.
-    forms: int
-    content: bytes
+class OpenEntry(NamedTuple):
+    """An open entry is one that we may write to: some of it is blank, or all of it is our own untouched work."""
+
+    entry: PoEntry
+    our_notes: OurNotes | None
+    segment_indices: dict[str, int]  # For each keyword to fill, such as `msgstr[1]`: its place in `Document.segments`.
 
 
-def extract(file: InputFile) -> Document[str, Skeleton]:
-    content, catalogue = file.content, parse(file.content, file.name, file.encoding)
-    lines = {key_of(entry): place.first + 1 for entry, place in catalogue.entries}
+@dataclass(frozen=True)
+class PoSkeleton:
+    content: bytes  # The input or, if there is an earlier file, that file as the input has updated it.
+    catalogue: Catalogue  # The same, parsed.
+    open_entries: list[OpenEntry]
+    form_count: int  # How many plural forms the target language has.
+    new_plural_rule: str | None  # For the header, if it lacks a usable one.
+
+
+def extract(file: InputFile) -> Document[str, PoSkeleton]:
+    content = file.content
+    catalogue = parse(content, file.name, file.encoding)
+    input_lines = {entry.key: entry.first_line + 1 for entry in catalogue.entries}
     if file.earlier:
-        if any(has_text(entry) for entry, _ in catalogue.entries):
-            check_language(file, catalogue.metadata.get("Language"))
-        catalogue = parse(content := combined(catalogue, file.earlier), file.earlier.name)
-        check_language(file.earlier, catalogue.metadata.get("Language"))
-    ours = {place.first: notes for entry, place in catalogue.entries if (notes := our_notes(catalogue, entry, place))}
-    entries = [each for each in catalogue.entries if each[1].first in ours or not all(translations_of(each[0]))]
-    left = [entry.msgid for entry, _ in entries if not _is_text(entry)]
-    entries = [each for each in entries if _is_text(each[0])]
-    header, numbers = {}, numbers_by_form(catalogue.metadata.get("Plural-Forms", ""))
-    needs_forms = "Plural-Forms" in catalogue.metadata or any(entry.msgid_plural for entry, _ in entries)
-    if entries and needs_forms and not numbers:
-        header["Plural-Forms"] = _plural_forms(file)
-        numbers = numbers_by_form(header["Plural-Forms"])
-    blank, units = [], list[Segment[str]]()
-    for entry, place in entries:
-        own = _units(entry, lines.get(key_of(entry), place.first + 1), numbers, ours.get(place.first))
-        blank.append((entry, place, list(own)))
-        units += own.values()
-    languages = catalogue.metadata.get("X-Source-Language"), catalogue.metadata.get("Language")
-    warnings = [DocumentWarning(TranslationWarning(WarningKind.NOT_TEXT, *left))] if left else []
-    approved = approved_entries(catalogue) if has_languages(file, *languages) else []
-    skeleton = Skeleton(catalogue, blank, header, len(numbers), content)
-    kept = sum(has_text(entry) and place.first not in ours for entry, place in catalogue.entries)
-    return Document(file, units, skeleton, [languages], warnings, approved, sorted(map(repr, lines)), kept)
+        content, catalogue = _combine_with_earlier(catalogue, file, file.earlier)
+
+    survey = _survey_entries(catalogue)
+    new_plural_rule = _missing_plural_rule(catalogue, [entry for entry, _ in survey.to_fill], file)
+    form_numbers = numbers_by_form(new_plural_rule or catalogue.metadata.get("Plural-Forms", ""))
+    segments: list[Segment[str]] = []
+    open_entries = []
+    for entry, our_notes in survey.to_fill:
+        line = input_lines.get(entry.key, entry.first_line + 1)
+        segment_indices = {}
+        for keyword, segment in _make_segments(entry, line, form_numbers, our_notes).items():
+            segment_indices[keyword] = len(segments)
+            segments.append(segment)
+        open_entries.append(OpenEntry(entry, our_notes, segment_indices))
+
+    source = catalogue.metadata.get("X-Source-Language")
+    target = catalogue.metadata.get("Language")
+    approved = approved_entries(catalogue) if has_languages(file, source, target) else []
+    return Document(
+        file=file,
+        segments=segments,
+        skeleton=PoSkeleton(content, catalogue, open_entries, len(form_numbers), new_plural_rule),
+        languages=[(source, target)],
+        warnings=survey.warnings,
+        approved=approved,
+        all_keys=sorted(map(repr, input_lines)),
+        kept_count=survey.kept_count,
+    )
 
 
-def render(document: Document[str, Skeleton]) -> bytes:
-    (catalogue, blank, header, forms, content), file = document.skeleton, document.file
-    editor, found, is_changed = Editor(catalogue), iter(document.segments), False
-    for entry, place, keywords in blank:
-        own = {keyword: next(found) for keyword in keywords}
-        if own and all(unit.state is State.KEPT for unit in own.values()):
+def render(document: Document[str, PoSkeleton]) -> bytes:
+    skeleton = document.skeleton
+    changes = []
+    for open_entry in skeleton.open_entries:
+        segments = {keyword: document.segments[index] for keyword, index in open_entry.segment_indices.items()}
+        is_kept = bool(segments) and all(segment.state is State.KEPT for segment in segments.values())
+        if not is_kept:
+            changes.append((open_entry, segments))
+    if not changes:
+        return skeleton.content
+
+    editor = PoEditor(skeleton.catalogue)
+    for open_entry, segments in changes:
+        _fill_entry(editor, open_entry, segments, skeleton.form_count)
+    _complete_header(editor, skeleton, document.file.target)
+    return editor.finish()
+
+
+def _combine_with_earlier(catalogue: Catalogue, file: InputFile, earlier: InputFile) -> tuple[bytes, Catalogue]:
+    """Return the earlier file as the input updates it, and that parsed. Refuse translations into another language."""
+    if any(entry.has_translation for entry in catalogue.entries):
+        check_language(file, catalogue.metadata.get("Language"))
+    content = update_earlier_file(earlier, catalogue)
+    combined = parse(content, earlier.name)
+    check_language(earlier, combined.metadata.get("Language"))
+    return content, combined
+
+
+class _Survey(NamedTuple):
+    to_fill: list[tuple[PoEntry, OurNotes | None]]
+    kept_count: int  # The entries that have a translation which isn't our own untouched one.
+    warnings: list[DocumentWarning]
+
+
+def _survey_entries(catalogue: Catalogue) -> _Survey:
+    """Find the entries to fill. Those that would be, but aren't text, stay blank and get a warning."""
+    to_fill = []
+    not_text = []
+    kept_count = 0
+    for entry in catalogue.entries:
+        our_notes = find_our_notes(catalogue, entry)
+        if entry.has_translation and not our_notes:
+            kept_count += 1
+        if all(entry.translations) and not our_notes:
             continue
-        values, is_changed = {keyword: message_text(each) for keyword, each in own.items()}, True
-        editor.fill(place, values, forms)
-        if "fuzzy" not in entry.flags:
-            editor.mark_fuzzy(place)
-        outcomes = [unit.provenance for unit in own.values() if unit.was_attempted]
-        is_all_ours = len(values) == (forms if entry.msgid_plural else 1)
-        if notes := our_notes(catalogue, entry, place):
-            editor.remove(notes.lines)
-        editor.comment(place, notes_for(entry, outcomes, list(values.values()) if is_all_ours else None))
-    if not is_changed:
-        return content
+        if _is_text(entry):
+            to_fill.append((entry, our_notes))
+        else:
+            not_text.append(entry.msgid)
 
-    if (catalogue.metadata.get("Language") == "" or not catalogue.header) and file.target != "und":
-        header["Language"] = spelled_tag(file.target).replace("-", "_")
-    editor.set_fields(header)
-    editor.declare_utf8()
-    return editor.content()
+    warnings = []
+    if not_text:
+        warnings.append(DocumentWarning(TranslationWarning(WarningKind.NOT_TEXT, *not_text)))
+    return _Survey(to_fill, kept_count, warnings)
 
 
-def _is_text(entry: polib.POEntry) -> bool:
-    """Tell words to translate from a setting, a date's format or a request for the translator's own name."""
-    if _SETTING.fullmatch(entry.msgid) or _DATE_FORMAT.fullmatch(entry.msgid) or "OF TRANSLATORS" in str(entry.msgctxt):
+def _is_text(entry: PoEntry) -> bool:
+    """Tell whether an entry has words to translate, and isn't a setting, a date's format or a request for a name."""
+    asks_for_credit = "OF TRANSLATORS" in (entry.msgctxt or "")  # KDE asks so for their names and addresses.
+    if asks_for_credit or _SETTING.fullmatch(entry.msgid) or _DATE_FORMAT.fullmatch(entry.msgid):
         return False
     return has_letters(mask(entry.msgid).text + mask(entry.msgid_plural).text) or has_branches(entry.msgid)
 
 
-def _units(entry: polib.POEntry, line: int, numbers: list[set[int]], notes: Notes | None) -> dict[str, Segment[str]]:
-    """Return a unit for each keyword that is blank, or for all if our `notes` show that nobody has touched them."""
-    units = {}
-    for form, text in enumerate(sources_by_form(entry, numbers) if entry.msgid_plural else [entry.msgid]):
-        present = entry.msgstr or entry.msgstr_plural.get(form)
-        if notes or not present:
-            pieces, message = message_of(text, entry.flags, has_shortcuts=True)
-            fill = EarlierTranslation(present, notes.has_approved) if notes and present else None
-            unit = Segment(
-                line, pieces, context_of(entry, form, len(numbers)), repr((*key_of(entry), form)), message, fill
-            )
-            units[f"msgstr[{form}]" if entry.msgid_plural else "msgstr"] = unit
-    return units
-
-
-def _plural_forms(file: InputFile) -> str:
+def _missing_plural_rule(catalogue: Catalogue, to_fill: list[PoEntry], file: InputFile) -> str | None:
+    """Return the target language's plural rule, if the header needs one and has none that is usable."""
+    if not to_fill or numbers_by_form(catalogue.metadata.get("Plural-Forms", "")):
+        return None
+    if "Plural-Forms" not in catalogue.metadata and not any(entry.msgid_plural for entry in to_fill):
+        return None
     try:
         return get_plural(locale_of(file.target) or base_language(file.target)).plural_forms
     except (UnknownLocaleError, ValueError) as error:
         raise DragomanError(
             f"{file.name} needs plural forms, and those of {file.target} aren't known. Add Plural-Forms to its header."
         ) from error
+
+
+def _make_segments(
+    entry: PoEntry, line: int, form_numbers: list[set[int]], our_notes: OurNotes | None
+) -> dict[str, Segment[str]]:
+    """Return a segment for each keyword that is blank, or for all if our notes show that nobody has touched them."""
+    sources = [entry.msgid]
+    if entry.msgid_plural:
+        sources = sources_by_form(entry, form_numbers)
+    segments = {}
+    for form, source in enumerate(sources):
+        earlier = None
+        if entry.translation(form):
+            if not our_notes:
+                continue
+            earlier = EarlierTranslation(entry.translation(form), our_notes.has_approved)
+        fragment, message = message_of(source, entry.flags, has_shortcuts=True)
+        keyword = f"msgstr[{form}]" if entry.msgid_plural else "msgstr"
+        segments[keyword] = Segment(
+            line=line,
+            source=fragment,
+            context=context_of(entry, form, len(form_numbers)),
+            key=repr((entry.msgctxt, entry.msgid, form)),
+            message=message,
+            earlier=earlier,
+        )
+    return segments
+
+
+def _fill_entry(editor: PoEditor, open_entry: OpenEntry, segments: dict[str, Segment[str]], form_count: int) -> None:
+    """Write an entry's segments, given by keyword, mark it fuzzy, and put new notes in the place of our old ones."""
+    entry = open_entry.entry
+    translations = {keyword: message_text(segment) for keyword, segment in segments.items()}
+    editor.remove_surplus_forms(entry, form_count)
+    editor.write_strings(entry, translations)
+    if not entry.is_fuzzy:
+        editor.mark_fuzzy(entry)
+
+    provenances = [segment.provenance for segment in segments.values() if segment.was_attempted]
+    comments = review_note(provenances)
+    string_count = form_count if entry.msgid_plural else 1
+    if len(translations) == string_count:  # Otherwise some of them are a person's.
+        comments.append(signature(entry, list(translations.values()), provenances, note=comments))
+    if open_entry.our_notes:
+        editor.remove(open_entry.our_notes.lines)
+    editor.add_comments(entry, comments)
+
+
+def _complete_header(editor: PoEditor, skeleton: PoSkeleton, language: str) -> None:
+    """Fill in what a template's header leaves open."""
+    if skeleton.new_plural_rule:
+        editor.set_header_field("Plural-Forms", skeleton.new_plural_rule)
+    catalogue = skeleton.catalogue
+    asks_for_language = catalogue.header is None or catalogue.metadata.get("Language") == ""
+    if asks_for_language and language != "und":
+        editor.set_header_field("Language", spelled_tag(language).replace("-", "_"))

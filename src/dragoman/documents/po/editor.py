@@ -1,159 +1,119 @@
 """Change the entries of a PO file, and leave its other lines byte for byte."""
 
 import re
-from collections.abc import Iterator
-from contextlib import suppress
-from textwrap import wrap
 
-import polib
-
-from dragoman.documents.document import InputFile
-from dragoman.documents.segments import EARLIER_NOTE
-from dragoman.errors import DragomanError
-from dragoman.formats.po import Catalogue, Lines, parse
-
-Key = tuple[str | None, str]
+from dragoman.formats.po_syntax import BYTE_ORDER_MARK, Catalogue, PoEntry, escape, plural_form_of, split_lines
 
 COMMENT_WIDTH = 77
 
-
-def key_of(entry: polib.POEntry) -> Key:
-    return entry.msgctxt, entry.msgid
-
-
-def combined(catalogue: Catalogue, earlier: InputFile) -> bytes:
-    """Return the earlier file, with the entries and translations of the catalogue that it lacks."""
-    old = parse(earlier.content, earlier.name)
-    editor, present = Editor(old), {key_of(entry): (entry, place) for entry, place in old.entries}
-    editor.declare_utf8()
-    obsolete = dict(_obsolete(old))
-    for entry, place in catalogue.entries:
-        own, at = present.get(key_of(entry), (None, None))
-        if own and at and _gives_way(own, entry):
-            remarks = [line for line in _text_of(old, at) if re.match(r"#(\s|$)", line)]  # The translator's.
-            editor.replace(extent(old, at), [*remarks, *_as_comment(own), *_text_of(catalogue, place)])
-        elif not own and (lines := obsolete.get(key_of(entry))):  # A file may not have it twice.
-            editor.replace(lines, _revived(old.lines[lines.start : lines.stop]))
-        elif not own:
-            editor.append(_text_of(catalogue, place))
-    return editor.content()
+_LIVE_COMMENT = re.compile("#(?!~)")  # `#~` begins a line of an obsolete entry.
+_UTF8_CHARSET = re.compile(r"charset=utf-?8", re.IGNORECASE)
 
 
-def _gives_way(old: polib.POEntry, new: polib.POEntry) -> bool:
-    """Tell whether an entry is out of date, or less far along than the new one: blank, then fuzzy, then reviewed."""
-    progress = [(has_text(entry), has_text(entry) and not entry.fuzzy) for entry in (old, new)]
-    return bool(old.msgid_plural != new.msgid_plural) or progress[0] < progress[1]
-
-
-def _as_comment(entry: polib.POEntry) -> list[str]:
-    """Return the translation of an entry that gives way, as the lines of a comment."""
-    sides = (entry.msgid, entry.msgid_plural), (entry.msgstr, *entry.msgstr_plural.values())
-    note = EARLIER_NOTE.format(*(" / ".join(filter(None, side)) for side in sides)) if has_text(entry) else ""
-    return [f"# {line}" for line in wrap(note, COMMENT_WIDTH)]
-
-
-def has_text(entry: polib.POEntry) -> bool:
-    return any(translations_of(entry))
-
-
-def translations_of(entry: polib.POEntry) -> list[str]:
-    return [text for _, text in sorted(entry.msgstr_plural.items())] or [entry.msgstr]
-
-
-def extent(catalogue: Catalogue, place: Lines) -> range:
-    """Return an entry's lines, with its comments."""
-    first = min([place.first, *place.flags])
-    while first and re.match("#(?!~)", catalogue.lines[first - 1]):
+def lines_with_comments(catalogue: Catalogue, entry: PoEntry) -> range:
+    """Return the indices of an entry's lines, from its first comment on."""
+    first = min([entry.first_line, *entry.flag_lines])
+    while first > 0 and _LIVE_COMMENT.match(catalogue.lines[first - 1]):
         first -= 1
-    return range(first, max(lines.stop for lines in place.values.values()))
+    return range(first, entry.end_line)
 
 
-def _text_of(catalogue: Catalogue, place: Lines) -> list[str]:
-    return [catalogue.lines[index].removeprefix("\ufeff") for index in extent(catalogue, place)]
+class PoEditor:
+    """Edits a copy of a catalogue's lines.
 
-
-def _obsolete(catalogue: Catalogue) -> Iterator[tuple[Key, range]]:
-    start, has_value = 0, False
-    for index, line in enumerate([*catalogue.lines, ""]):
-        if has_value and not re.match(r'#~\s*(msgstr|")', line):
-            with suppress(DragomanError):  # Tools ignore an obsolete entry that is malformed.
-                text = "".join(_revived(catalogue.lines[start:index]))
-                yield from ((key_of(entry), range(start, index)) for entry, _ in parse(text.encode(), "").entries)
-            start, has_value = index, False
-        has_value |= bool(re.match(r"#~\s*msgstr", line))
-        start = start if line.startswith("#~") else index + 1
-
-
-def _revived(lines: list[str]) -> list[str]:
-    return [re.sub(r"^#~(\|)?[ \t]*", lambda match: "#| " * bool(match[1]), line) for line in lines]
-
-
-class Editor:
-    """The editor replaces a line by any number of lines, so that the places of the others stay true."""
+    Each item of the copy holds whatever has replaced one line, which may be several lines or none. So the entries'
+    line indices stay true however much has been changed.
+    """
 
     def __init__(self, catalogue: Catalogue) -> None:
-        self._lines, self._header = list(catalogue.lines), catalogue.header
-        self._catalogue, self._fields = catalogue, catalogue.metadata
-        self._end = "\r\n" if self._lines[0].endswith("\r\n") else "\n"
-        self._start = "\ufeff" if self._lines[0].startswith("\ufeff") else ""
-        self._lines[0] = self._lines[0].removeprefix("\ufeff")
+        self._catalogue = catalogue
+        self._lines = list(catalogue.lines)
+        self._metadata = dict(catalogue.metadata)
+        self._line_end = "\r\n" if self._lines[0].endswith("\r\n") else "\n"
+        self._byte_order_mark = ""
+        if self._lines[0].startswith(BYTE_ORDER_MARK):
+            self._byte_order_mark = BYTE_ORDER_MARK
+            self._lines[0] = self._lines[0].removeprefix(BYTE_ORDER_MARK)
 
-    def fill(self, place: Lines, values: dict[str, str], forms: int) -> None:
-        """Write an entry's values. Blank forms beyond the language's are taken out, and missing ones added."""
-        last = max(lines.stop for lines in place.values.values()) - 1
-        for keyword, lines in place.values.items():
-            surplus = keyword.startswith("msgstr[") and int(keyword[7:-1]) >= forms
-            if keyword in values or (
-                surplus and not re.search('"[^"\\s]', "".join(self._lines[lines.start : lines.stop]))
-            ):
-                written = self._formatted(keyword, values[keyword]) if keyword in values else ""
-                self._lines[lines.start : lines.stop] = [written, *[""] * (len(lines) - 1)]
-        for keyword in (keyword for keyword in values if keyword not in place.values):
-            ended = self._lines[last].endswith("\n") or not self._lines[last]
-            self._lines[last] += self._end * (not ended) + self._formatted(keyword, values[keyword])
+    def write_strings(self, entry: PoEntry, strings: dict[str, str]) -> None:
+        """Give an entry these strings, by keyword. A keyword that it lacks is added at its end."""
+        for keyword, lines in entry.keyword_lines.items():
+            if keyword in strings:
+                self._overwrite(lines, self._format_string(keyword, strings[keyword]))
+        last = entry.end_line - 1
+        for keyword, text in strings.items():
+            if keyword in entry.keyword_lines:
+                continue
+            if self._lines[last] and not self._lines[last].endswith("\n"):
+                self._lines[last] += self._line_end
+            self._lines[last] += self._format_string(keyword, text)
 
-    def mark_fuzzy(self, place: Lines) -> None:
-        if place.flags:
-            self._lines[place.flags[-1]] = self._lines[place.flags[-1]].replace("#,", "#, fuzzy,", 1)
+    def remove_surplus_forms(self, entry: PoEntry, form_count: int) -> None:
+        """Take out an entry's blank plural forms beyond those that the language has."""
+        for keyword, lines in entry.keyword_lines.items():
+            form = plural_form_of(keyword)
+            if form is not None and form >= form_count and entry.msgstr_plural[form][:1] in ("", " "):
+                self.remove(lines)
+
+    def mark_fuzzy(self, entry: PoEntry) -> None:
+        if entry.flag_lines:
+            index = entry.flag_lines[-1]
+            self._lines[index] = self._lines[index].replace("#,", "#, fuzzy,", 1)
         else:
-            self._lines[place.first] = f"#, fuzzy{self._end}{self._lines[place.first]}"
+            self._insert_before(entry.first_line, ["#, fuzzy"])
 
-    def comment(self, place: Lines, lines: list[str]) -> None:
+    def add_comments(self, entry: PoEntry, comments: list[str]) -> None:
         """Add a translator's comments, which gettext wants before the other kinds."""
-        first = extent(self._catalogue, place).start
-        self._lines[first] = "".join(f"# {line}{self._end}" for line in lines) + self._lines[first]
+        first = lines_with_comments(self._catalogue, entry).start
+        self._insert_before(first, [f"# {comment}" for comment in comments])
 
-    def remove(self, old: range) -> None:
-        self._lines[old.start : old.stop] = [""] * len(old)
+    def remove(self, indices: range) -> None:
+        for index in indices:
+            self._lines[index] = ""
 
-    def replace(self, old: range, lines: list[str]) -> None:
-        self._lines[old.start : old.stop] = [self._joined(lines), *[""] * (len(old) - 1)]
+    def replace(self, indices: range, lines: list[str]) -> None:
+        self._overwrite(indices, self._join(lines))
 
     def append(self, lines: list[str]) -> None:
-        is_ended = next(filter(None, reversed(self._lines)), "\n").endswith("\n")
-        self._lines.append(self._end * (2 - is_ended) + self._joined(lines))
+        """Add lines at the end of the file, after a blank one."""
+        last_text = next((text for text in reversed(self._lines) if text), "\n")
+        if not last_text.endswith("\n"):
+            self._lines.append(self._line_end)
+        self._lines.append(self._join(["", *lines]))
 
-    def set_fields(self, fields: dict[str, str]) -> None:
-        self._fields = self._fields | fields
+    def set_header_field(self, name: str, value: str) -> None:
+        self._metadata[name] = value
 
-    def declare_utf8(self) -> None:
-        if not re.search(r"(?i)charset=utf-?8", self._fields.get("Content-Type", "")):
-            self.set_fields({"Content-Type": "text/plain; charset=UTF-8"})
+    def finish(self) -> bytes:
+        """Return the file in UTF-8, with a header that says so."""
+        if not _UTF8_CHARSET.search(self._metadata.get("Content-Type", "")):
+            self.set_header_field("Content-Type", "text/plain; charset=UTF-8")
+        if self._metadata != self._catalogue.metadata:
+            self._write_header()
+        return (self._byte_order_mark + "".join(self._lines)).encode()
 
-    def content(self) -> bytes:
-        if self._fields != self._catalogue.metadata:
-            text = "".join(f"{key}: {value}\n" for key, value in self._fields.items())
-            if self._header:
-                self.fill(self._header, {"msgstr": text}, 0)
-            else:
-                self._start += f'msgid ""{self._end}{self._formatted("msgstr", text)}{self._end}'
-        return (self._start + "".join(self._lines)).encode()
+    def _write_header(self) -> None:
+        fields = "".join(f"{name}: {value}\n" for name, value in self._metadata.items())
+        if self._catalogue.header:
+            self.write_strings(self._catalogue.header, {"msgstr": fields})
+        else:
+            header = self._format_string("msgid", "") + self._format_string("msgstr", fields)
+            self._lines[0] = header + self._line_end + self._lines[0]
 
-    def _joined(self, lines: list[str]) -> str:
-        return "".join(line.rstrip("\r\n") + self._end for line in lines)
+    def _overwrite(self, indices: range, text: str) -> None:
+        self.remove(indices)
+        self._lines[indices.start] = text
 
-    def _formatted(self, keyword: str, text: str) -> str:
-        parts = re.findall(r"[^\n]*\n|[^\n]+", text)
-        escaped = (re.sub(r"[\x00-\x1f]", lambda match: f"\\{ord(match[0]):03o}", polib.escape(part)) for part in parts)
-        strings = ['""'] * (len(parts) != 1) + [f'"{part}"' for part in escaped]
-        return f"{keyword} {self._end.join(strings)}{self._end}"
+    def _insert_before(self, index: int, lines: list[str]) -> None:
+        self._lines[index] = self._join(lines) + self._lines[index]
+
+    def _join(self, lines: list[str]) -> str:
+        """Join lines, each with this file's line end in the place of any that it has."""
+        return "".join(line.rstrip("\r\n") + self._line_end for line in lines)
+
+    def _format_string(self, keyword: str, text: str) -> str:
+        """Write a keyword with its text. As gettext does, begin a text of several lines with an empty string."""
+        strings = [f'"{escape(line)}"' for line in split_lines(text)]
+        if len(strings) == 1:
+            return self._join([f"{keyword} {strings[0]}"])
+        return self._join([f'{keyword} ""', *strings])

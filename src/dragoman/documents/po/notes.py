@@ -6,45 +6,69 @@ from collections.abc import Sequence
 from textwrap import wrap
 from typing import NamedTuple
 
-import polib
-
-from dragoman.documents.po.editor import COMMENT_WIDTH, extent, translations_of
+from dragoman.documents.po.editor import COMMENT_WIDTH, lines_with_comments
 from dragoman.documents.segments import REVIEW_NOTE, Provenance
-from dragoman.formats.po import Catalogue, Lines
+from dragoman.formats.po_syntax import BYTE_ORDER_MARK, Catalogue, PoEntry
 
-_SOURCES = {"model": "the model", "guided": "the model and near matches", "memory": "the memory"}
-_MIXED = "the memory and the model"
-_FILLED = re.compile(r"dragoman: From ([a-z ]+) \(([0-9a-f]{8})\)\.")
+_SIGNATURE = re.compile(r"dragoman: From (?P<origin>[a-z ]+) \((?P<checksum>[0-9a-f]{8})\)\.")
 
 
-class Notes(NamedTuple):
+class OurNotes(NamedTuple):
+    """The comments that we wrote above an entry, which nobody has touched since."""
+
     lines: range
     has_approved: bool  # Some of the entry's translation came from a memory.
 
 
-def notes_for(entry: polib.POEntry, outcomes: Sequence[Provenance], values: list[str] | None) -> list[str]:
-    """Return the lines to put above an entry. `values` are its translations, or None if some are a person's."""
-    doubt = max((outcome.doubt for outcome in outcomes), key=len, default="")
-    lines = wrap(f"{REVIEW_NOTE} {doubt}", COMMENT_WIDTH) if doubt else []
-    if values is None:
-        return lines
-    origin = next((name for name in _SOURCES if any(each.origin == name for each in outcomes)), "model")
-    is_mixed = origin != "memory" and any(each.has_approved for each in outcomes)
-    return [*lines, f"dragoman: From {_MIXED if is_mixed else _SOURCES[origin]} ({_checksum(entry, values, lines)})."]
+def review_note(provenances: Sequence[Provenance]) -> list[str]:
+    """Return the lines of a comment that says why an entry needs review, or none if it doesn't."""
+    doubt = max((provenance.doubt for provenance in provenances), key=len, default="")
+    if not doubt:
+        return []
+    return wrap(f"{REVIEW_NOTE} {doubt}", COMMENT_WIDTH)
 
 
-def our_notes(catalogue: Catalogue, entry: polib.POEntry, place: Lines) -> Notes | None:
+def signature(entry: PoEntry, translations: list[str], provenances: Sequence[Provenance], note: list[str]) -> str:
+    """Return the comment that follows the `review_note` of an entry whose translations are all ours."""
+    return f"dragoman: From {_describe_origin(provenances)} ({_checksum(entry, translations, note)})."
+
+
+def find_our_notes(catalogue: Catalogue, entry: PoEntry) -> OurNotes | None:
     """Return our comments on an entry, if it and they are still as we wrote them."""
-    lines = range(extent(catalogue, place).start, place.first) if entry.fuzzy else range(0)
-    comments = [catalogue.lines[index].lstrip("\ufeff#").strip() for index in lines]
-    for last, comment in enumerate(comments):
-        if filled := _FILLED.fullmatch(comment):
-            first = next((index for index in range(last) if comments[index].startswith(REVIEW_NOTE)), last)
-            if filled[2] == _checksum(entry, translations_of(entry), comments[first:last]):
-                return Notes(lines[first : last + 1], "memory" in filled[1])
+    if not entry.is_fuzzy:
+        return None
+    indices = range(lines_with_comments(catalogue, entry).start, entry.first_line)
+    comments = [catalogue.lines[index].lstrip(f"{BYTE_ORDER_MARK}#").strip() for index in indices]
+    for position, comment in enumerate(comments):
+        signed = _SIGNATURE.fullmatch(comment)
+        if not signed:
+            continue
+        start = _start_of_review_note(comments[:position])
+        if signed["checksum"] == _checksum(entry, entry.translations, comments[start:position]):
+            return OurNotes(lines=indices[start : position + 1], has_approved="memory" in signed["origin"])
     return None
 
 
-def _checksum(entry: polib.POEntry, values: list[str], notes: list[str]) -> str:
-    parts = entry.msgid, *values, "".join("".join(notes).split())  # A tool may wrap comments anew.
-    return format(zlib.crc32("\0".join(parts).encode()), "08x")
+def _describe_origin(provenances: Sequence[Provenance]) -> str:
+    origins = {provenance.origin for provenance in provenances}
+    if origins == {"memory"}:
+        return "the memory"
+    if any(provenance.has_approved for provenance in provenances):
+        return "the memory and the model"
+    if "guided" in origins and "model" not in origins:
+        return "the model and near matches"
+    return "the model"
+
+
+def _start_of_review_note(comments: list[str]) -> int:
+    """Return the position of the review note's first line, which is past the end if there is none."""
+    for position, comment in enumerate(comments):
+        if comment.startswith(REVIEW_NOTE):
+            return position
+    return len(comments)
+
+
+def _checksum(entry: PoEntry, translations: list[str], note: list[str]) -> str:
+    note_without_spaces = "".join("".join(note).split())  # A tool may wrap comments anew.
+    content = "\0".join([entry.msgid, *translations, note_without_spaces])
+    return f"{zlib.crc32(content.encode()):08x}"

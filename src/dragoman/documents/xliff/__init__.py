@@ -1,1 +1,5 @@
-"""XLIFF files, which are filled in place."""
+"""XLIFF files, which are filled in place.
+
+Here a "segment" is our own `Segment`. XLIFF's is called an "element": a `<trans-unit>` of version 1, or a `<segment>`
+of version 2. A "unit" is that `<trans-unit>`, or the `<unit>` around that `<segment>`.
+"""

@@ -1,209 +1,156 @@
-"""XLIFF. A segment with no translation gets one, marked for review."""
+"""XLIFF. An element with no translation gets one, marked for review."""
 
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterator
 from copy import deepcopy
-from itertools import chain
+from dataclasses import dataclass
 from typing import cast
 
 from lxml import etree
 
-from dragoman.documents.codes import Code, Fragment, readable
 from dragoman.documents.document import Document, InputFile, has_languages
-from dragoman.documents.segments import EarlierTranslation, Segment, State
-from dragoman.documents.xliff.editor import check_languages, keep_translations, keys_of
-from dragoman.documents.xliff.sentences import marked_sentences, target_of
-from dragoman.documents.xliff.states import Slot, declare_namespaces, forget_fill, record_fill, untouched_fill
-from dragoman.formats.inline_codes import (
-    CLOSING,
-    OPENING,
-    XML_SPACE,
-    coded_pair,
-    inherited,
-    is_protected,
-    lone_role,
-    without_layout,
-)
+from dragoman.documents.segments import Segment, State
+from dragoman.documents.xliff.earlier import check_languages, keep_translations
+from dragoman.documents.xliff.fragments import read_fragment, write_fragment
+from dragoman.documents.xliff.keys import element_keys
+from dragoman.documents.xliff.sentences import MarkedSentence, marked_sentences
+from dragoman.documents.xliff.slots import Slot, copy_tree, make_empty_target, source_of
+from dragoman.documents.xliff.states import declare_namespaces, forget_fill, record_fill, untouched_fill
+from dragoman.formats.inline_codes import Inline, plain_text
 from dragoman.formats.pairs import Entry
-from dragoman.formats.safe_xml import (
-    NOT_XML,
-    XML_LANG,
-    Element,
-    is_code,
-    local_name,
-    native_code,
-    parse,
-    sentence_in,
-)
-from dragoman.formats.xliff import (
-    entries_of,
-    is_approved,
-    language_holder,
-    languages_of,
-    segments_in,
-    state_of,
-)
-from dragoman.protect.spans.variables import holds_unnumbered
+from dragoman.formats.safe_xml import Element, inherited_attribute, parse
+from dragoman.formats.xliff_segments import language_holder, languages_of, progress_of, segments_in
 from dragoman.text.languages import spelled_tag
 
-Payload = Element | str
-Skeleton = tuple[Element, list[Slot]]  # The root, and the slot of each unit.
+_XML_DECLARATION = re.compile(rb"<\?xml [^>]*\?>\s*")
+_DECLARATION_BYTES = 200  # A declaration is looked for within so many.
+_OTHER_ENCODING = re.compile(rb"(?P<attribute>encoding\s*=\s*.)(?!utf-8)[\w.-]+", re.IGNORECASE)
 
 
-def extract(file: InputFile) -> Document[Payload, Skeleton]:
-    root, blank, approved, kept = parse(file.content, file.name, "xliff"), list[Slot](), list[Entry](), 0
-    all_keys = list(keys_of(root).values())
+@dataclass(frozen=True)
+class XliffSkeleton:
+    root: Element  # The input's tree, with the translations of any earlier file. `render` works on a copy.
+    slots: list[Slot]  # One for each segment.
+
+
+def extract(file: InputFile) -> Document[Inline, XliffSkeleton]:
+    root = parse(file.content, file.name, "xliff")
+    keys = element_keys(root)
+    input_keys = list(keys.values())
     if file.earlier:
         check_languages(root, file)
         keep_translations(root, file.earlier)
-    for slot in (slot for segment in segments_in(root) for slot in _slots(segment)):
-        segment, source, sentence = slot
-        is_locked = sentence and sentence.is_locked
-        if not is_locked and ((sentence.is_blank if sentence else _is_blank(segment, source)) or _fill_of(slot)):
-            blank.append(slot)
-            continue
-        kept += bool(sentence_in(slot.target).strip())
-        if (sentence.is_approved(segment) if sentence else is_approved(segment)) and has_languages(
-            file, *languages_of(segment)
-        ):
-            approved += [Entry(*coded_pair(source, sentence.target))] if sentence else entries_of(segment)
-    holders = dict.fromkeys(language_holder(slot.segment) for slot in blank)
-    languages = [(holder.get(source_key), holder.get(target_key)) for holder, source_key, target_key in holders]
-    keys, units = keys_of(root), []
-    for slot in blank:
-        key = keys.get(slot.segment, "") + slot.source.get("mid", "")
-        units.append(Segment(_line(slot.source), list(_pieces(slot.source)), key=key, earlier=_fill_of(slot)))
-    return Document(file, units, (root, blank), languages, (), approved, all_keys, kept)
+        keys = element_keys(root)
+
+    open_slots = []
+    closed_slots = []
+    for element in segments_in(root):
+        for slot in _find_slots(element):
+            if _may_fill(slot):
+                open_slots.append(slot)
+            else:
+                closed_slots.append(slot)
+
+    holders = dict.fromkeys(language_holder(slot.element) for slot in open_slots)
+    translated_slots = [slot for slot in closed_slots if plain_text(slot.target).strip()]
+    return Document(
+        file=file,
+        segments=[_make_segment(slot, keys.get(slot.element, "")) for slot in open_slots],
+        skeleton=XliffSkeleton(root, open_slots),
+        languages=[holder.languages for holder in holders],
+        approved=_approved_entries(closed_slots, file),
+        all_keys=input_keys,
+        kept_count=len(translated_slots),
+    )
 
 
-def render(document: Document[Payload, Skeleton]) -> bytes:
-    (root, blank), file = document.skeleton, document.file
-    is_changed = bool(file.earlier)
-    for slot, unit in zip(blank, document.segments, strict=True):
-        if unit.state is State.KEPT:
-            continue
-        is_changed = True
-        forget_fill(slot)
-        holder, _, target_key = language_holder(slot.segment)
-        holder.set(target_key, holder.get(target_key) or spelled_tag(file.target))
-        target = _emptied_target(slot)
-        if unit.is_translated:
-            _fill(target, unit.target)
-        else:
-            target.text = slot.source.text
-            target.extend(map(deepcopy, slot.source))
-        outcome = unit.provenance
-        record_fill(slot, target, outcome._replace(doubt=outcome.doubt.translate(NOT_XML)))
-    if is_changed:
-        declare_namespaces(root)
-    return _serialized(root, file.content) if is_changed else file.content
+def render(document: Document[Inline, XliffSkeleton]) -> bytes:
+    file = document.file
+    if not file.earlier and all(segment.state is State.KEPT for segment in document.segments):
+        return file.content
+    root, slots = copy_tree(document.skeleton.root, document.skeleton.slots)
+    for slot, segment in zip(slots, document.segments, strict=True):
+        if segment.state is not State.KEPT:
+            _fill_slot(slot, segment, file.target)
+    declare_namespaces(root)
+    return _serialize(root, file.content)
 
 
-def _slots(segment: Element) -> list[Slot]:
-    """Return a segment as one slot, or its sentences if they have states of their own or only some are translated."""
-    source = _source_of(segment)
-    if source is None or inherited(segment, "translate") == "no":
+def _find_slots(element: Element) -> list[Slot]:
+    """Return an element as one slot, or its sentences if they have to be filled one by one."""
+    source = source_of(element)
+    if source is None or inherited_attribute(element, "translate") == "no":
         return []
-    slots = [Slot(segment, sentence.source, sentence) for sentence in marked_sentences(segment)]
-    sentences = [slot.sentence for slot in slots if slot.sentence]
-    is_partial = len({each.is_blank for each in sentences}) > 1 and any(each.target is not None for each in sentences)
-    has_states = any(each.definition is not None for each in sentences) and (
-        state_of(segment) == "untranslated" or any(each.target is not None for each in sentences)
-    )
-    return slots if is_partial or has_states or any(map(_fill_of, slots)) else [Slot(segment, source)]
+    sentences = marked_sentences(element)
+    sentence_slots = [Slot(element, sentence.source, sentence) for sentence in sentences]
+    if _are_separate(sentences, element) or any(untouched_fill(slot) for slot in sentence_slots):
+        return sentence_slots
+    return [Slot(element, source)]
 
 
-def _source_of(segment: Element) -> Element | None:
-    return next(chain(segment.iterfind("{*}seg-source"), segment.iterfind("{*}source")), None)
+def _are_separate(sentences: list[MarkedSentence], element: Element) -> bool:
+    """Tell whether an element's sentences have states of their own, or only some of them are translated."""
+    target_is_divided = any(sentence.target is not None for sentence in sentences)
+    have_own_states = any(sentence.definition is not None for sentence in sentences)
+    if have_own_states:
+        return target_is_divided or progress_of(element) == "untranslated"
+    blank_sentences = [sentence for sentence in sentences if sentence.is_blank]
+    return target_is_divided and 0 < len(blank_sentences) < len(sentences)
 
 
-def _fill_of(slot: Slot) -> EarlierTranslation | None:
-    target, has_approved = slot.target, untouched_fill(slot)
-    return (
-        None
-        if target is None or has_approved is None
-        else EarlierTranslation(readable(list(_pieces(target))), has_approved)
-    )
-
-
-def _line(element: Element) -> int:
-    return cast(int, element.sourceline)
-
-
-def _is_blank(segment: Element, source: Element) -> bool:
-    """Tell whether a segment needs translating. A target of codes alone is complete if its source has no more."""
-    target = segment.find("{*}target")
-    if target is not None and len(target) and not sentence_in(source).strip():
+def _may_fill(slot: Slot) -> bool:
+    """Tell whether a slot is blank, or has our own untouched translation, which a better one may replace."""
+    if slot.is_locked:
         return False
-    return state_of(segment) == "untranslated" and bool(len(source) or (source.text or "").strip())
+    return slot.is_blank or untouched_fill(slot) is not None
 
 
-def _pieces(element: Element) -> Iterator[str | Code[Payload]]:
-    yield (before := without_layout(element.text, element))
-    for child in element:
-        name, after = local_name(child), without_layout(child.tail, element)
-        if is_protected(child):
-            yield Code("word", child, text=sentence_in(child))
-        elif name in OPENING + CLOSING:
-            key = child.get("startRef") or child.get("rid") or child.get("id") or child.get("i")
-            yield Code("open" if name in OPENING else "close", child, key, holds_unnumbered(native_code(child)))
-        elif is_code(child):
-            role, key = lone_role(child, touches_word=before[-1:].isalpha() or after[:1].isalpha())
-            shown = native_code(child) or f"{{{child.get('id', '')}}}" if role == "word" else ""
-            yield Code(role, child, key, holds_unnumbered(native_code(child)), shown)
-        elif name in ("", "cp"):
-            yield Code("point", child)
-        else:
-            yield Code("open", child, child)
-            yield from _pieces(child)
-            yield Code("close", "", child)
-        yield (before := after)
-
-
-def _emptied_target(slot: Slot) -> Element:
-    segment, source = slot.segment, _source_of(slot.segment)
-    assert source is not None
-    if (target := segment.find("{*}target")) is None:
-        target = etree.Element(str(source.tag).removesuffix(local_name(source)) + "target")
-        if space := source.get(XML_SPACE):
-            target.set(XML_SPACE, space)
-        if source.get(XML_LANG):
-            holder, _, key = language_holder(segment)
-            target.set(XML_LANG, holder.get(key, ""))
-        previous = source.getprevious()
-        target.tail, source.tail = source.tail, None
-        source.addnext(target)
-        source.tail = segment.text if previous is None else previous.tail
-    target = target_of(segment, slot.sentence) if slot.sentence else target
-    target.text = None
-    del target[:]
-    return target
-
-
-def _fill(target: Element, pieces: Fragment[Payload]) -> None:
-    path = [target]
-    for piece in pieces:
-        if isinstance(piece, str) and len(path[-1]):
-            path[-1][-1].tail = piece.translate(NOT_XML)
-        elif isinstance(piece, str):
-            path[-1].text = piece.translate(NOT_XML)
-        elif isinstance(piece.payload, str):
-            path.pop()
-        elif piece.name is piece.payload:
-            path.append(etree.SubElement(path[-1], piece.payload.tag, piece.payload.attrib))  # type: ignore[arg-type]
-        else:
-            path[-1].append(deepcopy(piece.payload))
-
-
-def _serialized(root: Element, original: bytes) -> bytes:
-    """Write the file in UTF-8, with the declaration and the line ends that it had."""
-    plain = original.replace(b"\0", b"")
-    text = etree.tostring(root.getroottree(), encoding="unicode").encode() + plain[len(plain.rstrip()) :].replace(
-        b"\r", b""
+def _make_segment(slot: Slot, element_key: str) -> Segment[Inline]:
+    return Segment(
+        line=cast(int, slot.source.sourceline),
+        source=read_fragment(slot.source),
+        key=element_key + slot.source.get("mid", ""),
+        earlier=untouched_fill(slot),
     )
-    if declaration := re.search(rb"<\?xml [^>]*\?>\s*", plain[:200]):
-        in_utf8 = re.sub(rb"(?i)(encoding\s*=\s*.)(?!utf-8)[\w.-]+", rb"\1UTF-8", declaration[0])
-        text = in_utf8.replace(b"\r", b"") + text
-    text = BOM_UTF8 * original.startswith(BOM_UTF8) + text
-    return text.replace(b"\n", b"\r\n") if b"\r\n" in plain else text
+
+
+def _approved_entries(slots: list[Slot], file: InputFile) -> list[Entry]:
+    entries = []
+    for slot in slots:
+        languages = languages_of(slot.element)
+        if has_languages(file, languages.source, languages.target):
+            entries += [Entry(pair.source, pair.target) for pair in slot.approved_pairs()]
+    return entries
+
+
+def _fill_slot(slot: Slot, segment: Segment[Inline], language: str) -> None:
+    forget_fill(slot)
+    language_holder(slot.element).set_default_target(spelled_tag(language))
+    target = make_empty_target(slot)
+    if segment.is_translated:
+        write_fragment(target, segment.target)
+    else:
+        target.text = slot.source.text
+        target.extend(map(deepcopy, slot.source))
+    record_fill(slot, target, segment.provenance)
+
+
+def _serialize(root: Element, original: bytes) -> bytes:
+    """Write a tree in UTF-8, with the declaration, the last blank lines and the line ends of the original file."""
+    narrowed = original.replace(b"\0", b"")  # This leaves the ASCII characters of UTF-16 as one byte each.
+    ending = narrowed[len(narrowed.rstrip()) :].replace(b"\r", b"")
+    body = etree.tostring(root.getroottree(), encoding="unicode").encode()
+    content = _utf8_declaration(narrowed) + body + ending
+    if original.startswith(BOM_UTF8):
+        content = BOM_UTF8 + content
+    if b"\r\n" in narrowed:
+        content = content.replace(b"\n", b"\r\n")
+    return content
+
+
+def _utf8_declaration(original: bytes) -> bytes:
+    """Return a file's XML declaration, if it has one, with UTF-8 as its encoding and LF as its line end."""
+    declaration = _XML_DECLARATION.search(original[:_DECLARATION_BYTES])
+    if not declaration:
+        return b""
+    return _OTHER_ENCODING.sub(rb"\g<attribute>UTF-8", declaration[0]).replace(b"\r", b"")

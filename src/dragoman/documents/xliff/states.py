@@ -1,4 +1,4 @@
-"""Record in an XLIFF segment that we filled it and how, and tell later whether anyone has touched it.
+"""Record in an XLIFF file that we filled a slot and how, and tell later whether anyone has touched it.
 
 The state, the origin and the similarity go in XLIFF's own attributes. The matched pair doesn't, as it may be another
 client's. Only the checksum of our translation needs an attribute of ours.
@@ -7,131 +7,186 @@ client's. Only the checksum of our translation needs an attribute of ours.
 import re
 import zlib
 from copy import deepcopy
-from itertools import islice
-from typing import NamedTuple
 
 from lxml import etree
 
-from dragoman.documents.segments import REVIEW_NOTE, Provenance
-from dragoman.documents.xliff.editor import add_note
-from dragoman.documents.xliff.sentences import MarkedSentence, mark_as_draft
-from dragoman.formats.inline_codes import coded_pair
-from dragoman.formats.safe_xml import Element, local_name, sentence_in
-from dragoman.formats.xliff import NEEDS_REVIEW, state_of, unit_of
+from dragoman.documents.codes import readable
+from dragoman.documents.segments import REVIEW_NOTE, EarlierTranslation, Provenance
+from dragoman.documents.xliff.fragments import read_fragment
+from dragoman.documents.xliff.notes import add_note, is_review_note
+from dragoman.documents.xliff.sentences import mark_as_draft
+from dragoman.documents.xliff.slots import Slot
+from dragoman.formats.coded_pairs import coded_text
+from dragoman.formats.safe_xml import NOT_XML, Element, namespace_of
+from dragoman.formats.xliff_segments import NEEDS_REVIEW, is_version_2, plain_pair, progress_of, unit_of
 
-NAMESPACES = {"dragoman": "urn:dragoman:xliff:1", "mtc": "urn:oasis:names:tc:xliff:matches:2.0"}
-UNREVIEWED = "needs-review-translation"
+_NAMESPACES = {"dragoman": "urn:dragoman:xliff:1", "mtc": "urn:oasis:names:tc:xliff:matches:2.0"}
+_CHECKSUMS = etree.QName(_NAMESPACES["dragoman"], "filled").text  # A unit's attribute, with one for each filled slot.
+_MATCHES = etree.QName(_NAMESPACES["mtc"], "matches").text
+_MATCH = etree.QName(_NAMESPACES["mtc"], "match").text
 
-_FILLED = f"{{{NAMESPACES['dragoman']}}}filled"  # On a unit: the checksums of the segments that we filled.
-_MATCHES, _MATCH = (f"{{{NAMESPACES['mtc']}}}{name}" for name in ("matches", "match"))
-_APPROVED = "+memory"  # After the checksum of a segment that has an approved sentence.
-_OURS = "dragoman:"
-
-
-class Slot(NamedTuple):
-    """A slot is what we fill with one translation: a segment, or one of the sentences that it marks."""
-
-    segment: Element
-    source: Element
-    sentence: MarkedSentence | None = None
-
-    @property
-    def target(self) -> Element | None:
-        return self.sentence.target if self.sentence else self.segment.find("{*}target")
+_APPROVED_SUFFIX = "+memory"  # It follows the checksum of a translation that has an approved sentence.
+_ORIGIN_PREFIX = "dragoman:"  # It tells our matches from those of other tools.
+_NEEDS_REVIEW_IN_VERSION_1 = "needs-review-translation"
+_OUR_STATES = {_NEEDS_REVIEW_IN_VERSION_1, NEEDS_REVIEW, "Draft"}
 
 
-def record_fill(slot: Slot, target: Element, outcome: Provenance) -> None:
-    segment, unit = slot.segment, unit_of(slot.segment)
-    if slot.sentence and slot.sentence.definition is not None:
-        mark_as_draft(slot.sentence.definition, outcome)
-    elif local_name(segment) == "segment":
-        segment.attrib.update({"state": "translated", "subState": NEEDS_REVIEW})
-    else:
-        matched = "exact-match" if outcome.similarity == 100 else "fuzzy-match"
-        qualifier = matched if outcome.origin == "memory" else "mt-suggestion"
-        next(segment.iterfind("{*}target")).attrib.update({"state": UNREVIEWED, "state-qualifier": qualifier})
-        if segment.get("approved") == "yes":
-            segment.set("approved", "no")
-    if outcome.origin != "model" and not slot.sentence:
-        (_add_match if local_name(segment) == "segment" else _add_alternative)(segment, target, outcome)
-    if outcome.doubt:
-        add_note(segment, f"{REVIEW_NOTE} {outcome.doubt}")
-    checksum = _checksum(slot.source, target) + _APPROVED * outcome.has_approved
-    unit.set(_FILLED, f"{unit.get(_FILLED, '')} {checksum}".strip())
+def record_fill(slot: Slot, target: Element, provenance: Provenance) -> None:
+    """Mark a slot as needing review, and record how the translation in `target` was made."""
+    unit = unit_of(slot.element)
+    _set_state(slot, provenance)
+    if provenance.origin != "model" and not slot.sentence:
+        if is_version_2(slot.element):
+            _add_match(slot.element, target, provenance)
+        else:
+            _add_alternative(slot.element, target, provenance)
+    doubt = provenance.doubt.translate(NOT_XML)
+    if doubt:
+        add_note(unit, f"{REVIEW_NOTE} {doubt}")
+
+    checksum = _checksum(slot.source, target)
+    if provenance.has_approved:
+        checksum += _APPROVED_SUFFIX
+    unit.set(_CHECKSUMS, f"{unit.get(_CHECKSUMS, '')} {checksum}".strip())
 
 
-def untouched_fill(slot: Slot) -> bool | None:
-    """Return whether any of our translation in a slot came from a memory, or None unless it is as we left it."""
-    segment = slot.segment
-    if not (checksums := unit_of(segment).get(_FILLED)) or state_of(segment) != "fuzzy":
+def untouched_fill(slot: Slot) -> EarlierTranslation | None:
+    """Return the translation in a slot if we wrote it, and both it and its state are as we left them."""
+    checksums = unit_of(slot.element).get(_CHECKSUMS)
+    if not checksums or progress_of(slot.element) != "fuzzy":
         return None
-    states = {segment.get("subState"), *(target.get("state") for target in segment.iterfind("{*}target"))}
-    if slot.sentence and slot.sentence.definition is not None:
-        states = {slot.sentence.definition.get("conf")}
-    checksum = _checksum(slot.source, slot.target)
-    is_untouched = checksum in checksums and states & {NEEDS_REVIEW, UNREVIEWED, "Draft"}
-    return checksum + _APPROVED in checksums if is_untouched else None
+    target = slot.target
+    if target is None or not _states_of(slot) & _OUR_STATES:
+        return None
+    checksum = _checksum(slot.source, target)
+    if checksum not in checksums:
+        return None
+    return EarlierTranslation(readable(read_fragment(target)), has_approved=checksum + _APPROVED_SUFFIX in checksums)
 
 
 def forget_fill(slot: Slot) -> None:
     """Take out what `record_fill` put in. A note stays if its unit has other slots, which it may be about."""
-    unit = unit_of(slot.segment)
-    if _FILLED not in unit.attrib:
+    unit = unit_of(slot.element)
+    checksums = unit.get(_CHECKSUMS)
+    if checksums is None:
         return
-    unit.set(_FILLED, re.sub(rf" ?{_checksum(slot.source, slot.target)}\S*", "", unit.get(_FILLED, ""), count=1))
-    matches = [each for each in unit.iter(_MATCH) if each.get("ref") == f"#{slot.segment.get('id')}"]
-    ours = [each for each in (*unit.iter("{*}alt-trans"), *matches) if each.get("origin", "").startswith(_OURS)]
-    if not unit.get(_FILLED, "").strip() or not (slot.sentence or list(islice(unit.iterfind("{*}segment"), 1, 2))):
-        ours += [note for note in unit.iter("{*}note") if (note.text or "").startswith(REVIEW_NOTE)]
-        del unit.attrib[_FILLED]
-    for element in ours:
+    remaining = re.sub(rf" ?{_checksum(slot.source, slot.target)}\S*", "", checksums, count=1)
+    unit.set(_CHECKSUMS, remaining)
+
+    outdated = _our_matches(slot)
+    has_other_slots = slot.sentence is not None or len(unit.findall("{*}segment")) > 1
+    if not remaining.strip() or not has_other_slots:
+        outdated += [note for note in unit.iter("{*}note") if is_review_note(note)]
+        del unit.attrib[_CHECKSUMS]
+    for element in outdated:
         _remove(element)
-    for holder in [each for each in unit.iterchildren("{*}notes", _MATCHES) if not len(each)]:
-        _remove(holder)
+    for container in list(unit.iterchildren("{*}notes", _MATCHES)):
+        if len(container) == 0:
+            _remove(container)
 
 
 def declare_namespaces(root: Element) -> None:
     """Declare our namespaces once, at the top, and leave the file's own as they are."""
-    own = {
-        prefix
-        for element in root.iter("{*}*")
-        for prefix, uri in element.nsmap.items()
-        if prefix and uri not in NAMESPACES.values()
-    }
-    ours = {prefix: uri for prefix, uri in NAMESPACES.items() if prefix not in own and uri not in root.nsmap.values()}
-    etree.cleanup_namespaces(root, top_nsmap=ours, keep_ns_prefixes=[*own, *filter(None, root.nsmap)])
+    files_prefixes = set()
+    for element in root.iter("{*}*"):
+        for prefix, uri in element.nsmap.items():
+            if prefix and uri not in _NAMESPACES.values():
+                files_prefixes.add(prefix)
+    to_declare = {}
+    for prefix, uri in _NAMESPACES.items():
+        if prefix not in files_prefixes and uri not in root.nsmap.values():
+            to_declare[prefix] = uri
+    root_prefixes = [prefix for prefix in root.nsmap if prefix]
+    etree.cleanup_namespaces(root, top_nsmap=to_declare, keep_ns_prefixes=[*files_prefixes, *root_prefixes])
 
 
-def _add_alternative(unit: Element, target: Element, outcome: Provenance) -> None:
-    attributes = {"match-quality": f"{outcome.similarity}", "origin": _OURS + outcome.origin}
-    alternative = etree.Element(str(target.tag).removesuffix("target") + "alt-trans", attributes)
-    alternative.append(copy := deepcopy(target))
+def _set_state(slot: Slot, provenance: Provenance) -> None:
+    element = slot.element
+    if slot.trados_definition is not None:
+        mark_as_draft(slot.trados_definition, provenance)
+    elif is_version_2(element):
+        element.set("state", "translated")
+        element.set("subState", NEEDS_REVIEW)
+    else:
+        whole_target = element.find("{*}target")
+        assert whole_target is not None
+        whole_target.set("state", _NEEDS_REVIEW_IN_VERSION_1)
+        whole_target.set("state-qualifier", _state_qualifier(provenance))
+        if element.get("approved") == "yes":
+            element.set("approved", "no")
+
+
+def _state_qualifier(provenance: Provenance) -> str:
+    if provenance.origin != "memory":
+        return "mt-suggestion"
+    if provenance.similarity == 100:
+        return "exact-match"
+    return "fuzzy-match"
+
+
+def _states_of(slot: Slot) -> set[str | None]:
+    """Return the values of the attributes in which `_set_state` says that a slot needs review."""
+    if slot.trados_definition is not None:
+        return {slot.trados_definition.get("conf")}
+    states = {target.get("state") for target in slot.element.iterfind("{*}target")}
+    states.add(slot.element.get("subState"))
+    return states
+
+
+def _add_alternative(trans_unit: Element, target: Element, provenance: Provenance) -> None:
+    """Give the origin and the similarity in an `<alt-trans>` of version 1, which has to repeat the target."""
+    attributes = {"match-quality": str(provenance.similarity), "origin": _ORIGIN_PREFIX + provenance.origin}
+    alternative = etree.Element(f"{namespace_of(target)}alt-trans", attributes)
+    copy = deepcopy(target)
+    alternative.append(copy)
     copy.attrib.clear()
-    copy.tail, alternative.tail, target.tail = None, target.tail, unit.text
+    copy.tail = None
+    alternative.tail = target.tail
+    target.tail = trans_unit.text  # It is the indent of the unit's children.
     target.addnext(alternative)
 
 
-def _add_match(segment: Element, target: Element, outcome: Provenance) -> None:
-    unit, namespace = unit_of(segment), str(target.tag).removesuffix("target")
-    if (matches := unit.find(_MATCHES)) is None:
-        unit.insert(0, matches := etree.Element(_MATCHES))
+def _add_match(element: Element, target: Element, provenance: Provenance) -> None:
+    """Give the origin and the similarity in a `<match>` of version 2, which refers to the element by its id."""
+    unit = unit_of(element)
+    matches = unit.find(_MATCHES)
+    if matches is None:
+        matches = etree.Element(_MATCHES)
+        unit.insert(0, matches)
         matches.tail = unit.text
-    segment.set("id", segment.get("id") or f"dragoman-{unit.index(segment)}-{_checksum(segment, None)}")
-    attributes = {"ref": f"#{segment.get('id')}", "similarity": f"{outcome.similarity}"}
-    attributes |= {"type": "tm" if outcome.origin == "memory" else "mt", "origin": _OURS + outcome.origin}
+    if not element.get("id"):
+        element.set("id", f"dragoman-{unit.index(element)}-{_checksum(element, None)}")
+
+    attributes = {
+        "ref": f"#{element.get('id')}",
+        "similarity": str(provenance.similarity),
+        "type": "tm" if provenance.origin == "memory" else "mt",
+        "origin": _ORIGIN_PREFIX + provenance.origin,
+    }
     match = etree.SubElement(matches, _MATCH, attributes)
-    for side in ("source", "target"):
-        etree.SubElement(match, namespace + side).text = sentence_in(segment.find(f"{{*}}{side}"))
+    pair = plain_pair(element)
+    etree.SubElement(match, f"{namespace_of(target)}source").text = pair.source
+    etree.SubElement(match, f"{namespace_of(target)}target").text = pair.target
+
+
+def _our_matches(slot: Slot) -> list[Element]:
+    """Return what `_add_alternative` or `_add_match` added for a slot."""
+    unit = unit_of(slot.element)
+    matches = list(unit.iter("{*}alt-trans"))
+    matches += [match for match in unit.iter(_MATCH) if match.get("ref") == f"#{slot.element.get('id')}"]
+    return [match for match in matches if match.get("origin", "").startswith(_ORIGIN_PREFIX)]
 
 
 def _checksum(source: Element, target: Element | None) -> str:
-    sides = coded_pair(source, None)[0], coded_pair(target, None)[0]
-    return format(zlib.crc32("\0".join(sides).encode()), "08x")
+    content = f"{coded_text(source)}\0{coded_text(target)}"
+    return f"{zlib.crc32(content.encode()):08x}"
 
 
 def _remove(element: Element) -> None:
-    parent, previous = element.getparent(), element.getprevious()
-    assert parent is not None
+    """Remove an element together with the indent before it, so that what follows keeps its own."""
+    previous = element.getprevious()
     if previous is not None:
         previous.tail = element.tail
+    parent = element.getparent()
+    assert parent is not None
     parent.remove(element)

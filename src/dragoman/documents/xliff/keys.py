@@ -1,0 +1,35 @@
+"""The keys by which the units and the elements of an XLIFF file are known again in another version of it."""
+
+from typing import NamedTuple
+
+from dragoman.formats.inline_codes import plain_text
+from dragoman.formats.safe_xml import Element
+from dragoman.formats.xliff_segments import file_of, segments_in
+
+
+class UnitKey(NamedTuple):
+    file_name: str
+    unit_id: str
+
+
+def units_in(root: Element) -> list[Element]:
+    return list(root.iter("{*}trans-unit", "{*}unit"))
+
+
+def unit_key(unit: Element) -> UnitKey:
+    return UnitKey(file_name(file_of(unit)), unit.get("id", ""))
+
+
+def file_name(file: Element) -> str:
+    return file.get("original") or file.get("id", "")
+
+
+def element_keys(root: Element) -> dict[Element, str]:
+    """Return what tells each element from the others of its file, and stays the same when that is translated."""
+    keys = {}
+    for unit in units_in(root):
+        key = unit_key(unit)
+        for position, element in enumerate(segments_in(unit)):
+            source = plain_text(element.find("{*}source"))
+            keys[element] = repr((key.file_name, key.unit_id, position, source))
+    return keys
