@@ -163,3 +163,16 @@ def test_a_render_leaves_the_document_and_its_header_as_they_were():
     assert render(result.document) != render(extract(file))
     assert render(document) == render(extract(file))
     assert document.skeleton.catalogue == extract(file).skeleton.catalogue
+
+
+def test_a_surplus_form_stays_if_it_has_text_after_a_space(through):
+    entry = 'msgid "A cat"\nmsgid_plural "Cats"\nmsgstr[0] ""\nmsgstr[1] ""\nmsgstr[2] " Katzen"\nmsgstr[3] " "\n'
+    (filled,) = polib.pofile(through("po", f"{GERMAN}\n{entry}"))
+    assert filled.msgstr_plural == {0: "A CAT", 1: "CATS", 2: " Katzen"}
+
+
+def test_an_empty_file_is_a_catalogue_without_entries():
+    empty = InputFile(b"", "a.po", "po", "en", "de")
+    assert render(extract(empty)) == b""
+    document = extract(empty._replace(content=(GERMAN + ENTRIES).encode(), earlier=empty))
+    assert len(polib.pofile(render(document).decode())) == 3

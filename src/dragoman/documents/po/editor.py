@@ -27,7 +27,7 @@ class PoEditor:
 
     def __init__(self, catalogue: Catalogue) -> None:
         self._catalogue = catalogue
-        self._lines = list(catalogue.lines)
+        self._lines = list(catalogue.lines) or [""]
         self._metadata = dict(catalogue.metadata)
         self._line_end = "\r\n" if self._lines[0].endswith("\r\n") else "\n"
         self._byte_order_mark = ""
@@ -52,7 +52,7 @@ class PoEditor:
         """Take out an entry's blank plural forms beyond those that the language has."""
         for keyword, lines in entry.keyword_lines.items():
             form = plural_form_of(keyword)
-            if form is not None and form >= form_count and entry.msgstr_plural[form][:1] in ("", " "):
+            if form is not None and form >= form_count and not entry.msgstr_plural[form].strip(" "):
                 self.remove(lines)
 
     def mark_fuzzy(self, entry: PoEntry) -> None:
