@@ -18,8 +18,10 @@ from dragoman.text.words import has_letters
 _IDENTIFIER = re.compile(r"\S*(?:[_\d]|\w[./]\w)\S*")  # Such as menu_open, row7 or example.org/a.
 _SCRIPT_MARGIN = 0.5  # How much better the scripts must fit the other way round, as a sum of two shares.
 _REGULAR_SHARE = 0.9  # Rows may be wider than their header only if this share of them has the same width.
-_CREDIT_PREFIX = 5  # Cells that all begin with the same this many characters are credits, such as `CC-BY #12`.
+
+# A column holds credits, such as `CC-BY #12`, if it has enough cells and they all begin alike.
 _MIN_CREDITS = 10
+_CREDIT_PREFIX_LENGTH = 5
 
 
 @dataclass(frozen=True)
@@ -256,8 +258,8 @@ def _find_text_columns(rows: list[TableRow], separator: str) -> list[int]:
 def _is_prose(cells: list[str]) -> bool:
     """Tell whether a column holds sentences, and not identifiers, or a code or a credit over and over."""
     is_constant = len(cells) > 1 and len(set(cells)) == 1
-    is_credit = len(cells) >= _MIN_CREDITS and len({cell[:_CREDIT_PREFIX] for cell in cells}) == 1
-    if is_constant or is_credit:
+    are_credits = len(cells) >= _MIN_CREDITS and len({cell[:_CREDIT_PREFIX_LENGTH] for cell in cells}) == 1
+    if is_constant or are_credits:
         return False
     identifiers = [cell for cell in cells if _IDENTIFIER.fullmatch(cell)]
     return len(identifiers) <= len(cells) / 2

@@ -155,7 +155,7 @@ def plural_form_of(keyword: str) -> int | None:
 
 
 class _Parser:
-    """Reads a file's stripped lines into entries. Comments are left in the lines, and only flags are taken out."""
+    """Reads a file's stripped lines into entries. Of the comments, it keeps only the flags."""
 
     def __init__(self, name: str, escape_encoding: str) -> None:
         self.obsolete_count = 0
@@ -235,7 +235,7 @@ class _Parser:
             raise self._error(index, "an entry needs both msgid_plural and msgstr[0], or neither")
 
     def _take_flags(self, entry: PoEntry, index: int, keyword: str | None) -> None:
-        """Give the waiting flags to an entry. They can't stand after its msgid has begun."""
+        """Give the waiting flags to an entry. They must stand before its msgid."""
         if keyword not in ("msgctxt", "msgid"):
             raise self._error(index, _OUT_OF_ORDER)
         for line, flags in self._flags_by_line.items():

@@ -61,7 +61,7 @@ def _fetch(url: str, file: BinaryIO, sha256: str, timeout: float) -> str | None:
     from urllib.request import Request, urlopen
 
     try:
-        # Some hosts refuse urllib's own name.
+        # Some hosts refuse urllib's default user agent.
         request = Request(url, headers={"User-Agent": "dragoman"})
         with urlopen(request, timeout=timeout) as response:
             shutil.copyfileobj(response, file, _CHUNK_BYTES)

@@ -16,7 +16,7 @@ from dragoman.documents.segments import EarlierTranslation, Segment, State, mess
 from dragoman.errors import DragomanError
 from dragoman.formats.plural_forms import context_of, numbers_by_form, sources_by_form
 from dragoman.formats.po import approved_entries
-from dragoman.formats.po_syntax import Catalogue, PoEntry, parse
+from dragoman.formats.po_syntax import Catalogue, EntryKey, PoEntry, parse
 from dragoman.protect.masking import mask
 from dragoman.protect.spans.variables import has_branches
 from dragoman.text.languages import base_language, spelled_tag
@@ -55,6 +55,17 @@ class PoSkeleton:
     new_plural_rule: str | None  # For the header, if it lacks a usable one.
 
 
+class _EntryToFill(NamedTuple):
+    entry: PoEntry
+    our_notes: OurNotes | None
+
+
+class _Survey(NamedTuple):
+    to_fill: list[_EntryToFill]
+    kept_count: int  # The entries that have a translation which isn't our own untouched one.
+    warnings: list[DocumentWarning]
+
+
 def extract(file: InputFile) -> Document[str, PoSkeleton]:
     content = file.content
     catalogue = parse(content, file.name, file.encoding)
@@ -65,15 +76,7 @@ def extract(file: InputFile) -> Document[str, PoSkeleton]:
     survey = _survey_entries(catalogue)
     new_plural_rule = _missing_plural_rule(catalogue, [entry for entry, _ in survey.to_fill], file)
     form_numbers = numbers_by_form(new_plural_rule or catalogue.metadata.get("Plural-Forms", ""))
-    segments: list[Segment[str]] = []
-    open_entries = []
-    for entry, our_notes in survey.to_fill:
-        line = input_lines.get(entry.key, entry.first_line + 1)
-        segment_indices = {}
-        for keyword, segment in _make_segments(entry, line, form_numbers, our_notes).items():
-            segment_indices[keyword] = len(segments)
-            segments.append(segment)
-        open_entries.append(OpenEntry(entry, our_notes, segment_indices))
+    segments, open_entries = _make_segments(survey.to_fill, input_lines, form_numbers)
 
     source = catalogue.metadata.get("X-Source-Language")
     target = catalogue.metadata.get("Language")
@@ -81,7 +84,9 @@ def extract(file: InputFile) -> Document[str, PoSkeleton]:
     return Document(
         file=file,
         segments=segments,
-        skeleton=PoSkeleton(content, catalogue, open_entries, len(form_numbers), new_plural_rule),
+        skeleton=PoSkeleton(
+            content, catalogue, open_entries, form_count=len(form_numbers), new_plural_rule=new_plural_rule
+        ),
         languages=[(source, target)],
         warnings=survey.warnings,
         approved=approved,
@@ -118,12 +123,6 @@ def _combine_with_earlier(catalogue: Catalogue, file: InputFile, earlier: InputF
     return content, combined
 
 
-class _Survey(NamedTuple):
-    to_fill: list[tuple[PoEntry, OurNotes | None]]
-    kept_count: int  # The entries that have a translation which isn't our own untouched one.
-    warnings: list[DocumentWarning]
-
-
 def _survey_entries(catalogue: Catalogue) -> _Survey:
     """Find the entries to fill. Those that would be, but aren't text, stay blank and get a warning."""
     to_fill = []
@@ -136,7 +135,7 @@ def _survey_entries(catalogue: Catalogue) -> _Survey:
         if all(entry.translations) and not our_notes:
             continue
         if _is_text(entry):
-            to_fill.append((entry, our_notes))
+            to_fill.append(_EntryToFill(entry, our_notes))
         else:
             not_text.append(entry.msgid)
 
@@ -169,6 +168,25 @@ def _missing_plural_rule(catalogue: Catalogue, to_fill: list[PoEntry], file: Inp
 
 
 def _make_segments(
+    to_fill: list[_EntryToFill], input_lines: dict[EntryKey, int], form_numbers: list[set[int]]
+) -> tuple[list[Segment[str]], list[OpenEntry]]:
+    """Return the document's segments, and the entries that they belong to.
+
+    A segment has the number of its entry's line in the input, unless only the earlier file has that entry.
+    """
+    segments: list[Segment[str]] = []
+    open_entries = []
+    for entry, our_notes in to_fill:
+        line = input_lines.get(entry.key, entry.first_line + 1)
+        segment_indices = {}
+        for keyword, segment in _segments_of(entry, line, form_numbers, our_notes).items():
+            segment_indices[keyword] = len(segments)
+            segments.append(segment)
+        open_entries.append(OpenEntry(entry, our_notes, segment_indices))
+    return segments, open_entries
+
+
+def _segments_of(
     entry: PoEntry, line: int, form_numbers: list[set[int]], our_notes: OurNotes | None
 ) -> dict[str, Segment[str]]:
     """Return a segment for each keyword that is blank, or for all if our notes show that nobody has touched them."""

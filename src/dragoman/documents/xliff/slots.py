@@ -113,7 +113,7 @@ def _add_target(element: Element) -> Element:
     previous = source.getprevious()
     indent = element.text if previous is None else previous.tail
     target.tail = source.tail
-    source.tail = None  # Otherwise lxml would choose on which side of the target this text goes.
+    source.tail = None
     source.addnext(target)
     source.tail = indent
     return target

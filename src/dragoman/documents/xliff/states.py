@@ -87,17 +87,17 @@ def forget_fill(slot: Slot) -> None:
 
 def declare_namespaces(root: Element) -> None:
     """Declare our namespaces once, at the top, and leave the file's own as they are."""
-    files_prefixes = set()
+    prefixes_in_file = set()
     for element in root.iter("{*}*"):
         for prefix, uri in element.nsmap.items():
             if prefix and uri not in _NAMESPACES.values():
-                files_prefixes.add(prefix)
+                prefixes_in_file.add(prefix)
     to_declare = {}
     for prefix, uri in _NAMESPACES.items():
-        if prefix not in files_prefixes and uri not in root.nsmap.values():
+        if prefix not in prefixes_in_file and uri not in root.nsmap.values():
             to_declare[prefix] = uri
     root_prefixes = [prefix for prefix in root.nsmap if prefix]
-    etree.cleanup_namespaces(root, top_nsmap=to_declare, keep_ns_prefixes=[*files_prefixes, *root_prefixes])
+    etree.cleanup_namespaces(root, top_nsmap=to_declare, keep_ns_prefixes=[*prefixes_in_file, *root_prefixes])
 
 
 def _set_state(slot: Slot, provenance: Provenance) -> None:
