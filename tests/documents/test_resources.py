@@ -64,13 +64,13 @@ def test_whatever_is_written_is_read_back(through, written):
     text = f"{written}x".strip()
     assert json.loads(through("json", '{"a": "b"}', lambda _: text)) == {"a": text}
     done = through("strings", '"a" = "b";', lambda _: text)
-    assert apple_strings.SYNTAX.unescaped(apple_strings.SYNTAX.parse(done, "").children[0].value) == text
+    assert apple_strings.SYNTAX.unescape(apple_strings.SYNTAX.parse(done, "").children[0].value) == text
     for value in ("b", "<![CDATA[b]]>"):
         done = through("android", f'<resources><string name="a">{value}</string></resources>', lambda _: text)
         (string,) = etree.fromstring(done)
         assert not len(string)
         if not {"&", "<", "]"} & set(text):
-            assert android.SYNTAX.unescaped(android.SYNTAX.parse(done, "").children[0].value) == text
+            assert android.SYNTAX.unescape(android.SYNTAX.parse(done, "").children[0].value) == text
 
 
 def test_a_models_percent_sign_cannot_become_a_directive(through):

@@ -1,96 +1,182 @@
-"""A program's messages, whose directives, layout and shortcuts must survive. `flags` are those of gettext."""
+"""A program's messages, whose directives, layout and shortcuts must survive translation.
+
+`flags` are gettext's, such as `c-format`. They say which characters are special in a message, as % is to printf.
+"""
 
 import re
-from collections.abc import Iterator
 from functools import partial
 
-from dragoman.documents.codes import Code, CodeRole, Fragment
+from dragoman.documents.codes import Code, Fragment
+from dragoman.documents.patterns import insert_codes
 from dragoman.documents.segments import Message
-from dragoman.documents.shortcuts import Shortcut, with_shortcut, without_shortcut
+from dragoman.documents.shortcuts import Shortcut, add_shortcut, remove_shortcut
 from dragoman.protect.icu import is_icu
 from dragoman.protect.masking import mask, tag_name
 from dragoman.protect.spans import find_spans
 from dragoman.protect.spans.variables import is_unnumbered
 
-# The characters that a format string gives a meaning to, by its flag. Most formats have just the percent sign.
-_SPECIALS = {"python-brace": "{}", "perl-brace": "{}", "java": "{}", "csharp": "{}", "c++": "{}", "rust": "{}"}
-_SPECIALS |= {"sh": "$", "lisp": "~", "scheme": "~"}
-_LAYOUT = re.compile(r"(\s{2,}+(?<=\s{3})|\s*[\n\t]\s*)")
+# The special characters of each kind of format string. Any other kind has just the percent sign.
+_SPECIAL_CHARACTERS = {
+    "python-brace": "{}",
+    "perl-brace": "{}",
+    "java": "{}",
+    "csharp": "{}",
+    "c++": "{}",
+    "rust": "{}",
+    "sh": "$",
+    "lisp": "~",
+    "scheme": "~",
+}
+_FORMAT_FLAG = re.compile(r"(?!no-)(?P<kind>.+)-format")
+_FLAGS_THAT_DOUBLE_PERCENT = {"c-format", "python-format", "php-format"}
+_JAVA_QUOTING = re.compile(r"''|(?P<quoted_brace>'[^']*[{}][^']*')")  # Java writes ' as '', and { as '{'.
+_LAYOUT = re.compile(
+    r"""
+    \s{2,}+ (?<=\s{3})    # Three or more spaces.
+    | \s* [\n\t] \s*      # A line end or a tab, with the spaces around it.
+    """,
+    re.VERBOSE,
+)
 
 
 def message_of(text: str, flags: list[str], has_shortcuts: bool = False) -> tuple[Fragment[str], Message[str]]:
-    """Return a message's pieces, and how to write their translation."""
-    shown, shortcut = without_shortcut(text) if has_shortcuts else (text, None)
-    written = partial(_written, source=text, flags=flags, shortcut=shortcut)
-    pieces: Fragment[str] = [text] if is_icu(text) else list(_pieces(shown, flags))
-    return pieces, Message(text, written, partial(_may_hold, source=text, flags=flags))
+    """Return a message's text as a fragment, and the `Message` that can write a translation of that."""
+    plain_text = text
+    shortcut = None
+    if has_shortcuts:
+        plain_text, shortcut = remove_shortcut(text)
+    message = Message(
+        typed=text,
+        write=partial(_write, source=text, flags=flags, shortcut=shortcut),
+        may_hold=partial(_may_hold, source=text, flags=flags),
+    )
+    if is_icu(text):  # The translator knows that syntax itself.
+        return [text], message
+    return _read_format_string(plain_text, flags), message
 
 
-def _specials(flags: list[str]) -> str:
-    formats = (flag.removesuffix("-format") for flag in flags if re.fullmatch(r"(?!no-).+-format", flag))
-    return "".join(_SPECIALS.get(name, "%") for name in formats)
-
-
-def _pieces(text: str, flags: list[str]) -> Iterator[str | Code[str]]:
-    """Turn a format string's directives into codes, so that any special character in a translation is made up."""
+def _read_format_string(text: str, flags: list[str]) -> Fragment[str]:
+    """Turn a message's directives and layout into codes, so that any special character in a translation is made up."""
+    specials = _special_characters(flags)
     if "java-format" not in flags:
-        yield from _directives(text, _specials(flags))
-        return
-    done = 0  # Java writes a brace as '{', and an apostrophe as ''.
-    for match in re.finditer(r"''|('[^']*[{}][^']*')|\Z", text):
-        if match[0] != "''":
-            yield from _directives(text[done : match.start()].replace("''", "'"), _specials(flags))
-            yield from [Code("word", match[1], text=match[1])] if match[1] else []
-            done = match.end()
+        return _read_directives(text, specials)
+
+    fragment: Fragment[str] = []
+    position = 0
+    for match in _JAVA_QUOTING.finditer(text):
+        if match["quoted_brace"]:
+            fragment += _read_directives(text[position : match.start()].replace("''", "'"), specials)
+            fragment.append(Code("word", match.group(), text=match.group()))
+            position = match.end()
+    return fragment + _read_directives(text[position:].replace("''", "'"), specials)
 
 
-def _directives(text: str, specials: str) -> Iterator[str | Code[str]]:
+def _special_characters(flags: list[str]) -> str:
+    specials = ""
+    for flag in flags:
+        match = _FORMAT_FLAG.fullmatch(flag)
+        if match:
+            specials += _SPECIAL_CHARACTERS.get(match["kind"], "%")
+    return specials
+
+
+def _read_directives(text: str, specials: str) -> Fragment[str]:
     """Turn directives into codes, and also the tags that hold one, with every other tag of the same name."""
-    spans = [(start, end, text[start:end], role) for start, end, role in find_spans(text)]
-    names = {tag_name(span) for _, _, span, role in spans if role == "tag" and set(specials) & set(span)}
-    done = 0
-    for start, end, span, span_role in spans:
-        keeps_order = any(is_unnumbered(span[at:]) for at in range(len(span))) and span != "%%"
-        if span_role == "tag" and tag_name(span) in names:
-            role: CodeRole = "close" if span[1] == "/" else "point" if span.endswith("/>") else "open"
-            code = Code(role, span, tag_name(span), keeps_order, span)
-        elif set(specials) & set(span):
-            code = Code("word", span, keeps_order=keeps_order, text=span)
+    spans = find_spans(text)
+    tags = [text[span.start : span.end] for span in spans if span.role == "tag"]
+    names_with_directives = {tag_name(tag) for tag in tags if _has_any(tag, specials)}
+
+    fragment: Fragment[str] = []
+    position = 0
+    for span in spans:
+        markup = text[span.start : span.end]
+        if span.role == "tag" and tag_name(markup) in names_with_directives:
+            code = _tag_code(markup)
+        elif _has_any(markup, specials):
+            code = Code("word", markup, keeps_order=_has_unnumbered_directive(markup), text=markup)
         else:
             continue
-        yield from (*_strays(text[done:start], specials), code)
-        done = end
-    yield from _strays(text[done:], specials)
+        fragment += _read_between_spans(text[position : span.start], specials)
+        fragment.append(code)
+        position = span.end
+    return fragment + _read_between_spans(text[position:], specials)
 
 
-def _strays(text: str, specials: str) -> Iterator[str | Code[str]]:
-    """Make codes of directives that are no spans in ordinary text, such as `% d` or Lisp's `~A`."""
-    stray = rf"((?=[\0{re.escape(specials)}])(?:% [\d.]*[a-z]|.[^\s{{}}]*\}}?))"
-    for index, part in enumerate(re.split(stray, text)):
-        yield from [Code("word", part, keeps_order=True, text=part)] if index % 2 else _laid_out(part)
+def _has_any(text: str, characters: str) -> bool:
+    return any(character in text for character in characters)
 
 
-def _laid_out(text: str) -> Iterator[str | Code[str]]:
-    """Make dividers of tabs, wide spaces and empty lines. A single line end may fall within a sentence."""
-    for index, part in enumerate(_LAYOUT.split(text)):
-        yield Code("line end" if part.count("\n") == 1 else "divider", part, text=part) if index % 2 else part
+def _has_unnumbered_directive(markup: str) -> bool:
+    return markup != "%%" and any(is_unnumbered(markup[start:]) for start in range(len(markup)))
+
+
+def _tag_code(tag: str) -> Code[str]:
+    code = Code("open", tag, name=tag_name(tag), keeps_order=_has_unnumbered_directive(tag), text=tag)
+    if tag[1] == "/":
+        return code._replace(role="close")
+    if tag.endswith("/>"):
+        return code._replace(role="point")
+    return code
+
+
+def _read_between_spans(text: str, specials: str) -> Fragment[str]:
+    """Make codes of the layout, and of directives that are no spans in ordinary text, such as `% d` or Lisp's `~A`."""
+    at_special = rf"(?=[\0{re.escape(specials)}])"  # The NUL keeps the class valid if there are no special characters.
+    stray_directive = re.compile(at_special + r"(?:% [\d.]*[a-z]|.[^\s{}]*\}?)")
+    fragment = insert_codes([text], stray_directive, _stray_directive_code)
+    return insert_codes(fragment, _LAYOUT, _layout_code)
+
+
+def _stray_directive_code(match: re.Match[str]) -> Code[str]:
+    return Code("word", match.group(), keeps_order=True, text=match.group())
+
+
+def _layout_code(match: re.Match[str]) -> Code[str]:
+    """Make a divider of a tab, wide space or an empty line. A single line end may fall within a sentence."""
+    space = match.group()
+    if space.count("\n") == 1:
+        return Code("line end", space, text=space)
+    return Code("divider", space, text=space)
 
 
 def _may_hold(translation: str, source: str, flags: list[str]) -> bool:
     """Tell whether a translation has no more stray special characters, such as a bare %, than its format string."""
-
-    def strays(text: str) -> int:
-        return sum(map(mask(text).text.count, _specials(flags)))
-
-    return strays(translation) <= strays(source)
+    specials = _special_characters(flags)
+    return _count_strays(translation, specials) <= _count_strays(source, specials)
 
 
-def _written(pieces: Fragment[str], source: str, flags: list[str], shortcut: Shortcut | None) -> str:
-    if isinstance(pieces[0], Code) and pieces[0].role == "verbatim":
-        return pieces[0].text
-    changes: dict[int, str | None] = dict.fromkeys(map(ord, "" if is_icu(source) else _specials(flags)))
-    changes |= {ord("%"): "%%"} if {"c-format", "python-format", "php-format"}.intersection(flags) else {}
-    changes |= {ord("'"): "''"} if "java-format" in flags else {}
-    text = "".join(piece.payload if isinstance(piece, Code) else piece.translate(changes) for piece in pieces)
-    before, _, after = source.partition(source.strip())
-    return before + (with_shortcut(text.strip(), shortcut) if shortcut else text.strip()) + after
+def _count_strays(text: str, specials: str) -> int:
+    outside_spans = mask(text).text
+    return sum(outside_spans.count(character) for character in specials)
+
+
+def _write(fragment: Fragment[str], source: str, flags: list[str], shortcut: Shortcut | None) -> str:
+    """Write a translation as its file is to hold it, with the shortcut of its source and the white space around it."""
+    first = fragment[0]
+    if isinstance(first, Code) and first.role == "verbatim":
+        return first.text
+
+    escapes = _escapes_for(source, flags)
+    strings = []
+    for part in fragment:
+        if isinstance(part, Code):
+            strings.append(part.payload)
+        else:
+            strings.append(part.translate(escapes))
+    text = "".join(strings).strip()
+    if shortcut:
+        text = add_shortcut(text, shortcut)
+    space_before, _, space_after = source.partition(source.strip())
+    return space_before + text + space_after
+
+
+def _escapes_for(source: str, flags: list[str]) -> dict[int, str]:
+    """Return a table for `str.translate` that escapes made-up special characters, or drops them if it can't."""
+    escapes = {}
+    if not is_icu(source):
+        escapes = {ord(character): "" for character in _special_characters(flags)}
+    if _FLAGS_THAT_DOUBLE_PERCENT.intersection(flags):
+        escapes[ord("%")] = "%%"
+    if "java-format" in flags:
+        escapes[ord("'")] = "''"
+    return escapes

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -19,40 +19,38 @@ from dragoman.text.lines import file_blocks, format_suffix, opened, read_whole, 
 
 log = logging.getLogger(__name__)
 
+_SAMPLED_LINES = 200  # These first lines of a text show whether it is wrapped.
+_HIDDEN_PREFIXES = (".", "~$")  # Word marks a document as open with a file whose name begins with ~$.
+
 
 class Passage(NamedTuple):
     """A passage is a line, paragraph, cue or message, without its formatting."""
 
     text: str
     line: int
-    key: str = ""  # In an app's strings.
+    key: str = ""  # Only an app's strings have keys.
 
 
 def documents_in(path: Path, languages: tuple[str, str]) -> list[Path]:
     """Return a file by itself, or the documents and plain text in a folder and those below it."""
     if not path.is_dir():
         return [path]
-    files = []
-    for folder, subfolders, names in os.walk(path):
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-        files += [Path(folder, name) for name in sorted(names) if not name.startswith((".", "~$"))]
-    found = [file for file in files if file.is_file() and is_document(file, languages)]
-    if not found:
+    files = _visible_files(path)
+    documents = [file for file in files if file.is_file() and _is_document(file, languages)]
+    if not documents:
         raise DragomanError(f"{path} holds no plain text, and no document in a format that can be translated.")
-    if others := sorted(set(files).difference(found)):
-        log.warning(f"Not read in {path}, as no documents in one language: {named(others)}.")
-    return found
-
-
-def is_document(file: Path, languages: tuple[str, str]) -> bool:
-    if format := FORMAT_OF_ENDING.get(suffix := format_suffix(file)):
-        return not FORMATS[format].is_bilingual
-    return suffix == ".txt" or any(same_language(split_name(file)[1], code) for code in languages)
+    ignored = sorted(set(files) - set(documents))
+    if ignored:
+        log.warning(f"Not read in {path}, as no documents in one language: {named(ignored)}.")
+    return documents
 
 
 def named(files: list[Path]) -> str:
-    more = f" and {len(files) - NAMED_FILES:,} more" if len(files) > NAMED_FILES else ""
-    return ", ".join(map(str, files[:NAMED_FILES])) + more
+    """List the first few files for a message, and count the others."""
+    names = ", ".join(str(file) for file in files[:NAMED_FILES])
+    if len(files) > NAMED_FILES:
+        names += f" and {len(files) - NAMED_FILES:,} more"
+    return names
 
 
 def passages(path: Path, language: str, target: str, encoding: str | None, by_line: bool = False) -> Iterator[Passage]:
@@ -60,18 +58,52 @@ def passages(path: Path, language: str, target: str, encoding: str | None, by_li
 
     An app's strings come with the plural forms of the `target` language.
     """
-    if FORMATS[format := format_of(path)].is_bilingual:
+    format = format_of(path)
+    if FORMATS[format].is_bilingual:
         raise DragomanError(f"{path} has both languages side by side already. Give it to `dragoman train` as a corpus.")
     if format == "text":
         lines = chain.from_iterable(file_blocks(path, encoding=encoding))
-        first = list(islice(lines, 200))
-        if by_line or not path.is_file() or not looks_wrapped(first):
-            texts = enumerate(map(tidy, chain(first, lines)), start=1)
-            yield from (Passage(text, number) for number, text in texts if text)
+        first_lines = list(islice(lines, _SAMPLED_LINES))
+        can_be_read_again = path.is_file()  # A pipe can't.
+        if by_line or not can_be_read_again or not looks_wrapped(first_lines):
+            yield from _line_passages(chain(first_lines, lines))
             return
         log.info(f"The lines of {path} seem to be wrapped, so those of a paragraph are joined.")
         format = "wrapped"
     with opened(path) as stream:
-        file = InputFile(read_whole(stream, str(path)), str(path), format, language, target, encoding=encoding)
-    units = sorted(extract(file).segments, key=lambda unit: unit.line)
-    yield from (Passage(text, unit.line, unit.key) for unit in units if (text := tidy(readable(unit.source))))
+        content = read_whole(stream, str(path))
+    file = InputFile(content, name=str(path), format=format, source=language, target=target, encoding=encoding)
+    yield from _segment_passages(file)
+
+
+def _visible_files(root: Path) -> list[Path]:
+    files = []
+    for folder, subfolders, names in os.walk(root):
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        files += [Path(folder, name) for name in sorted(names) if not name.startswith(_HIDDEN_PREFIXES)]
+    return files
+
+
+def _is_document(file: Path, languages: tuple[str, str]) -> bool:
+    """Tell whether a file's name shows a format of one language, or plain text, as in `notes.txt` or `notes.en`."""
+    suffix = format_suffix(file)
+    if suffix in FORMAT_OF_ENDING:
+        return not FORMATS[FORMAT_OF_ENDING[suffix]].is_bilingual
+    if suffix == ".txt":
+        return True
+    _, file_language = split_name(file)
+    return any(same_language(file_language, language) for language in languages)
+
+
+def _line_passages(lines: Iterable[str]) -> Iterator[Passage]:
+    for number, line in enumerate(lines, start=1):
+        text = tidy(line)
+        if text:
+            yield Passage(text, number)
+
+
+def _segment_passages(file: InputFile) -> Iterator[Passage]:
+    for segment in sorted(extract(file).segments, key=lambda segment: segment.line):
+        text = tidy(readable(segment.source))
+        if text:
+            yield Passage(text, segment.line, segment.key)

@@ -5,8 +5,18 @@ from typing import NamedTuple
 
 from dragoman.protect.spans import find_spans
 
-# The message is one line that begins with a capital, and has one mark. R&D, &amp; and file_name have none.
-_MARKED = re.compile(r"(?=[&_]?[A-Z])[^&_\n]*?(?:(?<!\w)|\b[A-Z][a-z]*(?=.[a-z]))([&_])(?!\w+;)([a-zA-Z])[^&_\n]*")
+# R&D, &amp; and file_name have no shortcut.
+_MARKED_MESSAGE = re.compile(
+    r"""
+    (?= [&_]? [A-Z] )                              # The message begins with a capital,
+    [^&_\n]*?                                      # and is one line with one mark.
+    (?: (?<!\w) | \b [A-Z][a-z]* (?=.[a-z]) )      # The mark begins a word, or is among a word's small letters.
+    (?P<mark> [&_] ) (?! \w+; )                    # It isn't the start of an entity.
+    (?P<key> [a-zA-Z] )
+    [^&_\n]*
+    """,
+    re.VERBOSE,
+)
 
 
 class Shortcut(NamedTuple):
@@ -14,21 +24,31 @@ class Shortcut(NamedTuple):
     key: str
 
 
-def without_shortcut(message: str) -> tuple[str, Shortcut | None]:
-    if not (match := _MARKED.fullmatch(message)):
+def remove_shortcut(message: str) -> tuple[str, Shortcut | None]:
+    """Return a message without its mark, and its shortcut if it has one."""
+    match = _MARKED_MESSAGE.fullmatch(message)
+    if not match:
         return message, None
-    return message[: match.start(1)] + message[match.end(1) :], Shortcut(match[1], match[2])
+    without_mark = message[: match.start("mark")] + message[match.end("mark") :]
+    return without_mark, Shortcut(match["mark"], match["key"])
 
 
-def with_shortcut(translation: str, shortcut: Shortcut) -> str:
+def add_shortcut(translation: str, shortcut: Shortcut) -> str:
     """Mark the same key, so that a menu's keys still differ. If no word has it, it is added as in 파일(_F)."""
-    mark, key = shortcut
-    if re.search(rf"{mark}\w", translation):  # A model that learned from menus writes its own.
+    if re.search(rf"{shortcut.mark}\w", translation):  # A model that learned from menus writes its own.
         return translation
-    spans = find_spans(translation)
-    for pattern in (rf"\b{key}", key):
-        for match in re.finditer(pattern, translation, re.IGNORECASE):
-            if not any(start <= match.start() < end for start, end, _ in spans):
-                return translation[: match.start()] + mark + translation[match.start() :]
+    position = _find_key(translation, shortcut.key)
+    if position is not None:
+        return translation[:position] + shortcut.mark + translation[position:]
     end = len(translation.rstrip(" \xa0.…:"))
-    return f"{translation[:end]}({mark}{key.upper()}){translation[end:]}"
+    return f"{translation[:end]}({shortcut.mark}{shortcut.key.upper()}){translation[end:]}"
+
+
+def _find_key(text: str, key: str) -> int | None:
+    """Return where a letter begins a word, or else where it is within one. Spans such as variables don't count."""
+    spans = find_spans(text)
+    for pattern in (rf"\b{key}", key):
+        for match in re.finditer(pattern, text, re.IGNORECASE):
+            if not any(span.start <= match.start() < span.end for span in spans):
+                return match.start()
+    return None

@@ -1,9 +1,13 @@
-"""Plain text whose lines are wrapped at a fixed width. A paragraph is translated whole, and wrapped again."""
+"""Plain text whose lines are wrapped at a fixed width. A paragraph is translated whole, and wrapped again.
+
+A block is the lines between two blank ones. It may hold several paragraphs, such as the items of a list.
+"""
 
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
+from typing import NamedTuple
 
 from dragoman.documents import plain
 from dragoman.documents.document import Document, InputFile
@@ -11,72 +15,144 @@ from dragoman.documents.segments import Segment
 from dragoman.warnings import WarningKind
 
 # A line was ended on purpose if, with the next word, it wouldn't have reached this share of its block's width.
-FULL_SHARE, SHARE_BEFORE_SMALL_LETTER = 0.85, 0.5
+FULL_SHARE = 0.85
+SHARE_BEFORE_SMALL_LETTER = 0.5
 
-_MARGIN = re.compile(r"(?P<quote>[\s>]*)(?P<marker>(?:[-*+•]|\d{1,3}[.)]|\(?[a-z]\)) +)?")
-
-Skeleton = list[tuple[list[str], int]]  # Each paragraph's lines, and the width of its block.
-
-
-def extract(file: InputFile) -> Document[None, Skeleton]:
-    document, units, paragraphs, number = plain.extract(file), [], [], 1
-    for _, group in groupby((unit.text for unit in document.segments), key=lambda line: bool(line.strip(" \t>"))):
-        width = max(map(len, block := list(group)))
-        for lines in _paragraphs(block, width):
-            text = "\n".join(line[len(_margin(line, index)) :].rstrip() for index, line in enumerate(lines))
-            units.append(
-                Segment[None](number, [re.sub(r"(?<=[^\W\d]-)\n(?!(?:and|or)\b)", "", text).replace("\n", " ")])
-            )
-            paragraphs.append((lines, width))
-            number += len(lines)
-    warnings = [each for each in document.warnings if each.warning.kind != WarningKind.LOOKS_WRAPPED]
-    return Document(file, units, paragraphs, warnings=warnings)
+_LINE_PARTS = re.compile(
+    r"""
+    (?P<indent> [\s>]* )
+    (?P<marker> (?: [-*+•] | \d{1,3} [.)] | \(? [a-z] \) ) [ ]+ )?
+    """,
+    re.VERBOSE,
+)
+_BREAK_AFTER_HYPHEN = re.compile(r"(?<=[^\W\d]-)\n(?!(?:and|or)\b)")  # But not that in "pre-\nand post-war".
+_TABLE_GAP = re.compile(r"\t|\S   ")
 
 
-def render(document: Document[None, Skeleton]) -> bytes:
-    widest, written = max((width for lines, width in document.skeleton if len(lines) > 1), default=0), []
-    for (lines, width), segment in zip(document.skeleton, document.segments, strict=True):
+class _Line(NamedTuple):
+    """A line is its indent, its marker and its text."""
+
+    indent: str  # It includes the marks of a quotation.
+    marker: str  # That of a list's item, with the spaces after it. It is empty if there is none.
+    text: str
+
+    @classmethod
+    def parse(cls, line: str) -> "_Line":
+        match = _LINE_PARTS.match(line)
+        assert match  # The pattern also matches an empty string.
+        return cls(indent=match["indent"], marker=match["marker"] or "", text=line[match.end() :])
+
+    @property
+    def whole(self) -> str:
+        return self.indent + self.marker + self.text
+
+
+class _Paragraph(NamedTuple):
+    lines: list[_Line]
+    block_width: int
+
+
+class WrappedSkeleton(NamedTuple):
+    paragraphs: list[_Paragraph]  # One for each segment. A blank line is a paragraph too.
+
+
+def extract(file: InputFile) -> Document[None, WrappedSkeleton]:
+    by_line = plain.extract(file)
+    paragraphs = list(_find_paragraphs([segment.text for segment in by_line.segments]))
+    segments = []
+    line_number = 1
+    for paragraph in paragraphs:
+        segments.append(Segment[None](line=line_number, source=[_unwrap(paragraph.lines)]))
+        line_number += len(paragraph.lines)
+    warnings = [warning for warning in by_line.warnings if warning.warning.kind != WarningKind.LOOKS_WRAPPED]
+    return Document(file=file, segments=segments, skeleton=WrappedSkeleton(paragraphs), warnings=warnings)
+
+
+def render(document: Document[None, WrappedSkeleton]) -> bytes:
+    paragraphs = document.skeleton.paragraphs
+    file_width = max((paragraph.block_width for paragraph in paragraphs if len(paragraph.lines) > 1), default=0)
+    lines = []
+    for paragraph, segment in zip(paragraphs, document.segments, strict=True):
         if segment.is_translated:
-            first, text = _margin(lines[0], 0), plain.one_line(str(segment.target[0]))
-            rest = _margin(lines[1], 1) if len(lines) > 1 else re.sub(r"[^\s>]", " ", first)
-            width = (
-                width if len(lines) > 1 else max(width, widest) if widest and "\t" not in text else len(first + text)
-            )
-            wrapper = textwrap.TextWrapper(max(width, len(first) + 1, len(rest) + 1), first, rest, False, False)
-            wrapper.break_long_words, wrapper.break_on_hyphens = " " not in text and len(lines) > 1, False
-            lines = wrapper.wrap(text)
-        written += lines
-    return "".join(f"{line}\n" for line in written).encode()
-
-
-def _margin(line: str, index: int) -> str:
-    """Return a line's indent and marks of quotation, and for a paragraph's first line its list marker too."""
-    match = _MARGIN.match(line)
-    assert match
-    return match["quote"] if index else match[0]
-
-
-def _paragraphs(block: Sequence[str], width: int) -> Iterator[list[str]]:
-    lines = [block[0]]
-    for line, following in pairwise(block):
-        if _goes_on(line, following, width, is_item=_margin(lines[0], 0) != _margin(lines[0], 1)):
-            lines.append(following)
+            (translation,) = segment.target
+            lines += _wrap(plain.one_line(str(translation)), paragraph, file_width)
         else:
-            yield lines
-            lines = [following]
-    yield lines
+            lines += [line.whole for line in paragraph.lines]
+    return "".join(f"{line}\n" for line in lines).encode()
 
 
-def _goes_on(line: str, following: str, width: int, is_item: bool) -> bool:
-    words = following[len(_margin(following, 1)) :].split()
-    if not (words and any(map(str.isalnum, line)) and any(map(str.isalnum, following))):
+def _find_paragraphs(raw_lines: Sequence[str]) -> Iterator[_Paragraph]:
+    for _, raw_block in groupby(raw_lines, key=_is_blank):
+        block = [_Line.parse(line) for line in raw_block]
+        width = max(len(line.whole) for line in block)
+        lines = [block[0]]
+        for line, next_line in pairwise(block):
+            if not _continues(line, next_line, width, is_list_item=bool(lines[0].marker)):
+                yield _Paragraph(lines, width)
+                lines = []
+            lines.append(next_line)
+        yield _Paragraph(lines, width)
+
+
+def _is_blank(line: str) -> bool:
+    return not line.strip(" \t>")
+
+
+def _continues(line: _Line, next_line: _Line, width: int, is_list_item: bool) -> bool:
+    """Tell whether a paragraph goes on in the next line."""
+    if not _has_words(line) or not _has_words(next_line):
         return False
-    is_table = any(re.search(r"\t|\S   ", each[len(_margin(each, 0)) :].rstrip()) for each in (line, following))
-    if is_table or _margin(line, 1).count(">") != _margin(following, 1).count(">"):
+    if _is_table_row(line) or _is_table_row(next_line):
         return False
-    if _margin(following, 0) != _margin(following, 1) and (is_item or line.rstrip().endswith(tuple(".:!?"))):
+    if line.indent.count(">") != next_line.indent.count(">"):
         return False
-    reach = len(line.rstrip()) + 1 + len(words[0])
-    if words[0][0].islower() and (reach > plain.MIN_WRAPPED_WIDTH or not line[0].isspace()):  # Or else it is code.
-        return reach > SHARE_BEFORE_SMALL_LETTER * width
-    return reach > max(FULL_SHARE * width, plain.MIN_WRAPPED_WIDTH)
+    # Elsewhere, what looks like a marker may be a dash or a number that was wrapped to the start of a line.
+    may_precede_item = is_list_item or line.whole.rstrip().endswith((".", ":", "!", "?"))
+    if next_line.marker and may_precede_item:
+        return False
+
+    next_word = (next_line.marker + next_line.text).split()[0]
+    length_with_next_word = len(line.whole.rstrip()) + 1 + len(next_word)
+    may_be_program = line.whole[0].isspace() and length_with_next_word <= plain.MIN_WRAPPED_WIDTH
+    if next_word[0].islower() and not may_be_program:
+        return length_with_next_word > SHARE_BEFORE_SMALL_LETTER * width
+    return length_with_next_word > max(FULL_SHARE * width, plain.MIN_WRAPPED_WIDTH)
+
+
+def _has_words(line: _Line) -> bool:
+    return any(map(str.isalnum, line.whole))
+
+
+def _is_table_row(line: _Line) -> bool:
+    return bool(_TABLE_GAP.search(line.text.rstrip()))
+
+
+def _unwrap(lines: Sequence[_Line]) -> str:
+    """Return a paragraph's text as one line. Only its first line can have a marker that isn't part of the text."""
+    texts = [lines[0].text] + [line.marker + line.text for line in lines[1:]]
+    text = "\n".join(text.rstrip() for text in texts)
+    return _BREAK_AFTER_HYPHEN.sub("", text).replace("\n", " ")
+
+
+def _wrap(text: str, paragraph: _Paragraph, file_width: int) -> list[str]:
+    """Wrap a translation with its paragraph's margins. `file_width` is that of the widest wrapped paragraph, or 0."""
+    first_margin = paragraph.lines[0].indent + paragraph.lines[0].marker
+    was_wrapped = len(paragraph.lines) > 1
+    if was_wrapped:
+        later_margin = paragraph.lines[1].indent
+        width = paragraph.block_width
+    else:
+        later_margin = re.sub(r"[^\s>]", " ", first_margin)
+        width = len(first_margin + text)  # It stays one line, unless the file shows a width and it isn't a table's row.
+        if file_width and "\t" not in text:
+            width = max(paragraph.block_width, file_width)
+    return textwrap.wrap(
+        text,
+        width=max(width, len(first_margin) + 1, len(later_margin) + 1),
+        initial_indent=first_margin,
+        subsequent_indent=later_margin,
+        expand_tabs=False,
+        replace_whitespace=False,
+        break_long_words=was_wrapped and " " not in text,  # Some languages are written without spaces.
+        break_on_hyphens=False,
+    )

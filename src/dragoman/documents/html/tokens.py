@@ -1,104 +1,169 @@
-"""HTML as a row of tokens that together are its very text, so that a page can be changed in places only."""
+"""HTML as a list of tokens that together are exactly its text, so that a page can be changed in places only."""
 
 import re
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
-from itertools import pairwise
 from typing import Literal
 
 from dragoman.errors import DragomanError
+from dragoman.text.languages import language_code
 
 MAX_DEPTH = 512  # As in a browser, deeper elements are still shown, but no longer nest.
-SERVER_CODE = r"<\?(?>.*?(?:\?>|\Z))"  # PHP's, which may hold any markup.
-VOID = frozenset("area base br col embed hr img input link meta param source track wbr".split())  # noqa: SIM905
-INLINE = frozenset(
+SERVER_CODE = r"<\?(?>.*?(?:\?>|\Z))"  # This is PHP, which may hold any markup.
+VOID_ELEMENTS = frozenset("area base br col embed hr img input link meta param source track wbr".split())  # noqa: SIM905
+INLINE_ELEMENTS = frozenset(
     "a abbr acronym b bdi bdo big br cite code data del dfn em font i img input ins kbd mark math nobr q rp rt ruby s "  # noqa: SIM905
     "samp small span strike strong sub sup svg time tt u var wbr".split()
 )
-_CLOSED_BY = {"li": "li", "dt": "dt|dd", "dd": "dt|dd", "td": "t[dhr]", "th": "t[dhr]", "tr": "tr", "option": "option"}
-_CLOSED_BY["p"] = "p|div|h[1-6]|[uod]l|table|pre|blockquote|section|hr|li"
-_LAST = "<br>"  # It is added at the end, where the parser must find it.
+# These elements need no end tag. Each has a pattern for the start tags that end it.
+_ENDED_BY = {
+    "li": "li",
+    "dt": "dt|dd",
+    "dd": "dt|dd",
+    "td": "td|th|tr",
+    "th": "td|th|tr",
+    "tr": "tr",
+    "option": "option",
+    "p": "p|div|h[1-6]|ul|ol|dl|table|pre|blockquote|section|hr|li",
+}
+_SENTINEL = "<br>"  # It is added after the page. The parser misses it if a tag, comment or script is never closed.
+
+TokenKind = Literal["text", "start", "end", "other"]
 
 
 @dataclass
 class Token:
-    kind: Literal["text", "start", "end", "other"]
+    """A token is a tag, a stretch of text, or something else, such as a comment."""
+
+    kind: TokenKind
     line: int
     column: int
-    name: str = ""
+    name: str = ""  # A tag's name, in lower case.
     attributes: dict[str, str] = field(default_factory=dict)
-    raw: str = ""
+    raw: str = ""  # The token exactly as the page has it.
     is_foreign: bool = False  # It is marked as being in another language than the source.
-    stop: int = 0  # For a start tag, the index after its element's last token.
+    element_stop: int = 0  # For a start tag, the index after its element's last token.
+
+    @property
+    def language(self) -> str:
+        """Return the language that the tag declares, or an empty string."""
+        return language_code(self.attributes.get("lang") or self.attributes.get("xml:lang", ""))
+
+    @property
+    def opts_out(self) -> bool:
+        """Tell whether the tag says that its element isn't to be translated."""
+        if self.attributes.get("translate", "").lower() == "no":
+            return True
+        return "notranslate" in self.attributes.get("class", "").split() or self.is_foreign
+
+    def is_start_of(self, name: str) -> bool:
+        return self.kind == "start" and self.name == name
 
 
-def check_references(text: str, name: str) -> None:
+def check_references(text: str, file_name: str) -> None:
     """Refuse a character reference of very many digits, on which `html.unescape` would fail."""
-    if found := re.search("&#[0-9]{100}", text):
-        line = text.count("\n", 0, found.start()) + 1
-        raise DragomanError(f"{name}, line {line}: a character reference has 100 digits or more. Correct it.")
+    match = re.search("&#[0-9]{100}", text)
+    if match:
+        line = text.count("\n", 0, match.start()) + 1
+        raise DragomanError(f"{file_name}, line {line}: a character reference has 100 digits or more. Correct it.")
 
 
-def tokenize(page: str, name: str) -> list[Token]:
-    check_references(page, name)
+def tokenize(page: str, file_name: str) -> list[Token]:
+    check_references(page, file_name)
     parser = _Parser()
     try:
-        parser.feed(re.sub(SERVER_CODE, lambda code: re.sub(".", "_", code[0]), page, flags=re.DOTALL) + _LAST)
-    except AssertionError as error:  # Its way of refusing a section such as <![x.
-        raise DragomanError(f"{name}, line {parser.getpos()[0]} isn't HTML: {error}. Correct it.") from error
-    line_starts = [0, *(match.end() for match in re.finditer("\n", page))]
-    starts = [line_starts[token.line - 1] + token.column for token in parser.tokens]
-    if not starts or starts[-1] != len(page):
-        raise DragomanError(f"{name}, line {parser.getpos()[0]}: a tag, comment or script is never closed. Close it.")
-    for token, (start, end) in zip(parser.tokens, pairwise([0, *starts[1:]]), strict=False):
-        token.raw = page[start:end]
+        parser.feed(_blank_server_code(page) + _SENTINEL)
+    except AssertionError as error:  # This is how the parser refuses a section such as <![x.
+        raise DragomanError(f"{file_name}, line {parser.line} isn't HTML: {error}. Correct it.") from error
+
+    line_starts = [0] + [match.end() for match in re.finditer("\n", page)]
+    offsets = [line_starts[token.line - 1] + token.column for token in parser.tokens]
+    has_sentinel = offsets and offsets[-1] == len(page)
+    if not has_sentinel:
+        raise DragomanError(f"{file_name}, line {parser.line}: a tag, comment or script is never closed. Close it.")
+
+    # A token reaches up to the next, so it also holds anything that the parser passed over.
     tokens = parser.tokens[:-1]
-    _find_ends(tokens)
+    offsets[0] = 0
+    for index, token in enumerate(tokens):
+        token.raw = page[offsets[index] : offsets[index + 1]]
+    _find_element_stops(tokens)
     return tokens
 
 
-def _find_ends(tokens: list[Token]) -> None:
-    unclosed: list[Token] = []
+def _blank_server_code(page: str) -> str:
+    """Hide server code from the parser behind underscores, which keep every line and column."""
+    return re.sub(SERVER_CODE, lambda match: re.sub(".", "_", match.group()), page, flags=re.DOTALL)
+
+
+def _find_element_stops(tokens: list[Token]) -> None:
+    """Set each start tag's `element_stop`. An element that is never closed reaches to the page's end."""
+    open_tags: list[Token] = []
     for index, token in enumerate(tokens):
         if token.kind == "start":
-            while (depth := _closed_by(token, unclosed)) is not None:
-                while len(unclosed) > depth:
-                    unclosed.pop().stop = index
-            is_empty = token.name in VOID or token.raw.endswith("/>")
-            token.stop = index + 1 if is_empty else len(tokens)
-            unclosed += [] if is_empty else [token]
-            del unclosed[MAX_DEPTH:-1]
-        elif token.kind == "end" and any(token.name == other.name for other in reversed(unclosed)):
-            while (other := unclosed.pop()).name != token.name:
-                other.stop = index
-            other.stop = index + 1
+            _close_implied(open_tags, token, index)
+            if token.name in VOID_ELEMENTS or token.raw.endswith("/>"):
+                token.element_stop = index + 1
+            else:
+                token.element_stop = len(tokens)
+                open_tags.append(token)
+            del open_tags[MAX_DEPTH:-1]
+        elif token.kind == "end" and any(tag.name == token.name for tag in reversed(open_tags)):
+            while open_tags[-1].name != token.name:
+                open_tags.pop().element_stop = index
+            open_tags.pop().element_stop = index + 1
 
 
-def _closed_by(token: Token, unclosed: list[Token]) -> int | None:
-    """Return the depth of an element that this start tag ends, as an <li> ends the last one and all open in it."""
-    depth = len(unclosed) - 1
-    while depth >= 0 and unclosed[depth].name in INLINE and token.name not in INLINE:
-        depth -= 1
-    return depth if depth >= 0 and re.fullmatch(_CLOSED_BY.get(unclosed[depth].name, ""), token.name) else None
+def _close_implied(open_tags: list[Token], start_tag: Token, index: int) -> None:
+    """Close the elements that a start tag ends, as an <li> ends the last one and the inline elements open in it."""
+    while True:
+        depth = len(open_tags) - 1
+        if start_tag.name not in INLINE_ELEMENTS:
+            while depth >= 0 and open_tags[depth].name in INLINE_ELEMENTS:
+                depth -= 1
+        if depth < 0 or not _is_ended_by(open_tags[depth], start_tag):
+            return
+        while len(open_tags) > depth:
+            open_tags.pop().element_stop = index
+
+
+def _is_ended_by(open_tag: Token, start_tag: Token) -> bool:
+    pattern = _ENDED_BY.get(open_tag.name)
+    return bool(pattern and re.fullmatch(pattern, start_tag.name))
 
 
 class _Parser(HTMLParser):
+    """Collects the tokens with their positions. Their text is cut from the page afterwards."""
+
     def __init__(self) -> None:
         super().__init__()
         self.tokens: list[Token] = []
 
+    @property
+    def line(self) -> int:
+        line, _ = self.getpos()
+        return line
+
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self.tokens.append(Token("start", *self.getpos(), tag, {key: value or "" for key, value in reversed(attrs)}))
+        token = self._add("start", tag)
+        for name, value in attrs:
+            token.attributes.setdefault(name, value or "")  # As in a browser, the first of two counts.
 
     def handle_endtag(self, tag: str) -> None:
-        self.tokens.append(Token("end", *self.getpos(), tag))
+        self._add("end", tag)
 
     def handle_data(self, data: str) -> None:
         if not self.tokens or self.tokens[-1].kind != "text":
-            self.tokens.append(Token("text", *self.getpos()))
+            self._add("text")
 
     def handle_comment(self, data: str) -> None:
-        self.tokens.append(Token("other", *self.getpos()))
+        self._add("other")
 
     handle_startendtag = handle_starttag
     handle_decl = handle_pi = unknown_decl = handle_comment  # type: ignore[assignment]
+
+    def _add(self, kind: TokenKind, name: str = "") -> Token:
+        line, column = self.getpos()
+        token = Token(kind, line, column, name)
+        self.tokens.append(token)
+        return token

@@ -2,51 +2,96 @@
 
 import re
 
+from dragoman.documents.codes import Fragment
 from dragoman.documents.document import Document, InputFile
 from dragoman.documents.format_strings import message_of
-from dragoman.documents.resources import tree as resources
-from dragoman.documents.resources.tree import Node, Syntax, printf_flags
+from dragoman.documents.resources import document as resources
+from dragoman.documents.resources.tree import Node, Syntax, clean_escaped_characters, printf_flags
+from dragoman.documents.segments import Message
 from dragoman.errors import DragomanError
 
-_SPACE = r"(?:\s|//[^\r\n]*+|/\*(?>.*?\*/))*+"
-_QUOTED, _BARE = r'(?:[^"\\]|\\.)*+', r"[\w.$:/-]++"
+_SPACE = r"(?:\s|//[^\r\n]*+|/\*(?>.*?\*/))*+"  # White space and comments.
+_IN_QUOTES = r'(?:[^"\\]|\\.)*+'
+_BARE_WORD = r"[\w.$:/-]++"
 _ENTRY = re.compile(
-    rf'{_SPACE}(?:"(?P<key>{_QUOTED})"|(?P<bare>{_BARE})){_SPACE}(?:={_SPACE}(?:"(?P<value>{_QUOTED})"|{_BARE}){_SPACE})?;'
-    r"(?:[ \t]*+//[^\r\n]*+)?",
-    re.DOTALL,
+    rf"""
+    {_SPACE} (?: "(?P<key>{_IN_QUOTES})" | (?P<bare_key>{_BARE_WORD}) ) {_SPACE}
+    (?: = {_SPACE} (?: "(?P<value>{_IN_QUOTES})" | {_BARE_WORD} ) {_SPACE} )?
+    ;
+    (?: [ \t]*+ // [^\r\n]*+ )?    # A comment on the same line belongs to the entry.
+    """,
+    re.DOTALL | re.VERBOSE,
 )
-_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
-_ESCAPING = str.maketrans({"\\": "\\\\", '"': '\\"'} | {character: f"\\{name}" for name, character in _ESCAPES.items()})
+_ESCAPE = re.compile(r"\\(?:[uU](?P<hex>[0-9a-fA-F]{4})|(?P<character>.))", re.DOTALL)
+_CONTROL_CHARACTERS = {"n": "\n", "r": "\r", "t": "\t"}
+_ESCAPING = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t"})
 
 
-def _parse(text: str, name: str) -> Node:
-    entries, at, line = [], 0, 1
-    while match := _ENTRY.match(text, at):
-        start, end = match.span("value") if match["value"] is not None else (match.end(), match.end())
-        head, key = text[at:start], match["bare"] or match["key"]
-        entries.append(Node(key, line + text.count("\n", at, start), head, text[end : match.end()], match["value"]))
-        at, line = match.end(), line + match[0].count("\n")
-    if len(space := re.compile(_SPACE, re.DOTALL).match(text, at)[0]) < len(text) - at:  # type: ignore[index]
-        line += space.count("\n")
-        raise DragomanError(f'{name}, line {line} isn\'t a comment or an entry such as "key" = "Text";. Correct it.')
-    head, tail = ("", text[at:]) if entries else (re.sub(r"(?<=[^\n])\Z", "\n", text), "")
-    return Node("", 1, head, tail, children=entries)
+def _parse(text: str, file_name: str) -> Node:
+    entries = []
+    position = 0
+    line = 1
+    while True:
+        match = _ENTRY.match(text, position)
+        if not match:
+            break
+        entries.append(_entry_node(match, line))
+        position = match.end()
+        line += match.group().count("\n")
+
+    rest = text[position:]
+    _check_only_comments(rest, file_name, line)
+    if entries:
+        return Node(key="", line=1, head="", tail=rest, children=entries)
+    # Entries that are added to a file of nothing but comments go below them.
+    if rest and not rest.endswith("\n"):
+        rest += "\n"
+    return Node(key="", line=1, head=rest, children=[])
 
 
-def _unescaped(raw: str) -> str:
-    def character(match: re.Match[str]) -> str:
-        return chr(int(match[1], 16)) if match[1] else _ESCAPES.get(match[2], match[2])
-
-    text = re.sub(r"(?s)\\(?:[uU]([0-9a-fA-F]{4})|(.))", character, raw)
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\0", "")
-
-
-SYNTAX = Syntax(
-    _parse, _unescaped, lambda text, _: text.translate(_ESCAPING), lambda text, _: message_of(text, printf_flags(text))
-)
+def _entry_node(match: re.Match[str], first_line: int) -> Node:
+    """Return the node of an entry. If it has no value in quote marks, all of it is the head."""
+    head = match.group()
+    tail = ""
+    if match["value"] is not None:
+        head = match.string[match.start() : match.start("value")]
+        tail = match.string[match.end("value") : match.end()]
+    key = match["bare_key"] or match["key"]
+    return Node(key=key, line=first_line + head.count("\n"), head=head, tail=tail, value=match["value"])
 
 
-def extract(file: InputFile) -> Document[str, resources.Skeleton]:
+def _check_only_comments(text: str, file_name: str, first_line: int) -> None:
+    space = re.match(_SPACE, text, re.DOTALL)
+    assert space  # The pattern also matches an empty string.
+    if space.end() < len(text):
+        line = first_line + space.group().count("\n")
+        raise DragomanError(
+            f'{file_name}, line {line} isn\'t a comment or an entry such as "key" = "Text";. Correct it.'
+        )
+
+
+def _unescape(raw: str) -> str:
+    return clean_escaped_characters(_ESCAPE.sub(_escaped_character, raw))
+
+
+def _escaped_character(match: re.Match[str]) -> str:
+    if match["hex"]:
+        return chr(int(match["hex"], 16))
+    return _CONTROL_CHARACTERS.get(match["character"], match["character"])
+
+
+def _escape(translation: str, raw_source: str) -> str:
+    return translation.translate(_ESCAPING)
+
+
+def _message_of(text: str, raw: str) -> tuple[Fragment[str], Message[str]]:
+    return message_of(text, printf_flags(text))
+
+
+SYNTAX = Syntax(parse=_parse, unescape=_unescape, escape=_escape, message_of=_message_of)
+
+
+def extract(file: InputFile) -> Document[str, resources.ResourceSkeleton]:
     return resources.extract(file, SYNTAX)
 
 

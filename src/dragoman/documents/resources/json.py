@@ -7,121 +7,185 @@ from dataclasses import replace
 from dragoman.documents.codes import Code, Fragment
 from dragoman.documents.document import Document, InputFile
 from dragoman.documents.format_strings import message_of
-from dragoman.documents.resources import tree as resources
+from dragoman.documents.patterns import insert_codes
+from dragoman.documents.resources import document as resources
 from dragoman.documents.resources.tree import MAX_DEPTH, Node, PluralForm, Syntax
 from dragoman.documents.segments import Message
 from dragoman.errors import DragomanError
 from dragoman.text.plurals import CATEGORIES
 
-_SPACE = re.compile(r"(?:\s|//[^\n]*|/\*.*?\*/)*+", re.DOTALL)
-_STRING = re.compile(r'"((?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+)"')
+_SPACE = re.compile(r"(?:\s|//[^\n]*|/\*.*?\*/)*+", re.DOTALL)  # White space and comments.
+_STRING = re.compile(r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+"')
 _SCALAR = re.compile(r"true|false|null|-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
-_FORM = re.compile(rf"(.*?(_ordinal)?)_({'|'.join(CATEGORIES)})", re.DOTALL)
-_NOT_TEXT = re.compile(r"@\S+|\$(schema|id|ref)")  # The keys of ARB's descriptions, and of JSON Schema.
-# Another key's text, in i18next and Vue, and a placeholder of a browser's add-on.
-_NESTING = re.compile(r"(\$t\((?:[^()]|\([^()]*\))*\)|@(?:\.\w+)?:[\w.-]*\w|\$[A-Za-z]\w*\$)")
-
-
-class _Parser:
-    def __init__(self, text: str, name: str) -> None:
-        self._text, self._name, self._at, self._line = text, name, 0, 1
-
-    def document(self) -> Node:
-        root = self._node("", self._take(_SPACE), depth=0)
-        root.tail += self._take(_SPACE)
-        if self._at < len(self._text):
-            raise self._malformed("nothing")
-        if root.children is None:
-            raise DragomanError(
-                f"{self._name} holds one value, and no object of keys and strings. Give it such an object."
-            )
-        return root
-
-    def _node(self, key: str, head: str, depth: int) -> Node:
-        line, opening = self._line, self._text[self._at : self._at + 1]
-        if opening == '"':
-            return Node(
-                key, line, f'{head}"', '"', self._string()[1:-1], is_for_translation=not _NOT_TEXT.fullmatch(key)
-            )
-        if opening not in ("{", "["):
-            return Node(key, line, head + self._take(_SCALAR, "a value"))
-        if depth == MAX_DEPTH:
-            raise DragomanError(f"{self._name}, line {line} is nested over {MAX_DEPTH} deep. Flatten it.")
-        closing, children = "}" if opening == "{" else "]", list[Node]()
-        node = Node(
-            key, line, head + self._mark(opening), "", None, children, ",", not _NOT_TEXT.fullmatch(key), opening == "["
-        )
-        space = self._take(_SPACE)
-        while not self._text.startswith(closing, self._at):
-            name = str(len(children))
-            if opening == "{":
-                name = json.loads(raw := self._string())
-                space += raw + self._take(_SPACE) + self._mark(":") + self._take(_SPACE)
-            children.append(self._node(name, space, depth + 1))
-            space = self._take(_SPACE)
-            if not self._text.startswith(closing, self._at):
-                children[-1].tail += space
-                self._mark(",")
-                space = self._take(_SPACE)
-                space = f",{space}" if self._text.startswith(closing, self._at) else space
-        node.tail = space + self._mark(closing)
-        return node
-
-    def _string(self) -> str:
-        raw = self._take(_STRING, "a closed string in double quote marks")
-        if re.search("[\ud800-\udfff\0]", json.loads(raw)):
-            raise self._malformed("a string with no NUL and no half of a surrogate pair")
-        return raw
-
-    def _mark(self, mark: str) -> str:
-        return self._take(re.compile(re.escape(mark)), repr(mark))
-
-    def _take(self, pattern: re.Pattern[str], what: str = "") -> str:
-        if not (match := pattern.match(self._text, self._at)):
-            raise self._malformed(what)
-        self._at, self._line = match.end(), self._line + match[0].count("\n")
-        return match[0]
-
-    def _malformed(self, wanted: str) -> DragomanError:
-        return DragomanError(f"{self._name}, line {self._line} isn't JSON: {wanted} should come next. Correct it.")
-
-
-def _escaped(text: str, source: str) -> str:
-    """Escape as the source does, where that shows: a slash, and all that isn't ASCII."""
-    escaped = json.dumps(text, ensure_ascii=source.isascii() and "\\u" in source)[1:-1]
-    return escaped.replace("/", "\\/") if "\\/" in source else escaped
-
-
-def _message_of(text: str, _: str) -> tuple[Fragment[str], Message[str]]:
-    pieces, message = message_of(text, [])
-    nested: Fragment[str] = []
-    for piece in pieces:
-        parts = _NESTING.split(piece) if isinstance(piece, str) else []
-        nested += [Code("word", part, text=part) if index % 2 else part for index, part in enumerate(parts)] or [piece]
-    return nested, message
-
-
-def _plural_form(node: Node) -> PluralForm | None:
-    match = _FORM.fullmatch(node.key) if node.value is not None else None
-    return match and PluralForm(match[1], match[3], bool(match[2]), always_stays=match[3] == "zero" and not match[2])
-
-
-def _as_category(node: Node, category: str) -> Node:
-    before, _, after = node.head.rpartition("_other")
-    return replace(node, key=f"{node.key.removesuffix('other')}{category}", head=f"{before}_{category}{after}")
-
-
-SYNTAX = Syntax(
-    lambda text, name: _Parser(text, name).document(),
-    lambda raw: json.loads(f'"{raw}"'),
-    _escaped,
-    _message_of,
-    _plural_form,
-    _as_category,
+_CLOSING_BRACKETS = {"{": "}", "[": "]"}
+_METADATA_KEY = re.compile(r"@\S+|\$(schema|id|ref)")  # The keys of ARB's descriptions, and of JSON Schema.
+_PLURAL_KEY = re.compile(rf"(?P<group>.*?(?P<ordinal>_ordinal)?)_(?P<category>{'|'.join(CATEGORIES)})", re.DOTALL)
+_REFERENCE = re.compile(
+    r"""
+    \$t \( (?: [^()] | \([^()]*\) )* \)    # Another key's text in i18next: $t(key)
+    | @ (?:\.\w+)? : [\w.-]*\w             # The same in Vue: @:key, or @.lower:key
+    | \$ [A-Za-z]\w* \$                    # A placeholder of a browser's add-on: $NAME$
+    """,
+    re.VERBOSE,
 )
 
 
-def extract(file: InputFile) -> Document[str, resources.Skeleton]:
+class _Parser:
+    """A recursive-descent parser that keeps all the text it passes. It allows comments and trailing commas."""
+
+    def __init__(self, text: str, file_name: str) -> None:
+        self._text = text
+        self._file_name = file_name
+        self._position = 0
+        self._line = 1
+
+    def parse(self) -> Node:
+        root = self._parse_value(key="", head=self._take_space(), depth=0)
+        root.tail += self._take_space()
+        if self._position < len(self._text):
+            raise self._error(expected="nothing")
+        if root.children is None:
+            raise DragomanError(
+                f"{self._file_name} holds one value, and no object of keys and strings. Give it such an object."
+            )
+        return root
+
+    def _parse_value(self, key: str, head: str, depth: int) -> Node:
+        """Parse the value that comes next. `head` is the text before it, such as its key and colon."""
+        node = Node(key=key, line=self._line, head=head)
+        if self._is_at('"'):
+            node.head += '"'
+            node.value = self._take_string()[1:-1]
+            node.tail = '"'
+        elif self._is_at("{") or self._is_at("["):
+            self._parse_children(node, depth)
+        else:
+            node.head += self._take(_SCALAR, expected="a value")
+            return node
+        node.is_for_translation = not _METADATA_KEY.fullmatch(key)
+        return node
+
+    def _parse_children(self, node: Node, depth: int) -> None:
+        """Parse an object or an array into a node."""
+        if depth == MAX_DEPTH:
+            raise DragomanError(f"{self._file_name}, line {node.line} is nested over {MAX_DEPTH} deep. Flatten it.")
+        opening = self._text[self._position]
+        closing = _CLOSING_BRACKETS[opening]
+        node.head += self._take_mark(opening)
+        node.is_list = opening == "["
+        node.separator = ","
+        node.children = []
+
+        space = self._take_space()
+        while not self._is_at(closing):
+            if node.is_list:
+                child = self._parse_value(key=str(len(node.children)), head=space, depth=depth + 1)
+            else:
+                child = self._parse_member(head=space, depth=depth + 1)
+            node.children.append(child)
+            space = self._take_space()
+            if self._is_at(closing):
+                break
+            child.tail += space
+            self._take_mark(",")
+            space = self._take_space()
+            if self._is_at(closing):  # A trailing comma separates nothing, so it is part of the tail.
+                space = f",{space}"
+        node.tail = space + self._take_mark(closing)
+
+    def _parse_member(self, head: str, depth: int) -> Node:
+        quoted_key = self._take_string()
+        head += quoted_key + self._take_space() + self._take_mark(":") + self._take_space()
+        return self._parse_value(json.loads(quoted_key), head, depth)
+
+    def _is_at(self, mark: str) -> bool:
+        return self._text.startswith(mark, self._position)
+
+    def _take_string(self) -> str:
+        quoted = self._take(_STRING, expected="a closed string in double quote marks")
+        if re.search("[\ud800-\udfff\0]", json.loads(quoted)):
+            raise self._error(expected="a string with no NUL and no half of a surrogate pair")
+        return quoted
+
+    def _take_space(self) -> str:
+        return self._take(_SPACE, expected="white space")
+
+    def _take_mark(self, mark: str) -> str:
+        if not self._is_at(mark):
+            raise self._error(expected=repr(mark))
+        self._position += len(mark)
+        return mark
+
+    def _take(self, pattern: re.Pattern[str], expected: str) -> str:
+        match = pattern.match(self._text, self._position)
+        if not match:
+            raise self._error(expected)
+        self._position = match.end()
+        self._line += match.group().count("\n")
+        return match.group()
+
+    def _error(self, expected: str) -> DragomanError:
+        return DragomanError(
+            f"{self._file_name}, line {self._line} isn't JSON: {expected} should come next. Correct it."
+        )
+
+
+def _parse(text: str, file_name: str) -> Node:
+    return _Parser(text, file_name).parse()
+
+
+def _unescape(raw: str) -> str:
+    text: str = json.loads(f'"{raw}"')
+    return text
+
+
+def _escape(translation: str, raw_source: str) -> str:
+    """Escape a translation. Slashes, and characters beyond ASCII, are escaped only if the source shows that habit."""
+    escapes_non_ascii = raw_source.isascii() and "\\u" in raw_source
+    raw = json.dumps(translation, ensure_ascii=escapes_non_ascii)[1:-1]
+    if "\\/" in raw_source:
+        return raw.replace("/", "\\/")
+    return raw
+
+
+def _message_of(text: str, raw: str) -> tuple[Fragment[str], Message[str]]:
+    fragment, message = message_of(text, flags=[])
+    return insert_codes(fragment, _REFERENCE, _reference_code), message
+
+
+def _reference_code(match: re.Match[str]) -> Code[str]:
+    return Code("word", match.group(), text=match.group())
+
+
+def _plural_form(node: Node) -> PluralForm | None:
+    match = _PLURAL_KEY.fullmatch(node.key)
+    if not match or node.value is None:
+        return None
+    is_ordinal = bool(match["ordinal"])
+    return PluralForm(
+        group=match["group"],
+        category=match["category"],
+        is_ordinal=is_ordinal,
+        always_stays=match["category"] == "zero" and not is_ordinal,  # i18next uses it for 0 in every language.
+    )
+
+
+def _as_category(other: Node, category: str) -> Node:
+    before, _, after = other.head.rpartition("_other")
+    return replace(other, key=other.key.removesuffix("other") + category, head=f"{before}_{category}{after}")
+
+
+SYNTAX = Syntax(
+    parse=_parse,
+    unescape=_unescape,
+    escape=_escape,
+    message_of=_message_of,
+    plural_form=_plural_form,
+    as_category=_as_category,
+)
+
+
+def extract(file: InputFile) -> Document[str, resources.ResourceSkeleton]:
     return resources.extract(file, SYNTAX)
 
 

@@ -1,183 +1,193 @@
-"""Join the cues that a sentence runs over, and share its translation out among them again."""
+"""Join the cues that a sentence runs over, so that it is translated whole."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import regex
 
 from dragoman.documents.codes import Code, Fragment, readable
+from dragoman.documents.subtitles.cue_text import SPEAKER_LABEL
+from dragoman.documents.subtitles.cues import Cue
 from dragoman.text.sentences import split_sentences
-from dragoman.text.words import UNSPACED, has_letters
+from dragoman.text.words import has_letters
 
-MAX_GAP_SECONDS, MAX_OVERLAP_SECONDS, MAX_CUES = 2.0, 0.1, 4
+MAX_GAP_SECONDS = 2.0
+MAX_OVERLAP_SECONDS = 0.1
+MAX_CUES = 4  # The most that one sentence may run over.
+_ROUNDING_SECONDS = 1e-6
 
-BOUNDARY = Code("wrap", "", "cue")
-_ELLIPSIS = r"(?:\.\.\.|…)"
-_LABEL = r"(?:\p{Lu}[\p{Lu}\d .'-]*|\p{Lu}\p{Ll}+(?: \p{Lu}\p{Ll}+)?):\s"
-_NEW_SPEAKER = regex.compile(rf"[-–—>\[(♪♫#]|{_LABEL}")
-_CLOSED = regex.compile(r"(?:[\p{Sentence_Terminal}…][\"'”’»)]*|[\]♪♫#]|--|—|^\(.*\))$")
-_WORD = regex.compile(rf"[{UNSPACED}]\p{{P}}*|[^\s{UNSPACED}]+|\s+")
+CUE_BOUNDARY = Code("wrap", "", name="cue")
+
+_LEADING_ELLIPSIS = re.compile(r"(?:\.\.\.|…) ?")
+_TRAILING_ELLIPSIS = re.compile(r"(?:\.\.\.|…)$")
+_NEW_SPEAKER = regex.compile(rf"[-–—>\[(♪♫#]|{SPEAKER_LABEL}")
+_FINISHED = regex.compile(
+    r"""
+    (?: [\p{Sentence_Terminal}…] ["'”’»)]*    # The end of a sentence,
+      | [\]♪♫\#]                              # or of a sound or a song,
+      | -- | —                                # or an interruption,
+      | ^ \( .* \)                            # or a remark in brackets.
+    ) $
+    """,
+    regex.VERBOSE,
+)
+_SPEAKER_STYLE = re.compile(r"<(?:i|font|c)\b[^>]*>|\\i1")  # Italics or a colour.
+_TIME_STAMP = re.compile(r"<\d")
+
+
+class CueSlot(NamedTuple):
+    """Where a cue's share of a translation goes, and what is written around it that isn't translated."""
+
+    lines: range
+    prefix: str = ""
+    suffix: str = ""
 
 
 @dataclass
-class Cue:
-    lines: range  # Those of its text.
-    start: float
-    end: float
-    pieces: Fragment[str]
-    before: str = ""  # In a group: what stands around all of its text, and isn't translated.
-    after: str = ""
+class _FramedText:
+    """A cue's text, apart from the markup that stands before and after all of it."""
+
+    prefix: str
+    fragment: Fragment[str]
+    suffix: str
 
 
-def groups(cues: Sequence[Cue], language: str) -> Iterator[list[Cue]]:
+def group_cues(cues: Sequence[Cue], language: str) -> Iterator[list[Cue]]:
     """Yield runs of cues, in which each ends in mid-sentence but the last."""
-    group, spanned = list(cues[:1]), 1  # `spanned` counts the cues of the sentence that is under way.
-    for cue, following in pairwise(cues):
-        if spanned < MAX_CUES and _goes_on(cue, following, language):
-            group.append(following)
-            spanned = 1 if len(_sentences(readable(following.pieces), language)) > 1 else spanned + 1
+    if not cues:
+        return
+    group = [cues[0]]
+    cues_in_sentence = 1  # How many cues the sentence that is under way has run over.
+    for cue, next_cue in pairwise(cues):
+        if cues_in_sentence < MAX_CUES and _continues(cue, next_cue, language):
+            group.append(next_cue)
+            cues_in_sentence += 1
+            if _count_sentences(readable(next_cue.fragment), language) > 1:  # Another begins within this cue.
+                cues_in_sentence = 1
         else:
             yield group
-            group, spanned = [following], 1
-    yield from [group] if group else []
+            group = [next_cue]
+            cues_in_sentence = 1
+    yield group
 
 
-def is_apart(line: str, following: str) -> bool:
-    """Tell whether two lines of one cue are of different speakers, or one is a sound or a line of a song."""
-    return bool(regex.match(rf"[\[♪♫]|\(.*\)$|{_LABEL}", following) or regex.search(r"[\]♪♫]$|^\(.*\)$", line))
+def join_cues(group: Sequence[Cue]) -> tuple[Fragment[str], list[CueSlot]]:
+    """Return a group's text as one fragment, with a `CUE_BOUNDARY` between the cues, and a slot for each cue.
 
-
-def joined(group: Sequence[Cue]) -> Fragment[str]:
-    """Return the pieces of a group as one text. Each cue keeps its outer tags, and the dots that lead on from it."""
+    The slots keep each cue's outer tags, and the dots that lead from one cue to the next.
+    """
     if len(group) == 1:
-        return group[0].pieces
-    pieces: Fragment[str] = []
+        return group[0].fragment, [CueSlot(group[0].lines)]
+    fragment: Fragment[str] = []
+    slots = []
     for index, cue in enumerate(group):
-        cue.before, inner, cue.after = _framed(cue.pieces)
-        if index and isinstance(first := inner[0], str) and (dots := re.match(rf"{_ELLIPSIS} ?", first)):
-            cue.before, inner[0] = cue.before + dots[0], first[dots.end() :]
-        if index < len(group) - 1 and isinstance(last := inner[-1], str) and (dots := re.search(f"{_ELLIPSIS}$", last)):
-            inner[-1], cue.after = last[: dots.start()], dots[0] + cue.after
-        pieces += [BOUNDARY, *inner] if index else inner
-    return pieces
+        text = _separate_frame(cue.fragment)
+        if index > 0:
+            _move_leading_ellipsis(text)
+            fragment.append(CUE_BOUNDARY)
+        if index < len(group) - 1:
+            _move_trailing_ellipsis(text)
+        fragment += text.fragment
+        slots.append(CueSlot(cue.lines, text.prefix, text.suffix))
+    return fragment, slots
 
 
-def shared(pieces: Fragment[str], count: int) -> list[Fragment[str]]:
-    """Cut a translation at its boundaries, moved so that each of `count` cues has a word, and has its tags in pairs."""
-    if count == 1:
-        return [pieces]
-    atoms, words, cuts = list[str | Code[str]](), list[int](), list[int]()
-    for atom in (each for piece in pieces for each in ([piece] if isinstance(piece, Code) else _WORD.findall(piece))):
-        if atom is BOUNDARY:
-            cuts.append(len(words))
-            is_unspaced = atoms and isinstance(atoms[-1], str) and regex.match(f"[{UNSPACED}]", atoms[-1])
-            atoms += [] if is_unspaced else [" "]
-            continue
-        is_glued = words and _is_glued(atoms[words[-1] :], atom)
-        words += [len(atoms)] * bool(isinstance(atom, str) and any(map(str.isalnum, atom)) and not is_glued)
-        atoms.append(atom)
-    if len(words) < count:  # A short translation stays on the screen for all of them.
-        return [atoms] * count
-    for index in range(len(cuts)):
-        cuts[index] = min(max(cuts[index], cuts[index - 1] + 1 if index else 1), len(words) - len(cuts) + index)
-    starts = [0, *(_start_of_word(atoms, words[cut]) for cut in cuts), len(atoms)]
-    return _balanced([atoms[start:stop] for start, stop in pairwise(starts)])
-
-
-def _goes_on(cue: Cue, following: Cue, language: str) -> bool:
-    text, next_text = readable(cue.pieces), readable(following.pieces)
-    if not (has_letters(text) and has_letters(next_text)) or _NEW_SPEAKER.match(next_text):
+def _continues(cue: Cue, next_cue: Cue, language: str) -> bool:
+    """Tell whether a cue's last sentence goes on in the next cue."""
+    text = readable(cue.fragment)
+    next_text = readable(next_cue.fragment)
+    if not has_letters(text) or not has_letters(next_text):
         return False
-    if (
-        not -MAX_OVERLAP_SECONDS <= following.start - cue.end <= MAX_GAP_SECONDS + 1e-6
-        or text.isupper() != next_text.isupper()
-    ):
+    gap = next_cue.timing.start - cue.timing.end
+    if not -MAX_OVERLAP_SECONDS <= gap <= MAX_GAP_SECONDS + _ROUNDING_SECONDS:
         return False
-    if _manner(cue, last=True) != _manner(following, last=False):
+    if _NEW_SPEAKER.match(next_text) or text.isupper() != next_text.isupper() or _look_different(cue, next_cue):
         return False
-    if re.search(f"{_ELLIPSIS}$", text):
-        return bool(re.match(_ELLIPSIS, next_text)) or next_text[0].islower()
+    if _has_time_stamps(cue) or _has_time_stamps(next_cue):  # The words must stay between their own times.
+        return False
+
+    if _TRAILING_ELLIPSIS.search(text):
+        return bool(_LEADING_ELLIPSIS.match(next_text)) or next_text[0].islower()
     if text.endswith("."):  # It may end an abbreviation.
-        return len(_sentences(f"{text} {next_text}", language)) < len(
-            _sentences(text, language) + _sentences(next_text, language)
-        )
-    return not _CLOSED.search(text)
+        count_apart = _count_sentences(text, language) + _count_sentences(next_text, language)
+        return _count_sentences(f"{text} {next_text}", language) < count_apart
+    return not _FINISHED.search(text)
 
 
-def _manner(cue: Cue, last: bool) -> tuple[object, ...]:
-    """Return what shows who is speaking at one end of a cue: the voice, and a colour or italics around it all."""
-    codes = [piece for piece in cue.pieces if isinstance(piece, Code)]
-    voices = [code.payload for code in codes if code.role == "open" and code.name == "v"] or [""]
-    has_times = any(re.match(r"<\d", code.payload) for code in codes)  # Its words must stay between its own times.
-    return (
-        voices[-1 if last else 0],
-        re.findall(r"<(?:i|font|c)\b[^>]*>|\\i1", _framed(cue.pieces)[0]),
-        has_times and id(cue),
-    )
+def _look_different(cue: Cue, next_cue: Cue) -> bool:
+    """Tell whether markup shows a change of speaker: another voice, or another colour or italics around the text."""
+    last_voice = _voice_tags(cue)[-1:]
+    next_voice = _voice_tags(next_cue)[:1]
+    return last_voice != next_voice or _speaker_styles(cue) != _speaker_styles(next_cue)
 
 
-def _sentences(text: str, language: str) -> list[str]:
-    return split_sentences(text, language, fits=lambda _: True).sentences
+def _voice_tags(cue: Cue) -> list[str]:
+    return [code.payload for code in _codes_of(cue) if code.role == "open" and code.name == "v"]
 
 
-def _framed(pieces: Fragment[str]) -> tuple[str, Fragment[str], str]:
-    """Part a cue's text from the codes before it, and from the pairs of tags around all of it."""
-    inner, before, after = [piece for piece in pieces if piece], "", ""
-    while len(inner) > 1 and isinstance(first := inner[0], Code):
-        closing = [
-            index
-            for index, each in enumerate(inner)
-            if isinstance(each, Code) and each.role == "close" and each.name == first.name
-        ]
-        if first.role == "open" and closing:
-            if closing != [len(inner) - 1]:
+def _speaker_styles(cue: Cue) -> list[str]:
+    return _SPEAKER_STYLE.findall(_separate_frame(cue.fragment).prefix)
+
+
+def _has_time_stamps(cue: Cue) -> bool:
+    return any(_TIME_STAMP.match(code.payload) for code in _codes_of(cue))
+
+
+def _codes_of(cue: Cue) -> list[Code[str]]:
+    return [part for part in cue.fragment if isinstance(part, Code)]
+
+
+def _count_sentences(text: str, language: str) -> int:
+    return len(split_sentences(text, language, fits=lambda _: True).sentences)
+
+
+def _separate_frame(fragment: Fragment[str]) -> _FramedText:
+    """Separate a cue's text from the codes before it, and from the pairs of tags around all of it."""
+    parts = [part for part in fragment if part != ""]
+    prefix = ""
+    suffix = ""
+    while len(parts) > 1 and isinstance(parts[0], Code):
+        first = parts[0]
+        closing_tags = _closing_tags(parts, first)
+        if closing_tags:
+            last_index = len(parts) - 1
+            if list(closing_tags) != [last_index]:  # The pair holds only some of the text.
                 break
-            last = inner.pop()
-            after = (last.payload if isinstance(last, Code) else "") + after
-        before += first.payload
-        del inner[0]
-    return before, inner, after
+            suffix = closing_tags[last_index].payload + suffix
+            del parts[last_index]
+        prefix += first.payload
+        del parts[0]
+    return _FramedText(prefix, parts, suffix)
 
 
-def _is_glued(since_word: Sequence[str | Code[str]], atom: str | Code[str]) -> bool:
-    """Tell whether only tags stand between the last word and this atom, so that the two are one word."""
-    has_gap = any(each.isspace() if isinstance(each, str) else each.role in ("wrap", "divider") for each in since_word)
-    return isinstance(atom, str) and not has_gap and not regex.search(f"[{UNSPACED}]", f"{since_word[0]}{atom}")
+def _closing_tags(fragment: Fragment[str], code: Code[str]) -> dict[int, Code[str]]:
+    """Return the tags that could close a code, by their indices. There are none unless it is an opening tag."""
+    tags = {}
+    if code.role == "open":
+        for index, part in enumerate(fragment):
+            if isinstance(part, Code) and part.role == "close" and part.name == code.name:
+                tags[index] = part
+    return tags
 
 
-def _start_of_word(atoms: Sequence[str | Code[str]], index: int) -> int:
-    """Move back from a word over the tags, dash and quote mark that open it."""
-    while index and (
-        last.role in ("open", "point")
-        if isinstance(last := atoms[index - 1], Code)
-        else regex.fullmatch(r"[\p{Ps}\p{Pi}\"¿¡]+", last)
-    ):
-        index -= 1
-    return index
+def _move_leading_ellipsis(text: _FramedText) -> None:
+    first = text.fragment[0]
+    if not isinstance(first, str):
+        return
+    ellipsis = _LEADING_ELLIPSIS.match(first)
+    if ellipsis:
+        text.prefix += ellipsis.group()
+        text.fragment[0] = first[ellipsis.end() :]
 
 
-def _balanced(cues: list[Fragment[str]]) -> list[Fragment[str]]:
-    """Close at each cue's end the tags that close in a later one, and open them again in the next."""
-    for index, pieces in enumerate(cues[:-1]):
-        unclosed = _unpartnered(pieces, "open")
-        later = (
-            {code.name: code for code in _unpartnered([each for own in cues[index + 1 :] for each in own], "close")}
-            if unclosed
-            else {}
-        )
-        crossing = [code for code in unclosed if code.name in later]
-        while crossing and isinstance(pieces[-1], str) and pieces[-1].isspace():
-            pieces.pop()
-        pieces += (later[code.name] for code in reversed(crossing))
-        cues[index + 1][:0] = crossing
-    return cues
-
-
-def _unpartnered(pieces: Fragment[str], role: str) -> list[Code[str]]:
-    alone: list[Code[str]] = []
-    for code in (each for each in pieces if isinstance(each, Code) and each.role in ("open", "close")):
-        partner = next((each for each in reversed(alone) if each.role == "open" and each.name == code.name), None)
-        alone.remove(partner) if partner and code.role == "close" else alone.append(code)
-    return [code for code in alone if code.role == role]
+def _move_trailing_ellipsis(text: _FramedText) -> None:
+    last = text.fragment[-1]
+    if not isinstance(last, str):
+        return
+    ellipsis = _TRAILING_ELLIPSIS.search(last)
+    if ellipsis:
+        text.suffix = ellipsis.group() + text.suffix
+        text.fragment[-1] = last[: ellipsis.start()]

@@ -1,147 +1,123 @@
 """Word's .docx: the body, tables, headers, footers, notes, comments and text boxes. Other parts stay byte for byte."""
 
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from io import BytesIO
+from collections.abc import Collection
 from typing import NamedTuple
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
-
-from langcodes import Language
-from langcodes.tag_parser import LanguageTagError
-from lxml import etree
+from zipfile import ZipFile
 
 from dragoman.documents.document import Document, DocumentWarning, InputFile
 from dragoman.documents.segments import Segment
-from dragoman.documents.word.paragraphs import Payload, is_code, pieces_of, rebuild
+from dragoman.documents.word.archive import open_archive, read_content_types, replace_members
+from dragoman.documents.word.archive import unpacked_sizes as unpacked_sizes
+from dragoman.documents.word.formatting import has_program_style
+from dragoman.documents.word.markup import WordPayload
+from dragoman.documents.word.paragraph_reader import Content, read_content
+from dragoman.documents.word.paragraph_writer import TreeCopy, write_paragraph
+from dragoman.documents.word.proofing import proofing_language, set_proofing_language
 from dragoman.errors import DragomanError
 from dragoman.formats.safe_xml import Element, local_name, parse
-from dragoman.text.languages import spelled_tag, standard_code
 from dragoman.warnings import TranslationWarning, WarningKind
 
-MAX_UNPACKED_BYTES, MAX_XML_BYTES, MAX_MEMBERS = 512 << 20, 128 << 20, 20_000
+# The root element of each kind of part that has text, in the order in which the parts are translated.
+_ROOT_OF_KIND = {
+    "document.main": "document",
+    "footnotes": "footnotes",
+    "endnotes": "endnotes",
+    "comments": "comments",
+    "header": "hdr",
+    "footer": "ftr",
+}
+_TRACKED_CHANGES = ("{*}ins", "{*}del", "{*}moveFrom", "{*}moveTo")
 
-# The root element of each kind of part that has text, in the order in which they are translated.
-_ROOTS = {"document.main": "document", "footnotes": "footnotes", "endnotes": "endnotes", "comments": "comments"}
-_ROOTS |= {"header": "hdr", "footer": "ftr"}
-_UNREAD = {"diagramData": "SmartArt", "drawingml.chart+": "charts"}
+# These hold text that isn't translated. Each has the name by which a warning calls it.
+_UNREAD_CONTENT_TYPES = {"diagramData": "SmartArt", "drawingml.chart+": "charts"}
 _UNREAD_ELEMENTS = {"altChunk": "embedded documents", "dataBinding": "fields that show the document's properties"}
-_TRACKED = "{*}ins", "{*}del", "{*}moveFrom", "{*}moveTo"
-_AFTER_LANGUAGE = {
-    "eastAsianLayout",
-    "specVanish",
-    "oMath",
-    "rPrChange",
-}  # In the schema's order of a run's properties.
-_ATTRIBUTE_OF_SCRIPT = dict.fromkeys(("Hans", "Hant", "Jpan", "Kore"), "eastAsia")
-_ATTRIBUTE_OF_SCRIPT |= dict.fromkeys(("Arab", "Hebr", "Thai", "Deva", "Beng", "Taml"), "bidi")
 
 
 class _Paragraph(NamedTuple):
-    part: str
+    member_name: str  # That of its part, in the archive.
     element: Element
-    usual: Element | None  # The properties of its plain text.
+    plain_properties: Element | None
 
 
-class Skeleton(NamedTuple):
-    roots: dict[str, Element]
-    paragraphs: list[_Paragraph]
+class WordSkeleton(NamedTuple):
+    roots: dict[str, Element]  # The XML of each part that has text, by the name of its member.
+    paragraphs: list[_Paragraph]  # One for each segment.
 
 
-def extract(file: InputFile) -> Document[Payload, Skeleton]:
-    """Take a document apart. A unit's line is its paragraph's number, counted from the body on."""
-    with _opened(file) as archive:
-        listed = parse(archive.read("[Content_Types].xml"), file.name, "Types").iter("{*}Override")
-        types = {each.get("PartName", "").lstrip("/"): each.get("ContentType", "") for each in listed}
-        present = set(archive.namelist())
-        roots = {
-            part: parse(archive.read(part), f"{file.name}: {part}", root)
-            for kind, root in _ROOTS.items()
-            for part in types
-            if types[part].endswith(f"wordprocessingml.{kind}+xml") and part in present
-        }
-    if not any(local_name(root) == "document" for root in roots.values()):
-        raise DragomanError(f"{file.name} is an archive, but no Word document. Save it as .docx.")
-    units, paragraphs = list[Segment[Payload]](), []
-    for part, root in roots.items():
-        if next(root.iter(*_TRACKED), None) is not None:
-            raise DragomanError(f"{file.name} has tracked changes. Accept or reject them all, and save it again.")
-        for element in (each for each in root.iter("{*}p") if each.prefix == root.prefix):
-            pieces, usual = ([], None) if is_code(element.find("{*}pPr"), "pStyle") else pieces_of(element)
-            units.append(Segment(len(units) + 1, pieces))
-            paragraphs.append(_Paragraph(part, element, usual))
-    unread = [name for mark, name in _UNREAD.items() if any(mark in each for each in types.values())]
-    unread += [
-        name
-        for tag, name in _UNREAD_ELEMENTS.items()
-        if any(root.find(f".//{{*}}{tag}") is not None for root in roots.values())
-    ]
-    warnings = [DocumentWarning(TranslationWarning(WarningKind.PARTS_UNREAD, *unread))] if unread else []
-    return Document(file, units, Skeleton(roots, paragraphs), warnings=warnings)
+def extract(file: InputFile) -> Document[WordPayload, WordSkeleton]:
+    """Take a document apart. A segment's line is its paragraph's number, counted from the body on."""
+    with open_archive(file) as archive:
+        content_types = read_content_types(archive, file.name)
+        roots = _parse_text_parts(archive, content_types, file.name)
+    _check_translatable(roots.values(), file.name)
+
+    segments: list[Segment[WordPayload]] = []
+    paragraphs = []
+    for member_name, root in roots.items():
+        for element in root.iter("{*}p"):
+            if element.prefix != root.prefix:  # Drawings have paragraphs of another namespace.
+                continue
+            content = _read_paragraph(element)
+            segments.append(Segment(line=len(segments) + 1, source=content.fragment))
+            paragraphs.append(_Paragraph(member_name, element, content.plain_properties))
+    return Document(
+        file=file,
+        segments=segments,
+        skeleton=WordSkeleton(roots, paragraphs),
+        warnings=_warn_of_unread_text(content_types.values(), roots.values()),
+    )
 
 
-def render(document: Document[Payload, Skeleton]) -> bytes:
-    (roots, paragraphs), changed, language = document.skeleton, set(), _proofing_language(document.file.target)
-    for (part, element, usual), unit in zip(paragraphs, document.segments, strict=True):
-        if unit.is_translated:
-            rebuild(element, unit.target, usual)
-        if unit.was_attempted:
-            changed.add(part)
-            for text in element.iter(str(element.tag).removesuffix("p") + "t") if language else ():
-                _set_language(text, language)
-    with _opened(document.file) as old, ZipFile(result := BytesIO(), "w", ZIP_DEFLATED) as new:
-        for member in old.infolist():
-            content = old.read(member)
-            if member.filename in changed:
-                tree = roots[member.filename].getroottree()
-                content = etree.tostring(tree, xml_declaration=True, encoding="UTF-8", standalone=True)
-            new.writestr(member, content)
-    return result.getvalue()
+def render(document: Document[WordPayload, WordSkeleton]) -> bytes:
+    skeleton = document.skeleton
+    language = proofing_language(document.file.target)
+    copies: dict[str, TreeCopy] = {}  # Only the parts that change are copied.
+    for paragraph, segment in zip(skeleton.paragraphs, document.segments, strict=True):
+        if not segment.was_attempted:
+            continue
+        if paragraph.member_name not in copies:
+            copies[paragraph.member_name] = TreeCopy(skeleton.roots[paragraph.member_name])
+        tree = copies[paragraph.member_name]
+        if segment.is_translated:
+            write_paragraph(tree, paragraph.element, segment.target, paragraph.plain_properties)
+        if language:
+            set_proofing_language(tree[paragraph.element], language)
+    return replace_members(document.file, {member_name: tree.to_bytes() for member_name, tree in copies.items()})
 
 
-def unpacked_sizes(archive: ZipFile) -> tuple[int, int]:
-    """Return the bytes that an archive unpacks to, and those of its XML. No member can be read past its stated size."""
-    sizes = [(each.file_size, each.filename.endswith((".xml", ".rels"))) for each in archive.infolist()]
-    return sum(size for size, _ in sizes), sum(size for size, is_xml in sizes if is_xml)
+def _parse_text_parts(archive: ZipFile, content_types: dict[str, str], file_name: str) -> dict[str, Element]:
+    member_names = set(archive.namelist())
+    roots = {}
+    for kind, root_name in _ROOT_OF_KIND.items():
+        for member_name, content_type in content_types.items():
+            if content_type.endswith(f"wordprocessingml.{kind}+xml") and member_name in member_names:
+                roots[member_name] = parse(archive.read(member_name), f"{file_name}: {member_name}", root_name)
+    return roots
 
 
-@contextmanager
-def _opened(file: InputFile) -> Iterator[ZipFile]:
-    if file.content.startswith(b"\xd0\xcf\x11\xe0"):
-        raise DragomanError(f"{file.name} has a password, or is of Word's old format. Save it as .docx with none.")
-    try:
-        with ZipFile(BytesIO(file.content)) as archive:
-            total, xml = unpacked_sizes(archive)
-            if total > MAX_UNPACKED_BYTES or xml > MAX_XML_BYTES or len(archive.infolist()) > MAX_MEMBERS:
-                raise DragomanError(
-                    f"{file.name} unpacks to {total >> 20:,} MiB. The most is {MAX_UNPACKED_BYTES >> 20} MiB, with "
-                    f"{MAX_XML_BYTES >> 20} MiB of XML and {MAX_MEMBERS:,} parts. Divide it."
-                )
-            yield archive
-    except (BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError, OSError) as error:
-        raise DragomanError(
-            f"{file.name} is damaged, or isn't a Word document: {error}. Save it again as .docx."
-        ) from error
+def _check_translatable(roots: Collection[Element], file_name: str) -> None:
+    if not any(local_name(root) == "document" for root in roots):
+        raise DragomanError(f"{file_name} is an archive, but no Word document. Save it as .docx.")
+    for root in roots:
+        first_change = next(root.iter(*_TRACKED_CHANGES), None)
+        if first_change is not None:
+            raise DragomanError(f"{file_name} has tracked changes. Accept or reject them all, and save it again.")
 
 
-def _proofing_language(code: str) -> dict[str, str]:
-    """Return the attributes of `w:lang` for a language. Word wants a country, and has an attribute for some scripts."""
-    with suppress(LanguageTagError):
-        language = Language.get(spelled_tag(standard_code(code))).maximize()
-        if code != "und":
-            return {_ATTRIBUTE_OF_SCRIPT.get(language.script or "", "val"): f"{language.language}-{language.territory}"}
-    return {}
+def _read_paragraph(paragraph: Element) -> Content:
+    if has_program_style(paragraph.find("{*}pPr"), "pStyle"):
+        return Content(fragment=[], plain_properties=None)
+    return read_content(paragraph)
 
 
-def _set_language(text: Element, language: dict[str, str]) -> None:
-    run, namespace = text.getparent(), str(text.tag).removesuffix("t")
-    assert run is not None
-    if (properties := run.find(f"{namespace}rPr")) is None:
-        run.insert(0, properties := etree.Element(f"{namespace}rPr"))
-    if (element := properties.find(f"{namespace}lang")) is None:
-        is_later = (
-            local_name(each) in _AFTER_LANGUAGE or not str(each.tag).startswith(namespace) for each in properties
-        )
-        at = next((index for index, later in enumerate(is_later) if later), len(properties))
-        properties.insert(at, element := etree.Element(f"{namespace}lang"))
-    element.attrib.update({namespace + name: value for name, value in language.items()})
+def _warn_of_unread_text(content_types: Collection[str], roots: Collection[Element]) -> list[DocumentWarning]:
+    descriptions = []
+    for type_name, description in _UNREAD_CONTENT_TYPES.items():
+        if any(type_name in content_type for content_type in content_types):
+            descriptions.append(description)
+    for tag, description in _UNREAD_ELEMENTS.items():
+        if any(root.find(f".//{{*}}{tag}") is not None for root in roots):
+            descriptions.append(description)
+    if not descriptions:
+        return []
+    return [DocumentWarning(TranslationWarning(WarningKind.PARTS_UNREAD, *descriptions))]

@@ -1,0 +1,147 @@
+"""Read the inline tokens of a paragraph, a heading or a table's cell as a fragment."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, cast
+
+from markdown_it.token import Token
+
+from dragoman.documents.codes import Code, CodeRole, Fragment
+from dragoman.documents.html.tokens import VOID_ELEMENTS
+
+_EMPHASIS_TYPES = {"em_open", "em_close", "strong_open", "strong_close", "s_open", "s_close"}
+_BOLD_TEXT = ["strong_open", "text", "strong_close"]
+_MAX_LABEL_TOKENS = 5  # Bold text is three tokens, and markdown-it may put an empty one on either side.
+_HTML_TAG = re.compile(r"<(?P<slash>/?)(?P<name>[\w-]+)")
+
+
+@dataclass(frozen=True, eq=False)
+class Markup:
+    """Markup is what a code is written as. It is compared by identity, so that two equal images can be told apart."""
+
+    text: str
+    # Emphasis has two more spellings, for where its own wouldn't take effect.
+    with_stars: str = ""
+    as_html: str = ""
+
+    @property
+    def is_emphasis(self) -> bool:
+        return bool(self.as_html)
+
+
+class Image(NamedTuple):
+    """An image whose description is plain text, and is translated as a segment of its own."""
+
+    markup: Markup  # The payload of the image's code.
+    description: str
+    tail: str  # What follows the description, from the closing bracket on.
+
+
+class InlineContent(NamedTuple):
+    fragment: Fragment[Markup]
+    images: list[Image]
+
+
+def read_inline(inline: Token) -> InlineContent:
+    """Read the children of a token of the type "inline"."""
+    tokens = inline.children or []
+    fragment: Fragment[Markup] = []
+    images = []
+    for index, token in enumerate(tokens):
+        if token.type == "text":
+            fragment.append(token.content)
+        elif token.type == "softbreak":
+            fragment.append(_read_soft_break(tokens, index))
+        elif token.type == "hardbreak":
+            spelling = "  \n" if "  \n" in inline.content else "\\\n"
+            fragment.append(Code("line end", Markup(spelling)))
+        elif token.type == "image":
+            markup = Markup(token.meta["whole"])
+            fragment.append(Code("point", markup))
+            if token.children and all(child.type == "text" for child in token.children):
+                description = "".join(child.content for child in token.children)
+                images.append(Image(markup, description, token.meta["tail"]))
+        else:
+            fragment.append(_code_for(token))
+    return InlineContent(fragment, images)
+
+
+def _code_for(token: Token) -> Code[Markup]:
+    if token.type == "code_inline":
+        return _code_span_code(token)
+    if token.type in _EMPHASIS_TYPES:
+        return _emphasis_code(token)
+    if token.type == "link_open":
+        return Code("open", Markup("["), name="link")
+    if token.type == "link_close":
+        return Code("close", Markup(token.meta["tail"]), name="link")
+    if token.type == "extension":
+        role = cast(CodeRole, token.info)
+        if role == "word":
+            return Code(role, Markup(token.content), text=token.content)
+        return Code(role, Markup(token.content))
+    return _html_code(token.content)
+
+
+def _code_span_code(token: Token) -> Code[Markup]:
+    """Return the code for text in backticks. The parser has taken away any space that padded it on both sides."""
+    text = token.content
+    touches_backtick = text.startswith("`") or text.endswith("`")
+    has_outer_spaces = text.startswith(" ") and text.endswith(" ") and text.strip(" ") != ""
+    padding = " " if touches_backtick or has_outer_spaces else ""
+    return Code("word", Markup(f"{token.markup}{padding}{text}{padding}{token.markup}"), text=text)
+
+
+def _emphasis_code(token: Token) -> Code[Markup]:
+    with_stars = token.markup.replace("_", "*")
+    if token.type.endswith("_open"):
+        return Code("open", Markup(token.markup, with_stars, as_html=f"<{token.tag}>"), name=token.tag)
+    return Code("close", Markup(token.markup, with_stars, as_html=f"</{token.tag}>"), name=token.tag)
+
+
+def _html_code(html: str) -> Code[Markup]:
+    tag = _HTML_TAG.match(html)
+    if not tag:  # It is a comment or the like.
+        return Code("point", Markup(html))
+    name = tag["name"].lower()
+    if name == "br":
+        return Code("line end", Markup(html))
+    if name in VOID_ELEMENTS or html.endswith("/>"):
+        return Code("point", Markup(html))
+    # The bracket in the code's name keeps <em> from being paired with Markdown's own emphasis.
+    if tag["slash"]:
+        return Code("close", Markup(html), name=f"<{name}")
+    return Code("open", Markup(html), name=f"<{name}")
+
+
+def _read_soft_break(tokens: Sequence[Token], index: int) -> str | Code[Markup]:
+    """Return a space for a line end within a paragraph, or a divider if the two lines are meant to stand apart."""
+    previous = tokens[index - 1]
+    following = tokens[min(index + 1, len(tokens) - 1)]
+    touches_divider = "divider" in (previous.info, following.info)
+    if touches_divider or _follows_bold_title(tokens, index) or _precedes_bold_label(tokens, index):
+        return Code("divider", Markup("\n"))
+    return " "
+
+
+def _follows_bold_title(tokens: Sequence[Token], index: int) -> bool:
+    """Tell whether a line end closes a first line that is all bold."""
+    if index > _MAX_LABEL_TOKENS:
+        return False
+    return [token.type for token in _without_empty(tokens[:index])] == _BOLD_TEXT
+
+
+def _precedes_bold_label(tokens: Sequence[Token], index: int) -> bool:
+    """Tell whether the line after a line end begins as `**Owner:**` or `**Owner**:` does."""
+    line = _without_empty(tokens[index + 1 : index + 1 + _MAX_LABEL_TOKENS])
+    if [token.type for token in line[: len(_BOLD_TEXT)]] != _BOLD_TEXT:
+        return False
+    _, label, _, *rest = line
+    if label.content.endswith(":"):
+        return True
+    return bool(rest) and rest[0].content.startswith(":")
+
+
+def _without_empty(tokens: Sequence[Token]) -> list[Token]:
+    return [token for token in tokens if token.content or token.markup]

@@ -1,0 +1,165 @@
+"""Write a translated fragment as Markdown, in which only the codes are markup."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from dragoman.documents.codes import Code, CodeRole, Fragment
+from dragoman.documents.markdown.inline_reader import Markup
+from dragoman.documents.markdown.parser import STANDARD_PARSER
+
+References = dict[str, Any]  # A document's link definitions, as markdown-it keeps them.
+
+_SPECIAL_CHARACTER = re.compile(
+    r"""
+    [\\`*\[\]<|]
+    | (?<![^\W_]) _ | _ (?![^\W_])    # An underscore, unless it is within a word.
+    | & (?= \#? \w+ ; )               # An ampersand that would begin a character reference.
+    | (?<!\S) \#                      # A hash that begins a word.
+    | ~ (?= .* ~ ) | (?<=~) ~         # A tilde that could pair with another.
+    """,
+    re.VERBOSE,
+)
+_BLOCK_MARK = re.compile(r"^[>+=:-]")
+_LIST_NUMBER = re.compile(r"^\d+(?=[.)](?:\s|$))")
+_SAFE_LINE_START = re.compile(
+    r"""
+    [^\W\d_]               # A letter.
+    | [*\[("„“«]+ \w       # Emphasis, a bracket or a quote mark, directly before a word.
+    | ` [^`]               # A code span, but not a fence.
+    """,
+    re.VERBOSE,
+)
+_BREAKABLE_SPACE = "\0"  # It stands for a space of the prose, at which a line may end. Those in markup stay spaces.
+
+
+def escape(text: str) -> str:
+    """Return text as one line of Markdown in which nothing is markup."""
+    one_line = re.sub("[\r\n\0]", " ", text)
+    return _SPECIAL_CHARACTER.sub(r"\\\g<0>", one_line)
+
+
+def write_inline(fragment: Fragment[Markup], references: References, is_paragraph: bool, width: int | None) -> str:
+    """Write a fragment as Markdown, in lines of about `width` if that is given."""
+    text = _write_with_working_emphasis(_move_spaces_out_of_emphasis(fragment), references)
+    if width:
+        text = _wrap(text, width)
+    text = text.replace(_BREAKABLE_SPACE, " ")
+    if is_paragraph and _opens_other_block(text):
+        return f"&#32;{text}"  # An escaped space keeps it a paragraph.
+    return text
+
+
+def _opens_other_block(text: str) -> bool:
+    """Tell whether a tag, a comment or a code span has moved to the start, where it would begin a block."""
+    return text.startswith(("<", "`")) and STANDARD_PARSER.parse(text)[0].type != "paragraph_open"
+
+
+def _move_spaces_out_of_emphasis(fragment: Fragment[Markup]) -> Fragment[Markup]:
+    """Move the spaces at the edges of emphasis out of it, where they would undo it. Neighbouring texts are joined."""
+    parts: Fragment[Markup] = []
+    for part in _without_empty(fragment):
+        if not parts:
+            parts.append(part)
+            continue
+        previous = parts.pop()
+        if isinstance(previous, str) and isinstance(part, str):
+            parts.append(previous + part)
+        elif isinstance(previous, str) and _is_emphasis(part, "close"):
+            text = previous.rstrip(" ")
+            spaces = previous.removeprefix(text)
+            parts += _without_empty([text, part, spaces])
+        elif isinstance(part, str) and _is_emphasis(previous, "open"):
+            text = part.lstrip(" ")
+            spaces = part.removesuffix(text)
+            parts += _without_empty([spaces, previous, text])
+        else:
+            parts += [previous, part]
+    return parts
+
+
+def _is_emphasis(part: str | Code[Markup], role: CodeRole) -> bool:
+    return isinstance(part, Code) and part.role == role and part.payload.is_emphasis
+
+
+def _without_empty(fragment: Fragment[Markup]) -> Fragment[Markup]:
+    return [part for part in fragment if part != ""]
+
+
+def _write_with_working_emphasis(fragment: Fragment[Markup], references: References) -> str:
+    """Spell emphasis as the source does if that takes effect, or else with stars, or else as HTML, which always does.
+
+    Whether a star or an underscore takes effect depends on the characters around it, which translation changes.
+    """
+    as_in_source = _write(fragment, lambda markup: markup.text)
+    as_html = _write(fragment, lambda markup: markup.as_html or markup.text)
+    if as_in_source == as_html:
+        return as_in_source
+    intended = _to_html(as_html, references)
+    if _to_html(as_in_source, references) == intended:
+        return as_in_source
+    with_stars = _write(fragment, lambda markup: markup.with_stars or markup.text)
+    if _to_html(with_stars, references) == intended:
+        return with_stars
+    return as_html
+
+
+def _to_html(text: str, references: References) -> str:
+    return str(STANDARD_PARSER.renderInline(text.replace(_BREAKABLE_SPACE, " "), {"references": references}))
+
+
+def _write(fragment: Fragment[Markup], spell: Callable[[Markup], str]) -> str:
+    """Join a fragment's escaped text and its markup. The text's spaces are written as `_BREAKABLE_SPACE`."""
+    strings: list[str] = []
+    for part in fragment:
+        if isinstance(part, Code):
+            string = spell(part.payload)
+            if strings:
+                strings[-1] = _prepare_for_markup(strings[-1], string)
+        else:
+            begins_line = not strings or strings[-1].endswith("\n")
+            string = _escape_line_start(part) if begins_line else escape(part)
+            string = string.replace(" ", _BREAKABLE_SPACE)
+        if string:
+            strings.append(string)
+    return "".join(strings).strip(_BREAKABLE_SPACE)
+
+
+def _prepare_for_markup(text: str, markup: str) -> str:
+    """Return a text, changed if its end would alter the markup that follows."""
+    if markup.startswith("[") and text.endswith("!"):  # The link would become an image.
+        text = text.removesuffix("!") + "\\!"
+    if markup.endswith("\n"):  # Spaces before a line end could make it a hard break.
+        text = text.rstrip(_BREAKABLE_SPACE)
+    return text
+
+
+def _escape_line_start(text: str) -> str:
+    """Escape a text that begins a line, and so could begin a quotation, a list or another block."""
+    text = escape(text.lstrip(" "))
+    text = _BLOCK_MARK.sub(r"\\\g<0>", text)
+    text = _LIST_NUMBER.sub(r"\g<0>\\", text)
+    return re.sub("^\t", "&#9;", text)
+
+
+def _wrap(text: str, width: int) -> str:
+    """Break lines at the prose's spaces, but never before what could begin a block."""
+    first_word, *words = text.split(_BREAKABLE_SPACE)
+    strings = [first_word]
+    column = _column_after(first_word, 0)
+    for word in words:
+        follows_text = strings[-1][-1:].strip() != ""
+        may_break = follows_text and _SAFE_LINE_START.match(word)
+        first_line, _, _ = word.partition("\n")
+        is_too_long = column + 1 + len(first_line) > width
+        separator = "\n" if may_break and is_too_long else " "
+        strings.append(separator + word)
+        column = _column_after(separator + word, column)
+    return "".join(strings)
+
+
+def _column_after(text: str, column: int) -> int:
+    _, line_end, last_line = text.rpartition("\n")
+    if line_end:
+        return len(last_line)
+    return column + len(text)

@@ -1,0 +1,168 @@
+"""Set up markdown-it so that its tokens keep what is needed to write them again as they were.
+
+Syntax that must stay exactly as it is written becomes a token of the type "extension". Its `content` is that text, and
+its `info` is the role of its inline code. To protect more syntax, add a pattern to `_EXTENSIONS`.
+"""
+
+import re
+from collections.abc import Callable
+
+from markdown_it import MarkdownIt, rules_block, rules_inline
+from markdown_it.rules_block import StateBlock
+from markdown_it.rules_inline import StateInline
+
+from dragoman.documents.codes import CodeRole
+from dragoman.errors import DragomanError
+
+MAX_NESTING = 100
+MAX_TOKENS_PER_CHARACTER = 2
+SPARE_TOKENS = 10_000
+
+# What GitHub and site generators add to CommonMark, by its role. The first pattern that matches counts.
+_EXTENSIONS: dict[CodeRole, list[str]] = {
+    "divider": [
+        r"^\[![A-Za-z]+\]$",  # An alert: [!NOTE]
+        r"^(?::::|!!!).*$",  # The line that opens or closes an admonition
+        r"^\[\^[^\]\s]{1,80}\]: *",  # The start of a footnote: [^1]:
+        r"\A\[[ xX]\] +",  # A task's box: [x]
+        r"\{%.{0,400}?%\}",  # A template's statement
+        r"\$\$[^$]{1,9999}\$\$",  # A displayed formula
+    ],
+    "note": [
+        r"\[\^[^\]\s]{1,80}\]",  # A footnote's mark: [^1]
+    ],
+    "point": [
+        r"\{[#:.][^{}\n]{1,200}\}",  # Attributes: {#id}
+        r"(?<!\w):[a-z][a-z0-9_+-]{1,40}:(?!\w)",  # An emoji: :smile:
+    ],
+    "word": [
+        r"\{\{.{0,400}?\}\}",  # A template's value
+        r"<(?P<code_tag>kbd|code|samp|var|tt)\b[^<>]{0,400}>[^<>]{0,999}</(?P=code_tag)>",
+        r"\[TOC\]",
+        r"\[\[[^\[\]\n]{1,200}\]\](?![(\[])",  # A wiki's link: [[Page]]
+        r"<(?P<kept_tag>\w+) [^<>]{0,400}?(?:translate=.?no|notranslate)\b[^<>]{0,400}>[^<>]{0,999}</(?P=kept_tag)>",
+        r"(?<![\w$])\$[^\s$\d`][^$\n`]{0,400}(?<!\s)\$(?!\w)",  # A formula, but not a price: $x$
+    ],
+}
+_PATTERN_OF_ROLE = {role: re.compile("|".join(patterns), re.MULTILINE) for role, patterns in _EXTENSIONS.items()}
+
+# GitHub makes a link of a bare address, as it is written.
+_SCHEME = re.compile(r"\b(https?|ftp)$")
+_SCHEME_LOOKBEHIND = len(" https")
+_ADDRESS_AFTER_SCHEME = re.compile(
+    r"""
+    ://
+    (?: [^\s<>()\[\]`]
+      | \( [^\s()`]*+ \)                # Brackets belong to it only in pairs,
+      | \[ [^\s\[\]`]*+ \] (?![(\[])    # and not if they begin a link.
+    )+
+    (?<![?!.,:;*_~'"\\])                # Punctuation at its end belongs to the sentence.
+    """,
+    re.VERBOSE,
+)
+
+# A rule of markdown-it tells whether it matches, and moves past its match. If it is `silent`, it makes no tokens.
+_InlineRule = Callable[[StateInline, bool], bool]
+
+
+def _push_extension(state: StateInline, text: str, role: CodeRole) -> None:
+    token = state.push("extension", "", 0)
+    token.content = text
+    token.info = role
+
+
+def _extension_rule(state: StateInline, silent: bool) -> bool:
+    for role, pattern in _PATTERN_OF_ROLE.items():
+        match = pattern.match(state.src, state.pos, state.posMax)
+        if match:
+            if not silent:
+                _push_extension(state, match.group(), role)
+            state.pos = match.end()
+            return True
+    return False
+
+
+def _bare_address_rule(state: StateInline, silent: bool) -> bool:
+    """Match an address at its colon. Its scheme has been taken for text by then, and is taken back."""
+    address = _ADDRESS_AFTER_SCHEME.match(state.src, state.pos, state.posMax)
+    if not address:
+        return False
+    scheme = _SCHEME.search(state.src[max(0, state.pos - _SCHEME_LOOKBEHIND) : state.pos])
+    if not scheme:
+        return False
+    if not silent:
+        state.pending = state.pending.removesuffix(scheme.group())
+        _push_extension(state, scheme.group() + address.group(), "word")
+    state.pos = address.end()
+    return True
+
+
+def _autolink_rule(state: StateInline, silent: bool) -> bool:
+    """Match an address in angle brackets, and make it one token."""
+    start = state.pos
+    if not rules_inline.autolink(state, silent=True):
+        return False
+    if not silent:
+        _push_extension(state, state.src[start : state.pos], "word")
+    return True
+
+
+def _recording_source(rule: _InlineRule, prefix: str) -> _InlineRule:
+    """Make the rule for links or images record its source text, which tokens otherwise have only in a normal form.
+
+    `prefix` is what precedes the opening bracket. In the last token's `meta`, "whole" is all of the text, and "tail"
+    is the text from the closing bracket on.
+    """
+
+    def recording_rule(state: StateInline, silent: bool) -> bool:
+        start = state.pos
+        if not rule(state, silent):
+            return False
+        if not silent:
+            opening_bracket = start + len(prefix)
+            closing_bracket = state.md.helpers.parseLinkLabel(state, opening_bracket, False)
+            tail = state.src[closing_bracket : state.pos]
+            if tail in ("]", "][]"):  # The link is known by its own text, which translation will change.
+                tail = f"][{state.src[opening_bracket + 1 : closing_bracket]}]"
+            state.tokens[-1].meta["tail"] = tail
+            state.tokens[-1].meta["whole"] = state.src[start : state.pos]
+        return True
+
+    return recording_rule
+
+
+def _reference_rule(state: StateBlock, line: int, end_line: int, silent: bool) -> bool:
+    """Match the definition of a link, but not a footnote of one word, which looks like one."""
+    text_start = state.bMarks[line] + state.tShift[line]
+    if state.src.startswith("[^", text_start):
+        return False
+    return rules_block.reference(state, line, end_line, silent)
+
+
+def _token_limit_rule(state: StateBlock, line: int, end_line: int, silent: bool) -> bool:
+    """Match nothing, but refuse tables whose short rows would be filled up with a vast number of cells."""
+    if len(state.tokens) > MAX_TOKENS_PER_CHARACTER * len(state.src) + SPARE_TOKENS:
+        raise DragomanError(f"Line {line + 1} is in a table that lacks most of its cells. Complete its rows.")
+    return False
+
+
+def _make_standard_parser() -> MarkdownIt:
+    parser = MarkdownIt("commonmark", {"maxNesting": MAX_NESTING}).enable(["table", "strikethrough"])
+    # A table asks the rules that can end a quotation at each of its rows, so this one is listed among them.
+    parser.block.ruler.before("table", "token_limit", _token_limit_rule, {"alt": ["blockquote"]})
+    return parser
+
+
+def _make_source_parser() -> MarkdownIt:
+    parser = _make_standard_parser()
+    parser.block.ruler.at("reference", _reference_rule)
+    parser.inline.ruler.before("newline", "extension", _extension_rule)
+    parser.inline.ruler.before("newline", "bare_address", _bare_address_rule)
+    parser.inline.ruler.at("autolink", _autolink_rule)
+    parser.inline.ruler.at("link", _recording_source(rules_inline.link, prefix=""))
+    parser.inline.ruler.at("image", _recording_source(rules_inline.image, prefix="!"))
+    return parser
+
+
+SOURCE_PARSER = _make_source_parser()  # It reads the documents that are to be translated.
+STANDARD_PARSER = _make_standard_parser()  # It shows how other programs will read a translation.

@@ -1,0 +1,88 @@
+"""Give the plurals in a tree of strings the forms that the target language needs."""
+
+import re
+from dataclasses import replace
+
+from dragoman.documents.document import InputFile
+from dragoman.documents.resources.tree import Node, PluralForm, Syntax
+from dragoman.protect.spans import find_spans
+from dragoman.text.plurals import CATEGORIES, categories_of, nearest_forms
+
+_COUNT_VARIABLE = re.compile(r"\{\s*count\b")
+_LEADING_COMMENTS = re.compile(r"^(?:\s*+(?:<!--.*?-->|/\*.*?\*/|//[^\n]*))++", re.DOTALL)
+
+_Forms = dict[str, Node]  # The forms of one message, by their categories.
+
+
+def adapt_plurals(node: Node, syntax: Syntax, file: InputFile) -> None:
+    """Replace the forms of each plural below a node by those of the target language, in the place of the first."""
+    groups: dict[str, _Forms] = {}
+    staying_forms = set()
+    for child in node.translatable_children():
+        adapt_plurals(child, syntax, file)
+        form = syntax.plural_form(child)
+        if not form:
+            continue
+        if form.always_stays:
+            staying_forms.add((form.group, form.category))
+        else:
+            groups.setdefault(form.group, {})[form.category] = child
+
+    replacements: dict[Node, list[Node]] = {}
+    for group, forms in groups.items():
+        plural = _recognize_plural(forms, syntax, file.source)
+        if not plural:
+            continue
+        target_forms = _make_target_forms(forms, syntax, file.target, plural.is_ordinal)
+        first, *others = forms.values()
+        replacements[first] = [form for form in target_forms if (group, form.category) not in staying_forms]
+        for other in others:
+            replacements[other] = []
+
+    if replacements:
+        children = []
+        for child in node.children or ():
+            children += replacements.get(child, [child])
+        node.children = children
+
+
+def _recognize_plural(forms: _Forms, syntax: Syntax, language: str) -> PluralForm | None:
+    """Return what the form `other` says of a plural, or None if these nodes are no plural after all.
+
+    Keys such as `step_one`, `step_two` and `step_other` have neither a count nor just the language's categories.
+    """
+    if "other" not in forms:
+        return None
+    plural = syntax.plural_form(forms["other"])
+    if not plural or plural.is_certain:
+        return plural
+    if any(_COUNT_VARIABLE.search(node.value or "") for node in forms.values()):
+        return plural
+    categories = categories_of(language, plural.is_ordinal)
+    fits_language = not categories or forms.keys() == categories.keys()
+    if len(forms) > 1 and fits_language:
+        return plural
+    return None
+
+
+def _make_target_forms(forms: _Forms, syntax: Syntax, language: str, is_ordinal: bool) -> list[Node]:
+    """Return a node for each of a language's categories, with the source text that serves it best."""
+    shows_number = {category: _has_variable(syntax.unescape(node.value or "")) for category, node in forms.items()}
+    source_categories = nearest_forms(shows_number, language, is_ordinal)
+    nodes = []
+    for category in CATEGORIES:
+        if category in source_categories:
+            node = forms.get(category) or _new_form(forms["other"], category, syntax)
+            source_form = forms[source_categories[category]]
+            nodes.append(replace(node, value=source_form.value, category=category))
+    return nodes
+
+
+def _new_form(other: Node, category: str, syntax: Syntax) -> Node:
+    """Return a form that the source lacks. It gets the indent of the form `other`, but not its comments."""
+    without_comments = replace(other, head=_LEADING_COMMENTS.sub("", other.head))
+    return syntax.as_category(without_comments, category)
+
+
+def _has_variable(text: str) -> bool:
+    return any(span.role == "variable" for span in find_spans(text))

@@ -1,0 +1,71 @@
+"""The elements within a Word paragraph, and the payloads that stand for them in inline codes.
+
+A paragraph (`w:p`) holds runs (`w:r`). A run has its properties (`w:rPr`), and then text (`w:t`), tabs, pictures and
+the like. A container, such as a hyperlink, stands among the runs and holds runs of its own.
+"""
+
+from typing import NamedTuple
+
+from dragoman.formats.safe_xml import Element, local_name
+
+CHARACTER_OF_ELEMENT = {"noBreakHyphen": "\u2011", "softHyphen": "\u00ad"}
+
+
+class Atom(NamedTuple):
+    """An atom is a child of a run, or a child of the paragraph that is not a run."""
+
+    element: Element
+    properties: Element | None = None  # Those of its run.
+    is_in_run: bool = False
+
+    @property
+    def name(self) -> str:
+        return local_name(self.element)
+
+    @property
+    def text(self) -> str | None:
+        """Return the atom's characters, or None if it isn't text."""
+        name = self.name
+        if name == "t":
+            return self.element.text or ""
+        return CHARACTER_OF_ELEMENT.get(name)
+
+
+class Formatting(NamedTuple):
+    """The payload of the two codes around text that looks different from the paragraph's plain text."""
+
+    properties: Element | None
+
+
+class Container(NamedTuple):
+    """The payload of the two codes around a container's content."""
+
+    element: Element
+    plain_properties: Element | None  # Those of the commonest formatting within it.
+
+
+WordPayload = Formatting | Container | list[Atom]
+"""A list of atoms is the payload of anything that is written back as it is, such as a picture or a field."""
+
+
+def content_parent(holder: Element) -> Element:
+    """Return the element whose children are the content of a paragraph or a container."""
+    control_content = holder.find("{*}sdtContent")
+    if control_content is None:
+        return holder
+    return control_content
+
+
+def content_of(holder: Element) -> list[Element]:
+    """Return what a paragraph or a container holds, without its own properties."""
+    return [child for child in content_parent(holder) if not local_name(child).endswith("Pr")]
+
+
+def namespace_of(element: Element) -> str:
+    """Return an element's namespace in braces. It differs between Word's strict and transitional formats."""
+    return str(element.tag).removesuffix(local_name(element))
+
+
+def attribute_of(element: Element, name: str) -> str:
+    """Return an attribute that is in its element's namespace, or an empty string."""
+    return element.get(namespace_of(element) + name, "")

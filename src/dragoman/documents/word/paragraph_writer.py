@@ -1,0 +1,129 @@
+"""Write a translated fragment into a copy of its Word paragraph, as runs."""
+
+import re
+from copy import deepcopy
+from typing import NamedTuple
+
+from lxml import etree
+
+from dragoman.documents.codes import Code, Fragment
+from dragoman.documents.word.markup import (
+    CHARACTER_OF_ELEMENT,
+    Atom,
+    Container,
+    Formatting,
+    WordPayload,
+    content_of,
+    content_parent,
+    namespace_of,
+)
+from dragoman.formats.inline_codes import XML_SPACE
+from dragoman.formats.safe_xml import NOT_XML, Element
+
+# These characters are elements of their own, and can't be in a `w:t`.
+_ELEMENT_OF_CHARACTER = {character: name for name, character in CHARACTER_OF_ELEMENT.items()}
+_ELEMENT_OF_CHARACTER |= {"\t": "tab", "\n": "br"}
+_SPECIAL_CHARACTER = re.compile(f"([{''.join(_ELEMENT_OF_CHARACTER)}])")
+
+
+class TreeCopy:
+    """A copy of an XML tree that may be changed, and that knows the copy of each of the original's elements.
+
+    The skeleton and the codes refer to the original's elements, which must stay as they are.
+    """
+
+    def __init__(self, root: Element) -> None:
+        self._tree = deepcopy(root.getroottree())
+        self._copies = dict(zip(root.iter(), self._tree.getroot().iter(), strict=True))
+
+    def __getitem__(self, original: Element) -> Element:
+        return self._copies[original]
+
+    def to_bytes(self) -> bytes:
+        return etree.tostring(self._tree, xml_declaration=True, encoding="UTF-8", standalone=True)
+
+
+def write_paragraph(
+    tree: TreeCopy, paragraph: Element, fragment: Fragment[WordPayload], plain_properties: Element | None
+) -> None:
+    """Replace the content of a paragraph's copy with a fragment."""
+    writer = _ParagraphWriter(tree, paragraph, plain_properties)
+    for part in fragment:
+        if isinstance(part, str):
+            writer.add_text(part)
+        else:
+            writer.add_code(part)
+
+
+class _OpenHolder(NamedTuple):
+    """A paragraph or a container that is being filled."""
+
+    original: Element
+    parent: Element  # The element of the copy that new content is appended to.
+    plain_properties: Element | None
+
+
+class _ParagraphWriter:
+    """Appends to a paragraph, and keeps track of the containers and the formatting that are open."""
+
+    def __init__(self, tree: TreeCopy, paragraph: Element, plain_properties: Element | None) -> None:
+        self._tree = tree
+        self._namespace = namespace_of(paragraph)
+        self._holders: list[_OpenHolder] = []  # In both lists, the innermost is last.
+        self._formattings: list[Formatting] = []
+        self._open_holder(paragraph, plain_properties)
+
+    def add_text(self, text: str) -> None:
+        properties = self._holders[-1].plain_properties
+        if self._formattings:
+            properties = self._formattings[-1].properties
+        for string in _SPECIAL_CHARACTER.split(text.translate(NOT_XML)):
+            if string:
+                self._add_run(self._text_element(string), properties)
+
+    def add_code(self, code: Code[WordPayload]) -> None:
+        payload = code.payload
+        if isinstance(payload, Formatting):
+            if code.role == "open":
+                self._formattings.append(payload)
+            else:
+                self._formattings = [formatting for formatting in self._formattings if formatting is not payload]
+        elif isinstance(payload, Container):
+            if code.role == "open":
+                self._holders[-1].parent.append(self._tree[payload.element])
+                self._open_holder(payload.element, payload.plain_properties)
+            else:
+                self._holders = [holder for holder in self._holders if holder.original is not payload.element]
+        else:
+            for atom in payload:
+                self._add_atom(atom)
+
+    def _open_holder(self, original: Element, plain_properties: Element | None) -> None:
+        """Empty the copy of a paragraph or a container, and append to it from now on."""
+        holder = self._tree[original]
+        parent = content_parent(holder)
+        for child in content_of(holder):
+            parent.remove(child)
+        self._holders.append(_OpenHolder(original, parent, plain_properties))
+
+    def _add_atom(self, atom: Atom) -> None:
+        # The element is moved and not copied again, as it may be a text box whose paragraphs are yet to be written.
+        element = self._tree[atom.element]
+        if atom.is_in_run:
+            self._add_run(element, atom.properties)
+        else:
+            self._holders[-1].parent.append(element)
+
+    def _add_run(self, child: Element, properties: Element | None) -> None:
+        run = etree.SubElement(self._holders[-1].parent, f"{self._namespace}r")
+        if properties is not None:
+            run.append(deepcopy(self._tree[properties]))
+        run.append(child)
+
+    def _text_element(self, string: str) -> Element:
+        if string in _ELEMENT_OF_CHARACTER:
+            return etree.Element(self._namespace + _ELEMENT_OF_CHARACTER[string])
+        element = etree.Element(f"{self._namespace}t")
+        element.text = string
+        element.set(XML_SPACE, "preserve")
+        return element

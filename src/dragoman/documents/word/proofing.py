@@ -1,0 +1,66 @@
+"""The proofing language of a run, by which Word checks its spelling."""
+
+from typing import NamedTuple
+
+from langcodes import Language
+from langcodes.tag_parser import LanguageTagError
+from lxml import etree
+
+from dragoman.documents.word.markup import namespace_of
+from dragoman.formats.safe_xml import Element, local_name
+from dragoman.text.languages import spelled_tag, standard_code
+
+_EAST_ASIAN_SCRIPTS = {"Hans", "Hant", "Jpan", "Kore"}
+_COMPLEX_SCRIPTS = {"Arab", "Hebr", "Thai", "Deva", "Beng", "Taml"}
+# The schema fixes the order of a run's properties. These follow `w:lang`, as do those of other namespaces.
+_AFTER_LANGUAGE = {"eastAsianLayout", "specVanish", "oMath", "rPrChange"}
+
+
+class ProofingLanguage(NamedTuple):
+    attribute: str  # The attribute of `w:lang` that Word reads for the language's script.
+    tag: str  # Word wants it with a country, as in de-DE.
+
+
+def proofing_language(code: str) -> ProofingLanguage | None:
+    """Return how Word names a language, or None if the language is unknown."""
+    if code == "und":
+        return None
+    try:
+        language = Language.get(spelled_tag(standard_code(code))).maximize()
+    except LanguageTagError:
+        return None
+    tag = f"{language.language}-{language.territory}"
+    if language.script in _EAST_ASIAN_SCRIPTS:
+        return ProofingLanguage("eastAsia", tag)
+    if language.script in _COMPLEX_SCRIPTS:
+        return ProofingLanguage("bidi", tag)
+    return ProofingLanguage("val", tag)
+
+
+def set_proofing_language(paragraph: Element, language: ProofingLanguage) -> None:
+    """Set the language of each of a paragraph's runs that has text."""
+    namespace = namespace_of(paragraph)
+    for text_element in paragraph.iter(f"{namespace}t"):
+        run = text_element.getparent()
+        assert run is not None
+        _language_element(run, namespace).set(namespace + language.attribute, language.tag)
+
+
+def _language_element(run: Element, namespace: str) -> Element:
+    """Return a run's `w:lang`, which is added if it is missing."""
+    properties = run.find(f"{namespace}rPr")
+    if properties is None:
+        properties = etree.Element(f"{namespace}rPr")
+        run.insert(0, properties)
+    element = properties.find(f"{namespace}lang")
+    if element is None:
+        element = etree.Element(f"{namespace}lang")
+        properties.insert(_language_index(properties, namespace), element)
+    return element
+
+
+def _language_index(properties: Element, namespace: str) -> int:
+    for index, setting in enumerate(properties):
+        if local_name(setting) in _AFTER_LANGUAGE or not str(setting.tag).startswith(namespace):
+            return index
+    return len(properties)
