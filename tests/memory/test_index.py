@@ -32,7 +32,7 @@ def test_the_index_is_private_built_once_and_follows_its_files(tmp_path, caplog,
     monkeypatch.setattr("dragoman.data.parts.SETTLED_SECONDS", 0)
     opened(path)
     with monkeypatch.context() as patch:
-        patch.setattr(building, "_spooled", None)  # With the same stamp, the corpus isn't even read.
+        patch.setattr(building, "_spool_entries", None)  # With the same stamp, the corpus isn't even read.
         assert opened(path).exact("The secret plan").translation.text == "Der geheime Plan"
     assert caplog.text.count("Indexing") == 1
     assert stat.S_IMODE(cache_section("memory").stat().st_mode) == 0o700

@@ -1,41 +1,45 @@
-"""Fit an approved translation to a text that differs from its source only in numbers, placeholders or tags."""
+"""Fit an approved translation to a text that differs from its source only in numbers, placeholders or tags.
+
+If "Wait 5 days" is approved as "Warte 5 Tage", then "Wait 7 days" is "Warte 7 Tage". Throughout, `old` is of the
+approved source, `new` is of the text in hand, and `written` is of the approved translation.
+"""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import NamedTuple
 
 from dragoman.memory.keys import spans_of, template_of, without_markup
+from dragoman.memory.slots import Slot, Slots, blank_spans, find_slots, slots_by_name
 from dragoman.protect.markers import MARKER, without_tags
-from dragoman.protect.masking import mask, nested_pairs, restored, tag_name
-from dragoman.protect.number_audit import MAX_SPELLED, holds_words
-from dragoman.protect.numbers import Number, find_numbers, written_in
+from dragoman.protect.masking import mask, restored
+from dragoman.protect.number_words import MAX_SPELLED, spells_number
+from dragoman.protect.numbers import Passage, written_in
 from dragoman.protect.spans.variables import has_branches, is_unnumbered
 from dragoman.text.edits import Edit, Edited
 from dragoman.text.languages import Languages
 from dragoman.text.lines import tidy_source
 from dragoman.text.locales import locale_of
 
-_POSITION = re.compile(r"(?<=%)\d+\$")  # Translators number a %s in order to move it.
+_ARGUMENT_POSITION = re.compile(r"(?<=%)\d+\$")  # Translators number a %s, as %2$s, in order to move it.
 
 
 class Adapted(NamedTuple):
+    """An approved translation that has been fitted to a text."""
+
     text: str
     is_equal: bool  # The two sources differ at most in their tags and spaces.
-    has_markup: bool = True  # Otherwise it has none, and the text's own is still to be placed.
-    is_sure: bool = True  # Otherwise two tags may have been taken for each other.
+    has_markup: bool = True  # False if it has no tags, and those of the text are still to be placed in it.
+    is_sure: bool = True  # False if two tags may have been taken for each other.
     replaced: Sequence[str] = ()  # The numbers and placeholders that were put in.
 
 
-class _Slot(NamedTuple):
-    """A slot is a span or a number of a text."""
+class _SlotPair(NamedTuple):
+    """A slot of the approved source, and the slot of the text that stands in its place."""
 
-    start: int
-    end: int
-    text: str
-    role: str
-    name: str  # What it is known by in a translation: a number's digits, or else its text.
-    number: Number | None = None
+    old: Slot
+    new: Slot
 
 
 def adapted(source: str, target: str, text: str, languages: Languages) -> Adapted | None:
@@ -44,153 +48,204 @@ def adapted(source: str, target: str, text: str, languages: Languages) -> Adapte
         return Adapted(target, is_equal=True)
     if has_branches(text) or template_of(source, spans_of(source)) != template_of(text, spans_of(text)):
         return None
-    (old, old_tags), (new, new_tags) = _slots(source, languages[0]), _slots(text, languages[0])
-    written, written_tags = _slots(target, languages[1])
-    if len(old) != len(new) or (edits := _field_edits(old, new, written, target, languages)) is None:
+    source_language, target_language = languages
+    old = find_slots(source, source_language)
+    new = find_slots(text, source_language)
+    written = find_slots(target, target_language)
+    return _adapt_slots(old, new, written, languages)
+
+
+def _adapt_slots(old: Slots, new: Slots, written: Slots, languages: Languages) -> Adapted | None:
+    """Give a translation the new fields and, if the two sources have their tags at the same places, the new tags."""
+    field_edits = _field_edits(old, new, written, languages)
+    if field_edits is None:
         return None
-    changed = [b.text for a, b in zip(old, new, strict=True) if a.text != b.text and not _is_marker_for(a, b)]
-    is_equal = not changed and _words(source, old + old_tags) == _words(text, new + new_tags)
-    if new_tags and _layout(source, old_tags) == _layout(text, new_tags):
-        tag_edits, is_sure = _edits_in_turn(old_tags, new_tags, written_tags)
-        if tag_edits is not None and _has_markers_of(text, result := Edited(target, sorted(edits + tag_edits)).text):
-            return Adapted(result, is_equal, True, is_sure, changed)
-    result = Edited(target, edits).text
-    result = _bare(result) if old_tags or new_tags or not _has_markers_of(text, result) else result
-    return Adapted(result, is_equal, not new_tags, True, changed) if _has_markers_of(_bare(text), result) else None
+    replaced = _replaced_fields(old, new)
+    is_equal = not replaced and _visible_text(old) == _visible_text(new)
+
+    markup_edits = _markup_edits(old, new, written)
+    if markup_edits is not None:
+        translation = Edited(written.text, sorted(field_edits + markup_edits)).text
+        if _has_markers_of(new.text, translation):
+            is_sure = all(map(_change_alike, _changes(old.markup, new.markup).values()))
+            return Adapted(translation, is_equal, is_sure=is_sure, replaced=replaced)
+
+    # The translation loses its own tags, and any of the text's are placed later by the word alignment.
+    translation = Edited(written.text, field_edits).text
+    if old.markup or new.markup or not _has_markers_of(new.text, translation):
+        translation = _strip_markup(translation)
+    if not _has_markers_of(_strip_markup(new.text), translation):
+        return None
+    return Adapted(translation, is_equal, has_markup=not new.markup, replaced=replaced)
 
 
 def lost_spans(text: str, translation: str, languages: Languages, with_markup: bool) -> list[str]:
-    """Return the spans of a text that its translation lacks, and the variables and tags that only that has."""
+    """Return the spans of a text that its translation lacks, and then the variables and tags that only that has."""
     if has_branches(text):  # An ICU message has other branches in another language.
         return []
-    wanted, written = (
-        [slot for slots in _slots(side, language)[: 1 + with_markup] for slot in slots]
-        for side, language in zip((text, translation), languages, strict=True)
-    )
-    names = [Counter(_POSITION.sub("", slot.name) for slot in side) for side in (wanted, written)]
-    lost, added = names[0] - names[1], names[1] - names[0]
-    spans = [slot.text for slot in wanted if _POSITION.sub("", slot.name) in lost and _is_span(slot)]
-    made_up = (slot for slot in written if slot.role in ("variable", "tag") and _POSITION.sub("", slot.name) in added)
-    return spans + [slot.text for slot in made_up]
+    source_language, target_language = languages
+    source_slots = _compared_slots(text, source_language, with_markup)
+    target_slots = _compared_slots(translation, target_language, with_markup)
+    source_names = Counter(map(_name_without_position, source_slots))
+    target_names = Counter(map(_name_without_position, target_slots))
+    lost_names = source_names - target_names
+    added_names = target_names - source_names
+
+    spans = [slot.text for slot in source_slots if _name_without_position(slot) in lost_names and _must_be_kept(slot)]
+    for slot in target_slots:
+        if slot.role in ("variable", "tag") and _name_without_position(slot) in added_names:
+            spans.append(slot.text)
+    return spans
 
 
-def _is_span(slot: _Slot) -> bool:
-    """Tell whether a slot must be kept. A short number may be written as a word."""
+def _compared_slots(text: str, language: str, with_markup: bool) -> list[Slot]:
+    slots = find_slots(text, language)
+    if with_markup:
+        return slots.fields + slots.markup
+    return slots.fields
+
+
+def _name_without_position(slot: Slot) -> str:
+    return _ARGUMENT_POSITION.sub("", slot.name)
+
+
+def _must_be_kept(slot: Slot) -> bool:
+    """Tell whether a translation must have a slot. A number that is too short to be masked may be written as a word."""
     return not slot.number or bool(mask(slot.text).spans)
 
 
-def _slots(text: str, language: str) -> tuple[list[_Slot], list[_Slot]]:
-    """Return a text's fields, which are its numbers and placeholders, and its tags and symbols."""
-    spans = spans_of(text)
-    slots = [_Slot(start, end, text[start:end], role, text[start:end]) for start, end, role in spans]
-    partners = nested_pairs(
-        (index, tag_name(slot.text), slot.text[1] == "/")
-        for index, slot in enumerate(slots)
-        if slot.role == "tag" and not slot.text.endswith("/>")
-    )
-    for closing, opening in ((one, other) for one, other in partners.items() if one > other):
-        slots[closing] = slots[closing]._replace(name=f"/{slots[opening].text}")  # Two links differ only as they open.
-    blanked = Edited(text, (Edit(start, end, "\0" * (end - start)) for start, end, _ in spans)).text
-    slots += [
-        _Slot(n.start, n.end, text[n.start : n.end], "number", n.digits, n) for n in find_numbers(blanked, language)
-    ]
-    slots.sort(key=lambda slot: slot.start)
-    return [s for s in slots if s.role not in ("tag", "symbol")], [s for s in slots if s.role in ("tag", "symbol")]
+def _changes(old_slots: list[Slot], new_slots: list[Slot]) -> dict[str, list[_SlotPair]]:
+    """Pair the slots in order, and group them by their old name. Return the groups in which any slot has changed."""
+    groups = defaultdict(list)
+    for old, new in zip(old_slots, new_slots, strict=True):
+        groups[old.name].append(_SlotPair(old, new))
+    return {name: pairs for name, pairs in groups.items() if any(old.text != new.text for old, new in pairs)}
 
 
-def _field_edits(
-    old: list[_Slot], new: list[_Slot], written: list[_Slot], target: str, languages: Languages
-) -> list[Edit] | None:
-    edits, places = [], _by_name(written)
-    for name, pairs in _changes(old, new).items():
-        # Only a variable such as %s is sure to keep its turn.
-        is_told_apart = len({after.text for _, after in pairs}) == 1 or is_unnumbered(name)
-        if len(places[name]) != len(pairs) or not is_told_apart:
+def _change_alike(pairs: list[_SlotPair]) -> bool:
+    """Tell whether all the slots of one name get the same text, so that it doesn't matter which is which."""
+    return len({pair.new.text for pair in pairs}) == 1
+
+
+def _field_edits(old: Slots, new: Slots, written: Slots, languages: Languages) -> list[Edit] | None:
+    """Return the edits that give a translation the new fields, or None if it isn't plain where or how they go."""
+    if len(old.fields) != len(new.fields):
+        return None
+    edits: list[Edit] = []
+    written_by_name = slots_by_name(written.fields)
+    for name, pairs in _changes(old.fields, new.fields).items():
+        if len(written_by_name[name]) != len(pairs):
             return None
-        for (before, after), place in zip(pairs, places[name], strict=True):
-            is_numeric = before.number or after.number
-            if (text := _number(before, after, place, target, languages) if is_numeric else after.text) is None:
+        if not (_change_alike(pairs) or is_unnumbered(name)):  # Only a variable such as %s is sure to keep its order.
+            return None
+        for pair, written_slot in zip(pairs, written_by_name[name], strict=True):
+            text: str | None = pair.new.text
+            if pair.old.number or pair.new.number:
+                text = _write_number(pair, written_slot, written.text, languages)
+            if text is None:
                 return None
-            edits.append(Edit(place.start, place.end, text))
+            edits.append(Edit(written_slot.start, written_slot.end, text))
     return sorted(edits)
 
 
-def _edits_in_turn(old: list[_Slot], new: list[_Slot], written: list[_Slot]) -> tuple[list[Edit] | None, bool]:
-    """Return the edits that give a translation the new tags, and whether no two of them could be confused."""
-    edits, places, changes = [], _by_name(written), _changes(old, new)
-    for name, pairs in changes.items():
-        if len(places[name]) != len(pairs):
-            return None, False
-        edits += [Edit(at.start, at.end, after.text) for (_, after), at in zip(pairs, places[name], strict=True)]
-    return edits, all(len({after.text for _, after in pairs}) == 1 for pairs in changes.values())
-
-
-def _changes(old: list[_Slot], new: list[_Slot]) -> dict[str, list[tuple[_Slot, _Slot]]]:
-    """Return all the slots of each name of which any has changed, each with the one in its place."""
-    pairs = defaultdict(list)
-    for before, after in zip(old, new, strict=True):
-        pairs[before.name].append((before, after))
-    return {name: each for name, each in pairs.items() if any(before.text != after.text for before, after in each)}
-
-
-def _by_name(slots: list[_Slot]) -> dict[str, list[_Slot]]:
-    found = defaultdict(list)
-    for slot in slots:
-        found[slot.name].append(slot)
-    return found
-
-
-def _number(before: _Slot, after: _Slot, place: _Slot, target: str, languages: Languages) -> str | None:
+def _write_number(pair: _SlotPair, written: Slot, translation: str, languages: Languages) -> str | None:
     """Return a new number as it is to be written, or None if the words around it would have to change too."""
-    old, new, locale = before.number, after.number, locale_of(languages[1])
+    source_language, target_language = languages
+    old = pair.old.number
+    new = pair.new.number
     if not (old and new):
         return None
-    if old.value is not None and new.value is not None and locale:
-        is_ordinal = target[place.end : place.end + 1].isalpha()  # As in 1er and 2nd.
-        forms = [locale.plural_form, *[locale.ordinal_form] * is_ordinal]
-        if any(form(abs(old.value.normalize())) != form(abs(new.value.normalize())) for form in forms):
+    if old.value is not None and new.value is not None:
+        is_ordinal = translation[written.end : written.end + 1].isalpha()  # As in 1er and 2nd.
+        if _changes_words(Passage(translation, target_language), old.value, new.value, is_ordinal):
             return None
-        # As in "trente (30) jours". The word for 1 is an article in too many languages to tell.
-        if 1 < old.value <= MAX_SPELLED and not old.value % 1 and holds_words(target, int(old.value), languages[1]):
-            return None
+    if new.text.isdigit():
+        return pair.new.text
     if not old.text.isdigit():  # The translator has shown whether its separators change.
-        new = new._replace(is_quantity=place.text != before.text)
-    return after.text if new.text.isdigit() else written_in(new, *languages)
+        new = new._replace(is_quantity=written.text != pair.old.text)
+    return written_in(new, source_language, target_language)
 
 
-def _is_marker_for(old: _Slot, new: _Slot) -> bool:
+def _changes_words(translation: Passage, old_value: Decimal, new_value: Decimal, is_ordinal: bool) -> bool:
+    """Tell whether a new number needs another plural or ordinal form, or the translation also spells the old one."""
+    locale = locale_of(translation.language)
+    if not locale:
+        return False
+    rules = [locale.plural_form]
+    if is_ordinal:
+        rules.append(locale.ordinal_form)
+    if any(rule(abs(old_value.normalize())) != rule(abs(new_value.normalize())) for rule in rules):
+        return True
+    # As in "trente (30) jours". The word for 1 is an article in too many languages to tell.
+    may_be_spelled = 1 < old_value <= MAX_SPELLED and old_value % 1 == 0
+    return may_be_spelled and spells_number(translation, int(old_value))
+
+
+def _replaced_fields(old: Slots, new: Slots) -> list[str]:
+    """Return the text's fields that differ from the approved source's."""
+    replaced: list[str] = []
+    for old_field, new_field in zip(old.fields, new.fields, strict=True):
+        if old_field.text != new_field.text and not _may_be_same_variable(old_field, new_field):
+            replaced.append(new_field.text)
+    return replaced
+
+
+def _may_be_same_variable(old: Slot, new: Slot) -> bool:
     """Tell whether two variables may be the same, as a marker doesn't show what it stands for."""
     return old.role == new.role == "variable" and bool(MARKER.fullmatch(old.text) or MARKER.fullmatch(new.text))
 
 
-def _words(text: str, slots: list[_Slot]) -> list[str]:
-    """Return what a reader sees of a text, apart from its fields."""
-    return [tidy_source(without_markup(text, ("variable",))), *(slot.text for slot in slots if slot.role == "symbol")]
+def _markup_edits(old: Slots, new: Slots, written: Slots) -> list[Edit] | None:
+    """Return the edits that give a translation the new tags, or None if there are none or they don't correspond."""
+    if not new.markup or _markup_layout(old) != _markup_layout(new):
+        return None
+    edits: list[Edit] = []
+    written_by_name = slots_by_name(written.markup)
+    for name, pairs in _changes(old.markup, new.markup).items():
+        if len(written_by_name[name]) != len(pairs):
+            return None
+        for pair, written_slot in zip(pairs, written_by_name[name], strict=True):
+            edits.append(Edit(written_slot.start, written_slot.end, pair.new.text))
+    return edits
 
 
-def _layout(text: str, tags: list[_Slot]) -> list[tuple[int, bool]]:
-    """Return how many letters stand before each tag, fields aside, and whether it closes."""
-    blanked = Edited(text, (Edit(start, end, " " * (end - start)) for start, end, _ in spans_of(text))).text
-    layout, letters, done = [], 0, 0
-    for tag in tags:
-        letters, done = letters + sum(map(str.isalpha, blanked[done : tag.start])), tag.start
-        layout.append((letters, tag.text.startswith("</")))
+def _visible_text(slots: Slots) -> tuple[str, list[str]]:
+    """Return what a reader sees of a text: its words with their variables masked, and its symbols."""
+    words = tidy_source(without_markup(slots.text, ("variable",)))
+    return words, [slot.text for slot in slots.markup if slot.role == "symbol"]
+
+
+def _markup_layout(slots: Slots) -> list[tuple[int, bool]]:
+    """Return how many letters stand before each tag or symbol, spans aside, and whether it is a closing tag."""
+    text = blank_spans(slots.text, spans_of(slots.text), " ")
+    layout: list[tuple[int, bool]] = []
+    letter_count = 0
+    position = 0
+    for slot in slots.markup:
+        letter_count += sum(map(str.isalpha, text[position : slot.start]))
+        position = slot.start
+        layout.append((letter_count, slot.text.startswith("</")))
     return layout
 
 
-def _bare(text: str) -> str:
-    """Return a text without its tags and symbols."""
+def _strip_markup(text: str) -> str:
+    """Return a text without its tags and symbols, and without the double spaces that they leave."""
     masked = mask(without_tags(text))
-    bare = restored(masked.text, masked.spans, []).text
-    return text if bare == text else re.sub("  +", " ", bare).strip()
+    stripped = restored(masked.text, masked.spans, markup=[]).text
+    if stripped == text:
+        return text
+    return re.sub("  +", " ", stripped).strip()
 
 
 def _has_markers_of(text: str, translation: str) -> bool:
-    """Tell whether a translation has just the markers of a text, and beside those no tags of its own."""
-    wanted, written = (sorted(MARKER.findall(side)) for side in (text, translation))
-    return wanted == written and (not wanted or _own_tags(text) == _own_tags(translation))
+    """Tell whether a translation has just the markers of a text and, if there are any, the same other tags too."""
+    markers = sorted(MARKER.findall(text))
+    if markers != sorted(MARKER.findall(translation)):
+        return False
+    return not markers or _other_tags(text) == _other_tags(translation)
 
 
-def _own_tags(text: str) -> list[str]:
+def _other_tags(text: str) -> list[str]:
+    """Return the tags of a text that aren't markers."""
     text = without_tags(text)
-    return sorted(text[start:end] for start, end, role in spans_of(text) if role == "tag")
+    return sorted(text[span.start : span.end] for span in spans_of(text) if span.role == "tag")

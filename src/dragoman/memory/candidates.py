@@ -6,17 +6,26 @@ at a fixed number of postings. Each counts alike, as each word does in the edit 
 
 import math
 from collections.abc import Iterable
-from itertools import accumulate
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple, cast
 
 from tantivy import Document, Index, Occur, Query, SchemaBuilder, TextAnalyzerBuilder, Tokenizer
 
-CANDIDATES_PER_ROOT = 1.5  # Times the square root of the number of sources, and at least MIN_CANDIDATES.
-MIN_CANDIDATES, SHORT_WORDS = 400, 8
-MAX_POSTINGS, MIN_TERMS, MAX_TERMS = 1_000_000, 3, 64
-MIN_COMMON = 100
+CANDIDATES_PER_ROOT = 1.5  # A search returns this many sources, times the square root of their number,
+MIN_CANDIDATES = 400  # or this many if that is more.
+MAX_SHORT_WORDS = 8  # A text of up to so many words is searched by its single words too.
+MAX_POSTINGS = 1_000_000
+MIN_TERMS = 3
+MAX_TERMS = 64
+MIN_COMMON_SOURCES = 100  # However small the memory, a word that is in no more sources is rare.
 WRITER_BYTES = 256 << 20
+
+
+class _SearchTerm(NamedTuple):
+    """A word or a pair of words, written as in `Keys.words`. Terms sort with the rarest first."""
+
+    source_count: int
+    text: str
 
 
 def write_index(folder: Path, sources: Iterable[tuple[int, str]]) -> None:
@@ -26,6 +35,7 @@ def write_index(folder: Path, sources: Iterable[tuple[int, str]]) -> None:
     builder.add_unsigned_field("number", fast=True)
     folder.mkdir()
     index = Index(builder.build(), str(folder))
+    # Each character is a word, so these n-grams are the words and their pairs.
     index.register_tokenizer("grams", TextAnalyzerBuilder(Tokenizer.ngram(1, 2)).build())
     writer = index.writer(WRITER_BYTES, num_threads=1)
     for number, words in sources:
@@ -37,37 +47,50 @@ def write_index(folder: Path, sources: Iterable[tuple[int, str]]) -> None:
 
 
 class InvertedIndex:
+    """The index that `write_index` has written, open for searching."""
+
     def __init__(self, folder: Path) -> None:
         index = Index.open(str(folder))
         index.config_reader("manual")  # Otherwise a thread would watch the folder.
-        self._schema, self._searcher = index.schema, index.searcher()
+        self._schema = index.schema
+        self._searcher = index.searcher()
 
     def candidates(self, words: str) -> list[int]:
         """Return the numbers of the sources that share the most terms with these words."""
-        sources, counted = self._searcher.num_docs, self._counted(words, 2)
-        if len(words) <= SHORT_WORDS or len(counted) < MIN_TERMS:
-            counted = sorted(counted + self._counted(words, 1))
-        affordable = sum(total <= MAX_POSTINGS for total in accumulate(count for count, _ in counted))
-        clauses = [
-            (
-                Occur.Should,
-                Query.boost_query(self._query(term), 1 / math.log(1 + sources / count)),
-            )  # It undoes the IDF.
-            for count, term in counted[: min(MAX_TERMS, max(MIN_TERMS, affordable))]
-        ]
-        limit = max(MIN_CANDIDATES, int(CANDIDATES_PER_ROOT * math.sqrt(sources)))
+        terms = self._known_terms(words, length=2)
+        if len(words) <= MAX_SHORT_WORDS or len(terms) < MIN_TERMS:
+            terms += self._known_terms(words, length=1)
+        clauses = [(Occur.Should, self._query(term)) for term in _affordable_terms(terms)]
+        limit = max(MIN_CANDIDATES, int(CANDIDATES_PER_ROOT * math.sqrt(self._searcher.num_docs)))
         hits = self._searcher.search(Query.boolean_query(clauses), limit, count=False).hits
-        return cast(list[int], self._searcher.fast_field_values("number", [address for _, address in hits]))
+        addresses = [address for _, address in hits]
+        return cast(list[int], self._searcher.fast_field_values("number", addresses))
 
     def are_common(self, words: Iterable[str]) -> bool:
-        """Tell whether each word is in more sources than the square root of their number, and than MIN_COMMON."""
-        least = max(MIN_COMMON, math.sqrt(self._searcher.num_docs))
-        return all(self._searcher.doc_freq("words", word) > least for word in words)
+        """Tell whether each word is in more sources than the square root of their number, and than a fixed minimum."""
+        threshold = max(MIN_COMMON_SOURCES, math.sqrt(self._searcher.num_docs))
+        return all(self._searcher.doc_freq("words", word) > threshold for word in words)
 
-    def _counted(self, words: str, size: int) -> list[tuple[int, str]]:
-        """Return the terms of `size` words that any source has, each after its number of sources, the rarest first."""
-        terms = {words[start : start + size] for start in range(len(words) - size + 1)}
-        return sorted((count, term) for term in terms if (count := self._searcher.doc_freq("words", term)))
+    def _known_terms(self, words: str, length: int) -> list[_SearchTerm]:
+        """Return the runs of so many words that any source has."""
+        runs = {words[start : start + length] for start in range(len(words) - length + 1)}
+        terms = [_SearchTerm(self._searcher.doc_freq("words", run), run) for run in runs]
+        return [term for term in terms if term.source_count]
 
-    def _query(self, term: str) -> Query:
-        return Query.term_query(self._schema, "words", term, "freq")
+    def _query(self, term: _SearchTerm) -> Query:
+        """Return a query for one term, with a boost that undoes Tantivy's preference for rare ones."""
+        inverse_frequency = math.log(1 + self._searcher.num_docs / term.source_count)
+        query = Query.term_query(self._schema, "words", term.text, "freq")
+        return Query.boost_query(query, 1 / inverse_frequency)
+
+
+def _affordable_terms(terms: list[_SearchTerm]) -> list[_SearchTerm]:
+    """Return the rarest terms, as many as have MAX_POSTINGS between them, but from MIN_TERMS to MAX_TERMS."""
+    affordable: list[_SearchTerm] = []
+    posting_count = 0
+    for term in sorted(terms)[:MAX_TERMS]:
+        posting_count += term.source_count
+        if posting_count > MAX_POSTINGS and len(affordable) >= MIN_TERMS:
+            break
+        affordable.append(term)
+    return affordable

@@ -11,86 +11,121 @@ from dragoman.formats.columns import Table
 from dragoman.formats.pairs import Pair, Sides
 from dragoman.formats.tab_separated import as_cell
 from dragoman.memory.memory import Memory, check_correction
-from dragoman.text.languages import spelled_tag
+from dragoman.text.languages import Languages, spelled_tag
 from dragoman.text.lines import tidy
 
-Direction = tuple[str, str]
-
-DIRECTION = "Direction"  # A correction's source may be anything that was typed, so it doesn't hold the other way round.
+# A correction's source may be anything that was typed, so the pair doesn't hold the other way round.
+DIRECTION_HEADING = "Direction"
 
 
 class Corrections:
     """Each correction is on the disk, and in its direction's memory, by the time that `add` returns."""
 
-    def __init__(self, path: Path, memories: Mapping[Direction, Memory]) -> None:
+    def __init__(self, path: Path, memories: Mapping[Languages, Memory]) -> None:
         if path.suffix.lower() not in (".tsv", ".tab", ".txt"):
             raise DragomanError(f"Corrections are kept as tab-separated text, and {path} isn't. End its name in .tsv.")
-        self.path, self._memories, self._lock = path, memories, threading.Lock()
+        self.path = path
+        self._memories = memories
+        self._lock = threading.Lock()
         languages = dict.fromkeys(code for direction in memories for code in direction)
-        self._header = "\t".join([*map(spelled_tag, languages), DIRECTION]) + "\n"
+        self._header = "\t".join([*map(spelled_tag, languages), DIRECTION_HEADING]) + "\n"
         try:
-            self._append("")
+            self._append("")  # This makes a new file, and shows whether an old one can be written.
         except OSError as error:
             raise DragomanError(f"Can't write {path}: {error.strerror}. Give --corrections another name.") from error
-        self._tables = {direction: self._read(direction) for direction in memories}
+        self._tables = {direction: self._load(direction) for direction in memories}
 
     @property
     def size(self) -> int:
-        return self.path.stat().st_size if self.path.exists() else 0
+        """Return the file's size in bytes."""
+        if not self.path.exists():
+            return 0
+        return self.path.stat().st_size
 
-    def add(self, direction: Direction, source: str, target: str) -> None:
-        """Keep a correction, line by line if its sides agree in lines and none is wrapped.
-
-        A failed write raises OSError.
-        """
+    def add(self, direction: Languages, source: str, target: str) -> None:
+        """Keep a correction. A failed write raises OSError."""
         check_correction(source, target)
-        sides = [list(filter(None, map(tidy, text.split("\n")))) for text in (source, target)]
-        is_by_line = len(sides[0]) == len(sides[1]) and not any(
-            line[0].islower() for side in sides for line in side[1:]
-        )
-        pairs = list(map(Pair, *sides)) if is_by_line else [Pair(tidy(source), tidy(target))]
+        pairs = _split_correction(source, target)
         with self._lock:
-            self._append("".join(self._row(direction, pair) for pair in pairs))
+            self._append("".join(self._format_row(direction, pair) for pair in pairs))
             for pair in pairs:
-                self._memories[direction].remember(*pair)
+                self._memories[direction].remember(pair.source, pair.target)
 
-    def _read(self, direction: Direction) -> Table:
-        sides = Sides(*direction, remedy="Add their columns to its header, or give --corrections another name.")
+    def _load(self, direction: Languages) -> Table:
+        """Read the file's corrections for one direction into its memory, and return the file's layout."""
+        source, target = direction
+        sides = Sides(source, target, remedy="Add their columns to its header, or give --corrections another name.")
         table = next(delimited.tables(self.path, sides))
         if not (table.places and table.layout.startswith("text with tabs")):
             raise DragomanError(f"{self.path} has no tabs between its sides. Give --corrections another name.")
         if len(self._memories) > 1 and not table.names_languages:
             raise DragomanError(f"There are several directions, so {self.path} needs a header with their languages.")
+
+        reversed_cell = (DIRECTION_HEADING, _direction_label((target, source)))
         for row in table.rows:
-            is_reversed = (DIRECTION, _label(direction[::-1])) in zip(table.headings, row.cells, strict=False)
-            if isinstance(pair := table.unit(row), Pair) and all(map(str.strip, pair)) and not is_reversed:
-                self._memories[direction].remember(*pair)
-            elif isinstance(pair, str):
-                sides.warn(f"Row {row.number} of {self.path} is left out: {pair.replace('_', ' ')}.")
+            record = table.unit(row)
+            if isinstance(record, str):
+                sides.warn(f"Row {row.number} of {self.path} is left out: {record.replace('_', ' ')}.")
+            elif isinstance(record, Pair) and record.source.strip() and record.target.strip():
+                is_reversed = reversed_cell in zip(table.headings, row.cells, strict=False)
+                if not is_reversed:
+                    self._memories[direction].remember(record.source, record.target)
         return table
 
-    def _row(self, direction: Direction, pair: Pair) -> str:
+    def _format_row(self, direction: Languages, pair: Pair) -> str:
+        """Return a line of the file, with each side in its language's column."""
         table = self._tables[direction]
-        cells = {index: _label(direction) for index, heading in enumerate(table.headings) if heading == DIRECTION}
-        cells |= dict(zip(table.places or (), map(as_cell, pair), strict=True))
-        return "\t".join(cells.get(index, "") for index in range(max(cells) + 1)) + "\n"
+        assert table.places
+        source_column, target_column = table.places
+        cells: dict[int, str] = {}
+        for column, heading in enumerate(table.headings):
+            if heading == DIRECTION_HEADING:
+                cells[column] = _direction_label(direction)
+        cells[source_column] = as_cell(pair.source)
+        cells[target_column] = as_cell(pair.target)
+        return "\t".join(cells.get(column, "") for column in range(max(cells) + 1)) + "\n"
 
     def _append(self, rows: str) -> None:
         """Add rows, all or none. The file is opened each time, as an editor may have put a new one in its place."""
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        with open(self.path, "a+b", buffering=0, opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-            if size := file.seek(0, os.SEEK_END):
+        with open(self.path, "a+b", buffering=0, opener=_open_private) as file:
+            size = file.seek(0, os.SEEK_END)
+            if size == 0:
+                rows = self._header + rows
+            elif rows:
                 file.seek(size - 1)
-            start = "\n" * bool(rows and file.read(1) != b"\n") if size else self._header
+                if file.read(1) != b"\n":
+                    rows = "\n" + rows
             try:
-                content = (start + rows).encode()
-                while content:
-                    content = content[file.write(content) :]
+                unwritten = rows.encode()
+                while unwritten:
+                    byte_count = file.write(unwritten)
+                    unwritten = unwritten[byte_count:]
                 os.fsync(file.fileno())
             except OSError:
                 file.truncate(size)
                 raise
 
 
-def _label(direction: tuple[str, ...]) -> str:
+def _split_correction(source: str, target: str) -> list[Pair]:
+    """Return a pair for each line, if the sides have as many and neither is wrapped, or else one pair for it all."""
+    source_lines = _tidy_lines(source)
+    target_lines = _tidy_lines(target)
+    is_wrapped = any(line[0].islower() for line in source_lines[1:] + target_lines[1:])
+    if is_wrapped or len(source_lines) != len(target_lines):
+        return [Pair(tidy(source), tidy(target))]
+    return list(map(Pair, source_lines, target_lines))
+
+
+def _tidy_lines(text: str) -> list[str]:
+    lines = map(tidy, text.split("\n"))
+    return [line for line in lines if line]
+
+
+def _direction_label(direction: Languages) -> str:
     return " > ".join(map(spelled_tag, direction))
+
+
+def _open_private(path: str, flags: int) -> int:
+    """Open a file so that, if it is new, only its owner can read it."""
+    return os.open(path, flags, 0o600)

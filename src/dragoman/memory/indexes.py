@@ -3,31 +3,48 @@
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
 from dragoman.formats.pairs import Entry
 from dragoman.memory.store import Store, StoredEntry
+from dragoman.text.languages import Languages
 
-ENTRIES, WORDS = "entries.sqlite", "words"
+# What an index's folder holds.
+ENTRIES_FILE = "entries.sqlite"
+WORDS_FOLDER = "words"
+
+
+class Neighbour(NamedTuple):
+    """A row whose source is near a text."""
+
+    similarity: float
+    words: str  # Its source's `Keys.words`.
+    row: StoredEntry
 
 
 class DiskIndex:
+    """This index is fixed. It compares a text with just the sources that its inverted index suggests."""
+
     def __init__(self, folder: Path, reviewed: Sequence[str], names_languages: bool, paths: Sequence[Path]) -> None:
         from dragoman.memory.candidates import InvertedIndex
 
-        self.reviewed, self.names_languages, self.paths = reviewed, names_languages, paths
-        self.store, self._inverted = Store(folder / ENTRIES, is_new=False), InvertedIndex(folder / WORDS)
+        self.reviewed = reviewed  # The keys of the documents that any review files in it are of.
+        self.names_languages = names_languages  # Each of its files says which languages it has.
+        self.paths = paths  # The files that it was read from.
+        self.store = Store(folder / ENTRIES_FILE, is_new=False)
+        self._inverted_index = InvertedIndex(folder / WORDS_FOLDER)
 
-    def nearest(self, words: str, count: int, least: float) -> list[tuple[float, str, StoredEntry]]:
-        """Return up to `count` rows of at least this similarity, the nearest first, and their words."""
-        candidates = self.store.words_of(self._inverted.candidates(words))
-        found = nearest_of(words, candidates, count, least)
-        return [(score, candidates[number], self.store.row(number)) for score, number in found]
+    def nearest(self, words: str, count: int, least: float) -> list[Neighbour]:
+        """Return up to `count` rows with a similarity of at least `least`, the nearest first."""
+        candidates = self.store.words_of(self._inverted_index.candidates(words))
+        return _nearest_rows(words, candidates, self.store, count, least)
 
     def are_common(self, words: Iterable[str]) -> bool:
-        return self._inverted.are_common(words)
+        """Tell whether all these words are in so many sources that sharing them says little."""
+        return self._inverted_index.are_common(words)
 
 
 class RamIndex:
@@ -37,34 +54,41 @@ class RamIndex:
     names_languages = True
     paths: Sequence[Path] = ()
 
-    def __init__(self, languages: tuple[str, str]) -> None:
-        self.store, self._languages, self._lock = Store(), languages, threading.Lock()
-        self._words: dict[int, str] = {}
-        self._numbers: dict[str, int] = {}
-        self._last = 0
+    def __init__(self, languages: Languages) -> None:
+        self.store = Store()
+        self._languages = languages
+        self._lock = threading.Lock()
+        # The rows that near matches can find. Of those with the same words, that is the newest.
+        self._words_by_number: dict[int, str] = {}
+        self._number_by_words: dict[str, int] = {}
+        self._last_number = 0
 
     def add(self, entries: Iterable[Entry], file: str, supersede: bool = False) -> None:
         """Add entries. With `supersede`, each takes the place of any that have its source."""
         with self._lock:
             self.store.add(entries, file, self._languages, supersede)
-            for number, words in self.store.all_words(after=self._last):
-                self._words.pop(self._numbers.get(words, 0), None)
-                self._words[number], self._numbers[words], self._last = words, number, number
+            for number, words in self.store.all_words(after=self._last_number):
+                if words in self._number_by_words:
+                    del self._words_by_number[self._number_by_words[words]]
+                self._words_by_number[number] = words
+                self._number_by_words[words] = number
+                self._last_number = number
 
-    def nearest(self, words: str, count: int, least: float) -> list[tuple[float, str, StoredEntry]]:
+    def nearest(self, words: str, count: int, least: float) -> list[Neighbour]:
+        """Return up to `count` rows with a similarity of at least `least`, the nearest first."""
         with self._lock:
-            found = nearest_of(words, self._words, count, least)
-            return [(score, self._words[number], self.store.row(number)) for score, number in found]
+            return _nearest_rows(words, self._words_by_number, self.store, count, least)
 
     def are_common(self, words: Iterable[str]) -> bool:
-        """Every word of a correction, or of the document in hand, is worth following."""
+        """Every word of a correction, or of the document in hand, is worth following, so none counts as common."""
         return False
 
 
 Index = DiskIndex | RamIndex
 
 
-def nearest_of(words: str, sources: Mapping[int, str], count: int, least: float) -> list[tuple[float, int]]:
-    """Return the similarities and numbers of the nearest sources. Of equally near ones, the later comes first."""
-    found = process.extract(words, sources, scorer=Levenshtein.normalized_similarity, limit=None, score_cutoff=least)
-    return sorted(((score, number) for _, score, number in found), reverse=True)[:count]
+def _nearest_rows(words: str, sources: Mapping[int, str], store: Store, count: int, least: float) -> list[Neighbour]:
+    """Compare a text's words with those of some rows, given by number. Of equally near rows, the later comes first."""
+    matches = process.extract(words, sources, scorer=Levenshtein.normalized_similarity, limit=None, score_cutoff=least)
+    ranking = sorted(((similarity, number) for _, similarity, number in matches), reverse=True)
+    return [Neighbour(similarity, sources[number], store.row(number)) for similarity, number in ranking[:count]]

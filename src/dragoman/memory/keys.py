@@ -16,46 +16,57 @@ from dragoman.text.lines import tidy_source
 from dragoman.text.words import WORD
 
 _NUMBER = re.compile(NUMBER)
-_QUOTES = str.maketrans("’‘“”", "''\"\"")
-_BREAK = re.compile(r"</?(?:br|hr|p|div|li|t[dh])\b", re.IGNORECASE)
-_FIRST_CODE_POINT, _CODE_POINTS = 0x10000, 0x100000  # All beyond the basic plane, which has the surrogates.
+_STRAIGHT_QUOTES = str.maketrans("’‘“”", "''\"\"")
+_BREAKING_TAG = re.compile(r"</?(?:br|hr|p|div|li|t[dh])\b", re.IGNORECASE)  # It parts two words, as a space does.
+# Words are hashed to the code points beyond the basic plane, as that plane has the surrogates.
+_FIRST_CODE_POINT = 0x10000
+_CODE_POINT_COUNT = 0x100000
 
 
 class Keys(NamedTuple):
     """No key depends on tags, on the spelling of variables, on the amount of space or on the curl of quotes."""
 
-    text: int
-    template: int  # It doesn't depend on numbers, addresses and the like either.
+    text: int  # A hash of the text.
+    template: int  # A hash that doesn't depend on numbers, addresses and the like either.
     words: str  # One code point for each word in lower case, so that the edit distance of two is that of their words.
 
 
 def keys_of(text: str) -> Keys:
     spans = spans_of(text)
-    plain, template = _masked(text, spans, ("variable",)), template_of(text, spans)
-    return Keys(hash_of(plain), hash_of(template), "".join(map(_code_point, WORD.findall(plain.lower()))))
+    plain_text = _normalize(text, spans, masked_roles=("variable",))
+    words = "".join(map(_code_point, WORD.findall(plain_text.lower())))
+    return Keys(text=hash_of(plain_text), template=hash_of(template_of(text, spans)), words=words)
 
 
 def spans_of(text: str) -> list[Span]:
     """Return a text's spans, but for plain numbers. Markup has the role `tag`, and a word such as `<file>` doesn't."""
     spans = [span for span in find_spans(text) if not is_numeric(text[span.start : span.end])]
-    if any(span.role == "tag" for span in spans):
-        markup = {each.text.strip() for each in mask(text, spans).markup}
-        return [s._replace(role="literal") if s.role == "tag" and text[s[0] : s[1]] not in markup else s for s in spans]
+    if not any(span.role == "tag" for span in spans):
+        return spans
+    markup = {mark.text.strip() for mark in mask(text, spans).markup}
+    for index, span in enumerate(spans):
+        if span.role == "tag" and text[span.start : span.end] not in markup:
+            spans[index] = span._replace(role="literal")
     return spans
 
 
 def template_of(text: str, spans: list[Span]) -> str:
     """Return a text without its markup, and with a mask in place of each other span and each number."""
-    return _NUMBER.sub(MASK, _masked(text, spans, ("variable", "literal")))
+    return _NUMBER.sub(MASK, _normalize(text, spans, masked_roles=("variable", "literal")))
 
 
 def without_markup(text: str, masking: tuple[str, ...] = (), spans: list[Span] | None = None) -> str:
     """Return a text without its tags and symbols, and with the spans of the roles in `masking` masked."""
-    edits = (
-        Edit(start, end, MASK if role in masking else " " * bool(role == "symbol" or _BREAK.match(text, start)))
-        for start, end, role in (spans_of(text) if spans is None else spans)
-        if role in ("tag", "symbol", *masking)
-    )
+    if spans is None:
+        spans = spans_of(text)
+    edits: list[Edit] = []
+    for start, end, role in spans:
+        if role in masking:
+            edits.append(Edit(start, end, MASK))
+        elif role == "symbol" or (role == "tag" and _BREAKING_TAG.match(text, start)):
+            edits.append(Edit(start, end, " "))
+        elif role == "tag":
+            edits.append(Edit(start, end, ""))
     return Edited(text, edits).text
 
 
@@ -65,14 +76,21 @@ def similarity(words: str, other_words: str) -> float:
 
 
 def hash_of(text: str) -> int:
-    return int.from_bytes(hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest(), signed=True)
+    """Return a hash that is the same in every process, and fits SQLite's signed integers."""
+    digest = hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest()
+    return int.from_bytes(digest, signed=True)
 
 
-def _masked(text: str, spans: list[Span], roles: tuple[str, ...]) -> str:
-    text = tidy_source(without_markup(text, roles, spans) if spans else text)
-    return text if text.isascii() else text.translate(_QUOTES)
+def _normalize(text: str, spans: list[Span], masked_roles: tuple[str, ...]) -> str:
+    """Return a tidy text with straight quotes, no markup, and a mask for each span of these roles."""
+    if spans:
+        text = without_markup(text, masked_roles, spans)
+    text = tidy_source(text)
+    if text.isascii():
+        return text
+    return text.translate(_STRAIGHT_QUOTES)
 
 
 @lru_cache(maxsize=1 << 16)
 def _code_point(word: str) -> str:
-    return chr(_FIRST_CODE_POINT + zlib.crc32(word.encode(errors="surrogatepass")) % _CODE_POINTS)
+    return chr(_FIRST_CODE_POINT + zlib.crc32(word.encode(errors="surrogatepass")) % _CODE_POINT_COUNT)

@@ -2,30 +2,40 @@
 
 import re
 
+from dragoman.formats.pairs import Pair
 from dragoman.protect.spans import find_spans
+from dragoman.text.languages import Languages
 from dragoman.text.sentences import split_sentences
 
 MAX_STRETCH = 1.5  # How far a sentence's ratio of lengths may be from its paragraph's.
 SMOOTHING = 15  # Characters added to both lengths, as a short sentence's length says little.
 
-_INNER_END = re.compile(r"[.!?।؟]\S*\s+\S|[。！？].|\n")
+_INNER_END = re.compile(r"[.!?।؟]\S*\s+\S|[。！？].|\n")  # A quick sign that a text may have several sentences.
 
 
-def sentence_pairs(source: str, target: str, languages: tuple[str, str]) -> list[tuple[str, str]]:
+def sentence_pairs(source: str, target: str, languages: Languages) -> list[Pair]:
     """Return the pairs of sentences, if both sides have several that agree in number, lengths and spans."""
     if not (_INNER_END.search(source) and _INNER_END.search(target)):
         return []
-    sides = [
-        split_sentences(text, language, fits=lambda _: True).sentences
-        for text, language in zip((source, target), languages, strict=True)
-    ]
-    if not 1 < len(sides[0]) == len(sides[1]):
+    source_language, target_language = languages
+    source_sentences = split_sentences(source, source_language, fits=lambda _: True).sentences
+    target_sentences = split_sentences(target, target_language, fits=lambda _: True).sentences
+    if len(source_sentences) < 2 or len(source_sentences) != len(target_sentences):
         return []
-    pairs, ratio = list(zip(*sides, strict=True)), len(target) / len(source)
-    stretches = ((len(new) + SMOOTHING) / (ratio * len(old) + SMOOTHING) for old, new in pairs)
-    are_alike = all(1 / MAX_STRETCH < stretch < MAX_STRETCH for stretch in stretches)
-    return pairs if are_alike and all(_spans(old) == _spans(new) for old, new in pairs) else []
+    pairs = list(map(Pair, source_sentences, target_sentences))
+    length_ratio = len(target) / len(source)
+    if not all(_agree_in_length(pair, length_ratio) for pair in pairs):
+        return []
+    if not all(_variables_and_tags(pair.source) == _variables_and_tags(pair.target) for pair in pairs):
+        return []
+    return pairs
 
 
-def _spans(text: str) -> list[str]:
-    return sorted(text[start:end] for start, end, role in find_spans(text) if role in ("variable", "tag"))
+def _agree_in_length(pair: Pair, length_ratio: float) -> bool:
+    expected_length = length_ratio * len(pair.source)
+    stretch = (len(pair.target) + SMOOTHING) / (expected_length + SMOOTHING)
+    return 1 / MAX_STRETCH < stretch < MAX_STRETCH
+
+
+def _variables_and_tags(text: str) -> list[str]:
+    return sorted(text[span.start : span.end] for span in find_spans(text) if span.role in ("variable", "tag"))

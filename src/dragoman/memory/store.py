@@ -9,10 +9,13 @@ from typing import NamedTuple
 from dragoman.formats.pairs import Entry
 from dragoman.memory.keys import Keys, hash_of, keys_of
 from dragoman.memory.sentence_pairs import sentence_pairs
+from dragoman.text.languages import Languages
 from dragoman.text.lines import tidy_source
 
-MAX_ROWS = 50  # That one look-up considers, the newest first.
+MAX_ROWS = 50  # One look-up considers so many rows, the newest first.
 
+# A row's `identity` is the same for the same pair, context and place. Its `source_key` depends on tags and variables,
+# and its other keys are those of `Keys`. The table `near` has the rows that near matches can find.
 _SCHEMA = """
     PRAGMA temp_store = MEMORY;
     PRAGMA journal_mode = OFF;
@@ -26,102 +29,141 @@ _SCHEMA = """
     CREATE INDEX by_template ON entries (template_key, changed) WHERE place = '';
     CREATE TABLE near (id INTEGER PRIMARY KEY, words_key INTEGER UNIQUE, words TEXT);
 """
-_COLUMNS = "source, target, context, changed, place, draft, shown, file, is_part, id"
-_NEWEST = f"changed DESC, id DESC LIMIT {MAX_ROWS}"
+_ENTRY_COLUMNS = "source, target, context, changed, place, draft, shown"  # In the order of `Entry`'s fields.
+_INSERT_ENTRY = f"""
+    REPLACE INTO entries (id, identity, source_key, text_key, template_key, is_part, file, {_ENTRY_COLUMNS})
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+"""
+# A row takes the place of another with the same words, unless that one is newer.
+_INSERT_NEAR = """
+    INSERT INTO near VALUES (?, ?, ?) ON CONFLICT (words_key) DO UPDATE SET id = excluded.id
+    WHERE (SELECT changed FROM entries WHERE entries.id = near.id) <= ?
+"""
+_NEWEST_FIRST = f"changed DESC, id DESC LIMIT {MAX_ROWS}"
+_BLOCK_ROWS = 1000
+_MAX_MAPPED_BYTES = 1 << 31
 
 
 class StoredEntry(NamedTuple):
+    """A row of a store."""
+
     entry: Entry
-    file: str
+    file: str  # The name of the file that it came from.
     is_part: bool  # It is a sentence that we cut out of an entry.
-    number: int  # A later one was added later.
+    number: int  # Rows are numbered in the order in which they were added.
 
 
 class Store:
     """A store keeps each pair once, and for near matches only the newest of each source. Threads can share it."""
 
     def __init__(self, path: Path | None = None, is_new: bool = True) -> None:
-        address = f"{path.absolute().as_uri()}{'' if is_new else '?immutable=1'}" if path else "file::memory:"
+        """Make a store in a new file, or in RAM if there is no `path`. Unless `is_new`, open a file for reading."""
+        address = "file::memory:"
+        if path:
+            address = path.absolute().as_uri()
+            if not is_new:
+                address += "?immutable=1"
         self._database = sqlite3.connect(address, uri=True, check_same_thread=False)
-        self._lock, self._added, self._latest = threading.Lock(), 0, ""
-        # A look-up reads hundreds of scattered rows, which would each cost a system call if the file weren't mapped.
-        self._database.executescript(_SCHEMA if is_new else f"PRAGMA mmap_size = {1 << 31}")
+        self._lock = threading.Lock()
+        self._last_number = 0
+        self._latest_change = ""
+        if is_new:
+            self._database.executescript(_SCHEMA)
+        else:
+            # A look-up reads hundreds of scattered rows. Each would cost a system call if the file weren't mapped.
+            self._database.executescript(f"PRAGMA mmap_size = {_MAX_MAPPED_BYTES}")
 
-    def add(self, entries: Iterable[Entry], file: str, languages: tuple[str, str], supersede: bool = False) -> None:
+    def add(self, entries: Iterable[Entry], file: str, languages: Languages, supersede: bool = False) -> None:
         """Add entries, and the sentences of those that have several. One with no date is the newest so far.
 
         With `supersede`, each takes the place of any that have its source.
         """
         with self._lock, self._database:
             for entry in entries:
-                self._latest = max(self._latest, entry.changed)
-                source, target, changed = entry.source, entry.target, entry.changed or self._latest
-                entry = entry._replace(changed=changed)
+                self._latest_change = max(self._latest_change, entry.changed)
+                if not entry.changed:
+                    entry = entry._replace(changed=self._latest_change)
                 if supersede:
-                    self._delete(source)
-                if entry.place:
+                    self._delete(entry.source)
+                if entry.place:  # Any row of a review file serves its own place.
                     self._insert(entry, file)
-                if not entry.draft:
-                    for part in sentence_pairs(source, target, languages):
-                        self._insert(Entry(*part, entry.context, changed), file, is_part=True)
+                if not entry.draft:  # What is approved serves everywhere.
+                    for pair in sentence_pairs(entry.source, entry.target, languages):
+                        sentence = Entry(pair.source, pair.target, context=entry.context, changed=entry.changed)
+                        self._insert(sentence, file, is_part=True)
                     self._insert(entry._replace(place=""), file)
 
     def with_text(self, keys: Keys, source: str, context: str, place: str) -> list[StoredEntry]:
-        """Return the rows at this place, and then those with the same words: first those of this source and context."""
-        query = f"WHERE text_key = ? AND place = ? ORDER BY source_key = ? DESC, context = ? DESC, {_NEWEST}"
-        asked = hash_of(tidy_source(source)), context
-        return [row for each in dict.fromkeys((place, "")) for row in self._rows(query, keys.text, each, *asked)]
+        """Return the rows with the same words: those at this place, and then those with no place.
+
+        In each group, the rows with this very source come first, and then those with this context.
+        """
+        condition = f"text_key = ? AND place = ? ORDER BY source_key = ? DESC, context = ? DESC, {_NEWEST_FIRST}"
+        source_key = _source_key(source)
+        rows: list[StoredEntry] = []
+        if place:
+            rows += self._select(condition, keys.text, place, source_key, context)
+        rows += self._select(condition, keys.text, "", source_key, context)
+        return rows
 
     def with_template(self, keys: Keys) -> list[StoredEntry]:
-        return self._rows(f"WHERE template_key = ? AND place = '' ORDER BY {_NEWEST}", keys.template)
+        """Return the rows that differ from a text at most in numbers, placeholders and tags, the newest first."""
+        return self._select(f"template_key = ? AND place = '' ORDER BY {_NEWEST_FIRST}", keys.template)
 
     def row(self, number: int) -> StoredEntry:
-        return self._rows("WHERE id = ?", number)[0]
+        return self._select("id = ?", number)[0]
 
     def words_of(self, numbers: Sequence[int]) -> dict[int, str]:
+        """Return the `Keys.words` of each of these rows that near matches can find."""
+        parameters = ",".join("?" * len(numbers))
         with self._lock:
-            query = f"SELECT id, words FROM near WHERE id IN ({','.join('?' * len(numbers))})"
-            return dict(self._database.execute(query, numbers))
+            return dict(self._database.execute(f"SELECT id, words FROM near WHERE id IN ({parameters})", numbers))
 
     def all_words(self, after: int = 0) -> Iterator[tuple[int, str]]:
         """Yield the number and words of each row that near matches can find. They come in order, a block at a time."""
+        query = f"SELECT id, words FROM near WHERE id > ? LIMIT {_BLOCK_ROWS}"
         while True:
             with self._lock:
-                block = self._database.execute("SELECT id, words FROM near WHERE id > ? LIMIT 1000", [after]).fetchall()
+                block = self._database.execute(query, [after]).fetchall()
             if not block:
                 return
             yield from block
-            after = block[-1][0]
+            after, _ = block[-1]
 
     def close(self) -> None:
         self._database.close()
 
-    def _rows(self, condition: str, *values: object) -> list[StoredEntry]:
+    def _select(self, condition: str, *values: object) -> list[StoredEntry]:
+        query = f"SELECT file, is_part, id, {_ENTRY_COLUMNS} FROM entries WHERE {condition}"
         with self._lock:
-            found = self._database.execute(f"SELECT {_COLUMNS} FROM entries {condition}", values).fetchall()
-        return [StoredEntry(Entry(*row[:7]), *row[7:]) for row in found]
+            rows = self._database.execute(query, values).fetchall()
+        return [StoredEntry(Entry._make(fields), file, is_part, number) for file, is_part, number, *fields in rows]
 
     def _delete(self, source: str) -> None:
-        found = "SELECT id FROM entries WHERE text_key = ? AND source_key = ?"
-        keys = keys_of(source).text, hash_of(tidy_source(source))
+        """Delete the rows that have this source."""
+        ids_query = "SELECT id FROM entries WHERE text_key = ? AND source_key = ?"
+        values = (keys_of(source).text, _source_key(source))
         for table in ("near", "entries"):
-            self._database.execute(f"DELETE FROM {table} WHERE id IN ({found})", keys)
+            self._database.execute(f"DELETE FROM {table} WHERE id IN ({ids_query})", values)
 
     def _insert(self, entry: Entry, file: str, is_part: bool = False) -> None:
-        source, target, context, changed, place, draft, shown = entry
-        keys, identity = keys_of(source), hash_of(f"{source}\0{target}\0{context}\0{place}\0{is_part}")
-        earlier = self._database.execute("SELECT changed, id FROM entries WHERE identity = ?", [identity]).fetchone()
-        if earlier and earlier[0] > changed:
-            return
-        if earlier:
-            self._database.execute("DELETE FROM near WHERE id = ?", earlier[1:])
-        self._added += 1
-        row = self._added, identity, hash_of(tidy_source(source)), keys.text, keys.template, is_part, changed
-        values = *row, source, target, context, place, draft, shown, file
-        self._database.execute(f"REPLACE INTO entries VALUES ({','.join('?' * len(values))})", values)
-        if keys.words and not place:
-            self._database.execute(
-                "INSERT INTO near VALUES (?, ?, ?) ON CONFLICT (words_key) DO UPDATE SET id = excluded.id "
-                "WHERE (SELECT changed FROM entries WHERE entries.id = near.id) <= ?",
-                (self._added, hash_of(keys.words), keys.words, changed),
-            )
+        """Add a row in place of any with the same identity, unless that one is newer."""
+        identity = hash_of(f"{entry.source}\0{entry.target}\0{entry.context}\0{entry.place}\0{is_part}")
+        twin = self._database.execute("SELECT changed, id FROM entries WHERE identity = ?", [identity]).fetchone()
+        if twin:
+            twin_changed, twin_number = twin
+            if twin_changed > entry.changed:
+                return
+            self._database.execute("DELETE FROM near WHERE id = ?", [twin_number])
+
+        self._last_number += 1
+        number = self._last_number
+        keys = keys_of(entry.source)
+        values = (number, identity, _source_key(entry.source), keys.text, keys.template, is_part, file, *entry)
+        self._database.execute(_INSERT_ENTRY, values)
+        if keys.words and not entry.place:
+            self._database.execute(_INSERT_NEAR, (number, hash_of(keys.words), keys.words, entry.changed))
+
+
+def _source_key(source: str) -> int:
+    return hash_of(tidy_source(source))

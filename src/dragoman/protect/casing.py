@@ -1,8 +1,11 @@
-"""Sentences in capitals, which a model has hardly seen. It translates them in ordinary case."""
+"""Sentences in capitals. A model has hardly seen any, so it is given them in ordinary case."""
 
 from dragoman.text.languages import base_language
+from dragoman.text.words import first_letter_index
 
-MIN_LETTERS = 5  # A shorter one is likely an acronym.
+MIN_LETTERS = 5  # Fewer capitals are likely to be an acronym.
+
+_DOTTED_CAPITAL_I = ("tr", "az")  # The languages in which the capital of i is İ.
 
 
 def is_all_caps(sentence: str) -> bool:
@@ -16,9 +19,13 @@ def sentence_cased(sentence: str) -> str:
     """Put a sentence in capitals into sentence case, keeping its length. Any other stays as it is."""
     if not is_all_caps(sentence):
         return sentence
-    first = next(index for index, character in enumerate(sentence) if character.isalpha()) + 1
-    return sentence[:first] + sentence[first:].replace("İ", "i").lower()
+    cut = first_letter_index(sentence) + 1
+    rest = sentence[cut:].replace("İ", "i")  # `lower` would make it two characters.
+    return sentence[:cut] + rest.lower()
 
 
 def upper_cased(text: str, language: str) -> str:
-    return (text.replace("i", "İ") if base_language(language) in ("tr", "az") else text).upper()
+    """Put a text into capitals, as its language writes them."""
+    if base_language(language) in _DOTTED_CAPITAL_I:
+        text = text.replace("i", "İ")
+    return text.upper()

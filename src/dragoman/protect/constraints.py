@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import product
 
@@ -10,10 +10,12 @@ from dragoman.protect.glossary import Term, occurrences
 from dragoman.protect.masking import ANY_PLACEHOLDER, PLACEHOLDERS, MaskedSpan
 from dragoman.protect.spans import find_spans
 from dragoman.text.alignment import Alignment
-from dragoman.text.words import Range
+from dragoman.text.words import Range, touches
 
-_RUNS_ON = f"[0-9a-zA-ZÀ-ÖØ-öø-ž{PLACEHOLDERS}]"  # Not other scripts: a Korean particle belongs right there.
-_ENDS_ADDRESS = rf"[-/_\\]?(?=[\w{PLACEHOLDERS}])"  # But an address would swallow any.
+# What would run into a span if it touched it. Other scripts don't count, as a Korean particle belongs right there.
+_LATIN_OR_DIGIT = f"[0-9a-zA-ZÀ-ÖØ-öø-ž{PLACEHOLDERS}]"
+# An address would swallow a word in any script, and a separator before that word.
+_CONTINUES_ADDRESS = rf"[-/_\\]?(?=[\w{PLACEHOLDERS}])"
 
 
 @dataclass
@@ -33,90 +35,152 @@ class Constraints:
     spans: Sequence[MaskedSpan]
     terms: list[Term]
     prefix: str = ""  # The user's own start of the translation, which nothing may change.
-    protected: bool = True
+    protected: bool = True  # False if the user has turned masking off.
     language: str = "und"  # Of the translation.
 
+    def placeholders(self) -> list[tuple[str, MaskedSpan]]:
+        """Return each placeholder of the source, with the span that it stands for."""
+        return list(zip(ANY_PLACEHOLDER.findall(self.source), self.spans, strict=True))
+
     def faults(self, translation: str) -> int:
-        if not (self.spans or self.terms or (self.protected and find_spans(translation))):
+        """Count what is missing and what is surplus. If nothing is, variables in the wrong order count as one fault."""
+        may_have_faults = self.spans or self.terms or (self.protected and find_spans(translation))
+        if not may_have_faults:
             return 0
         audit = self.audit(translation)
-        return len(audit.missing) + len(audit.surplus) or int(self.protected and self.is_reordered(translation))
+        if audit.missing or audit.surplus:
+            return len(audit.missing) + len(audit.surplus)
+        if self.protected and self.is_reordered(translation):
+            return 1
+        return 0
 
     def miscounts(self, translation: str) -> bool:
         """Tell whether a translation has placeholders, but not the source's. One with none doesn't count."""
-        wanted, written = (sorted(ANY_PLACEHOLDER.findall(text)) for text in (self.source, translation))
-        return bool(self.spans and written) and written != wanted
+        in_translation = ANY_PLACEHOLDER.findall(translation)
+        if not (self.spans and in_translation):
+            return False
+        return sorted(in_translation) != sorted(ANY_PLACEHOLDER.findall(self.source))
 
     def audit(self, translation: str, alignment: Alignment | None = None) -> Audit:
-        """Check a translation. Where something is wanted twice and found once, the alignment tells which is missing."""
-        wanted: dict[str, list[Term]] = defaultdict(list)
-        placeholders: dict[str, list[Range]] = defaultdict(list)
-        if self.protected:
-            for match in ANY_PLACEHOLDER.finditer(self.source):
-                wanted[match[0]].append(Term(*match.span(), match[0]))
-            for match in ANY_PLACEHOLDER.finditer(translation):
-                placeholders[match[0]].append(Range(*match.span()))
-        for term in self.terms:
-            wanted[term.translation].append(term)
-
+        """Check a translation. Where a term is needed twice and occurs once, the alignment tells which is missing."""
         audit = Audit()
-        for text, terms in sorted(wanted.items(), key=lambda item: -len(item[0])):
-            places = (
-                placeholders[text] if is_placeholder(terms[0]) else [*occurrences(text, translation, self.language)]
-            )
-            places[:] = (place for place in places if not touches(place, audit.present))
-            while terms and places:
-                in_doubt = alignment if len(terms) != len(places) else None
-                term, place = _likeliest(terms, places, in_doubt) if in_doubt else (terms[0], places[0])
-                terms.remove(term)
-                places.remove(place)
-                audit.present.append(place)
+        required_terms = self._required_terms()
+        placeholder_places = self._placeholder_places(translation)
+        for text in sorted(required_terms, key=len, reverse=True):  # A longer term may hold a shorter one.
+            terms = required_terms[text]
+            if is_placeholder(terms[0]):
+                places = placeholder_places[text]
+            else:
+                places = list(occurrences(text, translation, self.language))
+            # The list is changed in place, so that only the surplus stays in `placeholder_places`.
+            places[:] = [place for place in places if not touches(place, audit.present)]
+            audit.present += _pair_off(terms, places, alignment)
             audit.missing += terms
-        audit.surplus = [place for places in placeholders.values() for place in places]
-        for start, end, role in find_spans(translation) if self.protected else ():
-            made_up = role in ("variable", "tag") or any(translation[start:end] == each.text for each in self.spans)
-            if made_up and start >= len(self.prefix) and not touches(Range(start, end), audit.present + audit.surplus):
-                audit.surplus.append(Range(start, end))
+
+        for places in placeholder_places.values():
+            audit.surplus += places
+        for place in self._made_up_spans(translation):
+            if not touches(place, audit.present + audit.surplus):
+                audit.surplus.append(place)
         return audit
 
+    def _required_terms(self) -> dict[str, list[Term]]:
+        """Return the source's placeholders and terms, grouped by the text that the translation must have for them."""
+        terms_by_text: dict[str, list[Term]] = defaultdict(list)
+        if self.protected:
+            for match in ANY_PLACEHOLDER.finditer(self.source):
+                terms_by_text[match[0]].append(Term(match.start(), match.end(), match[0]))
+        for term in self.terms:
+            terms_by_text[term.translation].append(term)
+        return terms_by_text
+
+    def _placeholder_places(self, translation: str) -> dict[str, list[Range]]:
+        places: dict[str, list[Range]] = defaultdict(list)
+        if self.protected:
+            for match in ANY_PLACEHOLDER.finditer(translation):
+                places[match[0]].append(Range(match.start(), match.end()))
+        return places
+
+    def _made_up_spans(self, translation: str) -> list[Range]:
+        """Return where the model has written a variable, a tag or a masked span, none of which it was shown."""
+        if not self.protected:
+            return []
+        places: list[Range] = []
+        for start, end, role in find_spans(translation):
+            is_made_up = role in ("variable", "tag") or any(translation[start:end] == span.text for span in self.spans)
+            if is_made_up and start >= len(self.prefix):
+                places.append(Range(start, end))
+        return places
+
     def spaced(self, translation: str) -> str:
-        """Part each placeholder from what would change its span: a touching word gets a space, and a stray % goes."""
-        for placeholder, span in zip(ANY_PLACEHOLDER.findall(self.source), self.spans, strict=True):
-            after = _ENDS_ADDRESS if "://" in span.text or "www." in span.text else f"(?={_RUNS_ON})"
-            changes = {rf"(?<![%${{])[%${{]+(?={placeholder})": "", f"(?<={placeholder})}}+": ""}
-            changes |= {f"(?<={_RUNS_ON})(?={placeholder})": " ", f"(?<={placeholder}){after}": " "}
-            for touching, new in changes.items():
-                if not re.search(touching, self.source):
-                    translation = re.sub(touching, new, translation)
+        """Separate each placeholder from what would change its span, unless the source has it so too.
+
+        A word that touches one gets a space, and a stray sign goes: "für{X1}" becomes "für X1".
+        """
+        for placeholder, span in self.placeholders():
+            is_address = "://" in span.text or "www." in span.text
+            word_after = _CONTINUES_ADDRESS if is_address else f"(?={_LATIN_OR_DIGIT})"
+            replacements = {
+                rf"(?<![%${{])[%${{]+(?={placeholder})": "",  # Signs that begin a variable.
+                f"(?<={placeholder})}}+": "",  # Braces that end one.
+                f"(?<={_LATIN_OR_DIGIT})(?={placeholder})": " ",
+                f"(?<={placeholder}){word_after}": " ",
+            }
+            for pattern, replacement in replacements.items():
+                if not re.search(pattern, self.source):
+                    translation = re.sub(pattern, replacement, translation)
         return translation
 
     def spans_in(self, translation: str) -> list[MaskedSpan]:
         """Return the span of each placeholder of a sound translation. Unnumbered ones keep the source's order."""
-        waiting: dict[str, deque[MaskedSpan]] = defaultdict(deque)
-        for placeholder, span in zip(ANY_PLACEHOLDER.findall(self.source), self.spans, strict=True):
-            waiting[placeholder].append(span)
-        found = [
-            waiting[match[0]].popleft()._replace(at=match.start()) for match in ANY_PLACEHOLDER.finditer(translation)
-        ]
-        ordered = (span for span in self.spans if span.keeps_order)
-        return [next(ordered)._replace(at=span.at) if span.keeps_order else span for span in found]
+        # A sentence with more than nine spans uses a placeholder for several.
+        spans_by_placeholder: dict[str, deque[MaskedSpan]] = defaultdict(deque)
+        for placeholder, span in self.placeholders():
+            spans_by_placeholder[placeholder].append(span)
+        ordered_spans = deque(span for span in self.spans if span.keeps_order)
+
+        placed_spans: list[MaskedSpan] = []
+        for match in ANY_PLACEHOLDER.finditer(translation):
+            span = spans_by_placeholder[match[0]].popleft()
+            if span.keeps_order:
+                span = ordered_spans.popleft()
+            placed_spans.append(span._replace(at=match.start()))
+        return placed_spans
 
     def is_reordered(self, translation: str) -> bool:
         """Tell whether variables such as `%s` have changed places, which a program would fill in the old order."""
-        written = ANY_PLACEHOLDER.findall(self.source)
-        ordered = {placeholder for placeholder, span in zip(written, self.spans, strict=True) if span.keeps_order}
-        return [each for each in written if each in ordered] != [each for each in translation if each in ordered]
+        ordered = {placeholder for placeholder, span in self.placeholders() if span.keeps_order}
+        in_source = [placeholder for placeholder in ANY_PLACEHOLDER.findall(self.source) if placeholder in ordered]
+        in_translation = [placeholder for placeholder in ANY_PLACEHOLDER.findall(translation) if placeholder in ordered]
+        return in_source != in_translation
 
 
 def is_placeholder(term: Term) -> bool:
     return bool(ANY_PLACEHOLDER.match(term.translation))
 
 
-def touches(place: Range, others: Iterable[Range]) -> bool:
-    return any(other.start < place.end and place.start < other.end for other in others)
+def _pair_off(terms: list[Term], places: list[Range], alignment: Alignment | None) -> list[Range]:
+    """Take a term and a place out of the two lists until one is empty, and return the places taken."""
+    taken_places: list[Range] = []
+    while terms and places:
+        if alignment and len(terms) != len(places):
+            term, place = _likeliest_pair(terms, places, alignment)
+        else:
+            term = terms[0]
+            place = places[0]
+        terms.remove(term)
+        places.remove(place)
+        taken_places.append(place)
+    return taken_places
 
 
-def _likeliest(terms: list[Term], places: list[Range], alignment: Alignment) -> tuple[Term, Range]:
-    shares = {term: alignment.shares_from(term.start, term.end) for term in terms}
-    words = {place: [touches(word, [place]) for word in alignment.target] for place in places}
-    return max(product(terms, places), key=lambda pair: shares[pair[0]][words[pair[1]]].max(initial=0))
+def _likeliest_pair(terms: list[Term], places: list[Range], alignment: Alignment) -> tuple[Term, Range]:
+    """Return the term of the source and the place in the translation that the alignment links most strongly."""
+    shares_by_term = {term: alignment.shares_from(term.start, term.end) for term in terms}
+    word_masks = {place: [touches(word, [place]) for word in alignment.target] for place in places}
+
+    def strength(pair: tuple[Term, Range]) -> float:
+        term, place = pair
+        return float(shares_by_term[term][word_masks[place]].max(initial=0))
+
+    return max(product(terms, places), key=strength)

@@ -4,131 +4,191 @@
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from dragoman.protect.spans.variables import has_branches
 from dragoman.text.plurals import nearest_forms
 
-MAX_BRANCHES, MAX_CHARACTERS = 200, 20_000
+MAX_BRANCHES = 200
+MAX_CHARACTERS = 20_000
+MAX_DEPTH = 10  # Of choices within choices.
 COUNT = "{#}"  # A plural's #, as a variable that is protected like any other.
 
-_HEAD = re.compile(r"\{\s*([^\s{},]+)\s*,\s*(plural|select|selectordinal)\s*,\s*(offset:\s*\d+)?")
-_SELECTOR = re.compile(r"\s*([^\s{}]+)\s*\{")
-_ARGUMENT = re.compile(r"\{\{[^{}]*\}\}|\{[^{}]*\}")
-_QUOTED = {False: re.compile(r"'([{}](?:[^']|'')*+)'?"), True: re.compile(r"'([{}#](?:[^']|'')*+)'?")}
-_KEPT = re.compile(r"\{#(\d*)\}")
+_CHOICE_HEAD = re.compile(
+    r"\{\s*(?P<name>[^\s{},]+)\s*,\s*(?P<kind>plural|select|selectordinal)\s*,\s*(?P<offset>offset:\s*\d+)?"
+)
+_CHOICE_END = re.compile(r"\s*\}")
+_BRANCH_HEAD = re.compile(r"\s*(?P<selector>[^\s{}]+)\s*\{")
+_ARGUMENT = re.compile(r"(\{\{[^{}]*\}\}|\{[^{}]*\})")  # With the group, `split` returns the arguments too.
+# An apostrophe before a character of the syntax begins a quotation, within which '' stands for an apostrophe.
+_QUOTATION = re.compile(r"'[{}](?:[^']|'')*+'?")
+_QUOTATION_IN_PLURAL = re.compile(r"'[{}#](?:[^']|'')*+'?")
+_AMBIGUOUS_APOSTROPHE = re.compile(r"'(?=['#]|$)|(?<=['#])'")  # It could be taken to begin or end a quotation.
+_STAND_IN = re.compile(r"\{#(?P<quotation>\d*)\}")  # COUNT, or a quotation by its number, such as {#0}.
 
 
 class _Choice(NamedTuple):
+    """A plural or a selection, such as `{n, plural, offset:1 one {...} other {...}}`."""
+
     name: str
     kind: str
     offset: str
-    branches: dict[str, list["_Part"]]
+    branches: dict[str, list["_Part"]]  # By their selectors, such as `one` and `=0`.
+
+    @property
+    def is_plural(self) -> bool:
+        return self.kind != "select"
 
 
-_Part = str | _Choice
+_Part = str | _Choice  # A string is one character, or one simple argument such as `{user}`.
+
+
+class _Leaf(NamedTuple):
+    """A whole sentence of the rewritten message."""
+
+    text_index: int  # In `IcuMessage.texts`.
+    in_plural: bool
+
+
+class _Fork(NamedTuple):
+    """A choice of the rewritten message. Each of its branches is one sentence, or one further choice."""
+
+    choice: _Choice
+    branches: dict[str, "_Fork | _Leaf"]
 
 
 class _UnusableError(ValueError):
     """A message is malformed or too large, or can't be rewritten without changing its sense."""
 
 
+class _Parser:
+    """A recursive-descent parser of ICU's syntax."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._position = 0
+        self.quotations: list[str] = []  # Each is replaced by a stand-in, and goes back unchanged.
+
+    def read_parts(self, in_plural: bool = False, depth: int = 0) -> list[_Part]:
+        """Read up to the end of the message or, within a choice, up to the brace that closes the branch."""
+        parts: list[_Part] = []
+        while self._position < len(self._text):
+            if depth and self._text[self._position] == "}":
+                break
+            head = self._take(_CHOICE_HEAD)
+            if head:
+                parts.append(self._read_choice(head, in_plural, depth))
+            else:
+                parts.append(self._read_simple_part(in_plural))
+        return parts
+
+    def _read_choice(self, head: re.Match[str], in_plural: bool, depth: int) -> _Choice:
+        if depth >= MAX_DEPTH:
+            raise _UnusableError
+        choice = _Choice(name=head["name"], kind=head["kind"], offset=head["offset"] or "", branches={})
+        while True:
+            branch_head = self._take(_BRANCH_HEAD)
+            if not branch_head:
+                break
+            choice.branches[branch_head["selector"]] = self.read_parts(in_plural or choice.is_plural, depth + 1)
+            self._position += 1  # The branch's closing brace.
+        if not self._take(_CHOICE_END) or not choice.branches:
+            raise _UnusableError
+        return choice
+
+    def _read_simple_part(self, in_plural: bool) -> str:
+        if self._text.startswith("''", self._position):
+            self._position += 2
+            return "'"
+        quotation = self._take(_QUOTATION_IN_PLURAL if in_plural else _QUOTATION)
+        if quotation:
+            self.quotations.append(quotation[0])
+            return f"{{#{len(self.quotations) - 1}}}"
+        character = self._text[self._position]
+        if character == "{":
+            argument = self._take(_ARGUMENT)
+            if not argument:
+                raise _UnusableError
+            return argument[0]
+        self._position += 1
+        if in_plural and character == "#":
+            return COUNT
+        return character
+
+    def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        """Match a pattern here, and move past it if it matches."""
+        match = pattern.match(self._text, self._position)
+        if match:
+            self._position = match.end()
+        return match
+
+
 class IcuMessage:
     """A message that has been taken apart into the `texts` of its branches, with the target's plural categories."""
 
     def __init__(self, text: str, language: str) -> None:
-        self._text, self._at, self._language = text, 0, language
-        self._kept: list[str] = []  # What was quoted in the source.
         self.texts: list[str] = []
         self.has_plurals = False
-        self._write = self._expanded(self._parts(in_plural=False, depth=0), in_plural=False)
+        self._language = language
+        parser = _Parser(text)
+        parts = parser.read_parts()
+        self._quotations = parser.quotations
+        self._root = self._expand(parts, plural=None)
 
     def assembled(self, translations: Sequence[str]) -> str:
-        return self._write(translations)
+        """Return the message in ICU's syntax, given a translation of each of its `texts`."""
+        return self._write(self._root, translations)
 
-    def _parts(self, in_plural: bool, depth: int) -> list[_Part]:
-        text, parts = self._text, list[_Part]()
-        while self._at < len(text) and not (depth and text[self._at] == "}"):
-            if head := _HEAD.match(text, self._at):
-                parts.append(self._choice(head, in_plural, depth))
-                continue
-            if text.startswith("''", self._at):
-                part, size = "'", 2
-            elif quoted := _QUOTED[in_plural].match(text, self._at):
-                self._kept.append(quoted[0])
-                part, size = f"{{#{len(self._kept) - 1}}}", len(quoted[0])
-            elif text[self._at] == "{":
-                if not (argument := _ARGUMENT.match(text, self._at)):
-                    raise _UnusableError
-                part, size = argument[0], len(argument[0])
-            else:
-                part, size = COUNT if in_plural and text[self._at] == "#" else text[self._at], 1
-            parts.append(part)
-            self._at += size
-        return parts
-
-    def _choice(self, head: re.Match[str], in_plural: bool, depth: int) -> _Choice:
-        choice, self._at = _Choice(head[1], head[2], head[3] or "", {}), head.end()
-        while depth < 10 and (selector := _SELECTOR.match(self._text, self._at)):
-            self._at = selector.end()
-            choice.branches[selector[1]] = self._parts(in_plural or choice.kind != "select", depth + 1)
-            self._at += 1
-        if not (end := re.compile(r"\s*\}").match(self._text, self._at)) or not choice.branches:
+    def _expand(self, parts: list[_Part], plural: _Choice | None) -> _Fork | _Leaf:
+        """Move the text around each choice into its branches. `plural` is the innermost one around these parts."""
+        for index, part in enumerate(parts):
+            if isinstance(part, _Choice):
+                return self._expand_choice(part, before=parts[:index], after=parts[index + 1 :], plural=plural)
+        if len(self.texts) == MAX_BRANCHES:
             raise _UnusableError
-        self._at = end.end()
-        return choice
+        self.texts.append("".join(map(str, parts)))
+        return _Leaf(len(self.texts) - 1, in_plural=plural is not None)
 
-    def _expanded(
-        self, parts: list[_Part], in_plural: bool, outer: _Choice | None = None
-    ) -> Callable[[Sequence[str]], str]:
-        """Move the text around the first choice into its branches, and return what writes the result."""
-        index = next((index for index, part in enumerate(parts) if isinstance(part, _Choice)), None)
-        if index is None:
-            return self._leaf("".join(map(str, parts)), in_plural)
-        choice, before, after = parts[index], parts[:index], parts[index + 1 :]
-        assert isinstance(choice, _Choice)
-        if is_plural := choice.kind != "select":
-            before, after = (list(_with_named_count(side, outer)) for side in (before, after))
-        writers = {
-            selector: self._expanded([*before, *branch, *after], in_plural or is_plural, choice if is_plural else outer)
-            for selector, branch in self._branches(choice).items()
-        }
-        head = " ".join(filter(None, [f"{{{choice.name}, {choice.kind},", choice.offset]))
-        return lambda texts: head + "".join(f" {name} {{{write(texts)}}}" for name, write in writers.items()) + "}"
+    def _expand_choice(self, choice: _Choice, before: list[_Part], after: list[_Part], plural: _Choice | None) -> _Fork:
+        branches = choice.branches
+        if choice.is_plural:
+            self.has_plurals = True
+            branches = _target_branches(choice, self._language)
+            if plural:
+                before = _name_counts(before, plural)
+                after = _name_counts(after, plural)
+            plural = choice
+        fork = _Fork(choice, {})
+        for selector, branch in branches.items():
+            fork.branches[selector] = self._expand([*before, *branch, *after], plural)
+        return fork
 
-    def _branches(self, choice: _Choice) -> dict[str, list[_Part]]:
-        if choice.kind == "select":
-            return choice.branches
-        self.has_plurals, named = True, re.compile(rf"\{{#\}}|\{{\s*{re.escape(choice.name)}\s*[,}}]")
-        shows = {name: bool(named.search(repr(branch))) for name, branch in choice.branches.items() if name[0] != "="}
-        forms = nearest_forms(shows, self._language, ordinal=choice.kind == "selectordinal")
-        exact = {name: branch for name, branch in choice.branches.items() if name[0] == "="}
-        return exact | {name: choice.branches[source] for name, source in forms.items()}
+    def _write(self, node: _Fork | _Leaf, translations: Sequence[str]) -> str:
+        if isinstance(node, _Leaf):
+            escaped = _escape(translations[node.text_index], node.in_plural)
+            return _STAND_IN.sub(self._restore_stand_in, escaped)
+        fields = [f"{node.choice.name},", f"{node.choice.kind},"]
+        if node.choice.offset:
+            fields.append(node.choice.offset)
+        for selector, branch in node.branches.items():
+            fields.append(selector + " {" + self._write(branch, translations) + "}")
+        return "{" + " ".join(fields) + "}"
 
-    def _leaf(self, text: str, in_plural: bool) -> Callable[[Sequence[str]], str]:
-        if (number := len(self.texts)) == MAX_BRANCHES:
-            raise _UnusableError
-        self.texts.append(text)
-        return lambda texts: self._escaped(texts[number], in_plural)
-
-    def _escaped(self, text: str, in_plural: bool) -> str:
-        """Write a translation in ICU's syntax. A brace that belongs to no argument is the model's, and is dropped."""
-        parts = re.split(f"({_ARGUMENT.pattern})", text)
-        for index in range(0, len(parts), 2):
-            plain = re.sub(r"'(?=['#]|$)|(?<=['#])'", "''", re.sub("[{}]", "", parts[index]))
-            parts[index] = re.sub("#+", r"'\g<0>'", plain) if in_plural else plain
-        return _KEPT.sub(lambda match: self._kept[int(match[1])] if match[1] else "#", "".join(parts))
+    def _restore_stand_in(self, stand_in: re.Match[str]) -> str:
+        if stand_in[0] == COUNT:
+            return "#"
+        return self._quotations[int(stand_in["quotation"])]
 
 
 def is_icu(text: str) -> bool:
     """Tell whether a text has a plural or a choice, other than in a quotation of code."""
-    return has_branches(text) and bool(_HEAD.search(re.sub("`[^`]*`", "", text)))
+    return has_branches(text) and bool(_CHOICE_HEAD.search(re.sub("`[^`]*`", "", text)))
 
 
 def icu_message(text: str, language: str) -> IcuMessage | None:
     """Take apart a text that has a plural or a choice, if that can be done."""
-    if len(text) > MAX_CHARACTERS or _KEPT.search(text):
+    if len(text) > MAX_CHARACTERS or _STAND_IN.search(text):
         return None
     try:
         return IcuMessage(text, language)
@@ -136,16 +196,44 @@ def icu_message(text: str, language: str) -> IcuMessage | None:
         return None
 
 
-def _with_named_count(parts: list[_Part], outer: _Choice | None) -> Iterator[_Part]:
-    """Name the argument of each # that is about to move into another plural, where it would mean that one's."""
-    for part in parts:
-        if part == COUNT and outer:
-            if outer.offset:
-                raise _UnusableError
-            yield f"{{{outer.name}, number}}"
-        elif isinstance(part, _Choice) and part.kind == "select":
-            yield part._replace(
-                branches={name: list(_with_named_count(each, outer)) for name, each in part.branches.items()}
-            )
+def _target_branches(plural: _Choice, language: str) -> dict[str, list[_Part]]:
+    """Return a plural's branches for exact numbers such as `=0`, and then one for each category of the language."""
+    count = re.compile(rf"\{{#\}}|\{{\s*{re.escape(plural.name)}\s*[,}}]")
+    branches: dict[str, list[_Part]] = {}
+    shows_number: dict[str, bool] = {}
+    for selector, branch in plural.branches.items():
+        if selector.startswith("="):
+            branches[selector] = branch
         else:
-            yield part
+            shows_number[selector] = bool(count.search(repr(branch)))  # The repr shows nested branches too.
+    source_categories = nearest_forms(shows_number, language, ordinal=plural.kind == "selectordinal")
+    for category, source_category in source_categories.items():
+        branches[category] = plural.branches[source_category]
+    return branches
+
+
+def _name_counts(parts: list[_Part], plural: _Choice) -> list[_Part]:
+    """Write each # of a plural as `{n, number}`. It is about to move into another plural, whose count it would mean."""
+    named_parts: list[_Part] = []
+    for part in parts:
+        if part == COUNT:
+            if plural.offset:  # Then # is the argument less the offset, which has no other spelling.
+                raise _UnusableError
+            part = f"{{{plural.name}, number}}"
+        elif isinstance(part, _Choice) and not part.is_plural:
+            branches = {selector: _name_counts(branch, plural) for selector, branch in part.branches.items()}
+            part = part._replace(branches=branches)
+        named_parts.append(part)
+    return named_parts
+
+
+def _escape(translation: str, in_plural: bool) -> str:
+    """Write a translation in ICU's syntax. A brace that belongs to no argument is the model's, and is dropped."""
+    parts = _ARGUMENT.split(translation)
+    for index in range(0, len(parts), 2):  # The arguments are at the odd indexes.
+        text = re.sub("[{}]", "", parts[index])
+        text = _AMBIGUOUS_APOSTROPHE.sub("''", text)
+        if in_plural:
+            text = re.sub("#+", r"'\g<0>'", text)
+        parts[index] = text
+    return "".join(parts)

@@ -8,12 +8,27 @@ import re
 
 def marker_pattern(letters: str) -> re.Pattern[str]:
     """Return a pattern whose one group is a marker with these letters before its number."""
-    return re.compile(rf"(</?{letters}\d+(?: n=\"%s\")?/?>|<(?:br|hr|sup) {letters}\d+/>|\{{:?{letters}\d+\}})")
+    return re.compile(
+        r"("
+        rf"</?{letters}\d+(?: n=\"%s\")?/?>"  # Formatting: <m1>, </m1> or <m1/>. One with a %s keeps its order.
+        rf"|<(?:br|hr|sup) {letters}\d+/>"  # What acts as that HTML tag does: <br m1/>.
+        rf"|\{{:?{letters}\d+\}}"  # A field: {m1}, or {:m1} if it keeps its order.
+        r")"
+    )
 
 
 MARKER = marker_pattern("m+")
 
 
 def without_tags(text: str) -> str:
-    """Return a text without the markers of its formatting. Those of its fields stay."""
-    return MARKER.sub(lambda match: match[0] if match[0][0] == "{" else " " * match[0].startswith(("<b", "<h")), text)
+    """Return a text without the markers of its formatting. Those of its fields stay, and a break leaves a space."""
+    return MARKER.sub(_remnant, text)
+
+
+def _remnant(match: re.Match[str]) -> str:
+    marker = match[0]
+    if marker.startswith("{"):
+        return marker
+    if marker.startswith(("<br", "<hr")):
+        return " "
+    return ""

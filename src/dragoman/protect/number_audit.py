@@ -2,6 +2,8 @@
 
 A number is kept if the translation has it in any form that a translator might choose: "zwei" for "2", "15 Uhr" for
 "3 pm", "150만" for "1.5 million". Only what is wrong is changed.
+
+Throughout, `original` is a number of the source, and `written` is one of the translation.
 """
 
 import re
@@ -12,264 +14,329 @@ from difflib import SequenceMatcher
 import regex
 from babel.numbers import format_compact_decimal
 
-from dragoman.protect.constraints import Constraints, touches
-from dragoman.protect.currencies import changes_currency, currency_edits
+from dragoman.protect.constraints import Constraints
+from dragoman.protect.currencies import currency_edits, gains_currency, loses_currency
 from dragoman.protect.glossary import Term
-from dragoman.protect.masking import ANY_PLACEHOLDER
-from dragoman.protect.numbers import CONTEXT, SPACES, Number, find_numbers, is_numeric, may_be_misread, written_in
+from dragoman.protect.number_words import MAX_SPELLED, named_months, names_minus, names_scale, spells_number
+from dragoman.protect.numbers import (
+    CONTEXT,
+    SPACES,
+    Number,
+    Passage,
+    find_numbers,
+    is_numeric,
+    may_be_misread,
+    written_in,
+)
+from dragoman.protect.times import equivalent_digits, is_in_morning, uses_twelve_hour_clock, without_padding
 from dragoman.protect.units import changes_unit, loses_percent
 from dragoman.text.edits import Edit
-from dragoman.text.locales import locale_of, number_format, spellings
-from dragoman.text.words import UNSPACED, Range
+from dragoman.text.locales import number_format, spellings
+from dragoman.text.words import Range, touches
 
-MAX_NUMBERS = 200  # Of a sentence that are compared. A model's sentence is far shorter, unless it loops.
-MAX_SPELLED = 10**6
+MAX_NUMBERS = 200  # So many of a sentence are compared. A model's sentence has far fewer, unless it loops.
+MAX_ASSUMED_SPELLED = 12  # In a language whose words aren't known, a number up to this may be taken to be in words.
 
-_AS_SPACES = str.maketrans(SPACES, " " * len(SPACES))
-_ROMAN = "", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX"
-_COUNTING_ONE = regex.compile(r"(?<![-–/]|\p{Lu}\p{L}*\.? ?)1[ -]?[\p{Ll}\p{Lo}%]")
-_MORNING = re.compile(r"(?::\d\d)? ?a\.?m\b", re.IGNORECASE)
-_TWELVE_HOURS = re.compile(r"\d ?[ap]\.?m\b|o'clock|오[전후]|午[前後]|[上下]午", re.IGNORECASE)
+_PLAIN_SPACES = str.maketrans(SPACES, " " * len(SPACES))
+_DIGITS = re.compile(r"\d+")
+_CURRENCY_SIGN = regex.compile(r"\p{Sc}")
+_ANY_NEGATIVE = re.compile("[-–−]|minus|below|negativ", re.IGNORECASE)
+_COUNTING_ONE = regex.compile(r"(?<![-–/]|\p{Lu}\p{L}*\.? ?)1[ -]?[\p{Ll}\p{Lo}%]")  # "1 dog", but not "December 1".
+# What belongs to a missing number, before it and after it. Each pattern can match nothing.
+_NEGATIVE_PREFIX = regex.compile(r"[–−-]?\p{Sc}?$")
+_POSITIVE_PREFIX = regex.compile(r"\p{Sc}?$|\p{Lu}{1,9}-?$")
+_SUFFIX = regex.compile(rf"[{SPACES}]?%|[{SPACES}]?\p{{Sc}}(?!\d)|")
 
 
 @dataclass
 class NumberAudit:
-    edits: list[Edit] = field(default_factory=list)
+    """What is wrong with the numbers of a translation."""
+
+    edits: list[Edit] = field(default_factory=list)  # The corrections, in order.
     forced: list[str] = field(default_factory=list)  # Numbers that were wrong, and not just in their separators.
     missing: list[Term] = field(default_factory=list)  # Those that it takes the word alignment to place.
     added: list[str] = field(default_factory=list)  # Those of the translation that the source doesn't have.
     doubted: list[str] = field(default_factory=list)  # Those whose unit or sense may have changed, beyond correcting.
 
 
-def parted(translation: str, numbers: Sequence[str]) -> str:
-    """Put a comma between a number that was put in and one beside it, which a space alone would join: 18 110."""
-    for term in map(re.escape, numbers):
-        translation = re.sub(rf"(?<=\d) (?=\d)(?={term})|(?<={term})(?<=\d) (?=\d)", ", ", translation)
-    return translation
-
-
 def audit_numbers(translation: str, constraints: Constraints, source: str, target: str) -> NumberAudit:
+    """Compare the numbers of a translation with its source's. `source` and `target` are the two languages."""
     return _Auditor(translation, constraints, source, target).run()
 
 
-class _Auditor:
-    def __init__(self, translation: str, constraints: Constraints, source: str, target: str) -> None:
-        self._text, self._translation, self._source, self._target = constraints.source, translation, source, target
-        self._prefix, self._audit = len(constraints.prefix), NumberAudit()
-        # A long number is a placeholder, which has been checked. Its sign and currency have not.
-        placeholders = zip(ANY_PLACEHOLDER.findall(self._text), constraints.spans, strict=True)
-        self._hidden = {placeholder: span.text for placeholder, span in placeholders if is_numeric(span.text)}
-        in_source = [Range(term.start, term.end) for term in constraints.terms]
-        in_translation = constraints.audit(translation).present if constraints.terms else []
-        self._wanted = self._numbers(self._text, source, in_source)
-        self._written = self._numbers(translation, target, in_translation)
-        self._all_written = list(self._written)
+def parted(translation: str, numbers: Sequence[str]) -> str:
+    """Put a comma between a number that was put in and one beside it, which a space alone would join: 18 110."""
+    for number in map(re.escape, numbers):
+        space_before = rf"(?<=\d) (?=\d)(?={number})"
+        space_after = rf"(?<={number})(?<=\d) (?=\d)"
+        translation = re.sub(f"{space_before}|{space_after}", ", ", translation)
+    return translation
 
-    def _numbers(self, text: str, language: str, terms: Sequence[Range]) -> list[Number]:
-        found = find_numbers(text, language, "".join(self._hidden))[:MAX_NUMBERS]
-        return [each for each in found if each.text in self._hidden or not touches(Range(*each[:2]), terms)]
+
+class _Auditor:
+    """This pairs the numbers of the two sides, the surest pairs first, and corrects each pair as it goes."""
+
+    def __init__(self, translation: str, constraints: Constraints, source: str, target: str) -> None:
+        self._source = Passage(constraints.source, source)
+        self._target = Passage(translation, target)
+        self._prefix_length = len(constraints.prefix)
+        self._audit = NumberAudit()
+        # A long number is a placeholder, which has been checked. Its sign and currency have not.
+        self._masked_numbers = {
+            placeholder: span.text for placeholder, span in constraints.placeholders() if is_numeric(span.text)
+        }
+        source_terms = [Range(term.start, term.end) for term in constraints.terms]
+        target_terms = constraints.audit(translation).present if constraints.terms else []
+        self._unpaired_originals = self._find_numbers(self._source, source_terms)
+        self._all_written = self._find_numbers(self._target, target_terms)
+        self._unpaired_written = list(self._all_written)
+
+    def _find_numbers(self, passage: Passage, terms: Sequence[Range]) -> list[Number]:
+        """Return the numbers of one side, but for those within a glossary's terms."""
+        numbers = find_numbers(passage.text, passage.language, placeholders="".join(self._masked_numbers))
+        return [
+            number
+            for number in numbers[:MAX_NUMBERS]
+            if number.text in self._masked_numbers or not touches(Range(number.start, number.end), terms)
+        ]
 
     def run(self) -> NumberAudit:
-        for old, new in self._pairs(lambda old, new: self._is_as_expected(old, new) and old.scale == new.scale):
-            self._correct(old, new)
-        for old, new in self._pairs(_is_rescaled):
-            self._correct(old, new, keeps_digits=True)
-        for same in (self._is_as_expected, lambda old, new: old.digits == new.digits, _has_same_value):
-            for old, new in self._pairs(same):
-                self._correct(old, new)
-        self._wanted = [old for old in self._wanted if not self._take_paraphrase(old)]
-        self._written = [new for new in self._written if not self._is_spelled(new, self._text, self._source)]
-        while self._wanted and self._written:
-            old = self._wanted.pop(0)
-            new = max(self._written, key=lambda new: SequenceMatcher(None, old.digits, new.digits).ratio())
-            self._written.remove(new)
-            self._correct(old, new)
-            self._audit.forced.append(old.text)
-        repeated = {new.digits for new in self._all_written}
-        self._audit.missing = [self._as_term(old) for old in self._wanted if old.digits not in repeated]
-        known = {old.digits for old in find_numbers(self._text, self._source)} | _months(self._text, self._source)
-        self._audit.added = [new.text for new in self._written if new.digits not in known and new.start >= self._prefix]
-        self._audit.edits = sorted(edit for edit in self._audit.edits if edit.start >= self._prefix)
+        for original, written in self._take_pairs(self._is_as_expected_with_scale):
+            self._correct(original, written)
+        for original, written in self._take_pairs(_is_rescaled):
+            self._correct(original, written, keeps_digits=True)
+        for is_pair in (self._is_as_expected, _has_same_digits, _has_same_value):
+            for original, written in self._take_pairs(is_pair):
+                self._correct(original, written)
+
+        self._unpaired_originals = [number for number in self._unpaired_originals if not self._take_paraphrase(number)]
+        self._unpaired_written = [number for number in self._unpaired_written if not self._spells(self._source, number)]
+        self._force_remaining_pairs()
+        self._report_unpaired()
+        self._audit.edits = sorted(edit for edit in self._audit.edits if edit.start >= self._prefix_length)
         return self._audit
 
-    def _pairs(self, is_pair: Callable[[Number, Number], bool]) -> Iterator[tuple[Number, Number]]:
-        """Take each wanted number that a written one matches out of the two lists, and yield both."""
-        for old in list(self._wanted):
-            if new := next((new for new in self._written if is_pair(old, new)), None):
-                self._wanted.remove(old)
-                self._written.remove(new)
-                yield old, new
+    def _take_pairs(self, is_pair: Callable[[Number, Number], bool]) -> Iterator[tuple[Number, Number]]:
+        """Yield each unpaired original with the first unpaired written number that matches it, and pair them."""
+        for original in list(self._unpaired_originals):
+            for written in self._unpaired_written:
+                if is_pair(original, written):
+                    self._unpaired_originals.remove(original)
+                    self._unpaired_written.remove(written)
+                    yield original, written
+                    break
 
-    def _expected(self, number: Number) -> str:
-        return written_in(number, self._source, self._target)
+    def _force_remaining_pairs(self) -> None:
+        """Take each written number that is left for a slip, and put in its place the original that it is most like."""
+        while self._unpaired_originals and self._unpaired_written:
+            original = self._unpaired_originals.pop(0)
+            written = _most_alike(original, self._unpaired_written)
+            self._unpaired_written.remove(written)
+            self._correct(original, written)
+            self._audit.forced.append(original.text)
 
-    def _is_as_expected(self, old: Number, new: Number) -> bool:
-        return self._expected(old).translate(_AS_SPACES) == new.text.translate(_AS_SPACES)
+    def _report_unpaired(self) -> None:
+        """Report what is missing and what is added. A number may occur more often on one side than on the other."""
+        target_digits = {written.digits for written in self._all_written}
+        for original in self._unpaired_originals:
+            if original.digits not in target_digits:
+                self._audit.missing.append(self._missing_term(original))
+        source_digits = {original.digits for original in find_numbers(self._source.text, self._source.language)}
+        source_digits |= named_months(self._source)
+        for written in self._unpaired_written:
+            if written.digits not in source_digits and written.start >= self._prefix_length:
+                self._audit.added.append(written.text)
 
-    def _correct(self, old: Number, new: Number, keeps_digits: bool = False) -> None:
-        """Give a written number the separators, scale, sign and currency of the one that it translates."""
-        edits: list[Edit] = []
-        if old.has_sure_scale and re.compile(rf"{re.escape(old.scale_word)}\b").match(self._translation, new.end):
-            new = new._replace(scale_word=old.scale_word)  # The model has copied it, as the k of $50k.
-        is_time = not old.is_quantity and _TWELVE_HOURS.search(self._text) and old.digits == new.digits
-        if not keeps_digits and old.has_sure_scale and not self._has_scale(old.scale, new):
-            edits.append(Edit(new.start, new.stop, self._with_scale(old)))
-        elif not (keeps_digits or is_time or self._is_as_expected(old, new) or _is_regrouped(old, new)):
-            self._audit.edits.append(Edit(new.start, new.end, self._expected(old)))
-        if new.has_sure_scale and not (keeps_digits or edits or self._is_scale_in_source(old, new)):
-            edits.append(Edit(new.end, new.stop, ""))
-        minus = next(iter(spellings(-1, self._target) or "-")).split()[0]
-        if old.is_negative and not new.is_negative and minus not in self._translation.lower():
-            start = new.start - bool(regex.match(r"\p{Sc}", self._translation[new.start - 1 : new.start]))
-            edits.append(Edit(start, start, "-"))
-        inside = self._hidden.get(old.text, "")
-        edits += currency_edits(self._text, old, self._source, self._translation, new, self._target, inside)
-        self._audit.edits += edits
-        self._audit.forced += [self._hidden.get(old.text, old.text)] * bool(edits)
-        self._audit.doubted += [self._hidden.get(old.text, old.text)] * self._is_doubtful(old, new)
+    def _expected_text(self, original: Number) -> str:
+        return written_in(original, self._source.language, self._target.language)
 
-    def _is_doubtful(self, old: Number, new: Number) -> bool:
-        sides = self._text, old, self._source, self._translation, new, self._target
-        gains_sign = new.is_negative and not re.search("[-–−]|minus|below|negativ", self._text, re.IGNORECASE)
-        is_midnight = old.text.startswith("12") and _MORNING.match(self._text, old.end)
-        gains_currency = old.text not in self._hidden and changes_currency(*sides)
-        return bool(
-            gains_sign or is_midnight or gains_currency or changes_unit(*sides) or may_be_misread(old, self._target)
-        )
+    def _is_as_expected(self, original: Number, written: Number) -> bool:
+        return self._expected_text(original).translate(_PLAIN_SPACES) == written.text.translate(_PLAIN_SPACES)
 
-    def _has_scale(self, scale: int, new: Number) -> bool:
+    def _is_as_expected_with_scale(self, original: Number, written: Number) -> bool:
+        return original.scale == written.scale and self._is_as_expected(original, written)
+
+    def _correct(self, original: Number, written: Number, keeps_digits: bool = False) -> None:
+        """Give a written number the digits, separators, scale, sign and currency of the one that it translates."""
+        written = self._with_copied_scale(original, written)
+        forced_edits: list[Edit] = []  # Those that change its sense, which the user is told of.
+        if not keeps_digits:
+            loses_scale = original.has_sure_scale and not self._has_scale(written, original.scale)
+            if loses_scale:
+                text = _write_with_scale(original, self._source.language, self._target.language)
+                forced_edits.append(Edit(written.start, written.stop, text))
+            elif self._gains_scale(original, written):
+                forced_edits.append(Edit(written.end, written.stop, ""))
+            if not loses_scale and not self._may_stay(original, written):
+                self._audit.edits.append(Edit(written.start, written.end, self._expected_text(original)))
+        masked_text = self._masked_numbers.get(original.text, "")
+        forced_edits += self._sign_edits(original, written)
+        forced_edits += currency_edits(self._source, original, self._target, written, masked_text)
+
+        self._audit.edits += forced_edits
+        if forced_edits:
+            self._audit.forced.append(masked_text or original.text)
+        if self._is_doubtful(original, written):
+            self._audit.doubted.append(masked_text or original.text)
+
+    def _sign_edits(self, original: Number, written: Number) -> list[Edit]:
+        """Return the edit that gives a number the minus that it has lost, before any sign of a currency."""
+        if not original.is_negative or written.is_negative or names_minus(self._target):
+            return []
+        start = written.start
+        if _CURRENCY_SIGN.match(self._target.text[start - 1 : start]):
+            start -= 1
+        return [Edit(start, start, "-")]
+
+    def _gains_scale(self, original: Number, written: Number) -> bool:
+        """Tell whether a written number has a word such as "million" that its source nowhere has."""
+        return written.has_sure_scale and original.scale <= 1 and not names_scale(self._source, written.scale)
+
+    def _with_copied_scale(self, original: Number, written: Number) -> Number:
+        """Return a written number with the source's word for its scale, if the model has copied that, as in $50k."""
+        if original.has_sure_scale:
+            scale_word = re.compile(rf"{re.escape(original.scale_word)}\b")
+            if scale_word.match(self._target.text, written.end):
+                return written._replace(scale_word=original.scale_word)
+        return written
+
+    def _has_scale(self, written: Number, scale: int) -> bool:
         """Tell whether a number has this scale, or shares that of another, as in "5 bis 10 Millionen"."""
-        return new.scale == scale or (new.scale == 1 and any(each.scale == scale for each in self._all_written))
+        if written.scale == 1 and any(other.scale == scale for other in self._all_written):
+            return True
+        return written.scale == scale
 
-    def _is_scale_in_source(self, old: Number, new: Number) -> bool:
-        return old.scale > 1 or _names_scale(self._text, new.scale, self._source)
+    def _may_stay(self, original: Number, written: Number) -> bool:
+        """Tell whether a number's digits and separators are right, or as good as those expected."""
+        if self._is_as_expected(original, written) or _is_regrouped(original, written):
+            return True
+        may_be_time = not original.is_quantity and uses_twelve_hour_clock(self._source.text)  # As 10:30 for 10.30am.
+        return may_be_time and _has_same_digits(original, written)
 
-    def _with_scale(self, number: Number) -> str:
-        """Write a number such as "1.5 million" in the target language."""
-        if not (format := number_format(self._target)):
-            return self._expected(number) + number.scale_word
-        compact = format_compact_decimal(
-            number.scale * (1 if number.value == 1 else 2), format_type="long", locale=format.locale
-        )
-        if number.value is None or re.match(r"[12]\D", compact):
-            return self._expected(number) + compact[1:]
-        return format_compact_decimal(
-            number.value * number.scale, format_type="long", locale=format.locale, fraction_digits=9
-        )
+    def _is_doubtful(self, original: Number, written: Number) -> bool:
+        if written.is_negative and not _ANY_NEGATIVE.search(self._source.text):
+            return True
+        is_midnight = original.text.startswith("12") and is_in_morning(original, self._source.text)
+        if is_midnight:
+            return True
+        if original.text not in self._masked_numbers and gains_currency(self._source, self._target, written):
+            return True
+        if changes_unit(self._source, original, self._target, written):
+            return True
+        return may_be_misread(original, self._target.language)
 
-    def _take_paraphrase(self, old: Number) -> bool:
-        """Tell whether the translation has a number in words, or in parts, and take those from the written ones."""
-        if old.text in self._hidden:
+    def _take_paraphrase(self, original: Number) -> bool:
+        """Tell whether the translation has a number in words or in parts. Any such parts are then paired with it."""
+        source_text = self._source.text
+        if original.text in self._masked_numbers:
             return True
         # Most languages' "one" is also their article, so it can stand only for a 1 that counts something.
-        may_be_spelled = old.text != "1" or _COUNTING_ONE.match(self._text, old.start)
-        if may_be_spelled and self._is_spelled(old, self._translation, self._target):
-            sides = self._text, old, self._source, self._translation
-            is_bare = loses_percent(*sides, self._target) or changes_currency(*sides, None, self._target)
-            return not is_bare and (not old.has_sure_scale or _names_scale(self._translation, old.scale, self._target))
-        is_in_date = "/" in self._text[max(0, old.start - 1) : old.end + 1]
-        if is_in_date and _unpadded(old.text) in _months(self._translation, self._target):  # 9/11 as "11. September".
+        may_be_spelled = original.text != "1" or _COUNTING_ONE.match(source_text, original.start)
+        if may_be_spelled and self._spells(self._target, original):
+            return self._keeps_measure(original)
+        is_in_date = "/" in source_text[max(0, original.start - 1) : original.end + 1]
+        if is_in_date and without_padding(original.text) in named_months(self._target):  # 9/11 as "11. September".
             return True
-        if old.is_quantity and not old.text.isdigit():
+        if original.is_quantity and not original.text.isdigit():
             return False
-        offered = {
-            new: set(map(_unpadded, re.findall(r"\d+", new.text))) for new in self._all_written if " " not in new.text
-        }
-        used = []
-        for part in re.findall(r"\d+", old.text):
-            forms = self._forms(part, old)
-            holders = [
-                new for new, parts in offered.items() if forms & parts and (new in self._written or parts - forms)
-            ]
-            if not holders and not (part == "00" or any(map(self._has_words, forms - {_unpadded(part)}))):
+        return self._take_parts(original)
+
+    def _spells(self, passage: Passage, number: Number) -> bool:
+        """Tell whether a text has this number in words."""
+        value = number.value
+        if value is None or value % 1 or value > MAX_SPELLED or number.is_negative:
+            return False
+        if spellings(1, passage.language) is None:  # The language's words aren't known.
+            may_be_slip = self._unpaired_originals and self._unpaired_written
+            return value <= MAX_ASSUMED_SPELLED and not may_be_slip
+        return spells_number(passage, int(value))
+
+    def _keeps_measure(self, original: Number) -> bool:
+        """Tell whether a translation that has a number in words also has its percent, currency and scale."""
+        if loses_percent(self._source, original, self._target) or loses_currency(self._source, original, self._target):
+            return False
+        return not original.has_sure_scale or names_scale(self._target, original.scale)
+
+    def _take_parts(self, original: Number) -> bool:
+        """Tell whether the translation has each run of a number's digits in some form, as "20.15" has of "8.15 pm"."""
+        holders: list[Number] = []
+        for part in _DIGITS.findall(original.text):
+            forms = equivalent_digits(part, original, self._source.text, self._target.text)
+            holder = self._find_holder(forms)
+            if holder:
+                holders.append(holder)
+                continue
+            is_whole_hour = part == "00"
+            other_forms = forms - {without_padding(part)}
+            if not (is_whole_hour or any(spells_number(self._target, int(form)) for form in other_forms)):
                 return False
-            used += holders[:1]
-        self._written = [new for new in self._written if new not in used]
+        self._unpaired_written = [written for written in self._unpaired_written if written not in holders]
         return True
 
-    def _forms(self, part: str, old: Number) -> set[str]:
-        """Return the digits that may stand for a part of a time, a decade or a range of years."""
-        forms, before = {_unpadded(part)}, self._text[max(0, old.start - 1) : old.start]
-        is_minute = before == ":" or not old.text.startswith(part)
-        if len(part) < 3 and not is_minute and _TWELVE_HOURS.search(f"{self._text} {self._translation}"):
-            is_morning = part != "12" and _MORNING.match(self._text, old.end)
-            forms |= {str(hour) for hour in (int(part) + 12, int(part) - 12) if 0 <= hour <= 24 and not is_morning}
-        if len(part) == 4 and (self._text.startswith(("s", "'s", "’s"), old.end) or before in ("-", "/", "–")):
-            forms.add(_unpadded(part[2:]))
-        if len(part) == 2 and (self._text.startswith("s", old.end) or before in ("-", "/", "–", "'", "’")):
-            forms |= {f"19{part}", f"20{part}"}
-        return forms
+    def _find_holder(self, forms: set[str]) -> Number | None:
+        """Return the first written number with one of these among its parts. One that is paired must have others."""
+        for written in self._all_written:
+            if " " in written.text:
+                continue
+            parts = set(map(without_padding, _DIGITS.findall(written.text)))
+            if parts & forms and (written in self._unpaired_written or parts - forms):
+                return written
+        return None
 
-    def _has_words(self, digits: str) -> bool:
-        return holds_words(self._translation, int(digits), self._target)
-
-    def _is_spelled(self, number: Number, text: str, language: str) -> bool:
-        """Tell whether a text has this number in words. If the language's are unknown, any up to 12 is assumed to."""
-        if number.value is None or number.value % 1 or number.value > MAX_SPELLED or number.is_negative:
-            return False
-        if spellings(1, language) is None:
-            return number.value <= 12 and not (self._wanted and self._written)
-        return holds_words(text, int(number.value), language)
-
-    def _as_term(self, old: Number) -> Term:
+    def _missing_term(self, original: Number) -> Term:
         """Return a missing number as it is to be put in: with its sign, currency and percent, and a code such as G8."""
-        start = max(0, old.start - CONTEXT)
-        lead = regex.search(
-            r"[–−-]?\p{Sc}?$" if old.is_negative else r"\p{Sc}?$|\p{Lu}{1,9}-?$", self._text[start : old.start]
-        )
-        tail = regex.match(rf"[{SPACES}]?%|[{SPACES}]?\p{{Sc}}(?!\d)|", self._text[old.stop :])
-        assert lead
-        assert tail
-        written = (
-            self._with_scale(old)
-            if old.has_sure_scale
-            else self._expected(old) + old.scale_word.strip() * old.scale_word.isalpha()
-        )
-        return Term(start + lead.start(), old.stop + tail.end(), lead[0] + written + tail[0])
+        context_start = max(0, original.start - CONTEXT)
+        prefix_pattern = _NEGATIVE_PREFIX if original.is_negative else _POSITIVE_PREFIX
+        prefix = prefix_pattern.search(self._source.text[context_start : original.start])
+        suffix = _SUFFIX.match(self._source.text[original.stop :])
+        assert prefix
+        assert suffix
+        text = self._expected_text(original)
+        if original.has_sure_scale:
+            text = _write_with_scale(original, self._source.language, self._target.language)
+        elif original.scale_word.isalpha():  # It is joined to the digits, as in 5m.
+            text += original.scale_word
+        return Term(context_start + prefix.start(), original.stop + suffix.end(), prefix[0] + text + suffix[0])
 
 
-def _months(text: str, language: str) -> set[str]:
-    """Return the numbers of the months that a text names, as Korean and many dates write them in digits."""
-    names = locale.months["format"]["wide"] if (locale := locale_of(language)) else {}
-    return {str(number) for number, name in names.items() if name[:3] in text}
+def _write_with_scale(number: Number, source: str, target: str) -> str:
+    """Write a number such as "1.5 million" in the target language."""
+    digits = written_in(number, source, target)
+    format = number_format(target)
+    if not format:
+        return digits + number.scale_word
+    # One or two of the scale show its word in the singular or the plural, as in "2 Millionen".
+    count = 1 if number.value == 1 else 2
+    example = format_compact_decimal(count * number.scale, format_type="long", locale=format.locale)
+    has_same_scale = re.match(r"[12]\D", example)  # Korean hasn't, as it writes two million as 200만.
+    if number.value is None or has_same_scale:
+        return digits + example[1:]
+    value = number.value * number.scale
+    return format_compact_decimal(value, format_type="long", locale=format.locale, fraction_digits=9)
 
 
-def _names_scale(text: str, scale: int, language: str) -> bool:
-    """Tell whether a text has a word such as "million". In a language whose words are unknown, it may."""
-    format = number_format(language)
-    return not format or any(word in text.lower() for word, each in format.scales.items() if each == scale and word[1:])
+def _most_alike(original: Number, candidates: list[Number]) -> Number:
+    return max(candidates, key=lambda written: SequenceMatcher(None, original.digits, written.digits).ratio())
 
 
-def _is_rescaled(old: Number, new: Number) -> bool:
-    return old.scale != new.scale and bool(old.value and new.value and old.value * old.scale == new.value * new.scale)
+def _is_rescaled(original: Number, written: Number) -> bool:
+    """Tell whether two numbers have the same value in different scales, as "1.5 million" and "150만" have."""
+    if original.scale == written.scale or not original.value or not written.value:
+        return False
+    return original.value * original.scale == written.value * written.scale
 
 
-def _has_same_value(old: Number, new: Number) -> bool:
+def _has_same_digits(original: Number, written: Number) -> bool:
+    return original.digits == written.digits
+
+
+def _has_same_value(original: Number, written: Number) -> bool:
     """Tell whether only zeros at the end of a fraction differ, as in 47.30 and 47,3."""
-    return old.is_quantity and old.value == new.value and not (old.text.isdigit() and new.text.isdigit())
+    are_plain_digits = original.text.isdigit() and written.text.isdigit()
+    return original.is_quantity and original.value == written.value and not are_plain_digits
 
 
-def _is_regrouped(old: Number, new: Number) -> bool:
+def _is_regrouped(original: Number, written: Number) -> bool:
     """Tell whether a number that spaces group is the same, with the target language's own separators."""
-    return " " in old.text.translate(_AS_SPACES) and old.digits == new.digits and old.value == new.value
-
-
-def _unpadded(digits: str) -> str:
-    return digits.removeprefix("0") if len(digits) == 2 else digits
-
-
-def holds_words(text: str, number: int, language: str) -> bool:
-    """Tell whether a text spells a number. A long word may begin a compound, as in "zehnjährig"."""
-    roman = "X" * (number // 10) + _ROMAN[number % 10] if number < 40 else ""
-    if roman[1:] and re.search(rf"\b{roman}(?:e|ème)?\b", text):  # As in "le XIXe siècle".
-        return True
-    text = text.lower()
-    for larger in (number + 10, number * 10) if 2 < number < 10 else ():  # "dreizehn" isn't a compound of "drei".
-        for word in spellings(larger, language) or ():
-            text = text.replace(word, " ")
-    for word in spellings(number, language) or ():
-        is_open = (number > 1 and len(word) > 3) or regex.match(rf"[{UNSPACED}\p{{Hangul}}]", word)
-        before = "" if regex.match(f"[{UNSPACED}]", word) else r"\b"
-        if word in text and re.search(before + re.escape(word) + ("" if is_open else r"\b"), text):
-            return True
-    return False
+    has_spaces = " " in original.text.translate(_PLAIN_SPACES)
+    return has_spaces and _has_same_digits(original, written) and original.value == written.value

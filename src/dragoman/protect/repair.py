@@ -4,94 +4,169 @@ import re
 
 import regex
 
-from dragoman.protect.constraints import Audit, Constraints, is_placeholder, touches
+from dragoman.protect.constraints import Audit, Constraints, is_placeholder
 from dragoman.protect.glossary import Term, capitalized
 from dragoman.protect.masking import ANY_PLACEHOLDER
 from dragoman.text import korean
-from dragoman.text.alignment import Alignment
+from dragoman.text.alignment import Alignment, AlignmentMatrix
 from dragoman.text.edits import Edit, Edited
 from dragoman.text.lines import tidy
-from dragoman.text.words import UNSPACED, Range, has_letters
+from dragoman.text.words import UNSPACED, Range, has_letters, touches
 
-MIN_SHARE = 0.35  # A word gives way to a term if so much of it comes from the term. Else the term is added.
+MIN_SHARE = 0.35  # A word gives way to a term if so much of it comes from the term. Otherwise the term is added.
 SPARE_WORDS = 2  # A term may replace this many more words than it has in the source.
+UNSPACED_WORD_LENGTH = 4  # In a script without spaces, each character counts as a word, and so many make a real one.
 
-_CLOSING = tuple(".,;:!?)]”»。，！？")
+_CLOSING_MARKS = tuple(".,;:!?)]”»。，！？")
+_SENTENCE_ENDS = tuple(".!?。！？")
 _UNSPACED = regex.compile(f"[{UNSPACED}]")
 _PARTICLE = re.compile(rf"\\?{korean.PARTICLES}(?!\w)")  # reST puts a backslash before one.
+_ENDS_IN_LONE_PERCENT = re.compile(r"(?<![\d%])%$")
+_SPACE_BEFORE_MARK = re.compile(rf"(?<={ANY_PLACEHOLDER.pattern}) (?=[.,](?: |$))")  # As in "X1 ."
 
 
 def repaired(translation: str, constraints: Constraints, audit: Audit, alignment: Alignment) -> str:
     """Take the surplus out of a translation, and put what is missing in place of the words that came from it."""
-    words, taken = alignment.target, [*audit.present, *audit.surplus, Range(0, len(constraints.prefix))]
-    free = [not touches(word, taken) and translation[word.start].isalnum() for word in words]
-    removed, edits, added = list(audit.surplus), [], []
-    for term in sorted(audit.missing):
-        shares = alignment.shares_from(term.start, term.end)
-        run = alignment.counterpart(term.start, term.end, free)
-        if run and shares[run].max() >= MIN_SHARE:
-            if len(run) > _most_words(term, constraints.source, translation[words[run[0]].start]):
-                run = range(best := max(run, key=shares.__getitem__), best + 1)
-            free[run.start : run.stop] = [False] * len(run)
-            taken.append(place := Range(words[run[0]].start, words[run[-1]].end))
-            edits.append(_replacing(translation, place, term.translation))
-        else:
-            added.append(term)
-        for index, word in enumerate(words if is_placeholder(term) else ()):  # A model may write X1 as a 1.
-            digits = translation[word.start : word.end]
-            if free[index] and shares[index] >= MIN_SHARE / 2 and digits.isdigit() and digits not in constraints.source:
-                free[index] = False
-                removed.append(word)
-
-    edits += [_removing(translation, place) for place in removed]
-    places = [word.start for word in words] + [len(translation)]
-    cuts = [cut for cut, at in enumerate(places) if not touches(Range(at, at), taken) and at >= len(constraints.prefix)]
-    for term in added:
-        good = [cut for cut in cuts if _is_between_words(translation, places[cut])]
-        edits.append(_adding(translation, places[alignment.cut(term.start, good or [len(words)])], term.translation))
-    text = tidy(Edited(translation, sorted(edits, key=lambda edit: edit[:2])).text)
-    return re.sub(rf"(?<={ANY_PLACEHOLDER.pattern}) (?=[.,](?: |$))", "", text)
+    edits = _Repairer(translation, constraints, audit, alignment).plan_edits()
+    edits.sort(key=lambda edit: (edit.start, edit.end))
+    text = tidy(Edited(translation, edits).text)
+    return _SPACE_BEFORE_MARK.sub("", text)
 
 
-def _most_words(term: Term, source: str, first_letter: str) -> int:
+class _Repairer:
+    """This plans the edits of one translation, and sees that no two of them claim the same word."""
+
+    def __init__(self, translation: str, constraints: Constraints, audit: Audit, alignment: Alignment) -> None:
+        self._translation = translation
+        self._constraints = constraints
+        self._audit = audit
+        self._alignment = alignment
+        self._words = alignment.target
+        self._taken_places = [*audit.present, *audit.surplus, Range(0, len(constraints.prefix))]
+        # A word is free to be replaced if it is no punctuation, and is in no place that is taken.
+        self._is_free = [
+            not touches(word, self._taken_places) and translation[word.start].isalnum() for word in self._words
+        ]
+
+    def plan_edits(self) -> list[Edit]:
+        edits: list[Edit] = []
+        surplus = list(self._audit.surplus)
+        terms_to_insert: list[Term] = []
+        for term in sorted(self._audit.missing):
+            shares = self._alignment.shares_from(term.start, term.end)
+            place = self._take_counterpart(term, shares)
+            if place:
+                edits.append(_replacement(self._translation, place, term.translation))
+            else:
+                terms_to_insert.append(term)
+            if is_placeholder(term):
+                surplus += self._take_stray_digits(shares)
+        edits += [_removal(self._translation, place) for place in surplus]
+        edits += self._insertions(terms_to_insert)
+        return edits
+
+    def _take_counterpart(self, term: Term, shares: AlignmentMatrix) -> Range | None:
+        """Claim the words that the model wrote for a term, if the alignment is sure enough of any."""
+        run = self._alignment.counterpart(term.start, term.end, self._is_free)
+        is_sure = run and shares[run].max() >= MIN_SHARE
+        if not is_sure:
+            return None
+        first_letter = self._translation[self._words[run[0]].start]
+        if len(run) > _max_replaced_words(term, self._constraints.source, first_letter):
+            likeliest = max(run, key=shares.__getitem__)
+            run = range(likeliest, likeliest + 1)
+        for index in run:
+            self._is_free[index] = False
+        place = Range(self._words[run[0]].start, self._words[run[-1]].end)
+        self._taken_places.append(place)
+        return place
+
+    def _take_stray_digits(self, shares: AlignmentMatrix) -> list[Range]:
+        """Claim the numbers that come from a placeholder, and not from the source. A model may write X1 as 1."""
+        places: list[Range] = []
+        for index, word in enumerate(self._words):
+            text = self._translation[word.start : word.end]
+            is_stray_number = text.isdigit() and text not in self._constraints.source
+            if is_stray_number and self._is_free[index] and shares[index] >= MIN_SHARE / 2:
+                self._is_free[index] = False
+                places.append(word)
+        return places
+
+    def _insertions(self, terms: list[Term]) -> list[Edit]:
+        """Put each term between the words that come from before it and those that come from after it."""
+        # Cut number n lies before word n, and the last one at the end.
+        positions = [word.start for word in self._words] + [len(self._translation)]
+        cuts = [cut for cut, position in enumerate(positions) if self._can_insert_at(position)]
+        if not cuts:
+            cuts = [len(self._words)]
+        edits: list[Edit] = []
+        for term in terms:
+            cut = self._alignment.cut(term.start, cuts)
+            edits.append(_insertion(self._translation, positions[cut], term.translation))
+        return edits
+
+    def _can_insert_at(self, position: int) -> bool:
+        if position < len(self._constraints.prefix) or touches(Range(position, position), self._taken_places):
+            return False
+        return _is_between_words(self._translation, position)
+
+
+def _max_replaced_words(term: Term, source: str, first_letter: str) -> int:
     """Return how many words a term may replace. A model that is lost can draw a whole sentence from one word."""
-    is_one_word = is_placeholder(term) or any(map(str.isdigit, term.translation[:3]))
-    words = 1 if is_one_word else len(source[term.start : term.end].split()) + SPARE_WORDS
-    return 4 * words if _UNSPACED.match(first_letter) else words  # There each character counts as a word.
+    is_number = any(map(str.isdigit, term.translation[:3]))  # A sign and a currency may come first.
+    word_count = 1
+    if not (is_placeholder(term) or is_number):
+        word_count = len(source[term.start : term.end].split()) + SPARE_WORDS
+    if _UNSPACED.match(first_letter):
+        return UNSPACED_WORD_LENGTH * word_count
+    return word_count
 
 
 def _is_between_words(text: str, at: int) -> bool:
-    before, after = text[at - 1 : at], text[at : at + 1]
+    """Tell whether a word could go here: not inside "don't" or "1.5", nor after the sentence's full stop."""
+    before = text[at - 1 : at]
+    after = text[at : at + 1]
     if not after:
-        return not before.endswith(tuple(".!?。！？"))
-    return (
-        not at
-        or before == " "
-        or bool(_UNSPACED.match(after))
-        or (after in _CLOSING and not text[at + 1 : at + 2].isalnum())
-    )
+        return before not in _SENTENCE_ENDS
+    if at == 0 or before == " " or _UNSPACED.match(after):
+        return True
+    return after in _CLOSING_MARKS and not text[at + 1 : at + 2].isalnum()
 
 
-def _adding(translation: str, at: int, term: str) -> Edit:
-    before, after = translation[at - 1 : at], translation[at : at + 1]
-    lead = "" if _UNSPACED.match(before) and not after.isascii() else " "
-    trail = "" if after in _CLOSING or (_UNSPACED.match(after) and _UNSPACED.match(term[-1])) else " "
-    return Edit(at, at, lead + term + trail)
+def _insertion(translation: str, at: int, term: str) -> Edit:
+    """Insert a term with the spaces that its neighbours need. A double space is tidied away later."""
+    before = translation[at - 1 : at]
+    after = translation[at : at + 1]
+    joins_before = _UNSPACED.match(before) and not after.isascii()
+    joins_after = after in _CLOSING_MARKS or (_UNSPACED.match(after) and _UNSPACED.match(term[-1]))
+    if not joins_before:
+        term = " " + term
+    if not joins_after:
+        term += " "
+    return Edit(at, at, term)
 
 
-def _removing(translation: str, place: Range) -> Edit:
+def _removal(translation: str, place: Range) -> Edit:
     """Remove a word, with the space before it if a full stop or the like comes next. No two words are joined."""
-    if particle := _PARTICLE.match(translation, place.end):
-        place = Range(place.start, particle.end())
-    if re.search(r"(?<![\d%])%$", translation[: place.start]):  # Left behind, it could begin a variable.
-        place = Range(place.start - 1, place.end)
-    before, after = translation[place.start - 1 : place.start], translation[place.end : place.end + 1]
-    hangs = before == " " and after in _CLOSING
-    return Edit(place.start - hangs, place.end, " " if before.strip() and after.isalnum() else "")
+    start, end = place
+    particle = _PARTICLE.match(translation, end)
+    if particle:
+        end = particle.end()
+    if _ENDS_IN_LONE_PERCENT.search(translation[:start]):  # Left behind, it could begin a variable.
+        start -= 1
+    before = translation[start - 1 : start]
+    after = translation[end : end + 1]
+    if before == " " and after in _CLOSING_MARKS:
+        return Edit(start - 1, end, "")
+    if before.strip() and after.isalnum():
+        return Edit(start, end, " ")
+    return Edit(start, end, "")
 
 
-def _replacing(translation: str, place: Range, term: str) -> Edit:
-    old = translation[place.start : place.end]
-    if old[0].isupper() and not has_letters(translation[: place.start]):
+def _replacement(translation: str, place: Range, term: str) -> Edit:
+    """Put a term in place of some words. It keeps the capital that begins a sentence, and a Korean particle."""
+    old_text = translation[place.start : place.end]
+    if old_text[0].isupper() and not has_letters(translation[: place.start]):
         term = capitalized(term)
-    return Edit(*place, term + korean.suited(korean.particle_of(old), term))
+    particle = korean.particle_form(korean.particle_of(old_text), term)
+    return Edit(place.start, place.end, term + particle)

@@ -2,6 +2,8 @@
 
 Between sentences a place carries over exactly. Within one, the word alignment decides. Each pair of tags is placed
 inside the pair around it and clear of those beside it, so they nest in the translation as they did in the source.
+
+A cut is a place between the words of a translated sentence, given as the number of words before it.
 """
 
 import re
@@ -9,172 +11,302 @@ import sys
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, groupby
+from itertools import groupby
+from typing import NamedTuple
 
 from dragoman.protect.masking import MASK, PLACEHOLDERS, Markup, MaskedSpan, MaskedText
 from dragoman.text.alignment import Alignment
 from dragoman.text.words import Range
 
-_WORDLIKE = re.compile(r'[^\s.,;:!?()\[\]"«»„“”]')
+_NOT_PUNCTUATION = re.compile(r'[^\s.,;:!?()\[\]"«»„“”]')
 _NOTE = re.compile(r"<sup\b|<\w+>[^<]+</")  # A footnote or an index, which clings to its word.
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 
 
 @dataclass(frozen=True)
 class SplitText:
+    """A text, and where its sentences are."""
+
     text: str
     sentences: list[Range]
 
     def sentence_around(self, at: int) -> int | None:
         """Return the number of the sentence that has characters on both sides of this place."""
-        index = bisect_left(self.sentences, (at, 0)) - 1
-        return index if index >= 0 and at < self.sentences[index].end else None
+        index = self.next_sentence(at) - 1
+        if index >= 0 and at < self.sentences[index].end:
+            return index
+        return None
+
+    def next_sentence(self, at: int) -> int:
+        """Return the number of the first sentence that starts here or later. If none does, that is their count."""
+        return bisect_left(self.sentences, Range(at, 0))
 
 
 @dataclass
 class _Node:
     """A node is a pair of tags with those inside it, or one tag or symbol alone."""
 
-    marks: list[Markup]
+    opening: Markup
+    closing: Markup | None = None
     children: list["_Node"] = field(default_factory=list)
-    place: Range = Range(0, 0)  # noqa: RUF009
+    place: Range = Range(0, 0)  # noqa: RUF009  # In the translation.
+
+    @property
+    def start(self) -> int:
+        """Return where the node starts in the source."""
+        return self.opening.at
+
+    @property
+    def end(self) -> int:
+        """Return where the node ends in the source."""
+        return (self.closing or self.opening).at
+
+    def content(self, source: SplitText) -> str:
+        """Return the text between a pair's tags, without the space around it."""
+        return source.text[self.start : self.end].strip()
+
+
+class _Siblings(NamedTuple):
+    """Neighbouring nodes that all lie within one sentence. If `sentence` is None, none of them does."""
+
+    sentence: int | None
+    nodes: list[_Node]
 
 
 class TagProjection:
     """This places markup in a translation, given the alignment of each sentence that has some inside it."""
 
     def __init__(self, source: SplitText, target: SplitText, alignments: Mapping[int, Alignment]) -> None:
-        self._source, self._target, self._alignments = source, target, alignments
-        self.emptied = False  # Whether a pair that had words around found none left for it.
+        self._source = source
+        self._target = target
+        self._alignments = alignments
+        self.emptied = False  # Whether a pair that held words in the source has been left with none.
 
     def place(self, marks: Sequence[Markup]) -> list[Markup]:
         """Return the markup at its places in the target, in the order to write it."""
-        path = [_Node([])]
-        for mark in marks:
-            if mark.partner is not None and mark.partner < mark.number:
-                path.pop().marks.append(mark)
-                continue
-            path[-1].children.append(node := _Node([mark]))
-            if mark.partner is not None:
-                path.append(node)
-        return list(self._placed(path[0].children, Range(0, len(self._target.text))))
+        return list(self._place_nodes(_build_trees(marks), room=Range(0, len(self._target.text))))
 
-    def _placed(self, nodes: list[_Node], room: Range) -> Iterator[Markup]:
-        """Place sibling tags: in the source's order if they reach a sentence's edge, and otherwise by alignment."""
-        groups = [(sentence, list(group)) for sentence, group in groupby(nodes, self._only_sentence)]
-        floor = room.start
-        for node in (node for sentence, group in groups if sentence is None for node in group):
-            start = min(max(floor, self._edge(node.marks[0].at, opening=True)), room.end)
-            floor = min(max(start, self._edge(node.marks[-1].at, opening=False)), room.end)
-            node.place = Range(start, floor)
-        for index, (sentence, group) in enumerate(groups):
-            if sentence is not None:
-                before = [each[-1].place.end for number, each in groups[max(0, index - 1) : index] if number is None]
-                after = [each[0].place.start for number, each in groups[index + 1 : index + 2] if number is None]
-                self._share_out(sentence, group, Range(*(before or [room.start]), *(after or [room.end])))
-            for node in sorted(group, key=lambda node: node.place):
-                first, last = node.marks[0], node.marks[-1]
-                self.emptied |= node.place.start == node.place.end and self._has_text(node)
-                yield first._replace(at=node.place.start)
-                if len(node.marks) == 2:
-                    yield from self._placed(node.children, node.place)
-                    yield last._replace(at=node.place.end)
+    def _place_nodes(self, nodes: list[_Node], room: Range) -> Iterator[Markup]:
+        """Place sibling nodes within `room`, and yield their markup and that of their children.
 
-    def _has_text(self, node: _Node) -> bool:
-        return bool(self._source.text[node.marks[0].at : node.marks[-1].at].strip())
+        Those that reach a sentence's edge go first, in the source's order. The alignment fits the others between them.
+        """
+        groups = [_Siblings(sentence, list(group)) for sentence, group in groupby(nodes, self._enclosing_sentence)]
+        self._place_in_order([node for group in groups if group.sentence is None for node in group.nodes], room)
+        for index, group in enumerate(groups):
+            if group.sentence is not None:
+                alignment = self._alignments[group.sentence]
+                group_room = _room_between_neighbours(groups, index, room)
+                _SentencePlacer(self._source, self._target, group.sentence, alignment, group_room).place(group.nodes)
+            for node in sorted(group.nodes, key=lambda node: node.place):
+                if node.place.start == node.place.end and node.content(self._source):
+                    self.emptied = True
+                yield node.opening._replace(at=node.place.start)
+                if node.closing:
+                    yield from self._place_nodes(node.children, room=node.place)
+                    yield node.closing._replace(at=node.place.end)
 
-    def _only_sentence(self, node: _Node) -> int | None:
+    def _enclosing_sentence(self, node: _Node) -> int | None:
         """Return the sentence of which the node covers a part, and nothing else."""
-        start, end = node.marks[0].at, node.marks[-1].at
-        for index in map(self._source.sentence_around, (start, end)):
-            if index is not None and (whole := self._source.sentences[index]).start <= start and end <= whole.end:
-                return index
+        for edge in (node.start, node.end):
+            index = self._source.sentence_around(edge)
+            if index is not None:
+                sentence = self._source.sentences[index]
+                if sentence.start <= node.start and node.end <= sentence.end:
+                    return index
         return None
 
-    def _edge(self, at: int, opening: bool) -> int:
+    def _place_in_order(self, nodes: list[_Node], room: Range) -> None:
+        """Place nodes that aren't all inside one sentence, each after the one before it."""
+        earliest = room.start
+        for node in nodes:
+            start = _clamp(self._project_edge(node.start, is_opening=True), Range(earliest, room.end))
+            end = _clamp(self._project_edge(node.end, is_opening=False), Range(start, room.end))
+            node.place = Range(start, end)
+            earliest = end
+
+    def _project_edge(self, at: int, is_opening: bool) -> int:
         """Return the place of one end of a node that isn't all inside one sentence."""
-        source, target = self._source.sentences, self._target.sentences
-        if (index := self._source.sentence_around(at)) is not None:
-            alignment = self._alignments[index]
-            choices = range(not opening, len(alignment.target) + (not opening))
-            cut = alignment.cut(at - source[index].start, choices)
-            return target[index].start + (alignment.target[cut].start if opening else alignment.target[cut - 1].end)
-        index = bisect_left(source, (at, 0))  # The gap before this sentence.
-        if index < len(source) and at == source[index].start and not (index and at == source[index - 1].end):
-            return target[index].start
-        start, new_start = (source[index - 1].end, target[index - 1].end) if index else (0, 0)
-        return min(new_start + at - start, target[index].start if index < len(target) else len(self._target.text))
+        index = self._source.sentence_around(at)
+        if index is None:
+            return self._project_in_gap(at)
+        alignment = self._alignments[index]
+        words = alignment.target
+        source_offset = at - self._source.sentences[index].start
+        if is_opening:  # It stands just before a word, and a closing tag just after one.
+            cut = alignment.cut(source_offset, range(len(words)))
+            target_offset = words[cut].start
+        else:
+            cut = alignment.cut(source_offset, range(1, len(words) + 1))
+            target_offset = words[cut - 1].end
+        return self._target.sentences[index].start + target_offset
 
-    def _share_out(self, sentence: int, nodes: list[_Node], room: Range) -> None:
-        alignment, begins = self._alignments[sentence], self._source.sentences[sentence].start
-        whole = self._target.sentences[sentence]
-        words = [Range(whole.start + start, whole.start + end) for start, end in alignment.target]
-        free = [room.start <= start and end <= room.end for start, end in words]
-        cuts = {cut for index, is_free in enumerate(free) if is_free for cut in (index, index + 1)}
-        points = []
-        for node in sorted(nodes, key=lambda node: node.marks[-1].at - node.marks[0].at):  # A long one can give way.
-            start, end = (mark.at - begins for mark in (node.marks[0], node.marks[-1]))
-            held = self._source.text[node.marks[0].at : node.marks[-1].at]
-            same = self._same_number(sentence, node, words, free)
-            if self._has_text(node) and (run := same or alignment.counterpart(start, end, free)):
-                run = _without_new_marks(run, [self._target.text[slice(*words[index])] for index in run], held)
-                node.place = Range(words[run[0]].start, words[run[-1]].end)
-                free[run.start : run.stop] = [False] * len(run)
-                cuts -= set(run[1:])
+    def _project_in_gap(self, at: int) -> int:
+        """Return the place in the target of a place between the source's sentences, or at the edge of one."""
+        index = self._source.next_sentence(at)
+        source_gap = _gap_before(self._source, index)
+        target_gap = _gap_before(self._target, index)
+        starts_sentence = index < len(self._source.sentences) and at == source_gap.end
+        ends_sentence = index > 0 and at == source_gap.start
+        if starts_sentence and not ends_sentence:
+            return target_gap.end
+        return min(target_gap.start + at - source_gap.start, target_gap.end)
+
+
+class _SentencePlacer:
+    """This shares out the words of one translated sentence among sibling nodes, as far as they lie in `room`."""
+
+    def __init__(self, source: SplitText, target: SplitText, sentence: int, alignment: Alignment, room: Range) -> None:
+        self._source = source
+        self._target = target
+        self._source_start = source.sentences[sentence].start
+        self._target_sentence = target.sentences[sentence]
+        self._alignment = alignment
+        self._room = room
+        offset = self._target_sentence.start
+        self._words = [Range(offset + word.start, offset + word.end) for word in alignment.target]
+        self._is_free = [room.start <= word.start and word.end <= room.end for word in self._words]
+        self._cuts: set[int] = set()  # Those that lie within the room, and inside no pair that has been placed.
+        for index, is_free in enumerate(self._is_free):
+            if is_free:
+                self._cuts.update((index, index + 1))
+        self._last_cut = 0  # Of the nodes that hold no words, which keep their order.
+
+    def place(self, nodes: list[_Node]) -> None:
+        """Give each pair a run of words, and then put each node that got none between two words."""
+        wordless_nodes: list[_Node] = []
+        for node in sorted(nodes, key=lambda node: node.end - node.start):  # A long one can better give way.
+            run = self._find_run(node)
+            if run:
+                self._take_run(node, run)
             else:
-                points.append(node)
+                wordless_nodes.append(node)
 
-        spaced = {cut for cut in cuts if 0 < cut < len(words) and words[cut - 1].end < words[cut].start}
-        floor = 0
-        for node in sorted(points, key=lambda node: node.marks[0].at):
-            at = node.marks[0].at
-            space_before, space_after = (self._source.text[index : index + 1].isspace() for index in (at - 1, at))
-            choices = (spaced if space_before or space_after else cuts - {0}) or cuts
-            place = whole.start
-            if (
-                not space_before
-                and _NOTE.match(node.marks[0].text)
-                and (cut := self._end_of_word(alignment, at - begins)) in cuts
-            ):
-                place = words[cut - 1].end
-            elif choices:
-                floor = cut = max(floor, alignment.cut(at - begins, sorted(choices)))
-                leans_right = cut == 0 or (space_before and not space_after and cut < len(words))
-                place = words[cut].start if leans_right else words[cut - 1].end
-            node.place = Range(*[min(max(place, room.start), room.end)] * 2)
+        spaced_cuts = set(filter(self._has_space_at, self._cuts))
+        for node in sorted(wordless_nodes, key=lambda node: node.start):
+            at = _clamp(self._find_position(node, spaced_cuts), self._room)
+            node.place = Range(at, at)
 
-    def _same_number(self, sentence: int, node: _Node, words: list[Range], free: list[bool]) -> range:
-        """Return the free words of the translation that are the number or placeholder which a pair of tags held."""
-        start, whole = node.marks[0].at, self._target.sentences[sentence]
-        held = self._source.text[start : node.marks[-1].at].strip()
-        if held == MASK:
-            turn = self._source.text.count(MASK, self._source.sentences[sentence].start, start)
-            pattern = PLACEHOLDERS[turn % len(PLACEHOLDERS)]
-        elif re.fullmatch(r"\d+(?:[.,]\d+)*", held):
-            pattern = r"(?<!\d)(?<!\d[.,])" + re.sub("[.,]", r"[.,\\s]?", held) + r"(?![.,]?\d)"
+    def _find_run(self, node: _Node) -> range:
+        """Return the free words that translate what a pair holds. The run is empty if there are none."""
+        content = node.content(self._source)
+        if not content:
+            return range(0)
+        run = self._find_copy(node, content)
+        if not run:
+            start = node.start - self._source_start
+            end = node.end - self._source_start
+            run = self._alignment.counterpart(start, end, self._is_free)
+        return self._trim_punctuation(run, content)
+
+    def _find_copy(self, node: _Node, content: str) -> range:
+        """If a pair holds just a number or a placeholder, return the free words that are its only copy."""
+        if content == MASK:
+            masks_before = self._source.text.count(MASK, self._source_start, node.start)
+            pattern = PLACEHOLDERS[masks_before % len(PLACEHOLDERS)]
+        elif _NUMBER.fullmatch(content):
+            with_any_separators = re.sub("[.,]", r"[.,\\s]?", content)
+            pattern = rf"(?<!\d)(?<!\d[.,]){with_any_separators}(?![.,]?\d)"  # It is no part of a longer number.
         else:
             return range(0)
-        found = list(re.compile(pattern).finditer(self._target.text, *whole))
-        run = [
-            i
-            for i, word in enumerate(words)
-            if len(found) == 1 and found[0].start() < word.end and word.start < found[0].end()
-        ]
-        return range(run[0], run[-1] + 1) if run and all(free[index] for index in run) else range(0)
+        sentence = self._target_sentence
+        copies = list(re.compile(pattern).finditer(self._target.text, sentence.start, sentence.end))
+        if len(copies) != 1:
+            return range(0)
+        start, end = copies[0].span()
+        indexes = [index for index, word in enumerate(self._words) if start < word.end and word.start < end]
+        if not indexes or not all(self._is_free[index] for index in indexes):
+            return range(0)
+        return range(indexes[0], indexes[-1] + 1)
 
-    @staticmethod
-    def _end_of_word(alignment: Alignment, at: int) -> int:
-        """Return the cut after the translation of the word that ends here, wherever that has moved to."""
-        return alignment.counterpart(at - 1, at, [True] * len(alignment.target)).stop
-
-
-def _without_new_marks(run: range, words: list[str], held: str) -> range:
-    """Leave out of a pair's run of words the brackets and punctuation at its edges, unless it held some there."""
-    is_word = [bool(_WORDLIKE.match(word)) for word in words]
-    if not any(is_word):
+    def _trim_punctuation(self, run: range, content: str) -> range:
+        """Leave out of a pair's run of words the brackets and punctuation at its edges, unless it held some there."""
+        real_words = [index for index in run if _NOT_PUNCTUATION.match(self._target.text, self._words[index].start)]
+        if not real_words:
+            return run
+        if _NOT_PUNCTUATION.match(content[0]):
+            run = range(real_words[0], run.stop)
+        if _NOT_PUNCTUATION.match(content[-1]):
+            run = range(run.start, real_words[-1] + 1)
         return run
-    first = is_word.index(True) if _WORDLIKE.match(held.strip()[0]) else 0
-    last = is_word[::-1].index(True) if _WORDLIKE.match(held.strip()[-1]) else 0
-    return run[first : len(run) - last]
+
+    def _take_run(self, node: _Node, run: range) -> None:
+        node.place = Range(self._words[run[0]].start, self._words[run[-1]].end)
+        for index in run:
+            self._is_free[index] = False
+        self._cuts.difference_update(run[1:])
+
+    def _has_space_at(self, cut: int) -> bool:
+        return 0 < cut < len(self._words) and self._words[cut - 1].end < self._words[cut].start
+
+    def _find_position(self, node: _Node, spaced_cuts: set[int]) -> int:
+        """Return the place of a node that holds no words. If it had a space beside it, it gets one on that side."""
+        at = node.start
+        source_offset = at - self._source_start
+        has_space_before = self._source.text[at - 1 : at].isspace()
+        has_space_after = self._source.text[at : at + 1].isspace()
+        if not has_space_before and _NOTE.match(node.opening.text):
+            cut = self._cut_after_word(source_offset)
+            if cut in self._cuts:
+                return self._words[cut - 1].end
+
+        if not self._cuts:
+            return self._target_sentence.start
+        preferred_cuts = spaced_cuts
+        if not (has_space_before or has_space_after):
+            preferred_cuts = self._cuts - {0}
+        cut = max(self._last_cut, self._alignment.cut(source_offset, sorted(preferred_cuts or self._cuts)))
+        self._last_cut = cut
+        clings_to_next_word = has_space_before and not has_space_after and cut < len(self._words)
+        if cut == 0 or clings_to_next_word:
+            return self._words[cut].start
+        return self._words[cut - 1].end
+
+    def _cut_after_word(self, source_offset: int) -> int:
+        """Return the cut after the translation of the word that ends here, wherever that has moved to."""
+        all_free = [True] * len(self._words)
+        return self._alignment.counterpart(source_offset - 1, source_offset, all_free).stop
+
+
+def _build_trees(marks: Sequence[Markup]) -> list[_Node]:
+    """Return the outermost nodes of some markup, with the others nested in them."""
+    roots: list[_Node] = []
+    open_pairs: list[_Node] = []
+    for mark in marks:
+        if mark.partner is not None and mark.partner < mark.number:
+            open_pairs.pop().closing = mark
+            continue
+        node = _Node(mark)
+        siblings = open_pairs[-1].children if open_pairs else roots
+        siblings.append(node)
+        if mark.partner is not None:
+            open_pairs.append(node)
+    return roots
+
+
+def _room_between_neighbours(groups: list[_Siblings], index: int, room: Range) -> Range:
+    """Narrow the room of one group to what is left by the groups beside it that have been placed in order."""
+    start, end = room
+    if index > 0 and groups[index - 1].sentence is None:
+        start = groups[index - 1].nodes[-1].place.end
+    if index + 1 < len(groups) and groups[index + 1].sentence is None:
+        end = groups[index + 1].nodes[0].place.start
+    return Range(start, end)
+
+
+def _gap_before(text: SplitText, index: int) -> Range:
+    """Return the gap before a sentence, or the gap after the last one if `index` is the count of sentences."""
+    start = 0
+    end = len(text.text)
+    if index > 0:
+        start = text.sentences[index - 1].end
+    if index < len(text.sentences):
+        end = text.sentences[index].start
+    return Range(start, end)
+
+
+def _clamp(at: int, room: Range) -> int:
+    return min(max(at, room.start), room.end)
 
 
 def kept_in_order(placed: list[Markup], spans: Sequence[MaskedSpan], source: MaskedText) -> list[Markup]:
@@ -182,13 +314,36 @@ def kept_in_order(placed: list[Markup], spans: Sequence[MaskedSpan], source: Mas
 
     If one has moved, all the markup goes back to its old order, as near to where it was placed as that allows.
     """
-    old, new = (sorted(span.at for span in side if span.keeps_order) for side in (source.spans, spans))
-    turns = {mark.number: bisect_left(old, mark.at) for mark in source.markup if mark.keeps_order}
-    if [(mark.number, bisect_left(new, mark.at)) for mark in placed if mark.keeps_order] == list(turns.items()):
+    source_variables = sorted(span.at for span in source.spans if span.keeps_order)
+    target_variables = sorted(span.at for span in spans if span.keeps_order)
+    source_order = _variables_before(source.markup, source_variables)
+    if _variables_before(placed, target_variables) == source_order:
         return placed
+    return _restore_order(placed, dict(source_order), target_variables)
+
+
+def _variables_before(marks: list[Markup], variables: list[int]) -> list[tuple[int, int]]:
+    """Return the number of each tag that must keep its order, and how many of these variables come before it."""
+    return [(mark.number, bisect_left(variables, mark.at)) for mark in marks if mark.keeps_order]
+
+
+def _restore_order(placed: list[Markup], variables_before: dict[int, int], variables: list[int]) -> list[Markup]:
+    """Put markup in the source's order, and move each tag of `variables_before` so that so many come before it."""
     marks = sorted(placed, key=lambda mark: mark.number)
-    floors = [new[turn - 1] + 1 if (turn := turns.get(mark.number)) else 0 for mark in marks]
-    ceilings = [new[turn] if (turn := turns.get(mark.number, len(new))) < len(new) else sys.maxsize for mark in marks]
-    raised = accumulate((max(mark.at, floor) for mark, floor in zip(marks, floors, strict=True)), max)
-    lowered = reversed(list(accumulate(reversed(ceilings), min)))
-    return [mark._replace(at=min(places)) for mark, *places in zip(marks, raised, lowered, strict=True)]
+    # Going forwards, push each mark past the one before it, and past the variables that must precede it.
+    positions: list[int] = []
+    earliest = 0
+    for mark in marks:
+        earliest = max(earliest, mark.at)
+        count = variables_before.get(mark.number, 0)
+        if count > 0:
+            earliest = max(earliest, variables[count - 1] + 1)
+        positions.append(earliest)
+    # Going backwards, pull each mark before any variable that must follow it or a later mark.
+    latest = sys.maxsize
+    for index in reversed(range(len(marks))):
+        count = variables_before.get(marks[index].number, len(variables))
+        if count < len(variables):
+            latest = min(latest, variables[count])
+        positions[index] = min(positions[index], latest)
+    return [mark._replace(at=at) for mark, at in zip(marks, positions, strict=True)]

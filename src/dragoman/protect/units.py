@@ -3,49 +3,84 @@
 import re
 from collections import defaultdict
 from functools import lru_cache
+from itertools import product
 
+from babel import Locale
 from babel.units import format_unit
 
-from dragoman.protect.numbers import SPACES, Number
+from dragoman.protect.numbers import SPACES, Number, Passage
 from dragoman.text.locales import locale_of
 
-PERCENT = "concentr-percent"
-_UNITS = {
-    "length": "millimeter centimeter meter kilometer inch foot yard mile",
-    "mass": "milligram gram kilogram ounce pound",
-    "volume": "milliliter liter gallon",
-    "area": "hectare acre",
-    "concentr": "percent",
-}
-_NAME = r"%|[^\W\d]+"
+# Units go by the CLDR's ids.
+_PERCENT = "concentr-percent"
+_UNITS = (
+    *(f"length-{name}" for name in ("millimeter", "centimeter", "meter", "kilometer", "inch", "foot", "yard", "mile")),
+    *(f"mass-{name}" for name in ("milligram", "gram", "kilogram", "ounce", "pound")),
+    *(f"volume-{name}" for name in ("milliliter", "liter", "gallon")),
+    *(f"area-{name}" for name in ("hectare", "acre")),
+    _PERCENT,
+)
+
+_UNIT_WORD = re.compile(r"%|[^\W\d]+")
+_WORDS_AFTER_NUMBER = re.compile(rf"[{SPACES}-]?(?P<first>{_UNIT_WORD.pattern})(?P<second> [^\W\d]+)?")
+_MIN_STEM = 4  # A shorter name must be the whole word.
 
 
-def changes_unit(text: str, old: Number, source: str, translation: str, new: Number, target: str) -> bool:
+def changes_unit(source: Passage, source_number: Number, target: Passage, target_number: Number) -> bool:
     """Tell whether a translated number has another unit than its source's."""
-    before, after = (_unit_after(*side) for side in ((text, old, source), (translation, new, target)))
-    return bool(before and after and before.isdisjoint(after)) or loses_percent(text, old, source, translation, target)
+    source_units = _units_after(source, source_number)
+    target_units = _units_after(target, target_number)
+    if source_units and target_units and source_units.isdisjoint(target_units):
+        return True
+    return loses_percent(source, source_number, target)
 
 
-def loses_percent(text: str, old: Number, source: str, translation: str, target: str) -> bool:
-    names = (name for name, units in _units_by_name(target).items() if PERCENT in units)
-    is_percentage = PERCENT in _unit_after(text, old, source) and bool(locale_of(target))
-    return is_percentage and not any(name in translation.lower() for name in names)
+def loses_percent(source: Passage, source_number: Number, target: Passage) -> bool:
+    """Tell whether a number is a percentage, though the translation has no sign or word for one."""
+    if _PERCENT not in _units_after(source, source_number) or not locale_of(target.language):
+        return False
+    percent_names = [name for name, units in _units_by_name(target.language).items() if _PERCENT in units]
+    return not any(name in target.text.lower() for name in percent_names)
 
 
-def _unit_after(text: str, number: Number, language: str) -> frozenset[str]:
-    """Return the units that the word after a number may mean. It may have an ending, as in "Metern"."""
-    match = re.compile(f"[{SPACES}-]?({_NAME})( [^\\W\\d]+)?").match(text, number.stop)
-    word, second = (each.lower() for each in match.groups("")) if match else ("", "")
-    names = word + second, word, word[:-1] if len(word) > 4 else ""
-    return next(filter(None, map(_units_by_name(language).get, names)), frozenset())
+def _units_after(passage: Passage, number: Number) -> frozenset[str]:
+    """Return the units that the words after a number may mean. A name may have an ending, as in "Metern"."""
+    match = _WORDS_AFTER_NUMBER.match(passage.text, number.stop)
+    if not match:
+        return frozenset()
+    word = match["first"].lower()
+    names = [word]
+    if match["second"]:
+        names.insert(0, word + match["second"].lower())  # As in "per cent".
+    if len(word) > _MIN_STEM:
+        names.append(word[:-1])
+    units_by_name = _units_by_name(passage.language)
+    for name in names:
+        if name in units_by_name:
+            return units_by_name[name]
+    return frozenset()
 
 
 @lru_cache(maxsize=256)
 def _units_by_name(language: str) -> dict[str, frozenset[str]]:
-    found: dict[str, set[str]] = defaultdict(set)
-    locales = [locale for code in (language, *["en-gb"] * (language == "en")) if (locale := locale_of(code))]
-    for unit in (f"{kind}-{name}" for kind, names in _UNITS.items() for name in names.split()):
-        forms = (format_unit(n, unit, size, locale=at) for at in locales for n in (1, 2) for size in ("long", "short"))
-        for names in (re.findall(_NAME, form.lower()) for form in forms):
-            found[" ".join(names)].add(unit)
-    return {name: frozenset(units) for name, units in found.items() if name not in ("", "in")}
+    """Return the units that each of a language's names and abbreviations may mean."""
+    varieties = [language]
+    if language == "en":
+        varieties.append("en-gb")  # For "metre" and "per cent".
+    locales = filter(None, map(locale_of, varieties))
+    units_by_name: dict[str, set[str]] = defaultdict(set)
+    for unit, locale in product(_UNITS, locales):
+        for name in _names_of(unit, locale):
+            units_by_name[name].add(unit)
+    # After a number, "in" is more often the preposition than an inch.
+    return {name: frozenset(units) for name, units in units_by_name.items() if name not in ("", "in")}
+
+
+def _names_of(unit: str, locale: Locale) -> list[str]:
+    """Return a unit's names in lower case: singular and plural, in full and abbreviated."""
+    names: list[str] = []
+    for count in (1, 2):
+        for length in ("long", "short"):
+            measure = format_unit(count, unit, length, locale=locale)
+            names.append(" ".join(_UNIT_WORD.findall(measure.lower())))
+    return names

@@ -11,6 +11,8 @@ from dragoman.text.words import Range
 
 AlignmentMatrix = NDArray[np.floating]
 
+_NEUTRAL_SHARE = 0.5  # A target word with this share from some source words belongs to them as much as to the rest.
+
 
 class Link(NamedTuple):
     """A link joins a source word and a word that translates it, each given as a range of characters."""
@@ -21,30 +23,46 @@ class Link(NamedTuple):
 
 @dataclass(frozen=True)
 class Alignment:
+    """A soft word alignment: the share of each target word that comes from each source word."""
+
     source: list[Range]
     target: list[Range]
     shares: AlignmentMatrix  # [target words, source words]. Each row adds up to 1.
 
     def shares_from(self, start: int, end: int) -> AlignmentMatrix:
         """Return how much each target word comes from the source words that these characters touch."""
-        touched = [word.start < end and word.end > start for word in self.source]
-        return np.asarray(self.shares[:, touched].sum(axis=1))
+        is_touched = [word.start < end and word.end > start for word in self.source]
+        return np.asarray(self.shares[:, is_touched].sum(axis=1))
 
     def links(self) -> list[Link]:
+        """Link each target word to the source word that it mostly comes from."""
         return [Link(self.source[row.argmax()], word) for word, row in zip(self.target, self.shares, strict=True)]
 
     def counterpart(self, start: int, end: int, free: Sequence[bool]) -> range:
-        """Return the run of free target words that most comes from these characters. It is empty if none is free."""
-        best, best_gain, first, gain = range(0), -np.inf, 0, 0.0
+        """Return the run of free target words that best translates these source characters, or an empty run.
+
+        A word counts for a run by as much as its share exceeds a half, and against it otherwise. The run with the
+        largest sum is found by Kadane's algorithm. It is empty only if no word is free.
+        """
+        best_run = range(0)
+        best_gain = -np.inf
+        run_start = 0
+        gain = 0.0
         for index, share in enumerate(self.shares_from(start, end).tolist()):
+            if not free[index]:
+                gain = -np.inf
+                continue
             if gain <= 0:
-                first, gain = index, 0.0
-            gain = gain + share - 0.5 if free[index] else -np.inf
+                run_start = index
+                gain = 0.0
+            gain = gain + share - _NEUTRAL_SHARE
             if gain > best_gain:
-                best, best_gain = range(first, index + 1), gain
-        return best
+                best_run = range(run_start, index + 1)
+                best_gain = gain
+        return best_run
 
     def cut(self, at: int, choices: Sequence[int]) -> int:
         """Choose how many target words go before a place in the source, so that the fewest are on the wrong side."""
-        gains = np.cumsum([0, *(self.shares_from(0, at) - 0.5)])
-        return max(choices, key=gains.__getitem__)
+        gain_by_word = self.shares_from(0, at) - _NEUTRAL_SHARE
+        gain_by_cut = np.cumsum([0, *gain_by_word])
+        return max(choices, key=gain_by_cut.__getitem__)

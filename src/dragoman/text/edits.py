@@ -6,27 +6,43 @@ from typing import NamedTuple
 
 
 class Edit(NamedTuple):
+    """An edit replaces the characters from `start` to `end` by `text`."""
+
     start: int
     end: int
     text: str
 
 
 class Edited:
-    """An edited text is made from edits that are given in order. It knows where each old position has gone."""
+    """A text after some edits, which knows where each of its old positions has gone.
+
+    The edits must come in order. Where one overlaps the edit before it, it replaces only what that one left.
+    """
 
     def __init__(self, text: str, edits: Iterable[Edit]) -> None:
+        self._ends = [0]  # Where each edit ends in the old text.
+        self._shifts = [0]  # How far the text after each edit has moved.
+        self._replacement_lengths: dict[int, int] = {}  # By where the replaced characters began.
         parts: list[str] = []
-        self._ends, self._shifts, self._replaced = [0], [0], {}
-        for start, end, new in edits:
-            start = max(start, self._ends[-1])
-            parts += [text[self._ends[-1] : start], new]
+        position = 0
+        shift = 0
+        for start, end, replacement in edits:
+            start = max(start, position)
+            end = max(start, end)
+            parts += [text[position:start], replacement]
             if end > start:
-                self._replaced[start] = len(new)
-            self._shifts.append(self._shifts[-1] + len(new) - max(0, end - start))
-            self._ends.append(max(start, end))
-        self.text = "".join(parts) + text[self._ends[-1] :]
+                self._replacement_lengths[start] = len(replacement)
+            position = end
+            shift += len(replacement) - (end - start)
+            self._ends.append(position)
+            self._shifts.append(shift)
+        self.text = "".join(parts) + text[position:]
 
     def place_of(self, start: int, end: int) -> tuple[int, int]:
         """Return where a word is now, without what was inserted at its edges."""
-        first, last = (index + self._shifts[bisect_right(self._ends, index) - 1] for index in (start, end - 1))
-        return first, last + self._replaced.get(end - 1, 1)
+        last = end - 1
+        last_length = self._replacement_lengths.get(last, 1)  # A placeholder's one character becomes its whole span.
+        return self._new_position(start), self._new_position(last) + last_length
+
+    def _new_position(self, position: int) -> int:
+        return position + self._shifts[bisect_right(self._ends, position) - 1]

@@ -9,22 +9,29 @@ import webencodings
 
 from dragoman.errors import DragomanError
 
+BYTE_ORDER_MARK = "\ufeff"
 REMEDY = "Save it as UTF-8, or if it is the command's input, name its encoding, as in --encoding windows-1252."
 
 
 class Decoded(NamedTuple):
+    """The text of a file, and how it was stored."""
+
     text: str  # Without a byte-order mark.
     encoding: str  # Python's name for it.
-    has_mark: bool
+    has_mark: bool  # The file began with a byte-order mark.
 
     def encoded(self, text: str, errors: str = "strict") -> bytes:
-        """Return another text as this one was stored."""
-        return ("\ufeff" * self.has_mark + text).encode(self.encoding, errors)
+        """Encode another text in the way that this one was stored."""
+        if self.has_mark:
+            text = BYTE_ORDER_MARK + text
+        return text.encode(self.encoding, errors)
 
 
-def encoding_named(name: str | None) -> webencodings.Encoding:
+def find_encoding(name: str | None) -> webencodings.Encoding:
+    """Return the text encoding of this name, or UTF-8 if there is no name."""
+    name = name or "utf-8"
     try:
-        "".encode(name := name or "utf-8")  # Python has codecs that aren't for text, which this refuses.
+        "".encode(name)  # Python has codecs that aren't for text, which this refuses.
         return webencodings.Encoding(name, codecs.lookup(name))
     except (LookupError, ValueError) as error:
         raise DragomanError(
@@ -33,20 +40,25 @@ def encoding_named(name: str | None) -> webencodings.Encoding:
 
 
 def decode(content: bytes, name: str, encoding: str | None = None) -> Decoded:
-    with refusing_bad_bytes(name):
-        text, used = webencodings.decode(content, encoding_named(encoding), "strict")
+    """Decode a whole file. `name` is what an error calls it."""
+    with explain_decoding_errors(name):
+        text, used_encoding = webencodings.decode(content, find_encoding(encoding), "strict")
     check_no_nul(text, name)
     has_mark = content.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return Decoded(text, used.codec_info.name, has_mark)
+    return Decoded(text, used_encoding.codec_info.name, has_mark)
 
 
 @contextmanager
-def refusing_bad_bytes(name: str, first_line: int = 1) -> Iterator[None]:
+def explain_decoding_errors(name: str, first_line: int = 1) -> Iterator[None]:
+    """Turn a failure to decode into a message that names the file, the line and the remedy."""
     try:
         yield
     except UnicodeDecodeError as error:
-        line, byte = first_line + error.object.count(b"\n", 0, error.start), error.object[error.start]
-        encoding = "in its encoding" if error.encoding == "charmap" else error.encoding.upper()
+        line = first_line + error.object.count(b"\n", 0, error.start)
+        byte = error.object[error.start]
+        encoding = error.encoding.upper()
+        if error.encoding == "charmap":  # Python's name for any single-byte encoding.
+            encoding = "in its encoding"
         raise DragomanError(f"{name}, line {line}: byte 0x{byte:02X} isn't {encoding}. {REMEDY}") from error
     except UnicodeError as error:
         raise DragomanError(f"{name} isn't in its encoding: {error}. {REMEDY}") from error

@@ -8,29 +8,40 @@ from typing import Any
 from dragoman.text.languages import base_language
 
 MIN_LETTERS = 40  # Less text says too little.
-MAX_SHARE_IF_ABSENT, MIN_SHARE_IF_PLAIN = 0.05, 0.7
+MAX_SHARE_IF_ABSENT = 0.05  # A language with a smaller share of the letters counts as absent.
+MIN_SHARE_IF_PLAIN = 0.7  # A language with a larger share is plainly the text's.
+
 _LABELS = {"nb": "no", "fil": "tl"}  # Where the identifier's label isn't the usual code.
 
 
 def label_of(code: str) -> str:
-    return _LABELS.get(base := base_language(code), base)
+    """Return the identifier's label for a language."""
+    base = base_language(code)
+    return _LABELS.get(base, base)
 
 
 @cache
 def identifier() -> Any:
+    """Return py3langid's classifier, which is loaded on first use."""
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
 
 
 def other_language(texts: Iterable[str], expected: str) -> str | None:
-    """Return the label of the language of most of some texts, if hardly any is in the `expected` one."""
-    sizes = {text: sum(map(str.isalpha, text)) for text in texts}
-    if (total := sum(sizes.values())) < MIN_LETTERS or label_of(expected) not in identifier().nb_classes:
+    """Return the label of the language that most of the texts are in, if hardly any is in the `expected` one."""
+    letters_by_text = {text: sum(map(str.isalpha, text)) for text in texts}
+    letter_count = sum(letters_by_text.values())
+    expected_label = label_of(expected)
+    if letter_count < MIN_LETTERS or expected_label not in identifier().nb_classes:
         return None
-    letters = Counter[str]()
-    for text, size in sizes.items():
-        letters[identifier().classify(text)[0]] += size
-    ((likeliest, count),) = letters.most_common(1)
-    is_other = letters[label_of(expected)] < MAX_SHARE_IF_ABSENT * total and count > MIN_SHARE_IF_PLAIN * total
-    return likeliest if is_other else None
+
+    letters_by_label = Counter[str]()
+    for text, count in letters_by_text.items():
+        label, _ = identifier().classify(text)
+        letters_by_label[label] += count
+    likeliest_label, likeliest_count = letters_by_label.most_common(1)[0]
+    is_expected_absent = letters_by_label[expected_label] < MAX_SHARE_IF_ABSENT * letter_count
+    if is_expected_absent and likeliest_count > MIN_SHARE_IF_PLAIN * letter_count:
+        return likeliest_label
+    return None

@@ -9,36 +9,62 @@ from langcodes.tag_parser import LanguageTagError
 
 from dragoman.text.languages import base_language, language_code, standard_code
 
-_CODE = r"([a-z][\w@-]*)"
-# Marian's and ours, MADLAD's, M2M100's, and NLLB's.
-TAG = re.compile(rf">>(.+)<<|<2{_CODE}>|__{_CODE}__|([a-z][a-z0-9@-]*_[A-Z][a-z]{{3}})")
-_USUAL = {"pbt_Arab": "ps-arab", "prs_Arab": "fa-af"}
+TAG = re.compile(
+    r">>(?P<marian>.+)<<"  # >>de<<, which our own models use too.
+    r"|<2(?P<madlad>[a-z][\w@-]*)>"  # <2de>
+    r"|__(?P<m2m100>[a-z][\w@-]*)__"  # __de__
+    r"|(?P<nllb>[a-z][a-z0-9@-]*_[A-Z][a-z]{3})"  # deu_Latn
+)
+_USUAL_CODES = {"pbt_Arab": "ps-arab", "prs_Arab": "fa-af"}  # Where the standard code isn't the one that people use.
 
 
 def tag_language(piece: str) -> str | None:
     """Return the language that a piece is the tag of, if any."""
-    return _USUAL.get(piece) or standard_code(_as_written(piece)) if TAG.fullmatch(piece) else None
+    if not TAG.fullmatch(piece):
+        return None
+    return _USUAL_CODES.get(piece) or standard_code(_written_code(piece))
 
 
 def tagged_languages(pieces: Sequence[str]) -> dict[str, int]:
-    """Return the id of each language's tag, by its usual code, unless that would be another's too."""
-    codes = {index: code for index, piece in enumerate(pieces) if (code := tag_language(piece))}
-    counts = Counter(codes.values())
-    return {code if counts[code] == 1 else _as_written(pieces[index]): index for index, code in codes.items()}
+    """Return the id of each language's tag, by its usual code. Tags that share that code go by the ones they spell."""
+    usual_codes: dict[int, str] = {}
+    for piece_id, piece in enumerate(pieces):
+        code = tag_language(piece)
+        if code:
+            usual_codes[piece_id] = code
 
-
-def _as_written(tag: str) -> str:
-    return language_code("".join(TAG.findall(tag)[0]))
+    tag_counts = Counter(usual_codes.values())
+    tag_ids: dict[str, int] = {}
+    for piece_id, code in usual_codes.items():
+        if tag_counts[code] > 1:
+            code = _written_code(pieces[piece_id])
+        tag_ids[code] = piece_id
+    return tag_ids
 
 
 def tag_for(code: str, like: str = ">>xx<<") -> str:
-    """Return a language's tag, in the style of another."""
+    """Return a language's tag, in the style of another tag: `de` like `__fr__` gives `__de__`."""
     match = TAG.fullmatch(like)
     assert match
-    if match.lastindex != 4:
-        start, end = match.span(match.lastindex or 0)
-        return like[:start] + code + like[end:]
+    assert match.lastgroup
+    if match.lastgroup == "nllb":
+        return _nllb_tag(code)
+    start, end = match.span(match.lastgroup)
+    return like[:start] + code + like[end:]
+
+
+def _written_code(tag: str) -> str:
+    """Return the code that a tag spells: `>>deu<<` gives `deu`."""
+    match = TAG.match(tag)
+    assert match
+    assert match.lastgroup
+    return language_code(match[match.lastgroup])
+
+
+def _nllb_tag(code: str) -> str:
     try:
-        return f"{Language.get(base_language(code)).to_alpha3()}_{Language.get(code).maximize().script}"
+        three_letters = Language.get(base_language(code)).to_alpha3()
+        script = Language.get(code).maximize().script
     except (LanguageTagError, LookupError):
         return f"{code}_Zyyy"  # ISO 15924's "undetermined".
+    return f"{three_letters}_{script}"

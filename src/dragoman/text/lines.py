@@ -16,7 +16,7 @@ from typing import Any
 from webencodings import IncrementalDecoder
 
 from dragoman.errors import DragomanError
-from dragoman.text.encodings import check_no_nul, encoding_named, refusing_bad_bytes
+from dragoman.text.encodings import BYTE_ORDER_MARK, check_no_nul, explain_decoding_errors, find_encoding
 from dragoman.warnings import TranslationWarning, WarningKind
 
 log = logging.getLogger(__name__)
@@ -28,6 +28,8 @@ COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.ope
 
 Warn = Callable[[TranslationWarning], object]
 
+_MAX_BYTES_PER_CHARACTER = 4
+_MAX_MARK_BYTES = 3  # Of a byte-order mark.
 _BREAKING_SPACE = re.compile(r"[^\S\u00a0\u202f]+")
 
 
@@ -39,11 +41,12 @@ def tidy(text: str) -> str:
 
 
 def tidy_source(text: str) -> str:
-    """Put text in the form that a model reads. Every space is plain, as pasted text has no-break ones anywhere."""
+    """Put text in the form that a model reads. Every space becomes plain, as pasted text has stray no-break ones."""
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def read_lines(path: Path, encoding: str | None = None) -> list[str]:
+    """Return all the lines of a plain or compressed file."""
     return [line for block in file_blocks(path, encoding=encoding) for line in block]
 
 
@@ -54,28 +57,35 @@ def file_blocks(path: Path, warn: Warn = log.warning, encoding: str | None = Non
 
 
 def bare_name(path: Path) -> str:
-    """Return a file's name without the endings of its format and compression."""
-    return (path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path).stem
+    """Return a file's name without the endings of its format and compression: `train` for `train.tsv.gz`."""
+    return _without_compression(path).stem
 
 
 def format_suffix(path: Path) -> str:
     """Return the ending that tells a file's format: `.tsv` for `train.TSV.gz`."""
-    return (path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path).suffix.lower()
+    return _without_compression(path).suffix.lower()
+
+
+def _without_compression(path: Path) -> Path:
+    if path.suffix.lower() in COMPRESSIONS:
+        return path.with_suffix("")
+    return path
 
 
 def read_whole(stream: BufferedIOBase, name: str) -> bytes:
     """Read all of a file whose format can't be streamed, or refuse it for its size."""
-    if len(content := stream.read(MAX_WHOLE_BYTES + 1)) > MAX_WHOLE_BYTES:
+    content = stream.read(MAX_WHOLE_BYTES + 1)
+    if len(content) > MAX_WHOLE_BYTES:
         raise DragomanError(f"{name} has over {MAX_WHOLE_BYTES >> 20} MiB, the most for its format. Divide it.")
     return content
 
 
 @contextmanager
 def opened(path: Path) -> Iterator[BufferedIOBase]:
-    """Open a plain or compressed file for reading."""
-    compression = COMPRESSIONS.get(path.suffix.lower())
+    """Open a plain or compressed file for reading. A failure to open or read it becomes a message for the user."""
+    open_compressed = COMPRESSIONS.get(path.suffix.lower())
     try:
-        with compression(path) if compression else path.open("rb") as stream:
+        with open_compressed(path) if open_compressed else path.open("rb") as stream:
             yield stream
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
         if isinstance(error, OSError) and error.strerror:
@@ -87,27 +97,40 @@ def stream_blocks(
     stream: BufferedIOBase, name: str, warn: Warn = log.warning, encoding: str | None = None
 ) -> Iterator[list[str]]:
     """Yield the lines that have arrived, without waiting for more: one from a keyboard, thousands from a file."""
-    decoder, lines_read, unfinished, is_over = IncrementalDecoder(encoding_named(encoding), "strict"), 0, "", False
-    while not is_over:
-        is_over = not (data := stream.read1(BLOCK_BYTES))
-        is_short_line = not decoder.encoding and len(data) < 3 and data.endswith(b"\n")  # It would wait for a mark.
-        with refusing_bad_bytes(name, lines_read + 1):
-            text = decoder.decode(data, final=is_over or is_short_line)
-        check_no_nul(text, name, lines_read + 1)
-        *lines, unfinished = (unfinished + text).split("\n")
-        if is_over and unfinished.removeprefix("\ufeff"):
-            if not lines_read and "\r" in unfinished.rstrip():
+    decoder = IncrementalDecoder(find_encoding(encoding), "strict")
+    line_number = 1  # Of the first line that is still to be yielded.
+    unfinished_line = ""
+    is_at_end = False
+    while not is_at_end:
+        data = stream.read1(BLOCK_BYTES)
+        is_at_end = not data
+        text = _decode_block(decoder, data, name, line_number)
+        *lines, unfinished_line = (unfinished_line + text).split("\n")
+        if is_at_end and unfinished_line.removeprefix(BYTE_ORDER_MARK):
+            if line_number == 1 and "\r" in unfinished_line.rstrip():
                 warn(TranslationWarning(WarningKind.NO_LINE_FEED, name))
-            lines.append(unfinished)
+            lines.append(unfinished_line)
         if lines:
-            _check_length(lines[0], name, lines_read + 1)  # The others lie within one block.
-            yield [line.removeprefix("\ufeff").removesuffix("\r") for line in lines]
-            lines_read += len(lines)
-        _check_length(unfinished, name, lines_read + 1)
+            _check_length(lines[0], name, line_number)  # The others lie within one block.
+            yield [line.removeprefix(BYTE_ORDER_MARK).removesuffix("\r") for line in lines]
+            line_number += len(lines)
+        _check_length(unfinished_line, name, line_number)
 
 
-def _check_length(line: str, name: str, number: int) -> None:
-    if 4 * len(line) > MAX_LINE_BYTES and len(line.encode(errors="replace")) > MAX_LINE_BYTES:
+def _decode_block(decoder: IncrementalDecoder, data: bytes, name: str, line_number: int) -> str:
+    """Decode the next bytes of a stream, which are empty at its end."""
+    # The decoder holds the first bytes back until it has enough for a byte-order mark, but a whole line mustn't wait.
+    is_short_first_line = not decoder.encoding and len(data) < _MAX_MARK_BYTES and data.endswith(b"\n")
+    with explain_decoding_errors(name, line_number):
+        text: str = decoder.decode(data, final=not data or is_short_first_line)
+    check_no_nul(text, name, line_number)
+    return text
+
+
+def _check_length(line: str, name: str, line_number: int) -> None:
+    may_be_too_long = _MAX_BYTES_PER_CHARACTER * len(line) > MAX_LINE_BYTES
+    if may_be_too_long and len(line.encode(errors="replace")) > MAX_LINE_BYTES:
         raise DragomanError(
-            f"{name}, line {number} is longer than {MAX_LINE_BYTES:,} bytes. Put a sentence or a paragraph on a line."
+            f"{name}, line {line_number} is longer than {MAX_LINE_BYTES:,} bytes. "
+            "Put a sentence or a paragraph on a line."
         )

@@ -8,21 +8,26 @@ from functools import cached_property
 from dragoman.text.language_tags import TAG
 from dragoman.text.vocabulary import END, PAD, SPACE_MARK, UNKNOWN, Vocabulary
 
-# T5's sentinels, reserved pieces, the bytes of control characters, and the tags of languages.
 _NOT_TEXT = re.compile(
-    rf"▁?<(extra_id_|control|unused)\d+>|</?s>|<mask>|<0x([01].|7F)>|.*[\x00-\x1f\x7f].*|{TAG.pattern}", re.DOTALL
+    r"▁?<(extra_id_|control|unused)\d+>"  # T5's sentinels, and reserved pieces.
+    r"|</?s>|<mask>"
+    r"|<0x([01].|7F)>"  # The byte of a control character.
+    r"|.*[\x00-\x1f\x7f].*"  # A piece that holds a control character.
+    rf"|{TAG.pattern}",
+    re.DOTALL,
 )
 
 
 class MappedVocabulary(Vocabulary):
     """This vocabulary begins with padding, end and unknown, as ours do, but may normalise text or lack letters."""
 
-    pieces_end_at_spaces = spells_in_bytes = False
+    pieces_end_at_spaces = False
+    spells_in_bytes = False
 
     def __init__(self, serialized: bytes, pieces: Sequence[str]) -> None:
         super().__init__(serialized)
         self.pieces = list(pieces)
-        self._ids = {piece: index for index, piece in enumerate(pieces) if index not in (PAD, END)}
+        self._ids = {piece: piece_id for piece_id, piece in enumerate(pieces) if piece_id not in (PAD, END)}
 
     def __len__(self) -> int:
         return len(self.pieces)
@@ -37,14 +42,21 @@ class MappedVocabulary(Vocabulary):
         return [piece.lstrip(SPACE_MARK) for piece in self._segment(text) if piece not in self._ids]
 
     def decode(self, ids: Sequence[int], unknown: str = "") -> str:
-        pieces = [unknown if unknown and index == UNKNOWN else self.pieces[index] for index in ids]
+        pieces = [self.pieces[piece_id] for piece_id in ids]
+        if unknown:
+            for position, piece_id in enumerate(ids):
+                if piece_id == UNKNOWN:
+                    pieces[position] = unknown
         text: str = self._processor.decode_pieces(pieces)
-        return text.replace(SPACE_MARK, " ")  # It stays in a piece that only the other side's segmenter has.
+        return text.replace(SPACE_MARK, " ")  # The mark stays in a piece that only the other side's segmenter has.
 
     @cached_property
     def banned_ids(self) -> list[int]:
-        reserved = (index for index, piece in enumerate(self.pieces) if index > UNKNOWN and _NOT_TEXT.fullmatch(piece))
-        return [PAD, UNKNOWN, *reserved]
+        banned_ids = [PAD, UNKNOWN]
+        for piece_id, piece in enumerate(self.pieces):
+            if piece_id > UNKNOWN and _NOT_TEXT.fullmatch(piece):
+                banned_ids.append(piece_id)
+        return banned_ids
 
     def _segment(self, text: str) -> list[str]:
         pieces: list[str] = self._processor.encode(unicodedata.normalize("NFC", text), out_type=str)

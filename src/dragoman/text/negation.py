@@ -7,7 +7,7 @@ import regex
 
 from dragoman.text.languages import base_language
 
-# Whole words, as patterns. A language that negates with an ending or without spaces has `\w*` around it.
+# Patterns for whole words, by the languages that they serve. A prefix or an ending that negates has `\w` beside it.
 _NEGATIONS = {
     "en": r"no|not|never|neither|nor|none|nothing|nobody|nowhere|non|without|cannot|\w+n't|unless|except",
     "de": r"nichts?|kein\w*|nie|niemals|niemand\w*|nirgend\w*|weder|ohne|nein|außer",
@@ -33,35 +33,51 @@ _NEGATIONS = {
     "fa": r"نه|نمی\w*|نیست\w*|نشد\w*|ندا\w+|نکن\w*|نکرد\w*|نباید|هیچ\w*|بدون",
     "hi": r"नहीं|न|मत|बिना",
 }
+# Patterns that count anywhere within a word.
 _UNSPACED_NEGATIONS = {
     "zh yue": "[不没沒无無非未别別勿唔冇]",
     "ja": "ない|なか|なく|なけ|ません|ずに|[不無非未]",
     "ko": r"않|없|못|아니|아닙|아닌|아님|\b안\b|지 [마말]|불가",
     "th": "ไม่|อย่า(?!ง)|มิได้",
 }
-_WORD = regex.compile(r"\w{4,}")
-_PREFIX = regex.compile("un|i[nmlr]|d[eié]s?|non?|n[ei]e?|не|без|on|[ou]|a")
+_LONG_WORD = regex.compile(r"\w{4,}")
+_NEGATIVE_PREFIX = regex.compile("un|i[nmlr]|d[eié]s?|non?|n[ei]e?|не|без|on|[ou]|a")
+_MAX_PREFIX_LENGTH = 3
+_POSITIVE_PREFIXES = ("en", "in", "ex")  # A negative prefix may take the place of one of these.
 
 
 def may_differ_in_negation(text: str, other: str, language: str) -> bool:
     """Tell whether one text has more negations than the other, or has a word of it with a prefix such as un-."""
-    texts = [each.lower().replace("’", "'") for each in (text, other)]
-    if (pattern := _pattern(base_language(language))) and len({len(pattern.findall(each)) for each in texts}) > 1:
+    text = text.lower().replace("’", "'")
+    other = other.lower().replace("’", "'")
+    negation = _negation_pattern(base_language(language))
+    if negation and len(negation.findall(text)) != len(negation.findall(other)):
         return True
-    first, second = (Counter(_WORD.findall(each)) for each in texts)
-    return _has_opposite(first - second, second - first) or _has_opposite(second - first, first - second)
+    text_words = Counter(_LONG_WORD.findall(text))
+    other_words = Counter(_LONG_WORD.findall(other))
+    only_in_text = text_words - other_words
+    only_in_other = other_words - text_words
+    return _has_opposite(only_in_text, only_in_other) or _has_opposite(only_in_other, only_in_text)
 
 
 def _has_opposite(words: Counter[str], others: Counter[str]) -> bool:
     """Tell whether a word negates one of the others, as "unsafe" does "safe", and "disable" does "enable"."""
-    stems = {*others, *(word[2:] for word in others if word.startswith(("en", "in", "ex")))}
-    return any(_PREFIX.fullmatch(word[:size]) and word[size:] in stems for word in words for size in (1, 2, 3))
+    stems = set(others)
+    for prefix in _POSITIVE_PREFIXES:
+        stems.update(word.removeprefix(prefix) for word in others)
+    for word in words:
+        for length in range(1, _MAX_PREFIX_LENGTH + 1):
+            if word[length:] in stems and _NEGATIVE_PREFIX.fullmatch(word[:length]):
+                return True
+    return False
 
 
 @cache
-def _pattern(language: str) -> regex.Pattern[str] | None:
-    for table, form in ((_NEGATIONS, r"\b(?:{})\b"), (_UNSPACED_NEGATIONS, "{}")):
-        for languages, words in table.items():
-            if language in languages.split():
-                return regex.compile(form.format(words))
+def _negation_pattern(language: str) -> regex.Pattern[str] | None:
+    for languages, pattern in _NEGATIONS.items():
+        if language in languages.split():
+            return regex.compile(rf"\b(?:{pattern})\b")
+    for languages, pattern in _UNSPACED_NEGATIONS.items():
+        if language in languages.split():
+            return regex.compile(pattern)
     return None

@@ -1,7 +1,7 @@
 """Words, as tags, glossaries and alignments count them."""
 
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import regex
@@ -9,10 +9,13 @@ import regex
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 """The scripts that put no space between words, for a character class."""
 
+# A run of letters and digits, or any other visible character with its combining marks.
 WORD = regex.compile(rf"[\w--[{UNSPACED}]]+|[^\s\x1c-\x1f]\p{{M}}*", regex.VERSION1)
 
 
 class Range(NamedTuple):
+    """The characters of a text from `start` up to, but not including, `end`."""
+
     start: int
     end: int
 
@@ -23,15 +26,38 @@ def words(text: str) -> list[Range]:
 
 
 def tidy_words(text: str, places: list[Range], spell: Callable[[str], str] = str) -> tuple[str, list[Range]]:
-    """Return the text as a model reads it, in NFC with single spaces, and the new places of its words."""
-    parts, new_places, length, last_end = [], [], 0, len(text)
+    """Return the text as a model reads it, in NFC with single spaces, and the new places of its words.
+
+    `places` are the text's words, and `spell` can change how each is written.
+    """
+    parts: list[str] = []
+    new_places: list[Range] = []
+    length = 0
+    previous_end = len(text)  # So that no space comes before the first word.
     for start, end in places:
-        word, space = unicodedata.normalize("NFC", spell(text[start:end])), " " * (start > last_end)
-        parts.append(space + word)
-        length, last_end = length + len(parts[-1]), end
-        new_places.append(Range(length - len(word), length))
+        if start > previous_end:
+            parts.append(" ")
+            length += 1
+        word = unicodedata.normalize("NFC", spell(text[start:end]))
+        parts.append(word)
+        new_places.append(Range(length, length + len(word)))
+        length += len(word)
+        previous_end = end
     return "".join(parts), new_places
 
 
 def has_letters(text: str) -> bool:
     return any(map(str.isalpha, text))
+
+
+def first_letter_index(text: str) -> int:
+    """Return where a text's first letter is, or 0 if it has none."""
+    for index, character in enumerate(text):
+        if character.isalpha():
+            return index
+    return 0
+
+
+def touches(place: Range, others: Iterable[Range]) -> bool:
+    """Tell whether a range overlaps any of the others. An empty one does if it lies strictly inside another."""
+    return any(other.start < place.end and place.start < other.end for other in others)

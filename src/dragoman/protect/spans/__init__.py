@@ -19,28 +19,49 @@ from dragoman.protect.spans.symbols import SYMBOLS
 from dragoman.protect.spans.tags import TAGS
 from dragoman.protect.spans.variables import VARIABLES
 
-# Of two that match at a place, the first wins.
-KINDS = VARIABLES, BLANKS, CODE, ADDRESSES, NAMES, NUMBERS, LOOKALIKES, SYMBOLS, TAGS
-
-_SPAN = regex.compile("|".join(f"(?P<{kind.role}>{kind.pattern}\n)" for kind in KINDS), regex.VERBOSE)
-# Most sentences have no clue, and this search is many times quicker. It begins with one class of characters, as `re`
-# then skips the others without trying each branch.
-_CLUES = [clue for kind in KINDS for clue in kind.clues.items()]
-_CLUE = re.compile(
-    f"[{''.join(first for first, _ in _CLUES)}](?:{'|'.join(f'(?<=[{first}])(?:{rest})' for first, rest in _CLUES)})"
-)
+# Of two kinds that match at a place, the first wins. Any change to a kind has the memories' indexes built again.
+KINDS = (VARIABLES, BLANKS, CODE, ADDRESSES, NAMES, NUMBERS, LOOKALIKES, SYMBOLS, TAGS)
 
 
 class Span(NamedTuple):
+    """A span is a run of characters that a translation must not change."""
+
     start: int
     end: int
     role: SpanRole
 
 
+def _compile_spans() -> regex.Pattern[str]:
+    """Return a pattern for a span of any kind, with a group that is named for the kind's role."""
+    groups = [f"(?P<{kind.role}>{kind.pattern}\n)" for kind in KINDS]  # The line end closes any comment.
+    return regex.compile("|".join(groups), regex.VERBOSE)
+
+
+def _compile_clues() -> re.Pattern[str]:
+    """Return a pattern for a clue of any kind. Most sentences have none, and this search is many times quicker.
+
+    It begins with one class of all the first characters, as `re` then skips the others without trying each branch.
+    """
+    first_characters = ""
+    branches: list[str] = []
+    for kind in KINDS:
+        for characters, rest in kind.clues.items():
+            first_characters += characters
+            branches.append(f"(?<=[{characters}])(?:{rest})")
+    return re.compile(f"[{first_characters}](?:{'|'.join(branches)})")
+
+
+_SPAN = _compile_spans()
+_CLUE = _compile_clues()
+
+
 def find_spans(text: str) -> list[Span]:
-    return all_spans(text) if _CLUE.search(text) else []
+    """Return the spans of a text, in order. They don't overlap."""
+    if not _CLUE.search(text):
+        return []
+    return all_spans(text)
 
 
 def all_spans(text: str) -> list[Span]:
     """Find the spans without first looking for a clue. This is the plain twin of `find_spans`."""
-    return [Span(*match.span(), cast(SpanRole, match.lastgroup)) for match in _SPAN.finditer(text)]
+    return [Span(match.start(), match.end(), cast(SpanRole, match.lastgroup)) for match in _SPAN.finditer(text)]

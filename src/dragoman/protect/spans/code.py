@@ -2,6 +2,15 @@
 
 from dragoman.protect.spans.kind import SpanKind
 
+# The alternatives, in order:
+#   <code>a + b</code>      an element whose content is code
+#   `a + b`, :func:`open`   backticks, with any role of reST before them and its underscores after them
+#   --dry-run               an option
+#   os.stat()               a call
+#   max_length, MAX_LENGTH  a name with underscores
+#   &amp;, &#38;            an entity
+#   %1, %>, \u00e9          a numbered argument, or an escape
+#   H<sub>2</sub>O          an index within a formula
 _PATTERN = r"""
     <(?P<element>code|kbd|samp|var|tt|xliff:g)\b[^<>]{0,400}+>(?:(?!</?(?P=element)\b).){0,1000}+</(?P=element)>
   | (?::[a-z][\w:.+-]{1,41}+(?<=:))?(?<!`)(?P<ticks>`{1,3}+)(?![`\s])

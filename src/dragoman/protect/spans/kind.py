@@ -1,4 +1,4 @@
-"""What describes a kind of span."""
+"""The description of a kind of span, which each other file of this folder gives."""
 
 from typing import Literal, NamedTuple
 
@@ -8,6 +8,8 @@ such as an emoji, and a tag are taken out. A variable or a tag that the model ma
 
 
 class SpanKind(NamedTuple):
+    """A kind of span: how to find one, and what becomes of it."""
+
     role: SpanRole
     # A verbose pattern for `regex`, so escape # and spaces. To keep time linear, bound each repetition, or anchor it at
     # the start of a word.

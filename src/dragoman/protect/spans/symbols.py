@@ -2,7 +2,11 @@
 
 from dragoman.protect.spans.kind import SpanKind
 
-# The second line has arrows, shapes, notes and ticks too. The fourth is a footnote or an exponent: Berlin<sup>1</sup>.
+# The alternatives, in order:
+#   →, ♪, ✓                 a run of flags, keycaps, emoji, arrows, shapes, notes and ticks
+#   \n, <!-- note -->       an escaped space, a comment, a terminal's escape sequence, or a control character
+#   Berlin<sup>1</sup>      a footnote or an exponent
+#   ^[, ](inflect: true)    the two ends of a phrase that Apple's software inflects
 _PATTERN = r"""
     (?:\p{Regional_Indicator} | [\#*0-9]\ufe0f?\u20e3 | \p{Emoji_Modifier}
       | [\p{Extended_Pictographic}\u2190-\u21ff\u2500-\u27bf][\ufe0e\ufe0f\u200d\U000e0020-\U000e007f]*+)++

@@ -6,10 +6,14 @@ import regex
 
 from dragoman.protect.spans.kind import SpanKind
 
-_INDEX, _FLAGS = r"\d{1,2}\$", r"[-+\#0']{0,5}"
-_SIZE = r"(?:\d{1,4}|\*(?:\d\$)?)? (?:\.(?:\*(?:\d\$)?|\d{0,4}))?"
+# The parts of a printf directive, such as %2$-10.3lf.
+_INDEX = r"\d{1,2}\$"
+_FLAGS = r"[-+\#0']{0,5}"
+_SIZE = r"(?:\d{1,4}|\*(?:\d\$)?)? (?:\.(?:\*(?:\d\$)?|\d{0,4}))?"  # The width and the precision.
 _LENGTH = "(?:hh|ll|I64|[hlLqjztT])?"  # Java's dates, as %tY, have the same shape.
 _PRINTF = rf"%(?:{_INDEX})? (?:\([\w.\- ]{{1,80}}+\))? {_FLAGS} {_SIZE} (?:<PRI\w{{1,20}}> | {_LENGTH}[a-zA-Z@])"
+
+# A unit that may be joined to a directive, as in %dpx and %sMB.
 _UNIT = """(?:p[xt]|[ds]p|r?em|[mnu]?s|min|secs?|hrs?|[kcm]?m|k?g|[hdwyx]|fps|dpi
     | [kKMGT]?(?:i?B|b|bps|Hz|bits?|bytes?))(?![a-z])"""
 # Drupal's %label can't be told from printf's %la and "bel". It is kept whole, which breaks neither, unless what
@@ -17,6 +21,14 @@ _UNIT = """(?:p[xt]|[ds]p|r?em|[mnu]?s|min|secs?|hrs?|[kcm]?m|k?g|[hdwyx]|fps|dp
 _PERCENT_NAME = rf"""%(?!{_LENGTH}[diufsA-Z]{_UNIT} | (?:hh|ll)[a-z](?![a-z])
     | d(?:st|nd|rd|th)\b | t?ig(?:e[mnrs]?)?\b)
     (?:[a-zA-Z][a-z](?:[a-z]|_[a-z])|i[dp])[a-zA-Z0-9_]*+(?:-[a-z][a-z0-9_]*+)*+(?:%(?![\w%]))?"""
+
+# The alternatives that have no comment of their own, in order:
+#   %%, %APPDATA%, %label                 an escaped percent sign, a variable of Windows, or a name
+#   %5.2{name}                            a name in braces after a size
+#   {n, plural, one {a key} other {#}}    a plural or a choice of ICU
+#   {{ user }}, {% if %}, ${HOME}         the syntax of templates
+#   {}, {0:>8.2f}, %{count}, { $name }    a field in braces, with any format
+#   $HOME, $(HOME)                        a variable of the shell or of make
 _PATTERN = rf"""
     %% | %[A-Z_]{{3,40}}+% | (?<![\p{{Latin}}\d]){_PERCENT_NAME}
   | %(?:{_INDEX})?\#@\w{{1,80}}+@                                                       # Apple's plurals
@@ -38,20 +50,30 @@ _PATTERN = rf"""
 VARIABLES = SpanKind("variable", _PATTERN, {"%{$": "", "}": "}", r"\\": r"\(", r"\[": "X"})
 
 _VARIABLE = regex.compile(_PATTERN, regex.VERBOSE)
-_NAME = regex.compile(_PERCENT_NAME, regex.VERBOSE)
-_UNNUMBERED = re.compile(
-    r"%%|(%(?!\d+\$|\(\w[\w.\- ]*\)|[A-Z_]{3,}%|L?\d+$|[-+#\d.]*(?:\{|<(?!PRI)\w+>))|(?<![{$%#])\{[!:}])"
+_PERCENT_NAME_ALONE = regex.compile(_PERCENT_NAME, regex.VERBOSE)
+_UNNUMBERED_START = re.compile(
+    r"%(?!"  # A percent sign, unless it begins one of these:
+    r"%"  # %%
+    r"|\d+\$"  # %1$s
+    r"|\(\w[\w.\- ]*\)"  # %(name)s
+    r"|[A-Z_]{3,}%"  # %PATH%
+    r"|L?\d+$"  # %1 and %L1
+    r"|[-+#\d.]*(?:\{|<(?!PRI)\w+>)"  # %{name} and %<name>s
+    r")"
+    r"|\{[!:}]"  # Or a field with no name, as {}, {!r} and {:.2f} are.
 )
+_URL_ESCAPE = re.compile("%[0-9A-F]{2}")
+_BRANCHING_KIND = re.compile(r",\s*(?:plural|select|selectordinal)\s*,")
 
 
 def is_unnumbered(variable: str) -> bool:
     """Tell whether a variable takes the next argument, as `%s` does, so that a program breaks if it is reordered."""
-    return bool((match := _UNNUMBERED.match(variable)) and match[1] and not is_percent_name(variable))
+    return bool(_UNNUMBERED_START.match(variable)) and not is_percent_name(variable)
 
 
 def is_percent_name(variable: str) -> bool:
     """Tell whether a variable is a name such as `%date`. In a format string, that is `%d` and the start of a word."""
-    return bool(_NAME.fullmatch(variable))
+    return bool(_PERCENT_NAME_ALONE.fullmatch(variable))
 
 
 def keeps_order(variable: str, in_format_string: bool) -> bool:
@@ -63,9 +85,10 @@ def holds_unnumbered(span: str) -> bool:
     """Tell whether a tag or an address holds an unnumbered variable, as `<a href="%s">` does. `%20b` isn't one."""
     if "%" not in span and "{" not in span:
         return False
-    return any(is_unnumbered(match[0]) for match in _VARIABLE.finditer(re.sub("%[0-9A-F]{2}", "", span)))
+    variables = _VARIABLE.finditer(_URL_ESCAPE.sub("", span))
+    return any(is_unnumbered(variable[0]) for variable in variables)
 
 
 def has_branches(span: str) -> bool:
     """Tell whether a span holds one of ICU's plurals or choices, whose branches are text."""
-    return bool("{" in span and re.search(r",\s*(?:plural|select|selectordinal)\s*,", span))
+    return "{" in span and bool(_BRANCHING_KIND.search(span))
