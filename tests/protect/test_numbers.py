@@ -77,6 +77,8 @@ def test_a_label_a_date_or_an_unsure_number_stays_as_written(text, direction):
         ("10 000 kg", "10.000 kg", "en de"),
         ("1,250 kg", "1\xa0250 kg", "en fr"),
         ("at -5 degrees", "bei minus 5 Grad", "en de"),
+        ("at -5 degrees", "マイナス5度で", "en ja"),
+        ("at -5 degrees", "在负5度", "en zh"),
         ("25 days", "२५ दिन", "en hi"),
         ("$1,250,000 in all", "X1 Dollar insgesamt", "en de"),
     ],
@@ -123,6 +125,14 @@ def test_a_wrong_value_sign_or_currency_is_forced_right(source, translation, exp
     text, audit = audited(source, translation)
     assert text == expected
     assert audit.forced
+
+
+@pytest.mark.parametrize(
+    ("translation", "direction", "expected"),
+    [("负责人说是5度", "en zh", "负责人说是-5度"), ("kwa nyuzi 5", "en sw", "kwa nyuzi -5")],
+)
+def test_part_of_another_word_is_not_taken_for_minus(translation, direction, expected):
+    assert audited("at -5 degrees", translation, direction)[0] == expected
 
 
 def test_a_lost_number_is_to_be_put_in_whole_and_an_invented_one_is_named():

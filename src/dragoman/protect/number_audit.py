@@ -17,7 +17,7 @@ from babel.numbers import format_compact_decimal
 from dragoman.protect.constraints import Constraints
 from dragoman.protect.currencies import currency_edits, gains_currency, loses_currency
 from dragoman.protect.glossary import Term
-from dragoman.protect.number_words import MAX_SPELLED, named_months, names_minus, names_scale, spells_number
+from dragoman.protect.number_words import MAX_SPELLED, has_minus_word, named_months, names_scale, spells_number
 from dragoman.protect.numbers import (
     CONTEXT,
     SPACES,
@@ -181,7 +181,7 @@ class _Auditor:
 
     def _sign_edits(self, original: Number, written: Number) -> list[Edit]:
         """Return the edit that gives a number the minus that it has lost, before any sign of a currency."""
-        if not original.is_negative or written.is_negative or names_minus(self._target):
+        if not original.is_negative or written.is_negative or has_minus_word(self._target, written):
             return []
         start = written.start
         if _CURRENCY_SIGN.match(self._target.text[start - 1 : start]):

@@ -1,10 +1,11 @@
 """Numbers that a text has in words: spelled out, in Roman numerals, or as the name of a month or a scale."""
 
 import re
+from functools import lru_cache
 
 import regex
 
-from dragoman.protect.numbers import Passage
+from dragoman.protect.numbers import Number, Passage
 from dragoman.text.locales import locale_of, number_format, spellings
 from dragoman.text.words import UNSPACED
 
@@ -71,7 +72,20 @@ def names_scale(passage: Passage, scale: int) -> bool:
     return any(word in passage.text.lower() for word in words)
 
 
-def names_minus(passage: Passage) -> bool:
-    """Tell whether a text has its language's word for "minus". If that isn't known, any hyphen counts."""
-    minus_one = next(iter(spellings(-1, passage.language) or ["-"]))
-    return minus_one.split()[0] in passage.text.lower()
+def has_minus_word(passage: Passage, number: Number) -> bool:
+    """Tell whether a text makes one of its numbers negative with a word, as "minus 5" and "マイナス5" do."""
+    word = _minus_word(passage.language)
+    if _UNSPACED.match(word):  # 负 also begins common words, so it counts only just before the number.
+        return passage.text[: number.start].rstrip().endswith(word)
+    return word in passage.text.lower()
+
+
+@lru_cache(maxsize=256)
+def _minus_word(language: str) -> str:
+    """Return the shortest word that a language puts before "one" to spell -1, or a hyphen if none is known."""
+    words: list[str] = []
+    for minus_one in sorted(spellings(-1, language) or ()):
+        for one in spellings(1, language) or ():
+            if minus_one.endswith(one):
+                words.append(minus_one.removesuffix(one).strip(" \u200b"))
+    return min(words, key=len, default="-")
