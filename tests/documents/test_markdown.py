@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -6,6 +7,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from dragoman import DragomanError
+from dragoman.documents import render
+from dragoman.documents.segments import State
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 GUIDE = """---
@@ -136,3 +139,14 @@ def test_a_label_is_no_part_of_the_next_lines_sentence_and_links_to_headings_get
     text = '**Note**\nSee [a](#a) [b](#b)\n**Owner:** me\n\n<a id="b"></a>'
     assert through("markdown", text).count("\n") == 4
     assert (through.seen[0].count("<hr"), through.warnings.endswith("translated: '#a'.")) == (2, True)
+
+
+def test_rendering_an_images_description_leaves_the_original_untouched(through):
+    assert through("markdown", "See ![a cat](u) and ![a cat](u).\n") == "SEE ![A CAT](u) AND ![A CAT](u).\n"
+    document = through.result.document
+    first_description = replace(document.segments[0], state=State.NEW, target=[])
+    assert render(document.with_segments([first_description])) == b"SEE ![a cat](u) AND ![A CAT](u).\n"
+
+
+def test_a_paragraph_may_be_translated_as_nothing(through):
+    assert through("markdown", "Hello.\n", lambda _: "") == "\n"

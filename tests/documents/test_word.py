@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 from io import BytesIO
 from zipfile import ZipFile
 
@@ -8,7 +9,9 @@ from hypothesis import strategies as st
 from lxml import etree
 
 from dragoman import DragomanError
-from tests.samples import KINDS, docx, paragraph, run
+from dragoman.documents import render
+from dragoman.documents.segments import State
+from tests.samples import KINDS, docx, paragraph, run, source_of
 
 BOLD, ITALIC = "<w:b/>", "<w:i/>"
 
@@ -138,3 +141,19 @@ def bomb():
 def test_what_cannot_be_translated_whole_is_refused_by_name(through, content, message):
     with pytest.raises(DragomanError, match=message):
         through("docx", content)
+
+
+def test_rendering_a_translation_leaves_the_original_untouched(through):
+    text_box = run(f"<w:pict>{paragraph(run('Inside'))}</w:pict>")
+    link = f"<w:hyperlink>{run('the map')}</w:hyperlink>"
+    content = docx(document=paragraph(run("Read "), run("all of ", BOLD), link, text_box))
+    assert "de-DE" in source_of(through("docx", content, binary=True))
+
+    document = through.result.document
+    untranslated = [replace(segment, state=State.NEW, target=[]) for segment in document.segments]
+    assert source_of(render(document.with_segments(untranslated))) == source_of(content)
+    # One paragraph is written from the skeleton's XML, so a change to that would show in the other.
+    only_text_box = source_of(render(document.with_segments(untranslated[:1])))
+    assert "the map" in only_text_box
+    assert "INSIDE" in only_text_box
+    assert only_text_box.count("de-DE") == 1

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from dragoman.data.sentence_alignment.lexicon import Lexicon
-from dragoman.data.sentence_alignment.sentences import SURE as SURE
 from dragoman.data.sentence_alignment.sentences import Bead, Floats, Side
 
 
