@@ -157,3 +157,9 @@ def test_rendering_a_translation_leaves_the_original_untouched(through):
     assert "the map" in only_text_box
     assert "INSIDE" in only_text_box
     assert only_text_box.count("de-DE") == 1
+
+
+def test_bold_text_stays_bold_after_a_footnote_and_a_plain_space(through):
+    parts = run("Some plain words "), run("one", BOLD), run("<w:footnoteReference/>"), run(" "), run("two", BOLD)
+    translated = through("docx", docx(document=paragraph(*parts)), binary=True)
+    assert text_in(atoms(translated), "b") == "ONE TWO"

@@ -99,6 +99,7 @@ def _blend_spaces(texts: Sequence[_StyledText], plain_properties: Element | None
         is_within_stretch = index > 0 and previous.appearance == following.appearance
         if is_within_stretch and not shows_on_spaces(previous.properties):
             styled.appearance = previous.appearance
+            styled.properties = previous.properties  # After a code, the space is the first of its stretch.
         elif not shows_on_spaces(plain_properties):
             styled.appearance = appearance_of(plain_properties)
 
