@@ -142,3 +142,7 @@ def test_a_page_is_read_and_written_so_that_a_browser_shows_it_rightly(through, 
 
 def test_a_page_with_many_unclosed_tags_is_translated(through):
     assert through("html", "<p>" + "<font>a<br>" * 1100) == "<p>" + "<font>A<br>" * 1100
+
+
+def test_an_option_at_the_end_does_not_get_the_first_text_as_its_value(through):
+    assert through("html", "Choose one<select><option>") == "CHOOSE ONE<select><option>"

@@ -159,7 +159,8 @@ class _PageWriter:
         for index in run:
             self._texts[index] = ""
         self._texts[run.start] = space_before + new_markup + space_after
-        self._keep_option_value(run.start - 1, old_markup)
+        if run.start > 0:
+            self._keep_option_value(run.start - 1, old_markup)
 
     def _keep_option_value(self, index: int, old_markup: str) -> None:
         """Give an <option> its old text as its value, as a form sends the text of an option that has none."""
