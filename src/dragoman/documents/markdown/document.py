@@ -9,7 +9,7 @@ from markdown_it.token import Token
 
 from dragoman.documents.codes import Code, Fragment
 from dragoman.documents.document import Document, DocumentWarning, InputFile
-from dragoman.documents.html import document as html
+from dragoman.documents.html import document as html_document
 from dragoman.documents.html.runs import HtmlPayload
 from dragoman.documents.markdown.inline_reader import Image, Markup, read_inline
 from dragoman.documents.markdown.inline_writer import References, escape, write_inline
@@ -58,7 +58,7 @@ class _HtmlBlock(NamedTuple):
 
     start: int
     end: int
-    document: Document[HtmlPayload, html.HtmlSkeleton]
+    document: Document[HtmlPayload, html_document.HtmlSkeleton]
 
     @property
     def segment_count(self) -> int:
@@ -186,9 +186,10 @@ class _BlockReader:
         if markup.split() != token.content.split():
             return None
         try:
-            return _HtmlBlock(start, end, html.extract(self._file._replace(content=markup.encode(), encoding="utf-8")))
+            document = html_document.extract(self._file._replace(content=markup.encode(), encoding="utf-8"))
         except DragomanError:
             return None
+        return _HtmlBlock(start, end, document)
 
     def _warn_of_lost_text(self, text: str, line: int) -> None:
         if has_letters(text):
@@ -208,7 +209,7 @@ def _warn_of_heading_links(link_targets: Sequence[str], text: str) -> list[Docum
 
 
 def _render_html(block: _HtmlBlock, segments: list[Segment[HtmlPayload]], file_text: str) -> str:
-    markup = html.render(replace(block.document, segments=segments)).decode()
+    markup = html_document.render(replace(block.document, segments=segments)).decode()
     if SOURCE_PARSER.parse(markup)[0].type == "html_block":
         return markup
     # An inline tag begins a block only if it is on a line of its own, so the line end after it is put back.
