@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dragoman.data.packing import choose_packing
-from dragoman.data.sampler import BatchSampler
+from dragoman.data.sampler import BatchSampler, MixEntry
 from dragoman.text.vocabulary import END, PAD
 from tests.toys import numbered_store, unpacked_pairs
 
@@ -98,6 +98,6 @@ def test_joined_pairs_have_one_prefix_and_one_end_and_outgrow_no_sentence(moves_
 
 
 def test_weighted_corpora_get_their_shares_of_the_batches():
-    sampler = packed_sampler(numbered_store([(8, 8)] * 880), 128, mix=[(800, 1), (880, 1)])
+    sampler = packed_sampler(numbered_store([(8, 8)] * 880), 128, mix=[MixEntry(800, 1), MixEntry(80, 1)])
     is_second = [batch.source.max() >= 804 for batch in epoch_of(sampler)]
     assert np.mean(is_second) == pytest.approx(0.5, abs=0.02)

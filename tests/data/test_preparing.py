@@ -10,12 +10,13 @@ from hypothesis import strategies as st
 
 from dragoman import DragomanError
 from dragoman.config import CorpusConfig, VocabularyConfig
+from dragoman.data.augmentation import augmented
 from dragoman.data.cleaning import clean_corpus
-from dragoman.data.encoding import _encoded, cached_store, cached_vocabulary
+from dragoman.data.encoding import cached_store, cached_vocabulary, encode_to_store
 from dragoman.data.filtering import sentence_hash
 from dragoman.data.locate import locate
 from dragoman.data.placeholders import placeholder_masker
-from dragoman.data.sampler import BatchSampler
+from dragoman.data.sampler import BatchSampler, MixEntry
 from dragoman.data.token_store import TokenStore, encode_pairs
 from dragoman.formats.pairs import Pair
 from dragoman.text.vocabulary import END, learn_vocabulary
@@ -43,8 +44,8 @@ def test_blocks_in_several_processes_give_what_a_plain_list_gives(tmp_path, monk
 
     corpus = cleaned(write_corpus(tmp_path / "a", pairs), valid_pairs=20)
     assert (list(corpus.train), corpus.dropped) == (expected, dropped)
-    vocabulary = cached_vocabulary(corpus, VocabularyConfig(size=400), masked_share=1)
-    store = cached_store(corpus, vocabulary, vocabulary, masked_share=1).store
+    vocabulary = cached_vocabulary(augmented(corpus), VocabularyConfig(size=400), masked_share=1)
+    store = cached_store(augmented(corpus), vocabulary, vocabulary, masked_share=1).store
     plain = TokenStore(encode_pairs(map(placeholder_masker(expected, 1), expected), vocabulary, vocabulary))
     assert (store.ids.tolist(), store.lengths.tolist()) == (plain.ids.tolist(), plain.lengths.tolist())
 
@@ -103,7 +104,7 @@ def test_corpora_mix_by_weight_and_each_is_gone_through_in_full():
     store = TokenStore(np.array([token for pair in range(440) for token in (pair + 2, END, 2, END)]))
 
     def mixed():
-        return BatchSampler(store, np.arange(440), 16, 2, 1, [(400, 3), (440, 2)])
+        return BatchSampler(store, np.arange(440), 16, 2, 1, mix=[MixEntry(400, 3), MixEntry(40, 2)])
 
     def pairs(sampler, steps):
         return [pair - 2 for step in steps for batch in sampler.batches(step) for pair in batch.source[:, 0].tolist()]
@@ -151,5 +152,5 @@ def vocabulary(request):
 )
 def test_encoding_word_by_word_gives_sentencepieces_own_ids(vocabulary, text):
     pairs = [Pair(text, text).tidied()]
-    found = _encoded(pairs, vocabulary, vocabulary, [5])
+    found = encode_to_store(pairs, vocabulary, vocabulary, [5])
     assert found.ids.tolist() == encode_pairs(pairs, vocabulary, vocabulary, [5]).tolist()

@@ -15,7 +15,7 @@ from dragoman.storage.folder import load_model
 from dragoman.storage.manifest import read_manifest
 from dragoman.text.vocabulary import END, UNKNOWN
 from dragoman.warnings import WarningKind
-from dragoman.workflows.training.extending import _prefix
+from dragoman.workflows.training.extending import prefix_for
 from tests.published import (
     PREFIXES,
     VARIANTS,
@@ -167,7 +167,7 @@ def test_a_direction_must_be_one_of_the_models(published, tmp_path):
 def test_another_code_for_a_language_finds_its_tag(tmp_path, source, target):
     folder = write_marian(tmp_path / "m", tags=[">>fra<<", ">>deu<<", ">>por_BR<<"], languages=("eng", "mul"))
     manifest, model = Translator.load(folder, source=source, target=target).manifest, stored(folder)
-    assert _prefix(model, source, target, False) == _prefix(model, "nl", target, False) == [">>deu<<"]
+    assert prefix_for(model, source, target, False) == prefix_for(model, "nl", target, False) == [">>deu<<"]
     assert (len(manifest.matching(None, "pt")), manifest.matching(None, "pt-PT")) == (1, [])
 
 
@@ -178,10 +178,10 @@ def test_a_variety_finds_its_own_tag_and_an_ambiguous_code_is_refused(tmp_path, 
     tags = [f">>{each}<<" for each in ("cmn_Hant", "cmn_Hans", "pob", "por", "srp_RS", "srp_ME")]
     model = stored(write_marian(tmp_path / "m", tags=tags, languages=("eng", "ine")))
     if tag:
-        assert _prefix(model, "en", asked, False) == [f">>{tag}<<"]
+        assert prefix_for(model, "en", asked, False) == [f">>{tag}<<"]
     else:
         with pytest.raises(DragomanError, match="sr-RS or sr-ME"):
-            _prefix(model, "en", asked, False)
+            prefix_for(model, "en", asked, False)
 
 
 def test_a_model_whose_ids_lack_its_pieces_is_refused(marian):

@@ -2,7 +2,7 @@
 
 from dragoman.config import resolve
 from dragoman.storage.manifest import Direction
-from dragoman.studies.records import Plan, StudyRequest
+from dragoman.studies.records import StudyPlan, StudyRequest
 from dragoman.studies.trials import Score, TrialResult
 from dragoman.training.run import Validation
 
@@ -14,7 +14,7 @@ def request():
 
 
 def plan_of(layer):
-    return Plan(request=request(), pairs=100, base=resolve({"training.steps": 100}, layer), flops=1e9)
+    return StudyPlan(request=request(), pairs=100, base=resolve({"training.steps": 100}, layer), flops=1e9)
 
 
 def outcome(trial, perplexity, bleu=20.0):

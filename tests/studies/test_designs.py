@@ -16,10 +16,10 @@ from dragoman.presets import preset_layer
 from dragoman.studies import reports
 from dragoman.studies.architectures import Architectures
 from dragoman.studies.design import StudyCorpus, choose_rows, token_lengths
+from dragoman.studies.pace import Pace
 from dragoman.studies.planning import Planner
 from dragoman.studies.positions import COPY_LIMIT, Positions
-from dragoman.studies.rows import StudyRow, own_rows, papers_rows
-from dragoman.studies.trials import Pace
+from dragoman.studies.rows import StudyRow, papers_rows, read_user_rows
 from dragoman.studies.variations import Variations
 from dragoman.text.vocabulary import learn_vocabulary
 from tests.studies.records import DIRECTION, outcome, plan_of, request
@@ -117,7 +117,7 @@ def test_rows_are_chosen_by_name_or_letter_in_any_case():
 )
 def test_a_users_row_however_it_is_written(tmp_path, text):
     (tmp_path / "rows.toml").write_bytes(text.encode())
-    own = own_rows(tmp_path / "rows.toml")
+    own = read_user_rows(tmp_path / "rows.toml")
     assert own["mine"].expect == "better"
     assert rows_of(plan_of({}), ["mine"], own)["mine"].model.norm == "pre"
 
@@ -144,7 +144,7 @@ def test_a_users_row_however_it_is_written(tmp_path, text):
 def test_a_bad_row_is_refused_by_name(tmp_path, text, message):
     (tmp_path / "rows.toml").write_text(text)
     with pytest.raises(DragomanError, match=message):
-        rows_of(plan_of({}), own=own_rows(tmp_path / "rows.toml"))
+        rows_of(plan_of({}), own=read_user_rows(tmp_path / "rows.toml"))
 
 
 def test_the_pooled_deviation_weighs_each_row_by_its_degrees_of_freedom():

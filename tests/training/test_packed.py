@@ -26,9 +26,10 @@ from dragoman.inference.requests import Request, SearchConfig
 from dragoman.model.many_to_many import ManyToManyTransformer
 from dragoman.storage.manifest import Direction
 from dragoman.storage.tensors import read_tensors
+from dragoman.studies.pace import measure_pace
 from dragoman.studies.planning import Planner
 from dragoman.studies.records import StudyRequest
-from dragoman.studies.trials import Trial, measure_pace, run_trial
+from dragoman.studies.trials import Trial, run_trial
 from dragoman.studies.variations import Variations
 from dragoman.training.checkpoints import read_checkpoint
 from dragoman.training.packed.step import PackedStep

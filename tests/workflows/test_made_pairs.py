@@ -7,7 +7,7 @@ import pytest
 import dragoman
 from dragoman import DragomanError, Translator
 from dragoman.storage.tensors import checksum, read_tensors
-from dragoman.workflows.training import made_pairs
+from dragoman.workflows.training import phase_translation
 from dragoman.workflows.training.monolingual import likeness
 from tests.published import VARIANTS, run_card
 from tests.toys import BRIEF, FORMAT_1, SMALL, as_flags, toy_pairs, write_corpus
@@ -63,7 +63,7 @@ def test_a_kill_in_any_phase_resumes_to_the_same_weights_even_without_the_cache(
         options = {"target_text": tmp_path / "text.de", "steps": 60} | options
         return train(QUICK, few, out, progress=progress, **options)
 
-    monkeypatch.setattr(made_pairs, "MAX_BLOCK", 100)
+    monkeypatch.setattr(phase_translation, "MAX_BLOCK", 100)
     run("whole")
     dragoman.cache(clear=True)
     with pytest.raises(KeyboardInterrupt):
@@ -98,7 +98,7 @@ def test_a_kill_in_any_phase_resumes_to_the_same_weights_even_without_the_cache(
 
 
 def test_a_presets_own_budget_is_for_each_model(few, train, tmp_path, monkeypatch):
-    monkeypatch.setattr("dragoman.workflows.training.launch.preset_layer", lambda name: {"training.steps": 3})
+    monkeypatch.setattr("dragoman.workflows.training.recipe.preset_layer", lambda name: {"training.steps": 3})
     assert train(BRIEF, few, preset="tiny", target_text=tmp_path / "text.de").steps == 3
 
 
@@ -107,10 +107,10 @@ def test_sentences_that_differ_only_in_a_vowel_sign_are_different():
 
 
 def test_text_for_which_there_is_no_time_is_counted(few, train, tmp_path, monkeypatch):
-    monkeypatch.setitem(made_pairs.TRANSLATING_SHARE, "distillation", 1e-9)
+    monkeypatch.setitem(phase_translation.TRANSLATING_SHARE, "distillation", 1e-9)
     report = train(BRIEF, few, teacher=FORMAT_1, source_text=[tmp_path / "text.en"], time=0.5)
-    assert report.distillation["pairs"] == made_pairs.MIN_BLOCK
-    assert report.distillation["left_out"] == {"no_time": 440 + report.pairs_kept - made_pairs.MIN_BLOCK}
+    assert report.distillation["pairs"] == phase_translation.MIN_BLOCK
+    assert report.distillation["left_out"] == {"no_time": 440 + report.pairs_kept - phase_translation.MIN_BLOCK}
 
 
 def test_a_student_of_nllb_is_for_non_commercial_use_too(few, train, tmp_path):

@@ -1,46 +1,108 @@
-"""Make corpora out of a cleaned one: turned round, or with made pairs after its own."""
+"""Make the corpus that a model trains on: the user's pairs, then any made pairs, then the user's pairs reversed."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
-from itertools import chain
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
 from dragoman.data import prepared
 from dragoman.data.blocks import in_blocks
 from dragoman.data.filtering import sentence_hash
-from dragoman.data.pair_file import PairFile, as_lines, fingerprint_of
+from dragoman.data.pair_file import PairFile, Pairs, as_lines, fingerprint_of
 from dragoman.data.prepared import CleanCorpus
 from dragoman.formats.pairs import Pair
 
 
-def turned(pairs: Iterable[Pair]) -> Iterable[Pair]:
+@dataclass(frozen=True)
+class Section:
+    """A section is a stretch of a training corpus whose pairs have one origin, one direction and one weight."""
+
+    origin: Literal["user", "made"]  # Made pairs are a model's translations.
+    size: int  # In pairs.
+    weight: float = 1.0  # Its share of an epoch's batches, relative to the other sections.
+    is_reversed: bool = False
+    corpus: int = 0  # Which of the user's corpora it is, if they have weights of their own.
+
+    @property
+    def is_original(self) -> bool:
+        """Whether these are the user's pairs in the direction that they were given."""
+        return self.origin == "user" and not self.is_reversed
+
+
+@dataclass(frozen=True)
+class TrainingCorpus:
+    """All the pairs that a model trains on. `train` has those of each section in turn."""
+
+    original: CleanCorpus  # The user's pairs alone, with the validation set.
+    train: Pairs
+    fingerprint: str
+    sections: tuple[Section, ...]
+
+    @property
+    def has_both_directions(self) -> bool:
+        return any(section.is_reversed for section in self.sections)
+
+    def with_weights(self, weights: Sequence[float] | None) -> "TrainingCorpus":
+        """Give each of the user's corpora a section of its own, with its weight. Made pairs keep their share."""
+        if not weights:
+            return self
+        sizes = self.original.sizes
+        sections = []
+        for section in self.sections:
+            if section.origin == "made":
+                sections.append(replace(section, weight=section.weight * sum(weights)))
+                continue
+            for number, weight in enumerate(weights):
+                sections.append(replace(section, corpus=number, size=sizes.get(number, 0), weight=weight))
+        return replace(self, sections=tuple(sections))
+
+
+def augmented(corpus: CleanCorpus, made_pairs: Sequence[Pair] = (), both_directions: bool = False) -> TrainingCorpus:
+    """Return the user's pairs, followed by any made pairs, and then by the user's pairs reversed if that is asked."""
+    size = len(corpus.train)
+    sections = [Section("user", size)]
+    if not made_pairs and not both_directions:
+        return TrainingCorpus(corpus, corpus.train, corpus.fingerprint, tuple(sections))
+
+    if made_pairs:
+        sections.append(Section("made", len(made_pairs), weight=_weight_of_made_pairs(len(made_pairs) / size)))
+    if both_directions:
+        sections.append(Section("user", size, is_reversed=True))
+
+    def all_pairs() -> Iterator[Pair]:
+        yield from corpus.train
+        yield from made_pairs
+        if both_directions:
+            yield from reverse_pairs(corpus.train)
+
+    fingerprint = prepared.key_of(corpus.fingerprint, (fingerprint_of(list(made_pairs)), both_directions))
+    train = _cache_pairs(fingerprint, all_pairs, count=sum(section.size for section in sections))
+    return TrainingCorpus(corpus, train, fingerprint, tuple(sections))
+
+
+def _weight_of_made_pairs(ratio: float) -> float:
+    """Made pairs that outnumber the real ones count by the square root of that ratio, so as not to drown them."""
+    return min(ratio, math.sqrt(ratio))
+
+
+def reverse_pairs(pairs: Iterable[Pair]) -> Iterator[Pair]:
+    """Yield each pair with its source and target swapped."""
     return (Pair(target, source).tidied() for source, target in pairs)
 
 
-def reversed_corpus(corpus: CleanCorpus) -> CleanCorpus:
+def reverse_corpus(corpus: CleanCorpus) -> CleanCorpus:
     """Return the corpus from its target language to its source, with the same pairs held out."""
-    result = _stored(corpus, lambda: turned(corpus.train), len(corpus.train), "reversed")
-    return replace(result, valid=list(turned(corpus.valid)))
+    fingerprint = prepared.key_of(corpus.fingerprint, "reversed")
+    train = _cache_pairs(fingerprint, lambda: reverse_pairs(corpus.train), count=len(corpus.train))
+    return replace(corpus, train=train, valid=list(reverse_pairs(corpus.valid)), fingerprint=fingerprint)
 
 
-def augmented(corpus: CleanCorpus, made: Sequence[Pair], both_directions: bool) -> CleanCorpus:
-    """Add made pairs, and then the corpus's own pairs turned round. Its validation set stays as it is."""
-    if not (made or both_directions):
-        return corpus
-    backwards = len(corpus.train) * both_directions
-    result = _stored(
-        corpus,
-        lambda: chain(corpus.train, made, turned(corpus.train if both_directions else ())),
-        len(corpus.train) + len(made) + backwards,
-        (fingerprint_of(list(made)), both_directions),
-    )
-    return replace(result, made=len(made), backwards=backwards)
-
-
-def _stored(corpus: CleanCorpus, pairs: Callable[[], Iterable[Pair]], count: int, recipe: object) -> CleanCorpus:
-    fingerprint = prepared.key_of(corpus.fingerprint, recipe)
-    if not (path := prepared.folder_of(fingerprint) / prepared.TEXT).exists():
-        sources = np.fromiter((sentence_hash(pair.source) for pair in pairs()), np.int64, count)
-        prepared.store_text(fingerprint, map(as_lines, in_blocks(pairs())), sources)
-    return replace(corpus, train=PairFile(path, count), fingerprint=fingerprint)
+def _cache_pairs(fingerprint: str, pairs: Callable[[], Iterable[Pair]], count: int) -> PairFile:
+    """Write pairs to the cache, unless it has them already. They are read twice, so as never to be all in memory."""
+    path = prepared.text_path(fingerprint)
+    if not path.exists():
+        source_hashes = np.fromiter((sentence_hash(pair.source) for pair in pairs()), np.int64, count)
+        prepared.store_text(fingerprint, map(as_lines, in_blocks(pairs())), source_hashes)
+    return PairFile(path, count)

@@ -4,7 +4,6 @@ import logging
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
-from functools import partial
 from itertools import chain, groupby
 
 from dragoman.config import CorpusConfig
@@ -15,7 +14,7 @@ from dragoman.data.parts import Contents, Part, describe_dropped
 from dragoman.data.prepared import CleanCorpus
 from dragoman.data.shifts import find_shift
 from dragoman.errors import DragomanError
-from dragoman.formats.pairs import Pair, Warn
+from dragoman.formats.pairs import Pair
 
 log = logging.getLogger(__name__)
 
@@ -26,96 +25,169 @@ def clean_corpus(parts: Sequence[Part], valid_parts: Sequence[Part] | None, conf
     Validation is on `valid_parts`, else on the parts named for it, else on held-out pairs. With
     `validate_each`, that goes for each corpus by itself, and `valid_parts` count as the first one's.
     """
-    training, valid, test = ([part for part in parts if part.role == role] for role in ("train", "valid", "test"))
+    training = [part for part in parts if part.role == "train"]
+    valid = list(valid_parts or [part for part in parts if part.role == "valid"])
+    test = [part for part in parts if part.role == "test"]
     if not training:
         raise DragomanError(f"{parts[0].name} is named as a {parts[0].role} set. Add files to train on.")
     for part in parts:
-        if part.role != "train":
-            log.info(f"Not training on {part.name}: it is a {'validation' if part.role == 'valid' else 'test'} set.")
-    valid, warnings = list(valid_parts or valid), list[str]()
-    clean = partial(_clean, training, valid, test, config, warnings.append)
+        if part.role == "valid":
+            log.info(f"Not training on {part.name}: it is a validation set.")
+        elif part.role == "test":
+            log.info(f"Not training on {part.name}: it is a test set.")
+
+    cleaner = _Cleaner(training=training, valid=valid, test=test, config=config)
     try:
-        return prepared.cached_corpus([training, valid, test], config, clean, warnings)
+        return prepared.cached_corpus([training, valid, test], config, cleaner.clean, cleaner.warnings)
     finally:  # A warning often explains the error that follows it.
-        for warning in warnings:
+        for warning in cleaner.warnings:
             log.warning(warning)
-
-
-def _clean(
-    training: list[Part], valid_parts: list[Part], test_parts: list[Part], config: CorpusConfig, warn: Warn
-) -> CleanCorpus:
-    name, read = ", ".join(part.name for part in training), [Contents() for _ in training]
-    given = {part.name: _read(part, warn) for part in valid_parts}  # First, so that a fault is found at once.
-
-    def set_of(part: Part) -> int:
-        return part.corpus * config.validate_each
-
-    sets = list(map(set_of, training))
-    unvalidated = [each for each in dict.fromkeys(sets) if each not in map(set_of, valid_parts)]
-    held = {each: range(sets.index(each), sets.index(each) + sets.count(each)) for each in unvalidated}
-    with prepared.writing() as cache, tempfile.TemporaryFile(dir=cache) as spool:
-        streams = (part.stream(found, warn) for part, found in zip(training, read, strict=True))
-        filtered = filter_corpus(streams, config, spool, list(held.values()))
-        files = list(zip(training, filtered.files, strict=True))
-        for part, file in files:
-            if file.shift:
-                warn(f"{part.name}: {file.shift}")
-        dropped = sum((contents.skipped for contents in read), filtered.dropped())
-        count, held_out = filtered.count(Verdict.TRAIN), filtered.count(Verdict.HELD_OUT)
-        if not count + held_out:
-            raise nothing_usable(name, dropped)
-        if not count:
-            raise DragomanError(f"{name} has only one source sentence, and validation needs another. Add more pairs.")
-        by_set = _held_out_sets(filtered, held)
-        for each, parts in groupby(valid_parts, set_of):
-            names = [part.name for part in parts]
-            by_set[each] = _complete([pair for name in dict.fromkeys(names) for pair in given[name]], names[0], warn)
-        by_set = {each: by_set[each] for each in sorted(by_set) if by_set[each]}
-        if not (valid := list(chain(*by_set.values()))):
-            raise DragomanError(f"{name} has too few source sentences to validate on. Add more pairs.")
-        if held_out:
-            lack = "Some corpora have no validation set" if valid_parts else "No validation set was given"
-            log.info(f"{lack}, so {held_out:,} of the pairs are held out for it.")
-        fingerprint = fingerprint_of(filtered.lines(Verdict.TRAIN), valid)
-        path = prepared.store_text(fingerprint, filtered.lines(Verdict.TRAIN), filtered.source_hashes(Verdict.TRAIN))
-
-    test = [pair for part in test_parts for pair in _read(part, warn)]
-    for kind, pairs in (("validation", valid), ("test", test)):
-        if seen := prepared.count_seen([pair.source for pair in pairs], fingerprint):
-            warn(f"{seen:,} of {len(pairs):,} {kind} sentences are also in the training data.")
-    hashes = {part.name: file.digest for part, file in files} | {key: fingerprint_of(given[key]) for key in given}
-    ends = {part.corpus: filtered.count(Verdict.TRAIN, file.end) for part, file in files}
-    sizes = {each: len(pairs) for each, pairs in by_set.items()} if len(by_set) > 1 else {}
-    return CleanCorpus(name, PairFile(path, count), valid, held_out, dropped, fingerprint, hashes, ends, sizes)
-
-
-def _held_out_sets(filtered: FilteredCorpus, held: dict[int, range]) -> dict[int, list[Pair]]:
-    pairs = from_lines(b"".join(filtered.lines(Verdict.HELD_OUT))) if held else []
-    ends = [0, *(filtered.count(Verdict.HELD_OUT, file.end) for file in filtered.files)]
-    return {each: pairs[ends[files.start] : ends[files.stop]] for each, files in held.items()}
 
 
 def nothing_usable(name: str, dropped: Counter[str]) -> DragomanError:
     """Return the error for a corpus that has no pair left, with the remedy that fits its dropped pairs."""
     if not dropped.total():
         return DragomanError(f"{name} is empty. Give it sentences and their translations.")
-    remedy = "Check that each line holds one sentence, or raise corpus.max_tokens or corpus.max_length_ratio."
-    if dropped.keys().isdisjoint(("length_ratio", "too_long")):
+    if "length_ratio" in dropped or "too_long" in dropped:
+        remedy = "Check that each line holds one sentence, or raise corpus.max_tokens or corpus.max_length_ratio."
+    else:
         remedy = "Give translated text."
     return DragomanError(f"{name} has no usable pairs (dropped: {describe_dropped(dropped)}). {remedy}")
 
 
-def _complete(given: list[Pair], name: str, warn: Warn) -> list[Pair]:
-    valid = [pair for pair in given if all(pair)]
-    if not valid:
-        raise nothing_usable(name, Counter(empty=len(given)))
-    if len(valid) < len(given):
-        warn(f"Validation pairs left out for a blank side: {len(given) - len(valid):,}.")
-    return valid
+class _Cleaner:
+    """A cleaner reads one corpus, and collects the warnings.
+
+    Validation sets are numbered. All the parts share set 0, unless each corpus is validated by itself.
+    """
+
+    def __init__(self, *, training: list[Part], valid: list[Part], test: list[Part], config: CorpusConfig) -> None:
+        self._training_parts = training
+        self._valid_parts = valid
+        self._test_parts = test
+        self._config = config
+        self._name = ", ".join(part.name for part in training)
+        self.warnings: list[str] = []
+
+    def clean(self) -> CleanCorpus:
+        # The validation files are read first, so that a fault in one is found at once.
+        valid_files = {part.name: self._read(part) for part in self._valid_parts}
+        contents = [Contents() for _ in self._training_parts]
+        streams = (
+            part.stream(part_contents, self.warnings.append)
+            for part, part_contents in zip(self._training_parts, contents, strict=True)
+        )
+        with prepared.writable_cache() as cache, tempfile.TemporaryFile(dir=cache) as spool:
+            filtered = filter_corpus(streams, self._config, spool, list(self._files_to_hold_out_from().values()))
+            dropped = sum((part_contents.skipped for part_contents in contents), start=filtered.dropped())
+            self._check_training_pairs(filtered, dropped)
+            corpus = self._store(filtered, dropped, valid_files)
+        self._warn_of_overlap(corpus)
+        return corpus
+
+    def _read(self, part: Part) -> list[Pair]:
+        pairs = [pair.tidied() for pair in part.read(self.warnings.append)]
+        shift = find_shift(pairs)
+        if shift:
+            self.warnings.append(f"{part.name}: {shift}")
+        return pairs
+
+    def _valid_set_of(self, part: Part) -> int:
+        return part.corpus if self._config.validate_each else 0
+
+    def _files_to_hold_out_from(self) -> dict[int, range]:
+        """Return the indexes of the training files of each validation set that has no file of its own."""
+        sets_with_files = {self._valid_set_of(part) for part in self._valid_parts}
+        set_of_file = [self._valid_set_of(part) for part in self._training_parts]
+        files = {}
+        for valid_set, file_count in Counter(set_of_file).items():
+            if valid_set not in sets_with_files:
+                first = set_of_file.index(valid_set)
+                files[valid_set] = range(first, first + file_count)
+        return files
+
+    def _check_training_pairs(self, filtered: FilteredCorpus, dropped: Counter[str]) -> None:
+        for part, file in zip(self._training_parts, filtered.files, strict=True):
+            if file.shift:
+                self.warnings.append(f"{part.name}: {file.shift}")
+        if filtered.count(Verdict.TRAIN):
+            return
+        if filtered.count(Verdict.HELD_OUT):
+            raise DragomanError(
+                f"{self._name} has only one source sentence, and validation needs another. Add more pairs."
+            )
+        raise nothing_usable(self._name, dropped)
+
+    def _store(
+        self, filtered: FilteredCorpus, dropped: Counter[str], valid_files: dict[str, list[Pair]]
+    ) -> CleanCorpus:
+        """Write the training pairs to the cache, and return the corpus."""
+        valid_sets = self._valid_sets(filtered, valid_files)
+        valid = list(chain.from_iterable(valid_sets.values()))
+        held_out = filtered.count(Verdict.HELD_OUT)
+        if held_out:
+            lack = "Some corpora have no validation set" if self._valid_parts else "No validation set was given"
+            log.info(f"{lack}, so {held_out:,} of the pairs are held out for it.")
+        fingerprint = fingerprint_of(filtered.lines(Verdict.TRAIN), valid)
+        path = prepared.store_text(fingerprint, filtered.lines(Verdict.TRAIN), filtered.source_hashes(Verdict.TRAIN))
+
+        part_hashes = {}
+        ends = {}
+        for part, file in zip(self._training_parts, filtered.files, strict=True):
+            part_hashes[part.name] = file.digest
+            ends[part.corpus] = filtered.count(Verdict.TRAIN, file.end)
+        for name, pairs in valid_files.items():
+            part_hashes[name] = fingerprint_of(pairs)
+        valid_sizes = {}
+        if len(valid_sets) > 1:
+            valid_sizes = {number: len(pairs) for number, pairs in valid_sets.items()}
+        return CleanCorpus(
+            name=self._name,
+            train=PairFile(path, filtered.count(Verdict.TRAIN)),
+            valid=valid,
+            held_out=held_out,
+            dropped=dropped,
+            fingerprint=fingerprint,
+            part_hashes=part_hashes,
+            ends=ends,
+            valid_sets=valid_sizes,
+        )
+
+    def _valid_sets(self, filtered: FilteredCorpus, valid_files: dict[str, list[Pair]]) -> dict[int, list[Pair]]:
+        """Return the pairs of each validation set that has any, in the order of the sets' numbers."""
+        sets = _held_out_sets(filtered, self._files_to_hold_out_from())
+        for number, parts in groupby(self._valid_parts, self._valid_set_of):
+            names = list(dict.fromkeys(part.name for part in parts))
+            pairs = list(chain.from_iterable(valid_files[name] for name in names))
+            sets[number] = self._drop_blank_pairs(pairs, names[0])
+        if not any(sets.values()):
+            raise DragomanError(f"{self._name} has too few source sentences to validate on. Add more pairs.")
+        return {number: sets[number] for number in sorted(sets) if sets[number]}
+
+    def _drop_blank_pairs(self, pairs: list[Pair], file_name: str) -> list[Pair]:
+        complete = [pair for pair in pairs if pair.source and pair.target]
+        if not complete:
+            raise nothing_usable(file_name, Counter(empty=len(pairs)))
+        if len(complete) < len(pairs):
+            self.warnings.append(f"Validation pairs left out for a blank side: {len(pairs) - len(complete):,}.")
+        return complete
+
+    def _warn_of_overlap(self, corpus: CleanCorpus) -> None:
+        test = []
+        for part in self._test_parts:
+            test += self._read(part)
+        for kind, pairs in (("validation", corpus.valid), ("test", test)):
+            seen = prepared.count_seen([pair.source for pair in pairs], corpus.fingerprint)
+            if seen:
+                self.warnings.append(f"{seen:,} of {len(pairs):,} {kind} sentences are also in the training data.")
 
 
-def _read(part: Part, warn: Warn) -> list[Pair]:
-    pairs = [pair.tidied() for pair in part.read(warn)]
-    if shift := find_shift(pairs):
-        warn(f"{part.name}: {shift}")
-    return pairs
+def _held_out_sets(filtered: FilteredCorpus, files_by_set: dict[int, range]) -> dict[int, list[Pair]]:
+    """Divide the held-out pairs among the validation sets, by the files that they came from."""
+    if not files_by_set:
+        return {}
+    pairs = from_lines(b"".join(filtered.lines(Verdict.HELD_OUT)))
+    bounds = [0]  # Where each file's held-out pairs begin, and where the last file's end.
+    for file in filtered.files:
+        bounds.append(filtered.count(Verdict.HELD_OUT, file.end))
+    return {number: pairs[bounds[files.start] : bounds[files.stop]] for number, files in files_by_set.items()}

@@ -1,9 +1,9 @@
-"""Learn a cleaned corpus's vocabulary and encode its pairs. Each is done once, and kept in the cache."""
+"""Learn a corpus's vocabulary and encode its pairs. Each is done once, and kept in the cache."""
 
 import logging
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, compress
@@ -13,10 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 from dragoman.config import VocabularyConfig
+from dragoman.data.augmentation import TrainingCorpus
 from dragoman.data.blocks import BlockPool, Meter
 from dragoman.data.pair_file import Pairs, blocks_of, from_lines, sample_of
 from dragoman.data.placeholders import placeholder_masker
-from dragoman.data.prepared import CleanCorpus, exclusively, key_of
+from dragoman.data.prepared import key_of, locked_cache_folder
 from dragoman.data.sentence_alignment.paragraphs import split_paragraphs
 from dragoman.data.token_store import Integers, TokenStore, encode_pairs, id_type
 from dragoman.formats.pairs import Pair
@@ -25,20 +26,26 @@ from dragoman.text.vocabulary import END, SAMPLE_LINES, Vocabulary, learn_vocabu
 
 log = logging.getLogger(__name__)
 
-MAX_WORDS, MAX_WORD_CHARACTERS = 250_000, 30
+MAX_CACHED_WORDS = 250_000
+MAX_CACHED_WORD_CHARACTERS = 30
 
 
 def learn_corpus_vocabulary(pairs: Pairs, config: VocabularyConfig, masked_share: float) -> Vocabulary:
     """Learn one vocabulary for both sides from a sample of the pairs, as the model will see them."""
-    masked = map(placeholder_masker(pairs, masked_share), sample_of(pairs, SAMPLE_LINES // 2))
-    return learn_vocabulary([side for pair in masked for side in pair], config)
+    mask = placeholder_masker(pairs, masked_share)
+    lines: list[str] = []
+    for pair in sample_of(pairs, SAMPLE_LINES // 2):
+        lines.extend(mask(pair))
+    return learn_vocabulary(lines, config)
 
 
-def cached_vocabulary(corpus: CleanCorpus, config: VocabularyConfig, masked_share: float) -> Vocabulary:
-    with exclusively(corpus.fingerprint) as folder:
+def cached_vocabulary(corpus: TrainingCorpus, config: VocabularyConfig, masked_share: float) -> Vocabulary:
+    """Return the corpus's vocabulary, learning it unless the cache has it whole."""
+    with locked_cache_folder(corpus.fingerprint) as folder:
         path = folder / f"vocabulary-{key_of(config, masked_share)}.model"
         with suppress(OSError, RuntimeError):
-            if serialized := path.read_bytes():
+            serialized = path.read_bytes()
+            if serialized:
                 return Vocabulary(serialized)
         log.info("Learning the vocabulary.")
         vocabulary = learn_corpus_vocabulary(corpus.train, config, masked_share)
@@ -47,48 +54,98 @@ def cached_vocabulary(corpus: CleanCorpus, config: VocabularyConfig, masked_shar
 
 
 class Task(NamedTuple):
-    """A task is one direction of a corpus's pairs."""
+    """A task is one direction of a corpus's pairs. Its `repr` is part of a key of the cache."""
 
     prefix: tuple[int, ...] = ()
     languages: tuple[str, str] = ("und", "und")
 
 
+class Splits(NamedTuple):
+    """What became of each pair that was split into its sentences. Both counts are zero for a pair that stayed whole."""
+
+    table: Integers  # [pairs, 2]
+
+    @property
+    def kept(self) -> Integers:
+        """For each pair, how many sentence pairs have taken its place."""
+        return self.table[:, 0]
+
+    @property
+    def left_out(self) -> Integers:
+        """For each pair, how many of its sentences were left out, as unsure, alone or still too long."""
+        return self.table[:, 1]
+
+    @property
+    def rows(self) -> Integers:
+        """For each pair, how many rows of the token store it has."""
+        return np.maximum(self.kept, 1)
+
+    def between(self, start: int, stop: int) -> "Splits":
+        return Splits(self.table[start:stop])
+
+
 class EncodedCorpus(NamedTuple):
     store: TokenStore
-    pieces: Integers  # [pairs, 2]: how many pieces of each pair have taken its place, and how many were left out.
+    splits: Splits
 
-    def rows_before(self, pairs: int) -> int:
-        """Return how many of the store's rows come from the first pairs."""
-        return int(np.maximum(self.pieces[:pairs, 0], 1).sum())
+
+class Block(NamedTuple):
+    """Some pairs of one direction, as the lines of a pair file."""
+
+    task: Task
+    lines: bytes
 
 
 @dataclass(frozen=True)
 class PairEncoder:
-    """A pair encoder splits pairs of over `split_above` tokens into their sentences, where it can."""
+    """A pair encoder masks and encodes pairs. It splits those of over `split_above` tokens into their sentences."""
 
     source: Vocabulary
     target: Vocabulary
     mask: Callable[[Pair], Pair]
     split_above: int | None
 
-    def __call__(self, block: tuple[Task, bytes]) -> EncodedCorpus:
-        task, pairs = block[0], from_lines(block[1])
-        store, pieces = self._store(pairs, task), np.zeros((len(pairs), 2), np.int32)
-        if not self.split_above or not (long := np.flatnonzero(~store.fits(self.split_above)).tolist()):
-            return EncodedCorpus(store, pieces)
-        rows = [[pair] for pair in pairs]
-        for index, found in zip(long, split_paragraphs([pairs[each] for each in long], task.languages), strict=True):
-            sure = [piece for piece in found if piece]
-            if kept := sure and list(compress(sure, self._store(sure, task).fits(self.split_above))):
-                rows[index], pieces[index] = kept, (len(kept), len(found) - len(kept))
-        return EncodedCorpus(self._store(list(chain(*rows)), task) if pieces.any() else store, pieces)
+    def __call__(self, block: Block) -> EncodedCorpus:
+        pairs = from_lines(block.lines)
+        store = self._encode(pairs, block.task)
+        splits = Splits(np.zeros((len(pairs), 2), np.int32))
+        if not self.split_above:
+            return EncodedCorpus(store, splits)
+        long_indexes = np.flatnonzero(~store.fits(self.split_above)).tolist()
+        if not long_indexes:
+            return EncodedCorpus(store, splits)
 
-    def _store(self, pairs: Sequence[Pair], task: Task) -> TokenStore:
-        return _encoded(map(self.mask, pairs), self.source, self.target, task.prefix)
+        rows = [[pair] for pair in pairs]
+        paragraphs = split_paragraphs([pairs[index] for index in long_indexes], block.task.languages)
+        for index, sentences in zip(long_indexes, paragraphs, strict=True):
+            kept = self._usable_sentences(sentences, block.task, self.split_above)
+            if kept:
+                rows[index] = kept
+                splits.kept[index] = len(kept)
+                splits.left_out[index] = len(sentences) - len(kept)
+        if splits.kept.any():
+            store = self._encode(list(chain.from_iterable(rows)), block.task)
+        return EncodedCorpus(store, splits)
+
+    def _usable_sentences(self, sentences: Sequence[Pair | None], task: Task, max_tokens: int) -> list[Pair]:
+        """Return the sentence pairs that the aligner is sure of, and that are short enough."""
+        sure = [pair for pair in sentences if pair]
+        if not sure:
+            return []
+        return list(compress(sure, self._encode(sure, task).fits(max_tokens)))
+
+    def _encode(self, pairs: Sequence[Pair], task: Task) -> TokenStore:
+        return encode_to_store(map(self.mask, pairs), self.source, self.target, task.prefix)
+
+
+class _StoreFiles(NamedTuple):
+    ids: Path
+    lengths: Path
+    splits: Path
 
 
 def cached_store(
-    corpus: CleanCorpus,
+    corpus: TrainingCorpus,
     source: Vocabulary,
     target: Vocabulary,
     tasks: Sequence[Task] = (Task(),),
@@ -96,41 +153,73 @@ def cached_store(
     split_above: int | None = None,
 ) -> EncodedCorpus:
     """Return the training pairs' ids, encoding them unless the cache has them whole. A second task is the reverse."""
-    with exclusively(corpus.fingerprint) as folder:
-        key = key_of(source.fingerprint, target.fingerprint, list(tasks), masked_share, split_above)
-        paths, dtype = [folder / f"{name}-{key}" for name in ("ids", "lengths", "pieces")], id_type(source, target)
-        with suppress(OSError, ValueError):
-            return _open_store(paths, dtype, len(corpus.train))
-        encoder = PairEncoder(source, target, placeholder_masker(corpus.train, masked_share), split_above)
-        meter = Meter("Encoding", len(corpus.train))
-        with ExitStack() as stack:
-            files = [stack.enter_context(replacing(path)) for path in paths]
-            for store, pieces in stack.enter_context(BlockPool()).map(encoder, _blocks(corpus, tasks)):
-                for file, numbers in zip(files, (store.ids, store.lengths, pieces), strict=True):
-                    file.write(numbers.data)
-                meter.add(len(pieces))
-        return _open_store(paths, dtype, len(corpus.train))
-
-
-def _blocks(corpus: CleanCorpus, tasks: Sequence[Task]) -> Iterator[tuple[Task, bytes]]:
-    forwards = len(corpus.train) - corpus.backwards
-    for block in blocks_of(corpus.train):
-        rest = block.split(b"\n", max(0, forwards))[-1] if forwards < (count := block.count(b"\n")) else b""
-        yield from (each for each in zip(tasks, (block[: len(block) - len(rest)], rest), strict=False) if each[1])
-        forwards -= count
-
-
-def _encoded(pairs: Iterable[Pair], source: Vocabulary, target: Vocabulary, prefix: Sequence[int]) -> TokenStore:
+    pair_count = len(corpus.train)
     dtype = id_type(source, target)
-    if not (source.serialized == target.serialized and source.pieces_end_at_spaces):
+    with locked_cache_folder(corpus.fingerprint) as folder:
+        key = key_of(source.fingerprint, target.fingerprint, list(tasks), masked_share, split_above)
+        files = _StoreFiles(folder / f"ids-{key}", folder / f"lengths-{key}", folder / f"pieces-{key}")
+        with suppress(OSError, ValueError):
+            return _open_store(files, dtype, pair_count)
+        encoder = PairEncoder(source, target, placeholder_masker(corpus.train, masked_share), split_above)
+        _write_store(files, encoder, _blocks(corpus, tasks), pair_count)
+        return _open_store(files, dtype, pair_count)
+
+
+def _blocks(corpus: TrainingCorpus, tasks: Sequence[Task]) -> Iterator[Block]:
+    """Yield the corpus's blocks, each with its task. The block in which the reversed pairs begin is cut in two."""
+    forward_left = sum(section.size for section in corpus.sections if not section.is_reversed)
+    for lines in blocks_of(corpus.train):
+        pair_count = lines.count(b"\n")
+        if pair_count <= forward_left:
+            yield Block(tasks[0], lines)
+        elif forward_left <= 0:
+            yield Block(tasks[1], lines)
+        else:
+            reversed_lines = lines.split(b"\n", forward_left)[-1]
+            yield Block(tasks[0], lines.removesuffix(reversed_lines))
+            yield Block(tasks[1], reversed_lines)
+        forward_left -= pair_count
+
+
+def _write_store(files: _StoreFiles, encoder: PairEncoder, blocks: Iterator[Block], pair_count: int) -> None:
+    meter = Meter("Encoding", pair_count)
+    with (
+        replacing(files.ids) as ids_file,
+        replacing(files.lengths) as lengths_file,
+        replacing(files.splits) as splits_file,
+        BlockPool() as pool,
+    ):
+        for store, splits in pool.map(encoder, blocks):
+            ids_file.write(store.ids.data)
+            lengths_file.write(store.lengths.data)
+            splits_file.write(splits.table.data)
+            meter.add(len(splits.table))
+
+
+def _open_store(files: _StoreFiles, dtype: str, pair_count: int) -> EncodedCorpus:
+    """Map a token store from disk, or raise ValueError unless all of its files are whole."""
+    ids: Integers = np.memmap(files.ids, dtype, "r")
+    splits = Splits(np.memmap(files.splits, np.int32, "r").reshape(pair_count, 2))
+    lengths = np.fromfile(files.lengths, np.int32).reshape(int(splits.rows.sum()), 2)
+    if lengths.sum(dtype=np.int64) != len(ids):
+        raise ValueError(f"{files.ids} is cut short")
+    return EncodedCorpus(TokenStore(ids, lengths), splits)
+
+
+def encode_to_store(pairs: Iterable[Pair], source: Vocabulary, target: Vocabulary, prefix: Sequence[int]) -> TokenStore:
+    """Encode pairs as `encode_pairs` does, but word by word from a cache where that gives the same ids."""
+    can_encode_by_word = source.serialized == target.serialized and source.pieces_end_at_spaces
+    if not can_encode_by_word:
         return TokenStore(encode_pairs(pairs, source, target, prefix))
+    dtype = id_type(source, target)
     word_ids = _word_cache(source.serialized).__getitem__
-    start, end = array(dtype, prefix).tobytes(), array(dtype, [END]).tobytes()
-    parts = (
-        b"".join([start, *map(word_ids, first.split(" ")), end, *map(word_ids, second.split(" ")), end])
-        for first, second in pairs
+    start = array(dtype, prefix).tobytes()
+    end = array(dtype, [END]).tobytes()
+    rows = (
+        b"".join([start, *map(word_ids, source_text.split(" ")), end, *map(word_ids, target_text.split(" ")), end])
+        for source_text, target_text in pairs
     )
-    return TokenStore(np.frombuffer(b"".join(parts), dtype))
+    return TokenStore(np.frombuffer(b"".join(rows), dtype))
 
 
 class _WordCache(dict[str, bytes]):
@@ -142,21 +231,11 @@ class _WordCache(dict[str, bytes]):
 
     def __missing__(self, word: str) -> bytes:
         ids = array(self._dtype, self._vocabulary.encode(word)).tobytes()
-        if len(self) >= MAX_WORDS:
+        if len(self) >= MAX_CACHED_WORDS:
             self.clear()
-        if len(word) <= MAX_WORD_CHARACTERS:
+        if len(word) <= MAX_CACHED_WORD_CHARACTERS:
             self[word] = ids
         return ids
 
 
 _word_cache = lru_cache(maxsize=1)(_WordCache)  # A process keeps its cache from block to block.
-
-
-def _open_store(paths: Sequence[Path], dtype: str, pairs: int) -> EncodedCorpus:
-    """Map a token store from disk, or raise ValueError unless all of its files are whole."""
-    ids: Integers = np.memmap(paths[0], dtype, "r")
-    pieces = np.memmap(paths[2], np.int32, "r").reshape(pairs, 2)
-    lengths = np.fromfile(paths[1], np.int32).reshape(int(np.maximum(pieces[:, 0], 1).sum()), 2)
-    if lengths.sum(dtype=np.int64) != len(ids):
-        raise ValueError(f"{paths[0]} is cut short")
-    return EncodedCorpus(TokenStore(ids, lengths), pieces)

@@ -27,29 +27,44 @@ from dragoman.text.lines import tidy_source
 log = logging.getLogger(__name__)
 
 PREPARATION = 1  # Raise it when the same files would be read, cleaned or encoded differently.
-TEXT, SOURCES = "train.tsv", "sources.npy"
+TEXT = "train.tsv"
+SOURCES = "sources.npy"
+BLOCKS_IN_A_SLICE = 50  # A corpus's hashes are compared in slices of this many blocks, to bound the memory.
 
 
 @dataclass(frozen=True)
 class CleanCorpus:
+    """The user's pairs after filtering, divided into training and validation.
+
+    A command may name several corpora. They are numbered from 0, and their pairs follow each other in both sets.
+    """
+
     name: str
     train: Pairs
     valid: list[Pair]
     held_out: int  # How many pairs of the training files went to `valid`.
     dropped: Counter[str]
     fingerprint: str  # It changes when the training or validation text does.
-    part_hashes: dict[str, str] = field(default_factory=dict)  # Of each file's text, by its name.
+    part_hashes: dict[str, str] = field(default_factory=dict)  # The hash of each file's text, by the file's name.
     ends: dict[int, int] = field(default_factory=dict)  # Where each corpus's pairs end in `train`, by its number.
-    valid_sets: dict[int, int] = field(default_factory=dict)  # If each corpus has its own: their sizes, in order.
-    made: int = 0  # So many pairs of `train` are a model's translations. They come after the user's own.
-    backwards: int = 0  # So many at its end are the user's own again, turned round.
+    valid_sets: dict[int, int] = field(default_factory=dict)  # Each corpus's pairs in `valid`, if each has its own.
+
+    @property
+    def sizes(self) -> dict[int, int]:
+        """The number of training pairs of each corpus, by its number."""
+        sizes = {}
+        start = 0
+        for number, end in self.ends.items():
+            sizes[number] = end - start
+            start = end
+        return sizes
 
     def only(self, train: list[Pair]) -> "CleanCorpus":
         """Return the corpus with just these training pairs."""
         return replace(self, train=train, fingerprint=fingerprint_of(train, self.valid), ends={})
 
 
-class _Entry(BaseModel):
+class _CacheEntry(BaseModel):
     corpus: CleanCorpus
     text_bytes: int
     warnings: list[str]
@@ -59,25 +74,45 @@ def cached_corpus(
     groups: Sequence[Sequence[Part]], config: CorpusConfig, clean: Callable[[], CleanCorpus], warnings: list[str]
 ) -> CleanCorpus:
     """Return what `clean` gave last time for these parts, or else call it. Either way, `warnings` gets its warnings."""
-    stamps = [[(part.name, part.corpus, part.stamp()) for part in parts] for parts in groups]
-    if not all(stamp for parts in stamps for *_, stamp in parts):
+    path = _entry_path(groups, config)
+    if path is None:
         return clean()
-    path = (
-        cache_section("prepared")
-        / f"{key_of(stamps, config.max_length_ratio, config.valid_pairs, config.validate_each)}.json"
-    )
-    with suppress(OSError, ValueError):
-        entry = _Entry.model_validate_json(path.read_bytes())
-        text = folder_of(entry.corpus.fingerprint) / TEXT
-        if text.stat().st_size == entry.text_bytes:
-            log.info("The corpus is unchanged, so its cleaned text comes from the cache.")
-            warnings += entry.warnings
-            return replace(entry.corpus, train=PairFile(text, len(entry.corpus.train)))
+
+    entry = _read_entry(path)
+    if entry:
+        log.info("The corpus is unchanged, so its cleaned text comes from the cache.")
+        warnings += entry.warnings
+        return replace(entry.corpus, train=PairFile(text_path(entry.corpus.fingerprint), len(entry.corpus.train)))
+
     corpus = clean()
-    size = (folder_of(corpus.fingerprint) / TEXT).stat().st_size
+    text_bytes = text_path(corpus.fingerprint).stat().st_size
     with suppress(ValueError):  # A file's name may not be Unicode.
-        write_whole(path, _Entry(corpus=corpus, text_bytes=size, warnings=warnings).model_dump_json())
+        write_whole(path, _CacheEntry(corpus=corpus, text_bytes=text_bytes, warnings=warnings).model_dump_json())
     return corpus
+
+
+def _entry_path(groups: Sequence[Sequence[Part]], config: CorpusConfig) -> Path | None:
+    """Return where the cache describes these parts, or None if a change to one of them couldn't be noticed."""
+    stamps = []
+    for parts in groups:
+        group_stamps = []
+        for part in parts:
+            stamp = part.stamp()
+            if not stamp:
+                return None
+            group_stamps.append((part.name, part.corpus, stamp))
+        stamps.append(group_stamps)
+    key = key_of(stamps, config.max_length_ratio, config.valid_pairs, config.validate_each)
+    return cache_section("prepared") / f"{key}.json"
+
+
+def _read_entry(path: Path) -> _CacheEntry | None:
+    """Return an entry of the cache, or None if it or its text is missing or damaged."""
+    with suppress(OSError, ValueError):
+        entry = _CacheEntry.model_validate_json(path.read_bytes())
+        if text_path(entry.corpus.fingerprint).stat().st_size == entry.text_bytes:
+            return entry
+    return None
 
 
 def key_of(*recipe: object) -> str:
@@ -89,8 +124,14 @@ def folder_of(fingerprint: str) -> Path:
     return cache_section("prepared") / fingerprint
 
 
+def text_path(fingerprint: str) -> Path:
+    """Return where the cache keeps a corpus's training pairs."""
+    return folder_of(fingerprint) / TEXT
+
+
 @contextmanager
-def writing() -> Iterator[Path]:
+def writable_cache() -> Iterator[Path]:
+    """Yield the cache's folder for corpora, and explain any failure to write there."""
     folder = cache_section("prepared")
     try:
         yield cache_section("prepared", create=True)
@@ -101,20 +142,21 @@ def writing() -> Iterator[Path]:
 
 
 @contextmanager
-def exclusively(fingerprint: str) -> Iterator[Path]:
+def locked_cache_folder(fingerprint: str) -> Iterator[Path]:
     """Lock a corpus's folder against other runs, and remove what a killed one left half written."""
     folder = folder_of(fingerprint)
-    with writing():
+    with writable_cache():
         folder.mkdir(exist_ok=True)
         with FileLock(folder / "lock"):
             remove_drafts(folder)
             yield folder
 
 
-def store_text(fingerprint: str, lines: Iterable[bytes], sources: Hashes) -> Path:
-    with exclusively(fingerprint) as folder:
+def store_text(fingerprint: str, lines: Iterable[bytes], source_hashes: Hashes) -> Path:
+    """Write a corpus's training pairs and the hashes of their sources, and return the path of the pairs."""
+    with locked_cache_folder(fingerprint) as folder:
         with replacing(folder / SOURCES) as file:
-            np.save(file, sources)
+            np.save(file, source_hashes)
         with replacing(folder / TEXT) as file:
             file.writelines(lines)
     return folder / TEXT
@@ -130,8 +172,11 @@ def count_seen(sources: Sequence[str], fingerprint: str) -> int | None:
 
 def count_overlap(sources: Sequence[str], known: Hashes) -> int:
     """Count the `sources` whose hashes are among the `known` ones, which are read a slice at a time."""
-    asked = np.array([sentence_hash(tidy_source(source)) for source in sources], np.int64)
-    seen, step = np.zeros(len(asked), bool), 50 * blocks.BLOCK_PAIRS
-    for start in range(0, len(known) if len(asked) else 0, step):
-        seen |= np.isin(asked, known[start : start + step])
-    return int(seen.sum())
+    if not sources:
+        return 0
+    hashes = np.array([sentence_hash(tidy_source(source)) for source in sources], np.int64)
+    is_seen = np.zeros(len(hashes), bool)
+    slice_size = BLOCKS_IN_A_SLICE * blocks.BLOCK_PAIRS
+    for start in range(0, len(known), slice_size):
+        is_seen |= np.isin(hashes, known[start : start + slice_size])
+    return int(is_seen.sum())

@@ -4,7 +4,8 @@ import math
 import random
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain, count, pairwise, starmap
+from itertools import chain, count
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,50 +14,32 @@ from dragoman.data.packing import Joining, PackedCorpus, Packing
 from dragoman.data.token_store import Batch, Integers, TokenStore
 
 
-class _PaddedCorpus:
-    """One corpus's pairs, sorted by length and cut into batches (section 5.1).
+class MixEntry(NamedTuple):
+    """One corpus of a mix: how many of the sampler's pairs it has, and its weight."""
 
-    An epoch shuffles the pairs of equal lengths, and the batches.
-    """
+    size: int
+    weight: float
 
-    def __init__(self, store: TokenStore, pairs: Integers, max_tokens: int, joining: Joining, seed: list[int]) -> None:
-        self._store = store
-        self._joining = joining
-        self._seed = seed
-        self._order = LengthOrder(store.lengths, pairs)
-        bounds = [0]
-        for start, stop in self._order.buckets:
-            most = max_tokens // int(store.lengths[self._order.pairs[start]].max())
-            most = max(1, most - most % 2 if joining.share else most)
-            if start - bounds[-1] >= most:
-                bounds.append(start)
-            bounds += range(bounds[-1] + most, stop, most)
-        self._bounds = np.array([*bounds, len(pairs)])
-        self._epoch = -1
-        self._batch_order = np.arange(0)
 
-    def __len__(self) -> int:
-        return len(self._bounds) - 1
+class SamplerConfig(NamedTuple):
+    """With this, another process makes the same sampler of the same store and pairs."""
 
-    def batch(self, number: int) -> Batch:
-        """Return a batch by its number, which counts through all epochs."""
-        epoch, index = divmod(number, len(self))
-        if epoch != self._epoch:
-            generator = np.random.default_rng([*self._seed, epoch])
-            self._order.shuffle(generator)
-            self._epoch = epoch
-            self._batch_order = generator.permutation(len(self))
-        place = self._batch_order[index]
-        batch = self._store.batch(self._order.pairs[self._bounds[place] : self._bounds[place + 1]])
-        can_join = len(batch) % 2 == 0 and 2 * batch.size <= len(batch) * self._joining.longest
-        is_drawn = random.Random(" ".join(map(str, [*self._seed, number]))).random() < self._joining.share
-        return batch.joined(self._joining.prefix_tokens) if can_join and is_drawn else batch
+    batch_tokens: int
+    accumulation: int
+    seed: int
+    mix: tuple[MixEntry, ...]
+    joined: float
+    prefix_tokens: int
+    packing: Packing | None
+
+    def make_sampler(self, store: TokenStore, pairs: Integers) -> "BatchSampler":
+        return BatchSampler(store, pairs, **self._asdict())
 
 
 class BatchSampler:
     """The batch sampler gives each step `accumulation` batches, which together hold at most `batch_tokens` a side.
 
-    `mix` gives where each corpus ends among `pairs`, and its weight. An epoch then has as many batches as they have in
+    `mix` divides `pairs` into consecutive corpora with weights. An epoch then has as many batches as they have in
     all, in those proportions, and each corpus goes through all its pairs before it repeats any.
 
     In the share `joined` of the batches, pairs are put together two by two, if none then outgrows the longest sentence.
@@ -72,7 +55,8 @@ class BatchSampler:
         batch_tokens: int,
         accumulation: int,
         seed: int,
-        mix: Sequence[tuple[int, float]] = (),
+        *,
+        mix: Sequence[MixEntry] = (),
         joined: float = 0.0,
         prefix_tokens: int = 0,
         packing: Packing | None = None,
@@ -81,68 +65,155 @@ class BatchSampler:
         self.pairs = pairs
         self.accumulation = accumulation
         self.packing = packing
-        self.arguments = batch_tokens, accumulation, seed, list(mix), joined, prefix_tokens
-        """With these and the packing, another process makes the same sampler of the same store and pairs."""
-        self._seed = seed
-        self.longest_source, longest_target = (int(store.lengths[pairs, side].max()) for side in (0, 1))
-        joining = Joining(joined, prefix_tokens, max(self.longest_source, longest_target))
-        max_tokens = batch_tokens // accumulation
-        self.largest_batch = max(max_tokens, joining.longest)  # In tokens, on either side.
+        self.config = SamplerConfig(
+            batch_tokens=batch_tokens,
+            accumulation=accumulation,
+            seed=seed,
+            mix=tuple(mix) or (MixEntry(len(pairs), weight=1.0),),
+            joined=joined,
+            prefix_tokens=prefix_tokens,
+            packing=packing,
+        )
+        self.longest_source = int(store.lengths[pairs, 0].max())
+        longest = max(self.longest_source, int(store.lengths[pairs, 1].max()))
+        pass_tokens = batch_tokens // accumulation
+        self.largest_batch = max(pass_tokens, longest)  # In tokens, on either side.
 
-        ends, weights = zip(*mix or [(len(pairs), 1.0)], strict=True)
-        self._corpora: list[PackedCorpus | _PaddedCorpus] = []
-        for number, (start, end) in enumerate(pairwise([0, *ends])):
-            if packing:
-                self._corpora.append(PackedCorpus(store, pairs[start:end], packing, joining, [seed, number]))
-            else:
-                self._corpora.append(_PaddedCorpus(store, pairs[start:end], max_tokens, joining, [seed, number]))
-        total = sum(map(len, self._corpora))
-        self._counts = [max(1, round(weight / sum(weights) * total)) for weight in weights]
-        self.passes = [own / len(corpus) for own, corpus in zip(self._counts, self._corpora, strict=True)]
-        """An epoch goes through each corpus so many times."""
-        self.steps_per_epoch = math.ceil(sum(self._counts) / accumulation)
-        self._epoch, self._schedule = 0, self._draw_schedule(0)
+        self._corpora = self._make_corpora(pass_tokens, Joining(joined, prefix_tokens, longest))
+        self._batch_counts = self._share_out_batches()
+        self.steps_per_epoch = math.ceil(sum(self._batch_counts) / accumulation)
+        self._epoch = 0
+        self._schedule = self._draw_schedule(0)
+
+    @property
+    def repeats(self) -> list[float]:
+        """How many times an epoch goes through each corpus."""
+        return [batches / len(corpus) for batches, corpus in zip(self._batch_counts, self._corpora, strict=True)]
 
     def batches(self, step: int, rank: int = 0, ranks: int = 1) -> list[Batch]:
         """Return one rank's share of the batches of a step, counted from 0. The others' aren't made."""
         epoch, index = divmod(step, self.steps_per_epoch)
         if epoch != self._epoch:
-            self._epoch, self._schedule = epoch, self._draw_schedule(epoch)
-        start, stop = (each * len(self._schedule) // self.steps_per_epoch for each in (index, index + 1))
-        if len(scheduled := self._schedule[start:stop].tolist()) >= ranks:
-            return list(starmap(self._batch, scheduled[rank::ranks]))
-        return _split_into(ranks, list(starmap(self._batch, scheduled)))[rank::ranks]
+            self._schedule = self._draw_schedule(epoch)
+            self._epoch = epoch
+        start = index * len(self._schedule) // self.steps_per_epoch
+        stop = (index + 1) * len(self._schedule) // self.steps_per_epoch
+        scheduled = self._schedule[start:stop]
+        if len(scheduled) >= ranks:
+            return self._make_batches(scheduled[rank::ranks])
+        return _halve_until(ranks, self._make_batches(scheduled))[rank::ranks]
 
     def first_epoch(self) -> Iterator[Batch]:
         """Yield the first epoch's batches, any number of which are a fair sample of the corpus. They are padded."""
-        sampler = BatchSampler(self.store, self.pairs, *self.arguments) if self.packing else self
+        sampler = self
+        if self.packing:
+            sampler = self.config._replace(packing=None).make_sampler(self.store, self.pairs)
         return chain.from_iterable(map(sampler.batches, range(sampler.steps_per_epoch)))
 
-    def prefetched(self, first: int, rank: int, ranks: int) -> Generator[list[Batch], None, None]:
+    def prefetched(self, first_step: int, rank: int, ranks: int) -> Generator[list[Batch], None, None]:
         """Yield each step's batches, fetched during the step before, as their ids may have to come from the disk."""
         with ThreadPoolExecutor(1, thread_name_prefix="dragoman-batches") as thread:
-            coming = thread.submit(self.batches, first, rank, ranks)
-            for step in count(first + 1):
-                batches, coming = coming.result(), thread.submit(self.batches, step, rank, ranks)
+            upcoming = thread.submit(self.batches, first_step, rank, ranks)
+            for step in count(first_step + 1):
+                batches = upcoming.result()
+                upcoming = thread.submit(self.batches, step, rank, ranks)
                 yield batches
 
-    def _batch(self, corpus: int, number: int) -> Batch:
-        return self._corpora[corpus].batch(number)
+    def _make_corpora(self, pass_tokens: int, joining: Joining) -> "list[PackedCorpus | _PaddedCorpus]":
+        corpora: list[PackedCorpus | _PaddedCorpus] = []
+        start = 0
+        for number, entry in enumerate(self.config.mix):
+            pairs = self.pairs[start : start + entry.size]
+            seed = [self.config.seed, number]
+            if self.packing:
+                corpora.append(PackedCorpus(self.store, pairs, self.packing, joining, seed))
+            else:
+                corpora.append(_PaddedCorpus(self.store, pairs, pass_tokens, joining, seed))
+            start += entry.size
+        return corpora
+
+    def _share_out_batches(self) -> list[int]:
+        """Return how many of an epoch's batches each corpus gets."""
+        total_batches = sum(len(corpus) for corpus in self._corpora)
+        total_weight = sum(entry.weight for entry in self.config.mix)
+        return [max(1, round(entry.weight / total_weight * total_batches)) for entry in self.config.mix]
 
     def _draw_schedule(self, epoch: int) -> Integers:
         """Return an epoch's schedule, `[batches, 2]`: each batch's corpus, and its number in that corpus."""
-        corpora = np.random.default_rng([self._seed, epoch, 0, 1]).permutation(
-            np.repeat(np.arange(len(self._counts)), self._counts)
-        )
+        generator = np.random.default_rng([self.config.seed, epoch, 0, 1])
+        corpora = generator.permutation(np.repeat(np.arange(len(self._corpora)), self._batch_counts))
         numbers = np.empty_like(corpora)
-        for corpus, own in enumerate(self._counts):
-            numbers[corpora == corpus] = np.arange(epoch * own, (epoch + 1) * own)
+        for corpus, batch_count in enumerate(self._batch_counts):
+            numbers[corpora == corpus] = np.arange(epoch * batch_count, (epoch + 1) * batch_count)
         return np.stack([corpora, numbers], axis=1)
 
+    def _make_batches(self, schedule: Integers) -> list[Batch]:
+        return [self._corpora[corpus].batch(number) for corpus, number in schedule.tolist()]
 
-def _split_into(wanted: int, batches: Sequence[Batch]) -> list[Batch]:
-    """Halve batches until there are `wanted`, as a run may be resumed with more processes than a step has batches."""
-    parts = list(batches)
-    while len(parts) < wanted and len(largest := max(parts, key=len)) > 1:
-        parts = [half for part in parts for half in (part.halves() if part is largest else [part])]
-    return parts
+
+class _PaddedCorpus:
+    """One corpus's pairs, sorted by length and cut into batches (section 5.1).
+
+    An epoch shuffles the pairs of equal lengths, and the batches.
+    """
+
+    def __init__(self, store: TokenStore, pairs: Integers, max_tokens: int, joining: Joining, seed: list[int]) -> None:
+        self._store = store
+        self._joining = joining
+        self._seed = seed
+        self._order = LengthOrder(store.lengths, pairs)
+        self._bounds = np.array([*self._batch_starts(max_tokens), len(pairs)])
+        self._epoch = -1
+        self._batch_order = np.arange(0)
+
+    def __len__(self) -> int:
+        return len(self._bounds) - 1
+
+    def batch(self, number: int) -> Batch:
+        """Return a batch by its number, which counts through all epochs."""
+        epoch, index = divmod(number, len(self))
+        if epoch != self._epoch:
+            self._shuffle(epoch)
+        place = self._batch_order[index]
+        batch = self._store.batch(self._order.pairs[self._bounds[place] : self._bounds[place + 1]])
+        if self._can_join(batch) and self._is_drawn_to_join(number):
+            return batch.joined(self._joining.prefix_tokens)
+        return batch
+
+    def _batch_starts(self, max_tokens: int) -> list[int]:
+        """Return where each batch begins among the sorted pairs."""
+        starts = [0]
+        for start, stop in self._order.buckets:
+            length = int(self._store.lengths[self._order.pairs[start]].max())
+            capacity = max_tokens // length
+            if self._joining.share:
+                capacity -= capacity % 2  # Only an even number of pairs can be joined.
+            capacity = max(1, capacity)
+            if start - starts[-1] >= capacity:  # The open batch has no room for a pair of this length.
+                starts.append(start)
+            starts += range(starts[-1] + capacity, stop, capacity)
+        return starts
+
+    def _shuffle(self, epoch: int) -> None:
+        generator = np.random.default_rng([*self._seed, epoch])
+        self._order.shuffle(generator)
+        self._batch_order = generator.permutation(len(self))
+        self._epoch = epoch
+
+    def _can_join(self, batch: Batch) -> bool:
+        return len(batch) % 2 == 0 and 2 * batch.size <= len(batch) * self._joining.longest
+
+    def _is_drawn_to_join(self, number: int) -> bool:
+        seed = " ".join(map(str, [*self._seed, number]))
+        return random.Random(seed).random() < self._joining.share
+
+
+def _halve_until(batch_count: int, batches: list[Batch]) -> list[Batch]:
+    """Halve batches until there are so many, as a run may be resumed with more processes than a step has batches."""
+    while len(batches) < batch_count:
+        sizes = [len(batch) for batch in batches]
+        if max(sizes) <= 1:
+            break
+        largest = sizes.index(max(sizes))
+        batches = [*batches[:largest], *batches[largest].halves(), *batches[largest + 1 :]]
+    return batches

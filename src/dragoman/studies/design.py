@@ -1,6 +1,7 @@
 """The base class of the three studies, and the functions with which they prepare their data."""
 
 import logging
+import string
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from dragoman.config import Layer, Settings
+from dragoman.data.augmentation import augmented
 from dragoman.data.filtering import sentence_hash
 from dragoman.data.prepared import CleanCorpus
 from dragoman.data.token_store import Integers, TokenStore, encode_pairs
@@ -17,11 +19,11 @@ from dragoman.formats.pairs import Pair
 from dragoman.presets.workload import Workload
 from dragoman.storage.manifest import Direction
 from dragoman.storage.tokenizers import Vocabularies
-from dragoman.studies.records import Plan
+from dragoman.studies.records import StudyPlan
 from dragoman.studies.reports import Report
 from dragoman.studies.trials import Dataset, LengthGroup, Trial, TrialResult
 from dragoman.text.vocabulary import Vocabulary
-from dragoman.workflows.training.assembly import make_sampler
+from dragoman.workflows.training.preparing import prepare
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +38,7 @@ FIXED: Layer = {
     "corpus.split_long": False,
     "corpus.weights": None,
 }
-FEW_VALID_PAIRS = 50  # Where the trainer's validation has only to notice divergence.
+FEW_VALID_PAIRS = 50  # They are enough where the trainer's validation has only to notice divergence.
 
 
 @dataclass(frozen=True)
@@ -61,45 +63,56 @@ class Study(ABC):
         """Return the data of each task, by the task's name."""
 
     @abstractmethod
-    def trials(self, plan: Plan, done: Mapping[str, TrialResult]) -> list[Trial]:
-        """Return all the runs, made or not, as far as they can be foreseen from those that are `done`."""
+    def trials(self, plan: StudyPlan, results: Mapping[str, TrialResult]) -> list[Trial]:
+        """Return all the runs, made or not, as far as they can be foreseen from the results so far."""
 
     @abstractmethod
-    def report(self, plan: Plan, datasets: Mapping[str, Dataset], outcomes: list[TrialResult]) -> Report:
+    def report(self, plan: StudyPlan, datasets: Mapping[str, Dataset], results: list[TrialResult]) -> Report:
         """Return the tables and the figure of these runs."""
 
     def is_ready(self, trial: Trial, unfinished: Sequence[Trial]) -> bool:
+        """Tell whether a trial can start, or has to wait for one of those that are unfinished."""
         return True
 
-    def pairs(self, workload: Workload, tokens: float) -> int:
+    def pair_count(self, workload: Workload, tokens: float) -> int:
         """Return how many of the corpus's pairs suit runs that each see this many tokens."""
         return workload.pairs
 
-    def recipe(self, tokens: float, given: Layer) -> Layer:
+    def recipe(self, tokens: float, user_layer: Layer) -> Layer:
         """Return where the base departs from `small_base`, given the user's own settings."""
         return {}
 
 
+def group_of_row(row: str) -> str:
+    """Return a row's name in lower case and without its number, as `a` for `A1`."""
+    return row.lower().rstrip(string.digits)
+
+
 def choose_rows(asked: Sequence[str], known: Sequence[str]) -> list[str]:
     """Return the rows named in any letter case, or all. A letter stands for its rows, as `A` does for `A1`."""
+    if not asked:
+        return list(known)
     chosen = set()
     for name in asked:
-        found = {row for row in known if name.lower() in (row.lower(), row.lower().rstrip("0123456789"))}
-        if not found:
+        matches = {row for row in known if name.lower() in (row.lower(), group_of_row(row))}
+        if not matches:
             raise DragomanError(f"There is no row {name!r}. {suggest(name, known)}")
-        chosen |= found
-    return [row for row in known if row in chosen or not asked]
+        chosen |= matches
+    return [row for row in known if row in chosen]
 
 
-def check_not_fixed(given: Layer) -> None:
-    if fixed := [key for key in FIXED if given.get(key, FIXED[key]) != FIXED[key]]:
-        raise DragomanError(
-            f"A study can't take {fixed[0]}, as it scores each run's last weights on plain text. Leave it out."
-        )
+def check_not_fixed(layer: Layer) -> None:
+    """Refuse a change to a setting that all studies fix."""
+    for key, value in FIXED.items():
+        if layer.get(key, value) != value:
+            raise DragomanError(
+                f"A study can't take {key}, as it scores each run's last weights on plain text. Leave it out."
+            )
 
 
-def seeded(settings: Settings, seeds: int) -> list[Settings]:
-    return [settings.changed({"training.seed": settings.training.seed + index}) for index in range(seeds)]
+def with_each_seed(settings: Settings, seed_count: int) -> list[Settings]:
+    """Return the settings once for each of so many seeds, counting up from their own."""
+    return [settings.changed({"training.seed": settings.training.seed + index}) for index in range(seed_count)]
 
 
 def shuffled(pairs: Iterable[Pair]) -> list[Pair]:
@@ -112,29 +125,41 @@ def token_lengths(pairs: Sequence[Pair], vocabulary: Vocabulary) -> Integers:
     return TokenStore(encode_pairs(pairs, vocabulary, vocabulary)).lengths
 
 
-def scorable(pairs: list[Pair], vocabulary: Vocabulary, base: Settings) -> list[Pair]:
+def scorable_pairs(pairs: list[Pair], vocabulary: Vocabulary, base: Settings) -> list[Pair]:
     """Return the pairs that every row can score, as one with learned positions can't take just any length."""
     fits = token_lengths(pairs, vocabulary).max(axis=1) <= base.corpus.max_tokens
     if not fits.any():
         raise DragomanError(f"Every pair to score has over {base.corpus.max_tokens} tokens. Raise corpus.max_tokens.")
     if not fits.all():
         log.warning(f"Pairs of over {base.corpus.max_tokens} tokens, which aren't scored: {(~fits).sum():,}.")
-    return [pair for pair, kept in zip(pairs, fits, strict=True) if kept]
+    return [pair for pair, is_short_enough in zip(pairs, fits, strict=True) if is_short_enough]
 
 
 def length_groups(lengths: Integers, edges: Sequence[int]) -> list[LengthGroup]:
     """Return a group for the lengths above each edge and up to the next, unless there are none."""
-    found = (np.flatnonzero((low < lengths) & (lengths <= high)) for low, high in pairwise(edges))
-    return [
-        LengthGroup(f"{lengths[pairs].min()} to {lengths[pairs].max()}", float(lengths[pairs].mean()), pairs)
-        for pairs in found
-        if len(pairs)
-    ]
+    groups = []
+    for low, high in pairwise(edges):
+        indexes = np.flatnonzero((low < lengths) & (lengths <= high))
+        if len(indexes):
+            group_lengths = lengths[indexes]
+            name = f"{group_lengths.min()} to {group_lengths.max()}"
+            groups.append(LengthGroup(name, float(group_lengths.mean()), indexes))
+    return groups
 
 
 def make_dataset(
-    corpus: StudyCorpus, base: Settings, valid: list[Pair], test: list[Pair], groups: list[LengthGroup]
+    corpus: StudyCorpus, base: Settings, *, valid: list[Pair], test: list[Pair], groups: list[LengthGroup]
 ) -> Dataset:
-    text, vocabulary, direction = corpus.text, corpus.vocabulary, corpus.direction
-    sampler, _ = make_sampler(text, Vocabularies(vocabulary, vocabulary), [direction], base)
-    return Dataset(direction, vocabulary, text.fingerprint, sampler.store, sampler.pairs, valid, test, groups)
+    """Prepare a corpus's training pairs as `train` does, and add what the runs are validated and scored on."""
+    vocabularies = Vocabularies(corpus.vocabulary, corpus.vocabulary)
+    prepared = prepare(augmented(corpus.text), vocabularies, [corpus.direction], base)
+    return Dataset(
+        fingerprint=prepared.fingerprint,
+        store=prepared.store,
+        pairs=prepared.pairs,
+        valid=valid,
+        direction=corpus.direction,
+        vocabulary=corpus.vocabulary,
+        test=test,
+        groups=groups,
+    )

@@ -18,7 +18,9 @@ log = logging.getLogger(__name__)
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#000000")  # Okabe and Ito's, for colour-blind readers too.
 MARKERS = "osD^x"
+SHOWN_CHARACTERS = 8  # Of those that no font has.
 
+_UNUSUAL_FACE = re.compile("bold|black|medium|light|thin|italic|oblique")
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # A dollar sign is a dollar sign.
     "svg.fonttype": "none",  # Text stays text, which the viewer draws in any script.
@@ -50,8 +52,9 @@ def styled(text: str = "", warn: bool = False) -> Iterator[None]:
 
     families, lacking = _fonts_for(text)
     if lacking and warn:
+        shown = " ".join(sorted(lacking)[:SHOWN_CHARACTERS])
         log.warning(
-            f"No font on this machine has {' '.join(sorted(lacking)[:8])}, so the picture shows boxes in their place. "
+            f"No font on this machine has {shown}, so the picture shows boxes in their place. "
             "Install one (Noto has every script), or write SVG or HTML, whose text the viewer draws."
         )
     with matplotlib.rc_context(_STYLE | {"font.family": [*families, "sans-serif"]}), warnings.catch_warnings():
@@ -60,8 +63,12 @@ def styled(text: str = "", warn: bool = False) -> Iterator[None]:
 
 
 def rendered(figure: "Figure", format: str) -> bytes:
+    """Return a figure as the bytes of a file. An SVG file has no date, so that it changes only with the picture."""
+    metadata = None
+    if format == "svg":
+        metadata = {"Date": None, "Creator": None}
     file = io.BytesIO()
-    figure.savefig(file, format=format, metadata={"Date": None, "Creator": None} if format == "svg" else None)
+    figure.savefig(file, format=format, metadata=metadata)
     return file.getvalue()
 
 
@@ -71,30 +78,37 @@ def _fonts_for(text: str) -> tuple[list[str], set[str]]:
 
     families: list[str] = []
     lacking = {character for character in text if character.isprintable()}
-
-    def candidates() -> Iterator[str]:
-        yield font_manager.findfont("DejaVu Sans")
-        # matplotlib's own list is a cache, which misses whatever was installed after its first use.
-        yield from sorted(font_manager.findSystemFonts(), key=_preference)
-
-    for path in candidates():
+    for path in _font_paths():
         try:
             font = font_manager.get_font(path)
-            if not (has := {character for character in lacking if font.get_char_index(ord(character))}) and families:
+            covered = {character for character in lacking if font.get_char_index(ord(character))}
+            if families and not covered:  # The first font is taken in any case, for the Latin letters.
                 continue
             font_manager.fontManager.addfont(path)
-        except (OSError, RuntimeError, NotImplementedError):  # A damaged font, or one of bitmaps alone.
+        except (OSError, RuntimeError, NotImplementedError):  # It is damaged, or has only bitmaps.
             continue
         families.append(font.family_name)
-        if not (lacking := lacking - has):
+        lacking -= covered
+        if not lacking:
             break
     return families, lacking
+
+
+def _font_paths() -> Iterator[str]:
+    """Yield the installed fonts, best first. The system is searched only if matplotlib's own font isn't enough."""
+    from matplotlib import font_manager
+
+    yield font_manager.findfont("DejaVu Sans")
+    # matplotlib's own list is a cache, which misses whatever was installed after its first use.
+    yield from sorted(font_manager.findSystemFonts(), key=_preference)
 
 
 def _preference(path: str) -> tuple[bool, bool, str]:
     """Rank a font by its file's name: plain before bold or slanted, and then sans before serif."""
     name = Path(path).name.lower()
-    return bool(re.search("bold|black|medium|light|thin|italic|oblique", name)), "sans" not in name, path
+    is_unusual = bool(_UNUSUAL_FACE.search(name))
+    is_serif = "sans" not in name
+    return is_unusual, is_serif, path
 
 
 def render_page(template: str, **values: Any) -> str:

@@ -8,20 +8,25 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from dragoman.config import Settings, VocabularyConfig
 from dragoman.data.prepared import CleanCorpus
+from dragoman.data.token_store import Integers
 from dragoman.errors import DragomanError
 from dragoman.formats.pairs import Pair
 from dragoman.storage.manifest import Direction
 from dragoman.studies import design, drawing, reports
 from dragoman.studies.design import FEW_VALID_PAIRS, Study, StudyCorpus
-from dragoman.studies.records import Plan
+from dragoman.studies.records import StudyPlan
 from dragoman.studies.reports import SPREAD, Comparison, Report, ReportTable, RowRuns, spread
 from dragoman.studies.trials import Dataset, Trial, TrialResult
 from dragoman.text.vocabulary import FIXED_PIECES, learn_vocabulary
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 log = logging.getLogger(__name__)
 
@@ -34,69 +39,93 @@ LABELS = {
     CONTROL: "Control: all lengths",
 }
 TASKS = {"corpus": "Translation", "copy": "Copying"}
-SHORT_SHARE = 0.6  # Of a corpus's pairs, which sets the training limit.
-EDGES = (0, 0.75, 1, 1.15, 1.3, 1.5, 2, 3)  # Of the groups to test on, as multiples of that limit.
-MAX_GROUP, MIN_GROUP = 150, 5  # In pairs.
-COPY_LIMIT, COPY_PAIRS = 20, 60_000
-COPY_SHARE = 0.5  # Of the steps. Copying is soon learned.
+SHORT_SHARE = 0.6  # The training limit is the length that this share of a corpus's pairs keep within.
+EDGES = (0, 0.75, 1, 1.15, 1.3, 1.5, 2, 3)  # The edges of the groups to test on, as multiples of that limit.
+MIN_GROUP = 5  # In pairs.
+MAX_GROUP = 150
+# The most of a group's pairs that are taken for testing. The control needs some long ones to train on.
+SHORT_TEST_SHARE = 0.1
+LONG_TEST_SHARE = 0.75
+
+COPY_LIMIT = 20
+COPY_PAIRS = 60_000
+COPY_SHARE = 0.5  # Copying is soon learned, so it gets this share of the steps.
+MIN_COPY_LETTERS = 4
+COPY_VOCABULARY_LINES = 1000
+NO_LANGUAGE = "zxx"
 
 
 class Positions(Study):
     name = "positions"
 
-    def __init__(self, asked: Sequence[str], seeds: int) -> None:
-        self._chosen, self._seeds = design.choose_rows(asked, list(LABELS)), seeds
+    def __init__(self, asked_rows: Sequence[str], seed_count: int) -> None:
+        self._rows = design.choose_rows(asked_rows, list(LABELS))
+        self._seed_count = seed_count
 
     def datasets(self, corpus: StudyCorpus, base: Settings) -> dict[str, Dataset]:
         datasets = {}
-        for task, each, limit in zip(TASKS, (corpus, copying()), (None, COPY_LIMIT), strict=True):
-            datasets[task], datasets[f"{task}-{CONTROL}"] = short_and_all(each, base, limit)
+        for task, task_corpus, limit in [("corpus", corpus, None), ("copy", copying_corpus(), COPY_LIMIT)]:
+            short, all_lengths = short_and_all(task_corpus, base, limit)
+            datasets[task] = short
+            datasets[f"{task}-{CONTROL}"] = all_lengths
         return datasets
 
-    def trials(self, plan: Plan, done: Mapping[str, TrialResult]) -> list[Trial]:
+    def trials(self, plan: StudyPlan, results: Mapping[str, TrialResult]) -> list[Trial]:
         steps = {"corpus": plan.steps, "copy": max(1, round(COPY_SHARE * plan.steps))}
-        schemes = {row: "sinusoidal" if row == CONTROL else row for row in self._chosen}
-        return [
-            Trial(
-                name=f"{task}-{row}-seed{each.training.seed}",
-                row=row,
-                task=f"{task}-{CONTROL}" if row == CONTROL else task,
-                settings=each.changed({"model.positions": scheme, "training.steps": steps[task]}),
-            )
-            for each in design.seeded(plan.base, self._seeds)
-            for task in TASKS
-            for row, scheme in schemes.items()
-        ]
+        trials = []
+        for settings in design.with_each_seed(plan.base, self._seed_count):
+            for task in TASKS:
+                task_settings = settings.changed({"training.steps": steps[task]})
+                trials += [_make_trial(task, row, task_settings) for row in self._rows]
+        return trials
 
-    def report(self, plan: Plan, datasets: Mapping[str, Dataset], outcomes: list[TrialResult]) -> Report:
-        runs = {task: [run for run in outcomes if run.trial.task.startswith(task)] for task in TASKS}
-        tasks = {task: reports.by_row(runs[task], LABELS) for task in TASKS}
-        limits = {task: int(dataset.store.lengths[dataset.pairs].max()) for task, dataset in datasets.items()}
+    def report(self, plan: StudyPlan, datasets: Mapping[str, Dataset], results: list[TrialResult]) -> Report:
+        rows_by_task = {}
+        limits = {}
         tables = []
-        for task, rows in tasks.items():
-            tables.append(_summary(task, rows, limits[task]))
-            tables.append(reports.length_table(f"{TASKS[task]}: BLEU by length", rows, LABELS))
+        for task, label in TASKS.items():
+            rows = reports.by_row([run for run in results if run.trial.task.startswith(task)], LABELS)
+            rows_by_task[task] = rows
+            limits[task] = int(datasets[task].store.lengths[datasets[task].pairs].max())
+            tables.append(_summary_table(task, rows, limits[task]))
+            tables.append(reports.length_table(f"{label}: BLEU by length", rows, LABELS))
         return Report(
-            "Positions, beyond the lengths seen in training",
-            "The paper chose sinusoids because they might carry over to longer sentences (section 3.5), and didn't "
-            "test that. Here each model trains on short pairs alone, and is tested on others of all lengths. Long "
-            "sentences are harder anyway: the control, with sinusoids, trains on all lengths to show by how much.",
-            _figure(tasks, limits),
-            "The mean and range of the seeds. Only the control trained on pairs in the grey area.",
-            tables,
+            title="Positions, beyond the lengths seen in training",
+            question=(
+                "The paper chose sinusoids because they might carry over to longer sentences (section 3.5), and didn't "
+                "test that. Here each model trains on short pairs alone, and is tested on others of all lengths. Long "
+                "sentences are harder anyway: the control, with sinusoids, trains on all lengths to show by how much."
+            ),
+            figure=_figure(rows_by_task, limits),
+            caption="The mean and range of the seeds. Only the control trained on pairs in the grey area.",
+            tables=tables,
         )
 
 
+def _make_trial(task: str, row: str, settings: Settings) -> Trial:
+    name = f"{task}-{row}-seed{settings.training.seed}"
+    positions = row
+    if row == CONTROL:
+        positions = "sinusoidal"
+        task = f"{task}-{CONTROL}"
+    return Trial(name=name, row=row, task=task, settings=settings.changed({"model.positions": positions}))
+
+
 @cache
-def copying() -> StudyCorpus:
+def copying_corpus() -> StudyCorpus:
     """Return the copying task: lines of random letters, a token each, whose translation is the line itself."""
     generator = random.Random(0)
-    sizes = (generator.randrange(4, int(EDGES[-1] * COPY_LIMIT)) for _ in range(COPY_PAIRS))
-    lines = list(dict.fromkeys(" ".join(generator.choices(string.ascii_lowercase, k=size)) for size in sizes))
-    pieces = FIXED_PIECES + 1 + 2 * len(string.ascii_lowercase)  # The space, and each letter with one and without.
-    vocabulary = learn_vocabulary(lines[:1000], VocabularyConfig(size=pieces))
-    corpus = CleanCorpus("the copying task", [Pair(line, line) for line in lines], [], 0, Counter(), "")
-    return StudyCorpus(corpus, [], Direction(source="zxx", target="zxx"), vocabulary)  # The code for no language.
+    lines = []
+    for _ in range(COPY_PAIRS):
+        length = generator.randrange(MIN_COPY_LETTERS, int(EDGES[-1] * COPY_LIMIT))
+        lines.append(" ".join(generator.choices(string.ascii_lowercase, k=length)))
+    lines = list(dict.fromkeys(lines))
+    piece_count = FIXED_PIECES + 1 + 2 * len(string.ascii_lowercase)  # The space, and each letter with one and without.
+    vocabulary = learn_vocabulary(lines[:COPY_VOCABULARY_LINES], VocabularyConfig(size=piece_count))
+    pairs = [Pair(line, line) for line in lines]
+    text = CleanCorpus(name="the copying task", train=pairs, valid=[], held_out=0, dropped=Counter(), fingerprint="")
+    direction = Direction(source=NO_LANGUAGE, target=NO_LANGUAGE)
+    return StudyCorpus(text, test=[], direction=direction, vocabulary=vocabulary)
 
 
 def short_and_all(corpus: StudyCorpus, base: Settings, limit: int | None) -> tuple[Dataset, Dataset]:
@@ -108,37 +137,49 @@ def short_and_all(corpus: StudyCorpus, base: Settings, limit: int | None) -> tup
     lengths = design.token_lengths(pairs, corpus.vocabulary).max(axis=1)
     limit = min(limit or int(np.quantile(lengths, SHORT_SHARE, method="lower")), base.corpus.max_tokens)
     edges = [min(int(edge * limit), base.corpus.max_tokens) for edge in EDGES]
-    chosen = []
-    for group in design.length_groups(lengths, edges):
-        spare = int(len(group.pairs) * (0.75 if group.length > limit else 0.1))  # The control needs some long ones.
-        if spare >= MIN_GROUP:
-            chosen += group.pairs[: min(spare, MAX_GROUP)].tolist()
-    test = [pairs[index] for index in chosen]
-    held = {pair.source for pair in test}
-    kept = [index for index, pair in enumerate(pairs) if pair.source not in held]
-    short = np.flatnonzero(lengths[kept] <= limit)
-    if not (len(short) and chosen and lengths[chosen].min() <= limit < lengths[chosen].max()):
+
+    test_indexes = _choose_test_pairs(lengths, edges, limit)
+    test = [pairs[index] for index in test_indexes]
+    test_lengths = lengths[test_indexes]
+    test_sources = {pair.source for pair in test}
+    train_indexes = [index for index, pair in enumerate(pairs) if pair.source not in test_sources]
+    short_rows = np.flatnonzero(lengths[train_indexes] <= limit)
+    tests_both_sides = (test_lengths <= limit).any() and (test_lengths > limit).any()
+    if not len(short_rows) or not tests_both_sides:
         raise DragomanError(
             f"{corpus.text.name} has too few pairs on one side of {limit} tokens to train on short ones and test on "
             "longer ones. Give a corpus of some hundreds of pairs or more, of mixed lengths."
         )
+
     valid = test[:FEW_VALID_PAIRS]
-    corpus = replace(corpus, text=replace(corpus.text, valid=valid).only([pairs[index] for index in kept]))
-    whole = design.make_dataset(corpus, base, valid, test, design.length_groups(lengths[chosen], edges))
+    text = replace(corpus.text, valid=valid).only([pairs[index] for index in train_indexes])
+    groups = design.length_groups(test_lengths, edges)
+    all_lengths = design.make_dataset(replace(corpus, text=text), base, valid=valid, test=test, groups=groups)
     log.info(
-        f"Of those in {corpus.text.name}, all but the control keep to the {len(short):,} pairs of up to {limit} "
+        f"Of those in {text.name}, all but the control keep to the {len(short_rows):,} pairs of up to {limit} "
         f"tokens. Another {len(test):,} are held out to test on."
     )
-    return replace(whole, pairs=short), whole
+    return replace(all_lengths, pairs=short_rows), all_lengths
 
 
-def _summary(task: str, rows: Mapping[str, RowRuns], limit: int) -> ReportTable:
-    def bleu(run: TrialResult, longer: bool) -> float:
-        return statistics.fmean(score.bleu for score in run.scores if (score.length > limit) == longer)
+def _choose_test_pairs(lengths: Integers, edges: list[int], limit: int) -> list[int]:
+    """Return the indexes of the pairs to test on: the first of each group of lengths that can spare enough."""
+    indexes = []
+    for group in design.length_groups(lengths, edges):
+        share = LONG_TEST_SHARE if group.length > limit else SHORT_TEST_SHARE
+        spare = int(len(group.pairs) * share)
+        if spare >= MIN_GROUP:
+            indexes += group.pairs[: min(spare, MAX_GROUP)].tolist()
+    return indexes
 
-    within = {name: [bleu(run, longer=False) for run in seeds.succeeded] for name, seeds in rows.items()}
-    beyond = {name: [bleu(run, longer=True) for run in seeds.succeeded] for name, seeds in rows.items()}
-    comparison = Comparison(beyond, "sinusoidal")
+
+def _summary_table(task: str, rows: Mapping[str, RowRuns], limit: int) -> ReportTable:
+    within = {}
+    beyond = {}
+    for name, row in rows.items():
+        within[name] = [_mean_bleu(run, limit, is_beyond=False) for run in row.succeeded]
+        beyond[name] = [_mean_bleu(run, limit, is_beyond=True) for run in row.succeeded]
+    comparison = Comparison(beyond, against="sinusoidal")
     return ReportTable.of(
         f"{TASKS[task]}, trained on up to {limit} tokens",
         f"BLEU, averaged over the groups of lengths below. {SPREAD} {comparison.rule('BLEU beyond the limit')}",
@@ -152,29 +193,51 @@ def _summary(task: str, rows: Mapping[str, RowRuns], limit: int) -> ReportTable:
     )
 
 
-def _figure(tasks: Mapping[str, Mapping[str, RowRuns]], limits: Mapping[str, int]) -> "drawing.Figure":
-    from matplotlib.ticker import LogLocator, NullFormatter
+def _mean_bleu(run: TrialResult, limit: int, is_beyond: bool) -> float:
+    """Return a run's mean BLEU over the groups on one side of the limit."""
+    return statistics.fmean(score.bleu for score in run.scores if (score.length > limit) == is_beyond)
 
+
+def _figure(rows_by_task: Mapping[str, Mapping[str, RowRuns]], limits: Mapping[str, int]) -> "drawing.Figure":
     figure = drawing.new_figure(11, 6.4)
-    grid = figure.subplots(2, len(tasks), sharex="col")
-    for (task, rows), (above, below) in zip(tasks.items(), grid.T, strict=True):
-        for name, seeds in rows.items():
+    grid = figure.subplots(2, len(rows_by_task), sharex="col")
+    for column, (task, rows) in enumerate(rows_by_task.items()):
+        bleu_axes, perplexity_axes = grid[:, column]
+        for name, row in rows.items():
             style = reports.line_style(list(LABELS).index(name))
-            reports.plot_by_length(above, seeds, "bleu", **style)
-            reports.plot_by_length(below, seeds, "perplexity", **style)
+            reports.plot_by_length(bleu_axes, row, "bleu", **style)
+            reports.plot_by_length(perplexity_axes, row, "perplexity", **style)
             if task == "corpus":
-                above.plot([], [], label=LABELS[name], **style)
-        above.set(title=TASKS[task], ylabel="BLEU (higher is better)", ylim=0)
-        below.set(xlabel="Tokens on the longer side", ylabel="Perplexity (lower is better)", yscale="log")
-        below.yaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_formatter=NullFormatter())
-        below.yaxis.set_major_formatter("{x:,.0f}")
-        limit, (left, right) = limits[task], above.get_xlim()
-        for axes in (above, below):
-            axes.axvspan(limit, max(right, limit), color="grey", alpha=0.12, linewidth=0)
-            axes.axvline(limit, color="grey", linestyle="--", linewidth=1)
-            axes.set_xlim(left, max(right, limit))
-            axes.grid()
-        top = below.get_xaxis_transform()
-        below.annotate("Training limit", (limit, 1), (4, -14), top, "offset points", color="dimgrey")
+                bleu_axes.plot([], [], label=LABELS[name], **style)  # An empty line gives one entry in the legend.
+        _label_axes(bleu_axes, perplexity_axes, TASKS[task])
+        _mark_limit(bleu_axes, perplexity_axes, limits[task])
     figure.legend(loc="outside upper center", ncols=len(LABELS))
     return figure
+
+
+def _label_axes(bleu_axes: "Axes", perplexity_axes: "Axes", title: str) -> None:
+    from matplotlib.ticker import LogLocator, NullFormatter
+
+    bleu_axes.set(title=title, ylabel="BLEU (higher is better)", ylim=0)
+    perplexity_axes.set(xlabel="Tokens on the longer side", ylabel="Perplexity (lower is better)", yscale="log")
+    perplexity_axes.yaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_formatter=NullFormatter())
+    perplexity_axes.yaxis.set_major_formatter("{x:,.0f}")
+
+
+def _mark_limit(bleu_axes: "Axes", perplexity_axes: "Axes", limit: int) -> None:
+    """Draw the training limit, and shade the lengths beyond it."""
+    left, right = bleu_axes.get_xlim()
+    right = max(right, limit)
+    for axes in (bleu_axes, perplexity_axes):
+        axes.axvspan(limit, right, color="grey", alpha=0.12, linewidth=0)
+        axes.axvline(limit, color="grey", linestyle="--", linewidth=1)
+        axes.set_xlim(left, right)
+        axes.grid()
+    perplexity_axes.annotate(
+        "Training limit",
+        xy=(limit, 1),
+        xycoords=perplexity_axes.get_xaxis_transform(),
+        xytext=(4, -14),
+        textcoords="offset points",
+        color="dimgrey",
+    )

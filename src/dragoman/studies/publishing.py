@@ -6,20 +6,24 @@ import io
 import logging
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from dragoman.config import flatten
 from dragoman.runtime.files import write_whole
 from dragoman.studies import drawing
 from dragoman.studies.design import Study
-from dragoman.studies.records import Plan
+from dragoman.studies.records import StudyPlan
 from dragoman.studies.reports import Report, ReportTable
-from dragoman.studies.trials import Dataset, TrialResult
+from dragoman.studies.trials import Dataset, RowKey, TrialResult
 from dragoman.training.schedule import peak_rate
 
 log = logging.getLogger(__name__)
 
-CSV, REPORT, FIGURE = "results.csv", "report.html", "figure.svg"
-COLLAPSE = 2  # Times the perplexity of the best seed of the same row.
+CSV = "results.csv"
+REPORT = "report.html"
+FIGURE = "figure.svg"
+SCORE_COLUMNS = ("group", "length", "sentences", "perplexity", "bleu", "chrf")
+COLLAPSE = 2  # A run has collapsed if its perplexity is over this many times that of its row's best seed.
 LEARNED_BLEU = 5
 HARDLY_LEARNED = (
     f"No run reached {LEARNED_BLEU} BLEU, so these results say little about models that have learned to translate. "
@@ -29,88 +33,123 @@ HARDLY_LEARNED = (
 
 @dataclass(frozen=True)
 class Findings:
+    """A study's tables, and where its report and its CSV file are."""
+
     tables: list[ReportTable]
     report: Path
     csv: Path
 
 
 def publish(
-    study: Study, plan: Plan, datasets: dict[str, Dataset], outcomes: list[TrialResult], folder: Path
+    study: Study, plan: StudyPlan, datasets: dict[str, Dataset], results: list[TrialResult], folder: Path
 ) -> Findings:
     """Write the CSV file, figure and report of all the runs in the folder, whichever launch made them."""
-    outcomes = sorted(
-        with_collapses(outcomes), key=lambda run: (run.trial.row, run.trial.settings.training.seed, run.trial.name)
-    )
-    with drawing.styled("".join(outcome.trial.row for outcome in outcomes)):
-        report = study.report(plan, datasets, outcomes)
+    results = sorted(with_collapses(results), key=lambda run: (run.trial.row, run.trial.seed, run.trial.name))
+    with drawing.styled("".join(result.trial.row for result in results)):
+        report = study.report(plan, datasets, results)
         figure = drawing.rendered(report.figure, "svg")
-    settings = flatten(plan.base.model_dump(exclude={"training": {"validate_steps"}}, exclude_none=True))
-    translating = [run.scores[0] for run in outcomes if run.scores and run.trial.task == "corpus"]
-    caution = HARDLY_LEARNED if all(score.bleu < LEARNED_BLEU for score in translating) else ""
-    if caution:
-        log.warning(caution)
-    page = drawing.render_page(
-        "report.html",
-        report=report,
-        figure=base64.b64encode(figure).decode(),
-        setting=describe_setting(plan, datasets["corpus"]),
-        caution=caution,
-        signature=translating[0].signature if translating else "",
-        settings=settings,
-    )
-    write_whole(folder / CSV, _csv(report, outcomes))
+    page = _render_report(report, figure, plan, datasets["corpus"], results)
+    write_whole(folder / CSV, _render_csv(report, results))
     write_whole(folder / FIGURE, figure)
     write_whole(folder / REPORT, page)
-    return Findings(report.tables, folder / REPORT, folder / CSV)
+    return Findings(report.tables, report=folder / REPORT, csv=folder / CSV)
 
 
-def with_collapses(outcomes: list[TrialResult]) -> list[TrialResult]:
+def with_collapses(results: list[TrialResult]) -> list[TrialResult]:
     """Mark as diverged any run that stayed finite but failed, as it would make all gaps look like noise."""
+    perplexities: dict[RowKey, list[float]] = {}
+    for result in results:
+        if result.scores:
+            perplexities.setdefault(result.trial.row_key, []).append(result.scores[0].perplexity)
+    marked = []
+    for result in results:
+        if result.scores and result.scores[0].perplexity > COLLAPSE * min(perplexities[result.trial.row_key]):
+            marked.append(result.model_copy(update={"diverged": True, "scores": []}))
+        else:
+            marked.append(result)
+    return marked
 
-    def has_collapsed(run: TrialResult) -> bool:
-        siblings = (other.scores for other in outcomes if other.trial.row_key == run.trial.row_key and other.scores)
-        return bool(run.scores) and run.scores[0].perplexity > COLLAPSE * min(each[0].perplexity for each in siblings)
 
-    return [run.model_copy(update={"diverged": True, "scores": []}) if has_collapsed(run) else run for run in outcomes]
-
-
-def describe_setting(plan: Plan, dataset: Dataset) -> str:
-    shape, config, direction = plan.base.model, plan.base.training, plan.request.direction
-    caution = ""
-    if config.schedule == "inverse_sqrt" and plan.steps < config.warmup_steps:
-        caution = (
-            f" Beware: that is within its warm-up of {config.warmup_steps:,} steps, so it will hardly learn. Give a "
-            "larger budget, or lower training.warmup_steps."
-        )
-    return (
+def describe_setting(plan: StudyPlan, dataset: Dataset) -> str:
+    """Describe the base model and its training, for the log and the report."""
+    shape = plan.base.model
+    config = plan.base.training
+    direction = plan.request.direction
+    description = (
         f"The base has {shape.encoder_layers}+{shape.decoder_layers} layers, d_model {shape.d_model} and "
         f"{len(dataset.vocabulary):,} pieces. It learns {direction.source} to {direction.target} from "
         f"{len(dataset.pairs):,} pairs, with {config.optimizer.title()}, in {plan.steps:,} steps of "
-        f"{config.batch_tokens:,} tokens: about {plan.flops:.2g} FLOPs.{caution}"
+        f"{config.batch_tokens:,} tokens: about {plan.flops:.2g} FLOPs."
+    )
+    if config.schedule == "inverse_sqrt" and plan.steps < config.warmup_steps:
+        description += (
+            f" Beware: that is within its warm-up of {config.warmup_steps:,} steps, so it will hardly learn. Give a "
+            "larger budget, or lower training.warmup_steps."
+        )
+    return description
+
+
+def _render_report(report: Report, figure: bytes, plan: StudyPlan, dataset: Dataset, results: list[TrialResult]) -> str:
+    """Return the report's page, and warn if no run has learned to translate."""
+    translation_scores = [run.scores[0] for run in results if run.scores and run.trial.task == "corpus"]
+    caution = ""
+    if all(score.bleu < LEARNED_BLEU for score in translation_scores):
+        caution = HARDLY_LEARNED
+        log.warning(caution)
+    return drawing.render_page(
+        "report.html",
+        report=report,
+        figure=base64.b64encode(figure).decode(),
+        setting=describe_setting(plan, dataset),
+        caution=caution,
+        signature=translation_scores[0].signature if translation_scores else "",
+        settings=flatten(plan.base.model_dump(exclude={"training": {"validate_steps"}}, exclude_none=True)),
     )
 
 
-def _csv(report: Report, outcomes: list[TrialResult]) -> str:
+def _render_csv(report: Report, results: list[TrialResult]) -> str:
     """Return a line for each run and each group of pairs that it was scored on."""
     lines = []
-    for outcome in outcomes:
-        trial = outcome.trial
-        run = {
-            "row": trial.row,
-            "task": trial.task,
-            "seed": trial.settings.training.seed,
-            "learning_rate": f"{peak_rate(trial.settings):.4g}",
-            "status": "diverged" if outcome.diverged else "tuning" if trial.tuning else "done",
-        } | outcome.model_dump(include={"parameters", "steps", "epochs", "flops", "seconds"})
-        scores = [score.model_dump(exclude={"signature"}) for score in outcome.scores]
-        if trial.tuning and not outcome.diverged:
-            scores = [{"group": "validation", "perplexity": outcome.valid_perplexity}]
-        for score in scores or [{}]:
-            blank = dict.fromkeys(("group", "length", "sentences", "perplexity", "bleu", "chrf"))
-            line = run | blank | score | dict(report.columns.get(trial.row, {}))
-            lines.append({key: round(value, 3) if isinstance(value, float) else value for key, value in line.items()})
+    for result in results:
+        for scores in _score_cells(result):
+            line = _run_cells(result) | dict.fromkeys(SCORE_COLUMNS) | scores
+            line.update(report.columns.get(result.trial.row, {}))
+            lines.append({heading: _round_cell(value) for heading, value in line.items()})
     file = io.StringIO()
-    writer = csv.DictWriter(file, lines[0], lineterminator="\n")
+    writer = csv.DictWriter(file, fieldnames=lines[0], lineterminator="\n")
     writer.writeheader()
     writer.writerows(lines)
     return file.getvalue()
+
+
+def _run_cells(result: TrialResult) -> dict[str, Any]:
+    trial = result.trial
+    if result.diverged:
+        status = "diverged"
+    elif trial.tuning:
+        status = "tuning"
+    else:
+        status = "done"
+    return {
+        "row": trial.row,
+        "task": trial.task,
+        "seed": trial.seed,
+        "learning_rate": f"{peak_rate(trial.settings):.4g}",
+        "status": status,
+        **result.model_dump(include={"parameters", "steps", "epochs", "flops", "seconds"}),
+    }
+
+
+def _score_cells(result: TrialResult) -> list[dict[str, Any]]:
+    """Return the scores for each of a run's lines. A run with no scores still gets one line."""
+    if result.trial.tuning and not result.diverged:
+        return [{"group": "validation", "perplexity": result.valid_perplexity}]
+    if not result.scores:
+        return [{}]
+    return [score.model_dump(exclude={"signature"}) for score in result.scores]
+
+
+def _round_cell(value: object) -> object:
+    if isinstance(value, float):
+        return round(value, 3)
+    return value

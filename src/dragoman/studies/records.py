@@ -15,8 +15,11 @@ from dragoman.training.run import Versioned
 from dragoman.workflows.training.resuming import refusal
 
 STUDY_VERSION = 2  # Raise it unless older files stay right, as they do when a new setting's default changes nothing.
-PLAN, RUNS, OUTCOME = "study.json", "runs", "outcome.json"
+PLAN = "study.json"
+RUNS = "runs"
+OUTCOME = "outcome.json"
 VOCABULARY = f"{RUNS}/tokenizer.model"
+MAX_REASON_CHARACTERS = 200
 
 Stored = TypeVar("Stored", bound=BaseModel)
 
@@ -29,13 +32,15 @@ class StudyRequest(Record):
     corpus_fingerprint: str
     preset: str | None
     pairs: int | None
-    settings: Layer  # Those that were given, the budget among them.
+    settings: Layer  # The user's own settings, the budget among them.
 
 
-class Plan(Record):
+class StudyPlan(Record):
+    """What all the runs of a study share. It is frozen at the first launch."""
+
     version: int = STUDY_VERSION
     request: StudyRequest
-    pairs: int  # How many of the corpus's to use.
+    pairs: int  # How many of the corpus's pairs to train on.
     base: Settings  # Its budget is in steps.
     auto: Settings | None = None  # What `auto` would train in its place. Plans of version 1 have none.
     flops: float = 1.0  # About what those steps cost, once they have been counted.
@@ -46,33 +51,42 @@ class Plan(Record):
         return self.base.training.steps or 1
 
 
-def read_plan(folder: Path) -> Plan | None:
-    path, remedy = folder / PLAN, "Restore the file, or choose another --out."
+def read_plan(folder: Path) -> StudyPlan | None:
+    path = folder / PLAN
+    remedy = "Restore the file, or choose another --out."
     if not path.exists():
         return None
     if _read(path, Versioned, remedy).version > STUDY_VERSION:
         raise DragomanError(f"{path} was written by a later Dragoman. Upgrade this one to resume it.")
-    return _read(path, Plan, remedy)
+    return _read(path, StudyPlan, remedy)
 
 
-def check_resumable(folder: Path, plan: Plan, request: StudyRequest) -> None:
+def check_resumable(folder: Path, plan: StudyPlan, request: StudyRequest) -> None:
     """Refuse a request that changes what was asked for at first. It may leave that out."""
-    old = flatten(plan.base.model_dump(exclude={"training": {"steps"}})) | {"--preset": "auto"} | _choices(plan.request)
-    new = _choices(request)
-    if changes := [key for key in new if new[key] != old.get(key)]:
-        differences = (f"{key} = {_shown(key, old.get(key))}, not {_shown(key, new[key])}" for key in changes)
+    first_choices = flatten(plan.base.model_dump(exclude={"training": {"steps"}}))
+    first_choices["--preset"] = "auto"
+    first_choices |= _choices(plan.request)
+    differences = []
+    for key, value in _choices(request).items():
+        first_value = first_choices.get(key)
+        if value != first_value:
+            differences.append(f"{key} = {_describe_value(key, first_value)}, not {_describe_value(key, value)}")
+    if differences:
         raise refusal(folder, f"began with {'; '.join(differences)}", "study")
     if plan.request.corpus_fingerprint != request.corpus_fingerprint:
         raise refusal(folder, "began with other text", "study")
 
 
 def read_outcomes(folder: Path) -> dict[str, TrialResult]:
-    paths = sorted(folder.glob(f"{RUNS}/*/{OUTCOME}"))
-    outcomes = (_read(path, TrialResult, "Delete its folder, and the run will be made again.") for path in paths)
-    return {outcome.trial.name: outcome for outcome in outcomes}
+    """Return the result of each run that has ended, by its trial's name."""
+    results = {}
+    for path in sorted(folder.glob(f"{RUNS}/*/{OUTCOME}")):
+        result = _read(path, TrialResult, "Delete its folder, and the run will be made again.")
+        results[result.trial.name] = result
+    return results
 
 
-def write_plan(folder: Path, plan: Plan, vocabulary: Vocabulary) -> None:
+def write_plan(folder: Path, plan: StudyPlan, vocabulary: Vocabulary) -> None:
     write_whole(folder / VOCABULARY, vocabulary.serialized)
     write_record(folder / PLAN, plan)
 
@@ -89,17 +103,25 @@ def write_record(path: Path, record: BaseModel) -> None:
 
 
 def _choices(request: StudyRequest) -> Layer:
-    flags = {"study": request.study, "--from": request.direction.source, "--to": request.direction.target}
-    optional = {"--preset": request.preset, "--pairs": request.pairs}
-    return flags | {flag: value for flag, value in optional.items() if value} | request.settings
+    """Return what a request has chosen, by the flag or the setting's key."""
+    choices: Layer = {"study": request.study, "--from": request.direction.source, "--to": request.direction.target}
+    if request.preset:
+        choices["--preset"] = request.preset
+    if request.pairs:
+        choices["--pairs"] = request.pairs
+    return choices | request.settings
 
 
-def _shown(key: str, value: Any) -> str:
-    return "none" if value is None else describe_duration(value) if key == "training.time" else str(value)
+def _describe_value(key: str, value: Any) -> str:
+    if value is None:
+        return "none"
+    if key == "training.time":
+        return describe_duration(value)
+    return str(value)
 
 
 def _read(path: Path, record: type[Stored], remedy: str) -> Stored:
     try:
         return record.model_validate_json(path.read_bytes())
     except ValidationError as error:
-        raise DragomanError(f"{path} is damaged: {explain(error)[:200]}. {remedy}") from error
+        raise DragomanError(f"{path} is damaged: {explain(error)[:MAX_REASON_CHARACTERS]}. {remedy}") from error

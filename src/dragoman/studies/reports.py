@@ -21,6 +21,8 @@ SPREAD = "A figure is the mean over the seeds, ± their standard deviation."
 
 @dataclass(frozen=True)
 class ReportTable:
+    """A table of text, with a note on how to read it."""
+
     title: str
     note: str
     header: tuple[str, ...]
@@ -28,21 +30,26 @@ class ReportTable:
 
     @classmethod
     def of(cls, title: str, note: str, columns: Mapping[str, Iterable[str]]) -> Self:
+        """Make a table from its columns, given by their headings."""
         return cls(title, note, tuple(columns), list(zip(*columns.values(), strict=True)))
 
 
 @dataclass(frozen=True)
 class Report:
+    """What a study's page shows."""
+
     title: str
     question: str
     figure: "Figure"
     caption: str
     tables: list[ReportTable]
-    columns: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # More for the CSV file, by row.
+    columns: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # Further columns of the CSV file, by row.
 
 
 @dataclass(frozen=True)
 class RowRuns:
+    """The runs of one row, which differ only in their seeds."""
+
     runs: list[TrialResult]
 
     @property
@@ -50,16 +57,21 @@ class RowRuns:
         return [run for run in self.runs if not run.diverged]
 
     def values(self, metric: str, group: int = 0) -> list[float]:
+        """Return one score of each run that didn't diverge, on one group of the test pairs."""
         return [getattr(run.scores[group], metric) for run in self.succeeded]
 
     def mean(self, cost: str) -> float:
+        """Return the mean of a cost such as "flops". Runs that diverged count only if all did."""
         return statistics.fmean(getattr(run, cost) for run in self.succeeded or self.runs)
 
     def cells(self) -> dict[str, str]:
         """Return what a table can show of the row, by the column's heading."""
         failed = len(self.runs) - len(self.succeeded)
+        seeds = str(len(self.runs))
+        if failed:
+            seeds = f"{failed} of {len(self.runs)} diverged"
         return {
-            "Seeds": f"{failed} of {len(self.runs)} diverged" if failed else str(len(self.runs)),
+            "Seeds": seeds,
             "Parameters": f"{self.runs[0].parameters:,}",
             "FLOPs": f"{self.mean('flops'):.2e}",
             "Epochs": f"{self.mean('epochs'):.2f}",
@@ -70,24 +82,38 @@ class RowRuns:
 
 
 def columns_of(rows: Mapping[str, RowRuns], *headings: str) -> dict[str, list[str]]:
-    return {heading: [seeds.cells()[heading] for seeds in rows.values()] for heading in headings}
+    """Return the columns with these headings, from each row's `cells`."""
+    row_cells = [row.cells() for row in rows.values()]
+    columns = {}
+    for heading in headings:
+        columns[heading] = [cells[heading] for cells in row_cells]
+    return columns
 
 
-def by_row(outcomes: Sequence[TrialResult], order: Iterable[str]) -> dict[str, RowRuns]:
-    names = dict.fromkeys([*order, *(outcome.trial.row for outcome in outcomes)])
-    return {name: RowRuns(runs) for name in names if (runs := [run for run in outcomes if run.trial.row == name])}
+def by_row(results: Sequence[TrialResult], order: Iterable[str]) -> dict[str, RowRuns]:
+    """Group runs by their row. The rows named in `order` come first, and a row with no runs is left out."""
+    runs_by_row: dict[str, list[TrialResult]] = {name: [] for name in order}
+    for result in results:
+        runs_by_row.setdefault(result.trial.row, []).append(result)
+    return {name: RowRuns(runs) for name, runs in runs_by_row.items() if runs}
 
 
 def groups_of(rows: Mapping[str, RowRuns]) -> list[Score]:
     """Return any one run's scores, for the names and sizes of the groups."""
-    return next((seeds.succeeded[0].scores for seeds in rows.values() if seeds.succeeded), [])
+    for row in rows.values():
+        if row.succeeded:
+            return row.succeeded[0].scores
+    return []
 
 
 def spread(values: Sequence[float], digits: int) -> str:
+    """Describe the seeds' values by their mean and standard deviation."""
     if not values:
         return "diverged"
     mean = f"{statistics.fmean(values):,.{digits}f}"
-    return f"{mean} ± {statistics.stdev(values):.{digits}f}" if len(values) > 1 else mean
+    if len(values) == 1:
+        return mean
+    return f"{mean} ± {statistics.stdev(values):.{digits}f}"
 
 
 def pooled_deviation(rows: Iterable[Sequence[float]]) -> float | None:
@@ -112,7 +138,8 @@ class Comparison:
         return pooled_deviation(self.values.values())
 
     def gap(self, row: str) -> float | None:
-        if not (self.values[row] and self.values.get(self.against)):
+        """Return how far a row's mean is above that of the row `against`, or None if either has no values."""
+        if not self.values[row] or not self.values.get(self.against):
             return None
         return statistics.fmean(self.values[row]) - statistics.fmean(self.values[self.against])
 
@@ -120,25 +147,32 @@ class Comparison:
         """Say what became of a claim, or with no claim what was found. "same" holds when no difference is found."""
         if not self.values[row]:
             return "diverged"
-        if row == self.against or (gap := self.gap(row)) is None:
+        gap = self.gap(row)
+        if row == self.against or gap is None:
             return ""
         if self.deviation is None:
             return "needs two seeds"
         if abs(gap) <= DEVIATIONS * self.deviation:
             return "holds" if expected == "same" else "within noise"
-        found = "better" if (gap < 0) == self.lower_is_better else "worse"
-        return found if expected is None else "holds" if found == expected else "reversed"
+        is_better = (gap < 0) == self.lower_is_better
+        finding = "better" if is_better else "worse"
+        if expected is None:
+            return finding
+        if finding == expected:
+            return "holds"
+        return "reversed"
 
     def rule(self, measure: str) -> str:
+        """Explain how large a gap has to be, and warn if that is mostly due to one row."""
         rule = f"A gap in {measure} counts if it is above twice the standard deviation between seeds"
         if self.deviation is None:
             return f"{rule}, pooled over the rows. That takes --seeds 2 or more."
         rule += f", pooled over the rows: here, above {DEVIATIONS * self.deviation:.2f}."
-        wildest = max(self.values, key=lambda row: pooled_deviation([self.values[row]]) or 0)
-        others = pooled_deviation(values for row, values in self.values.items() if row != wildest)
-        if others and self.deviation > DOMINANCE * others:
-            rule += f" Beware: that is mostly from the row {wildest}."
-            rule += f" Without it, it is {DEVIATIONS * others:.2f}."
+        noisiest = max(self.values, key=lambda row: pooled_deviation([self.values[row]]) or 0)
+        others_deviation = pooled_deviation(values for row, values in self.values.items() if row != noisiest)
+        if others_deviation and self.deviation > DOMINANCE * others_deviation:
+            rule += f" Beware: that is mostly from the row {noisiest}."
+            rule += f" Without it, it is {DEVIATIONS * others_deviation:.2f}."
         return rule
 
 
@@ -146,19 +180,30 @@ def line_style(index: int) -> dict[str, Any]:
     return {"color": COLOURS[index], "marker": MARKERS[index], "markersize": 4.5}
 
 
-def plot_by_length(axes: "Axes", seeds: RowRuns, metric: str, first: int = 0, **style: Any) -> None:
-    """Plot the mean over the seeds as a line, and their range as a band, from the `first` group on."""
-    if seeds.succeeded:
-        lengths = [score.length for score in seeds.succeeded[0].scores[first:]]
-        values = [seeds.values(metric, first + index) for index in range(len(lengths))]
-        axes.plot(lengths, list(map(statistics.fmean, values)), **style)
-        lowest, highest = list(map(min, values)), list(map(max, values))
-        axes.fill_between(lengths, lowest, highest, color=style["color"], alpha=0.15, lw=0)
+def plot_by_length(axes: "Axes", row: RowRuns, metric: str, first_group: int = 0, **style: Any) -> None:
+    """Plot the mean over the seeds as a line, and their range as a band, from `first_group` on."""
+    if not row.succeeded:
+        return
+    scores = row.succeeded[0].scores
+    groups = range(first_group, len(scores))
+    lengths = [scores[group].length for group in groups]
+    group_values = [row.values(metric, group) for group in groups]
+    axes.plot(lengths, [statistics.fmean(values) for values in group_values], **style)
+    lowest = [min(values) for values in group_values]
+    highest = [max(values) for values in group_values]
+    axes.fill_between(lengths, lowest, highest, color=style["color"], alpha=0.15, lw=0)
 
 
-def length_table(title: str, rows: Mapping[str, RowRuns], labels: Mapping[str, str], first: int = 0) -> ReportTable:
-    scores = groups_of(rows)[first:]
-    columns = {"Length": [score.group for score in scores], "Pairs": [f"{score.sentences:,}" for score in scores]}
-    for name, seeds in rows.items():
-        columns[labels[name]] = [spread(seeds.values("bleu", first + index), 1) for index in range(len(scores))]
+def length_table(
+    title: str, rows: Mapping[str, RowRuns], labels: Mapping[str, str], first_group: int = 0
+) -> ReportTable:
+    """Return a table of each row's BLEU on each group of lengths, from `first_group` on."""
+    scores = groups_of(rows)
+    groups = range(first_group, len(scores))
+    columns = {
+        "Length": [scores[group].group for group in groups],
+        "Pairs": [f"{scores[group].sentences:,}" for group in groups],
+    }
+    for name, row in rows.items():
+        columns[labels[name]] = [spread(row.values("bleu", group), 1) for group in groups]
     return ReportTable.of(title, f"Lengths are in tokens, the end token included. {SPREAD}", columns)

@@ -8,22 +8,27 @@ from pydantic import ValidationError
 
 from dragoman.config import BUDGET_KEYS, OPTIMIZERS, Layer, Record, Settings, check_keys, explain, flatten, load_toml
 from dragoman.errors import DragomanError
-from dragoman.studies.design import check_not_fixed
+from dragoman.studies.design import check_not_fixed, group_of_row
 from dragoman.studies.trials import Expectation
 from dragoman.training.schedule import peak_rate
 
 BASE = "base"
-MAX_OWN_ROWS = 200
-_SHARED_KEYS = (*BUDGET_KEYS, "training.seed", "vocabulary.", "corpus.")
+MAX_USER_ROWS = 200
+_ROW_NAME = re.compile(r"\w[\w-]{0,39}")
+_SHARED_KEYS = (*BUDGET_KEYS, "training.seed", "vocabulary.", "corpus.")  # No row's key may begin with one of these.
 
 
 class Published(Record):
+    """A row's figures in the paper."""
+
     perplexity: float
     bleu: float
     millions: int | None = None  # Of parameters.
 
 
 class StudyRow(Record):
+    """A change to the base model, with what is claimed of it."""
+
     changes: Layer = {}
     claim: str = ""
     expect: Expectation | None = None
@@ -31,37 +36,47 @@ class StudyRow(Record):
 
 
 def papers_rows() -> dict[str, StudyRow]:
-    return _read(Path(__file__).with_name("table3.toml"))
+    return _read_rows(Path(__file__).with_name("table3.toml"))
 
 
-def own_rows(path: Path) -> dict[str, StudyRow]:
-    rows = _read(path)
-    if not 1 <= len(rows) <= MAX_OWN_ROWS:
-        raise DragomanError(f"{path} has {len(rows):,} rows. Give it 1 to {MAX_OWN_ROWS}, each under a [name].")
-    taken = {name.lower().rstrip(digits) for name in papers_rows() for digits in ("", "0123456789")}
+def read_user_rows(path: Path) -> dict[str, StudyRow]:
+    """Read and check the file of `--add-rows`."""
+    rows = _read_rows(path)
+    if not 1 <= len(rows) <= MAX_USER_ROWS:
+        raise DragomanError(f"{path} has {len(rows):,} rows. Give it 1 to {MAX_USER_ROWS}, each under a [name].")
+    taken = set()
+    for name in papers_rows():
+        taken |= {name.lower(), group_of_row(name)}
     for name, row in rows.items():
-        if not re.fullmatch(r"\w[\w-]{0,39}", name):
+        if not _ROW_NAME.fullmatch(name):
             raise DragomanError(f"{path} has a row named {name!r}. Use up to 40 letters, digits, _ and -.")
         if name.lower() in taken:
             raise DragomanError(f"The name of row {name} in {path} is taken, whatever its letter case. Choose another.")
-        if shared := [key for key in row.changes if key.startswith(_SHARED_KEYS)]:
-            raise DragomanError(f"Row {name} of {path} sets {shared[0]}, which all rows must share. Use --set for it.")
-        check_not_fixed(row.changes)
-        if not row.changes:
-            raise DragomanError(f"Row {name} of {path} changes nothing. Give it a setting, as in model.heads = 2.")
+        _check_changes(row.changes, f"Row {name} of {path}")
         taken.add(name.lower())
     return rows
 
 
-def scaled(row: StudyRow, base: Settings) -> StudyRow:
+def _check_changes(changes: Layer, row_label: str) -> None:
+    for key in changes:
+        if key.startswith(_SHARED_KEYS):
+            raise DragomanError(f"{row_label} sets {key}, which all rows must share. Use --set for it.")
+    check_not_fixed(changes)
+    if not changes:
+        raise DragomanError(f"{row_label} changes nothing. Give it a setting, as in model.heads = 2.")
+
+
+def scale_row(row: StudyRow, base: Settings) -> StudyRow:
     """Move a row of the paper's as far from our base as from its own: a size by ratio, and dropout by difference."""
-    ours, papers = base.layer(), Settings().layer()
+    our_base = base.layer()
+    papers_base = Settings().layer()
     changes = dict(row.changes)
     for key, value in row.changes.items():
         if isinstance(value, int):
-            changes[key] = max(1, round(value * ours[key] / papers[key]))
-        elif isinstance(value, float) and value:  # None at all stays none at all.
-            changes[key] = round(min(ours[key] + value - papers[key], (1 + ours[key]) / 2), 6)
+            changes[key] = max(1, round(value * our_base[key] / papers_base[key]))
+        elif isinstance(value, float) and value:  # A rate of zero stays zero.
+            halfway_to_one = (1 + our_base[key]) / 2
+            changes[key] = round(min(our_base[key] + value - papers_base[key], halfway_to_one), 6)
     return row.model_copy(update={"changes": changes})
 
 
@@ -70,32 +85,37 @@ def settings_of(row: StudyRow, base: Settings) -> Settings:
 
     Another optimiser gets a learning rate and a warm-up that suit it.
     """
-    plain = base.changed(row.changes)
-    shape, optimizer = plain.model, plain.training.optimizer
+    as_written = base.changed(row.changes)
+    shape = as_written.model
     implied: Layer = {}
-    if (shape.d_model, shape.heads) != (base.model.d_model, base.model.heads):
-        implied |= dict.fromkeys(("model.d_k", "model.d_v"), max(1, shape.d_model // shape.heads))
-    if rate := base.training.learning_rate:
-        implied["training.learning_rate"] = rate * math.sqrt(base.model.d_model / shape.d_model)
-    if optimizer != base.training.optimizer:
-        (old_rate, _), (new_rate, warmup_share) = OPTIMIZERS[base.training.optimizer], OPTIMIZERS[optimizer]
-        implied["training.learning_rate"] = peak_rate(plain.changed(implied)) * new_rate / old_rate
-        implied["training.warmup_share"] = max(warmup_share, base.training.warmup_share)
+    if shape.d_model != base.model.d_model or shape.heads != base.model.heads:
+        head_size = max(1, shape.d_model // shape.heads)
+        implied["model.d_k"] = head_size
+        implied["model.d_v"] = head_size
+    if base.training.learning_rate:
+        implied["training.learning_rate"] = base.training.learning_rate * math.sqrt(base.model.d_model / shape.d_model)
+    if as_written.training.optimizer != base.training.optimizer:
+        old = OPTIMIZERS[base.training.optimizer]
+        new = OPTIMIZERS[as_written.training.optimizer]
+        rate = peak_rate(as_written.changed(implied))
+        implied["training.learning_rate"] = rate * new.learning_rate / old.learning_rate
+        implied["training.warmup_share"] = max(new.warmup_share, base.training.warmup_share)
     return base.changed(implied | row.changes)
 
 
-def _read(path: Path) -> dict[str, StudyRow]:
+def _read_rows(path: Path) -> dict[str, StudyRow]:
     rows = {}
     for name, table in load_toml(path).items():
         if not isinstance(table, dict):
             raise DragomanError(f"{path} sets {name} outside any row. Put it under a [name].")
-        about = {key: table.pop(key) for key in ("claim", "expect", "paper") if key in table}
-        if isinstance(about.get("expect"), str):
-            about["expect"] = about["expect"].strip().lower()
+        # All that is left in the table, once these are taken out, is settings.
+        description = {key: table.pop(key) for key in ("claim", "expect", "paper") if key in table}
+        if isinstance(description.get("expect"), str):
+            description["expect"] = description["expect"].strip().lower()
         changes = flatten(table)
         check_keys(changes, f" in row {name} of {path}")
         try:
-            rows[name] = StudyRow(changes=changes, **about)
+            rows[name] = StudyRow(changes=changes, **description)
         except ValidationError as error:
             raise DragomanError(f"In row {name} of {path}, {explain(error)}.") from error
     return rows

@@ -4,15 +4,15 @@ import logging
 import shutil
 import time
 from collections.abc import Callable
-from concurrent.futures import FIRST_COMPLETED, wait
 from dataclasses import dataclass
 from pathlib import Path
 
 from dragoman.config import describe_duration
 from dragoman.runtime.interrupts import deferred_interrupts
 from dragoman.studies.design import Study
-from dragoman.studies.records import OUTCOME, RUNS, Plan, read_outcomes, write_record
-from dragoman.studies.trials import Dataset, Pace, RowKey, Trial, TrialResult
+from dragoman.studies.pace import Pace
+from dragoman.studies.records import OUTCOME, RUNS, StudyPlan, read_outcomes, write_record
+from dragoman.studies.trials import Dataset, RowKey, Trial, TrialResult
 from dragoman.studies.workers import TrialPool
 from dragoman.training.checkpoints import RESUME, read_checkpoint
 from dragoman.training.schedule import Budget
@@ -21,6 +21,7 @@ from dragoman.workflows.training.resuming import refusal
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.5
+WHOLE_MINUTES_FROM = 120  # From this many seconds, an estimate is rounded to minutes.
 
 
 @dataclass(frozen=True)
@@ -32,11 +33,16 @@ class StudyProgress:
 
 
 class Runner:
-    def __init__(self, study: Study, plan: Plan, datasets: dict[str, Dataset], folder: Path) -> None:
-        self._study, self._plan, self._datasets, self._folder = study, plan, datasets, folder
-        self.done = read_outcomes(folder)
-        self._trials = study.trials(plan, self.done)
-        self._shares = {trial.name: self._share_stored(trial) for trial in self._trials}
+    """A runner hands a study's trials to the workers, and stores each result as it comes."""
+
+    def __init__(self, study: Study, plan: StudyPlan, datasets: dict[str, Dataset], folder: Path) -> None:
+        self._study = study
+        self._plan = plan
+        self._datasets = datasets
+        self._folder = folder
+        self.results = read_outcomes(folder)
+        self._trials = study.trials(plan, self.results)
+        self._shares_done = {trial.name: self._stored_share(trial) for trial in self._trials}
         self._paces: dict[RowKey, Pace] = {}
 
     def run(self, workers: TrialPool, report: Callable[[StudyProgress], None]) -> None:
@@ -47,64 +53,83 @@ class Runner:
         self._paces = workers.paces(self._unfinished(), self._datasets)
         log.info(
             f"Runs to make: {len(self._unfinished())} of {len(self._trials)}, {workers.size} at a time. "
-            f"That will take about {_roughly(self._seconds_left(workers.size))}."
+            f"That will take about {_describe_roughly(self._seconds_left(workers.size))}."
         )
-        began, running = time.monotonic(), workers.running
+        began = time.monotonic()
         with deferred_interrupts() as interrupt:
-            while unfinished := self._unfinished():
+            while self._unfinished():
                 if interrupt.is_set():
                     raise KeyboardInterrupt
                 workers.check_alive()
-                ready = [t for t in unfinished if t not in running.values() and self._study.is_ready(t, unfinished)]
-                for trial in ready[: workers.size - len(running)]:
-                    workers.start(trial, self._datasets[trial.task], self._run_folder(trial))
-                for future in wait(running, POLL_SECONDS, FIRST_COMPLETED).done:
-                    del running[future]
-                    self._record(future.result())
-                self._shares |= workers.progress()
-                spent, left = time.monotonic() - began, self._seconds_left(workers.size)
-                runs = len(self._trials)
-                report(StudyProgress(runs - len(self._unfinished()), runs, spent / (spent + left), left))
+                self._start_ready_trials(workers)
+                for result in workers.collect(POLL_SECONDS):
+                    self._record(result)
+                self._shares_done |= workers.progress()
+                report(self._progress(time.monotonic() - began, workers.size))
 
     def _unfinished(self) -> list[Trial]:
-        return [trial for trial in self._trials if trial.name not in self.done]
+        return [trial for trial in self._trials if trial.name not in self.results]
 
     def _run_folder(self, trial: Trial) -> Path:
         return self._folder / RUNS / trial.name
 
-    def _share_stored(self, trial: Trial) -> float:
+    def _start_ready_trials(self, workers: TrialPool) -> None:
+        unfinished = self._unfinished()
+        for trial in unfinished:
+            if len(workers.running) >= workers.size:
+                return
+            if trial not in workers.running.values() and self._study.is_ready(trial, unfinished):
+                workers.start(trial, self._datasets[trial.task], self._run_folder(trial))
+
+    def _stored_share(self, trial: Trial) -> float:
         """Return the share of a trial that the folder holds, and refuse a row whose settings have changed."""
-        if trial.name in self.done:
-            stored, share = self.done[trial.name].trial.settings, 1.0
-        elif checkpoint := read_checkpoint(self._run_folder(trial)):
-            stored = checkpoint.run.launch.settings
-            budget = Budget.of(stored.training, steps_per_epoch=1)
-            share = min(1.0, budget.spent(checkpoint.run.clock) / budget.amount)
+        if trial.name in self.results:
+            stored_settings = self.results[trial.name].trial.settings
+            share = 1.0
         else:
-            return 0.0
-        if changes := stored.differences(trial.settings):
+            checkpoint = read_checkpoint(self._run_folder(trial))
+            if not checkpoint:
+                return 0.0
+            stored_settings = checkpoint.run.launch.settings
+            budget = Budget.of(stored_settings.training, steps_per_epoch=1)
+            share = min(1.0, budget.spent(checkpoint.run.clock) / budget.amount)
+        changes = stored_settings.differences(trial.settings)
+        if changes:
             raise refusal(self._folder, f"began with a row {trial.row} that has {changes}", "study")
         return share
 
-    def _seconds_left(self, workers: int) -> float:
-        each = [self._paces[t.row_key].seconds(t.settings, self._shares.get(t.name, 0.0)) for t in self._unfinished()]
-        return max([sum(each) / workers, *each])
+    def _progress(self, seconds_spent: float, worker_count: int) -> StudyProgress:
+        seconds_left = self._seconds_left(worker_count)
+        return StudyProgress(
+            runs_done=len(self._trials) - len(self._unfinished()),
+            runs=len(self._trials),
+            share_done=seconds_spent / (seconds_spent + seconds_left),
+            seconds_left=seconds_left,
+        )
 
-    def _record(self, outcome: TrialResult) -> None:
-        trial = outcome.trial
-        write_record(self._run_folder(trial) / OUTCOME, outcome)
+    def _seconds_left(self, worker_count: int) -> float:
+        """Return the workers' even share of what is left, or the time of the longest trial if that is more."""
+        seconds = [
+            self._paces[trial.row_key].seconds(trial.settings, self._shares_done.get(trial.name, 0.0))
+            for trial in self._unfinished()
+        ]
+        return max(sum(seconds) / worker_count, max(seconds, default=0.0))
+
+    def _record(self, result: TrialResult) -> None:
+        trial = result.trial
+        write_record(self._run_folder(trial) / OUTCOME, result)
         shutil.rmtree(self._run_folder(trial) / RESUME, ignore_errors=True)  # It is several times the model's size.
-        self.done[trial.name] = outcome
-        self._trials = self._study.trials(self._plan, self.done)
-        if outcome.diverged:
-            log.warning(f"{trial.name} has diverged, by step {outcome.steps:,}.")
+        self.results[trial.name] = result
+        self._trials = self._study.trials(self._plan, self.results)  # A result may settle what is to be tried next.
+        if result.diverged:
+            log.warning(f"{trial.name} has diverged, by step {result.steps:,}.")
         elif trial.tuning:
-            log.info(f"{trial.name}: perplexity {outcome.valid_perplexity:,.2f} (validation).")
+            log.info(f"{trial.name}: perplexity {result.valid_perplexity:,.2f} (validation).")
         else:
-            first = outcome.scores[0]
+            first = result.scores[0]
             log.info(f"{trial.name}: perplexity {first.perplexity:,.2f}, BLEU {first.bleu:.1f} ({first.group}).")
 
 
-def _roughly(seconds: float) -> str:
-    unit = 1 if seconds < 120 else 60
+def _describe_roughly(seconds: float) -> str:
+    unit = 1 if seconds < WHOLE_MINUTES_FROM else 60
     return describe_duration(max(1, round(seconds / unit)) * unit)

@@ -1,64 +1,102 @@
 """Give an architecture its learning rate, and then its shape, by the validation perplexity of shorter runs."""
 
 from collections.abc import Mapping
+from enum import IntEnum
+from typing import NamedTuple
 
 from dragoman.config import Layer, ModelConfig, Settings
-from dragoman.studies.records import Plan
+from dragoman.studies.records import StudyPlan
 from dragoman.studies.trials import Trial, TrialResult
 from dragoman.training.schedule import peak_rate
 
-RATE_SHARE, SHAPE_SHARE = 0.25, 0.5  # Of a run's FLOPs, for each try. A short run favours a small shape.
+# The share of a full run's FLOPs that each try gets. A shape needs more, as a short run favours a small one.
+RATE_SHARE = 0.25
+SHAPE_SHARE = 0.5
 MAX_DOUBLINGS = 4
-SHAPES = {"base": (1, 1), "narrower": (2 / 3, 1), "wider": (4 / 3, 1), "deeper": (1, 2)}  # Factors of width and depth.
+HEAD_MULTIPLE = 8  # Fast kernels want a head's size to be a multiple of this.
+MIN_ROUNDED_HEAD = 24  # A smaller head isn't rounded to that multiple, which would change it too much.
 
 
-def search(start: Trial, plan: Plan, done: Mapping[str, TrialResult]) -> tuple[list[Trial], Settings]:
+class Scale(NamedTuple):
+    """The factors by which a shape differs from the base."""
+
+    width: float
+    depth: int
+
+
+SHAPES = {
+    "base": Scale(width=1, depth=1),
+    "narrower": Scale(width=2 / 3, depth=1),
+    "wider": Scale(width=4 / 3, depth=1),
+    "deeper": Scale(width=1, depth=2),
+}
+
+
+class Stage(IntEnum):
+    """What a trial is for. Each stage of a row needs the results of those before it."""
+
+    RATE = 0
+    SHAPE = 1
+    FULL_RUN = 2
+
+
+def stage_of(trial: Trial) -> Stage:
+    if not trial.tuning:
+        return Stage.FULL_RUN
+    if trial.name.startswith(f"{trial.row}-rate"):
+        return Stage.RATE
+    return Stage.SHAPE
+
+
+def search(start: Trial, plan: StudyPlan, results: Mapping[str, TrialResult]) -> tuple[list[Trial], Settings]:
     """Return the trials that tune `start`, as far as they can be foreseen, and the best settings so far."""
-    rates, best = _rates(start, plan, done)
-    if plan.version == 1:  # It ends as it began, with one shape.
-        return rates, best
+    rate_trials, best = _search_rates(start, plan, results)
+    if plan.version == 1:  # Such a study ends as it began, with one shape.
+        return rate_trials, best
     budget = {"training.flops": SHAPE_SHARE * plan.flops}
-    shapes = [_tuning(start, name, best.changed(budget, _scaled(best.model, *SHAPES[name]))) for name in SHAPES]
-    if all(trial.name in done for trial in shapes):
-        best = min(shapes, key=lambda trial: done[trial.name].valid_perplexity).settings
-    return rates + shapes, best
+    shape_trials = [
+        _tuning_trial(start, name, best.changed(budget, _scale_shape(best.model, scale)))
+        for name, scale in SHAPES.items()
+    ]
+    if all(trial.name in results for trial in shape_trials):
+        best = min(shape_trials, key=lambda trial: results[trial.name].valid_perplexity).settings
+    return rate_trials + shape_trials, best
 
 
-def is_for_rate(trial: Trial) -> bool:
-    return trial.tuning and trial.name.startswith(f"{trial.row}-rate")
-
-
-def stage(trial: Trial) -> int:
-    """Return 0 for a try at a rate, 1 for one at a shape, and 2 for a full run. Each needs those before it."""
-    return 0 if is_for_rate(trial) else 1 if trial.tuning else 2
-
-
-def _rates(start: Trial, plan: Plan, done: Mapping[str, TrialResult]) -> tuple[list[Trial], Settings]:
+def _search_rates(start: Trial, plan: StudyPlan, results: Mapping[str, TrialResult]) -> tuple[list[Trial], Settings]:
     """Try half, once and twice the first rate, and go further while the best is at an end."""
-
-    def trial(doublings: int) -> Trial:
-        rate = peak_rate(start.settings) * 2**doublings
-        changes = {"training.flops": RATE_SHARE * plan.flops, "training.learning_rate": rate}
-        return _tuning(start, f"rate{rate:.3g}", start.settings.changed(changes))
-
-    tried = {doublings: trial(doublings) for doublings in (-1, 0, 1)}
-    while all(each.name in done for each in tried.values()):
-        best = min(tried, key=lambda doublings: (done[tried[doublings].name].valid_perplexity, doublings))
-        further = [each for each in (best - 1, best + 1) if each not in tried and abs(each) <= MAX_DOUBLINGS]
-        if not further:
-            return list(tried.values()), tried[best].settings
-        tried[further[0]] = trial(further[0])
-    return list(tried.values()), tried[0].settings
+    trials = {doublings: _rate_trial(start, plan, doublings) for doublings in (-1, 0, 1)}
+    while all(trial.name in results for trial in trials.values()):
+        perplexities = {doublings: results[trial.name].valid_perplexity for doublings, trial in trials.items()}
+        best = min(sorted(perplexities), key=perplexities.__getitem__)  # Of equals, the lowest rate wins.
+        if best - 1 not in trials and best > -MAX_DOUBLINGS:
+            trials[best - 1] = _rate_trial(start, plan, best - 1)
+        elif best + 1 not in trials and best < MAX_DOUBLINGS:
+            trials[best + 1] = _rate_trial(start, plan, best + 1)
+        else:
+            return list(trials.values()), trials[best].settings
+    return list(trials.values()), trials[0].settings
 
 
-def _tuning(start: Trial, name: str, settings: Settings) -> Trial:
+def _rate_trial(start: Trial, plan: StudyPlan, doublings: int) -> Trial:
+    rate = peak_rate(start.settings) * 2**doublings
+    changes = {"training.flops": RATE_SHARE * plan.flops, "training.learning_rate": rate}
+    return _tuning_trial(start, f"rate{rate:.3g}", start.settings.changed(changes))
+
+
+def _tuning_trial(start: Trial, name: str, settings: Settings) -> Trial:
     return start.model_copy(update={"name": f"{start.row}-{name}", "settings": settings, "tuning": True})
 
 
-def _scaled(shape: ModelConfig, width: float, depth: int) -> Layer:
-    if width != 1:  # Fast kernels want a head's size to be a multiple of 8.
-        unit = 8 if shape.d_k >= 24 else 1
-        width = unit * max(1, round(width * shape.d_k / unit)) / shape.d_k
-    widths = {name: getattr(shape, name) for name in ("d_model", "d_ff", "d_k", "d_v")}
-    layer = {f"model.{name}": max(1, round(size * width)) for name, size in widths.items()}
-    return layer | {f"model.{name}": getattr(shape, name) * depth for name in ("encoder_layers", "decoder_layers")}
+def _scale_shape(shape: ModelConfig, scale: Scale) -> Layer:
+    width = scale.width
+    if width != 1:
+        unit = HEAD_MULTIPLE if shape.d_k >= MIN_ROUNDED_HEAD else 1
+        head_size = unit * max(1, round(width * shape.d_k / unit))
+        width = head_size / shape.d_k
+    layer = {}
+    for name in ("d_model", "d_ff", "d_k", "d_v"):
+        layer[f"model.{name}"] = max(1, round(getattr(shape, name) * width))
+    layer["model.encoder_layers"] = shape.encoder_layers * scale.depth
+    layer["model.decoder_layers"] = shape.decoder_layers * scale.depth
+    return layer

@@ -11,16 +11,26 @@ from dragoman.presets.auto import PLAIN_TRAINING, Shape
 from dragoman.presets.workload import Workload
 
 PAPERS_LAYERS: Layer = {"model.positions": "sinusoidal", "model.activation": "relu"}
-WEIGHTS_FACTOR, WEIGHTS_FOR_A_TOKEN, PIECES_FACTOR = 950, 4, 8.4  # As tuned for these layers, with no joined pairs.
-DROPOUT_UP_TO_EPOCHS = ((5, 0.0), (15, 0.1), (40, 0.2), (math.inf, 0.3))
+
+# These are tuned for the paper's layers, with no joined pairs.
+WEIGHTS_FACTOR = 950  # The layers' weights, for the square root of the tokens that a run sees.
+MAX_WEIGHTS_PER_TOKEN = 4  # For each token of the corpus.
+PIECES_FACTOR = 8.4  # The vocabulary's pieces, for the square root of the corpus's tokens.
+DROPOUT_UP_TO_EPOCHS = {5: 0.0, 15: 0.1, 40: 0.2}
+MAX_DROPOUT = 0.3
 
 
 def papers_shape(d_model: int, encoder_layers: int, decoder_layers: int) -> Shape:
-    return Shape(d_model, 4 * d_model, encoder_layers, decoder_layers)
+    return Shape(d_model=d_model, d_ff=4 * d_model, encoder_layers=encoder_layers, decoder_layers=decoder_layers)
 
 
 SHAPES = [
-    papers_shape(*sizes) for sizes in ((96, 2, 2), (128, 3, 2), (192, 4, 2), (256, 5, 3), (384, 6, 3), (512, 6, 6))
+    papers_shape(96, 2, 2),
+    papers_shape(128, 3, 2),
+    papers_shape(192, 4, 2),
+    papers_shape(256, 5, 3),
+    papers_shape(384, 6, 3),
+    papers_shape(512, 6, 6),
 ]
 
 
@@ -29,18 +39,25 @@ def trainable_weights(tokens: float) -> float:
     return WEIGHTS_FACTOR * math.sqrt(tokens)
 
 
-def fit(workload: Workload, tokens: float, given: Layer) -> Layer:
-    """Return the base for runs that each see so many tokens of `workload`. The settings that are `given` stay."""
-    most = min(trainable_weights(tokens), WEIGHTS_FOR_A_TOKEN * workload.tokens)
-    shape = max((shape for shape in SHAPES if shape.weights <= most), default=SHAPES[0])
+def fit(workload: Workload, tokens: float, fixed: Layer) -> Layer:
+    """Return the base for runs that each see so many tokens of `workload`. The `fixed` settings stay as they are."""
+    most_weights = min(trainable_weights(tokens), MAX_WEIGHTS_PER_TOKEN * workload.tokens)
+    shape = max((shape for shape in SHAPES if shape.weights <= most_weights), default=SHAPES[0])
     return {
         **PAPERS_LAYERS,
-        **shape.under(given).layer(),
-        "model.dropout": next(rate for epochs, rate in DROPOUT_UP_TO_EPOCHS if workload.epochs(tokens) <= epochs),
+        **shape.under(fixed).layer(),
+        "model.dropout": _dropout_for(workload.epochs(tokens)),
         "vocabulary.size": workload.vocabulary_of(PIECES_FACTOR * math.sqrt(workload.tokens)),
         "training.weight_decay": 0.05,
         "training.embedding_decay": 0.0,
         "training.initialization": "random",
         **PLAIN_TRAINING,
-        **given,
+        **fixed,
     }
+
+
+def _dropout_for(epochs: float) -> float:
+    for most_epochs, dropout in DROPOUT_UP_TO_EPOCHS.items():
+        if epochs <= most_epochs:
+            return dropout
+    return MAX_DROPOUT

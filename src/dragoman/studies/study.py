@@ -2,12 +2,17 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Unpack
 
-from dragoman.config import BUDGET_KEYS, Layer, merge, resolve
+import torch
+
+from dragoman.config import Layer, Settings, merge, resolve
+from dragoman.data.cleaning import clean_corpus
 from dragoman.data.pair_file import fingerprint_of
 from dragoman.data.prepared import CleanCorpus
 from dragoman.errors import DragomanError, need_extra, suggest
+from dragoman.formats.pairs import Pair
 from dragoman.model.flops import parameter_count
 from dragoman.options import StudyOptions, with_defaults
 from dragoman.presets import preset_layer, preset_name
@@ -22,14 +27,16 @@ from dragoman.studies.design import FIXED, MAX_SEEDS, Study, check_not_fixed
 from dragoman.studies.planning import Planner
 from dragoman.studies.positions import Positions
 from dragoman.studies.publishing import Findings, describe_setting, publish
-from dragoman.studies.records import StudyRequest
-from dragoman.studies.rows import own_rows
+from dragoman.studies.records import StudyPlan, StudyRequest
+from dragoman.studies.rows import read_user_rows
 from dragoman.studies.running import Runner, StudyProgress
 from dragoman.studies.variations import Variations
 from dragoman.studies.workers import TrialPool
 from dragoman.text.languages import checked_direction
-from dragoman.workflows.training.launch import check_memory, locate_corpus, user_layers
-from dragoman.workflows.training.resuming import as_begun
+from dragoman.workflows.training.budgets import gives_budget
+from dragoman.workflows.training.recipe import check_memory
+from dragoman.workflows.training.request import CorpusFiles, locate_corpus, user_layers
+from dragoman.workflows.training.resuming import reread_corpus
 
 log = logging.getLogger(__name__)
 
@@ -46,83 +53,136 @@ def study(
 ) -> Findings:
     """Run a study into the folder `out`, or resume the one that is there. docs/studies.md describes the arguments."""
     options = with_defaults(StudyOptions, options)
-    design, pairs, preset = _design(name.lower(), options), options["pairs"], options["preset"]
-    source, target = checked_direction(options["source"], options["target"])
-    folder, device, preset = user_path(options["out"]), choose_device(options["device"]), preset and preset_name(preset)
-    if pairs is not None and pairs < 1:
-        raise DragomanError(f"--pairs is {pairs}. Give the number of the corpus's pairs to train on.")
-    layers = user_layers(options)
-    asked = resolve(preset_layer(preset or "auto"), FIXED, *layers)
-    given = {key: asked.layer()[key] for key in merge(*layers)}
-    check_not_fixed(given)
-    parts, valid_parts = locate_corpus(corpus, options)
+    design = _choose_design(name.lower(), options)
+    folder = user_path(options["out"])
+    device = choose_device(options["device"])
+    request, draft = _make_request(design, options)
+    files = locate_corpus(corpus, options)
     need_extra("A study's report", "plots", "matplotlib")
 
     with locked_folder(folder, "study", record=records.PLAN, private=records.RUNS):
-        plan = records.read_plan(folder)
-        test = [pair.tidied() for part in parts if part.role == "test" and design.uses_test_set for pair in part.read()]
-
-        def fingerprint(text: CleanCorpus) -> str:
-            return fingerprint_of(text.train, text.valid, test) if test else text.fingerprint
-
-        begun = plan.request.corpus_fingerprint if plan else None
-        text = as_begun(
-            parts, valid_parts, plan.base if plan else asked, lambda each: begun in (None, fingerprint(each))
-        )
-        request = StudyRequest(
-            study=design.name,
-            direction=Direction(source=source, target=target),
-            corpus_fingerprint=fingerprint(text),
-            preset=preset,
-            pairs=pairs,
-            settings=given if plan else _with_budget(given, asked.training.steps),
-        )
-        if plan:
-            records.check_resumable(folder, plan, request)
-        planner = Planner(design, plan.request if plan else request, text, test, device)
-        foreseen = [trial.settings for trial in design.trials(plan or planner.draft(), {})]
-        largest = max(foreseen, key=lambda each: parameter_count(each.model, each.vocabulary.size))
-        check_memory(largest, device)
-        try:
-            with TrialPool(device, parameter_count(largest.model, largest.vocabulary.size)) as workers:
-                if not plan:
-                    log.info("Timing a few steps, to fit the study to its budget.")
-                    plan, vocabulary = planner.fit(workers)
-                    records.write_plan(folder, plan, vocabulary)
-                datasets = planner.datasets(plan, records.read_vocabulary(folder))
-                runner = Runner(design, plan, datasets, folder)
-                log.info(describe_setting(plan, datasets["corpus"]))
-                runner.run(workers, progress or (lambda _: None))
-        except WorkerDiedError as error:
-            raise DragomanError(
-                "One of the study's processes has died, perhaps for lack of memory. Repeat the command to resume, "
-                "with OMP_NUM_THREADS=1 to make one run at a time."
-            ) from error
-        except KeyboardInterrupt:
-            if plan:
-                log.info("Stopped. The same command resumes the study.")
-            raise
-        return publish(design, plan, datasets, list(runner.done.values()), folder)
+        stored_plan = records.read_plan(folder)
+        test = _read_test_set(files) if design.uses_test_set else []
+        if stored_plan:
+            text = _resumed_corpus(folder, stored_plan, request, files, test)
+            request = stored_plan.request
+        else:
+            text = clean_corpus(files.parts, files.valid_parts, draft.corpus)
+            settings = _with_budget(request.settings, draft.training.steps)
+            request = request.model_copy(update={"corpus_fingerprint": _fingerprint(text, test), "settings": settings})
+        planner = Planner(design, request, text, test, device)
+        return _run_and_publish(planner, stored_plan, folder, progress or (lambda _: None))
 
 
-def _design(name: str, options: StudyOptions) -> Study:
-    rows, add_rows, seeds, base_seeds = options["rows"], options["add_rows"], options["seeds"], options["base_seeds"]
+def _choose_design(name: str, options: StudyOptions) -> Study:
+    rows = options["rows"]
+    seeds = options["seeds"]
+    base_seeds = options["base_seeds"]
     if name not in STUDIES:
         raise DragomanError(f"There is no study {name!r}. {suggest(name, STUDIES)}")
     for flag, count in (("--seeds", seeds), ("--base-seeds", base_seeds)):
         if count is not None and not 1 <= count <= MAX_SEEDS:
             raise DragomanError(f"{flag} is {count}. It is the number of runs of a row: give 1 to {MAX_SEEDS}.")
     if name == "variations":
-        return Variations(rows, seeds, base_seeds or seeds, own_rows(user_path(add_rows)) if add_rows else {})
-    if add_rows or base_seeds:
+        user_rows = {}
+        if options["add_rows"]:
+            user_rows = read_user_rows(user_path(options["add_rows"]))
+        return Variations(rows, seeds, base_seeds or seeds, user_rows)
+    if options["add_rows"] or base_seeds:
         raise DragomanError(f"--add-rows and --base-seeds belong to variations. Leave them out of {name}.")
-    return Architectures(rows, seeds) if name == "architectures" else Positions(rows, seeds)
+    if name == "architectures":
+        return Architectures(rows, seeds)
+    return Positions(rows, seeds)
 
 
-def _with_budget(given: Layer, presets_steps: int | None) -> Layer:
-    if any(given.get(key) for key in BUDGET_KEYS):
-        return given
-    if presets_steps:
-        return given | {"training.steps": presets_steps}
+def _make_request(design: Study, options: StudyOptions) -> tuple[StudyRequest, Settings]:
+    """Return what a command asks for, as yet without its corpus, and the settings that are known so far."""
+    source, target = checked_direction(options["source"], options["target"])
+    preset = options["preset"] and preset_name(options["preset"])
+    pairs = options["pairs"]
+    if pairs is not None and pairs < 1:
+        raise DragomanError(f"--pairs is {pairs}. Give the number of the corpus's pairs to train on.")
+    layers = user_layers(options)
+    draft = resolve(preset_layer(preset or "auto"), FIXED, *layers)
+    typed_values = draft.layer()
+    user_settings = {key: typed_values[key] for key in merge(*layers)}
+    check_not_fixed(user_settings)
+    request = StudyRequest(
+        study=design.name,
+        direction=Direction(source=source, target=target),
+        corpus_fingerprint="",
+        preset=preset,
+        pairs=pairs,
+        settings=user_settings,
+    )
+    return request, draft
+
+
+def _with_budget(settings: Layer, preset_steps: int | None) -> Layer:
+    if gives_budget([settings]):
+        return settings
+    if preset_steps:
+        return settings | {"training.steps": preset_steps}
     log.info("No budget was given, so the study has an hour. Choose your own with --time, --steps or --epochs.")
-    return given | {"training.time": DEFAULT_SECONDS}
+    return settings | {"training.time": DEFAULT_SECONDS}
+
+
+def _read_test_set(files: CorpusFiles) -> list[Pair]:
+    pairs = []
+    for part in files.parts:
+        if part.role == "test":
+            pairs += [pair.tidied() for pair in part.read()]
+    return pairs
+
+
+def _fingerprint(text: CleanCorpus, test: list[Pair]) -> str:
+    if not test:
+        return text.fingerprint
+    return fingerprint_of(text.train, text.valid, test)
+
+
+def _resumed_corpus(
+    folder: Path, plan: StudyPlan, request: StudyRequest, files: CorpusFiles, test: list[Pair]
+) -> CleanCorpus:
+    """Return the corpus of a study that has begun, and refuse a command that asks for another study."""
+    expected = plan.request.corpus_fingerprint
+    text = reread_corpus(files, plan.base.corpus, lambda read: _fingerprint(read, test) == expected)
+    records.check_resumable(folder, plan, request.model_copy(update={"corpus_fingerprint": _fingerprint(text, test)}))
+    return text
+
+
+def _run_and_publish(
+    planner: Planner, plan: StudyPlan | None, folder: Path, progress: Callable[[StudyProgress], None]
+) -> Findings:
+    """Fit a plan unless the study has one, make the runs that it lacks, and publish them all."""
+    try:
+        with _open_workers(planner.study, plan or planner.draft(), planner.device) as workers:
+            if not plan:
+                log.info("Timing a few steps, to fit the study to its budget.")
+                plan, vocabulary = planner.fit(workers)
+                records.write_plan(folder, plan, vocabulary)
+            datasets = planner.datasets(plan, records.read_vocabulary(folder))
+            runner = Runner(planner.study, plan, datasets, folder)
+            log.info(describe_setting(plan, datasets["corpus"]))
+            runner.run(workers, progress)
+    except WorkerDiedError as error:
+        raise DragomanError(
+            "One of the study's processes has died, perhaps for lack of memory. Repeat the command to resume, "
+            "with OMP_NUM_THREADS=1 to make one run at a time."
+        ) from error
+    except KeyboardInterrupt:
+        if plan:
+            log.info("Stopped. The same command resumes the study.")
+        raise
+    return publish(planner.study, plan, datasets, list(runner.results.values()), folder)
+
+
+def _open_workers(design: Study, plan: StudyPlan, device: torch.device) -> TrialPool:
+    """Return as many workers as memory allows for the largest model that can be foreseen."""
+    largest = max((trial.settings for trial in design.trials(plan, {})), key=_parameters)
+    check_memory(largest, device)
+    return TrialPool(device, _parameters(largest))
+
+
+def _parameters(settings: Settings) -> int:
+    return parameter_count(settings.model, settings.vocabulary.size)

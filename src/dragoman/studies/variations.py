@@ -3,6 +3,8 @@
 import math
 import statistics
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,164 +14,266 @@ from dragoman.presets.workload import Workload
 from dragoman.studies import design, drawing, reports
 from dragoman.studies.design import FEW_VALID_PAIRS, Study, StudyCorpus
 from dragoman.studies.drawing import COLOURS
-from dragoman.studies.records import Plan
+from dragoman.studies.records import StudyPlan
 from dragoman.studies.reports import SPREAD, Comparison, Report, ReportTable, RowRuns
-from dragoman.studies.rows import BASE, StudyRow, papers_rows, scaled, settings_of
+from dragoman.studies.rows import BASE, StudyRow, papers_rows, scale_row, settings_of
 from dragoman.studies.small_base import papers_shape, trainable_weights
 from dragoman.studies.trials import Dataset, LengthGroup, Trial, TrialResult
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 # Size helps only a model that has converged, and dropout only one that would overfit. Both show by about ten epochs.
-EPOCHS, MIN_PAIRS = 10, 1000
+EPOCHS = 10
+MIN_PAIRS = 1000
 # Each row scales these to whole numbers.
 SHAPES = (papers_shape(64, 3, 3), papers_shape(128, 3, 3), papers_shape(256, 3, 3), papers_shape(512, 6, 6))
-LARGEST_ROW = 3  # Times the base's weights, about. The budget has to be enough for that too.
-RATE_SHARE = 0.6  # Of auto's learning rate, which post-norm layers don't bear.
+LARGEST_ROW = 3  # It has about this many times the base's weights, and the budget has to be enough for that too.
+RATE_SHARE = 0.6  # Post-norm layers bear only this share of auto's learning rate.
+RATE_WIDTH = 128  # The d_model at which `OPTIMIZERS` gives its rates.
+MAX_LABEL_CHARACTERS = 60
+
+
+@dataclass(frozen=True)
+class _Variation:
+    """A row that has been run, with all that the report says of it."""
+
+    name: str
+    definition: StudyRow
+    runs: RowRuns
+    change: str  # How it differs from the base, in words.
 
 
 class Variations(Study):
     name = "variations"
 
-    def __init__(self, asked: Sequence[str], seeds: int, base_seeds: int, own: Mapping[str, StudyRow]) -> None:
-        self._own, self._seeds, self._base_seeds = own, seeds, base_seeds
-        self._chosen = design.choose_rows([BASE, *asked] if asked else [], [*papers_rows(), *own])
+    def __init__(
+        self, asked_rows: Sequence[str], seed_count: int, base_seed_count: int, user_rows: Mapping[str, StudyRow]
+    ) -> None:
+        self._user_rows = user_rows
+        self._seed_count = seed_count
+        self._base_seed_count = base_seed_count
+        if asked_rows:
+            asked_rows = [BASE, *asked_rows]
+        self._chosen_rows = design.choose_rows(asked_rows, [*papers_rows(), *user_rows])
 
     def rows(self, base: Settings) -> dict[str, StudyRow]:
-        return {name: scaled(row, base) for name, row in papers_rows().items()} | dict(self._own)
+        """Return all the rows that there are for this base: the paper's, and then the user's."""
+        return {name: scale_row(row, base) for name, row in papers_rows().items()} | dict(self._user_rows)
 
-    def pairs(self, workload: Workload, tokens: float) -> int:
-        return min(workload.pairs, max(MIN_PAIRS, int(round(workload.pairs * tokens / EPOCHS / workload.tokens, -2))))
+    def pair_count(self, workload: Workload, tokens: float) -> int:
+        in_hundreds = int(round(workload.pairs * tokens / EPOCHS / workload.tokens, -2))
+        return min(workload.pairs, max(MIN_PAIRS, in_hundreds))
 
-    def recipe(self, tokens: float, given: Layer) -> Layer:
+    def recipe(self, tokens: float, user_layer: Layer) -> Layer:
         """Return the paper's model in small. The optimiser stays ours, as Adam would be far from converged."""
-        fitting = (shape for shape in SHAPES if LARGEST_ROW * shape.weights <= trainable_weights(tokens))
-        shape = max(fitting, default=SHAPES[0]).under(given)
-        rate, warmup_share = OPTIMIZERS[given.get("training.optimizer", "muon")]
+        affordable = [shape for shape in SHAPES if LARGEST_ROW * shape.weights <= trainable_weights(tokens)]
+        shape = max(affordable, default=SHAPES[0]).under(user_layer)
+        optimizer = OPTIMIZERS[user_layer.get("training.optimizer", "muon")]
+        rate = RATE_SHARE * optimizer.learning_rate * math.sqrt(RATE_WIDTH / shape.d_model)
         return shape.layer() | {
             "model.heads": 8,
             "model.norm": "post",
             "model.dropout": 0.1,
             "training.label_smoothing": 0.1,
-            "training.learning_rate": round(RATE_SHARE * rate * math.sqrt(128 / shape.d_model), 4),
-            "training.warmup_share": max(0.1, warmup_share),
+            "training.learning_rate": round(rate, 4),
+            "training.warmup_share": max(0.1, optimizer.warmup_share),
         }
 
     def datasets(self, corpus: StudyCorpus, base: Settings) -> dict[str, Dataset]:
         """Score on the validation set, as the paper's table does."""
-        valid = design.scorable(corpus.text.valid, corpus.vocabulary, base)
-        length = design.token_lengths(valid, corpus.vocabulary)[:, 0].mean()
-        whole = LengthGroup("validation", float(length), np.arange(len(valid)))
-        return {"corpus": design.make_dataset(corpus, base, valid[:FEW_VALID_PAIRS], valid, [whole])}
+        test = design.scorable_pairs(corpus.text.valid, corpus.vocabulary, base)
+        source_lengths = design.token_lengths(test, corpus.vocabulary)[:, 0]
+        whole = LengthGroup("validation", float(source_lengths.mean()), np.arange(len(test)))
+        return {"corpus": design.make_dataset(corpus, base, valid=test[:FEW_VALID_PAIRS], test=test, groups=[whole])}
 
-    def trials(self, plan: Plan, done: Mapping[str, TrialResult]) -> list[Trial]:
-        trials, rows = [], self.rows(plan.base)
-        for name in self._chosen:
-            try:
-                settings = settings_of(rows[name], plan.base)
-            except DragomanError as error:
-                raise DragomanError(f"Row {name}: {error}") from error
-            if name in self._own and settings == plan.base:
+    def trials(self, plan: StudyPlan, results: Mapping[str, TrialResult]) -> list[Trial]:
+        rows = self.rows(plan.base)
+        trials = []
+        for name in self._chosen_rows:
+            trials += self._row_trials(name, rows[name], plan.base)
+        return sorted(trials, key=lambda trial: trial.seed)
+
+    def _row_trials(self, name: str, row: StudyRow, base: Settings) -> list[Trial]:
+        try:
+            row_settings = settings_of(row, base)
+        except DragomanError as error:
+            raise DragomanError(f"Row {name}: {error}") from error
+        if name != BASE and row_settings == base:
+            if name in self._user_rows:
                 raise DragomanError(f"Row {name} is the same as the base. Give it another value, or take it out.")
-            if name == BASE or settings != plan.base:  # A very small base can leave no room for a row to differ.
-                about = rows[name].model_dump(include={"claim", "expect"})
-                for each in design.seeded(settings, self._base_seeds if name == BASE else self._seeds):
-                    trials.append(Trial(name=f"{name}-seed{each.training.seed}", row=name, settings=each, **about))
-        return sorted(trials, key=lambda trial: trial.settings.training.seed)
+            return []  # A very small base can leave no room for one of the paper's rows to differ.
+        seed_count = self._base_seed_count if name == BASE else self._seed_count
+        trials = []
+        for settings in design.with_each_seed(row_settings, seed_count):
+            trial_name = f"{name}-seed{settings.training.seed}"
+            trials.append(Trial(name=trial_name, row=name, settings=settings, claim=row.claim, expect=row.expect))
+        return trials
 
-    def report(self, plan: Plan, datasets: Mapping[str, Dataset], outcomes: list[TrialResult]) -> Report:
-        known = self.rows(plan.base)
-        runs = reports.by_row(outcomes, known)
-        firsts = {name: seeds.runs[0].trial for name, seeds in runs.items()}
-        rows = {
-            name: known.get(name, StudyRow(claim=trial.claim, expect=trial.expect)) for name, trial in firsts.items()
-        }
-        changes = {name: describe_change(plan.base, trial.settings) for name, trial in firsts.items()}
-        perplexities = {name: seeds.values("perplexity") for name, seeds in runs.items()}
-        comparison = Comparison(perplexities, BASE, lower_is_better=True)
-        verdicts = {name: comparison.verdict(name, row.expect) for name, row in rows.items()}
-        gaps = {name: "" if (gap := comparison.gap(name)) is None else f"{gap:+.2f}" for name in rows}
-        published = (name for name, row in known.items() if row.paper and name != BASE)
-        same = [name for name in published if settings_of(known[name], plan.base) == plan.base]
-        papers = [row.paper for row in rows.values()]
-
-        scores = ReportTable.of(
-            "Scores",
-            f"On the validation set, from the last weights, with a beam of {plan.base.decoding.beam}. Every row "
-            f"trained for {plan.steps:,} steps, or {runs[BASE].mean('epochs'):.1f} epochs. {SPREAD} The paper's "
-            "figures are for a far larger model and corpus, so compare the gaps, not the values."
-            + (f" At this size these rows equal the base, and weren't run: {', '.join(same)}." if same else ""),
-            {"Row": list(runs), "Change": list(changes.values())}
-            | reports.columns_of(runs, "Seeds", "Perplexity", "BLEU", "Parameters", "FLOPs")
-            | {
-                "Paper's perplexity": [f"{paper.perplexity:.2f}" if paper else "" for paper in papers],
-                "Paper's BLEU": [f"{paper.bleu:.1f}" if paper else "" for paper in papers],
-                "Paper's size": [f"{paper.millions}M" if paper and paper.millions else "" for paper in papers],
-            },
-        )
-        claims = ReportTable(
-            "Claims",
-            f"{comparison.rule('validation perplexity')} A claim of no difference holds if the gap is within that "
-            "noise. Runs that diverged are left out of the means.",
-            ("Row", "Claim", "Perplexity against the base", "Verdict"),
-            [(name, rows[name].claim or changes[name], gaps[name], verdicts[name]) for name in rows if name != BASE],
-        )
-        columns = {
-            name: {"change": changes[name], "verdict": verdicts[name]}
-            | {f"paper_{key}": getattr(row.paper, key, None) for key in ("perplexity", "bleu", "millions")}
-            for name, row in rows.items()
-        }
+    def report(self, plan: StudyPlan, datasets: Mapping[str, Dataset], results: list[TrialResult]) -> Report:
+        definitions = self.rows(plan.base)
+        variations = _variations(results, definitions, plan.base)
+        comparison = _compare(variations, "perplexity")
+        tables = [_scores_table(variations, plan, _rows_equal_to_base(definitions, plan.base))]
+        if variations.keys() - {BASE}:
+            tables.append(_claims_table(variations, comparison))
         return Report(
-            "Variations on the Transformer",
-            "Table 3 of the paper changes one thing at a time in its base model. Do its findings hold at this size?",
-            _figure(runs, rows, changes),
-            "Each row against the base. A dot is one seed, a diamond the paper's result, and the grey band the noise.",
-            [scores, claims] if claims.rows else [scores],
-            columns,
+            title="Variations on the Transformer",
+            question=(
+                "Table 3 of the paper changes one thing at a time in its base model. Do its findings hold at this size?"
+            ),
+            figure=_figure(variations),
+            caption=(
+                "Each row against the base. A dot is one seed, a diamond the paper's result, and the grey band the "
+                "noise."
+            ),
+            tables=tables,
+            columns={name: _csv_cells(variation, comparison) for name, variation in variations.items()},
         )
+
+
+def _variations(
+    results: list[TrialResult], definitions: Mapping[str, StudyRow], base: Settings
+) -> dict[str, _Variation]:
+    variations = {}
+    for name, runs in reports.by_row(results, definitions).items():
+        trial = runs.runs[0].trial
+        # A row from an earlier launch's file of rows is known only by what its trials have kept.
+        definition = definitions.get(name, StudyRow(claim=trial.claim, expect=trial.expect))
+        variations[name] = _Variation(name, definition, runs, describe_change(base, trial.settings))
+    return variations
+
+
+def _compare(variations: Mapping[str, _Variation], metric: str) -> Comparison:
+    values = {name: variation.runs.values(metric) for name, variation in variations.items()}
+    return Comparison(values, against=BASE, lower_is_better=metric == "perplexity")
+
+
+def _rows_equal_to_base(definitions: Mapping[str, StudyRow], base: Settings) -> list[str]:
+    return [name for name, row in definitions.items() if row.paper and name != BASE and settings_of(row, base) == base]
 
 
 def describe_change(base: Settings, settings: Settings) -> str:
-    old, new = base.layer(), settings.layer()
-    changes = {key.split(".")[1]: value for key, value in new.items() if value != old[key] and key != "training.seed"}
-    if changes.keys() & {"d_model", "heads"}:  # Leave out what follows from these.
-        shape = StudyRow(changes={key: new[key] for key in ("model.d_model", "model.heads")})
+    """List the settings that differ from the base, by their short names, without those that only follow from others."""
+    old = base.layer()
+    new = settings.layer()
+    keys = [key for key in new if new[key] != old[key] and key != "training.seed"]
+    if "model.d_model" in keys or "model.heads" in keys:
+        shape = StudyRow(changes={"model.d_model": settings.model.d_model, "model.heads": settings.model.heads})
         implied = settings_of(shape, base).layer()
         for key in ("model.d_k", "model.d_v", "training.learning_rate"):
-            if new[key] == implied[key]:
-                changes.pop(key.split(".")[1], None)
-    if changes.get("encoder_layers", "encoder") == changes.get("decoder_layers", "decoder"):
+            if key in keys and new[key] == implied[key]:
+                keys.remove(key)
+    changes = {key.split(".")[1]: new[key] for key in keys}
+    if "encoder_layers" in changes and changes["encoder_layers"] == changes.get("decoder_layers"):
         del changes["encoder_layers"]
-        changes["N"] = changes.pop("decoder_layers")
+        changes["N"] = changes.pop("decoder_layers")  # It is the paper's name for both.
     return ", ".join(f"{name} {value}" for name, value in changes.items())
 
 
-def _figure(runs: Mapping[str, RowRuns], rows: Mapping[str, StudyRow], changes: Mapping[str, str]) -> "drawing.Figure":
-    figure = drawing.new_figure(11, 1.5 + 0.27 * len(runs))
-    left, right = figure.subplots(1, 2, sharey=True)
-    left.set(xlabel="Perplexity, % above the base's (lower is better)", ylim=(len(runs) - 0.4, -0.6))
-    right.set(xlabel="BLEU, points above the base's (higher is better)")
-    left.set_yticks(range(len(runs)), [f"{name}: {changes[name][:60]}".rstrip(": ") for name in runs])
+def _scores_table(variations: Mapping[str, _Variation], plan: StudyPlan, not_run: list[str]) -> ReportTable:
+    runs = {name: variation.runs for name, variation in variations.items()}
+    note = (
+        f"On the validation set, from the last weights, with a beam of {plan.base.decoding.beam}. Every row "
+        f"trained for {plan.steps:,} steps, or {runs[BASE].mean('epochs'):.1f} epochs. {SPREAD} The paper's "
+        "figures are for a far larger model and corpus, so compare the gaps, not the values."
+    )
+    if not_run:
+        note += f" At this size these rows equal the base, and weren't run: {', '.join(not_run)}."
+    columns = {
+        "Row": list(variations),
+        "Change": [variation.change for variation in variations.values()],
+        **reports.columns_of(runs, "Seeds", "Perplexity", "BLEU", "Parameters", "FLOPs"),
+    }
+    papers_cells = [_papers_cells(variation.definition) for variation in variations.values()]
+    for heading in ("Paper's perplexity", "Paper's BLEU", "Paper's size"):
+        columns[heading] = [cells.get(heading, "") for cells in papers_cells]
+    return ReportTable.of("Scores", note, columns)
 
-    for axes, metric in ((left, "perplexity"), (right, "bleu")):
+
+def _papers_cells(row: StudyRow) -> dict[str, str]:
+    """Return those of the paper's figures that it gives for a row, by the column's heading."""
+    if not row.paper:
+        return {}
+    cells = {"Paper's perplexity": f"{row.paper.perplexity:.2f}", "Paper's BLEU": f"{row.paper.bleu:.1f}"}
+    if row.paper.millions:
+        cells["Paper's size"] = f"{row.paper.millions}M"
+    return cells
+
+
+def _claims_table(variations: Mapping[str, _Variation], comparison: Comparison) -> ReportTable:
+    lines: list[tuple[str, ...]] = []
+    for name, variation in variations.items():
+        if name == BASE:
+            continue
+        claim = variation.definition.claim or variation.change
+        gap = comparison.gap(name)
+        gap_cell = "" if gap is None else f"{gap:+.2f}"
+        lines.append((name, claim, gap_cell, comparison.verdict(name, variation.definition.expect)))
+    return ReportTable(
+        title="Claims",
+        note=(
+            f"{comparison.rule('validation perplexity')} A claim of no difference holds if the gap is within that "
+            "noise. Runs that diverged are left out of the means."
+        ),
+        header=("Row", "Claim", "Perplexity against the base", "Verdict"),
+        rows=lines,
+    )
+
+
+def _csv_cells(variation: _Variation, comparison: Comparison) -> dict[str, Any]:
+    definition = variation.definition
+    cells: dict[str, Any] = {
+        "change": variation.change,
+        "verdict": comparison.verdict(variation.name, definition.expect),
+    }
+    for figure in ("perplexity", "bleu", "millions"):
+        cells[f"paper_{figure}"] = getattr(definition.paper, figure, None)
+    return cells
+
+
+def _figure(variations: Mapping[str, _Variation]) -> "drawing.Figure":
+    figure = drawing.new_figure(11, 1.5 + 0.27 * len(variations))
+    perplexity_axes, bleu_axes = figure.subplots(1, 2, sharey=True)
+    perplexity_axes.set(xlabel="Perplexity, % above the base's (lower is better)", ylim=(len(variations) - 0.4, -0.6))
+    bleu_axes.set(xlabel="BLEU, points above the base's (higher is better)")
+    labels = [f"{row.name}: {row.change[:MAX_LABEL_CHARACTERS]}".rstrip(": ") for row in variations.values()]
+    perplexity_axes.set_yticks(range(len(variations)), labels)
+    has_base = bool(variations[BASE].runs.succeeded)
+    for axes, metric in ((perplexity_axes, "perplexity"), (bleu_axes, "bleu")):
         axes.axvline(0, color="grey", linewidth=0.8)
         axes.grid()
-        if not runs[BASE].succeeded:
-            continue
-        base, papers_base = statistics.fmean(runs[BASE].values(metric)), getattr(rows[BASE].paper, metric)
-
-        def gap(value: float, base: float, relative: bool = axes is left) -> float:
-            return 100 * (value / base - 1) if relative else value - base
-
-        deviation = Comparison({name: seeds.values(metric) for name, seeds in runs.items()}, BASE).deviation or 0
-        noise = gap(base + reports.DEVIATIONS * deviation, base)
-        axes.axvspan(-noise, noise, color="grey", alpha=0.18, linewidth=0)
-        for place, (name, seeds) in enumerate(runs.items()):
-            gaps = [gap(value, base) for value in seeds.values(metric)]
-            axes.plot(gaps, [place] * len(gaps), "o", color=COLOURS[0], alpha=0.75, label=None if place else "Here")
-            if paper := rows[name].paper:
-                label = None if place else "In the paper"
-                axes.plot(gap(getattr(paper, metric), papers_base), place, "D", c=COLOURS[1], mfc="none", label=label)
-            if not gaps:
-                axes.annotate("diverged", (0, place), ha="center", va="center")
-    if runs[BASE].succeeded:
-        figure.legend(*left.get_legend_handles_labels(), loc="outside upper center", ncols=2)
+        if has_base:
+            _plot_gaps(axes, variations, metric)
+    if has_base:
+        handles, legend_labels = perplexity_axes.get_legend_handles_labels()
+        figure.legend(handles, legend_labels, loc="outside upper center", ncols=2)
     return figure
+
+
+def _plot_gaps(axes: "Axes", variations: Mapping[str, _Variation], metric: str) -> None:
+    """Plot each row's gap from the base in one metric, for each seed and for the paper, over a band for the noise."""
+    base = statistics.fmean(variations[BASE].runs.values(metric))
+    papers_base = getattr(variations[BASE].definition.paper, metric)
+    deviation = _compare(variations, metric).deviation or 0
+    noise = _gap(metric, base + reports.DEVIATIONS * deviation, base)
+    axes.axvspan(-noise, noise, color="grey", alpha=0.18, linewidth=0)
+    for place, variation in enumerate(variations.values()):
+        gaps = [_gap(metric, value, base) for value in variation.runs.values(metric)]
+        (dots,) = axes.plot(gaps, [place] * len(gaps), "o", color=COLOURS[0], alpha=0.75)
+        if place == 0:  # The legend takes its two entries from the first row.
+            dots.set_label("Here")
+        if variation.definition.paper:
+            papers_gap = _gap(metric, getattr(variation.definition.paper, metric), papers_base)
+            (diamond,) = axes.plot(papers_gap, place, "D", c=COLOURS[1], mfc="none")
+            if place == 0:
+                diamond.set_label("In the paper")
+        if not gaps:
+            axes.annotate("diverged", (0, place), ha="center", va="center")
+
+
+def _gap(metric: str, value: float, base: float) -> float:
+    """Return how far a value is above the base's: in per cent for perplexity, and otherwise in points."""
+    if metric == "perplexity":
+        return 100 * (value / base - 1)
+    return value - base

@@ -5,8 +5,8 @@ A study's models are small, and their threads would mostly wait for the interpre
 
 import logging
 import signal
-from collections.abc import Sequence
-from concurrent.futures import Future, wait
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from functools import partial
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
@@ -17,11 +17,13 @@ from dragoman.runtime.devices import memory_bytes
 from dragoman.runtime.machine import keep_freed_memory
 from dragoman.runtime.processes import ProcessPool
 from dragoman.runtime.threads import thread_count
-from dragoman.studies.trials import Dataset, Pace, RowKey, Trial, TrialResult, measure_pace, run_trial
+from dragoman.studies.pace import Pace, measure_pace
+from dragoman.studies.trials import Dataset, RowKey, Trial, TrialResult, run_trial
 
 MAX_WORKERS = 16
-PROCESS_BYTES, BYTES_PER_PARAMETER = 1.5e9, 60  # Generous: weights, gradients, optimiser, checkpoint, activations.
-
+PROCESS_BYTES = 1.5e9
+BYTES_PER_PARAMETER = 60  # It is generous, and covers weights, gradients, the optimiser, a checkpoint and activations.
+REPORT_EVERY = 0.005  # A run reports its progress whenever it has done this share more.
 
 _stop: Connection  # These two are set only in a worker's process.
 _progress: Connection
@@ -34,41 +36,60 @@ class TrialPool(ProcessPool):
     """
 
     def __init__(self, device: torch.device, parameters: int) -> None:
-        room = memory_bytes(device) / (PROCESS_BYTES + BYTES_PER_PARAMETER * parameters)
-        size = max(1, int(min(thread_count(), MAX_WORKERS, room))) if device.type == "cpu" else 1
+        size = _worker_count(device, parameters)
+        threads = max(1, thread_count() // size)
         # The workers can share these pipes without a lock: a short write is atomic, and the stop is never read.
-        (stop, self._stop), (self._progress, progress) = Pipe(duplex=False), Pipe(duplex=False)
-        super().__init__(size, partial(_initialize, max(1, thread_count() // size), stop, progress))
+        stop_reader, self._stop_writer = Pipe(duplex=False)
+        self._progress_reader, progress_writer = Pipe(duplex=False)
+        super().__init__(size, partial(_initialize, threads, stop_reader, progress_writer))
         self._device = device
         self.running: dict[Future[TrialResult], Trial] = {}
 
     def paces(self, trials: Sequence[Trial], datasets: dict[str, Dataset]) -> dict[RowKey, Pace]:
         """Time a few steps of the first trial with each key."""
-        samples = {trial.row_key: trial for trial in reversed(trials)}.values()
-        futures = {each.row_key: self.submit(measure_pace, each, datasets[each.task], self._device) for each in samples}
+        futures: dict[RowKey, Future[Pace]] = {}
+        for trial in trials:
+            if trial.row_key not in futures:
+                futures[trial.row_key] = self.submit(measure_pace, trial, datasets[trial.task], self._device)
         return {key: future.result() for key, future in futures.items()}
 
     def start(self, trial: Trial, dataset: Dataset, folder: Path) -> None:
-        self.running[self.submit(_run, trial, dataset, folder, self._device)] = trial
+        future = self.submit(_run, trial, dataset, folder, self._device)
+        self.running[future] = trial
+
+    def collect(self, timeout: float) -> Iterator[TrialResult]:
+        """Wait up to `timeout` seconds for a run to end, and yield the results of all that have."""
+        for future in wait(self.running, timeout, FIRST_COMPLETED).done:
+            del self.running[future]
+            yield future.result()
 
     def progress(self) -> dict[str, float]:
         """Return the share that is done of each run that has advanced since the last call."""
         shares = {}
-        while self._progress.poll():
-            name, shares[name] = self._progress.recv()
+        while self._progress_reader.poll():
+            name, share = self._progress_reader.recv()
+            shares[name] = share
         return shares
 
     def __exit__(self, *_: object) -> None:
         try:
-            self._stop.send(None)
+            self._stop_writer.send(None)
             wait(self.running)
         finally:
             self.kill()
 
 
+def _worker_count(device: torch.device, parameters: int) -> int:
+    if device.type != "cpu":
+        return 1
+    room = memory_bytes(device) / (PROCESS_BYTES + BYTES_PER_PARAMETER * parameters)
+    return max(1, int(min(thread_count(), MAX_WORKERS, room)))
+
+
 def _initialize(threads: int, stop: Connection, progress: Connection) -> None:
     global _stop, _progress
-    _stop, _progress = stop, progress
+    _stop = stop
+    _progress = progress
     logging.getLogger("dragoman").addHandler(logging.NullHandler())  # The study reports what came of each run.
     torch.set_num_threads(threads)
     keep_freed_memory()
@@ -81,7 +102,8 @@ def _run(trial: Trial, dataset: Dataset, folder: Path, device: torch.device) -> 
         nonlocal reported
         if _stop.poll():
             signal.raise_signal(signal.SIGINT)  # The trainer takes it as Ctrl-C, and saves.
-        elif share - reported >= 0.005:
-            _progress.send((trial.name, reported := share))
+        elif share - reported >= REPORT_EVERY:
+            _progress.send((trial.name, share))
+            reported = share
 
     return run_trial(trial, dataset, folder, device, report)

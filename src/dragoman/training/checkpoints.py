@@ -25,6 +25,8 @@ log = logging.getLogger(__name__)
 RESUME = "resume"
 CHECKPOINTS = f"{RESUME}/checkpoint*.safetensors"
 
+_CHECKPOINT_STEM = re.compile(r"checkpoint(-\d+)?")
+
 
 @dataclass
 class Checkpoint:
@@ -39,29 +41,33 @@ class Checkpoint:
         earlier = _newest_first(folder)
         for path in earlier[1:]:
             path.unlink()
-        path = folder / RESUME / f"checkpoint-{_number(earlier[0]) + 1 if earlier else 1}.safetensors"
+        number = max(map(_number, earlier), default=0) + 1
+        path = folder / RESUME / f"checkpoint-{number}.safetensors"
         vocabulary = torch.frombuffer(bytearray(self.vocabulary.serialized), dtype=torch.uint8)
         write_tensors(path, self.tensors | {"vocabulary": vocabulary}, self.run.model_dump_json())
 
 
 def read_checkpoint(folder: Path) -> Checkpoint | None:
     """Read the newest undamaged checkpoint. A damaged one is renamed, so that it isn't kept in place of a good one."""
-    damaged: dict[Path, object] = {}
+    damaged: dict[Path, str] = {}
     for path in _newest_first(folder):
         try:
             checkpoint = _read(path)
+        except ValidationError as error:
+            damaged[path] = explain(error)
         except ValueError as error:
-            damaged[path] = explain(error) if isinstance(error, ValidationError) else error
-            continue
-        for newer, reason in damaged.items():
-            log.warning(f"{newer} is damaged: {reason}. Going back to step {checkpoint.run.clock.steps:,}.")
-            newer.replace(newer.with_name("damaged.safetensors"))
-        return checkpoint
-    for path, reason in damaged.items():
-        raise DragomanError(
-            f"Can't resume from {path}: {reason}. Restore the file, or train afresh into another --out."
-        )
-    return None
+            damaged[path] = str(error)
+        else:
+            for newer, reason in damaged.items():
+                log.warning(f"{newer} is damaged: {reason}. Going back to step {checkpoint.run.clock.steps:,}.")
+                newer.replace(newer.with_name("damaged.safetensors"))
+            return checkpoint
+    if not damaged:
+        return None
+    newest = max(damaged, key=_number)
+    raise DragomanError(
+        f"Can't resume from {newest}: {damaged[newest]}. Restore the file, or train afresh into another --out."
+    )
 
 
 class Snapshots:
@@ -74,10 +80,13 @@ class Snapshots:
         write_tensors(self._path(step), weights)
 
     def keep_only(self, steps: Collection[int]) -> None:
-        for path in set(self._folder.glob("weights-*.safetensors")) - set(map(self._path, steps)):
-            path.unlink()
+        kept = {self._path(step) for step in steps}
+        for path in list(self._folder.glob("weights-*.safetensors")):
+            if path not in kept:
+                path.unlink()
 
     def present(self, steps: Sequence[int]) -> list[int]:
+        """Return those of the steps that have a snapshot."""
         return [step for step in steps if self._path(step).exists()]
 
     def mean(self, steps: Sequence[int]) -> Tensors:
@@ -96,10 +105,11 @@ class Snapshots:
 
 
 class BestWeights:
-    """The best weights so far wait in a file that has no name, as only saving needs them. A checkpoint has its own."""
+    """The best weights so far. Only saving needs them, so they wait in a temporary file, and not in memory."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self._names = folder / RESUME, list[str]()
+        self._folder = folder / RESUME
+        self._names: list[str] = []
         self._file: IO[bytes] | None = None
 
     def keep(self, weights: Tensors) -> None:
@@ -129,7 +139,8 @@ def _read(path: Path) -> Checkpoint:
     tensors, note = read_tensors(path)
     if Versioned.model_validate_json(note).version > CHECKPOINT_VERSION:
         raise DragomanError(f"{path} was written by a later Dragoman. Upgrade this one to resume it.")
-    run, vocabulary = Run.model_validate_json(note), Vocabulary(tensors.pop("vocabulary").numpy().tobytes())
+    run = Run.model_validate_json(note)
+    vocabulary = Vocabulary(tensors.pop("vocabulary").numpy().tobytes())
     if run.version == 1:  # It lacks `clip_norm`, whose default is right, and says BPE of any fine-tuned vocabulary.
         settings = run.launch.settings.changed({"vocabulary.algorithm": algorithm_of(vocabulary)})
         run.launch = run.launch.model_copy(update={"settings": settings})
@@ -138,9 +149,11 @@ def _read(path: Path) -> Checkpoint:
 
 
 def _newest_first(folder: Path) -> list[Path]:
-    ours = (path for path in folder.glob(CHECKPOINTS) if re.fullmatch(r"checkpoint(-\d+)?", path.stem))
+    ours = (path for path in folder.glob(CHECKPOINTS) if _CHECKPOINT_STEM.fullmatch(path.stem))
     return sorted(ours, key=_number, reverse=True)
 
 
 def _number(path: Path) -> int:
-    return int(path.stem.partition("-")[2] or 0)
+    """Return the number in a checkpoint's name, or 0 if it has none."""
+    _, _, digits = path.stem.partition("-")
+    return int(digits or 0)

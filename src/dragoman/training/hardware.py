@@ -28,19 +28,31 @@ WORTH_COMPILING = {"steps": 5000, "seconds": 120, "flops": 2e16}  # Compiling ta
 MAX_FORKS = 16
 MIN_THREADED_WIDTH = 256  # A narrower model's operations are too short to spread over a worker's spare cores.
 MIN_UNQUEUED_WIDTH = 512  # From here a few threads seldom wait for each other, and forks would only take memory.
-BASE_BYTES, COPIES_IN_A_PASS = 5e8, 2  # The copies are a gradient, and at least as much for rounded weights and states.
+MAX_USEFUL_THREADS = 2  # In one process, more threads only queue.
+
+FLOAT32_BYTES = 4
+BFLOAT16_BYTES = 2
+BASE_BYTES = 5e8  # What a process needs before it has a model.
 FORK_BYTES = 5e8
+STATE_COPIES = 3  # The weights, and the optimiser's two moments.
+COPIES_IN_A_PASS = 2  # A gradient, and at least as much again for rounded weights and states.
 
 MIN_PASS_TOKENS = 256  # In a shorter pass, a worker's time would go mostly to fixed costs.
 # The most tokens in one padded pass. A larger step is accumulated from several.
-CPU_PASS_TOKENS, ACCELERATOR_PASS_TOKENS = 2048, 6400
+CPU_PASS_TOKENS = 2048
+ACCELERATOR_PASS_TOKENS = 6400
 PACKED_MEMORY_SHARE = 0.8  # Of what the weights and the optimiser leave. Validation needs some too.
 
-# Speeds for small models, in FLOPs a second. Those of a GPU are shares of its measured peak.
-CORE_SPEED, BFLOAT16_CORE_SPEED, MPS_SPEED = 4e10, 8e10, 1e12
+# Speeds for small models, in FLOPs a second.
+CORE_SPEED = 4e10
+BFLOAT16_CORE_SPEED = 8e10
+MPS_SPEED = 1e12
 CORES_EXPONENT = 0.85  # Beyond two cores, a step waits for the slowest of more passes, and sums more gradients.
-CAPTURED_SHARE, CAPTURED_STEP_SECONDS = 0.25, 0.0036
-COMPILED_SHARE, COMPILED_STEP_SECONDS = 0.5, 0.0025
+# A GPU's speed is a share of its measured peak, and each of its steps takes a fixed time as well.
+CAPTURED_SHARE = 0.25
+CAPTURED_STEP_SECONDS = 0.0036
+COMPILED_SHARE = 0.5
+COMPILED_STEP_SECONDS = 0.0025
 
 
 def packs(device: torch.device) -> bool:
@@ -69,22 +81,27 @@ def open_step(
         yield PackedStep(cast(Transformer, network), config, sampler.packing.shapes, group, compiled, new_rows)
         return
     pieces = piece_sampler(config, sampler, len(network.embedding.weight))
-    passes = math.ceil(sampler.accumulation / group.size)
-    # Compiled code gets one worker, as it draws dropout from a single generator.
-    with worker_pool(network, group, most=1 if compiled else passes) as pool:
+    most_workers = math.ceil(sampler.accumulation / group.size)
+    if compiled:
+        most_workers = 1  # Compiled code draws its dropout from a single generator.
+    with worker_pool(network, group, most_workers) as pool:
         yield PaddedStep(network, config, pool, sampler.largest_batch, group, compiled, pieces, new_rows)
 
 
 def worker_pool(network: EncoderDecoder, group: ProcessGroup, most: int) -> ThreadPool | ForkPool:
-    count = min(most, worker_count(group, sum(map(torch.numel, network.parameters()))))
-    threads_suffice = network.config.d_model >= MIN_UNQUEUED_WIDTH and count <= thread_pool_size(group.device)
-    if count < 2 or threads_suffice or not _forks(group):
+    """Return up to `most` workers for a step's passes: forks where they are quicker, and otherwise threads."""
+    parameters = sum(parameter.numel() for parameter in network.parameters())
+    count = min(most, worker_count(group, parameters))
+    width = network.config.d_model
+    threads_suffice = width >= MIN_UNQUEUED_WIDTH and count <= thread_pool_size(group.device)
+    if count < 2 or threads_suffice or not _can_fork(group):
         return ThreadPool(group.device, most)
-    is_wide = network.config.d_model >= MIN_THREADED_WIDTH
-    return ForkPool(count, threads_each=thread_count() // count if is_wide else 1)
+    if width >= MIN_THREADED_WIDTH:
+        return ForkPool(count, threads_each=thread_count() // count)
+    return ForkPool(count, threads_each=1)
 
 
-def _forks(group: ProcessGroup) -> bool:
+def _can_fork(group: ProcessGroup) -> bool:
     return group.device.type == "cpu" and group.size == 1 and can_train_in_forks()
 
 
@@ -93,64 +110,91 @@ def worker_count(group: ProcessGroup, parameters: int = 0) -> int:
     if packs(group.device):
         return 1
     threads = thread_pool_size(group.device)
-    if not _forks(group):
+    if not _can_fork(group):
         return threads
     spare_bytes = memory_bytes(group.device) - needed_bytes(parameters, workers=0)
-    room = spare_bytes / (FORK_BYTES + 4 * parameters * (COPIES_IN_A_PASS + 1))
-    return max(threads, int(min(thread_count(), MAX_FORKS, room)))
+    bytes_per_fork = FORK_BYTES + FLOAT32_BYTES * parameters * (COPIES_IN_A_PASS + 1)
+    forks = int(min(thread_count(), MAX_FORKS, spare_bytes / bytes_per_fork))
+    return max(threads, forks)
 
 
 def needed_bytes(parameters: int, workers: float) -> float:
     """Return the least memory for a model's weights, the optimiser's two moments, and what each worker's pass holds."""
-    return BASE_BYTES + 4 * parameters * (3 + COPIES_IN_A_PASS * workers)
+    return BASE_BYTES + FLOAT32_BYTES * parameters * (STATE_COPIES + COPIES_IN_A_PASS * workers)
 
 
 def with_accumulation(settings: Settings, group: ProcessGroup, workers: int | None = None) -> Settings:
     """Choose a step's passes, unless they are set: as many for each worker, if that doesn't leave them very small."""
     if settings.training.accumulation:
         return settings
-    workers = workers or group.size * worker_count(group, parameter_count(settings.model, settings.vocabulary.size))
+    if not workers:
+        workers = group.size * worker_count(group, parameter_count(settings.model, settings.vocabulary.size))
     tokens = settings.training.batch_tokens
     workers = max(1, min(workers, tokens // MIN_PASS_TOKENS))
-    passes = workers * math.ceil(tokens / _most_pass_tokens(settings, group.device) / workers)
-    return settings.changed({"training.accumulation": passes})
+    passes_per_worker = math.ceil(tokens / _most_pass_tokens(settings, group.device) / workers)
+    return settings.changed({"training.accumulation": workers * passes_per_worker})
 
 
 def _most_pass_tokens(settings: Settings, device: torch.device) -> int:
-    if not packs(device):
-        return CPU_PASS_TOKENS if device.type == "cpu" else ACCELERATOR_PASS_TOKENS
-    number_bytes = 2 if precision_on(device, settings.training) == "bfloat16" else 4
-    # In float32: weights, two moments and the sum of gradients. Else: a working copy, and a pass's gradient twice.
-    state_bytes = parameter_count(settings.model, settings.vocabulary.size) * (4 * 4 + 3 * number_bytes)
+    if packs(device):
+        return _most_packed_tokens(settings, device)
+    if device.type == "cpu":
+        return CPU_PASS_TOKENS
+    return ACCELERATOR_PASS_TOKENS
+
+
+def _most_packed_tokens(settings: Settings, device: torch.device) -> int:
+    """Return how many tokens of a packed pass fit into the device's free memory."""
+    number_bytes = BFLOAT16_BYTES if precision_on(device, settings.training) == "bfloat16" else FLOAT32_BYTES
+    # The weights, two moments and the sum of gradients are in float32. A working copy of the weights, and a pass's
+    # gradient twice, are in the run's precision.
+    bytes_per_parameter = 4 * FLOAT32_BYTES + 3 * number_bytes
+    state_bytes = parameter_count(settings.model, settings.vocabulary.size) * bytes_per_parameter
     spare_bytes = PACKED_MEMORY_SHARE * (free_memory_bytes(device) - state_bytes)
     tokens = max(settings.corpus.max_tokens, spare_bytes / _packed_token_bytes(settings, number_bytes))
-    return 1 << int(math.log2(tokens))  # So that a little more or less free memory seldom changes a run.
+    return 1 << int(math.log2(tokens))  # A power of two, so that a little more or less memory seldom changes a run.
 
 
 def _packed_token_bytes(settings: Settings, number_bytes: int) -> int:
     """Estimate the peak memory for each token of a pass that isn't compiled, in the widest rows."""
     model = settings.model
     attention = 4 * model.d_model + 2 * model.heads * (model.d_k + model.d_v)
-    feed_forward = 4 * model.d_model + (4 if model.gated else 2) * model.d_ff
-    masks = model.heads * settings.corpus.max_tokens
+    feed_forward = 4 * model.d_model + 2 * model.d_ff
+    if model.gated:
+        feed_forward += 2 * model.d_ff
     encoder = model.encoder_layers * (attention + feed_forward)
     decoder = model.decoder_layers * (2 * attention + feed_forward)
-    logits_in_float32 = (8 if settings.training.r_drop else 7) * settings.vocabulary.size
-    copies = 2 if settings.training.r_drop else 1
-    return copies * (number_bytes * (encoder + decoder + 4 * masks) + 4 * logits_in_float32)
+    masks = 4 * model.heads * settings.corpus.max_tokens
+    layer_bytes = number_bytes * (encoder + decoder + masks)
+    logit_bytes = FLOAT32_BYTES * settings.vocabulary.size
+    if settings.training.r_drop:  # It runs each token twice, and holds one more copy of the logits.
+        return 2 * (layer_bytes + 8 * logit_bytes)
+    return layer_bytes + 7 * logit_bytes
 
 
 def expected_speed(group: ProcessGroup, config: TrainingConfig) -> Speed:
     """Estimate the speed of a run with this budget and precision. A GPU's peak is measured, and others are assumed."""
-    device = group.device
-    if packs(device):
-        peak = group.size * peak_flops_per_second(device, getattr(torch, precision_on(device, config)))
-        if config.time is None or config.time >= WORTH_COMPILING["seconds"]:
-            return Speed(COMPILED_SHARE * peak, COMPILED_STEP_SECONDS, is_gpu=True)
-        return Speed(CAPTURED_SHARE * peak, CAPTURED_STEP_SECONDS, is_gpu=True)
-    if device.type != "cpu":
-        return Speed(MPS_SPEED)
+    if packs(group.device):
+        return _gpu_speed(group, config)
+    if group.device.type == "cpu":
+        return _cpu_speed(group)
+    return Speed(MPS_SPEED)
+
+
+def _gpu_speed(group: ProcessGroup, config: TrainingConfig) -> Speed:
+    dtype = getattr(torch, precision_on(group.device, config))
+    peak = group.size * peak_flops_per_second(group.device, dtype)
+    will_compile = config.time is None or config.time >= WORTH_COMPILING["seconds"]
+    if will_compile:
+        return Speed(COMPILED_SHARE * peak, COMPILED_STEP_SECONDS, is_gpu=True)
+    return Speed(CAPTURED_SHARE * peak, CAPTURED_STEP_SECONDS, is_gpu=True)
+
+
+def _cpu_speed(group: ProcessGroup) -> Speed:
     workers = group.size * worker_count(group)
-    cores = workers if _forks(group) else group.size * min(thread_count(), 2)  # More threads only queue.
+    cores = workers
+    if not _can_fork(group):
+        cores = group.size * min(thread_count(), MAX_USEFUL_THREADS)
     useful_cores = min(cores, 2 * (cores / 2) ** CORES_EXPONENT)
-    return Speed(useful_cores * (BFLOAT16_CORE_SPEED if has_bfloat16(device) else CORE_SPEED), workers=workers)
+    core_speed = BFLOAT16_CORE_SPEED if has_bfloat16(group.device) else CORE_SPEED
+    return Speed(useful_cores * core_speed, workers=workers)

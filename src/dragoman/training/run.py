@@ -17,15 +17,17 @@ class Launch(Record):
     settings: Settings
     direction: Direction
     corpus_fingerprint: str
-    part_hashes: tuple[str, ...] = ()  # Of each file's text, to tell which one has changed.
+    part_hashes: tuple[str, ...] = ()  # The hash of each file's text, to tell which one has changed.
     corpus_ends: tuple[int, ...] = ()  # Where each corpus's pairs end, which matters if they have weights.
     init: str | None = None  # A hash of the trained model that the run began from.
-    added_pieces: tuple[str, ...] = ()  # Those that were added to its vocabulary.
-    reverse: Direction | None = None  # If it learns both directions.
+    added_pieces: tuple[str, ...] = ()  # The pieces that were added to the vocabulary.
+    reverse: Direction | None = None  # The second direction, if the model learns both.
 
     @property
     def directions(self) -> tuple[Direction, ...]:
-        return (self.direction, self.reverse) if self.reverse else (self.direction,)
+        if self.reverse:
+            return self.direction, self.reverse
+        return (self.direction,)
 
 
 class Point(BaseModel):
@@ -38,13 +40,17 @@ class Point(BaseModel):
 
 
 class CorpusScores(BaseModel):
-    corpus: int  # Its turn among the command's corpora, from 1.
+    """The scores on one corpus's own validation set."""
+
+    corpus: int  # Its position among the command's corpora, from 1.
     pairs: int
     bleu: float
     chrf: float
 
 
 class DirectionScores(BaseModel):
+    """The scores in one of a model's two directions."""
+
     source: str
     target: str
     bleu: float
@@ -62,8 +68,9 @@ class Validation(BaseModel):
     bleu: float
     chrf: float
     averaged: int = 1  # The number of checkpoints whose mean was scored.
-    by_corpus: list[CorpusScores] | None = None  # If each has a validation set. The scores above are then their means.
-    by_direction: list[DirectionScores] | None = None  # Likewise, if there are two.
+    # If each corpus has a validation set, or the model has two directions, the scores above are the means of these.
+    by_corpus: list[CorpusScores] | None = None
+    by_direction: list[DirectionScores] | None = None
 
     def beats(self, other: "Validation | None") -> bool:
         """Compare by chrF, as BLEU is noisy on a small set, and perplexity worsens while translations improve."""
@@ -71,23 +78,27 @@ class Validation(BaseModel):
 
 
 class Versioned(BaseModel):
-    version: int  # It is read first, as a later version may not fit the rest of our record.
+    """A record's version alone. It is read first, as the rest of a later version's record may not fit ours."""
+
+    version: int
 
 
 class Run(BaseModel):
+    """A run's frozen choices and its progress, which the trainer updates as it goes."""
+
     version: int = CHECKPOINT_VERSION
     launch: Launch
-    packing: Packing | None = None  # Of a run that began on a GPU. Others have padded batches, on any device.
+    packing: Packing | None = None  # Set if the run began on a GPU. Other runs have padded batches, on any device.
     clock: Clock = Clock()
     earlier: Clock = Clock()  # What making pairs took of the budget, before the first step.
-    budget_start: Clock = Clock()
+    budget_start: Clock = Clock()  # Where the present budget took over, if a finished run was given a larger one.
     finished: bool = False
 
     step_seconds: float = 0.0  # The clock's seconds, less validating and saving.
     target_tokens: int = 0
     skipped_steps: int = 0
 
-    recent_losses: list[float] = []  # Of the steps since the last point.
+    recent_losses: list[float] = []  # The losses of the steps since the last point.
     points: list[Point] = []
     validations: list[Validation] = []
     best: Validation | None = None
@@ -95,9 +106,13 @@ class Run(BaseModel):
 
     @property
     def before(self) -> Validation | None:
-        """Return the scores of the trained model that the run began from."""
-        return self.validations[0] if self.launch.init and self.validations else None
+        """The scores of the trained model that the run began from, if it began from one."""
+        if self.launch.init and self.validations:
+            return self.validations[0]
+        return None
 
     @property
     def target_tokens_per_second(self) -> float:
-        return self.target_tokens / self.step_seconds if self.step_seconds else 0.0
+        if not self.step_seconds:
+            return 0.0
+        return self.target_tokens / self.step_seconds

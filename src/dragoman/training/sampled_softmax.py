@@ -1,5 +1,6 @@
 """Choose the part of the vocabulary that a batch's softmax runs over (Jean et al., 2015)."""
 
+import math
 import zlib
 from collections.abc import Iterable
 from itertools import islice
@@ -13,11 +14,14 @@ from dragoman.data.sampler import BatchSampler
 from dragoman.data.token_store import Batch, Integers
 from dragoman.text.vocabulary import PAD
 
-SIZE_MULTIPLE = 128  # Of a sample, as oneDNN compiles a kernel for each size.
-FREQUENCY_POWER, COUNTED_BATCHES = 0.5, 500
+SIZE_MULTIPLE = 128  # A sample's size is a multiple of this, as oneDNN compiles a kernel for each size.
+FREQUENCY_POWER = 0.5  # A piece is drawn in proportion to this power of its frequency.
+COUNTED_BATCHES = 500  # The frequencies are counted in this many batches.
 
 
 class Sample(NamedTuple):
+    """The pieces that one batch's softmax runs over."""
+
     pieces: Integers
     stands_for: NDArray[np.float32]  # For each piece, how many of the vocabulary's it counts as.
     targets: Integers  # The place of each target among `pieces`.
@@ -37,17 +41,21 @@ class PieceSampler:
     def sample(self, targets: Integers, seed: str) -> Sample | None:
         """Return the sample that follows from `seed`, or None if it would be the whole vocabulary."""
         weights = self._weights.copy()
-        weights[targets] = np.inf
-        size = SIZE_MULTIPLE * -(-(int(np.isinf(weights).sum()) + self._negatives) // SIZE_MULTIPLE)
+        weights[targets] = np.inf  # So every target is drawn.
+        least_size = int(np.isinf(weights).sum()) + self._negatives
+        size = SIZE_MULTIPLE * math.ceil(least_size / SIZE_MULTIPLE)
         if size >= len(weights):
             return None
-        priorities = weights / (1 - np.random.default_rng(zlib.crc32(seed.encode())).random(len(weights)))
-        threshold = np.partition(priorities, -size - 1)[-size - 1]
+        generator = np.random.default_rng(zlib.crc32(seed.encode()))
+        priorities = weights / (1 - generator.random(len(weights)))
+        threshold = np.partition(priorities, -size - 1)[-size - 1]  # The highest priority that is left out.
         pieces = np.flatnonzero(priorities > threshold)
         stands_for = np.maximum(1, threshold / weights[pieces]).astype(np.float32)
         return Sample(pieces, stands_for, pieces.searchsorted(targets))
 
 
 def piece_sampler(config: TrainingConfig, sampler: BatchSampler, vocabulary_size: int) -> PieceSampler | None:
-    negatives = config.sampled_softmax
-    return PieceSampler(sampler.first_epoch(), vocabulary_size, negatives) if negatives else None
+    """Return a run's piece sampler, or None if its softmax is over the whole vocabulary."""
+    if not config.sampled_softmax:
+        return None
+    return PieceSampler(sampler.first_epoch(), vocabulary_size, negatives=config.sampled_softmax)

@@ -4,16 +4,14 @@ import logging
 import math
 import statistics
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import accumulate, chain, pairwise, starmap
 from pathlib import Path
 
 from dragoman.data.sampler import BatchSampler
 from dragoman.data.token_store import Batch
 from dragoman.errors import DragomanError
-from dragoman.evaluation.validator import Scores, Validator
 from dragoman.model.transformer import Transformer
 from dragoman.runtime.interrupts import deferred_interrupts
 from dragoman.runtime.machine import release_freed_memory
@@ -22,15 +20,17 @@ from dragoman.storage.tensors import Tensors
 from dragoman.training.checkpoints import BestWeights, Checkpoint, Snapshots
 from dragoman.training.curve import TensorBoardWriter, can_draw, draw_curve, write_metrics
 from dragoman.training.distributed.process_group import ProcessGroupError
-from dragoman.training.run import CorpusScores, DirectionScores, Point, Run, Validation
+from dragoman.training.run import Point, Run, Validation
 from dragoman.training.schedule import Budget, Clock, learning_rate
 from dragoman.training.step import StepResult, TrainingStep
+from dragoman.training.validation import ValidationSuite, describe_validation
 
 log = logging.getLogger(__name__)
 
 MAX_SKIPS_IN_A_ROW = 10
 POINTS_PER_VALIDATION = 20
 DRAW_AFTER_SECONDS = 300  # Drawing takes half a second, so a shorter run draws its curve only when it stops.
+BEST_PREFIX = "best."  # In a checkpoint, it marks the best weights so far.
 
 
 class DivergenceError(DragomanError):
@@ -39,6 +39,8 @@ class DivergenceError(DragomanError):
 
 @dataclass(frozen=True)
 class Progress:
+    """How far a run has come, as it is reported after each step."""
+
     step: int
     epochs: float
     loss: float
@@ -48,7 +50,7 @@ class Progress:
 
 
 class Trainer:
-    """Advance `run`, keeping the model folder usable and resumable all the while."""
+    """A trainer advances `run`, keeping the model folder usable and resumable all the while."""
 
     def __init__(
         self,
@@ -56,53 +58,52 @@ class Trainer:
         model: StoredModel,
         training_step: TrainingStep,
         sampler: BatchSampler,
-        validators: Sequence[Validator],
+        validation_suite: ValidationSuite,
         folder: Path,
         tensorboard: TensorBoardWriter | None = None,
-        valid_sets: Mapping[int, int] = {},
     ) -> None:
-        """There is a validator for each direction. `valid_sets` sizes each corpus's part, if they are judged apart."""
-        self._valid_sets = valid_sets
-        self.run, self.model, self.sampler, self.folder, self.first_step = run, model, sampler, folder, run.clock.steps
-        self._training_step, self._validators, self._tensorboard = training_step, validators, tensorboard
+        self.run = run
+        self.model = model
+        self.training_step = training_step
+        self.sampler = sampler
+        self.folder = folder
+        self.first_step = run.clock.steps
+        self._validation_suite = validation_suite
+        self._tensorboard = tensorboard
         self._config = run.launch.settings.training
         self._budget = Budget.of(self._config, sampler.steps_per_epoch, run.earlier)
         self._snapshots = Snapshots(folder)
-        self._best = BestWeights(folder)
+        self._best_weights = BestWeights(folder)
         self._skips_in_a_row = 0
         self._rate = 0.0
+        self._clock_origin = 0.0  # The time at which the run would have begun, had it never stopped.
+        self._saved_at_seconds = run.clock.seconds
+
+    @property
+    def epochs(self) -> float:
+        return self.run.clock.steps / self.sampler.steps_per_epoch
 
     def restore(self, tensors: Tensors) -> None:
         """Load a checkpoint's tensors, emptying `tensors` to free their memory."""
-        for name, live in self._training_step.state().items():
-            live.copy_(tensors.pop(name))
-        self._best.keep({name.removeprefix("best."): tensors.pop(name) for name in list(tensors)})
+        for name, tensor in self.training_step.state().items():
+            tensor.copy_(tensors.pop(name))
+        self._best_weights.keep({name.removeprefix(BEST_PREFIX): tensor for name, tensor in tensors.items()})
+        tensors.clear()
 
     def train(self, report: Callable[[Progress], None]) -> None:
         """Run to the end. After an interrupt, save and then raise KeyboardInterrupt."""
-        run, ranks = self.run, self._training_step.group.size
-        with deferred_interrupts() as interrupt, closing(self.sampler.prefetched(run.clock.steps, 0, ranks)) as steps:
+        run = self.run
+        step_batches = self.sampler.prefetched(run.clock.steps, rank=0, ranks=self.training_step.group.size)
+        with deferred_interrupts() as interrupt, closing(step_batches):
             if run.launch.init and not run.validations:
-                self._validate()  # Its weights are the best until others beat them.
-            zero = time.perf_counter() - run.clock.seconds
-            saved_at = run.clock.seconds
+                self._validate()  # The initial weights are the best until others beat them.
+            self._clock_origin = time.perf_counter() - run.clock.seconds
             while not run.finished and self._has_more_to_do():
-                try:
-                    result = self._step(steps, zero, interrupt.is_set)
-                except ProcessGroupError:  # It comes before the update, so the last step's state is whole.
-                    self._save(draw=False)
-                    raise
-                if result is None:
-                    self._save(draw=True)
-                    raise KeyboardInterrupt
+                result = self._step(step_batches, interrupt.is_set)
                 report(self._progress(result))
                 # While steps fail, the weights are suspect, and must not replace the last good checkpoint.
                 if not self._skips_in_a_row and self._has_more_to_do():
-                    if due := run.clock.steps % self._config.validate_steps == 0:
-                        self._validate()
-                    if due or run.clock.seconds - saved_at >= self._config.checkpoint_seconds:
-                        self._save(draw=run.clock.seconds > DRAW_AFTER_SECONDS)
-                        saved_at = run.clock.seconds
+                    self._validate_and_save_if_due()
             if not run.finished:
                 self._finish()
             self._save(draw=True)
@@ -111,129 +112,141 @@ class Trainer:
         patience = self._config.patience or math.inf
         return self._budget.left(self.run.clock) > 0 and self.run.validations_since_best < patience
 
-    def _step(self, steps: Iterator[list[Batch]], zero: float, cancelled: Callable[[], bool]) -> StepResult | None:
-        run, began = self.run, time.perf_counter()
+    def _step(self, step_batches: Iterator[list[Batch]], cancelled: Callable[[], bool]) -> StepResult:
+        """Take one step and record it. If it is cancelled or a process is lost, save and then raise."""
+        run = self.run
+        began = time.perf_counter()
         self._rate = learning_rate(run.launch.settings, self._budget, run.budget_start, run.clock)
         self.model.network.train()
-        result = self._training_step.step(run.clock.steps, next(steps), self._rate, cancelled)
+        try:
+            result = self.training_step.step(run.clock.steps, next(step_batches), self._rate, cancelled)
+        except ProcessGroupError:  # It comes before the update, so the last step's state is whole.
+            self._save(draw=False)
+            raise
         if result is None:
-            return None
-        run.clock = Clock(run.clock.steps + 1, time.perf_counter() - zero, run.clock.flops + result.flops)
+            self._save(draw=True)
+            raise KeyboardInterrupt
+
+        run.clock = Clock(
+            steps=run.clock.steps + 1,
+            seconds=time.perf_counter() - self._clock_origin,
+            flops=run.clock.flops + result.flops,
+        )
         run.step_seconds += time.perf_counter() - began
         run.target_tokens += result.target_tokens
-
         if math.isnan(result.loss):
-            run.skipped_steps += 1
-            self._skips_in_a_row += 1
-            log.warning(f"Skipped step {run.clock.steps:,}: its gradient isn't finite.")
-            if self._skips_in_a_row == MAX_SKIPS_IN_A_ROW:
-                raise self._divergence_error()
+            self._record_skip()
         else:
-            self._skips_in_a_row = 0
-            run.recent_losses.append(result.loss)
-            if len(run.recent_losses) >= self._config.validate_steps / POINTS_PER_VALIDATION:
-                self._add_point()
+            self._record_loss(result.loss)
         return result
 
+    def _record_skip(self) -> None:
+        self.run.skipped_steps += 1
+        self._skips_in_a_row += 1
+        log.warning(f"Skipped step {self.run.clock.steps:,}: its gradient isn't finite.")
+        if self._skips_in_a_row == MAX_SKIPS_IN_A_ROW:
+            raise self._divergence_error()
+
+    def _record_loss(self, loss: float) -> None:
+        self._skips_in_a_row = 0
+        self.run.recent_losses.append(loss)
+        if len(self.run.recent_losses) >= self._config.validate_steps / POINTS_PER_VALIDATION:
+            self._add_point()
+
     def _add_point(self) -> None:
+        """Turn the recent losses into a point of the learning curve."""
         run = self.run
         loss = statistics.fmean(run.recent_losses)
         run.points.append(Point(step=run.clock.steps, seconds=run.clock.seconds, loss=loss, learning_rate=self._rate))
         run.recent_losses = []
 
     def _progress(self, result: StepResult) -> Progress:
-        run, budget = self.run, self._budget
-        spent, left = budget.spent(run.clock), budget.left(run.clock)
+        run = self.run
+        spent = self._budget.spent(run.clock)
         return Progress(
             step=run.clock.steps,
-            epochs=run.clock.steps / self.sampler.steps_per_epoch,
+            epochs=self.epochs,
             loss=run.points[-1].loss if run.points else result.loss,
             target_tokens_per_second=run.target_tokens_per_second,
-            share_done=min(1.0, spent / budget.amount),
-            seconds_left=left * run.clock.seconds / spent,
+            share_done=min(1.0, spent / self._budget.amount),
+            seconds_left=self._budget.left(run.clock) * run.clock.seconds / spent,
         )
+
+    def _validate_and_save_if_due(self) -> None:
+        clock = self.run.clock
+        is_validation_due = clock.steps % self._config.validate_steps == 0
+        is_checkpoint_due = clock.seconds - self._saved_at_seconds >= self._config.checkpoint_seconds
+        if is_validation_due:
+            self._validate()
+        if is_validation_due or is_checkpoint_due:
+            self._save(draw=clock.seconds > DRAW_AFTER_SECONDS)
+            self._saved_at_seconds = clock.seconds
 
     def _validate(self, averaged: int = 1) -> None:
         """Score the network's weights, and keep them if they are the best so far."""
-        run, network = self.run, self.model.network.eval()
+        run = self.run
+        network = self.model.network.eval()
+        validation = self._score(averaged)
+        run.validations.append(validation)
+        run.validations_since_best += 1
+        is_worse_than_initial = run.before is not None and validation.bleu < run.before.bleu
+        if validation.beats(run.best) and not is_worse_than_initial:
+            run.best = validation
+            run.validations_since_best = 0
+            self._best_weights.keep(network.state_dict())
+        may_be_averaged = self._config.average > 1 and averaged == 1 and validation.step > 0
+        if may_be_averaged:
+            self._snapshots.add(validation.step, network.state_dict())
+        log.info(describe_validation(validation, is_best=run.best is validation))
+
+    def _score(self, averaged: int) -> Validation:
         release_freed_memory()
         try:
-            validation = self._validation(averaged)
+            validation = self._validation_suite.validate(self.run, averaged)
         except DragomanError as error:
             raise self._divergence_error() from error
         if not math.isfinite(validation.perplexity):
             raise self._divergence_error()
         release_freed_memory()
-        step = validation.step
-        run.validations.append(validation)
-        run.validations_since_best += 1
-        if validation.beats(run.best) and validation.bleu >= (run.before.bleu if run.before else 0):
-            run.best, run.validations_since_best = validation, 0
-            self._best.keep(network.state_dict())
-        if self._config.average > 1 and averaged == 1 and step:
-            self._snapshots.add(run.clock.steps, network.state_dict())
-        parts, by = (validation.by_corpus, "corpus") if validation.by_corpus else (validation.by_direction, "direction")
-        each = " and ".join(f"{scores.chrf:.1f}" for scores in parts or ())
-        when = f"Step {step:,}" if step else "Before training"
-        log.info(
-            f"{f'Mean of the last {averaged} checkpoints' if averaged > 1 else when}: "
-            f"validation perplexity {validation.perplexity:,.2f}, greedy BLEU {validation.bleu:.1f}, "
-            f"chrF {validation.chrf:.1f}{f' ({each} by {by})' if each else ''}"
-            f"{', the best so far' if step and run.best is validation else ''}."
-        )
-
-    def _validation(self, averaged: int) -> Validation:
-        sizes, (step, seconds, flops) = self._valid_sets, self.run.clock
-        groups = list(starmap(range, pairwise(accumulate(sizes.values(), initial=0))))
-        table = [each.score_groups(groups, beam=1) if sizes else [each.score(beam=1)] for each in self._validators]
-        by_corpus = [
-            CorpusScores(corpus=number + 1, pairs=sizes[number], **_means(column, "bleu", "chrf"))
-            for number, column in zip(sizes, zip(*table, strict=True), strict=False)
-        ]
-        by_direction = [
-            DirectionScores(source=direction.source, target=direction.target, **_means(row, "bleu", "chrf"))
-            for direction, row in zip(self.run.launch.directions, table, strict=True)
-        ]
-        return Validation(
-            step=step,
-            seconds=seconds,
-            step_seconds=self.run.step_seconds,
-            flops=flops,
-            averaged=averaged,
-            by_corpus=by_corpus or None,
-            by_direction=by_direction if len(by_direction) > 1 else None,
-            **_means(list(chain(*table)), "perplexity", "bleu", "chrf"),
-        )
+        return validation
 
     def _finish(self) -> None:
-        run, network = self.run, self.model.network
+        run = self.run
         if self._budget.left(run.clock):
             log.info(f"Stopping early: the last {run.validations_since_best} validations brought nothing better.")
         if run.recent_losses:
             self._add_point()
         if not run.validations or run.validations[-1].step < run.clock.steps:
             self._validate()
-        if len(steps := self._steps_to_average()) > 1:
-            last = _copy(network.state_dict())
-            network.load_state_dict(self._snapshots.mean(steps))
-            self._validate(averaged=len(steps))
-            network.load_state_dict(last)  # A larger budget goes on from here.
+        steps = self._steps_to_average()
+        if len(steps) > 1:
+            self._validate_mean(steps)
         run.finished = True
 
     def _steps_to_average(self) -> list[int]:
         steps = [validation.step for validation in self.run.validations if validation.averaged == 1]
         return self._snapshots.present(steps[-self._config.average :])
 
+    def _validate_mean(self, steps: list[int]) -> None:
+        """Validate the mean of some snapshots. The last weights are put back, as a larger budget goes on from them."""
+        network = self.model.network
+        last_weights = {name: tensor.to("cpu", copy=True) for name, tensor in network.state_dict().items()}
+        network.load_state_dict(self._snapshots.mean(steps))
+        self._validate(averaged=len(steps))
+        network.load_state_dict(last_weights)
+
     def _save(self, draw: bool) -> None:
+        """Write a checkpoint, the best model and the learning curve, unless the latest step failed."""
         if self._skips_in_a_row and not self.run.finished:
             return
         release_freed_memory()
-        kept = self._best.read()
-        best = {f"best.{name}": tensor for name, tensor in kept.items()}
-        Checkpoint(self.run, self.model.vocabularies.source, self._training_step.state() | best).write(self.folder)
+        best_weights = self._best_weights.read()
+        tensors = self.training_step.state() | {BEST_PREFIX + name: tensor for name, tensor in best_weights.items()}
+        Checkpoint(self.run, self.model.vocabularies.source, tensors).write(self.folder)
+        del tensors  # The step's state may be a copy, which saving the model has no need of.
         self._snapshots.keep_only(self._steps_to_average())
         if isinstance(self.model.network, Transformer):  # A model folder can't describe a study's baselines.
-            save_model(self.folder, self.model, kept or self.model.network.state_dict())
+            save_model(self.folder, self.model, best_weights or self.model.network.state_dict())
         write_metrics(self.folder, self.run)
         if self._tensorboard:
             self._tensorboard.update(self.run)
@@ -241,16 +254,7 @@ class Trainer:
             draw_curve(self.folder, self.run)
 
     def _divergence_error(self) -> DivergenceError:
-        kept = f" {self.folder} keeps the last good checkpoint, and the best model." if self.run.best else ""
-        return DivergenceError(
-            f"Training has diverged: by step {self.run.clock.steps:,} its numbers are no longer finite.{kept} "
-            "Train into another --out with a lower training.learning_rate."
-        )
-
-
-def _means(scores: Sequence[Scores], *names: str) -> dict[str, float]:
-    return {name: statistics.fmean(getattr(each, name) for each in scores) for name in names}
-
-
-def _copy(weights: Tensors) -> Tensors:
-    return {name: tensor.to("cpu", copy=True) for name, tensor in weights.items()}
+        message = f"Training has diverged: by step {self.run.clock.steps:,} its numbers are no longer finite."
+        if self.run.best:
+            message += f" {self.folder} keeps the last good checkpoint, and the best model."
+        return DivergenceError(f"{message} Train into another --out with a lower training.learning_rate.")

@@ -3,7 +3,7 @@
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from io import BytesIO
 from itertools import compress
 from typing import Unpack
@@ -12,31 +12,35 @@ import numpy as np
 
 from dragoman.config import CorpusConfig, Layer, flatten, resolve
 from dragoman.data.blocks import in_blocks
-from dragoman.data.encoding import PairEncoder, Task, learn_corpus_vocabulary
-from dragoman.data.filtering import Verdict, filter_corpus
+from dragoman.data.encoding import Block, PairEncoder, Task, learn_corpus_vocabulary
+from dragoman.data.filtering import FilteredCorpus, Verdict, filter_corpus
 from dragoman.data.locate import locate_all, locate_for
 from dragoman.data.pair_file import as_lines, sample_of
-from dragoman.data.parts import Part, Split
+from dragoman.data.parts import Contents, Part, Split
 from dragoman.data.placeholders import placeholder_masker
 from dragoman.data.prepared import count_overlap
 from dragoman.data.shifts import find_shift
-from dragoman.data.token_store import Integers
 from dragoman.formats.pairs import Pair
 from dragoman.options import InspectionOptions, with_defaults
 from dragoman.presets import auto
 from dragoman.presets.workload import SAMPLE_PAIRS, Workload
 from dragoman.runtime.files import PathLike
-from dragoman.text.languages import checked_direction
+from dragoman.text.languages import Languages, checked_direction
+from dragoman.text.vocabulary import Vocabulary
 from dragoman.workflows.advice import Advice, advice_for
 
 log = logging.getLogger(__name__)
 
-EXAMPLES, DROPPED_EXAMPLES = 5, 2
-QUIET_PAIRS = 10_000
+EXAMPLES = 5
+DROPPED_EXAMPLES = 2  # For each reason.
+QUIET_PAIRS = 10_000  # With no more than this, learning a vocabulary is too quick to mention.
+UNSPELLED_TOKENS = 2  # The first space and END are tokens that have no byte in the text.
 
 
 @dataclass(frozen=True)
 class FileReport:
+    """How one file of a corpus was read."""
+
     name: str
     role: Split
     read_as: str
@@ -69,109 +73,186 @@ class Inspection:
     copies: int  # Kept pairs whose sides are the same.
     warnings: list[str]
     pairs_split: int  # Kept pairs that are too long, and are split into their sentences.
-    pieces_left_out: int  # Of those.
+    pieces_left_out: int  # The sentences of those pairs that are unsure, alone or still too long.
     advice: list[Advice]
+
+
+@dataclass
+class _LongPairs:
+    """What becomes of the pairs that have too many tokens."""
+
+    too_long: list[Pair] = field(default_factory=list)  # These are dropped.
+    split: int = 0
+    sentences_left_out: int = 0
+
+
+@dataclass
+class _FileFindings:
+    reports: list[FileReport] = field(default_factory=list)
+    shifted: list[Part] = field(default_factory=list)  # The parts whose sides seem misaligned.
+    shift_warnings: list[str] = field(default_factory=list)
+    overlap_warnings: list[str] = field(default_factory=list)
 
 
 def inspect(corpus: PathLike | Sequence[PathLike], **options: Unpack[InspectionOptions]) -> Inspection:
     """Read and clean a corpus as `train` would, and describe it. `valid` and `test` are checked for overlap with it."""
     options = with_defaults(InspectionOptions, options)
     layer = flatten(options["settings"] or {})
-    config, parts = resolve(auto.RECIPE, layer).corpus, _parts(corpus, options)
+    config = resolve(auto.RECIPE, layer).corpus
     languages = checked_direction(options["source"], options["target"])
-    read = [(part, part.contents()) for part in parts]
-    training = [contents for part, contents in read if part.role == "train"]
-    hold_out = all(part.role != "valid" for part in parts)
-    filtered = filter_corpus(
-        [contents.pairs for contents in training], config, BytesIO(), [range(len(training))] * hold_out
-    )
+    files = [(part, part.contents()) for part in _locate_parts(corpus, languages, options)]
+    training = [contents for part, contents in files if part.role == "train"]
+    filtered = _filter(training, config, has_valid_set=any(part.role == "valid" for part, _ in files))
 
-    pairs = [pair.tidied() for contents in training for pair in contents.pairs]
-    judged = list(zip(pairs, map(Verdict, filtered.verdicts.tolist()), strict=True))
-    too_long, pieces = _long_pairs(
-        [pair for pair, verdict in judged if verdict is Verdict.TRAIN], config, layer, languages
-    )
-    kept, dropped = [], defaultdict(list)
-    for pair, verdict in judged:
-        if verdict > Verdict.HELD_OUT:
-            dropped[verdict.name.lower()].append(pair)
-        elif pair not in too_long:
-            kept.append(pair)
-    dropped["too_long"] = list(too_long)
-    counts = sum((contents.skipped for contents in training), Counter[str]())
-    counts += Counter({reason: len(each) for reason, each in dropped.items()})
-
-    files, shifts, overlaps, shifted = [], [], [], []
-    training_shifts, known = (file.shift for file in filtered.files), filtered.source_hashes(Verdict.TRAIN)
-    for part, contents in read:
-        size, seen = len(contents.pairs), None
-        if part.role == "train":
-            shift = next(training_shifts)
-        else:
-            shift = find_shift([pair.tidied() for pair in contents.pairs])
-            seen = count_overlap([pair.source for pair in contents.pairs], known)
-        files.append(FileReport(part.name, part.role, contents.layout, size + contents.skipped.total(), seen))
-        if shift:
-            shifts.append(f"{part.name}: {shift}")
-            shifted.append(part)
-        if seen:
-            overlaps.append(f"{seen:,} of the {size:,} sentences of {part.name} are also in the training data.")
+    verdicts = _pairs_with_verdicts(training, filtered)
+    trained_on = [pair for pair, verdict in verdicts if verdict is Verdict.TRAIN]
+    long_pairs = _find_long_pairs(trained_on, config, layer, languages)
+    kept, dropped = _divide(verdicts, long_pairs.too_long)
+    findings = _examine_files(files, filtered)
+    warnings = findings.shift_warnings + findings.overlap_warnings
+    if not kept:
+        warnings.append("No pair is usable.")
     return Inspection(
-        files=files,
+        files=findings.reports,
         examples=sample_of(kept, EXAMPLES),
         source_lengths=_lengths([pair.source for pair in kept]),
         target_lengths=_lengths([pair.target for pair in kept]),
         pairs_kept=len(kept),
-        pairs_dropped=dict(counts.most_common()),
-        dropped_examples={reason: each[:DROPPED_EXAMPLES] for reason, each in dropped.items() if each},
+        pairs_dropped=_count_dropped(training, dropped),
+        dropped_examples={reason: pairs[:DROPPED_EXAMPLES] for reason, pairs in dropped.items()},
         repeated_sources=len(kept) - len({pair.source for pair in kept}),
-        copies=sum(pair.source == pair.target for pair in kept),
-        warnings=shifts + overlaps + ([] if kept else ["No pair is usable."]),
-        pairs_split=int(np.count_nonzero(pieces[:, 0])),
-        pieces_left_out=int(pieces[:, 1].sum()),
-        advice=advice_for(corpus, options, len(kept), shifted),
+        copies=sum(1 for pair in kept if pair.source == pair.target),
+        warnings=warnings,
+        pairs_split=long_pairs.split,
+        pieces_left_out=long_pairs.sentences_left_out,
+        advice=advice_for(corpus, options, len(kept), findings.shifted),
     )
 
 
-def _parts(corpus: PathLike | Sequence[PathLike], options: InspectionOptions) -> list[Part]:
-    reading = *checked_direction(options["source"], options["target"]), options["columns"], options["encoding"]
-    parts = locate_all(corpus, *reading)
+def _locate_parts(
+    corpus: PathLike | Sequence[PathLike], languages: Languages, options: InspectionOptions
+) -> list[Part]:
+    source, target = languages
+    parts = locate_all(corpus, source, target, options["columns"], options["encoding"])
     if all(part.role != "train" for part in parts):  # Whoever names a test set wants to see it.
         parts = [replace(part, role="train") for part in parts]
-    found = {(part.name, part.role) for part in parts}  # A folder may hold the very set that is named.
+    in_corpus = {(part.name, part.role) for part in parts}  # A folder may hold the very set that is named.
     for role in ("valid", "test"):
-        named = locate_for(role, name, *reading) if (name := options[role]) else []
-        parts += [replace(part, role=role) for part in named if (part.name, role) not in found]
+        name = options[role]
+        if not name:
+            continue
+        for part in locate_for(role, name, source, target, options["columns"], options["encoding"]):
+            if (part.name, role) not in in_corpus:
+                parts.append(replace(part, role=role))
     return parts
 
 
-def _long_pairs(
-    pairs: list[Pair], config: CorpusConfig, layer: Layer, languages: tuple[str, str]
-) -> tuple[dict[Pair, None], Integers]:
-    """Return the pairs that stay too long under the vocabulary that `train` would learn, and the others' pieces."""
-    # No token is shorter than a byte, but for the first space and END, so most corpora need no vocabulary.
+def _filter(training: list[Contents], config: CorpusConfig, has_valid_set: bool) -> FilteredCorpus:
+    files_to_hold_out_from = []
+    if not has_valid_set:
+        files_to_hold_out_from.append(range(len(training)))
+    return filter_corpus([contents.pairs for contents in training], config, BytesIO(), files_to_hold_out_from)
+
+
+def _pairs_with_verdicts(training: list[Contents], filtered: FilteredCorpus) -> list[tuple[Pair, Verdict]]:
+    pairs = []
+    for contents in training:
+        pairs += [pair.tidied() for pair in contents.pairs]
+    return list(zip(pairs, map(Verdict, filtered.verdicts.tolist()), strict=True))
+
+
+def _divide(verdicts: list[tuple[Pair, Verdict]], too_long: list[Pair]) -> tuple[list[Pair], dict[str, list[Pair]]]:
+    """Return the pairs that are kept, for training or validation, and those that are dropped, by the reason."""
+    too_long_set = set(too_long)
+    kept = []
+    dropped = defaultdict(list)
+    for pair, verdict in verdicts:
+        if verdict not in (Verdict.TRAIN, Verdict.HELD_OUT):
+            dropped[verdict.name.lower()].append(pair)
+        elif pair not in too_long_set:
+            kept.append(pair)
+    if too_long:
+        dropped["too_long"] = too_long
+    return kept, dropped
+
+
+def _count_dropped(training: list[Contents], dropped: dict[str, list[Pair]]) -> dict[str, int]:
+    """Count by reason the units that gave no pair and the pairs that were dropped, commonest first."""
+    counts: Counter[str] = Counter()
+    for contents in training:
+        counts += contents.skipped
+    for reason, pairs in dropped.items():
+        counts[reason] += len(pairs)
+    return dict(counts.most_common())
+
+
+def _examine_files(files: list[tuple[Part, Contents]], filtered: FilteredCorpus) -> _FileFindings:
+    """Describe each file, and find those that seem misaligned or that overlap with the training pairs."""
+    findings = _FileFindings()
+    training_indexes = [index for index, (part, _) in enumerate(files) if part.role == "train"]
+    filtered_files = dict(zip(training_indexes, filtered.files, strict=True))
+    training_hashes = filtered.source_hashes(Verdict.TRAIN)
+    for index, (part, contents) in enumerate(files):
+        pair_count = len(contents.pairs)
+        if part.role == "train":
+            shift = filtered_files[index].shift
+            seen = None
+        else:
+            shift = find_shift([pair.tidied() for pair in contents.pairs])
+            seen = count_overlap([pair.source for pair in contents.pairs], training_hashes)
+        units = pair_count + contents.skipped.total()
+        findings.reports.append(FileReport(part.name, part.role, contents.layout, units=units, in_training=seen))
+        if shift:
+            findings.shifted.append(part)
+            findings.shift_warnings.append(f"{part.name}: {shift}")
+        if seen:
+            findings.overlap_warnings.append(
+                f"{seen:,} of the {pair_count:,} sentences of {part.name} are also in the training data."
+            )
+    return findings
+
+
+def _find_long_pairs(pairs: list[Pair], config: CorpusConfig, layer: Layer, languages: Languages) -> _LongPairs:
+    """Find the pairs that are too long under the vocabulary that `train` would learn, and split those that can be."""
     mask = placeholder_masker(pairs, config.stand_ins)
-    blocks = [
-        [pair for pair in block if max(len(side.encode()) for side in mask(pair)) + 2 > config.max_tokens]
-        for block in in_blocks(pairs)
-    ]
-    too_long, pieces = dict[Pair, None](), list[Integers]([np.zeros((0, 2), np.int32)])
-    if not any(blocks):
-        return too_long, pieces[0]
+    blocks = []
+    for block in in_blocks(pairs):
+        candidates = [pair for pair in block if _most_tokens(mask(pair)) > config.max_tokens]
+        if candidates:
+            blocks.append(candidates)
+    long_pairs = _LongPairs()
+    if not blocks:  # So most corpora need no vocabulary.
+        return long_pairs
+
+    vocabulary = _learn_vocabulary(pairs, config, layer)
+    split_above = config.max_tokens if config.split_long else None
+    encoder = PairEncoder(vocabulary, vocabulary, mask, split_above)
+    for block in blocks:
+        store, splits = encoder(Block(Task(languages=languages), as_lines(block)))
+        last_rows = splits.rows.cumsum() - 1  # A split pair's rows all fit, so any one of a pair's rows tells.
+        long_pairs.too_long += compress(block, ~store.fits(config.max_tokens)[last_rows])
+        long_pairs.split += int(np.count_nonzero(splits.kept))
+        long_pairs.sentences_left_out += int(splits.left_out.sum())
+    return long_pairs
+
+
+def _most_tokens(pair: Pair) -> int:
+    """Return the most tokens that either side could have under any vocabulary, as no piece is shorter than a byte."""
+    return max(len(pair.source.encode()), len(pair.target.encode())) + UNSPELLED_TOKENS
+
+
+def _learn_vocabulary(pairs: list[Pair], config: CorpusConfig, layer: Layer) -> Vocabulary:
     workload = Workload.of(sample_of(pairs, SAMPLE_PAIRS), len(pairs))
     settings = resolve(auto.fit(workload, [layer]), layer)
     if len(pairs) > QUIET_PAIRS:
         log.info("Learning the vocabulary, to count tokens.")
-    vocabulary = learn_corpus_vocabulary(pairs, settings.vocabulary, config.stand_ins)
-    encoder = PairEncoder(vocabulary, vocabulary, mask, config.max_tokens * config.split_long)
-    for block in filter(None, blocks):
-        store, own = encoder((Task((), languages), as_lines(block)))
-        too_long |= dict.fromkeys(
-            compress(block, ~store.fits(config.max_tokens)[np.maximum(own[:, 0], 1).cumsum() - 1])
-        )
-        pieces.append(own)
-    return too_long, np.concatenate(pieces)
+    return learn_corpus_vocabulary(pairs, settings.vocabulary, config.stand_ins)
 
 
 def _lengths(texts: list[str]) -> Lengths | None:
-    return Lengths(*map(round, np.percentile(list(map(len, texts)), [0, 50, 95, 100]))) if texts else None
+    if not texts:
+        return None
+    shortest, median, percentile_95, longest = np.percentile([len(text) for text in texts], [0, 50, 95, 100])
+    return Lengths(
+        shortest=round(shortest), median=round(median), percentile_95=round(percentile_95), longest=round(longest)
+    )

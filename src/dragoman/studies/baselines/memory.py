@@ -8,22 +8,28 @@ from torch import Tensor
 
 @dataclass
 class EncodedSource:
+    """What the encoder made of some sources, and what the decoder has read so far. A row is one hypothesis."""
+
     keys: Tensor  # [sources, source length, width]
     values: Tensor
     mask: Tensor  # [sources, source length]
     summary: Tensor | None = None  # [sources, width]
-    layers: dict[int, Tensor] = field(default_factory=dict)  # Each decoder layer's own, [rows, ...]
-    length: int = 0
+    layers: dict[int, Tensor] = field(default_factory=dict)  # Each decoder layer's state, [rows, ...]
+    length: int = 0  # How many target tokens have been read.
 
     def select_rows(self, rows: Tensor) -> None:
         self.layers = {index: tensor[rows] for index, tensor in self.layers.items()}
 
     def select_sources(self, sources: Tensor) -> None:
-        self.keys, self.values, self.mask = self.keys[sources], self.values[sources], self.mask[sources]
-        self.summary = None if self.summary is None else self.summary[sources]
+        self.keys = self.keys[sources]
+        self.values = self.values[sources]
+        self.mask = self.mask[sources]
+        if self.summary is not None:
+            self.summary = self.summary[sources]
 
     def attend(self, queries: Tensor) -> Tensor:
         """Attend to the source with one head of dot-product attention, for queries `[rows, length, width]`."""
+        # All the rows of one source count as queries of that source.
         q = queries.reshape(len(self.keys), 1, -1, queries.shape[-1]).to(self.keys.dtype)
-        found = F.scaled_dot_product_attention(q, self.keys[:, None], self.values[:, None], self.mask[:, None, None])
-        return found.reshape(queries.shape)
+        context = F.scaled_dot_product_attention(q, self.keys[:, None], self.values[:, None], self.mask[:, None, None])
+        return context.reshape(queries.shape)

@@ -19,8 +19,17 @@ class BidirectionalLstm(nn.Module):
     def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
         rows = torch.arange(len(x), device=x.device)[:, None]
         mirrored = (lengths[:, None] - 1 - torch.arange(x.shape[1], device=x.device)) % x.shape[1]
-        leftwards = self.leftwards(x[rows, mirrored])[0][rows, mirrored]
-        return torch.cat([self.rightwards(x)[0], leftwards], dim=-1)
+        mirrored_states, _ = self.leftwards(x[rows, mirrored])
+        leftwards = mirrored_states[rows, mirrored]
+        rightwards, _ = self.rightwards(x)
+        return torch.cat([rightwards, leftwards], dim=-1)
+
+
+def _add_residual(output: Tensor, layer_input: Tensor, layer_index: int) -> Tensor:
+    """Add a layer's input to its output, unless it is the first layer, whose input is the embeddings."""
+    if layer_index == 0:
+        return output
+    return output + layer_input
 
 
 class FixedVectorLstm(EncoderDecoder):
@@ -28,14 +37,17 @@ class FixedVectorLstm(EncoderDecoder):
 
     def __init__(self, config: ModelConfig, vocabulary_size: int, pad_id: int = 0) -> None:
         super().__init__(config, vocabulary_size, pad_id)
-        d_model, width = config.d_model, 2 * config.d_model
+        d_model = config.d_model
+        width = 2 * d_model
+        # At that width, these depths give about as many weights as the Transformer's layers have.
+        encoder_depth = max(1, 2 * config.encoder_layers // 3)
+        decoder_depth = max(1, config.decoder_layers // 2)
         self.dropout = nn.Dropout(config.dropout)
-        depth = max(1, 2 * config.encoder_layers // 3)
-        self.encoder = nn.ModuleList(BidirectionalLstm(width if index else d_model, width) for index in range(depth))
+        self.encoder = nn.ModuleList([BidirectionalLstm(d_model, width)])
+        self.encoder.extend(BidirectionalLstm(width, width) for _ in range(encoder_depth - 1))
         self.encoder_norm = nn.LayerNorm(width)
         self.bridge = nn.Linear(width, d_model)
-        depth = max(1, config.decoder_layers // 2)
-        self.decoder = nn.ModuleList(nn.LSTM(width, width, batch_first=True) for _ in range(depth))
+        self.decoder = nn.ModuleList(nn.LSTM(width, width, batch_first=True) for _ in range(decoder_depth))
         self.decoder_norm = nn.LayerNorm(width)
         self.combine = nn.Linear(2 * width, d_model)
         self.output_norm = nn.LayerNorm(d_model)
@@ -43,26 +55,33 @@ class FixedVectorLstm(EncoderDecoder):
 
     def start(self, source: Tensor) -> EncodedSource:
         mask = source != self.pad_id
-        x, lengths = self.dropout(self.scaled_embedding(source)), mask.sum(dim=1)
+        lengths = mask.sum(dim=1)
+        x = self.dropout(self.scaled_embedding(source))
         for index, layer in enumerate(self.encoder):
-            x = self.dropout(layer(x, lengths)) + (x if index else 0)
+            x = _add_residual(self.dropout(layer(x, lengths)), x, index)
         x = self.encoder_norm(x)
-        rightwards, leftwards = x.chunk(2, dim=-1)  # The summary is each one's state once it has read everything.
-        summary = torch.cat([rightwards[torch.arange(len(x), device=x.device), lengths - 1], leftwards[:, 0]], dim=-1)
-        return EncodedSource(x, x, mask, summary)
+        # The summary is the state of each direction once it has read the whole sentence.
+        rightwards, leftwards = x.chunk(2, dim=-1)
+        rows = torch.arange(len(x), device=x.device)
+        summary = torch.cat([rightwards[rows, lengths - 1], leftwards[:, 0]], dim=-1)
+        return EncodedSource(keys=x, values=x, mask=mask, summary=summary)
 
     def decode(self, tokens: Tensor, memory: EncodedSource) -> Tensor:
         assert memory.summary is not None
-        summary = memory.summary.repeat_interleave(len(tokens) // len(memory.summary), dim=0)[:, None]
+        rows_per_source = len(tokens) // len(memory.summary)
+        summary = memory.summary.repeat_interleave(rows_per_source, dim=0)[:, None]
         embedded = self.dropout(self.scaled_embedding(tokens))
         x = torch.cat([embedded, self.bridge(summary).expand_as(embedded)], dim=-1)
         for index, layer in enumerate(self.decoder):
-            past = memory.layers.get(index)  # [rows, 2, width]: the output and the cell.
-            output, state = layer(x, None if past is None else past.transpose(0, 1).contiguous().split(1))
+            state = None
+            if index in memory.layers:  # It is stored as [rows, 2, width]: the output and the cell.
+                state = memory.layers[index].transpose(0, 1).contiguous().split(1)
+            output, state = layer(x, state)
             memory.layers[index] = torch.cat(state).transpose(0, 1)
-            x = self.dropout(output) + (x if index else 0)
+            x = _add_residual(self.dropout(output), x, index)
         x = self.decoder_norm(x)
-        return self.output_norm(self.combine(torch.cat([x, self.context(x, summary, memory)], dim=-1)).tanh().to(x))
+        combined = self.combine(torch.cat([x, self.context(x, summary, memory)], dim=-1))
+        return self.output_norm(combined.tanh().to(x))
 
     def context(self, x: Tensor, summary: Tensor, memory: EncodedSource) -> Tensor:
         """Return what each of the decoder's states sees of the source, before it predicts."""

@@ -4,14 +4,13 @@ After that it sends only each step's number and rate, and every rank makes its o
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 
 import numpy as np
 
 from dragoman.config import Record, TrainingConfig
-from dragoman.data.packing import Packing
-from dragoman.data.sampler import BatchSampler
-from dragoman.data.token_store import Batch, TokenStore
+from dragoman.data.sampler import BatchSampler, SamplerConfig
+from dragoman.data.token_store import Batch, Integers, TokenStore
 from dragoman.model.encoder_decoder import EncoderDecoder
 from dragoman.model.many_to_many import transformer_class
 from dragoman.runtime.interrupts import deferred_interrupts
@@ -22,7 +21,8 @@ from dragoman.training.distributed.process_group import ProcessGroup
 from dragoman.training.hardware import open_step
 from dragoman.training.step import StepResult, TrainingStep, precision_on
 
-SYNC_STEPS = 1000  # Each rank updates its own weights, and unlike processors round differently.
+# Each rank updates its own weights, and different processors round differently, so rank 0 sends its own this often.
+SYNC_STEPS = 1000
 
 
 class ReplicaConfig(Record):
@@ -39,11 +39,30 @@ class ReplicaConfig(Record):
         return open_step(network, self.training, sampler, group, self.compiled, self.new_rows)
 
 
+class _ArrayHeader(Record):
+    """What a worker must know to receive an array."""
+
+    dtype: str
+    shape: tuple[int, ...]
+
+    @classmethod
+    def of(cls, array: Integers) -> "_ArrayHeader":
+        return cls(dtype=array.dtype.str, shape=array.shape)
+
+    def receive(self, group: ProcessGroup) -> Integers:
+        array: Integers = np.empty(self.shape, self.dtype)
+        group.broadcast_array(array)
+        return array
+
+
 class _Start(Record):
+    """The order to start on a model. The three arrays follow it."""
+
     replica: ReplicaConfig
-    arrays: list[tuple[str, tuple[int, ...]]]  # The type and shape of the store's ids, its lengths, and the pairs.
-    sampler: tuple[int, int, int, list[tuple[int, float]], float, int]
-    packing: Packing | None
+    sampler: SamplerConfig
+    ids: _ArrayHeader
+    lengths: _ArrayHeader
+    pairs: _ArrayHeader
 
 
 class _Order(Record):
@@ -55,53 +74,80 @@ class _Order(Record):
     start: _Start | None = None
     report: str | None = None
 
+    @property
+    def is_step(self) -> bool:
+        return not self.start and not self.report
+
+    def send(self, group: ProcessGroup) -> None:
+        group.broadcast(self.model_dump_json())
+
+    @classmethod
+    def receive(cls, group: ProcessGroup) -> "_Order":
+        return cls.model_validate_json(group.receive())
+
 
 @contextmanager
 def leading_step(
     network: EncoderDecoder, replica: ReplicaConfig, sampler: BatchSampler, group: ProcessGroup
 ) -> Iterator[TrainingStep]:
     """Yield rank 0's training step, which has every other rank take the same step."""
-    if group.size > 1:
-        config = replica.training.model_copy(update={"precision": precision_on(group.device, replica.training)})
-        replica = replica.model_copy(update={"training": config})
-        arrays = sampler.store.ids, sampler.store.lengths, sampler.pairs
-        described = [(array.dtype.str, array.shape) for array in arrays]
-        start = _Start(replica=replica, arrays=described, sampler=sampler.arguments, packing=sampler.packing)
-        group.broadcast(_Order(start=start).model_dump_json())
-        for array in arrays:
-            group.broadcast_array(array)
+    if group.size == 1:
+        with replica.open_step(network, sampler, group) as step:
+            yield step
+        return
+    # Rank 0 chooses the precision for all, as the others' processors might choose another.
+    config = replica.training.model_copy(update={"precision": precision_on(group.device, replica.training)})
+    replica = replica.model_copy(update={"training": config})
+    _start_workers(replica, sampler, group)
     with replica.open_step(network, sampler, group) as step:
-        yield _LeadingStep(step) if group.size > 1 else step
+        yield _LeadingStep(step)
+
+
+def _start_workers(replica: ReplicaConfig, sampler: BatchSampler, group: ProcessGroup) -> None:
+    start = _Start(
+        replica=replica,
+        sampler=sampler.config,
+        ids=_ArrayHeader.of(sampler.store.ids),
+        lengths=_ArrayHeader.of(sampler.store.lengths),
+        pairs=_ArrayHeader.of(sampler.pairs),
+    )
+    _Order(start=start).send(group)
+    group.broadcast_array(sampler.store.ids)
+    group.broadcast_array(sampler.store.lengths)
+    group.broadcast_array(sampler.pairs)
 
 
 class _LeadingStep:
-    def __init__(self, own_step: TrainingStep) -> None:
-        self._own_step = own_step
-        self.group = own_step.group
-        self.workers = own_step.workers
+    """A training step that orders the workers to take each step with it."""
+
+    def __init__(self, local_step: TrainingStep) -> None:
+        self._local_step = local_step
+        self.group = local_step.group
+        self.workers = local_step.workers
         self._is_first = True
 
     def state(self) -> Tensors:
-        return self._own_step.state()
+        return self._local_step.state()
 
     def step(
         self, number: int, batches: Sequence[Batch], rate: float, cancelled: Callable[[], bool] = lambda: False
     ) -> StepResult | None:
-        order = _Order(number=number, rate=rate, sync_first=self._is_first or number % SYNC_STEPS == 0)
-        self.group.broadcast(order.model_dump_json())
-        if order.sync_first:
+        sync_first = self._is_first or number % SYNC_STEPS == 0
+        _Order(number=number, rate=rate, sync_first=sync_first).send(self.group)
+        if sync_first:
             self.group.broadcast_tensors(self.state())
         self._is_first = False
-        return self._own_step.step(number, batches, rate, cancelled)
+        return self._local_step.step(number, batches, rate, cancelled)
 
 
 def dismiss_workers(group: ProcessGroup, report: str) -> None:
-    group.broadcast(_Order(report=report).model_dump_json())
+    """End the workers' part in a run, giving them its report to return."""
+    _Order(report=report).send(group)
 
 
 def run_worker(group: ProcessGroup) -> str:
     """Take rank 0's steps until it sends its report, and return that. SIGTERM here stops the run."""
-    order = _Order.model_validate_json(group.receive())
+    order = _Order.receive(group)
     while order.start:
         order = _follow(order.start, group)
     assert order.report
@@ -110,19 +156,24 @@ def run_worker(group: ProcessGroup) -> str:
 
 def _follow(start: _Start, group: ProcessGroup) -> _Order:
     """Take the steps of one model, and return the order that comes after them."""
-    ids, lengths, pairs = arrays = [np.empty(shape, dtype) for dtype, shape in start.arrays]
-    for array in arrays:
-        group.broadcast_array(array)
-    replica, manifest = start.replica, start.replica.manifest
-    sampler = BatchSampler(TokenStore(ids, lengths), pairs, *start.sampler, packing=start.packing)
-    sizes = manifest.vocabulary_size, PAD, manifest.source_vocabulary_size
-    network = transformer_class(manifest.model)(manifest.model, *sizes)
-    network.to(group.device)
-    with replica.open_step(network, sampler, group) as own, deferred_interrupts() as interrupt, ExitStack() as stack:
-        steps = None
-        while not ((order := _Order.model_validate_json(group.receive())).report or order.start):
-            steps = steps or stack.enter_context(closing(sampler.prefetched(order.number, group.rank, group.size)))
-            if order.sync_first:
-                group.broadcast_tensors(own.state())
-            own.step(order.number, next(steps), order.rate, interrupt.is_set)
+    ids = start.ids.receive(group)
+    lengths = start.lengths.receive(group)
+    pairs = start.pairs.receive(group)
+    sampler = start.sampler.make_sampler(TokenStore(ids, lengths), pairs)
+    network = _build_network(start.replica.manifest).to(group.device)
+
+    with start.replica.open_step(network, sampler, group) as step, deferred_interrupts() as interrupt:
+        order = _Order.receive(group)
+        with closing(sampler.prefetched(order.number, group.rank, group.size)) as step_batches:
+            while order.is_step:
+                if order.sync_first:
+                    group.broadcast_tensors(step.state())
+                step.step(order.number, next(step_batches), order.rate, interrupt.is_set)
+                order = _Order.receive(group)
     return order
+
+
+def _build_network(manifest: Manifest) -> EncoderDecoder:
+    """Return a network of the right shape. Its weights come from rank 0, before the first step."""
+    architecture = transformer_class(manifest.model)
+    return architecture(manifest.model, manifest.vocabulary_size, PAD, manifest.source_vocabulary_size)

@@ -1,1 +1,1 @@
-"""Train a model folder from a corpus. `train.py` joins the steps, so start there."""
+"""The steps of `train`. Start reading at train.py, which joins them."""

@@ -1,169 +1,121 @@
-"""Make the parts of a run: its batch sampler, its untrained model and its validator."""
+"""Assemble a trainer from a plan and its data: the batch sampler, the model, the validators and the training step."""
 
 import logging
-import math
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 
-import numpy as np
-import torch
-
-from dragoman.config import Settings
-from dragoman.data.cleaning import nothing_usable
-from dragoman.data.encoding import Task, cached_store
+from dragoman.config import Settings, describe_duration
+from dragoman.data.augmentation import reverse_pairs
 from dragoman.data.packing import Packing, choose_packing
-from dragoman.data.parts import describe_dropped
-from dragoman.data.prepared import CleanCorpus
 from dragoman.data.sampler import BatchSampler
 from dragoman.data.token_store import Integers
-from dragoman.errors import DragomanError
 from dragoman.evaluation.validator import Validator
 from dragoman.formats.pairs import Pair
 from dragoman.inference.backends.cuda import backend_for
 from dragoman.inference.loading import LoadedModel
-from dragoman.model.encoder_decoder import EncoderDecoder
-from dragoman.model.transformer import Transformer
-from dragoman.runtime.threads import using_threads
 from dragoman.storage.folder import StoredModel
-from dragoman.storage.manifest import Direction, Manifest
-from dragoman.storage.tokenizers import Vocabularies
-from dragoman.text.vocabulary import PAD, Vocabulary
-from dragoman.training.initialization import initialize_from_corpus
-from dragoman.training.run import Launch
+from dragoman.storage.manifest import Direction
+from dragoman.training.curve import TensorBoardWriter
+from dragoman.training.distributed.process_group import ProcessGroup
+from dragoman.training.distributed.protocol import ReplicaConfig, leading_step
+from dragoman.training.hardware import is_worth_compiling
+from dragoman.training.schedule import Budget
+from dragoman.training.step import precision_on
+from dragoman.training.trainer import Trainer
+from dragoman.training.validation import ValidationSuite
 from dragoman.translation.translator import Translator
+from dragoman.workflows.training.budgets import describe_budget
+from dragoman.workflows.training.plan import ModelPlan
+from dragoman.workflows.training.preparing import TrainingData
+from dragoman.workflows.training.resuming import extend_budget
 
 log = logging.getLogger(__name__)
 
-MIN_SOURCE_LIMIT = 64  # However short the training sentences were, sentences up to this many tokens stay whole.
 
-
-@dataclass(frozen=True)
-class PairCounts:
-    """These counts are of the user's own training pairs."""
-
-    kept: int
-    dropped: Counter[str]
-    split: int  # Those that are kept as their sentences.
-    pieces_left_out: int  # Of those, for being unsure, alone or still too long.
-
-
-def make_sampler(
-    corpus: CleanCorpus,
-    vocabularies: Vocabularies,
-    directions: Sequence[Direction],
-    settings: Settings,
-    packing: Packing | bool | None = None,
-) -> tuple[BatchSampler, PairCounts]:
-    """Make the sampler, with a resumed run's `packing`, or with a new one if that is True."""
-    config, limit = settings.training, settings.corpus.max_tokens
-    tasks = [Task(each.prefix, (each.source, each.target)) for each in directions]
-    encoded = cached_store(corpus, *vocabularies, tasks, settings.corpus.stand_ins, limit * settings.corpus.split_long)
-    store, own = encoded.store, len(corpus.train) - corpus.made - corpus.backwards
-    pairs = np.flatnonzero(store.fits(limit)).astype(np.uint32)
-    too_long = (rows := encoded.rows_before(own)) - int(pairs.searchsorted(rows))
-    split, left_out = int(np.count_nonzero(encoded.pieces[:own, 0])), int(encoded.pieces[:own, 1].sum())
-    counts = PairCounts(own - too_long, corpus.dropped + Counter(too_long=too_long), split, left_out)
-    if not counts.kept:
-        raise nothing_usable(corpus.name, counts.dropped)
-    if (longest := store.lengths[pairs].max()) > config.batch_tokens:
-        raise DragomanError(
-            f"training.batch_tokens is {config.batch_tokens}, and the longest pair has {longest} tokens. "
-            "Raise it, or lower corpus.max_tokens."
-        )
-    if settings.corpus.joined and len({len(each.prefix) for each in directions}) > 1:
-        raise DragomanError("corpus.joined needs directions whose prefixes are equally long. Leave it out.")
-    accumulation = config.accumulation or 1
-    if longest > (pass_tokens := config.batch_tokens // accumulation):
-        log.warning(
-            f"The longest pair has {longest} tokens, more than the {pass_tokens} of one pass, so steps may exceed "
-            "training.batch_tokens. Lower training.accumulation to prevent that."
-        )
-    log.info(
-        f"Training on {counts.kept:,} pairs{', in both directions,' * bool(corpus.backwards)} and validating on "
-        f"{len(corpus.valid):,}. Dropped: {describe_dropped(counts.dropped) or 'none'}."
+@contextmanager
+def assemble(
+    plan: ModelPlan, data: TrainingData, group: ProcessGroup, tensorboard: TensorBoardWriter | None = None
+) -> Iterator[Trainer]:
+    """Yield a trainer that is ready to go on with the plan's run. Its workers live until the block ends."""
+    sampler = _make_sampler(plan, data)
+    if plan.settings != plan.run.launch.settings:  # A budget in epochs has a size only now that there are batches.
+        extend_budget(plan.run, plan.settings, sampler.steps_per_epoch, plan.folder)
+    model = _make_model(plan, data, sampler)
+    model.network.to(group.device)
+    validation_suite = _make_validation_suite(plan, data, model)
+    replica = ReplicaConfig(
+        manifest=model.manifest,
+        training=plan.settings.training,
+        compiled=_should_compile(plan, sampler, group),
+        new_rows=plan.builder.new_rows,
     )
-    if split:
-        log.info(
-            f"Long pairs split into their sentences: {split:,}, into {encoded.pieces[:own, 0].sum():,} pieces. "
-            f"Pieces left out, as unsure or still too long: {left_out:,}."
-        )
-    if corpus.made and (long := np.count_nonzero(~store.fits(limit)[rows : encoded.rows_before(own + corpus.made)])):
-        log.info(f"Made pairs that are dropped as too long: {long:,}.")
-    mix = _mix(corpus, lambda end: int(pairs.searchsorted(encoded.rows_before(end))), settings.corpus.weights)
-    joining = settings.corpus.joined, len(directions[0].prefix)
-    if isinstance(packing, bool):
-        packing = packing_for(store.lengths[pairs], settings) if packing else None
-    sampler = BatchSampler(store, pairs, config.batch_tokens, accumulation, config.seed, mix, *joining, packing)
-    if weights := settings.corpus.weights:
-        passes = ", ".join(f"{each:.3g}" for each in sampler.passes[: len(weights)])
-        log.info(f"By their weights, an epoch goes through the corpora {passes} times.")
-    return sampler, counts
+    _log_start(plan, model, group, replica.compiled)
+    with leading_step(model.network, replica, sampler, group) as step:
+        trainer = Trainer(plan.run, model, step, sampler, validation_suite, plan.folder, tensorboard)
+        if plan.state:
+            trainer.restore(plan.state)
+        yield trainer
+
+
+def _make_sampler(plan: ModelPlan, data: TrainingData) -> BatchSampler:
+    settings = plan.settings
+    if plan.packed and not plan.run.packing:  # The shapes are chosen once, and the run's record keeps them.
+        plan.run.packing = packing_for(data.store.lengths[data.pairs], settings)
+    sampler = BatchSampler(
+        data.store,
+        data.pairs,
+        batch_tokens=settings.training.batch_tokens,
+        accumulation=settings.training.accumulation or 1,
+        seed=settings.training.seed,
+        mix=data.mix,
+        joined=settings.corpus.joined,
+        prefix_tokens=len(plan.run.launch.direction.prefix),
+        packing=plan.run.packing,
+    )
+    if settings.corpus.weights:
+        repeats = ", ".join(f"{times:.3g}" for times in sampler.repeats[: len(settings.corpus.weights)])
+        log.info(f"By their weights, an epoch goes through the corpora {repeats} times.")
+    return sampler
 
 
 def packing_for(lengths: Integers, settings: Settings) -> Packing:
+    """Choose the shapes of packed batches, for pairs of these `[pairs, side]` lengths."""
     pass_tokens = settings.training.batch_tokens // (settings.training.accumulation or 1)
     return choose_packing(lengths, pass_tokens, moves_tag=settings.model.start == "language")
 
 
-def _mix(
-    corpus: CleanCorpus, usable_before: Callable[[int], int], weights: Sequence[float] | None
-) -> list[tuple[int, float]]:
-    """Return where each group of the usable pairs ends, and its weight: each corpus, made pairs, each corpus backwards.
-
-    Made pairs that outnumber the real ones count by the square root of that, so that they don't drown them.
-    """
-    if not (weights or corpus.made or corpus.backwards):
-        return []
-    own, mix = len(corpus.train) - corpus.made - corpus.backwards, [(0, 0.0)]
-    groups = [(corpus.ends.get(number, 0), each) for number, each in enumerate(weights)] if weights else [(own, 1.0)]
-    for number, (end, weight) in enumerate(groups):
-        if usable_before(end) <= mix[-1][0]:
-            raise DragomanError(
-                f"Corpus {number + 1} has a weight, but no pair to train on that an earlier one lacks. Leave it out, "
-                "or name it first."
-            )
-        mix.append((usable_before(end), weight))
-    made_share = min(corpus.made / own, math.sqrt(corpus.made / own)) * sum(weight for _, weight in groups)
-    backwards = [(own + corpus.made + end, weight) for end, weight in groups if corpus.backwards]
-    for end, weight in [(own + corpus.made, made_share), *backwards]:
-        mix += [(usable_before(end), weight)] * (usable_before(end) > mix[-1][0])
-    return mix[1:]
+def _make_model(plan: ModelPlan, data: TrainingData, sampler: BatchSampler) -> StoredModel:
+    model = plan.builder.build(plan.run.launch, sampler)
+    changes = {
+        "corpus_fingerprint": data.fingerprint,  # It covers any made and reversed pairs too.
+        "non_commercial": model.manifest.non_commercial or plan.non_commercial,
+    }
+    return replace(model, manifest=model.manifest.model_copy(update=changes))
 
 
-def new_model(
-    launch: Launch,
-    vocabulary: Vocabulary,
-    longest_source: int,
-    sampler: BatchSampler | None,
-    architecture: type[EncoderDecoder] = Transformer,
-) -> StoredModel:
-    """Make an untrained model. It needs no `sampler` if its weights are about to be replaced by a checkpoint's."""
-    settings, vocabularies = launch.settings, Vocabularies(vocabulary, vocabulary)
-    tokenizer, _ = vocabularies.entries()
-    manifest = Manifest(
-        model=settings.model,
-        vocabulary_size=len(vocabulary),
-        directions=launch.directions,
-        decoding=settings.decoding,
-        max_source_tokens=min(max(longest_source, MIN_SOURCE_LIMIT), settings.corpus.max_tokens),
-        source_tokenizer=tokenizer,
-        target_tokenizer=tokenizer,
-        corpus_fingerprint=launch.corpus_fingerprint,
-    )
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(settings.training.seed)
-        network = architecture(settings.model, len(vocabulary), PAD)
-        if sampler and settings.training.initialization == "corpus":
-            with using_threads(1):  # So that the weights don't depend on the number of cores.
-                initialize_from_corpus(network, sampler.first_epoch())
-    return StoredModel(manifest, network, vocabularies)
+def _make_validation_suite(plan: ModelPlan, data: TrainingData, model: StoredModel) -> ValidationSuite:
+    protect = bool(plan.settings.corpus.stand_ins)
+    validators = [
+        make_validator(model, pairs, split=not plan.validates_whole, protect=protect, direction=direction)
+        for direction, pairs in pairs_by_direction(data.valid, plan.run.launch.directions).items()
+    ]
+    return ValidationSuite(validators, data.valid_sets)
+
+
+def pairs_by_direction(pairs: list[Pair], directions: Sequence[Direction]) -> dict[Direction, list[Pair]]:
+    """Return these pairs as each of a model's one or two directions reads them."""
+    by_direction = {directions[0]: pairs}
+    if len(directions) > 1:
+        by_direction[directions[1]] = list(reverse_pairs(pairs))
+    return by_direction
 
 
 def make_validator(
     model: StoredModel,
     pairs: Sequence[Pair],
-    split: bool = True,
+    *,
+    split: bool,
     protect: bool = False,
     direction: Direction | None = None,
 ) -> Validator:
@@ -172,5 +124,64 @@ def make_validator(
 
 
 def as_loaded(model: StoredModel, direction: Direction | None = None, int8: bool = False) -> LoadedModel:
+    """Give a model that is in memory a backend to translate with, by default in its first direction."""
     backend = backend_for([model.network], model.vocabularies.target, int8)
     return LoadedModel(model.manifest, direction or model.manifest.directions[0], model.vocabularies, backend)
+
+
+def _should_compile(plan: ModelPlan, sampler: BatchSampler, group: ProcessGroup) -> bool:
+    if plan.run.finished:
+        return False
+    if plan.compile is not None:
+        return plan.compile
+    return is_worth_compiling(group.device, Budget.of(plan.settings.training, sampler.steps_per_epoch))
+
+
+def _log_start(plan: ModelPlan, model: StoredModel, group: ProcessGroup, compiled: bool) -> None:
+    config = plan.settings.training
+    log.info(
+        f"Preset {plan.run.launch.preset}: {_describe_model(plan.settings, model)}; {config.optimizer.title()} on "
+        f"{config.batch_tokens:,} tokens a step, on the {_describe_hardware(plan, group, compiled)}."
+    )
+    log.info(_describe_progress(plan))
+    if plan.packed and config.sampled_softmax:
+        log.info("Packed batches score the whole vocabulary, so training.sampled_softmax isn't used.")
+    if plan.packed and compiled:
+        log.info("Compiling the step, which takes up to a minute. The budget doesn't count that.")
+
+
+def _describe_model(settings: Settings, model: StoredModel) -> str:
+    shape = settings.model
+    description = (
+        f"{shape.encoder_layers}+{shape.decoder_layers} layers, d_model {shape.d_model}, d_ff {shape.d_ff}, "
+        f"{shape.heads} heads, {model.manifest.vocabulary_size:,} pieces, dropout {shape.dropout:g}"
+    )
+    if settings.training.r_drop:
+        description += f" with R-Drop at {settings.training.r_drop:g}"
+    return f"{description} ({model.parameters:,} parameters)"
+
+
+def _describe_hardware(plan: ModelPlan, group: ProcessGroup, compiled: bool) -> str:
+    facts = [f"{group.device.type} in {precision_on(group.device, plan.settings.training)}"]
+    if plan.packed:
+        facts.append("packed")
+    if compiled:
+        facts.append("compiled")
+    if group.size > 1:
+        facts.append(f"in {group.size} processes")
+    return ", ".join(facts)
+
+
+def _describe_progress(plan: ModelPlan) -> str:
+    """Say what the budget is, and where the run stands in it."""
+    run = plan.run
+    budget = describe_budget(plan.settings.training)
+    if run.earlier.seconds and not plan.settings.training.epochs:
+        budget += f", with the {describe_duration(run.earlier.seconds)} that making pairs took"
+    if run.finished:
+        return f"This run has finished its budget of {budget}. Give a larger one to train it further."
+    if run.clock.steps:
+        return f"Resuming from step {run.clock.steps:,}, towards a budget of {budget} in all."
+    if plan.has_default_budget:
+        return f"No budget was given, so it is {budget}. Choose your own with --time, --steps or --epochs."
+    return f"The budget is {budget}."

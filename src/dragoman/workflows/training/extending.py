@@ -9,12 +9,11 @@ from anyascii import anyascii
 from babel import Locale
 from torch import Tensor
 
-from dragoman.config import Settings
-from dragoman.data.pair_file import sample_of
-from dragoman.data.prepared import CleanCorpus
+from dragoman.config import VocabularyConfig
+from dragoman.data.pair_file import Pairs, sample_of
 from dragoman.errors import DragomanError
 from dragoman.storage.folder import StoredModel, network_with
-from dragoman.storage.manifest import Direction
+from dragoman.storage.manifest import Direction, Manifest
 from dragoman.storage.tokenizers import Vocabularies
 from dragoman.text.extension import MIN_COUNT, extended, lacking_characters, new_pieces
 from dragoman.text.language_tags import TAG, tag_for, tagged_languages
@@ -23,94 +22,178 @@ from dragoman.text.vocabulary import SPACE_MARK, UNKNOWN, Vocabulary
 
 log = logging.getLogger(__name__)
 
-COUNTED_PAIRS = 100_000  # Evenly spread over a larger corpus.
+COUNTED_PAIRS = 100_000  # Characters are counted in at most this many pairs, evenly spread.
 SHOWN_CHARACTERS = 30
-_TABLE_SIDES = {"source_embedding.weight": 0, "embedding.weight": 1, "output_embedding.weight": 1, "output_bias": 1}
+
+# The weights that have a row for each piece of a side's vocabulary.
+_SOURCE_TABLES = ("source_embedding.weight",)
+_TARGET_TABLES = ("embedding.weight", "output_embedding.weight", "output_bias")
 
 
 def extension_for(
-    model: StoredModel, corpus: CleanCorpus, wanted: Sequence[Languages], settings: Settings
+    model: StoredModel, pairs: Pairs, directions: Sequence[Languages], config: VocabularyConfig
 ) -> tuple[tuple[str, ...], list[Direction]]:
-    """Return the pieces to add to a model, and the `wanted` directions as it will then have them."""
-    prefixes = [_prefix(model, *languages, needs_one=len(wanted) > 1) for languages in wanted]
-    known, pairs = set(model.vocabularies.source.pieces), sample_of(corpus.train, COUNTED_PAIRS)
-    pieces = list(dict.fromkeys(piece for prefix in prefixes for piece in prefix if piece not in known))
-    if pieces:
-        log.info(f"The model gets tags for the languages that it lacks: {' '.join(pieces)}")
-    for side, vocabulary in enumerate(model.vocabularies):
-        lacking = lacking_characters(vocabulary, lines := [pair[side] for pair in pairs])
-        pieces += (new := new_pieces(vocabulary, lines, lacking) if settings.vocabulary.extend else [])
-        if added := [each for each in new if each in lacking]:
-            shown = " ".join(added[:SHOWN_CHARACTERS]) + " …" * (len(added) > SHOWN_CHARACTERS)
-            longer = f", with {len(new) - len(added):,} longer pieces" * (len(new) > len(added))
-            log.info(f"New characters to learn from the {('source', 'target')[side]} text{longer}: {shown}")
-        if rare := len(lacking) - len(added):
-            why = f"they come under {MIN_COUNT} times" if settings.vocabulary.extend else "vocabulary.extend is off"
-            log.info(f"Characters that the model lacks and won't learn, as {why}: {rare:,}.")
+    """Return the pieces to add to a model, and the directions with the prefixes that it will then have for them."""
+    vocabularies = model.vocabularies
+    prefixes = [prefix_for(model, source, target, needs_one=len(directions) > 1) for source, target in directions]
+    sample = sample_of(pairs, COUNTED_PAIRS)
+    pieces = _new_tags(vocabularies.source, prefixes)
+    pieces += _new_text_pieces(vocabularies.source, [pair.source for pair in sample], "source", config.extend)
+    pieces += _new_text_pieces(vocabularies.target, [pair.target for pair in sample], "target", config.extend)
     added_pieces = tuple(dict.fromkeys(pieces))
-    ids = {piece: index for index, piece in enumerate(extended(model.vocabularies.source, added_pieces).pieces)}
+
+    ids = _ids_of(extended(vocabularies.source, added_pieces))
     return added_pieces, [
         Direction(source=source, target=target, prefix=tuple(ids[piece] for piece in prefix))
-        for (source, target), prefix in zip(wanted, prefixes, strict=True)
+        for (source, target), prefix in zip(directions, prefixes, strict=True)
     ]
+
+
+def _ids_of(vocabulary: Vocabulary) -> dict[str, int]:
+    return {piece: index for index, piece in enumerate(vocabulary.pieces)}
+
+
+def _new_tags(vocabulary: Vocabulary, prefixes: list[list[str]]) -> list[str]:
+    known = set(vocabulary.pieces)
+    tags = []
+    for prefix in prefixes:
+        for piece in prefix:
+            if piece not in known and piece not in tags:
+                tags.append(piece)
+    if tags:
+        log.info(f"The model gets tags for the languages that it lacks: {' '.join(tags)}")
+    return tags
+
+
+def _new_text_pieces(vocabulary: Vocabulary, lines: list[str], side: str, extend: bool) -> list[str]:
+    """Return the pieces that one side needs for characters that it lacks, and log what it will and won't learn."""
+    lacking = lacking_characters(vocabulary, lines)
+    pieces = new_pieces(vocabulary, lines, lacking) if extend else []
+    characters = [piece for piece in pieces if piece in lacking]
+    if characters:
+        shown = " ".join(characters[:SHOWN_CHARACTERS])
+        if len(characters) > SHOWN_CHARACTERS:
+            shown += " …"
+        heading = f"New characters to learn from the {side} text"
+        if len(pieces) > len(characters):
+            heading += f", with {len(pieces) - len(characters):,} longer pieces"
+        log.info(f"{heading}: {shown}")
+    if len(lacking) > len(characters):
+        reason = f"they come under {MIN_COUNT} times" if extend else "vocabulary.extend is off"
+        log.info(f"Characters that the model lacks and won't learn, as {reason}: {len(lacking) - len(characters):,}.")
+    return pieces
 
 
 def with_pieces(model: StoredModel, pieces: Sequence[str]) -> StoredModel:
     """Return the model with these pieces. Each starts as the mean of the old ones that are most like it."""
     if not pieces:
         return model
-    old, weights = model.vocabularies, model.network.state_dict()
-    new = Vocabularies(*(extended(vocabulary, pieces) for vocabulary in old))
-    for name in _TABLE_SIDES.keys() & weights:
-        weights[name] = _with_rows(weights[name], old[_TABLE_SIDES[name]], new[_TABLE_SIDES[name]])
-    source, target = new.entries()
-    changes = {"source_tokenizer": source, "target_tokenizer": target, "vocabulary_size": len(new.target)}
-    changes["source_vocabulary_size"] = len(new.source) if model.manifest.source_vocabulary_size else None
+    old = model.vocabularies
+    new = Vocabularies(extended(old.source, pieces), extended(old.target, pieces))
+    weights = model.network.state_dict()
+    for name, table in weights.items():
+        if name in _SOURCE_TABLES:
+            weights[name] = _with_rows(table, old.source, new.source)
+        elif name in _TARGET_TABLES:
+            weights[name] = _with_rows(table, old.target, new.target)
+
+    source_tokenizer, target_tokenizer = new.entries()
+    changes = {
+        "source_tokenizer": source_tokenizer,
+        "target_tokenizer": target_tokenizer,
+        "vocabulary_size": len(new.target),
+        "source_vocabulary_size": len(new.source) if model.manifest.source_vocabulary_size else None,
+    }
     manifest = model.manifest.model_copy(update=changes)
     return replace(model, manifest=manifest, network=network_with(weights, manifest), vocabularies=new)
 
 
 def added_rows(old: StoredModel, new: StoredModel) -> dict[str, int]:
     """Count each table's new rows. A piece adds none where that side had it, or where it took a reserved id."""
-    before, after = old.network.state_dict(), new.network.state_dict()
-    return {name: len(after[name]) - len(before[name]) for name in _TABLE_SIDES if name in before}
+    before = old.network.state_dict()
+    after = new.network.state_dict()
+    tables = [name for name in _SOURCE_TABLES + _TARGET_TABLES if name in before]
+    return {name: len(after[name]) - len(before[name]) for name in tables}
 
 
 def _with_rows(table: Tensor, old: Vocabulary, new: Vocabulary) -> Tensor:
-    ids = {piece: index for index, piece in enumerate(old.pieces)}
-    tags = [index for piece, index in ids.items() if TAG.fullmatch(piece)]
+    """Return a table with a row for each piece that `new` has beyond `old`."""
+    old_ids = _ids_of(old)
+    tag_ids = [index for piece, index in old_ids.items() if TAG.fullmatch(piece)]
+    rows = []
+    for piece in new.pieces[len(old) :]:
+        if not TAG.fullmatch(piece):
+            similar_rows = table[_similar_ids(piece, old, old_ids)]
+        elif tag_ids:
+            similar_rows = table[tag_ids]
+        else:
+            similar_rows = table
+        rows.append(similar_rows.mean(dim=0)[None])
+    return torch.cat([table, *rows])
 
-    def row(piece: str) -> Tensor:
-        if TAG.fullmatch(piece):
-            return table[tags].mean(dim=0) if tags else table.mean(dim=0)
-        plain = SPACE_MARK * piece.startswith(SPACE_MARK) + anyascii(piece.lstrip(SPACE_MARK))
-        parts = [index for index in old.encode(plain.lstrip(SPACE_MARK)) if old.pieces[index] != SPACE_MARK]
-        alike = [ids[each] for each in (piece.lower(), plain) if each in ids] or parts
-        # Where a model wrote the unknown token for a letter, it already knows where that letter goes.
-        unknown = [UNKNOWN] * len(alike) * (len(piece) == 1 and not old.spells_in_bytes)
-        return table[alike + unknown or [UNKNOWN]].mean(dim=0)
 
-    return torch.cat([table, *(row(piece)[None] for piece in new.pieces[len(old) :])])
+def _similar_ids(piece: str, vocabulary: Vocabulary, ids: dict[str, int]) -> list[int]:
+    """Return the ids most like a new piece: itself in lower case or in ASCII, or else the pieces that spell that."""
+    in_ascii = anyascii(piece.lstrip(SPACE_MARK))
+    if piece.startswith(SPACE_MARK):
+        in_ascii = SPACE_MARK + in_ascii
+    similar = [ids[variant] for variant in (piece.lower(), in_ascii) if variant in ids]
+    if not similar:
+        spelling = vocabulary.encode(in_ascii.lstrip(SPACE_MARK))
+        similar = [index for index in spelling if vocabulary.pieces[index] != SPACE_MARK]
+    if not similar:
+        return [UNKNOWN]
+    # Where a model wrote the unknown token for a letter, it already knows where that letter goes.
+    was_unknown = len(piece) == 1 and not vocabulary.spells_in_bytes
+    if was_unknown:
+        return similar + [UNKNOWN] * len(similar)  # The unknown token makes up half of the mean.
+    return similar
 
 
-def _prefix(model: StoredModel, source: str, target: str, needs_one: bool) -> list[str]:
-    """Return the pieces that ask for a direction, in the model's own manner. It may not have a tag among them yet."""
-    manifest, vocabulary = model.manifest, model.vocabularies.source
-    for known_source in (source, None)[: 1 if manifest.model.start == "language" else 2]:
-        if manifest.matching(known_source, target):
-            own = [vocabulary.pieces[index] for index in manifest.direction(known_source, target).prefix]
-            return own or [tag_for(target)] * needs_one
-    usual = [vocabulary.pieces[index] for index in manifest.directions[0].prefix]
-    if not usual:
-        return [tag_for(target)] * needs_one
-    if not TAG.fullmatch(usual[-1]):
-        names = (Locale("en").languages.get(base_language(code), spelled_tag(code)) for code in (source, target))
-        return [vocabulary.pieces[index] for index in vocabulary.encode("translate {} to {}:".format(*names))]
-    tags = tagged_languages(vocabulary.pieces)
+def prefix_for(model: StoredModel, source: str, target: str, needs_one: bool) -> list[str]:
+    """Return the pieces that ask for a direction, in the model's own manner. A tag among them may be new to it.
 
-    def tag(code: str) -> str:
-        if len(found := closest(code, tags)) > 1:
-            raise DragomanError(f"{code!r} could mean {' or '.join(map(spelled_tag, found))}. Give one of those.")
-        return vocabulary.pieces[tags[found[0]]] if found else tag_for(code, like=usual[-1])
+    A model that has no prefixes gets a tag only if it `needs_one`, to tell two directions apart.
+    """
+    vocabulary = model.vocabularies.source
+    known = _known_direction(model.manifest, source, target)
+    example = known or model.manifest.directions[0]
+    example_prefix = [vocabulary.pieces[index] for index in example.prefix]
+    if not example_prefix:
+        return [tag_for(target)] if needs_one else []
+    if known:
+        return example_prefix
 
-    return [tag(target), tag(source)] if manifest.model.start == "language" else [*usual[:-1], tag(target)]
+    example_tag = example_prefix[-1]
+    if not TAG.fullmatch(example_tag):  # It is asked in words, as T5 is.
+        words = f"translate {_english_name(source)} to {_english_name(target)}:"
+        return [vocabulary.pieces[index] for index in vocabulary.encode(words)]
+    target_tag = _tag_of(target, vocabulary, example_tag)
+    if model.manifest.model.start == "language":
+        return [target_tag, _tag_of(source, vocabulary, example_tag)]
+    return [*example_prefix[:-1], target_tag]
+
+
+def _known_direction(manifest: Manifest, source: str, target: str) -> Direction | None:
+    """Return the model's direction whose prefix would serve. Any source will do, unless the prefix names it."""
+    if manifest.matching(source, target):
+        return manifest.direction(source, target)
+    names_source = manifest.model.start == "language"
+    if not names_source and manifest.matching(None, target):
+        return manifest.direction(None, target)
+    return None
+
+
+def _english_name(language: str) -> str:
+    return str(Locale("en").languages.get(base_language(language), spelled_tag(language)))
+
+
+def _tag_of(language: str, vocabulary: Vocabulary, example_tag: str) -> str:
+    """Return the vocabulary's tag for a language, or else a new one in the form of the example."""
+    tag_ids = tagged_languages(vocabulary.pieces)
+    matches = closest(language, tag_ids)
+    if len(matches) > 1:
+        raise DragomanError(f"{language!r} could mean {' or '.join(map(spelled_tag, matches))}. Give one of those.")
+    if matches:
+        return vocabulary.pieces[tag_ids[matches[0]]]
+    return tag_for(language, like=example_tag)

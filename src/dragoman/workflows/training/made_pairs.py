@@ -3,210 +3,213 @@
 They hold the user's text, so they are kept in the cache, and never in the model's folder.
 """
 
-import hashlib
 import logging
-import math
 import shutil
-import time
 from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
-from typing import TypedDict
 
 import torch
 
-from dragoman.config import Layer, describe_duration, merge
-from dragoman.data.augmentation import reversed_corpus
-from dragoman.data.pair_file import sample_of
+from dragoman.config import merge
 from dragoman.data.parts import describe_dropped
-from dragoman.data.prepared import CleanCorpus, exclusively
+from dragoman.data.prepared import CleanCorpus
 from dragoman.errors import DragomanError
 from dragoman.formats.pairs import Pair
 from dragoman.inference.loading import LoadedModel, load
-from dragoman.presets.auto import DEFAULT_SECONDS
-from dragoman.runtime.files import remove_drafts
 from dragoman.storage.folder import load_model
-from dragoman.text.lines import tidy
+from dragoman.text.languages import Languages
 from dragoman.training.checkpoints import RESUME
-from dragoman.training.schedule import Clock
-from dragoman.translation.translator import Translator
-from dragoman.warnings import WarningKind
+from dragoman.training.distributed.process_group import ProcessGroup
+from dragoman.training.trainer import Progress
 from dragoman.workflows.training.assembly import as_loaded
-from dragoman.workflows.training.fine_tuning import identity
-from dragoman.workflows.training.launch import TrainingRequest, budget_layer, budget_of
 from dragoman.workflows.training.monolingual import MAX_SENTENCES, likeness, likenesses, read_sentences, shuffled
-from dragoman.workflows.training.phases import REVERSE, Kind, Phase, Phases, check_inputs
+from dragoman.workflows.training.phase_translation import digest, translate_phase
+from dragoman.workflows.training.phases import REVERSE, MadePairs, MadeReport, Phase, PhaseKind, Phases, check_inputs
+from dragoman.workflows.training.request import TrainingRequest, model_checksum
+from dragoman.workflows.training.reverse_model import train_reverse_model
 
 log = logging.getLogger(__name__)
 
-REVERSE_SHARE = 0.2  # Of the budget, for training the reverse model.
-REVERSE_VALID_PAIRS = 200  # At most. A thousand would take a fifth of a short run's time.
-TRANSLATING_SHARE: dict[Kind, float] = {"distillation": 0.5, "back_translation": 0.2}  # Of a time, at most.
-MIN_BLOCK, MAX_BLOCK, BLOCK_SECONDS, LOG_SECONDS = 32, 2000, 10, 20
-_FAULTS = WarningKind.LOOPED, WarningKind.HIT_LIMIT, WarningKind.TOO_LONG, WarningKind.TOO_SHORT
-
-Fit = Callable[[TrainingRequest, CleanCorpus], Clock]  # It trains a model into the request's folder, or resumes that.
-
-
-class MadeReport(TypedDict):
-    """What came of the sentences that were to be translated."""
-
-    pairs: int
-    left_out: dict[str, int]
-    seconds: float  # With that of training a reverse model.
+SOURCE_SIDE = 0
+TARGET_SIDE = 1
 
 
 @dataclass(frozen=True)
-class MadePairs:
-    pairs: list[Pair] = field(default_factory=list)
-    reports: dict[Kind, MadeReport] = field(default_factory=dict)
-    spent: Clock = field(default_factory=Clock)
+class _Text:
+    """The sentences that a phase is to translate, in the order that it takes them."""
+
+    sentences: list[str]
+    left_out: Counter[str]  # Those that were read but not kept, by the reason.
+
+
+@dataclass(frozen=True)
+class _Translated:
+    """A pair for each sentence that there was time to translate."""
+
+    pairs: list[Pair]
+    faulty: int  # How many of the translations were faulty. Their pairs have a blank side.
 
 
 def make_pairs(
-    request: TrainingRequest, corpus: CleanCorpus, phases: Phases | None, is_new: bool, device: torch.device, fit: Fit
+    request: TrainingRequest,
+    corpus: CleanCorpus,
+    phases: Phases | None,
+    group: ProcessGroup,
+    progress: Callable[[Progress], None],
 ) -> MadePairs:
-    """Go through the phases that a request needs, from where its record says that they stand."""
-    held = _held_back(request, corpus) if request.teacher or request.target_text else [{}, {}]
-    texts = dict(_texts(request, corpus, held))
-    teacher = identity(load_model(request.teacher, torch.device("cpu"))) if request.teacher else None
-    models: dict[Kind, str | None] = {"distillation": teacher, "back_translation": identity(request.trained)}
-    inputs = {
-        kind: _digest(corpus.fingerprint, *request.languages, models[kind] or "", *texts[kind][0]) for kind in texts
-    }
-    if phases or not is_new:
-        check_inputs(request.folder, phases, inputs)
-    if not texts:
+    """Go through the phases that a request needs. If there is a record of `phases`, the request must agree with it."""
+    if not request.teacher and not request.target_text:
+        if phases:
+            check_inputs(request.folder, phases, inputs={})
         return MadePairs()
-    by_kind = {kind: Phase(inputs=each) for kind, each in inputs.items()}
-    phases = phases or Phases(preset=request.preset, settings=merge(*request.layers), by_kind=by_kind)
-    phases.write(request.folder)
-
-    pairs, reports, (source, target) = list[Pair](), dict[Kind, MadeReport](), request.languages
-    for kind, (sentences, left_out) in texts.items():
-        phase, is_back = phases.by_kind[kind], kind == "back_translation"
-        if is_back and not phase.trained:
-            phase.trained = _train_reverse(request, corpus, phases.settings, fit)
-            phases.write(request.folder)
-            shutil.rmtree(request.folder / REVERSE / RESUME)
-        if request.teacher and not is_back:
-            model, name = _opened_teacher(request.teacher, request.languages, device), teacher
-        else:
-            reverse = load_model(request.folder / REVERSE, device)
-            model, name = as_loaded(reverse, reverse.manifest.direction(target, source)), identity(reverse)
-        translations = _translations(model, name or "", sentences, request.folder, phases, kind)
-        own = [Pair(*(each[::-1] if is_back else each)).tidied() for each in zip(sentences, translations, strict=False)]
-        left_out += Counter(no_time=len(sentences) - len(own), badly_translated=translations.count(""))
-        kept = [
-            pair for pair in own if all(pair) and all(likeness(pair.source) not in each for each in held[0].values())
-        ]
-        left_out += Counter(translated_as_held_back=sum(map(all, own)) - len(kept))
-        log.info(
-            f"Pairs made by {kind.replace('_', '-')}: {len(kept):,}. Left out: {describe_dropped(left_out) or 'none'}."
-        )
-        pairs += kept
-        seconds = phase.seconds + (phase.trained or Clock()).seconds
-        reports[kind] = MadeReport(pairs=len(kept), left_out=dict(left_out), seconds=seconds)
-    return MadePairs(pairs, reports, phases.spent)
+    try:
+        return _PairMaker(request, corpus, group, progress).make_pairs(phases)
+    except KeyboardInterrupt:
+        log.info("Stopped while making pairs. The same command resumes there.")
+        raise
 
 
-def _digest(*lines: str) -> str:
-    return hashlib.sha256("\n".join(lines).encode()).hexdigest()[:32]
+class _PairMaker:
+    """A pair maker reads the texts of a request's phases, and then has each of them translated."""
 
+    def __init__(
+        self, request: TrainingRequest, corpus: CleanCorpus, group: ProcessGroup, progress: Callable[[Progress], None]
+    ) -> None:
+        self._request = request
+        self._corpus = corpus
+        self._group = group
+        self._progress = progress
+        self._held_back = _held_back(request, corpus)
+        self._texts = self._read_texts()
+        self._teacher_checksum = ""
+        if request.teacher:
+            self._teacher_checksum = model_checksum(load_model(request.teacher.folder, torch.device("cpu")))
 
-def _held_back(request: TrainingRequest, corpus: CleanCorpus) -> list[dict[str, set[int]]]:
-    """Return the likenesses of each side of the validation set, and of any test set among the corpus's files."""
-    test = [pair for part in request.parts if part.role == "test" for pair in part.contents().pairs]
-    sets = {"in_validation_set": corpus.valid, "in_test_set": test}
-    return [
-        {name: likenesses((pair[side] for pair in pairs), language) for name, pairs in sets.items()}
-        for side, language in enumerate(request.languages)
-    ]
+    def make_pairs(self, phases: Phases | None) -> MadePairs:
+        phases = self._open_record(phases)
+        pairs = []
+        reports = {}
+        for kind, text in self._texts.items():
+            if kind == "distillation":
+                translated = self._distil(text.sentences, phases)
+            else:
+                translated = self._back_translate(text.sentences, phases)
+            kept, left_out = self._select(text, translated)
+            log.info(
+                f"Pairs made by {kind.replace('_', '-')}: {len(kept):,}. "
+                f"Left out: {describe_dropped(left_out) or 'none'}."
+            )
+            phase = phases.by_kind[kind]
+            seconds = phase.seconds + phase.training_cost.seconds
+            reports[kind] = MadeReport(pairs=len(kept), left_out=dict(left_out), seconds=seconds)
+            pairs += kept
+        return MadePairs(pairs, reports, phases.spent)
 
+    def _read_texts(self) -> dict[PhaseKind, _Text]:
+        """Return each phase's sentences. A teacher gets the new text first, and then the corpus's own sources."""
+        texts: dict[PhaseKind, _Text] = {}
+        if self._request.teacher:
+            new_text = self._read_text(self._request.source_text, SOURCE_SIDE)
+            sources = dict.fromkeys(pair.source for pair in islice(self._corpus.train, MAX_SENTENCES))
+            texts["distillation"] = _Text(new_text.sentences + shuffled(sources), new_text.left_out)
+        if self._request.target_text:
+            texts["back_translation"] = self._read_text(self._request.target_text, TARGET_SIDE)
+        return texts
 
-def _texts(
-    request: TrainingRequest, corpus: CleanCorpus, held: list[dict[str, set[int]]]
-) -> Iterator[tuple[Kind, tuple[list[str], Counter[str]]]]:
-    """Yield each phase's sentences. A teacher gets the new text first, and then the corpus's own sources."""
-
-    def read(paths: list[Path], side: int) -> tuple[list[str], Counter[str]]:
-        unwanted = held[side] | {"in_corpus": {likeness(pair[side]) for pair in corpus.train}} if paths else {}
-        languages = request.languages[side], request.languages[1 - side]
-        sentences, left_out = read_sentences(paths, languages, request.encoding, unwanted)
-        if paths and not sentences:
+    def _read_text(self, paths: list[Path], side: int) -> _Text:
+        """Read text in the language of one side, without the sentences that the corpus or a held-back set has."""
+        if not paths:
+            return _Text([], Counter())
+        language, other_language = self._request.languages
+        if side == TARGET_SIDE:
+            other_language, language = self._request.languages
+        unwanted = self._held_back[side] | {"in_corpus": {likeness(pair[side]) for pair in self._corpus.train}}
+        sentences, left_out = read_sentences(paths, language, other_language, self._request.encoding, unwanted)
+        if not sentences:
             raise DragomanError(
                 f"{', '.join(map(str, paths))} has no sentence to learn from (left out: "
                 f"{describe_dropped(left_out) or 'none'}). Give text that the corpus doesn't have."
             )
-        return sentences, left_out
+        return _Text(sentences, left_out)
 
-    if request.teacher:
-        sentences, left_out = read(request.source_text, 0)
-        sources = dict.fromkeys(pair.source for pair in islice(corpus.train, MAX_SENTENCES))
-        yield "distillation", (sentences + shuffled(sources), left_out)
-    if request.target_text:
-        yield "back_translation", read(request.target_text, 1)
+    def _open_record(self, phases: Phases | None) -> Phases:
+        """Check the request against the record of the phases, or begin one."""
+        request = self._request
+        inputs = {kind: self._hash_inputs(kind) for kind in self._texts}
+        if phases:
+            check_inputs(request.folder, phases, inputs)
+        else:
+            by_kind = {kind: Phase(inputs=inputs_hash) for kind, inputs_hash in inputs.items()}
+            phases = Phases(preset=request.preset, settings=merge(*request.layers), by_kind=by_kind)
+        phases.write(request.folder)
+        return phases
+
+    def _hash_inputs(self, kind: PhaseKind) -> str:
+        """Hash what a phase's pairs depend on: the corpus, the languages, the model it starts from and its text."""
+        checksum = self._teacher_checksum
+        if kind == "back_translation":
+            checksum = self._request.initial_checksum() or ""
+        return digest(self._corpus.fingerprint, *self._request.languages, checksum, *self._texts[kind].sentences)
+
+    def _distil(self, sources: list[str], phases: Phases) -> _Translated:
+        request = self._request
+        assert request.teacher
+        teacher = _open_teacher(request.teacher.folder, request.languages, self._group.device)
+        targets = translate_phase(teacher, self._teacher_checksum, sources, request.folder, phases, "distillation")
+        pairs = [Pair(source, target).tidied() for source, target in zip(sources, targets, strict=False)]
+        return _Translated(pairs, faulty=targets.count(""))
+
+    def _back_translate(self, targets: list[str], phases: Phases) -> _Translated:
+        request = self._request
+        phase = phases.by_kind["back_translation"]
+        if not phase.trained:
+            phase.trained = train_reverse_model(request, self._corpus, phases.settings, self._group, self._progress)
+            phases.write(request.folder)
+            shutil.rmtree(request.folder / REVERSE / RESUME)
+
+        source_language, target_language = request.languages
+        stored = load_model(request.folder / REVERSE, self._group.device)
+        model = as_loaded(stored, stored.manifest.direction(target_language, source_language))
+        sources = translate_phase(model, model_checksum(stored), targets, request.folder, phases, "back_translation")
+        pairs = [Pair(source, target).tidied() for source, target in zip(sources, targets, strict=False)]
+        return _Translated(pairs, faulty=sources.count(""))
+
+    def _select(self, text: _Text, translated: _Translated) -> tuple[list[Pair], Counter[str]]:
+        """Return the pairs to train on, and how many of the text's sentences were left out for each reason."""
+        complete = [pair for pair in translated.pairs if pair.source and pair.target]
+        held_back_sources = set[int]().union(*self._held_back[SOURCE_SIDE].values())
+        kept = [pair for pair in complete if likeness(pair.source) not in held_back_sources]
+        left_out = text.left_out + Counter(
+            no_time=len(text.sentences) - len(translated.pairs),
+            badly_translated=translated.faulty,
+            translated_as_held_back=len(complete) - len(kept),
+        )
+        return kept, left_out
 
 
-def _train_reverse(request: TrainingRequest, corpus: CleanCorpus, settings: Layer, fit: Fit) -> Clock:
-    """Train from target to source. The model of `init` is its start only if that has this direction."""
-    source, target = request.languages
-    budget = budget_layer(budget_of(settings))
-    for key in budget.keys() - {"training.epochs"}:
-        budget[key] = math.ceil(REVERSE_SHARE * budget[key]) if key == "training.steps" else REVERSE_SHARE * budget[key]
-    reverse = replace(request, languages=(target, source), both_directions=False, folder=request.folder / REVERSE)
-    if request.trained and not request.trained.manifest.matching(target, source):
-        reverse = replace(reverse, trained=None, init=None)
-        settings = {
-            key: value for key, value in settings.items() if key == "training.seed"
-        }  # The rest were for tuning.
-    log.info(f"First, a model from {target} to {source} is trained, to translate the {target} text.")
-    for folder in (reverse.folder, reverse.folder / RESUME):
-        remove_drafts(folder)
-    judged_briefly = replace(corpus, valid=sample_of(corpus.valid, REVERSE_VALID_PAIRS), valid_sets={})
-    return fit(replace(reverse, layers=[settings, budget]), reversed_corpus(judged_briefly))
+def _held_back(request: TrainingRequest, corpus: CleanCorpus) -> list[dict[str, set[int]]]:
+    """Return for each side the likenesses of the validation set, and of any test set among the corpus's files."""
+    test = []
+    for part in request.files.parts:
+        if part.role == "test":
+            test += part.contents().pairs
+    return [
+        {
+            "in_validation_set": likenesses((pair[side] for pair in corpus.valid), language),
+            "in_test_set": likenesses((pair[side] for pair in test), language),
+        }
+        for side, language in enumerate(request.languages)
+    ]
 
 
-def _opened_teacher(folder: Path, languages: tuple[str, str], device: torch.device) -> LoadedModel:
-    """On a CPU, a teacher runs in int8: as under `--fast`, if that extra is installed."""
+def _open_teacher(folder: Path, languages: Languages, device: torch.device) -> LoadedModel:
+    """Load a teacher. On a CPU it runs in int8: as under `--fast`, if that extra is installed."""
+    source, target = languages
     if device.type == "cpu" and find_spec("ctranslate2"):
-        return load(folder, *languages, "cpu", fast=True)
+        return load(folder, source, target, "cpu", fast=True)
     stored = load_model(folder, device)
-    return as_loaded(stored, stored.manifest.direction(*languages), int8=True)
-
-
-def _translations(
-    model: LoadedModel, name: str, sentences: list[str], folder: Path, phases: Phases, kind: Kind
-) -> list[str]:
-    """Translate as many sentences as there is time for, or as there was. A faulty translation is an empty one."""
-    phase, config = phases.by_kind[kind], budget_of(phases.settings)
-    whole = math.inf if config.steps or config.epochs or config.flops else config.time or DEFAULT_SECONDS
-    seconds = whole * TRANSLATING_SHARE[kind] / len(phases.by_kind)
-    wanted, size, logged_at = phase.translated if phase.finished else len(sentences), MIN_BLOCK, -math.inf
-    translator, languages = Translator(model), (model.direction.source, model.direction.target)
-    with exclusively(_digest(name, *languages, *sentences)) as cache, (cache / "made.txt").open("a+b") as file:
-        file.seek(0)
-        done = [line[:-1].decode() for line in file if line.endswith(b"\n")]
-        file.truncate(sum(len(line.encode()) + 1 for line in done))  # A kill may have cut the last one short.
-        while len(done) < wanted and (len(done) < phase.translated or phase.seconds < seconds):
-            if (began := time.perf_counter()) - logged_at >= LOG_SECONDS:
-                logged_at, left = began, max(1, min(seconds - phase.seconds, 1e9))
-                limit = f", for at most {describe_duration(left)} more" * (seconds < math.inf)
-                log.info(f"Translating from {languages[0]}: {len(done):,} of {wanted:,} sentences{limit}.")
-            found = translator.n_best(sentences[len(done) : min(wanted, len(done) + size)], beam=1)
-            block = [tidy(best.text) * all(each.kind not in _FAULTS for each in best.warnings) for (best,) in found]
-            file.write("".join(f"{line}\n" for line in block).encode())
-            file.flush()
-            done += block
-            took = time.perf_counter() - began
-            if len(done) > phase.translated:
-                phase.translated, phase.seconds = len(done), phase.seconds + took
-                phases.write(folder)
-            aim = min(BLOCK_SECONDS, max(0.0, seconds - phase.seconds))
-            size = max(MIN_BLOCK, min(MAX_BLOCK, int(aim * len(block) / took)))
-    phase.translated, phase.finished = min(wanted, len(done)), True
-    phases.write(folder)
-    return done[:wanted]
+    return as_loaded(stored, stored.manifest.direction(source, target), int8=True)

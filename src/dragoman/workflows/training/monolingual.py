@@ -1,9 +1,8 @@
 """Read text in one language, for a model to translate into pairs."""
 
-import logging
 import random
 from collections import Counter
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
@@ -12,14 +11,12 @@ import regex
 from dragoman.data.filtering import sentence_hash
 from dragoman.documents.reading import documents_in, passages
 from dragoman.errors import DragomanError
-from dragoman.text.identification import label_of, other_language
+from dragoman.text import identification
 from dragoman.text.sentences import sentences_of
 from dragoman.text.words import has_letters
 
-log = logging.getLogger(__name__)
-
 MAX_SENTENCES = 5_000_000
-IDENTIFIED_SENTENCES = 100
+IDENTIFIED_SENTENCES = 100  # A file's language is told from this many of its first sentences.
 
 _NO_WORD = regex.compile(r"[^\p{L}\p{M}\p{N}]+")
 
@@ -31,24 +28,27 @@ def likeness(text: str) -> int:
 
 def likenesses(texts: Iterable[str], language: str) -> set[int]:
     """Return the hashes of some texts, and of each of their sentences."""
-    return {likeness(each) for text in texts for each in (text, *sentences_of(text, language))}
+    hashes = set()
+    for text in texts:
+        hashes.add(likeness(text))
+        hashes.update(likeness(sentence) for sentence in sentences_of(text, language))
+    return hashes
 
 
 def read_sentences(
-    paths: Sequence[Path], languages: tuple[str, str], encoding: str | None, unwanted: dict[str, set[int]]
+    paths: Sequence[Path], language: str, other_language: str, encoding: str | None, unwanted: dict[str, set[int]]
 ) -> tuple[list[str], Counter[str]]:
-    """Return the different sentences of some documents or folders in the first language, shuffled, and those left out.
+    """Return the different sentences of some documents or folders, shuffled, and the counts of those left out.
 
-    `unwanted` has the likenesses of the sentences to leave out, by the reason.
+    `unwanted` has the likenesses of the sentences to leave out, by the reason. A file in `other_language` is refused.
     """
-    (language, other), sentences, left_out = languages, dict[str, None](), Counter[str]()
-    for file in (file for path in paths for file in documents_in(path, (language, language))):
-        texts = (passage.text for passage in passages(file, language, language, encoding))
-        own = chain.from_iterable(sentences_of(text, language) for text in texts)
-        if other_language(first := list(islice(own, IDENTIFIED_SENTENCES)), language) == label_of(other):
-            raise DragomanError(f"{file} seems to be in {other}, where text in {language} is wanted. Leave it out.")
-        for sentence in chain(first, own):
-            if reason := _reason_against(sentence, unwanted, sentences):
+    sentences: dict[str, None] = {}  # A set that keeps its order.
+    left_out: Counter[str] = Counter()
+    files = chain.from_iterable(documents_in(path, (language, language)) for path in paths)
+    for file in files:
+        for sentence in _sentences_in(file, language, other_language, encoding):
+            reason = _reason_to_leave_out(sentence, unwanted, sentences)
+            if reason:
                 left_out[reason] += 1
             elif len(sentences) == MAX_SENTENCES:
                 raise DragomanError(f"With {file}, the text has over {MAX_SENTENCES:,} sentences. Give a part of it.")
@@ -57,14 +57,31 @@ def read_sentences(
     return shuffled(sentences), left_out
 
 
-def _reason_against(sentence: str, unwanted: dict[str, set[int]], earlier: Container[str]) -> str | None:
+def _sentences_in(file: Path, language: str, other_language: str, encoding: str | None) -> Iterator[str]:
+    texts = (passage.text for passage in passages(file, language, language, encoding))
+    sentences = chain.from_iterable(sentences_of(text, language) for text in texts)
+    opening = list(islice(sentences, IDENTIFIED_SENTENCES))
+    if identification.other_language(opening, language) == identification.label_of(other_language):
+        raise DragomanError(
+            f"{file} seems to be in {other_language}, where text in {language} is wanted. Leave it out."
+        )
+    return chain(opening, sentences)
+
+
+def _reason_to_leave_out(sentence: str, unwanted: dict[str, set[int]], earlier: Container[str]) -> str | None:
     if not has_letters(sentence):
         return "no_letters"
+    if sentence in earlier:
+        return "duplicate"
     key = likeness(sentence)
-    return "duplicate" if sentence in earlier else next((each for each in unwanted if key in unwanted[each]), None)
+    for reason, keys in unwanted.items():
+        if key in keys:
+            return reason
+    return None
 
 
 def shuffled(sentences: Iterable[str]) -> list[str]:
     """Return sentences in an order in which the first ones are a fair sample, as time may not allow for all."""
-    random.Random(0).shuffle(result := list(sentences))
+    result = list(sentences)
+    random.Random(0).shuffle(result)
     return result

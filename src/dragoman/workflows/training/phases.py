@@ -1,24 +1,26 @@
-"""The record of the phases that come before a run's own training, from which a killed one resumes."""
+"""The phases that make pairs before a run's own training: the record that they resume from, and their results."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypedDict
 
 from pydantic import BaseModel, ValidationError
 
 from dragoman.config import Layer, explain, merge, resolve
 from dragoman.errors import DragomanError
+from dragoman.formats.pairs import Pair
 from dragoman.presets.auto import RECIPE
 from dragoman.runtime.files import write_whole
 from dragoman.training.checkpoints import CHECKPOINTS, RESUME
 from dragoman.training.schedule import Clock
-from dragoman.workflows.training.launch import TrainingRequest
+from dragoman.workflows.training.request import TrainingRequest
 from dragoman.workflows.training.resuming import refusal
 
-PHASES, REVERSE = f"{RESUME}/phases.json", f"{RESUME}/reverse"
+PHASES = f"{RESUME}/phases.json"
+REVERSE = f"{RESUME}/reverse"  # The folder of the model that back-translates.
 
-Kind = Literal["distillation", "back_translation"]
-FLAGS: dict[Kind, str] = {"distillation": "--teacher", "back_translation": "--target-text"}
+PhaseKind = Literal["distillation", "back_translation"]
+FLAGS: dict[PhaseKind, str] = {"distillation": "--teacher", "back_translation": "--target-text"}
 
 
 class Phase(BaseModel):
@@ -26,53 +28,92 @@ class Phase(BaseModel):
 
     inputs: str  # A hash of its text, its corpus and any teacher.
     trained: Clock | None = None  # What training its model took, once that is over.
-    translated: int = 0
-    seconds: float = 0.0  # Of translating.
+    translated: int = 0  # In sentences.
+    seconds: float = 0.0  # What translating has taken.
     finished: bool = False
+
+    @property
+    def training_cost(self) -> Clock:
+        return self.trained or Clock()
 
 
 class Phases(BaseModel):
+    """The record of a run's phases, with the preset and settings that they began with."""
+
     version: Literal[1] = 1
     preset: str | None
     settings: Layer  # The user's own.
-    by_kind: dict[Kind, Phase] = {}
+    by_kind: dict[PhaseKind, Phase] = {}
 
     @property
     def spent(self) -> Clock:
-        clocks = [each.trained or Clock() for each in self.by_kind.values()]
-        clocks += [Clock(seconds=each.seconds) for each in self.by_kind.values()]
-        return Clock(*map(sum, zip(*clocks, strict=True)))
+        """What the phases have taken of the budget, in training and in translating."""
+        training = [phase.training_cost for phase in self.by_kind.values()]
+        seconds = [clock.seconds for clock in training] + [phase.seconds for phase in self.by_kind.values()]
+        return Clock(
+            steps=sum(clock.steps for clock in training),
+            seconds=sum(seconds),
+            flops=sum(clock.flops for clock in training),
+        )
 
     def write(self, folder: Path) -> None:
         write_whole(folder / PHASES, self.model_dump_json())
 
 
+class MadeReport(TypedDict):
+    """What came of the sentences that were to be translated."""
+
+    pairs: int
+    left_out: dict[str, int]
+    seconds: float  # It includes the time of training a reverse model.
+
+
+@dataclass(frozen=True)
+class MadePairs:
+    """The pairs of all the phases, with each one's report, and what they took of the budget."""
+
+    pairs: list[Pair] = field(default_factory=list)
+    reports: dict[PhaseKind, MadeReport] = field(default_factory=dict)
+    spent: Clock = field(default_factory=Clock)
+
+
 def read_phases(folder: Path) -> Phases | None:
     """Return the record, unless nothing was done that could be resumed."""
-    if not (path := folder / PHASES).exists():
+    path = folder / PHASES
+    if not path.exists():
         return None
     try:
         phases = Phases.model_validate_json(path.read_bytes())
     except ValidationError as error:
         raise DragomanError(f"Can't resume from {path}: {explain(error)}. Train afresh into another --out.") from error
-    has_begun = any(each.trained or each.translated for each in phases.by_kind.values())
-    return phases if has_begun or any((folder / REVERSE).glob(CHECKPOINTS)) else None
+    has_results = any(phase.trained or phase.translated for phase in phases.by_kind.values())
+    has_reverse_checkpoint = any((folder / REVERSE).glob(CHECKPOINTS))
+    if has_results or has_reverse_checkpoint:
+        return phases
+    return None
 
 
 def with_first_settings(request: TrainingRequest, phases: Phases) -> TrainingRequest:
     """Return a request with the settings that its first phase began with, which it may leave out but not change."""
-    if request.preset not in (None, phases.preset or "auto"):
-        raise refusal(request.folder, f"has the preset {phases.preset or 'auto'}, not {request.preset}")
-    old, new = resolve(RECIPE, phases.settings), resolve(RECIPE, phases.settings, *request.layers)
-    if changes := old.differences(new) or ", ".join(sorted(merge(*request.layers).keys() - phases.settings.keys())):
-        raise refusal(request.folder, f"was started with other settings ({changes})")
+    first_preset = phases.preset or "auto"
+    if request.preset not in (None, first_preset):
+        raise refusal(request.folder, f"has the preset {first_preset}, not {request.preset}")
+    first_settings = resolve(RECIPE, phases.settings)
+    changed_values = first_settings.differences(resolve(RECIPE, phases.settings, *request.layers))
+    added_keys = ", ".join(sorted(merge(*request.layers).keys() - phases.settings.keys()))
+    if changed_values or added_keys:
+        raise refusal(request.folder, f"was started with other settings ({changed_values or added_keys})")
     return replace(request, preset=phases.preset, layers=[phases.settings])
 
 
-def check_inputs(folder: Path, phases: Phases | None, inputs: dict[Kind, str]) -> None:
-    """Refuse to go on with a run that made its pairs from something else."""
+def check_inputs(folder: Path, phases: Phases, inputs: dict[PhaseKind, str]) -> None:
+    """Refuse to go on with a run that made its pairs from something else. `inputs` has a hash for each phase."""
     for kind, flag in FLAGS.items():
-        begun = phases.by_kind.get(kind) if phases else None
-        if (begun and begun.inputs) != inputs.get(kind):
-            how = f"without {flag}" if not begun else f"with {flag}" + ", on other text or models" * (kind in inputs)
-            raise refusal(folder, f"was started {how}")
+        phase = phases.by_kind.get(kind)
+        if phase is None:
+            if kind in inputs:
+                raise refusal(folder, f"was started without {flag}")
+        elif kind not in inputs:
+            raise refusal(folder, f"was started with {flag}")
+        elif phase.inputs != inputs[kind]:
+            raise refusal(folder, f"was started with {flag}, on other text or models")

@@ -1,4 +1,4 @@
-"""Set a student beside its teacher."""
+"""Compare a student with its teacher, in size, quality and speed."""
 
 import logging
 import time
@@ -13,6 +13,7 @@ from dragoman.data.prepared import count_seen
 from dragoman.evaluation.metrics import Metrics
 from dragoman.formats.pairs import Pair
 from dragoman.storage.folder import load_model
+from dragoman.text.languages import Languages
 from dragoman.translation.translator import Translator
 from dragoman.workflows.training.assembly import as_loaded
 
@@ -31,30 +32,40 @@ class ModelReport(TypedDict):
     sentences_per_second: float
 
 
-def measure(folder: Path, languages: tuple[str, str], valid: Sequence[Pair], device: torch.device) -> ModelReport:
-    model, (sources, references) = load_model(folder, device), zip(*sample_of(list(valid), COMPARED_PAIRS), strict=True)
-    if (fingerprint := model.manifest.corpus_fingerprint) and (seen := count_seen(sources, fingerprint)):
-        log.warning(f"{folder} was trained on {seen:,} of these {len(sources):,} sentences, which flatters its scores.")
-    translator = Translator(as_loaded(model, model.manifest.direction(*languages)))
+def measure(folder: Path, languages: Languages, valid: Sequence[Pair], device: torch.device) -> ModelReport:
+    """Score and time the model in a folder, on a sample of the validation pairs."""
+    source_language, target_language = languages
+    model = load_model(folder, device)
+    pairs = sample_of(list(valid), COMPARED_PAIRS)
+    sources = [pair.source for pair in pairs]
+    if model.manifest.corpus_fingerprint:
+        seen = count_seen(sources, model.manifest.corpus_fingerprint)
+        if seen:
+            log.warning(
+                f"{folder} was trained on {seen:,} of these {len(pairs):,} sentences, which flatters its scores."
+            )
+
+    translator = Translator(as_loaded(model, model.manifest.direction(source_language, target_language)))
     translator.n_best(sources[:1])  # The first call loads what all later ones share.
-    began, translations = time.perf_counter(), [best.text for (best,) in translator.n_best(sources)]
-    speed, scores = len(sources) / (time.perf_counter() - began), Metrics(references, languages[1]).score(translations)
+    began = time.perf_counter()
+    translations = [best.text for (best,) in translator.n_best(sources)]
+    elapsed = time.perf_counter() - began
+    scores = Metrics([pair.target for pair in pairs], target_language).score(translations)
     return ModelReport(
-        parameters=model.parameters, pairs=len(sources), bleu=scores.bleu, chrf=scores.chrf, sentences_per_second=speed
+        parameters=model.parameters,
+        pairs=len(pairs),
+        bleu=scores.bleu,
+        chrf=scores.chrf,
+        sentences_per_second=len(pairs) / elapsed,
     )
 
 
 def side_by_side(teacher: ModelReport, student: ModelReport) -> list[tuple[str, str, str]]:
     """Return the rows of a table, with its header."""
-    cells = (
-        (
-            name,
-            f"{each['parameters']:,}",
-            f"{each['bleu']:.1f}",
-            f"{each['chrf']:.1f}",
-            f"{each['sentences_per_second']:,.1f}",
-        )
-        for name, each in (("Teacher", teacher), ("Student", student))
-    )
-    labels = f"On {student['pairs']:,} validation pairs", "Parameters", "BLEU", "chrF", "Sentences a second"
-    return list(zip(labels, *cells, strict=True))
+    return [
+        (f"On {student['pairs']:,} validation pairs", "Teacher", "Student"),
+        ("Parameters", f"{teacher['parameters']:,}", f"{student['parameters']:,}"),
+        ("BLEU", f"{teacher['bleu']:.1f}", f"{student['bleu']:.1f}"),
+        ("chrF", f"{teacher['chrf']:.1f}", f"{student['chrf']:.1f}"),
+        ("Sentences a second", f"{teacher['sentences_per_second']:,.1f}", f"{student['sentences_per_second']:,.1f}"),
+    ]
