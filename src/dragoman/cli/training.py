@@ -4,7 +4,7 @@ import shlex
 import shutil
 import sys
 from pathlib import Path
-from typing import Annotated, Unpack
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 from rich.filesize import decimal
 from typer import Option
@@ -14,6 +14,10 @@ from dragoman.cli.options import Corpora, Json
 from dragoman.cli.output import print_columns, print_json, results
 from dragoman.options import DeviceOption, TrainingOptions
 
+if TYPE_CHECKING:
+    from dragoman.workflows.demo import Demonstration
+    from dragoman.workflows.training.report import TrainingReport
+
 
 def train(corpus: Corpora, as_json: Json = False, **options: Unpack[TrainingOptions]) -> None:
     """Train a translator on parallel text.
@@ -21,11 +25,8 @@ def train(corpus: Corpora, as_json: Json = False, **options: Unpack[TrainingOpti
     With no budget, the preset chooses one. Ctrl-C leaves a usable model, and the same command resumes the run.
     """
     from dragoman.cli.progress import progress_display
-    from dragoman.config import describe_duration
     from dragoman.runtime.machine import keep_freed_memory
     from dragoman.training.distributed.process_group import launched_rank
-    from dragoman.workflows.training.report import describe_corpus, describe_direction
-    from dragoman.workflows.training.side_by_side import side_by_side
 
     keep_freed_memory(shared=bool(options["init"]))  # A model to start from is often large.
     with progress_display() as progress:
@@ -34,32 +35,63 @@ def train(corpus: Corpora, as_json: Json = False, **options: Unpack[TrainingOpti
         return
     if as_json:
         print_json(report)
-        return
-    out, before = Path(options["out"]), (report.initial_bleu, report.initial_chrf)
-    made = {"Back-translated": report.back_translation, "From the teacher": report.distillation}
-    translate = "translate", str(out), *["--to", options["target"]] * options["both_directions"]
+    else:
+        _print_report(report, corpus, options)
+
+
+def _print_report(report: "TrainingReport", corpora: list[str], options: TrainingOptions) -> None:
+    from dragoman.workflows.training.side_by_side import side_by_side
+
     if report.teacher and report.student:
         print_columns(*side_by_side(report.teacher, report.student))
         results.print()
-    print_columns(
-        *(
-            (how, f"{each['pairs']:,} pairs, in {describe_duration(each['seconds'])}")
-            for how, each in made.items()
-            if each
-        ),
+    print_columns(*_cost_rows(report), *_score_rows(report, corpora), *_next_step_rows(corpora, options))
+
+
+def _cost_rows(report: "TrainingReport") -> list[tuple[str, str]]:
+    from dragoman.config import describe_duration
+
+    rows = []
+    for label, phase in (("Back-translated", report.back_translation), ("From the teacher", report.distillation)):
+        if phase:
+            rows.append((label, f"{phase['pairs']:,} pairs, in {describe_duration(phase['seconds'])}"))
+    return [
+        *rows,
         ("Trained", f"{report.steps:,} steps, {report.epochs:.1f} epochs, {describe_duration(report.seconds)}"),
         ("Speed", f"{report.target_tokens_per_second:,.0f} target tokens a second, {report.flops:.2e} FLOPs in all"),
-        *([("Before", "BLEU {:.1f}, chrF {:.1f}".format(*before))] if options["init"] else []),
-        (
-            "Validation",
-            f"BLEU {report.valid_bleu:.1f}, chrF {report.valid_chrf:.1f} (greedy, step {report.best_step:,})",
-        ),
-        *((f"  {corpus[each['corpus'] - 1]}", describe_corpus(each)) for each in report.by_corpus),
-        *((f"  {each['source']} to {each['target']}", describe_direction(each)) for each in report.by_direction),
-        ("Learning curve", _curve(out)),
+    ]
+
+
+def _score_rows(report: "TrainingReport", corpora: list[str]) -> list[tuple[str, str]]:
+    from dragoman.workflows.training.report import describe_corpus, describe_direction
+
+    rows = []
+    if report.initial_bleu is not None:
+        rows.append(("Before", f"BLEU {report.initial_bleu:.1f}, chrF {report.initial_chrf:.1f}"))
+    scores = f"BLEU {report.valid_bleu:.1f}, chrF {report.valid_chrf:.1f}"
+    rows.append(("Validation", f"{scores} (greedy, step {report.best_step:,})"))
+    for corpus in report.by_corpus:
+        rows.append((f"  {corpora[corpus['corpus'] - 1]}", describe_corpus(corpus)))
+    for direction in report.by_direction:
+        rows.append((f"  {direction['source']} to {direction['target']}", describe_direction(direction)))
+    return rows
+
+
+def _next_step_rows(corpora: list[str], options: TrainingOptions) -> list[tuple[str, str]]:
+    folder = Path(options["out"])
+    translate = ["translate", str(folder)]
+    if options["both_directions"]:
+        translate += ["--to", options["target"]]
+    memory_flags = []
+    for corpus in corpora:
+        memory_flags += ["--memory", corpus]
+    if options["columns"]:
+        memory_flags += ["--columns", str(options["columns"])]
+    return [
+        ("Learning curve", _describe_curve(folder)),
         ("Translate", _command(*translate)),
-        ("With its corpus as a memory", _command(*translate, *_as_memory(corpus, options))),
-    )
+        ("With its corpus as a memory", _command(*translate, *memory_flags)),
+    ]
 
 
 def demo(
@@ -70,43 +102,56 @@ def demo(
 ) -> None:
     """Train an English to German translator in about four minutes, and show what it does."""
     from dragoman.cli.progress import progress_display
-    from dragoman.cli.scoring import print_scores
     from dragoman.runtime.machine import keep_freed_memory
     from dragoman.workflows.demo import demo
 
     keep_freed_memory()
     with progress_display() as progress:
-        shown = demo(target, time, out, options["device"], progress)
+        demonstration = demo(target, time, out, options["device"], progress)
+    _print_demonstration(demonstration)
+
+
+def _print_demonstration(demonstration: "Demonstration") -> None:
+    from dragoman.cli.scoring import print_scores
+
+    memory = f"{demonstration.data_set}:train"
     results.print("\nSentences that it has never seen:\n", style="bold")
-    for pair, translation in shown.examples:
-        print_columns(("  Source", pair.source), ("  Dragoman", translation), ("  Reference", pair.target))
+    for example in demonstration.examples:
+        print_columns(
+            ("  Source", example.pair.source), ("  Dragoman", example.translation), ("  Reference", example.pair.target)
+        )
         results.print()
-    results.print(f"On all of {shown.data_set}:test:\n", style="bold")
-    print_scores(shown.scores)
-    results.print(f"\nWith {shown.data_set}:train as a memory:\n", style="bold")
+    results.print(f"On all of {demonstration.data_set}:test:\n", style="bold")
+    print_scores(demonstration.scores)
+    results.print(f"\nWith {memory} as a memory:\n", style="bold")
+    _print_effect_of_memory(demonstration)
+    results.print(f"\nLearning curve: {_describe_curve(demonstration.folder)}")
+    results.print("\nNext, type sentences of your own (Ctrl-D ends):\n", style="bold")
+    results.print(f"  {_command('translate', str(demonstration.folder), '--memory', memory)}")
+
+
+def _print_effect_of_memory(demonstration: "Demonstration") -> None:
+    bleu = demonstration.scores.bleu
+    memory_bleu = demonstration.memory_scores.bleu
+    recall = demonstration.recall
     print_columns(
         ("", "Model alone", "With the memory"),
-        ("BLEU on the test set", f"{shown.scores.bleu:.2f}", f"{shown.memory_scores.bleu:.2f}"),
-        (f"Of {shown.asked} approved sentences, back as approved", *map(str, shown.came_back)),
+        ("BLEU on the test set", f"{bleu:.2f}", f"{memory_bleu:.2f}"),
+        (f"Of {recall.sentences} approved sentences, back as approved", str(recall.by_model), str(recall.with_memory)),
     )
-    if shown.memory_scores.bleu < shown.scores.bleu:
+    if memory_bleu < bleu:
         results.print(
             "\nNear matches lend their wording. That raises BLEU only where a text keeps to one, as manuals do."
         )
-    results.print(f"\nLearning curve: {_curve(shown.folder)}")
-    results.print("\nNext, type sentences of your own (Ctrl-D ends):\n", style="bold")
-    results.print(f"  {_command('translate', str(shown.folder), '--memory', f'{shown.data_set}:train')}")
 
 
-def _as_memory(corpora: list[str], options: TrainingOptions) -> list[str]:
-    columns = ["--columns", str(options["columns"])] if options["columns"] else []
-    return [*(argument for corpus in corpora for argument in ("--memory", corpus)), *columns]
-
-
-def _curve(folder: Path) -> str:
+def _describe_curve(folder: Path) -> str:
+    """Say where a run's learning curve is: as a picture if it can be drawn, and otherwise as numbers."""
     from dragoman.training.curve import CURVE, METRICS, can_draw
 
-    return str(folder / CURVE) if can_draw() else f"{folder / METRICS} (for a picture too: pip install matplotlib)"
+    if can_draw():
+        return str(folder / CURVE)
+    return f"{folder / METRICS} (for a picture too: pip install matplotlib)"
 
 
 def _command(*arguments: str) -> str:
@@ -127,6 +172,10 @@ def cache(clear: Annotated[bool, Option("--clear", help="Delete it all.")] = Fal
     if as_json:
         print_json(contents)
         return
-    print_columns(*((name, decimal(size), SECTIONS[name]) for name, size in contents.bytes.items()))
+    rows = [(name, decimal(size), SECTIONS[name]) for name, size in contents.bytes.items()]
+    print_columns(*rows)
     total = decimal(sum(contents.bytes.values()))
-    results.print(f"Deleted {total} from {contents.folder}" if clear else f"{total} in {contents.folder}")
+    if clear:
+        results.print(f"Deleted {total} from {contents.folder}")
+    else:
+        results.print(f"{total} in {contents.folder}")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dragoman.data.locate import locate, locate_for
+from dragoman.data.parts import Part
 from dragoman.errors import DragomanError
 from dragoman.evaluation.validator import Scores
 from dragoman.formats.pairs import Pair
@@ -19,46 +20,90 @@ from dragoman.workflows.training.train import train
 
 log = logging.getLogger(__name__)
 
-EXAMPLES, ASKED = 5, 100
+EXAMPLE_COUNT = 5
+EXAMPLE_CHARACTERS = range(25, 71)  # A source of this length can be taken in at a glance.
+RECALL_SENTENCES = 100
+
+
+@dataclass(frozen=True)
+class Example:
+    pair: Pair
+    translation: str
+
+
+@dataclass(frozen=True)
+class Recall:
+    """How many of some training sentences are translated exactly as the corpus has them."""
+
+    sentences: int
+    by_model: int
+    with_memory: int
 
 
 @dataclass(frozen=True)
 class Demonstration:
     folder: Path
     data_set: str
-    examples: list[tuple[Pair, str]]  # Test pairs, each with the model's translation.
+    examples: list[Example]  # They come from the test set.
     scores: Scores
     memory_scores: Scores  # With the training pairs as a memory.
-    asked: int  # Training sentences that were translated, to see how many come back as approved:
-    came_back: tuple[int, int]  # without the memory, and with it.
+    recall: Recall
 
 
 def demo(target: str, time: str, out: Path | None, device: str, progress: Callable[[Progress], None]) -> Demonstration:
+    """Train a model from English, and try it on the test set, alone and with its training pairs as a memory."""
     source, target = checked_direction("en", target)
     data_set = _choose_data_set(source, target)
     folder = out or Path("runs", f"{data_set}-{source}-{target}")
-    test = [pair for part in locate_for("test", data_set, source, target) for pair in part.contents().pairs]
+    test = _read_pairs(locate_for("test", data_set, source, target))
     train(data_set, source=source, target=target, out=folder, time=time, device=device, progress=progress)
 
-    # The first that are short enough to take in at a glance, however well they come out.
-    shown = ([pair for pair in test if 25 <= len(pair.source) <= 70] or test)[:EXAMPLES]
     translator = Translator.load(folder, device=device)
-    examples = list(zip(shown, translator.translate([pair.source for pair in shown]), strict=True))
-    scores, memory = evaluate(folder, data_set, device=device), f"{data_set}:train"
+    examples = _translate_examples(translator, test)
+    scores = evaluate(folder, data_set, device=device)
+
     log.info("Trying the training pairs as a memory.")
+    memory = f"{data_set}:train"
     with _quietly():
         memory_scores = evaluate(folder, data_set, device=device, memory=memory)
-        pairs = (pair.tidied() for part in locate(memory, source, target) for pair in part.contents().pairs)
-        approved = dict(filter(all, pairs))
-        remembering = translator.with_memory(translator.memory.with_corpora(memory))
-    asked = dict(list(approved.items())[:: max(1, len(approved) // ASKED)][:ASKED])
-    counts = _came_back(translator, asked), _came_back(remembering, asked)
-    return Demonstration(folder, data_set, examples, scores, memory_scores, len(asked), counts)
+        approved = _sample_approved(_read_pairs(locate(memory, source, target)))
+        translator_with_memory = translator.with_memory(translator.memory.with_corpora(memory))
+    recall = Recall(
+        sentences=len(approved),
+        by_model=_count_recalled(translator, approved),
+        with_memory=_count_recalled(translator_with_memory, approved),
+    )
+    return Demonstration(folder, data_set, examples, scores=scores, memory_scores=memory_scores, recall=recall)
 
 
-def _came_back(translator: Translator, approved: dict[str, str]) -> int:
-    found = zip(translator.n_best(approved), approved.values(), strict=True)
-    return sum(tidy(best.text) == target for (best,), target in found)
+def _read_pairs(parts: list[Part]) -> list[Pair]:
+    pairs = []
+    for part in parts:
+        pairs += part.contents().pairs
+    return pairs
+
+
+def _translate_examples(translator: Translator, test: list[Pair]) -> list[Example]:
+    """Translate the first test pairs of a handy length, however well they come out."""
+    handy = [pair for pair in test if len(pair.source) in EXAMPLE_CHARACTERS]
+    pairs = (handy or test)[:EXAMPLE_COUNT]
+    translations = translator.translate([pair.source for pair in pairs])
+    return [Example(pair, translation) for pair, translation in zip(pairs, translations, strict=True)]
+
+
+def _sample_approved(pairs: list[Pair]) -> list[Pair]:
+    """Return some evenly spread sources, each with its last translation, which is the one that a memory gives."""
+    latest = {}
+    for pair in map(Pair.tidied, pairs):
+        if pair.source and pair.target:
+            latest[pair.source] = pair
+    stride = max(1, len(latest) // RECALL_SENTENCES)
+    return list(latest.values())[::stride][:RECALL_SENTENCES]
+
+
+def _count_recalled(translator: Translator, approved: list[Pair]) -> int:
+    results = translator.n_best([pair.source for pair in approved])
+    return sum(1 for (best,), pair in zip(results, approved, strict=True) if tidy(best.text) == pair.target)
 
 
 @contextmanager
@@ -74,6 +119,7 @@ def _quietly() -> Iterator[None]:
 
 
 def _choose_data_set(source: str, target: str) -> str:
+    """Return multi30k if it has the language and can be read or downloaded, and otherwise gettext."""
     if target == "de":
         try:
             for part in locate("multi30k", source, target):
