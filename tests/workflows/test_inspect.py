@@ -86,3 +86,10 @@ def test_the_advice_fits_the_size_and_its_commands_are_real(corpus, tmp_path, cl
     monkeypatch.setattr("dragoman.workflows.advice.FEW", 600)
     assert [each[-1] for each in commands()] == ["10m", "--both-directions", "FILE"]
     assert "Can't read FILE" in cli(*(each.replace("runs", str(tmp_path)) for each in commands()[-1])).err
+
+
+def test_advice_names_a_corpus_as_it_was_given_even_inside_the_folder_of_a_run(tmp_path):
+    corpus = write_corpus(tmp_path / "runs" / "en-de" / "toy", toy_pairs())
+    commands = [advice.command for advice in dragoman.inspect(corpus, source="en", target="de").advice]
+    assert any("--out runs/student" in command for command in commands)
+    assert all(str(corpus) in command for command in commands)
