@@ -15,7 +15,10 @@ import dragoman
 from dragoman import DragomanError
 from dragoman.storage.tensors import read_tensors
 from dragoman.studies.publishing import with_collapses
+from dragoman.studies.records import read_outcomes, read_plan
 from dragoman.studies.variations import Variations
+from dragoman.training.checkpoints import read_checkpoint
+from tests.released import assert_keeps
 from tests.studies.records import outcome, plan_of
 from tests.toys import BRIEF, COMMAND, FORMAT_1, SMALL, as_flags, toy_pairs, until, write_corpus
 
@@ -171,6 +174,28 @@ def test_a_folder_of_version_1_opens_though_it_lacks_later_settings(study, tmp_p
     (line,) = read_csv(study("variations", rows=["base"], seeds=1, steps=5, settings=SMALL).csv)
     assert "All 1 runs are made already" in caplog.text
     assert (line["row"], line["steps"], line["status"]) == ("base", "5", "done")
+
+
+def test_a_study_of_release_778c690_opens_whole_and_ends_as_it_would_have(tmp_path, caplog):
+    """The release finished seed 1 and was stopped at step 6 of seed 2. It wrote the CSV file when undisturbed."""
+    stored = FORMAT_1.with_name("study-778c690")
+    folder = shutil.copytree(stored, tmp_path / "out")
+    assert_keeps(read_plan(folder), stored / "study.json")
+    assert_keeps(read_outcomes(folder)["base-seed1"], stored / "runs" / "base-seed1" / "outcome.json")
+    halfway = read_checkpoint(folder / "runs" / "base-seed2").run
+    assert halfway.clock.steps == 6
+
+    corpus = FORMAT_1.with_name("run-1") / "toy"
+    findings = dragoman.study("variations", corpus, source="en", target="de", out=folder, rows=["base"], device="cpu")
+    assert "Runs to make: 1 of 2" in caplog.text
+    assert read_outcomes(folder)["base-seed2"].seconds > halfway.step_seconds
+    expected = read_csv(stored.with_suffix(".csv"))
+    for line, expected_line in zip(read_csv(findings.csv), expected, strict=True):
+        assert list(line) == list(expected_line)
+        assert float(line["perplexity"]) == pytest.approx(float(expected_line["perplexity"]), rel=1e-3)
+        for column in ("row", "seed", "status", "parameters", "steps", "epochs", "flops", "sentences"):
+            assert line[column] == expected_line[column]
+    assert "Variations on the Transformer" in findings.report.read_text("utf-8")
 
 
 def test_one_collapsed_seed_counts_as_diverged_and_a_wild_row_is_named():

@@ -14,7 +14,7 @@ import dragoman
 from dragoman import DragomanError
 from dragoman.training.checkpoints import read_checkpoint
 from dragoman.training.run import CHECKPOINT_VERSION
-from tests.toys import FORMAT_1, toy_pairs
+from tests.toys import FORMAT_1
 
 SETTINGS = {"model.dropout": 0.2, "training.validate_steps": 2, "training.average": 2, "corpus.valid_pairs": 2}
 SETTINGS |= {"decoding.length_margin": 2}
@@ -91,18 +91,22 @@ def test_a_run_begun_under_other_rules_of_auto_ends_as_it_would_have(tmp_path):
     assert report.valid_perplexity == pytest.approx(66.662, rel=1e-3)
 
 
-def test_a_run_resumes_with_its_corpus_as_it_was_read_when_it_began(train, tmp_path, monkeypatch, caplog):
-    """Release 890f2ff kept the quote marks that Excel puts around a cell with a comma."""
-    corpus = tmp_path / "excel.txt"
-    corpus.write_text("".join(f'"So, {source}"\t{target}\r\n' for source, target in toy_pairs()[:40]))
-    with monkeypatch.context() as patch:
-        patch.setattr("dragoman.formats.delimited.is_from_spreadsheet", lambda *_: False)
-        train(SETTINGS, corpus, out="whole", steps=4)
-        with pytest.raises(KeyboardInterrupt):
-            train(SETTINGS, corpus, steps=4, progress=stop_at(2))
-    assert train(SETTINGS, corpus, steps=4).resumed_from_step == 2
-    assert_same_end(tmp_path)
+def test_a_run_resumes_with_its_corpus_as_it_was_read_when_it_began(tmp_path, caplog):
+    """Release 890f2ff kept the quote marks that Excel puts around a cell with a comma.
+
+    It stopped this run at step 6 of 12, and wrote `model.safetensors` when undisturbed.
+    """
+    stored = FORMAT_1.with_name("run-890f2ff-excel")
+    shutil.copytree(stored / "resume", tmp_path / "resume")
+    halfway = read_checkpoint(tmp_path).tensors
+    report = dragoman.train(stored / "excel.txt", source="en", target="de", out=tmp_path, steps=12, device="cpu")
+    assert report.resumed_from_step == 6
     assert "as an earlier release read it" in caplog.text
+
+    expected = load_file(stored / "model.safetensors")
+    weights = load_file(tmp_path / "model.safetensors")
+    torch.testing.assert_close(weights, expected, atol=1e-4, rtol=0)  # Other processors round differently.
+    assert max((expected[name] - halfway[f"weights.{name}"]).abs().max() for name in expected) > 1e-2
 
 
 def test_a_half_finished_run_of_version_1_resumes_to_the_weights_that_its_release_reached(tmp_path):
