@@ -7,7 +7,7 @@ ifneq ($(wildcard ../shared/data),)
 export DRAGOMAN_DATA ?= $(abspath ../shared/data)
 endif
 
-.PHONY: demo test test-hub benchmarks gpu fuzz lint setup
+.PHONY: demo test test-slow test-hub benchmarks gpu fuzz lint setup
 
 demo: setup
 	$(BIN)/dragoman demo
@@ -17,6 +17,10 @@ demo: setup
 test: setup
 	$(BIN)/python -m compileall -q src
 	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile --no-loadscope-reorder
+
+test-slow: setup
+	$(BIN)/python -m compileall -q src
+	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile -m slow tests/slow
 
 test-hub: setup
 	$(BIN)/pytest -m hub

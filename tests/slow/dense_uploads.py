@@ -1,0 +1,122 @@
+"""Print, as JSON, the memory that each of the densest uploads takes and what the server reserves for it. Linux only.
+
+Each is translated within a reservation, as on the server, but by a backend that only copies. This is a program of its
+own, since memory that earlier tests have freed would hide a process's growth. Its argument is the uploads' size in KiB.
+"""
+
+import itertools
+import json
+import logging
+import multiprocessing
+import re
+import sys
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from dragoman.memory.memory import Memory
+from dragoman.server import memory as server_memory
+from dragoman.server.memory import BoundedTranslator, MemoryBudget
+from tests.samples import docx
+from tests.scripted import TOY, scripted
+from tests.slow.documents import translate_content
+
+# The server's usual block would hold a small upload whole, and its reserve would hide that of the document.
+BLOCKS_IN_AN_UPLOAD = 5
+DIGITS_AS_LETTERS = str.maketrans("0123456789", "abcdefghij")
+XLIFF_HEAD = '<xliff version="1.2"><file><body>'
+XLIFF_TAIL = "</body></file></xliff>"
+
+
+class Upload(NamedTuple):
+    ending: str
+    unit: str  # It repeats, with a new word in it each time.
+    head: str = ""
+    tail: str = ""
+
+    def content(self, size):
+        units = []
+        length = 0
+        for number in itertools.count():
+            units.append(self.unit.format(word=str(number).translate(DIGITS_AS_LETTERS)))
+            length += len(units[-1])
+            if length >= size:
+                break
+        text = self.head + "".join(units) + self.tail
+        if self.ending == "docx":
+            return docx(document=text)
+        return text.encode()
+
+
+UPLOADS = {
+    "short lines": Upload("txt", "{word}\n"),
+    "one letter a line": Upload("txt", "a\n"),
+    "one line of sentences": Upload("txt", "A {word}? "),
+    "one line of cells": Upload("txt", "a\t"),
+    "one line of variables": Upload("txt", "a %s "),
+    "ICU messages": Upload("txt", "{{a,select,a{{{word}}}other{{b}}}}" * 4 + "\n"),
+    "paragraphs": Upload("html", "<p>{word}"),
+    "line breaks": Upload("html", "a<br>"),
+    "one paragraph of tags": Upload("html", "<b>a</b> "),
+    "attributes": Upload("html", "<img alt={word} title={word}s>"),
+    "cues": Upload("srt", "1\n00:00:01,000 --> 00:00:02,000\n{word}\n\n"),
+    "messages": Upload("po", 'msgid "{word}"\nmsgstr ""\n'),
+    "units": Upload("xlf", "<trans-unit><source>{word}</source></trans-unit>", head=XLIFF_HEAD, tail=XLIFF_TAIL),
+    "one unit of codes": Upload(
+        "xlf", "a <x/> ", head=f"{XLIFF_HEAD}<trans-unit><source>", tail=f"</source></trans-unit>{XLIFF_TAIL}"
+    ),
+    "Word's paragraphs": Upload("docx", "<w:p><w:r><w:t>{word}</w:t></w:r></w:p>"),
+    "Word's empty paragraphs": Upload("docx", "<w:p/>"),
+    "one run of tabs": Upload("docx", "<w:t>a</w:t><w:tab/>", head="<w:p><w:r>", tail="</w:r></w:p>"),
+    "list items": Upload("md", "- {word}\n"),
+    "quoted lists": Upload("md", ">>>>- - - - a\n\n"),
+    "one paragraph of emphasis": Upload("md", "*a* "),
+    "table cells": Upload("md", "{word}|a|a|a\n", head="a|b|c|d\n-|-|-|-\n"),
+    "short table rows": Upload("md", "aaa\n", head="a|b\n-|-\n"),  # Any shorter, and the table is refused.
+    "JSON's strings": Upload("json", '"{word}",', head='{"a":[', tail='""]}'),
+    "Android's strings": Upload(
+        "xml", '<string name="{word}">{word}</string>', head="<resources>", tail="</resources>"
+    ),
+    "Apple's strings": Upload("strings", '{word}="{word}";'),
+}
+
+
+def status_bytes(field):
+    status = Path("/proc/self/status").read_text()
+    return 1024 * int(re.search(rf"{field}:\s*(?P<kib>\d+)", status)["kib"])
+
+
+def translate_upload(upload, content):
+    """Translate within a reservation, and return its size."""
+    model = replace(TOY, backend=scripted().backend)
+    budget = MemoryBudget(sys.maxsize)
+    with tempfile.TemporaryDirectory() as folder, budget.reserve([content], is_long=True) as reservation:
+        translator = BoundedTranslator(model, Memory(("en", "de")), reservation)
+        translate_content(translator, Path(folder, f"upload.{upload.ending}"), content)
+    return reservation.size
+
+
+def measure(upload, size):
+    """Return the bytes by which this process grew at its peak, and those reserved."""
+    translate_upload(upload, upload.content(20))  # This loads what any such upload needs.
+    content = upload.content(size)
+    before = status_bytes("VmRSS")
+    reserved = translate_upload(upload, content)
+    return {"used": status_bytes("VmHWM") - before, "reserved": reserved}
+
+
+def main():
+    logging.disable(logging.WARNING)
+    size = 1024 * int(sys.argv[1])
+    server_memory.BLOCK_CHARACTERS = min(server_memory.BLOCK_CHARACTERS, size // BLOCKS_IN_AN_UPLOAD)
+    results = {}
+    for name, upload in UPLOADS.items():
+        with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+            results[name] = pool.submit(measure, upload, size).result()
+    print(json.dumps(results, indent=2))
+
+
+if __name__ == "__main__":
+    main()
