@@ -8,88 +8,119 @@ import os
 import statistics
 import tempfile
 import time
+from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
 from benchmarks.common import toys
 from benchmarks.common.arguments import Parser, absolute
 from benchmarks.common.files import write_lines, write_pairs
-from benchmarks.common.measuring import as_flags, dragoman, run_module
-from benchmarks.common.multi30k import corpus, read_pairs
+from benchmarks.common.measuring import as_flags, run_dragoman, run_module
+from benchmarks.common.multi30k import write_multi30k
+from benchmarks.common.reporting import print_table
 from dragoman import DragomanError
 from dragoman.text.lines import read_lines
 
-# Generous guesses, by which a part that might pass the time limit is left out.
-BASE_SECONDS, EUROPARL_SECONDS, SEED_SECONDS, USE_SECONDS = 90, 280, 85, 60
-SEEDS = 1, 2, 3
+# Generous guesses of each part's seconds, by which one that might pass the time limit is left out.
+BASE_MODEL_SECONDS = 90
+EUROPARL_SECONDS = 280
+MULTI30K_SECONDS = 85
+TRANSLATING_SECONDS = 60
+
+EUROPARL_FILES = {"train": "train", "valid": "newstest2013", "test": "newstest2014"}
+SERVER_PACKAGES = ["fastapi", "fastapi_offline", "prometheus_client", "python_multipart", "uvicorn"]
 
 
+@dataclass(frozen=True)
 class Report:
-    def __init__(self, folder: Path, seconds: float, toy: bool) -> None:
-        self._folder = folder
-        self._deadline = time.monotonic() + seconds
-        self._toy = toy
-        self._device = "--device=cpu" if toy else "--device=cuda"
+    folder: Path
+    deadline: float  # By `time.monotonic`.
+    toy: bool
 
-    def has_time(self, part: str, seconds: float) -> bool:
-        if time.monotonic() + seconds > self._deadline:
-            print(f"{part}: left out, for want of time. Give more --seconds, or GPU_SECONDS.", flush=True)
+    @property
+    def device_flag(self) -> str:
+        return "--device=cpu" if self.toy else "--device=cuda"
+
+    def begin_part(self, title: str, seconds: float) -> bool:
+        """Print a part's title, and return whether there is time for it."""
+        if time.monotonic() + seconds > self.deadline:
+            print(f"{title}: left out, for want of time. Give more --seconds, or GPU_SECONDS.", flush=True)
             return False
-        print(f"{part}:", flush=True)
+        print(f"{title}:\n", flush=True)
         return True
 
-    def show(self, script: str, *arguments: object) -> None:
-        toy = ["--toy"] if self._toy else []
-        print(run_module(f"benchmarks.{script}", *arguments, *toy, folder=self._folder).output, end="", flush=True)
+    def run_script(self, name: str, *arguments: str) -> None:
+        if self.toy:
+            arguments = (*arguments, "--toy")
+        print(run_module(f"benchmarks.{name}", *arguments, folder=self.folder).output, end="", flush=True)
 
-    def train(self, name: str, out: str, target: str, budget: str, seed: int = 1) -> float:
-        """Train with no setting but the time, and return the test set's cased BLEU."""
-        settings = [*as_flags(toys.SETTINGS), "--time=0.2"] if self._toy else [f"--time={budget}"]
-        data = f"{name}/train", f"--valid={name}/valid", "--from=en", f"--to={target}"
-        run = dragoman(
-            self._folder, "train", *data, f"--out={out}", f"--seed={seed}", self._device, "--json", *settings
-        )
-        bleu = dragoman(self._folder, "evaluate", out, f"{name}/test", self._device, "--json").json["bleu"]
-        rate = run.json["target_tokens_per_second"]
-        print(
-            f"Seed {seed}: test BLEU {bleu:.2f} after {run.json['epochs']:.1f} epochs at {rate:,.0f} target tokens a "
-            f"second, {run.seconds:.0f} s from launch to exit",
-            flush=True,
-        )
-        return bleu
-
-    def copy_multi30k(self) -> bool:
-        os.environ["DRAGOMAN_MULTI30K_URL"] = "file:"  # No download can succeed.
-        (self._folder / "multi30k").mkdir()
-        try:
-            for role in toys.ROLES:
-                write_pairs(self._folder / "multi30k" / role, read_pairs(corpus(role, self._toy)), "de")
-        except DragomanError:
-            print("Multi30k: left out, as neither the cache nor $DRAGOMAN_DATA has it.")
-            return False
-        return True
-
-    def copy_europarl(self, origin: Path) -> None:
-        """Copy the corpus with ’ as ', since Europarl and the news differ in that."""
-        (self._folder / "europarl").mkdir()
-        for role, stem in {"train": "train", "valid": "newstest2013", "test": "newstest2014"}.items():
-            for language in ("en", "fr"):
-                lines = read_lines(origin / f"{stem}.{language}")
-                write_lines(
-                    self._folder / "europarl" / f"{role}.{language}", [line.replace("’", "'") for line in lines]
-                )
-
-    def use_captions_model(self) -> None:
-        self.show("inference.gpu", "captions-1", "multi30k/train", "--only=translation")
-        if all(map(find_spec, ("fastapi", "fastapi_offline", "prometheus_client", "python_multipart", "uvicorn"))):
-            self.show("serving.throughput", "multi30k/valid.en", "captions-1", self._device)
-        else:
-            print("Serving: left out, as the extra `serve` isn't installed.")
+    def train(self, corpus: str, model: str, target: str, budget: str, seed: int = 1) -> float:
+        """Train with no setting but the time, print the figures, and return the test set's cased BLEU."""
+        if self.toy:
+            budget = "0.2"
+        data = [f"{corpus}/train", f"--valid={corpus}/valid", "--from=en", f"--to={target}"]
+        options = [f"--out={model}", f"--time={budget}", f"--seed={seed}", *as_flags(toys.settings(self.toy))]
+        training = run_dragoman("train", *data, *options, self.device_flag, "--json", folder=self.folder)
+        scores = run_dragoman("evaluate", model, f"{corpus}/test", self.device_flag, "--json", folder=self.folder).json
+        row = {
+            "Seed": seed,
+            "Test BLEU": f"{scores['bleu']:.2f}",
+            "Epochs": f"{training.json['epochs']:.1f}",
+            "Target tokens a second": f"{training.json['target_tokens_per_second']:,.0f}",
+            "Seconds, from launch": f"{training.seconds:.0f}",
+        }
+        print_table([row])
+        return scores["bleu"]
 
 
-def toy_europarl(folder: Path) -> Path:
-    for stem in ("train", "newstest2013", "newstest2014"):
-        write_pairs(folder / stem, toys.pairs("fr")[: None if stem == "train" else 12], "fr")
+def report_europarl(report: Report, europarl: Path | None) -> None:
+    if not europarl:
+        print("Europarl: left out, as no folder was given.")
+        return
+    if not report.begin_part("Europarl in two minutes, on newstest2014", EUROPARL_SECONDS):
+        return
+    for role, stem in EUROPARL_FILES.items():
+        for language in ("en", "fr"):
+            # Europarl and the news differ in their apostrophes.
+            lines = (line.replace("’", "'") for line in read_lines(europarl / f"{stem}.{language}"))
+            write_lines(report.folder / "europarl" / f"{role}.{language}", lines)
+    report.train("europarl", model="debates", target="fr", budget="2m")
+    report.run_script("inference.gpu", "debates", "europarl/test", "--only=search")
+
+
+def report_multi30k(report: Report, seeds: int) -> None:
+    os.environ["DRAGOMAN_MULTI30K_URL"] = "file:"  # No download can succeed.
+    try:
+        write_multi30k(report.folder / "multi30k", report.toy)
+    except DragomanError:
+        print("Multi30k: left out, as neither the cache nor $DRAGOMAN_DATA has it.")
+        return
+
+    scores = []
+    for seed in range(1, seeds + 1):
+        if not report.begin_part("Multi30k in one minute, on test2016", MULTI30K_SECONDS):
+            break
+        model = f"captions-{seed}"
+        scores.append(report.train("multi30k", model=model, target="de", budget="1m", seed=seed))
+        if seed == 1 and report.begin_part("Translating and serving with that model", TRANSLATING_SECONDS):
+            report_translating(report, model)
+    if scores:
+        print(f"Multi30k's mean BLEU: {statistics.fmean(scores):.2f}. Seeds: {len(scores)}.")
+
+
+def report_translating(report: Report, model: str) -> None:
+    report.run_script("inference.gpu", model, "multi30k/train", "--only=translation")
+    if all(map(find_spec, SERVER_PACKAGES)):
+        report.run_script("serving.throughput", model, "multi30k/valid", report.device_flag)
+    else:
+        print("Serving: left out, as the extra `serve` isn't installed.")
+
+
+def toy_europarl() -> Path:
+    """Write the toy corpus in Europarl's layout. Its German passes for French."""
+    folder = toys.empty_folder()
+    for role, stem in EUROPARL_FILES.items():
+        write_pairs(folder / stem, toys.pairs()[toys.ROLES[role]], "fr")
     return folder
 
 
@@ -97,27 +128,17 @@ def main() -> None:
     parser = Parser(__doc__)
     parser.add_argument("--europarl", type=absolute, help="Its folder.")
     parser.add_argument("--seconds", type=float, default=1800, help="The time limit.")
+    parser.add_size("--seeds", full=3, toy=1, help="The most models to train on Multi30k.")
     arguments = parser.parse()
-    with tempfile.TemporaryDirectory() as name:
-        report = Report(Path(name), arguments.seconds, arguments.toy)
-        europarl = toy_europarl(Path(name)) if arguments.toy else arguments.europarl
-        if report.has_time("The paper's base model", BASE_SECONDS):
-            report.show("training.gpu")
-        if not europarl:
-            print("Europarl: left out, as no folder was given.")
-        elif report.has_time("Europarl in two minutes, on newstest2014", EUROPARL_SECONDS):
-            report.copy_europarl(europarl)
-            report.train("europarl", "debates", "fr", "2m")
-            report.show("inference.gpu", "debates", "europarl/test", "--only=search")
-        scores = []
-        for seed in SEEDS[: 1 if arguments.toy else None] if report.copy_multi30k() else ():
-            if not report.has_time("Multi30k in one minute, on test2016", SEED_SECONDS):
-                break
-            scores.append(report.train("multi30k", f"captions-{seed}", "de", "1m", seed))
-            if seed == SEEDS[0] and report.has_time("Translating and serving with that model", USE_SECONDS):
-                report.use_captions_model()
-        if scores:
-            print(f"Multi30k's mean BLEU: {statistics.fmean(scores):.2f}. Seeds: {len(scores)}.")
+    if arguments.toy:
+        arguments.europarl = toy_europarl()
+
+    with tempfile.TemporaryDirectory() as folder:
+        report = Report(Path(folder), deadline=time.monotonic() + arguments.seconds, toy=arguments.toy)
+        if report.begin_part("The paper's base model", BASE_MODEL_SECONDS):
+            report.run_script("training.gpu")
+        report_europarl(report, arguments.europarl)
+        report_multi30k(report, arguments.seeds)
 
 
 if __name__ == "__main__":

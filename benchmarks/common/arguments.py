@@ -1,45 +1,62 @@
 """Every script parses its command line with this parser, which adds `--toy`."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from benchmarks.common import toys
-
-RUNS = 3
-
 
 class Parser(argparse.ArgumentParser):
-    """This parser requires a script's inputs at full size, and generates the missing ones under `--toy`."""
+    """This parser requires a script's inputs at full size. Under `--toy` it generates them, and shrinks the sizes."""
 
     def __init__(self, description: str | None) -> None:
         super().__init__(description=description)
         self.add_argument("--toy", action="store_true", help="Run at a size that shows only that the script works.")
         self._toy_inputs: dict[str, Callable[[], object]] = {}
+        self._full_sizes: dict[str, object] = {}
+        self._toy_sizes: dict[str, object] = {}
 
-    def add_input(self, name: str, toy: Callable[[], object], help: str, **options: Any) -> None:
-        """Add a positional argument, by default one path, whose value under `--toy` is what `toy` returns."""
-        self.add_argument(name, help=help, **{"nargs": "?", "type": absolute} | options)
-        self._toy_inputs[name] = toy
+    def add_input(self, name: str, toy: Callable[[], object], help: str, nargs: str = "?") -> None:
+        """Add an argument that is a path, a data set or a hub name. Under `--toy` it defaults to what `toy` returns."""
+        action = self.add_argument(name, nargs=nargs, type=path_or_name, help=help)
+        self._toy_inputs[action.dest] = toy
 
-    def add_results(self, file: str) -> None:
-        help = f"The folder for the models and {file}. A second run resumes from them."
-        self.add_input("results", toys.empty_folder, help)
+    def add_size(self, flag: str, full: Any, toy: Any, help: str, type: Callable[[str], object] = int) -> None:
+        """Add an option that has one default at full size and another under `--toy`. It may be a list."""
+        if isinstance(full, list):
+            action = self.add_argument(flag, nargs="+", type=type, help=f"{help} Default: {' '.join(map(str, full))}.")
+        else:
+            action = self.add_argument(flag, type=type, help=f"{help} Default: {full}.")
+        self._full_sizes[action.dest] = full
+        self._toy_sizes[action.dest] = toy
+
+    def add_runs(self) -> None:
+        self.add_size("--runs", full=3, toy=1, help="How often to repeat each timing.")
+
+    def add_parts(self, parts: Sequence[str]) -> None:
+        self.add_argument("--only", nargs="+", choices=parts, default=parts, help="Measure only these parts.")
+
+    def add_target(self, default: str = "de") -> None:
+        self.add_argument("--to", default=default, help="The target language. The source is English.")
 
     def add_eole(self) -> None:
         help = "The virtual environment that has Eole. Without it, only Dragoman is measured."
-        self.add_argument("eole", nargs="?", type=absolute, help=help)
+        self.add_argument("--eole", type=absolute, help=help)
 
     def parse(self) -> argparse.Namespace:
-        """Return the arguments, with `runs`: how often to repeat a timing."""
+        """Return the arguments, with every input and size filled in."""
         arguments = self.parse_args()
-        for name, toy in self._toy_inputs.items():
-            if not getattr(arguments, name):
-                if not arguments.toy:
-                    self.error(f"give {name}, or --toy")
-                setattr(arguments, name, toy())
-        arguments.runs = 1 if arguments.toy else RUNS
+        for name, generate in self._toy_inputs.items():
+            if getattr(arguments, name):
+                continue
+            if not arguments.toy:
+                self.error(f"give {name}, or --toy")
+            setattr(arguments, name, generate())
+
+        sizes = self._toy_sizes if arguments.toy else self._full_sizes
+        for name, size in sizes.items():
+            if getattr(arguments, name) is None:
+                setattr(arguments, name, size)
         return arguments
 
 
@@ -48,6 +65,10 @@ def absolute(path: str) -> Path:
     return Path(path).absolute()
 
 
-def model_name(model: str) -> str:
-    """Return a model folder's path in full, or a hub name as it is."""
-    return str(absolute(model)) if Path(model).exists() else model
+def path_or_name(argument: str) -> str:
+    """Return a file, a folder or a corpus's prefix in full, and the name of a data set or hub model as it is."""
+    path = absolute(argument)
+    is_prefix = any(path.parent.glob(f"{path.name}.*"))
+    if path.exists() or is_prefix:
+        return str(path)
+    return argument

@@ -1,4 +1,4 @@
-"""This module starts a real server, and has HTTP clients that are cheap enough to share its cores."""
+"""This module starts a real server, and has an HTTP client that is cheap enough to share its cores."""
 
 import asyncio
 import json
@@ -6,12 +6,18 @@ import re
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import IO
 
 import psutil
+
+ADDRESS = re.compile(r"127\.0\.0\.1:(?P<port>\d+)")
+CONTENT_LENGTH = re.compile(rb"content-length: (?P<bytes>\d+)")
+REQUEST_HEAD = (
+    "POST /translate HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: {length}\r\n\r\n"
+)
 
 
 @dataclass(frozen=True)
@@ -19,70 +25,64 @@ class Server:
     port: int
     process: psutil.Process
 
-    @property
-    def gigabytes(self) -> float:
-        """Return the memory of the server and its workers. What they share is counted once."""
-        return sum(each.memory_full_info().pss for each in (self.process, *self.process.children())) / 1e9
-
 
 @contextmanager
-def serving(model: str, fast: bool, *flags: str) -> Iterator[Server]:
-    options = "--to=de", "--device=cpu", "--port=0", *["--fast"] * fast, *flags
-    command = sys.executable, "-m", "dragoman", "serve", model, *options
+def serving(model: str, *flags: str) -> Iterator[Server]:
+    """Run `dragoman serve`, into German, on a free port."""
+    command = [sys.executable, "-m", "dragoman", "serve", model, "--to=de", "--port=0", *flags]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
-            found = next(filter(None, (re.search(r"127\.0\.0\.1:(\d+)", line) for line in process.stderr)))
-            yield Server(int(found[1]), psutil.Process(process.pid))
+            yield Server(_wait_for_port(process.stderr), psutil.Process(process.pid))
         finally:
             process.terminate()
             print(process.stderr.read(), end="", file=sys.stderr)
 
 
-class Reply(NamedTuple):
-    status: int
-    body: bytes
-    seconds: float
+def _wait_for_port(log: IO[str]) -> int:
+    lines = []
+    for line in log:
+        address = ADDRESS.search(line)
+        if address:
+            return int(address["port"])
+        lines.append(line)
+    sys.exit(f"The server didn't start:\n{''.join(lines)}")
 
-    @property
-    def json(self) -> Any:
-        return json.loads(self.body)
 
-
+@dataclass(frozen=True)
 class Client:
-    """A client keeps one connection open."""
+    """A client sends one request after another on the same connection."""
 
-    def __init__(self, server: Server) -> None:
-        self._port, self._streams = server.port, None
+    reader: asyncio.StreamReader
+    writer: asyncio.StreamWriter
 
-    async def send(self, path: str, body: bytes, media_type: str = "application/json", method: str = "POST") -> Reply:
+    async def translate(self, text: str) -> float:
+        """Have a text translated, and return the seconds that it took."""
         began = time.perf_counter()
-        if not self._streams or self._streams[0].at_eof():
-            self._streams = await asyncio.open_connection("127.0.0.1", self._port)
-        reader, writer = self._streams
-        head = f"{method} {path} HTTP/1.1\r\nHost: localhost\r\nContent-Type: {media_type}\r\n"
-        writer.write(f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body)
-        head = await reader.readuntil(b"\r\n\r\n")
-        content = await reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
-        return Reply(int(head.split()[1]), content, time.perf_counter() - began)
-
-    async def translate(self, q: object, **more: object) -> Reply:
-        return await self.send("/translate", json.dumps({"q": q, "source": "en", "target": "de"} | more).encode())
-
-    def close(self) -> None:
-        if self._streams:
-            self._streams[1].close()
-        self._streams = None
+        body = json.dumps({"q": text, "source": "en", "target": "de"}).encode()
+        self.writer.write(REQUEST_HEAD.format(length=len(body)).encode() + body)
+        head = await self.reader.readuntil(b"\r\n\r\n")
+        content = await self.reader.readexactly(int(CONTENT_LENGTH.search(head)["bytes"]))
+        if not head.startswith(b"HTTP/1.1 200"):
+            raise RuntimeError(f"The server refused a text: {content.decode()}")
+        return time.perf_counter() - began
 
 
-async def closed_loop(server: Server, lines: list[str], clients: int) -> list[Reply]:
-    """Return the replies to all lines. Each client sends its next line when it has the translation of its last."""
-    waiting, replies = iter(lines), []
+@asynccontextmanager
+async def connect(server: Server) -> AsyncIterator[Client]:
+    reader, writer = await asyncio.open_connection("127.0.0.1", server.port)
+    try:
+        yield Client(reader, writer)
+    finally:
+        writer.close()
 
-    async def work(client: Client) -> None:
-        for line in waiting:
-            replies.append(await client.translate(line))
-            assert replies[-1].status == 200, replies[-1]
-        client.close()
 
-    await asyncio.gather(*(work(Client(server)) for _ in range(clients)))
-    return replies
+async def translate_all(server: Server, lines: list[str], clients: int) -> None:
+    """Share the lines among clients. Each sends its next line when it has the translation of its last."""
+    unsent = iter(lines)
+
+    async def run_client() -> None:
+        async with connect(server) as client:
+            for line in unsent:
+                await client.translate(line)
+
+    await asyncio.gather(*(run_client() for _ in range(clients)))

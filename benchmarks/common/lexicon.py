@@ -1,37 +1,69 @@
 """These functions draw a bilingual lexicon from a corpus by counting alone, so that no model decides what is right."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import product
 
-MIN_PAIRS, MIN_DICE, MIN_LETTERS = 2, 0.5, 3
+from dragoman.formats.pairs import Pair
+
+MIN_SHARED_LINES = 2
+MIN_DICE = 0.5
+MIN_LETTERS = 3
+LETTERS = re.compile(r"[^\W\d_]+")
 
 
-def known_translations(sources: list[str], references: list[str]) -> dict[str, str]:
-    """Return the pairs of different words that are each other's best match by the Dice coefficient of their lines."""
-    sides = [[set(re.findall(r"[^\W\d_]+", line)) for line in lines] for lines in (sources, references)]
-    counts = [Counter(word for line in side for word in line) for side in sides]
-    together = Counter(pair for source, target in zip(*sides, strict=True) for pair in product(source, target))
-    dice = {pair: 2 * n / (counts[0][pair[0]] + counts[1][pair[1]]) for pair, n in together.items() if n >= MIN_PAIRS}
-    ranked: list[dict[str, list[float]]] = [{}, {}]
-    for pair, value in dice.items():
-        for side, word in zip(ranked, pair, strict=True):
-            side.setdefault(word, []).append(value)
-    return {
-        source: target
-        for (source, target), value in sorted(dice.items())
-        if value >= MIN_DICE and min(len(source), len(target)) >= MIN_LETTERS and source.lower() != target.lower()
-        if sum(other >= value for other in ranked[0][source] + ranked[1][target]) == 2
-    }
+def words_of(text: str) -> list[str]:
+    return re.findall(r"\w+", text)
 
 
-def consistent_terms(sources: list[str], references: list[str]) -> dict[str, str]:
+def known_translations(pairs: list[Pair]) -> dict[str, str]:
+    """Return the pairs of different words that are each other's one best match by the Dice coefficient."""
+    coefficients = _dice_coefficients(pairs)
+    of_source = defaultdict(list)
+    of_target = defaultdict(list)
+    for (source, target), dice in coefficients.items():
+        of_source[source].append(dice)
+        of_target[target].append(dice)
+
+    translations = {}
+    for (source, target), dice in sorted(coefficients.items()):
+        if dice < MIN_DICE or min(len(source), len(target)) < MIN_LETTERS or source.lower() == target.lower():
+            continue
+        if _is_sole_best(dice, of_source[source]) and _is_sole_best(dice, of_target[target]):
+            translations[source] = target
+    return translations
+
+
+def consistent_terms(pairs: list[Pair]) -> dict[str, str]:
     """Return the known translations that the references use wherever their source has the word."""
-    terms = known_translations(sources, references)
-    for source, reference in zip(sources, references, strict=True):
-        used = set(re.findall(r"\w+", reference))
-        for word in re.findall(r"\w+", source):
+    terms = known_translations(pairs)
+    for pair in pairs:
+        reference_words = set(words_of(pair.target))
+        for word in words_of(pair.source):
             for form in (word, word.lower()):
-                if form in terms and terms[form] not in used:
+                if form in terms and terms[form] not in reference_words:
                     del terms[form]
     return terms
+
+
+def _dice_coefficients(pairs: list[Pair]) -> dict[tuple[str, str], float]:
+    """Return how far a source word and a target word come in the same lines, from 0 to 1."""
+    source_lines = Counter[str]()
+    target_lines = Counter[str]()
+    shared_lines = Counter[tuple[str, str]]()
+    for pair in pairs:
+        source_words = set(LETTERS.findall(pair.source))
+        target_words = set(LETTERS.findall(pair.target))
+        source_lines.update(source_words)
+        target_lines.update(target_words)
+        shared_lines.update(product(source_words, target_words))
+
+    coefficients = {}
+    for (source, target), count in shared_lines.items():
+        if count >= MIN_SHARED_LINES:
+            coefficients[source, target] = 2 * count / (source_lines[source] + target_lines[target])
+    return coefficients
+
+
+def _is_sole_best(value: float, values: list[float]) -> bool:
+    return value == max(values) and values.count(value) == 1

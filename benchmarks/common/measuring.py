@@ -1,103 +1,122 @@
-"""These functions time a command in a process of its own, and summarise several runs."""
+"""These functions measure the time and memory of commands and of calls."""
 
 import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 import psutil
 
 ROOT = Path(__file__).resolve().parents[2]
-Environment = Mapping[str, str]
 SAMPLE_SECONDS = 0.1
+MAX_RSS_UNIT = 1 if sys.platform == "darwin" else 1024  # In bytes.
+
+Environment = Mapping[str, str]
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Command:
+    arguments: list[str]
+    folder: Path
+    environment: Environment  # It is added to this process's.
 
 
 @dataclass(frozen=True)
 class Measurement:
-    """A command's output, its time from launch to exit, and the peak resident memory of its largest process.
+    """A command's output, its time from launch to exit, and its peak memory.
 
-    Linux counts a child's peak from its parent's size at launch, so a script that reports memory doesn't import torch.
+    The memory is that of its largest process, unless `run` was asked to sum it. Linux counts a child's peak from its
+    parent's size at launch, so a script that measures a small command must itself stay small: see `call_in_child`.
     """
 
     output: str
     seconds: float
-    peak_gigabytes: float
-    summed_gigabytes: float = 0.0  # If asked for: the peak of all its processes' PSS, which counts shared pages once.
+    gigabytes: float
 
     @property
     def json(self) -> Any:
         return json.loads(self.output)
 
 
-def start(command: list[str], folder: Path, environment: Environment, output: IO, errors: IO) -> int:
-    """Start a program, and return its process id."""
-    process = subprocess.Popen(command, cwd=folder, env={**os.environ, **environment}, stdout=output, stderr=errors)
-    process.returncode = 0  # The caller waits for it, as only wait4 gives the memory. Popen must not reap it first.
-    return process.pid
-
-
-def start_module(command: list[str], folder: Path, environment: Environment, output: IO, errors: IO) -> int:
-    """Start `python -m`. The smoke test replaces this function with a fork."""
-    paths = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
-    return start([sys.executable, "-m", *command], folder, {"PYTHONPATH": paths, **environment}, output, errors)
-
-
 def run(
-    *command: object,
-    folder: Path,
-    environment: Environment | None = None,
-    launch: Callable = start,
-    sums_memory: bool = False,
+    *arguments: object, folder: Path, environment: Environment | None = None, sum_memory: bool = False
 ) -> Measurement:
-    """Run a program in `folder`, with these additions to the environment. Exit with its messages if it fails."""
-    words = list(map(str, command))
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        began = time.perf_counter()
-        process = launch(words, folder, environment or {}, output, errors)
-        summed_gigabytes = peak_summed_pss(psutil.Process(process)) if sums_memory else 0.0
-        _, status, usage = os.wait4(process, 0)
-        seconds = time.perf_counter() - began
-        output.seek(0)
-        errors.seek(0)
-        if code := os.waitstatus_to_exitcode(status):
-            raise SystemExit(f"{' '.join(words)} ended with status {code}:\n{output.read()}{errors.read()}")
-        peak_gigabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
-        return Measurement(output.read(), seconds, peak_gigabytes, summed_gigabytes)
+    """Run a program in `folder`. Summing the memory of all its processes slows it down."""
+    command = Command(list(map(str, arguments)), folder, environment or {})
+    return _measure(command, start_program, sum_memory)
 
 
-def peak_summed_pss(process: psutil.Process) -> float:
-    """Watch a process and its descendants until it ends, and return their peak in GB. This slows them down."""
-    peak = 0
-    while process.status() != psutil.STATUS_ZOMBIE:
-        with suppress(psutil.Error):  # One may end while it is read.
-            peak = max(peak, sum(member.memory_full_info().pss for member in (process, *process.children(True))))
-        time.sleep(SAMPLE_SECONDS)
-    return peak / 1e9
-
-
-def run_module(*command: object, folder: Path, environment: Environment | None = None) -> Measurement:
+def run_module(*arguments: object, folder: Path, environment: Environment | None = None) -> Measurement:
     """Run `python -m` with a module of Dragoman or of the benchmarks."""
-    return run(*command, folder=folder, environment=environment, launch=start_module)
+    command = Command(list(map(str, arguments)), folder, environment or {})
+    return _measure(command, start_module, sum_memory=False)
 
 
-def dragoman(folder: Path, *arguments: object) -> Measurement:
-    """Run a `dragoman` command in `folder`, with an empty cache."""
+def run_dragoman(*arguments: object, folder: Path) -> Measurement:
+    """Run a `dragoman` command with an empty cache."""
     with tempfile.TemporaryDirectory() as cache:
         return run_module("dragoman", *arguments, folder=folder, environment={"DRAGOMAN_CACHE": cache})
 
 
-def train(folder: Path, out: str, *options: object) -> Measurement:
-    """Run `dragoman train` on the corpus that `multi30k_folder` wrote."""
-    corpus = "train", "--valid", "valid", "--from", "en", "--to", "de"
-    return dragoman(folder, "train", *corpus, "--out", out, "--device", "cpu", "--json", *options)
+def start_program(command: Command, output: IO, errors: IO) -> int:
+    """Start a program, and return its process id."""
+    environment = {**os.environ, **command.environment}
+    process = subprocess.Popen(command.arguments, cwd=command.folder, env=environment, stdout=output, stderr=errors)
+    process.returncode = 0  # The caller waits for it, as only wait4 gives the memory. Popen must not reap it first.
+    return process.pid
+
+
+def start_module(command: Command, output: IO, errors: IO) -> int:
+    """Start `python -m`. The smoke test replaces this function with a fork."""
+    paths = [str(ROOT)]
+    if "PYTHONPATH" in os.environ:
+        paths.append(os.environ["PYTHONPATH"])
+    environment = {"PYTHONPATH": os.pathsep.join(paths), **command.environment}
+    arguments = [sys.executable, "-m", *command.arguments]
+    return start_program(replace(command, arguments=arguments, environment=environment), output, errors)
+
+
+def _measure(command: Command, start: Callable[[Command, IO, IO], int], sum_memory: bool) -> Measurement:
+    """Run a command to its end. If it fails, exit with its messages."""
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        began = time.perf_counter()
+        process_id = start(command, output, errors)
+        summed_bytes = _watch_memory(psutil.Process(process_id)) if sum_memory else 0
+        _, status, usage = os.wait4(process_id, 0)
+        seconds = time.perf_counter() - began
+
+        output.seek(0)
+        errors.seek(0)
+        exit_code = os.waitstatus_to_exitcode(status)
+        if exit_code:
+            sys.exit(f"{' '.join(command.arguments)} ended with status {exit_code}:\n{output.read()}{errors.read()}")
+        peak_bytes = summed_bytes or usage.ru_maxrss * MAX_RSS_UNIT
+        return Measurement(output.read(), seconds, gigabytes=peak_bytes / 1e9)
+
+
+def _watch_memory(process: psutil.Process) -> int:
+    """Wait until a process ends, and return the peak of `summed_memory`."""
+    peak = 0
+    while process.status() != psutil.STATUS_ZOMBIE:
+        with suppress(psutil.Error):  # A process may end while it is read.
+            peak = max(peak, summed_memory(process))
+        time.sleep(SAMPLE_SECONDS)
+    return peak
+
+
+def summed_memory(process: psutil.Process) -> int:
+    """Return the bytes that a process and its descendants hold. This is their PSS, which counts shared pages once."""
+    family = [process, *process.children(recursive=True)]
+    return sum(member.memory_full_info().pss for member in family)
 
 
 def seconds_of(work: Callable[..., object], *arguments: object) -> float:
@@ -106,15 +125,22 @@ def seconds_of(work: Callable[..., object], *arguments: object) -> float:
     return time.perf_counter() - began
 
 
+def call_in_child(work: Callable[..., Result], *arguments: object) -> Result:
+    """Call a function in another process, so that this one doesn't grow."""
+    with ProcessPoolExecutor(1) as pool:
+        return pool.submit(work, *arguments).result()
+
+
+def take_turns(tasks: Mapping[str, Callable[[], Result]], runs: int) -> dict[str, list[Result]]:
+    """Run each task so many times. The order reverses after each round, so that a machine's drift favours none."""
+    results: dict[str, list[Result]] = {name: [] for name in tasks}
+    order = list(tasks)
+    for _ in range(runs):
+        for name in order:
+            results[name].append(tasks[name]())
+        order.reverse()
+    return results
+
+
 def as_flags(settings: Mapping[str, object]) -> list[str]:
     return [f"--set={key}={value}" for key, value in settings.items()]
-
-
-def spread(values: Sequence[float], form: str = ",.1f") -> str:
-    """Return the median, with the range in brackets."""
-    return f"{statistics.median(values):{form}} ({min(values):{form}} to {max(values):{form}})"
-
-
-def ratios(above: Sequence[float], below: Sequence[float]) -> str:
-    """Return the spread of the ratios of runs that were next to each other in time."""
-    return spread([a / b for a, b in zip(above, below, strict=True)], ".2f")

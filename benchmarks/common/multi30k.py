@@ -1,4 +1,4 @@
-"""Most scripts run on Multi30k, or under `--toy` on a generated corpus in its place."""
+"""Many scripts run on Multi30k, or under `--toy` on a generated corpus in its place."""
 
 import tempfile
 from collections.abc import Iterator
@@ -8,30 +8,38 @@ from pathlib import Path
 from sacrebleu import corpus_bleu
 
 from benchmarks.common import toys
-from benchmarks.common.files import write_pairs
-from dragoman.data.locate import locate
+from benchmarks.common.files import read_pairs, write_pairs
+from benchmarks.common.measuring import Measurement, run_dragoman
 from dragoman.formats.pairs import Pair
 from dragoman.text.lines import read_lines
 
 
-def corpus(role: str, toy: bool) -> str:
-    """Return the name by which Dragoman finds `train`, `valid` or `test`."""
-    return str(toys.corpora() / "multi30k" / role) if toy else f"multi30k:{role}"
+def multi30k_pairs(role: str, toy: bool) -> list[Pair]:
+    """Return the pairs of `train`, `valid` or `test`."""
+    if toy:
+        return read_pairs(toys.corpus(role))
+    return read_pairs(f"multi30k:{role}")
 
 
-def read_pairs(name: object, target: str = "de") -> list[Pair]:
-    """Return the pairs of any corpus from English."""
-    return [pair for part in locate(str(name), "en", target) for pair in part.read()]
+def write_multi30k(folder: Path, toy: bool) -> None:
+    """Write `train`, `valid` and `test`, each as `.en` and `.de`."""
+    for role in toys.ROLES:
+        write_pairs(folder / role, multi30k_pairs(role, toy))
 
 
 @contextmanager
 def multi30k_folder(toy: bool) -> Iterator[Path]:
-    """Yield a temporary folder that holds `train`, `valid` and `test`, each as `.en` and `.de`."""
+    """Yield a temporary folder that `write_multi30k` has filled."""
     with tempfile.TemporaryDirectory() as name:
-        for role in toys.ROLES:
-            write_pairs(Path(name, role), read_pairs(corpus(role, toy)), "de")
+        write_multi30k(Path(name), toy)
         yield Path(name)
 
 
-def bleu(translations: Path, references: Path) -> float:
+def train_on_multi30k(folder: Path, out: str, *options: object) -> Measurement:
+    """Run `dragoman train` in a folder that `write_multi30k` has filled."""
+    corpus = ["train", "--valid=valid", "--from=en", "--to=de"]
+    return run_dragoman("train", *corpus, f"--out={out}", "--device=cpu", "--json", *options, folder=folder)
+
+
+def file_bleu(translations: Path, references: Path) -> float:
     return corpus_bleu(read_lines(translations), [read_lines(references)]).score

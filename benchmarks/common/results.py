@@ -8,19 +8,26 @@ Figures = dict[str, float]
 
 
 def measure_once(path: Path, name: str, measure: Callable[[], Figures]) -> Figures:
-    """Print and return the row `name` of the file, which is measured and appended if it isn't there."""
-    rows = read_results(path)
-    if name not in rows:
-        figures = {key: float(f"{value:.5g}") for key, value in measure().items()}
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("a", encoding="utf-8", newline="") as file:
-            header = [] if file.tell() else [["name", *figures]]
-            csv.writer(file, lineterminator="\n").writerows([*header, [name, *map("{:g}".format, figures.values())]])
-        rows[name] = figures
-    print(f"{name}: {', '.join(f'{key} {value:g}' for key, value in rows[name].items())}", flush=True)
-    return rows[name]
+    """Return the file's row of this name, which is first measured and appended if it isn't there."""
+    if name not in _read_rows(path):
+        _append_row(path, name, measure())
+    return _read_rows(path)[name]
 
 
-def read_results(path: Path) -> dict[str, Figures]:
-    rows = csv.DictReader(path.read_text(encoding="utf-8").splitlines() if path.exists() else [])
-    return {row["name"]: {key: float(row[key]) for key in row if key != "name"} for row in rows}
+def _read_rows(path: Path) -> dict[str, Figures]:
+    if not path.exists():
+        return {}
+    rows = {}
+    for row in csv.DictReader(path.read_text(encoding="utf-8").splitlines()):
+        name = row.pop("name")
+        rows[name] = {key: float(cell) for key, cell in row.items()}
+    return rows
+
+
+def _append_row(path: Path, name: str, figures: Figures) -> None:
+    is_new = not path.exists()
+    with path.open("a", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        if is_new:
+            writer.writerow(["name", *figures])
+        writer.writerow([name, *(f"{figure:.5g}" for figure in figures.values())])

@@ -5,19 +5,21 @@ runs on the CPU.
 """
 
 from dataclasses import replace
+from functools import partial
 from itertools import cycle, islice
 
 from sacrebleu import corpus_bleu
 
 from benchmarks.common import toys
-from benchmarks.common.arguments import Parser, model_name
-from benchmarks.common.measuring import ratios, seconds_of, spread
-from benchmarks.common.multi30k import corpus, read_pairs
+from benchmarks.common.arguments import Parser
+from benchmarks.common.files import read_pairs
+from benchmarks.common.measuring import seconds_of, take_turns
+from benchmarks.common.reporting import Row, percentage, print_table, ratios, spread
 from dragoman import Translator
 from dragoman.formats.pairs import Pair
 from dragoman.inference.backends.cuda import CudaBackend
 from dragoman.inference.backends.torch import TorchBackend
-from dragoman.inference.requests import Request
+from dragoman.inference.requests import Backend, Request, SearchConfig
 from dragoman.interop.locate import model_folder
 from dragoman.runtime.devices import choose_device
 from dragoman.runtime.machine import collect_garbage_rarely, keep_freed_memory
@@ -26,65 +28,86 @@ from dragoman.text.vocabulary import END
 from dragoman.translation.options import checked, search_config
 from dragoman.workflows.training.assembly import as_loaded
 
-SEARCHED_SENTENCES, BEAM = 24_000, 4
+BEAM = 4
+WARM_UP_LINES = 100
+HOST = "On the host, in float32"
 
 
-def compare_searches(model: StoredModel, pairs: list[Pair], copies: int, runs: int) -> None:
+def make_request(model: StoredModel, text: str) -> Request:
     decoding = model.manifest.decoding
-    config = search_config(checked({"beam": BEAM}), decoding, 1)
-    source_vocabulary, vocabulary = model.vocabularies
-    sources = [[*model.manifest.directions[0].prefix, *source_vocabulary.encode(pair.source), END] for pair in pairs]
-    requests = [Request(ids, int(decoding.length_ratio * len(ids)) + decoding.length_margin) for ids in sources]
-    searches = {
-        "On the host, in float32": (TorchBackend([model.network], vocabulary), 1),
-        "On the device, in float32": (CudaBackend([model.network], vocabulary, half=False), copies),
-        "On the device, in float16": (CudaBackend([model.network], vocabulary, half=True), copies),
-    }
-    outputs = {
-        name: [best.ids for best, *_ in backend.translate(requests, config)] for name, (backend, _) in searches.items()
-    }
-    rates = {name: [] for name in searches}
-    for _ in range(runs):
-        for name, (backend, times) in searches.items():
-            tokens = times * sum(map(len, outputs[name]))
-            rates[name].append(tokens / seconds_of(backend.translate, requests * times, config))
-    host = next(iter(searches))
-    for name, ids in outputs.items():
-        bleu = corpus_bleu(list(map(vocabulary.decode, ids)), [[pair.target for pair in pairs]]).score
-        same = sum(map(list.__eq__, ids, outputs[host])) / len(ids)
-        print(
-            f"{name}: {spread(rates[name], ',.0f')} tokens a second, {ratios(rates[name], rates[host])} times the "
-            f"host's; BLEU {bleu:.2f}, and {same:.1%} of the sentences as the host has them",
-            flush=True,
-        )
+    ids = [*model.manifest.directions[0].prefix, *model.vocabularies.source.encode(text), END]
+    return Request(ids, limit=int(decoding.length_ratio * len(ids)) + decoding.length_margin)
 
 
-def time_translation(model: StoredModel, pairs: list[Pair], lines: int) -> None:
+def search_rate(backend: Backend, requests: list[Request], config: SearchConfig, tokens: int) -> float:
+    """Return the tokens a second, given how many the requests' translations have."""
+    return tokens / seconds_of(backend.translate, requests, config)
+
+
+def compare_searches(model: StoredModel, pairs: list[Pair], sentences: int, runs: int) -> list[Row]:
+    config = search_config(checked({"beam": BEAM}), model.manifest.decoding, 1)
+    vocabulary = model.vocabularies.target
+    requests = [make_request(model, pair.source) for pair in pairs]
+    backends = {
+        HOST: TorchBackend([model.network], vocabulary),
+        "On the device, in float32": CudaBackend([model.network], vocabulary, half=False),
+        "On the device, in float16": CudaBackend([model.network], vocabulary, half=True),
+    }
+    outputs = {}
+    tasks = {}
+    for name, backend in backends.items():
+        outputs[name] = [best.ids for best, *_ in backend.translate(requests, config)]
+        copies = 1 if name == HOST else max(1, sentences // len(requests))
+        tokens = copies * sum(map(len, outputs[name]))
+        tasks[name] = partial(search_rate, backend, requests * copies, config, tokens)
+
+    rates = take_turns(tasks, runs)
+    references = [pair.target for pair in pairs]
+    rows = []
+    for name, output in outputs.items():
+        unchanged = [ids for ids, host_ids in zip(output, outputs[HOST], strict=True) if ids == host_ids]
+        row = {
+            "Search": name,
+            "Tokens a second": spread(rates[name], ",.0f"),
+            "Relative to the host": ratios(rates[name], rates[HOST]),
+            "BLEU": f"{corpus_bleu(list(map(vocabulary.decode, output)), [references]).score:.2f}",
+            "Sentences as on the host": percentage(len(unchanged), len(output)),
+        }
+        rows.append(row)
+    return rows
+
+
+def time_translation(model: StoredModel, pairs: list[Pair], lines: int) -> Row:
     """Time every stage of a sentence, in the blocks in which `dragoman translate` reads a file."""
     backend = CudaBackend([model.network], model.vocabularies.target, half=True)
     translator = Translator(replace(as_loaded(model), backend=backend))
     texts = list(islice(cycle(pair.source for pair in pairs), lines))
-    translator.n_best(texts[:100])
-    size = translator.block_texts
-    seconds = sum(seconds_of(translator.n_best, texts[start : start + size]) for start in range(0, lines, size))
-    print(f"Translating {lines:,} lines, once loaded: {lines / seconds:,.0f} sentences a second")
+    translator.n_best(texts[:WARM_UP_LINES])
+
+    seconds = 0.0
+    for start in range(0, lines, translator.block_texts):
+        seconds += seconds_of(translator.n_best, texts[start : start + translator.block_texts])
+    return {"Lines translated": f"{lines:,}", "Sentences a second, once loaded": f"{lines / seconds:,.0f}"}
 
 
 def main() -> None:
     parser = Parser(__doc__)
-    parser.add_input("model", toys.model, "A model from English.", type=model_name)
-    parser.add_input("test", lambda: corpus("test", toy=True), "A test set.", type=model_name)
-    parser.add_argument("--only", choices=("search", "translation"))
-    parser.add_argument("--lines", type=int, default=100_000, help="How many to translate.")
+    parser.add_input("model", toys.model, "A model from English.")
+    parser.add_input("test", toys.test_set, "A test set.")
+    parser.add_parts(["search", "translation"])
+    parser.add_runs()
+    parser.add_size("--sentences", full=24_000, toy=12, help="How many the device searches in a timing.")
+    parser.add_size("--lines", full=100_000, toy=12, help="How many to translate.")
     arguments = parser.parse()
     keep_freed_memory(shared=True)
     collect_garbage_rarely()
-    model = load_model(model_folder(arguments.model), choose_device("cpu" if arguments.toy else "cuda"))
+    device = choose_device("cpu" if arguments.toy else "cuda")
+    model = load_model(model_folder(arguments.model), device)
     pairs = read_pairs(arguments.test, model.manifest.directions[0].target)
-    if arguments.only != "translation":
-        compare_searches(model, pairs, 1 if arguments.toy else max(1, SEARCHED_SENTENCES // len(pairs)), arguments.runs)
-    if arguments.only != "search":
-        time_translation(model, pairs, len(pairs) if arguments.toy else arguments.lines)
+    if "search" in arguments.only:
+        print_table(compare_searches(model, pairs, arguments.sentences, arguments.runs))
+    if "translation" in arguments.only:
+        print_table([time_translation(model, pairs, arguments.lines)])
 
 
 if __name__ == "__main__":

@@ -1,114 +1,154 @@
-"""Measure the time and memory of each format at one size and at ten times that, with Multi30k's text and no model.
+"""Measure the time and memory of each format at a large size and at a tenth of it, with Multi30k's text and no model.
 
-A corpus is read unit by unit. A document goes through a translator that changes only the letter case.
+A corpus is read record by record. A document goes through a translator that only changes a letter.
 """
 
-import argparse
 import csv
+import html
 import json
 import tempfile
-import time
-from concurrent.futures import ProcessPoolExecutor
-from html import escape
+from collections.abc import Callable
+from itertools import cycle, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import polib
 from openpyxl import Workbook
 
 from benchmarks.common.arguments import Parser
-from benchmarks.common.documents import WORD_BODY, Rewriter, packed_as_word, translated
-from benchmarks.common.measuring import run_module
-from benchmarks.common.multi30k import corpus, read_pairs
-from dragoman.data.locate import locate
+from benchmarks.common.documents import word_document
+from benchmarks.common.files import write_lines
+from benchmarks.common.measuring import Measurement, call_in_child, run_module
+from benchmarks.common.multi30k import multi30k_pairs
+from benchmarks.common.reporting import Row, print_table
+from dragoman.formats.pairs import Pair
 
-CORPUS_PAIRS, DOCUMENT_TEXTS = 29_000, 5000
-CORPORA = "tsv", "csv", "xlsx", "jsonl", "tmx", "xlf", "po"
-DOCUMENTS = "docx", "md", "html", "srt", "xlf", "po", "json", "xml", "strings", "wrapped"
-
-QUOTED = "po", "json", "strings"
-# What comes before the units, a unit, and what comes after.
-LAYOUTS = {
-    "tmx": (
-        "<tmx><body>",
-        '<tu><tuv lang="en"><seg>{1}</seg></tuv><tuv lang="de"><seg>{2}</seg></tuv></tu>',
-        "</body></tmx>",
-    ),
-    "xlf": (
-        '<xliff version="1.2"><file source-language="en" target-language="de"><body>',
-        '<trans-unit id="{0}"><source>{1}</source><target>{2}</target></trans-unit>',
-        "</body></file></xliff>",
-    ),
-    "html": ("<html><body>", '<p><a href="/{0}">See</a> {1}</p>', "</body></html>"),
-    "srt": ("", "{0}\n00:00:01,000 --> 00:00:02,000\n{1}\n", ""),
-    "docx": (
-        WORD_BODY[0],
-        "<w:p><w:r><w:rPr><w:b/></w:rPr><w:t>See </w:t></w:r><w:r><w:t>{1}</w:t></w:r></w:p>",
-        WORD_BODY[1],
-    ),
-    "md": ("", "- [See](/{0}) {1}", ""),
-    "wrapped": ("", "See there that\n{1}\n", ""),
-    "json": ("{", '"key{0}": "{1}",', '"last": ""}'),
-    "xml": ("<resources>", '<string name="key{0}">{1}</string>', "</resources>"),
-    "strings": ("", '"key{0}" = "{1}";', ""),
-    "po": ('msgid ""\nmsgstr "Language: de\\n"\n', 'msgid "{1}"\nmsgstr "{2}"\n', ""),
+# The formats of each kind of file, by their endings. The first is the plainest, to which the others are compared.
+ENDINGS = {
+    "corpus": ["tsv", "csv", "jsonl", "xlsx", "tmx", "xlf", "po"],
+    "document": ["txt", "wrapped", "srt", "html", "md", "docx", "xlf", "po", "json", "xml", "strings"],
 }
 
 
-def write(path: Path, pairs: list[tuple[str, str]]) -> None:
-    format, table = path.suffix[1:], [("en", "de"), *pairs]
-    if format == "xlsx":
-        book = Workbook(write_only=True)
-        sheet = book.create_sheet()
-        for row in table:
-            sheet.append(row)
-        book.save(path)
-        return
+class Template(NamedTuple):
+    """A file is its head, a unit for each pair, and its tail."""
+
+    unit: str
+    head: str = ""
+    tail: str = ""
+    escape: Callable[[str], str] = html.escape
+
+
+TEMPLATES = {
+    "txt": Template("{source}"),
+    "wrapped": Template("See there that\n{source}\n"),
+    "srt": Template("{number}\n00:00:01,000 --> 00:00:02,000\n{source}\n"),
+    "html": Template('<p><a href="/{number}">See</a> {source}</p>', head="<html><body>", tail="</body></html>"),
+    "md": Template("- [See](/{number}) {source}"),
+    "docx": Template("<w:p><w:r><w:rPr><w:b/></w:rPr><w:t>See </w:t></w:r><w:r><w:t>{source}</w:t></w:r></w:p>"),
+    "tmx": Template(
+        '<tu><tuv lang="en"><seg>{source}</seg></tuv><tuv lang="de"><seg>{target}</seg></tuv></tu>',
+        head="<tmx><body>",
+        tail="</body></tmx>",
+    ),
+    "xlf": Template(
+        '<trans-unit id="{number}"><source>{source}</source><target>{target}</target></trans-unit>',
+        head='<xliff version="1.2"><file source-language="en" target-language="de"><body>',
+        tail="</body></file></xliff>",
+    ),
+    "po": Template(
+        'msgid "{source}"\nmsgstr "{target}"\n', head='msgid ""\nmsgstr "Language: de\\n"\n', escape=polib.escape
+    ),
+    "json": Template('"key{number}": "{source}",', head="{", tail='"last": ""}', escape=polib.escape),
+    "xml": Template('<string name="key{number}">{source}</string>', head="<resources>", tail="</resources>"),
+    "strings": Template('"key{number}" = "{source}";', escape=polib.escape),
+}
+
+
+def fill_template(template: Template, pairs: list[Pair]) -> str:
+    units = []
+    for number, pair in enumerate(pairs, start=1):
+        source = template.escape(pair.source)
+        target = template.escape(pair.target)
+        units.append(template.unit.format(number=number, source=source, target=target))
+    return "\n".join([template.head, *units, template.tail])
+
+
+def write_workbook(path: Path, pairs: list[Pair]) -> None:
+    workbook = Workbook(write_only=True)
+    sheet = workbook.create_sheet()
+    for row in [("en", "de"), *pairs]:
+        sheet.append(row)
+    workbook.save(path)
+
+
+def write_table(path: Path, pairs: list[Pair], dialect: str) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
-        if format in ("tsv", "csv"):
-            csv.writer(file, "excel" if format == "csv" else "excel-tab").writerows(table)
-        elif format == "jsonl":
-            file.writelines(json.dumps({"en": source, "de": target}) + "\n" for source, target in pairs)
-        else:
-            (before, unit, after), quote = LAYOUTS[format], polib.escape if format in QUOTED else escape
-            units = (unit.format(number, *map(quote, pair)) for number, pair in enumerate(pairs, start=1))
-            file.write("\n".join([before, *units, after]))
-    if format == "docx":
-        path.write_bytes(packed_as_word(path.read_text(encoding="utf-8")))
+        csv.writer(file, dialect).writerows([("en", "de"), *pairs])
 
 
-def work_on(path: Path) -> None:
-    began = time.perf_counter()
-    if path.stem == "corpus":
-        count = sum(1 for _ in locate(path, "en", "de")[0].open(print).units)
-    else:
-        translator, format = Rewriter(rewrite=lambda text: text.replace("e", "E")), path.suffix[1:]
-        count = translated(translator, path.name, path.read_bytes(), format if format == "wrapped" else None).translated
-    print(f"{count:,} in {time.perf_counter() - began:.1f} s", end="")
+def write_file(path: Path, pairs: list[Pair]) -> None:
+    match path.suffix:
+        case ".tsv":
+            write_table(path, pairs, "excel-tab")
+        case ".csv":
+            write_table(path, pairs, "excel")
+        case ".xlsx":
+            write_workbook(path, pairs)
+        case ".jsonl":
+            write_lines(path, (json.dumps({"en": pair.source, "de": pair.target}) for pair in pairs))
+        case ".docx":
+            path.write_bytes(word_document(fill_template(TEMPLATES["docx"], pairs)))
+        case _:
+            path.write_text(fill_template(TEMPLATES[path.suffix.removeprefix(".")], pairs), encoding="utf-8")
 
 
-def prepare(path: Path, size: int, toy: bool) -> None:
-    pairs = read_pairs(corpus("train", toy))
-    numbered = [(f"{number} {source}", target) for number in range(10) for source, target in pairs][:size]
-    write(path, [(source, target if path.stem == "corpus" else "") for source, target in numbered])
+def write_sample(path: Path, kind: str, size: int, toy: bool) -> None:
+    """Write so many pairs. Each has a number, as equal texts are translated only once. A document has no targets."""
+    pairs = []
+    for number, pair in enumerate(islice(cycle(multi30k_pairs("train", toy)), size)):
+        target = pair.target if kind == "corpus" else ""
+        pairs.append(Pair(f"{number} {pair.source}", target))
+    write_file(path, pairs)
+
+
+def measure_file(kind: str, ending: str, size: int, toy: bool) -> Measurement:
+    """Return the worker's measurement, whose output is the seconds of the work alone."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, f"{kind}.{ending}")
+        call_in_child(write_sample, path, kind, size, toy)
+        return run_module("benchmarks.workers.read_file", kind, path, folder=path.parent)
+
+
+def measure_formats(kind: str, size: int, toy: bool) -> list[Row]:
+    plainest = ENDINGS[kind][0]
+    seconds = {}
+    rows = []
+    for ending in ENDINGS[kind]:
+        small = measure_file(kind, ending, size // 10, toy)
+        large = measure_file(kind, ending, size, toy)
+        seconds[ending] = float(large.output)
+        row = {
+            f"A {kind} of {size:,} texts": f"`.{ending}`",
+            "Seconds": f"{seconds[ending]:.1f}",
+            f"Relative to `.{plainest}`": f"{seconds[ending] / seconds[plainest]:.1f}",
+            "Time, relative to a tenth": f"{seconds[ending] / float(small.output):.1f}",
+            "GB": f"{large.gigabytes:.2f}",
+            "Memory, relative to a tenth": f"{large.gigabytes / small.gigabytes:.1f}",
+        }
+        rows.append(row)
+    return rows
 
 
 def main() -> None:
     parser = Parser(__doc__)
-    parser.add_argument("--documents", action="store_true", help="Leave out the corpora.")
-    parser.add_argument("--file", type=Path, help=argparse.SUPPRESS)  # Each measurement has a process of its own.
+    parser.add_parts(list(ENDINGS))
+    parser.add_size("--pairs", full=290_000, toy=50, help="The size of the large corpus.")
+    parser.add_size("--texts", full=50_000, toy=50, help="The size of the large document.")
     arguments = parser.parse()
-    if arguments.file:
-        work_on(arguments.file)
-        return
-    with tempfile.TemporaryDirectory() as name:
-        for kind, formats, usual in (("corpus", CORPORA, CORPUS_PAIRS), ("document", DOCUMENTS, DOCUMENT_TEXTS)):
-            for format in () if arguments.documents and kind == "corpus" else formats:
-                for size in (50,) if arguments.toy else (usual, 10 * usual):
-                    path = Path(name, f"{kind}.{format}")
-                    with ProcessPoolExecutor(1) as child:  # A command's peak memory is at least that of its parent.
-                        child.submit(prepare, path, size, arguments.toy).result()
-                    done = run_module("benchmarks.inference.large_files", "--file", path, folder=path.parent)
-                    print(f"{path.name}: {done.output}, {done.peak_gigabytes:.2f} GB", flush=True)
+    sizes = {"corpus": arguments.pairs, "document": arguments.texts}
+    for kind in arguments.only:
+        print_table(measure_formats(kind, sizes[kind], arguments.toy))
 
 
 if __name__ == "__main__":

@@ -1,101 +1,153 @@
-"""Measure a memory of 100,000 pairs and one of a million: indexing, opening, look-up, and the matches that it misses.
+"""Measure large memories: indexing, opening, look-up, and the matches that are missed.
 
 The corpus is made larger by joining the first half of one pair to the second half of another. So its words become ever
 commoner, and none is new, which is the hard case for an inverted index. The peer is RapidFuzz over every source.
 """
 
-import json
 import random
-import sys
+import tempfile
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
 from benchmarks.common import toys
 from benchmarks.common.arguments import Parser
-from benchmarks.common.files import write_lines
-from benchmarks.common.measuring import ratios, run_module, spread
-from dragoman.data.locate import locate
+from benchmarks.common.files import read_pairs, thin_out, write_lines
+from benchmarks.common.measuring import Measurement, call_in_child, run_module
+from benchmarks.common.reporting import Row, print_table, spread
 from dragoman.data.parts import SETTLED_SECONDS
 from dragoman.formats.pairs import Pair
 from dragoman.memory.keys import keys_of
-from dragoman.memory.memory import MIN_SIMILARITY, Memory
+from dragoman.memory.memory import MIN_SIMILARITY
 from dragoman.text.lines import read_lines
 
-QUERIES = 500
+MAX_NEAR_SIMILARITY = 99  # Only an exact match has 100.
+SIMILARITY_FLOORS = (50, 30)
 
 
-def spliced(pairs: list[Pair]) -> Iterator[Pair]:
-    draw = random.Random(0)
+class BruteForce(NamedTuple):
+    seconds: float
+    similarities: list[int]  # The best for each text, or 0.
+
+
+@dataclass(frozen=True)
+class LargeMemory:
+    folder: Path
+    target: str
+
+    @property
+    def path(self) -> Path:
+        return self.folder / "memory.tsv"
+
+    @property
+    def cache(self) -> Path:
+        return self.folder / "cache"
+
+    def write(self, corpus: str, size: int) -> None:
+        pairs = read_pairs(corpus, self.target)
+        enlarged = islice(chain(pairs, spliced_pairs(pairs)), size)
+        rows = (f"{pair.source}\t{pair.target}" for pair in enlarged)
+        write_lines(self.path, chain([f"en\t{self.target}"], rows))
+
+    def look_up(self, texts: list[str]) -> Measurement:
+        """Open the memory in a new process, and look the texts up. The first call also indexes it."""
+        write_lines(self.folder / "queries.txt", texts)
+        arguments = ["benchmarks.workers.look_up", self.path, "queries.txt", self.target]
+        return run_module(*arguments, folder=self.folder, environment={"DRAGOMAN_CACHE": str(self.cache)})
+
+    def search_by_brute_force(self, texts: list[str]) -> BruteForce:
+        _header, *rows = read_lines(self.path)
+        sources = [keys_of(row.split("\t")[0]).words for row in rows]
+        began = time.perf_counter()
+        similarities = [best_similarity(text, sources) for text in texts]
+        return BruteForce(time.perf_counter() - began, similarities)
+
+
+def spliced_pairs(pairs: list[Pair]) -> Iterator[Pair]:
+    rng = random.Random(0)
     while True:
-        sides = zip(*((side.split() for side in draw.choice(pairs)) for _ in range(2)), strict=True)
-        yield Pair(*(" ".join(first[: len(first) // 2] + second[len(second) // 2 :]) for first, second in sides))
+        first = rng.choice(pairs)
+        second = rng.choice(pairs)
+        yield Pair(splice(first.source, second.source), splice(first.target, second.target))
 
 
-def look_up(corpus: str, queries: str, target: str) -> None:
-    """Open a memory and look texts up in it. This runs in a process of its own."""
-    memory, texts = Memory(("en", target)).with_corpora(corpus), read_lines(Path(queries))
-    began = time.perf_counter()
-    found = [(memory.exact(text), memory.nearest(text, 4))[1] for text in texts]
-    print(
-        json.dumps(
-            {"seconds": time.perf_counter() - began, "best": [each[0].similarity if each else 0 for each in found]}
-        )
-    )
+def splice(first: str, second: str) -> str:
+    first_words = first.split()
+    second_words = second.split()
+    return " ".join(first_words[: len(first_words) // 2] + second_words[len(second_words) // 2 :])
 
 
-def brute_force(corpus: Path, texts: list[str]) -> list[int]:
-    sources = [keys_of(line.partition("\t")[0]).words for line in read_lines(corpus)[1:]]
-    options = {"scorer": Levenshtein.normalized_similarity, "score_cutoff": MIN_SIMILARITY}
-    found = (process.extractOne(keys_of(text).words, sources, **options) for text in texts)
-    return [min(99, int(round(100 * each[1], 6))) if each else 0 for each in found]
+def best_similarity(text: str, sources: list) -> int:
+    """Return the similarity of the nearest source, on the memory's own scale."""
+    scorer = Levenshtein.normalized_similarity
+    match = process.extractOne(keys_of(text).words, sources, scorer=scorer, score_cutoff=MIN_SIMILARITY)
+    if not match:
+        return 0
+    _, score, _ = match
+    return min(MAX_NEAR_SIMILARITY, int(round(100 * score, 6)))
+
+
+def count_best_matches(similarities: list[int], best_similarities: list[int], floor: int) -> str:
+    """Count how often the memory is as good as brute force, for the texts whose best match reaches `floor`."""
+    hits = 0
+    total = 0
+    for similarity, best in zip(similarities, best_similarities, strict=True):
+        if best < floor:
+            continue
+        total += 1
+        if similarity >= best:
+            hits += 1
+    return f"{hits} of {total}"
+
+
+def measure(memory: LargeMemory, texts: list[str], runs: int) -> Row:
+    indexing = memory.look_up([])
+    megabytes = sum(path.stat().st_size for path in memory.cache.rglob("*")) / 1e6
+    openings = [memory.look_up([]) for _ in range(runs)]
+    look_ups = [memory.look_up(texts).json for _ in range(runs)]
+    brute_force = call_in_child(memory.search_by_brute_force, texts)
+
+    seconds = [look_up["seconds"] for look_up in look_ups]
+    row: Row = {
+        "Indexing": f"{indexing.seconds:.0f} s, {indexing.gigabytes:.2f} GB",
+        "On disk": f"{megabytes:,.0f} MB",
+        "Opening, from launch": f"{spread([run.seconds for run in openings])} s, {openings[0].gigabytes:.2f} GB",
+        "A look-up, ms": spread([1000 * run_seconds / len(texts) for run_seconds in seconds]),
+        "Speed, relative to brute force": spread([brute_force.seconds / run_seconds for run_seconds in seconds]),
+    }
+    for floor in SIMILARITY_FLOORS:
+        count = count_best_matches(look_ups[0]["similarities"], brute_force.similarities, floor)
+        row[f"Best matches of {floor} or more found"] = count
+    return row
 
 
 def main() -> None:
     parser = Parser(__doc__)
-    parser.add_input("corpus", lambda: str(toys.corpora() / "multi30k" / "train"), "A corpus from English.", type=str)
-    parser.add_input("test", lambda: str(toys.corpora() / "multi30k" / "test"), "Texts to look up.", type=str)
-    parser.add_argument("--to", default="de", help="The target language.")
-    arguments, folder = parser.parse(), toys.empty_folder()
-    pairs, test = (
-        [p for part in locate(name, "en", arguments.to) for p in part.read()]
-        for name in (arguments.corpus, arguments.test)
-    )
-    texts, sizes = [pair.source for pair in test[:QUERIES]], (300, 600) if arguments.toy else (100_000, 1_000_000)
-    write_lines(folder / "queries.txt", texts)
-    write_lines(folder / "none.txt", [])
-    for size in sizes:
-        with (folder / f"{size}.tsv").open("w", encoding="utf-8") as file:
-            file.writelines(
-                f"{a}\t{b}\n" for a, b in chain([("en", arguments.to)], islice(chain(pairs, spliced(pairs)), size))
-            )
-    time.sleep(0 if arguments.toy else SETTLED_SECONDS)
+    parser.add_input("corpus", toys.training_set, "The corpus to enlarge.")
+    parser.add_input("test", toys.test_set, "A corpus whose sources are looked up.")
+    parser.add_target()
+    parser.add_runs()
+    parser.add_size("--pairs", full=[100_000, 1_000_000], toy=[600], help="The sizes of the memory.")
+    parser.add_size("--lines", full=500, toy=12, help="How many sources to look up.")
+    arguments = parser.parse()
+    texts = [pair.source for pair in thin_out(read_pairs(arguments.test, arguments.to), arguments.lines)]
 
-    def measured(size: int, queries: str):
-        command = "benchmarks.inference.large_memories", "--look-up", f"{size}.tsv", queries, arguments.to
-        return run_module(*command, folder=folder, environment={"DRAGOMAN_CACHE": str(folder / f"cache-{size}")})
-
-    for size in sizes:
-        built, opened = measured(size, "none.txt"), [measured(size, "none.txt") for _ in range(arguments.runs)]
-        seconds = [each.seconds for each in opened]
-        megabytes = sum(path.stat().st_size for path in (folder / f"cache-{size}").rglob("*")) / 1e6
-        print(f"{size:,}: indexed in {built.seconds:.0f} s and {built.peak_gigabytes:.2f} GB, to {megabytes:,.0f} MB")
-        print(f"  Opened in {spread(seconds, '.2f')} s from launch, in {opened[0].peak_gigabytes:.2f} GB")
-    runs = list(zip(*([measured(size, "queries.txt") for size in sizes] for _ in range(arguments.runs)), strict=True))
-    small, large = ([each.json["seconds"] / len(texts) * 1e3 for each in own] for own in runs)
-    print(f"Look-up: {spread(small)} and {spread(large)} ms, {ratios(large, small)} times")
-    print(f"Peak memory after the look-ups: {runs[1][0].peak_gigabytes:.2f} GB")
-    for size, own in zip(sizes, runs, strict=True):
-        found = zip(own[0].json["best"], brute_force(folder / f"{size}.tsv", texts), strict=True)
-        matched = [(ours >= best, best) for ours, best in found if best]
-        for least in (30, 50):
-            right = [is_found for is_found, best in matched if best >= least]
-            print(f"{size:,}: best matches of {least} or more that were found: {sum(right)} of {len(right)}")
+    rows = []
+    for size in arguments.pairs:
+        with tempfile.TemporaryDirectory() as folder:
+            memory = LargeMemory(Path(folder), arguments.to)
+            call_in_child(memory.write, arguments.corpus, size)
+            if not arguments.toy:
+                time.sleep(SETTLED_SECONDS)  # The cache doesn't trust a file that is newer.
+            rows.append({"Pairs": f"{size:,}"} | measure(memory, texts, arguments.runs))
+    print_table(rows)
 
 
 if __name__ == "__main__":
-    look_up(*sys.argv[2:]) if sys.argv[1:2] == ["--look-up"] else main()
+    main()

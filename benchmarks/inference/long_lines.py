@@ -1,93 +1,109 @@
 """Measure how the time for one line grows with its length, for each kind of span, closed or not.
 
-The line goes through every stage, but the backend only copies its input, so that the model's time hides nothing.
-The time is the processor's. Then the model itself translates a line of placeholders, and one of words.
+The line goes through every stage, but the backend only copies its input, so that the model's time hides nothing. Ten
+times the length should take about ten times as long. Far more shows a pattern that backtracks, which only a clock can
+see, and so this is a benchmark and not a test.
 """
 
 import time
-from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
 
 from benchmarks.common import toys
-from benchmarks.common.arguments import Parser, model_name
-from benchmarks.common.copying import CopyingBackend
+from benchmarks.common.arguments import Parser
+from benchmarks.common.reporting import Row, print_table
 from dragoman import Translator
-from dragoman.inference.loading import load
+from dragoman.inference.loading import LoadedModel, load
+from dragoman.inference.requests import Hypothesis, IdPair, Request, SearchConfig
 
 GLOSSARY = {"red car": "red car", "ISO 27001": "ISO 27001", "dog": "Köter"}
-# Each line is one of these, over and over.
-KINDS = {
+# Each line is one of these fragments, over and over.
+FRAGMENTS = {
     "words": ["a cat sits ", "a", " ", "A CAT SITS "],
-    "variables": [
-        "a %s ",
-        "a {user} ",
-        "%1$,d",
-        "a %label ",
-        "a @name ",
-        "%",
-        "%(",
-        "%<a",
-        "%#@a",
-        "%aaa-",
-        "{",
-        "{{a ",
-    ],
-    "templates": ["{% a ", "${a ", "{a:", "{n, plural, one {", "\\(a", "[X1", "@a-", "@a.", " :a", "^[a"],
+    "variables": ["a %s ", "%1$,d", "a %label ", "a @name ", "%", "%(", "%<a", "%#@a", "%aaa-"],
+    "braces": ["a {user} ", "{", "{{a ", "{% a ", "${a ", "{a:", "{n, plural, one {"],
+    "templates": ["\\(a", "[X1", "@a-", "@a.", " :a", "^[a"],
     "code": ["a `b` ", "`", "`a ", "``a` ", ":a:", "<code>a ", "<xliff:g>", "--a", "a_", "a.", "&a"],
     "addresses": ["a https://example.org/b ", "https://", "www.a(", "a@", "a-", "/a", "C:\\a "],
     "numbers": ["a 1,500.5 ", "a 7700055 ", "1", "1,", "1.1-", "1 000 ", "+1 ", "$1 ", "X1", "X"],
     "symbols": ["a 🦉 ", "🦉", "a <!-- b --> ", "<!--", "<!-- a ", "\x1b[", "a<sup>1"],
     "tags": ["<b>a</b> ", "<b>a ", "a</b> ", "<p>a</p>", "a<br>", "<", "<a ", '<a b="', '<a href="%s">b</a> %s '],
-    "rules and cells": ["_", "a ____ ", "A: ____ ", ". ", "-=", "*", "a\t"],
+    "rules": ["_", "a ____ ", "A: ____ ", ". ", "-=", "*", "a\t"],
     "terms": ["red cars ", "the dog ", "ISO 27001 ", "red "],
     "letters": ["a שלום ", "ש", "Ævar í ", "a\xad", "\u0301", "下"],
     "sentences": ["A cat sits. ", "Dr. ", "A? ", '"A cat. ', "(A cat. ", "“A. ", "'a ", "a, ", "a\n"],
 }
 
 
-def seconds(work: Callable[[], object], runs: int) -> float:
-    """Return the least processor time of some runs."""
-    found = []
+@dataclass(frozen=True)
+class CopyingBackend:
+    """This backend gives each source as its translation, and aligns the two along the diagonal."""
+
+    model: LoadedModel
+
+    def translate(self, requests: Sequence[Request], config: SearchConfig) -> list[list[Hypothesis]]:
+        vocabularies = self.model.vocabularies
+        prefix_length = len(self.model.direction.prefix)
+        results = []
+        for request in requests:
+            text = vocabularies.source.decode(request.source[prefix_length:-1])
+            results.append([Hypothesis(vocabularies.target.encode(text), score=-1.0, hit_limit=False)])
+        return results
+
+    def align(self, pairs: Sequence[IdPair], prefix: int, rough: bool) -> list[np.ndarray]:
+        return [np.eye(len(target) - 1, len(source) - 1 - prefix) for source, target in pairs]
+
+    def log_probabilities(self, pairs: Sequence[IdPair]) -> list[float]:
+        return [-1.0] * len(pairs)
+
+
+class Growth(NamedTuple):
+    fragment: str
+    seconds: float  # Of the longer line.
+    factor: float  # That, relative to the shorter line's.
+
+
+def line_seconds(translator: Translator, fragment: str, length: int, runs: int) -> float:
+    """Return the least processor time that a line of about this length takes."""
+    line = f"See {fragment * (length // len(fragment))} now"
+    seconds = []
     for _ in range(runs):
         began = time.process_time()
-        work()
-        found.append(time.process_time() - began)
-    return min(found)
+        translator.n_best([line], glossary=GLOSSARY)
+        seconds.append(time.process_time() - began)
+    return min(seconds)
 
 
-def growth(translator: Translator, part: str, length: int, runs: int) -> tuple[float, float]:
-    """Return how many times as long ten times the length takes, and the seconds for that."""
-    lines = ([f"See {part * (size // len(part))} now"] for size in (length, 10 * length))
-    short, long = (seconds(partial(translator.n_best, line, glossary=GLOSSARY), runs) for line in lines)
-    return long / short, long
+def measure_kind(translator: Translator, kind: str, length: int, runs: int) -> Row:
+    growths = []
+    for fragment in FRAGMENTS[kind]:
+        short = line_seconds(translator, fragment, length // 10, runs)
+        long = line_seconds(translator, fragment, length, runs)
+        growths.append(Growth(fragment, seconds=long, factor=long / short))
+    steepest = max(growths, key=lambda growth: growth.factor)
+    slowest = max(growths, key=lambda growth: growth.seconds)
+    return {
+        "Kind": kind,
+        f"Most seconds for {length:,} characters": f"{slowest.seconds:.2f}",
+        "Slowest fragment": f"`` {slowest.fragment!r} ``",
+        "Most time, relative to a tenth of the length": f"{steepest.factor:.1f}",
+        "Steepest fragment": f"`` {steepest.fragment!r} ``",
+    }
 
 
 def main() -> None:
     parser = Parser(__doc__)
-    parser.add_input("model", toys.model, "A model that translates from English to German.", type=model_name)
-    parser.add_argument("--length", type=int, default=20_000, help="The characters of the shorter line.")
-    parser.add_argument("--kinds", nargs="*", choices=KINDS, default=list(KINDS))
+    parser.add_input("model", toys.model, "A model from English to German. Only its vocabulary is used.")
+    parser.add_parts(list(FRAGMENTS))
+    parser.add_runs()
+    parser.add_size("--length", full=50_000, toy=200, help="The characters of the longer line.")
     arguments = parser.parse()
-    length, count = (20, 10) if arguments.toy else (arguments.length, 200)
     model = load(arguments.model, "en", "de", "cpu", fast=False)
-    copier = Translator(replace(model, backend=CopyingBackend(model)))
-    print(f"From {length:,} characters to {10 * length:,}:")
-    for kind in arguments.kinds:
-        found = {part: growth(copier, part, length, arguments.runs) for part in KINDS[kind]}
-        worst, slowest = (max(found, key=lambda part: found[part][column]) for column in (0, 1))
-        print(
-            f"  {kind}: at most {found[worst][0]:.1f} times the time ({worst!r}), "
-            f"and {found[slowest][1]:.2f} s ({slowest!r})",
-            flush=True,
-        )
-
-    words = "man dog street ball water shirt child woman hat table".split()  # noqa: SIM905
-    for name, joint in (("in a list", ", "), ("between words", " and the ")):
-        plain = "We see " + joint.join(words[number * number % 97 % 10] for number in range(count))
-        marked = "We see " + joint.join(f"{{{number}}}" for number in range(count))
-        times = [seconds(partial(Translator(model).n_best, [line]), arguments.runs) for line in (marked, plain)]
-        print(f"{count} placeholders {name}: {times[0]:.2f} s. Words in their place: {times[1]:.2f} s")
+    translator = Translator(replace(model, backend=CopyingBackend(model)))
+    print_table([measure_kind(translator, kind, arguments.length, arguments.runs) for kind in arguments.only])
 
 
 if __name__ == "__main__":

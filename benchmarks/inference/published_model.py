@@ -1,124 +1,133 @@
-"""Measure decoding speed and BLEU with t5-small on newstest2014, against transformers and CTranslate2."""
+"""Compare the speed, memory and BLEU of decoding with CTranslate2's, for a T5 from English to German.
 
-import json
+In int8, Dragoman runs with --fast. Each run is a new process, and its time leaves out loading the model. Each takes
+another share of the lines, so that together they give the BLEU of all.
+"""
+
 import tempfile
-from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 from sacrebleu import corpus_bleu
 
 from benchmarks.common import toys
 from benchmarks.common.arguments import Parser
-from benchmarks.common.files import write_lines
-from benchmarks.common.measuring import ratios, run_module, spread
-from benchmarks.common.multi30k import read_pairs
-from benchmarks.common.t5_peers import CORES, T5_SMALL
+from benchmarks.common.files import read_pairs, thin_out, write_lines
+from benchmarks.common.measuring import run_module
+from benchmarks.common.reporting import Row, print_table, ratios, spread
 from dragoman.formats.pairs import Pair
 
-FAST_PARTS = "shortlist", "earlier stop", "allocator", "CTranslate2"
-BEAMS = 1, 2, 4
-STRIDE = 4  # The slower comparisons get every fourth line.
-TUNING_LINES = 256
-System = list  # The name of a function of `t5_peers`, and its arguments.
+CONVERTED_MODEL = "ctranslate2-model"
+
+
+class Search(NamedTuple):
+    weights: str
+    beam: int
+
+
+class Run(NamedTuple):
+    seconds: float
+    gigabytes: float
+    translations: list[str]
 
 
 @dataclass(frozen=True)
-class Comparison:
-    """A comparison runs systems on one model, each time in a new process."""
+class Toolkits:
+    """The two toolkits, with one model and a folder to work in."""
 
     model: str
     folder: Path
-    runs: int
-    toy: bool
 
-    def translate(self, lines: list[str], system: System) -> dict:
-        write_lines(self.folder / "input", lines)
-        command = "benchmarks.common.t5_peers", self.model, "input", json.dumps(system)
-        done = run_module(*command, folder=self.folder, environment={"DRAGOMAN_CACHE": str(self.folder / "cache")})
-        return done.json | {"gigabytes": done.peak_gigabytes}
+    def convert_model(self, searches: Sequence[Search]) -> None:
+        """Convert the model for both toolkits, so that no measured run has to."""
+        converter = "ctranslate2.converters.transformers"
+        options = [f"--model={self.model}", "--copy_files=spiece.model", f"--output_dir={CONVERTED_MODEL}"]
+        run_module(converter, *options, folder=self.folder)
+        for weights in sorted({search.weights for search in searches}):
+            self.dragoman([Pair("A dog runs.", "")], Search(weights, beam=1))
 
-    def tuned(self, lines: list[str], *system: object, batches: tuple[int, ...]) -> System:
-        """Return the system at its quickest batch size, with a batch on each core or with one on all cores."""
-        batches = batches[:1] if self.toy else batches
-        seconds = {(batch, CORES): self.translate(lines, [*system, batch, CORES])["seconds"] for batch in batches}
-        batch, _ = min(seconds, key=seconds.get)
-        seconds[batch, 1] = self.translate(lines, [*system, batch, 1])["seconds"]
-        print(*system, "(batch, batches at once): seconds", {key: round(value, 1) for key, value in seconds.items()})
-        return [*system, *min(seconds, key=seconds.get)]
+    def dragoman(self, pairs: Sequence[Pair], search: Search) -> Run:
+        return self._translate(pairs, search, "dragoman", self.model)
 
-    def seconds(self, systems: dict[str, System], pairs: list[Pair]) -> dict[str, list[float]]:
-        """Return each system's times. Each run takes another share of the lines, so that they give the BLEU of all."""
-        shares = [pairs[run :: self.runs] for run in range(self.runs)]
-        seconds, translations, memory = defaultdict(list), defaultdict(list), defaultdict(list)
-        for share in shares:
-            for name, system in systems.items():
-                result = self.translate([pair.source for pair in share], system)
-                seconds[name].append(result["seconds"])
-                translations[name] += result["translations"]
-                memory[name].append(result["gigabytes"])
-        references = [pair.target for share in shares for pair in share]
-        for name in systems:
-            bleu = corpus_bleu(translations[name], [references]).score
-            lines = f"{len(shares[0]):,} of {len(pairs):,} lines"
-            print(f"{name}: {spread(seconds[name])} s for {lines}, BLEU {bleu:.2f}, {max(memory[name]):.2f} GB")
-        return seconds
+    def ctranslate2(self, pairs: Sequence[Pair], search: Search, batch: int) -> Run:
+        return self._translate(pairs, search, "ctranslate2", CONVERTED_MODEL, f"--batch={batch}")
+
+    def _translate(self, pairs: Sequence[Pair], search: Search, toolkit: str, model: str, *flags: str) -> Run:
+        write_lines(self.folder / "input", (pair.source for pair in pairs))
+        arguments = [toolkit, model, "input", f"--weights={search.weights}", f"--beam={search.beam}", *flags]
+        environment = {"DRAGOMAN_CACHE": str(self.folder / "cache")}
+        worker = run_module("benchmarks.workers.t5", *arguments, folder=self.folder, environment=environment)
+        report = worker.json
+        return Run(seconds=report["seconds"], gigabytes=worker.gigabytes, translations=report["translations"])
 
 
-def float32(comparison: Comparison, test: list[Pair], tuning: list[str]) -> None:
-    systems = {}
-    for beam in (1, 4):
-        systems[f"CTranslate2, beam {beam}"] = comparison.tuned(
-            tuning, "ctranslate2", beam, "float32", batches=(32, 64)
-        )
-        systems[f"Dragoman, beam {beam}, unpruned"] = ["dragoman", beam, False, "pruning"]
-    systems["Dragoman, beam 4"] = ["dragoman", 4, False]
-    their_1, our_1, their_4, our_4, pruned = comparison.seconds(systems, test).values()
-    for name, theirs, ours in (("1", their_1, our_1), ("4", their_4, our_4), ("4, pruned", their_4, pruned)):
-        print(f"float32 at beam {name}, times CTranslate2's speed:", ratios(theirs, ours))
+def quickest_batch(toolkits: Toolkits, search: Search, pairs: Sequence[Pair], batches: Sequence[int]) -> int:
+    """Return the batch size at which CTranslate2 is quickest on these pairs."""
+    if len(batches) == 1:
+        return batches[0]
+    return min(batches, key=lambda batch: toolkits.ctranslate2(pairs, search, batch).seconds)
 
 
-def int8(comparison: Comparison, test: list[Pair], tuning: list[str]) -> None:
-    systems = {}
-    for beam in BEAMS:
-        peer = comparison.tuned(tuning, "ctranslate2", beam, "int8", batches=(16, 64, 128))
-        systems |= {f"CTranslate2 int8, beam {beam}": peer, f"--fast, beam {beam}": ["dragoman", beam, True]}
-    seconds = list(comparison.seconds(systems, test).values())
-    for beam, theirs, ours in zip(BEAMS, seconds[::2], seconds[1::2], strict=True):
-        print(f"--fast at beam {beam}, times CTranslate2's speed:", ratios(theirs, ours))
+def overall_bleu(runs: Sequence[Run], shares: Sequence[Sequence[Pair]]) -> float:
+    translations = []
+    references = []
+    for run, share in zip(runs, shares, strict=True):
+        translations += run.translations
+        references += [pair.target for pair in share]
+    return corpus_bleu(translations, [references]).score
 
 
-def transformers(comparison: Comparison, test: list[Pair], tuning: list[str]) -> None:
-    peer = comparison.tuned(tuning[::STRIDE], "transformers", 4, batches=(8, 16, 32))
-    seconds = comparison.seconds({"transformers": peer, "Dragoman float32": ["dragoman", 4, False]}, test[::STRIDE])
-    print("float32, times transformers' speed:", ratios(*seconds.values()))
+def compare(toolkits: Toolkits, search: Search, batch: int, shares: Sequence[Sequence[Pair]]) -> Row:
+    ours = []
+    theirs = []
+    for share in shares:
+        theirs.append(toolkits.ctranslate2(share, search, batch))
+        ours.append(toolkits.dragoman(share, search))
 
-
-def parts(comparison: Comparison, test: list[Pair], _: list[str]) -> None:
-    systems = {"--fast": ["dragoman", 4, True]} | {f"No {part}": ["dragoman", 4, True, part] for part in FAST_PARTS}
-    seconds = comparison.seconds(systems, test[::STRIDE])
-    for part in FAST_PARTS:
-        print(f"With {part}, over without:", ratios(seconds[f"No {part}"], seconds["--fast"]))
-
-
-SECTIONS = {section.__name__: section for section in (float32, int8, transformers, parts)}
+    seconds = [run.seconds for run in ours]
+    gigabytes = max(run.gigabytes for run in ours)
+    return {
+        "Weights": search.weights,
+        "Beam": search.beam,
+        f"Seconds for {len(shares[0]):,} lines": spread(seconds),
+        "Speed, relative to CTranslate2": ratios([run.seconds for run in theirs], seconds),
+        "GB": f"{gigabytes:.2f}",
+        "Memory, relative to CTranslate2": f"{gigabytes / max(run.gigabytes for run in theirs):.2f}",
+        "BLEU": f"{overall_bleu(ours, shares):.2f}",
+        "CTranslate2's BLEU": f"{overall_bleu(theirs, shares):.2f}",
+        "Its batch": batch,
+    }
 
 
 def main() -> None:
     parser = Parser(__doc__)
-    parser.add_input("wmt", toys.wmt, "The folder with newstest2013 and newstest2014, in English and German.")
-    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS)
+    parser.add_input("model", toys.t5, "A T5, such as google-t5/t5-small.")
+    parser.add_input("valid", toys.validation_set, "The pairs on which CTranslate2's batch size is chosen.")
+    parser.add_input("test", toys.test_set, "The pairs that are timed and scored.")
+    parser.add_runs()
+    parser.add_size("--lines", full=3003, toy=12, help="The lines of all runs together.")
+    parser.add_size("--beams", full=[1, 4], toy=[4], help="The widths of the search.")
+    parser.add_size("--batches", full=[16, 32, 64], toy=[4, 8], help="The sizes at which CTranslate2 is tried.")
+    parser.add_argument("--weights", nargs="+", choices=("float32", "int8"), default=("float32", "int8"))
     arguments = parser.parse()
-    test = read_pairs(arguments.wmt / "newstest2014")
-    # Peers are tuned on lines of middling length, as close in length as the neighbours in one run's share of the test.
-    by_length = sorted((pair.source for pair in read_pairs(arguments.wmt / "newstest2013")[:: arguments.runs]), key=len)
-    tuning = by_length[max(0, len(by_length) - TUNING_LINES) // 2 :][:TUNING_LINES]
-    model = str(toys.t5()) if arguments.toy else T5_SMALL
-    with tempfile.TemporaryDirectory() as name:
-        convert = "ctranslate2.converters.transformers", f"--model={model}", "--copy_files=spiece.model"
-        run_module(*convert, "--output_dir=stock", folder=Path(name))
-        for section in arguments.only:
-            SECTIONS[section](Comparison(model, Path(name), arguments.runs, arguments.toy), test, tuning)
+
+    test = thin_out(read_pairs(arguments.test), arguments.lines)
+    shares = [test[first :: arguments.runs] for first in range(arguments.runs)]
+    # The best batch size depends on how alike neighbouring lengths are, so it is chosen on as many lines as a run has.
+    valid = thin_out(read_pairs(arguments.valid), len(shares[0]))
+    searches = [Search(weights, beam) for weights, beam in product(arguments.weights, arguments.beams)]
+
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        toolkits = Toolkits(arguments.model, Path(folder))
+        toolkits.convert_model(searches)
+        for search in searches:
+            batch = quickest_batch(toolkits, search, valid, arguments.batches)
+            rows.append(compare(toolkits, search, batch, shares))
+    print_table(rows)
 
 
 if __name__ == "__main__":

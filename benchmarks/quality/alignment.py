@@ -1,88 +1,154 @@
-"""Measure the strict F1 of `align`, and how its time and memory grow with the texts."""
+"""Measure the strict F1 of `align`, and how its time and memory grow with the texts.
+
+A corpus becomes two texts to align when each side loses a random tenth of its lines.
+"""
 
 import json
 import random
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterator, Sequence
+from itertools import cycle, islice
 from pathlib import Path
+from typing import NamedTuple
 
 from benchmarks.common import toys
-from benchmarks.common.arguments import Parser, absolute, model_name
-from benchmarks.common.files import write_lines
-from benchmarks.common.measuring import Measurement, dragoman
-from benchmarks.common.multi30k import read_pairs
+from benchmarks.common.arguments import Parser, absolute, path_or_name
+from benchmarks.common.files import read_pairs, write_lines
+from benchmarks.common.measuring import Measurement, run_dragoman
+from benchmarks.common.reporting import Row, print_table
+from dragoman.formats.pairs import Pair
 
-Bead = tuple[tuple[int, ...], ...]  # Each side's lines, from 1.
-REMOVED = 0.1
+REMOVED_SHARE = 0.1
+BLEUALIGN_FIRST_HALF = 234  # In German lines. One feature of the aligner came from reading its errors there.
+
+
+class Bead(NamedTuple):
+    """Lines of the two texts that translate each other, numbered from 1."""
+
+    source: frozenset[int]
+    target: frozenset[int]
+
+
+def align(folder: Path, *arguments: object) -> Measurement:
+    return run_dragoman("align", *arguments, "--json", folder=folder)
+
+
+def parse_beads(output: str) -> set[Bead]:
+    """Read the output of `align`. Neighbours that share a line, which was split into sentences, count as one."""
+    beads: list[Bead] = []
+    for line in output.splitlines():
+        pair = json.loads(line)
+        bead = Bead(source=frozenset(pair["source_lines"]), target=frozenset(pair["target_lines"]))
+        if not (bead.source and bead.target):
+            continue
+        if beads and (beads[-1].source & bead.source or beads[-1].target & bead.target):
+            previous = beads.pop()
+            bead = Bead(source=previous.source | bead.source, target=previous.target | bead.target)
+        beads.append(bead)
+    return set(beads)
+
+
+def strict_f1(beads: set[Bead], true_beads: set[Bead]) -> str:
+    """Return the F1 in which only the very same lines count as right."""
+    return f"{2 * len(beads & true_beads) / (len(beads) + len(true_beads)):.3f}"
+
+
+def read_bleualign(path: Path) -> set[Bead]:
+    """Read the beads that have both sides. A line is like `[0, 1]:[0]`, and numbers from 0."""
+    beads = set()
+    for line in path.read_text().splitlines():
+        source, target = map(json.loads, line.split(":"))
+        if source and target:
+            beads.add(Bead(frozenset(index + 1 for index in source), frozenset(index + 1 for index in target)))
+    return beads
+
+
+def second_half(beads: set[Bead]) -> set[Bead]:
+    return {bead for bead in beads if min(bead.source) > BLEUALIGN_FIRST_HALF}
+
+
+def bleualign_rows(folder: Path) -> Iterator[Row]:
+    true_beads = read_bleualign(folder / "dev.defr")
+    cases = {"Bleualign's document, with `--no-split`": ["--no-split"], "The same with splitting": []}
+    for name, flags in cases.items():
+        beads = parse_beads(align(folder, "dev.de", "dev.fr", "--from=de", "--to=fr", *flags).output)
+        yield {
+            "Text": name,
+            "F1": strict_f1(beads, true_beads),
+            "In its second half": strict_f1(second_half(beads), second_half(true_beads)),
+        }
+
+
+def write_with_gaps(path: Path, lines: Sequence[str], rng: random.Random) -> dict[int, int]:
+    """Write most of the lines. Return the number in the file of each that is kept, by its index."""
+    kept = [index for index in range(len(lines)) if rng.random() >= REMOVED_SHARE]
+    write_lines(path, (lines[index] for index in kept))
+    return {index: number for number, index in enumerate(kept, start=1)}
+
+
+class AlignmentRun(NamedTuple):
+    f1: str
+    measurement: Measurement
+
+
+def align_with_gaps(pairs: Sequence[Pair], target: str, *flags: str) -> AlignmentRun:
+    rng = random.Random(0)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        source_numbers = write_with_gaps(folder / "source", [pair.source for pair in pairs], rng)
+        target_numbers = write_with_gaps(folder / "target", [pair.target for pair in pairs], rng)
+        measurement = align(folder, "source", "target", "--from=en", f"--to={target}", "--no-split", *flags)
+
+    true_beads = set()
+    for index in source_numbers.keys() & target_numbers.keys():
+        true_beads.add(Bead(frozenset([source_numbers[index]]), frozenset([target_numbers[index]])))
+    return AlignmentRun(strict_f1(parse_beads(measurement.output), true_beads), measurement)
+
+
+def growth_rows(pairs: Sequence[Pair], target: str, sizes: Sequence[int]) -> Iterator[Row]:
+    runs = []
+    for size in sizes:
+        repeated = list(islice(cycle(pairs), round(size / (1 - REMOVED_SHARE))))
+        runs.append(align_with_gaps(repeated, target))
+    first = runs[0].measurement
+    for size, (f1, measurement) in zip(sizes, runs, strict=True):
+        yield {
+            "Sentences": f"{size:,}",
+            "F1": f1,
+            "Seconds": f"{measurement.seconds:.1f}",
+            "Time, relative to the first": f"{measurement.seconds / first.seconds:.1f}",
+            "GB": f"{measurement.gigabytes:.2f}",
+            "Memory, relative to the first": f"{measurement.gigabytes / first.gigabytes:.1f}",
+        }
+
+
+def toy_corpus() -> str:
+    """Write the toy pairs with numbers, as they are otherwise too alike to be aligned."""
+    numbered = [
+        Pair(f"{number} {source}", f"{number} {target}") for number, (source, target) in enumerate(toys.pairs())
+    ]
+    return toys.as_corpus(numbered)
 
 
 def main() -> None:
     parser = Parser(__doc__)
-    parser.add_input("test", toy_corpus, "Pairs from English, in their order.")
-    parser.add_input("large", toy_corpus, "More of them, to repeat for the sizes.")
-    parser.add_argument("--to", default="de", help="Their other language.")
+    parser.add_input("test", toy_corpus, "Pairs in their natural order.")
+    parser.add_input("large", toy_corpus, "More of them, which are repeated to reach each size.")
+    parser.add_target()
+    parser.add_size("--sentences", full=[10_000, 100_000], toy=[20, 200], help="The sizes of the large texts.")
     parser.add_argument("--bleualign", type=absolute, help="A folder with Bleualign's dev.de, dev.fr and dev.defr.")
-    parser.add_argument("--model", type=model_name, help="Also align the test pairs with this model.")
-    arguments, folder = parser.parse(), toys.empty_folder()
-    if given := arguments.bleualign:
-        rows = (line.split(":") for line in (given / "dev.defr").read_text().splitlines())
-        truth = {tuple(tuple(index + 1 for index in json.loads(side)) for side in row) for row in rows}
-        for flags in (["--no-split"], []):
-            found = beads(align(folder, given / "dev.de", given / "dev.fr", "--from=de", "--to=fr", *flags))
-            half = [{bead for bead in each if bead[0] and bead[0][0] > 234} for each in (found, truth)]
-            print(f"Bleualign {' '.join(flags)}: F1 {f1(found, truth):.3f}, and in its second half {f1(*half):.3f}")
-    flags = "source", "target", "--from=en", f"--to={arguments.to}", "--no-split"
-    truth = with_lines_removed(read_pairs(arguments.test, arguments.to), folder)
-    for helper in ([], ["--model", arguments.model])[: 1 + bool(arguments.model)]:
-        score = f1(beads(align(folder, *flags, *helper)), truth)
-        print(f"A tenth removed{', with the model' * bool(helper)}: F1 {score:.3f}")
-    pairs = read_pairs(arguments.large, arguments.to)
-    for size in (20, 200) if arguments.toy else (10_000, 100_000):
-        lines = round(size / (1 - REMOVED))
-        truth = with_lines_removed((pairs * -(-lines // len(pairs)))[:lines], folder)
-        done = align(folder, *flags)
-        print(
-            f"{size:,} sentences: F1 {f1(beads(done), truth):.3f}, {done.seconds:.1f} s, {done.peak_gigabytes:.2f} GB"
-        )
+    parser.add_argument("--model", type=path_or_name, help="Also align the test pairs with this model.")
+    arguments = parser.parse()
 
-
-def toy_corpus() -> Path:
-    """Write the toy pairs with numbers, as they are otherwise too alike to be aligned."""
-    rows = (f"{number} {source}\t{number} {target}" for number, (source, target) in enumerate(toys.pairs("de")))
-    write_lines(path := toys.empty_folder() / "pairs.tsv", rows)
-    return path
-
-
-def align(folder: Path, *arguments: object) -> Measurement:
-    return dragoman(folder, "align", *arguments, "--json")
-
-
-def with_lines_removed(pairs: Sequence[tuple[str, str]], folder: Path) -> set[Bead]:
-    """Write the two sides, each without a random tenth of its own, and return the pairs that are left."""
-    draw = random.Random(0)
-    kept = [[index for index in range(len(pairs)) if draw.random() >= REMOVED] for _ in range(2)]
-    for side, name in enumerate(("source", "target")):
-        write_lines(folder / name, (pairs[index][side] for index in kept[side]))
-    first, second = ({index: line for line, index in enumerate(each, start=1)} for each in kept)
-    return {((first[index],), (second[index],)) for index in first.keys() & second.keys()}
-
-
-def beads(done: Measurement) -> set[Bead]:
-    """Return the pairs by their lines. Neighbours that share a line, which was split into sentences, count as one."""
-    found: list[list[set[int]]] = []
-    for row in map(json.loads, done.output.splitlines()):
-        sides = [set(row["source_lines"]), set(row["target_lines"])]
-        if not all(sides):
-            continue
-        if found and any(map(set.intersection, found[-1], sides)):
-            sides = list(map(set.union, found.pop(), sides))
-        found.append(sides)
-    return {tuple(tuple(sorted(side)) for side in bead) for bead in found}
-
-
-def f1(found: set[Bead], truth: set[Bead]) -> float:
-    """Return the strict F1 of the beads that have both sides: only the very same lines count."""
-    found, truth = (set(filter(all, each)) for each in (found, truth))
-    return 2 * len(found & truth) / (len(found) + len(truth))
+    test = read_pairs(arguments.test, arguments.to)
+    rows: list[Row] = [{"Text": f"{len(test):,} test pairs, with gaps", "F1": align_with_gaps(test, arguments.to).f1}]
+    if arguments.model:
+        run = align_with_gaps(test, arguments.to, f"--model={arguments.model}")
+        rows.append({"Text": "The same with `--model`", "F1": run.f1})
+    if arguments.bleualign:
+        rows += bleualign_rows(arguments.bleualign)
+    print_table(rows)
+    print_table(list(growth_rows(read_pairs(arguments.large, arguments.to), arguments.to, arguments.sentences)))
 
 
 if __name__ == "__main__":

@@ -6,58 +6,91 @@ digits too, whatever their separators: so a number that is rightly written in wo
 
 import re
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
-from sacrebleu import corpus_bleu
 
 from benchmarks.common import toys
-from benchmarks.common.arguments import Parser, model_name
+from benchmarks.common.arguments import Parser
+from benchmarks.common.files import read_pairs, thin_out
+from benchmarks.common.reporting import Row, print_table
 from dragoman import Translator
-from dragoman.data.locate import locate_for
 from dragoman.evaluation.calibration import BAD_BELOW, GOOD_FROM, confidence_scores, line_chrf
 from dragoman.formats.pairs import Pair
-from dragoman.review.counts import ReviewCount
 from dragoman.translation.result import Translation
 
+NUMBER = re.compile(
+    r"""
+    \d{1,3} (?:\s\d{3}\b)+ (?:[.,]\d+)?  # Its thousands are set apart by spaces.
+    | \d+ (?:[.,]\d+)*
+    """,
+    re.VERBOSE,
+)
 
-def digits_of(text: str) -> Counter[str]:
-    numbers = re.findall(r"\d{1,3}(?:\s\d{3}\b)+(?:[.,]\d+)?|\d+(?:[.,]\d+)*", text)
-    return Counter(re.sub(r"\D", "", number) for number in numbers)
+
+def numbers_of(text: str) -> Counter[str]:
+    """Count a text's numbers, each as its digits alone."""
+    return Counter(re.sub(r"\D", "", number) for number in NUMBER.findall(text))
 
 
-def report(translations: list[Translation], pairs: list[Pair]) -> None:
-    references, count = [pair.target for pair in pairs], ReviewCount()
-    scores, chrf = confidence_scores(translations, references), line_chrf(translations, references)
-    for number, translation in enumerate(translations, start=1):
-        count.add(translation, number)
-    bleu = corpus_bleu([each.text for each in translations], [references]).score
-    print(f"  {len(pairs):,} lines, BLEU {bleu:.2f}. Marked: {scores.marked:,}. Unfamiliar: {count.is_unfamiliar}")
-    print(f"  Marked, of {(chrf < BAD_BELOW).sum():,} under {BAD_BELOW} chrF: {scores.bad_marked or 0:.1%}")
-    print(f"  Marked, of {(chrf >= GOOD_FROM).sum():,} with {GOOD_FROM} or more: {scores.good_marked or 0:.1%}")
-    lowest, rest = np.split(
-        chrf[np.argsort([each.confidence for each in translations], kind="stable")], [len(chrf) // 10]
-    )
-    print(f"  Spearman {scores.spearman or 0:.2f}. The least sure tenth: {rest.mean() - lowest.mean():.1f} chrF below")
-    wanted = [(each, digits_of(pair.source), pair) for each, pair in zip(translations, pairs, strict=True)]
-    wanted = [(each, numbers) for each, numbers, pair in wanted if numbers and numbers <= digits_of(pair.target)]
-    lost = [each for each, numbers in wanted if not numbers <= digits_of(each.text)]
-    unmarked = sum(not each.review for each in lost)
-    print(f"  Lines with numbers: {len(wanted):,}. Without all their digits: {len(lost):,}, {unmarked:,} unmarked")
+def cell(value: float | None, format: str) -> str:
+    if value is None:
+        return ""
+    return f"{value:{format}}"
+
+
+def review_columns(translations: list[Translation], pairs: list[Pair]) -> Row:
+    references = [pair.target for pair in pairs]
+    scores = confidence_scores(translations, references)
+    chrf = line_chrf(translations, references)
+    least_sure_first = np.argsort([translation.confidence for translation in translations], kind="stable")
+    least_sure, others = np.split(chrf[least_sure_first], [len(chrf) // 10])
+    return {
+        "Bad lines": f"{np.count_nonzero(chrf < BAD_BELOW):,}",
+        "Bad, marked": cell(scores.bad_marked, ".0%"),
+        "Good lines": f"{np.count_nonzero(chrf >= GOOD_FROM):,}",
+        "Good, marked": cell(scores.good_marked, ".1%"),
+        "Spearman with chrF": cell(scores.spearman, ".2f"),
+        "The least sure tenth's chrF, less the rest's": f"{least_sure.mean() - others.mean():+.1f}",
+    }
+
+
+def number_columns(translations: list[Translation], pairs: list[Pair]) -> Row:
+    with_numbers = 0
+    faulty = []
+    for translation, pair in zip(translations, pairs, strict=True):
+        numbers = numbers_of(pair.source)
+        if numbers and numbers <= numbers_of(pair.target):
+            with_numbers += 1
+            if numbers - numbers_of(translation.text):
+                faulty.append(translation)
+    unmarked = [translation for translation in faulty if not translation.review]
+    return {
+        "Lines with numbers": f"{with_numbers:,}",
+        "With one lost": len(faulty),
+        "Of those, unmarked": len(unmarked),
+    }
 
 
 def main() -> None:
     parser = Parser(__doc__)
-    parser.add_input("model", toys.model, "A model.", type=model_name)
-    parser.add_input("corpora", lambda: [toys.corpora() / "multi30k" / "test"], "Test sets.", nargs="*", type=str)
-    parser.add_argument("--to", default="de", help="The target language.")
+    parser.add_input("model", toys.model, "A model.")
+    parser.add_input("tests", lambda: [toys.test_set()], "Test sets.", nargs="*")
+    parser.add_target()
+    parser.add_size("--lines", full=3003, toy=12, help="The most lines of each test set.")
     arguments = parser.parse()
     translator = Translator.load(arguments.model, target=arguments.to)
-    for corpus in arguments.corpora:
-        pairs = [
-            pair for part in locate_for("test", corpus, translator.source, translator.target) for pair in part.read()
-        ]
-        print(corpus)
-        report([best for best, *_ in translator.n_best(pair.source for pair in pairs)], pairs)
+
+    review_rows = []
+    number_rows = []
+    for test in arguments.tests:
+        pairs = thin_out(read_pairs(test, arguments.to), arguments.lines)
+        translations = [best for (best,) in translator.n_best([pair.source for pair in pairs])]
+        title: Row = {"Test set": Path(test).name, "Lines": f"{len(pairs):,}"}
+        review_rows.append(title | review_columns(translations, pairs))
+        number_rows.append(title | number_columns(translations, pairs))
+    print_table(review_rows)
+    print_table(number_rows)
 
 
 if __name__ == "__main__":

@@ -3,85 +3,132 @@
 Each side of a comparison has one core. Where there are two, they run at once, so that a machine's drift falls on both.
 """
 
-from collections.abc import Callable, Sequence
+import tempfile
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.common import toys
-from benchmarks.common.arguments import Parser, model_name
-from benchmarks.common.files import write_pairs
-from benchmarks.common.measuring import run_module
-from benchmarks.common.multi30k import read_pairs
+from benchmarks.common.arguments import Parser, path_or_name
+from benchmarks.common.files import read_pairs, write_pairs
+from benchmarks.common.measuring import Measurement, as_flags, run_module
+from benchmarks.common.reporting import Row, print_table
 from dragoman.runtime.machine import usable_cores
 
-PARTS = "back-translation", "both-directions", "teacher"
-SHAPE = {"model.d_model": 128, "model.encoder_layers": 4, "model.decoder_layers": 2}  # Of both sides, with a teacher.
+# With a teacher, both sides have this shape. `auto` would choose a larger one for the student's larger corpus.
+STUDENT_SHAPE = {"model.d_model": 128, "model.encoder_layers": 4, "model.decoder_layers": 2}
+
+
+@dataclass(frozen=True)
+class Trials:
+    """The sides of each comparison. The folder has the corpora `all`, `few`, `rest`, `valid` and `test`."""
+
+    folder: Path
+    target: str
+    seconds: float
+    teacher: str | None
+
+    def few_pairs(self) -> list[Row]:
+        training = self._train("few-pairs", "few", self.seconds, *self._forward)
+        return [self._evaluate("The few pairs", "few-pairs", training, into=self.target)]
+
+    def back_translation(self) -> list[Row]:
+        text = f"--target-text=rest.{self.target}"
+        training = self._train("back-translated", "few", self.seconds, *self._forward, text)
+        return [self._evaluate("With the rest as `--target-text`", "back-translated", training, into=self.target)]
+
+    def two_models(self) -> list[Row]:
+        forward = self._train("forward", "all", self.seconds / 2, *self._forward)
+        backward = self._train("backward", "all", self.seconds / 2, f"--from={self.target}", "--to=en")
+        return [
+            self._evaluate("Two models", "forward", forward, into=self.target),
+            self._evaluate("Two models", "backward", backward, into="en"),
+        ]
+
+    def both_directions(self) -> list[Row]:
+        training = self._train("both", "all", self.seconds, *self._forward, "--both-directions")
+        title = "One, with `--both-directions`"
+        return [self._evaluate(title, "both", training, into=language) for language in (self.target, "en")]
+
+    def without_teacher(self) -> list[Row]:
+        training = self._train("untaught", "few", self.seconds, *self._forward, *as_flags(STUDENT_SHAPE))
+        return [self._evaluate("The few pairs", "untaught", training, into=self.target)]
+
+    def with_teacher(self) -> list[Row]:
+        flags = [*self._forward, *as_flags(STUDENT_SHAPE), f"--teacher={self.teacher}", "--source-text=rest.en"]
+        training = self._train("student", "few", self.seconds, *flags)
+        row = self._evaluate("The student", "student", training, into=self.target)
+        teacher = training.json["teacher"]
+        student = training.json["student"]
+        speed = student["sentences_per_second"] / teacher["sentences_per_second"]
+        row["Speed, relative to the teacher"] = f"{speed:.1f}"
+        row["Validation BLEU, less the teacher's"] = f"{student['bleu'] - teacher['bleu']:+.1f}"
+        return [row]
+
+    @property
+    def _forward(self) -> list[str]:
+        return ["--from=en", f"--to={self.target}"]
+
+    def _train(self, model: str, corpus: str, seconds: float, *flags: str) -> Measurement:
+        return self._run("train", corpus, "--valid=valid", f"--out={model}", f"--time={seconds}", *flags)
+
+    def _evaluate(self, title: str, model: str, training: Measurement, into: str) -> Row:
+        scores = self._run("evaluate", model, "test", f"--to={into}").json
+        return {
+            "Training": title,
+            "Into": into,
+            "BLEU": f"{scores['bleu']:.2f}",
+            "chrF": f"{scores['chrf']:.2f}",
+            "Parameters": f"{training.json['parameters']:,}",
+            "Seconds, from launch": f"{training.seconds:.0f}",
+            "GB": f"{training.gigabytes:.2f}",
+        }
+
+    def _run(self, *arguments: str) -> Measurement:
+        environment = {"OMP_NUM_THREADS": "1", "DRAGOMAN_CACHE": str(self.folder / "cache")}
+        return run_module("dragoman", *arguments, "--json", "--device=cpu", folder=self.folder, environment=environment)
+
+
+def compare(baseline: Callable[[], list[Row]], method: Callable[[], list[Row]]) -> None:
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        baseline_rows = pool.submit(baseline)
+        method_rows = pool.submit(method)
+        print_table(baseline_rows.result() + method_rows.result())
 
 
 def main() -> None:
     parser = Parser(__doc__)
-    parser.add_results("their corpora")
-    for role in toys.ROLES:
-        parser.add_input(role, partial(toy_corpus, role), "A data set, or a corpus by its full path.", type=str)
-    parser.add_argument("--to", default="de", help="The other language, beside English.")
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--pairs", type=int, default=3000, help="The first so many stay pairs, and the rest are text.")
-    parser.add_argument("--seconds", type=float, default=600, help="The budget of each side.")
-    parser.add_argument("--teacher", type=model_name, help="A model that was tuned on no more than those pairs.")
+    parser.add_input("train", toys.training_set, "The corpus to train on.")
+    parser.add_input("valid", toys.validation_set, "Its validation set.")
+    parser.add_input("test", toys.test_set, "Its test set.")
+    parser.add_target()
+    parser.add_parts(["back-translation", "both-directions", "teacher"])
+    parser.add_size("--pairs", full=3000, toy=150, help="The first so many stay pairs, and the rest serve as text.")
+    parser.add_size("--seconds", full=600, toy=0.5, type=float, help="The budget of each side.")
+    parser.add_argument("--teacher", type=path_or_name, help="A model that has seen no more than the few pairs.")
     arguments = parser.parse()
-    folder, target, pairs = arguments.results, arguments.to, read_pairs(arguments.train, arguments.to)
-    few, seconds = (len(pairs) // 2, 0.5) if arguments.toy else (arguments.pairs, arguments.seconds)
-    write_pairs(folder / "all", pairs, target)
-    write_pairs(folder / "few", pairs[:few], target)
-    write_pairs(folder / "rest", pairs[few:], target)
+    if arguments.toy and not arguments.teacher:
+        arguments.teacher = toys.model()
 
-    def command(*words: object) -> dict:
-        environment = {"OMP_NUM_THREADS": "1", "DRAGOMAN_CACHE": str(folder / "cache")}
-        done = run_module("dragoman", *words, "--json", "--device=cpu", folder=folder, environment=environment)
-        return done.json | {"wall": done.seconds, "memory": done.peak_gigabytes}
-
-    def train(out: str, corpus: str, *flags: object, share: float = 1, into: Sequence[str] = (target,)) -> list[str]:
-        direction = ("--from=en", f"--to={target}") if into[0] == target else (f"--from={target}", "--to=en")
-        budget = f"--time={share * seconds}"
-        done = command("train", corpus, "--valid", valid, *direction, "--out", out, budget, *flags)
-        made = done["back_translation"] or done["distillation"] or ""
-        lines = [f"{out}: {done['wall']:.0f} s, {done['memory']:.2f} GB, {done['parameters']:,} parameters {made}"]
-        lines.append(f"  validation: BLEU {done['valid_bleu']:.2f}, chrF {done['valid_chrf']:.2f}")
-        for language in into:
-            scores = command("evaluate", out, test, "--to", language)
-            lines.append(f"  into {language}: BLEU {scores['bleu']:.2f}, chrF {scores['chrf']:.2f}")
-        return lines + [f"  {each}: {done[each]}" for each in ("teacher", "student") if done[each]]
-
-    valid, test = (written(folder, role, getattr(arguments, role), target) for role in ("valid", "test"))
-    alone = partial(train, "alone", "few")
-    if "back-translation" in arguments.only:
-        side_by_side(alone, partial(train, "back-translated", "few", "--target-text", f"rest.{target}"))
-    if "both-directions" in arguments.only:
-        side_by_side(
-            lambda: train("there", "all", share=0.5) + train("back", "all", share=0.5, into=["en"]),
-            partial(train, "both", "all", "--both-directions", into=[target, "en"]),
-        )
-    if "teacher" in arguments.only and (teacher := arguments.teacher or (arguments.toy and toys.model())):
-        shape = [f"--set={key}={value}" for key, value in SHAPE.items()]
-        taught = "--teacher", teacher, "--source-text", "rest.en"
-        side_by_side(partial(train, "untaught", "few", *shape), partial(train, "student", "few", *shape, *taught))
-
-
-def toy_corpus(role: str) -> str:
-    return str(toys.corpora() / "multi30k" / role)
-
-
-def written(folder: Path, role: str, corpus: str, target: str) -> str:
-    """Write a set as two files, which can be read in either direction, and return their prefix."""
-    write_pairs(folder / role, read_pairs(corpus, target), target)
-    return role
-
-
-def side_by_side(*sides: Callable[[], list[str]]) -> None:
-    with ThreadPoolExecutor(usable_cores()) as pool:
-        for lines in pool.map(lambda side: side(), sides):
-            print("\n".join(lines), flush=True)
+    pairs = read_pairs(arguments.train, arguments.to)
+    corpora = {
+        "all": pairs,
+        "few": pairs[: arguments.pairs],
+        "rest": pairs[arguments.pairs :],
+        "valid": read_pairs(arguments.valid, arguments.to),
+        "test": read_pairs(arguments.test, arguments.to),
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        for name, corpus in corpora.items():
+            write_pairs(Path(folder, name), corpus, arguments.to)
+        trials = Trials(Path(folder), arguments.to, arguments.seconds, arguments.teacher)
+        if "back-translation" in arguments.only:
+            compare(trials.few_pairs, trials.back_translation)
+        if "both-directions" in arguments.only:
+            compare(trials.two_models, trials.both_directions)
+        if "teacher" in arguments.only and arguments.teacher:
+            compare(trials.without_teacher, trials.with_teacher)
 
 
 if __name__ == "__main__":

@@ -1,102 +1,145 @@
 """Measure what a memory adds to a model's BLEU and time, beside no memory and beside copying the best match.
 
-BLEU takes ’ for ' on both sides. Each run translates the whole test set, and the two kinds alternate.
+BLEU reads ’ as ' on both sides.
 """
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 from sacrebleu import corpus_bleu
 
 from benchmarks.common import toys
-from benchmarks.common.arguments import Parser, model_name
-from benchmarks.common.measuring import ratios
+from benchmarks.common.arguments import Parser
+from benchmarks.common.files import read_pairs, thin_out
+from benchmarks.common.measuring import take_turns
+from benchmarks.common.reporting import Row, print_table, ratios
 from dragoman import Translator
-from dragoman.data.locate import locate, locate_for
+from dragoman.data.locate import locate
 from dragoman.data.parts import Contents
 from dragoman.formats.pairs import Pair
 from dragoman.translation.result import Translation
 
-BANDS = (0, 30), (30, 50), (50, 75), (75, 100)
+SIMILARITY_BANDS = [range(30), range(30, 50), range(50, 75), range(75, 100)]
 
 
-def bleu(texts: Sequence[str], pairs: Sequence[Pair], chosen: Sequence[int]) -> str:
-    sides = ([side[index].replace("’", "'") for index in chosen] for side in (texts, [pair.target for pair in pairs]))
-    return f"{corpus_bleu(next(sides), [next(sides)], force=True).score:.2f}" if chosen else ""
+class Run(NamedTuple):
+    seconds: float
+    translations: list[Translation]
 
 
-def timed(translator: Translator, sources: list[str]) -> tuple[float, list[Translation]]:
+@dataclass
+class Line:
+    """A line of the test set, with what each system wrote for it."""
+
+    reference: str
+    is_exact_match: bool
+    similarity: int  # Of the nearest match, or 0.
+    texts: dict[str, str]  # By the system's name.
+
+
+def translate(translator: Translator, pairs: Sequence[Pair]) -> Run:
     began = time.perf_counter()
-    found = [best for (best,) in translator.n_best(sources)]
-    return time.perf_counter() - began, found
+    translations = [best for (best,) in translator.n_best([pair.source for pair in pairs])]
+    return Run(time.perf_counter() - began, translations)
 
 
-def in_order(translator: Translator, pairs: list[Pair]) -> list[str]:
-    """Translate a line at a time, and remember its reference afterwards."""
-    texts = []
-    for source, reference in pairs:
-        texts.append(translator.n_best([source])[0][0].text)
-        translator.remember(source, reference)
-    return texts
+def describe_line(translator: Translator, pair: Pair, alone: Translation, with_memory: Translation) -> Line:
+    is_exact_match = with_memory.origin == "memory"
+    similarity = 0
+    best_match = ""
+    matches = translator.memory.nearest(pair.source, 1)
+    if matches:
+        similarity = matches[0].similarity
+        best_match = matches[0].target
+    if is_exact_match:
+        best_match = with_memory.text
+    texts = {"Alone": alone.text, "With the memory": with_memory.text, "The best match, copied": best_match}
+    return Line(pair.target, is_exact_match, similarity, texts)
 
 
-def came_back(translator: Translator, corpus: str) -> str:
-    parts = locate(corpus, translator.source, translator.target, verbatim=True)
-    entries = (entry for part in parts if part.role == "train" for entry in part.entries(Contents(), print))
-    newest = {entry.source.strip(): entry.target.strip() for entry in entries if all(map(str.strip, entry[:2]))}
-    right = sum(best.text == newest[source] for source, (best,) in zip(newest, translator.n_best(newest), strict=True))
-    return f"{right:,} of {len(newest):,}"
+def add_in_order(translator: Translator, pairs: Sequence[Pair], lines: Sequence[Line]) -> None:
+    """Translate a line at a time, and remember its reference afterwards, as a translator's work would go."""
+    for pair, line in zip(pairs, lines, strict=True):
+        (translation,) = translate(translator, [pair]).translations
+        line.texts["Remembering each line"] = translation.text
+        translator.remember(pair.source, pair.target)
+
+
+def group_lines(lines: list[Line]) -> dict[str, list[Line]]:
+    inexact = [line for line in lines if not line.is_exact_match]
+    groups = {"All": lines, "Without exact matches": inexact}
+    for band in SIMILARITY_BANDS:
+        groups[f"Similarity {band[0]} to {band[-1]}"] = [line for line in inexact if line.similarity in band]
+    groups["Exact matches"] = [line for line in lines if line.is_exact_match]
+    return groups
+
+
+def bleu_row(name: str, lines: list[Line]) -> Row:
+    row: Row = {"Lines": name, "Number": f"{len(lines):,}"}
+    if not lines:
+        return row
+    references = [line.reference.replace("’", "'") for line in lines]
+    for system in lines[0].texts:
+        texts = [line.texts[system].replace("’", "'") for line in lines]
+        row[system] = f"{corpus_bleu(texts, [references], force=True).score:.1f}"
+    return row
+
+
+def count_recalled(translator: Translator, corpus: str) -> str:
+    """Count the memory's sources that come back as their newest entry."""
+    newest = {}
+    for part in locate(corpus, translator.source, translator.target, verbatim=True):
+        if part.role != "train":
+            continue
+        for entry in part.entries(Contents(), print):
+            if entry.source.strip() and entry.target.strip():
+                newest[entry.source.strip()] = entry.target.strip()
+    results = zip(newest.values(), translator.n_best(list(newest)), strict=True)
+    recalled = [target for target, (best,) in results if best.text == target]
+    return f"{len(recalled):,} of {len(newest):,}"
+
+
+def count_unchanged(alone: Run, with_memory: Run) -> str:
+    """Count the lines that no match guided and that are as they would be without a memory."""
+    pairs = zip(alone.translations, with_memory.translations, strict=True)
+    is_unchanged = [before.text == after.text for before, after in pairs if after.origin == "model"]
+    return f"{is_unchanged.count(True):,} of {len(is_unchanged):,}"
 
 
 def main() -> None:
     parser = Parser(__doc__)
-    parser.add_input("model", toys.model, "A model.", type=model_name)
-    parser.add_input("memory", lambda: str(toys.corpora() / "multi30k" / "train"), "A corpus.", type=str)
-    parser.add_input("test", lambda: str(toys.corpora() / "multi30k" / "test"), "A test set.", type=str)
-    parser.add_argument("--to", default="de", help="The target language.")
-    parser.add_argument("--once", action="store_true", help="Make one run of each kind, for a slow model.")
+    parser.add_input("model", toys.model, "A model.")
+    parser.add_input("memory", toys.training_set, "The corpus of approved pairs.")
+    parser.add_input("test", toys.test_set, "A test set.")
+    parser.add_target()
+    parser.add_runs()
+    parser.add_size("--lines", full=3000, toy=12, help="The most lines of the test set.")
     parser.add_argument("--in-order", action="store_true", help="Also remember each reference after its line.")
     arguments = parser.parse()
-    alone = Translator.load(arguments.model, target=arguments.to)
-    remembering = alone.with_memory(alone.memory.with_corpora(arguments.memory))
-    pairs = [pair for part in locate_for("test", arguments.test, alone.source, alone.target) for pair in part.read()]
-    sources = [pair.source for pair in pairs]
-    print(f"Sources of the memory that came back as their newest entry: {came_back(remembering, arguments.memory)}")
+    plain_translator = Translator.load(arguments.model, target=arguments.to)
+    translator = plain_translator.with_memory(plain_translator.memory.with_corpora(arguments.memory))
+    pairs = thin_out(read_pairs(arguments.test, arguments.to), arguments.lines)
+    recalled = count_recalled(translator, arguments.memory)
 
-    runs = [
-        (timed(alone, sources), timed(remembering, sources)) for _ in range(1 if arguments.once else arguments.runs)
-    ]
-    (_, plain), (_, found) = runs[0]
-    print(f"Time with the memory, over that without: {ratios(*([run[side][0] for run in runs] for side in (1, 0)))}")
-    nearest = [remembering.memory.nearest(source, 1) for source in sources]
-    inexact = [index for index, each in enumerate(found) if each.origin != "memory"]
-    copies = [
-        each.text if each.origin == "memory" else near[0].target if near else ""
-        for each, near in zip(found, nearest, strict=True)
-    ]
-    systems = {
-        "Alone": [each.text for each in plain],
-        "Best match": copies,
-        "With the memory": [each.text for each in found],
-    }
+    tasks = {"alone": partial(translate, plain_translator, pairs), "memory": partial(translate, translator, pairs)}
+    runs = take_turns(tasks, arguments.runs)
+    alone = runs["alone"][0]
+    with_memory = runs["memory"][0]
+    lines = list(map(partial(describe_line, translator), pairs, alone.translations, with_memory.translations))
     if arguments.in_order or arguments.toy:
-        systems["In order"] = in_order(remembering, pairs)
+        add_in_order(translator, pairs, lines)
+    print_table([bleu_row(name, group) for name, group in group_lines(lines).items()])
 
-    def within(low: int, high: int) -> Callable[[int], bool]:
-        return lambda index: low <= (nearest[index][0].similarity if nearest[index] else 0) < high
-
-    groups = {"All": range(len(pairs)), "Without exact matches": inexact}
-    groups |= {f"Similarity {low} to {high - 1}": list(filter(within(low, high), inexact)) for low, high in BANDS}
-    groups["Exact matches"] = sorted(set(groups["All"]) - set(inexact))
-    print("| Lines | Number | " + " | ".join(systems) + " |")
-    for name, chosen in groups.items():
-        print(
-            f"| {name} | {len(chosen):,} | " + " | ".join(bleu(each, pairs, chosen) for each in systems.values()) + " |"
-        )
-    same = [old.text == new.text for old, new in zip(plain, found, strict=True) if new.origin == "model"]
-    print(f"Unguided lines that are as without a memory: {sum(same):,} of {len(same):,}")
-    marked = [sum(each.review for each in side) for side in (plain, found)]
-    print("Marked for review: {:,} alone, and {:,} with the memory".format(*marked))
+    seconds = [run.seconds for run in runs["memory"]]
+    summary = {
+        "Time, relative to no memory": ratios(seconds, [run.seconds for run in runs["alone"]]),
+        "Sources that come back as their newest entry": recalled,
+        "Unguided lines that are as without a memory": count_unchanged(alone, with_memory),
+    }
+    print_table([summary])
 
 
 if __name__ == "__main__":

@@ -1,1 +1,1 @@
-"""These scripts measure the speed, memory and robustness of training."""
+"""These scripts measure the speed and memory of training."""
