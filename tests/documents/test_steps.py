@@ -108,3 +108,9 @@ def test_documents_share_a_batch_and_each_keeps_its_own_approved_translations():
     texts = [result.reports[0].text for result in results]
     assert texts == ["Der Hund singt. Er isst.", "Es singt der Hund. Er isst.", "Er isst."]
     assert [size for size in batches if size] == [3]
+
+
+def test_a_message_of_spaces_alone_can_be_given_a_translation():
+    document = extracted("a.json", b'{"gap": " "}')
+    (segment,) = document.segments
+    assert render(document.with_segments([CodedText(segment).with_translation("Leer")])) == b'{"gap": " Leer"}'

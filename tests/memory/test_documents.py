@@ -283,3 +283,18 @@ def test_a_message_keeps_its_own_edges_and_never_gets_a_stray_directive(run, tmp
     (tmp_path / "old.po").write_text(HEADER + entries.format("Name\u00a0:\u00a0", "%d % gespart"))
     done = polib.pofile(run("a.po", HEADER + entries.format("", ""), memory="old.po"))
     assert [entry.msgstr for entry in done] == ["Name\u00a0:\u00a0", "%d %% gespart"]
+
+
+@pytest.mark.parametrize("name", ["review.xlsx", "review.xlf"])
+def test_a_review_file_of_release_778c690_opens_whole(name, tmp_path):
+    """That release wrote the files. Two rows were then corrected, one confirmed, one left and one rejected."""
+    folder = FORMAT_1.parent / "review-778c690"
+    report = translate_file(scripted("MODEL"), folder / "page.html", tmp_path / "out.html", memory=folder / name)
+    assert (tmp_path / "out.html").read_text("utf-8").splitlines() == [
+        "<p>Die Katze döst. Ein Mann isst.</p>",
+        "<p>Der <b>Köter</b> singt.</p>",
+        "<p>Die Katze schläft.</p>",
+        "<p>Ein Mann singt.</p>",
+    ]
+    judged = [(segment.origin, segment.review) for segment in report.segments]
+    assert judged == [("memory", False), ("memory", False), ("model", False), ("model", True)]

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dragoman.protect.masking import mask
-from dragoman.text.sentences import split_sentences
+from dragoman.text.sentences import respace_gaps, split_sentences
 
 
 def anything(_):
@@ -40,8 +40,8 @@ def test_a_long_sentence_is_cut_after_a_clause():
 
 
 def test_sentences_are_spaced_as_the_target_language_does():
-    assert split_sentences("It rains. We go.", "en", anything).gaps_in("zh") == ["", "", ""]
-    assert split_sentences("下雨了。走吧。", "zh", anything).gaps_in("en") == ["", " ", ""]
+    assert respace_gaps(split_sentences("It rains. We go.", "en", anything).gaps, "zh") == ["", "", ""]
+    assert respace_gaps(split_sentences("下雨了。走吧。", "zh", anything).gaps, "en") == ["", " ", ""]
 
 
 @pytest.mark.parametrize("form", ["NFC", "NFD"])

@@ -85,3 +85,13 @@ def test_an_output_that_would_destroy_an_input_or_belie_its_format_is_refused(cl
     done = cli("translate", FORMAT_1, tmp_path / "a.html", "--glossary", tmp_path / "terms", "-o", tmp_path / out)
     assert message in done.err
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == files
+
+
+def test_the_command_and_the_function_translate_plain_text_alike(cli, tmp_path):
+    (tmp_path / "a.txt").write_text("The cat sleeps.\n\n1,250,000.50\nThe cat sleeps.\n")
+    cli("translate", FORMAT_1, tmp_path / "a.txt", "-o", tmp_path / "command.txt")
+    report = dragoman.translate_file(FORMAT_1, tmp_path / "a.txt", tmp_path / "function.txt")
+    expected = "Die Katze schläft.\n\n1.250.000,50\nDie Katze schläft.\n"
+    assert (tmp_path / "command.txt").read_text("utf-8") == expected
+    assert (tmp_path / "function.txt").read_text("utf-8") == expected
+    assert [segment.line for segment in report.segments] == [1, 4]

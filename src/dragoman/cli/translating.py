@@ -183,15 +183,15 @@ def serve(
     logging.getLogger("uvicorn").setLevel(logging.ERROR)
     running.serve(
         registry,
-        host,
-        port,
-        origin or (),
-        limits,
-        workers,
-        options["device"],
-        options["fast"],
-        user_path(corrections) if corrections else None,
-        options["float32"],
+        host=host,
+        port=port,
+        origins=origin or (),
+        limits=limits,
+        workers=workers,
+        device=options["device"],
+        fast=options["fast"],
+        corrections_file=user_path(corrections) if corrections else None,
+        float32=options["float32"],
     )
 
 

@@ -166,7 +166,8 @@ def _write(fragment: Fragment[str], source: str, flags: list[str], shortcut: Sho
     text = "".join(strings).strip()
     if shortcut:
         text = add_shortcut(text, shortcut)
-    space_before, _, space_after = source.partition(source.strip())
+    space_before = source.removesuffix(source.lstrip())
+    space_after = source.lstrip().removeprefix(source.strip())
     return space_before + text + space_after
 
 

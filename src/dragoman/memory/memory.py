@@ -15,7 +15,7 @@ from dragoman.errors import DragomanError
 from dragoman.formats.pairs import Columns, Entry
 from dragoman.memory.adapting import Adapted, adapted
 from dragoman.memory.building import MAX_CHARACTERS, open_index
-from dragoman.memory.indexes import Index, RamIndex
+from dragoman.memory.indexes import Index, Neighbour, RamIndex
 from dragoman.memory.keys import keys_of, similarity
 from dragoman.memory.store import StoredEntry
 from dragoman.protect.markers import MARKER, without_tags
@@ -84,13 +84,11 @@ class _FittingEntry(NamedTuple):
         return has_same_rank and self.likeness == other.likeness and is_different
 
 
-class _Neighbour(NamedTuple):
-    """A neighbour is an entry whose source is near a text."""
+class _RankedNeighbour(NamedTuple):
+    """A neighbour is an entry whose source is near a text. Of two that are equally near, the later memory's wins."""
 
-    similarity: float
+    neighbour: Neighbour
     memory_index: int
-    stored: StoredEntry
-    source_words: str
 
 
 @dataclass(frozen=True)
@@ -213,15 +211,15 @@ class Memory:
         indexes = self._all_indexes()
         neighbours = {}
         for memory_index, index in enumerate(indexes):
-            for score, source_words, stored in index.nearest(words, count, MIN_SIMILARITY):
-                neighbours[source_words] = _Neighbour(score, memory_index, stored, source_words)
-        ranked = sorted(neighbours.values(), key=attrgetter("similarity", "memory_index"), reverse=True)
+            for neighbour in index.nearest(words, count, MIN_SIMILARITY):
+                neighbours[neighbour.words] = _RankedNeighbour(neighbour, memory_index)
+        ranked = sorted(neighbours.values(), key=attrgetter("neighbour.similarity", "memory_index"), reverse=True)
 
         matches = []
-        for neighbour in ranked[:count]:
-            shared_words = set(words) & set(neighbour.source_words)
-            shares_no_rare_word = indexes[neighbour.memory_index].are_common(shared_words)
-            matches.append(NearMatch(_inexact_match(neighbour.stored, neighbour.similarity), shares_no_rare_word))
+        for neighbour, memory_index in ranked[:count]:
+            shared_words = set(words) & set(neighbour.words)
+            shares_no_rare_word = indexes[memory_index].are_common(shared_words)
+            matches.append(NearMatch(_inexact_match(neighbour.row, neighbour.similarity), shares_no_rare_word))
         return matches
 
     def _all_indexes(self) -> list[Index]:

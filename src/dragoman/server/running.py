@@ -44,6 +44,7 @@ BACKLOG = 4096
 
 def serve(
     registry: ModelRegistry,
+    *,
     host: str,
     port: int,
     origins: Sequence[str],

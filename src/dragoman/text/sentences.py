@@ -34,13 +34,14 @@ class Sentences:
     gaps: list[str]
     was_cut: bool  # A sentence was too long, and its parts count as sentences.
 
-    def gaps_in(self, target: str) -> list[str]:
-        """Return the gaps, with the spaces that the target language puts between sentences."""
-        gaps = list(self.gaps)
-        for index in range(1, len(gaps) - 1):
-            if gaps[index] in ("", " "):
-                gaps[index] = _sentence_separator(target)
-        return gaps
+
+def respace_gaps(gaps: list[str], language: str) -> list[str]:
+    """Return a text's gaps, with the spaces that another language puts between its sentences."""
+    gaps = list(gaps)
+    for index in range(1, len(gaps) - 1):
+        if gaps[index] in ("", " "):
+            gaps[index] = _sentence_separator(language)
+    return gaps
 
 
 def split_sentences(text: str, language: str, fits: Callable[[str], bool], split: bool = True) -> Sentences:
@@ -120,7 +121,7 @@ def _split_into_parts(text: str, language: str, fits: Callable[[str], bool], spl
             sentences = _split_line(line, language)
         for sentence in sentences:
             if has_letters(sentence):
-                fitting_parts = _cut_to_fit(sentence, fits)
+                fitting_parts = cut_to_fit(sentence, fits)
                 was_cut = was_cut or len(fitting_parts) > 1
                 parts += fitting_parts
             else:
@@ -155,12 +156,12 @@ def _sentence_ends(line: str, language: str) -> Iterator[int]:
             start = ends[-1]
 
 
-def _cut_to_fit(text: str, fits: Callable[[str], bool]) -> list[str]:
+def cut_to_fit(text: str, fits: Callable[[str], bool]) -> list[str]:
     """Cut a sentence in two, again and again, until each part fits."""
     if len(text) == 1 or (len(text) <= MAX_CHARACTERS and fits(text)):
         return [text]
     cut = _best_cut(text)
-    return _cut_to_fit(text[:cut], fits) + _cut_to_fit(text[cut:], fits)
+    return cut_to_fit(text[:cut], fits) + cut_to_fit(text[cut:], fits)
 
 
 def _best_cut(text: str) -> int:

@@ -6,7 +6,7 @@ span. A sentence that is longer than the model takes is cut into parts, each of 
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from dragoman.inference.loading import LoadedModel
@@ -15,10 +15,10 @@ from dragoman.protect.glossary import Glossary
 from dragoman.protect.masking import MaskedText, mask, restored
 from dragoman.protect.spans import Span
 from dragoman.text.edits import Edited
-from dragoman.text.sentences import split_sentences
+from dragoman.text.sentences import cut_to_fit
 from dragoman.text.words import Range, has_letters
 from dragoman.translation.letters import source_ids, unreadable_spans
-from dragoman.translation.paragraph import Paragraph, join_sentences, sentence_at, spans_in
+from dragoman.translation.paragraph import Paragraph, sentence_at, spans_in
 from dragoman.translation.sentence import Sentence
 from dragoman.translation.split import localize_numbers
 from dragoman.warnings import TranslationWarning, WarningKind
@@ -156,9 +156,7 @@ def _masked_place(place: Range, masked: MaskedText, unmasked: Edited) -> Range:
 
     start = bisect_right(positions, place.start, key=lambda position: original_place(position).end)
     end = bisect_left(positions, place.end, key=lambda position: original_place(position).start)
-    text = masked.text[start:end]
-    start += len(text) - len(text.lstrip())
-    return Range(start, start + len(text.strip()))
+    return _without_edge_spaces(masked.text, Range(start, end))
 
 
 def _unmask(masked: MaskedText) -> Edited:
@@ -180,9 +178,7 @@ def _cut_long_sentences(paragraph: Paragraph, model: LoadedModel, protect: bool)
             places.append(place)
             continue
         was_cut = True
-        parts = split_sentences(text, model.direction.source, fits, split=False)
-        for part in join_sentences(parts.sentences, parts.gaps).sentences:
-            part_place = Range(place.start + part.start, place.start + part.end)
+        for part_place in _places_of_parts(paragraph.masked.text, place, fits):
             sentences.append(replace(sentence_at(paragraph.masked, part_place), matches=sentence.matches))
             places.append(part_place)
 
@@ -190,6 +186,23 @@ def _cut_long_sentences(paragraph: Paragraph, model: LoadedModel, protect: bool)
         return paragraph
     paragraph = _with_warning(paragraph, TranslationWarning(WarningKind.WAS_SPLIT))
     return replace(paragraph, sentences=sentences, places=places)
+
+
+def _places_of_parts(text: str, place: Range, fits: Callable[[str], bool]) -> list[Range]:
+    """Cut the sentence at a place in a text, and return the places of those of its parts that have letters."""
+    places = []
+    start = place.start
+    for part in cut_to_fit(text[place.start : place.end], fits):
+        if has_letters(part):
+            places.append(_without_edge_spaces(text, Range(start, start + len(part))))
+        start += len(part)
+    return places
+
+
+def _without_edge_spaces(text: str, place: Range) -> Range:
+    part = text[place.start : place.end]
+    start = place.end - len(part.lstrip())
+    return Range(start, start + len(part.strip()))
 
 
 def _warn_if_words_are_masked(paragraph: Paragraph) -> Paragraph:

@@ -16,7 +16,7 @@ from dragoman.protect.masking import MaskedSpan
 from dragoman.protect.numbers import localized
 from dragoman.protect.tags import SplitText
 from dragoman.text.alignment import Alignment
-from dragoman.text.sentences import Sentences
+from dragoman.text.sentences import respace_gaps
 from dragoman.translation.paragraph import Paragraph, join_sentences
 from dragoman.translation.result import TranslatedSentence, Translation, joint_origin
 from dragoman.translation.sentence import Candidate, Sentence
@@ -159,7 +159,7 @@ def _join_candidates(version: _Version, model: LoadedModel, protect: bool) -> Sp
     paragraph = version.paragraph
     texts = [candidate.text for candidate in version.candidates]
     gaps = [paragraph.masked.text[gap.start : gap.end] for gap in paragraph.gap_places]
-    gaps = Sentences(texts, gaps, was_cut=False).gaps_in(model.direction.target)
+    gaps = respace_gaps(gaps, model.direction.target)
     for index, gap in enumerate(gaps):
         if protect and gap.strip():
             gaps[index] = localized(gap, model.direction.source, model.direction.target)

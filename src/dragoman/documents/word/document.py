@@ -7,7 +7,6 @@ from zipfile import ZipFile
 from dragoman.documents.document import Document, DocumentWarning, InputFile
 from dragoman.documents.segments import Segment
 from dragoman.documents.word.archive import open_archive, read_content_types, replace_members
-from dragoman.documents.word.archive import unpacked_sizes as unpacked_sizes
 from dragoman.documents.word.formatting import has_program_style
 from dragoman.documents.word.markup import WordPayload
 from dragoman.documents.word.paragraph_reader import Content, read_content
