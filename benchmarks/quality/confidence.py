@@ -17,7 +17,7 @@ from benchmarks.common.reporting import Row, print_table
 from dragoman import Translator
 from dragoman.evaluation.calibration import BAD_BELOW, GOOD_FROM, confidence_scores, line_chrf
 from dragoman.formats.pairs import Pair
-from dragoman.translation.result import Translation
+from dragoman.results import Translation
 
 NUMBER = re.compile(
     r"""

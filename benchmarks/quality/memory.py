@@ -20,7 +20,7 @@ from dragoman import Translator
 from dragoman.data.locate import locate
 from dragoman.data.parts import Contents
 from dragoman.formats.pairs import Pair
-from dragoman.translation.result import Translation
+from dragoman.results import Translation
 
 SIMILARITY_BANDS = [range(30), range(30, 50), range(50, 75), range(75, 100)]
 

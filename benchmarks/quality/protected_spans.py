@@ -22,8 +22,8 @@ from benchmarks.common.reporting import Row, percentage, print_table
 from dragoman import Translator, train
 from dragoman.config import Layer
 from dragoman.formats.pairs import Pair
+from dragoman.results import Translation
 from dragoman.runtime.machine import keep_freed_memory
-from dragoman.translation.result import Translation
 from dragoman.warnings import WarningKind
 
 RESTRUCTURED_TEXT = r"""

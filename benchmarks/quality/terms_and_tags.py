@@ -24,7 +24,7 @@ from benchmarks.common.files import read_pairs, thin_out
 from benchmarks.common.lexicon import consistent_terms, known_translations, words_of
 from benchmarks.common.reporting import Row, percentage, print_table
 from dragoman import Translator, translate_file
-from dragoman.translation.result import Translation
+from dragoman.results import Translation
 from dragoman.warnings import WarningKind
 
 RIGHT_WORD = "Around just the right word"

@@ -11,7 +11,7 @@ from pathlib import Path
 from dragoman import Translator, translate_file
 from dragoman.data.locate import locate
 from dragoman.memory.memory import Memory
-from dragoman.translation.result import Translation
+from dragoman.results import Translation
 from dragoman.translation.source_text import SourceText
 from dragoman.translation.translator import BLOCK_TEXTS
 

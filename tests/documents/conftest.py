@@ -4,8 +4,8 @@ import pytest
 
 from dragoman.documents import extract, render
 from dragoman.documents.document import InputFile
+from dragoman.results import Translation
 from dragoman.translation.documents import translate_documents
-from dragoman.translation.result import Translation
 from tests.scripted import scripted
 
 

@@ -10,18 +10,21 @@ import logging
 import multiprocessing
 import re
 import sys
-import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from dragoman.documents import extract, render
+from dragoman.documents.document import InputFile
+from dragoman.documents.registry import format_of
 from dragoman.memory.memory import Memory
-from dragoman.server import memory as server_memory
-from dragoman.server.memory import BoundedTranslator, MemoryBudget
+from dragoman.server import memory_budget
+from dragoman.server.memory_budget import BoundedTranslator, MemoryBudget
+from dragoman.server.service import TEXTS_PER_REPORT
+from dragoman.translation.documents import translate_documents
 from tests.samples import docx
 from tests.scripted import TOY, scripted
-from tests.slow.documents import translate_content
 
 # The server's usual block would hold a small upload whole, and its reserve would hide that of the document.
 BLOCKS_IN_AN_UPLOAD = 5
@@ -92,9 +95,12 @@ def translate_upload(upload, content):
     """Translate within a reservation, and return its size."""
     model = replace(TOY, backend=scripted().backend)
     budget = MemoryBudget(sys.maxsize)
-    with tempfile.TemporaryDirectory() as folder, budget.reserve([content], is_long=True) as reservation:
+    with budget.reserve([content], is_long=True) as reservation:
         translator = BoundedTranslator(model, Memory(("en", "de")), reservation)
-        translate_content(translator, Path(folder, f"upload.{upload.ending}"), content)
+        name = f"upload.{upload.ending}"
+        document = extract(InputFile(content, name, format_of(Path(name)), "en", "de"))
+        (result,) = translate_documents(translator, [document], block_texts=TEXTS_PER_REPORT)
+        render(result.document)
     return reservation.size
 
 
@@ -110,7 +116,7 @@ def measure(upload, size):
 def main():
     logging.disable(logging.WARNING)
     size = 1024 * int(sys.argv[1])
-    server_memory.BLOCK_CHARACTERS = min(server_memory.BLOCK_CHARACTERS, size // BLOCKS_IN_AN_UPLOAD)
+    memory_budget.BLOCK_CHARACTERS = min(memory_budget.BLOCK_CHARACTERS, size // BLOCKS_IN_AN_UPLOAD)
     results = {}
     for name, upload in UPLOADS.items():
         with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from dragoman import translate_file
-from dragoman.translation.result import Translation
+from dragoman.results import Translation
 from tests.scripted import scripted
 
 DATA = os.environ.get("DRAGOMAN_DATA")  # It is read on import, since it is hidden from each test.

@@ -16,7 +16,6 @@ pytestmark = [
 
 ROOT = Path(__file__).parents[2]
 UPLOAD_KIB = 24
-UNDER_RESERVED = {"JSON's strings", "short table rows"}
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +27,5 @@ def used_shares():
 
 
 @pytest.mark.parametrize("upload", UPLOADS)
-def test_an_upload_stays_within_its_reservation(used_shares, upload, request):
-    if upload in UNDER_RESERVED:
-        request.applymarker(pytest.mark.xfail(reason="The server reserves too little for so many short texts."))
+def test_an_upload_stays_within_its_reservation(used_shares, upload):
     assert 0 < used_shares[upload] <= 1

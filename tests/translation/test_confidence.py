@@ -9,10 +9,10 @@ from dragoman import DragomanError, Translator
 from dragoman.evaluation.calibration import GOOD_MARKED, calibrate, confidence_scores
 from dragoman.formats.pairs import Pair
 from dragoman.inference.requests import Hypothesis
+from dragoman.results import Translation
 from dragoman.review.counts import UNFAMILIAR
 from dragoman.storage.calibration import Calibration, read_calibration, write_calibration
 from dragoman.translation.familiarity import MIN_SENTENCES, familiar_hashes, unfamiliar_share
-from dragoman.translation.result import Translation
 from tests.scripted import TOY, best, kinds, scripted
 from tests.toys import FORMAT_1, one_answer, toy_pairs, write_corpus
 

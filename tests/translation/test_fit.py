@@ -3,7 +3,7 @@
 import re
 from unittest.mock import patch
 
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from dragoman.text import sentences
@@ -39,6 +39,7 @@ def test_a_term_that_runs_across_the_end_of_a_sentence_joins_the_two():
 
 
 @given(st.lists(st.sampled_from(PARTS), max_size=12).map("".join))
+@example("The cat sleeps<b>. ~</b>")
 def test_nothing_is_lost_around_approved_sentences_and_unreadable_words(text):
     translator = scripted()
     for approved in ("The cat sleeps.", "A man eats%s.", "中文。"):

@@ -18,7 +18,7 @@ from dragoman.options import BeamOption, EncodingOption, TranslationOptions, Tra
 from dragoman.runtime.files import user_path
 
 if TYPE_CHECKING:
-    from dragoman.translation.result import Translation
+    from dragoman.results import Translation
     from dragoman.workflows.translate_text import TranslatedLine
 
 log = logging.getLogger(__name__)

@@ -22,6 +22,8 @@ _LOOKAHEAD_PARTS = 4  # A few codes may stand between a line end and the next wo
 class CodedText(Generic[Payload]):
     """A coded text is a segment's source as one string, such as `Press <m0>Save</m0> in {m2}`."""
 
+    __slots__ = ("_codes", "_index_of_marker", "_letters", "_partners", "segment", "text")
+
     def __init__(self, segment: Segment[Payload]) -> None:
         self.segment = segment
         self._codes = [part for part in segment.source if isinstance(part, Code)]

@@ -32,7 +32,7 @@ def extract(file: InputFile) -> Document[None, None]:
         lines += block
     if looks_wrapped(lines):
         warn(TranslationWarning(WarningKind.LOOKS_WRAPPED, file.name))
-    segments = [Segment[None](number, [line]) for number, line in enumerate(lines, start=1)]
+    segments: list[Segment[None]] = [Segment(number, [line]) for number, line in enumerate(lines, start=1)]
     return Document(file, segments, skeleton=None, warnings=warnings)
 
 

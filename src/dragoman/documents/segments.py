@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import Generic, NamedTuple
 
 from dragoman.documents.codes import Fragment, Payload
-from dragoman.review.keys import Origin
+from dragoman.results import Origin
 from dragoman.warnings import TranslationWarning
 
 REVIEW_NOTE = "dragoman: Needs review."
@@ -44,6 +44,9 @@ class Provenance(NamedTuple):
     has_approved: bool = False  # At least one of its sentences is from a memory.
 
 
+_NO_PROVENANCE = Provenance()
+
+
 class EarlierTranslation(NamedTuple):
     """An earlier translation is one that a file holds already, and that we may replace with a better one."""
 
@@ -54,7 +57,7 @@ class EarlierTranslation(NamedTuple):
     is_surely_ours: bool = True
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Segment(Generic[Payload]):
     """A segment is a paragraph, a cue, a message or the like, with its state and its translation."""
 
@@ -71,7 +74,7 @@ class Segment(Generic[Payload]):
     state: State = State.NEW
     # These are set when it is translated.
     target: Fragment[Payload] = field(default_factory=list)  # It is empty unless the state is TRANSLATED.
-    provenance: Provenance = field(default_factory=Provenance)
+    provenance: Provenance = _NO_PROVENANCE
 
     @property
     def text(self) -> str:

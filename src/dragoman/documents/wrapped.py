@@ -59,10 +59,10 @@ class WrappedSkeleton(NamedTuple):
 def extract(file: InputFile) -> Document[None, WrappedSkeleton]:
     by_line = plain.extract(file)
     paragraphs = list(_find_paragraphs([segment.text for segment in by_line.segments]))
-    segments = []
+    segments: list[Segment[None]] = []
     line_number = 1
     for paragraph in paragraphs:
-        segments.append(Segment[None](line=line_number, source=[_unwrap(paragraph.lines)]))
+        segments.append(Segment(line=line_number, source=[_unwrap(paragraph.lines)]))
         line_number += len(paragraph.lines)
     warnings = [warning for warning in by_line.warnings if warning.warning.kind != WarningKind.LOOKS_WRAPPED]
     return Document(file=file, segments=segments, skeleton=WrappedSkeleton(paragraphs), warnings=warnings)

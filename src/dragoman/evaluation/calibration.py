@@ -10,9 +10,9 @@ from sacrebleu.metrics.chrf import CHRF
 from dragoman.formats.pairs import Pair
 from dragoman.inference.loading import LoadedModel
 from dragoman.protect.masking import mask
+from dragoman.results import Translation
 from dragoman.storage.calibration import Calibration
 from dragoman.translation.familiarity import unfamiliar_share
-from dragoman.translation.result import Translation
 from dragoman.translation.translator import Translator
 
 # A line is bad or good by its chrF.

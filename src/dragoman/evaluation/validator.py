@@ -13,8 +13,8 @@ from dragoman.evaluation.calibration import ConfidenceScores, confidence_scores
 from dragoman.evaluation.metrics import Metrics, Overlap, multi30k_bleu, paper_bleu
 from dragoman.formats.pairs import Pair
 from dragoman.options import TranslationOptions
+from dragoman.results import Translation
 from dragoman.text.lines import tidy
-from dragoman.translation.result import Translation
 from dragoman.translation.translator import Likelihood, Translator
 
 log = logging.getLogger(__name__)

@@ -19,6 +19,7 @@ from dragoman.memory.indexes import Index, Neighbour, RamIndex
 from dragoman.memory.keys import keys_of, similarity
 from dragoman.memory.store import StoredEntry
 from dragoman.protect.markers import MARKER, without_tags
+from dragoman.results import Match
 from dragoman.review.keys import DOCUMENT_DIGITS, Draft
 from dragoman.runtime.files import PathLike, listed
 from dragoman.text.lines import tidy_source
@@ -26,16 +27,6 @@ from dragoman.text.lines import tidy_source
 log = logging.getLogger(__name__)
 
 MIN_SIMILARITY = 0.3  # A pair that is less similar is no near match.
-
-
-@dataclass(frozen=True, slots=True)
-class Match:
-    """A match is an approved pair whose source is the same as a text, or near it."""
-
-    source: str
-    target: str
-    similarity: int  # From 0 to 100, by the edit distance of their words. Only an equal text has 100.
-    file: str  # It is empty for a pair from `remember`.
 
 
 class NearMatch(NamedTuple):

@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from dataclasses import dataclass, field
 
-from dragoman.translation.result import Translation
+from dragoman.results import Translation
 
 log = logging.getLogger(__name__)
 

@@ -6,12 +6,10 @@ made. So any tool that keeps the key will do, and a row that has changed can be 
 
 import re
 import zlib
-from typing import Literal, NamedTuple, Self, cast
+from typing import NamedTuple, Self, cast
 
+from dragoman.results import Origin
 from dragoman.text.lines import tidy
-
-Origin = Literal["model", "guided", "memory"]
-"""A translation is the model's own, or the model's as guided by near matches, or an approved one from a memory."""
 
 APPROVED = "Approved"
 CONFIDENCE = "Confidence"

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from dragoman.protect.spans import find_spans
+from dragoman.results import TranslatedSentence, Translation
 from dragoman.review.keys import Draft, row_key
 from dragoman.review.places import sentence_place
-from dragoman.translation.result import TranslatedSentence, Translation
 
 
 class ReviewRow(NamedTuple):

@@ -9,8 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from dragoman.memory.memory import Match
-from dragoman.review.keys import Origin
+from dragoman.results import Match, Origin
 from dragoman.server.detection import Guess
 from dragoman.server.service import MAX_WARNINGS, Answer, FileAnswer
 from dragoman.text.alignment import Link

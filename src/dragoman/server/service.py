@@ -9,12 +9,11 @@ from dragoman.documents.coded_text import CodedText
 from dragoman.documents.document import InputFile
 from dragoman.errors import DragomanError
 from dragoman.inference.loading import LoadedModel
-from dragoman.memory.memory import Match
 from dragoman.options import TranslationOptions
+from dragoman.results import Match, Origin, TranslatedSentence, Translation, joint_origin
 from dragoman.review.counts import UNFAMILIAR, ReviewCount
-from dragoman.review.keys import Origin
 from dragoman.server.detection import SURE_ODDS, Detector, Guess
-from dragoman.server.memory import BoundedTranslator, Reservation
+from dragoman.server.memory_budget import BoundedTranslator, Reservation
 from dragoman.server.registry import ModelRegistry, ServedModel, language_name
 from dragoman.server.remote_backend import RemoteBackend
 from dragoman.server.scheduler import Client, Scheduler
@@ -22,7 +21,6 @@ from dragoman.storage.manifest import ANY_LANGUAGE
 from dragoman.text.alignment import Link
 from dragoman.text.words import has_letters
 from dragoman.translation.documents import ReportProgress, SegmentReport, TranslatedDocument, translate_documents
-from dragoman.translation.result import TranslatedSentence, Translation, joint_origin
 from dragoman.translation.translator import Translator
 
 AUTO = "auto"  # As a source language, this asks for detection.

@@ -12,7 +12,7 @@ from starlette.requests import Request
 from dragoman.memory.corrections import Corrections
 from dragoman.server.detection import Detector
 from dragoman.server.limits import Admission, Limits, RefusalError
-from dragoman.server.memory import MemoryBudget
+from dragoman.server.memory_budget import MemoryBudget
 from dragoman.server.metrics import Metrics
 from dragoman.server.parameters import Parameters, read_parameters
 from dragoman.server.registry import ModelRegistry

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from dragoman.protect.icu import IcuMessage
-from dragoman.translation.result import TranslatedSentence, Translation, joint_origin
+from dragoman.results import TranslatedSentence, Translation, joint_origin
 from dragoman.warnings import TranslationWarning, WarningKind, merged
 
 

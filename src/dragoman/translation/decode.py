@@ -8,7 +8,7 @@ from dragoman.inference.loading import LoadedModel
 from dragoman.inference.requests import Hypothesis, Request, SearchConfig
 from dragoman.protect.casing import sentence_cased
 from dragoman.protect.masking import ANY_PLACEHOLDER, read_placeholders, write_placeholders
-from dragoman.review.keys import Origin
+from dragoman.results import Origin
 from dragoman.text.lines import tidy
 from dragoman.text.vocabulary import UNKNOWN
 from dragoman.translation import loops

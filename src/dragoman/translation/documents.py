@@ -8,13 +8,11 @@ from dragoman.documents.coded_text import with_typed_translation
 from dragoman.documents.codes import readable
 from dragoman.documents.document import Document, DocumentWarning, is_other_language
 from dragoman.documents.segments import Provenance, Segment, State, message_text
-from dragoman.memory.memory import Match
 from dragoman.options import TranslationOptions
+from dragoman.results import Match, Origin, Translation
 from dragoman.review.counts import ReviewCount
-from dragoman.review.keys import Origin
 from dragoman.review.rows import ReviewRow, sentence_rows, whole_row
 from dragoman.translation.document_jobs import SegmentJob, plan_jobs
-from dragoman.translation.result import Translation
 from dragoman.translation.source_text import SourceText
 from dragoman.translation.split import split
 from dragoman.translation.translator import Translator

@@ -5,9 +5,10 @@ from dragoman.formats.pairs import Pair
 from dragoman.inference.loading import LoadedModel
 from dragoman.inference.requests import Example
 from dragoman.memory.keys import without_markup
-from dragoman.memory.memory import Match, NearMatch
+from dragoman.memory.memory import NearMatch
 from dragoman.protect.casing import is_all_caps, sentence_cased
 from dragoman.protect.masking import mask, write_placeholders
+from dragoman.results import Match
 from dragoman.text.lines import tidy
 from dragoman.text.negation import may_differ_in_negation
 from dragoman.text.vocabulary import END

@@ -18,8 +18,7 @@ from dragoman.text.edits import Edited
 from dragoman.text.sentences import cut_to_fit
 from dragoman.text.words import Range, has_letters
 from dragoman.translation.letters import source_ids, unreadable_spans
-from dragoman.translation.paragraph import Paragraph, sentence_at, spans_in
-from dragoman.translation.sentence import Sentence
+from dragoman.translation.paragraph import Paragraph, sentence_at
 from dragoman.translation.split import localize_numbers
 from dragoman.warnings import TranslationWarning, WarningKind
 
@@ -122,29 +121,37 @@ def _may_replace(candidate: Span, overlapped: list[Span], only_around_spans: boo
 def _with_masking(paragraph: Paragraph, spans: list[Span], masked: MaskedText) -> Paragraph:
     """Return a paragraph with more of its text masked, and each of its sentences moved to its new place.
 
-    Two sentences that a new span runs across become one. A sentence that has no letters left becomes part of a gap.
+    A sentence that has no letters left becomes part of a gap. In the rare case that a matched sentence takes in a
+    neighbour's span or tag, its approved translation would lose that, so the match only guides it.
     """
-    old_unmasked = _unmask(paragraph.masked)
-    new_unmasked = _unmask(masked)
-    moved: list[tuple[Sentence, Range]] = []
-    for sentence, old_place in zip(paragraph.sentences, paragraph.places, strict=True):
-        place = _masked_place(Range(*old_unmasked.place_of(*old_place)), masked, new_unmasked)
-        if moved and place.start < moved[-1][1].end:
-            sentence, earlier_place = moved.pop()
-            sentence = Sentence("", matches=sentence.matches)
-            place = Range(earlier_place.start, place.end)
-        moved.append((sentence, place))
-
+    remasked = replace(paragraph, spans=spans, masked=masked)
     sentences = []
     places = []
-    for sentence, place in moved:
-        if sentence.is_matched and spans_in(masked, place) == sentence.spans:
+    for index, place in _move_places(paragraph, masked).items():
+        sentence = paragraph.sentences[index]
+        if sentence.is_matched and remasked.text_at(place) == paragraph.text_at(paragraph.places[index]):
             sentences.append(sentence)
             places.append(place)
         elif has_letters(masked.text[place.start : place.end]):
             sentences.append(replace(sentence_at(masked, place), matches=sentence.matches))
             places.append(place)
-    return replace(paragraph, spans=spans, masked=masked, places=places, sentences=sentences)
+    return replace(remasked, places=places, sentences=sentences)
+
+
+def _move_places(paragraph: Paragraph, masked: MaskedText) -> dict[int, Range]:
+    """Return each sentence's place in a new masking, by its index. Two that a new span runs across become one."""
+    old_unmasked = _unmask(paragraph.masked)
+    new_unmasked = _unmask(masked)
+    places: dict[int, Range] = {}
+    previous = None
+    for index, old_place in enumerate(paragraph.places):
+        place = _masked_place(Range(*old_unmasked.place_of(*old_place)), masked, new_unmasked)
+        if previous is not None and place.start < places[previous].end:
+            places[previous] = Range(places[previous].start, place.end)
+        else:
+            places[index] = place
+            previous = index
+    return places
 
 
 def _masked_place(place: Range, masked: MaskedText, unmasked: Edited) -> Range:

@@ -34,13 +34,14 @@ class Paragraph:
         return gaps_between(self.places, len(self.masked.text))
 
     def sentence_texts(self) -> list[str]:
-        """Return each sentence with its spans and its markup put back, which is how a memory has it."""
-        texts = []
-        for place in self.places:
-            markup = [mark._replace(at=mark.at - place.start) for mark in self.markup_of(place)]
-            masked_sentence = self.masked.text[place.start : place.end]
-            texts.append(restored(masked_sentence, spans_in(self.masked, place), markup).text)
-        return texts
+        """Return each sentence as a memory has it."""
+        return [self.text_at(place) for place in self.places]
+
+    def text_at(self, place: Range) -> str:
+        """Return the sentence at a place, with its spans and its own markup put back."""
+        markup = [mark._replace(at=mark.at - place.start) for mark in self.markup_of(place)]
+        masked_sentence = self.masked.text[place.start : place.end]
+        return restored(masked_sentence, spans_in(self.masked, place), markup).text
 
     def markup_of(self, place: Range) -> list[Markup]:
         """Return the markup that belongs to a sentence: what lies inside it, and any partner of that at its edges."""

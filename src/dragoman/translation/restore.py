@@ -15,10 +15,10 @@ from dragoman.protect.glossary import capitalized
 from dragoman.protect.masking import MaskedSpan
 from dragoman.protect.numbers import localized
 from dragoman.protect.tags import SplitText
+from dragoman.results import TranslatedSentence, Translation, joint_origin
 from dragoman.text.alignment import Alignment
 from dragoman.text.sentences import respace_gaps
 from dragoman.translation.paragraph import Paragraph, join_sentences
-from dragoman.translation.result import TranslatedSentence, Translation, joint_origin
 from dragoman.translation.sentence import Candidate, Sentence
 from dragoman.translation.unmask import Unmasked, markup_to_place, unmask
 from dragoman.translation.word_alignment import align

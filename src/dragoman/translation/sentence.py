@@ -7,7 +7,7 @@ from dragoman.inference.requests import Request
 from dragoman.memory.memory import NearMatch
 from dragoman.protect.constraints import Constraints
 from dragoman.protect.masking import MaskedSpan
-from dragoman.review.keys import Origin
+from dragoman.results import Origin
 from dragoman.warnings import TranslationWarning
 
 _NO_CONSTRAINTS = Constraints("", (), [])

@@ -9,6 +9,7 @@ from dragoman.inference.requests import SearchConfig
 from dragoman.memory.memory import Memory
 from dragoman.options import TranslationOptions
 from dragoman.protect.glossary import Glossary
+from dragoman.results import Translation
 from dragoman.translation.assess import assess
 from dragoman.translation.decode import decode
 from dragoman.translation.fit import fit
@@ -17,7 +18,6 @@ from dragoman.translation.paragraph import Paragraph
 from dragoman.translation.protect import protect
 from dragoman.translation.repair import repair
 from dragoman.translation.restore import restore
-from dragoman.translation.result import Translation
 from dragoman.translation.sentence import Sentence
 from dragoman.translation.source_text import SourceText
 from dragoman.translation.split import split

@@ -16,6 +16,7 @@ from dragoman.memory.memory import Memory
 from dragoman.options import ModelOptions, Terms, TranslationOptions, TranslatorOptions, only, with_defaults
 from dragoman.protect.glossary import Glossary
 from dragoman.protect.icu import IcuMessage, icu_message, is_icu
+from dragoman.results import Translation
 from dragoman.review.counts import ReviewCount
 from dragoman.runtime.files import PathLike, listed, user_path
 from dragoman.text.lines import tidy
@@ -24,7 +25,6 @@ from dragoman.translation.branches import join_branches
 from dragoman.translation.letters import source_ids
 from dragoman.translation.look_up import whole_match
 from dragoman.translation.options import checked, prefixes, search_config
-from dragoman.translation.result import Translation
 from dragoman.translation.source_text import SourceText
 from dragoman.translation.stages import Job, Stages
 

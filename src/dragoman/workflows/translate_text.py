@@ -9,12 +9,12 @@ from typing import NamedTuple, cast
 
 from dragoman.documents.plain import looks_wrapped, one_line
 from dragoman.options import TranslationOptions
+from dragoman.results import Translation
 from dragoman.review.counts import ReviewCount
 from dragoman.review.places import places_of
 from dragoman.review.rows import sentence_rows
 from dragoman.review.writing import write_review_file
 from dragoman.text.lines import file_blocks, stream_blocks
-from dragoman.translation.result import Translation
 from dragoman.translation.source_text import SourceText
 from dragoman.translation.split import split
 from dragoman.translation.translator import Translator

@@ -1,7 +1,7 @@
 """Keep the requests in flight within one bound on memory.
 
 Each reserves the most that its text could take, before any of it is parsed. The costs below are those of the worst
-inputs that benchmarks/serving/memory.py knows for any format, and that script fails if one takes more.
+inputs that tests/slow/dense_uploads.py knows for any format, and a test fails if one takes more.
 """
 
 import math
@@ -17,15 +17,15 @@ from dragoman.documents.word.archive import unpacked_sizes
 from dragoman.inference.loading import LoadedModel
 from dragoman.memory.memory import Memory
 from dragoman.options import TranslationOptions
+from dragoman.results import Translation
 from dragoman.server.limits import MIB, RefusalError
-from dragoman.translation.result import Translation
 from dragoman.translation.source_text import SourceText
 from dragoman.translation.translator import Translator
 
 # A document is held whole, with a few objects for each line, tag or field. Those begin with one of these marks.
 MARKS = b"\n\r<{[*_`|\\%"
 BYTES_PER_BYTE = 200
-BYTES_PER_MARK = 1500
+BYTES_PER_MARK = 2000
 
 # A Word document is a zip archive, and most of its cost is that of its XML.
 ZIP_SIGNATURE = b"PK"
@@ -47,6 +47,7 @@ def document_cost(content: bytes) -> int:
             return _archive_cost(content)
     mark_count = sum(content.count(mark) for mark in MARKS)
     mark_count -= content.count(b"\r\n")  # These two marks begin a single line.
+    mark_count += content.count(b'",')  # A list of strings in JSON has no other mark between them.
     return BYTES_PER_BYTE * len(content) + BYTES_PER_MARK * mark_count
 
 

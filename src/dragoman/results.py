@@ -2,12 +2,23 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from dragoman.memory.memory import Match
-from dragoman.review.keys import Origin
 from dragoman.text.alignment import Link
 from dragoman.warnings import TranslationWarning
+
+Origin = Literal["model", "guided", "memory"]
+"""A translation is the model's own, or the model's as guided by near matches, or an approved one from a memory."""
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    """A match is an approved pair whose source is the same as a text, or near it."""
+
+    source: str
+    target: str
+    similarity: int  # From 0 to 100, by the edit distance of their words. Only an equal text has 100.
+    file: str  # It is empty for a pair from `remember`.
 
 
 class TranslatedSentence(NamedTuple):
