@@ -78,7 +78,7 @@ class TranslationRun(NamedTuple):
 
 def time_our_steps(settings: Settings, steps: Steps) -> float:
     network = Transformer(settings.model, settings.vocabulary.size)
-    with worker_pool(network, ProcessGroup(torch.device("cpu")), most=MAX_POOL_THREADS) as pool:
+    with worker_pool(network, ProcessGroup(torch.device("cpu")), max_workers=MAX_POOL_THREADS) as pool:
         training = PaddedStep(network, settings.training, pool, settings.training.batch_tokens)
         for number, batch in enumerate(steps.warm_up):
             training.step(number, split_batch(batch, pool.count), LEARNING_RATE)
@@ -118,7 +118,7 @@ def compare_steps(folder: Path, arguments: Namespace) -> list[Row]:
         trainers["Eole"] = partial(time_eole_steps, eole, steps)
 
     times = take_turns(trainers, arguments.runs)
-    tokens = sum(batch.target_tokens for batch in steps.timed)
+    tokens = sum(batch.target_token_count for batch in steps.timed)
     rows = []
     for name, seconds in times.items():
         row = {

@@ -79,11 +79,11 @@ def report_europarl(report: Report, europarl: Path | None) -> None:
         return
     if not report.begin_part("Europarl in two minutes, on newstest2014", EUROPARL_SECONDS):
         return
-    for role, stem in EUROPARL_FILES.items():
+    for split, stem in EUROPARL_FILES.items():
         for language in ("en", "fr"):
             # Europarl and the news differ in their apostrophes.
             lines = (line.replace("’", "'") for line in read_lines(europarl / f"{stem}.{language}"))
-            write_lines(report.folder / "europarl" / f"{role}.{language}", lines)
+            write_lines(report.folder / "europarl" / f"{split}.{language}", lines)
     report.train("europarl", model="debates", target="fr", budget="2m")
     report.run_script("inference.gpu", "debates", "europarl/test", "--only=search")
 
@@ -119,8 +119,8 @@ def report_translating(report: Report, model: str) -> None:
 def toy_europarl() -> Path:
     """Write the toy corpus in Europarl's layout. Its German passes for French."""
     folder = toys.empty_folder()
-    for role, stem in EUROPARL_FILES.items():
-        write_pairs(folder / stem, toys.pairs()[toys.ROLES[role]], "fr")
+    for split, stem in EUROPARL_FILES.items():
+        write_pairs(folder / stem, toys.pairs()[toys.SPLITS[split]], "fr")
     return folder
 
 

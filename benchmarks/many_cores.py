@@ -36,7 +36,7 @@ from dragoman.runtime.threads import using_threads
 from dragoman.training.cpu.fork_pool import ForkPool
 from dragoman.training.hardware import BFLOAT16_CORE_SPEED, open_step
 from dragoman.training.padded_step import PaddedStep
-from dragoman.training.sampled_softmax import piece_sampler
+from dragoman.training.sampled_softmax import make_piece_sampler
 from dragoman.training.step import TrainingStep
 
 REAL_CORES = 2
@@ -89,7 +89,7 @@ class SerialBackend:
     runner: SerialRunner
     block_texts: int
 
-    def divided(self, work: ShareWork, sizes: Sequence[int]) -> list:
+    def run_divided(self, work: ShareWork, sizes: Sequence[int]) -> list:
         for _ in range(self.cores - 1):
             with Fork(lambda _: None):  # Starting the forks is serial work too.
                 pass
@@ -114,10 +114,10 @@ class Training:
     def projected_rate(self) -> float:
         config = self.settings.training
         network = self._new_network()
-        pieces = piece_sampler(config, self.sampler, self.settings.vocabulary.size)
+        piece_sampler = make_piece_sampler(config, self.sampler, self.settings.vocabulary.size)
         runner = SerialRunner()
         with using_threads(1), SerialPool(self.sampler.accumulation, runner) as pool:
-            step = PaddedStep(network, config, pool, self.sampler.largest_batch, pieces=pieces)
+            step = PaddedStep(network, config, pool, self.sampler.largest_batch, piece_sampler=piece_sampler)
             return self._tokens_per_second(step, runner)
 
     def _new_network(self) -> Transformer:
@@ -168,7 +168,7 @@ def compare(title: str, real: Rate, few: Rate, many: Rate, arguments: Namespace)
 def auto_recipe(toy: bool) -> Layer:
     pairs = multi30k_pairs("train", toy)
     speed = Speed(REAL_CORES * BFLOAT16_CORE_SPEED, workers=REAL_CORES)
-    return auto.fit(Workload.of(pairs, len(pairs), speed), [{"training.time": BUDGET_SECONDS}])
+    return auto.fit_recipe(Workload.from_sample(pairs, len(pairs), speed), [{"training.time": BUDGET_SECONDS}])
 
 
 def training_rows(arguments: Namespace) -> Iterator[Row]:

@@ -5,7 +5,7 @@ import pytest
 
 from dragoman import DragomanError
 from dragoman.config import Settings, flatten, parse_assignments, read_toml, resolve
-from dragoman.interop.families import family_for
+from dragoman.interop.families import choose_export_family
 from dragoman.presets import auto, preset_layer
 from dragoman.presets.auto.rules import DEFAULT_EPOCHS, DROPOUT_UP_TO_EPOCHS
 from dragoman.presets.auto.shapes import CPU_SHAPES
@@ -59,7 +59,7 @@ def test_impossible_settings_are_named(assignments, message):
 def test_auto_grows_with_the_corpus_the_budget_and_the_device():
     def fitted(pairs, flops_per_second, time):
         workload = Workload(pairs, 70 * pairs, characters=100, speed=Speed(flops_per_second))
-        return resolve(auto.fit(workload, [{"training.time": time}]))
+        return resolve(auto.fit_recipe(workload, [{"training.time": time}]))
 
     short, long, large = fitted(30_000, 1e11, "1m"), fitted(30_000, 1e11, "1h"), fitted(4_000_000, 1e13, "12h")
     assert short.model.dropout < long.model.dropout
@@ -71,7 +71,7 @@ def test_auto_grows_with_the_corpus_the_budget_and_the_device():
 
 def test_auto_follows_what_the_user_sets():
     given = {"model.d_model": "512", "model.dropout": "0.3", "training.optimizer": "adam", "training.epochs": 1}
-    settings = resolve(auto.fit(Workload(30_000, 2_000_000, 100), [given]), given)
+    settings = resolve(auto.fit_recipe(Workload(30_000, 2_000_000, 100), [given]), given)
     assert (settings.model.d_ff, settings.model.heads) == (1024, 8)
     assert (settings.training.learning_rate, settings.training.label_smoothing) == (0.0015, 0.1)
 
@@ -85,30 +85,30 @@ def test_auto_follows_what_the_user_sets():
     ],
 )
 def test_auto_keeps_to_layers_that_transformers_has(given, exported_as):
-    settings = resolve(auto.fit(Workload(30_000, 2_000_000, 100), [given]), given)
-    assert (family_for(settings.model).NAME, settings.model.norm) == exported_as
+    settings = resolve(auto.fit_recipe(Workload(30_000, 2_000_000, 100), [given]), given)
+    assert (choose_export_family(settings.model).NAME, settings.model.norm) == exported_as
 
 
 def test_no_rule_of_auto_turns_on_a_rounding_error():
     for text_bytes in range(140_000, 140_200):
         workload = Workload(2000, text_bytes, 100)
-        assert auto.fit(workload, [{}])["training.epochs"] == DEFAULT_EPOCHS
+        assert auto.fit_recipe(workload, [{}])["training.epochs"] == DEFAULT_EPOCHS
         for epochs, dropout in DROPOUT_UP_TO_EPOCHS[:-1]:
-            assert auto.fit(workload, [{"training.epochs": epochs}])["model.dropout"] == dropout
+            assert auto.fit_recipe(workload, [{"training.epochs": epochs}])["model.dropout"] == dropout
 
 
 @pytest.mark.parametrize("pairs", [500, 2000, 30_000, 200_000, 5_000_000])
 @pytest.mark.parametrize("speed", [Speed(1e11), Speed(1e13, 0.003, is_gpu=True)], ids=["cpu", "gpu"])
 def test_under_auto_more_time_never_brings_a_smaller_model(pairs, speed):
     workload = Workload(pairs, 70 * pairs, 100, speed)
-    fitted = [auto.fit(workload, [{"training.time": 1.5**power}]) for power in range(-5, 40)]
-    weights = [CPU_SHAPES[0].under(layer).weights for layer in fitted]
+    fitted = [auto.fit_recipe(workload, [{"training.time": 1.5**power}]) for power in range(-5, 40)]
+    weights = [CPU_SHAPES[0].with_overrides(layer).weight_count for layer in fitted]
     assert weights == sorted(weights)
     assert weights[0] < weights[-1]
 
 
 def on_a_gpu(pairs, pair_bytes, given, speed=Speed(1.6e14, 0.0036, is_gpu=True)):  # noqa: B008
-    return resolve(auto.fit(Workload(pairs, pair_bytes * pairs, 100, speed), [given]), given)
+    return resolve(auto.fit_recipe(Workload(pairs, pair_bytes * pairs, 100, speed), [given]), given)
 
 
 def test_on_an_h100_auto_chooses_the_recipes_that_were_tried_there():
@@ -126,7 +126,7 @@ def test_on_an_h100_auto_chooses_the_recipes_that_were_tried_there():
 
 @pytest.mark.parametrize(("positions", "family"), [("relative", "T5"), ("sinusoidal", "Marian")])
 def test_a_gpus_model_can_be_exported(positions, family):
-    assert family == family_for(on_a_gpu(29_000, 71, {"model.positions": positions}).model).NAME
+    assert family == choose_export_family(on_a_gpu(29_000, 71, {"model.positions": positions}).model).NAME
 
 
 @pytest.mark.parametrize(
@@ -141,16 +141,19 @@ def test_a_gpus_model_can_be_exported(positions, family):
     ids=str,
 )
 def test_auto_uses_r_drop_where_there_is_time_for_many_epochs_with_it(given, r_drop):
-    assert resolve(auto.fit(Workload(29_000, 2_000_000, 100, Speed(1.6e11)), [given]), given).training.r_drop == r_drop
+    assert (
+        resolve(auto.fit_recipe(Workload(29_000, 2_000_000, 100, Speed(1.6e11)), [given]), given).training.r_drop
+        == r_drop
+    )
 
 
 def test_the_multi30k_recipe_owes_nothing_to_autos_rules_and_keeps_to_its_budget():
     recipe = read_toml(Path(__file__).parents[1] / "recipes" / "multi30k.toml")
-    assert set(auto.fit(Workload(29_000, 2_000_000, 100), [recipe])) <= set(recipe)
+    assert set(auto.fit_recipe(Workload(29_000, 2_000_000, 100), [recipe])) <= set(recipe)
     settings = resolve(recipe)
     assert settings.training.flops <= 2.4e14
     assert settings.decoding.beam <= 5
-    assert family_for(settings.model).NAME == "T5"
+    assert choose_export_family(settings.model).NAME == "T5"
 
 
 def test_the_manual_describes_every_key():
@@ -171,5 +174,5 @@ def test_the_manual_describes_every_key():
 )
 def test_a_short_run_of_auto_gets_the_quick_start_and_a_small_corpus_its_first_weights(text_bytes, epochs, expected):
     workload = Workload(int(text_bytes / 70), int(text_bytes), 100)
-    config = resolve(auto.fit(workload, [{"training.epochs": epochs}])).training
+    config = resolve(auto.fit_recipe(workload, [{"training.epochs": epochs}])).training
     assert (config.initialization, config.norm_and_bias_rate, config.sampled_softmax) == expected

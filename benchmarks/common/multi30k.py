@@ -14,17 +14,17 @@ from dragoman.formats.pairs import Pair
 from dragoman.text.lines import read_lines
 
 
-def multi30k_pairs(role: str, toy: bool) -> list[Pair]:
+def multi30k_pairs(split: str, toy: bool) -> list[Pair]:
     """Return the pairs of `train`, `valid` or `test`."""
     if toy:
-        return read_pairs(toys.corpus(role))
-    return read_pairs(f"multi30k:{role}")
+        return read_pairs(toys.corpus(split))
+    return read_pairs(f"multi30k:{split}")
 
 
 def write_multi30k(folder: Path, toy: bool) -> None:
     """Write `train`, `valid` and `test`, each as `.en` and `.de`."""
-    for role in toys.ROLES:
-        write_pairs(folder / role, multi30k_pairs(role, toy))
+    for split in toys.SPLITS:
+        write_pairs(folder / split, multi30k_pairs(split, toy))
 
 
 @contextmanager

@@ -13,7 +13,7 @@ import dragoman
 from benchmarks.common.files import write_pairs
 from dragoman.formats.pairs import Pair
 
-ROLES = {"train": slice(24, None), "valid": slice(0, 12), "test": slice(12, 24)}  # Each one's share of the pairs.
+SPLITS = {"train": slice(24, None), "valid": slice(0, 12), "test": slice(12, 24)}  # Each one's share of the pairs.
 SETTINGS = {
     "model.d_model": 32,
     "model.d_ff": 64,
@@ -77,9 +77,9 @@ def as_corpus(pairs: list[Pair]) -> str:
     return str(prefix)
 
 
-def corpus(role: str) -> str:
+def corpus(split: str) -> str:
     """Return the toy corpus's `train`, `valid` or `test`."""
-    return as_corpus(pairs()[ROLES[role]])
+    return as_corpus(pairs()[SPLITS[split]])
 
 
 def training_set() -> str:
@@ -138,7 +138,7 @@ def t5(folder: Path) -> None:
     network = T5ForConditionalGeneration(config)
     optimizer = torch.optim.Adam(network.parameters(), lr=0.03)
 
-    examples = pairs()[ROLES["train"]][:8]
+    examples = pairs()[SPLITS["train"]][:8]
     sources = [T5_PREFIX + pair.source for pair in examples]
     targets = [pair.target for pair in examples]
     batch = tokenizer(sources, text_target=targets, padding=True, return_tensors="pt")

@@ -25,8 +25,8 @@ from dragoman.runtime.devices import choose_device
 from dragoman.runtime.machine import collect_garbage_rarely, keep_freed_memory
 from dragoman.storage.folder import StoredModel, load_model
 from dragoman.text.vocabulary import END
-from dragoman.translation.options import checked, search_config
-from dragoman.workflows.training.assembly import as_loaded
+from dragoman.translation.options import complete_options, search_config
+from dragoman.workflows.training.assembly import with_backend
 
 BEAM = 4
 WARM_UP_LINES = 100
@@ -45,7 +45,7 @@ def search_rate(backend: Backend, requests: list[Request], config: SearchConfig,
 
 
 def compare_searches(model: StoredModel, pairs: list[Pair], sentences: int, runs: int) -> list[Row]:
-    config = search_config(checked({"beam": BEAM}), model.manifest.decoding, 1)
+    config = search_config(complete_options({"beam": BEAM}), model.manifest.decoding, 1)
     vocabulary = model.vocabularies.target
     requests = [make_request(model, pair.source) for pair in pairs]
     backends = {
@@ -80,7 +80,7 @@ def compare_searches(model: StoredModel, pairs: list[Pair], sentences: int, runs
 def time_translation(model: StoredModel, pairs: list[Pair], lines: int) -> Row:
     """Time every stage of a sentence, in the blocks in which `dragoman translate` reads a file."""
     backend = CudaBackend([model.network], model.vocabularies.target, half=True)
-    translator = Translator(replace(as_loaded(model), backend=backend))
+    translator = Translator(replace(with_backend(model), backend=backend))
     texts = list(islice(cycle(pair.source for pair in pairs), lines))
     translator.n_best(texts[:WARM_UP_LINES])
 

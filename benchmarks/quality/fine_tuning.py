@@ -75,7 +75,7 @@ def score(outputs: Outputs) -> Row:
 def new_letters(path: Path, vocabulary: Vocabulary) -> Iterator[Counter[str]]:
     """Count, in each line, the letters that the vocabulary lacks."""
     for line in read_lines(path):
-        yield Counter(letter for letter in line if letter.isalpha() and not vocabulary.has(letter))
+        yield Counter(letter for letter in line if letter.isalpha() and not vocabulary.has_character(letter))
 
 
 def count_new_letters(outputs: Outputs, vocabulary: Vocabulary) -> Row:

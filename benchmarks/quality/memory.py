@@ -92,7 +92,7 @@ def count_recalled(translator: Translator, corpus: str) -> str:
     """Count the memory's sources that come back as their newest entry."""
     newest = {}
     for part in locate(corpus, translator.source, translator.target, verbatim=True):
-        if part.role != "train":
+        if part.split != "train":
             continue
         for entry in part.entries(Contents(), print):
             if entry.source.strip() and entry.target.strip():

@@ -93,9 +93,9 @@ def train_model(out: Path, settings: Layer, arguments: Namespace) -> Translator:
     return Translator.load(out)
 
 
-def toy_corpus(role: str) -> str:
+def toy_corpus(split: str) -> str:
     """Write a part of the toy corpus with a literal in every sentence."""
-    pairs = toys.pairs()[toys.ROLES[role]]
+    pairs = toys.pairs()[toys.SPLITS[split]]
     return toys.as_corpus([Pair(f"``len(x)`` {source}", f"``len(x)`` {target}") for source, target in pairs])
 
 

@@ -23,7 +23,7 @@ from benchmarks.common.reporting import Row, print_table
 from benchmarks.common.results import Figures, measure_once
 from dragoman.evaluation.metrics import multi30k_bleu
 from dragoman.runtime.machine import core_count
-from dragoman.studies.drawing import COLOURS, MARKERS, rendered, styled
+from dragoman.studies.drawing import COLOURS, MARKERS, figure_style, render_figure
 from dragoman.text.lines import read_lines
 
 RECIPE = ROOT / "recipes" / "multi30k.toml"
@@ -155,8 +155,8 @@ def report_curve(folder: Path, arguments: Namespace) -> None:
     curves = {"Dragoman's default": list(auto_points.values())}
     if eole_points:
         curves["Eole, tuned"] = list(eole_points.values())
-    with styled():
-        (folder / "time.svg").write_bytes(rendered(draw_curves(curves), "svg"))
+    with figure_style():
+        (folder / "time.svg").write_bytes(render_figure(draw_curves(curves), "svg"))
 
 
 def main() -> None:

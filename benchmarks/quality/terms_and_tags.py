@@ -200,7 +200,7 @@ def main() -> None:
     parser.add_argument("--fast", action="store_true", help="As for `dragoman translate`.")
     arguments = parser.parse()
     translator = Translator.load(arguments.model, target="de", fast=arguments.fast)
-    all_pairs = [pair.tidied() for pair in read_pairs(arguments.test)]
+    all_pairs = [pair.tidy() for pair in read_pairs(arguments.test)]
     pairs = thin_out(all_pairs, arguments.lines)
     results = translator.n_best([pair.source for pair in pairs])
     lines = [Line(pair.source, pair.target, best.text) for pair, (best,) in zip(pairs, results, strict=True)]

@@ -91,7 +91,7 @@ class PeerTraining:
         self._optimizer = torch.optim.Adam(parameters, lr=LEARNING_RATE, betas=(0.9, 0.98), eps=1e-9, fused=True)
 
     def step(self, number: int, batches: list[Batch]) -> float:
-        tokens = sum(batch.target_tokens for batch in batches)
+        tokens = sum(batch.target_token_count for batch in batches)
         for batch in batches:
             source = torch.from_numpy(batch.source).to(self._device, non_blocking=True)
             target = torch.from_numpy(batch.target).to(self._device, non_blocking=True)
@@ -117,12 +117,12 @@ def random_store(vocabulary_size: int) -> TokenStore:
 def tokens_per_second(step: Step, sampler: BatchSampler, steps: int) -> float:
     """Time steps as the trainer takes them. Each ends by reading its loss, so the device has finished."""
     tokens = 0
-    with closing(sampler.prefetched(0, 0, 1)) as upcoming:
+    with closing(sampler.prefetch(0, 0, 1)) as upcoming:
         batches = next(upcoming)
         began = time.perf_counter()
         for number in range(steps):
             step(number, batches)
-            tokens += sum(batch.target_tokens for batch in batches)
+            tokens += sum(batch.target_token_count for batch in batches)
             batches = next(upcoming)
         return tokens / (time.perf_counter() - began)
 

@@ -14,7 +14,7 @@ import dragoman
 from dragoman.config import resolve
 from dragoman.model.positions import Sinusoids
 from dragoman.presets import preset_layer
-from dragoman.studies.drawing import COLOURS, rendered, styled
+from dragoman.studies.drawing import COLOURS, figure_style, render_figure
 from dragoman.training.schedule import Budget, Clock, learning_rate, peak_rate
 
 HERE = Path(__file__).parent
@@ -60,9 +60,9 @@ def plot_schedule(axes: Axes, preset: str, total_steps: int) -> None:
 
 
 def main() -> None:
-    with styled():
-        (HERE / "sinusoids.png").write_bytes(rendered(draw_positions(), "png"))
-        (HERE / "schedules.svg").write_bytes(rendered(draw_schedules(), "svg"))
+    with figure_style():
+        (HERE / "sinusoids.png").write_bytes(render_figure(draw_positions(), "png"))
+        (HERE / "schedules.svg").write_bytes(render_figure(draw_schedules(), "svg"))
     view = dragoman.attention(sys.argv[1], SENTENCE)
     view.save(HERE / "attention-encoder.png", kind="encoder", layer=1)
     view.save(HERE / "attention-decoder.png", kind="decoder", layer=1)

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from dragoman.errors import DragomanError, suggest
+from dragoman.errors import DragomanError, did_you_mean
 
 Layer = dict[str, Any]
 """The settings of one preset, file or command line, by dotted key: `{"model.heads": 4}`."""
@@ -17,10 +17,11 @@ BUDGET_KEYS = ("training.time", "training.steps", "training.epochs", "training.f
 MAX_BEAM = 256
 MAX_WIDTH = 65_536
 BEAM_THRESHOLD = 1.5  # Every search but the paper's own uses it. It was chosen on validation sets.
+RATE_WIDTH = 128  # An optimiser's default rate is for this d_model, and falls with the square root of a greater one.
 
 
 class OptimizerDefaults(NamedTuple):
-    """What the preset `auto` gives an optimiser. The rate is for a d_model of 128."""
+    """What the preset `auto` gives an optimiser. The rate is for a d_model of `RATE_WIDTH`."""
 
     learning_rate: float
     warmup_share: float
@@ -208,7 +209,7 @@ class Settings(Record):
         """Return every setting by its dotted key."""
         return flatten(self.model_dump())
 
-    def changed(self, *layers: Layer) -> "Settings":
+    def with_layers(self, *layers: Layer) -> "Settings":
         """Return these settings with the layers applied on top."""
         return resolve(self.layer(), *layers)
 
@@ -295,10 +296,10 @@ def resolve(*layers: Layer) -> Settings:
     try:
         return Settings.model_validate(tree)
     except ValidationError as error:
-        raise DragomanError(f"Impossible setting: {explain(error)}.") from error
+        raise DragomanError(f"Impossible setting: {describe_validation_error(error)}.") from error
 
 
-def explain(error: ValidationError) -> str:
+def describe_validation_error(error: ValidationError) -> str:
     """Return a validation's first error as a clause."""
     first_error = error.errors()[0]
     reason = first_error["msg"].removeprefix("Value error, ")
@@ -316,7 +317,7 @@ def check_keys(layer: Layer, where: str = "") -> None:
     known_keys = Settings().layer()
     for key in layer:
         if key not in known_keys:
-            advice = suggest(_with_right_section(key, known_keys), known_keys)
+            advice = did_you_mean(_with_right_section(key, known_keys), known_keys)
             raise DragomanError(f"Unknown setting {key}{where}. {advice}")
 
 

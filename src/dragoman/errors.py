@@ -9,7 +9,7 @@ class DragomanError(Exception):
     """The user can put this error right. Its message names the cause and the remedy."""
 
 
-def suggest(wrong: str, known: Iterable[str]) -> str:
+def did_you_mean(wrong: str, known: Iterable[str]) -> str:
     """Return a sentence that offers the nearest known name, or all of them when none is near."""
     known = list(known)
     nearest = get_close_matches(wrong.lower(), known, n=1)

@@ -201,7 +201,7 @@ class DeclaredOption(NamedTuple):
 
 
 @cache
-def declared(group: type) -> dict[str, DeclaredOption]:
+def declared_options(group: type) -> dict[str, DeclaredOption]:
     """Return the type and the description of each option of a group, by its keyword."""
     declarations = {}
     for name, hint in get_type_hints(group, include_extras=True).items():
@@ -212,7 +212,7 @@ def declared(group: type) -> dict[str, DeclaredOption]:
 
 def with_defaults(group: type[Group], passed: Group) -> Group:
     """Return every option of a group. An unknown or a missing one raises TypeError, as a keyword would."""
-    declarations = declared(group)
+    declarations = declared_options(group)
     unknown_names = passed.keys() - declarations.keys()
     if unknown_names:
         raise TypeError(f"there is no option {min(unknown_names)!r}")
@@ -225,6 +225,6 @@ def with_defaults(group: type[Group], passed: Group) -> Group:
     return cast(Group, options)
 
 
-def only(group: type[Group], options: Mapping[str, object]) -> Group:
+def select_options(group: type[Group], options: Mapping[str, object]) -> Group:
     """Return those of the options that belong to a group."""
-    return cast(Group, {name: value for name, value in options.items() if name in declared(group)})
+    return cast(Group, {name: value for name, value in options.items() if name in declared_options(group)})

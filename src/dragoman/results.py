@@ -38,7 +38,7 @@ class TranslatedSentence(NamedTuple):
         start, end = self.source
         return end - start
 
-    def public(self) -> dict[str, object]:
+    def public_fields(self) -> dict[str, object]:
         """Return the fields that `--json` and the server give."""
         return {
             "source": self.source,

@@ -72,7 +72,7 @@ class TranslationWarning(str):
         return self.kind, *self.words
 
 
-def merged(warnings: Iterable[TranslationWarning]) -> tuple[TranslationWarning, ...]:
+def merge_warnings(warnings: Iterable[TranslationWarning]) -> tuple[TranslationWarning, ...]:
     """Return one warning of each kind, with the words of all those of that kind."""
     words_by_kind: dict[WarningKind, list[str]] = {}
     for warning in warnings:

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dragoman.config import CorpusConfig, VocabularyConfig
-from dragoman.data.augmentation import augmented
+from dragoman.data.augmentation import training_corpus
 from dragoman.data.cleaning import clean_corpus
 from dragoman.data.encoding import cached_store
 from dragoman.data.locate import locate
@@ -87,7 +87,7 @@ def test_ids_are_stored_once_and_remade_if_damaged(corpus):
 
     def last_target():
         return (
-            cached_store(augmented(cleaned), vocabulary, vocabulary)
+            cached_store(training_corpus(cleaned), vocabulary, vocabulary)
             .store.batch(np.array([len(cleaned.train) - 1]))
             .target[0]
             .tolist()

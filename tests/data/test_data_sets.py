@@ -72,8 +72,8 @@ def test_a_changed_download_is_refused(published):
 
 def test_gettext_splits_the_messages_and_skips_a_broken_catalogue(locales, caplog):
     (locales / "broken.mo").write_bytes(b"\xde\x12\x04\x95 and then nothing")
-    parts = {part.role: part.read() for part in locate("gettext", "en", "de")}
-    assert [len(parts[role]) for role in ("train", "valid", "test")] == [576, 32, 32]
+    parts = {part.split: part.read() for part in locate("gettext", "en", "de")}
+    assert [len(parts[split]) for split in ("train", "valid", "test")] == [576, 32, 32]
     assert sorted(pair for pairs in parts.values() for pair in pairs) == sorted(toy_pairs())
     assert locate("gettext:test", "de", "en")[0].read() == [pair[::-1] for pair in parts["test"]]
     assert "broken.mo" in caplog.text

@@ -74,9 +74,9 @@ def test_a_folders_files_get_the_roles_of_their_names(tmp_path):
     roles |= {"testdata": "test", "valset": "valid", "held-out": "test", "newsdiscussdev2015": "valid", "news": "train"}
     for name in roles:
         write_corpus(tmp_path / "data" / name, PAIRS)
-    found = {part.name.split(".")[0].removeprefix("data/"): part.role for part in locate("data", "en", "de")}
+    found = {part.name.split(".")[0].removeprefix("data/"): part.split for part in locate("data", "en", "de")}
     assert found == roles
-    assert [part.role for part in locate_for("valid", "data", "en", "de")] == ["valid"] * 3
+    assert [part.split for part in locate_for("valid", "data", "en", "de")] == ["valid"] * 3
 
 
 @pytest.mark.parametrize(

@@ -55,8 +55,8 @@ def test_rows_are_nearly_full_and_the_few_long_pairs_get_wide_ones():
     narrow, wide = sampler.packing.shapes
     assert (narrow, max(wide.widths) > 200) == ((195, 128, 128), True)
     batches = epoch_of(sampler)
-    assert sum(batch.target_tokens for batch in batches) == store.lengths[:, 1].sum()
-    assert np.mean([batch.target_tokens / 25_000 for batch in batches if batch.shape == narrow]) > 0.9
+    assert sum(batch.target_token_count for batch in batches) == store.lengths[:, 1].sum()
+    assert np.mean([batch.target_token_count / 25_000 for batch in batches if batch.shape == narrow]) > 0.9
 
 
 @pytest.mark.parametrize("passes", [1, 4, 8, 13, 25])

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from dragoman import DragomanError
 from dragoman.config import CorpusConfig, VocabularyConfig
-from dragoman.data.augmentation import augmented
+from dragoman.data.augmentation import training_corpus
 from dragoman.data.cleaning import clean_corpus
 from dragoman.data.encoding import cached_store, cached_vocabulary, encode_to_store
 from dragoman.data.filtering import sentence_hash
@@ -44,8 +44,8 @@ def test_blocks_in_several_processes_give_what_a_plain_list_gives(tmp_path, monk
 
     corpus = cleaned(write_corpus(tmp_path / "a", pairs), valid_pairs=20)
     assert (list(corpus.train), corpus.dropped) == (expected, dropped)
-    vocabulary = cached_vocabulary(augmented(corpus), VocabularyConfig(size=400), masked_share=1)
-    store = cached_store(augmented(corpus), vocabulary, vocabulary, masked_share=1).store
+    vocabulary = cached_vocabulary(training_corpus(corpus), VocabularyConfig(size=400), masked_share=1)
+    store = cached_store(training_corpus(corpus), vocabulary, vocabulary, masked_share=1).store
     plain = TokenStore(encode_pairs(map(placeholder_masker(expected, 1), expected), vocabulary, vocabulary))
     assert (store.ids.tolist(), store.lengths.tolist()) == (plain.ids.tolist(), plain.lengths.tolist())
 
@@ -151,6 +151,6 @@ def vocabulary(request):
     ).map("".join)
 )
 def test_encoding_word_by_word_gives_sentencepieces_own_ids(vocabulary, text):
-    pairs = [Pair(text, text).tidied()]
+    pairs = [Pair(text, text).tidy()]
     found = encode_to_store(pairs, vocabulary, vocabulary, [5])
     assert found.ids.tolist() == encode_pairs(pairs, vocabulary, vocabulary, [5]).tolist()

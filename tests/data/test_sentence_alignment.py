@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 from dragoman.data.sentence_alignment import search
 from dragoman.data.sentence_alignment.aligner import align_sentences, are_translations
 from dragoman.data.sentence_alignment.scoring import SHAPES
-from dragoman.data.sentence_alignment.sentences import Sentence
+from dragoman.data.sentence_alignment.sentences import DocumentSentence
 from dragoman.text.sentences import sentences_of
 from tests.toys import invented_pairs
 
 
 def aligned(sources, targets):
-    (beads,) = align_sentences([(list(map(Sentence, sources)), list(map(Sentence, targets)))])
+    (beads,) = align_sentences([(list(map(DocumentSentence, sources)), list(map(DocumentSentence, targets)))])
     return beads
 
 

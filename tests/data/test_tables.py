@@ -81,7 +81,7 @@ def test_release_890f2ff_kept_the_columns_order_and_made_each_line_a_row(tmp_pat
     (tmp_path / "a.tsv").write_text("".join(f"{german}\t{english}\n" for german, english in backwards))
     (tmp_path / "b.jsonl").write_text("".join(f'["{german}", "{english}"]\n' for german, english in backwards))
     (tmp_path / "c.tsv").write_text(f'{TSV}"One\ntwo"\tEins zwei\n')
-    pairs = [locate(tmp_path / name, "en", "de")[0].literal().read() for name in ("a.tsv", "b.jsonl", "c.tsv")]
+    pairs = [locate(tmp_path / name, "en", "de")[0].as_legacy().read() for name in ("a.tsv", "b.jsonl", "c.tsv")]
     assert pairs == [backwards, backwards, [*PAIRS, ('"One', ""), ('two"', "Eins zwei")]]
 
 

@@ -43,7 +43,7 @@ def _published(mirror, monkeypatch):
 
 def test_french_has_five_corpora_and_two_news_sets():
     parts = locate("wmt14", "fr", "en")
-    assert [(part.role, len(part.read())) for part in parts] == [*[("train", 2)] * 5, ("valid", 2), ("test", 2)]
+    assert [(part.split, len(part.read())) for part in parts] == [*[("train", 2)] * 5, ("valid", 2), ("test", 2)]
     assert parts[4].read()[0] == ("giga-fren.release2.fixed.fr.gz A & B", "giga-fren.release2.fixed.en.gz A & B")
     assert parts[6].read()[0] == ("dev/newstest2014-fren-src.fr.sgm A & B", "dev/newstest2014-fren-ref.en.sgm A & B")
     with pytest.raises(DragomanError, match="no de to fr"):

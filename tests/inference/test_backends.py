@@ -9,7 +9,7 @@ import torch
 from sacrebleu import corpus_bleu
 
 from dragoman import Translator
-from dragoman.inference.backends.packed_weights import AVAILABLE, MIN_WEIGHTS, Int8Linear, packed
+from dragoman.inference.backends.packed_weights import AVAILABLE, MIN_WEIGHTS, Int8Linear, pack_weights
 from dragoman.inference.backends.shortlist import make_shortlist
 from dragoman.inference.decoders import PlainDecoder
 from dragoman.inference.engine import Capacity
@@ -68,7 +68,7 @@ def test_packed_weights_equal_plain_ones_and_leave_them_alone(shape, monkeypatch
     monkeypatch.setattr("dragoman.inference.backends.packed_weights.PREFER_ONEDNN", True)
     monkeypatch.setattr("dragoman.inference.backends.packed_weights.MIN_TERMS", 50 * 16 * 16)  # Between the two sizes.
     network = random_network(dtype=torch.float32, d_ff=MIN_WEIGHTS // 16, **shape)
-    twin, source = packed(network), random_ids(11, 4, 9)
+    twin, source = pack_weights(network), random_ids(11, 4, 9)
     for target in (random_ids(5, 13, 2), random_ids(5, 90, 2)):  # Logits in one block of rows, and in three.
         torch.testing.assert_close(twin(source, target), network(source, target))
     assert isinstance(network.encoder[0].feed_forward.expand, torch.nn.Linear)
@@ -91,7 +91,7 @@ def test_gelu_leaves_no_kernel_for_each_number_of_rows(monkeypatch):
         return [layer.feed_forward.activation for layer in (*network.encoder, *network.decoder)]
 
     network = random_network(dtype=torch.float32, activation="gelu")
-    twin = packed(network)
+    twin = pack_weights(network)
     source, target = random_ids(11, 4), random_ids(5, 13)
     torch.testing.assert_close(twin(source, target), network(source, target))
     assert all(map(runs_on_onednn, activations(network)))

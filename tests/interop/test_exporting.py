@@ -7,11 +7,11 @@ from ctranslate2.specs.common_spec import LinearSpec
 
 import dragoman
 from dragoman import DragomanError, Translator, export
-from dragoman.interop.families import family_for, marian
+from dragoman.interop.families import choose_export_family, marian
 from dragoman.interop.locate import model_folder
 from dragoman.interop.to_ctranslate2 import _quantize, export_ctranslate2
 from dragoman.storage.folder import load_model
-from dragoman.storage.tensors import checksum
+from dragoman.storage.tensors import tensor_checksum
 from tests.published import PREFIXES, VARIANTS, run_card, their_log_probabilities
 from tests.toys import FORMAT_1, one_answer, toy_pairs, with_shape, write_corpus
 
@@ -101,7 +101,7 @@ def test_a_fine_tuned_import_goes_to_both(variant, published, tmp_path):
     export(tuned, format="ctranslate2", out=tmp_path / "ct2")
     stored = load_model(tuned, torch.device("cpu"))
     prefix = [stored.vocabularies.source.pieces[index] for index in stored.manifest.directions[0].prefix]
-    assert in_ctranslate2(tmp_path / "ct2", *stored.manifest.divided(prefix)) == our_log_probabilities(tuned)
+    assert in_ctranslate2(tmp_path / "ct2", *stored.manifest.split_target_tag(prefix)) == our_log_probabilities(tuned)
     assert our_log_probabilities(tuned) == our_log_probabilities(tmp_path / "hf").expected
     for folder in (tuned, tmp_path / "hf", tmp_path / "ct2"):
         assert ("non-commercial" in (folder / "README.md").read_text("utf-8")) == (variant == "nllb")
@@ -138,17 +138,17 @@ def test_a_wrong_export_fails_its_check(tmp_path, monkeypatch):
 
 
 def export_transformers(model, folder):
-    family_for(model.manifest.model).export_model(model, folder)
+    choose_export_family(model.manifest.model).export_model(model, folder)
 
 
 @pytest.mark.parametrize("write", [export_transformers, partial(export_ctranslate2, positions=64, int8=True)])
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_an_export_leaves_the_weights_alone(published, tmp_path, write, variant):
     model = load_model(model_folder(published(variant)), torch.device("cpu"))
-    before = checksum(model.network.state_dict())
+    before = tensor_checksum(model.network.state_dict())
     (tmp_path / "out").mkdir()
     write(model, tmp_path / "out")
-    assert checksum(model.network.state_dict()) == before
+    assert tensor_checksum(model.network.state_dict()) == before
 
 
 def test_int8_weights_cannot_overflow_16_bits_on_any_processor():

@@ -48,7 +48,7 @@ def check_against_transformers(name, prefix, pairs):
     ids = getattr(tokenizer, "target_encoder", source_ids)
     allowed = {ids[piece] for piece in set(target.pieces) - {target.pieces[each] for each in target.banned_in_search}}
     banned = [index for index in range(len(target)) if index not in allowed]
-    limits, tag = {}, [ids[target.pieces[index]] for index in ours.manifest.divided(list(direction.prefix))[1]]
+    limits, tag = {}, [ids[target.pieces[index]] for index in ours.manifest.split_target_tag(list(direction.prefix))[1]]
     for text, translation in pairs:
         their_source, their_target, expected = their_scores(tokenizer, theirs, prefix + text, translation)
         read, written = [*direction.prefix, *source.encode(text), END], [*target.encode(translation), END]
@@ -127,7 +127,10 @@ def test_nllb_takes_any_two_of_its_languages_and_says_what_it_may_be_used_for(pu
     assert [model.manifest.direction("en", each).prefix[0] for each in ("fa", "ps", "sr", "de-AT")] == [
         model.vocabularies.source.pieces.index(each) for each in ("pes_Arab", "pbt_Arab", "srp_Cyrl", "deu_Latn")
     ]
-    assert (model.manifest.matching("en", "sr-Latn"), len(model.manifest.matching("en", None))) == ([], 201)
+    assert (
+        model.manifest.matching_directions("en", "sr-Latn"),
+        len(model.manifest.matching_directions("en", None)),
+    ) == ([], 201)
     with pytest.raises(DragomanError, match=r"between any two of 202 languages.*not en to tlh"):
         Translator.load(published("nllb"), source="en", target="tlh")
     for variant, warning in (("nllb", "non-commercial"), ("mt5", "can't translate"), ("m2m100", None)):
@@ -168,7 +171,7 @@ def test_another_code_for_a_language_finds_its_tag(tmp_path, source, target):
     folder = write_marian(tmp_path / "m", tags=[">>fra<<", ">>deu<<", ">>por_BR<<"], languages=("eng", "mul"))
     manifest, model = Translator.load(folder, source=source, target=target).manifest, stored(folder)
     assert prefix_for(model, source, target, False) == prefix_for(model, "nl", target, False) == [">>deu<<"]
-    assert (len(manifest.matching(None, "pt")), manifest.matching(None, "pt-PT")) == (1, [])
+    assert (len(manifest.matching_directions(None, "pt")), manifest.matching_directions(None, "pt-PT")) == (1, [])
 
 
 @pytest.mark.parametrize(

@@ -69,13 +69,16 @@ def plain_guidance(network, request, state, log_probs, unguided):
 
     nearest = sorted(entries, key=lambda entry: distance(entry[0]))[: guidance.NEIGHBOURS]
     distances, similarity = torch.stack([distance(key) for key, _, _ in nearest]), nearest[0][2]
-    share = min(max(0, 1 - distances[0] / (guidance.REACH * similarity)), guidance.MAX_SHARE) * similarity**0.5
+    share = min(max(0, 1 - distances[0] / (guidance.MAX_DISTANCE * similarity)), guidance.MAX_SHARE) * similarity**0.5
     votes, choice = torch.zeros_like(log_probs), log_probs.argmax()
     for (key, token, _), weight in zip(nearest, (-distances / guidance.TEMPERATURE).softmax(dim=0), strict=True):
         now, then = network.logits(state), network.logits(key)
         drift = (now[choice] - now[token]) - (then[choice] - then[token])
         votes[token] += (
-            share * weight * (-guidance.DOUBT * (drift - guidance.TOLERANCE).clamp(min=0)).exp() * ~unguided[token]
+            share
+            * weight
+            * (-guidance.DRIFT_PENALTY * (drift - guidance.DRIFT_TOLERANCE).clamp(min=0)).exp()
+            * ~unguided[token]
         )
     return (log_probs.exp() * (1 - votes.sum()) + votes).log()
 
@@ -109,7 +112,7 @@ def test_a_batch_is_guided_as_each_hypothesis_would_be_alone():
 
 def test_digits_get_no_votes():
     vocabulary = TOY.vocabularies.target
-    marks = TorchBackend([random_network(len(vocabulary))], vocabulary)._digit_marks()
+    marks = TorchBackend([random_network(len(vocabulary))], vocabulary)._digit_mask()
     assert [any(marks[vocabulary.encode(text)]) for text in ("7", "30", "Hund", "é")] == [True, True, False, False]
 
 

@@ -3,10 +3,10 @@ import pytest
 
 from dragoman.protect.constraints import Constraints
 from dragoman.protect.glossary import Glossary
-from dragoman.protect.masking import mask, numbered, read_placeholders, write_placeholders
-from dragoman.protect.repair import repaired
+from dragoman.protect.masking import mask, number_placeholders, read_placeholders, write_placeholders
+from dragoman.protect.repair import force_constraints
 from dragoman.text.alignment import Alignment
-from dragoman.text.words import words
+from dragoman.text.words import find_words
 
 TERMS = {"bank": "Ufer", "river bank": "Flussufer", "US": "USA", "c++": "C++", "개": "dog", "雨": "rain"}
 
@@ -27,10 +27,10 @@ def test_terms_are_whole_words_the_longest_first(sentence, found):
 def forced(source, draft, origins, terms=None):
     """`origins` has the number of the source word behind each word of the draft."""
     masked, draft = mask(source), read_placeholders(draft)
-    text = numbered(masked.text)
-    alignment = Alignment(words(text), words(draft), np.eye(len(words(text)))[origins])
+    text = number_placeholders(masked.text)
+    alignment = Alignment(find_words(text), find_words(draft), np.eye(len(find_words(text)))[origins])
     constraints = Constraints(text, masked.spans, Glossary(terms or {}).find(text))
-    return write_placeholders(repaired(draft, constraints, constraints.audit(draft, alignment), alignment))
+    return write_placeholders(force_constraints(draft, constraints, constraints.audit(draft, alignment), alignment))
 
 
 @pytest.mark.parametrize(
@@ -69,8 +69,8 @@ def test_a_term_takes_the_place_of_its_words_and_a_korean_particle_suits_it(sour
 def test_placeholders_that_a_program_fills_in_turn_may_not_change_places():
     def restored(source, draft):
         masked = mask(source)
-        constraints = Constraints(numbered(masked.text), masked.spans, [])
-        return [span.text for span in constraints.spans_in(read_placeholders(draft))], constraints.faults(
+        constraints = Constraints(number_placeholders(masked.text), masked.spans, [])
+        return [span.text for span in constraints.spans_in(read_placeholders(draft))], constraints.count_faults(
             read_placeholders(draft)
         )
 
@@ -92,6 +92,10 @@ def test_placeholders_that_a_program_fills_in_turn_may_not_change_places():
 def test_no_word_runs_into_a_span_unless_it_did_in_the_source(source, draft, expected):
     masked = mask(source)
     assert (
-        write_placeholders(Constraints(numbered(masked.text), masked.spans, []).spaced(read_placeholders(draft)))
+        write_placeholders(
+            Constraints(number_placeholders(masked.text), masked.spans, []).separate_placeholders(
+                read_placeholders(draft)
+            )
+        )
         == expected
     )

@@ -1,16 +1,18 @@
 import pytest
 
 from dragoman.protect.constraints import Constraints
-from dragoman.protect.masking import mask, numbered, read_placeholders, write_placeholders
+from dragoman.protect.masking import mask, number_placeholders, read_placeholders, write_placeholders
 from dragoman.protect.number_audit import audit_numbers
-from dragoman.protect.numbers import localized
-from dragoman.text.edits import Edited
+from dragoman.protect.numbers import localize_numbers
+from dragoman.text.edits import EditedText
 
 
 def audited(source, translation, direction="en de"):
     masked, translation = mask(source), read_placeholders(translation)
-    audit = audit_numbers(translation, Constraints(numbered(masked.text), masked.spans, []), *direction.split())
-    return write_placeholders(Edited(translation, audit.edits).text), audit
+    audit = audit_numbers(
+        translation, Constraints(number_placeholders(masked.text), masked.spans, []), *direction.split()
+    )
+    return write_placeholders(EditedText(translation, audit.edits).text), audit
 
 
 @pytest.mark.parametrize(
@@ -26,7 +28,7 @@ def audited(source, translation, direction="en de"):
     ],
 )
 def test_a_quantity_gets_the_target_languages_separators(text, direction, expected):
-    assert localized(text, *direction.split()) == expected
+    assert localize_numbers(text, *direction.split()) == expected
 
 
 @pytest.mark.parametrize(
@@ -47,7 +49,7 @@ def test_a_quantity_gets_the_target_languages_separators(text, direction, expect
     ],
 )
 def test_a_label_a_date_or_an_unsure_number_stays_as_written(text, direction):
-    assert localized(text, *direction.split()) == text
+    assert localize_numbers(text, *direction.split()) == text
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import given
 
-from dragoman.protect.masking import mask, restored, write_placeholders
+from dragoman.protect.masking import mask, unmask, write_placeholders
 from dragoman.protect.spans import all_spans, find_spans
 from dragoman.protect.spans.variables import is_unnumbered
 from tests.marked_texts import any_texts
@@ -117,4 +117,4 @@ def test_the_shortcut_misses_no_span(text):
 @given(any_texts)
 def test_masking_can_be_undone(text):
     masked = mask(text)
-    assert restored(masked.text, masked.spans, masked.markup).text == text
+    assert unmask(masked.text, masked.spans, masked.markup).text == text

@@ -9,7 +9,7 @@ import pytest
 import dragoman
 from dragoman import Translator
 from dragoman.runtime.cache import cache_section
-from dragoman.runtime.files import write_whole
+from dragoman.runtime.files import write_atomically
 from tests.published import write_t5
 from tests.toys import FORMAT_1
 
@@ -23,7 +23,7 @@ def test_a_file_that_is_written_again_keeps_its_permissions_and_links(tmp_path, 
     (tmp_path / "link").symlink_to(file := tmp_path / "file")
     file.touch()
     file.chmod(permissions)
-    write_whole(tmp_path / "link", "new")
+    write_atomically(tmp_path / "link", "new")
     assert (file.read_text(), mode(file), (tmp_path / "link").is_symlink()) == ("new", permissions, True)
 
 
@@ -31,9 +31,9 @@ def test_a_file_that_is_written_again_keeps_its_permissions_and_links(tmp_path, 
 def test_a_signal_while_writing_leaves_no_draft_and_still_ends_the_process(tmp_path, number):
     program = f"""
 import pathlib, signal
-from dragoman.runtime.files import new_folder, replacing
+from dragoman.runtime.files import new_folder, atomic_writer
 signal.signal({number}, signal.SIG_DFL)
-with new_folder(pathlib.Path("folder")), replacing(pathlib.Path("file")):
+with new_folder(pathlib.Path("folder")), atomic_writer(pathlib.Path("file")):
     signal.raise_signal({number})
 """
     assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=False).returncode == -number

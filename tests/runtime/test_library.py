@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from dragoman.runtime.interrupts import deferred_interrupts, handling
+from dragoman.runtime.interrupts import deferred_interrupts, temporary_handler
 from tests.toys import SMALL
 
 
@@ -23,5 +23,5 @@ def test_a_handler_that_python_could_not_put_back_is_never_replaced(monkeypatch)
     get_handler = signal.getsignal
     before = get_handler(signal.SIGINT), get_handler(signal.SIGTERM)
     monkeypatch.setattr(signal, "getsignal", lambda _: None)
-    with deferred_interrupts(), handling(signal.SIGINT, signal.SIG_IGN):
+    with deferred_interrupts(), temporary_handler(signal.SIGINT, signal.SIG_IGN):
         assert (get_handler(signal.SIGINT), get_handler(signal.SIGTERM)) == before

@@ -57,7 +57,7 @@ def test_cores_and_threads_follow_a_cpu_quota(files, monkeypatch):
     monkeypatch.setattr(
         builtins, "open", lambda path, *a, **k: io.StringIO(files[path]) if path in files else real_open(path, *a, **k)
     )
-    with using_threads(4), ThreadPool(torch.device("cpu"), most=4) as pool:
+    with using_threads(4), ThreadPool(torch.device("cpu"), max_threads=4) as pool:
         assert (usable_cores(), core_count(), thread_count(), pool.count) == (1, 1, 1, 1)
         assert pool.map(lambda _: torch.get_num_threads(), [0]) == [1]
 

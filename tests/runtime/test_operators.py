@@ -8,7 +8,7 @@ import torch
 
 from dragoman.config import TrainingConfig
 from dragoman.data.token_store import Batch
-from dragoman.inference.backends.packed_weights import packed
+from dragoman.inference.backends.packed_weights import pack_weights
 from dragoman.runtime.devices import _TRIALS, has_operator
 from dragoman.training.forward import CompiledForward
 from dragoman.training.padded_step import PaddedStep
@@ -52,7 +52,7 @@ def test_training_takes_the_same_step_without_them(remove_operators, monkeypatch
 def test_inference_leaves_the_weights_unpacked_without_them(remove_operators):
     remove_operators()
     network = random_network(dtype=torch.float32)
-    assert packed(network) is network
+    assert pack_weights(network) is network
 
 
 def test_a_model_compiles_without_marking_its_sizes(remove_operators, monkeypatch):

@@ -4,7 +4,7 @@ import pytest
 
 from dragoman import DragomanError, Translator
 from dragoman.config import BEAM_THRESHOLD
-from dragoman.runtime.files import replacing
+from dragoman.runtime.files import atomic_writer
 from dragoman.storage.manifest import read_manifest
 from tests.toys import FORMAT_1
 
@@ -67,7 +67,7 @@ def test_a_failed_write_leaves_the_old_file_whole(tmp_path):
     (tmp_path / "file").write_text("old")
 
     def fill_the_disk():
-        with replacing(tmp_path / "file") as file:
+        with atomic_writer(tmp_path / "file") as file:
             file.write(b"half of the new")
             raise OSError(28, "No space left on device")
 

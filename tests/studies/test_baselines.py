@@ -79,7 +79,7 @@ def test_the_training_step_fits_it_to_a_batch(name, precision):
     network = random_network(architecture=ARCHITECTURES[name], dtype=torch.float32, dropout=0.1).train()
     batch = Batch(random_ids(5, 3).numpy(), random_ids(4, 4).numpy())
     config = TrainingConfig(optimizer="muon", precision=precision, label_smoothing=0)
-    with ThreadPool(torch.device("cpu"), most=1) as threads:
+    with ThreadPool(torch.device("cpu"), max_threads=1) as threads:
         training_step = PaddedStep(network, config, threads, 100)
         losses = [training_step.step(step, [batch], 0.05).loss for step in range(25)]
     assert losses[-1] < losses[0] / 2

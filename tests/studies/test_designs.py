@@ -163,7 +163,7 @@ def test_the_pooled_deviation_weighs_each_row_by_its_degrees_of_freedom():
 )
 def test_a_gap_counts_above_two_deviations(expected, verdicts):
     values = {gain: [gain - 0.5, gain, gain + 0.5] for gain in (0, -1.0625, 1, 1.0625)}  # They deviate by 0.5.
-    assert [reports.Comparison(values, 0).verdict(gain, expected) for gain in list(values)[1:]] == verdicts
+    assert [reports.RowComparison(values, 0).verdict(gain, expected) for gain in list(values)[1:]] == verdicts
 
 
 @pytest.mark.parametrize(
@@ -196,7 +196,7 @@ def test_each_row_gets_its_best_shape_at_its_best_rate():
     )
     with pytest.raises(DragomanError, match="began without the row auto"):
         study.trials(plan, {})
-    plan = plan.model_copy(update={"auto": plan.base.changed({"model.d_model": 64, "model.positions": "relative"})})
+    plan = plan.model_copy(update={"auto": plan.base.with_layers({"model.d_model": 64, "model.positions": "relative"})})
     while unfinished := [trial for trial in study.trials(plan, done) if trial.name not in done]:
         trial = [trial for trial in unfinished if study.is_ready(trial, unfinished)][-1]
         done[trial.name] = outcome(trial, perplexity(trial.settings))

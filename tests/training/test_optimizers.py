@@ -35,7 +35,7 @@ def test_muon_moves_a_batch_of_matrices_as_pytorchs_moves_each(shape, monkeypatc
     muon = Muon(dict(zip("ab", ours, strict=True)), weight_decay=0.1, dtype=torch.float32)
     oracle = torch.optim.Muon(theirs, lr=0.02, weight_decay=0.1, momentum=MOMENTUM)
     for gradients in torch.randn(4, *start.shape):
-        muon.update(list(gradients), rate=0.02, finite=torch.tensor(True))
+        muon.update(list(gradients), rate=0.02, is_finite=torch.tensor(True))
         for matrix, gradient in zip(theirs, gradients, strict=True):
             matrix.grad = gradient
         oracle.step()

@@ -45,7 +45,7 @@ def test_a_row_that_stands_for_several_pieces_is_like_so_many_copies_of_it():
 def test_a_sampled_step_has_nearly_the_full_loss_for_fewer_flops():
     network, config = random_network(PIECES, output_bias=True), TrainingConfig(precision="float32")
     full = PaddedStep(network, config, OneThread(), 100).step(0, [BATCH], 0.0)
-    training_step = PaddedStep(network, config, OneThread(), 100, pieces=PieceSampler([BATCH], PIECES, 200))
+    training_step = PaddedStep(network, config, OneThread(), 100, piece_sampler=PieceSampler([BATCH], PIECES, 200))
     with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
         first = training_step.step(0, [BATCH], 0.0)
     assert first.flops == counter.get_total_flops() < full.flops

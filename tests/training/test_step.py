@@ -15,7 +15,7 @@ from dragoman.data.packing import BatchShape, Packing
 from dragoman.data.sampler import BatchSampler
 from dragoman.data.token_store import Batch
 from dragoman.runtime.threads import ThreadPool
-from dragoman.training.distributed.gradients import buckets_of
+from dragoman.training.distributed.gradients import gradient_buckets
 from dragoman.training.distributed.process_group import ProcessGroup
 from dragoman.training.forward import DropoutMasks, Kernels
 from dragoman.training.hardware import open_step
@@ -147,7 +147,7 @@ def test_accumulated_steps_on_threads_equal_plain_adam_on_the_whole_batch(clip_n
     network = random_network()
     twin = copy.deepcopy(network)
     optimizer = torch.optim.Adam(twin.parameters(), lr=0.01, betas=(0.9, 0.98), eps=1e-9)
-    with ThreadPool(CPU, most=2) as pool:
+    with ThreadPool(CPU, max_threads=2) as pool:
         training_step = PaddedStep(network, TrainingConfig(precision="float32", clip_norm=clip_norm), pool, 100)
         for step in range(3):
             source, target = random_ids(7, 3, 5, 2, 6), random_ids(2, 8, 4, 4, 3)
@@ -204,4 +204,4 @@ def test_buckets_are_sent_during_the_last_backward_pass_and_each_once(monkeypatc
         each.step(0, batches, 0.01)
     torch.testing.assert_close(*(each.state() for each in steps))
     assert events[:4] == ["embedding", "sent", "sent", "sent"]
-    assert events.count("sent") == len(buckets_of(shared)) + 1
+    assert events.count("sent") == len(gradient_buckets(shared)) + 1

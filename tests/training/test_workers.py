@@ -86,7 +86,7 @@ def test_in_the_same_time_more_cores_get_no_smaller_batch_and_no_longer_pass(sec
     for cores in (2, 4, 8, 16, 64):
         with_cores(monkeypatch, cores)
         speed = hardware.expected_speed(group, resolve(budget).training)
-        settings = resolve(auto.fit(Workload(500_000, 35_000_000, 100, speed), [budget]), budget)
+        settings = resolve(auto.fit_recipe(Workload(500_000, 35_000_000, 100, speed), [budget]), budget)
         plans.append(hardware.with_accumulation(settings, group).training)
         assert plans[-1].accumulation % min(cores, hardware.MAX_FORKS) == 0
         assert plans[-1].batch_tokens >= plans[0].batch_tokens
@@ -106,7 +106,7 @@ def test_where_threads_stand_in_for_forks_more_cores_promise_no_more_speed(monke
 def test_forks_are_used_where_threads_would_queue(d_model, cores, kind, monkeypatch):
     with_cores(monkeypatch, cores)
     monkeypatch.setattr(hardware, "memory_bytes", lambda _: 1e11)
-    with hardware.worker_pool(random_network(d_model=d_model), ProcessGroup(CPU), most=cores) as pool:
+    with hardware.worker_pool(random_network(d_model=d_model), ProcessGroup(CPU), max_workers=cores) as pool:
         assert (type(pool), pool.count) == (kind, cores)
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import dragoman
 from dragoman import DragomanError, Translator
-from dragoman.evaluation.calibration import GOOD_MARKED, calibrate, confidence_scores
+from dragoman.evaluation.calibration import MAX_GOOD_MARKED_SHARE, calibrate, confidence_scores
 from dragoman.formats.pairs import Pair
 from dragoman.inference.requests import Hypothesis
 from dragoman.results import Translation
@@ -88,7 +88,7 @@ def test_calibration_marks_the_bad_lines_and_few_of_the_good():
     translator = Translator(replace(model, calibration=calibrate(model, valid, None)))
     scores = confidence_scores([found for found, *_ in translator.n_best([DOG] * 100)], [HUND] * 100)
     assert scores.bad_marked == 1
-    assert 0 < scores.good_marked <= GOOD_MARKED
+    assert 0 < scores.good_marked <= MAX_GOOD_MARKED_SHARE
 
 
 def test_the_scores_of_confidence_are_those_worked_out_by_hand():

@@ -14,7 +14,7 @@ from dragoman.protect.glossary import Glossary
 from dragoman.protect.masking import read_placeholders, write_placeholders
 from dragoman.translation.decode import decode
 from dragoman.translation.fit import fit
-from dragoman.translation.options import checked
+from dragoman.translation.options import complete_options
 from dragoman.translation.protect import protect
 from dragoman.translation.repair import repair
 from dragoman.translation.restore import restore
@@ -23,7 +23,7 @@ from dragoman.translation.split import split
 from dragoman.warnings import WarningKind
 from tests.toys import FORMAT_1
 
-MODEL, DEFAULTS, GREEDY = load(FORMAT_1, None, None, "cpu", fast=False), checked({}), SearchConfig(1, 0.6)
+MODEL, DEFAULTS, GREEDY = load(FORMAT_1, None, None, "cpu", fast=False), complete_options({}), SearchConfig(1, 0.6)
 
 
 def protected(text, terms=None):

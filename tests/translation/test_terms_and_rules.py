@@ -2,7 +2,7 @@
 
 import pytest
 
-from dragoman.protect.glossary import Glossary, occurrences
+from dragoman.protect.glossary import Glossary, find_occurrences
 from tests.scripted import best, kinds, scripted
 
 TERMS = {"charging pad": "Ladefläche", "store": "Shop", "battery": "Akku", "Desk Lamp": "Desk Lamp", "new": "neu"}
@@ -32,7 +32,7 @@ def test_a_plural_that_is_listed_wins():
 def test_an_inflected_translation_counts_as_present_but_another_word_does_not():
     found = best(scripted("Zwei Ladeflächen sind dabei."), "Two charging pads are included.", glossary=TERMS)
     assert (found.text, found.warnings) == ("Zwei Ladeflächen sind dabei.", ())
-    assert not list(occurrences("Leuchte", "Die Sterne leuchten, Beleuchtung", "de"))
+    assert not list(find_occurrences("Leuchte", "Die Sterne leuchten, Beleuchtung", "de"))
 
 
 def test_a_forced_term_is_marked_and_named():

@@ -108,7 +108,7 @@ def test_new_letters_and_a_new_language_are_learned_and_survive_an_export(init, 
     ((best,),) = Translator.load(tmp_path / "out").n_best(["The cat sleeps."], beam=1)
     assert (best.text, best.warnings) == (answer, ())
     stored = load_model(tmp_path / "out", torch.device("cpu"))
-    assert all(map(stored.vocabularies.target.has, answer.replace(" ", "")))
+    assert all(map(stored.vocabularies.target.has_character, answer.replace(" ", "")))
     tag = {"madlad": "<2csb>", "nllb": "csb_Latn", "m2m100": "__csb__"}.get(init)
     assert not tag or stored.vocabularies.source.pieces.index(tag) in stored.manifest.directions[0].prefix
     dragoman.export(tmp_path / "out", format="hf", out=tmp_path / "hf")

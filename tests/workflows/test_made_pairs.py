@@ -6,9 +6,9 @@ import pytest
 
 import dragoman
 from dragoman import DragomanError, Translator
-from dragoman.storage.tensors import checksum, read_tensors
+from dragoman.storage.tensors import read_tensors, tensor_checksum
 from dragoman.workflows.training import phase_translation
-from dragoman.workflows.training.monolingual import likeness
+from dragoman.workflows.training.monolingual import loose_hash
 from tests.published import VARIANTS, run_card
 from tests.toys import BRIEF, FORMAT_1, SMALL, as_flags, toy_pairs, write_corpus
 
@@ -27,7 +27,7 @@ def few(tmp_path):
 
 
 def weights(folder):
-    return checksum(read_tensors(folder / "model.safetensors")[0])
+    return tensor_checksum(read_tensors(folder / "model.safetensors")[0])
 
 
 def test_a_student_learns_what_only_its_teacher_knew_and_stands_beside_it(few, tmp_path, cli):
@@ -103,7 +103,7 @@ def test_a_presets_own_budget_is_for_each_model(few, train, tmp_path, monkeypatc
 
 
 def test_sentences_that_differ_only_in_a_vowel_sign_are_different():
-    assert likeness("मैं खाता हूँ") != likeness("मैं खाती हूँ") == likeness("मैं  खाती हूँ।")
+    assert loose_hash("मैं खाता हूँ") != loose_hash("मैं खाती हूँ") == loose_hash("मैं  खाती हूँ।")
 
 
 def test_text_for_which_there_is_no_time_is_counted(few, train, tmp_path, monkeypatch):

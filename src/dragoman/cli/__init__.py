@@ -10,7 +10,7 @@ import typer
 
 from dragoman.cli import preparing, scoring, studying, training, translating
 from dragoman.cli.options import Command, CommandGroup, with_flags
-from dragoman.cli.output import MessageHandler, messages
+from dragoman.cli.output import MessageHandler, message_console
 from dragoman.errors import DragomanError
 from dragoman.runtime.machine import collect_garbage_rarely
 
@@ -61,5 +61,5 @@ def _set_up_output() -> None:
 
 
 def _exit_with_error(message: str) -> NoReturn:
-    messages.print(f"Error: {message}", style="red")
+    message_console.print(f"Error: {message}", style="red")
     sys.exit(1)

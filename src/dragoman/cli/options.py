@@ -38,7 +38,7 @@ def with_flags(command: Callable[..., None]) -> Callable[..., None]:
 
     flags_by_section: dict[str, list[inspect.Parameter]] = {section: [] for section in options.SECTIONS}
     parsers = {}  # A repeatable flag has a function that makes one value of its list of strings.
-    for name, (option_type, option) in options.declared(group).items():
+    for name, (option_type, option) in options.declared_options(group).items():
         flags_by_section[option.section].append(_make_parameter(name, option_type, option))
         if option.parse:
             parsers[name] = option.parse

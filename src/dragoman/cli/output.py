@@ -16,8 +16,8 @@ def _plain_console(stderr: bool) -> Console:
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
-results = _plain_console(stderr=False)
-messages = _plain_console(stderr=True)
+result_console = _plain_console(stderr=False)
+message_console = _plain_console(stderr=True)
 
 
 class MessageHandler(logging.Handler):
@@ -27,11 +27,11 @@ class MessageHandler(logging.Handler):
         if record.levelno >= logging.WARNING:
             print_warning(record.getMessage())
         else:
-            messages.print(record.getMessage())
+            message_console.print(record.getMessage())
 
 
 def print_warning(message: str) -> None:
-    messages.print(f"Warning: {message}", style="yellow")
+    message_console.print(f"Warning: {message}", style="yellow")
 
 
 def json_line(content: Any) -> str:
@@ -50,4 +50,4 @@ def print_columns(*rows: tuple[str, ...]) -> None:
     widths = [max(map(len, column)) for column in columns]
     for row in rows:
         cells = [cell.ljust(width) for cell, width in zip(row, widths, strict=True)]
-        results.print("  ".join(cells).rstrip())
+        result_console.print("  ".join(cells).rstrip())

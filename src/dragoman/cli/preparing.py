@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 import dragoman
 from dragoman.cli.options import Corpora, Json
-from dragoman.cli.output import json_line, print_columns, print_json, print_warning, results
+from dragoman.cli.output import json_line, print_columns, print_json, print_warning, result_console
 from dragoman.options import AlignmentOptions, InspectionOptions
 
 if TYPE_CHECKING:
@@ -59,11 +59,11 @@ def inspect(corpus: Corpora, as_json: Json = False, **options: Unpack[Inspection
 def _print_inspection(inspection: "Inspection", source: str, target: str) -> None:
     _print_files(inspection)
     if inspection.source_lengths and inspection.target_lengths:
-        results.print("\nSome pairs", style="bold")
+        result_console.print("\nSome pairs", style="bold")
         for pair in inspection.examples:
             _print_pair(pair, source, target, indent="  ")
-            results.print()
-        results.print("Lengths in characters", style="bold")
+            result_console.print()
+        result_console.print("Lengths in characters", style="bold")
         print_columns(
             ("", "Shortest", "Median", "95% up to", "Longest"),
             _lengths_row(source, inspection.source_lengths),
@@ -72,18 +72,18 @@ def _print_inspection(inspection: "Inspection", source: str, target: str) -> Non
     _print_kept(inspection)
     _print_dropped(inspection, source, target)
     if inspection.advice:
-        results.print("\nWhat suits this corpus", style="bold")
+        result_console.print("\nWhat suits this corpus", style="bold")
         for advice in inspection.advice:
-            results.print(f"  {advice.reason}\n    {advice.command}")
+            result_console.print(f"  {advice.reason}\n    {advice.command}")
 
 
 def _print_files(inspection: "Inspection") -> None:
-    results.print("Files", style="bold")
+    result_console.print("Files", style="bold")
     for file in inspection.files:
         use = f"{file.units:,} for {PURPOSES[file.role]}"
         if file.in_training is not None:
             use += f", of which {file.in_training:,} are in the training data"
-        results.print(f"  {file.name}\n    {use}. Read as {file.read_as}.")
+        result_console.print(f"  {file.name}\n    {use}. Read as {file.read_as}.")
 
 
 def _lengths_row(language: str, lengths: "Lengths") -> tuple[str, ...]:
@@ -97,20 +97,20 @@ def _lengths_row(language: str, lengths: "Lengths") -> tuple[str, ...]:
 
 
 def _print_kept(inspection: "Inspection") -> None:
-    results.print(f"\nKept: {inspection.pairs_kept:,}", style="bold")
-    results.print(f"  {inspection.repeated_sources:,} repeat a source with another translation")
-    results.print(f"  {inspection.copies:,} have the same text on both sides")
+    result_console.print(f"\nKept: {inspection.pairs_kept:,}", style="bold")
+    result_console.print(f"  {inspection.repeated_sources:,} repeat a source with another translation")
+    result_console.print(f"  {inspection.copies:,} have the same text on both sides")
     if inspection.pairs_split:
-        results.print(
+        result_console.print(
             f"  {inspection.pairs_split:,} are too long, and are split into their sentences, "
             f"leaving out {inspection.pieces_left_out:,} unsure pieces"
         )
 
 
 def _print_dropped(inspection: "Inspection", source: str, target: str) -> None:
-    results.print(f"\nDropped: {sum(inspection.pairs_dropped.values()):,}", style="bold")
+    result_console.print(f"\nDropped: {sum(inspection.pairs_dropped.values()):,}", style="bold")
     for reason, count in inspection.pairs_dropped.items():
-        results.print(f"  {count:,} {reason.replace('_', ' ')}")
+        result_console.print(f"  {count:,} {reason.replace('_', ' ')}")
         for pair in inspection.dropped_examples.get(reason, []):
             _print_pair(pair, source, target, indent="      ")
 

@@ -8,9 +8,16 @@ from typer import Argument, Option
 
 import dragoman
 from dragoman.cli.options import MODEL_HELP, Corpus, Ensemble, Json, Model
-from dragoman.cli.output import messages, print_columns, print_json, results
+from dragoman.cli.output import message_console, print_columns, print_json, result_console
 from dragoman.errors import DragomanError
-from dragoman.options import ComparisonOptions, EvaluationOptions, ModelOptions, PresetOptions, ScoringOptions, only
+from dragoman.options import (
+    ComparisonOptions,
+    EvaluationOptions,
+    ModelOptions,
+    PresetOptions,
+    ScoringOptions,
+    select_options,
+)
 
 if TYPE_CHECKING:
     from dragoman.evaluation.calibration import ConfidenceScores
@@ -85,7 +92,7 @@ def score(
     """
     from dragoman.workflows.score import score_corpus
 
-    translator = dragoman.Translator.load([model, *(ensemble or [])], **only(ModelOptions, options))
+    translator = dragoman.Translator.load([model, *(ensemble or [])], **select_options(ModelOptions, options))
     scored_pairs = score_corpus(
         translator, corpus, keep=keep, out=output, columns=options["columns"], encoding=options["encoding"]
     )
@@ -123,8 +130,10 @@ def _print_comparison(comparison: "Comparison") -> None:
         rows.append((system.name, _format_score(bleu), _format_p(bleu), _format_score(chrf), _format_p(chrf)))
     print_columns(*rows)
     if len(comparison.systems) > 1:
-        results.print(f"\n* The difference from the first system is unlikely to be chance (p < {SIGNIFICANCE_LEVEL}).")
-    results.print(f"\nBLEU {comparison.signature}\nchrF {comparison.chrf_signature}")
+        result_console.print(
+            f"\n* The difference from the first system is unlikely to be chance (p < {SIGNIFICANCE_LEVEL})."
+        )
+    result_console.print(f"\nBLEU {comparison.signature}\nchrF {comparison.chrf_signature}")
 
 
 def _format_score(estimate: "Estimate") -> str:
@@ -156,7 +165,9 @@ def info(
     elif preset and not model:
         description = describe_preset(preset, dict(changes))
         if preset.lower() == "auto":
-            messages.print("`train` fits auto to the corpus, the budget and the device. These are its starting values.")
+            message_console.print(
+                "`train` fits auto to the corpus, the budget and the device. These are its starting values."
+            )
     else:
         raise DragomanError("Give either a MODEL, or --preset NAME with any --set. A saved model's settings are fixed.")
 

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import dragoman
 from dragoman.cli.options import Corpora, Model
-from dragoman.cli.output import print_columns, results
+from dragoman.cli.output import print_columns, result_console
 from dragoman.options import AttentionOptions, StudyOptions
 
 
@@ -30,7 +30,7 @@ def attention(
     choose_format(output)  # A wrong ending is refused before the model is loaded.
     view = dragoman.attention(model, text, translation, **options)
     view.save(output, kind=kind, layer=layer, head=head)
-    results.print(view.translation)
+    result_console.print(view.translation)
 
 
 def study(
@@ -49,7 +49,7 @@ def study(
     with progress_display() as progress:
         findings = dragoman.study(name, corpus, progress=progress, **options)
     for table in findings.tables:
-        results.print(f"\n{table.title}\n", style="bold")
+        result_console.print(f"\n{table.title}\n", style="bold")
         print_columns(table.header, *table.rows)
-    results.print()
+    result_console.print()
     print_columns(("Report", str(findings.report)), ("Every run", str(findings.csv)))

@@ -11,7 +11,7 @@ from typer import Option
 
 import dragoman
 from dragoman.cli.options import Corpora, Json
-from dragoman.cli.output import print_columns, print_json, results
+from dragoman.cli.output import print_columns, print_json, result_console
 from dragoman.options import DeviceOption, TrainingOptions
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def _print_report(report: "TrainingReport", corpora: list[str], options: Trainin
 
     if report.teacher and report.student:
         print_columns(*side_by_side(report.teacher, report.student))
-        results.print()
+        result_console.print()
     print_columns(*_cost_rows(report), *_score_rows(report, corpora), *_next_step_rows(corpora, options))
 
 
@@ -115,19 +115,19 @@ def _print_demonstration(demonstration: "Demonstration") -> None:
     from dragoman.cli.scoring import print_scores
 
     memory = f"{demonstration.data_set}:train"
-    results.print("\nSentences that it has never seen:\n", style="bold")
+    result_console.print("\nSentences that it has never seen:\n", style="bold")
     for example in demonstration.examples:
         print_columns(
             ("  Source", example.pair.source), ("  Dragoman", example.translation), ("  Reference", example.pair.target)
         )
-        results.print()
-    results.print(f"On all of {demonstration.data_set}:test:\n", style="bold")
+        result_console.print()
+    result_console.print(f"On all of {demonstration.data_set}:test:\n", style="bold")
     print_scores(demonstration.scores)
-    results.print(f"\nWith {memory} as a memory:\n", style="bold")
+    result_console.print(f"\nWith {memory} as a memory:\n", style="bold")
     _print_effect_of_memory(demonstration)
-    results.print(f"\nLearning curve: {_describe_curve(demonstration.folder)}")
-    results.print("\nNext, type sentences of your own (Ctrl-D ends):\n", style="bold")
-    results.print(f"  {_command('translate', str(demonstration.folder), '--memory', memory)}")
+    result_console.print(f"\nLearning curve: {_describe_curve(demonstration.folder)}")
+    result_console.print("\nNext, type sentences of your own (Ctrl-D ends):\n", style="bold")
+    result_console.print(f"  {_command('translate', str(demonstration.folder), '--memory', memory)}")
 
 
 def _print_effect_of_memory(demonstration: "Demonstration") -> None:
@@ -140,7 +140,7 @@ def _print_effect_of_memory(demonstration: "Demonstration") -> None:
         (f"Of {recall.sentences} approved sentences, back as approved", str(recall.by_model), str(recall.with_memory)),
     )
     if memory_bleu < bleu:
-        results.print(
+        result_console.print(
             "\nNear matches lend their wording. That raises BLEU only where a text keeps to one, as manuals do."
         )
 
@@ -176,6 +176,6 @@ def cache(clear: Annotated[bool, Option("--clear", help="Delete it all.")] = Fal
     print_columns(*rows)
     total = decimal(sum(contents.bytes.values()))
     if clear:
-        results.print(f"Deleted {total} from {contents.folder}")
+        result_console.print(f"Deleted {total} from {contents.folder}")
     else:
-        results.print(f"{total} in {contents.folder}")
+        result_console.print(f"{total} in {contents.folder}")

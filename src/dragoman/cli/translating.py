@@ -11,10 +11,10 @@ from typer import Argument, Option
 
 import dragoman
 from dragoman.cli.options import MODEL_HELP, Ensemble, Json, Model
-from dragoman.cli.output import json_line, messages, print_columns, print_json
+from dragoman.cli.output import json_line, message_console, print_columns, print_json
 from dragoman.documents.registry import FORMATS, format_of
 from dragoman.errors import DragomanError, need_extra
-from dragoman.options import BeamOption, EncodingOption, TranslationOptions, TranslatorOptions, only
+from dragoman.options import BeamOption, EncodingOption, TranslationOptions, TranslatorOptions, select_options
 from dragoman.runtime.files import user_path
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def translate(
     from dragoman.workflows.translate_text import translate_text
 
     format = format_of(file, format, wrapped)
-    options = only(TranslationOptions, arguments)
+    options = select_options(TranslationOptions, arguments)
     encoding = arguments["encoding"]
     as_json = as_json or options["align"]
     file = file or Path("-")
@@ -74,7 +74,7 @@ def translate(
     check_destination(output, file, format, options["glossary"], force)
 
     keep_freed_memory(shared=not arguments["fast"])
-    translator = dragoman.Translator.load([model, *(ensemble or [])], **only(TranslatorOptions, arguments))
+    translator = dragoman.Translator.load([model, *(ensemble or [])], **select_options(TranslatorOptions, arguments))
     if options["glossary"]:
         options["glossary"] = translator.glossary(options["glossary"])
     translator.n_best([], n_best, **options)  # This refuses an impossible search before anyone types.
@@ -90,7 +90,7 @@ def translate(
 
     check_against_memory(output, file, format, review, translator.memory, force)
     if str(file) == "-" and sys.stdin.isatty():
-        messages.print("Type a line and press Enter. Ctrl-D ends.", style="dim")
+        message_console.print("Type a line and press Enter. Ctrl-D ends.", style="dim")
     count = translate_text(
         translator,
         file,
@@ -127,7 +127,7 @@ def _format_as_json(line: "TranslatedLine", with_alternatives: bool) -> str:
 
 def _json_fields(translation: "Translation") -> dict[str, object]:
     fields = asdict(translation)
-    fields["sentences"] = [sentence.public() for sentence in translation.sentences]
+    fields["sentences"] = [sentence.public_fields() for sentence in translation.sentences]
     del fields["alignment"]
     if translation.alignment is not None:
         fields["alignment"] = [link._asdict() for link in translation.alignment]
@@ -173,7 +173,7 @@ def serve(
     for assignment in limit or ():
         name, _, value = assignment.partition("=")
         limit_settings[name] = value
-    limits = Limits.of(limit_settings)
+    limits = Limits.with_changes(limit_settings)
     registry = read_registry(models, options["source"], options["target"], options["beam"], options["fast"])
     for argument in glossary or ():
         registry.add_glossary(argument)
@@ -187,7 +187,7 @@ def serve(
         port=port,
         origins=origin or (),
         limits=limits,
-        workers=workers,
+        worker_count=workers,
         device=options["device"],
         fast=options["fast"],
         corrections_file=user_path(corrections) if corrections else None,

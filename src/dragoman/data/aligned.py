@@ -15,16 +15,16 @@ from dragoman.text.lines import file_blocks
 
 log = logging.getLogger(__name__)
 
-ALIGNED = "aligned lines"  # The name of this layout, as it is shown to people.
+ALIGNED_LAYOUT = "aligned lines"  # The name of this layout, as it is shown to people.
 
 
 def aligned_files(
-    source: Path, target: Path, role: Split = "train", names_languages: bool = True, encoding: str | None = None
+    source: Path, target: Path, split: Split = "train", names_languages: bool = True, encoding: str | None = None
 ) -> Part:
     """Return two aligned files as one part of a corpus. Nothing is read yet."""
     return Part(
         name=f"{source},{target}",
-        role=role,
+        split=split,
         open=partial(read_aligned, source, target, names_languages=names_languages, encoding=encoding),
         stamp=partial(stamp_of, [source, target], encoding),
         paths=(source, target),
@@ -36,7 +36,7 @@ def read_aligned(
 ) -> Reading:
     """Read two aligned files lazily, as pairs."""
     rows = _read_rows([source, target], warn, encoding)
-    return Reading(ALIGNED, starmap(Pair, rows), names_languages)
+    return Reading(ALIGNED_LAYOUT, starmap(Pair, rows), names_languages)
 
 
 def read_aligned_lines(*paths: Path, encoding: str | None = None) -> list[list[str]]:

@@ -10,7 +10,7 @@ import numpy as np
 from dragoman.data import prepared
 from dragoman.data.blocks import in_blocks
 from dragoman.data.filtering import sentence_hash
-from dragoman.data.pair_file import PairFile, Pairs, as_lines, fingerprint_of
+from dragoman.data.pair_file import PairFile, Pairs, encode_lines, fingerprint_of
 from dragoman.data.prepared import CleanCorpus
 from dragoman.formats.pairs import Pair
 
@@ -59,7 +59,9 @@ class TrainingCorpus:
         return replace(self, sections=tuple(sections))
 
 
-def augmented(corpus: CleanCorpus, made_pairs: Sequence[Pair] = (), both_directions: bool = False) -> TrainingCorpus:
+def training_corpus(
+    corpus: CleanCorpus, made_pairs: Sequence[Pair] = (), both_directions: bool = False
+) -> TrainingCorpus:
     """Return the user's pairs, followed by any made pairs, and then by the user's pairs reversed if that is asked."""
     size = len(corpus.train)
     sections = [Section("user", size)]
@@ -89,7 +91,7 @@ def _weight_of_made_pairs(ratio: float) -> float:
 
 def reverse_pairs(pairs: Iterable[Pair]) -> Iterator[Pair]:
     """Yield each pair with its source and target swapped."""
-    return (Pair(target, source).tidied() for source, target in pairs)
+    return (Pair(target, source).tidy() for source, target in pairs)
 
 
 def reverse_corpus(corpus: CleanCorpus) -> CleanCorpus:
@@ -104,5 +106,5 @@ def _cache_pairs(fingerprint: str, pairs: Callable[[], Iterable[Pair]], count: i
     path = prepared.text_path(fingerprint)
     if not path.exists():
         source_hashes = np.fromiter((sentence_hash(pair.source) for pair in pairs()), np.int64, count)
-        prepared.store_text(fingerprint, map(as_lines, in_blocks(pairs())), source_hashes)
+        prepared.store_text(fingerprint, map(encode_lines, in_blocks(pairs())), source_hashes)
     return PairFile(path, count)

@@ -16,7 +16,7 @@ from dragoman.data.parts import Part, Split, stamp_of
 from dragoman.formats.pairs import Entry, Pair, Reading, Record, Sides, Warn
 from dragoman.protect.markers import without_tags
 from dragoman.review.reading import read_tables, read_xliff
-from dragoman.text.lines import format_suffix, opened, tidy
+from dragoman.text.lines import format_suffix, open_binary, tidy
 
 # The module for each file ending. It is imported on first use, and with it its library.
 READERS = {
@@ -41,17 +41,17 @@ _SAMPLE_BYTES = 1 << 16
 _SAMPLE_LINES = 20
 
 
-def bilingual_file(path: Path, sides: Sides, role: Split = "train", optional: bool = False) -> Part:
+def bilingual_file(path: Path, sides: Sides, split: Split = "train", optional: bool = False) -> Part:
     """Return a file as a part of a corpus, without opening it."""
     return Part(
         name=str(path),
-        role=role,
+        split=split,
         open=partial(_open, path, sides),
         optional=optional,
         stamp=partial(stamp_of, [path], (sides, optional)),
         logs_layout=True,
         paths=(path,),
-        open_literally=partial(_open_legacy, path, sides),
+        open_legacy=partial(_open_legacy, path, sides),
     )
 
 
@@ -69,7 +69,7 @@ def is_bilingual(path: Path, surely: bool = False) -> bool:
     if suffix != ".txt":
         return suffix in READERS
 
-    with opened(path) as stream:
+    with open_binary(path) as stream:
         start = stream.read(_SAMPLE_BYTES)
     lines = [line.strip() for line in start.split(b"\n") if line.strip()][:_SAMPLE_LINES]
     lines_with_tabs = [line for line in lines if b"\t" in line]

@@ -59,7 +59,7 @@ class BlockPool(ProcessPool):
             raise DragomanError(message) from error
 
 
-class Meter:
+class ProgressLog:
     """A counter of pairs that logs now and then how far a long task has got."""
 
     def __init__(self, task: str, total: int | None = None) -> None:

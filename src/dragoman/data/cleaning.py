@@ -9,7 +9,7 @@ from itertools import chain, groupby
 from dragoman.config import CorpusConfig
 from dragoman.data import prepared
 from dragoman.data.filtering import FilteredCorpus, Verdict, filter_corpus
-from dragoman.data.pair_file import PairFile, fingerprint_of, from_lines
+from dragoman.data.pair_file import PairFile, decode_lines, fingerprint_of
 from dragoman.data.parts import Contents, Part, describe_dropped
 from dragoman.data.prepared import CleanCorpus
 from dragoman.data.shifts import find_shift
@@ -25,15 +25,15 @@ def clean_corpus(parts: Sequence[Part], valid_parts: Sequence[Part] | None, conf
     Validation is on `valid_parts`, else on the parts named for it, else on held-out pairs. With
     `validate_each`, that goes for each corpus by itself, and `valid_parts` count as the first one's.
     """
-    training = [part for part in parts if part.role == "train"]
-    valid = list(valid_parts or [part for part in parts if part.role == "valid"])
-    test = [part for part in parts if part.role == "test"]
+    training = [part for part in parts if part.split == "train"]
+    valid = list(valid_parts or [part for part in parts if part.split == "valid"])
+    test = [part for part in parts if part.split == "test"]
     if not training:
-        raise DragomanError(f"{parts[0].name} is named as a {parts[0].role} set. Add files to train on.")
+        raise DragomanError(f"{parts[0].name} is named as a {parts[0].split} set. Add files to train on.")
     for part in parts:
-        if part.role == "valid":
+        if part.split == "valid":
             log.info(f"Not training on {part.name}: it is a validation set.")
-        elif part.role == "test":
+        elif part.split == "test":
             log.info(f"Not training on {part.name}: it is a test set.")
 
     cleaner = _Cleaner(training=training, valid=valid, test=test, config=config)
@@ -79,14 +79,14 @@ class _Cleaner:
         )
         with prepared.writable_cache() as cache, tempfile.TemporaryFile(dir=cache) as spool:
             filtered = filter_corpus(streams, self._config, spool, list(self._files_to_hold_out_from().values()))
-            dropped = sum((part_contents.skipped for part_contents in contents), start=filtered.dropped())
+            dropped = sum((part_contents.skipped for part_contents in contents), start=filtered.count_dropped())
             self._check_training_pairs(filtered, dropped)
             corpus = self._store(filtered, dropped, valid_files)
         self._warn_of_overlap(corpus)
         return corpus
 
     def _read(self, part: Part) -> list[Pair]:
-        pairs = [pair.tidied() for pair in part.read(self.warnings.append)]
+        pairs = [pair.tidy() for pair in part.read(self.warnings.append)]
         shift = find_shift(pairs)
         if shift:
             self.warnings.append(f"{part.name}: {shift}")
@@ -186,7 +186,7 @@ def _held_out_sets(filtered: FilteredCorpus, files_by_set: dict[int, range]) -> 
     """Divide the held-out pairs among the validation sets, by the files that they came from."""
     if not files_by_set:
         return {}
-    pairs = from_lines(b"".join(filtered.lines(Verdict.HELD_OUT)))
+    pairs = decode_lines(b"".join(filtered.lines(Verdict.HELD_OUT)))
     bounds = [0]  # Where each file's held-out pairs begin, and where the last file's end.
     for file in filtered.files:
         bounds.append(filtered.count(Verdict.HELD_OUT, file.end))

@@ -14,14 +14,14 @@ import numpy as np
 
 from dragoman.config import VocabularyConfig
 from dragoman.data.augmentation import TrainingCorpus
-from dragoman.data.blocks import BlockPool, Meter
-from dragoman.data.pair_file import Pairs, blocks_of, from_lines, sample_of
+from dragoman.data.blocks import BlockPool, ProgressLog
+from dragoman.data.pair_file import Pairs, blocks_of, decode_lines, sample_of
 from dragoman.data.placeholders import placeholder_masker
 from dragoman.data.prepared import key_of, locked_cache_folder
 from dragoman.data.sentence_alignment.paragraphs import split_paragraphs
 from dragoman.data.token_store import Integers, TokenStore, encode_pairs, id_type
 from dragoman.formats.pairs import Pair
-from dragoman.runtime.files import replacing, write_whole
+from dragoman.runtime.files import atomic_writer, write_atomically
 from dragoman.text.vocabulary import END, SAMPLE_LINES, Vocabulary, learn_vocabulary
 
 log = logging.getLogger(__name__)
@@ -49,7 +49,7 @@ def cached_vocabulary(corpus: TrainingCorpus, config: VocabularyConfig, masked_s
                 return Vocabulary(serialized)
         log.info("Learning the vocabulary.")
         vocabulary = learn_corpus_vocabulary(corpus.train, config, masked_share)
-        write_whole(path, vocabulary.serialized)
+        write_atomically(path, vocabulary.serialized)
         return vocabulary
 
 
@@ -106,7 +106,7 @@ class PairEncoder:
     split_above: int | None
 
     def __call__(self, block: Block) -> EncodedCorpus:
-        pairs = from_lines(block.lines)
+        pairs = decode_lines(block.lines)
         store = self._encode(pairs, block.task)
         splits = Splits(np.zeros((len(pairs), 2), np.int32))
         if not self.split_above:
@@ -182,11 +182,11 @@ def _blocks(corpus: TrainingCorpus, tasks: Sequence[Task]) -> Iterator[Block]:
 
 
 def _write_store(files: _StoreFiles, encoder: PairEncoder, blocks: Iterator[Block], pair_count: int) -> None:
-    meter = Meter("Encoding", pair_count)
+    meter = ProgressLog("Encoding", pair_count)
     with (
-        replacing(files.ids) as ids_file,
-        replacing(files.lengths) as lengths_file,
-        replacing(files.splits) as splits_file,
+        atomic_writer(files.ids) as ids_file,
+        atomic_writer(files.lengths) as lengths_file,
+        atomic_writer(files.splits) as splits_file,
         BlockPool() as pool,
     ):
         for store, splits in pool.map(encoder, blocks):

@@ -18,8 +18,8 @@ from numpy.typing import NDArray
 
 from dragoman.config import CorpusConfig
 from dragoman.data import blocks
-from dragoman.data.blocks import BlockPool, Meter, in_blocks
-from dragoman.data.pair_file import FINGERPRINT_DIGITS, as_lines
+from dragoman.data.blocks import BlockPool, ProgressLog, in_blocks
+from dragoman.data.pair_file import FINGERPRINT_DIGITS, encode_lines
 from dragoman.data.shifts import find_shift
 from dragoman.formats.pairs import Pair
 
@@ -66,7 +66,7 @@ class FilteredCorpus:
         """Count the pairs that have this verdict, among all or among the first `end`."""
         return int(np.count_nonzero(self.verdicts[:end] == verdict.value))
 
-    def dropped(self) -> Counter[str]:
+    def count_dropped(self) -> Counter[str]:
         """Count the dropped pairs by reason. Reasons that dropped nothing are left out."""
         counts: Counter[str] = Counter()
         for verdict in _DROPPING_VERDICTS:
@@ -134,7 +134,7 @@ class _Spooler:
         self.source_hashes = array("q")
         self._config = config
         self._spool = spool
-        self._meter = Meter("Reading")
+        self._meter = ProgressLog("Reading")
 
     def add_file(self, pairs: Iterable[Pair], pool: BlockPool) -> FilteredFile:
         digest = hashlib.sha256()
@@ -176,10 +176,10 @@ def _raw_blocks(pairs: Iterable[Pair]) -> Iterator[_RawBlock]:
 
 
 def _filter_block(config: CorpusConfig, block: _RawBlock) -> _FilteredBlock:
-    pairs = [Pair(source, target).tidied() for source, target in zip(block.sources, block.targets, strict=True)]
+    pairs = [Pair(source, target).tidy() for source, target in zip(block.sources, block.targets, strict=True)]
     verdicts = bytes(_apply_rules(pair, config) for pair in pairs)
     passing_pairs = [pair for pair, verdict in zip(pairs, verdicts, strict=True) if verdict == Verdict.TRAIN]
-    lines = as_lines(passing_pairs)
+    lines = encode_lines(passing_pairs)
     return _FilteredBlock(
         verdicts=verdicts,
         lines=lines,

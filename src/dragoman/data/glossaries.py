@@ -51,7 +51,7 @@ class _TermCollector:
 
     def _add_row(self, table: Table, row: TableRow) -> str | None:
         """Add a row's term, or return the reason for leaving it out."""
-        record = table.unit(row)
+        record = table.record(row)
         if record == "above_header":
             return "being above the header"
         if isinstance(record, str):
@@ -60,7 +60,7 @@ class _TermCollector:
                 "term that has a comma in quote marks."
             )
 
-        term, translation = record.tidied()
+        term, translation = record.tidy()
         if max(len(term), len(translation)) > MAX_TERM_CHARACTERS:
             raise DragomanError(
                 f"{self._path}, row {row.number}: a term may have 1 to {MAX_TERM_CHARACTERS} characters."

@@ -14,10 +14,10 @@ from dragoman.data.aligned import aligned_files
 from dragoman.data.bilingual_files import READERS, bilingual_file, is_bilingual
 from dragoman.data.datasets import gettext, multi30k, wmt14
 from dragoman.data.parts import Part, Split
-from dragoman.errors import DragomanError, suggest
+from dragoman.errors import DragomanError, did_you_mean
 from dragoman.formats.pairs import Columns, Sides
-from dragoman.runtime.files import PathLike, listed, user_path
-from dragoman.text.languages import best_matches, language_code
+from dragoman.runtime.files import PathLike, as_path_list, user_path
+from dragoman.text.languages import find_side_indexes, language_code
 from dragoman.text.lines import COMPRESSIONS, format_suffix
 
 log = logging.getLogger(__name__)
@@ -28,14 +28,14 @@ DATA_SETS: dict[str, Callable[[str, str], list[Part]]] = {
     "wmt14": wmt14.parts,
 }
 
-NAMED_FILES = 5  # How many files a message lists by name.
+MAX_NAMED_FILES = 5  # How many files a message lists by name.
 
 _BILINGUAL_ENDINGS = [ending for ending in READERS if ending != ".txt"]
 _UNREADABLE_SPREADSHEETS = (".xls", ".ods", ".numbers")
 _HIDDEN_PREFIXES = (".", "~$")  # Excel marks a workbook as open with a file whose name begins with ~$.
 _SPLITS: dict[str, Split] = {"train": "train", "valid": "valid", "val": "valid", "dev": "valid", "test": "test"}
 _WORD_IN_NAME = re.compile("[A-Z]?[a-z]+|[A-Z]+(?![a-z])")  # This also splits camel case.
-_ROLE_WORDS: dict[Split, str] = {
+_SPLIT_WORDS: dict[Split, str] = {
     "test": "tests?|testing|tst|devtest|eval|evaluation|h[eo]ld ?out",
     "valid": "val|valid|validation|dev|devel|development",
 }
@@ -51,10 +51,10 @@ def locate(
     encoding: str | None = None,
     verbatim: bool = False,
 ) -> list[Part]:
-    """Return the parts of a corpus. Where the argument picks out a single part, its role is left to the caller."""
+    """Return the parts of a corpus. Where the argument picks out a single part, its split is left to the caller."""
     argument = os.fspath(corpus)
     path = user_path(argument)
-    sides = Sides.of(source, target, columns, encoding, verbatim)
+    sides = Sides.from_options(source, target, columns, encoding, verbatim)
     data_set, _, split = argument.lower().partition(":")
 
     if path.name:
@@ -83,7 +83,7 @@ def locate_all(
     encoding: str | None = None,
 ) -> list[Part]:
     """Return the parts of one or more corpora, each marked with the number of its corpus."""
-    corpora = listed(corpus)
+    corpora = as_path_list(corpus)
     if not corpora:
         raise DragomanError("There is no corpus to train on. Name at least one.")
     parts = []
@@ -94,15 +94,15 @@ def locate_all(
 
 
 def locate_for(
-    role: Split, corpus: PathLike, source: str, target: str, columns: Columns = None, encoding: str | None = None
+    split: Split, corpus: PathLike, source: str, target: str, columns: Columns = None, encoding: str | None = None
 ) -> list[Part]:
-    """Return the parts to validate or test on: those named for `role` if there are any, else the only part."""
+    """Return the parts to validate or test on: those named for `split` if there are any, else the only part."""
     parts = locate(corpus, source, target, columns, encoding)
-    with_role = [part for part in parts if part.role == role]
-    if with_role:
-        return with_role
-    if len({part.role for part in parts}) > 1:
-        raise DragomanError(f"{corpus} has several parts, and none is named as a {role} set. Name the one to use.")
+    in_split = [part for part in parts if part.split == split]
+    if in_split:
+        return in_split
+    if len({part.split for part in parts}) > 1:
+        raise DragomanError(f"{corpus} has several parts, and none is named as a {split} set. Name the one to use.")
     return parts
 
 
@@ -115,7 +115,7 @@ def split_name(path: Path) -> tuple[str, str]:
     return path.stem, language_code(path.suffix.removeprefix("."))
 
 
-def _locate_prefix(prefix: Path, files: _FilesByLanguage, sides: Sides, role: Split) -> Part:
+def _locate_prefix(prefix: Path, files: _FilesByLanguage, sides: Sides, split: Split) -> Part:
     """Return the part of a prefix such as `train`, which must have exactly one file for each language."""
     source_files = files[sides.source]
     target_files = files[sides.target]
@@ -128,17 +128,17 @@ def _locate_prefix(prefix: Path, files: _FilesByLanguage, sides: Sides, role: Sp
                 f"{paths[0]} and {paths[1]} could each be the {language} side. "
                 "Remove one, or name the two files: SOURCE_FILE,TARGET_FILE."
             )
-    return aligned_files(source_files[0], target_files[0], role, encoding=sides.encoding)
+    return aligned_files(source_files[0], target_files[0], split, encoding=sides.encoding)
 
 
 def _locate_data_set(name: str, split: str, sides: Sides) -> list[Part]:
     """Return the parts of a data set, or those of one split if the argument names it, as `multi30k:test` does."""
     if split and split not in _SPLITS:
-        raise DragomanError(f"{name} has no part {split!r}. {suggest(split, get_args(Split))}")
+        raise DragomanError(f"{name} has no part {split!r}. {did_you_mean(split, get_args(Split))}")
     parts = DATA_SETS[name](sides.source, sides.target)
     if not split:
         return parts
-    return [replace(part, role="train") for part in parts if part.role == _SPLITS[split]]
+    return [replace(part, split="train") for part in parts if part.split == _SPLITS[split]]
 
 
 def _locate_file(path: Path, sides: Sides) -> Part:
@@ -179,9 +179,9 @@ def _locate_folder(folder: Path, sides: Sides) -> list[Part]:
             f"--from {source} --to {target} -o pairs.tsv"
         )
     if ignored:
-        names = ", ".join(ignored[:NAMED_FILES])
-        if len(ignored) > NAMED_FILES:
-            names += f" and {len(ignored) - NAMED_FILES:,} more"
+        names = ", ".join(ignored[:MAX_NAMED_FILES])
+        if len(ignored) > MAX_NAMED_FILES:
+            names += f" and {len(ignored) - MAX_NAMED_FILES:,} more"
         log.info(f"Not read in {folder}, as no corpus of {source} and {target}: {names}.")
     return parts
 
@@ -201,25 +201,25 @@ def _search_folder(root: Path, sides: Sides) -> tuple[list[Part], list[str]]:
         for name, files in _files_by_prefix(Path(folder), sides.source, sides.target).items():
             if not name.startswith("."):
                 prefix = Path(folder, name)
-                parts.append(_locate_prefix(prefix, files, sides, _role_from_name(prefix.relative_to(root))))
+                parts.append(_locate_prefix(prefix, files, sides, _split_from_name(prefix.relative_to(root))))
                 unclaimed.difference_update(files[sides.source], files[sides.target])
 
         for path in sorted(unclaimed):
             relative_path = path.relative_to(root)
             # Unless it is named, a file has to be plainly a corpus: a folder also holds notes and settings.
             if path.is_file() and is_bilingual(path, surely=True):
-                parts.append(bilingual_file(path, sides, _role_from_name(relative_path), optional=True))
+                parts.append(bilingual_file(path, sides, _split_from_name(relative_path), optional=True))
             else:
                 ignored.append(str(relative_path))
     return parts, ignored
 
 
-def _role_from_name(path: Path) -> Split:
+def _split_from_name(path: Path) -> Split:
     """Tell a test or validation set by a word in its path, as in `newstest2014` or `DevSet`."""
     words = " ".join(_WORD_IN_NAME.findall(str(path))).lower()
-    for role, role_words in _ROLE_WORDS.items():
-        if re.search(rf"\b(news|newsdiscuss)?({role_words})(sets?|data)?\b", words):
-            return role
+    for split, split_words in _SPLIT_WORDS.items():
+        if re.search(rf"\b(news|newsdiscuss)?({split_words})(sets?|data)?\b", words):
+            return split
     return "train"
 
 
@@ -240,7 +240,7 @@ def _files_by_prefix(folder: Path, source: str, target: str) -> dict[str, _Files
 
     by_prefix = {}
     for prefix, files in candidates.items():
-        source_indices, target_indices = best_matches([file.language for file in files], source, target)
+        source_indices, target_indices = find_side_indexes([file.language for file in files], source, target)
         if source_indices or target_indices:
             by_prefix[prefix] = {
                 source: [files[index].path for index in source_indices],

@@ -13,13 +13,13 @@ from dragoman.formats.pairs import Pair
 FINGERPRINT_DIGITS = 32
 
 
-def as_lines(pairs: Iterable[Pair]) -> bytes:
+def encode_lines(pairs: Iterable[Pair]) -> bytes:
     """Write tidy pairs as one block of lines."""
     return "".join(f"{source}\t{target}\n" for source, target in pairs).encode()
 
 
-def from_lines(block: bytes) -> list[Pair]:
-    """Read the pairs of a block that `as_lines` wrote."""
+def decode_lines(block: bytes) -> list[Pair]:
+    """Read the pairs of a block that `encode_lines` wrote."""
     lines = block.decode().split("\n")[:-1]  # Nothing follows the last line end.
     return [Pair._make(line.split("\t")) for line in lines]
 
@@ -36,7 +36,7 @@ class PairFile:
 
     def __iter__(self) -> Iterator[Pair]:
         for block in self.blocks():
-            yield from from_lines(block)
+            yield from decode_lines(block)
 
     def blocks(self, every: int = 1) -> Iterator[bytes]:
         """Yield blocks of lines. With `every` at n, they hold only every nth pair."""
@@ -52,14 +52,14 @@ def blocks_of(pairs: Pairs) -> Iterator[bytes]:
     """Return the pairs as blocks of lines, whether they are on disk or in memory."""
     if isinstance(pairs, PairFile):
         return pairs.blocks()
-    return map(as_lines, in_blocks(pairs))
+    return map(encode_lines, in_blocks(pairs))
 
 
 def sample_of(pairs: Pairs, most: int) -> list[Pair]:
     """Return at most `most` pairs, evenly spread."""
     every = max(1, math.ceil(len(pairs) / most))
     if isinstance(pairs, PairFile):
-        return [pair for block in pairs.blocks(every) for pair in from_lines(block)]
+        return [pair for block in pairs.blocks(every) for pair in decode_lines(block)]
     return pairs[::every]
 
 

@@ -37,7 +37,7 @@ class Part:
     """A part is one file of a corpus, or one pair of aligned files, with its split. It is read on demand."""
 
     name: str
-    role: Split
+    split: Split
     open: Callable[[Warn], Reading] = field(compare=False)
     optional: bool = False  # It was found in a folder, which may well hold other languages too.
     stamp: Callable[[], str | None] = field(default=_no_stamp, compare=False)
@@ -45,14 +45,14 @@ class Part:
     corpus: int = 0  # Which of a command's corpora it belongs to.
     logs_layout: bool = False  # Whether people should be told how it was understood.
     paths: tuple[Path, ...] = ()  # Its files, unless it is a data set's.
-    open_literally: Callable[[Warn], Reading] | None = field(default=None, compare=False)
+    open_legacy: Callable[[Warn], Reading] | None = field(default=None, compare=False)
     """It opens the part as release 890f2ff did, if that may differ. See `formats.legacy_tables`."""
 
-    def literal(self) -> "Part":
+    def as_legacy(self) -> "Part":
         """Return the part as release 890f2ff read it."""
-        if self.open_literally is None:
+        if self.open_legacy is None:
             return self
-        return replace(self, open=self.open_literally, stamp=_no_stamp)
+        return replace(self, open=self.open_legacy, stamp=_no_stamp)
 
     def contents(self) -> Contents:
         """Read the whole part. Only the reader's own warnings are logged."""

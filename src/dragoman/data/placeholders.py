@@ -11,7 +11,7 @@ from itertools import cycle
 from dragoman.data.pair_file import Pairs, sample_of
 from dragoman.formats.pairs import Pair
 from dragoman.protect.masking import PLACEHOLDERS, MaskedText, mask, write_placeholders
-from dragoman.text.edits import Edit, Edited
+from dragoman.text.edits import Edit, EditedText
 
 # Where few pairs have spans, words are masked in some of the others. Where enough have, that would only cost the
 # model its practice at copying words.
@@ -47,7 +47,7 @@ def _mask_pair(pair: Pair, share: float, word_share: float) -> Pair:
         masked = _mask_shared_words(pair, random.Random(draw))
     else:
         return pair
-    masked = Pair(write_placeholders(masked.source), write_placeholders(masked.target)).tidied()
+    masked = Pair(write_placeholders(masked.source), write_placeholders(masked.target)).tidy()
     if not masked.source or not masked.target:
         return pair
     return masked
@@ -74,7 +74,7 @@ def mask_shared_spans(source: MaskedText, target: MaskedText) -> Pair:
         if assigned[span.text]:
             replacement = assigned[span.text].popleft()
         target_edits.append(Edit(span.at, span.at + 1, replacement))
-    return Pair(Edited(source.text, source_edits).text, Edited(target.text, target_edits).text)
+    return Pair(EditedText(source.text, source_edits).text, EditedText(target.text, target_edits).text)
 
 
 def _mask_shared_words(pair: Pair, generator: random.Random) -> Pair:
@@ -94,7 +94,7 @@ def _mask_shared_words(pair: Pair, generator: random.Random) -> Pair:
         in_target = target_words[word]
         source_edits.append(Edit(in_source.start(), in_source.end(), placeholder))
         target_edits.append(Edit(in_target.start(), in_target.end(), placeholder))
-    return Pair(Edited(pair.source, sorted(source_edits)).text, Edited(pair.target, sorted(target_edits)).text)
+    return Pair(EditedText(pair.source, sorted(source_edits)).text, EditedText(pair.target, sorted(target_edits)).text)
 
 
 def _unique_words(text: str) -> dict[str, re.Match[str]]:

@@ -21,7 +21,7 @@ from dragoman.errors import DragomanError
 from dragoman.formats.pairs import Pair
 from dragoman.protect.spans import KINDS
 from dragoman.runtime.cache import cache_section
-from dragoman.runtime.files import remove_drafts, replacing, write_whole
+from dragoman.runtime.files import atomic_writer, remove_drafts, write_atomically
 from dragoman.text.lines import tidy_source
 
 log = logging.getLogger(__name__)
@@ -59,7 +59,7 @@ class CleanCorpus:
             start = end
         return sizes
 
-    def only(self, train: list[Pair]) -> "CleanCorpus":
+    def with_training_pairs(self, train: list[Pair]) -> "CleanCorpus":
         """Return the corpus with just these training pairs."""
         return replace(self, train=train, fingerprint=fingerprint_of(train, self.valid), ends={})
 
@@ -87,7 +87,7 @@ def cached_corpus(
     corpus = clean()
     text_bytes = text_path(corpus.fingerprint).stat().st_size
     with suppress(ValueError):  # A file's name may not be Unicode.
-        write_whole(path, _CacheEntry(corpus=corpus, text_bytes=text_bytes, warnings=warnings).model_dump_json())
+        write_atomically(path, _CacheEntry(corpus=corpus, text_bytes=text_bytes, warnings=warnings).model_dump_json())
     return corpus
 
 
@@ -155,9 +155,9 @@ def locked_cache_folder(fingerprint: str) -> Iterator[Path]:
 def store_text(fingerprint: str, lines: Iterable[bytes], source_hashes: Hashes) -> Path:
     """Write a corpus's training pairs and the hashes of their sources, and return the path of the pairs."""
     with locked_cache_folder(fingerprint) as folder:
-        with replacing(folder / SOURCES) as file:
+        with atomic_writer(folder / SOURCES) as file:
             np.save(file, source_hashes)
-        with replacing(folder / TEXT) as file:
+        with atomic_writer(folder / TEXT) as file:
             file.writelines(lines)
     return folder / TEXT
 

@@ -110,7 +110,7 @@ class BatchSampler:
             sampler = self.config._replace(packing=None).make_sampler(self.store, self.pairs)
         return chain.from_iterable(map(sampler.batches, range(sampler.steps_per_epoch)))
 
-    def prefetched(self, first_step: int, rank: int, ranks: int) -> Generator[list[Batch], None, None]:
+    def prefetch(self, first_step: int, rank: int, ranks: int) -> Generator[list[Batch], None, None]:
         """Yield each step's batches, fetched during the step before, as their ids may have to come from the disk."""
         with ThreadPoolExecutor(1, thread_name_prefix="dragoman-batches") as thread:
             upcoming = thread.submit(self.batches, first_step, rank, ranks)
@@ -177,7 +177,7 @@ class _PaddedCorpus:
         place = self._batch_order[index]
         batch = self._store.batch(self._order.pairs[self._bounds[place] : self._bounds[place + 1]])
         if self._can_join(batch) and self._is_drawn_to_join(number):
-            return batch.joined(self._joining.prefix_tokens)
+            return batch.join_in_twos(self._joining.prefix_tokens)
         return batch
 
     def _batch_starts(self, max_tokens: int) -> list[int]:

@@ -24,7 +24,7 @@ class Batch:
         return len(self.source)
 
     @property
-    def target_tokens(self) -> int:
+    def target_token_count(self) -> int:
         return int((self.target != PAD).sum())
 
     @property
@@ -38,7 +38,7 @@ class Batch:
         targets = np.array_split(self.target, 2)
         return [Batch(source, target) for source, target in zip(sources, targets, strict=True)]
 
-    def joined(self, prefix_tokens: int) -> "Batch":
+    def join_in_twos(self, prefix_tokens: int) -> "Batch":
         """Join each pair of the first half to one of the second, giving half as many rows. The count must be even.
 
         Every source begins with the direction's prefix, which a row must have only once.

@@ -17,13 +17,13 @@ from typing import Any
 
 from dragoman.documents.document import Document, InputFile
 from dragoman.documents.registry import FORMATS
-from dragoman.documents.segments import initialize
+from dragoman.documents.segments import initialize_segments
 
 
 def extract(file: InputFile) -> Document[Any, Any]:
     """Take a file apart into its segments and its skeleton."""
     document: Document[Any, Any] = _format_module(file).extract(file)
-    return replace(document, segments=initialize(document.segments))
+    return replace(document, segments=initialize_segments(document.segments))
 
 
 def render(document: Document[Any, Any]) -> bytes:

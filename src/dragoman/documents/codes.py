@@ -33,7 +33,7 @@ Fragment = list[str | Code[Payload]]
 """A fragment is text with inline codes. Each of its parts is a string, which is unescaped, or a code."""
 
 
-def readable(fragment: Fragment[Payload]) -> str:
+def readable_text(fragment: Fragment[Payload]) -> str:
     """Return a fragment as a person would read it: with its fields, and without its formatting."""
     texts = []
     for part in fragment:

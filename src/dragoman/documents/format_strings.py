@@ -39,7 +39,7 @@ _LAYOUT = re.compile(
 )
 
 
-def message_of(text: str, flags: list[str], has_shortcuts: bool = False) -> tuple[Fragment[str], Message[str]]:
+def read_message(text: str, flags: list[str], has_shortcuts: bool = False) -> tuple[Fragment[str], Message[str]]:
     """Return a message's text as a fragment, and the `Message` that can write a translation of that."""
     plain_text = text
     shortcut = None

@@ -7,15 +7,15 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from dragoman.data.locate import NAMED_FILES, split_name
+from dragoman.data.locate import MAX_NAMED_FILES, split_name
 from dragoman.documents import extract
-from dragoman.documents.codes import readable
+from dragoman.documents.codes import readable_text
 from dragoman.documents.document import InputFile
 from dragoman.documents.plain import looks_wrapped
 from dragoman.documents.registry import FORMAT_OF_ENDING, FORMATS, format_of
 from dragoman.errors import DragomanError
 from dragoman.text.languages import same_language
-from dragoman.text.lines import file_blocks, format_suffix, opened, read_whole, tidy
+from dragoman.text.lines import file_blocks, format_suffix, open_binary, read_whole, tidy
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ class Passage(NamedTuple):
     key: str = ""  # Only an app's strings have keys.
 
 
-def documents_in(path: Path, languages: tuple[str, str]) -> list[Path]:
+def find_documents(path: Path, languages: tuple[str, str]) -> list[Path]:
     """Return a file by itself, or the documents and plain text in a folder and those below it."""
     if not path.is_dir():
         return [path]
@@ -41,19 +41,21 @@ def documents_in(path: Path, languages: tuple[str, str]) -> list[Path]:
         raise DragomanError(f"{path} holds no plain text, and no document in a format that can be translated.")
     ignored = sorted(set(files) - set(documents))
     if ignored:
-        log.warning(f"Not read in {path}, as no documents in one language: {named(ignored)}.")
+        log.warning(f"Not read in {path}, as no documents in one language: {list_for_message(ignored)}.")
     return documents
 
 
-def named(files: list[Path]) -> str:
+def list_for_message(files: list[Path]) -> str:
     """List the first few files for a message, and count the others."""
-    names = ", ".join(str(file) for file in files[:NAMED_FILES])
-    if len(files) > NAMED_FILES:
-        names += f" and {len(files) - NAMED_FILES:,} more"
+    names = ", ".join(str(file) for file in files[:MAX_NAMED_FILES])
+    if len(files) > MAX_NAMED_FILES:
+        names += f" and {len(files) - MAX_NAMED_FILES:,} more"
     return names
 
 
-def passages(path: Path, language: str, target: str, encoding: str | None, by_line: bool = False) -> Iterator[Passage]:
+def read_passages(
+    path: Path, language: str, target: str, encoding: str | None, by_line: bool = False
+) -> Iterator[Passage]:
     """Yield a document's text. Plain text that looks wrapped is read by paragraph, unless it is to be `by_line`.
 
     An app's strings come with the plural forms of the `target` language.
@@ -70,7 +72,7 @@ def passages(path: Path, language: str, target: str, encoding: str | None, by_li
             return
         log.info(f"The lines of {path} seem to be wrapped, so those of a paragraph are joined.")
         format = "wrapped"
-    with opened(path) as stream:
+    with open_binary(path) as stream:
         content = read_whole(stream, str(path))
     file = InputFile(content, name=str(path), format=format, source=language, target=target, encoding=encoding)
     yield from _segment_passages(file)
@@ -104,6 +106,6 @@ def _line_passages(lines: Iterable[str]) -> Iterator[Passage]:
 
 def _segment_passages(file: InputFile) -> Iterator[Passage]:
     for segment in sorted(extract(file).segments, key=lambda segment: segment.line):
-        text = tidy(readable(segment.source))
+        text = tidy(readable_text(segment.source))
         if text:
             yield Passage(text, segment.line, segment.key)

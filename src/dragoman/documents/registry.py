@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from dragoman.errors import DragomanError, suggest
-from dragoman.text.lines import format_suffix, opened
+from dragoman.errors import DragomanError, did_you_mean
+from dragoman.text.lines import format_suffix, open_binary
 
 
 class DocumentFormat(NamedTuple):
@@ -60,7 +60,7 @@ def format_of(path: Path | None, chosen: str | None = None, wrapped: bool = Fals
     if chosen is not None:
         format = chosen.lower()
         if format not in FORMATS:
-            raise DragomanError(f"There is no format {chosen!r}. {suggest(chosen, FORMATS)}")
+            raise DragomanError(f"There is no format {chosen!r}. {did_you_mean(chosen, FORMATS)}")
     elif path:
         format = _format_by_name(path)
     else:
@@ -93,7 +93,7 @@ def _remedy_if_structured(path: Path, suffix: str) -> str | None:
             return remedy
     if suffix == ".txt" or not path.is_file():
         return None
-    with opened(path) as stream:
+    with open_binary(path) as stream:
         start = stream.read(_START_BYTES).decode("utf-8-sig", "ignore")
     if _STRUCTURED_START.match(start):
         return "Name its --format"

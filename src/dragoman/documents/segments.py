@@ -109,7 +109,7 @@ def message_text(segment: Segment[Payload]) -> str:
     return segment.message.typed
 
 
-def initialize(segments: Iterable[Segment[Payload]]) -> list[Segment[Payload]]:
+def initialize_segments(segments: Iterable[Segment[Payload]]) -> list[Segment[Payload]]:
     """Give the segments of a file their ids and their first states.
 
     An id is a hash of the segment's key, or of its text if it has no key, so it stays the same when other segments are

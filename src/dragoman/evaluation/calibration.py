@@ -25,7 +25,7 @@ MAX_PAIRS = 1000
 ENOUGH_PAIRS = 300
 MAX_CHARACTERS = 70_000
 
-GOOD_MARKED = 0.1  # The share of good lines that may be marked, for any reason.
+MAX_GOOD_MARKED_SHARE = 0.1  # The share of good lines that may be marked, for any reason.
 # The threshold for review has bounds, so that a poor model marks most lines, and a flawless one none.
 MIN_THRESHOLD = 35
 MAX_THRESHOLD = 70
@@ -126,7 +126,7 @@ def _fit_threshold(confidences: Floats, chrf: Floats, is_warned: NDArray[np.bool
     for threshold in range(MAX_THRESHOLD, MIN_THRESHOLD, -1):
         is_marked = is_warned | (confidences < threshold)
         good_marked = _mean(is_marked[is_good])
-        if good_marked is None or good_marked <= GOOD_MARKED:
+        if good_marked is None or good_marked <= MAX_GOOD_MARKED_SHARE:
             return threshold
     return MIN_THRESHOLD
 

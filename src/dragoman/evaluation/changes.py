@@ -10,7 +10,7 @@ from sacrebleu.metrics.chrf import CHRF
 
 from dragoman.evaluation.significance import Comparison
 from dragoman.formats.pairs import Pair
-from dragoman.text.languages import spelled_tag
+from dragoman.text.languages import spell_tag
 from dragoman.text.words import WORD
 
 SHOWN_CHANGES = 25  # The page shows so many of the sentences that got better, and as many that got worse.
@@ -63,7 +63,7 @@ def changes_page(comparison: Comparison, pairs: Sequence[Pair], systems: Sequenc
     for scores, translations in zip(other_scores, other_systems, strict=True):
         changes.append(_find_changes(scores.name, pairs, baseline, translations))
     environment = Environment(loader=PackageLoader("dragoman.evaluation", ""), autoescape=True)
-    language_tag = spelled_tag(language) if language else ""
+    language_tag = spell_tag(language) if language else ""
     return environment.get_template("changes.html").render(
         comparison=comparison, changes=changes, language=language_tag
     )

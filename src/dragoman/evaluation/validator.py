@@ -94,7 +94,7 @@ class Validator:
 
 def _check_lengths(translator: Translator, pairs: Sequence[Pair]) -> None:
     """Warn of pairs that are too long for perplexity to count, and refuse a set that has no others."""
-    limit = translator.manifest.longest_scored
+    limit = translator.manifest.max_scored_tokens
     too_long_count = sum(1 for pair in pairs if not translator.can_score(pair.source, pair.target))
     if too_long_count == len(pairs):
         raise DragomanError(f"Every pair to score has over {limit:,} tokens. Put one sentence on each line.")

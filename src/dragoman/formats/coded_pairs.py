@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
-from dragoman.formats.inline_codes import Inline, LoneRole, is_one_span, meaning_of, native_code, walk
+from dragoman.formats.inline_codes import Inline, LoneRole, is_one_span, meaning_of, native_code, walk_content
 from dragoman.formats.pairs import Pair
 from dragoman.formats.safe_xml import Element, local_name
 
@@ -65,7 +65,7 @@ class _PairCoder:
         self._turns.clear()
         self._opening_keys.clear()
         fragments = []
-        for item in walk(side):
+        for item in walk_content(side):
             if isinstance(item, str):
                 fragments.append(_Fragment(item))
             elif not self._is_left_out(item):

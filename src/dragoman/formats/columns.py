@@ -30,20 +30,20 @@ class Table:
 
     layout: str  # How it is understood, for people.
     rows: Iterator[TableRow]  # All but the header, blank rows, and those of a title that couldn't be pairs.
-    places: ColumnPair | None  # None if it has no rows.
+    columns: ColumnPair | None  # None if it has no rows.
     width: int | None = None  # Cells beyond it mean that a separator in the text has pushed others aside.
     header_row: int = 0  # The header's number, or 0 if there is none.
     headings: Sequence[str] = ()
     names_languages: bool = False
 
-    def unit(self, row: TableRow) -> Pair | Reason:
+    def record(self, row: TableRow) -> Pair | Reason:
         """Return a row's pair, or the reason why it gives none."""
         if row.number < self.header_row:
             return "above_header"
         if self.width and row.width > self.width:
             return "extra_cells"
-        assert self.places
-        return Pair(row.cell(self.places.source), row.cell(self.places.target))
+        assert self.columns
+        return Pair(row.cell(self.columns.source), row.cell(self.columns.target))
 
 
 def find_columns(rows: Iterator[TableRow], sides: Sides, *, name: str, label: str, separator: str = "") -> Table:
@@ -55,7 +55,7 @@ def find_columns(rows: Iterator[TableRow], sides: Sides, *, name: str, label: st
     rows = (row for row in rows if row.width)
     sample = list(islice(rows, SAMPLE_ROWS))
     if not sample:
-        return Table("no rows", rows, places=None)
+        return Table("no rows", rows, columns=None)
     return _ColumnFinder(sample, sides, name=name, label=label, separator=separator).make_table(rows)
 
 
@@ -190,7 +190,7 @@ class _ColumnFinder:
         return Table(
             layout=f"columns {columns.source + 1} and {columns.target + 1}, with no header, as in {example}",
             rows=chain(self._sample, later_rows),
-            places=columns,
+            columns=columns,
             width=width,
         )
 
@@ -206,7 +206,7 @@ class _ColumnFinder:
         return Table(
             layout=f"columns {headings} of the header in row {header.number}",
             rows=chain(above, body, later_rows),
-            places=columns,
+            columns=columns,
             width=width,
             header_row=header.number,
             headings=header.cells,

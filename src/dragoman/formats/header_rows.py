@@ -9,7 +9,7 @@ from dragoman.errors import DragomanError
 from dragoman.formats.headings import Side, language_named, side_named
 from dragoman.formats.pairs import Sides
 from dragoman.formats.table_rows import ColumnPair, TableRow
-from dragoman.text.languages import base_language, best_matches, language_code
+from dragoman.text.languages import base_language, find_side_indexes, language_code
 from dragoman.text.lines import tidy_source
 
 HEADER_ROWS = 20  # A header is looked for among this many of the first rows.
@@ -49,7 +49,7 @@ def named_columns(row: TableRow, sides: Sides, name: str) -> ColumnPair | None:
         return None
 
     codes = [language_named(cell, sides.languages) for cell in row.cells]
-    sources, targets = best_matches(codes, sides.source, sides.target)
+    sources, targets = find_side_indexes(codes, sides.source, sides.target)
     other_languages = _languages_in(row.cells, sides) - set(map(base_language, sides.languages))
     if not other_languages:
         sources = sources or _columns_named_for("source", row, codes)

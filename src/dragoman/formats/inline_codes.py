@@ -34,7 +34,7 @@ LoneRole = Literal["open", "close", "point", "word", "line end"]
 
 
 class Inline(NamedTuple):
-    """Something other than text that `walk` meets in a segment."""
+    """Something other than text that `walk_content` meets in a segment."""
 
     kind: InlineKind
     element: Element
@@ -46,7 +46,7 @@ class LoneMeaning(NamedTuple):
     pair_name: str | None = None  # What a code that opens has in common with the one that closes it.
 
 
-def walk(parent: Element) -> Iterator[str | Inline]:
+def walk_content(parent: Element) -> Iterator[str | Inline]:
     """Yield the content of a source or a target in order. Text comes first, last and between any two inlines."""
     text_before = _without_layout(parent.text, parent)
     yield text_before
@@ -67,7 +67,7 @@ def walk(parent: Element) -> Iterator[str | Inline]:
             yield Inline("comment", child)
         else:
             yield Inline("enter", child)
-            yield from walk(child)
+            yield from walk_content(child)
             yield Inline("leave", child)
         yield text_after
         text_before = text_after

@@ -82,7 +82,7 @@ def read(path: Path, sides: Sides) -> Reading:
 def _read_lists(lines: Iterable[_Line], path: Path, sides: Sides) -> Reading:
     rows = (line.as_row() for line in lines)
     table = find_columns(rows, sides, name=str(path), label=bare_name(path), separator="\t")
-    return Reading(f"JSON Lines: {table.layout}", map(table.unit, table.rows), table.names_languages)
+    return Reading(f"JSON Lines: {table.layout}", map(table.record, table.rows), table.names_languages)
 
 
 class _ObjectReader:

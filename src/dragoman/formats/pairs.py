@@ -28,7 +28,7 @@ class Pair(NamedTuple):
     source: str
     target: str
 
-    def tidied(self) -> "Pair":
+    def tidy(self) -> "Pair":
         """Return the source as a model reads it, and the target as a model writes it."""
         return Pair(tidy_source(self.source), tidy(self.target))
 
@@ -45,11 +45,11 @@ class Entry(NamedTuple):
     source: str
     target: str
     context: str = ""  # Such as gettext's msgctxt.
-    changed: str = ""  # The date and time, as digits from the year down.
+    changed_at: str = ""  # The date and time, as digits from the year down.
     # Only the rows of a review file have the remaining fields.
     place: str = ""  # Where the sentence stands in its document.
     draft: str = ""  # If nobody approved the row: how it was translated, as `review.keys.Draft` writes that.
-    shown: str = ""  # The checksum of the translation that the row first had.
+    shown_checksum: str = ""  # The checksum of the translation that the row first had.
 
 
 Reason = Literal["untranslated", "fuzzy", "unreviewed", "obsolete", "other_language", "extra_cells", "above_header"]
@@ -70,7 +70,7 @@ class Sides:
     encoding: str | None = None  # It applies to a file that has no byte-order mark, and declares none.
 
     @classmethod
-    def of(
+    def from_options(
         cls, source: str, target: str, columns: Columns, encoding: str | None = None, verbatim: bool = False
     ) -> Self:
         """Make the sides from a command's options."""

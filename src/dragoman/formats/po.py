@@ -8,11 +8,11 @@ from dragoman.formats.pairs import Entry, Order, OtherLanguagesError, Pair, Read
 from dragoman.formats.plural_forms import context_of, numbers_by_form, sources_by_form
 from dragoman.formats.po_syntax import Catalogue, PoEntry, parse
 from dragoman.text.languages import base_language
-from dragoman.text.lines import bare_name, opened, read_whole
+from dragoman.text.lines import bare_name, open_binary, read_whole
 
 
 def read(path: Path, sides: Sides) -> Reading:
-    with opened(path) as stream:
+    with open_binary(path) as stream:
         content = read_whole(stream, str(path))
     catalogue = parse(content, str(path), sides.encoding)
 

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 
 from dragoman.errors import DragomanError
-from dragoman.text.encodings import decode
+from dragoman.text.encodings import decode_file
 
 MAX_ENTRY_LINES = 5000
 BYTE_ORDER_MARK = "\ufeff"
@@ -102,7 +102,7 @@ class Catalogue:
 
 def parse(content: bytes, name: str, encoding: str | None = None) -> Catalogue:
     """Parse a file. A byte-order mark overrules `encoding`, which overrules the header. `name` is for messages."""
-    decoded = decode(content, name, encoding or declared_encoding(content))
+    decoded = decode_file(content, name, encoding or declared_encoding(content))
     text = decoded.text
     if decoded.has_mark and decoded.encoding == "utf-8":
         text = BYTE_ORDER_MARK + text

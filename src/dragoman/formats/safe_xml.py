@@ -14,7 +14,7 @@ from typing import Any
 from lxml import etree
 
 from dragoman.errors import DragomanError
-from dragoman.text.lines import opened
+from dragoman.text.lines import open_binary
 
 Element = etree._Element
 
@@ -56,7 +56,7 @@ def parse(content: bytes, name: str, root: str) -> Element:
 def stream(path: Path, root: str, *names: str) -> Iterator[Element]:
     """Yield the elements of these names, in any namespace. Each is freed after its turn, but not its ancestors."""
     tags = [f"{{*}}{name}" for name in names]
-    with opened(path) as file, _refusing_bad_xml(str(path)):
+    with open_binary(path) as file, _refusing_bad_xml(str(path)):
         parser = etree.iterparse(_ControlCharacterFilter(file), tag=tags, **_SAFE_OPTIONS)
         for index, (_, element) in enumerate(parser):
             if index == 0:

@@ -11,7 +11,7 @@ from dragoman.formats.coded_pairs import coded_pair
 from dragoman.formats.inline_codes import plain_text
 from dragoman.formats.pairs import Entry, OtherLanguagesError, Pair, Reading, Record, Sides
 from dragoman.formats.safe_xml import XML_LANG, Element, stream
-from dragoman.text.languages import best_matches, language_code
+from dragoman.text.languages import find_side_indexes, language_code
 
 _MACHINE_AUTHOR = "MT!"  # Translators' tools sign a machine's translation so.
 _LANGUAGES_IN_MESSAGE = 30
@@ -29,7 +29,7 @@ def _read_records(path: Path, sides: Sides) -> Iterator[Record]:
         variants = unit.findall("{*}tuv")
         codes = [language_code(variant.get(XML_LANG) or variant.get("lang") or "") for variant in variants]
         languages.update(codes)
-        sources, targets = best_matches(codes, sides.source, sides.target)
+        sources, targets = find_side_indexes(codes, sides.source, sides.target)
         if sources and targets:
             has_both_sides = True
             yield _make_record(unit, variants[sources[0]], variants[targets[0]], sides.verbatim)
@@ -55,7 +55,7 @@ def _make_record(unit: Element, source_variant: Element, target_variant: Element
     if any(_last_author(element) == _MACHINE_AUTHOR for element in elements):
         return "unreviewed"
     coded = coded_pair(source, target)
-    return Entry(coded.source, coded.target, changed=max(map(_last_change, elements)))
+    return Entry(coded.source, coded.target, changed_at=max(map(_last_change, elements)))
 
 
 def _last_author(element: Element) -> str | None:

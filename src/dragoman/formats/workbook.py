@@ -18,7 +18,7 @@ from dragoman.errors import DragomanError
 from dragoman.formats.columns import Table, find_columns
 from dragoman.formats.pairs import OtherLanguagesError, Sides
 from dragoman.formats.table_rows import TableRow
-from dragoman.text.lines import opened
+from dragoman.text.lines import open_binary
 
 MAX_UNPACKED_BYTES = 1 << 30
 MAX_COLUMNS = 1000
@@ -26,7 +26,7 @@ MAX_COLUMNS = 1000
 
 def tables(path: Path, sides: Sides) -> Iterator[Table]:
     """Yield the sheets with a header for the two sides or, if none has one, all that have two columns of text."""
-    with opened(path) as stream, _refusing_damage(str(path)), closing(_load(stream, path)) as workbook:
+    with open_binary(path) as stream, _refusing_damage(str(path)), closing(_load(stream, path)) as workbook:
         sheets = _choose_sheets(workbook, path, sides)
         layout = "; ".join(f"sheet {title!r}, {table.layout}" for title, table in sheets.items())
         for table in sheets.values():
@@ -52,7 +52,7 @@ def _choose_sheets(workbook: Workbook, path: Path, sides: Sides) -> dict[str, Ta
         except OtherLanguagesError as error:
             refusals[sheet.title] = error
             continue
-        if table.places:
+        if table.columns:
             usable[sheet.title] = table
     if not usable and refusals:
         raise next(iter(refusals.values()))

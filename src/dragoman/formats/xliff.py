@@ -11,10 +11,10 @@ from dragoman.formats.xliff_segments import (
     SEGMENT_NAMES,
     Progress,
     coded_pairs_of,
+    declared_languages,
     has_gaps,
     is_approved,
     is_version_2,
-    languages_of,
     plain_pair,
     progress_of,
     unit_of,
@@ -73,7 +73,7 @@ def segments(path: Path, sides: Sides) -> XliffReading:
     names_languages = True
     if sides.verbatim:
         first = next(stream(path, "xliff", *SEGMENT_NAMES), None)
-        names_languages = first is None or bool(languages_of(first).target)
+        names_languages = first is None or bool(declared_languages(first).target)
     return XliffReading("XLIFF, with a pair from each segment", _read_segments(path, sides), names_languages)
 
 
@@ -84,7 +84,7 @@ def _read_segments(path: Path, sides: Sides) -> Iterator[XliffSegment | Reason]:
     for element in stream(path, "xliff", *SEGMENT_NAMES):
         if is_version_2(element) and element.find("{*}source") is None:
             continue  # It is another vocabulary's `<segment>`.
-        languages = languages_of(element)
+        languages = declared_languages(element)
         progress: Progress = "untranslated" if has_gaps(element) else progress_of(element)
         if progress == "done" and not languages.target:
             has_unnamed_target = True

@@ -70,7 +70,7 @@ def language_holder(segment: Element) -> LanguageHolder:
     return LanguageHolder(file_of(segment), "source-language", "target-language")
 
 
-def languages_of(segment: Element) -> DeclaredLanguages:
+def declared_languages(segment: Element) -> DeclaredLanguages:
     """Return the languages that a segment declares, or else its file."""
     defaults = language_holder(segment).languages
     source = _language_of(segment.find("{*}source")) or defaults.source

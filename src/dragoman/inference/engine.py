@@ -38,7 +38,7 @@ class Capacity(NamedTuple):
         )
 
 
-class Job(NamedTuple):
+class KeyedSearch(NamedTuple):
     """A request's search, with the key under which its result is returned."""
 
     key: Hashable
@@ -58,8 +58,8 @@ class Engine(ABC):
         self._processors = processors
         self._capacity = capacity
         self._guidance = guidance
-        self._waiting: deque[Job] = deque()
-        self._running: dict[int, Job] = {}  # The keys are slots, in ascending order.
+        self._waiting: deque[KeyedSearch] = deque()
+        self._running: dict[int, KeyedSearch] = {}  # The keys are slots, in ascending order.
 
     def __bool__(self) -> bool:
         """Return whether the engine has work left."""
@@ -67,7 +67,7 @@ class Engine(ABC):
 
     def add_request(self, key: Hashable, request: Request) -> None:
         """Queue a request. A later `step` returns its result under `key`."""
-        self._waiting.append(Job(key, Beam(request, self._config)))
+        self._waiting.append(KeyedSearch(key, Beam(request, self._config)))
 
     def abort(self, keys: Set[Hashable]) -> None:
         """Drop these requests, whether they are waiting or running."""
@@ -95,7 +95,7 @@ class Engine(ABC):
             job = self._release(slot)
             second_search = job.beam.second_search()
             if second_search:
-                self._waiting.appendleft(Job(job.key, second_search))
+                self._waiting.appendleft(KeyedSearch(job.key, second_search))
             elif job.beam.results:
                 results[job.key] = job.beam.results
             else:
@@ -110,7 +110,7 @@ class Engine(ABC):
     def _advance(self) -> list[int]:
         """Add tokens to the open hypotheses. Return the slots whose beams have ended, with `finished` filled in."""
 
-    def _release(self, slot: int) -> Job:
+    def _release(self, slot: int) -> KeyedSearch:
         """Free a slot, and return the job that had it."""
         if self._guidance is not None:
             self._guidance.remove(slot)
@@ -131,7 +131,7 @@ class Engine(ABC):
         if self._guidance is not None:
             self._guidance.add(slots, [beam.request for beam in beams])
 
-    def _choose_admissions(self) -> dict[int, Job]:
+    def _choose_admissions(self) -> dict[int, KeyedSearch]:
         """Pair the lowest free slots with as many waiting requests as there is room for. One always fits alone."""
         if not self._waiting:
             return {}

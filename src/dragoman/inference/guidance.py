@@ -21,11 +21,11 @@ from dragoman.model.encoder_decoder import EncoderDecoder
 
 # These were chosen on validation sets.
 NEIGHBOURS = 4
-REACH = 0.6  # Votes fall to nothing at this cosine distance, times the example's similarity.
+MAX_DISTANCE = 0.6  # Votes fall to nothing at this cosine distance, times the example's similarity.
 TEMPERATURE = 0.05  # The temperature of the softmax that divides the votes among the neighbours.
 MAX_SHARE = 0.99  # The most of the probability that the votes can take.
-TOLERANCE = 1.0  # A vote is whole up to this drift, in logits.
-DOUBT = 0.4  # The log of a vote falls by this much for each logit of drift beyond the tolerance.
+DRIFT_TOLERANCE = 1.0  # A vote is whole up to this drift, in logits.
+DRIFT_PENALTY = 0.4  # The log of a vote falls by this much for each logit of drift beyond the tolerance.
 
 VARIANCE_SMOOTHING = 0.1  # This share of the median variance is added to each dimension's.
 MIN_VARIANCE = 1e-12
@@ -126,7 +126,7 @@ class Guidance:
         neighbours = (rows.slot_index[:, None], nearest_keys)  # This indexes the store.
         tokens = store.values[neighbours][..., 0]
         nearest_similarity = store.similarities[neighbours][:, 0]
-        closeness = 1 - distances[:, :1] / (REACH * nearest_similarity)
+        closeness = 1 - distances[:, :1] / (MAX_DISTANCE * nearest_similarity)
         share = closeness.clamp(0, MAX_SHARE) * nearest_similarity.sqrt()
         votes = share * (-distances / TEMPERATURE).softmax(dim=-1) * ~self._unguided()[tokens]
 
@@ -137,7 +137,7 @@ class Guidance:
         choice_embedding = embedding[model_choice]
         state_change = states[:, None] - store.states[neighbours]
         drift = (state_change * (choice_embedding - embedding[tokens])).sum(dim=-1)
-        votes *= (-DOUBT * (drift - TOLERANCE).clamp(min=0)).exp()
+        votes *= (-DRIFT_PENALTY * (drift - DRIFT_TOLERANCE).clamp(min=0)).exp()
         _mix_in_votes(log_probs, tokens, votes)
 
     def _build_datastores(self, slots: Sequence[int], requests: Sequence[Request]) -> dict[int, Datastore]:

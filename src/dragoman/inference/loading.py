@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from dragoman.errors import DragomanError, need_extra
 from dragoman.inference.requests import Backend
-from dragoman.interop.locate import lasting_name, model_folder
-from dragoman.runtime.files import PathLike, listed
+from dragoman.interop.locate import model_folder, stable_name
+from dragoman.runtime.files import PathLike, as_path_list
 from dragoman.storage.calibration import Calibration, read_calibration
 from dragoman.storage.manifest import Direction, Manifest, read_manifest
 from dragoman.storage.tokenizers import Vocabularies, read_vocabularies
@@ -41,12 +41,12 @@ def load(
 
     With `fast`, the weights are in int8: on CTranslate2 where that can run the model, and otherwise on PyTorch.
     """
-    names = listed(model)
+    names = as_path_list(model)
     _check_arguments(names, device, fast=fast, float32=float32)
     folders = [model_folder(name) for name in names]
     manifest = read_manifest(folders[0])
     direction = manifest.direction(source, target)
-    calibration = read_calibration(folders[0]).of(manifest, direction)
+    calibration = read_calibration(folders[0]).for_direction(manifest, direction)
 
     suits_ctranslate2 = len(names) == 1 and manifest.model.d_k == manifest.model.d_v
     if fast and suits_ctranslate2:
@@ -54,17 +54,17 @@ def load(
         from dragoman.inference.backends.ctranslate2 import CTranslate2Backend
 
         vocabularies = read_vocabularies(folders[0], manifest)
-        locate = partial(model_folder, lasting_name(names[0]))
+        locate = partial(model_folder, stable_name(names[0]))
         backend: Backend = CTranslate2Backend(locate, direction, vocabularies)
     else:
-        from dragoman.inference.backends.cuda import backend_for
+        from dragoman.inference.backends.cuda import make_backend
 
         members = _load_members(folders, "cpu" if fast else device)
         _check_ensemble(names, members, direction)
         manifest = _with_tightest_limits([member.manifest for member in members])
         vocabularies = members[0].vocabularies
         networks = [member.network for member in members]
-        backend = backend_for(networks, vocabularies.target, int8=fast, float32=float32)
+        backend = make_backend(networks, vocabularies.target, int8=fast, float32=float32)
     return LoadedModel(manifest, direction, vocabularies, backend, calibration)
 
 
@@ -94,7 +94,7 @@ def _check_ensemble(names: Sequence[PathLike], members: Sequence["StoredModel"],
                 "corpus with the same vocabulary.size and corpus.stand_ins, or from one --init with "
                 "vocabulary.extend=false."
             )
-        if direction not in member.manifest.matching(direction.source, direction.target):
+        if direction not in member.manifest.matching_directions(direction.source, direction.target):
             raise DragomanError(
                 f"{name} doesn't translate {direction.source} to {direction.target} as {names[0]} does."
             )
@@ -102,6 +102,6 @@ def _check_ensemble(names: Sequence[PathLike], members: Sequence["StoredModel"],
 
 def _with_tightest_limits(manifests: Sequence[Manifest]) -> Manifest:
     """Return the first manifest, with the tightest limits on length of them all."""
-    tightest = min(manifests, key=lambda manifest: manifest.longest_scored)
+    tightest = min(manifests, key=lambda manifest: manifest.max_scored_tokens)
     max_source_tokens = min(manifest.max_source_tokens for manifest in manifests)
     return manifests[0].model_copy(update={"model": tightest.model, "max_source_tokens": max_source_tokens})

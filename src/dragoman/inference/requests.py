@@ -100,7 +100,7 @@ class DividingBackend(Protocol):
     def block_texts(self) -> int:
         """Return how many texts a job needs in order to keep the hardware busy."""
 
-    def divided(self, work: ShareWork[Result], sizes: Sequence[int]) -> list[Result]:
+    def run_divided(self, work: ShareWork[Result], sizes: Sequence[int]) -> list[Result]:
         """Run `work` on shares of the items, and return the results in order. `sizes` are lengths in characters."""
 
 

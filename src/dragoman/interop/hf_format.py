@@ -16,8 +16,8 @@ from dragoman.errors import DragomanError
 from dragoman.interop.repository import WEIGHT_FILES, Json, Repository
 from dragoman.model.flops import parameter_count
 from dragoman.runtime.machine import usable_memory
-from dragoman.storage.folder import StoredModel, network_with
-from dragoman.storage.manifest import MANIFEST, WEIGHTS, Direction, Manifest, damaged, write_json
+from dragoman.storage.folder import StoredModel, build_network
+from dragoman.storage.manifest import MANIFEST, WEIGHTS, Direction, Manifest, damaged_file_error, write_json
 from dragoman.storage.tensors import Tensors, read_tensors, write_tensors
 from dragoman.storage.tokenizers import Vocabularies
 from dragoman.text.vocabulary import END, PAD
@@ -69,17 +69,17 @@ def read_settings(repository: Repository, keys: ConfigKeys, fixed: Json) -> Json
     for key, setting in keys.items():
         value = config.get(key, setting.default)
         if setting.name == "activation":
-            require(repository, key, value, supported=list(_ACTIVATIONS))
+            require_supported(repository, key, value, supported=list(_ACTIVATIONS))
             value = _ACTIVATIONS[value]
         elif setting.name in settings:
-            require(repository, key, value, supported=[settings[setting.name]])
+            require_supported(repository, key, value, supported=[settings[setting.name]])
         settings[setting.name] = value
     for key, value in fixed.items():
-        require(repository, key, config.get(key, value), supported=[value])
+        require_supported(repository, key, config.get(key, value), supported=[value])
     return settings
 
 
-def require(repository: Repository, key: str, value: object, supported: Sequence[object]) -> None:
+def require_supported(repository: Repository, key: str, value: object, supported: Sequence[object]) -> None:
     """Refuse a model whose value for a key isn't among those that we can run."""
     if value not in supported:
         choices = ", ".join(map(str, supported))
@@ -106,16 +106,16 @@ def layer_counts(shape: ModelConfig) -> dict[str, int]:
 def read_weights(repository: Repository, shape: ModelConfig) -> Tensors:
     """Return the tensors of one file, or of all the shards that an index names."""
     _check_memory(repository, shape)
-    path = repository.need(*WEIGHT_FILES)
+    path = repository.require(*WEIGHT_FILES)
     if path.suffix != ".json":
         return _read_weight_file(path)
     weight_map = repository.json(path.name)["weight_map"]
     shards = sorted(set(weight_map.values()))
     if not all(_BARE_FILE_NAME.fullmatch(shard) for shard in shards):
-        raise damaged(path, "it names a file outside the model's folder")
+        raise damaged_file_error(path, "it names a file outside the model's folder")
     weights: Tensors = {}
     for shard in shards:
-        weights |= _read_weight_file(repository.need(shard))
+        weights |= _read_weight_file(repository.require(shard))
     return weights
 
 
@@ -134,17 +134,19 @@ def _check_memory(repository: Repository, shape: ModelConfig) -> None:
 
 def _read_weight_file(path: Path) -> Tensors:
     if path.stat().st_size < _MIN_WEIGHT_FILE_BYTES:
-        raise damaged(path, "it is far too small, as in a clone that was made without Git LFS")
+        raise damaged_file_error(path, "it is far too small, as in a clone that was made without Git LFS")
     if path.suffix == ".safetensors":
         try:
             tensors, _ = read_tensors(path)
         except ValueError as error:
-            raise damaged(path, str(error)) from error
+            raise damaged_file_error(path, str(error)) from error
         return tensors
     try:  # Many older models come only as a pickle. `weights_only` refuses whatever in it is more than tensors.
         return dict(torch.load(path, map_location="cpu", weights_only=True))
     except Exception as error:  # A broken pickle can raise any exception.
-        raise damaged(path, "it is cut short or holds more than tensors, and Dragoman runs no code in it") from error
+        raise damaged_file_error(
+            path, "it is cut short or holds more than tensors, and Dragoman runs no code in it"
+        ) from error
 
 
 def stack_weights(theirs: Tensors, modules: ModuleNames, biases: bool, must_use: str) -> Tensors:
@@ -199,7 +201,7 @@ def build_model(
     **manifest_fields: Any,
 ) -> StoredModel:
     """Make a model of converted weights. `beam` is the published beam size, if there is one."""
-    source_tokenizer, target_tokenizer = vocabularies.entries()
+    source_tokenizer, target_tokenizer = vocabularies.manifest_entries()
     source_vocabulary_size = None
     if "source_embedding.weight" in weights:
         source_vocabulary_size = len(vocabularies.source)
@@ -215,7 +217,7 @@ def build_model(
         base_model=repository.name if repository.on_hub else None,
         **manifest_fields,
     )
-    return StoredModel(manifest, network_with(weights, manifest), vocabularies)
+    return StoredModel(manifest, build_network(weights, manifest), vocabularies)
 
 
 def write_model(
@@ -245,7 +247,7 @@ def write_model(
     generation_config = {
         **special_ids,
         "num_beams": model.manifest.decoding.beam,
-        "max_length": model.manifest.longest_sequence,
+        "max_length": model.manifest.max_exported_tokens,
         **(generation or {}),
         "suppress_tokens": [index for index, piece in enumerate(pieces) if piece not in allowed],
     }
@@ -272,5 +274,5 @@ def text_prompt(model: StoredModel, direction: Direction) -> Prompt:
 
 def write_tokenizer_config(folder: Path, model: StoredModel, config: Json) -> None:
     """Write tokenizer_config.json, with the keys that all families have and then those of `config`."""
-    common = {"model_max_length": model.manifest.longest_sequence, "clean_up_tokenization_spaces": False}
+    common = {"model_max_length": model.manifest.max_exported_tokens, "clean_up_tokenization_spaces": False}
     write_json(folder / "tokenizer_config.json", common | config)

@@ -34,7 +34,7 @@ def model_folder(model: PathLike) -> Path:
     if not repository.on_hub and not repository.find(MANIFEST):
         return user_path(name)  # Reading it will say what is wrong.
     config = repository.json(MANIFEST)
-    folder = repository.need(MANIFEST).parent
+    folder = repository.require(MANIFEST).parent
     is_from_transformers = "model_type" in config
     if is_from_transformers:
         return _converted_folder(repository, folder)
@@ -52,7 +52,7 @@ def warn_of_limits(name: PathLike, manifest: Manifest, is_to_be_tuned: bool = Fa
         log.warning(f"{name}: {NON_COMMERCIAL}")
 
 
-def lasting_name(model: PathLike) -> str:
+def stable_name(model: PathLike) -> str:
     """Return a name for a model that holds in any working directory, and after the cache is cleared."""
     name = os.fspath(model)
     if _is_on_hub(name):
@@ -67,10 +67,10 @@ def _is_on_hub(name: str) -> bool:
 def _download_our_format(repository: Repository, manifest: Manifest) -> None:
     """Fetch the other files of a model that is on the hub in our own format."""
     for tokenizer in (manifest.source_tokenizer, manifest.target_tokenizer):
-        repository.need(tokenizer.file)
+        repository.require(tokenizer.file)
         if tokenizer.pieces:
-            repository.need(tokenizer.pieces.file)
-    repository.need(WEIGHTS)
+            repository.require(tokenizer.pieces.file)
+    repository.require(WEIGHTS)
     repository.find(CALIBRATION)
 
 

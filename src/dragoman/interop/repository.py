@@ -7,7 +7,7 @@ from typing import Any
 
 from dragoman.errors import DragomanError
 from dragoman.runtime.files import user_path
-from dragoman.storage.manifest import WEIGHTS, damaged, read_json
+from dragoman.storage.manifest import WEIGHTS, damaged_file_error, read_json
 
 Json = dict[str, Any]
 # These are in order of preference. An index names the shards of a large model.
@@ -29,7 +29,7 @@ class Repository:
         path = user_path(self.name) / file
         return path if path.is_file() else None
 
-    def need(self, *files: str) -> Path:
+    def require(self, *files: str) -> Path:
         """Return the first of these files that the model has, or raise an error if it has none."""
         for file in files:
             path = self.find(file)
@@ -41,10 +41,10 @@ class Repository:
         """Return the JSON object in a file. An `optional` file that is missing counts as empty."""
         if optional and not self.find(file):
             return {}
-        path = self.need(file)
+        path = self.require(file)
         content = read_json(path)
         if not isinstance(content, dict):
-            raise damaged(path, "it isn't a JSON object")
+            raise damaged_file_error(path, "it isn't a JSON object")
         return content
 
     def _fetch(self, file: str) -> Path | None:

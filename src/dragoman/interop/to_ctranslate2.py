@@ -12,7 +12,7 @@ from dragoman.config import ModelConfig
 from dragoman.errors import DragomanError
 from dragoman.model.layers import EPSILON
 from dragoman.model.positions import RELATIVE_MAX_DISTANCE, positional_encoding
-from dragoman.runtime.files import write_whole
+from dragoman.runtime.files import write_atomically
 from dragoman.storage.folder import StoredModel
 from dragoman.text.vocabulary import END, PAD, UNKNOWN
 
@@ -40,8 +40,8 @@ def export_ctranslate2(model: StoredModel, folder: Path, positions: int, int8: b
     else:
         spec.optimize()
     spec.save(str(folder))
-    write_whole(folder / "source.spm", model.vocabularies.source.serialized)
-    write_whole(folder / "target.spm", model.vocabularies.target.serialized)
+    write_atomically(folder / "source.spm", model.vocabularies.source.serialized)
+    write_atomically(folder / "target.spm", model.vocabularies.target.serialized)
 
 
 def _configure(spec: Any, model: StoredModel) -> None:

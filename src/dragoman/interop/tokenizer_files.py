@@ -8,7 +8,7 @@ from pathlib import Path
 from sentencepiece.sentencepiece_model_pb2 import ModelProto, TrainerSpec  # type: ignore[attr-defined]
 
 from dragoman.interop.repository import Json, Repository
-from dragoman.storage.manifest import damaged
+from dragoman.storage.manifest import damaged_file_error
 from dragoman.text.language_tags import TAG
 from dragoman.text.mapped_vocabulary import MappedVocabulary
 from dragoman.text.vocabulary import SPACE_MARK, Vocabulary
@@ -20,13 +20,13 @@ _SPECIAL_TOKEN_FLAGS = {"single_word": False, "lstrip": False, "rstrip": False, 
 
 def read_segmenter(repository: Repository, *files: str) -> bytes:
     """Return the first of these files as a SentencePiece model. transformers 5 may save only `tokenizer.json`."""
-    path = repository.need(*files)
+    path = repository.require(*files)
     try:
         if path.suffix == ".json":
             return _check_segmenter(_to_sentencepiece(repository.json(path.name)))
         return _check_segmenter(path.read_bytes())
     except RuntimeError as error:
-        raise damaged(path, "it isn't a SentencePiece model") from error
+        raise damaged_file_error(path, "it isn't a SentencePiece model") from error
 
 
 def _check_segmenter(content: bytes) -> bytes:
@@ -41,7 +41,7 @@ def renumber(segmenter: bytes, ids: Mapping[str, int], size: int, path: Path) ->
     `ids` has each piece's row, `size` is the number of rows, and `path` is the file to blame if they don't fit.
     """
     if max(ids.values()) >= size or len(set(ids.values())) < len(ids):
-        raise damaged(path, f"its ids don't fit the model's {size:,} embeddings")
+        raise damaged_file_error(path, f"its ids don't fit the model's {size:,} embeddings")
     first_rows = [ids[piece] for piece in FIRST_PIECES]
     rows = first_rows + [row for row in range(size) if row not in first_rows]
     piece_by_row = {row: piece for piece, row in ids.items()}

@@ -11,13 +11,13 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from dragoman.memory.keys import spans_of, template_of, without_markup
-from dragoman.memory.slots import Slot, Slots, blank_spans, find_slots, slots_by_name
+from dragoman.memory.slots import Slots, TextSlot, blank_spans, find_slots, slots_by_name
 from dragoman.protect.markers import MARKER, without_tags
-from dragoman.protect.masking import mask, restored
+from dragoman.protect.masking import mask, unmask
 from dragoman.protect.number_words import MAX_SPELLED, spells_number
-from dragoman.protect.numbers import Passage, written_in
+from dragoman.protect.numbers import PassageInLanguage, written_in
 from dragoman.protect.spans.variables import has_branches, is_unnumbered
-from dragoman.text.edits import Edit, Edited
+from dragoman.text.edits import Edit, EditedText
 from dragoman.text.languages import Languages
 from dragoman.text.lines import tidy_source
 from dragoman.text.locales import locale_of
@@ -25,7 +25,7 @@ from dragoman.text.locales import locale_of
 _ARGUMENT_POSITION = re.compile(r"(?<=%)\d+\$")  # Translators number a %s, as %2$s, in order to move it.
 
 
-class Adapted(NamedTuple):
+class AdaptedTranslation(NamedTuple):
     """An approved translation that has been fitted to a text."""
 
     text: str
@@ -38,14 +38,14 @@ class Adapted(NamedTuple):
 class _SlotPair(NamedTuple):
     """A slot of the approved source, and the slot of the text that stands in its place."""
 
-    old: Slot
-    new: Slot
+    old: TextSlot
+    new: TextSlot
 
 
-def adapted(source: str, target: str, text: str, languages: Languages) -> Adapted | None:
+def adapt_translation(source: str, target: str, text: str, languages: Languages) -> AdaptedTranslation | None:
     """Return the `target` of `source` as a translation of `text`, or None if that isn't plain to see."""
     if tidy_source(source) == tidy_source(text) and (has_branches(text) or _has_markers_of(text, target)):
-        return Adapted(target, is_equal=True)
+        return AdaptedTranslation(target, is_equal=True)
     if has_branches(text) or template_of(source, spans_of(source)) != template_of(text, spans_of(text)):
         return None
     source_language, target_language = languages
@@ -55,7 +55,7 @@ def adapted(source: str, target: str, text: str, languages: Languages) -> Adapte
     return _adapt_slots(old, new, written, languages)
 
 
-def _adapt_slots(old: Slots, new: Slots, written: Slots, languages: Languages) -> Adapted | None:
+def _adapt_slots(old: Slots, new: Slots, written: Slots, languages: Languages) -> AdaptedTranslation | None:
     """Give a translation the new fields and, if the two sources have their tags at the same places, the new tags."""
     field_edits = _field_edits(old, new, written, languages)
     if field_edits is None:
@@ -65,18 +65,18 @@ def _adapt_slots(old: Slots, new: Slots, written: Slots, languages: Languages) -
 
     markup_edits = _markup_edits(old, new, written)
     if markup_edits is not None:
-        translation = Edited(written.text, sorted(field_edits + markup_edits)).text
+        translation = EditedText(written.text, sorted(field_edits + markup_edits)).text
         if _has_markers_of(new.text, translation):
             is_sure = all(map(_change_alike, _changes(old.markup, new.markup).values()))
-            return Adapted(translation, is_equal, is_sure=is_sure, replaced=replaced)
+            return AdaptedTranslation(translation, is_equal, is_sure=is_sure, replaced=replaced)
 
     # The translation loses its own tags, and any of the text's are placed later by the word alignment.
-    translation = Edited(written.text, field_edits).text
+    translation = EditedText(written.text, field_edits).text
     if old.markup or new.markup or not _has_markers_of(new.text, translation):
         translation = _strip_markup(translation)
     if not _has_markers_of(_strip_markup(new.text), translation):
         return None
-    return Adapted(translation, is_equal, has_markup=not new.markup, replaced=replaced)
+    return AdaptedTranslation(translation, is_equal, has_markup=not new.markup, replaced=replaced)
 
 
 def lost_spans(text: str, translation: str, languages: Languages, with_markup: bool) -> list[str]:
@@ -98,23 +98,23 @@ def lost_spans(text: str, translation: str, languages: Languages, with_markup: b
     return spans
 
 
-def _compared_slots(text: str, language: str, with_markup: bool) -> list[Slot]:
+def _compared_slots(text: str, language: str, with_markup: bool) -> list[TextSlot]:
     slots = find_slots(text, language)
     if with_markup:
         return slots.fields + slots.markup
     return slots.fields
 
 
-def _name_without_position(slot: Slot) -> str:
+def _name_without_position(slot: TextSlot) -> str:
     return _ARGUMENT_POSITION.sub("", slot.name)
 
 
-def _must_be_kept(slot: Slot) -> bool:
+def _must_be_kept(slot: TextSlot) -> bool:
     """Tell whether a translation must have a slot. A number that is too short to be masked may be written as a word."""
     return not slot.number or bool(mask(slot.text).spans)
 
 
-def _changes(old_slots: list[Slot], new_slots: list[Slot]) -> dict[str, list[_SlotPair]]:
+def _changes(old_slots: list[TextSlot], new_slots: list[TextSlot]) -> dict[str, list[_SlotPair]]:
     """Pair the slots in order, and group them by their old name. Return the groups in which any slot has changed."""
     groups = defaultdict(list)
     for old, new in zip(old_slots, new_slots, strict=True):
@@ -148,7 +148,7 @@ def _field_edits(old: Slots, new: Slots, written: Slots, languages: Languages) -
     return sorted(edits)
 
 
-def _write_number(pair: _SlotPair, written: Slot, translation: str, languages: Languages) -> str | None:
+def _write_number(pair: _SlotPair, written: TextSlot, translation: str, languages: Languages) -> str | None:
     """Return a new number as it is to be written, or None if the words around it would have to change too."""
     source_language, target_language = languages
     old = pair.old.number
@@ -157,7 +157,7 @@ def _write_number(pair: _SlotPair, written: Slot, translation: str, languages: L
         return None
     if old.value is not None and new.value is not None:
         is_ordinal = translation[written.end : written.end + 1].isalpha()  # As in 1er and 2nd.
-        if _changes_words(Passage(translation, target_language), old.value, new.value, is_ordinal):
+        if _changes_words(PassageInLanguage(translation, target_language), old.value, new.value, is_ordinal):
             return None
     if new.text.isdigit():
         return pair.new.text
@@ -166,7 +166,7 @@ def _write_number(pair: _SlotPair, written: Slot, translation: str, languages: L
     return written_in(new, source_language, target_language)
 
 
-def _changes_words(translation: Passage, old_value: Decimal, new_value: Decimal, is_ordinal: bool) -> bool:
+def _changes_words(translation: PassageInLanguage, old_value: Decimal, new_value: Decimal, is_ordinal: bool) -> bool:
     """Tell whether a new number needs another plural or ordinal form, or the translation also spells the old one."""
     locale = locale_of(translation.language)
     if not locale:
@@ -190,7 +190,7 @@ def _replaced_fields(old: Slots, new: Slots) -> list[str]:
     return replaced
 
 
-def _may_be_same_variable(old: Slot, new: Slot) -> bool:
+def _may_be_same_variable(old: TextSlot, new: TextSlot) -> bool:
     """Tell whether two variables may be the same, as a marker doesn't show what it stands for."""
     return old.role == new.role == "variable" and bool(MARKER.fullmatch(old.text) or MARKER.fullmatch(new.text))
 
@@ -231,7 +231,7 @@ def _markup_layout(slots: Slots) -> list[tuple[int, bool]]:
 def _strip_markup(text: str) -> str:
     """Return a text without its tags and symbols, and without the double spaces that they leave."""
     masked = mask(without_tags(text))
-    stripped = restored(masked.text, masked.spans, markup=[]).text
+    stripped = unmask(masked.text, masked.spans, markup=[]).text
     if stripped == text:
         return text
     return re.sub("  +", " ", stripped).strip()

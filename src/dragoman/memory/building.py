@@ -27,7 +27,7 @@ from dragoman.protect.masking import mask
 from dragoman.protect.spans import KINDS
 from dragoman.review.keys import DOCUMENT_DIGITS
 from dragoman.runtime.cache import cache_section
-from dragoman.runtime.files import PathLike, new_folder, user_path, write_whole
+from dragoman.runtime.files import PathLike, new_folder, user_path, write_atomically
 from dragoman.text.identification import other_language
 from dragoman.text.languages import Languages
 
@@ -89,10 +89,10 @@ def _memory_parts(corpus: PathLike, languages: Languages, columns: Columns) -> l
     """Return a corpus's parts, without the validation and test sets of one that has others."""
     source, target = languages
     parts = locate(corpus, source, target, columns, verbatim=True)
-    training_parts = [part for part in parts if part.role == "train"]
+    training_parts = [part for part in parts if part.split == "train"]
     if not training_parts:
         return parts
-    other_names = ", ".join(part.name for part in parts if part.role != "train")
+    other_names = ", ".join(part.name for part in parts if part.split != "train")
     if other_names:
         log.info(f"Not in the memory, as they are for validating or testing: {other_names}. Name one to add it.")
     return training_parts
@@ -140,7 +140,7 @@ def _update_index(folder: Path, parts: Sequence[Part], stamp: str | None, langua
             with new_folder(folder) as draft_folder:
                 _build_index(draft_folder, spool, parts, languages)
     manifest.checksum = _checksum(folder)
-    write_whole(manifest_path, json.dumps(manifest.model_dump()))
+    write_atomically(manifest_path, json.dumps(manifest.model_dump()))
     return manifest
 
 

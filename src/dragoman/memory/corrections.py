@@ -11,7 +11,7 @@ from dragoman.formats.columns import Table
 from dragoman.formats.pairs import Pair, Sides
 from dragoman.formats.tab_separated import as_cell
 from dragoman.memory.memory import Memory, check_correction
-from dragoman.text.languages import Languages, spelled_tag
+from dragoman.text.languages import Languages, spell_tag
 from dragoman.text.lines import tidy
 
 # A correction's source may be anything that was typed, so the pair doesn't hold the other way round.
@@ -28,7 +28,7 @@ class Corrections:
         self._memories = memories
         self._lock = threading.Lock()
         languages = dict.fromkeys(code for direction in memories for code in direction)
-        self._header = "\t".join([*map(spelled_tag, languages), DIRECTION_HEADING]) + "\n"
+        self._header = "\t".join([*map(spell_tag, languages), DIRECTION_HEADING]) + "\n"
         try:
             self._append("")  # This makes a new file, and shows whether an old one can be written.
         except OSError as error:
@@ -56,14 +56,14 @@ class Corrections:
         source, target = direction
         sides = Sides(source, target, remedy="Add their columns to its header, or give --corrections another name.")
         table = next(delimited.tables(self.path, sides))
-        if not (table.places and table.layout.startswith("text with tabs")):
+        if not (table.columns and table.layout.startswith("text with tabs")):
             raise DragomanError(f"{self.path} has no tabs between its sides. Give --corrections another name.")
         if len(self._memories) > 1 and not table.names_languages:
             raise DragomanError(f"There are several directions, so {self.path} needs a header with their languages.")
 
         reversed_cell = (DIRECTION_HEADING, _direction_label((target, source)))
         for row in table.rows:
-            record = table.unit(row)
+            record = table.record(row)
             if isinstance(record, str):
                 sides.warn(f"Row {row.number} of {self.path} is left out: {record.replace('_', ' ')}.")
             elif isinstance(record, Pair) and record.source.strip() and record.target.strip():
@@ -75,8 +75,8 @@ class Corrections:
     def _format_row(self, direction: Languages, pair: Pair) -> str:
         """Return a line of the file, with each side in its language's column."""
         table = self._tables[direction]
-        assert table.places
-        source_column, target_column = table.places
+        assert table.columns
+        source_column, target_column = table.columns
         cells: dict[int, str] = {}
         for column, heading in enumerate(table.headings):
             if heading == DIRECTION_HEADING:
@@ -123,7 +123,7 @@ def _tidy_lines(text: str) -> list[str]:
 
 
 def _direction_label(direction: Languages) -> str:
-    return " > ".join(map(spelled_tag, direction))
+    return " > ".join(map(spell_tag, direction))
 
 
 def _open_private(path: str, flags: int) -> int:

@@ -11,7 +11,7 @@ from rapidfuzz.distance import Levenshtein
 from dragoman.protect.masking import MASK, mask
 from dragoman.protect.numbers import NUMBER, is_numeric
 from dragoman.protect.spans import Span, find_spans
-from dragoman.text.edits import Edit, Edited
+from dragoman.text.edits import Edit, EditedText
 from dragoman.text.lines import tidy_source
 from dragoman.text.words import WORD
 
@@ -67,7 +67,7 @@ def without_markup(text: str, masking: tuple[str, ...] = (), spans: list[Span] |
             edits.append(Edit(start, end, " "))
         elif role == "tag":
             edits.append(Edit(start, end, ""))
-    return Edited(text, edits).text
+    return EditedText(text, edits).text
 
 
 def similarity(words: str, other_words: str) -> float:

@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 
 from dragoman.errors import DragomanError
 from dragoman.formats.pairs import Columns, Entry
-from dragoman.memory.adapting import Adapted, adapted
+from dragoman.memory.adapting import AdaptedTranslation, adapt_translation
 from dragoman.memory.building import MAX_CHARACTERS, open_index
 from dragoman.memory.indexes import Index, Neighbour, RamIndex
 from dragoman.memory.keys import keys_of, similarity
@@ -21,7 +21,7 @@ from dragoman.memory.store import StoredEntry
 from dragoman.protect.markers import MARKER, without_tags
 from dragoman.results import Match
 from dragoman.review.keys import DOCUMENT_DIGITS, Draft
-from dragoman.runtime.files import PathLike, listed
+from dragoman.runtime.files import PathLike, as_path_list
 from dragoman.text.lines import tidy_source
 
 log = logging.getLogger(__name__)
@@ -58,7 +58,7 @@ class _FittingEntry(NamedTuple):
     """A fitting entry is one whose translation can serve a text."""
 
     stored: StoredEntry
-    translation: Adapted
+    translation: AdaptedTranslation
     rank: Rank
     likeness: _Likeness
     has_same_spaces: bool
@@ -66,7 +66,7 @@ class _FittingEntry(NamedTuple):
     @property
     def priority(self) -> tuple[Rank, _Likeness, bool, str, int]:
         """Return what decides between entries. If all else is equal, the newest wins, and then the last."""
-        return self.rank, self.likeness, self.has_same_spaces, self.stored.entry.changed, self.stored.number
+        return self.rank, self.likeness, self.has_same_spaces, self.stored.entry.changed_at, self.stored.number
 
     def is_rival_of(self, other: "_FittingEntry") -> bool:
         """Tell whether two entries have different translations, and only spaces or age decide between them."""
@@ -86,7 +86,7 @@ class _RankedNeighbour(NamedTuple):
 class ExactMatch:
     """An exact match gives a text its translation, once any numbers, placeholders and tags have been replaced."""
 
-    translation: Adapted
+    translation: AdaptedTranslation
     match: Match
     rank: Rank
     has_other_context: bool
@@ -128,7 +128,9 @@ class Memory:
         if "und" in self.languages:
             raise DragomanError("A memory needs languages, which this model doesn't name. Give --from and --to.")
         extended = copy(self)
-        extended._indexes = self._indexes + [open_index(name, self.languages, columns) for name in listed(corpora)]
+        extended._indexes = self._indexes + [
+            open_index(name, self.languages, columns) for name in as_path_list(corpora)
+        ]
         return extended
 
     def remember(self, source: str, target: str, file: str = "") -> None:
@@ -176,7 +178,7 @@ class Memory:
             has_rivals=best.rank.is_equal and any(map(best.is_rival_of, entries)),
             is_part=best.stored.is_part,
             draft=Draft.parse(entry.draft) if entry.draft else None,
-            shown=entry.shown if entry.place else "",
+            shown=entry.shown_checksum if entry.place else "",
         )
 
     def lost_markers(self, text: str) -> list[str]:
@@ -184,7 +186,7 @@ class Memory:
         if "{" not in text or not MARKER.search(text) or len(text) > MAX_CHARACTERS:
             return []
         newest = self._newest_entry(text)
-        if not newest or adapted(newest.source, newest.target, text, self.languages):
+        if not newest or adapt_translation(newest.source, newest.target, text, self.languages):
             return []
         in_source = Counter(MARKER.findall(without_tags(text)))
         in_target = Counter(MARKER.findall(without_tags(newest.target)))
@@ -248,7 +250,7 @@ class Memory:
         are_corrections = memory_index == len(self._indexes)
         for stored in stored_entries:
             entry = stored.entry
-            translation = adapted(entry.source.strip(), entry.target.strip(), text.strip(), self.languages)
+            translation = adapt_translation(entry.source.strip(), entry.target.strip(), text.strip(), self.languages)
             if not translation:
                 continue
             rank = Rank(

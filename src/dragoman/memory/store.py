@@ -80,16 +80,16 @@ class Store:
         """
         with self._lock, self._database:
             for entry in entries:
-                self._latest_change = max(self._latest_change, entry.changed)
-                if not entry.changed:
-                    entry = entry._replace(changed=self._latest_change)
+                self._latest_change = max(self._latest_change, entry.changed_at)
+                if not entry.changed_at:
+                    entry = entry._replace(changed_at=self._latest_change)
                 if supersede:
                     self._delete(entry.source)
                 if entry.place:  # Any row of a review file serves its own place.
                     self._insert(entry, file)
                 if not entry.draft:  # What is approved serves everywhere.
                     for pair in sentence_pairs(entry.source, entry.target, languages):
-                        sentence = Entry(pair.source, pair.target, context=entry.context, changed=entry.changed)
+                        sentence = Entry(pair.source, pair.target, context=entry.context, changed_at=entry.changed_at)
                         self._insert(sentence, file, is_part=True)
                     self._insert(entry._replace(place=""), file)
 
@@ -152,7 +152,7 @@ class Store:
         twin = self._database.execute("SELECT changed, id FROM entries WHERE identity = ?", [identity]).fetchone()
         if twin:
             twin_changed, twin_number = twin
-            if twin_changed > entry.changed:
+            if twin_changed > entry.changed_at:
                 return
             self._database.execute("DELETE FROM near WHERE id = ?", [twin_number])
 
@@ -162,7 +162,7 @@ class Store:
         values = (number, identity, _source_key(entry.source), keys.text, keys.template, is_part, file, *entry)
         self._database.execute(_INSERT_ENTRY, values)
         if keys.words and not entry.place:
-            self._database.execute(_INSERT_NEAR, (number, hash_of(keys.words), keys.words, entry.changed))
+            self._database.execute(_INSERT_NEAR, (number, hash_of(keys.words), keys.words, entry.changed_at))
 
 
 def _source_key(source: str) -> int:

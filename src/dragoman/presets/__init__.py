@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from dragoman.config import Layer, read_toml
-from dragoman.errors import DragomanError, suggest
+from dragoman.errors import DragomanError, did_you_mean
 from dragoman.presets.auto import base_recipe
 
 PRESETS = ("auto", "base", "big", "tiny")
@@ -12,7 +12,7 @@ PRESETS = ("auto", "base", "big", "tiny")
 def preset_name(name: str) -> str:
     """Return a preset's name in lower case, or refuse it if there is no such preset."""
     if name.lower() not in PRESETS:
-        raise DragomanError(f"There is no preset {name!r}. {suggest(name, PRESETS)}")
+        raise DragomanError(f"There is no preset {name!r}. {did_you_mean(name, PRESETS)}")
     return name.lower()
 
 

@@ -41,7 +41,7 @@ class Workload:
     speed: Speed = NO_DEVICE
 
     @classmethod
-    def of(cls, sample: Sequence[tuple[str, str]], pairs: int, speed: Speed = NO_DEVICE) -> Self:
+    def from_sample(cls, sample: Sequence[tuple[str, str]], pairs: int, speed: Speed = NO_DEVICE) -> Self:
         """Estimate the workload from a sample of a corpus that has `pairs` pairs."""
         source_bytes = 0
         target_bytes = 0
@@ -62,7 +62,7 @@ class Workload:
         """Convert tokens to epochs, rounded so that 30 epochs' worth is 30, and not just under."""
         return round(tokens_seen / self.tokens, 6)
 
-    def vocabulary_of(self, pieces: float) -> int:
+    def round_vocabulary_size(self, pieces: float) -> int:
         """Return a round vocabulary size within bounds, with extra room for a large script."""
         size = VOCABULARY_MULTIPLE * round(pieces / VOCABULARY_MULTIPLE)
         size = min(MAX_VOCABULARY, max(MIN_VOCABULARY, size))

@@ -15,7 +15,7 @@ def is_all_caps(sentence: str) -> bool:
     return len(letters) >= MIN_LETTERS and all(map(str.isupper, letters))  # `isupper` alone passes "DNA 검사".
 
 
-def sentence_cased(sentence: str) -> str:
+def to_sentence_case(sentence: str) -> str:
     """Put a sentence in capitals into sentence case, keeping its length. Any other stays as it is."""
     if not is_all_caps(sentence):
         return sentence
@@ -24,7 +24,7 @@ def sentence_cased(sentence: str) -> str:
     return sentence[:cut] + rest.lower()
 
 
-def upper_cased(text: str, language: str) -> str:
+def to_upper_case(text: str, language: str) -> str:
     """Put a text into capitals, as its language writes them."""
     if base_language(language) in _DOTTED_CAPITAL_I:
         text = text.replace("i", "İ")

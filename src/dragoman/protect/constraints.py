@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import product
 
-from dragoman.protect.glossary import Term, occurrences
+from dragoman.protect.glossary import Term, find_occurrences
 from dragoman.protect.masking import ANY_PLACEHOLDER, PLACEHOLDERS, MaskedSpan
 from dragoman.protect.spans import find_spans
 from dragoman.text.alignment import Alignment
-from dragoman.text.words import Range, touches
+from dragoman.text.words import Range, overlaps_any
 
 # What would run into a span if it touched it. Other scripts don't count, as a Korean particle belongs right there.
 _LATIN_OR_DIGIT = f"[0-9a-zA-ZÀ-ÖØ-öø-ž{PLACEHOLDERS}]"
@@ -42,7 +42,7 @@ class Constraints:
         """Return each placeholder of the source, with the span that it stands for."""
         return list(zip(ANY_PLACEHOLDER.findall(self.source), self.spans, strict=True))
 
-    def faults(self, translation: str) -> int:
+    def count_faults(self, translation: str) -> int:
         """Count what is missing and what is surplus. If nothing is, variables in the wrong order count as one fault."""
         may_have_faults = self.spans or self.terms or (self.protected and find_spans(translation))
         if not may_have_faults:
@@ -54,7 +54,7 @@ class Constraints:
             return 1
         return 0
 
-    def miscounts(self, translation: str) -> bool:
+    def has_wrong_placeholders(self, translation: str) -> bool:
         """Tell whether a translation has placeholders, but not the source's. One with none doesn't count."""
         in_translation = ANY_PLACEHOLDER.findall(translation)
         if not (self.spans and in_translation):
@@ -71,16 +71,16 @@ class Constraints:
             if is_placeholder(terms[0]):
                 places = placeholder_places[text]
             else:
-                places = list(occurrences(text, translation, self.language))
+                places = list(find_occurrences(text, translation, self.language))
             # The list is changed in place, so that only the surplus stays in `placeholder_places`.
-            places[:] = [place for place in places if not touches(place, audit.present)]
+            places[:] = [place for place in places if not overlaps_any(place, audit.present)]
             audit.present += _pair_off(terms, places, alignment)
             audit.missing += terms
 
         for places in placeholder_places.values():
             audit.surplus += places
         for place in self._made_up_spans(translation):
-            if not touches(place, audit.present + audit.surplus):
+            if not overlaps_any(place, audit.present + audit.surplus):
                 audit.surplus.append(place)
         return audit
 
@@ -112,7 +112,7 @@ class Constraints:
                 places.append(Range(start, end))
         return places
 
-    def spaced(self, translation: str) -> str:
+    def separate_placeholders(self, translation: str) -> str:
         """Separate each placeholder from what would change its span, unless the source has it so too.
 
         A word that touches one gets a space, and a stray sign goes: "für{X1}" becomes "für X1".
@@ -177,7 +177,7 @@ def _pair_off(terms: list[Term], places: list[Range], alignment: Alignment | Non
 def _likeliest_pair(terms: list[Term], places: list[Range], alignment: Alignment) -> tuple[Term, Range]:
     """Return the term of the source and the place in the translation that the alignment links most strongly."""
     shares_by_term = {term: alignment.shares_from(term.start, term.end) for term in terms}
-    word_masks = {place: [touches(word, [place]) for word in alignment.target] for place in places}
+    word_masks = {place: [overlaps_any(word, [place]) for word in alignment.target] for place in places}
 
     def strength(pair: tuple[Term, Range]) -> float:
         term, place = pair

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import regex
 
-from dragoman.protect.numbers import CONTEXT, SPACES, Number, Passage
+from dragoman.protect.numbers import CONTEXT, SPACES, Number, PassageInLanguage
 from dragoman.text.edits import Edit
 from dragoman.text.locales import NumberFormat, number_format
 
@@ -32,7 +32,7 @@ class Currency(NamedTuple):
 
 
 def currency_edits(
-    source: Passage, source_number: Number, target: Passage, target_number: Number, masked_text: str
+    source: PassageInLanguage, source_number: Number, target: PassageInLanguage, target_number: Number, masked_text: str
 ) -> list[Edit]:
     """Return the edits that give a translated number its source's currency: "500 Euro" for "£500" becomes "500 £".
 
@@ -64,18 +64,18 @@ def currency_edits(
     return [_add_currency(target_number, required[0].text, target_format)]
 
 
-def gains_currency(source: Passage, target: Passage, target_number: Number) -> bool:
+def gains_currency(source: PassageInLanguage, target: PassageInLanguage, target_number: Number) -> bool:
     """Tell whether a translated number has a currency, though the source names none."""
     source_format = number_format(source.language)
     target_format = number_format(target.language)
     if not (source_format and target_format):
         return False
     currencies = _currencies_beside(target.text, target_number, target_format)
-    has_currency = any(currency.start <= target_number.stop + 1 for currency in currencies)
+    has_currency = any(currency.start <= target_number.scale_end + 1 for currency in currencies)
     return has_currency and not _codes_in(source.text, source_format)
 
 
-def loses_currency(source: Passage, source_number: Number, target: Passage) -> bool:
+def loses_currency(source: PassageInLanguage, source_number: Number, target: PassageInLanguage) -> bool:
     """Tell whether a number has a currency, though the translation names none."""
     source_format = number_format(source.language)
     target_format = number_format(target.language)
@@ -113,7 +113,7 @@ def _add_currency(number: Number, name: str, format: NumberFormat) -> Edit:
     """Put a sign or a code on the side of a number where the language has it."""
     comes_first = format.locale.currency_formats["standard"].pattern.startswith("¤")
     if not comes_first:
-        return Edit(number.stop, number.stop, f" {name}")
+        return Edit(number.scale_end, number.scale_end, f" {name}")
     if name.isalpha():
         name += " "
     return Edit(number.start, number.start, name)
@@ -130,7 +130,7 @@ def _currencies_beside(text: str, number: Number, format: NumberFormat) -> list[
             return [Currency(start, end, text[start:end], codes)]
 
     currencies: list[Currency] = []
-    after = _AFTER_NUMBER.match(text, number.stop, number.stop + CONTEXT)
+    after = _AFTER_NUMBER.match(text, number.scale_end, number.scale_end + CONTEXT)
     if after:
         for start, end in after.spans("name"):
             codes = _codes_of(text[start:end], format)

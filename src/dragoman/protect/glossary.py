@@ -16,7 +16,7 @@ from dragoman.text.edits import Edit
 from dragoman.text.inflection import has_stemmer, is_form_of, stem
 from dragoman.text.languages import base_language
 from dragoman.text.lines import tidy, tidy_source
-from dragoman.text.words import UNSPACED, WORD, Range, first_letter_index, tidy_words, words
+from dragoman.text.words import UNSPACED, WORD, Range, find_words, first_letter_index, tidy_words
 
 MAX_TERMS = 1_000_000
 MAX_TERM_CHARACTERS = 200
@@ -67,7 +67,7 @@ class Glossary:
     def find(self, sentence: str) -> list[Term]:
         """Find the terms that are whole words of a tidy sentence, from the left, the longest where several begin."""
         sentence = sentence.replace("’", "'")
-        places = words(sentence)
+        places = find_words(sentence)
         stems: list[str] = []
         if self._terms_by_stems:
             stems = [stem(sentence[start:end], self._language) for start, end in places]
@@ -86,7 +86,7 @@ class Glossary:
 
     def find_as_typed(self, text: str) -> Iterator[Edit]:
         """Find the terms of a text that may have any spacing and any normal form. No term runs over a line end."""
-        places = words(text)
+        places = find_words(text)
         tidy_text, tidy_places = tidy_words(text, places)
         for term in self.find(tidy_text):
             first_word = bisect_left(tidy_places, term.start, key=attrgetter("start"))
@@ -158,13 +158,13 @@ def _is_english_plural(word: str, singular: str) -> bool:
     return word in (f"{singular}s", f"{singular}es", f"{singular[:-1]}ies")
 
 
-def occurrences(term: str, text: str, language: str = "und") -> Iterator[Range]:
+def find_occurrences(term: str, text: str, language: str = "und") -> Iterator[Range]:
     """Find where a translation has a term as whole words, first as it is listed and then inflected.
 
     At the start of the text it may have a capital.
     """
     first = first_letter_index(text)
-    if capitalized(term) != term and text[first : first + 1].lower() == term[0]:
+    if capitalize_term(term) != term and text[first : first + 1].lower() == term[0]:
         text = text[:first] + term[0] + text[first + 1 :]
 
     exact_starts: set[int] = set()
@@ -190,7 +190,7 @@ def _exact_occurrences(term: str, text: str) -> Iterator[Range]:
 
 def _inflected_occurrences(term: str, text: str, language: str) -> Iterator[Range]:
     listed_words = WORD.findall(term)
-    places = words(text)
+    places = find_words(text)
     for index in range(len(places) - len(listed_words) + 1):
         run = places[index : index + len(listed_words)]
         run_words = [text[start:end] for start, end in run]
@@ -198,7 +198,7 @@ def _inflected_occurrences(term: str, text: str, language: str) -> Iterator[Rang
             yield Range(run[0].start, run[-1].end)
 
 
-def capitalized(term: str) -> str:
+def capitalize_term(term: str) -> str:
     """Return a term as it is written at the start of a sentence. A spelling such as iPhone stays."""
     first_word = term.split()[0]
     if not first_word.islower():

@@ -136,7 +136,7 @@ class IcuMessage:
         self._quotations = parser.quotations
         self._root = self._expand(parts, plural=None)
 
-    def assembled(self, translations: Sequence[str]) -> str:
+    def assemble(self, translations: Sequence[str]) -> str:
         """Return the message in ICU's syntax, given a translation of each of its `texts`."""
         return self._write(self._root, translations)
 
@@ -186,7 +186,7 @@ def is_icu(text: str) -> bool:
     return has_branches(text) and bool(_CHOICE_HEAD.search(re.sub("`[^`]*`", "", text)))
 
 
-def icu_message(text: str, language: str) -> IcuMessage | None:
+def parse_icu_message(text: str, language: str) -> IcuMessage | None:
     """Take apart a text that has a plural or a choice, if that can be done."""
     if len(text) > MAX_CHARACTERS or _STAND_IN.search(text):
         return None

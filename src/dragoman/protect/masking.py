@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from dragoman.protect.spans import Span, find_spans
 from dragoman.protect.spans.variables import holds_unnumbered, is_unnumbered, keeps_order
-from dragoman.text.edits import Edit, Edited
+from dragoman.text.edits import Edit, EditedText
 
 MASK = "\ufdd0"  # A placeholder that has no number yet.
 PLACEHOLDERS = "".join(chr(ord(MASK) + number) for number in range(1, 10))
@@ -171,7 +171,7 @@ def _filler(name: str, previous_character: str, next_character: str) -> str:
     return ""
 
 
-def numbered(sentence: str) -> str:
+def number_placeholders(sentence: str) -> str:
     """Give a sentence's placeholders the numbers 1 to 9, and then 1 again."""
     placeholders = cycle(PLACEHOLDERS)
     return re.sub(MASK, lambda _: next(placeholders), sentence)
@@ -190,7 +190,7 @@ def read_placeholders(written: str) -> str:
     return _SPELLED_PLACEHOLDER.sub(lambda match: PLACEHOLDERS[int(match["number"]) - 1], written)
 
 
-def restored(text: str, spans: Iterable[MaskedSpan], markup: Iterable[Markup]) -> Edited:
+def unmask(text: str, spans: Iterable[MaskedSpan], markup: Iterable[Markup]) -> EditedText:
     """Put spans and markup back into a masked text. Markup at one position goes back in the order given."""
     edits: list[Edit] = []
     for mark in markup:
@@ -199,7 +199,7 @@ def restored(text: str, spans: Iterable[MaskedSpan], markup: Iterable[Markup]) -
             end += len(mark.filler)
         edits.append(Edit(mark.at, end, mark.text))
     edits += [Edit(span.at, span.at + 1, span.text) for span in spans]
-    return Edited(text, sorted(edits, key=lambda edit: edit.start))
+    return EditedText(text, sorted(edits, key=lambda edit: edit.start))
 
 
 def tag_name(tag: str) -> str:

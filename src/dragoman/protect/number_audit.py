@@ -22,7 +22,7 @@ from dragoman.protect.numbers import (
     CONTEXT,
     SPACES,
     Number,
-    Passage,
+    PassageInLanguage,
     find_numbers,
     is_numeric,
     may_be_misread,
@@ -32,7 +32,7 @@ from dragoman.protect.times import equivalent_digits, is_in_morning, uses_twelve
 from dragoman.protect.units import changes_unit, loses_percent
 from dragoman.text.edits import Edit
 from dragoman.text.locales import number_format, spellings
-from dragoman.text.words import Range, touches
+from dragoman.text.words import Range, overlaps_any
 
 MAX_NUMBERS = 200  # So many of a sentence are compared. A model's sentence has far fewer, unless it loops.
 MAX_ASSUMED_SPELLED = 12  # In a language whose words aren't known, a number up to this may be taken to be in words.
@@ -64,7 +64,7 @@ def audit_numbers(translation: str, constraints: Constraints, source: str, targe
     return _Auditor(translation, constraints, source, target).run()
 
 
-def parted(translation: str, numbers: Sequence[str]) -> str:
+def separate_numbers(translation: str, numbers: Sequence[str]) -> str:
     """Put a comma between a number that was put in and one beside it, which a space alone would join: 18 110."""
     for number in map(re.escape, numbers):
         space_before = rf"(?<=\d) (?=\d)(?={number})"
@@ -77,8 +77,8 @@ class _Auditor:
     """This pairs the numbers of the two sides, the surest pairs first, and corrects each pair as it goes."""
 
     def __init__(self, translation: str, constraints: Constraints, source: str, target: str) -> None:
-        self._source = Passage(constraints.source, source)
-        self._target = Passage(translation, target)
+        self._source = PassageInLanguage(constraints.source, source)
+        self._target = PassageInLanguage(translation, target)
         self._prefix_length = len(constraints.prefix)
         self._audit = NumberAudit()
         # A long number is a placeholder, which has been checked. Its sign and currency have not.
@@ -91,13 +91,13 @@ class _Auditor:
         self._all_written = self._find_numbers(self._target, target_terms)
         self._unpaired_written = list(self._all_written)
 
-    def _find_numbers(self, passage: Passage, terms: Sequence[Range]) -> list[Number]:
+    def _find_numbers(self, passage: PassageInLanguage, terms: Sequence[Range]) -> list[Number]:
         """Return the numbers of one side, but for those within a glossary's terms."""
         numbers = find_numbers(passage.text, passage.language, placeholders="".join(self._masked_numbers))
         return [
             number
             for number in numbers[:MAX_NUMBERS]
-            if number.text in self._masked_numbers or not touches(Range(number.start, number.end), terms)
+            if number.text in self._masked_numbers or not overlaps_any(Range(number.start, number.end), terms)
         ]
 
     def run(self) -> NumberAudit:
@@ -164,9 +164,9 @@ class _Auditor:
             loses_scale = original.has_sure_scale and not self._has_scale(written, original.scale)
             if loses_scale:
                 text = _write_with_scale(original, self._source.language, self._target.language)
-                forced_edits.append(Edit(written.start, written.stop, text))
+                forced_edits.append(Edit(written.start, written.scale_end, text))
             elif self._gains_scale(original, written):
-                forced_edits.append(Edit(written.end, written.stop, ""))
+                forced_edits.append(Edit(written.end, written.scale_end, ""))
             if not loses_scale and not self._may_stay(original, written):
                 self._audit.edits.append(Edit(written.start, written.end, self._expected_text(original)))
         masked_text = self._masked_numbers.get(original.text, "")
@@ -241,7 +241,7 @@ class _Auditor:
             return False
         return self._take_parts(original)
 
-    def _spells(self, passage: Passage, number: Number) -> bool:
+    def _spells(self, passage: PassageInLanguage, number: Number) -> bool:
         """Tell whether a text has this number in words."""
         value = number.value
         if value is None or value % 1 or value > MAX_SPELLED or number.is_negative:
@@ -288,7 +288,7 @@ class _Auditor:
         context_start = max(0, original.start - CONTEXT)
         prefix_pattern = _NEGATIVE_PREFIX if original.is_negative else _POSITIVE_PREFIX
         prefix = prefix_pattern.search(self._source.text[context_start : original.start])
-        suffix = _SUFFIX.match(self._source.text[original.stop :])
+        suffix = _SUFFIX.match(self._source.text[original.scale_end :])
         assert prefix
         assert suffix
         text = self._expected_text(original)
@@ -296,7 +296,7 @@ class _Auditor:
             text = _write_with_scale(original, self._source.language, self._target.language)
         elif original.scale_word.isalpha():  # It is joined to the digits, as in 5m.
             text += original.scale_word
-        return Term(context_start + prefix.start(), original.stop + suffix.end(), prefix[0] + text + suffix[0])
+        return Term(context_start + prefix.start(), original.scale_end + suffix.end(), prefix[0] + text + suffix[0])
 
 
 def _write_with_scale(number: Number, source: str, target: str) -> str:

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import regex
 
-from dragoman.protect.numbers import Number, Passage
+from dragoman.protect.numbers import Number, PassageInLanguage
 from dragoman.text.locales import locale_of, number_format, spellings
 from dragoman.text.words import UNSPACED
 
@@ -19,7 +19,7 @@ _UNSPACED = regex.compile(f"[{UNSPACED}]")
 _UNSPACED_OR_HANGUL = regex.compile(rf"[{UNSPACED}\p{{Hangul}}]")
 
 
-def spells_number(passage: Passage, number: int) -> bool:
+def spells_number(passage: PassageInLanguage, number: int) -> bool:
     """Tell whether a text has a number in words. A long word may begin a compound, as in "zehnjährig"."""
     if _has_roman_numeral(passage.text, number):
         return True
@@ -54,7 +54,7 @@ def _word_pattern(word: str, number: int) -> str:
     return pattern
 
 
-def named_months(passage: Passage) -> set[str]:
+def named_months(passage: PassageInLanguage) -> set[str]:
     """Return the numbers of the months that a text names, as Korean and many dates write them in digits."""
     locale = locale_of(passage.language)
     if not locale:
@@ -63,7 +63,7 @@ def named_months(passage: Passage) -> set[str]:
     return {str(number) for number, name in names.items() if name[:_MONTH_ABBREVIATION_LENGTH] in passage.text}
 
 
-def names_scale(passage: Passage, scale: int) -> bool:
+def names_scale(passage: PassageInLanguage, scale: int) -> bool:
     """Tell whether a text has a word such as "million". In a language whose words are unknown, it may."""
     format = number_format(passage.language)
     if not format:
@@ -72,7 +72,7 @@ def names_scale(passage: Passage, scale: int) -> bool:
     return any(word in passage.text.lower() for word in words)
 
 
-def has_minus_word(passage: Passage, number: Number) -> bool:
+def has_minus_word(passage: PassageInLanguage, number: Number) -> bool:
     """Tell whether a text makes one of its numbers negative with a word, as "minus 5" and "マイナス5" do."""
     word = _minus_word(passage.language)
     if _UNSPACED.match(word):  # 负 also begins common words, so it counts only just before the number.

@@ -67,7 +67,7 @@ _MAX_SCALE_ENDING = 2
 _MIN_SCALE_STEM = 6
 
 
-class Passage(NamedTuple):
+class PassageInLanguage(NamedTuple):
     """A text, and the language that its numbers are read in."""
 
     text: str
@@ -94,7 +94,7 @@ class Number(NamedTuple):
         return _SEPARATOR.sub("", self.text)
 
     @property
-    def stop(self) -> int:
+    def scale_end(self) -> int:
         """Return where the number ends if its word for a scale is counted in."""
         return self.end + len(self.scale_word)
 
@@ -147,7 +147,7 @@ def may_be_misread(number: Number, target: str) -> bool:
     return may_be_quantity and _parse_value(number.text, format) not in (None, number.value)
 
 
-def localized(text: str, source: str, target: str) -> str:
+def localize_numbers(text: str, source: str, target: str) -> str:
     """Return a text of the same length, in which each quantity has the target language's separators."""
     characters = list(text)
     for number in find_numbers(text, source):
@@ -219,7 +219,7 @@ def _scale_at(text: str, at: int, format: NumberFormat) -> tuple[str, int]:
 def _are_parts_of_one(first: Number, second: Number) -> bool:
     """Tell whether two numbers are the parts of one, as in 1억 5000만."""
     has_scale_character = len(first.scale_word) == 1 and not first.scale_word.isascii()
-    are_adjacent = second.start - first.stop <= 1
+    are_adjacent = second.start - first.scale_end <= 1
     return bool(
         has_scale_character and are_adjacent and first.value and second.value and 1 < second.scale < first.scale
     )
@@ -240,7 +240,7 @@ def _mark_quantities(numbers: list[Number], text: str, format: NumberFormat) -> 
     verdicts = [_is_quantity(number, text, format) for number in numbers]
     listed_with_next: list[int] = []
     for index, (number, next_number) in enumerate(pairwise(numbers)):
-        if _LIST_SEPARATOR.fullmatch(text, number.stop, next_number.start):
+        if _LIST_SEPARATOR.fullmatch(text, number.scale_end, next_number.start):
             listed_with_next.append(index)
 
     # The word before a list counts for more than the weak sign of a plural after it: "Python 3.9 or 3.10 packages".

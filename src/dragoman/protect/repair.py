@@ -5,13 +5,13 @@ import re
 import regex
 
 from dragoman.protect.constraints import Audit, Constraints, is_placeholder
-from dragoman.protect.glossary import Term, capitalized
+from dragoman.protect.glossary import Term, capitalize_term
 from dragoman.protect.masking import ANY_PLACEHOLDER
 from dragoman.text import korean
 from dragoman.text.alignment import Alignment, AlignmentMatrix
-from dragoman.text.edits import Edit, Edited
+from dragoman.text.edits import Edit, EditedText
 from dragoman.text.lines import tidy
-from dragoman.text.words import UNSPACED, Range, has_letters, touches
+from dragoman.text.words import UNSPACED, Range, has_letters, overlaps_any
 
 MIN_SHARE = 0.35  # A word gives way to a term if so much of it comes from the term. Otherwise the term is added.
 SPARE_WORDS = 2  # A term may replace this many more words than it has in the source.
@@ -25,11 +25,11 @@ _ENDS_IN_LONE_PERCENT = re.compile(r"(?<![\d%])%$")
 _SPACE_BEFORE_MARK = re.compile(rf"(?<={ANY_PLACEHOLDER.pattern}) (?=[.,](?: |$))")  # As in "X1 ."
 
 
-def repaired(translation: str, constraints: Constraints, audit: Audit, alignment: Alignment) -> str:
+def force_constraints(translation: str, constraints: Constraints, audit: Audit, alignment: Alignment) -> str:
     """Take the surplus out of a translation, and put what is missing in place of the words that came from it."""
     edits = _Repairer(translation, constraints, audit, alignment).plan_edits()
     edits.sort(key=lambda edit: (edit.start, edit.end))
-    text = tidy(Edited(translation, edits).text)
+    text = tidy(EditedText(translation, edits).text)
     return _SPACE_BEFORE_MARK.sub("", text)
 
 
@@ -45,7 +45,7 @@ class _Repairer:
         self._taken_places = [*audit.present, *audit.surplus, Range(0, len(constraints.prefix))]
         # A word is free to be replaced if it is no punctuation, and is in no place that is taken.
         self._is_free = [
-            not touches(word, self._taken_places) and translation[word.start].isalnum() for word in self._words
+            not overlaps_any(word, self._taken_places) and translation[word.start].isalnum() for word in self._words
         ]
 
     def plan_edits(self) -> list[Edit]:
@@ -101,12 +101,12 @@ class _Repairer:
             cuts = [len(self._words)]
         edits: list[Edit] = []
         for term in terms:
-            cut = self._alignment.cut(term.start, cuts)
+            cut = self._alignment.best_cut(term.start, cuts)
             edits.append(_insertion(self._translation, positions[cut], term.translation))
         return edits
 
     def _can_insert_at(self, position: int) -> bool:
-        if position < len(self._constraints.prefix) or touches(Range(position, position), self._taken_places):
+        if position < len(self._constraints.prefix) or overlaps_any(Range(position, position), self._taken_places):
             return False
         return _is_between_words(self._translation, position)
 
@@ -167,6 +167,6 @@ def _replacement(translation: str, place: Range, term: str) -> Edit:
     """Put a term in place of some words. It keeps the capital that begins a sentence, and a Korean particle."""
     old_text = translation[place.start : place.end]
     if old_text[0].isupper() and not has_letters(translation[: place.start]):
-        term = capitalized(term)
+        term = capitalize_term(term)
     particle = korean.particle_form(korean.particle_of(old_text), term)
     return Edit(place.start, place.end, term + particle)

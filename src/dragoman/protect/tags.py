@@ -80,7 +80,7 @@ class TagProjection:
         self._source = source
         self._target = target
         self._alignments = alignments
-        self.emptied = False  # Whether a pair that held words in the source has been left with none.
+        self.has_emptied_pair = False  # Whether a pair that held words in the source has been left with none.
 
     def place(self, marks: Sequence[Markup]) -> list[Markup]:
         """Return the markup at its places in the target, in the order to write it."""
@@ -100,7 +100,7 @@ class TagProjection:
                 _SentencePlacer(self._source, self._target, group.sentence, alignment, group_room).place(group.nodes)
             for node in sorted(group.nodes, key=lambda node: node.place):
                 if node.place.start == node.place.end and node.content(self._source):
-                    self.emptied = True
+                    self.has_emptied_pair = True
                 yield node.opening._replace(at=node.place.start)
                 if node.closing:
                     yield from self._place_nodes(node.children, room=node.place)
@@ -134,10 +134,10 @@ class TagProjection:
         words = alignment.target
         source_offset = at - self._source.sentences[index].start
         if is_opening:  # It stands just before a word, and a closing tag just after one.
-            cut = alignment.cut(source_offset, range(len(words)))
+            cut = alignment.best_cut(source_offset, range(len(words)))
             target_offset = words[cut].start
         else:
-            cut = alignment.cut(source_offset, range(1, len(words) + 1))
+            cut = alignment.best_cut(source_offset, range(1, len(words) + 1))
             target_offset = words[cut - 1].end
         return self._target.sentences[index].start + target_offset
 
@@ -255,7 +255,7 @@ class _SentencePlacer:
         preferred_cuts = spaced_cuts
         if not (has_space_before or has_space_after):
             preferred_cuts = self._cuts - {0}
-        cut = max(self._last_cut, self._alignment.cut(source_offset, sorted(preferred_cuts or self._cuts)))
+        cut = max(self._last_cut, self._alignment.best_cut(source_offset, sorted(preferred_cuts or self._cuts)))
         self._last_cut = cut
         clings_to_next_word = has_space_before and not has_space_after and cut < len(self._words)
         if cut == 0 or clings_to_next_word:
@@ -309,7 +309,7 @@ def _clamp(at: int, room: Range) -> int:
     return min(max(at, room.start), room.end)
 
 
-def kept_in_order(placed: list[Markup], spans: Sequence[MaskedSpan], source: MaskedText) -> list[Markup]:
+def keep_tags_in_order(placed: list[Markup], spans: Sequence[MaskedSpan], source: MaskedText) -> list[Markup]:
     """Keep a tag such as `<a href="%s">` in order among a text's other `%s`, which have kept theirs.
 
     If one has moved, all the markup goes back to its old order, as near to where it was placed as that allows.

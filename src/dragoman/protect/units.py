@@ -8,7 +8,7 @@ from itertools import product
 from babel import Locale
 from babel.units import format_unit
 
-from dragoman.protect.numbers import SPACES, Number, Passage
+from dragoman.protect.numbers import SPACES, Number, PassageInLanguage
 from dragoman.text.locales import locale_of
 
 # Units go by the CLDR's ids.
@@ -26,7 +26,9 @@ _WORDS_AFTER_NUMBER = re.compile(rf"[{SPACES}-]?(?P<first>{_UNIT_WORD.pattern})(
 _MIN_STEM = 4  # A shorter name must be the whole word.
 
 
-def changes_unit(source: Passage, source_number: Number, target: Passage, target_number: Number) -> bool:
+def changes_unit(
+    source: PassageInLanguage, source_number: Number, target: PassageInLanguage, target_number: Number
+) -> bool:
     """Tell whether a translated number has another unit than its source's."""
     source_units = _units_after(source, source_number)
     target_units = _units_after(target, target_number)
@@ -35,7 +37,7 @@ def changes_unit(source: Passage, source_number: Number, target: Passage, target
     return loses_percent(source, source_number, target)
 
 
-def loses_percent(source: Passage, source_number: Number, target: Passage) -> bool:
+def loses_percent(source: PassageInLanguage, source_number: Number, target: PassageInLanguage) -> bool:
     """Tell whether a number is a percentage, though the translation has no sign or word for one."""
     if _PERCENT not in _units_after(source, source_number) or not locale_of(target.language):
         return False
@@ -43,9 +45,9 @@ def loses_percent(source: Passage, source_number: Number, target: Passage) -> bo
     return not any(name in target.text.lower() for name in percent_names)
 
 
-def _units_after(passage: Passage, number: Number) -> frozenset[str]:
+def _units_after(passage: PassageInLanguage, number: Number) -> frozenset[str]:
     """Return the units that the words after a number may mean. A name may have an ending, as in "Metern"."""
-    match = _WORDS_AFTER_NUMBER.match(passage.text, number.stop)
+    match = _WORDS_AFTER_NUMBER.match(passage.text, number.scale_end)
     if not match:
         return frozenset()
     word = match["first"].lower()

@@ -50,13 +50,13 @@ class Draft(NamedTuple):
 
 
 def row_key(place: str, target: str, draft: Draft) -> str:
-    return f"row-{place}-{checksum(target)}-{draft}"
+    return f"row-{place}-{text_checksum(target)}-{draft}"
 
 
 def is_row_key(text: str) -> bool:
     return bool(ROW_KEY.fullmatch(text))
 
 
-def checksum(text: str) -> str:
+def text_checksum(text: str) -> str:
     """Return a checksum that an editor's changes to line ends and spaces leave alone."""
     return f"{zlib.crc32(tidy(text).encode()):08x}"

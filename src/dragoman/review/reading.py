@@ -19,8 +19,8 @@ from dragoman.review.keys import (
     ROW_KEY,
     XLIFF_CONTEXT,
     Draft,
-    checksum,
     is_row_key,
+    text_checksum,
 )
 
 if TYPE_CHECKING:  # The module brings lxml, which tables don't need.
@@ -46,7 +46,7 @@ def _table_records(table: Table) -> Iterator[Record]:
     columns = _find_review_columns(table)
     is_review_file = KEY in columns or (APPROVED in columns and CONFIDENCE in columns)
     for row in table.rows:
-        record: Record = table.unit(row)
+        record: Record = table.record(row)
         if is_review_file and isinstance(record, Pair):
             cells = {heading: row.cell(column).strip() for heading, column in columns.items()}
             verdict = _parse_verdict(cells.get(APPROVED, ""))
@@ -100,8 +100,8 @@ def _row_record(pair: Pair, *, context: str, key: str, verdict: bool | None) -> 
     shown_checksum = key_parts["checksum"]
     is_approved = verdict
     if verdict is None:
-        is_approved = checksum(pair.target) != shown_checksum
+        is_approved = text_checksum(pair.target) != shown_checksum
     if is_approved:
-        return Entry(source, target, context, place=place, shown=shown_checksum)
+        return Entry(source, target, context, place=place, shown_checksum=shown_checksum)
     draft = Draft.parse(key_parts["draft"])._replace(is_rejected=verdict is False)
-    return Entry(source, target, context, place=place, draft=str(draft), shown=shown_checksum)
+    return Entry(source, target, context, place=place, draft=str(draft), shown_checksum=shown_checksum)

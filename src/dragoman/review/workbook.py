@@ -12,7 +12,7 @@ from openpyxl.utils import get_column_letter
 from dragoman.errors import DragomanError
 from dragoman.review.keys import APPROVED, CONFIDENCE, CONTEXT, KEY
 from dragoman.review.rows import ReviewRow
-from dragoman.text.languages import Languages, spelled_tag
+from dragoman.text.languages import Languages, spell_tag
 
 # These two limits are Excel's.
 MAX_CELL_CHARACTERS = 32_767
@@ -70,7 +70,7 @@ def write_rows(file: BinaryIO, rows: Sequence[ReviewRow], languages: Languages) 
 
 
 def _header_cells(sheet: Any, columns: list[str], languages: Languages) -> list[Cell]:
-    source, target = map(spelled_tag, languages)
+    source, target = map(spell_tag, languages)
     headings = {"Source": f"Source ({source})", "Target": f"Target ({target})"}
     cells = [_cell(sheet, headings.get(column, column)) for column in columns]
     for cell in cells:

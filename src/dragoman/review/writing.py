@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dragoman.review.rows import ReviewRow
-from dragoman.runtime.files import replacing
+from dragoman.runtime.files import atomic_writer
 from dragoman.text.languages import Languages
 
 log = logging.getLogger(__name__)
@@ -21,6 +21,6 @@ def write_review_file(path: Path, rows: Sequence[ReviewRow], languages: Language
     else:
         from dragoman.review.xliff import write_rows
 
-    with replacing(path) as file:
+    with atomic_writer(path) as file:
         write_rows(file, rows, languages)
     log.info(f"The sentences are listed in {path}. Correct or approve them there, and then give it as --memory.")

@@ -9,14 +9,14 @@ from dragoman.formats.safe_xml import NOT_XML, Element
 from dragoman.protect.markers import MARKER
 from dragoman.review.keys import XLIFF_CONTEXT
 from dragoman.review.rows import ReviewRow
-from dragoman.text.languages import Languages, spelled_tag
+from dragoman.text.languages import Languages, spell_tag
 
 _NAMESPACE = "urn:oasis:names:tc:xliff:document:1.2"
 _XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 
 
 def write_rows(file: BinaryIO, rows: Sequence[ReviewRow], languages: Languages) -> None:
-    source, target = map(spelled_tag, languages)
+    source, target = map(spell_tag, languages)
     root = etree.Element(f"{{{_NAMESPACE}}}xliff", version="1.2", nsmap={None: _NAMESPACE})  # type: ignore[dict-item]
     attributes = {"original": "review", "datatype": "plaintext", "source-language": source, "target-language": target}
     file_element = _add_child(root, "file", "\n", attributes)

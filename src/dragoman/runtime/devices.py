@@ -118,7 +118,7 @@ def without_cudnn_attention(device: torch.device) -> AbstractContextManager[obje
 def peak_flops_per_second(device: torch.device, dtype: torch.dtype) -> float:
     """Time products of large matrices. The result is rounded coarsely, so that noise seldom changes it."""
     side = PEAK_GPU_MATRIX_SIDE if device.type == "cuda" else PEAK_CPU_MATRIX_SIDE
-    with seeded(device, 0):
+    with temporary_seed(device, 0):
         matrix = torch.randn(side, side, dtype=dtype, device=device)
     best_seconds = min(_time_products(matrix) for _ in range(PEAK_TIMINGS))
     flops_per_second = PEAK_PRODUCTS * 2 * side**3 / best_seconds
@@ -135,7 +135,7 @@ def _time_products(matrix: torch.Tensor) -> float:
 
 
 @contextmanager
-def seeded(device: torch.device, seed: int) -> Iterator[None]:
+def temporary_seed(device: torch.device, seed: int) -> Iterator[None]:
     """Seed a device's random numbers inside the block, and then put the caller's back."""
     generator = _default_generator(device)
     callers_state = generator.get_state()

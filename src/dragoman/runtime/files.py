@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from dragoman.errors import DragomanError
-from dragoman.runtime.interrupts import handling
+from dragoman.runtime.interrupts import temporary_handler
 
 PathLike = str | os.PathLike[str]
 ENDING_SIGNALS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]  # Windows lacks one.
@@ -29,7 +29,7 @@ def user_path(path: PathLike) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
-def listed(names: PathLike | Sequence[PathLike] | None) -> list[PathLike]:
+def as_path_list(names: PathLike | Sequence[PathLike] | None) -> list[PathLike]:
     """Return an argument that is one name, several or none, as a list."""
     if isinstance(names, str | os.PathLike):
         return [names]
@@ -39,7 +39,7 @@ def listed(names: PathLike | Sequence[PathLike] | None) -> list[PathLike]:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
+def atomic_writer(path: Path) -> Iterator[BinaryIO]:
     """Write beside `path` and rename into it, so that a reader finds the old file or the new one, never half.
 
     The new file has the old one's owner and permissions, and a link to it stays a link.
@@ -97,7 +97,7 @@ def _draft_of(path: Path) -> Iterator[Path]:
     with ExitStack() as stack:
         for number in ENDING_SIGNALS:
             if signal.getsignal(number) == signal.SIG_DFL:
-                stack.enter_context(handling(number, _end_without_drafts))
+                stack.enter_context(temporary_handler(number, _end_without_drafts))
         try:
             yield draft
         except OSError as error:
@@ -124,21 +124,21 @@ def _remove(draft: Path) -> None:
 
 
 def check_writable(path: Path) -> None:
-    """Refuse now what `replacing` would refuse after a long job."""
+    """Refuse now what `atomic_writer` would refuse after a long job."""
     probe = path.with_name(f".{path.name}.probe")
-    write_whole(probe, b"")
+    write_atomically(probe, b"")
     probe.unlink()
 
 
-def write_whole(path: Path, content: str | bytes) -> None:
+def write_atomically(path: Path, content: str | bytes) -> None:
     """Write a file atomically. Text is written in UTF-8."""
-    with replacing(path) as file:
+    with atomic_writer(path) as file:
         if isinstance(content, str):
             content = content.encode()
         file.write(content)
 
 
 def remove_drafts(folder: Path) -> None:
-    """Delete the files that `replacing` left when its process was killed. No other process may be writing there."""
+    """Delete the files that `atomic_writer` left when its process was killed. No other process may be writing there."""
     for draft in folder.glob(".*.part"):
         draft.unlink()

@@ -21,12 +21,12 @@ def deferred_interrupts() -> Iterator[threading.Event]:
         if previous_handler is not None:
             signal.signal(signal.SIGINT, previous_handler)
 
-    with handling(signal.SIGINT, defer), handling(signal.SIGTERM, defer):
+    with temporary_handler(signal.SIGINT, defer), temporary_handler(signal.SIGTERM, defer):
         yield requested
 
 
 @contextmanager
-def handling(number: int, handler: Any) -> Iterator[None]:
+def temporary_handler(number: int, handler: Any) -> Iterator[None]:
     """Give a signal this handler inside the block."""
     # Only the main thread may set a handler, and one that was installed from C couldn't be put back.
     if threading.current_thread() is not threading.main_thread() or signal.getsignal(number) is None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from dragoman.errors import DragomanError
-from dragoman.runtime.files import replacing
+from dragoman.runtime.files import atomic_writer
 
 MAX_LINKS = 40  # Linux follows no more symbolic links in one path.
 
@@ -27,7 +27,7 @@ _MODEL_FILE = re.compile(
 
 def check_output(path: Path, inputs: Iterable[Path], remedy: str = "Give -o another name.") -> None:
     """Refuse an output that would replace one of the `inputs`, or a part of any model. `-` is standard input."""
-    if not is_replaced(path):
+    if not would_replace_file(path):
         return
     if any(_is_same_file(path, input_path) for input_path in inputs):
         raise DragomanError(f"The output would replace {path}, which is an input and would be lost. {remedy}")
@@ -52,12 +52,12 @@ def _is_part_of_model(path: Path) -> bool:
     return any((path.parent / name).exists() for name in _WEIGHTS_FILES)
 
 
-def is_replaced(path: Path) -> bool:
+def would_replace_file(path: Path) -> bool:
     """Tell whether writing to a path would take the place of a file that is there."""
     return str(path) != "-" and path.is_file() and _descriptor(path) is None
 
 
-def opened_output(path: Path) -> AbstractContextManager[BinaryIO]:
+def open_output(path: Path) -> AbstractContextManager[BinaryIO]:
     """Open an output. A file appears whole or not at all. A stream, a pipe or a device is written through."""
     if str(path) == "-":
         return nullcontext(sys.stdout.buffer)
@@ -69,7 +69,7 @@ def opened_output(path: Path) -> AbstractContextManager[BinaryIO]:
     is_pipe_or_device = path.exists() and not path.is_file()
     if is_pipe_or_device:
         return path.open("wb")
-    return replacing(path)
+    return atomic_writer(path)
 
 
 def _descriptor(path: Path) -> int | None:

@@ -17,7 +17,7 @@ from multiprocessing.connection import Connection, Pipe, wait
 from queue import SimpleQueue
 from typing import Any, Self, TypeVar
 
-from dragoman.runtime.interrupts import handling
+from dragoman.runtime.interrupts import temporary_handler
 
 Result = TypeVar("Result")
 
@@ -91,7 +91,7 @@ class ProcessPool:
         arguments = (worker_pipe, self._lifeline_reader, self._initializer)
         process = get_context("loky").Process(target=_serve, args=arguments)
         # The worker inherits the ignoring of Ctrl-C, so that holds from its first line.
-        with worker_pipe, handling(signal.SIGINT, signal.SIG_IGN):
+        with worker_pipe, temporary_handler(signal.SIGINT, signal.SIG_IGN):
             process.start()
             self._processes.append(process)
         self._idle.put(pipe)

@@ -57,14 +57,14 @@ def _set_count_of_this_thread(count: int) -> int:
 
 
 class ThreadPool:
-    """A pool of at most `most` threads that divide the cores among them, each running whole batches.
+    """A pool of at most `max_threads` threads that divide the cores among them, each running whole batches.
 
     A small model's operations are too short to spread over cores: the cores spend their time waiting for each other.
     A batch for each core has no such waits, and PyTorch releases the interpreter's lock while it computes.
     """
 
-    def __init__(self, device: torch.device, most: int) -> None:
-        self.count = max(1, min(thread_pool_size(device), most))
+    def __init__(self, device: torch.device, max_threads: int) -> None:
+        self.count = max(1, min(thread_pool_size(device), max_threads))
         threads_each = max(1, thread_count() // self.count)
         self._executor = ThreadPoolExecutor(
             self.count,

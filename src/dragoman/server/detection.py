@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dragoman.protect.masking import ANY_PLACEHOLDER, mask
-from dragoman.text.identification import identifier, label_of
+from dragoman.text.identification import label_of, language_classifier
 from dragoman.text.words import has_letters
 
 SAMPLE_CHARACTERS = 2000
@@ -24,7 +24,7 @@ class Detector:
     """
 
     def __init__(self, languages: Sequence[str]) -> None:
-        self._identifier = identifier()
+        self._identifier = language_classifier()
         self._labels = {language: label_of(language) for language in languages}  # py3langid's name for each.
 
     def rank(self, text: str) -> list[Guess]:

@@ -6,8 +6,8 @@ from typing import Self
 
 from pydantic import ValidationError
 
-from dragoman.config import Count, Record, Seconds, explain
-from dragoman.errors import DragomanError, suggest
+from dragoman.config import Count, Record, Seconds, describe_validation_error
+from dragoman.errors import DragomanError, did_you_mean
 
 LONG_CHARACTERS = 5000  # A request with more is a long one, as is any with a file.
 MIB = 1 << 20
@@ -48,16 +48,16 @@ class Limits(Record):
     reply_seconds: Seconds = 60
 
     @classmethod
-    def of(cls, changes: Mapping[str, object]) -> Self:
+    def with_changes(cls, changes: Mapping[str, object]) -> Self:
         """Return the default limits with these changes, whose values may be strings from the command line."""
         unknown_names = changes.keys() - cls.model_fields.keys()
         if unknown_names:
             name = min(unknown_names)
-            raise DragomanError(f"There is no limit {name}. {suggest(name, cls.model_fields)}")
+            raise DragomanError(f"There is no limit {name}. {did_you_mean(name, cls.model_fields)}")
         try:
             return cls.model_validate(changes, strict=False)
         except ValidationError as error:
-            raise DragomanError(f"Impossible limit: {explain(error)}.") from error
+            raise DragomanError(f"Impossible limit: {describe_validation_error(error)}.") from error
 
     def check_texts(self, texts: list[str]) -> None:
         """Refuse a request that has too many texts, or too many characters in all."""

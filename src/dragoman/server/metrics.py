@@ -7,7 +7,7 @@ from dragoman.server.workers import BatchKey
 BUCKET_SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 120, 600)
 
 
-class Metrics:
+class ServerMetrics:
     """One server's metrics. They have a registry of their own, so that a process can start a server twice."""
 
     def __init__(self) -> None:

@@ -13,7 +13,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from dragoman.server.metrics import Metrics
+from dragoman.server.metrics import ServerMetrics
 from dragoman.server.origins import may_send_work
 
 log = logging.getLogger(__name__)
@@ -64,7 +64,7 @@ class RequestMiddleware:
     is None, a request must therefore be addressed to loopback, or to one of them.
     """
 
-    def __init__(self, app: ASGIApp, metrics: Metrics, hosts: Collection[str] | None) -> None:
+    def __init__(self, app: ASGIApp, metrics: ServerMetrics, hosts: Collection[str] | None) -> None:
         self._app = app
         self._metrics = metrics
         self._hosts = hosts

@@ -9,7 +9,7 @@ from babel import Locale
 from dragoman.data.glossaries import read_glossary
 from dragoman.errors import DragomanError
 from dragoman.formats.pairs import Columns
-from dragoman.interop.locate import lasting_name, model_folder, warn_of_limits
+from dragoman.interop.locate import model_folder, stable_name, warn_of_limits
 from dragoman.memory.memory import Memory
 from dragoman.protect.glossary import Glossary
 from dragoman.runtime.files import user_path
@@ -17,7 +17,7 @@ from dragoman.server.workers import BackendKey
 from dragoman.storage.calibration import Calibration, read_calibration
 from dragoman.storage.manifest import ANY_LANGUAGE, Direction, Manifest, read_manifest
 from dragoman.storage.tokenizers import Vocabularies, read_vocabularies
-from dragoman.text.languages import Languages, base_language, closest, language_code, same_language, spelled_tag
+from dragoman.text.languages import Languages, base_language, closest_codes, language_code, same_language, spell_tag
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +62,7 @@ class ModelRegistry:
         self.backends = list(dict.fromkeys(model.backend for model in self.by_direction.values()))
 
     def __str__(self) -> str:
-        return ", ".join(f"{spelled_tag(source)} to {spelled_tag(target)}" for source, target in self.by_direction)
+        return ", ".join(f"{spell_tag(source)} to {spell_tag(target)}" for source, target in self.by_direction)
 
     @property
     def first_direction(self) -> Languages:
@@ -81,11 +81,11 @@ class ModelRegistry:
 
     def resolve_language(self, name: str) -> str:
         """Return the server's own code for a language that a client names. `EN`, `eng` and `en-US` all find `en`."""
-        codes = closest(language_code(name), self.languages)
+        codes = closest_codes(language_code(name), self.languages)
         if not codes:
             raise DragomanError(f"{name!r} is not supported. This server translates {self}.")
         if len(codes) > 1:
-            choices = " or ".join(map(spelled_tag, codes))
+            choices = " or ".join(map(spell_tag, codes))
             raise DragomanError(f"{name!r} could mean {choices}. This server translates {self}.")
         return codes[0]
 
@@ -99,7 +99,7 @@ class ModelRegistry:
     def find(self, source: str, target: str) -> ServedModel:
         """Return the model of a direction, which is given in the server's own codes."""
         if (source, target) not in self.by_direction:
-            raise DragomanError(f"{spelled_tag(source)} to {spelled_tag(target)} is not supported, but {self} is.")
+            raise DragomanError(f"{spell_tag(source)} to {spell_tag(target)} is not supported, but {self} is.")
         return self.by_direction[source, target]
 
     def add_memory(self, argument: str, columns: Columns = None) -> None:
@@ -178,7 +178,7 @@ def _read_model(
     calibration = read_calibration(folder)
     vocabularies = read_vocabularies(folder, manifest)
     decoding = manifest.decoding.with_beam(beam)
-    directions = manifest.matching(source, target)
+    directions = manifest.matching_directions(source, target)
     _check_direction_count(name, manifest, len(directions), fast)
     warn_of_limits(name, manifest)
 
@@ -192,8 +192,8 @@ def _read_model(
             manifest=manifest,
             direction=direction,
             vocabularies=vocabularies,
-            calibration=calibration.of(manifest, direction),
-            backend=BackendKey(lasting_name(name), loaded_as.source, loaded_as.target, vocabularies.fingerprint),
+            calibration=calibration.for_direction(manifest, direction),
+            backend=BackendKey(stable_name(name), loaded_as.source, loaded_as.target, vocabularies.fingerprint),
             beam=decoding.beam,
             memory=Memory((direction.source, direction.target)),
         )
@@ -213,7 +213,7 @@ def _check_direction_count(name: str, manifest: Manifest, count: int, fast: bool
 
 def language_name(code: str) -> str:
     """Return a language's English name, such as `Portuguese (BR)` for `pt-br`, or else its code."""
-    tag = spelled_tag(code)
+    tag = spell_tag(code)
     name = Locale("en").languages.get(base_language(code))
     if not name:
         return tag

@@ -20,7 +20,7 @@ from dragoman.server.results import ENDINGS, split_upload_name
 from dragoman.server.service import Answer, Service
 from dragoman.server.state import AppState, FileProgress
 from dragoman.server.workers import UNAVAILABLE
-from dragoman.text.languages import spelled_tag
+from dragoman.text.languages import spell_tag
 
 log = logging.getLogger(__name__)
 
@@ -145,7 +145,7 @@ async def translate_file(request: Request, state: State) -> schemas.FileReply:
         )
 
     target = state.registry.resolve_language(body.target)
-    token = state.results.add(answer.content, upload_name, spelled_tag(target))
+    token = state.results.add(answer.content, upload_name, spell_tag(target))
     url = request.url_for("download_file", token=token)
     return schemas.FileReply.of(answer, str(url))
 
@@ -177,8 +177,8 @@ async def languages(state: State) -> list[schemas.Language]:
     """List the languages, each with those that it is translated to."""
     entries = []
     for code in state.registry.languages:
-        targets = [spelled_tag(target) for target in state.registry.targets_of(code)]
-        entries.append(schemas.Language(code=spelled_tag(code), name=language_name(code), targets=targets))
+        targets = [spell_tag(target) for target in state.registry.targets_of(code)]
+        entries.append(schemas.Language(code=spell_tag(code), name=language_name(code), targets=targets))
     return entries
 
 
@@ -214,4 +214,4 @@ async def metrics(state: State) -> Response:
 
 
 def _describe_language(code: str) -> schemas.NamedLanguage:
-    return schemas.NamedLanguage(code=spelled_tag(code), name=language_name(code))
+    return schemas.NamedLanguage(code=spell_tag(code), name=language_name(code))

@@ -24,7 +24,7 @@ from dragoman.server.app import make_app
 from dragoman.server.connections import ACCEPTS_PER_TURN, Connections, TimedProtocol, raise_open_file_limit
 from dragoman.server.detection import Detector
 from dragoman.server.limits import MIB, Limits
-from dragoman.server.metrics import Metrics
+from dragoman.server.metrics import ServerMetrics
 from dragoman.server.middleware import RequestMiddleware, is_loopback
 from dragoman.server.origins import ANY_ORIGIN, parse_origin
 from dragoman.server.registry import ModelRegistry
@@ -49,7 +49,7 @@ def serve(
     port: int,
     origins: Sequence[str],
     limits: Limits,
-    workers: int | None,
+    worker_count: int | None,
     device: str,
     fast: bool,
     corrections_file: Path | None = None,
@@ -70,12 +70,12 @@ def serve(
 
         log.info(f"Loading {registry}.")
         hardware = Hardware(device=device, is_cpu=fast or _is_cpu(device), fast=fast, float32=float32)
-        pool = stack.enter_context(_start_workers(registry, hardware, workers))
+        pool = stack.enter_context(_start_workers(registry, hardware, worker_count))
         detector = Detector(registry.languages)  # It loads while the workers do.
         for worker in pool:
             worker.wait_until_loaded()
 
-        metrics = Metrics()
+        metrics = ServerMetrics()
         scheduler = stack.enter_context(closing(Scheduler(pool, hardware.batch_tokens, metrics.count_batch)))
         state = AppState(registry, detector, scheduler, metrics, limits, api_key, corrections)
         if not api_key and not is_loopback(address):

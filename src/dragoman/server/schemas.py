@@ -13,7 +13,7 @@ from dragoman.results import Match, Origin
 from dragoman.server.detection import Guess
 from dragoman.server.service import MAX_WARNINGS, Answer, FileAnswer
 from dragoman.text.alignment import Link
-from dragoman.text.languages import spelled_tag
+from dragoman.text.languages import spell_tag
 from dragoman.translation.documents import SegmentReport
 
 Code = Annotated[str, Field(min_length=1, max_length=35)]
@@ -82,7 +82,7 @@ class Detection(Reply):
 
     @classmethod
     def of(cls, guess: Guess) -> Self:
-        return cls(confidence=guess.confidence, language=spelled_tag(guess.language))
+        return cls(confidence=guess.confidence, language=spell_tag(guess.language))
 
 
 class WordLink(Reply):
@@ -168,7 +168,8 @@ class TranslateReply(Reply):
 def _sentence_fields(answer: Answer, shows_pairs: bool) -> list[dict[str, Any]]:
     """Return the fields of a `SentenceReview` for each sentence of an answer."""
     return [
-        sentence.public() | {"match": NearestMatch.of(sentence.match, shows_pairs)} for sentence in answer.sentences
+        sentence.public_fields() | {"match": NearestMatch.of(sentence.match, shows_pairs)}
+        for sentence in answer.sentences
     ]
 
 

@@ -13,7 +13,7 @@ from dragoman.memory.corrections import Corrections
 from dragoman.server.detection import Detector
 from dragoman.server.limits import Admission, Limits, RefusalError
 from dragoman.server.memory_budget import MemoryBudget
-from dragoman.server.metrics import Metrics
+from dragoman.server.metrics import ServerMetrics
 from dragoman.server.parameters import Parameters, read_parameters
 from dragoman.server.registry import ModelRegistry
 from dragoman.server.results import ResultStore
@@ -39,7 +39,7 @@ class AppState:
         registry: ModelRegistry,
         detector: Detector,
         scheduler: Scheduler,
-        metrics: Metrics,
+        metrics: ServerMetrics,
         limits: Limits,
         api_key: str | None,
         corrections: Corrections | None,

@@ -8,8 +8,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, ValidationError, field_serializer, field_validator
 
-from dragoman.config import Record, explain
-from dragoman.storage.manifest import Direction, Manifest, damaged, read_json, write_json
+from dragoman.config import Record, describe_validation_error
+from dragoman.storage.manifest import Direction, Manifest, damaged_file_error, read_json, write_json
 
 CALIBRATION = "confidence.json"
 _HASH_BYTES = 4  # The hashes are stored as unsigned little-endian integers, in Base64.
@@ -28,7 +28,7 @@ class Calibration(Record):
     familiar: Annotated[frozenset[int] | None, Field(repr=False)] = None  # Hashes of the common words and pairs.
     reverse: "Calibration | None" = None  # For the second direction of a model of both.
 
-    def of(self, manifest: Manifest, direction: Direction) -> "Calibration":
+    def for_direction(self, manifest: Manifest, direction: Direction) -> "Calibration":
         """Return the calibration for one of the model's directions."""
         is_first_direction = direction.prefix == manifest.directions[0].prefix
         if self.reverse and not is_first_direction:
@@ -66,7 +66,7 @@ def read_calibration(folder: Path) -> Calibration:
     try:
         return Calibration.model_validate(read_json(path))
     except ValidationError as error:
-        raise damaged(path, explain(error)) from error
+        raise damaged_file_error(path, describe_validation_error(error)) from error
 
 
 def write_calibration(folder: Path, calibration: Calibration) -> None:

@@ -13,7 +13,7 @@ from dragoman.model.encoder_decoder import EncoderDecoder
 from dragoman.model.flops import parameter_count
 from dragoman.model.many_to_many import transformer_class
 from dragoman.model.transformer import Transformer
-from dragoman.storage.manifest import MANIFEST, WEIGHTS, Manifest, damaged, read_manifest, write_json
+from dragoman.storage.manifest import MANIFEST, WEIGHTS, Manifest, damaged_file_error, read_manifest, write_json
 from dragoman.storage.tensors import Tensors, read_tensors, write_tensors
 from dragoman.storage.tokenizers import Vocabularies, read_vocabularies, write_vocabularies
 from dragoman.text.vocabulary import PAD
@@ -28,7 +28,7 @@ class StoredModel:
     vocabularies: Vocabularies
 
     @property
-    def parameters(self) -> int:
+    def parameter_count(self) -> int:
         """Return the number of the network's parameters."""
         return sum(parameter.numel() for parameter in self.network.parameters())
 
@@ -46,13 +46,13 @@ def load_model(folder: Path, device: torch.device) -> StoredModel:
     vocabularies = read_vocabularies(folder, manifest)
     try:
         weights, _ = read_tensors(folder / WEIGHTS)
-        network = network_with(weights, manifest)
+        network = build_network(weights, manifest)
     except ValueError as error:
-        raise damaged(folder / WEIGHTS, str(error)) from error
+        raise damaged_file_error(folder / WEIGHTS, str(error)) from error
     return StoredModel(manifest, network.to(device), vocabularies)
 
 
-def network_with(weights: Tensors, manifest: Manifest) -> Transformer:
+def build_network(weights: Tensors, manifest: Manifest) -> Transformer:
     """Return a network in evaluation mode that takes over these tensors. Raise ValueError if they don't fit it."""
     if not all(tensor.sum().isfinite() for tensor in weights.values()):
         raise ValueError("some weights aren't finite numbers")

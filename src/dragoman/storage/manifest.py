@@ -8,10 +8,10 @@ from typing import Annotated
 
 from pydantic import Field, ValidationError
 
-from dragoman.config import BEAM_THRESHOLD, Count, DecodingConfig, ModelConfig, Record, explain
+from dragoman.config import BEAM_THRESHOLD, Count, DecodingConfig, ModelConfig, Record, describe_validation_error
 from dragoman.errors import DragomanError
-from dragoman.runtime.files import write_whole
-from dragoman.text.languages import base_language, closest, language_code, same_language, spelled_tag
+from dragoman.runtime.files import write_atomically
+from dragoman.text.languages import base_language, closest_codes, language_code, same_language, spell_tag
 
 # After a release, any new field or value, also in ModelConfig or DecodingConfig, needs a new version.
 FORMAT_VERSION = 2
@@ -69,17 +69,17 @@ class Manifest(Record):
         """Return the most tokens in a translation. Neither count includes END."""
         config = self.decoding
         limit = max(int(config.length_ratio * source_tokens), prefix_tokens) + config.length_margin
-        return min(limit, self.longest_scored - 1)
+        return min(limit, self.max_scored_tokens - 1)
 
     @property
-    def longest_sequence(self) -> int:
+    def max_exported_tokens(self) -> int:
         """Return how many rows an export's table of positions needs, for either side."""
         if self.model.positions == "learned":
             return self.model.learned_positions
         return max(MIN_EXPORTED_POSITIONS, self.max_source_tokens, self.target_limit(self.max_source_tokens) + 1)
 
     @property
-    def longest_scored(self) -> int:
+    def max_scored_tokens(self) -> int:
         """Return the most tokens on either side of a pair that is scored whole. Attention costs their square."""
         if self.model.positions == "learned":
             return self.model.learned_positions
@@ -89,20 +89,20 @@ class Manifest(Record):
 
     def direction(self, source: str | None, target: str | None) -> Direction:
         """Return the one direction from `source` to `target`, or raise an error that says how to choose one."""
-        candidates = self.matching(source, target)
+        candidates = self.matching_directions(source, target)
         if len(candidates) == 1:
             return candidates[0]
         if candidates and target:
-            targets = (direction.target for direction in self.matching(source, None))
-            variants = closest(language_code(target), targets)
+            targets = (direction.target for direction in self.matching_directions(source, None))
+            variants = closest_codes(language_code(target), targets)
             if len(variants) > 1:
-                raise DragomanError(f"{target!r} could mean {' or '.join(map(spelled_tag, variants))}. Give --to one.")
+                raise DragomanError(f"{target!r} could mean {' or '.join(map(spell_tag, variants))}. Give --to one.")
         problem = f"This model translates {self.describe_directions()}"
         if not candidates:
             problem += f", not {source or 'any language'} to {target or 'any language'}"
         raise DragomanError(f"{problem}. Choose among those with --from and --to.")
 
-    def matching(self, source: str | None, target: str | None) -> list[Direction]:
+    def matching_directions(self, source: str | None, target: str | None) -> list[Direction]:
         """Return the directions from `source` to `target`, under those names. None stands for any language."""
         requested = {}  # The keys are the names of Direction's fields.
         if source:
@@ -117,7 +117,7 @@ class Manifest(Record):
         for side, code in requested.items():
             directions = [direction for direction in directions if _serves(getattr(direction, side), code)]
         for side, code in requested.items():
-            variants = closest(code, (getattr(direction, side) for direction in directions)) or [ANY_LANGUAGE]
+            variants = closest_codes(code, (getattr(direction, side) for direction in directions)) or [ANY_LANGUAGE]
             directions = [direction for direction in directions if getattr(direction, side) in variants]
         return [direction.model_copy(update=requested) for direction in directions]
 
@@ -132,7 +132,7 @@ class Manifest(Record):
             description += f" and {unnamed_count} more, which `dragoman info` lists"
         return description
 
-    def divided(self, source: list[int]) -> tuple[list[int], list[int]]:
+    def split_target_tag(self, source: list[int]) -> tuple[list[int], list[int]]:
         """Split a source into the ids that the encoder reads, and any tag that other toolkits put in the target."""
         if self.model.start == "language":
             return source[1:], source[:1]
@@ -153,7 +153,7 @@ class Manifest(Record):
         In the list of all, a code keeps its script only if the model has the language in more than one.
         """
         if language is not None:
-            return {code: self.languages[code] for code in closest(language, self.languages)}
+            return {code: self.languages[code] for code in closest_codes(language, self.languages)}
         variant_counts = Counter(base_language(code) for code in self.languages)
         tag_ids = {}
         for code, tag_id in self.languages.items():
@@ -185,7 +185,7 @@ def read_manifest(folder: Path) -> Manifest:
     try:
         manifest = Manifest.model_validate(content)
     except ValidationError as error:
-        raise damaged(path, explain(error)) from error
+        raise damaged_file_error(path, describe_validation_error(error)) from error
     if version == 1:
         return _upgrade_version_1(manifest)
     return manifest
@@ -206,14 +206,14 @@ def read_json(path: Path) -> object:
     try:
         return json.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError, RecursionError) as error:
-        raise damaged(path, str(error)) from error
+        raise damaged_file_error(path, str(error)) from error
 
 
 def write_json(path: Path, content: object) -> None:
-    write_whole(path, json.dumps(content, ensure_ascii=False, indent=2) + "\n")
+    write_atomically(path, json.dumps(content, ensure_ascii=False, indent=2) + "\n")
 
 
-def damaged(path: Path, reason: str) -> DragomanError:
+def damaged_file_error(path: Path, reason: str) -> DragomanError:
     """Return the error to raise for a model's file that can't be used."""
     return DragomanError(
         f"The model is damaged at {path}: {reason}. Copy or download it again, or repeat the command that made it."

@@ -9,7 +9,7 @@ import torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
-from dragoman.runtime.files import replacing
+from dragoman.runtime.files import atomic_writer
 
 Tensors = dict[str, Tensor]
 
@@ -25,14 +25,16 @@ def write_tensors(path: Path, tensors: Mapping[str, Tensor], note: str = "") -> 
     names = sorted(on_cpu, key=lambda name: (-on_cpu[name].element_size(), name))
     ordered = {name: on_cpu[name] for name in names}
     header = _make_header(ordered, note)
-    with replacing(path) as file:
+    with atomic_writer(path) as file:
         file.write(len(header).to_bytes(_HEADER_LENGTH_BYTES, "little") + header)
         file.writelines(_bytes_of(tensor) for tensor in ordered.values())
 
 
 def _make_header(tensors: Tensors, note: str) -> bytes:
     """Return the JSON header of a file that has these tensors in this order."""
-    header: dict[str, object] = {"__metadata__": {"format": "pt", "note": note, "crc32": checksum(tensors, note)}}
+    header: dict[str, object] = {
+        "__metadata__": {"format": "pt", "note": note, "crc32": tensor_checksum(tensors, note)}
+    }
     start = 0
     for name, tensor in tensors.items():
         end = start + tensor.nbytes
@@ -55,12 +57,12 @@ def read_tensors(path: Path) -> tuple[Tensors, str]:
         raise ValueError(str(error)) from error
     note = metadata.get("note", "")
     # Other tools write no checksum, and people may edit weights with them.
-    if "crc32" in metadata and metadata["crc32"] != checksum(tensors, note):
+    if "crc32" in metadata and metadata["crc32"] != tensor_checksum(tensors, note):
         raise ValueError("its checksum differs")
     return tensors, note
 
 
-def checksum(tensors: Tensors, note: str = "") -> str:
+def tensor_checksum(tensors: Tensors, note: str = "") -> str:
     """Return the CRC-32 of the note and of the tensors' bytes, in the order of their names."""
     crc = zlib.crc32(note.encode())
     for name in sorted(tensors):

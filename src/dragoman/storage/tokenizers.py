@@ -5,8 +5,8 @@ import json
 from pathlib import Path
 from typing import NamedTuple
 
-from dragoman.runtime.files import write_whole
-from dragoman.storage.manifest import MANIFEST, CheckedFile, Manifest, TokenizerFile, damaged
+from dragoman.runtime.files import write_atomically
+from dragoman.storage.manifest import MANIFEST, CheckedFile, Manifest, TokenizerFile, damaged_file_error
 from dragoman.text.mapped_vocabulary import MappedVocabulary
 from dragoman.text.vocabulary import Vocabulary
 
@@ -21,7 +21,7 @@ class Vocabularies(NamedTuple):
     def fingerprint(self) -> str:
         return self.source.fingerprint + self.target.fingerprint
 
-    def entries(self) -> tuple[TokenizerFile, TokenizerFile]:
+    def manifest_entries(self) -> tuple[TokenizerFile, TokenizerFile]:
         """Return the manifest's entries for the source and the target. A shared vocabulary is stored once."""
         if self.source.fingerprint == self.target.fingerprint:
             return _make_entry(self.source, "tokenizer"), _make_entry(self.target, "tokenizer")
@@ -32,9 +32,9 @@ def write_vocabularies(folder: Path, manifest: Manifest, vocabularies: Vocabular
     """Write the files that the manifest names for its tokenizers."""
     by_entry = {manifest.source_tokenizer: vocabularies.source, manifest.target_tokenizer: vocabularies.target}
     for entry, vocabulary in by_entry.items():
-        write_whole(folder / entry.file, vocabulary.serialized)
+        write_atomically(folder / entry.file, vocabulary.serialized)
         if entry.pieces:
-            write_whole(folder / entry.pieces.file, _pieces_json(vocabulary))
+            write_atomically(folder / entry.pieces.file, _pieces_json(vocabulary))
 
 
 def read_vocabularies(folder: Path, manifest: Manifest) -> Vocabularies:
@@ -46,12 +46,12 @@ def read_vocabularies(folder: Path, manifest: Manifest) -> Vocabularies:
 
     source_size = manifest.source_vocabulary_size or manifest.vocabulary_size
     if len(target) != manifest.vocabulary_size or len(source) != source_size:
-        raise damaged(folder / MANIFEST, "vocabulary_size isn't the tokenizer's")
+        raise damaged_file_error(folder / MANIFEST, "vocabulary_size isn't the tokenizer's")
     prefix_ids = list(manifest.languages.values())
     for direction in manifest.directions:
         prefix_ids += direction.prefix
     if any(index >= len(source) for index in prefix_ids):
-        raise damaged(folder / MANIFEST, "a prefix has an id that the tokenizer lacks")
+        raise damaged_file_error(folder / MANIFEST, "a prefix has an id that the tokenizer lacks")
     return Vocabularies(source, target)
 
 
@@ -80,9 +80,9 @@ def _read_checked(folder: Path, entry: CheckedFile) -> bytes:
     try:
         content = path.read_bytes()
     except OSError as error:
-        raise damaged(path, str(error.strerror)) from error
+        raise damaged_file_error(path, str(error.strerror)) from error
     if _sha256(content) != entry.sha256:
-        raise damaged(path, "it isn't the tokenizer that the weights were trained with")
+        raise damaged_file_error(path, "it isn't the tokenizer that the weights were trained with")
     return content
 
 

@@ -11,7 +11,7 @@ from dragoman.model.flops import parameter_count
 from dragoman.studies import design, drawing, reports, search
 from dragoman.studies.design import Study, StudyCorpus
 from dragoman.studies.records import StudyPlan
-from dragoman.studies.reports import SPREAD, Comparison, Report, ReportTable, RowRuns
+from dragoman.studies.reports import SPREAD, Report, ReportTable, RowComparison, RowRuns
 from dragoman.studies.trials import Dataset, LengthGroup, Trial, TrialResult
 from dragoman.training.schedule import peak_rate
 
@@ -56,7 +56,7 @@ class Architectures(Study):
         tuning_trials = []
         full_trials = []
         for start in self._starting_points(plan):
-            row_tuning, best = search.search(start, plan, results)
+            row_tuning, best = search.search_settings(start, plan, results)
             tuning_trials += row_tuning
             full_trials += self._full_trials(start, best, plan)
         return tuning_trials + sorted(full_trials, key=lambda trial: trial.seed)
@@ -77,7 +77,7 @@ class Architectures(Study):
         """Return a row's runs on the whole budget, with its best settings."""
         step_ratio = _step_cost(plan.base) / _step_cost(best)
         validate_steps = math.ceil(CURVE_MARGIN * plan.steps * step_ratio / CURVE_POINTS)
-        full = best.changed({"training.flops": plan.flops, "training.validate_steps": validate_steps})
+        full = best.with_layers({"training.flops": plan.flops, "training.validate_steps": validate_steps})
         return [
             start.model_copy(update={"name": f"{start.row}-seed{settings.training.seed}", "settings": settings})
             for settings in design.with_each_seed(full, self._seed_count)
@@ -121,11 +121,12 @@ def _step_cost(settings: Settings) -> int:
 
 
 def _scores_table(rows: Mapping[str, RowRuns], plan: StudyPlan, test_name: str) -> ReportTable:
-    comparison = Comparison({name: row.values("bleu") for name, row in rows.items()}, against="transformer")
-    return ReportTable.of(
+    comparison = RowComparison({name: row.values("bleu") for name, row in rows.items()}, against="transformer")
+    return ReportTable.from_columns(
         "Scores at equal FLOPs",
         f"On the {test_name} set, from the last weights, with a beam of {plan.base.decoding.beam}. {SPREAD} "
-        f"{comparison.rule('BLEU')} Time is that of the training steps, with the cores shared out among the runs.",
+        f"{comparison.describe_rule('BLEU')} "
+        "Time is that of the training steps, with the cores shared out among the runs.",
         {
             "Model": [LABELS[name] for name in rows],
             **reports.columns_of(rows, "Seeds", "Parameters", "FLOPs", "Epochs", "Time", "Perplexity", "BLEU"),
@@ -144,7 +145,7 @@ def _rates_table(rows: Mapping[str, RowRuns], results: list[TrialResult]) -> Rep
     for name, row in rows.items():
         chosen_rate = peak_rate(row.runs[0].trial.settings)
         columns[LABELS[name]] = [_describe_try(tries.get((name, rate)), rate == chosen_rate) for rate in rates]
-    return ReportTable.of(
+    return ReportTable.from_columns(
         "The search for a learning rate",
         f"Validation perplexity after a run of {search.RATE_SHARE:.0%} of the FLOPs. Each model tries half, once and "
         "twice its first rate, and goes further while its best is at an end.",
@@ -167,7 +168,7 @@ def _shapes_table(rows: Mapping[str, RowRuns], results: list[TrialResult]) -> Re
             is_chosen = result is not None and result.trial.settings.model == chosen_shape
             cells.append(_describe_try(result, is_chosen))
         columns[LABELS[name]] = cells
-    return ReportTable.of(
+    return ReportTable.from_columns(
         "The search for a shape",
         f"Validation perplexity after a run of {search.SHAPE_SHARE:.0%} of the FLOPs, at the chosen rate. Widths are "
         "rounded to suit the heads.",

@@ -10,11 +10,11 @@ from itertools import pairwise
 import numpy as np
 
 from dragoman.config import Layer, Settings
-from dragoman.data.augmentation import augmented
+from dragoman.data.augmentation import training_corpus
 from dragoman.data.filtering import sentence_hash
 from dragoman.data.prepared import CleanCorpus
 from dragoman.data.token_store import Integers, TokenStore, encode_pairs
-from dragoman.errors import DragomanError, suggest
+from dragoman.errors import DragomanError, did_you_mean
 from dragoman.formats.pairs import Pair
 from dragoman.presets.workload import Workload
 from dragoman.storage.manifest import Direction
@@ -96,7 +96,7 @@ def choose_rows(asked: Sequence[str], known: Sequence[str]) -> list[str]:
     for name in asked:
         matches = {row for row in known if name.lower() in (row.lower(), group_of_row(row))}
         if not matches:
-            raise DragomanError(f"There is no row {name!r}. {suggest(name, known)}")
+            raise DragomanError(f"There is no row {name!r}. {did_you_mean(name, known)}")
         chosen |= matches
     return [row for row in known if row in chosen]
 
@@ -112,10 +112,10 @@ def check_not_fixed(layer: Layer) -> None:
 
 def with_each_seed(settings: Settings, seed_count: int) -> list[Settings]:
     """Return the settings once for each of so many seeds, counting up from their own."""
-    return [settings.changed({"training.seed": settings.training.seed + index}) for index in range(seed_count)]
+    return [settings.with_layers({"training.seed": settings.training.seed + index}) for index in range(seed_count)]
 
 
-def shuffled(pairs: Iterable[Pair]) -> list[Pair]:
+def shuffle_pairs(pairs: Iterable[Pair]) -> list[Pair]:
     """Shuffle pairs into an order that follows from the sentences alone, with a source's translations side by side."""
     return sorted(pairs, key=lambda pair: sentence_hash(pair.source))
 
@@ -152,7 +152,7 @@ def make_dataset(
 ) -> Dataset:
     """Prepare a corpus's training pairs as `train` does, and add what the runs are validated and scored on."""
     vocabularies = Vocabularies(corpus.vocabulary, corpus.vocabulary)
-    prepared = prepare(augmented(corpus.text), vocabularies, [corpus.direction], base)
+    prepared = prepare(training_corpus(corpus.text), vocabularies, [corpus.direction], base)
     return Dataset(
         fingerprint=prepared.fingerprint,
         store=prepared.store,

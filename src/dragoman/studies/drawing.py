@@ -46,7 +46,7 @@ def new_figure(width: float, height: float, dpi: float | None = None) -> "Figure
 
 
 @contextmanager
-def styled(text: str = "", warn: bool = False) -> Iterator[None]:
+def figure_style(text: str = "", warn: bool = False) -> Iterator[None]:
     """Make and render figures inside this block. `text` is what they will show beyond Latin letters."""
     import matplotlib
 
@@ -62,7 +62,7 @@ def styled(text: str = "", warn: bool = False) -> Iterator[None]:
         yield
 
 
-def rendered(figure: "Figure", format: str) -> bytes:
+def render_figure(figure: "Figure", format: str) -> bytes:
     """Return a figure as the bytes of a file. An SVG file has no date, so that it changes only with the picture."""
     metadata = None
     if format == "svg":

@@ -81,7 +81,7 @@ def _time_steps(trainer: Trainer) -> _Pilot:
     while not pilot.is_enough:
         number = len(pilot.step_seconds)
         began = time.perf_counter()
-        batches = trainer.sampler.batches(number)[: trainer.training_step.workers]
+        batches = trainer.sampler.batches(number)[: trainer.training_step.worker_count]
         result = trainer.training_step.step(number, batches, rate=0.0)
         assert result is not None  # Nothing cancels it.
         pilot.step_seconds.append(time.perf_counter() - began)

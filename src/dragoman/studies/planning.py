@@ -18,7 +18,7 @@ from dragoman.studies.trials import Dataset, Trial
 from dragoman.studies.workers import TrialPool
 from dragoman.text.vocabulary import Vocabulary, learn_vocabulary
 from dragoman.training.distributed.process_group import ProcessGroup
-from dragoman.training.hardware import packs, with_accumulation
+from dragoman.training.hardware import has_packed_batches, with_accumulation
 from dragoman.workflows.training.budgets import budget_of, without_budget
 from dragoman.workflows.training.recipe import workload_of
 
@@ -55,7 +55,7 @@ class Planner:
             pair_count = self._asked_pair_count()
             layers = [preset_layer(preset), without_budget(self.request.settings)]
         base = self._with_accumulation(resolve(*layers, design.FIXED, {"training.steps": steps}))
-        plan = StudyPlan(request=self.request, pairs=pair_count, base=base, packed=packs(self.device))
+        plan = StudyPlan(request=self.request, pairs=pair_count, base=base, packed=has_packed_batches(self.device))
         return self._with_auto(plan)
 
     def fit(self, workers: TrialPool) -> tuple[StudyPlan, Vocabulary]:
@@ -96,8 +96,10 @@ class Planner:
 
         sample = workload_of(self._sample(pair_count).train)
         seen_tokens = epochs * sample.tokens if epochs else planned_tokens
-        base_layer = small_base.fit(sample, seen_tokens, self.study.recipe(planned_tokens, user_layer) | user_layer)
-        return pair_count, [auto.fit(sample, [base_layer, budget]), base_layer]
+        base_layer = small_base.fit_small_base(
+            sample, seen_tokens, self.study.recipe(planned_tokens, user_layer) | user_layer
+        )
+        return pair_count, [auto.fit_recipe(sample, [base_layer, budget]), base_layer]
 
     def _with_auto(self, plan: StudyPlan) -> StudyPlan:
         """Add what `auto` would train for the plan's FLOPs and vocabulary, unless the user's sizes rule that out."""
@@ -106,7 +108,7 @@ class Planner:
         shared = flatten(plan.base.model_dump(include={"vocabulary", "corpus", "decoding"}))
         layers = [without_budget(self.request.settings) | shared, design.FIXED, {"training.flops": plan.flops}]
         try:
-            settings = resolve(auto.fit(workload_of(self._sample(plan.pairs).train), layers), *layers)
+            settings = resolve(auto.fit_recipe(workload_of(self._sample(plan.pairs).train), layers), *layers)
         except DragomanError:
             return plan
         return plan.model_copy(update={"auto": self._with_accumulation(settings)})
@@ -124,7 +126,7 @@ class Planner:
     def _sample(self, pair_count: int) -> CleanCorpus:
         if pair_count >= len(self.corpus.train):
             return self.corpus
-        return self.corpus.only(design.shuffled(self.corpus.train)[:pair_count])
+        return self.corpus.with_training_pairs(design.shuffle_pairs(self.corpus.train)[:pair_count])
 
     def _affordable_steps(
         self, plan: StudyPlan, base_pace: Pace, datasets: dict[str, Dataset], workers: TrialPool
@@ -147,4 +149,4 @@ class Planner:
 
 def _with_steps(plan: StudyPlan, steps: int, base_pace: Pace) -> StudyPlan:
     flops = plan.request.settings.get("training.flops") or float(f"{steps * base_pace.step_flops:.3g}")
-    return plan.model_copy(update={"base": plan.base.changed({"training.steps": steps}), "flops": flops})
+    return plan.model_copy(update={"base": plan.base.with_layers({"training.steps": steps}), "flops": flops})

@@ -21,7 +21,7 @@ from dragoman.storage.manifest import Direction
 from dragoman.studies import design, drawing, reports
 from dragoman.studies.design import FEW_VALID_PAIRS, Study, StudyCorpus
 from dragoman.studies.records import StudyPlan
-from dragoman.studies.reports import SPREAD, Comparison, Report, ReportTable, RowRuns, spread
+from dragoman.studies.reports import SPREAD, Report, ReportTable, RowComparison, RowRuns, describe_spread
 from dragoman.studies.trials import Dataset, Trial, TrialResult
 from dragoman.text.vocabulary import FIXED_PIECES, learn_vocabulary
 
@@ -75,7 +75,7 @@ class Positions(Study):
         trials = []
         for settings in design.with_each_seed(plan.base, self._seed_count):
             for task in TASKS:
-                task_settings = settings.changed({"training.steps": steps[task]})
+                task_settings = settings.with_layers({"training.steps": steps[task]})
                 trials += [_make_trial(task, row, task_settings) for row in self._rows]
         return trials
 
@@ -108,7 +108,7 @@ def _make_trial(task: str, row: str, settings: Settings) -> Trial:
     if row == CONTROL:
         positions = "sinusoidal"
         task = f"{task}-{CONTROL}"
-    return Trial(name=name, row=row, task=task, settings=settings.changed({"model.positions": positions}))
+    return Trial(name=name, row=row, task=task, settings=settings.with_layers({"model.positions": positions}))
 
 
 @cache
@@ -133,7 +133,7 @@ def short_and_all(corpus: StudyCorpus, base: Settings, limit: int | None) -> tup
 
     A test set has few long sentences, so the test pairs come from the training files, and are kept out of training.
     """
-    pairs = design.shuffled(corpus.text.train)
+    pairs = design.shuffle_pairs(corpus.text.train)
     lengths = design.token_lengths(pairs, corpus.vocabulary).max(axis=1)
     limit = min(limit or int(np.quantile(lengths, SHORT_SHARE, method="lower")), base.corpus.max_tokens)
     edges = [min(int(edge * limit), base.corpus.max_tokens) for edge in EDGES]
@@ -152,7 +152,7 @@ def short_and_all(corpus: StudyCorpus, base: Settings, limit: int | None) -> tup
         )
 
     valid = test[:FEW_VALID_PAIRS]
-    text = replace(corpus.text, valid=valid).only([pairs[index] for index in train_indexes])
+    text = replace(corpus.text, valid=valid).with_training_pairs([pairs[index] for index in train_indexes])
     groups = design.length_groups(test_lengths, edges)
     all_lengths = design.make_dataset(replace(corpus, text=text), base, valid=valid, test=test, groups=groups)
     log.info(
@@ -179,15 +179,16 @@ def _summary_table(task: str, rows: Mapping[str, RowRuns], limit: int) -> Report
     for name, row in rows.items():
         within[name] = [_mean_bleu(run, limit, is_beyond=False) for run in row.succeeded]
         beyond[name] = [_mean_bleu(run, limit, is_beyond=True) for run in row.succeeded]
-    comparison = Comparison(beyond, against="sinusoidal")
-    return ReportTable.of(
+    comparison = RowComparison(beyond, against="sinusoidal")
+    return ReportTable.from_columns(
         f"{TASKS[task]}, trained on up to {limit} tokens",
-        f"BLEU, averaged over the groups of lengths below. {SPREAD} {comparison.rule('BLEU beyond the limit')}",
+        f"BLEU, averaged over the groups of lengths below. {SPREAD} "
+        f"{comparison.describe_rule('BLEU beyond the limit')}",
         {
             "Positions": [LABELS[name] for name in rows],
             **reports.columns_of(rows, "Seeds"),
-            "Within the limit": [spread(values, 1) for values in within.values()],
-            "Beyond it": [spread(values, 1) for values in beyond.values()],
+            "Within the limit": [describe_spread(values, 1) for values in within.values()],
+            "Beyond it": [describe_spread(values, 1) for values in beyond.values()],
             "Beyond it, against sinusoids": [comparison.verdict(name) for name in rows],
         },
     )

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from dragoman.config import flatten
-from dragoman.runtime.files import write_whole
+from dragoman.runtime.files import write_atomically
 from dragoman.studies import drawing
 from dragoman.studies.design import Study
 from dragoman.studies.records import StudyPlan
@@ -45,13 +45,13 @@ def publish(
 ) -> Findings:
     """Write the CSV file, figure and report of all the runs in the folder, whichever launch made them."""
     results = sorted(with_collapses(results), key=lambda run: (run.trial.row, run.trial.seed, run.trial.name))
-    with drawing.styled("".join(result.trial.row for result in results)):
+    with drawing.figure_style("".join(result.trial.row for result in results)):
         report = study.report(plan, datasets, results)
-        figure = drawing.rendered(report.figure, "svg")
+        figure = drawing.render_figure(report.figure, "svg")
     page = _render_report(report, figure, plan, datasets["corpus"], results)
-    write_whole(folder / CSV, _render_csv(report, results))
-    write_whole(folder / FIGURE, figure)
-    write_whole(folder / REPORT, page)
+    write_atomically(folder / CSV, _render_csv(report, results))
+    write_atomically(folder / FIGURE, figure)
+    write_atomically(folder / REPORT, page)
     return Findings(report.tables, report=folder / REPORT, csv=folder / CSV)
 
 

@@ -5,14 +5,14 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from dragoman.config import Layer, Record, Settings, describe_duration, explain, flatten
+from dragoman.config import Layer, Record, Settings, describe_duration, describe_validation_error, flatten
 from dragoman.errors import DragomanError
-from dragoman.runtime.files import write_whole
+from dragoman.runtime.files import write_atomically
 from dragoman.storage.manifest import Direction
 from dragoman.studies.trials import TrialResult
 from dragoman.text.vocabulary import Vocabulary
 from dragoman.training.run import Versioned
-from dragoman.workflows.training.resuming import refusal
+from dragoman.workflows.training.resuming import mismatch_error
 
 STUDY_VERSION = 2  # Raise it unless older files stay right, as they do when a new setting's default changes nothing.
 PLAN = "study.json"
@@ -72,9 +72,9 @@ def check_resumable(folder: Path, plan: StudyPlan, request: StudyRequest) -> Non
         if value != first_value:
             differences.append(f"{key} = {_describe_value(key, first_value)}, not {_describe_value(key, value)}")
     if differences:
-        raise refusal(folder, f"began with {'; '.join(differences)}", "study")
+        raise mismatch_error(folder, f"began with {'; '.join(differences)}", "study")
     if plan.request.corpus_fingerprint != request.corpus_fingerprint:
-        raise refusal(folder, "began with other text", "study")
+        raise mismatch_error(folder, "began with other text", "study")
 
 
 def read_outcomes(folder: Path) -> dict[str, TrialResult]:
@@ -87,7 +87,7 @@ def read_outcomes(folder: Path) -> dict[str, TrialResult]:
 
 
 def write_plan(folder: Path, plan: StudyPlan, vocabulary: Vocabulary) -> None:
-    write_whole(folder / VOCABULARY, vocabulary.serialized)
+    write_atomically(folder / VOCABULARY, vocabulary.serialized)
     write_record(folder / PLAN, plan)
 
 
@@ -99,7 +99,7 @@ def read_vocabulary(folder: Path) -> Vocabulary:
 
 
 def write_record(path: Path, record: BaseModel) -> None:
-    write_whole(path, record.model_dump_json(indent=1) + "\n")
+    write_atomically(path, record.model_dump_json(indent=1) + "\n")
 
 
 def _choices(request: StudyRequest) -> Layer:
@@ -124,4 +124,6 @@ def _read(path: Path, record: type[Stored], remedy: str) -> Stored:
     try:
         return record.model_validate_json(path.read_bytes())
     except ValidationError as error:
-        raise DragomanError(f"{path} is damaged: {explain(error)[:MAX_REASON_CHARACTERS]}. {remedy}") from error
+        raise DragomanError(
+            f"{path} is damaged: {describe_validation_error(error)[:MAX_REASON_CHARACTERS]}. {remedy}"
+        ) from error

@@ -29,7 +29,7 @@ class ReportTable:
     rows: list[tuple[str, ...]]
 
     @classmethod
-    def of(cls, title: str, note: str, columns: Mapping[str, Iterable[str]]) -> Self:
+    def from_columns(cls, title: str, note: str, columns: Mapping[str, Iterable[str]]) -> Self:
         """Make a table from its columns, given by their headings."""
         return cls(title, note, tuple(columns), list(zip(*columns.values(), strict=True)))
 
@@ -76,8 +76,8 @@ class RowRuns:
             "FLOPs": f"{self.mean('flops'):.2e}",
             "Epochs": f"{self.mean('epochs'):.2f}",
             "Time": describe_duration(self.mean("seconds")),
-            "Perplexity": spread(self.values("perplexity"), 2),
-            "BLEU": spread(self.values("bleu"), 1),
+            "Perplexity": describe_spread(self.values("perplexity"), 2),
+            "BLEU": describe_spread(self.values("bleu"), 1),
         }
 
 
@@ -106,7 +106,7 @@ def groups_of(rows: Mapping[str, RowRuns]) -> list[Score]:
     return []
 
 
-def spread(values: Sequence[float], digits: int) -> str:
+def describe_spread(values: Sequence[float], digits: int) -> str:
     """Describe the seeds' values by their mean and standard deviation."""
     if not values:
         return "diverged"
@@ -126,7 +126,7 @@ def pooled_deviation(rows: Iterable[Sequence[float]]) -> float | None:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class RowComparison:
     """A comparison of each row with one of them, which allows for the noise between seeds."""
 
     values: Mapping[str, Sequence[float]]  # By row, one for each seed that didn't diverge.
@@ -162,7 +162,7 @@ class Comparison:
             return "holds"
         return "reversed"
 
-    def rule(self, measure: str) -> str:
+    def describe_rule(self, measure: str) -> str:
         """Explain how large a gap has to be, and warn if that is mostly due to one row."""
         rule = f"A gap in {measure} counts if it is above twice the standard deviation between seeds"
         if self.deviation is None:
@@ -205,5 +205,5 @@ def length_table(
         "Pairs": [f"{scores[group].sentences:,}" for group in groups],
     }
     for name, row in rows.items():
-        columns[labels[name]] = [spread(row.values("bleu", group), 1) for group in groups]
-    return ReportTable.of(title, f"Lengths are in tokens, the end token included. {SPREAD}", columns)
+        columns[labels[name]] = [describe_spread(row.values("bleu", group), 1) for group in groups]
+    return ReportTable.from_columns(title, f"Lengths are in tokens, the end token included. {SPREAD}", columns)

@@ -6,7 +6,17 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from dragoman.config import BUDGET_KEYS, OPTIMIZERS, Layer, Record, Settings, check_keys, explain, flatten, load_toml
+from dragoman.config import (
+    BUDGET_KEYS,
+    OPTIMIZERS,
+    Layer,
+    Record,
+    Settings,
+    check_keys,
+    describe_validation_error,
+    flatten,
+    load_toml,
+)
 from dragoman.errors import DragomanError
 from dragoman.studies.design import check_not_fixed, group_of_row
 from dragoman.studies.trials import Expectation
@@ -85,7 +95,7 @@ def settings_of(row: StudyRow, base: Settings) -> Settings:
 
     Another optimiser gets a learning rate and a warm-up that suit it.
     """
-    as_written = base.changed(row.changes)
+    as_written = base.with_layers(row.changes)
     shape = as_written.model
     implied: Layer = {}
     if shape.d_model != base.model.d_model or shape.heads != base.model.heads:
@@ -97,10 +107,10 @@ def settings_of(row: StudyRow, base: Settings) -> Settings:
     if as_written.training.optimizer != base.training.optimizer:
         old = OPTIMIZERS[base.training.optimizer]
         new = OPTIMIZERS[as_written.training.optimizer]
-        rate = peak_rate(as_written.changed(implied))
+        rate = peak_rate(as_written.with_layers(implied))
         implied["training.learning_rate"] = rate * new.learning_rate / old.learning_rate
         implied["training.warmup_share"] = max(new.warmup_share, base.training.warmup_share)
-    return base.changed(implied | row.changes)
+    return base.with_layers(implied | row.changes)
 
 
 def _read_rows(path: Path) -> dict[str, StudyRow]:
@@ -117,5 +127,5 @@ def _read_rows(path: Path) -> dict[str, StudyRow]:
         try:
             rows[name] = StudyRow(changes=changes, **description)
         except ValidationError as error:
-            raise DragomanError(f"In row {name} of {path}, {explain(error)}.") from error
+            raise DragomanError(f"In row {name} of {path}, {describe_validation_error(error)}.") from error
     return rows

@@ -16,7 +16,7 @@ from dragoman.studies.trials import Dataset, RowKey, Trial, TrialResult
 from dragoman.studies.workers import TrialPool
 from dragoman.training.checkpoints import RESUME, read_checkpoint
 from dragoman.training.schedule import Budget
-from dragoman.workflows.training.resuming import refusal
+from dragoman.workflows.training.resuming import mismatch_error
 
 log = logging.getLogger(__name__)
 
@@ -47,17 +47,17 @@ class Runner:
 
     def run(self, workers: TrialPool, report: Callable[[StudyProgress], None]) -> None:
         """Make the runs that are lacking. After an interrupt, raise KeyboardInterrupt: the pool saves as it closes."""
-        if not self._unfinished():
+        if not self._unfinished_trials():
             log.info(f"All {len(self._trials)} runs are made already.")
             return
-        self._paces = workers.paces(self._unfinished(), self._datasets)
+        self._paces = workers.paces(self._unfinished_trials(), self._datasets)
         log.info(
-            f"Runs to make: {len(self._unfinished())} of {len(self._trials)}, {workers.size} at a time. "
+            f"Runs to make: {len(self._unfinished_trials())} of {len(self._trials)}, {workers.size} at a time. "
             f"That will take about {_describe_roughly(self._seconds_left(workers.size))}."
         )
         began = time.monotonic()
         with deferred_interrupts() as interrupt:
-            while self._unfinished():
+            while self._unfinished_trials():
                 if interrupt.is_set():
                     raise KeyboardInterrupt
                 workers.check_alive()
@@ -67,14 +67,14 @@ class Runner:
                 self._shares_done |= workers.progress()
                 report(self._progress(time.monotonic() - began, workers.size))
 
-    def _unfinished(self) -> list[Trial]:
+    def _unfinished_trials(self) -> list[Trial]:
         return [trial for trial in self._trials if trial.name not in self.results]
 
     def _run_folder(self, trial: Trial) -> Path:
         return self._folder / RUNS / trial.name
 
     def _start_ready_trials(self, workers: TrialPool) -> None:
-        unfinished = self._unfinished()
+        unfinished = self._unfinished_trials()
         for trial in unfinished:
             if len(workers.running) >= workers.size:
                 return
@@ -91,17 +91,17 @@ class Runner:
             if not checkpoint:
                 return 0.0
             stored_settings = checkpoint.run.launch.settings
-            budget = Budget.of(stored_settings.training, steps_per_epoch=1)
+            budget = Budget.from_config(stored_settings.training, steps_per_epoch=1)
             share = min(1.0, budget.spent(checkpoint.run.clock) / budget.amount)
         changes = stored_settings.differences(trial.settings)
         if changes:
-            raise refusal(self._folder, f"began with a row {trial.row} that has {changes}", "study")
+            raise mismatch_error(self._folder, f"began with a row {trial.row} that has {changes}", "study")
         return share
 
     def _progress(self, seconds_spent: float, worker_count: int) -> StudyProgress:
         seconds_left = self._seconds_left(worker_count)
         return StudyProgress(
-            runs_done=len(self._trials) - len(self._unfinished()),
+            runs_done=len(self._trials) - len(self._unfinished_trials()),
             runs=len(self._trials),
             share_done=seconds_spent / (seconds_spent + seconds_left),
             seconds_left=seconds_left,
@@ -111,7 +111,7 @@ class Runner:
         """Return the workers' even share of what is left, or the time of the longest trial if that is more."""
         seconds = [
             self._paces[trial.row_key].seconds(trial.settings, self._shares_done.get(trial.name, 0.0))
-            for trial in self._unfinished()
+            for trial in self._unfinished_trials()
         ]
         return max(sum(seconds) / worker_count, max(seconds, default=0.0))
 

@@ -48,14 +48,14 @@ def stage_of(trial: Trial) -> Stage:
     return Stage.SHAPE
 
 
-def search(start: Trial, plan: StudyPlan, results: Mapping[str, TrialResult]) -> tuple[list[Trial], Settings]:
+def search_settings(start: Trial, plan: StudyPlan, results: Mapping[str, TrialResult]) -> tuple[list[Trial], Settings]:
     """Return the trials that tune `start`, as far as they can be foreseen, and the best settings so far."""
     rate_trials, best = _search_rates(start, plan, results)
     if plan.version == 1:  # Such a study ends as it began, with one shape.
         return rate_trials, best
     budget = {"training.flops": SHAPE_SHARE * plan.flops}
     shape_trials = [
-        _tuning_trial(start, name, best.changed(budget, _scale_shape(best.model, scale)))
+        _tuning_trial(start, name, best.with_layers(budget, _scale_shape(best.model, scale)))
         for name, scale in SHAPES.items()
     ]
     if all(trial.name in results for trial in shape_trials):
@@ -81,7 +81,7 @@ def _search_rates(start: Trial, plan: StudyPlan, results: Mapping[str, TrialResu
 def _rate_trial(start: Trial, plan: StudyPlan, doublings: int) -> Trial:
     rate = peak_rate(start.settings) * 2**doublings
     changes = {"training.flops": RATE_SHARE * plan.flops, "training.learning_rate": rate}
-    return _tuning_trial(start, f"rate{rate:.3g}", start.settings.changed(changes))
+    return _tuning_trial(start, f"rate{rate:.3g}", start.settings.with_layers(changes))
 
 
 def _tuning_trial(start: Trial, name: str, settings: Settings) -> Trial:

@@ -39,15 +39,15 @@ def trainable_weights(tokens: float) -> float:
     return WEIGHTS_FACTOR * math.sqrt(tokens)
 
 
-def fit(workload: Workload, tokens: float, fixed: Layer) -> Layer:
+def fit_small_base(workload: Workload, tokens: float, fixed: Layer) -> Layer:
     """Return the base for runs that each see so many tokens of `workload`. The `fixed` settings stay as they are."""
     most_weights = min(trainable_weights(tokens), MAX_WEIGHTS_PER_TOKEN * workload.tokens)
-    shape = max((shape for shape in SHAPES if shape.weights <= most_weights), default=SHAPES[0])
+    shape = max((shape for shape in SHAPES if shape.weight_count <= most_weights), default=SHAPES[0])
     return {
         **PAPERS_LAYERS,
-        **shape.under(fixed).layer(),
+        **shape.with_overrides(fixed).layer(),
         "model.dropout": _dropout_for(workload.epochs(tokens)),
-        "vocabulary.size": workload.vocabulary_of(PIECES_FACTOR * math.sqrt(workload.tokens)),
+        "vocabulary.size": workload.round_vocabulary_size(PIECES_FACTOR * math.sqrt(workload.tokens)),
         "training.weight_decay": 0.05,
         "training.embedding_decay": 0.0,
         "training.initialization": "random",

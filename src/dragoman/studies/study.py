@@ -11,7 +11,7 @@ from dragoman.config import Layer, Settings, merge, resolve
 from dragoman.data.cleaning import clean_corpus
 from dragoman.data.pair_file import fingerprint_of
 from dragoman.data.prepared import CleanCorpus
-from dragoman.errors import DragomanError, need_extra, suggest
+from dragoman.errors import DragomanError, did_you_mean, need_extra
 from dragoman.formats.pairs import Pair
 from dragoman.model.flops import parameter_count
 from dragoman.options import StudyOptions, with_defaults
@@ -32,7 +32,7 @@ from dragoman.studies.rows import read_user_rows
 from dragoman.studies.running import Runner, StudyProgress
 from dragoman.studies.variations import Variations
 from dragoman.studies.workers import TrialPool
-from dragoman.text.languages import checked_direction
+from dragoman.text.languages import parse_direction
 from dragoman.workflows.training.budgets import gives_budget
 from dragoman.workflows.training.recipe import check_memory
 from dragoman.workflows.training.request import CorpusFiles, locate_corpus, user_layers
@@ -79,7 +79,7 @@ def _choose_design(name: str, options: StudyOptions) -> Study:
     seeds = options["seeds"]
     base_seeds = options["base_seeds"]
     if name not in STUDIES:
-        raise DragomanError(f"There is no study {name!r}. {suggest(name, STUDIES)}")
+        raise DragomanError(f"There is no study {name!r}. {did_you_mean(name, STUDIES)}")
     for flag, count in (("--seeds", seeds), ("--base-seeds", base_seeds)):
         if count is not None and not 1 <= count <= MAX_SEEDS:
             raise DragomanError(f"{flag} is {count}. It is the number of runs of a row: give 1 to {MAX_SEEDS}.")
@@ -97,7 +97,7 @@ def _choose_design(name: str, options: StudyOptions) -> Study:
 
 def _make_request(design: Study, options: StudyOptions) -> tuple[StudyRequest, Settings]:
     """Return what a command asks for, as yet without its corpus, and the settings that are known so far."""
-    source, target = checked_direction(options["source"], options["target"])
+    source, target = parse_direction(options["source"], options["target"])
     preset = options["preset"] and preset_name(options["preset"])
     pairs = options["pairs"]
     if pairs is not None and pairs < 1:
@@ -130,8 +130,8 @@ def _with_budget(settings: Layer, preset_steps: int | None) -> Layer:
 def _read_test_set(files: CorpusFiles) -> list[Pair]:
     pairs = []
     for part in files.parts:
-        if part.role == "test":
-            pairs += [pair.tidied() for pair in part.read()]
+        if part.split == "test":
+            pairs += [pair.tidy() for pair in part.read()]
     return pairs
 
 

@@ -160,7 +160,7 @@ def run_trial(
         scores = _score(trainer.model, dataset)
     return TrialResult(
         trial=trial,
-        parameters=trainer.model.parameters,
+        parameters=trainer.model.parameter_count,
         steps=run.clock.steps,
         epochs=trainer.epochs,
         flops=run.clock.flops,

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dragoman.config import OPTIMIZERS, Layer, Settings
+from dragoman.config import OPTIMIZERS, RATE_WIDTH, Layer, Settings
 from dragoman.errors import DragomanError
 from dragoman.presets.workload import Workload
 from dragoman.studies import design, drawing, reports
 from dragoman.studies.design import FEW_VALID_PAIRS, Study, StudyCorpus
 from dragoman.studies.drawing import COLOURS
 from dragoman.studies.records import StudyPlan
-from dragoman.studies.reports import SPREAD, Comparison, Report, ReportTable, RowRuns
+from dragoman.studies.reports import SPREAD, Report, ReportTable, RowComparison, RowRuns
 from dragoman.studies.rows import BASE, StudyRow, papers_rows, scale_row, settings_of
 from dragoman.studies.small_base import papers_shape, trainable_weights
 from dragoman.studies.trials import Dataset, LengthGroup, Trial, TrialResult
@@ -30,7 +30,6 @@ MIN_PAIRS = 1000
 SHAPES = (papers_shape(64, 3, 3), papers_shape(128, 3, 3), papers_shape(256, 3, 3), papers_shape(512, 6, 6))
 LARGEST_ROW = 3  # It has about this many times the base's weights, and the budget has to be enough for that too.
 RATE_SHARE = 0.6  # Post-norm layers bear only this share of auto's learning rate.
-RATE_WIDTH = 128  # The d_model at which `OPTIMIZERS` gives its rates.
 MAX_LABEL_CHARACTERS = 60
 
 
@@ -67,8 +66,8 @@ class Variations(Study):
 
     def recipe(self, tokens: float, user_layer: Layer) -> Layer:
         """Return the paper's model in small. The optimiser stays ours, as Adam would be far from converged."""
-        affordable = [shape for shape in SHAPES if LARGEST_ROW * shape.weights <= trainable_weights(tokens)]
-        shape = max(affordable, default=SHAPES[0]).under(user_layer)
+        affordable = [shape for shape in SHAPES if LARGEST_ROW * shape.weight_count <= trainable_weights(tokens)]
+        shape = max(affordable, default=SHAPES[0]).with_overrides(user_layer)
         optimizer = OPTIMIZERS[user_layer.get("training.optimizer", "muon")]
         rate = RATE_SHARE * optimizer.learning_rate * math.sqrt(RATE_WIDTH / shape.d_model)
         return shape.layer() | {
@@ -144,9 +143,9 @@ def _variations(
     return variations
 
 
-def _compare(variations: Mapping[str, _Variation], metric: str) -> Comparison:
+def _compare(variations: Mapping[str, _Variation], metric: str) -> RowComparison:
     values = {name: variation.runs.values(metric) for name, variation in variations.items()}
-    return Comparison(values, against=BASE, lower_is_better=metric == "perplexity")
+    return RowComparison(values, against=BASE, lower_is_better=metric == "perplexity")
 
 
 def _rows_equal_to_base(definitions: Mapping[str, StudyRow], base: Settings) -> list[str]:
@@ -188,7 +187,7 @@ def _scores_table(variations: Mapping[str, _Variation], plan: StudyPlan, not_run
     papers_cells = [_papers_cells(variation.definition) for variation in variations.values()]
     for heading in ("Paper's perplexity", "Paper's BLEU", "Paper's size"):
         columns[heading] = [cells.get(heading, "") for cells in papers_cells]
-    return ReportTable.of("Scores", note, columns)
+    return ReportTable.from_columns("Scores", note, columns)
 
 
 def _papers_cells(row: StudyRow) -> dict[str, str]:
@@ -201,7 +200,7 @@ def _papers_cells(row: StudyRow) -> dict[str, str]:
     return cells
 
 
-def _claims_table(variations: Mapping[str, _Variation], comparison: Comparison) -> ReportTable:
+def _claims_table(variations: Mapping[str, _Variation], comparison: RowComparison) -> ReportTable:
     lines: list[tuple[str, ...]] = []
     for name, variation in variations.items():
         if name == BASE:
@@ -213,15 +212,15 @@ def _claims_table(variations: Mapping[str, _Variation], comparison: Comparison) 
     return ReportTable(
         title="Claims",
         note=(
-            f"{comparison.rule('validation perplexity')} A claim of no difference holds if the gap is within that "
-            "noise. Runs that diverged are left out of the means."
+            f"{comparison.describe_rule('validation perplexity')} A claim of no difference holds if the gap is "
+            "within that noise. Runs that diverged are left out of the means."
         ),
         header=("Row", "Claim", "Perplexity against the base", "Verdict"),
         rows=lines,
     )
 
 
-def _csv_cells(variation: _Variation, comparison: Comparison) -> dict[str, Any]:
+def _csv_cells(variation: _Variation, comparison: RowComparison) -> dict[str, Any]:
     definition = variation.definition
     cells: dict[str, Any] = {
         "change": variation.change,

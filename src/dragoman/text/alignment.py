@@ -61,7 +61,7 @@ class Alignment:
                 best_gain = gain
         return best_run
 
-    def cut(self, at: int, choices: Sequence[int]) -> int:
+    def best_cut(self, at: int, choices: Sequence[int]) -> int:
         """Choose how many target words go before a place in the source, so that the fewest are on the wrong side."""
         gain_by_word = self.shares_from(0, at) - _NEUTRAL_SHARE
         gain_by_cut = np.cumsum([0, *gain_by_word])

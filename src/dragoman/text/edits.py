@@ -13,7 +13,7 @@ class Edit(NamedTuple):
     text: str
 
 
-class Edited:
+class EditedText:
     """A text after some edits, which knows where each of its old positions has gone.
 
     The edits must come in order. Where one overlaps the edit before it, it replaces only what that one left.

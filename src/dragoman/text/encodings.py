@@ -13,14 +13,14 @@ BYTE_ORDER_MARK = "\ufeff"
 REMEDY = "Save it as UTF-8, or if it is the command's input, name its encoding, as in --encoding windows-1252."
 
 
-class Decoded(NamedTuple):
+class DecodedText(NamedTuple):
     """The text of a file, and how it was stored."""
 
     text: str  # Without a byte-order mark.
     encoding: str  # Python's name for it.
     has_mark: bool  # The file began with a byte-order mark.
 
-    def encoded(self, text: str, errors: str = "strict") -> bytes:
+    def encode_alike(self, text: str, errors: str = "strict") -> bytes:
         """Encode another text in the way that this one was stored."""
         if self.has_mark:
             text = BYTE_ORDER_MARK + text
@@ -39,13 +39,13 @@ def find_encoding(name: str | None) -> webencodings.Encoding:
         ) from error
 
 
-def decode(content: bytes, name: str, encoding: str | None = None) -> Decoded:
+def decode_file(content: bytes, name: str, encoding: str | None = None) -> DecodedText:
     """Decode a whole file. `name` is what an error calls it."""
     with explain_decoding_errors(name):
         text, used_encoding = webencodings.decode(content, find_encoding(encoding), "strict")
     check_no_nul(text, name)
     has_mark = content.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return Decoded(text, used_encoding.codec_info.name, has_mark)
+    return DecodedText(text, used_encoding.codec_info.name, has_mark)
 
 
 @contextmanager

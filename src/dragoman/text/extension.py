@@ -22,9 +22,9 @@ def lacking_characters(vocabulary: Vocabulary, lines: Sequence[str]) -> Counter[
     """Count the characters that a vocabulary reads as unknown, or spells in bytes."""
     lacking = Counter[str]()
     for raw_character, count in Counter("".join(lines)).items():
-        for character in vocabulary.normalized(raw_character):
+        for character in vocabulary.normalize(raw_character):
             is_text = character != SPACE_MARK and unicodedata.category(character) not in _NOT_TEXT_CATEGORIES
-            if is_text and not vocabulary.has(character):
+            if is_text and not vocabulary.has_character(character):
                 lacking[character] += count
     return lacking
 
@@ -54,7 +54,7 @@ def _learn_longer_pieces(lines: Sequence[str], letters: set[str], piece_count: i
     return [piece for piece in pieces if len(piece) > 1 and not letters.isdisjoint(piece)]
 
 
-def extended(vocabulary: Vocabulary, pieces: Sequence[str]) -> Vocabulary:
+def extend_vocabulary(vocabulary: Vocabulary, pieces: Sequence[str]) -> Vocabulary:
     """Return a vocabulary that has these pieces too. In one of ours, a language's tag takes a reserved id."""
     if not pieces:
         return vocabulary

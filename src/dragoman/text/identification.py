@@ -21,7 +21,7 @@ def label_of(code: str) -> str:
 
 
 @cache
-def identifier() -> Any:
+def language_classifier() -> Any:
     """Return py3langid's classifier, which is loaded on first use."""
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
@@ -33,12 +33,12 @@ def other_language(texts: Iterable[str], expected: str) -> str | None:
     letters_by_text = {text: sum(map(str.isalpha, text)) for text in texts}
     letter_count = sum(letters_by_text.values())
     expected_label = label_of(expected)
-    if letter_count < MIN_LETTERS or expected_label not in identifier().nb_classes:
+    if letter_count < MIN_LETTERS or expected_label not in language_classifier().nb_classes:
         return None
 
     letters_by_label = Counter[str]()
     for text, count in letters_by_text.items():
-        label, _ = identifier().classify(text)
+        label, _ = language_classifier().classify(text)
         letters_by_label[label] += count
     likeliest_label, likeliest_count = letters_by_label.most_common(1)[0]
     is_expected_absent = letters_by_label[expected_label] < MAX_SHARE_IF_ABSENT * letter_count

@@ -21,7 +21,7 @@ def language_code(text: str) -> str:
     return text.strip().lower().replace("_", "-")
 
 
-def spelled_tag(code: str) -> str:
+def spell_tag(code: str) -> str:
     """Spell a code as documents do: `pt-br` gives `pt-BR`, and `zh-hans` gives `zh-Hans`."""
     base, *subtags = code.split("-")
     parts = [base]
@@ -31,7 +31,7 @@ def spelled_tag(code: str) -> str:
     return "-".join(parts)
 
 
-def checked_direction(source: str, target: str) -> tuple[str, str]:
+def parse_direction(source: str, target: str) -> tuple[str, str]:
     """Return the codes of two languages that a user has named, or refuse them if they are malformed or the same."""
     for text in (source, target):
         if not _VALID_CODE.fullmatch(language_code(text)):
@@ -88,7 +88,7 @@ def _agree_by_script(first: Language, second: Language) -> bool:
     return first.territory is None or second.territory is None or first.territory == second.territory
 
 
-def closest(asked: str, codes: Iterable[str]) -> list[str]:
+def closest_codes(asked: str, codes: Iterable[str]) -> list[str]:
     """Return the codes that best stand for the one asked for. If there are several, it is ambiguous.
 
     A variety prefers itself to its bare language, and a bare language prefers its usual script: `zh` finds `zh-hans`.
@@ -118,7 +118,7 @@ def _with_usual_script(code: str) -> str:
     return f"{base_language(code)}-{script}".lower()
 
 
-def best_matches(codes: Sequence[str], source: str, target: str) -> tuple[list[int], list[int]]:
+def find_side_indexes(codes: Sequence[str], source: str, target: str) -> tuple[list[int], list[int]]:
     """Return the indexes of the codes that stand for the source, and of those that stand for the target."""
     return _indexes_for(codes, source, other_side=target), _indexes_for(codes, target, other_side=source)
 

@@ -52,7 +52,7 @@ def read_lines(path: Path, encoding: str | None = None) -> list[str]:
 
 def file_blocks(path: Path, warn: Warn = log.warning, encoding: str | None = None) -> Iterator[list[str]]:
     """Yield the lines of a plain or compressed file, a block at a time."""
-    with opened(path) as stream:
+    with open_binary(path) as stream:
         yield from stream_blocks(stream, str(path), warn, encoding)
 
 
@@ -81,7 +81,7 @@ def read_whole(stream: BufferedIOBase, name: str) -> bytes:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[BufferedIOBase]:
+def open_binary(path: Path) -> Iterator[BufferedIOBase]:
     """Open a plain or compressed file for reading. A failure to open or read it becomes a message for the user."""
     open_compressed = COMPRESSIONS.get(path.suffix.lower())
     try:

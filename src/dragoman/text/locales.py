@@ -11,7 +11,7 @@ from babel import Locale, UnknownLocaleError
 from babel.numbers import get_currency_name
 from unicode_rbnf.engine import FormatPurpose, RbnfEngine, RbnfError
 
-from dragoman.text.languages import base_language, spelled_tag
+from dragoman.text.languages import base_language, spell_tag
 
 # Every currency's name would make half the dictionary a currency, so only these are known by name.
 CURRENCIES = "USD EUR GBP JPY CNY KRW INR CHF CAD AUD NZD HKD RUB BRL MXN ILS TRY UAH PLN SEK THB VND PHP NGN".split()  # noqa: SIM905
@@ -57,7 +57,7 @@ def locale_of(language: str) -> Locale | None:
     """Return the locale of a variety, or else of its language, or None if the CLDR has neither."""
     if language == "und":
         return None
-    for tag in (spelled_tag(language), base_language(language)):
+    for tag in (spell_tag(language), base_language(language)):
         with suppress(UnknownLocaleError, ValueError):
             return Locale.parse(tag, sep="-")
     return None

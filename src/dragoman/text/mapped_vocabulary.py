@@ -38,7 +38,7 @@ class MappedVocabulary(Vocabulary):
     def _ids_of(self, pieces: list[str]) -> list[int]:
         return [self._ids.get(piece, UNKNOWN) for piece in pieces]
 
-    def unknown(self, text: str) -> list[str]:
+    def unknown_parts(self, text: str) -> list[str]:
         return [piece.lstrip(SPACE_MARK) for piece in self._segment(text) if piece not in self._ids]
 
     def decode(self, ids: Sequence[int], unknown: str = "") -> str:

@@ -79,7 +79,7 @@ def sentences_of(text: str, language: str) -> list[str]:
     return list(map(str.strip, sentences))
 
 
-def joined(sentences: Iterable[str], language: str) -> str:
+def join_sentences(sentences: Iterable[str], language: str) -> str:
     """Join sentences as the language does, with spaces or without."""
     return _sentence_separator(language).join(sentences)
 

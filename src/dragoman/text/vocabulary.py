@@ -84,12 +84,12 @@ class Vocabulary:
     def _byte_ids(self, byte_values: Iterable[int]) -> list[int]:
         return [self._processor.piece_to_id(f"<0x{byte:02X}>") for byte in byte_values]
 
-    def normalized(self, text: str) -> str:
+    def normalize(self, text: str) -> str:
         """Return a text as the pieces spell it."""
         normalized: str = self._processor.normalize(text)
         return normalized
 
-    def unknown(self, text: str) -> list[str]:
+    def unknown_parts(self, text: str) -> list[str]:
         """Return the parts of `text` that encode to UNKNOWN. Our own vocabularies spell them in bytes instead."""
         return []
 
@@ -101,13 +101,13 @@ class Vocabulary:
                 return True
         return False
 
-    def has(self, character: str) -> bool:
+    def has_character(self, character: str) -> bool:
         """Tell whether a character is in a piece, and keeps its meaning there."""
         if self.spells_in_bytes:
             last_id = self.encode(character)[-1]
             if _is_byte(self.pieces[last_id]):
                 return False
-        return not self.unknown(character) and not self.flattens(character)
+        return not self.unknown_parts(character) and not self.flattens(character)
 
     def decode(self, ids: Sequence[int], unknown: str = "") -> str:
         """Return the text of some ids, with `unknown` for the unknown token."""

@@ -20,7 +20,7 @@ class Range(NamedTuple):
     end: int
 
 
-def words(text: str) -> list[Range]:
+def find_words(text: str) -> list[Range]:
     """Find the runs of letters and digits. A punctuation mark is a word too, as is an unspaced script's character."""
     return [Range(*match.span()) for match in WORD.finditer(text)]
 
@@ -58,6 +58,6 @@ def first_letter_index(text: str) -> int:
     return 0
 
 
-def touches(place: Range, others: Iterable[Range]) -> bool:
+def overlaps_any(place: Range, others: Iterable[Range]) -> bool:
     """Tell whether a range overlaps any of the others. An empty one does if it lies strictly inside another."""
     return any(other.start < place.end and place.start < other.end for other in others)

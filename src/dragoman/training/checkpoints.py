@@ -14,7 +14,7 @@ import torch
 from pydantic import ValidationError
 from sentencepiece.sentencepiece_model_pb2 import ModelProto, TrainerSpec  # type: ignore[attr-defined]
 
-from dragoman.config import explain
+from dragoman.config import describe_validation_error
 from dragoman.errors import DragomanError
 from dragoman.storage.tensors import Tensors, read_tensors, write_tensors
 from dragoman.text.vocabulary import Vocabulary
@@ -54,7 +54,7 @@ def read_checkpoint(folder: Path) -> Checkpoint | None:
         try:
             checkpoint = _read(path)
         except ValidationError as error:
-            damaged[path] = explain(error)
+            damaged[path] = describe_validation_error(error)
         except ValueError as error:
             damaged[path] = str(error)
         else:
@@ -85,7 +85,7 @@ class Snapshots:
             if path not in kept:
                 path.unlink()
 
-    def present(self, steps: Sequence[int]) -> list[int]:
+    def saved_steps(self, steps: Sequence[int]) -> list[int]:
         """Return those of the steps that have a snapshot."""
         return [step for step in steps if self._path(step).exists()]
 
@@ -142,7 +142,7 @@ def _read(path: Path) -> Checkpoint:
     run = Run.model_validate_json(note)
     vocabulary = Vocabulary(tensors.pop("vocabulary").numpy().tobytes())
     if run.version == 1:  # It lacks `clip_norm`, whose default is right, and says BPE of any fine-tuned vocabulary.
-        settings = run.launch.settings.changed({"vocabulary.algorithm": algorithm_of(vocabulary)})
+        settings = run.launch.settings.with_layers({"vocabulary.algorithm": algorithm_of(vocabulary)})
         run.launch = run.launch.model_copy(update={"settings": settings})
     run.version = CHECKPOINT_VERSION  # Version 2 lacks `r_drop` and `packing`, whose defaults are right.
     return Checkpoint(run, vocabulary, tensors)

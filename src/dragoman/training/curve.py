@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from dragoman.errors import DragomanError
-from dragoman.runtime.files import replacing, write_whole
-from dragoman.training.run import Point, Run, Validation
+from dragoman.runtime.files import atomic_writer, write_atomically
+from dragoman.training.run import LossPoint, Run, Validation
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,9 +21,9 @@ CURVE = "learning-curve.png"
 
 def write_metrics(folder: Path, run: Run) -> None:
     """Write `metrics.jsonl` anew from the run's record, so that a resumed run repeats no line."""
-    lines: list[Point | Validation] = [*run.points, *run.validations]
+    lines: list[LossPoint | Validation] = [*run.points, *run.validations]
     lines.sort(key=lambda line: line.step)
-    write_whole(folder / METRICS, "".join(f"{line.model_dump_json(exclude_none=True)}\n" for line in lines))
+    write_atomically(folder / METRICS, "".join(f"{line.model_dump_json(exclude_none=True)}\n" for line in lines))
 
 
 def can_draw() -> bool:
@@ -45,11 +45,11 @@ def draw_curve(folder: Path, run: Run) -> None:
         axes.set(xlabel="Step", xlim=(0, None), ylim=(0, 1.08 * top))
         axes.grid(alpha=0.3)
         axes.legend()
-    with replacing(folder / CURVE) as file:
+    with atomic_writer(folder / CURVE) as file:
         figure.savefig(file, format="png")
 
 
-def _plot_losses(axes: "Axes", points: Sequence[Point], validations: Sequence[Validation]) -> None:
+def _plot_losses(axes: "Axes", points: Sequence[LossPoint], validations: Sequence[Validation]) -> None:
     axes.set(title="Loss (lower is better)", ylabel="Nats for each token")
     training_steps = [point.step for point in points]
     training_losses = [point.loss for point in points]

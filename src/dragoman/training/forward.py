@@ -13,7 +13,7 @@ from torch import Tensor
 from dragoman.errors import DragomanError
 from dragoman.model.encoder_decoder import EncoderDecoder
 from dragoman.model.flops import FlopCounter, product_flops, states_flops
-from dragoman.runtime.devices import has_operator, seeded
+from dragoman.runtime.devices import has_operator, temporary_seed
 from dragoman.training.cpu.attention import MAX_KEYS, short_attention
 from dragoman.training.cpu.matmul import linear, rounded_rows
 from dragoman.training.cpu.norm import rms_norm
@@ -152,7 +152,7 @@ class CompiledForward:
         compute_states = self._network.states if has_size_one else self._compiled_states
         with compiler_errors():
             with (
-                seeded(source.device, zlib.crc32(seed.encode())),
+                temporary_seed(source.device, zlib.crc32(seed.encode())),
                 torch.autocast(source.device.type, torch.bfloat16, enabled=self._dtype == torch.bfloat16),
             ):
                 states = compute_states(source, target)

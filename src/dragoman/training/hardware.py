@@ -18,7 +18,7 @@ from dragoman.runtime.threads import ThreadPool, thread_count, thread_pool_size
 from dragoman.training.cpu.fork_pool import ForkPool, can_train_in_forks
 from dragoman.training.distributed.process_group import ProcessGroup
 from dragoman.training.padded_step import PaddedStep
-from dragoman.training.sampled_softmax import piece_sampler
+from dragoman.training.sampled_softmax import make_piece_sampler
 from dragoman.training.schedule import Budget
 from dragoman.training.step import TrainingStep, precision_on
 
@@ -55,7 +55,7 @@ COMPILED_SHARE = 0.5
 COMPILED_STEP_SECONDS = 0.0025
 
 
-def packs(device: torch.device) -> bool:
+def has_packed_batches(device: torch.device) -> bool:
     """Tell whether a new run of a Transformer on this device has packed batches."""
     return device.type in PACKING_DEVICES
 
@@ -80,22 +80,22 @@ def open_step(
 
         yield PackedStep(cast(Transformer, network), config, sampler.packing.shapes, group, compiled, new_rows)
         return
-    pieces = piece_sampler(config, sampler, len(network.embedding.weight))
+    piece_sampler = make_piece_sampler(config, sampler, len(network.embedding.weight))
     most_workers = math.ceil(sampler.accumulation / group.size)
     if compiled:
         most_workers = 1  # Compiled code draws its dropout from a single generator.
     with worker_pool(network, group, most_workers) as pool:
-        yield PaddedStep(network, config, pool, sampler.largest_batch, group, compiled, pieces, new_rows)
+        yield PaddedStep(network, config, pool, sampler.largest_batch, group, compiled, piece_sampler, new_rows)
 
 
-def worker_pool(network: EncoderDecoder, group: ProcessGroup, most: int) -> ThreadPool | ForkPool:
-    """Return up to `most` workers for a step's passes: forks where they are quicker, and otherwise threads."""
+def worker_pool(network: EncoderDecoder, group: ProcessGroup, max_workers: int) -> ThreadPool | ForkPool:
+    """Return up to `max_workers` workers for a step's passes: forks where they are quicker, and otherwise threads."""
     parameters = sum(parameter.numel() for parameter in network.parameters())
-    count = min(most, worker_count(group, parameters))
+    count = min(max_workers, worker_count(group, parameters))
     width = network.config.d_model
     threads_suffice = width >= MIN_UNQUEUED_WIDTH and count <= thread_pool_size(group.device)
     if count < 2 or threads_suffice or not _can_fork(group):
-        return ThreadPool(group.device, most)
+        return ThreadPool(group.device, max_workers)
     if width >= MIN_THREADED_WIDTH:
         return ForkPool(count, threads_each=thread_count() // count)
     return ForkPool(count, threads_each=1)
@@ -107,7 +107,7 @@ def _can_fork(group: ProcessGroup) -> bool:
 
 def worker_count(group: ProcessGroup, parameters: int = 0) -> int:
     """Return how many passes each rank can make at once: one for each core, as far as memory goes."""
-    if packs(group.device):
+    if has_packed_batches(group.device):
         return 1
     threads = thread_pool_size(group.device)
     if not _can_fork(group):
@@ -132,11 +132,11 @@ def with_accumulation(settings: Settings, group: ProcessGroup, workers: int | No
     tokens = settings.training.batch_tokens
     workers = max(1, min(workers, tokens // MIN_PASS_TOKENS))
     passes_per_worker = math.ceil(tokens / _most_pass_tokens(settings, group.device) / workers)
-    return settings.changed({"training.accumulation": workers * passes_per_worker})
+    return settings.with_layers({"training.accumulation": workers * passes_per_worker})
 
 
 def _most_pass_tokens(settings: Settings, device: torch.device) -> int:
-    if packs(device):
+    if has_packed_batches(device):
         return _most_packed_tokens(settings, device)
     if device.type == "cpu":
         return CPU_PASS_TOKENS
@@ -174,7 +174,7 @@ def _packed_token_bytes(settings: Settings, number_bytes: int) -> int:
 
 def expected_speed(group: ProcessGroup, config: TrainingConfig) -> Speed:
     """Estimate the speed of a run with this budget and precision. A GPU's peak is measured, and others are assumed."""
-    if packs(group.device):
+    if has_packed_batches(group.device):
         return _gpu_speed(group, config)
     if group.device.type == "cpu":
         return _cpu_speed(group)

@@ -10,7 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from dragoman.training.cpu.matmul import ROW_MULTIPLE, as_rounded_matrix, times_transposed
+from dragoman.training.cpu.matmul import ROW_MULTIPLE, as_rounded_matrix, multiply_transposed
 
 CPU_CHUNK_ROWS = 8 * ROW_MULTIPLE
 ACCELERATOR_CHUNK_ROWS = 128 * ROW_MULTIPLE
@@ -84,10 +84,10 @@ class _SmoothedLoss(torch.autograd.Function):
             chunk_targets = targets[rows]
             token_count = len(chunk_targets)
             chunk = as_rounded_matrix(states[rows], options.dtype)
-            logits = times_transposed(chunk, weight, logit_offsets)
+            logits = multiply_transposed(chunk, weight, logit_offsets)
             d_logits = _add_chunk_loss(totals.loss, logits, row_numbers[:token_count], chunk_targets, options)
-            totals.d_states[rows].add_(times_transposed(d_logits, weight.T)[:token_count])
-            _add_in_blocks(totals.d_weight_transposed, times_transposed(chunk.T, d_logits.T))
+            totals.d_states[rows].add_(multiply_transposed(d_logits, weight.T)[:token_count])
+            _add_in_blocks(totals.d_weight_transposed, multiply_transposed(chunk.T, d_logits.T))
 
         _held.logits = logits if logits.is_cpu else None
         ctx.save_for_backward(totals.d_states, totals.d_weight_transposed)

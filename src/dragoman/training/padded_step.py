@@ -19,7 +19,7 @@ from dragoman.runtime.processes import WorkerDiedError
 from dragoman.runtime.threads import ThreadPool
 from dragoman.storage.tensors import Tensors
 from dragoman.training.cpu.fork_pool import ForkPool
-from dragoman.training.distributed.gradients import GradientExchange, buckets_of
+from dragoman.training.distributed.gradients import GradientExchange, gradient_buckets
 from dragoman.training.distributed.process_group import ProcessGroup, ProcessGroupError
 from dragoman.training.padded_workers import ForkedWorkers, Workers
 from dragoman.training.passes import PaddedPasses
@@ -32,8 +32,8 @@ log = logging.getLogger(__name__)
 class PaddedStep:
     """A `TrainingStep` for any network on any device.
 
-    With `pieces`, the softmax is sampled. `new_rows` counts the rows that each embedding table of a trained model has
-    gained at its end.
+    With `piece_sampler`, the softmax is sampled. `new_rows` counts the rows that each embedding table of a trained
+    model has gained at its end.
     """
 
     def __init__(
@@ -44,41 +44,41 @@ class PaddedStep:
         largest_batch: int,
         group: ProcessGroup | None = None,
         compiled: bool = False,
-        pieces: PieceSampler | None = None,
+        piece_sampler: PieceSampler | None = None,
         new_rows: Mapping[str, int] = {},
     ) -> None:
         self._network = network
         self._config = config
         self._device = network.embedding.weight.device
         self._is_compiled = compiled
-        self._buckets = buckets_of(network)
+        self._buckets = gradient_buckets(network)
         self.group = group or ProcessGroup(self._device)
-        self.workers = pool.count
+        self.worker_count = pool.count
 
-        passes = PaddedPasses(network, config, largest_batch, compiled, pieces)
+        passes = PaddedPasses(network, config, largest_batch, compiled, piece_sampler)
         self.dtype = passes.dtype
-        self._team: Workers  # The workers themselves. `self.workers` is their number.
+        self._workers: Workers
         if isinstance(pool, ForkPool):
-            self._team = ForkedWorkers(pool, network, config, passes, new_rows)
+            self._workers = ForkedWorkers(pool, network, config, passes, new_rows)
         else:
-            self._team = Workers(pool, network, config, passes, new_rows)
+            self._workers = Workers(pool, network, config, passes, new_rows)
 
     def state(self) -> Tensors:
-        return state_of(self._network, self._team.optimizers)
+        return state_of(self._network, self._workers.optimizers)
 
     def step(
         self, number: int, batches: Sequence[Batch], rate: float, cancelled: Callable[[], bool] = never_cancelled
     ) -> StepResult | None:
         bound_mps_cache(self._device)
-        (step_tokens,) = self.group.sum_counts(sum(batch.target_tokens for batch in batches))
-        busy_workers = max(1, min(self.workers, len(batches)))
+        (step_tokens,) = self.group.sum_counts(sum(batch.target_token_count for batch in batches))
+        busy_workers = max(1, min(self.worker_count, len(batches)))
         exchange = GradientExchange(self.group, self._buckets)
         early_exchange = exchange if self._can_send_during_backward(busy_workers) else None
 
         seeded_batches = seed_batches(batches, self._config.seed, number, self.group)
         shares = [seeded_batches[worker::busy_workers] for worker in range(busy_workers)]
         with _if_a_worker_dies(ProcessGroupError):  # The last step's state is still whole, and can be saved.
-            report = self._team.run_passes(shares, step_tokens, cancelled, early_exchange)
+            report = self._workers.run_passes(shares, step_tokens, cancelled, early_exchange)
         for warning in report.warnings:
             log.warning(warning)
 
@@ -91,9 +91,9 @@ class PaddedStep:
             return None
 
         with _if_a_worker_dies(DragomanError):
-            self._team.update(contributors, rate)
-        flops += sum(optimizer.flops for optimizer in self._team.optimizers)
-        return StepResult(_finite_or_nan(self._team.loss), step_tokens, flops)
+            self._workers.update(contributors, rate)
+        flops += sum(optimizer.flops for optimizer in self._workers.optimizers)
+        return StepResult(_finite_or_nan(self._workers.loss), step_tokens, flops)
 
     def _can_send_during_backward(self, busy_workers: int) -> bool:
         """Tell whether gradients can go to other ranks one by one. A compiled graph gives all of them at once."""
@@ -103,9 +103,9 @@ class PaddedStep:
         """Leave the sums over all workers of all ranks with the first worker."""
         if self._is_compiled:  # Another rank may be compiling, for longer than NCCL would wait.
             self.group.wait_for_all()
-        rank_gradients = self._team.sum_gradients(contributors)
-        gradients, loss = exchange.finish(rank_gradients, self._team.loss.clone())
-        self._team.replace_sums(gradients, loss)
+        rank_gradients = self._workers.sum_gradients(contributors)
+        gradients, loss = exchange.finish(rank_gradients, self._workers.loss.clone())
+        self._workers.replace_sums(gradients, loss)
 
 
 def _finite_or_nan(loss: Tensor) -> float:

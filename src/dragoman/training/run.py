@@ -30,7 +30,7 @@ class Launch(Record):
         return (self.direction,)
 
 
-class Point(BaseModel):
+class LossPoint(BaseModel):
     """A line of `metrics.jsonl` with the mean training loss since the last point."""
 
     step: int
@@ -99,13 +99,13 @@ class Run(BaseModel):
     skipped_steps: int = 0
 
     recent_losses: list[float] = []  # The losses of the steps since the last point.
-    points: list[Point] = []
+    points: list[LossPoint] = []
     validations: list[Validation] = []
     best: Validation | None = None
     validations_since_best: int = 0
 
     @property
-    def before(self) -> Validation | None:
+    def initial_validation(self) -> Validation | None:
         """The scores of the trained model that the run began from, if it began from one."""
         if self.launch.init and self.validations:
             return self.validations[0]

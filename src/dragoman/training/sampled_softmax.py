@@ -54,7 +54,7 @@ class PieceSampler:
         return Sample(pieces, stands_for, pieces.searchsorted(targets))
 
 
-def piece_sampler(config: TrainingConfig, sampler: BatchSampler, vocabulary_size: int) -> PieceSampler | None:
+def make_piece_sampler(config: TrainingConfig, sampler: BatchSampler, vocabulary_size: int) -> PieceSampler | None:
     """Return a run's piece sampler, or None if its softmax is over the whole vocabulary."""
     if not config.sampled_softmax:
         return None

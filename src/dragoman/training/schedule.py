@@ -17,7 +17,7 @@ class Clock(NamedTuple):
     flops: int = 0
 
 
-def after(config: TrainingConfig, earlier: Clock) -> TrainingConfig:
+def with_budget_left(config: TrainingConfig, earlier: Clock) -> TrainingConfig:
     """Return the settings with the budget that earlier phases have left. Epochs count anew in each phase."""
     budget_left: dict[str, float] = {}
     if config.time:
@@ -33,8 +33,11 @@ def _amount_left(amount: float, spent: float) -> float:
     return max(amount - spent, MIN_SHARE_LEFT * amount)
 
 
-def with_earlier(config: TrainingConfig, earlier: Clock) -> TrainingConfig:
-    """Return the settings with a budget that also covers what earlier phases have spent. `after` undoes this."""
+def with_budget_spent_added(config: TrainingConfig, earlier: Clock) -> TrainingConfig:
+    """Return the settings with a budget that also covers what earlier phases have spent.
+
+    `with_budget_left` undoes this.
+    """
     total_budget: dict[str, float] = {}
     if config.time:
         total_budget["time"] = config.time + earlier.seconds
@@ -53,9 +56,9 @@ class Budget:
     unit: Literal["steps", "seconds", "flops"]
 
     @classmethod
-    def of(cls, config: TrainingConfig, steps_per_epoch: int, earlier: Clock = Clock()) -> Self:  # noqa: B008
+    def from_config(cls, config: TrainingConfig, steps_per_epoch: int, earlier: Clock = Clock()) -> Self:  # noqa: B008
         """Return the budget that is left after earlier phases. Epochs become steps, and the default is one epoch."""
-        config = after(config, earlier)
+        config = with_budget_left(config, earlier)
         if config.time is not None:
             return cls(config.time, "seconds")
         if config.flops is not None:

@@ -38,7 +38,7 @@ class TrainingStep(Protocol):
     """A step is built once for a run. In a process group, each rank has one, and gives it a share of the batches."""
 
     group: ProcessGroup
-    workers: int  # The passes that this rank makes at once.
+    worker_count: int  # The passes that this rank makes at once.
 
     def state(self) -> Tensors:
         """Return the live tensors that the next step depends on. Copy into them to restore it."""

@@ -20,7 +20,7 @@ from dragoman.storage.tensors import Tensors
 from dragoman.training.checkpoints import BestWeights, Checkpoint, Snapshots
 from dragoman.training.curve import TensorBoardWriter, can_draw, draw_curve, write_metrics
 from dragoman.training.distributed.process_group import ProcessGroupError
-from dragoman.training.run import Point, Run, Validation
+from dragoman.training.run import LossPoint, Run, Validation
 from dragoman.training.schedule import Budget, Clock, learning_rate
 from dragoman.training.step import StepResult, TrainingStep
 from dragoman.training.validation import ValidationSuite, describe_validation
@@ -38,7 +38,7 @@ class DivergenceError(DragomanError):
 
 
 @dataclass(frozen=True)
-class Progress:
+class StepProgress:
     """How far a run has come, as it is reported after each step."""
 
     step: int
@@ -71,7 +71,7 @@ class Trainer:
         self._validation_suite = validation_suite
         self._tensorboard = tensorboard
         self._config = run.launch.settings.training
-        self._budget = Budget.of(self._config, sampler.steps_per_epoch, run.earlier)
+        self._budget = Budget.from_config(self._config, sampler.steps_per_epoch, run.earlier)
         self._snapshots = Snapshots(folder)
         self._best_weights = BestWeights(folder)
         self._skips_in_a_row = 0
@@ -90,10 +90,10 @@ class Trainer:
         self._best_weights.keep({name.removeprefix(BEST_PREFIX): tensor for name, tensor in tensors.items()})
         tensors.clear()
 
-    def train(self, report: Callable[[Progress], None]) -> None:
+    def train(self, report: Callable[[StepProgress], None]) -> None:
         """Run to the end. After an interrupt, save and then raise KeyboardInterrupt."""
         run = self.run
-        step_batches = self.sampler.prefetched(run.clock.steps, rank=0, ranks=self.training_step.group.size)
+        step_batches = self.sampler.prefetch(run.clock.steps, rank=0, ranks=self.training_step.group.size)
         with deferred_interrupts() as interrupt, closing(step_batches):
             if run.launch.init and not run.validations:
                 self._validate()  # The initial weights are the best until others beat them.
@@ -157,13 +157,15 @@ class Trainer:
         """Turn the recent losses into a point of the learning curve."""
         run = self.run
         loss = statistics.fmean(run.recent_losses)
-        run.points.append(Point(step=run.clock.steps, seconds=run.clock.seconds, loss=loss, learning_rate=self._rate))
+        run.points.append(
+            LossPoint(step=run.clock.steps, seconds=run.clock.seconds, loss=loss, learning_rate=self._rate)
+        )
         run.recent_losses = []
 
-    def _progress(self, result: StepResult) -> Progress:
+    def _progress(self, result: StepResult) -> StepProgress:
         run = self.run
         spent = self._budget.spent(run.clock)
-        return Progress(
+        return StepProgress(
             step=run.clock.steps,
             epochs=self.epochs,
             loss=run.points[-1].loss if run.points else result.loss,
@@ -189,7 +191,7 @@ class Trainer:
         validation = self._score(averaged)
         run.validations.append(validation)
         run.validations_since_best += 1
-        is_worse_than_initial = run.before is not None and validation.bleu < run.before.bleu
+        is_worse_than_initial = run.initial_validation is not None and validation.bleu < run.initial_validation.bleu
         if validation.beats(run.best) and not is_worse_than_initial:
             run.best = validation
             run.validations_since_best = 0
@@ -225,7 +227,7 @@ class Trainer:
 
     def _steps_to_average(self) -> list[int]:
         steps = [validation.step for validation in self.run.validations if validation.averaged == 1]
-        return self._snapshots.present(steps[-self._config.average :])
+        return self._snapshots.saved_steps(steps[-self._config.average :])
 
     def _validate_mean(self, steps: list[int]) -> None:
         """Validate the mean of some snapshots. The last weights are put back, as a larger budget goes on from them."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from dragoman.inference.loading import LoadedModel
 from dragoman.inference.requests import SearchConfig, length_penalty
-from dragoman.protect.casing import sentence_cased
+from dragoman.protect.casing import to_sentence_case
 from dragoman.protect.masking import ANY_PLACEHOLDER, MASK
 from dragoman.text.languages import base_language
 from dragoman.translation import quality
@@ -34,7 +34,7 @@ def assess(sentence: Sentence, model: LoadedModel, config: SearchConfig) -> Sent
 def _describe_source(sentence: Sentence, model: LoadedModel) -> _Source:
     calibration = model.calibration
     direction = model.direction
-    text = sentence_cased(sentence.constraints.source)
+    text = to_sentence_case(sentence.constraints.source)
     unfamiliar = 0.0
     if calibration.familiar is not None:
         unfamiliar = unfamiliar_share(text, calibration.familiar)
@@ -56,7 +56,7 @@ def _assess_candidate(
         copied_phrases = quality.untranslated_phrases(source.words, words)
     stretch = 0.0
     if source.length_ratio:
-        stretch = quality.stretch(source.text, candidate.text, source.length_ratio)
+        stretch = quality.log_length_ratio(source.text, candidate.text, source.length_ratio)
     log_probability = candidate.score * length_penalty(candidate.token_count, config.alpha)
     signs = quality.Signs(
         surprise=-log_probability / candidate.token_count * quality.shortness(source.text),

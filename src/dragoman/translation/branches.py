@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from dragoman.protect.icu import IcuMessage
 from dragoman.results import TranslatedSentence, Translation, joint_origin
-from dragoman.warnings import TranslationWarning, WarningKind, merged
+from dragoman.warnings import TranslationWarning, WarningKind, merge_warnings
 
 
 def join_branches(source: str, message: IcuMessage | None, branches: Sequence[Translation]) -> Translation:
@@ -14,7 +14,7 @@ def join_branches(source: str, message: IcuMessage | None, branches: Sequence[Tr
     """
     warnings = []
     if message:
-        text = message.assembled([branch.text for branch in branches])
+        text = message.assemble([branch.text for branch in branches])
         if message.has_plurals:
             warnings.append(TranslationWarning(WarningKind.PLURAL_FORMS))
     else:
@@ -30,7 +30,7 @@ def join_branches(source: str, message: IcuMessage | None, branches: Sequence[Tr
         review=bool(warnings) or any(branch.review for branch in branches),
         origin=joint_origin(branch.origin for branch in branches),
         match=branches[-1].match if branches else None,
-        warnings=merged(warnings),
+        warnings=merge_warnings(warnings),
     )
     return Translation(
         text=text,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from dragoman.inference.loading import LoadedModel
 from dragoman.inference.requests import Hypothesis, Request, SearchConfig
-from dragoman.protect.casing import sentence_cased
+from dragoman.protect.casing import to_sentence_case
 from dragoman.protect.masking import ANY_PLACEHOLDER, read_placeholders, write_placeholders
 from dragoman.results import Origin
 from dragoman.text.lines import tidy
@@ -95,7 +95,7 @@ def _clean_up(text: str, sentence: Sentence, model: LoadedModel) -> str:
     constraints = sentence.constraints
     text = tidy(text) or write_placeholders(constraints.source)
     prefix = text[: len(constraints.prefix)]
-    written = restore_spelling(text[len(prefix) :], sentence_cased(constraints.source), model)
+    written = restore_spelling(text[len(prefix) :], to_sentence_case(constraints.source), model)
     if not constraints.protected:
         return prefix + written
     return ANY_PLACEHOLDER.sub("", prefix) + read_placeholders(written)

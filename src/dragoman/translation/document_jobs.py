@@ -6,7 +6,7 @@ from dragoman.documents.coded_text import CodedText
 from dragoman.documents.document import Document
 from dragoman.documents.segments import EarlierTranslation, Message, Segment
 from dragoman.memory.memory import Memory
-from dragoman.review.keys import checksum
+from dragoman.review.keys import text_checksum
 from dragoman.review.places import document_key, place_in, places_of
 from dragoman.text.words import has_letters
 from dragoman.translation.look_up import ExactMatches, exact_matches, whole_match
@@ -86,7 +86,7 @@ def _earlier_stays(
 def _was_shown_for_review(earlier: EarlierTranslation, source: SourceText, memory: Memory) -> bool:
     """Tell whether a review file in the memory has a row for this segment that showed this very translation."""
     match = whole_match(source, memory)
-    return match is not None and match.shown == checksum(earlier.text)
+    return match is not None and match.shown == text_checksum(earlier.text)
 
 
 def _is_approved_as_typed(message: Message[Any], source: SourceText, memory: Memory) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Unpack
 
 from dragoman.documents.coded_text import with_typed_translation
-from dragoman.documents.codes import readable
+from dragoman.documents.codes import readable_text
 from dragoman.documents.document import Document, DocumentWarning, is_other_language
 from dragoman.documents.segments import Provenance, Segment, State, message_text
 from dragoman.options import TranslationOptions
@@ -16,7 +16,7 @@ from dragoman.translation.document_jobs import SegmentJob, plan_jobs
 from dragoman.translation.source_text import SourceText
 from dragoman.translation.split import split
 from dragoman.translation.translator import Translator
-from dragoman.warnings import TranslationWarning, WarningKind, merged
+from dragoman.warnings import TranslationWarning, WarningKind, merge_warnings
 
 ReportProgress = Callable[[int, int], None]
 """It is called with the number of texts translated so far, and the number in all."""
@@ -115,8 +115,8 @@ def _fill_document(
         segment, translation = _fill_segment(job, translations[job.query])
         segments.append(segment)
 
-        text = readable(segment.target_or_source)
-        result.reports.append(SegmentReport.of(segment.line, readable(segment.source), text, translation))
+        text = readable_text(segment.target_or_source)
+        result.reports.append(SegmentReport.of(segment.line, readable_text(segment.source), text, translation))
         result.warnings += [DocumentWarning(warning, segment.line) for warning in translation.warnings]
         result.count.add(translation, segment.line)
         if segment.message:
@@ -168,7 +168,9 @@ def _add_warnings(translation: Translation, warnings: tuple[TranslationWarning, 
     if not warnings or is_approved:
         return translation
     sentences = tuple(sentence._replace(review=True) for sentence in translation.sentences)
-    return replace(translation, warnings=merged(translation.warnings + warnings), review=True, sentences=sentences)
+    return replace(
+        translation, warnings=merge_warnings(translation.warnings + warnings), review=True, sentences=sentences
+    )
 
 
 def _provenance(translation: Translation) -> Provenance:

@@ -6,7 +6,7 @@ from dragoman.inference.loading import LoadedModel
 from dragoman.inference.requests import Example
 from dragoman.memory.keys import without_markup
 from dragoman.memory.memory import NearMatch
-from dragoman.protect.casing import is_all_caps, sentence_cased
+from dragoman.protect.casing import is_all_caps, to_sentence_case
 from dragoman.protect.masking import mask, write_placeholders
 from dragoman.results import Match
 from dragoman.text.lines import tidy
@@ -36,7 +36,7 @@ def examples_for(sentence: Sentence, model: LoadedModel, protected: bool) -> lis
         if may_differ_in_negation(text, without_markup(near.match.source), model.direction.source):
             continue
         example = _encode(near.match, model, protected)
-        if max(len(example.source), len(example.target)) <= model.manifest.longest_scored:
+        if max(len(example.source), len(example.target)) <= model.manifest.max_scored_tokens:
             examples.append(example)
     return examples
 
@@ -54,7 +54,7 @@ def _encode(match: Match, model: LoadedModel, protected: bool) -> Example:
     if protected:
         pair = mask_shared_spans(mask(pair.source), mask(pair.target))
         if is_all_caps(pair.source):
-            pair = Pair(sentence_cased(pair.source), sentence_cased(pair.target))
+            pair = Pair(to_sentence_case(pair.source), to_sentence_case(pair.target))
     source = source_ids(without_invisibles(pair.source), model)
     target = model.vocabularies.target.encode(tidy(write_placeholders(pair.target)))
     return Example(tuple(source), (*target, END), match.similarity / 100)

@@ -10,16 +10,16 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from dragoman.inference.loading import LoadedModel
-from dragoman.protect.casing import sentence_cased
+from dragoman.protect.casing import to_sentence_case
 from dragoman.protect.glossary import Glossary
-from dragoman.protect.masking import MaskedText, mask, restored
+from dragoman.protect.masking import MaskedText, mask, unmask
 from dragoman.protect.spans import Span
-from dragoman.text.edits import Edited
+from dragoman.text.edits import EditedText
 from dragoman.text.sentences import cut_to_fit
 from dragoman.text.words import Range, has_letters
 from dragoman.translation.letters import source_ids, unreadable_spans
 from dragoman.translation.paragraph import Paragraph, sentence_at
-from dragoman.translation.split import localize_numbers
+from dragoman.translation.split import translate_numbers
 from dragoman.warnings import TranslationWarning, WarningKind
 
 # Names such as <file> or file_name in a usage line, which people often translate though they look like code.
@@ -54,7 +54,7 @@ def _mask_for_model(paragraph: Paragraph, model: LoadedModel, glossary: Glossary
     if not added_unreadable and not terms:
         return paragraph
 
-    translations = localize_numbers(text, spans, (model.direction.source, model.direction.target))
+    translations = translate_numbers(text, spans, (model.direction.source, model.direction.target))
     spans, added_terms = _add_spans(spans, _outside_matches(terms, paragraph), only_around_spans=True)
     for span in added_terms:
         translations[span.start] = terms[span]
@@ -154,7 +154,7 @@ def _move_places(paragraph: Paragraph, masked: MaskedText) -> dict[int, Range]:
     return places
 
 
-def _masked_place(place: Range, masked: MaskedText, unmasked: Edited) -> Range:
+def _masked_place(place: Range, masked: MaskedText, unmasked: EditedText) -> Range:
     """Return where a part of the original text lies in the masked text, less any spaces at its edges."""
     positions = range(len(masked.text))
 
@@ -166,13 +166,13 @@ def _masked_place(place: Range, masked: MaskedText, unmasked: Edited) -> Range:
     return _without_edge_spaces(masked.text, Range(start, end))
 
 
-def _unmask(masked: MaskedText) -> Edited:
-    return restored(masked.text, masked.spans, masked.markup)
+def _unmask(masked: MaskedText) -> EditedText:
+    return unmask(masked.text, masked.spans, masked.markup)
 
 
 def _cut_long_sentences(paragraph: Paragraph, model: LoadedModel, protect: bool) -> Paragraph:
     def fits(text: str) -> bool:
-        read = sentence_cased(text) if protect else text
+        read = to_sentence_case(text) if protect else text
         return len(source_ids(read, model)) <= model.manifest.max_source_tokens
 
     sentences = []

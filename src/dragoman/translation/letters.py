@@ -121,14 +121,14 @@ def _readable_form(character: str, vocabulary: Vocabulary, language: str) -> str
     """Return a character as the model can read it, or None if it can't."""
     if character in INVISIBLE:
         return ""
-    if character.isspace() or ANY_PLACEHOLDER.match(character) or vocabulary.has(character):
+    if character.isspace() or ANY_PLACEHOLDER.match(character) or vocabulary.has_character(character):
         return character
     if vocabulary.spells_in_bytes and _is_native(character, language):  # Fine-tuning may have taught it those bytes.
         return character
     if not _HAS_NEAREST_FORM.match(character):
         return None
     nearest = anyascii(character).replace("<<", '"').replace(">>", '"')
-    if all(letter.isalnum() or vocabulary.has(letter) for letter in nearest):
+    if all(letter.isalnum() or vocabulary.has_character(letter) for letter in nearest):
         return nearest
     return None
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from dragoman.memory.adapting import lost_spans
 from dragoman.memory.memory import ExactMatch, Memory, NearMatch
-from dragoman.protect.glossary import Glossary, occurrences
-from dragoman.protect.masking import MaskedText, mask, numbered
+from dragoman.protect.glossary import Glossary, find_occurrences
+from dragoman.protect.masking import MaskedText, mask, number_placeholders
 from dragoman.protect.spans import find_spans
 from dragoman.review.places import sentence_place
 from dragoman.text.languages import Languages
@@ -102,7 +102,7 @@ def _match_sentence(
     translation = match.translation.text
     # Its spans are masked, so that no tag is placed inside one.
     masked = mask(translation, [span._replace(role="literal") for span in find_spans(translation)])
-    candidate = Candidate(numbered(masked.text), score=0.0, origin="memory", spans=masked.spans)
+    candidate = Candidate(number_placeholders(masked.text), score=0.0, origin="memory", spans=masked.spans)
 
     draft = match.draft
     if draft:  # Nobody approved this row of a review file, so it is judged as it was when the file was written.
@@ -153,7 +153,7 @@ def _missing_terms(text: str, translation: str, language: str, glossary: Glossar
     if not glossary:
         return []
     terms = glossary.find(tidy_source(mask(text).text))
-    return [term.translation for term in terms if not any(occurrences(term.translation, translation, language))]
+    return [term.translation for term in terms if not any(find_occurrences(term.translation, translation, language))]
 
 
 def _warn_of_unusable_matches(paragraph: Paragraph, texts: list[str], memory: Memory) -> Paragraph:

@@ -71,7 +71,7 @@ def _find_in_source(word: str, source_words: list[str], vocabulary: Vocabulary) 
     pattern = re.compile(re.escape(word).replace(LOST, ".{1,2}"))
     for source_word in filter(pattern.fullmatch, source_words):
         # A first letter is taken from the source only if the model couldn't have written it: Öl isn't from Al.
-        if not word.startswith(LOST) or not vocabulary.has(source_word[0]):
+        if not word.startswith(LOST) or not vocabulary.has_character(source_word[0]):
             return source_word
     return None
 
@@ -84,18 +84,18 @@ def _likeliest_word(word: str, before: str, source_ids: list[int], model: Loaded
     spellings = []
     for letter in _possible_letters(word, counts, vocabulary):
         # If the model has the small letter, it must be the capital that it couldn't write.
-        is_capital = vocabulary.has(letter) or word.isupper() or not any(map(str.isalpha, before))
+        is_capital = vocabulary.has_character(letter) or word.isupper() or not any(map(str.isalpha, before))
         completed = word.replace(LOST, _capital(letter, word) if is_capital else letter)
         scores[completed] = -math.inf
         prior = PRIOR_WEIGHT * math.log(counts[letter]) + _longest_piece_with(letter, word, vocabulary)
         for form in dict.fromkeys([letter, anyascii(letter)]):  # The model may know "arzt" better than "ärzt".
-            if all(map(vocabulary.has, form)):
+            if all(map(vocabulary.has_character, form)):
                 spellings.append(_Spelling(completed, word.lower().replace(LOST, form), prior))
     if not spellings:
         return ("" if word == LOST else word.replace(LOST, "\ufffd")), False
 
     targets = [[*vocabulary.encode(before + spelling.scored_as), END] for spelling in spellings]
-    pairs = [(source_ids, target[: model.manifest.longest_scored]) for target in targets]
+    pairs = [(source_ids, target[: model.manifest.max_scored_tokens]) for target in targets]
     for spelling, log_probability in zip(spellings, model.backend.log_probabilities(pairs), strict=True):
         scores[spelling.word] = max(scores[spelling.word], log_probability + spelling.prior)
     best, *others = sorted(scores, key=lambda completed: scores[completed], reverse=True)
@@ -104,9 +104,17 @@ def _likeliest_word(word: str, before: str, source_ids: list[int], model: Loaded
 
 def _possible_letters(word: str, counts: Counter[str], vocabulary: Vocabulary) -> list[str]:
     """Return the target language's letters that the model couldn't have written in this word."""
-    lacking = [letter for letter in counts if not (vocabulary.has(letter) and vocabulary.has(_capital(letter, word)))]
+    lacking = [
+        letter
+        for letter in counts
+        if not (vocabulary.has_character(letter) and vocabulary.has_character(_capital(letter, word)))
+    ]
     # A letter with no small form in the vocabulary is scored in its ASCII form, which would flatter a rare one.
-    likely = [letter for letter in lacking if vocabulary.has(letter) or counts[letter] >= RARE_SHARE * counts.total()]
+    likely = [
+        letter
+        for letter in lacking
+        if vocabulary.has_character(letter) or counts[letter] >= RARE_SHARE * counts.total()
+    ]
     if word == LOST:
         # A lone unknown token is more often a symbol than a letter, unless the letter is a word, as the French à is.
         return [letter for letter in likely if f"▁{letter}" in vocabulary.pieces]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from pydantic import TypeAdapter, ValidationError
 
-from dragoman.config import MAX_BEAM, DecodingConfig, explain
+from dragoman.config import MAX_BEAM, DecodingConfig, describe_validation_error
 from dragoman.errors import DragomanError
 from dragoman.inference.requests import Sampling, SearchConfig
 from dragoman.options import TranslationOptions, with_defaults
@@ -13,12 +13,12 @@ _ADAPTER = TypeAdapter(TranslationOptions)
 _SAMPLING_OPTIONS = ("temperature", "top_k", "top_p", "seed")
 
 
-def checked(options: TranslationOptions) -> TranslationOptions:
+def complete_options(options: TranslationOptions) -> TranslationOptions:
     """Check the options that were given, and add the defaults of the others."""
     try:
         return _ADAPTER.validate_python(with_defaults(TranslationOptions, options))
     except ValidationError as error:
-        raise DragomanError(f"Impossible option: {explain(error)}.") from error
+        raise DragomanError(f"Impossible option: {describe_validation_error(error)}.") from error
 
 
 def search_config(options: TranslationOptions, decoding: DecodingConfig, n: int) -> SearchConfig:

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from dragoman.protect.masking import Markup, MaskedSpan, MaskedText, numbered, restored
+from dragoman.protect.masking import Markup, MaskedSpan, MaskedText, number_placeholders, unmask
 from dragoman.protect.spans import Span
 from dragoman.protect.tags import SplitText
 from dragoman.text.words import Range
@@ -41,7 +41,7 @@ class Paragraph:
         """Return the sentence at a place, with its spans and its own markup put back."""
         markup = [mark._replace(at=mark.at - place.start) for mark in self.markup_of(place)]
         masked_sentence = self.masked.text[place.start : place.end]
-        return restored(masked_sentence, spans_in(self.masked, place), markup).text
+        return unmask(masked_sentence, spans_in(self.masked, place), markup).text
 
     def markup_of(self, place: Range) -> list[Markup]:
         """Return the markup that belongs to a sentence: what lies inside it, and any partner of that at its edges."""
@@ -63,7 +63,7 @@ def sentence_at(masked: MaskedText, place: Range) -> Sentence:
     source = masked.text[place.start : place.end]
     if not masked.spans:
         return Sentence(source, [])
-    return Sentence(numbered(source), spans_in(masked, place))
+    return Sentence(number_placeholders(source), spans_in(masked, place))
 
 
 def spans_in(masked: MaskedText, place: Range) -> list[MaskedSpan]:
@@ -84,7 +84,7 @@ def gaps_between(places: Sequence[Range], length: int) -> list[Range]:
     return gaps
 
 
-def join_sentences(sentences: Sequence[str], gaps: Sequence[str]) -> SplitText:
+def join_with_gaps(sentences: Sequence[str], gaps: Sequence[str]) -> SplitText:
     """Join sentences into a text. There is a gap before each sentence, and one more after the last."""
     parts = [gaps[0]]
     places = []

@@ -5,7 +5,7 @@ from dataclasses import replace
 from dragoman.errors import DragomanError
 from dragoman.inference.loading import LoadedModel
 from dragoman.inference.requests import Request
-from dragoman.protect.casing import sentence_cased
+from dragoman.protect.casing import to_sentence_case
 from dragoman.protect.constraints import Constraints
 from dragoman.protect.glossary import Glossary
 from dragoman.protect.masking import write_placeholders
@@ -24,7 +24,7 @@ def protect(sentence: Sentence, model: LoadedModel, glossary: Glossary | None, p
     terms = glossary.find(source) if glossary else []
     constraints = Constraints(source, sentence.spans, terms, prefix, protected, model.direction.target)
 
-    ids = source_ids(sentence_cased(source) if protected else source, model)
+    ids = source_ids(to_sentence_case(source) if protected else source, model)
     prefix_ids = _encode_prefix(prefix, model)
     length_limit = model.manifest.target_limit(len(ids) - 1, len(prefix_ids))
     request = Request(ids, length_limit, prefix_ids, examples=examples_for(sentence, model, protected))
@@ -48,5 +48,5 @@ def _reading_warnings(source: str, ids: list[int], model: LoadedModel) -> tuple[
     vocabulary = model.vocabularies.source
     text = write_placeholders(to_readable_forms(source, model))
     if UNKNOWN in ids or (not text.isascii() and vocabulary.flattens(text)):
-        return (TranslationWarning(WarningKind.UNREADABLE, *vocabulary.unknown(text)),)
+        return (TranslationWarning(WarningKind.UNREADABLE, *vocabulary.unknown_parts(text)),)
     return ()

@@ -60,7 +60,7 @@ def usual_length_ratio(source_language: str, target_language: str) -> float | No
     return DENSITIES.get(base_language(source_language), 1.0) / DENSITIES.get(base_language(target_language), 1.0)
 
 
-def stretch(source: str, translation: str, length_ratio: float) -> float:
+def log_length_ratio(source: str, translation: str, length_ratio: float) -> float:
     """Return the log of a translation's length over the usual one. Omissions lower it, and inventions raise it."""
     return math.log((len(translation) + LENGTH_SMOOTHING) / (length_ratio * len(source) + LENGTH_SMOOTHING))
 

@@ -15,16 +15,16 @@ from dragoman.inference.requests import SearchConfig
 from dragoman.protect.constraints import Audit, Constraints, is_placeholder
 from dragoman.protect.glossary import Term
 from dragoman.protect.masking import PLACEHOLDERS
-from dragoman.protect.number_audit import audit_numbers, parted
+from dragoman.protect.number_audit import audit_numbers, separate_numbers
 from dragoman.protect.numbers import find_numbers
-from dragoman.protect.repair import repaired
+from dragoman.protect.repair import force_constraints
 from dragoman.text.alignment import Alignment
-from dragoman.text.edits import Edited
+from dragoman.text.edits import EditedText
 from dragoman.text.words import Range
 from dragoman.translation.copies import check_copies
 from dragoman.translation.decode import decode
 from dragoman.translation.sentence import Candidate, Sentence
-from dragoman.translation.word_alignment import align
+from dragoman.translation.word_alignment import align_words
 from dragoman.warnings import TranslationWarning, WarningKind
 
 WIDE_BEAM = 64  # For a sentence whose whole beam has a placeholder too many or too few.
@@ -88,9 +88,9 @@ def _enforce_constraints(
 ) -> list[Sentence]:
     sentences = list(sentences)
     if config.beam > 1:
-        sentences = _search_again(sentences, Constraints.faults, config.beam, model, config, guard)
+        sentences = _search_again(sentences, Constraints.count_faults, config.beam, model, config, guard)
     if 1 < config.beam < WIDE_BEAM:
-        sentences = _search_again(sentences, Constraints.miscounts, WIDE_BEAM, model, config, guard)
+        sentences = _search_again(sentences, Constraints.has_wrong_placeholders, WIDE_BEAM, model, config, guard)
     sentences = _force_spans_and_terms(sentences, model)
     return _correct_numbers(sentences, model)
 
@@ -114,7 +114,7 @@ def _search_again(
 
     sentences = list(sentences)
     for index, sentence in zip(faulty, searched, strict=True):
-        ranked = sorted(sentence.candidates, key=lambda candidate: sentence.constraints.faults(candidate.text))
+        ranked = sorted(sentence.candidates, key=lambda candidate: sentence.constraints.count_faults(candidate.text))
         sentences[index] = replace(sentence, candidates=ranked[: config.n_best])
     return sentences
 
@@ -127,12 +127,12 @@ def _is_worth_searching(sentence: Sentence) -> bool:
 def _force_spans_and_terms(sentences: list[Sentence], model: LoadedModel) -> list[Sentence]:
     faulty = {}
     for position, candidate in _all_candidates(sentences):
-        if sentences[position.sentence].constraints.faults(candidate.text):
+        if sentences[position.sentence].constraints.count_faults(candidate.text):
             faulty[position] = candidate
     pairs = [(sentences[position.sentence].constraints.source, faulty[position].text) for position in faulty]
 
     forced = {}
-    for position, alignment in zip(faulty, align(pairs, model), strict=True):
+    for position, alignment in zip(faulty, align_words(pairs, model), strict=True):
         forced[position] = _force(faulty[position], sentences[position.sentence].constraints, alignment)
     return _replace_candidates(sentences, forced)
 
@@ -140,7 +140,7 @@ def _force_spans_and_terms(sentences: list[Sentence], model: LoadedModel) -> lis
 def _force(candidate: Candidate, constraints: Constraints, alignment: Alignment) -> Candidate:
     """Put a candidate's missing spans and terms in, take its surplus placeholders out, and warn of that."""
     audit = constraints.audit(candidate.text, alignment)
-    text = repaired(candidate.text, constraints, audit, alignment) or constraints.source
+    text = force_constraints(candidate.text, constraints, audit, alignment) or constraints.source
     warnings = list(candidate.warnings)
     is_reordered = constraints.spans and constraints.is_reordered(text)
     if audit.surplus or is_reordered or any(map(is_placeholder, audit.missing)):
@@ -164,7 +164,7 @@ def _correct_numbers(sentences: list[Sentence], model: LoadedModel) -> list[Sent
 
     pairs = [(sentences[position.sentence].constraints.source, corrected[position].text) for position in missing]
     # The alignment is rough because any long text loses some number, and --fast shouldn't load PyTorch just for that.
-    for position, alignment in zip(missing, align(pairs, model, rough=True), strict=True):
+    for position, alignment in zip(missing, align_words(pairs, model, rough=True), strict=True):
         constraints = sentences[position.sentence].constraints
         corrected[position] = _insert_numbers(corrected[position], missing[position], constraints, alignment, model)
     return _replace_candidates(sentences, corrected)
@@ -183,8 +183,8 @@ def _correct_in_place(
         warnings.append(TranslationWarning(WarningKind.NUMBER_ADDED, *audit.added))
     if audit.doubted:
         warnings.append(TranslationWarning(WarningKind.NUMBER_DOUBTED, *audit.doubted))
-    text = Edited(candidate.text, audit.edits).text
-    text = parted(text, [edit.text for edit in audit.edits if edit.text])
+    text = EditedText(candidate.text, audit.edits).text
+    text = separate_numbers(text, [edit.text for edit in audit.edits if edit.text])
     return replace(candidate, text=text, warnings=tuple(warnings)), audit.missing
 
 
@@ -192,9 +192,11 @@ def _insert_numbers(
     candidate: Candidate, missing: list[Term], constraints: Constraints, alignment: Alignment, model: LoadedModel
 ) -> Candidate:
     present = list(constraints.audit(candidate.text).present)
-    present += [Range(number.start, number.stop) for number in find_numbers(candidate.text, model.direction.target)]
-    text = repaired(candidate.text, constraints, Audit(missing, present), alignment)
-    return replace(candidate, text=parted(text, [number.translation for number in missing]))
+    present += [
+        Range(number.start, number.scale_end) for number in find_numbers(candidate.text, model.direction.target)
+    ]
+    text = force_constraints(candidate.text, constraints, Audit(missing, present), alignment)
+    return replace(candidate, text=separate_numbers(text, [number.translation for number in missing]))
 
 
 def _all_candidates(sentences: list[Sentence]) -> Iterator[tuple[_Position, Candidate]]:

@@ -10,19 +10,19 @@ from typing import NamedTuple
 
 from dragoman.inference.loading import LoadedModel
 from dragoman.options import TranslationOptions
-from dragoman.protect.casing import is_all_caps, upper_cased
-from dragoman.protect.glossary import capitalized
+from dragoman.protect.casing import is_all_caps, to_upper_case
+from dragoman.protect.glossary import capitalize_term
 from dragoman.protect.masking import MaskedSpan
-from dragoman.protect.numbers import localized
+from dragoman.protect.numbers import localize_numbers
 from dragoman.protect.tags import SplitText
 from dragoman.results import TranslatedSentence, Translation, joint_origin
 from dragoman.text.alignment import Alignment
 from dragoman.text.sentences import respace_gaps
-from dragoman.translation.paragraph import Paragraph, join_sentences
+from dragoman.translation.paragraph import Paragraph, join_with_gaps
 from dragoman.translation.sentence import Candidate, Sentence
-from dragoman.translation.unmask import Unmasked, markup_to_place, unmask
-from dragoman.translation.word_alignment import align
-from dragoman.warnings import merged
+from dragoman.translation.unmask import Unmasked, markup_to_place, unmask_translation
+from dragoman.translation.word_alignment import align_words
+from dragoman.warnings import merge_warnings
 
 
 class _Version(NamedTuple):
@@ -50,7 +50,7 @@ def restore(
         for version in paragraph_versions:
             pairs += _pairs_to_align(version, options["align"]).values()
     pairs = list(dict.fromkeys(pairs))
-    alignments = dict(zip(pairs, align(pairs, model), strict=True))
+    alignments = dict(zip(pairs, align_words(pairs, model), strict=True))
 
     return [
         [_build_translation(version, alignments, model, options) for version in paragraph_versions]
@@ -96,10 +96,10 @@ def _finish(candidate: Candidate, sentence: Sentence, model: LoadedModel) -> Can
     text = candidate.text
     if constraints.protected and is_all_caps(constraints.source):
         prefix_length = len(constraints.prefix)
-        text = text[:prefix_length] + upper_cased(text[prefix_length:], model.direction.target)
+        text = text[:prefix_length] + to_upper_case(text[prefix_length:], model.direction.target)
     spans = []
     if sentence.spans:
-        text = constraints.spaced(text)
+        text = constraints.separate_placeholders(text)
         spans = [span._replace(text=_translate_span(span)) for span in constraints.spans_in(text)]
     return replace(candidate, text=text, warnings=sentence.warnings + candidate.warnings, spans=spans)
 
@@ -108,7 +108,7 @@ def _translate_span(span: MaskedSpan) -> str:
     """Return a span's translation. A glossary's term gets a capital if it begins its sentence."""
     is_first_term = span.at == 0 and span.translation != span.text and span.translation.split()[0].isalpha()
     if is_first_term:
-        return capitalized(span.translation)
+        return capitalize_term(span.translation)
     return span.translation
 
 
@@ -131,7 +131,7 @@ def _build_translation(
     target = _join_candidates(version, model, options["protect"])
     pairs = _pairs_to_align(version, options["align"])
     sentence_alignments = {index: alignments[pair] for index, pair in pairs.items()}
-    unmasked = unmask(paragraph, candidates, target, sentence_alignments, options["align"])
+    unmasked = unmask_translation(paragraph, candidates, target, sentence_alignments, options["align"])
 
     warnings = list(paragraph.warnings)
     for candidate in candidates:
@@ -144,7 +144,7 @@ def _build_translation(
     return Translation(
         text=unmasked.text,
         score=sum((candidate.score for candidate in candidates), 0.0),
-        warnings=merged(warnings),
+        warnings=merge_warnings(warnings),
         alignment=unmasked.links,
         confidence=min((sentence.confidence for sentence in sentences), default=default_confidence),
         review=bool(warnings) or any(sentence.review for sentence in sentences),
@@ -162,8 +162,8 @@ def _join_candidates(version: _Version, model: LoadedModel, protect: bool) -> Sp
     gaps = respace_gaps(gaps, model.direction.target)
     for index, gap in enumerate(gaps):
         if protect and gap.strip():
-            gaps[index] = localized(gap, model.direction.source, model.direction.target)
-    return join_sentences(texts, gaps)
+            gaps[index] = localize_numbers(gap, model.direction.source, model.direction.target)
+    return join_with_gaps(texts, gaps)
 
 
 def _describe_sentences(version: _Version, unmasked: Unmasked) -> tuple[TranslatedSentence, ...]:
@@ -181,7 +181,7 @@ def _describe_sentences(version: _Version, unmasked: Unmasked) -> tuple[Translat
                 is_unfamiliar=sentence.is_unfamiliar,
                 origin=candidate.origin,
                 match=sentence.matches[0].match if sentence.matches else None,
-                warnings=merged(candidate.warnings),
+                warnings=merge_warnings(candidate.warnings),
             )
         )
     return tuple(described)

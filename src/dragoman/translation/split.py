@@ -5,11 +5,11 @@ say here, so a memory and a review file know the same sentences whichever model 
 """
 
 from dragoman.protect.masking import mask
-from dragoman.protect.numbers import is_numeric, localized
+from dragoman.protect.numbers import is_numeric, localize_numbers
 from dragoman.protect.spans import Span, find_spans
 from dragoman.text.languages import Languages
 from dragoman.text.sentences import split_sentences
-from dragoman.translation.paragraph import Paragraph, join_sentences, sentence_at
+from dragoman.translation.paragraph import Paragraph, join_with_gaps, sentence_at
 from dragoman.warnings import TranslationWarning, WarningKind
 
 
@@ -17,9 +17,9 @@ def split(text: str, languages: Languages, protect: bool = True, at_sentence_end
     """Mask a text's spans, if they are to be protected, and split it at line ends and sentence ends."""
     source_language, _ = languages
     spans = find_spans(text) if protect else []
-    masked = mask(text, spans, localize_numbers(text, spans, languages))
+    masked = mask(text, spans, translate_numbers(text, spans, languages))
     division = split_sentences(masked.text, source_language, fits=lambda _: True, split=at_sentence_ends)
-    places = join_sentences(division.sentences, division.gaps).sentences
+    places = join_with_gaps(division.sentences, division.gaps).sentences
     sentences = [sentence_at(masked, place) for place in places]
     warnings = []
     if division.was_cut:
@@ -27,10 +27,10 @@ def split(text: str, languages: Languages, protect: bool = True, at_sentence_end
     return Paragraph(text, spans, masked, places, sentences, warnings)
 
 
-def localize_numbers(text: str, spans: list[Span], languages: Languages) -> dict[int, str]:
+def translate_numbers(text: str, spans: list[Span], languages: Languages) -> dict[int, str]:
     """Return each span that is a number as the target language writes it, keyed by the span's start."""
     numbers = [span for span in spans if is_numeric(text[span.start : span.end])]
     if not numbers:
         return {}
-    localized_text = localized(text, *languages)  # Every character keeps its position.
+    localized_text = localize_numbers(text, *languages)  # Every character keeps its position.
     return {span.start: localized_text[span.start : span.end] for span in numbers}

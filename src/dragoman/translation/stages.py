@@ -23,7 +23,7 @@ from dragoman.translation.source_text import SourceText
 from dragoman.translation.split import split
 
 
-class Job(NamedTuple):
+class TextJob(NamedTuple):
     """A job is a text to translate, with the memory to ask and the words that its translation must begin with."""
 
     source: SourceText
@@ -41,7 +41,7 @@ class Stages:
     options: TranslationOptions
     n: int  # How many translations each text gets, at most.
 
-    def run(self, jobs: Sequence[Job]) -> list[list[Translation]]:
+    def run(self, jobs: Sequence[TextJob]) -> list[list[Translation]]:
         """Return each job's translations. The sentences of all the jobs share the model's batches."""
         paragraphs = [self._prepare(job) for job in jobs]
         unmatched = []
@@ -50,7 +50,7 @@ class Stages:
         paragraphs = _put_back(paragraphs, self._translate(unmatched))
         return restore(paragraphs, self.model, self.n, self.options)
 
-    def _prepare(self, job: Job) -> Paragraph:
+    def _prepare(self, job: TextJob) -> Paragraph:
         languages = (self.model.direction.source, self.model.direction.target)
         paragraph = split(job.source.text, languages, self.options["protect"], self.options["split"])
         if job.memory:

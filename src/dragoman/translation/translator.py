@@ -13,20 +13,20 @@ from dragoman.inference.loading import LoadedModel, load
 from dragoman.inference.requests import Backend, DividingBackend, IdPair
 from dragoman.interop.locate import warn_of_limits
 from dragoman.memory.memory import Memory
-from dragoman.options import ModelOptions, Terms, TranslationOptions, TranslatorOptions, only, with_defaults
+from dragoman.options import ModelOptions, Terms, TranslationOptions, TranslatorOptions, select_options, with_defaults
 from dragoman.protect.glossary import Glossary
-from dragoman.protect.icu import IcuMessage, icu_message, is_icu
+from dragoman.protect.icu import IcuMessage, is_icu, parse_icu_message
 from dragoman.results import Translation
 from dragoman.review.counts import ReviewCount
-from dragoman.runtime.files import PathLike, listed, user_path
+from dragoman.runtime.files import PathLike, as_path_list, user_path
 from dragoman.text.lines import tidy
 from dragoman.text.vocabulary import END, UNKNOWN
 from dragoman.translation.branches import join_branches
 from dragoman.translation.letters import source_ids
 from dragoman.translation.look_up import whole_match
-from dragoman.translation.options import checked, prefixes, search_config
+from dragoman.translation.options import complete_options, prefixes, search_config
 from dragoman.translation.source_text import SourceText
-from dragoman.translation.stages import Job, Stages
+from dragoman.translation.stages import Stages, TextJob
 
 log = logging.getLogger(__name__)
 
@@ -65,8 +65,8 @@ class Translator:
         `memory` is a corpus of approved translations, or a list of them of which a later one wins.
         """
         options = with_defaults(TranslatorOptions, options)
-        translator = cls(load(model, **only(ModelOptions, options)))
-        warn_of_limits(listed(model)[0], translator.manifest)
+        translator = cls(load(model, **select_options(ModelOptions, options)))
+        warn_of_limits(as_path_list(model)[0], translator.manifest)
         if options["memory"]:
             translator.memory = translator.memory.with_corpora(options["memory"], options["columns"])
         return translator
@@ -119,7 +119,7 @@ class Translator:
         """
         if isinstance(texts, str):
             raise TypeError("n_best takes a list of texts, not a string")
-        options = checked(options)
+        options = complete_options(options)
         sources = [SourceText.of(text) for text in texts]
 
         # An ICU message becomes a job for each of its branches. Any other text is one job.
@@ -128,10 +128,10 @@ class Translator:
         for index, (source, prefix) in enumerate(zip(sources, prefixes(options, len(sources)), strict=True)):
             memory = self.memory if source.memory is None else source.memory
             if options["protect"] and is_icu(source.text) and not whole_match(source, memory):
-                messages[index] = icu_message(source.text, self.target)
-                jobs += [Job(SourceText(text, source.context), memory) for text in _branches(messages[index])]
+                messages[index] = parse_icu_message(source.text, self.target)
+                jobs += [TextJob(SourceText(text, source.context), memory) for text in _branches(messages[index])]
             else:
-                jobs.append(Job(source, memory, prefix))
+                jobs.append(TextJob(source, memory, prefix))
 
         results = iter(self._run(jobs, n, options))
         translations = []
@@ -144,7 +144,7 @@ class Translator:
                 translations.append(next(results))
         return translations
 
-    def _run(self, jobs: list[Job], n: int, options: TranslationOptions) -> list[list[Translation]]:
+    def _run(self, jobs: list[TextJob], n: int, options: TranslationOptions) -> list[list[Translation]]:
         """Take jobs through the stages. The backend may divide them among processes."""
         search = search_config(options, self.manifest.decoding, n)
         glossary = None
@@ -157,7 +157,7 @@ class Translator:
 
         backend = self._model.backend
         if isinstance(backend, DividingBackend):
-            return backend.divided(run_share, [len(job.source.text) for job in jobs])
+            return backend.run_divided(run_share, [len(job.source.text) for job in jobs])
         return run_share(backend, range(len(jobs)))
 
     def score(self, sources: Iterable[str], targets: Iterable[str]) -> list[Likelihood | None]:
@@ -180,7 +180,7 @@ class Translator:
         return self._is_short_enough(self._encode_pair(source, target))
 
     def _is_short_enough(self, pair: IdPair) -> bool:
-        return max(map(len, pair)) <= self.manifest.longest_scored
+        return max(map(len, pair)) <= self.manifest.max_scored_tokens
 
     def _encode_pair(self, source: str, target: str) -> IdPair:
         target_ids = self._model.vocabularies.target.encode(tidy(target))

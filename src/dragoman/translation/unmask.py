@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from dragoman.protect.masking import Markup, MaskedSpan, restored
-from dragoman.protect.tags import SplitText, TagProjection, kept_in_order
+from dragoman.protect.masking import Markup, MaskedSpan, unmask
+from dragoman.protect.tags import SplitText, TagProjection, keep_tags_in_order
 from dragoman.text.alignment import Alignment, Link
-from dragoman.text.edits import Edited
+from dragoman.text.edits import EditedText
 from dragoman.text.words import Range
 from dragoman.translation.paragraph import Paragraph, gaps_between, spans_in
 from dragoman.translation.sentence import Candidate
@@ -25,7 +25,7 @@ class Unmasked(NamedTuple):
     warnings: Sequence[TranslationWarning] = ()
 
 
-def unmask(
+def unmask_translation(
     paragraph: Paragraph,
     candidates: Sequence[Candidate],
     target: SplitText,
@@ -40,8 +40,8 @@ def unmask(
 
     spans = _target_spans(paragraph, candidates, target)
     markup, warnings = _target_markup(paragraph, target, spans, alignments)
-    full_source = restored(masked.text, masked.spans, masked.markup)
-    full_target = restored(target.text, spans, markup)
+    full_source = unmask(masked.text, masked.spans, masked.markup)
+    full_target = unmask(target.text, spans, markup)
 
     links = None
     if with_links:
@@ -89,9 +89,9 @@ def _target_markup(
     source_markup = markup_to_place(paragraph)
     projection = TagProjection(paragraph.source, target, alignments)
     projected = projection.place(source_markup)
-    markup = kept_in_order(projected, spans, replace(paragraph.masked, markup=source_markup))
+    markup = keep_tags_in_order(projected, spans, replace(paragraph.masked, markup=source_markup))
     warnings = []
-    if projection.emptied:
+    if projection.has_emptied_pair:
         warnings.append(TranslationWarning(WarningKind.TAG_FORCED))
     if markup != projected:
         warnings.append(TranslationWarning(WarningKind.SPAN_FORCED))
@@ -102,8 +102,8 @@ def _links(
     alignments: Mapping[int, Alignment],
     source_places: Sequence[Range],
     target_places: Sequence[Range],
-    full_source: Edited,
-    full_target: Edited,
+    full_source: EditedText,
+    full_target: EditedText,
 ) -> tuple[Link, ...]:
     """Return the links of all the sentences, with each word's place in the whole unmasked text."""
     links = []
@@ -122,7 +122,7 @@ def _shift(place: tuple[int, int], offset: int) -> Range:
     return Range(offset + start, offset + end)
 
 
-def _places_with_edge_tags(full_text: Edited, places: Sequence[Range], markup: Sequence[Markup]) -> list[Range]:
+def _places_with_edge_tags(full_text: EditedText, places: Sequence[Range], markup: Sequence[Markup]) -> list[Range]:
     """Return where sentences lie in an unmasked text. Each takes in those of the given tags that stand at its edges."""
     opening_length = Counter[int]()
     closing_length = Counter[int]()

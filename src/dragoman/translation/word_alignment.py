@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dragoman.inference.loading import LoadedModel
-from dragoman.protect.casing import sentence_cased
+from dragoman.protect.casing import to_sentence_case
 from dragoman.protect.masking import write_placeholders
 from dragoman.text.alignment import Alignment
 from dragoman.text.vocabulary import END, Vocabulary
-from dragoman.text.words import Range, tidy_words, words
+from dragoman.text.words import Range, find_words, tidy_words
 from dragoman.translation.letters import to_readable_forms
 
 BALANCING_ROUNDS = 2
@@ -25,10 +25,10 @@ class _TokenizedText(NamedTuple):
     in_word: NDArray[np.float64]  # (tokens, words): 1 where a token touches a word.
 
 
-def align(pairs: Sequence[tuple[str, str]], model: LoadedModel, rough: bool = False) -> list[Alignment]:
+def align_words(pairs: Sequence[tuple[str, str]], model: LoadedModel, rough: bool = False) -> list[Alignment]:
     """Align each sentence with its translation. Words beyond the length that the model can read get no weight."""
     prefix = model.direction.prefix
-    max_tokens = model.manifest.longest_scored
+    max_tokens = model.manifest.max_scored_tokens
 
     def spell_source(word: str) -> str:
         return write_placeholders(to_readable_forms(word, model))
@@ -58,8 +58,8 @@ def _align_words(source: _TokenizedText, target: _TokenizedText, attention: NDAr
 
 def _tokenize(text: str, vocabulary: Vocabulary, max_tokens: int, spell: Callable[[str], str]) -> _TokenizedText:
     """Encode a text as the model reads it, and find the words that each token touches."""
-    text_words = words(text)
-    as_read, word_places = tidy_words(sentence_cased(text), text_words, spell)
+    text_words = find_words(text)
+    as_read, word_places = tidy_words(to_sentence_case(text), text_words, spell)
     ids, token_places = vocabulary.locate(as_read)
     room = max_tokens - 1  # END follows.
     ids = (ids or [END])[:room]

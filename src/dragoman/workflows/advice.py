@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from dragoman.data.parts import Part
 from dragoman.options import InspectionOptions
-from dragoman.runtime.files import PathLike, listed
+from dragoman.runtime.files import PathLike, as_path_list
 from dragoman.text.languages import base_language
 
 TOO_FEW = 500  # With fewer pairs than this, no model can be trained from nothing.
@@ -26,7 +26,7 @@ class _Commands:
     """This writes commands for a corpus, with the languages and the way of reading it that `inspect` was given."""
 
     def __init__(self, corpus: PathLike | Sequence[PathLike], options: InspectionOptions) -> None:
-        self._corpora = [os.fspath(name) for name in listed(corpus)]
+        self._corpora = [os.fspath(name) for name in as_path_list(corpus)]
         self._language_flags = ["--from", options["source"], "--to", options["target"]]
         self._reading_flags = _reading_flags(options)
         self._default_out = f"runs/{options['source']}-{options['target']}"

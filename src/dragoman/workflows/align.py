@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Unpack
 
-from dragoman.data.sentence_alignment.aligner import Texts, align_sentences, are_translations
-from dragoman.data.sentence_alignment.sentences import SURE, Bead, Sentence
+from dragoman.data.sentence_alignment.aligner import TextPair, align_sentences, are_translations
+from dragoman.data.sentence_alignment.sentences import SURE, Bead, DocumentSentence
 from dragoman.data.sentence_alignment.writing import AlignedPair, writer_for
-from dragoman.documents.reading import Passage, passages
+from dragoman.documents.reading import Passage, read_passages
 from dragoman.errors import DragomanError
 from dragoman.interop.locate import model_folder
 from dragoman.options import AlignmentOptions, with_defaults
@@ -18,8 +18,8 @@ from dragoman.runtime.files import PathLike, user_path
 from dragoman.runtime.outputs import check_output
 from dragoman.storage.manifest import read_manifest
 from dragoman.text.identification import label_of, other_language
-from dragoman.text.languages import Languages, checked_direction
-from dragoman.text.sentences import joined, sentences_of
+from dragoman.text.languages import Languages, parse_direction
+from dragoman.text.sentences import join_sentences, sentences_of
 from dragoman.translation.translator import BLOCK_TEXTS, Translator
 from dragoman.workflows.destinations import output_stream
 from dragoman.workflows.document_pairs import FilePair, pair_documents
@@ -69,7 +69,7 @@ def align(
     A sentence with no partner has an empty other side. `out` names a TSV or TMX file to write them to.
     """
     options = with_defaults(AlignmentOptions, options)
-    languages = checked_direction(options["source"], options["target"])
+    languages = parse_direction(options["source"], options["target"])
     output = user_path(out) if out else None
     write = writer_for(output or Path("-"))
     file_pairs = pair_documents(user_path(original), user_path(translation), languages)
@@ -98,7 +98,7 @@ def _load_helper(model: PathLike, languages: Languages, device: str) -> _HelperM
     """Load a model to translate the source, or else the target if it has only that direction."""
     manifest = read_manifest(model_folder(model))
     source, target = languages
-    if not manifest.matching(source, target) and manifest.matching(target, source):
+    if not manifest.matching_directions(source, target) and manifest.matching_directions(target, source):
         return _HelperModel(Translator.load(model, source=target, target=source, device=device), translates_target=True)
     return _HelperModel(Translator.load(model, source=source, target=target, device=device), translates_target=False)
 
@@ -119,7 +119,7 @@ def _read_documents(file_pairs: list[FilePair], languages: Languages, options: A
 def _read_sentences(document: _Document, target_language: str, options: AlignmentOptions, room: int) -> None:
     """Fill a document with the sentences of its file, and fail as soon as there are more than there is room for."""
     by_line = not options["split"]
-    for passage in passages(document.path, document.language, target_language, options["encoding"], by_line):
+    for passage in read_passages(document.path, document.language, target_language, options["encoding"], by_line):
         texts = [passage.text]
         if options["split"] and not passage.key:  # A string with a key is paired whole.
             texts = sentences_of(passage.text, document.language)
@@ -192,7 +192,7 @@ def _one_sentence(index: int) -> range:
     return range(index, index + 1)
 
 
-def _prepare_texts(pair: _DocumentPair, helper: _HelperModel | None) -> Texts:
+def _prepare_texts(pair: _DocumentPair, helper: _HelperModel | None) -> TextPair:
     """Return both documents' sentences as the aligner takes them, one side with the helper's translations."""
     source = _aligner_sentences(pair.source)
     target = _aligner_sentences(pair.target)
@@ -203,14 +203,14 @@ def _prepare_texts(pair: _DocumentPair, helper: _HelperModel | None) -> Texts:
     return _add_translations(source, helper.translator, pair.source.path), target
 
 
-def _aligner_sentences(document: _Document) -> list[Sentence]:
+def _aligner_sentences(document: _Document) -> list[DocumentSentence]:
     return [
-        Sentence(sentence.text, ends_paragraph)
+        DocumentSentence(sentence.text, ends_paragraph)
         for sentence, ends_paragraph in zip(document.sentences, document.ends_paragraph, strict=True)
     ]
 
 
-def _add_translations(sentences: list[Sentence], translator: Translator, path: Path) -> list[Sentence]:
+def _add_translations(sentences: list[DocumentSentence], translator: Translator, path: Path) -> list[DocumentSentence]:
     translated = []
     for start in range(0, len(sentences), BLOCK_TEXTS):
         log.info(f"Translating {path}: {start:,} of {len(sentences):,} sentences.")
@@ -246,8 +246,8 @@ def _make_pair(bead: Bead, documents: _DocumentPair, names_files: bool) -> Align
         source_file = str(documents.source.path)
         target_file = str(documents.target.path)
     return AlignedPair(
-        source=joined([sentence.text for sentence in sources], documents.source.language),
-        target=joined([sentence.text for sentence in targets], documents.target.language),
+        source=join_sentences([sentence.text for sentence in sources], documents.source.language),
+        target=join_sentences([sentence.text for sentence in targets], documents.target.language),
         score=round(bead.probability, 3),
         source_lines=sorted({sentence.line for sentence in sources}),
         target_lines=sorted({sentence.line for sentence in targets}),

@@ -12,8 +12,8 @@ from dragoman.errors import DragomanError
 from dragoman.evaluation.changes import changes_page
 from dragoman.evaluation.significance import MAX_SENTENCES, Comparison, paired_bootstrap
 from dragoman.formats.pairs import Pair
-from dragoman.options import ComparisonOptions, TranslationOptions, TranslatorOptions, only, with_defaults
-from dragoman.runtime.files import PathLike, check_writable, user_path, write_whole
+from dragoman.options import ComparisonOptions, TranslationOptions, TranslatorOptions, select_options, with_defaults
+from dragoman.runtime.files import PathLike, check_writable, user_path, write_atomically
 from dragoman.runtime.outputs import check_output
 from dragoman.text.languages import language_code
 from dragoman.text.lines import format_suffix, read_lines, tidy
@@ -55,7 +55,9 @@ def compare(reference: PathLike, *hypotheses: PathLike, **options: Unpack[Compar
     systems = list(zip(names, test_set.translations, strict=True))
     comparison = paired_bootstrap(references, systems, test_set.target_language)
     if page:
-        write_whole(page, changes_page(comparison, test_set.pairs, test_set.translations, test_set.target_language))
+        write_atomically(
+            page, changes_page(comparison, test_set.pairs, test_set.translations, test_set.target_language)
+        )
         log.info(f"The sentences that changed most are in {page}.")
     return comparison
 
@@ -112,7 +114,7 @@ def _translate_corpus(corpus: PathLike, names: list[str], options: ComparisonOpt
     for name in names:
         if name in translators:
             log.info(f"Translating {len(pairs):,} sentences with {name}.")
-            n_best_lists = translators[name].n_best(sources, **only(TranslationOptions, options))
+            n_best_lists = translators[name].n_best(sources, **select_options(TranslationOptions, options))
             translations[name] = [tidy(best.text) for (best,) in n_best_lists]
     return _TranslatedTestSet(pairs, [translations[name] for name in names], target)
 
@@ -120,12 +122,12 @@ def _translate_corpus(corpus: PathLike, names: list[str], options: ComparisonOpt
 def _load_models(names: list[str], options: ComparisonOptions) -> dict[str, "Translator"]:
     """Load those systems that are models. The first one's languages are put in `options`, and hold for the rest."""
     from dragoman.translation.translator import Translator
-    from dragoman.workflows.evaluate import languages_of
+    from dragoman.workflows.evaluate import translator_languages
 
     translators = {}
     for name in filter(_is_model, names):
-        translator = Translator.load(name, **only(TranslatorOptions, options))
-        options["source"], options["target"] = languages_of(translator)
+        translator = Translator.load(name, **select_options(TranslatorOptions, options))
+        options["source"], options["target"] = translator_languages(translator)
         translators[name] = translator
     return translators
 

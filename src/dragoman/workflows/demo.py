@@ -11,9 +11,9 @@ from dragoman.data.parts import Part
 from dragoman.errors import DragomanError
 from dragoman.evaluation.validator import Scores
 from dragoman.formats.pairs import Pair
-from dragoman.text.languages import checked_direction
+from dragoman.text.languages import parse_direction
 from dragoman.text.lines import tidy
-from dragoman.training.trainer import Progress
+from dragoman.training.trainer import StepProgress
 from dragoman.translation.translator import Translator
 from dragoman.workflows.evaluate import evaluate
 from dragoman.workflows.training.train import train
@@ -26,7 +26,7 @@ RECALL_SENTENCES = 100
 
 
 @dataclass(frozen=True)
-class Example:
+class DemoSentence:
     pair: Pair
     translation: str
 
@@ -44,15 +44,17 @@ class Recall:
 class Demonstration:
     folder: Path
     data_set: str
-    examples: list[Example]  # They come from the test set.
+    examples: list[DemoSentence]  # They come from the test set.
     scores: Scores
     memory_scores: Scores  # With the training pairs as a memory.
     recall: Recall
 
 
-def demo(target: str, time: str, out: Path | None, device: str, progress: Callable[[Progress], None]) -> Demonstration:
+def demo(
+    target: str, time: str, out: Path | None, device: str, progress: Callable[[StepProgress], None]
+) -> Demonstration:
     """Train a model from English, and try it on the test set, alone and with its training pairs as a memory."""
-    source, target = checked_direction("en", target)
+    source, target = parse_direction("en", target)
     data_set = _choose_data_set(source, target)
     folder = out or Path("runs", f"{data_set}-{source}-{target}")
     test = _read_pairs(locate_for("test", data_set, source, target))
@@ -83,18 +85,18 @@ def _read_pairs(parts: list[Part]) -> list[Pair]:
     return pairs
 
 
-def _translate_examples(translator: Translator, test: list[Pair]) -> list[Example]:
+def _translate_examples(translator: Translator, test: list[Pair]) -> list[DemoSentence]:
     """Translate the first test pairs of a handy length, however well they come out."""
     handy = [pair for pair in test if len(pair.source) in EXAMPLE_CHARACTERS]
     pairs = (handy or test)[:EXAMPLE_COUNT]
     translations = translator.translate([pair.source for pair in pairs])
-    return [Example(pair, translation) for pair, translation in zip(pairs, translations, strict=True)]
+    return [DemoSentence(pair, translation) for pair, translation in zip(pairs, translations, strict=True)]
 
 
 def _sample_approved(pairs: list[Pair]) -> list[Pair]:
     """Return some evenly spread sources, each with its last translation, which is the one that a memory gives."""
     latest = {}
-    for pair in map(Pair.tidied, pairs):
+    for pair in map(Pair.tidy, pairs):
         if pair.source and pair.target:
             latest[pair.source] = pair
     stride = max(1, len(latest) // RECALL_SENTENCES)

@@ -15,7 +15,7 @@ from dragoman.memory.memory import Memory
 from dragoman.review.keys import Draft
 from dragoman.review.writing import ENDINGS
 from dragoman.runtime.files import check_writable, user_path
-from dragoman.runtime.outputs import check_output, is_replaced, opened_output
+from dragoman.runtime.outputs import check_output, open_output, would_replace_file
 from dragoman.text.languages import Languages
 from dragoman.text.lines import COMPRESSIONS, format_suffix
 
@@ -31,7 +31,7 @@ def check_destination(out: Path, file: Path, format: str, glossary: object, forc
         raise DragomanError(f"{out} is named as {named_format}, but the translation stays {format}. Change its ending.")
     if force:
         return
-    if named_format != format and FORMATS[named_format].is_merged and is_replaced(out):
+    if named_format != format and FORMATS[named_format].is_merged and would_replace_file(out):
         raise DragomanError(f"Plain text would replace {out}, whose translations would be lost. {_REMEDY}")
 
     inputs = []
@@ -54,7 +54,7 @@ def check_against_memory(out: Path, file: Path, format: str, review: Path | None
 def output_stream(path: Path) -> Iterator[BinaryIO]:
     """Open a file for writing, compressed as its name says. `-` is standard output."""
     open_compressed = COMPRESSIONS.get(path.suffix.lower())
-    with opened_output(path) as file:
+    with open_output(path) as file:
         if not open_compressed:
             yield file
             return

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from dragoman.documents.reading import documents_in, named
+from dragoman.documents.reading import find_documents, list_for_message
 from dragoman.documents.registry import FORMAT_OF_ENDING
 from dragoman.errors import DragomanError
 from dragoman.formats.headings import language_named
-from dragoman.text.languages import Languages, best_matches
+from dragoman.text.languages import Languages, find_side_indexes
 from dragoman.text.lines import COMPRESSIONS
 
 log = logging.getLogger(__name__)
@@ -58,9 +58,9 @@ def pair_documents(originals: Path, translations: Path, languages: Languages) ->
 
 
 def _pair_folders(originals: Path, translations: Path, languages: Languages) -> list[FilePair]:
-    files = {originals: documents_in(originals, languages)}  # By folder.
+    files = {originals: find_documents(originals, languages)}  # By folder.
     if translations != originals:
-        files[translations] = documents_in(translations, languages)
+        files[translations] = find_documents(translations, languages)
 
     pairs = []
     for namesakes in _group_by_name(originals, translations, files, languages):
@@ -75,7 +75,8 @@ def _pair_folders(originals: Path, translations: Path, languages: Languages) -> 
     paired_files = {file for pair in pairs for file in pair}
     unpaired_files = {*files[originals], *files[translations]} - paired_files
     if unpaired_files:
-        log.warning(f"Left out, as no one file on the other side is named like them: {named(sorted(unpaired_files))}.")
+        names = list_for_message(sorted(unpaired_files))
+        log.warning(f"Left out, as no one file on the other side is named like them: {names}.")
     return pairs
 
 
@@ -134,7 +135,7 @@ def _parse_name(path: Path, languages: Languages) -> _DocumentName:
 
     source, target = languages
     codes = [language_named(word, languages) for word in words]
-    source_indexes, target_indexes = best_matches(codes, source, target)
+    source_indexes, target_indexes = find_side_indexes(codes, source, target)
     language_indexes = source_indexes + target_indexes
     other_words = tuple(word.casefold() for index, word in enumerate(words) if index not in language_indexes)
     # Only the last word that names a language counts. In `carte de visite.en`, the `de` tells nothing.

@@ -9,7 +9,7 @@ from dragoman.data.prepared import count_seen
 from dragoman.errors import DragomanError, need_extra
 from dragoman.evaluation.validator import Scores, Validator
 from dragoman.formats.pairs import Pair
-from dragoman.options import EvaluationOptions, ProtectionOptions, TranslatorOptions, only, with_defaults
+from dragoman.options import EvaluationOptions, ProtectionOptions, TranslatorOptions, select_options, with_defaults
 from dragoman.runtime.files import PathLike
 from dragoman.storage.manifest import ANY_LANGUAGE
 from dragoman.text.languages import Languages
@@ -25,12 +25,12 @@ def evaluate(model: PathLike | Sequence[PathLike], corpus: PathLike, **options: 
         need_extra("--paper-bleu", "paper", "sacremoses")
     elif options["multi30k_bleu"]:
         need_extra("--multi30k-bleu", "paper", "sacremoses")
-    translator = Translator.load(model, **only(TranslatorOptions, options))
-    source, target = languages_of(translator)
+    translator = Translator.load(model, **select_options(TranslatorOptions, options))
+    source, target = translator_languages(translator)
     pairs = _read_test_set(corpus, source, target, options)
     _warn_of_training_data(pairs, translator)
 
-    validator = Validator(lambda: translator, pairs, **only(ProtectionOptions, options))
+    validator = Validator(lambda: translator, pairs, **select_options(ProtectionOptions, options))
     scores = validator.score(options["beam"], options["paper_bleu"], options["multi30k_bleu"], with_confidence=True)
     if scores.from_memory:
         log.warning(f"Lines that the memory had an exact match for, which flatters the scores: {scores.from_memory:,}.")
@@ -39,7 +39,7 @@ def evaluate(model: PathLike | Sequence[PathLike], corpus: PathLike, **options: 
     return scores
 
 
-def languages_of(translator: Translator) -> Languages:
+def translator_languages(translator: Translator) -> Languages:
     """Return a translator's two languages, by which a corpus is found."""
     if ANY_LANGUAGE in (translator.source, translator.target):
         raise DragomanError("This model doesn't name its languages. Give them with --from and --to.")

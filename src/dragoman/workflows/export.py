@@ -6,14 +6,14 @@ from pathlib import Path
 
 import torch
 
-from dragoman.errors import DragomanError, need_extra, suggest
-from dragoman.interop.families import family_for
+from dragoman.errors import DragomanError, did_you_mean, need_extra
+from dragoman.interop.families import choose_export_family
 from dragoman.interop.locate import model_folder
-from dragoman.runtime.files import PathLike, new_folder, user_path, write_whole
+from dragoman.runtime.files import PathLike, new_folder, user_path, write_atomically
 from dragoman.storage.folder import load_model
 from dragoman.workflows.export_card import make_card
 from dragoman.workflows.export_checks import PROBES, difference_in_ctranslate2, difference_in_transformers, make_probes
-from dragoman.workflows.training.report import CARD
+from dragoman.workflows.training.model_card import CARD
 
 FORMATS = {"hf": "transformers", "ctranslate2": "ctranslate2"}  # The package that runs each format.
 # An export's log-probability of a sentence may differ from ours by this much for each token.
@@ -39,7 +39,9 @@ def export(model: PathLike, *, format: str, out: PathLike, int8: bool = False) -
     stored = load_model(model_folder(model), torch.device("cpu"))
     family = None
     if format == "hf":
-        family = family_for(stored.manifest.model)  # This refuses an unsuitable shape before any work is done.
+        family = choose_export_family(
+            stored.manifest.model
+        )  # This refuses an unsuitable shape before any work is done.
     need_extra("Checking an export", "export", FORMATS[format])
     probes = make_probes(stored)
 
@@ -50,17 +52,17 @@ def export(model: PathLike, *, format: str, out: PathLike, int8: bool = False) -
         else:
             from dragoman.interop.to_ctranslate2 import export_ctranslate2
 
-            export_ctranslate2(stored, draft, stored.manifest.longest_sequence, int8)
+            export_ctranslate2(stored, draft, stored.manifest.max_exported_tokens, int8)
             difference = difference_in_ctranslate2(stored, draft, probes, exact=not int8)
         _check_difference(difference, FORMATS[format], int8)
-        write_whole(draft / CARD, make_card(stored, family))
+        write_atomically(draft / CARD, make_card(stored, family))
     return ExportReport(out=str(out), format=format, sentences=PROBES, difference=difference)
 
 
 def _check_arguments(format: str, folder: Path, out: PathLike, int8: bool) -> None:
     """Refuse what can't be exported. `out` is the folder's name as the user gave it."""
     if format not in FORMATS:
-        raise DragomanError(f"There is no format {format!r}. {suggest(format, FORMATS)}")
+        raise DragomanError(f"There is no format {format!r}. {did_you_mean(format, FORMATS)}")
     if int8 and format != "ctranslate2":
         raise DragomanError("--int8 is for --format ctranslate2. Leave it out.")
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):

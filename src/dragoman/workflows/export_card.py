@@ -38,7 +38,7 @@ def make_card(model: StoredModel, family: Family | None) -> str:
         setup = _TRANSFORMERS_SETUP
         examples = [_transformers_example(family.prompt(model, direction)) for direction in directions]
     else:
-        setup = _CTRANSLATE2_SETUP.format(max_length=manifest.longest_sequence)
+        setup = _CTRANSLATE2_SETUP.format(max_length=manifest.max_exported_tokens)
         examples = [_ctranslate2_example(model, direction) for direction in directions]
 
     blocks = [setup]
@@ -78,7 +78,7 @@ def _transformers_example(prompt: Prompt) -> str:
 
 def _ctranslate2_example(model: StoredModel, direction: Direction) -> str:
     pieces = model.vocabularies.source.pieces
-    prefix_ids, tag_ids = model.manifest.divided(list(direction.prefix))
+    prefix_ids, tag_ids = model.manifest.split_target_tag(list(direction.prefix))
     source_prefix = [pieces[index] for index in prefix_ids]
     target_tags = [pieces[index] for index in tag_ids]
 

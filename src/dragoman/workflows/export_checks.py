@@ -121,7 +121,7 @@ class _TransformersExport:
 
     def run(self, probe: Probe) -> _ProbeResult:
         """Score our translation of a probe, and see whether greedy search finds the same one."""
-        encoder_ids, target_tags = self._model.manifest.divided(probe.source)
+        encoder_ids, target_tags = self._model.manifest.split_target_tag(probe.source)
         inputs = self._tokenize(probe, expected_ids=encoder_ids)
         pieces = self._model.vocabularies.target.pieces
         target = [self._target_ids[pieces[index]] for index in (*target_tags, *probe.target)]
@@ -163,7 +163,7 @@ def difference_in_ctranslate2(model: StoredModel, folder: Path, probes: Sequence
 
     translator = Translator(str(folder))
     sources, targets = zip(*(_to_pieces(model, probe) for probe in probes), strict=True)
-    _, target_tags = model.manifest.divided(probes[0].source)
+    _, target_tags = model.manifest.split_target_tag(probes[0].source)
     tag_count = len(target_tags)
     target_prefixes = None
     if tag_count:
@@ -188,7 +188,7 @@ def difference_in_ctranslate2(model: StoredModel, folder: Path, probes: Sequence
 
 def _to_pieces(model: StoredModel, probe: Probe) -> tuple[list[str], list[str]]:
     """Return a probe's source and target as CTranslate2 takes them: without END, and with any tag in the target."""
-    encoder_ids, target_tags = model.manifest.divided(probe.source)
+    encoder_ids, target_tags = model.manifest.split_target_tag(probe.source)
     source = [model.vocabularies.source.pieces[index] for index in encoder_ids[:-1]]
     target = [model.vocabularies.target.pieces[index] for index in target_tags + probe.target[:-1]]
     return source, target

@@ -24,7 +24,7 @@ class Description:
 def describe_model(model: PathLike) -> Description:
     """Return a model's size and manifest. It is loaded whole, so this also checks its files."""
     stored = load_model(model_folder(model), torch.device("cpu"))
-    return Description(stored.parameters, stored.manifest.model_dump(mode="json"))
+    return Description(stored.parameter_count, stored.manifest.model_dump(mode="json"))
 
 
 def describe_preset(name: str, changes: Layer) -> Description:

@@ -15,7 +15,7 @@ from dragoman.data.blocks import in_blocks
 from dragoman.data.encoding import Block, PairEncoder, Task, learn_corpus_vocabulary
 from dragoman.data.filtering import FilteredCorpus, Verdict, filter_corpus
 from dragoman.data.locate import locate_all, locate_for
-from dragoman.data.pair_file import as_lines, sample_of
+from dragoman.data.pair_file import encode_lines, sample_of
 from dragoman.data.parts import Contents, Part, Split
 from dragoman.data.placeholders import placeholder_masker
 from dragoman.data.prepared import count_overlap
@@ -25,7 +25,7 @@ from dragoman.options import InspectionOptions, with_defaults
 from dragoman.presets import auto
 from dragoman.presets.workload import SAMPLE_PAIRS, Workload
 from dragoman.runtime.files import PathLike
-from dragoman.text.languages import Languages, checked_direction
+from dragoman.text.languages import Languages, parse_direction
 from dragoman.text.vocabulary import Vocabulary
 from dragoman.workflows.advice import Advice, advice_for
 
@@ -99,10 +99,10 @@ def inspect(corpus: PathLike | Sequence[PathLike], **options: Unpack[InspectionO
     options = with_defaults(InspectionOptions, options)
     layer = flatten(options["settings"] or {})
     config = resolve(auto.RECIPE, layer).corpus
-    languages = checked_direction(options["source"], options["target"])
+    languages = parse_direction(options["source"], options["target"])
     files = [(part, part.contents()) for part in _locate_parts(corpus, languages, options)]
-    training = [contents for part, contents in files if part.role == "train"]
-    filtered = _filter(training, config, has_valid_set=any(part.role == "valid" for part, _ in files))
+    training = [contents for part, contents in files if part.split == "train"]
+    filtered = _filter(training, config, has_valid_set=any(part.split == "valid" for part, _ in files))
 
     verdicts = _pairs_with_verdicts(training, filtered)
     trained_on = [pair for pair, verdict in verdicts if verdict is Verdict.TRAIN]
@@ -134,16 +134,16 @@ def _locate_parts(
 ) -> list[Part]:
     source, target = languages
     parts = locate_all(corpus, source, target, options["columns"], options["encoding"])
-    if all(part.role != "train" for part in parts):  # Whoever names a test set wants to see it.
-        parts = [replace(part, role="train") for part in parts]
-    in_corpus = {(part.name, part.role) for part in parts}  # A folder may hold the very set that is named.
-    for role in ("valid", "test"):
-        name = options[role]
+    if all(part.split != "train" for part in parts):  # Whoever names a test set wants to see it.
+        parts = [replace(part, split="train") for part in parts]
+    in_corpus = {(part.name, part.split) for part in parts}  # A folder may hold the very set that is named.
+    for split in ("valid", "test"):
+        name = options[split]
         if not name:
             continue
-        for part in locate_for(role, name, source, target, options["columns"], options["encoding"]):
-            if (part.name, role) not in in_corpus:
-                parts.append(replace(part, role=role))
+        for part in locate_for(split, name, source, target, options["columns"], options["encoding"]):
+            if (part.name, split) not in in_corpus:
+                parts.append(replace(part, split=split))
     return parts
 
 
@@ -157,7 +157,7 @@ def _filter(training: list[Contents], config: CorpusConfig, has_valid_set: bool)
 def _pairs_with_verdicts(training: list[Contents], filtered: FilteredCorpus) -> list[tuple[Pair, Verdict]]:
     pairs = []
     for contents in training:
-        pairs += [pair.tidied() for pair in contents.pairs]
+        pairs += [pair.tidy() for pair in contents.pairs]
     return list(zip(pairs, map(Verdict, filtered.verdicts.tolist()), strict=True))
 
 
@@ -189,19 +189,19 @@ def _count_dropped(training: list[Contents], dropped: dict[str, list[Pair]]) -> 
 def _examine_files(files: list[tuple[Part, Contents]], filtered: FilteredCorpus) -> _FileFindings:
     """Describe each file, and find those that seem misaligned or that overlap with the training pairs."""
     findings = _FileFindings()
-    training_indexes = [index for index, (part, _) in enumerate(files) if part.role == "train"]
+    training_indexes = [index for index, (part, _) in enumerate(files) if part.split == "train"]
     filtered_files = dict(zip(training_indexes, filtered.files, strict=True))
     training_hashes = filtered.source_hashes(Verdict.TRAIN)
     for index, (part, contents) in enumerate(files):
         pair_count = len(contents.pairs)
-        if part.role == "train":
+        if part.split == "train":
             shift = filtered_files[index].shift
             seen = None
         else:
-            shift = find_shift([pair.tidied() for pair in contents.pairs])
+            shift = find_shift([pair.tidy() for pair in contents.pairs])
             seen = count_overlap([pair.source for pair in contents.pairs], training_hashes)
         units = pair_count + contents.skipped.total()
-        findings.reports.append(FileReport(part.name, part.role, contents.layout, units=units, in_training=seen))
+        findings.reports.append(FileReport(part.name, part.split, contents.layout, units=units, in_training=seen))
         if shift:
             findings.shifted.append(part)
             findings.shift_warnings.append(f"{part.name}: {shift}")
@@ -228,7 +228,7 @@ def _find_long_pairs(pairs: list[Pair], config: CorpusConfig, layer: Layer, lang
     split_above = config.max_tokens if config.split_long else None
     encoder = PairEncoder(vocabulary, vocabulary, mask, split_above)
     for block in blocks:
-        store, splits = encoder(Block(Task(languages=languages), as_lines(block)))
+        store, splits = encoder(Block(Task(languages=languages), encode_lines(block)))
         last_rows = splits.rows.cumsum() - 1  # A split pair's rows all fit, so any one of a pair's rows tells.
         long_pairs.too_long += compress(block, ~store.fits(config.max_tokens)[last_rows])
         long_pairs.split += int(np.count_nonzero(splits.kept))
@@ -242,8 +242,8 @@ def _most_tokens(pair: Pair) -> int:
 
 
 def _learn_vocabulary(pairs: list[Pair], config: CorpusConfig, layer: Layer) -> Vocabulary:
-    workload = Workload.of(sample_of(pairs, SAMPLE_PAIRS), len(pairs))
-    settings = resolve(auto.fit(workload, [layer]), layer)
+    workload = Workload.from_sample(sample_of(pairs, SAMPLE_PAIRS), len(pairs))
+    settings = resolve(auto.fit_recipe(workload, [layer]), layer)
     if len(pairs) > QUIET_PAIRS:
         log.info("Learning the vocabulary, to count tokens.")
     return learn_corpus_vocabulary(pairs, settings.vocabulary, config.stand_ins)

@@ -10,11 +10,11 @@ from typing import NamedTuple, Unpack
 from dragoman.data.locate import locate
 from dragoman.errors import DragomanError
 from dragoman.formats.pairs import Columns, Pair
-from dragoman.options import ModelOptions, ScoringOptions, only, with_defaults
-from dragoman.runtime.files import PathLike, check_writable, replacing, user_path
+from dragoman.options import ModelOptions, ScoringOptions, select_options, with_defaults
+from dragoman.runtime.files import PathLike, atomic_writer, check_writable, user_path
 from dragoman.text.languages import Languages
 from dragoman.translation.translator import Likelihood, Translator
-from dragoman.workflows.evaluate import languages_of
+from dragoman.workflows.evaluate import translator_languages
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +50,7 @@ def score(
     With `keep` and `out`, that share of the pairs, the likeliest, is also written to `out.SOURCE` and `out.TARGET`.
     """
     options = with_defaults(ScoringOptions, options)
-    translator = Translator.load(model, **only(ModelOptions, options))
+    translator = Translator.load(model, **select_options(ModelOptions, options))
     scored_pairs = score_corpus(
         translator, corpus, keep=keep, out=out, columns=options["columns"], encoding=options["encoding"]
     )
@@ -67,7 +67,7 @@ def score_corpus(
     encoding: str | None = None,
 ) -> Iterator[ScoredPair]:
     """Yield each pair of a corpus as soon as it is scored. The files of `out` are written after the last."""
-    languages = languages_of(translator)
+    languages = translator_languages(translator)
     _check_keep(keep, out)
     files = None
     if out is not None:
@@ -77,7 +77,7 @@ def score_corpus(
     scores: dict[int, float] = {}  # By the index of the pair.
     unknown_count = 0
     for index, (pair, likelihood) in enumerate(zip(pairs, _likelihoods(translator, pairs), strict=True)):
-        has_both_sides = all(pair.tidied())
+        has_both_sides = all(pair.tidy())
         if likelihood is None or not has_both_sides:
             yield ScoredPair(pair.source, pair.target, score=None, log_probability=None, tokens=None)
             continue
@@ -88,7 +88,7 @@ def score_corpus(
 
     unscored_count = len(pairs) - len(scores)
     if unscored_count:
-        longest = translator.manifest.longest_scored
+        longest = translator.manifest.max_scored_tokens
         log.warning(f"Pairs with no score, for a blank side or one of over {longest:,} tokens: {unscored_count:,}.")
     if unknown_count:
         log.warning(f"Pairs with characters that the model doesn't know, whose scores mean less: {unknown_count:,}.")
@@ -120,7 +120,7 @@ def _read_pairs(corpus: PathLike, languages: Languages, columns: Columns, encodi
     """Read the training part of a corpus, or all of it if it has none."""
     source, target = languages
     parts = locate(corpus, source, target, columns, encoding)
-    training_parts = [part for part in parts if part.role == "train"]
+    training_parts = [part for part in parts if part.split == "train"]
     if training_parts:
         parts = training_parts
     pairs = [pair for part in parts for pair in part.read()]
@@ -141,7 +141,7 @@ def _write_likeliest(pairs: list[Pair], scores: dict[int, float], share: float, 
     count = math.ceil(round(share * len(pairs), 6))  # Unrounded, 0.07 of 100 would be just over 7, and give 8.
     best_first = sorted(scores, key=lambda index: -scores[index])
     kept_pairs = [pairs[index] for index in sorted(best_first[:count])]
-    with replacing(files.source) as source_file, replacing(files.target) as target_file:
+    with atomic_writer(files.source) as source_file, atomic_writer(files.target) as target_file:
         source_file.writelines(f"{pair.source}\n".encode() for pair in kept_pairs)
         target_file.writelines(f"{pair.target}\n".encode() for pair in kept_pairs)
     log.info(f"Kept {len(kept_pairs):,} of {len(pairs):,} pairs, in {files.source} and {files.target}.")

@@ -16,8 +16,8 @@ from dragoman.options import TranslationOptions
 from dragoman.review.counts import ReviewCount
 from dragoman.review.writing import write_review_file
 from dragoman.runtime.files import PathLike, user_path
-from dragoman.runtime.outputs import is_replaced
-from dragoman.text.lines import opened, read_whole
+from dragoman.runtime.outputs import would_replace_file
+from dragoman.text.lines import open_binary, read_whole
 from dragoman.text.words import has_letters
 from dragoman.translation.documents import SegmentReport, translate_documents
 from dragoman.translation.translator import Translator
@@ -162,7 +162,7 @@ def _translate_document(task: _Task) -> DocumentReport:
 def _read_input(task: _Task) -> InputFile:
     """Read the file to translate, and with it the file at `out` if that has translations to keep."""
     file = _read(task.file, task)._replace(encoding=task.encoding)
-    if task.force or not FORMATS[task.format].is_merged or not is_replaced(task.out):
+    if task.force or not FORMATS[task.format].is_merged or not would_replace_file(task.out):
         return file
     earlier = _read(task.out, task)
     if earlier.content.strip() in (b"", file.content.strip()):
@@ -175,7 +175,7 @@ def _read(path: Path, task: _Task) -> InputFile:
     if str(path) == "-":
         content = read_whole(cast(BufferedIOBase, sys.stdin.buffer), name)
     else:
-        with opened(path) as stream:
+        with open_binary(path) as stream:
             content = read_whole(stream, name)
     return InputFile(content, name, task.format, task.translator.source, task.translator.target)
 

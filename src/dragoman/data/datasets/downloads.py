@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 from dragoman.errors import DragomanError
 from dragoman.runtime.cache import cache_section
-from dragoman.runtime.files import replacing
+from dragoman.runtime.files import atomic_writer
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ def download(data_set: str, url: str, sha256: str, timeout: float) -> Path:
     if mirror:
         url = f"{mirror.rstrip('/')}/{name}"
     log.info(f"Downloading {url}")
-    with replacing(cached) as file:
+    with atomic_writer(cached) as file:
         fault = _fetch(url, file, sha256, timeout)
         if fault:
             remedy = f"Connect to the internet, or put the files in $DRAGOMAN_DATA/{data_set}."

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from dragoman.data.parts import Part, Split
-from dragoman.errors import DragomanError, suggest
+from dragoman.errors import DragomanError, did_you_mean
 from dragoman.formats.mo import read_messages
 from dragoman.formats.pairs import Pair, Reading, Warn
 from dragoman.text.languages import base_language, language_code
@@ -68,7 +68,7 @@ def _catalogues_in(language: str) -> list[Path]:
         )
     if language not in catalogues:
         raise DragomanError(
-            f"This machine has no gettext messages in {language}. {suggest(language, sorted(catalogues))}"
+            f"This machine has no gettext messages in {language}. {did_you_mean(language, sorted(catalogues))}"
         )
     return catalogues[language]
 

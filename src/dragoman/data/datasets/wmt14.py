@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from dragoman.data.aligned import ALIGNED, read_aligned
+from dragoman.data.aligned import ALIGNED_LAYOUT, read_aligned
 from dragoman.data.datasets.downloads import download
 from dragoman.data.parts import Part, Split
 from dragoman.errors import DragomanError
@@ -77,7 +77,7 @@ def _make_part(subcorpus: Subcorpus, source: str, target: str, foreign: str) -> 
     members = [subcorpus.member(source, foreign), subcorpus.member(target, foreign)]
     return Part(
         name=f"wmt14's {subcorpus.name}",
-        role=subcorpus.split,
+        split=subcorpus.split,
         open=partial(_read, subcorpus.url, members),
         stamp=partial(repr, (SHA256[subcorpus.url], members)),
     )
@@ -92,7 +92,7 @@ def _read(url: str, members: list[str], warn: Warn) -> Reading:
         return read_aligned(source_file, target_file, warn)
     sources = _read_sgml(source_file)
     targets = _read_sgml(target_file)
-    return Reading(ALIGNED, [Pair(source, target) for source, target in zip(sources, targets, strict=True)])
+    return Reading(ALIGNED_LAYOUT, [Pair(source, target) for source, target in zip(sources, targets, strict=True)])
 
 
 def _read_sgml(path: Path) -> list[str]:

@@ -3,21 +3,21 @@
 from collections.abc import Sequence
 
 from dragoman.data.sentence_alignment.scoring import Scorer
-from dragoman.data.sentence_alignment.search import search
-from dragoman.data.sentence_alignment.sentences import Bead, Sentence, encode_sides
+from dragoman.data.sentence_alignment.search import find_beads
+from dragoman.data.sentence_alignment.sentences import Bead, DocumentSentence, encode_sides
 
 PASSES = 3
 MIN_SURE_SHARE = 0.3  # Two texts are translations if this share of the shorter one's sentences is in sure beads.
 
-Texts = tuple[Sequence[Sentence], Sequence[Sentence]]  # A text and its translation.
+TextPair = tuple[Sequence[DocumentSentence], Sequence[DocumentSentence]]  # A text and its translation.
 
 
-def align_sentences(texts: Sequence[Texts]) -> list[list[Bead]]:
+def align_sentences(texts: Sequence[TextPair]) -> list[list[Bead]]:
     """Return the beads of each text and its translation, neither of which may be empty."""
     if not texts:
         return []
-    sources: list[Sentence] = []
-    targets: list[Sentence] = []
+    sources: list[DocumentSentence] = []
+    targets: list[DocumentSentence] = []
     text_ranges = []  # Where the sentences of each text are, among all the sources and all the targets.
     for source, target in texts:
         source_range = range(len(sources), len(sources) + len(source))
@@ -30,12 +30,12 @@ def align_sentences(texts: Sequence[Texts]) -> list[list[Bead]]:
     alignments: list[list[Bead]] = []
     for _ in range(PASSES):
         scorer = Scorer(versions, _beads_to_learn_from(alignments))
-        alignments = [search(scorer, source_range, target_range) for source_range, target_range in text_ranges]
+        alignments = [find_beads(scorer, source_range, target_range) for source_range, target_range in text_ranges]
 
     # The caller counts each text's sentences from 0.
     relative_alignments = []
     for beads, (source_range, target_range) in zip(alignments, text_ranges, strict=True):
-        relative_alignments.append([bead.shifted(-source_range.start, -target_range.start) for bead in beads])
+        relative_alignments.append([bead.shift(-source_range.start, -target_range.start) for bead in beads])
     return relative_alignments
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from dragoman.data.sentence_alignment.aligner import align_sentences
-from dragoman.data.sentence_alignment.sentences import Bead, Sentence
+from dragoman.data.sentence_alignment.sentences import Bead, DocumentSentence
 from dragoman.formats.pairs import Pair
-from dragoman.text.sentences import joined, sentences_of
+from dragoman.text.sentences import join_sentences, sentences_of
 
 
 def split_paragraphs(pairs: Sequence[Pair], languages: tuple[str, str]) -> list[list[Pair | None]]:
@@ -16,8 +16,8 @@ def split_paragraphs(pairs: Sequence[Pair], languages: tuple[str, str]) -> list[
     source_language, target_language = languages
     texts = {}  # By the index of their pair.
     for index, pair in enumerate(pairs):
-        source = [Sentence(text) for text in sentences_of(pair.source, source_language)]
-        target = [Sentence(text) for text in sentences_of(pair.target, target_language)]
+        source = [DocumentSentence(text) for text in sentences_of(pair.source, source_language)]
+        target = [DocumentSentence(text) for text in sentences_of(pair.target, target_language)]
         if len(source) > 1 and len(target) > 1:
             texts[index] = (source, target)
 
@@ -29,10 +29,12 @@ def split_paragraphs(pairs: Sequence[Pair], languages: tuple[str, str]) -> list[
     return shorter_pairs
 
 
-def _pair_of(bead: Bead, source: list[Sentence], target: list[Sentence], languages: tuple[str, str]) -> Pair | None:
+def _pair_of(
+    bead: Bead, source: list[DocumentSentence], target: list[DocumentSentence], languages: tuple[str, str]
+) -> Pair | None:
     if not bead.is_sure:
         return None
     source_language, target_language = languages
-    source_text = joined([source[index].text for index in bead.source], source_language)
-    target_text = joined([target[index].text for index in bead.target], target_language)
+    source_text = join_sentences([source[index].text for index in bead.source], source_language)
+    target_text = join_sentences([target[index].text for index in bead.target], target_language)
     return Pair(source_text, target_text)

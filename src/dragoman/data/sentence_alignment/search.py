@@ -56,7 +56,7 @@ class _UnpairedChances(NamedTuple):
         return _one_sided_beads(source, target, source_chances, target_chances)
 
 
-def search(scorer: Scorer, source: range, target: range) -> list[Bead]:
+def find_beads(scorer: Scorer, source: range, target: range) -> list[Bead]:
     """Return beads that hold each of these sentences once, in order."""
     beads: list[Bead] = []
     size = MIN_WINDOW
@@ -137,7 +137,7 @@ def _align_window(scorer: Scorer, window: _Window) -> list[Bead]:
         next_source = bead.source.stop
         next_target = bead.target.stop
     beads += unpaired.beads(range(next_source, len(window.source)), range(next_target, len(window.target)))
-    return [bead.shifted(window.source.start, window.target.start) for bead in beads]
+    return [bead.shift(window.source.start, window.target.start) for bead in beads]
 
 
 def _weigh_beads(scorer: Scorer, window: _Window) -> tuple[list[Bead], _UnpairedChances]:

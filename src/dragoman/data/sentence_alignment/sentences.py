@@ -23,7 +23,7 @@ MAX_WORDS = 100  # Of a longer sentence, only the first and the last words are c
 _SIMILAR_LETTERS = str.maketrans("kzy", "cci")
 
 
-class Sentence(NamedTuple):
+class DocumentSentence(NamedTuple):
     text: str
     ends_paragraph: bool = False
     translation: str = ""  # A model's translation into the other language, if there is one.
@@ -48,7 +48,7 @@ class Bead(NamedTuple):
     def sentence_count(self) -> int:
         return len(self.source) + len(self.target)
 
-    def shifted(self, source_offset: int, target_offset: int) -> "Bead":
+    def shift(self, source_offset: int, target_offset: int) -> "Bead":
         """Return the bead with these offsets added to its sentences' indices."""
         source = range(self.source.start + source_offset, self.source.stop + source_offset)
         target = range(self.target.start + target_offset, self.target.stop + target_offset)
@@ -79,7 +79,7 @@ class _Ending(NamedTuple):
     next_is_lower_case: bool
 
 
-def encode_sides(source: Sequence[Sentence], target: Sequence[Sentence]) -> list[tuple[Side, Side]]:
+def encode_sides(source: Sequence[DocumentSentence], target: Sequence[DocumentSentence]) -> list[tuple[Side, Side]]:
     """Return both sides as arrays, in one or two versions. No sentence may be blank.
 
     The first version has the words as they are written. If a model has translated any sentence, the second has the
@@ -96,7 +96,7 @@ def encode_sides(source: Sequence[Sentence], target: Sequence[Sentence]) -> list
     return versions
 
 
-def _encode_side(sentences: Sequence[Sentence], stem_ids: dict[str, int], use_translations: bool) -> Side:
+def _encode_side(sentences: Sequence[DocumentSentence], stem_ids: dict[str, int], use_translations: bool) -> Side:
     """Return the arrays of one side. Stems that are new are added to `stem_ids`."""
     sentence_words = []
     for sentence in sentences:
@@ -114,7 +114,7 @@ def _encode_side(sentences: Sequence[Sentence], stem_ids: dict[str, int], use_tr
     )
 
 
-def _encode_endings(sentences: Sequence[Sentence]) -> Indices:
+def _encode_endings(sentences: Sequence[DocumentSentence]) -> Indices:
     ending_ids: dict[_Ending | None, int] = {}
     endings = []
     for index, sentence in enumerate(sentences):

@@ -10,7 +10,7 @@ from xml.sax.saxutils import escape
 from dragoman.errors import DragomanError
 from dragoman.formats.safe_xml import NOT_XML
 from dragoman.formats.tab_separated import as_cell
-from dragoman.text.languages import spelled_tag
+from dragoman.text.languages import spell_tag
 from dragoman.text.lines import format_suffix
 
 
@@ -38,7 +38,7 @@ def writer_for(path: Path) -> Callable[[BinaryIO, Sequence[AlignedPair], tuple[s
 
 
 def _write_tsv(file: BinaryIO, pairs: Sequence[AlignedPair], languages: tuple[str, str]) -> None:
-    source_tag, target_tag = map(spelled_tag, languages)
+    source_tag, target_tag = map(spell_tag, languages)
     file.write(f"{source_tag}\t{target_tag}\tScore\n".encode())
     for pair in pairs:
         file.write(f"{as_cell(pair.source)}\t{as_cell(pair.target)}\t{pair.score:.2f}\n".encode())
@@ -46,7 +46,7 @@ def _write_tsv(file: BinaryIO, pairs: Sequence[AlignedPair], languages: tuple[st
 
 def _write_tmx(file: BinaryIO, pairs: Sequence[AlignedPair], languages: tuple[str, str]) -> None:
     """Write the pairs that have both sides, as a translator's tool takes no others."""
-    source_tag, target_tag = map(spelled_tag, languages)
+    source_tag, target_tag = map(spell_tag, languages)
     header = (
         '<?xml version="1.0" encoding="UTF-8"?>\n<tmx version="1.4">\n'
         f'<header creationtool="Dragoman" creationtoolversion="{version("dragoman")}" segtype="sentence" '

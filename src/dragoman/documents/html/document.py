@@ -9,11 +9,11 @@ import webencodings
 from dragoman.documents.codes import Fragment
 from dragoman.documents.document import Document, InputFile, is_other_language
 from dragoman.documents.html.attributes import raw_value, replace_value, translatable_attributes
-from dragoman.documents.html.runs import SPACES, HtmlPayload, find_runs, read_text, walk
+from dragoman.documents.html.runs import SPACES, HtmlPayload, find_runs, read_text, walk_tokens
 from dragoman.documents.html.tokens import Token, tokenize
 from dragoman.documents.segments import Segment
-from dragoman.text.encodings import Decoded, decode
-from dragoman.text.languages import same_language, spelled_tag
+from dragoman.text.encodings import DecodedText, decode_file
+from dragoman.text.languages import same_language, spell_tag
 from dragoman.text.words import has_letters
 
 _CHARSET = re.compile(
@@ -33,7 +33,7 @@ class _AttributePlace(NamedTuple):
 
 
 class HtmlSkeleton(NamedTuple):
-    decoded: Decoded
+    decoded: DecodedText
     is_ascii_only: bool  # A browser may read the page in another encoding, so what is added must mean the same in any.
     tokens: list[Token]
     # Where each segment comes from: an attribute, or a range of tokens. The attributes are first, as a run's codes are
@@ -44,7 +44,7 @@ class HtmlSkeleton(NamedTuple):
 
 def extract(file: InputFile) -> Document[HtmlPayload, HtmlSkeleton]:
     declared_encoding = _declared_encoding(file.content)
-    decoded = decode(file.content, file.name, file.encoding or declared_encoding)
+    decoded = decode_file(file.content, file.name, file.encoding or declared_encoding)
     tokens = tokenize(decoded.text, file.name)
     roots = [token for token in tokens if token.is_start_of("html")]
     if file.source != "und":
@@ -52,7 +52,7 @@ def extract(file: InputFile) -> Document[HtmlPayload, HtmlSkeleton]:
 
     segments: list[Segment[HtmlPayload]] = []
     attributes = []
-    for step in walk(tokens):
+    for step in walk_tokens(tokens):
         token = tokens[step.start]
         for name in translatable_attributes(token):
             segments.append(Segment(line=token.line, source=read_text(raw_value(token.raw, name))))
@@ -88,7 +88,7 @@ def render(document: Document[HtmlPayload, HtmlSkeleton]) -> bytes:
     for run, segment in zip(skeleton.runs, run_segments, strict=True):
         if segment.is_translated:
             page.write_run(run, segment.target)
-    return skeleton.decoded.encoded(page.text(), "xmlcharrefreplace")
+    return skeleton.decoded.encode_alike(page.text(), "xmlcharrefreplace")
 
 
 def _declared_encoding(content: bytes) -> str | None:
@@ -106,7 +106,7 @@ def _declared_encoding(content: bytes) -> str | None:
     return str(encoding.codec_info.name)
 
 
-def _is_encoding_uncertain(file: InputFile, decoded: Decoded, declared_encoding: str | None) -> bool:
+def _is_encoding_uncertain(file: InputFile, decoded: DecodedText, declared_encoding: str | None) -> bool:
     """Tell whether a browser may read a page in another encoding than the one that it is written in."""
     if decoded.has_mark:
         return False
@@ -142,13 +142,13 @@ class _PageWriter:
 
     def replace_language(self, source: str, target: str) -> None:
         """Name the target language, or a screen reader would pronounce the translation as the source's."""
-        for step in walk(self._tokens):
+        for step in walk_tokens(self._tokens):
             if step.is_kept:
                 continue
             token = self._tokens[step.start]
             for name in ("lang", "xml:lang"):
                 if name in token.attributes and same_language(token.language, source):
-                    value = html.escape(spelled_tag(target))
+                    value = html.escape(spell_tag(target))
                     self._texts[step.start] = replace_value(self._texts[step.start], name, value)
 
     def write_run(self, run: range, translation: Fragment[HtmlPayload]) -> None:

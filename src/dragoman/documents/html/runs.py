@@ -48,14 +48,14 @@ class Step(NamedTuple):
 
 
 @dataclass
-class Run:
+class TextRun:
     line: int
     start: int  # The index of its first token.
     stop: int = 0
     fragment: Fragment[HtmlPayload] = field(default_factory=list)
 
 
-def walk(tokens: list[Token]) -> Iterator[Step]:
+def walk_tokens(tokens: list[Token]) -> Iterator[Step]:
     """Go through the tokens, without entering the elements that must be kept."""
     index = 0
     while index < len(tokens):
@@ -65,12 +65,12 @@ def walk(tokens: list[Token]) -> Iterator[Step]:
         index = stop
 
 
-def find_runs(tokens: list[Token]) -> Iterator[Run]:
+def find_runs(tokens: list[Token]) -> Iterator[TextRun]:
     """Yield the runs of a page. Many have no words, as there is one between any two block tags."""
-    run = Run(line=1, start=0)
+    run = TextRun(line=1, start=0)
     is_in_link = False
     has_prose = False  # The run has words or a comma outside its links.
-    for step in walk(tokens):
+    for step in walk_tokens(tokens):
         token = tokens[step.start]
         is_block = token.name != "" and token.name not in INLINE_ELEMENTS
         # Links with no words between them are a menu, not a sentence.
@@ -80,9 +80,9 @@ def find_runs(tokens: list[Token]) -> Iterator[Run]:
             yield run
             has_prose = False
             if is_block:
-                run = Run(line=token.line, start=step.stop)
+                run = TextRun(line=token.line, start=step.stop)
                 continue
-            run = Run(line=token.line, start=step.start)
+            run = TextRun(line=token.line, start=step.start)
 
         if token.kind == "text":
             run.fragment += read_text(token.raw)

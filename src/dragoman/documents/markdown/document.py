@@ -11,14 +11,14 @@ from dragoman.documents.codes import Code, Fragment
 from dragoman.documents.document import Document, DocumentWarning, InputFile
 from dragoman.documents.html import document as html_document
 from dragoman.documents.html.runs import HtmlPayload
-from dragoman.documents.markdown.inline_reader import Image, Markup, read_inline
+from dragoman.documents.markdown.inline_reader import Image, InlineMarkup, read_inline
 from dragoman.documents.markdown.inline_writer import References, escape, write_inline
 from dragoman.documents.markdown.parser import MAX_NESTING, SOURCE_PARSER
 from dragoman.documents.markdown.prose import ProsePlace, SourceLines, line_range, locate_prose
 from dragoman.documents.segments import Segment
 from dragoman.errors import DragomanError
-from dragoman.text.edits import Edit, Edited
-from dragoman.text.encodings import Decoded, decode
+from dragoman.text.edits import Edit, EditedText
+from dragoman.text.encodings import DecodedText, decode_file
 from dragoman.text.words import has_letters
 from dragoman.warnings import TranslationWarning, WarningKind
 
@@ -39,7 +39,7 @@ _HIGHLIGHT_TAG = re.compile(r"\{%-? *(?P<jekyll_end>end)?highlight\b|\{\{< *(?P<
 _EXPLICIT_ANCHOR = re.compile(r"""(?:\{#|\b(?:id|name)=["'])(?P<name>[^"'}\s]*)""")
 _UNESCAPED_BAR = re.compile(r"(?<!\\)(?P<backslashes>(?:\\\\)*)\|")
 
-MarkdownPayload = Any  # It is a `Markup` in prose, and an `HtmlPayload` in a block of HTML.
+MarkdownPayload = Any  # It is a `InlineMarkup` in prose, and an `HtmlPayload` in a block of HTML.
 
 
 class _ProseBlock(NamedTuple):
@@ -66,13 +66,13 @@ class _HtmlBlock(NamedTuple):
 
 
 class MarkdownSkeleton(NamedTuple):
-    decoded: Decoded
+    decoded: DecodedText
     blocks: list[_ProseBlock | _HtmlBlock]  # In the order of their segments.
     references: References
 
 
 def extract(file: InputFile) -> Document[MarkdownPayload, MarkdownSkeleton]:
-    decoded = decode(file.content, file.name, file.encoding)
+    decoded = decode_file(file.content, file.name, file.encoding)
     environment: dict[str, Any] = {}  # The parser puts the link definitions here.
     tokens = SOURCE_PARSER.parse(_blank_front_matter(decoded.text), environment)
 
@@ -102,9 +102,9 @@ def render(document: Document[MarkdownPayload, MarkdownSkeleton]) -> bytes:
             edits.append(Edit(block.start, block.end, _render_html(block, segments, skeleton.decoded.text)))
         elif any(segment.is_translated for segment in segments):
             edits.append(Edit(block.place.start, block.place.end, _render_prose(block, segments, skeleton.references)))
-    text = Edited(skeleton.decoded.text, edits).text
+    text = EditedText(skeleton.decoded.text, edits).text
     if skeleton.decoded.has_mark:
-        return skeleton.decoded.encoded(text)
+        return skeleton.decoded.encode_alike(text)
     return text.encode()
 
 
@@ -218,7 +218,7 @@ def _render_html(block: _HtmlBlock, segments: list[Segment[HtmlPayload]], file_t
     return re.sub(r"(?<=>) ?", f"\n{margin}", markup, count=1)
 
 
-def _render_prose(block: _ProseBlock, segments: list[Segment[Markup]], references: References) -> str:
+def _render_prose(block: _ProseBlock, segments: list[Segment[InlineMarkup]], references: References) -> str:
     *descriptions, prose = segments
     fragment = _with_descriptions(prose.target_or_source, block.images, descriptions)
     place = block.place
@@ -229,16 +229,16 @@ def _render_prose(block: _ProseBlock, segments: list[Segment[Markup]], reference
 
 
 def _with_descriptions(
-    fragment: Fragment[Markup], images: Sequence[Image], descriptions: Sequence[Segment[Markup]]
-) -> Fragment[Markup]:
+    fragment: Fragment[InlineMarkup], images: Sequence[Image], descriptions: Sequence[Segment[InlineMarkup]]
+) -> Fragment[InlineMarkup]:
     """Return a fragment with new codes for the images whose descriptions are translated."""
     new_markup = {}
     for image, description in zip(images, descriptions, strict=True):
         if description.is_translated:
             (translation,) = description.target
-            new_markup[image.markup] = Markup(f"![{escape(str(translation))}{image.tail}")
+            new_markup[image.markup] = InlineMarkup(f"![{escape(str(translation))}{image.tail}")
 
-    parts: Fragment[Markup] = []
+    parts: Fragment[InlineMarkup] = []
     for part in fragment:
         if isinstance(part, Code) and part.payload in new_markup:
             part = part._replace(payload=new_markup[part.payload])

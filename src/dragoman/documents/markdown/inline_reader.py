@@ -17,8 +17,8 @@ _HTML_TAG = re.compile(r"<(?P<slash>/?)(?P<name>[\w-]+)")
 
 
 @dataclass(frozen=True, eq=False)
-class Markup:
-    """Markup is what a code is written as. It is compared by identity, so that two equal images can be told apart."""
+class InlineMarkup:
+    """The Markdown that a code is written as. It is compared by identity, so two equal images can be told apart."""
 
     text: str
     # Emphasis has two more spellings, for where its own wouldn't take effect.
@@ -33,20 +33,20 @@ class Markup:
 class Image(NamedTuple):
     """An image whose description is plain text, and is translated as a segment of its own."""
 
-    markup: Markup  # The payload of the image's code.
+    markup: InlineMarkup  # The payload of the image's code.
     description: str
     tail: str  # What follows the description, from the closing bracket on.
 
 
 class InlineContent(NamedTuple):
-    fragment: Fragment[Markup]
+    fragment: Fragment[InlineMarkup]
     images: list[Image]
 
 
 def read_inline(inline: Token) -> InlineContent:
     """Read the children of a token of the type "inline"."""
     tokens = inline.children or []
-    fragment: Fragment[Markup] = []
+    fragment: Fragment[InlineMarkup] = []
     images = []
     for index, token in enumerate(tokens):
         if token.type == "text":
@@ -55,9 +55,9 @@ def read_inline(inline: Token) -> InlineContent:
             fragment.append(_read_soft_break(tokens, index))
         elif token.type == "hardbreak":
             spelling = "  \n" if "  \n" in inline.content else "\\\n"
-            fragment.append(Code("line end", Markup(spelling)))
+            fragment.append(Code("line end", InlineMarkup(spelling)))
         elif token.type == "image":
-            markup = Markup(token.meta["whole"])
+            markup = InlineMarkup(token.meta["whole"])
             fragment.append(Code("point", markup))
             if token.children and all(child.type == "text" for child in token.children):
                 description = "".join(child.content for child in token.children)
@@ -67,61 +67,61 @@ def read_inline(inline: Token) -> InlineContent:
     return InlineContent(fragment, images)
 
 
-def _code_for(token: Token) -> Code[Markup]:
+def _code_for(token: Token) -> Code[InlineMarkup]:
     if token.type == "code_inline":
         return _code_span_code(token)
     if token.type in _EMPHASIS_TYPES:
         return _emphasis_code(token)
     if token.type == "link_open":
-        return Code("open", Markup("["), name="link")
+        return Code("open", InlineMarkup("["), name="link")
     if token.type == "link_close":
-        return Code("close", Markup(token.meta["tail"]), name="link")
+        return Code("close", InlineMarkup(token.meta["tail"]), name="link")
     if token.type == "extension":
         role = cast(CodeRole, token.info)
         if role == "word":
-            return Code(role, Markup(token.content), text=token.content)
-        return Code(role, Markup(token.content))
+            return Code(role, InlineMarkup(token.content), text=token.content)
+        return Code(role, InlineMarkup(token.content))
     return _html_code(token.content)
 
 
-def _code_span_code(token: Token) -> Code[Markup]:
+def _code_span_code(token: Token) -> Code[InlineMarkup]:
     """Return the code for text in backticks. The parser has taken away any space that padded it on both sides."""
     text = token.content
     touches_backtick = text.startswith("`") or text.endswith("`")
     has_outer_spaces = text.startswith(" ") and text.endswith(" ") and text.strip(" ") != ""
     padding = " " if touches_backtick or has_outer_spaces else ""
-    return Code("word", Markup(f"{token.markup}{padding}{text}{padding}{token.markup}"), text=text)
+    return Code("word", InlineMarkup(f"{token.markup}{padding}{text}{padding}{token.markup}"), text=text)
 
 
-def _emphasis_code(token: Token) -> Code[Markup]:
+def _emphasis_code(token: Token) -> Code[InlineMarkup]:
     with_stars = token.markup.replace("_", "*")
     if token.type.endswith("_open"):
-        return Code("open", Markup(token.markup, with_stars, as_html=f"<{token.tag}>"), name=token.tag)
-    return Code("close", Markup(token.markup, with_stars, as_html=f"</{token.tag}>"), name=token.tag)
+        return Code("open", InlineMarkup(token.markup, with_stars, as_html=f"<{token.tag}>"), name=token.tag)
+    return Code("close", InlineMarkup(token.markup, with_stars, as_html=f"</{token.tag}>"), name=token.tag)
 
 
-def _html_code(html: str) -> Code[Markup]:
+def _html_code(html: str) -> Code[InlineMarkup]:
     tag = _HTML_TAG.match(html)
     if not tag:  # It is a comment or the like.
-        return Code("point", Markup(html))
+        return Code("point", InlineMarkup(html))
     name = tag["name"].lower()
     if name == "br":
-        return Code("line end", Markup(html))
+        return Code("line end", InlineMarkup(html))
     if name in VOID_ELEMENTS or html.endswith("/>"):
-        return Code("point", Markup(html))
+        return Code("point", InlineMarkup(html))
     # The bracket in the code's name keeps <em> from being paired with Markdown's own emphasis.
     if tag["slash"]:
-        return Code("close", Markup(html), name=f"<{name}")
-    return Code("open", Markup(html), name=f"<{name}")
+        return Code("close", InlineMarkup(html), name=f"<{name}")
+    return Code("open", InlineMarkup(html), name=f"<{name}")
 
 
-def _read_soft_break(tokens: Sequence[Token], index: int) -> str | Code[Markup]:
+def _read_soft_break(tokens: Sequence[Token], index: int) -> str | Code[InlineMarkup]:
     """Return a space for a line end within a paragraph, or a divider if the two lines are meant to stand apart."""
     previous = tokens[index - 1]
     following = tokens[min(index + 1, len(tokens) - 1)]
     touches_divider = "divider" in (previous.info, following.info)
     if touches_divider or _follows_bold_title(tokens, index) or _precedes_bold_label(tokens, index):
-        return Code("divider", Markup("\n"))
+        return Code("divider", InlineMarkup("\n"))
     return " "
 
 

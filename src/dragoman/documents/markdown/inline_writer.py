@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from dragoman.documents.codes import Code, CodeRole, Fragment
-from dragoman.documents.markdown.inline_reader import Markup
+from dragoman.documents.markdown.inline_reader import InlineMarkup
 from dragoman.documents.markdown.parser import STANDARD_PARSER
 
 References = dict[str, Any]  # A document's link definitions, as markdown-it keeps them.
@@ -39,7 +39,9 @@ def escape(text: str) -> str:
     return _SPECIAL_CHARACTER.sub(r"\\\g<0>", one_line)
 
 
-def write_inline(fragment: Fragment[Markup], references: References, is_paragraph: bool, width: int | None) -> str:
+def write_inline(
+    fragment: Fragment[InlineMarkup], references: References, is_paragraph: bool, width: int | None
+) -> str:
     """Write a fragment as Markdown, in lines of about `width` if that is given."""
     text = _write_with_working_emphasis(_move_spaces_out_of_emphasis(fragment), references)
     if width:
@@ -55,9 +57,9 @@ def _opens_other_block(text: str) -> bool:
     return text.startswith(("<", "`")) and STANDARD_PARSER.parse(text)[0].type != "paragraph_open"
 
 
-def _move_spaces_out_of_emphasis(fragment: Fragment[Markup]) -> Fragment[Markup]:
+def _move_spaces_out_of_emphasis(fragment: Fragment[InlineMarkup]) -> Fragment[InlineMarkup]:
     """Move the spaces at the edges of emphasis out of it, where they would undo it. Neighbouring texts are joined."""
-    parts: Fragment[Markup] = []
+    parts: Fragment[InlineMarkup] = []
     for part in _without_empty(fragment):
         if not parts:
             parts.append(part)
@@ -78,15 +80,15 @@ def _move_spaces_out_of_emphasis(fragment: Fragment[Markup]) -> Fragment[Markup]
     return parts
 
 
-def _is_emphasis(part: str | Code[Markup], role: CodeRole) -> bool:
+def _is_emphasis(part: str | Code[InlineMarkup], role: CodeRole) -> bool:
     return isinstance(part, Code) and part.role == role and part.payload.is_emphasis
 
 
-def _without_empty(fragment: Fragment[Markup]) -> Fragment[Markup]:
+def _without_empty(fragment: Fragment[InlineMarkup]) -> Fragment[InlineMarkup]:
     return [part for part in fragment if part != ""]
 
 
-def _write_with_working_emphasis(fragment: Fragment[Markup], references: References) -> str:
+def _write_with_working_emphasis(fragment: Fragment[InlineMarkup], references: References) -> str:
     """Spell emphasis as the source does if that takes effect, or else with stars, or else as HTML, which always does.
 
     Whether a star or an underscore takes effect depends on the characters around it, which translation changes.
@@ -108,7 +110,7 @@ def _to_html(text: str, references: References) -> str:
     return str(STANDARD_PARSER.renderInline(text.replace(_BREAKABLE_SPACE, " "), {"references": references}))
 
 
-def _write(fragment: Fragment[Markup], spell: Callable[[Markup], str]) -> str:
+def _write(fragment: Fragment[InlineMarkup], spell: Callable[[InlineMarkup], str]) -> str:
     """Join a fragment's escaped text and its markup. The text's spaces are written as `_BREAKABLE_SPACE`."""
     strings: list[str] = []
     for part in fragment:

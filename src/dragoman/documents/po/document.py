@@ -8,7 +8,7 @@ from babel import UnknownLocaleError
 from babel.messages.plurals import get_plural
 
 from dragoman.documents.document import Document, DocumentWarning, InputFile, check_language, has_languages
-from dragoman.documents.format_strings import message_of
+from dragoman.documents.format_strings import read_message
 from dragoman.documents.po.earlier import update_earlier_file
 from dragoman.documents.po.editor import PoEditor
 from dragoman.documents.po.notes import OurNotes, find_our_notes, review_note, signature
@@ -19,7 +19,7 @@ from dragoman.formats.po import approved_entries
 from dragoman.formats.po_syntax import Catalogue, EntryKey, PoEntry, parse
 from dragoman.protect.masking import mask
 from dragoman.protect.spans.variables import has_branches
-from dragoman.text.languages import base_language, spelled_tag
+from dragoman.text.languages import base_language, spell_tag
 from dragoman.text.locales import locale_of
 from dragoman.text.words import has_letters
 from dragoman.warnings import TranslationWarning, WarningKind
@@ -200,7 +200,7 @@ def _segments_of(
             if not our_notes:
                 continue
             earlier = EarlierTranslation(entry.translation(form), our_notes.has_approved)
-        fragment, message = message_of(source, entry.flags, has_shortcuts=True)
+        fragment, message = read_message(source, entry.flags, has_shortcuts=True)
         keyword = f"msgstr[{form}]" if entry.msgid_plural else "msgstr"
         segments[keyword] = Segment(
             line=line,
@@ -239,4 +239,4 @@ def _complete_header(editor: PoEditor, skeleton: PoSkeleton, language: str) -> N
     catalogue = skeleton.catalogue
     asks_for_language = catalogue.header is None or catalogue.metadata.get("Language") == ""
     if asks_for_language and language != "und":
-        editor.set_header_field("Language", spelled_tag(language).replace("-", "_"))
+        editor.set_header_field("Language", spell_tag(language).replace("-", "_"))

@@ -152,7 +152,7 @@ SYNTAX = Syntax(
     parse=_parse,
     unescape=android_values.unescape,
     escape=android_values.escape,
-    message_of=android_values.message_of,
+    message_of=android_values.read_value,
     plural_form=_plural_form,
     as_category=_as_category,
 )

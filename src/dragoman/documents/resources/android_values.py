@@ -85,7 +85,7 @@ def escape(translation: str, raw_source: str) -> str:
     return raw
 
 
-def message_of(text: str, raw: str) -> tuple[Fragment[str], Message[str]]:
+def read_value(text: str, raw: str) -> tuple[Fragment[str], Message[str]]:
     """Return the fragment and the message of a value, given both unescaped and raw."""
     flags = printf_flags(text)
     fragment: Fragment[str] = []
@@ -93,9 +93,9 @@ def message_of(text: str, raw: str) -> tuple[Fragment[str], Message[str]]:
         if isinstance(part, Code):
             fragment.append(part)
         else:
-            with_directives, _ = format_strings.message_of(part, flags)
+            with_directives, _ = format_strings.read_message(part, flags)
             fragment += with_directives
-    _, message = format_strings.message_of(text, flags)
+    _, message = format_strings.read_message(text, flags)
 
     def may_hold(translation: str) -> bool:
         return message.may_hold(translation) and _is_well_formed(escape(translation, raw))

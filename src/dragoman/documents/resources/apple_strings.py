@@ -4,7 +4,7 @@ import re
 
 from dragoman.documents.codes import Fragment
 from dragoman.documents.document import Document, InputFile
-from dragoman.documents.format_strings import message_of
+from dragoman.documents.format_strings import read_message
 from dragoman.documents.resources import document as resources
 from dragoman.documents.resources.tree import Node, Syntax, clean_escaped_characters, printf_flags
 from dragoman.documents.segments import Message
@@ -85,7 +85,7 @@ def _escape(translation: str, raw_source: str) -> str:
 
 
 def _message_of(text: str, raw: str) -> tuple[Fragment[str], Message[str]]:
-    return message_of(text, printf_flags(text))
+    return read_message(text, printf_flags(text))
 
 
 SYNTAX = Syntax(parse=_parse, unescape=_unescape, escape=_escape, message_of=_message_of)

@@ -12,7 +12,7 @@ from dragoman.documents.resources.tree import KeyPath, Node, Syntax, translatabl
 from dragoman.documents.segments import EarlierTranslation, Segment, State, message_text
 from dragoman.errors import DragomanError
 from dragoman.protect.icu import is_icu
-from dragoman.text.encodings import Decoded, decode
+from dragoman.text.encodings import DecodedText, decode_file
 from dragoman.text.plurals import categories_of
 from dragoman.warnings import TranslationWarning, WarningKind
 
@@ -36,7 +36,7 @@ class _Slot(NamedTuple):
 
 class ResourceSkeleton(NamedTuple):
     syntax: Syntax
-    decoded: Decoded
+    decoded: DecodedText
     root: Node  # The source's tree, or else that of the existing translation, with what it lacked.
     slots: list[_Slot]  # One for each segment.
 
@@ -44,14 +44,14 @@ class ResourceSkeleton(NamedTuple):
 class _Output(NamedTuple):
     """The tree that the translations go in."""
 
-    decoded: Decoded
+    decoded: DecodedText
     root: Node
     earlier_texts: dict[Node, str]  # The translations that it has already, unescaped.
     warnings: list[DocumentWarning]
 
 
 def extract(file: InputFile, syntax: Syntax) -> Document[str, ResourceSkeleton]:
-    decoded = decode(file.content, file.name, file.encoding)
+    decoded = decode_file(file.content, file.name, file.encoding)
     source_root = syntax.parse(decoded.text, file.name)
     adapt_plurals(source_root, syntax, file)
     source_nodes = dict(translatable_values(source_root))
@@ -91,13 +91,13 @@ def render(document: Document[str, ResourceSkeleton]) -> bytes:
             new_values[slot.node] = slot.raw_source
     text = write_tree(skeleton.root, new_values)
     if skeleton.decoded.has_mark:
-        return skeleton.decoded.encoded(text)
+        return skeleton.decoded.encode_alike(text)
     return text.encode()
 
 
 def _complete_earlier_file(earlier: InputFile, source_root: Node, source_name: str, syntax: Syntax) -> _Output:
     """Read an existing translation, and add the source's strings that it lacks."""
-    decoded = decode(earlier.content, earlier.name)
+    decoded = decode_file(earlier.content, earlier.name)
     root = syntax.parse(decoded.text, earlier.name)
     if not has_same_shape(root, source_root):
         raise DragomanError(

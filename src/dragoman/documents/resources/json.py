@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from dragoman.documents.codes import Code, Fragment
 from dragoman.documents.document import Document, InputFile
-from dragoman.documents.format_strings import message_of
+from dragoman.documents.format_strings import read_message
 from dragoman.documents.patterns import insert_codes
 from dragoman.documents.resources import document as resources
 from dragoman.documents.resources.tree import MAX_DEPTH, Node, PluralForm, Syntax
@@ -149,7 +149,7 @@ def _escape(translation: str, raw_source: str) -> str:
 
 
 def _message_of(text: str, raw: str) -> tuple[Fragment[str], Message[str]]:
-    fragment, message = message_of(text, flags=[])
+    fragment, message = read_message(text, flags=[])
     return insert_codes(fragment, _REFERENCE, _reference_code), message
 
 

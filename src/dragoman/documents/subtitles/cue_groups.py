@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import regex
 
-from dragoman.documents.codes import Code, Fragment, readable
+from dragoman.documents.codes import Code, Fragment, readable_text
 from dragoman.documents.subtitles.cue_text import SPEAKER_LABEL
 from dragoman.documents.subtitles.cues import Cue
 from dragoman.text.sentences import split_sentences
@@ -65,7 +65,7 @@ def group_cues(cues: Sequence[Cue], language: str) -> Iterator[list[Cue]]:
         if cues_in_sentence < MAX_CUES and _continues(cue, next_cue, language):
             group.append(next_cue)
             cues_in_sentence += 1
-            if _count_sentences(readable(next_cue.fragment), language) > 1:  # Another begins within this cue.
+            if _count_sentences(readable_text(next_cue.fragment), language) > 1:  # Another begins within this cue.
                 cues_in_sentence = 1
         else:
             yield group
@@ -97,8 +97,8 @@ def join_cues(group: Sequence[Cue]) -> tuple[Fragment[str], list[CueSlot]]:
 
 def _continues(cue: Cue, next_cue: Cue, language: str) -> bool:
     """Tell whether a cue's last sentence goes on in the next cue."""
-    text = readable(cue.fragment)
-    next_text = readable(next_cue.fragment)
+    text = readable_text(cue.fragment)
+    next_text = readable_text(next_cue.fragment)
     if not has_letters(text) or not has_letters(next_text):
         return False
     gap = next_cue.timing.start - cue.timing.end

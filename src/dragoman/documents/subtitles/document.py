@@ -12,8 +12,8 @@ from dragoman.documents.subtitles.cue_groups import CueSlot, group_cues, join_cu
 from dragoman.documents.subtitles.cues import read_cues
 from dragoman.documents.subtitles.sharing import share_among_cues
 from dragoman.errors import DragomanError
-from dragoman.text.encodings import Decoded, decode
-from dragoman.text.languages import spelled_tag
+from dragoman.text.encodings import DecodedText, decode_file
+from dragoman.text.languages import spell_tag
 
 # CR CR LF is one line end: it is what converting CRLF to CRLF once more leaves.
 _LINE = re.compile(r"[^\r\n]*+(?:\r{0,2}\n|\r)|[^\r\n]+")
@@ -21,13 +21,13 @@ _LANGUAGE_HEADER = re.compile(r"Language:\s*(?P<language>[\w-]+)", re.IGNORECASE
 
 
 class SubtitleSkeleton(NamedTuple):
-    decoded: Decoded
+    decoded: DecodedText
     lines: list[str]  # With their line ends.
     slots: list[list[CueSlot]]  # For each segment, those of the cues that it runs over.
 
 
 def extract(file: InputFile) -> Document[str, SubtitleSkeleton]:
-    decoded = decode(file.content, file.name, file.encoding)
+    decoded = decode_file(file.content, file.name, file.encoding)
     is_vtt = file.format == "vtt"
     if is_vtt:
         _check_vtt(decoded.text, file.name)
@@ -57,7 +57,7 @@ def render(document: Document[str, SubtitleSkeleton]) -> bytes:
 
     text = "".join(lines)
     if skeleton.decoded.has_mark:
-        return skeleton.decoded.encoded(text)
+        return skeleton.decoded.encode_alike(text)
     return text.encode()
 
 
@@ -104,4 +104,4 @@ def _replace_header_language(lines: list[str], file: InputFile) -> None:
             return
         match = _LANGUAGE_HEADER.match(line)
         if match and not is_other_language(match["language"], file.source):
-            lines[index] = line[: match.start("language")] + spelled_tag(file.target) + line[match.end() :]
+            lines[index] = line[: match.start("language")] + spell_tag(file.target) + line[match.end() :]

@@ -8,7 +8,7 @@ from lxml import etree
 
 from dragoman.documents.word.markup import namespace_of
 from dragoman.formats.safe_xml import Element, local_name
-from dragoman.text.languages import spelled_tag, standard_code
+from dragoman.text.languages import spell_tag, standard_code
 
 _EAST_ASIAN_SCRIPTS = {"Hans", "Hant", "Jpan", "Kore"}
 _COMPLEX_SCRIPTS = {"Arab", "Hebr", "Thai", "Deva", "Beng", "Taml"}
@@ -26,7 +26,7 @@ def proofing_language(code: str) -> ProofingLanguage | None:
     if code == "und":
         return None
     try:
-        language = Language.get(spelled_tag(standard_code(code))).maximize()
+        language = Language.get(spell_tag(standard_code(code))).maximize()
     except LanguageTagError:
         return None
     tag = f"{language.language}-{language.territory}"

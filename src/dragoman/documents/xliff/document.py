@@ -19,8 +19,8 @@ from dragoman.documents.xliff.states import declare_namespaces, forget_fill, rec
 from dragoman.formats.inline_codes import Inline, plain_text
 from dragoman.formats.pairs import Entry
 from dragoman.formats.safe_xml import Element, inherited_attribute, parse
-from dragoman.formats.xliff_segments import language_holder, languages_of, progress_of, segments_in
-from dragoman.text.languages import spelled_tag
+from dragoman.formats.xliff_segments import declared_languages, language_holder, progress_of, segments_in
+from dragoman.text.languages import spell_tag
 
 _XML_DECLARATION = re.compile(rb"<\?xml [^>]*\?>\s*")
 _DECLARATION_BYTES = 200  # A declaration is looked for within so many.
@@ -117,7 +117,7 @@ def _make_segment(slot: Slot, element_key: str) -> Segment[Inline]:
 def _approved_entries(slots: list[Slot], file: InputFile) -> list[Entry]:
     entries = []
     for slot in slots:
-        languages = languages_of(slot.element)
+        languages = declared_languages(slot.element)
         if has_languages(file, languages.source, languages.target):
             entries += [Entry(pair.source, pair.target) for pair in slot.approved_pairs()]
     return entries
@@ -125,7 +125,7 @@ def _approved_entries(slots: list[Slot], file: InputFile) -> list[Entry]:
 
 def _fill_slot(slot: Slot, segment: Segment[Inline], language: str) -> None:
     forget_fill(slot)
-    language_holder(slot.element).set_default_target(spelled_tag(language))
+    language_holder(slot.element).set_default_target(spell_tag(language))
     target = make_empty_target(slot)
     if segment.is_translated:
         write_fragment(target, segment.target)

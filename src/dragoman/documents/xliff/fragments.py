@@ -5,14 +5,14 @@ from copy import deepcopy
 from lxml import etree
 
 from dragoman.documents.codes import Code, CodeRole, Fragment
-from dragoman.formats.inline_codes import Inline, meaning_of, native_code, plain_text, walk
+from dragoman.formats.inline_codes import Inline, meaning_of, native_code, plain_text, walk_content
 from dragoman.formats.safe_xml import NOT_XML, Element
 from dragoman.protect.spans.variables import holds_unnumbered
 
 
 def read_fragment(side: Element) -> Fragment[Inline]:
     fragment: Fragment[Inline] = []
-    for item in walk(side):
+    for item in walk_content(side):
         if isinstance(item, str):
             fragment.append(item)
         else:

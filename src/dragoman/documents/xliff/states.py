@@ -10,7 +10,7 @@ from copy import deepcopy
 
 from lxml import etree
 
-from dragoman.documents.codes import readable
+from dragoman.documents.codes import readable_text
 from dragoman.documents.segments import REVIEW_NOTE, EarlierTranslation, Provenance
 from dragoman.documents.xliff.fragments import read_fragment
 from dragoman.documents.xliff.notes import add_note, is_review_note
@@ -61,7 +61,9 @@ def untouched_fill(slot: Slot) -> EarlierTranslation | None:
     checksum = _checksum(slot.source, target)
     if checksum not in checksums:
         return None
-    return EarlierTranslation(readable(read_fragment(target)), has_approved=checksum + _APPROVED_SUFFIX in checksums)
+    return EarlierTranslation(
+        readable_text(read_fragment(target)), has_approved=checksum + _APPROVED_SUFFIX in checksums
+    )
 
 
 def forget_fill(slot: Slot) -> None:

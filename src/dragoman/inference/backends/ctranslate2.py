@@ -14,7 +14,7 @@ import numpy as np
 from dragoman.inference.batching import map_in_batches, restore_order
 from dragoman.inference.requests import Backend, Hypothesis, IdPair, Request, SearchConfig, length_penalty
 from dragoman.runtime.cache import cached_folder
-from dragoman.runtime.files import write_whole
+from dragoman.runtime.files import write_atomically
 from dragoman.runtime.machine import core_count
 from dragoman.storage.manifest import MANIFEST, WEIGHTS, Direction, read_manifest
 from dragoman.storage.tokenizers import Vocabularies
@@ -50,7 +50,7 @@ class CTranslate2Backend:
         self._end_piece = self._target_pieces[END]
         self._banned_ids = vocabularies.target.banned_in_search
         self._blank_endings = [[self._target_pieces[index], self._end_piece] for index in vocabularies.target.blank_ids]
-        _, target_tags = self._manifest.divided(list(direction.prefix))
+        _, target_tags = self._manifest.split_target_tag(list(direction.prefix))
         self._tag_count = len(target_tags)  # How many language tags begin each target in CTranslate2.
         self._cores = core_count()
         self._translator = _open_translator(converted_folder, self._cores)
@@ -109,7 +109,7 @@ class CTranslate2Backend:
     def _max_steps(self, request: Request) -> int:
         """Round a request's length limit up, so that more requests can share a batch."""
         rounded = STEPS_MULTIPLE * (request.limit // STEPS_MULTIPLE + 1)
-        return min(self._manifest.longest_scored, rounded)
+        return min(self._manifest.max_scored_tokens, rounded)
 
     def _translate_batches(self, batches: list[list[Request]], config: SearchConfig) -> list[list[list[Hypothesis]]]:
         """Submit all the batches before waiting for any, so that every core has work."""
@@ -185,7 +185,7 @@ class CTranslate2Backend:
 
     def _to_pieces(self, source: list[int], target: Sequence[int]) -> tuple[list[str], list[str]]:
         """Return a source without END, and the start of a target, with a language's tag where CTranslate2 needs it."""
-        encoder_ids, target_tags = self._manifest.divided(source)
+        encoder_ids, target_tags = self._manifest.split_target_tag(source)
         source_pieces = [self._source_pieces[index] for index in encoder_ids[:-1]]
         target_pieces = [self._target_pieces[index] for index in (*target_tags, *target)]
         return source_pieces, target_pieces
@@ -207,7 +207,7 @@ def _convert(model_folder: Path, direction: Direction, converted_folder: Path) -
 
     log.info("Converting the model for --fast. The result is kept for next time.")
     model = load_model(model_folder, choose_device("cpu"))
-    export_ctranslate2(model, converted_folder, model.manifest.longest_scored, int8=True)
+    export_ctranslate2(model, converted_folder, model.manifest.max_scored_tokens, int8=True)
     pieces = model.vocabularies.target.pieces
     shortlist = " ".join(pieces[index] for index in make_shortlist(model, direction))
-    write_whole(converted_folder / "vmap.txt", f"\t{shortlist}\n")  # A line with no key applies to every source.
+    write_atomically(converted_folder / "vmap.txt", f"\t{shortlist}\n")  # A line with no key applies to every source.

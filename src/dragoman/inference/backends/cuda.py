@@ -93,7 +93,7 @@ class CudaBackend(TorchBackend):
         )
 
 
-def backend_for(
+def make_backend(
     networks: Sequence[EncoderDecoder], target_vocabulary: Vocabulary, int8: bool = False, float32: bool = False
 ) -> TorchBackend:
     """Return the quickest backend for these networks, on the device that they are on."""

@@ -144,7 +144,7 @@ def _identity(x: Tensor) -> Tensor:
     return x
 
 
-def packed(network: EncoderDecoder, int8: bool = False) -> EncoderDecoder:
+def pack_weights(network: EncoderDecoder, int8: bool = False) -> EncoderDecoder:
     """Return a copy for inference with the present weights packed, or `network` itself where that can't be done."""
     if not _can_pack(network):
         return network

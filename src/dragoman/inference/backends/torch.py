@@ -14,7 +14,7 @@ from torch import Tensor
 from dragoman.errors import DragomanError
 from dragoman.inference.alignment import token_alignment
 from dragoman.inference.backends.dividing import run_side_by_side
-from dragoman.inference.backends.packed_weights import packed
+from dragoman.inference.backends.packed_weights import pack_weights
 from dragoman.inference.batching import deal_out, map_in_batches, restore_order
 from dragoman.inference.decoders import Decoder, PlainDecoder
 from dragoman.inference.engine import Capacity, Engine, log_mean
@@ -61,13 +61,13 @@ class TorchBackend:
     """This backend runs one network, or an ensemble with one vocabulary. Make a new one after weights have changed."""
 
     def __init__(self, networks: Sequence[EncoderDecoder], target_vocabulary: Vocabulary, int8: bool = False) -> None:
-        self._networks = [packed(network, int8) for network in networks]
+        self._networks = [pack_weights(network, int8) for network in networks]
         self._device = networks[0].embedding.weight.device
         self._banned_ids = torch.tensor(target_vocabulary.banned_in_search, dtype=torch.long, device=self._device)
         self._vocabulary = target_vocabulary
         # Only guidance needs this mask, so it is made on the first call.
         table_size = len(networks[0].embedding.weight)
-        self._digit_marks = cache(partial(_mark_digits, target_vocabulary, table_size, self._device))
+        self._digit_mask = cache(partial(_mark_digits, target_vocabulary, table_size, self._device))
 
     @property
     def block_texts(self) -> int:
@@ -79,7 +79,7 @@ class TorchBackend:
         decoders = [_make_decoder(network) for network in self._networks]
         return HostEngine(decoders, config, self._processors(config), self._device, self._capacity(), self._guidance())
 
-    def divided(self, work: ShareWork[Result], sizes: Sequence[int]) -> list[Result]:
+    def run_divided(self, work: ShareWork[Result], sizes: Sequence[int]) -> list[Result]:
         try:
             return self._divide(work, sizes)
         except WorkerDiedError as error:
@@ -148,7 +148,7 @@ class TorchBackend:
             if len(items) < 2 or thread_pool_size(self._device) < 2:
                 with using_threads(thread_count()):
                     return [work(item) for item in items]
-            with ThreadPool(self._device, most=len(items)) as pool:
+            with ThreadPool(self._device, max_threads=len(items)) as pool:
                 return pool.map(work, items)
 
     def _max_engines(self) -> int:
@@ -166,7 +166,7 @@ class TorchBackend:
         return logits_processors(config, self._banned_ids, self._vocabulary.blank_ids)
 
     def _guidance(self) -> Guidance:
-        return Guidance(self._networks[0], unguided=self._digit_marks)
+        return Guidance(self._networks[0], unguided=self._digit_mask)
 
     def _capacity(self) -> Capacity:
         if self._device.type != "cpu":

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from pydantic import ValidationError
 
-from dragoman.config import ModelConfig, explain
+from dragoman.config import ModelConfig, describe_validation_error
 from dragoman.errors import DragomanError
 from dragoman.interop.families import m2m100, marian, t5
 from dragoman.interop.hf_format import Prompt
@@ -49,7 +49,7 @@ def import_model(repository: Repository) -> tuple[StoredModel, Calibration]:
     try:
         return family.import_model(repository), family.CALIBRATION
     except ValidationError as error:
-        raise DragomanError(f"{name} has an impossible config.json: {explain(error)}.") from error
+        raise DragomanError(f"{name} has an impossible config.json: {describe_validation_error(error)}.") from error
     except KeyError as error:
         raise DragomanError(f"{name} lacks {error}. Give a whole translation model.") from error
     except (AttributeError, IndexError, RuntimeError, TypeError, ValueError) as error:  # Its files can hold anything.
@@ -65,7 +65,7 @@ def _published_family(repository: Repository) -> Family:
     raise DragomanError(f"{repository.name} is a model of type {model_type}. Dragoman reads its own, {known}.")
 
 
-def family_for(shape: ModelConfig) -> Family:
+def choose_export_family(shape: ModelConfig) -> Family:
     """Return the first family that can hold `shape`, or refuse with the setting that rules out each."""
     reasons = []
     for family in FAMILIES:

@@ -11,7 +11,7 @@ from dragoman.interop.families import marian
 from dragoman.interop.hf_format import Prompt, Setting
 from dragoman.interop.repository import Json, Repository
 from dragoman.interop.tokenizer_files import bpe_tokenizer, number_pieces, read_segmenter, renumber
-from dragoman.runtime.files import write_whole
+from dragoman.runtime.files import write_atomically
 from dragoman.storage.calibration import Calibration
 from dragoman.storage.folder import StoredModel
 from dragoman.storage.manifest import MANIFEST, Direction, write_json
@@ -110,11 +110,11 @@ def _read_vocabulary(repository: Repository) -> tuple[Vocabulary, list[int]]:
     """Return the vocabulary in our order of ids, and their id for each."""
     tokenizer_config = repository.json("tokenizer_config.json", optional=True)
     for key, value in _FIXED_TOKENIZER.items():
-        hf_format.require(repository, key, tokenizer_config.get(key) or value, supported=[value])
+        hf_format.require_supported(repository, key, tokenizer_config.get(key) or value, supported=[value])
     segmenter = read_segmenter(repository, _SEGMENTER, "tokenizer.json")
     ids = _read_ids(repository, segmenter)
     size = repository.json(MANIFEST)["vocab_size"]
-    return renumber(segmenter, ids, size, repository.need("vocab.json", "tokenizer.json", _SEGMENTER))
+    return renumber(segmenter, ids, size, repository.require("vocab.json", "tokenizer.json", _SEGMENTER))
 
 
 def _read_ids(repository: Repository, segmenter: bytes) -> dict[str, int]:
@@ -172,7 +172,7 @@ def _export_config(model: StoredModel, vocabulary_size: int) -> Json:
         "model_type": "m2m_100",
         "architectures": ["M2M100ForConditionalGeneration"],
         "vocab_size": vocabulary_size,
-        "max_position_embeddings": model.manifest.longest_sequence,
+        "max_position_embeddings": model.manifest.max_exported_tokens,
         "encoder_layerdrop": 0.0,
         "decoder_layerdrop": 0.0,
     }
@@ -182,7 +182,7 @@ def _write_tokenizer(folder: Path, model: StoredModel, before_tags: list[str], s
     """Write M2M100's tokenizer if the model has exactly its languages, and otherwise NLLB's."""
     vocabulary = model.vocabularies.target
     tags = _language_tags(vocabulary)
-    write_whole(folder / _SEGMENTER, vocabulary.serialized)
+    write_atomically(folder / _SEGMENTER, vocabulary.serialized)
     config: Json = {"src_lang": source_language, "additional_special_tokens": tags}
     if _fits_m2m100_tokenizer(vocabulary):
         write_json(folder / "vocab.json", number_pieces(before_tags))

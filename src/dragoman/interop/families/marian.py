@@ -17,7 +17,7 @@ from dragoman.interop.hf_format import ModuleNames, Prompt, Setting
 from dragoman.interop.repository import Json, Repository
 from dragoman.interop.tokenizer_files import number_pieces, read_segmenter, renumber
 from dragoman.model.positions import Sinusoids
-from dragoman.runtime.files import write_whole
+from dragoman.runtime.files import write_atomically
 from dragoman.storage.calibration import Calibration
 from dragoman.storage.folder import StoredModel
 from dragoman.storage.manifest import ANY_LANGUAGE, MANIFEST, Direction, write_json
@@ -80,7 +80,7 @@ def import_model(repository: Repository) -> StoredModel:
     generation = config | repository.json("generation_config.json", optional=True)
     target_ids_file = "target_vocab.json" if tokenizer_config.get("separate_vocabs") else "vocab.json"
     for file in ("source.spm", "target.spm", "vocab.json", target_ids_file):
-        repository.need(file)
+        repository.require(file)
 
     theirs = hf_format.read_weights(repository, shape)
     source_table, target_table = _read_tables(repository, config, theirs)
@@ -130,7 +130,7 @@ def export_model(model: StoredModel, folder: Path) -> None:
     bias = ours.get("output_bias", torch.zeros(len(target)))
     theirs["final_logits_bias"] = _export_bias(bias, len(target_pieces))[None]
     if shape.norm == "pre":
-        theirs |= _pegasus_positions(shape, manifest.longest_sequence)
+        theirs |= _pegasus_positions(shape, manifest.max_exported_tokens)
 
     config = _export_config(model, source_size=len(source_pieces), target_size=len(target_pieces))
     hf_format.write_model(folder, model, config, theirs, target_pieces)
@@ -150,8 +150,8 @@ def write_tokenizer(folder: Path, model: StoredModel, source_pieces: list[str], 
         "target_lang": "mul" if first.prefix else first.target,
     }
     hf_format.write_tokenizer_config(folder, model, config)
-    write_whole(folder / "source.spm", model.vocabularies.source.serialized)
-    write_whole(folder / "target.spm", model.vocabularies.target.serialized)
+    write_atomically(folder / "source.spm", model.vocabularies.source.serialized)
+    write_atomically(folder / "target.spm", model.vocabularies.target.serialized)
     write_json(folder / "vocab.json", number_pieces(source_pieces))
     if has_separate_ids:
         write_json(folder / "target_vocab.json", number_pieces(target_pieces))
@@ -191,7 +191,7 @@ def _shares_embeddings(config: Json) -> bool:
 
 def _read_side(repository: Repository, segmenter_file: str, ids_file: str, table: Tensor) -> _Side:
     segmenter = read_segmenter(repository, segmenter_file)
-    vocabulary, rows = renumber(segmenter, repository.json(ids_file), len(table), repository.need(ids_file))
+    vocabulary, rows = renumber(segmenter, repository.json(ids_file), len(table), repository.require(ids_file))
     return _Side(vocabulary, table, rows)
 
 
@@ -272,7 +272,7 @@ def _export_config(model: StoredModel, source_size: int, target_size: int) -> Js
         "architectures": [class_name],
         "vocab_size": source_size,
         "scale_embedding": True,
-        "max_position_embeddings": manifest.longest_sequence,
+        "max_position_embeddings": manifest.max_exported_tokens,
     }
     if manifest.source_vocabulary_size:
         config["share_encoder_decoder_embeddings"] = False

@@ -12,10 +12,10 @@ from dragoman.interop.families import marian
 from dragoman.interop.hf_format import ModuleNames, Prompt, Setting
 from dragoman.interop.repository import Json, Repository
 from dragoman.interop.tokenizer_files import FIRST_PIECES, number_pieces, read_segmenter, renumber
-from dragoman.runtime.files import write_whole
+from dragoman.runtime.files import write_atomically
 from dragoman.storage.calibration import Calibration
 from dragoman.storage.folder import StoredModel
-from dragoman.storage.manifest import ANY_LANGUAGE, MANIFEST, Direction, damaged
+from dragoman.storage.manifest import ANY_LANGUAGE, MANIFEST, Direction, damaged_file_error
 from dragoman.storage.tensors import Tensors
 from dragoman.storage.tokenizers import Vocabularies
 from dragoman.text.language_tags import TAG, tag_language
@@ -84,7 +84,7 @@ def export_model(model: StoredModel, folder: Path) -> None:
 
     if uses_t5_tokenizer:
         hf_format.write_tokenizer_config(folder, model, _TOKENIZER_CONFIG)
-        write_whole(folder / "spiece.model", vocabulary.serialized)
+        write_atomically(folder / "spiece.model", vocabulary.serialized)
     else:  # T5Tokenizer has neither the BPE nor the byte fallback of other vocabularies.
         marian.write_tokenizer(folder, model, pieces, pieces)
 
@@ -126,15 +126,15 @@ def _read_vocabulary(repository: Repository) -> tuple[Vocabulary, list[int]]:
     config = repository.json(MANIFEST)
     segmenter = read_segmenter(repository, *_TOKENIZER_FILES)
     size = config["vocab_size"]
-    path = repository.need(*_TOKENIZER_FILES)
+    path = repository.require(*_TOKENIZER_FILES)
     if path.name == "source.spm":  # It is an export of our own.
-        return renumber(segmenter, repository.json("vocab.json"), size, repository.need("vocab.json"))
+        return renumber(segmenter, repository.json("vocab.json"), size, repository.require("vocab.json"))
 
     pieces = list(Vocabulary(segmenter).pieces)
     pieces[config.get("pad_token_id", PAD)] = "<pad>"  # MADLAD pads with <s>.
     has_special_pieces = set(FIRST_PIECES) <= set(pieces) and pieces[config.get("eos_token_id", END)] == "</s>"
     if not has_special_pieces or len(pieces) > size:
-        raise damaged(path, "it isn't this T5's tokenizer")
+        raise damaged_file_error(path, "it isn't this T5's tokenizer")
     has_room_for_sentinels = len(pieces) + len(_SENTINELS) <= size
     if has_room_for_sentinels and _SENTINELS[0] not in pieces:
         pieces += _SENTINELS

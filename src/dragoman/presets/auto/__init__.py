@@ -25,7 +25,7 @@ __all__ = [
 ]
 
 
-def fit(workload: Workload, layers: Sequence[Layer]) -> Layer:
+def fit_recipe(workload: Workload, layers: Sequence[Layer]) -> Layer:
     """Fit the recipe to a workload. `layers` are the user's own settings, and the rules follow any that they give."""
     if workload.speed.is_gpu:
         return GpuRules(workload, layers).layer()

@@ -48,9 +48,9 @@ class GpuRules(Rules):
         """Allow a shape that would learn the corpus by rote, if there is time for R-Drop to prevent that."""
         most_for_budget = WEIGHTS_FACTOR * math.sqrt(self.tokens_seen(shape))
         most_for_corpus = CORPUS_WEIGHTS_FACTOR * math.sqrt(self.workload.tokens)
-        if shape.weights > min(most_for_budget, most_for_corpus):
+        if shape.weight_count > min(most_for_budget, most_for_corpus):
             return False
-        return shape.weights <= self.most_weights_without_overfitting() or self.r_drop_pays(shape)
+        return shape.weight_count <= self.most_weights_without_overfitting() or self.r_drop_pays(shape)
 
     def heads(self, shape: Shape) -> int:
         if shape.d_model % HEAD_WIDTH == 0:
@@ -62,7 +62,7 @@ class GpuRules(Rules):
             return super().vocabulary_size(shape)
         tokens_seen = self.tokens_within_budget(token_flops(shape, TYPICAL_PIECES))
         pieces_for_budget = max(PIECES_FOR_ANY_BUDGET, PIECES_FACTOR * math.sqrt(tokens_seen))
-        size = self.workload.vocabulary_of(min(self.pieces_for_corpus(), pieces_for_budget))
+        size = self.workload.round_vocabulary_size(min(self.pieces_for_corpus(), pieces_for_budget))
         return PIECES_MULTIPLE * math.ceil(size / PIECES_MULTIPLE)
 
     def batch_tokens(self, tokens_seen: float) -> int:

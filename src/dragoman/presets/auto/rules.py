@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dragoman.config import OPTIMIZERS, Layer, merge, resolve
+from dragoman.config import OPTIMIZERS, RATE_WIDTH, Layer, merge, resolve
 from dragoman.presets.auto.recipe import RECIPE, base_recipe
 from dragoman.presets.auto.shapes import CPU_SHAPES, Shape
 from dragoman.presets.workload import Workload
@@ -20,7 +20,6 @@ WEIGHTS_FOR_ANY_CORPUS = 500_000
 WEIGHTS_PER_CORPUS_TOKEN = 3
 PIECES_FACTOR = 90  # The vocabulary has this times ∛C pieces.
 FLOPS_PER_WEIGHT = 8  # For each token: the usual 6, and a third more for attention, padding and the optimiser.
-RATE_WIDTH = 128  # An optimiser's default rate is for this d_model, and falls with the square root of a greater one.
 
 # The batch.
 MIN_BATCH_TOKENS = 1024  # Below this, a step's fixed costs outweigh the gain from more steps.
@@ -107,7 +106,7 @@ class Rules:
         """Choose the largest shape that fits, and work out how far the budget takes it."""
         shapes = self.shapes()
         fitting_shapes = [shape for shape in shapes if self.fits(shape)]
-        shape = max(fitting_shapes, default=shapes[0]).under(self.overrides)
+        shape = max(fitting_shapes, default=shapes[0]).with_overrides(self.overrides)
         has_r_drop = bool(self.config.r_drop) or self.r_drop_pays(shape)
 
         # A short run samples its softmax, and so sees more tokens. It must be short even then.
@@ -128,7 +127,7 @@ class Rules:
     def fits(self, shape: Shape) -> bool:
         """Tell whether both the budget and the corpus are large enough for a shape."""
         most_for_budget = WEIGHTS_FACTOR * math.sqrt(self.tokens_seen(shape))
-        return shape.weights <= min(most_for_budget, self.most_weights_without_overfitting())
+        return shape.weight_count <= min(most_for_budget, self.most_weights_without_overfitting())
 
     def most_weights_without_overfitting(self) -> float:
         return WEIGHTS_FOR_ANY_CORPUS + WEIGHTS_PER_CORPUS_TOKEN * self.workload.tokens
@@ -144,7 +143,7 @@ class Rules:
         return "random"
 
     def vocabulary_size(self, shape: Shape) -> int:
-        size: int = self.overrides.get("vocabulary.size", self.workload.vocabulary_of(self.pieces_for_corpus()))
+        size: int = self.overrides.get("vocabulary.size", self.workload.round_vocabulary_size(self.pieces_for_corpus()))
         return size
 
     def pieces_for_corpus(self) -> float:
@@ -260,7 +259,7 @@ class Rules:
 
 def token_flops(shape: Shape, scored_pieces: int) -> int:
     """Estimate what it costs to train on one token, with a softmax over so many pieces."""
-    return FLOPS_PER_WEIGHT * (shape.weights + scored_pieces * shape.d_model)
+    return FLOPS_PER_WEIGHT * (shape.weight_count + scored_pieces * shape.d_model)
 
 
 def batch_tokens_for(tokens_seen: float) -> int:

@@ -15,14 +15,14 @@ class Shape(NamedTuple):
     gated: bool = False
 
     @property
-    def weights(self) -> int:
+    def weight_count(self) -> int:
         """Count the weights of the layers' matrices."""
         attention = 4 * self.d_model**2
         feed_forward_matrices = 3 if self.gated else 2
         feed_forward = feed_forward_matrices * self.d_model * self.d_ff
         return self.encoder_layers * (attention + feed_forward) + self.decoder_layers * (2 * attention + feed_forward)
 
-    def under(self, overrides: Layer) -> "Shape":
+    def with_overrides(self, overrides: Layer) -> "Shape":
         """Return this shape with the sizes that the user has set. Unless set, d_ff keeps its ratio to d_model."""
         d_model = overrides.get("model.d_model", self.d_model)
         proportional_d_ff = min(MAX_WIDTH, d_model * self.d_ff // self.d_model)

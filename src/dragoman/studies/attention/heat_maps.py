@@ -54,10 +54,10 @@ def draw_heat_maps(attention: AttentionMap, layer: int | None, head: int | None,
     """Return a picture of one layer or of all, and of one head or of all. Both count from 1."""
     layers = _indexes_to_draw(layer, attention.layer_count)
     heads = _indexes_to_draw(head, attention.head_count)
-    with drawing.styled("".join(attention.queries + attention.keys), warn=format == "png"):
+    with drawing.figure_style("".join(attention.queries + attention.keys), warn=format == "png"):
         figure = _new_figure(attention, rows=len(layers), columns=len(heads))
         _draw_grid(figure, attention, layers, heads)
-        return drawing.rendered(figure, format)
+        return drawing.render_figure(figure, format)
 
 
 def _indexes_to_draw(number: int | None, count: int) -> Sequence[int]:

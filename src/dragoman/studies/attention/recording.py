@@ -19,7 +19,7 @@ from dragoman.studies.attention.view import Attention
 from dragoman.text.lines import tidy, tidy_source
 from dragoman.text.sentences import split_sentences
 from dragoman.text.vocabulary import END, UNKNOWN
-from dragoman.translation.options import checked, search_config
+from dragoman.translation.options import complete_options, search_config
 from dragoman.warnings import WarningKind
 
 log = logging.getLogger(__name__)
@@ -80,7 +80,7 @@ def _translate(model: StoredModel, source_ids: list[int], beam: int | None) -> l
     """Return the ids of the model's best translation. Like the source's, they close with END."""
     backend = TorchBackend([model.network], model.vocabularies.target)
     request = Request(source_ids, model.manifest.target_limit(len(source_ids) - 1))
-    config = search_config(checked({"beam": beam}), model.manifest.decoding, 1)
+    config = search_config(complete_options({"beam": beam}), model.manifest.decoding, 1)
     (hypotheses,) = backend.translate([request], config)
     best = hypotheses[0]
     if best.hit_limit:

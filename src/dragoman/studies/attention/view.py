@@ -6,8 +6,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from dragoman.errors import DragomanError, need_extra, suggest
-from dragoman.runtime.files import PathLike, user_path, write_whole
+from dragoman.errors import DragomanError, did_you_mean, need_extra
+from dragoman.runtime.files import PathLike, user_path, write_atomically
 from dragoman.runtime.outputs import check_output
 from dragoman.studies.attention.heat_maps import AttentionMap, WeightArray, draw_heat_maps
 from dragoman.studies.drawing import render_page
@@ -58,7 +58,7 @@ class Attention:
         if format == "json":
             if kind is not None or layer is not None or head is not None:
                 raise DragomanError("JSON holds every kind, layer and head. Leave out --kind, --layer and --head.")
-            write_whole(file, self._to_json())
+            write_atomically(file, self._to_json())
             return
 
         name = self._find_kind(kind)
@@ -66,9 +66,9 @@ class Attention:
         _check_number(attention, "layer", layer, attention.layer_count)
         _check_number(attention, "head", head, attention.head_count)
         if format == "html":
-            write_whole(file, self._to_page(name, layer, head))
+            write_atomically(file, self._to_page(name, layer, head))
         else:
-            write_whole(file, draw_heat_maps(attention, layer, head, format))
+            write_atomically(file, draw_heat_maps(attention, layer, head, format))
 
     def __repr__(self) -> str:
         return f"<Attention from {self.source!r} to {self.translation!r}>"
@@ -114,7 +114,9 @@ class Attention:
         if name in ("encoder", "decoder"):
             name += "_self"
         if name not in self._maps():
-            raise DragomanError(f"There is no attention {kind!r}. {suggest(name, ('encoder', 'decoder', 'cross'))}")
+            raise DragomanError(
+                f"There is no attention {kind!r}. {did_you_mean(name, ('encoder', 'decoder', 'cross'))}"
+            )
         return name
 
     def _to_json(self) -> str:

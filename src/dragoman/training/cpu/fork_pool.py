@@ -49,7 +49,7 @@ class ForkPool:
         self._forks: list[Fork] = []
         self._stack = ExitStack()
         with using_threads(threads_each):
-            self._own_worker = self._stack.enter_context(ThreadPool(torch.device("cpu"), most=1))
+            self._own_worker = self._stack.enter_context(ThreadPool(torch.device("cpu"), max_threads=1))
 
     def start(self, *functions: Callable[[Any], Any]) -> None:
         """Fork the workers, which can then run any of these functions."""

@@ -18,12 +18,12 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -
     return product
 
 
-def times_transposed(a: Tensor, b: Tensor, bias: Tensor | None = None) -> Tensor:
+def multiply_transposed(a: Tensor, b: Tensor, bias: Tensor | None = None) -> Tensor:
     """Compute `a @ b.T + bias` for two matrices, with no gradient."""
     if not (a.dtype == torch.float32 and a.is_cpu and _float32_uses_onednn()):
         return F.linear(a, b, bias)
     if bias is None and not a.is_contiguous() and len(a) > len(b):
-        return times_transposed(b, a).T  # oneDNN copies a transposed first factor, so the smaller should go first.
+        return multiply_transposed(b, a).T  # oneDNN copies a transposed first factor, so the smaller should go first.
     product: Tensor = torch.ops.mkldnn._linear_pointwise(a, b, bias, "none", [], "")
     return product
 
@@ -68,15 +68,15 @@ class _Linear(torch.autograd.Function):
         ctx.save_for_backward(matrix, weight)
         if bias is not None:
             bias = bias.to(dtype)
-        product = times_transposed(matrix, weight, bias)
+        product = multiply_transposed(matrix, weight, bias)
         return _without_added_rows(product, x.shape[:-1]).detach()  # As a view, it couldn't be changed in place.
 
     @staticmethod
     def backward(ctx: Any, d_output: Tensor) -> Any:
         matrix, weight = ctx.saved_tensors
         d_product = as_rounded_matrix(d_output, matrix.dtype)
-        d_x = _without_added_rows(times_transposed(d_product, weight.T), d_output.shape[:-1])
-        d_weight = times_transposed(d_product.T, matrix.T)
+        d_x = _without_added_rows(multiply_transposed(d_product, weight.T), d_output.shape[:-1])
+        d_weight = multiply_transposed(d_product.T, matrix.T)
         d_bias = None
         _, _, bias_is_learned, _ = ctx.needs_input_grad
         if bias_is_learned:

@@ -16,7 +16,7 @@ from dragoman.training.distributed.process_group import ProcessGroup
 BUCKET_NUMBERS = 1 << 22  # A bucket is full once its gradients have so many numbers.
 
 
-def buckets_of(network: nn.Module) -> list[list[int]]:
+def gradient_buckets(network: nn.Module) -> list[list[int]]:
     """Divide the indices of `network.parameters()` into buckets, in about the order in which their gradients come.
 
     The linear layers' matrices fill buckets from the last layer to the first. All other parameters are one last bucket.

@@ -123,7 +123,7 @@ class _LeadingStep:
     def __init__(self, local_step: TrainingStep) -> None:
         self._local_step = local_step
         self.group = local_step.group
-        self.workers = local_step.workers
+        self.worker_count = local_step.worker_count
         self._is_first = True
 
     def state(self) -> Tensors:
@@ -164,7 +164,7 @@ def _follow(start: _Start, group: ProcessGroup) -> _Order:
 
     with start.replica.open_step(network, sampler, group) as step, deferred_interrupts() as interrupt:
         order = _Order.receive(group)
-        with closing(sampler.prefetched(order.number, group.rank, group.size)) as step_batches:
+        with closing(sampler.prefetch(order.number, group.rank, group.size)) as step_batches:
             while order.is_step:
                 if order.sync_first:
                     group.broadcast_tensors(step.state())

@@ -40,8 +40,8 @@ class Optimizer(Protocol):
     state: Tensors  # What a checkpoint has to hold, named by parameter. Restore it in place.
     flops: int  # The cost of one update.
 
-    def update(self, gradients: list[Tensor], rate: float | Tensor, finite: Tensor) -> None:
-        """Update the parameters, unless `finite` is false. The device decides that, so the host needn't wait."""
+    def update(self, gradients: list[Tensor], rate: float | Tensor, is_finite: Tensor) -> None:
+        """Update the parameters, unless `is_finite` is false. The device decides that, so the host needn't wait."""
 
 
 def build_optimizers(

@@ -44,11 +44,11 @@ class Adam:
             for name, tensor in zip(self.names, tensors, strict=True):
                 self.state[f"{name}.{suffix}"] = tensor
 
-    def update(self, gradients: list[Tensor], rate: float | Tensor, finite: Tensor) -> None:
+    def update(self, gradients: list[Tensor], rate: float | Tensor, is_finite: Tensor) -> None:
         new_rows_before = [rows.clone() for rows in self._new_rows]
         skip_step = None
-        if not finite.is_mps:  # The fused kernel of MPS can't skip a step, so there the caller must.
-            skip_step = (~finite).float()
+        if not is_finite.is_mps:  # The fused kernel of MPS can't skip a step, so there the caller must.
+            skip_step = (~is_finite).float()
         adamw(
             params=self._parameters,
             grads=[gradient.contiguous() for gradient in gradients],

@@ -45,10 +45,10 @@ class Muon:
         iteration_flops = 2 * gram_flops + product_flops(short_side, short_side, short_side)
         self.flops = len(parameters) * len(NEWTON_SCHULZ) * iteration_flops
 
-    def update(self, gradients: list[Tensor], rate: float | Tensor, finite: Tensor) -> None:
-        # The host mustn't wait to read `finite`. So a step that is to be skipped runs too, with each change times 0.
+    def update(self, gradients: list[Tensor], rate: float | Tensor, is_finite: Tensor) -> None:
+        # The host mustn't wait to read `is_finite`. So a step that is to be skipped runs too, with each change times 0.
         gradient = torch.stack(gradients).nan_to_num_(nan=0, posinf=0, neginf=0)
-        gate = finite.to(self._momentum.dtype)
+        gate = is_finite.to(self._momentum.dtype)
         self._momentum.lerp_(gradient, (1 - MOMENTUM) * gate)
         nesterov_gradient = gradient.lerp_(self._momentum, MOMENTUM)
         updates = orthogonalize(nesterov_gradient, self._dtype)

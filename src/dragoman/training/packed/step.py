@@ -23,7 +23,7 @@ from dragoman.model.copies import cast_copy, has_hooks
 from dragoman.model.flops import TRAINING_PASSES, product_flops, states_flops
 from dragoman.model.packing import PackedRows
 from dragoman.model.transformer import Transformer
-from dragoman.runtime.devices import has_operator, seeded
+from dragoman.runtime.devices import has_operator, temporary_seed
 from dragoman.runtime.graphs import Graphs, Work
 from dragoman.storage.tensors import Tensors
 from dragoman.training.distributed.process_group import ProcessGroup
@@ -80,7 +80,7 @@ class PackedStep:
     With `captured` false, a GPU runs the same work without graphs.
     """
 
-    workers = 1
+    worker_count = 1
 
     def __init__(
         self,
@@ -141,7 +141,7 @@ class PackedStep:
     def step(
         self, number: int, batches: Sequence[Batch], rate: float, cancelled: Callable[[], bool] = never_cancelled
     ) -> StepResult | None:
-        (step_tokens,) = self.group.sum_counts(sum(batch.target_tokens for batch in batches))
+        (step_tokens,) = self.group.sum_counts(sum(batch.target_token_count for batch in batches))
         self._refresh_working_weights()
         self._sums.flat.zero_()
         self._token_share.fill_(1 / step_tokens)
@@ -188,7 +188,7 @@ class PackedStep:
         if shape_pass.inputs.is_cuda:
             ids = ids.pin_memory()
         shape_pass.inputs.copy_(ids, non_blocking=True)
-        with seeded(self._device, zlib.crc32(part.seed.encode())):
+        with temporary_seed(self._device, zlib.crc32(part.seed.encode())):
             shape_pass.run()
 
     def _split_to_fit(self, batch: PackedBatch, seed: str) -> list[_Part]:
@@ -212,7 +212,7 @@ class PackedStep:
         input_size = sum(array.size for array in batch.arrays())
         inputs = torch.zeros(input_size, dtype=torch.int32, device=self._device)
         try:
-            with seeded(self._device, 0), compiler_errors():
+            with temporary_seed(self._device, 0), compiler_errors():
                 self._graphs.warm_up(partial(self._gradients_and_loss, inputs, shape))
             self._passes[shape] = _Pass(inputs, run=partial(self._add_to_sums, inputs, shape))
         except CompilationError as error:

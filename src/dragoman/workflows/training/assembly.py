@@ -12,7 +12,7 @@ from dragoman.data.sampler import BatchSampler
 from dragoman.data.token_store import Integers
 from dragoman.evaluation.validator import Validator
 from dragoman.formats.pairs import Pair
-from dragoman.inference.backends.cuda import backend_for
+from dragoman.inference.backends.cuda import make_backend
 from dragoman.inference.loading import LoadedModel
 from dragoman.storage.folder import StoredModel
 from dragoman.storage.manifest import Direction
@@ -120,12 +120,14 @@ def make_validator(
     direction: Direction | None = None,
 ) -> Validator:
     """Make a validator of the weights as they are at each call. The guard against loops is off, so faults show."""
-    return Validator(lambda: Translator(as_loaded(model, direction)), pairs, split=split, protect=protect, guard=False)
+    return Validator(
+        lambda: Translator(with_backend(model, direction)), pairs, split=split, protect=protect, guard=False
+    )
 
 
-def as_loaded(model: StoredModel, direction: Direction | None = None, int8: bool = False) -> LoadedModel:
+def with_backend(model: StoredModel, direction: Direction | None = None, int8: bool = False) -> LoadedModel:
     """Give a model that is in memory a backend to translate with, by default in its first direction."""
-    backend = backend_for([model.network], model.vocabularies.target, int8)
+    backend = make_backend([model.network], model.vocabularies.target, int8)
     return LoadedModel(model.manifest, direction or model.manifest.directions[0], model.vocabularies, backend)
 
 
@@ -134,7 +136,7 @@ def _should_compile(plan: ModelPlan, sampler: BatchSampler, group: ProcessGroup)
         return False
     if plan.compile is not None:
         return plan.compile
-    return is_worth_compiling(group.device, Budget.of(plan.settings.training, sampler.steps_per_epoch))
+    return is_worth_compiling(group.device, Budget.from_config(plan.settings.training, sampler.steps_per_epoch))
 
 
 def _log_start(plan: ModelPlan, model: StoredModel, group: ProcessGroup, compiled: bool) -> None:
@@ -158,7 +160,7 @@ def _describe_model(settings: Settings, model: StoredModel) -> str:
     )
     if settings.training.r_drop:
         description += f" with R-Drop at {settings.training.r_drop:g}"
-    return f"{description} ({model.parameters:,} parameters)"
+    return f"{description} ({model.parameter_count:,} parameters)"
 
 
 def _describe_hardware(plan: ModelPlan, group: ProcessGroup, compiled: bool) -> str:

@@ -11,10 +11,10 @@ from dragoman.data.sampler import BatchSampler
 from dragoman.model.encoder_decoder import EncoderDecoder
 from dragoman.model.transformer import Transformer
 from dragoman.runtime.threads import using_threads
-from dragoman.storage.folder import StoredModel, network_with
+from dragoman.storage.folder import StoredModel, build_network
 from dragoman.storage.manifest import Manifest
 from dragoman.storage.tokenizers import Vocabularies
-from dragoman.text.extension import extended
+from dragoman.text.extension import extend_vocabulary
 from dragoman.text.vocabulary import PAD, Vocabulary
 from dragoman.training.initialization import initialize_from_corpus
 from dragoman.training.run import Launch
@@ -50,7 +50,7 @@ class FromScratch:
 
     @classmethod
     def with_pieces(cls, vocabulary: Vocabulary, pieces: Sequence[str], shape_only: bool = False) -> Self:
-        return cls(extended(vocabulary, pieces), shape_only=shape_only)
+        return cls(extend_vocabulary(vocabulary, pieces), shape_only=shape_only)
 
     @property
     def vocabularies(self) -> Vocabularies:
@@ -62,7 +62,7 @@ class FromScratch:
 
     def build(self, launch: Launch, sampler: BatchSampler) -> StoredModel:
         settings = launch.settings
-        tokenizer, _ = self.vocabularies.entries()
+        tokenizer, _ = self.vocabularies.manifest_entries()
         manifest = Manifest(
             model=settings.model,
             vocabulary_size=len(self.vocabulary),
@@ -109,4 +109,4 @@ class FromTrained:
             "corpus_fingerprint": launch.corpus_fingerprint,
         }
         manifest = self.model.manifest.model_copy(update=changes)
-        return replace(self.model, manifest=manifest, network=network_with(self.model.network.state_dict(), manifest))
+        return replace(self.model, manifest=manifest, network=build_network(self.model.network.state_dict(), manifest))

@@ -13,7 +13,7 @@ from dragoman.storage.calibration import Calibration, read_calibration, write_ca
 from dragoman.storage.folder import load_model
 from dragoman.storage.manifest import Direction, read_manifest
 from dragoman.translation.familiarity import SAMPLE_SENTENCES, familiar_hashes
-from dragoman.workflows.training.assembly import as_loaded, pairs_by_direction
+from dragoman.workflows.training.assembly import pairs_by_direction, with_backend
 from dragoman.workflows.training.plan import Plan
 
 
@@ -29,7 +29,7 @@ def _familiar_words(pairs: list[Pair], direction: Direction, init: Path | None) 
     """Return the hashes of the familiar words, or None after a published model, whose training text is unknown."""
     inherited: frozenset[int] | None = frozenset()
     if init:
-        inherited = read_calibration(init).of(read_manifest(init), direction).familiar
+        inherited = read_calibration(init).for_direction(read_manifest(init), direction).familiar
     if inherited is None:
         return None
     return inherited | familiar_hashes(mask(pair.source).text for pair in pairs)
@@ -42,7 +42,7 @@ def calibrate_directions(
     model = load_model(folder, device)
     by_direction = pairs_by_direction(valid, model.manifest.directions)
     return [
-        calibrate(as_loaded(model, direction), by_direction[direction], calibration.familiar)
+        calibrate(with_backend(model, direction), by_direction[direction], calibration.familiar)
         for direction, calibration in zip(model.manifest.directions, initial, strict=True)
     ]
 

@@ -12,12 +12,12 @@ from torch import Tensor
 from dragoman.config import VocabularyConfig
 from dragoman.data.pair_file import Pairs, sample_of
 from dragoman.errors import DragomanError
-from dragoman.storage.folder import StoredModel, network_with
+from dragoman.storage.folder import StoredModel, build_network
 from dragoman.storage.manifest import Direction, Manifest
 from dragoman.storage.tokenizers import Vocabularies
-from dragoman.text.extension import MIN_COUNT, extended, lacking_characters, new_pieces
+from dragoman.text.extension import MIN_COUNT, extend_vocabulary, lacking_characters, new_pieces
 from dragoman.text.language_tags import TAG, tag_for, tagged_languages
-from dragoman.text.languages import Languages, base_language, closest, spelled_tag
+from dragoman.text.languages import Languages, base_language, closest_codes, spell_tag
 from dragoman.text.vocabulary import SPACE_MARK, UNKNOWN, Vocabulary
 
 log = logging.getLogger(__name__)
@@ -42,7 +42,7 @@ def extension_for(
     pieces += _new_text_pieces(vocabularies.target, [pair.target for pair in sample], "target", config.extend)
     added_pieces = tuple(dict.fromkeys(pieces))
 
-    ids = _ids_of(extended(vocabularies.source, added_pieces))
+    ids = _ids_of(extend_vocabulary(vocabularies.source, added_pieces))
     return added_pieces, [
         Direction(source=source, target=target, prefix=tuple(ids[piece] for piece in prefix))
         for (source, target), prefix in zip(directions, prefixes, strict=True)
@@ -89,7 +89,7 @@ def with_pieces(model: StoredModel, pieces: Sequence[str]) -> StoredModel:
     if not pieces:
         return model
     old = model.vocabularies
-    new = Vocabularies(extended(old.source, pieces), extended(old.target, pieces))
+    new = Vocabularies(extend_vocabulary(old.source, pieces), extend_vocabulary(old.target, pieces))
     weights = model.network.state_dict()
     for name, table in weights.items():
         if name in _SOURCE_TABLES:
@@ -97,7 +97,7 @@ def with_pieces(model: StoredModel, pieces: Sequence[str]) -> StoredModel:
         elif name in _TARGET_TABLES:
             weights[name] = _with_rows(table, old.target, new.target)
 
-    source_tokenizer, target_tokenizer = new.entries()
+    source_tokenizer, target_tokenizer = new.manifest_entries()
     changes = {
         "source_tokenizer": source_tokenizer,
         "target_tokenizer": target_tokenizer,
@@ -105,7 +105,7 @@ def with_pieces(model: StoredModel, pieces: Sequence[str]) -> StoredModel:
         "source_vocabulary_size": len(new.source) if model.manifest.source_vocabulary_size else None,
     }
     manifest = model.manifest.model_copy(update=changes)
-    return replace(model, manifest=manifest, network=network_with(weights, manifest), vocabularies=new)
+    return replace(model, manifest=manifest, network=build_network(weights, manifest), vocabularies=new)
 
 
 def added_rows(old: StoredModel, new: StoredModel) -> dict[str, int]:
@@ -176,24 +176,24 @@ def prefix_for(model: StoredModel, source: str, target: str, needs_one: bool) ->
 
 def _known_direction(manifest: Manifest, source: str, target: str) -> Direction | None:
     """Return the model's direction whose prefix would serve. Any source will do, unless the prefix names it."""
-    if manifest.matching(source, target):
+    if manifest.matching_directions(source, target):
         return manifest.direction(source, target)
     names_source = manifest.model.start == "language"
-    if not names_source and manifest.matching(None, target):
+    if not names_source and manifest.matching_directions(None, target):
         return manifest.direction(None, target)
     return None
 
 
 def _english_name(language: str) -> str:
-    return str(Locale("en").languages.get(base_language(language), spelled_tag(language)))
+    return str(Locale("en").languages.get(base_language(language), spell_tag(language)))
 
 
 def _tag_of(language: str, vocabulary: Vocabulary, example_tag: str) -> str:
     """Return the vocabulary's tag for a language, or else a new one in the form of the example."""
     tag_ids = tagged_languages(vocabulary.pieces)
-    matches = closest(language, tag_ids)
+    matches = closest_codes(language, tag_ids)
     if len(matches) > 1:
-        raise DragomanError(f"{language!r} could mean {' or '.join(map(spelled_tag, matches))}. Give one of those.")
+        raise DragomanError(f"{language!r} could mean {' or '.join(map(spell_tag, matches))}. Give one of those.")
     if matches:
         return vocabulary.pieces[tag_ids[matches[0]]]
     return tag_for(language, like=example_tag)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from torch import nn
 
-from dragoman.config import OPTIMIZERS, Layer, TrainingConfig, flatten, merge, resolve
+from dragoman.config import OPTIMIZERS, RATE_WIDTH, Layer, TrainingConfig, flatten, merge, resolve
 from dragoman.data.prepared import CleanCorpus
 from dragoman.errors import DragomanError
 from dragoman.presets.auto import DEFAULT_SECONDS
@@ -34,7 +34,6 @@ RECIPE: Layer = {
 DEFAULT_EPOCHS = 5
 RATE_SHARE = 0.002  # Of the size of a typical weight, which is several times larger in T5 than in Marian or in ours.
 UPDATE_RATE_SHARE = 0.35  # Of the rate that `auto` gives a model of the same width.
-RATE_WIDTH = 128  # The d_model at which `OPTIMIZERS` gives its rates.
 FLOPS_PER_PARAMETER = 6  # For each token, forwards and backwards.
 MIN_VALIDATIONS = 2
 MAX_VALIDATIONS = 20
@@ -61,7 +60,7 @@ def inherited_layer(model: StoredModel, layers: Sequence[Layer]) -> Layer:
 def recipe_for(model: StoredModel, layers: Sequence[Layer], workload: Workload, direction: Direction) -> Layer:
     """Fit the recipe's budget and validations to the workload, and its rate to the size of the model's weights."""
     manifest = model.manifest
-    if not manifest.matching(direction.source, direction.target):
+    if not manifest.matching_directions(direction.source, direction.target):
         log.warning(
             f"The model translates {manifest.describe_directions()}, so {direction.source} to {direction.target} is "
             "taken as a new direction, which it will start poorly. If it is one of those, use the model's own codes."
@@ -69,7 +68,7 @@ def recipe_for(model: StoredModel, layers: Sequence[Layer], workload: Workload, 
     inherited = inherited_layer(model, layers)
     config = resolve(RECIPE, inherited, *layers).training
     recipe = inherited | RECIPE
-    epochs = _expected_epochs(config, workload, model.parameters)
+    epochs = _expected_epochs(config, workload, model.parameter_count)
     if not budget_layer(config):  # The default is a time, or some epochs if those take less.
         if epochs < DEFAULT_EPOCHS:
             recipe["training.time"] = DEFAULT_SECONDS

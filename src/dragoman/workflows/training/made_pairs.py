@@ -24,9 +24,15 @@ from dragoman.storage.folder import load_model
 from dragoman.text.languages import Languages
 from dragoman.training.checkpoints import RESUME
 from dragoman.training.distributed.process_group import ProcessGroup
-from dragoman.training.trainer import Progress
-from dragoman.workflows.training.assembly import as_loaded
-from dragoman.workflows.training.monolingual import MAX_SENTENCES, likeness, likenesses, read_sentences, shuffled
+from dragoman.training.trainer import StepProgress
+from dragoman.workflows.training.assembly import with_backend
+from dragoman.workflows.training.monolingual import (
+    MAX_SENTENCES,
+    loose_hash,
+    loose_hashes,
+    read_sentences,
+    shuffle_sentences,
+)
 from dragoman.workflows.training.phase_translation import digest, translate_phase
 from dragoman.workflows.training.phases import REVERSE, MadePairs, MadeReport, Phase, PhaseKind, Phases, check_inputs
 from dragoman.workflows.training.request import TrainingRequest, model_checksum
@@ -59,7 +65,7 @@ def make_pairs(
     corpus: CleanCorpus,
     phases: Phases | None,
     group: ProcessGroup,
-    progress: Callable[[Progress], None],
+    progress: Callable[[StepProgress], None],
 ) -> MadePairs:
     """Go through the phases that a request needs. If there is a record of `phases`, the request must agree with it."""
     if not request.teacher and not request.target_text:
@@ -77,7 +83,11 @@ class _PairMaker:
     """A pair maker reads the texts of a request's phases, and then has each of them translated."""
 
     def __init__(
-        self, request: TrainingRequest, corpus: CleanCorpus, group: ProcessGroup, progress: Callable[[Progress], None]
+        self,
+        request: TrainingRequest,
+        corpus: CleanCorpus,
+        group: ProcessGroup,
+        progress: Callable[[StepProgress], None],
     ) -> None:
         self._request = request
         self._corpus = corpus
@@ -115,7 +125,7 @@ class _PairMaker:
         if self._request.teacher:
             new_text = self._read_text(self._request.source_text, SOURCE_SIDE)
             sources = dict.fromkeys(pair.source for pair in islice(self._corpus.train, MAX_SENTENCES))
-            texts["distillation"] = _Text(new_text.sentences + shuffled(sources), new_text.left_out)
+            texts["distillation"] = _Text(new_text.sentences + shuffle_sentences(sources), new_text.left_out)
         if self._request.target_text:
             texts["back_translation"] = self._read_text(self._request.target_text, TARGET_SIDE)
         return texts
@@ -127,7 +137,7 @@ class _PairMaker:
         language, other_language = self._request.languages
         if side == TARGET_SIDE:
             other_language, language = self._request.languages
-        unwanted = self._held_back[side] | {"in_corpus": {likeness(pair[side]) for pair in self._corpus.train}}
+        unwanted = self._held_back[side] | {"in_corpus": {loose_hash(pair[side]) for pair in self._corpus.train}}
         sentences, left_out = read_sentences(paths, language, other_language, self._request.encoding, unwanted)
         if not sentences:
             raise DragomanError(
@@ -160,7 +170,7 @@ class _PairMaker:
         assert request.teacher
         teacher = _open_teacher(request.teacher.folder, request.languages, self._group.device)
         targets = translate_phase(teacher, self._teacher_checksum, sources, request.folder, phases, "distillation")
-        pairs = [Pair(source, target).tidied() for source, target in zip(sources, targets, strict=False)]
+        pairs = [Pair(source, target).tidy() for source, target in zip(sources, targets, strict=False)]
         return _Translated(pairs, faulty=targets.count(""))
 
     def _back_translate(self, targets: list[str], phases: Phases) -> _Translated:
@@ -173,16 +183,16 @@ class _PairMaker:
 
         source_language, target_language = request.languages
         stored = load_model(request.folder / REVERSE, self._group.device)
-        model = as_loaded(stored, stored.manifest.direction(target_language, source_language))
+        model = with_backend(stored, stored.manifest.direction(target_language, source_language))
         sources = translate_phase(model, model_checksum(stored), targets, request.folder, phases, "back_translation")
-        pairs = [Pair(source, target).tidied() for source, target in zip(sources, targets, strict=False)]
+        pairs = [Pair(source, target).tidy() for source, target in zip(sources, targets, strict=False)]
         return _Translated(pairs, faulty=sources.count(""))
 
     def _select(self, text: _Text, translated: _Translated) -> tuple[list[Pair], Counter[str]]:
         """Return the pairs to train on, and how many of the text's sentences were left out for each reason."""
         complete = [pair for pair in translated.pairs if pair.source and pair.target]
         held_back_sources = set[int]().union(*self._held_back[SOURCE_SIDE].values())
-        kept = [pair for pair in complete if likeness(pair.source) not in held_back_sources]
+        kept = [pair for pair in complete if loose_hash(pair.source) not in held_back_sources]
         left_out = text.left_out + Counter(
             no_time=len(text.sentences) - len(translated.pairs),
             badly_translated=translated.faulty,
@@ -195,12 +205,12 @@ def _held_back(request: TrainingRequest, corpus: CleanCorpus) -> list[dict[str, 
     """Return for each side the likenesses of the validation set, and of any test set among the corpus's files."""
     test = []
     for part in request.files.parts:
-        if part.role == "test":
+        if part.split == "test":
             test += part.contents().pairs
     return [
         {
-            "in_validation_set": likenesses((pair[side] for pair in corpus.valid), language),
-            "in_test_set": likenesses((pair[side] for pair in test), language),
+            "in_validation_set": loose_hashes((pair[side] for pair in corpus.valid), language),
+            "in_test_set": loose_hashes((pair[side] for pair in test), language),
         }
         for side, language in enumerate(request.languages)
     ]
@@ -212,4 +222,4 @@ def _open_teacher(folder: Path, languages: Languages, device: torch.device) -> L
     if device.type == "cpu" and find_spec("ctranslate2"):
         return load(folder, source, target, "cpu", fast=True)
     stored = load_model(folder, device)
-    return as_loaded(stored, stored.manifest.direction(source, target), int8=True)
+    return with_backend(stored, stored.manifest.direction(source, target), int8=True)

@@ -7,15 +7,16 @@ from pathlib import Path
 
 from dragoman.config import describe_duration, flatten
 from dragoman.data.parts import describe_dropped
-from dragoman.runtime.files import write_whole
+from dragoman.runtime.files import write_atomically
 from dragoman.storage.manifest import NON_COMMERCIAL, Manifest
 from dragoman.training.curve import CURVE, METRICS
 from dragoman.training.run import Launch, Run, Validation
-from dragoman.workflows.training.report import CARD, TrainingReport, describe_corpus, describe_direction
+from dragoman.workflows.training.report import TrainingReport, describe_corpus, describe_direction
 from dragoman.workflows.training.side_by_side import ModelReport, side_by_side
 
 log = logging.getLogger(__name__)
 
+CARD = "README.md"
 NEW_CARD = "README.new.md"
 _CHECKSUM = b"\n<!-- Training writes this card again unless it is edited, which it tells by this checksum: "
 
@@ -85,12 +86,13 @@ def _describe_training(run: Run, report: TrainingReport) -> str:
 
 def _describe_scores(run: Run, report: TrainingReport, manifest: Manifest) -> str:
     sentences = [_describe_weights(run.best)]
-    if run.before:
+    if run.initial_validation:
         origin = "another model,"
         if manifest.base_model:
             origin = f"`{manifest.base_model}`, whose licence applies,"
+        initial = run.initial_validation
         sentences.append(
-            f"It was fine-tuned from {origin} and began at BLEU {run.before.bleu:.1f} and chrF {run.before.chrf:.1f}."
+            f"It was fine-tuned from {origin} and began at BLEU {initial.bleu:.1f} and chrF {initial.chrf:.1f}."
         )
     if report.by_corpus:
         sentences.append("Those are the means over its corpora.")
@@ -133,7 +135,7 @@ def _write_unless_edited(folder: Path, card: str) -> None:
     if path.exists() and _is_edited(path.read_bytes()):
         log.info(f"{path} may have been edited, so it stays. The new model card is {NEW_CARD}.")
         path = folder / NEW_CARD
-    write_whole(path, _with_checksum(card.encode()))
+    write_atomically(path, _with_checksum(card.encode()))
 
 
 def _is_edited(card: bytes) -> bool:

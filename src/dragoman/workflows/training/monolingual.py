@@ -9,7 +9,7 @@ from pathlib import Path
 import regex
 
 from dragoman.data.filtering import sentence_hash
-from dragoman.documents.reading import documents_in, passages
+from dragoman.documents.reading import find_documents, read_passages
 from dragoman.errors import DragomanError
 from dragoman.text import identification
 from dragoman.text.sentences import sentences_of
@@ -21,17 +21,17 @@ IDENTIFIED_SENTENCES = 100  # A file's language is told from this many of its fi
 _NO_WORD = regex.compile(r"[^\p{L}\p{M}\p{N}]+")
 
 
-def likeness(text: str) -> int:
+def loose_hash(text: str) -> int:
     """Return a hash that stays the same whatever a text's case, spacing and punctuation."""
     return sentence_hash(_NO_WORD.sub("", text.casefold()))
 
 
-def likenesses(texts: Iterable[str], language: str) -> set[int]:
+def loose_hashes(texts: Iterable[str], language: str) -> set[int]:
     """Return the hashes of some texts, and of each of their sentences."""
     hashes = set()
     for text in texts:
-        hashes.add(likeness(text))
-        hashes.update(likeness(sentence) for sentence in sentences_of(text, language))
+        hashes.add(loose_hash(text))
+        hashes.update(loose_hash(sentence) for sentence in sentences_of(text, language))
     return hashes
 
 
@@ -44,7 +44,7 @@ def read_sentences(
     """
     sentences: dict[str, None] = {}  # A set that keeps its order.
     left_out: Counter[str] = Counter()
-    files = chain.from_iterable(documents_in(path, (language, language)) for path in paths)
+    files = chain.from_iterable(find_documents(path, (language, language)) for path in paths)
     for file in files:
         for sentence in _sentences_in(file, language, other_language, encoding):
             reason = _reason_to_leave_out(sentence, unwanted, sentences)
@@ -54,11 +54,11 @@ def read_sentences(
                 raise DragomanError(f"With {file}, the text has over {MAX_SENTENCES:,} sentences. Give a part of it.")
             else:
                 sentences[sentence] = None
-    return shuffled(sentences), left_out
+    return shuffle_sentences(sentences), left_out
 
 
 def _sentences_in(file: Path, language: str, other_language: str, encoding: str | None) -> Iterator[str]:
-    texts = (passage.text for passage in passages(file, language, language, encoding))
+    texts = (passage.text for passage in read_passages(file, language, language, encoding))
     sentences = chain.from_iterable(sentences_of(text, language) for text in texts)
     opening = list(islice(sentences, IDENTIFIED_SENTENCES))
     if identification.other_language(opening, language) == identification.label_of(other_language):
@@ -73,14 +73,14 @@ def _reason_to_leave_out(sentence: str, unwanted: dict[str, set[int]], earlier: 
         return "no_letters"
     if sentence in earlier:
         return "duplicate"
-    key = likeness(sentence)
+    key = loose_hash(sentence)
     for reason, keys in unwanted.items():
         if key in keys:
             return reason
     return None
 
 
-def shuffled(sentences: Iterable[str]) -> list[str]:
+def shuffle_sentences(sentences: Iterable[str]) -> list[str]:
     """Return sentences in an order in which the first ones are a fair sample, as time may not allow for all."""
     result = list(sentences)
     random.Random(0).shuffle(result)

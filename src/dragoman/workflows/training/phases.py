@@ -6,15 +6,15 @@ from typing import Literal, TypedDict
 
 from pydantic import BaseModel, ValidationError
 
-from dragoman.config import Layer, explain, merge, resolve
+from dragoman.config import Layer, describe_validation_error, merge, resolve
 from dragoman.errors import DragomanError
 from dragoman.formats.pairs import Pair
 from dragoman.presets.auto import RECIPE
-from dragoman.runtime.files import write_whole
+from dragoman.runtime.files import write_atomically
 from dragoman.training.checkpoints import CHECKPOINTS, RESUME
 from dragoman.training.schedule import Clock
 from dragoman.workflows.training.request import TrainingRequest
-from dragoman.workflows.training.resuming import refusal
+from dragoman.workflows.training.resuming import mismatch_error
 
 PHASES = f"{RESUME}/phases.json"
 REVERSE = f"{RESUME}/reverse"  # The folder of the model that back-translates.
@@ -57,7 +57,7 @@ class Phases(BaseModel):
         )
 
     def write(self, folder: Path) -> None:
-        write_whole(folder / PHASES, self.model_dump_json())
+        write_atomically(folder / PHASES, self.model_dump_json())
 
 
 class MadeReport(TypedDict):
@@ -85,7 +85,9 @@ def read_phases(folder: Path) -> Phases | None:
     try:
         phases = Phases.model_validate_json(path.read_bytes())
     except ValidationError as error:
-        raise DragomanError(f"Can't resume from {path}: {explain(error)}. Train afresh into another --out.") from error
+        raise DragomanError(
+            f"Can't resume from {path}: {describe_validation_error(error)}. Train afresh into another --out."
+        ) from error
     has_results = any(phase.trained or phase.translated for phase in phases.by_kind.values())
     has_reverse_checkpoint = any((folder / REVERSE).glob(CHECKPOINTS))
     if has_results or has_reverse_checkpoint:
@@ -97,12 +99,12 @@ def with_first_settings(request: TrainingRequest, phases: Phases) -> TrainingReq
     """Return a request with the settings that its first phase began with, which it may leave out but not change."""
     first_preset = phases.preset or "auto"
     if request.preset not in (None, first_preset):
-        raise refusal(request.folder, f"has the preset {first_preset}, not {request.preset}")
+        raise mismatch_error(request.folder, f"has the preset {first_preset}, not {request.preset}")
     first_settings = resolve(RECIPE, phases.settings)
     changed_values = first_settings.differences(resolve(RECIPE, phases.settings, *request.layers))
     added_keys = ", ".join(sorted(merge(*request.layers).keys() - phases.settings.keys()))
     if changed_values or added_keys:
-        raise refusal(request.folder, f"was started with other settings ({changed_values or added_keys})")
+        raise mismatch_error(request.folder, f"was started with other settings ({changed_values or added_keys})")
     return replace(request, preset=phases.preset, layers=[phases.settings])
 
 
@@ -112,8 +114,8 @@ def check_inputs(folder: Path, phases: Phases, inputs: dict[PhaseKind, str]) -> 
         phase = phases.by_kind.get(kind)
         if phase is None:
             if kind in inputs:
-                raise refusal(folder, f"was started without {flag}")
+                raise mismatch_error(folder, f"was started without {flag}")
         elif kind not in inputs:
-            raise refusal(folder, f"was started with {flag}")
+            raise mismatch_error(folder, f"was started with {flag}")
         elif phase.inputs != inputs[kind]:
-            raise refusal(folder, f"was started with {flag}, on other text or models")
+            raise mismatch_error(folder, f"was started with {flag}, on other text or models")

@@ -6,12 +6,12 @@ Any made pairs come first, since a new run's recipe depends on how many there ar
 import logging
 from collections.abc import Callable
 
-from dragoman.data.augmentation import TrainingCorpus, augmented
+from dragoman.data.augmentation import TrainingCorpus, training_corpus
 from dragoman.data.cleaning import clean_corpus
 from dragoman.data.prepared import count_seen
 from dragoman.training.checkpoints import Checkpoint
 from dragoman.training.distributed.process_group import ProcessGroup
-from dragoman.training.trainer import Progress
+from dragoman.training.trainer import StepProgress
 from dragoman.workflows.training import recipe, resuming
 from dragoman.workflows.training.made_pairs import make_pairs
 from dragoman.workflows.training.phases import Phases, read_phases, with_first_settings
@@ -21,7 +21,7 @@ from dragoman.workflows.training.request import TrainingRequest
 log = logging.getLogger(__name__)
 
 
-def new_plan(request: TrainingRequest, group: ProcessGroup, progress: Callable[[Progress], None]) -> Plan:
+def new_plan(request: TrainingRequest, group: ProcessGroup, progress: Callable[[StepProgress], None]) -> Plan:
     """Plan a run that has no checkpoint, by fitting a recipe to its corpus, budget and device."""
     phases = read_phases(request.folder)
     if phases:  # An earlier command was stopped while it made pairs.
@@ -30,14 +30,14 @@ def new_plan(request: TrainingRequest, group: ProcessGroup, progress: Callable[[
     recipe.check_draft(request, draft, group.device)
     original = clean_corpus(request.files.parts, request.files.valid_parts, draft.corpus)
     made_pairs = make_pairs(request, original, phases, group, progress)
-    corpus = augmented(original, made_pairs.pairs, request.both_directions)
+    corpus = training_corpus(original, made_pairs.pairs, request.both_directions)
     run = recipe.new_run(request, draft, corpus, group, earlier=made_pairs.spent)
     _warn_of_reverse_overlap(corpus)
     return plan_from_start(request, run, corpus, made_pairs, group)
 
 
 def resumed_plan(
-    request: TrainingRequest, checkpoint: Checkpoint, group: ProcessGroup, progress: Callable[[Progress], None]
+    request: TrainingRequest, checkpoint: Checkpoint, group: ProcessGroup, progress: Callable[[StepProgress], None]
 ) -> Plan:
     """Plan the rest of a run, refusing a request that changes anything but the budget of a finished one."""
     # A run that has no record of phases made no pairs, and may not begin to now.
@@ -45,7 +45,7 @@ def resumed_plan(
     settings = resuming.resumed_settings(request, checkpoint.run)
     original = resuming.resumed_corpus(request, checkpoint.run.launch, settings)
     made_pairs = make_pairs(request, original, phases, group, progress)
-    corpus = augmented(original, made_pairs.pairs, request.both_directions)
+    corpus = training_corpus(original, made_pairs.pairs, request.both_directions)
     _warn_of_reverse_overlap(corpus)
     return plan_from_checkpoint(request, checkpoint, settings, corpus, made_pairs)
 

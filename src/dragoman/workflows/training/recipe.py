@@ -16,13 +16,13 @@ from dragoman.runtime.devices import memory_bytes
 from dragoman.runtime.threads import thread_pool_size
 from dragoman.storage.folder import StoredModel
 from dragoman.storage.manifest import Direction
-from dragoman.text.extension import extended
+from dragoman.text.extension import extend_vocabulary
 from dragoman.text.language_tags import tag_for
 from dragoman.text.vocabulary import FIRST_TAG
 from dragoman.training.distributed.process_group import ProcessGroup
 from dragoman.training.hardware import expected_speed, needed_bytes, with_accumulation
 from dragoman.training.run import Launch, Run
-from dragoman.training.schedule import Clock, after, with_earlier
+from dragoman.training.schedule import Clock, with_budget_left, with_budget_spent_added
 from dragoman.workflows.training import fine_tuning
 from dragoman.workflows.training.budgets import budget_layer
 from dragoman.workflows.training.extending import extension_for
@@ -77,7 +77,10 @@ def new_run(
     training_layer = {key: value for key, value in merge(*request.layers).items() if key.startswith("training.")}
     asked = resolve(training_layer).training
     workload = workload_of(corpus.train, expected_speed(group, asked))
-    layers_to_fit = [*request.layers, budget_layer(after(asked, earlier))]  # With what is left of the budget.
+    layers_to_fit = [
+        *request.layers,
+        budget_layer(with_budget_left(asked, earlier)),
+    ]  # With what is left of the budget.
     if request.initial_model:
         recipe = _fine_tuning_recipe(request, request.initial_model, draft, corpus, workload, layers_to_fit)
     else:
@@ -87,7 +90,7 @@ def new_run(
     if not budget_layer(settings.training):
         raise DragomanError("The run has no budget. Give --time, --steps or --epochs.")
     if not budget_layer(asked):  # A preset's own budget is for this model alone, so making pairs comes on top.
-        settings = settings.changed(budget_layer(with_earlier(settings.training, earlier)))
+        settings = settings.with_layers(budget_layer(with_budget_spent_added(settings.training, earlier)))
     check_memory(settings, group.device, is_tuned=request.initial_model is not None)
 
     launch = Launch(
@@ -107,7 +110,7 @@ def new_run(
 def _preset_recipe(request: TrainingRequest, workload: Workload, layers_to_fit: list[Layer]) -> _Recipe:
     """Return the recipe of a model from scratch. With two directions, each is asked for by a tag of its target."""
     preset = request.preset or "auto"
-    layer = auto.fit(workload, layers_to_fit) if preset == "auto" else preset_layer(preset)
+    layer = auto.fit_recipe(workload, layers_to_fit) if preset == "auto" else preset_layer(preset)
     directions = []
     tags: list[str] = []
     for source, target in request.directions:
@@ -129,14 +132,14 @@ def _fine_tuning_recipe(
 ) -> _Recipe:
     added_pieces, directions = extension_for(model, corpus.train, request.directions, draft.vocabulary)
     layer = fine_tuning.recipe_for(model, layers_to_fit, workload, directions[0])
-    layer["vocabulary.size"] = len(extended(model.vocabularies.target, added_pieces))
+    layer["vocabulary.size"] = len(extend_vocabulary(model.vocabularies.target, added_pieces))
     if draft.corpus.validate_each:
         layer |= fine_tuning.update_recipe(model, corpus.original, request.files.corpus_count, request.layers)
     return _Recipe(fine_tuning.PRESET, layer, directions, added_pieces)
 
 
 def workload_of(pairs: Pairs, speed: Speed = NO_DEVICE) -> Workload:
-    return Workload.of(sample_of(pairs, SAMPLE_PAIRS), len(pairs), speed)
+    return Workload.from_sample(sample_of(pairs, SAMPLE_PAIRS), len(pairs), speed)
 
 
 def check_memory(settings: Settings, device: torch.device, is_tuned: bool = False) -> None:

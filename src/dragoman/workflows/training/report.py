@@ -10,8 +10,6 @@ from dragoman.workflows.training.plan import Plan
 from dragoman.workflows.training.preparing import PairCounts
 from dragoman.workflows.training.side_by_side import ModelReport
 
-CARD = "README.md"  # The model card, which reports the same results to people.
-
 
 class CorpusReport(TypedDict):
     """The scores on one corpus's own validation set, with the weights that were kept and with those of `init`."""
@@ -69,7 +67,7 @@ class TrainingReport:
 def make_report(plan: Plan, counts: PairCounts, trainer: Trainer) -> TrainingReport:
     run = trainer.run
     best = run.best
-    before = run.before
+    before = run.initial_validation
     held_out = plan.corpus.original.held_out
     return TrainingReport(
         out=str(plan.folder),
@@ -83,7 +81,7 @@ def make_report(plan: Plan, counts: PairCounts, trainer: Trainer) -> TrainingRep
         pairs_kept=counts.kept + held_out,
         pairs_held_out=held_out,
         pairs_dropped=dict(counts.dropped),
-        parameters=trainer.model.parameters,
+        parameters=trainer.model.parameter_count,
         best_step=best.step if best else None,
         valid_perplexity=best.perplexity if best else None,
         valid_bleu=best.bleu if best else None,
@@ -114,8 +112,8 @@ def _by_corpus(run: Run) -> list[CorpusReport]:
         )
         for scores in run.best.by_corpus
     ]
-    if run.before and run.before.by_corpus:
-        for report, initial in zip(reports, run.before.by_corpus, strict=False):
+    if run.initial_validation and run.initial_validation.by_corpus:
+        for report, initial in zip(reports, run.initial_validation.by_corpus, strict=False):
             report["initial_bleu"] = initial.bleu
             report["initial_chrf"] = initial.chrf
     return reports

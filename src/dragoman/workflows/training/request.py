@@ -13,11 +13,11 @@ from dragoman.interop.locate import model_folder, warn_of_limits
 from dragoman.options import RunOptions, TrainingOptions
 from dragoman.presets import preset_name
 from dragoman.runtime.devices import choose_device
-from dragoman.runtime.files import PathLike, listed, user_path
+from dragoman.runtime.files import PathLike, as_path_list, user_path
 from dragoman.storage.folder import StoredModel, load_model
 from dragoman.storage.manifest import read_manifest
-from dragoman.storage.tensors import checksum
-from dragoman.text.languages import Languages, checked_direction
+from dragoman.storage.tensors import tensor_checksum
+from dragoman.text.languages import Languages, parse_direction
 
 
 class CorpusFiles(NamedTuple):
@@ -73,12 +73,12 @@ class TrainingRequest:
 
 def model_checksum(model: StoredModel) -> str:
     """Return a checksum that tells whether a run is resumed with the model that it began with."""
-    return checksum(model.network.state_dict(), model.vocabularies.fingerprint)
+    return tensor_checksum(model.network.state_dict(), model.vocabularies.fingerprint)
 
 
 def check_options(options: TrainingOptions) -> None:
     """Refuse options that don't go together, before any process is started."""
-    checked_direction(options["source"], options["target"])
+    parse_direction(options["source"], options["target"])
     if options["init"] and options["preset"]:
         raise DragomanError("--init has a recipe of its own. Leave out --preset, and change settings with --set.")
     if options["source_text"] and not options["teacher"]:
@@ -88,7 +88,7 @@ def check_options(options: TrainingOptions) -> None:
 
 
 def make_request(corpus: PathLike | Sequence[PathLike], options: TrainingOptions) -> TrainingRequest:
-    languages = checked_direction(options["source"], options["target"])
+    languages = parse_direction(options["source"], options["target"])
     layers = user_layers(options)
     files = locate_corpus(corpus, options)
     init = _locate_init(options["init"])
@@ -104,8 +104,8 @@ def make_request(corpus: PathLike | Sequence[PathLike], options: TrainingOptions
         compile=options["compile"],
         folder=user_path(options["out"]),
         teacher=teacher,
-        source_text=[user_path(name) for name in listed(options["source_text"])],
-        target_text=[user_path(name) for name in listed(options["target_text"])],
+        source_text=[user_path(name) for name in as_path_list(options["source_text"])],
+        target_text=[user_path(name) for name in as_path_list(options["target_text"])],
         encoding=options["encoding"],
     )
 
@@ -123,7 +123,7 @@ def user_layers(options: RunOptions) -> list[Layer]:
 
 def locate_corpus(corpus: PathLike | Sequence[PathLike], options: RunOptions) -> CorpusFiles:
     """Find the files of a run's corpus, and of its validation set if it names one."""
-    source, target = checked_direction(options["source"], options["target"])
+    source, target = parse_direction(options["source"], options["target"])
     parts = locate_all(corpus, source, target, options["columns"], options["encoding"])
     valid_parts = None
     if options["valid"]:
@@ -146,7 +146,7 @@ def _locate_teacher(name: PathLike | None, languages: Languages) -> Teacher | No
     manifest = read_manifest(folder)
     warn_of_limits(name, manifest)
     source, target = languages
-    if not manifest.matching(source, target):
+    if not manifest.matching_directions(source, target):
         raise DragomanError(
             f"The teacher translates {manifest.describe_directions()}, not {source} to {target}. Choose another."
         )

@@ -25,12 +25,12 @@ def resumed_settings(request: TrainingRequest, run: Run) -> Settings:
     _check_options(request, run.launch)
     frozen = run.launch.settings
     same_passes = {"training.accumulation": frozen.training.accumulation}
-    settings = frozen.changed(*request.layers)
+    settings = frozen.with_layers(*request.layers)
     if settings.training.accumulation is None:  # It was left to the device, which has chosen.
-        settings = settings.changed(same_passes)
+        settings = settings.with_layers(same_passes)
     changes = frozen.differences(settings, ignoring=BUDGET_KEYS)
     if changes:
-        raise refusal(request.folder, f"has {changes}")
+        raise mismatch_error(request.folder, f"has {changes}")
     if settings == frozen:
         return settings
 
@@ -40,7 +40,7 @@ def resumed_settings(request: TrainingRequest, run: Run) -> Settings:
             "sets its learning rate. Finish it with that budget, and then give a larger one."
         )
     if run.launch.preset == "auto":  # What it chose for a short run doesn't suit a longer one.
-        settings = settings.changed(auto.PLAIN_TRAINING, *request.layers).changed(same_passes)
+        settings = settings.with_layers(auto.PLAIN_TRAINING, *request.layers).with_layers(same_passes)
     return settings
 
 
@@ -48,16 +48,16 @@ def _check_options(request: TrainingRequest, launch: Launch) -> None:
     folder = request.folder
     if launch.init != request.initial_checksum():
         if launch.init:
-            raise refusal(folder, "was started with another --init")
-        raise refusal(folder, "was started without --init")
+            raise mismatch_error(folder, "was started with another --init")
+        raise mismatch_error(folder, "was started without --init")
     if request.languages != (launch.direction.source, launch.direction.target):
-        raise refusal(folder, f"translates {launch.direction.source} to {launch.direction.target}")
+        raise mismatch_error(folder, f"translates {launch.direction.source} to {launch.direction.target}")
     if launch.reverse and not request.both_directions:
-        raise refusal(folder, "was started with --both-directions")
+        raise mismatch_error(folder, "was started with --both-directions")
     if request.both_directions and not launch.reverse:
-        raise refusal(folder, "was started without --both-directions")
+        raise mismatch_error(folder, "was started without --both-directions")
     if request.preset not in (None, launch.preset):
-        raise refusal(folder, f"has the preset {launch.preset}, not {request.preset}")
+        raise mismatch_error(folder, f"has the preset {launch.preset}, not {request.preset}")
 
 
 def resumed_corpus(request: TrainingRequest, launch: Launch, settings: Settings) -> CleanCorpus:
@@ -68,9 +68,9 @@ def resumed_corpus(request: TrainingRequest, launch: Launch, settings: Settings)
         cause = "a file is missing, or out of turn"
         if changed_files:
             cause = f"{', '.join(changed_files[:SHOWN_FILES])} is new or changed"
-        raise refusal(request.folder, f"was started on other training or validation text: {cause}")
+        raise mismatch_error(request.folder, f"was started on other training or validation text: {cause}")
     if launch.settings.corpus.weights and launch.corpus_ends != tuple(corpus.ends.values()):
-        raise refusal(request.folder, "has weights, and its files were divided differently among the corpora")
+        raise mismatch_error(request.folder, "has weights, and its files were divided differently among the corpora")
     return corpus
 
 
@@ -78,12 +78,12 @@ def reread_corpus(files: CorpusFiles, config: CorpusConfig, is_expected: Callabl
     """Return a corpus as it is read now or, if only that gives the expected text, as release 890f2ff read it."""
     corpus = clean_corpus(files.parts, files.valid_parts, config)
     valid_parts = files.valid_parts or []
-    had_other_reader = any(part.open_literally for part in [*files.parts, *valid_parts])
+    had_other_reader = any(part.open_legacy for part in [*files.parts, *valid_parts])
     if is_expected(corpus) or not had_other_reader:
         return corpus
     with suppress(DragomanError):
         old_reading = clean_corpus(
-            [part.literal() for part in files.parts], [part.literal() for part in valid_parts], config
+            [part.as_legacy() for part in files.parts], [part.as_legacy() for part in valid_parts], config
         )
         if is_expected(old_reading):
             log.warning("This run goes on with its corpus as an earlier release read it. A new run reads it better.")
@@ -93,7 +93,7 @@ def reread_corpus(files: CorpusFiles, config: CorpusConfig, is_expected: Callabl
 
 def extend_budget(run: Run, settings: Settings, steps_per_epoch: int, folder: Path) -> None:
     """Give a finished run a larger budget, with a warm-up and decay of its own."""
-    if not Budget.of(settings.training, steps_per_epoch, run.earlier).left(run.clock):
+    if not Budget.from_config(settings.training, steps_per_epoch, run.earlier).left(run.clock):
         raise DragomanError(
             f"The run in {folder} has trained for {run.clock.steps:,} steps ({run.clock.steps / steps_per_epoch:.1f} "
             f"epochs, {describe_duration(run.clock.seconds)}), and a budget of {describe_budget(settings.training)} "
@@ -105,7 +105,7 @@ def extend_budget(run: Run, settings: Settings, steps_per_epoch: int, folder: Pa
     run.validations_since_best = 0
 
 
-def refusal(folder: Path, difference: str, what: str = "run") -> DragomanError:
+def mismatch_error(folder: Path, difference: str, what: str = "run") -> DragomanError:
     """Return the error for a command that differs from the run or study in its folder."""
     remedy = "Repeat its command to resume it, or choose another --out."
     return DragomanError(f"The {what} in {folder} {difference}. {remedy}")

@@ -7,14 +7,14 @@ from copy import deepcopy
 from dataclasses import replace
 
 from dragoman.config import Layer
-from dragoman.data.augmentation import TrainingCorpus, augmented, reverse_corpus
+from dragoman.data.augmentation import TrainingCorpus, reverse_corpus, training_corpus
 from dragoman.data.pair_file import sample_of
 from dragoman.data.prepared import CleanCorpus
 from dragoman.runtime.files import remove_drafts
 from dragoman.training.checkpoints import RESUME, read_checkpoint
 from dragoman.training.distributed.process_group import ProcessGroup
 from dragoman.training.schedule import Clock
-from dragoman.training.trainer import Progress
+from dragoman.training.trainer import StepProgress
 from dragoman.workflows.training import recipe
 from dragoman.workflows.training.assembly import assemble
 from dragoman.workflows.training.budgets import budget_layer, budget_of
@@ -35,7 +35,7 @@ def train_reverse_model(
     corpus: CleanCorpus,
     settings: Layer,
     group: ProcessGroup,
-    progress: Callable[[Progress], None],
+    progress: Callable[[StepProgress], None],
 ) -> Clock:
     """Train or resume the reverse model of a request with the user's `settings`, and return what that has cost."""
     source, target = request.languages
@@ -45,7 +45,7 @@ def train_reverse_model(
     remove_drafts(reverse_request.folder / RESUME)
     corpus = replace(corpus, valid=sample_of(corpus.valid, MAX_VALID_PAIRS), valid_sets={})
 
-    plan = _plan(reverse_request, augmented(reverse_corpus(corpus)), group)
+    plan = _plan(reverse_request, training_corpus(reverse_corpus(corpus)), group)
     data = prepare(plan.corpus, plan.builder.vocabularies, plan.run.launch.directions, plan.settings)
     with assemble(plan, data, group) as trainer:
         trainer.train(progress)
@@ -73,7 +73,7 @@ def _reverse_request(request: TrainingRequest, settings: Layer) -> TrainingReque
     model = request.initial_model
     if not model:
         return reverse
-    if model.manifest.matching(target, source):
+    if model.manifest.matching_directions(target, source):
         # Training changes the weights in place, and the main model starts from them too.
         return replace(reverse, initial_model=replace(model, network=deepcopy(model.network)))
     seed = {key: value for key, value in settings.items() if key == "training.seed"}  # The rest were for tuning.

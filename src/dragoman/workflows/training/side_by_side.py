@@ -15,7 +15,7 @@ from dragoman.formats.pairs import Pair
 from dragoman.storage.folder import load_model
 from dragoman.text.languages import Languages
 from dragoman.translation.translator import Translator
-from dragoman.workflows.training.assembly import as_loaded
+from dragoman.workflows.training.assembly import with_backend
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ class ModelReport(TypedDict):
     sentences_per_second: float
 
 
-def measure(folder: Path, languages: Languages, valid: Sequence[Pair], device: torch.device) -> ModelReport:
+def measure_model(folder: Path, languages: Languages, valid: Sequence[Pair], device: torch.device) -> ModelReport:
     """Score and time the model in a folder, on a sample of the validation pairs."""
     source_language, target_language = languages
     model = load_model(folder, device)
@@ -45,14 +45,14 @@ def measure(folder: Path, languages: Languages, valid: Sequence[Pair], device: t
                 f"{folder} was trained on {seen:,} of these {len(pairs):,} sentences, which flatters its scores."
             )
 
-    translator = Translator(as_loaded(model, model.manifest.direction(source_language, target_language)))
+    translator = Translator(with_backend(model, model.manifest.direction(source_language, target_language)))
     translator.n_best(sources[:1])  # The first call loads what all later ones share.
     began = time.perf_counter()
     translations = [best.text for (best,) in translator.n_best(sources)]
     elapsed = time.perf_counter() - began
     scores = Metrics([pair.target for pair in pairs], target_language).score(translations)
     return ModelReport(
-        parameters=model.parameters,
+        parameters=model.parameter_count,
         pairs=len(pairs),
         bleu=scores.bleu,
         chrf=scores.chrf,

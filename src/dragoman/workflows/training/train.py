@@ -19,7 +19,7 @@ from dragoman.training.checkpoints import CHECKPOINTS, RESUME, read_checkpoint
 from dragoman.training.curve import TensorBoardWriter
 from dragoman.training.distributed.process_group import ProcessGroup, open_process_group
 from dragoman.training.distributed.protocol import dismiss_workers, run_worker
-from dragoman.training.trainer import Progress
+from dragoman.training.trainer import StepProgress
 from dragoman.workflows.training.assembly import assemble
 from dragoman.workflows.training.confidence import calibrate_directions, initial_calibrations, write_calibrations
 from dragoman.workflows.training.model_card import write_card
@@ -28,7 +28,7 @@ from dragoman.workflows.training.planning import new_plan, resumed_plan
 from dragoman.workflows.training.preparing import prepare
 from dragoman.workflows.training.report import TrainingReport, make_report
 from dragoman.workflows.training.request import TrainingRequest, check_options, make_request
-from dragoman.workflows.training.side_by_side import measure
+from dragoman.workflows.training.side_by_side import measure_model
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 def train(
     corpus: PathLike | Sequence[PathLike],
     *,
-    progress: Callable[[Progress], None] | None = None,
+    progress: Callable[[StepProgress], None] | None = None,
     **options: Unpack[TrainingOptions],
 ) -> TrainingReport:
     """Train a translator from `source` to `target` into the folder `out`, or resume the run that is there.
@@ -62,7 +62,7 @@ def train(
 def _train_on_rank_0(
     request: TrainingRequest,
     group: ProcessGroup,
-    progress: Callable[[Progress], None],
+    progress: Callable[[StepProgress], None],
     tensorboard: TensorBoardWriter | None,
 ) -> TrainingReport:
     plan = _plan(request, group, progress)
@@ -83,14 +83,14 @@ def _train_on_rank_0(
     if request.teacher:
         log.info("Setting the student beside its teacher.")
         valid = plan.corpus.original.valid
-        teacher = measure(request.teacher.folder, request.languages, valid, group.device)
-        student = measure(plan.folder, request.languages, valid, group.device)
+        teacher = measure_model(request.teacher.folder, request.languages, valid, group.device)
+        student = measure_model(plan.folder, request.languages, valid, group.device)
         report = replace(report, teacher=teacher, student=student)
         write_card(plan.folder, plan.run, report, manifest)
     return report
 
 
-def _plan(request: TrainingRequest, group: ProcessGroup, progress: Callable[[Progress], None]) -> Plan:
+def _plan(request: TrainingRequest, group: ProcessGroup, progress: Callable[[StepProgress], None]) -> Plan:
     checkpoint = read_checkpoint(request.folder)
     if checkpoint:
         return resumed_plan(request, checkpoint, group, progress)
