@@ -11,7 +11,7 @@ import torch
 from dragoman import DragomanError, Translator
 from dragoman.inference.backends.cuda import CudaBackend
 from dragoman.storage.folder import load_model
-from dragoman.translation import translator as stages
+from dragoman.translation import stages
 from tests.scripted import TOY
 from tests.toys import FORMAT_1, toy_pairs, write_corpus
 
