@@ -1,4 +1,8 @@
-"""Dragoman turns parallel text into a translator, with the Transformer of "Attention Is All You Need"."""
+"""Dragoman turns parallel text into a translator, with the Transformer of "Attention Is All You Need".
+
+As a library it leaves the caller's allocator, thread count, logging and signal handlers as it found them, and no fork
+outlives its call. Only the command line and our own worker processes change the whole process.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -149,7 +149,7 @@ class TrainingConfig(Record):
     flops: Positive | None = None
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 1
 
-    batch_tokens: Count = 25_000
+    batch_tokens: Count = 25_000  # It is for all ranks together, and counts a batch once even if R-Drop runs it twice.
     accumulation: Count | None = None
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     label_smoothing: Share = 0.1

@@ -207,7 +207,10 @@ def _open_store(files: _StoreFiles, dtype: str, pair_count: int) -> EncodedCorpu
 
 
 def encode_to_store(pairs: Iterable[Pair], source: Vocabulary, target: Vocabulary, prefix: Sequence[int]) -> TokenStore:
-    """Encode pairs as `encode_pairs` does, but word by word from a cache where that gives the same ids."""
+    """Encode pairs as `encode_pairs` does, but word by word from a cache where that gives the same ids.
+
+    That doesn't help a script without spaces, and can't be done with a published model's vocabulary.
+    """
     can_encode_by_word = source.serialized == target.serialized and source.pieces_end_at_spaces
     if not can_encode_by_word:
         return TokenStore(encode_pairs(pairs, source, target, prefix))

@@ -199,7 +199,10 @@ def _apply_rules(pair: Pair, config: CorpusConfig) -> Verdict:
 
 
 def _mark_duplicates(pair_hashes: Hashes) -> Verdicts:
-    """Return TRAIN for the first line with each hash, and DUPLICATE for the others."""
+    """Return TRAIN for the first line with each hash, and DUPLICATE for the others.
+
+    So a pair that two corpora have counts for the first of them, which matters if they have weights.
+    """
     verdicts = np.full(len(pair_hashes), Verdict.DUPLICATE, np.uint8)
     for indices in _buckets(pair_hashes):
         _, first_occurrences = np.unique(pair_hashes[indices], return_index=True)
@@ -208,7 +211,10 @@ def _mark_duplicates(pair_hashes: Hashes) -> Verdicts:
 
 
 def _mark_held_out(verdicts: Verdicts, source_hashes: Hashes, config: CorpusConfig) -> None:
-    """Hold out the sources with the lowest hashes, each with all its translations. The verdicts change in place."""
+    """Hold out the sources with the lowest hashes, each with all its translations. The verdicts change in place.
+
+    The choice doesn't depend on the seed, so runs with different seeds are validated on the same pairs.
+    """
     is_trainable = verdicts == Verdict.TRAIN.value
     if not is_trainable.any():
         return

@@ -87,6 +87,8 @@ def paper_bleu(translations: Sequence[str], references: Sequence[str], language:
 
     It counts Moses's tokens, with case. In German it also splits compounds at their hyphens, which gives more n-grams
     that match.
+
+    sacremoses stands in for the Perl scripts of Moses.
     """
     from sacremoses import MosesPunctNormalizer, MosesTokenizer
 

@@ -1,4 +1,7 @@
-"""Read Excel's xlsx."""
+"""Read Excel's xlsx.
+
+Rows are streamed, but the workbook's shared strings are held whole. A formula gives the value that was saved with it.
+"""
 
 import warnings
 import zlib

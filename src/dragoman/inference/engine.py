@@ -1,4 +1,8 @@
-"""Continuous batching: a finished sentence leaves the batch, and a waiting one takes its slot."""
+"""Continuous batching: a finished sentence leaves the batch, and a waiting one takes its slot.
+
+Every step scores the whole vocabulary. A translation's score must come from the full softmax, so a shortlist for each
+sentence would need a second pass, which costs about as much as the shortlist saves.
+"""
 
 import math
 from abc import ABC, abstractmethod

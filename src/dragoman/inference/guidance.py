@@ -3,6 +3,10 @@
 The model reads each example with its target forced. Every decoder state there is a key, and the token that came next is
 its value. In the search, the keys nearest to a hypothesis's state vote for their tokens, and the votes take over that
 share of the model's probability.
+
+The votes raise a translation's score, and so its confidence. Guidance could bring back what has changed in the source,
+so digits get no votes, and a vote shrinks where the model's own choice has drifted. The other safeguards are in
+`translation`: `examples.py` chooses the matches, `copies.py` checks a copy, and `repair.py` the numbers.
 """
 
 from collections.abc import Callable, Iterable, Sequence

@@ -8,6 +8,9 @@ To add one, write its function here and list it in `logits_processors`, before `
 
 A prefix and the length limit overrule it. If users can set it, it also needs a field in `SearchConfig`, which
 `search_config` fills from an option.
+
+CTranslate2, which serves `--fast`, has a search of its own and runs no processor. Its backend must ask it for the same
+effect, or hand the sentence to our own engine, as it does for sampling.
 """
 
 import math

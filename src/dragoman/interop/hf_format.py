@@ -23,6 +23,7 @@ from dragoman.storage.tokenizers import Vocabularies
 from dragoman.text.vocabulary import END, PAD
 
 MAX_SOURCE_TOKENS = 256  # Published models allow 512, but learned from single sentences.
+# A longer lookahead gains t5-small nothing.
 DECODING = DecodingConfig(
     length_penalty=1.0, length_ratio=2.0, length_margin=20, lookahead=1, beam_threshold=BEAM_THRESHOLD
 )

@@ -2,6 +2,8 @@
 
 The terms are pairs of words, and for a short text its words too. A search takes the rarest of them first, and stops
 at a fixed number of postings. Each counts alike, as each word does in the edit distance.
+
+The search is approximate. It nearly always finds a close match, but can miss a weak one.
 """
 
 import math

@@ -1,4 +1,8 @@
-"""Copy a network for a faster path, and tell when that would hide the work from a user's hooks."""
+"""Copy a network for a faster path, and tell when that would hide the work from a user's hooks.
+
+A network that has forward hooks when its backend is made runs as it is, with no packed weights, float16 copy, graph or
+fork.
+"""
 
 import copy
 from typing import TypeVar

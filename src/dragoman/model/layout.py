@@ -1,6 +1,14 @@
 """A layout tells self-attention where each token stands and what it may see (sections 3.2.3 and 3.5).
 
 Padded batches, packed rows and the steps of a search all run the same layers. They differ in layout and cache alone.
+
+- In padded training, scoring and recording, a row is a sentence.
+- In packed training, a row is several sentences that are masked from each other. See `packing.py`.
+- In the search on the host, a row is one hypothesis's newest token. Its cache is in `inference/tree_cache.py`.
+- In the search on the device, a row is the newest tokens of one sentence's hypotheses. Its cache is in
+  `inference/device/cache.py`.
+
+So rotary positions, say, are a change to `SelfAttention.forward` alone, which has `layout.positions`.
 """
 
 from dataclasses import dataclass

@@ -127,7 +127,10 @@ def find_numbers(text: str, language: str, placeholders: str = "") -> list[Numbe
 
 
 def written_in(number: Number, source: str, target: str) -> str:
-    """Write a quantity with the target language's separators in place of its own, and any other number as it is."""
+    """Write a quantity with the target language's separators in place of its own, and any other number as it is.
+
+    No grouping is added, and no digit is dropped.
+    """
     source_format = number_format(source)
     target_format = number_format(target)
     if not (number.is_quantity and source_format and target_format):

@@ -188,7 +188,10 @@ class _SentencePlacer:
             node.place = Range(at, at)
 
     def _find_run(self, node: _Node) -> range:
-        """Return the free words that translate what a pair holds. The run is empty if there are none."""
+        """Return the free words that translate what a pair holds. The run is empty if there are none.
+
+        A pair around part of a word takes the whole of that word's translation.
+        """
         content = node.content(self._source)
         if not content:
             return range(0)

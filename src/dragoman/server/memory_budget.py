@@ -2,6 +2,8 @@
 
 Each reserves the most that its text could take, before any of it is parsed. The costs below are those of the worst
 inputs that tests/slow/dense_uploads.py knows for any format, and a test fails if one takes more.
+
+Besides this budget, the server holds only its models and memories, and the buffers and results that `Limits` bounds.
 """
 
 import math

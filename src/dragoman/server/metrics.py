@@ -12,7 +12,7 @@ class ServerMetrics:
 
     def __init__(self) -> None:
         registry = CollectorRegistry()
-        ProcessCollector(registry=registry)
+        ProcessCollector(registry=registry)  # Its figures leave out the workers.
         self.registry = registry
         self.in_flight = Gauge(
             "dragoman_requests_in_hand", "Requests accepted and not yet answered.", registry=registry

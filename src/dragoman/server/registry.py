@@ -45,7 +45,10 @@ class ServedModel:
 
 
 class ModelRegistry:
-    """The served models, one for each direction. As a string, it is the list of directions that messages give."""
+    """The served models, one for each direction. As a string, it is the list of directions that messages give.
+
+    A direction is never served by chaining two models through a third language.
+    """
 
     def __init__(self, models: Iterable[ServedModel]) -> None:
         self.by_direction: dict[Languages, ServedModel] = {}
@@ -103,7 +106,10 @@ class ModelRegistry:
         return self.by_direction[source, target]
 
     def add_memory(self, argument: str, columns: Columns = None) -> None:
-        """Add `FROM:TO=CORPUS`, or add `CORPUS` to each direction whose languages it says that it has."""
+        """Add `FROM:TO=CORPUS`, or add `CORPUS` to each direction whose languages it says that it has.
+
+        Only the server's own process holds a memory. The workers get just the ids of the matches.
+        """
         model, corpus = self._parse_argument(argument)
         if model:
             self._update(replace(model, memory=model.memory.with_corpora(corpus, columns)))

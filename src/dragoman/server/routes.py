@@ -90,6 +90,7 @@ async def suggest(request: Request, state: State) -> schemas.SuggestReply:
     """Correct a translation. It is kept on the disk, and holds from the next request. It needs `--corrections`."""
     if not state.corrections:
         raise RefusalError(403, "This server takes no corrections. To turn them on, start it with --corrections.")
+    # A correction changes what everyone gets, so not even a site that --origin names may send one.
     if not may_send_work(request.headers, origins=()):
         raise RefusalError(403, "A page of another origin may not send corrections.")
     parameters = await state.read(request, state.limits.body_mib)

@@ -97,7 +97,8 @@ class AppState:
     ) -> Result:
         """Admit a request, reserve the memory to translate `contents`, and return the result of `work`.
 
-        If the client leaves, its sentences leave the queue, which fails `work`.
+        If the client leaves, its sentences leave the queue, which fails `work`. A document that is being parsed is
+        parsed to its end first.
         """
         self.check_open()
         with ExitStack() as stack:

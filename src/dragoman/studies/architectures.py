@@ -1,4 +1,8 @@
-"""The study of Table 2, which finds the kind of model that gets the most from the same training FLOPs."""
+"""The study of Table 2, which finds the kind of model that gets the most from the same training FLOPs.
+
+Every model gets the FLOPs that the base's steps would take, the optimiser's included. The row `auto` shares the base's
+vocabulary, and like all rows has no joined pairs or placeholders.
+"""
 
 import math
 from collections.abc import Mapping, Sequence

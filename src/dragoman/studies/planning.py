@@ -59,7 +59,10 @@ class Planner:
         return self._with_auto(plan)
 
     def fit(self, workers: TrialPool) -> tuple[StudyPlan, Vocabulary]:
-        """Turn the budget into steps. A time is the whole study's, so that takes timing each row."""
+        """Turn the budget into steps. A time is the whole study's, so that takes timing each row.
+
+        The result is approximate. The timing itself isn't counted, and scoring can overrun a very short budget.
+        """
         plan = self.draft()
         for guess in range(1, MAX_GUESSES + 1):
             # This is done in a worker, whose log goes nowhere: what it says of a guess would be wrong, or said again.

@@ -34,7 +34,10 @@ _BREAKING_SPACE = re.compile(r"[^\S\u00a0\u202f]+")
 
 
 def tidy(text: str) -> str:
-    """Put text in the form that a model writes: NFC, with single spaces. No-break spaces are spelling, and stay."""
+    """Put text in the form that a model writes: NFC, with single spaces. No-break spaces are spelling, and stay.
+
+    A lone CR, a form feed and U+2028 count as spaces. NFC also joins the decomposed Hangul of macOS's file names.
+    """
     if "\u00a0" not in text and "\u202f" not in text:
         return tidy_source(text)  # The same, and several times quicker.
     return _BREAKING_SPACE.sub(" ", unicodedata.normalize("NFC", text)).strip()

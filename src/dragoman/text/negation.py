@@ -1,4 +1,7 @@
-"""Tell whether two similar sentences may differ in a negation, which one edit is enough to reverse."""
+"""Tell whether two similar sentences may differ in a negation, which one edit is enough to reverse.
+
+In a language whose negations aren't listed, a negation is guarded only by the drift in `inference/guidance.py`.
+"""
 
 from collections import Counter
 from functools import cache

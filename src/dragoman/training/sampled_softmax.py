@@ -1,4 +1,7 @@
-"""Choose the part of the vocabulary that a batch's softmax runs over (Jean et al., 2015)."""
+"""Choose the part of the vocabulary that a batch's softmax runs over (Jean et al., 2015).
+
+The training loss is then an estimate, and a little low. Validation and translation use the whole vocabulary.
+"""
 
 import math
 import zlib

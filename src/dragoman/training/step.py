@@ -35,7 +35,10 @@ class SeededBatch(NamedTuple):
 
 
 class TrainingStep(Protocol):
-    """A step is built once for a run. In a process group, each rank has one, and gives it a share of the batches."""
+    """A step is built once for a run. In a process group, each rank has one, and gives it a share of the batches.
+
+    The loss is divided by the target tokens of all ranks, so their number changes the speed and not the recipe.
+    """
 
     group: ProcessGroup
     worker_count: int  # The passes that this rank makes at once.

@@ -1,4 +1,8 @@
-"""Choose the near matches that are to guide a sentence's search, and encode them as the model reads and writes."""
+"""Choose the near matches that are to guide a sentence's search, and encode them as the model reads and writes.
+
+Even a very close match only guides. Copying it can score a higher BLEU, but only because BLEU hardly notices the one
+word that had to change.
+"""
 
 from dragoman.data.placeholders import mask_shared_spans
 from dragoman.formats.pairs import Pair
@@ -42,7 +46,10 @@ def examples_for(sentence: Sentence, model: LoadedModel, protected: bool) -> lis
 
 
 def _may_know_better(near: NearMatch, sentence: Sentence, model: LoadedModel) -> bool:
-    """Tell whether a match may teach the model anything. A weak one that shares only words like "a man in" doesn't."""
+    """Tell whether a match may teach the model anything. A weak one that shares only words like "a man in" doesn't.
+
+    A correction always may. So may any match for a published model, whose familiar words are unknown.
+    """
     familiar = model.calibration.familiar
     if familiar is None or near.match.similarity >= CLOSE_SIMILARITY or not near.shares_no_rare_word:
         return True

@@ -1,4 +1,8 @@
-"""The path of a text through the stages, in order. Each stage has a file of its own name."""
+"""The path of a text through the stages, in order. Each stage has a file of its own name.
+
+A backend may divide a job among forks, each of which runs all the stages. So a stage keeps no state and never logs. It
+adds a `TranslationWarning` to its result, and the caller shows that.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,4 +1,8 @@
-"""Write a model for another toolkit, and check it there before it is put in place."""
+"""Write a model for another toolkit, and check it there before it is put in place.
+
+Both toolkits have a length penalty of their own, so their beam searches may differ from ours. The check is therefore of
+log-probabilities and greedy search.
+"""
 
 import math
 from dataclasses import dataclass

@@ -213,7 +213,10 @@ def _examine_files(files: list[tuple[Part, Contents]], filtered: FilteredCorpus)
 
 
 def _find_long_pairs(pairs: list[Pair], config: CorpusConfig, layer: Layer, languages: Languages) -> _LongPairs:
-    """Find the pairs that are too long under the vocabulary that `train` would learn, and split those that can be."""
+    """Find the pairs that are too long under the vocabulary that `train` would learn, and split those that can be.
+
+    On a GPU the vocabulary also depends on the budget, so `train` may count a few more or fewer there.
+    """
     mask = placeholder_masker(pairs, config.stand_ins)
     blocks = []
     for block in in_blocks(pairs):

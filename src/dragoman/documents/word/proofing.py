@@ -1,4 +1,7 @@
-"""The proofing language of a run, by which Word checks its spelling."""
+"""The proofing language of a run, by which Word checks its spelling.
+
+It is set in the translation, but never decides what is translated, as a document often has it wrong.
+"""
 
 from typing import NamedTuple
 

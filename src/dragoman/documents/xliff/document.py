@@ -136,7 +136,10 @@ def _fill_slot(slot: Slot, segment: Segment[Inline], language: str) -> None:
 
 
 def _serialize(root: Element, original: bytes) -> bytes:
-    """Write a tree in UTF-8, with the declaration, the last blank lines and the line ends of the original file."""
+    """Write a tree in UTF-8, with the declaration, the last blank lines and the line ends of the original file.
+
+    The XML means the same as before, but quote marks and spaces within tags may change.
+    """
     narrowed = original.replace(b"\0", b"")  # This leaves the ASCII characters of UTF-16 as one byte each.
     ending = narrowed[len(narrowed.rstrip()) :].replace(b"\r", b"")
     body = etree.tostring(root.getroottree(), encoding="unicode").encode()

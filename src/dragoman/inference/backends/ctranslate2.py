@@ -1,4 +1,9 @@
-"""The backend of `--fast`, which runs int8 weights on CTranslate2. A converted model runs without PyTorch."""
+"""The backend of `--fast`, which runs int8 weights on CTranslate2. A converted model runs without PyTorch.
+
+CTranslate2's search stops sooner than ours, and the length penalty then ranks what it has found, so translations are a
+little shorter. Asking for more than `FINISHED_SHARE` of the beam makes it go on, and may change the best one. Its
+softmax is over the shortlist, so scores are a little higher.
+"""
 
 import logging
 import math

@@ -1,4 +1,7 @@
-"""Search in float16 for as long as the model's numbers fit it."""
+"""Search in float16 for as long as the model's numbers fit it.
+
+Those of T5 may not. In float16, a near tie can also depend on the other sentences in the batch.
+"""
 
 import logging
 from collections.abc import Sequence

@@ -29,7 +29,8 @@ from dragoman.text.vocabulary import END, PAD, Vocabulary
 
 NAME = "Marian"
 MODEL_TYPES = ["marian"]
-CALIBRATION = Calibration()  # Its models are trained with label smoothing, as ours are.
+# No published model has been measured. Our defaults should suit them, as they too are trained with label smoothing.
+CALIBRATION = Calibration()
 
 KEYS = {
     "d_model": Setting("d_model", 1024),

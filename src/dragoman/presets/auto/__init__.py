@@ -1,7 +1,7 @@
 """The preset `auto` is our best recipe, fitted to a corpus, a budget and a device.
 
 `recipe.py` has the settings that are the same for every run, `rules.py` fits the others, and `gpu_rules.py` changes
-some of those rules for a GPU. docs/training.md says which of the rules were measured, and which are extrapolated.
+some of those rules for a GPU.
 """
 
 from collections.abc import Sequence

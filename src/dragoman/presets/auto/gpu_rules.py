@@ -1,6 +1,9 @@
 """How `auto`'s rules differ on a GPU. Its steps have a high fixed cost, so it gains more from large models and batches.
 
 N is the number of tokens that the run will see, and C the corpus's.
+
+The constants are fitted to two recipes that a prototype ran well on an H100 and an H200: Europarl in two minutes, and
+Multi30k in one. Everything between and beyond those is extrapolated.
 """
 
 import math

@@ -1,4 +1,14 @@
-"""The settings from which `auto` starts, before any are fitted to a run."""
+"""The settings from which `auto` starts, before any are fitted to a run.
+
+Dropout, relative positions, Muon and joined pairs clearly pay in a run of many epochs. Weight decay and GELU seem to
+help a little, which may be chance.
+
+These ideas are left out, as they do no better in runs of about twenty epochs on Multi30k: dropping words, sampling the
+pieces (BPE dropout), training in both directions, a running average of the weights, distilling from that average,
+post-norm, wider layers and more label smoothing. R-Drop pays only in longer runs.
+
+Length penalties of 1 and 1.2 are level, and one of 1.5 or more lets some translations run on.
+"""
 
 from dragoman.config import BEAM_THRESHOLD, OPTIMIZERS, Layer, resolve
 

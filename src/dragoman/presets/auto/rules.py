@@ -1,4 +1,8 @@
-"""The rules that fit `auto`'s recipe to a run. N is the number of tokens that the run will see, and C the corpus's."""
+"""The rules that fit `auto`'s recipe to a run. N is the number of tokens that the run will see, and C the corpus's.
+
+The constants are tuned on Multi30k's validation set, with 2,000 to 29,000 pairs and widths of 96 and 128. Wider models
+are extrapolated: the rule for the shape arrives at the paper's base model at about the paper's budget.
+"""
 
 import math
 from collections.abc import Sequence
@@ -27,10 +31,10 @@ MAX_BATCH_TOKENS = 32_768
 BATCH_MULTIPLE = 512
 WORKER_TOKENS = 512  # Each of two cores gets so much of the smallest batch.
 
-# A short run is within both of the first two limits.
+# A short run is within both of the first two limits. Its settings gain much in the first epochs, and nothing later.
 SHORT_EPOCHS = 5
 SHORT_TOKENS = 25e6
-SHORT_NORM_AND_BIAS_RATE = 6.0
+SHORT_NORM_AND_BIAS_RATE = 6.0  # In a long run, this would raise the perplexity.
 MIN_NEGATIVES = 1000  # A short run samples its softmax, over at least so many pieces.
 PIECES_PER_NEGATIVE = 6  # From a large vocabulary, it draws one piece in so many.
 MIN_SAMPLING_RATIO = 3  # Sampling is used only if the vocabulary is so many times as large as the sample.
@@ -51,7 +55,8 @@ R_DROP_UP_TO_EPOCHS = ((40, 1.5), (math.inf, 2.5))
 MIN_R_DROP_EPOCHS = 30  # With fewer, twice as many without R-Drop are as good.
 WIDE_R_DROP_MODEL = 256  # From this d_model on, a run with R-Drop gets more dropout.
 WIDE_R_DROP_EXTRA_DROPOUT = 0.05
-JOINED_SHARE = 0.5  # A run with dropout also joins this share of its pairs.
+# A run with dropout also joins this share of its pairs. Joining all would ruin a model, which must see sentences alone.
+JOINED_SHARE = 0.5
 SMOOTHING_WITH_DROPOUT = 0.1  # A run with dropout smooths its labels more than the recipe does.
 
 
@@ -244,7 +249,10 @@ class Rules:
         return dropout
 
     def r_drop_pays(self, shape: Shape) -> bool:
-        """Tell whether a budget of time or FLOPs still has many epochs if every batch runs twice."""
+        """Tell whether a budget of time or FLOPs still has many epochs if every batch runs twice.
+
+        A step with R-Drop costs twice as much, so it pays only where more epochs have stopped helping.
+        """
         if not (self.config.time or self.config.flops):
             return False
         if self.overrides.get("training.r_drop") == 0 or self.overrides.get("model.dropout") == 0:

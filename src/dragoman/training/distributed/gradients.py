@@ -2,6 +2,8 @@
 
 DistributedDataParallel does the same, but it chooses its buckets by how the first step of each launch went, which would
 change the order of the additions on resuming. Nor can it take back a pass for which memory ran out.
+
+This serves padded batches. `PackedStep` replays its passes as graphs, and makes one exchange before the update.
 """
 
 from collections.abc import Callable, Iterator, Sequence

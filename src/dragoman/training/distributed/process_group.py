@@ -1,4 +1,8 @@
-"""Start or join the processes of one run. Gloo carries their messages, and NCCL the gradients of GPUs."""
+"""Start or join the processes of one run. Gloo carries their messages, and NCCL the gradients of GPUs.
+
+Each rank has its own weights and runs the whole optimiser. So on one machine's CPU, ranks are slower than the forks of
+a single rank, which share both.
+"""
 
 import os
 import socket

@@ -1,6 +1,9 @@
 """Rank 0 broadcasts what to build and the token store, once, so workers need no corpus and no disk.
 
 After that it sends only each step's number and rate, and every rank makes its own batches.
+
+Rank 0's clock therefore ends a budget of time for all at the same step. While it prepares a corpus or validates, it
+exchanges nothing, so it notices a worker's death only afterwards.
 """
 
 from collections.abc import Callable, Iterator, Sequence

@@ -1,4 +1,4 @@
-"""The recipe of a run that starts from a trained model, ours or imported. docs/fine-tuning.md gives its reasons."""
+"""The recipe of a run that starts from a trained model, ours or imported."""
 
 import logging
 import math
@@ -32,7 +32,10 @@ RECIPE: Layer = {
     "training.decay_share": 0.9,
 }
 DEFAULT_EPOCHS = 5
-RATE_SHARE = 0.002  # Of the size of a typical weight, which is several times larger in T5 than in Marian or in ours.
+# The rate is this share of a typical weight, which is several times larger in T5 than in Marian or in ours. For
+# t5-small, BLEU is best with a smaller share, perplexity with a slightly larger one, and twice this is worse in both.
+# It isn't tuned for other models.
+RATE_SHARE = 0.002
 UPDATE_RATE_SHARE = 0.35  # Of the rate that `auto` gives a model of the same width.
 FLOPS_PER_PARAMETER = 6  # For each token, forwards and backwards.
 MIN_VALIDATIONS = 2
