@@ -22,12 +22,12 @@ class Match:
 
 
 class TranslatedSentence(NamedTuple):
-    """A translated sentence has its place in a text and in its translation, and says how far to trust it."""
+    """A translated sentence has its character range in a text and in the translation, and says how far to trust it."""
 
     source: tuple[int, int]  # Its start and end in the text, in characters.
-    target: tuple[int, int]
-    confidence: int
-    review: bool
+    target: tuple[int, int]  # Its start and end in the translation.
+    confidence: int  # From 0 to 100.
+    review: bool  # True if a person should read it.
     is_unfamiliar: bool = False  # Its source is unlike the text that the model learned from.
     origin: Origin = "model"
     match: Match | None = None  # The nearest approved pair.
@@ -58,15 +58,15 @@ class Translation:
     score: float  # The sum of its sentences' scores in the search. Nearer zero is likelier.
     warnings: tuple[TranslationWarning, ...] = ()
     alignment: tuple[Link, ...] | None = None  # A link for each word that the model wrote, if that was asked for.
-    confidence: int = 100  # That of its least sure sentence, from 0 to 100.
+    confidence: int = 100  # The confidence of its least sure sentence, from 0 to 100.
     review: bool = False  # A person should read it, because of a warning or of one of its sentences.
     sentences: tuple[TranslatedSentence, ...] = ()
     origin: Origin = "model"
-    match: Match | None = None  # That of the longest sentence that has one.
+    match: Match | None = None  # The match of the longest sentence that has a match.
 
 
 def joint_origin(origins: Iterable[Origin]) -> Origin:
-    """Return the origin of a whole: that of all its parts, or `guided` if they differ."""
+    """Return the origin that all the parts of a text share, or `guided` if their origins differ."""
     different = set(origins)
     if not different:
         return "model"

@@ -1,4 +1,4 @@
-"""Write a segment as one string, with a marker such as <m0> for each inline code, and read a translation of that.
+"""Write a segment as one string, with a marker such as <m0> for each inline code, and parse its translation.
 
 The translator protects markers as it does any tag or variable. So it needs to know nothing of formats, and a format
 needs to know nothing of word alignment.
@@ -26,6 +26,7 @@ class CodedText(Generic[Payload]):
 
     def __init__(self, segment: Segment[Payload]) -> None:
         self.segment = segment
+        # Throughout this class, an "index" is a code's index in `_codes`, and an "order" is a list of such indices.
         self._codes = [part for part in segment.source if isinstance(part, Code)]
         self._partners = self._pair_tags(range(len(self._codes)))
         self._letters = _marker_letters(segment.text)
@@ -67,7 +68,8 @@ class CodedText(Generic[Payload]):
         if role == "close" and partner != index:
             return f"</{name}>"
 
-        # The translator never reorders tags that hold a variable such as %s.
+        # The translator never reorders tags that hold a variable such as %s, so a dummy attribute keeps this tag in
+        # order.
         attribute = ' n="%s"' if keeps_order else ""
         if partner != index:
             return f"<{name}{attribute}>"
@@ -94,7 +96,7 @@ class CodedText(Generic[Payload]):
         return fragment
 
     def _nest_properly(self, order: list[int]) -> list[int]:
-        """Return an order of the codes as it is, or with the tags in their old order if they now nest wrongly."""
+        """Return the order of the codes unchanged, or with the tags back in source order if they now nest wrongly."""
         tags = [index for index in order if self._is_tag(index)]
         unpaired = [index for index in tags if index not in self._partners]
         if self._pair_tags(order) == self._partners and unpaired == sorted(unpaired):
@@ -107,7 +109,7 @@ class CodedText(Generic[Payload]):
         return repaired
 
     def _pair_tags(self, order: Sequence[int]) -> dict[int, int]:
-        """Return each tag's partner, were the codes to come in this order."""
+        """Map each tag's index to its partner's index, supposing that the codes occur in this order."""
         tags = []
         for index in filter(self._is_tag, order):
             code = self._codes[index]
@@ -120,12 +122,13 @@ class CodedText(Generic[Payload]):
 
 def with_typed_translation(segment: Segment[Payload], translation: str) -> Segment[Payload]:
     """Return a message's segment with a translation that is to go into the file exactly as it is."""
+    # A "verbatim" code holds a finished translation, which the message's writer returns without escaping it.
     verbatim: Code[Payload] = Code("verbatim", None, text=translation)  # type: ignore[arg-type]
     return replace(segment, state=State.TRANSLATED, target=[verbatim])
 
 
 def _marker_letters(text: str) -> str:
-    """Return what the markers' names begin with: enough letters m that nothing in the text is taken for one."""
+    """Return the prefix of the markers' names: enough letters m that nothing in the text is taken for a marker."""
     longest = max(map(len, _LIKE_A_MARKER.findall(text)), default=0)
     return "m" * (longest + 1)
 

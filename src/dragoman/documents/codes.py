@@ -25,7 +25,7 @@ class Code(NamedTuple, Generic[Payload]):
     role: CodeRole
     payload: Payload  # Whatever the format needs to write the code again.
     name: object = None  # An opening code and its closing code have the same name.
-    keeps_order: bool = False  # It is or holds a variable such as %s, which can't change places with another.
+    keeps_order: bool = False  # True if it is or holds a variable such as %s, which can't be swapped with another.
     text: str = ""  # What a reader sees of it, such as a variable's name. It is empty for formatting.
 
 

@@ -52,10 +52,10 @@ class Document(Generic[Payload, AnySkeleton]):
     warnings: Sequence[DocumentWarning] = ()
     approved: Sequence[Entry] = ()  # The reviewed translations that the file has already.
     all_keys: Sequence[str] = ()  # In a format with keys, one for each text of the input, whether translated or not.
-    kept_count: int = 0  # How many translations the file has already that aren't segments, and so always stay.
+    kept_count: int = 0  # How many of the file's existing translations have no segment, and so always stay.
 
     def with_segments(self, changed: Iterable[Segment[Payload]]) -> Self:
-        """Return the document with these segments in place of those that have the same ids."""
+        """Return the document with the `changed` segments replacing the segments that have the same ids."""
         segments = {segment.id: segment for segment in self.segments}
         for segment in changed:
             if segment.id not in segments:
@@ -65,7 +65,7 @@ class Document(Generic[Payload, AnySkeleton]):
 
 
 def is_other_language(declared: str | None, expected: str) -> bool:
-    """Tell whether a file declares a language that isn't the expected one. An unknown language fits any."""
+    """Tell whether a declared language differs from the expected one. An unknown language ("und") fits any."""
     if not declared or expected == "und":
         return False
     return not same_language(language_code(declared), expected)

@@ -1,4 +1,6 @@
-"""A program's messages, whose directives, layout and shortcuts must survive translation.
+"""A program's messages, whose directives, layout and keyboard shortcuts must survive translation.
+
+A directive is a placeholder such as `%s` or `{name}`. Layout is white space that matters, such as a tab or a line end.
 
 `flags` are gettext's, such as `c-format`. They say which characters are special in a message, as % is to printf.
 """
@@ -40,7 +42,7 @@ _LAYOUT = re.compile(
 
 
 def read_message(text: str, flags: list[str], has_shortcuts: bool = False) -> tuple[Fragment[str], Message[str]]:
-    """Return a message's text as a fragment, and the `Message` that can write a translation of that."""
+    """Return a message's text as a fragment, and the `Message` that can write the fragment's translation."""
     plain_text = text
     shortcut = None
     if has_shortcuts:
@@ -56,7 +58,10 @@ def read_message(text: str, flags: list[str], has_shortcuts: bool = False) -> tu
 
 
 def _read_format_string(text: str, flags: list[str]) -> Fragment[str]:
-    """Turn a message's directives and layout into codes, so that any special character in a translation is made up."""
+    """Turn a message's directives and layout into codes.
+
+    No special character is left in the text, so any that a translation has outside its codes was made up by the model.
+    """
     specials = _special_characters(flags)
     if "java-format" not in flags:
         return _read_directives(text, specials)
@@ -81,7 +86,7 @@ def _special_characters(flags: list[str]) -> str:
 
 
 def _read_directives(text: str, specials: str) -> Fragment[str]:
-    """Turn directives into codes, and also the tags that hold one, with every other tag of the same name."""
+    """Turn directives into codes. A tag that holds a directive becomes a code, as do all tags of the same name."""
     spans = find_spans(text)
     tags = [text[span.start : span.end] for span in spans if span.role == "tag"]
     names_with_directives = {tag_name(tag) for tag in tags if _has_any(tag, specials)}
@@ -120,7 +125,7 @@ def _tag_code(tag: str) -> Code[str]:
 
 
 def _read_between_spans(text: str, specials: str) -> Fragment[str]:
-    """Make codes of the layout, and of directives that are no spans in ordinary text, such as `% d` or Lisp's `~A`."""
+    """Make codes of the layout, and of the directives that `find_spans` misses, such as `% d` or Lisp's `~A`."""
     at_special = rf"(?=[\0{re.escape(specials)}])"  # The NUL keeps the class valid if there are no special characters.
     stray_directive = re.compile(at_special + r"(?:% [\d.]*[a-z]|.[^\s{}]*\}?)")
     fragment = insert_codes([text], stray_directive, _stray_directive_code)
@@ -132,7 +137,7 @@ def _stray_directive_code(match: re.Match[str]) -> Code[str]:
 
 
 def _layout_code(match: re.Match[str]) -> Code[str]:
-    """Make a divider of a tab, wide space or an empty line. A single line end may fall within a sentence."""
+    """Make a divider of a tab, three or more spaces, or an empty line. A single line end may fall within a sentence."""
     space = match.group()
     if space.count("\n") == 1:
         return Code("line end", space, text=space)
@@ -140,7 +145,7 @@ def _layout_code(match: re.Match[str]) -> Code[str]:
 
 
 def _may_hold(translation: str, source: str, flags: list[str]) -> bool:
-    """Tell whether a translation has no more stray special characters, such as a bare %, than its format string."""
+    """Tell whether a translation has no more stray special characters, such as a bare %, than its source has."""
     specials = _special_characters(flags)
     return _count_strays(translation, specials) <= _count_strays(source, specials)
 
@@ -151,8 +156,13 @@ def _count_strays(text: str, specials: str) -> int:
 
 
 def _write(fragment: Fragment[str], source: str, flags: list[str], shortcut: Shortcut | None) -> str:
-    """Write a translation as its file is to hold it, with the shortcut of its source and the white space around it."""
+    """Return a translated fragment as the string that its file is to hold.
+
+    The string gets the source's keyboard shortcut, and the source's leading and trailing white space.
+    """
     first = fragment[0]
+    # An approved translation can arrive as a single code with the role "verbatim". Its text is already exactly what the
+    # file is to hold, so it isn't escaped or changed.
     if isinstance(first, Code) and first.role == "verbatim":
         return first.text
 
@@ -166,13 +176,17 @@ def _write(fragment: Fragment[str], source: str, flags: list[str], shortcut: Sho
     text = "".join(strings).strip()
     if shortcut:
         text = add_shortcut(text, shortcut)
-    space_before = source.removesuffix(source.lstrip())
-    space_after = source.lstrip().removeprefix(source.strip())
-    return space_before + text + space_after
+    leading_space = source.removesuffix(source.lstrip())
+    # Stripping the left side first keeps an all-blank source from being counted on both sides.
+    trailing_space = source.lstrip().removeprefix(source.strip())
+    return leading_space + text + trailing_space
 
 
 def _escapes_for(source: str, flags: list[str]) -> dict[int, str]:
-    """Return a table for `str.translate` that escapes made-up special characters, or drops them if it can't."""
+    """Return a `str.translate` table for the special characters that the model made up.
+
+    The table escapes a character if the format has an escape for it, and otherwise drops it.
+    """
     escapes = {}
     if not is_icu(source):
         escapes = {ord(character): "" for character in _special_characters(flags)}

@@ -1,6 +1,6 @@
 """Plain text as a document, in which each line is a segment.
 
-This serves text that is already in memory, such as an upload. `workflows.translate_text` streams a file of any size.
+This is for text that is already in memory, such as an upload. `workflows.translate_text` streams a file of any size.
 """
 
 import re
@@ -14,6 +14,7 @@ from dragoman.documents.segments import Segment
 from dragoman.text.lines import stream_blocks
 from dragoman.warnings import TranslationWarning, WarningKind
 
+# Text counts as wrapped only if its longest line has a number of characters between these two.
 MIN_WRAPPED_WIDTH = 25
 MAX_WRAPPED_WIDTH = 132
 _SAMPLED_LINES = 200
@@ -48,7 +49,7 @@ def render(document: Document[None, None]) -> bytes:
 
 
 def one_line(translation: str) -> str:
-    """Replace a translation's line ends with spaces. One from a memory may have some."""
+    """Replace a translation's line ends with spaces. A translation from a memory may have line ends."""
     return re.sub(r"\r?\n", " ", translation)
 
 

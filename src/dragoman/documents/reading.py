@@ -46,7 +46,7 @@ def find_documents(path: Path, languages: tuple[str, str]) -> list[Path]:
 
 
 def list_for_message(files: list[Path]) -> str:
-    """List the first few files for a message, and count the others."""
+    """List the first few files for a message, and count the remaining files."""
     names = ", ".join(str(file) for file in files[:MAX_NAMED_FILES])
     if len(files) > MAX_NAMED_FILES:
         names += f" and {len(files) - MAX_NAMED_FILES:,} more"
@@ -87,7 +87,7 @@ def _visible_files(root: Path) -> list[Path]:
 
 
 def _is_document(file: Path, languages: tuple[str, str]) -> bool:
-    """Tell whether a file's name shows a format of one language, or plain text, as in `notes.txt` or `notes.en`."""
+    """Tell whether a file's name shows a monolingual format, or plain text, as in `notes.txt` or `notes.en`."""
     suffix = format_suffix(file)
     if suffix in FORMAT_OF_ENDING:
         return not FORMATS[FORMAT_OF_ENDING[suffix]].is_bilingual

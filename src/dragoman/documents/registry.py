@@ -14,7 +14,7 @@ class DocumentFormat(NamedTuple):
     module: str
     endings: tuple[str, ...]
     is_bilingual: bool = False  # It keeps the source beside the translation, which it marks for review.
-    is_merged: bool = False  # A file that the result would replace keeps its translations.
+    is_merged: bool = False  # True if an existing output file keeps its translations when the result replaces it.
 
 
 FORMATS = {
@@ -33,7 +33,8 @@ FORMATS = {
 }
 FORMAT_OF_ENDING = {ending: name for name, format in FORMATS.items() for ending in format.endings}
 
-# Files with these endings would come out broken if they were translated line by line. Each has what to do instead.
+# Files with these endings would come out broken if they were translated line by line. Each pattern of endings maps to
+# advice on what to do instead.
 _REMEDIES = {
     "doc|docm|dotx?|odt|rtf|pages|wpd": "Save it as .docx",
     "pdf": "Translate the document that it was made from",
@@ -56,7 +57,7 @@ _START_BYTES = 200
 
 
 def format_of(path: Path | None, chosen: str | None = None, wrapped: bool = False) -> str:
-    """Return the format that was chosen, or else that of the file's ending. An unknown ending is plain text."""
+    """Return the format that was chosen, or else the format of the file's ending. An unknown ending is plain text."""
     if chosen is not None:
         format = chosen.lower()
         if format not in FORMATS:

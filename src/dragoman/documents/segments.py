@@ -31,7 +31,8 @@ class Message(NamedTuple, Generic[Payload]):
     """A message is a segment that its file holds as one string, which is how a memory and a reviewer know it."""
 
     typed: str  # The source as its author typed it, with its variables and markup.
-    write: Callable[[Fragment[Payload]], str]  # It turns a translation into such a string.
+    # It turns a translated fragment into the string that the file is to hold.
+    write: Callable[[Fragment[Payload]], str]
     may_hold: Callable[[str], bool]  # It tells whether the file could hold a string just as it is.
 
 
@@ -99,7 +100,7 @@ class Segment(Generic[Payload]):
 
 
 def message_text(segment: Segment[Payload]) -> str:
-    """Return the string that a message's place in the file is to hold."""
+    """Return the string that the file is to hold for a segment that is a `Message`."""
     assert segment.message
     if segment.state is State.TRANSLATED:
         return segment.message.write(segment.target)

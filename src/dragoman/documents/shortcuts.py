@@ -1,4 +1,4 @@
-"""The & or _ that marks a menu's shortcut key, as in E_xit. It is taken out for the model, and put back after."""
+"""The & or _ that marks a menu's keyboard shortcut, as in E_xit. It is removed for the model, and put back after."""
 
 import re
 from typing import NamedTuple
@@ -25,7 +25,7 @@ class Shortcut(NamedTuple):
 
 
 def remove_shortcut(message: str) -> tuple[str, Shortcut | None]:
-    """Return a message without its mark, and its shortcut if it has one."""
+    """Return a message without its mark, and its keyboard shortcut if it has one."""
     match = _MARKED_MESSAGE.fullmatch(message)
     if not match:
         return message, None
@@ -34,8 +34,11 @@ def remove_shortcut(message: str) -> tuple[str, Shortcut | None]:
 
 
 def add_shortcut(translation: str, shortcut: Shortcut) -> str:
-    """Mark the same key, so that a menu's keys still differ. If no word has it, it is added as in 파일(_F)."""
-    if re.search(rf"{shortcut.mark}\w", translation):  # A model that learned from menus writes its own.
+    """Mark the source's key in a translation, so that a menu's keys still differ.
+
+    If no word has that letter, the key is added in brackets, as in 파일(_F).
+    """
+    if re.search(rf"{shortcut.mark}\w", translation):  # A model that learned from menus writes its own mark.
         return translation
     position = _find_key(translation, shortcut.key)
     if position is not None:
@@ -45,7 +48,10 @@ def add_shortcut(translation: str, shortcut: Shortcut) -> str:
 
 
 def _find_key(text: str, key: str) -> int | None:
-    """Return where a letter begins a word, or else where it is within one. Spans such as variables don't count."""
+    """Return the index of a letter, preferably at the start of a word.
+
+    Letters in spans such as variables don't count.
+    """
     spans = find_spans(text)
     for pattern in (rf"\b{key}", key):
         for match in re.finditer(pattern, text, re.IGNORECASE):

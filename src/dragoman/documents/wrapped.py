@@ -16,6 +16,7 @@ from dragoman.warnings import WarningKind
 
 # A line was ended on purpose if, with the next word, it wouldn't have reached this share of its block's width.
 FULL_SHARE = 0.85
+# The same share where the next line begins with a small letter, which suggests that the sentence goes on.
 SHARE_BEFORE_SMALL_LETTER = 0.5
 
 _LINE_PARTS = re.compile(
@@ -33,7 +34,7 @@ class _Line(NamedTuple):
     """A line is its indent, its marker and its text."""
 
     indent: str  # It includes the marks of a quotation.
-    marker: str  # That of a list's item, with the spaces after it. It is empty if there is none.
+    marker: str  # A list item's bullet or number, with the spaces after it. It is empty if there is none.
     text: str
 
     @classmethod
@@ -135,7 +136,10 @@ def _unwrap(lines: Sequence[_Line]) -> str:
 
 
 def _wrap(text: str, paragraph: _Paragraph, file_width: int) -> list[str]:
-    """Wrap a translation with its paragraph's margins. `file_width` is that of the widest wrapped paragraph, or 0."""
+    """Wrap a translation with its paragraph's margins.
+
+    `file_width` is the width in characters of the file's widest wrapped paragraph, or 0 if none is wrapped.
+    """
     first_margin = paragraph.lines[0].indent + paragraph.lines[0].marker
     was_wrapped = len(paragraph.lines) > 1
     if was_wrapped:

@@ -1,4 +1,7 @@
-"""Write the inline codes of TMX and XLIFF into a pair's text, as a translation memory keeps them."""
+"""Write the inline codes of TMX and XLIFF into a pair's text, as a translation memory keeps them.
+
+Text is "coded" when its inline codes are written into it, as tags, variables or markers such as <m0>.
+"""
 
 from collections import Counter
 from typing import NamedTuple
@@ -25,7 +28,7 @@ def coded_pair(source: Element | None, target: Element | None, with_sentence_mar
     """Return both sides with their codes: each as the tag or variable that it stands for, or else as a marker.
 
     Formatting that only the target has is left out, as no document could be given it. Without
-    `with_sentence_marks`, so are the marks that divide a unit into sentences.
+    `with_sentence_marks`, the marks that divide a unit into sentences are left out too.
     """
     coder = _PairCoder(with_sentence_marks)
     source_texts = [fragment.text for fragment in coder.write_side(source)]
@@ -47,7 +50,8 @@ def coded_text(side: Element | None) -> str:
 class _PairCoder:
     """Writes the two sides of one pair, so that a code has the same marker on both.
 
-    A code's key is what identifies it on either side: its id, or else its markup, or else its turn.
+    A code's key identifies it on either side. It is made from the code's id, or else its markup, or else its turn,
+    which is its number among the elements of the same name on its side.
     """
 
     def __init__(self, with_sentence_marks: bool) -> None:
@@ -56,7 +60,8 @@ class _PairCoder:
         self._lone_roles: dict[str, LoneRole] = {}  # A lone code keeps the role that it first had.
         # These three are about the side that is being written.
         self._turns = Counter[str]()  # How many elements of each name have been met.
-        self._opening_keys: dict[str | None, str] = {}  # By the id with which a closing code refers to each.
+        # The opening codes' keys, by the id that their closing codes use.
+        self._opening_keys: dict[str | None, str] = {}
         self._entered_keys: list[str] = []
 
     def write_side(self, side: Element | None) -> list[_Fragment]:
@@ -107,6 +112,7 @@ class _PairCoder:
             self._opening_keys[link] = key
             return self._marker(key, "open")
         role = self._lone_roles.setdefault(key, meaning_of(inline).role)
+        # A lone code has no declared partner, so its marker stands alone even if its markup opens or closes something.
         if role in ("open", "close"):
             role = "point"
         return self._marker(key, role)

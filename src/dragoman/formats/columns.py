@@ -1,4 +1,4 @@
-"""Find the two columns of a table's sentences. Spreadsheets, TSV, CSV and JSON Lines all come here."""
+"""Find the two columns that hold a table's sentences, for spreadsheets, TSV, CSV and JSON Lines alike."""
 
 import re
 from collections import Counter
@@ -16,7 +16,8 @@ from dragoman.text.languages import base_language
 from dragoman.text.words import has_letters
 
 _IDENTIFIER = re.compile(r"\S*(?:[_\d]|\w[./]\w)\S*")  # Such as menu_open, row7 or example.org/a.
-_SCRIPT_MARGIN = 0.5  # How much better the scripts must fit the other way round, as a sum of two shares.
+# How much higher the two columns' summed `share_in_script` must be if swapped, for them to be swapped.
+_SCRIPT_MARGIN = 0.5
 _REGULAR_SHARE = 0.9  # Rows may be wider than their header only if this share of them has the same width.
 
 # A column holds credits, such as `CC-BY #12`, if it has enough cells and they all begin alike.
@@ -29,9 +30,9 @@ class Table:
     """A table whose columns have been found, and whose rows can be read once."""
 
     layout: str  # How it is understood, for people.
-    rows: Iterator[TableRow]  # All but the header, blank rows, and those of a title that couldn't be pairs.
+    rows: Iterator[TableRow]  # All rows except the header, blank rows, and title rows that couldn't be pairs.
     columns: ColumnPair | None  # None if it has no rows.
-    width: int | None = None  # Cells beyond it mean that a separator in the text has pushed others aside.
+    width: int | None = None  # In cells. A wider row means that a separator within a text has pushed later cells aside.
     header_row: int = 0  # The header's number, or 0 if there is none.
     headings: Sequence[str] = ()
     names_languages: bool = False
@@ -102,7 +103,7 @@ class _ColumnFinder:
         return None, self._choose_text_columns()
 
     def _find_header_above(self, columns: ColumnPair) -> int | None:
-        """Return the position of any header where --columns gave numbers, as a header is still no pair."""
+        """Return the position of any header when --columns gave numbers, so that the header isn't read as a pair."""
         with suppress(DragomanError):  # The header may be ambiguous, which the numbers settle.
             header = find_header(self._possible_headers, self._sides, self._name)
             if header:
@@ -133,7 +134,7 @@ class _ColumnFinder:
         return ColumnPair(columns[0], columns[1])
 
     def _orient(self, columns: ColumnPair, header_position: int | None) -> ColumnPair:
-        """Swap the columns if their scripts call for it, or their languages do and no header names those."""
+        """Swap the columns if their scripts are reversed, or if their languages are and no header names them."""
         sides = self._sides
         has_header = header_position is not None
         has_named_languages = header_position is not None and self._names_languages(header_position)
@@ -158,7 +159,10 @@ class _ColumnFinder:
         return columns
 
     def _check_label(self, is_order_in_doubt: bool) -> None:
-        """Refuse a label of other languages, such as `en-fr`. `de-en` only warns, as many such have English first."""
+        """Refuse a label that names other languages, such as `en-fr` when English and German are asked for.
+
+        A reversed label, `de-en`, only causes a warning, as many files with such a name have English first.
+        """
         sides = self._sides
         source = base_language(sides.source)
         target = base_language(sides.target)
@@ -220,9 +224,10 @@ def _can_occur_in_text(separator: str) -> bool:
 
 
 def _usual_width(rows: list[TableRow], separator: str, min_share: float = 0) -> int:
-    """Return the commonest number of cells in a row, if `min_share` of the rows have it, and at least 2.
+    """Return the commonest number of cells in a row, if `min_share` of the rows have it. The result is at least 2.
 
-    Where text can't have made the extra cells, a column that a tenth of the rows reach counts too, as one of notes.
+    If the separator can't occur in text, a width that over a tenth of the rows have counts too, as the extra cells are
+    then likely a column of notes.
     """
     row_counts = Counter(len(row.cells) for row in rows)
     widths = [2]
@@ -235,7 +240,7 @@ def _usual_width(rows: list[TableRow], separator: str, min_share: float = 0) -> 
 
 
 def _find_text_columns(rows: list[TableRow], separator: str) -> list[int]:
-    """Return the columns that hold prose or, unless there are two of those, all that mostly have letters."""
+    """Return the columns that hold prose. With fewer than two of those, return all columns that mostly have letters."""
     most_rows_are_divided = sum(len(row.cells) > 1 for row in rows) > len(rows) / 2
     if _can_occur_in_text(separator) and not most_rows_are_divided:
         return []
@@ -275,7 +280,7 @@ def _are_scripts_swapped(sources: list[str], targets: list[str], sides: Sides) -
 def _other_languages_in(codes: list[str], ours: set[str]) -> set[str]:
     """Return the other languages that a label stands for, given the code of each of its words or an empty string.
 
-    A code counts if it is the whole label, or stands next to one of ours. Any other is likely just a word.
+    A code counts if it is the whole label, or stands next to one of our two languages. Any other code is likely a word.
     """
     if len(codes) == 1:
         return set(codes) - ours - {""}

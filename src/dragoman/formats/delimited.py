@@ -28,7 +28,7 @@ class DelimitedFile:
     path: Path
     separator: str
     sample: list[str]  # Its first lines.
-    lines: Iterator[str]  # All its lines, including those.
+    lines: Iterator[str]  # All its lines, including the sample.
 
     @property
     def is_tsv(self) -> bool:
@@ -44,7 +44,7 @@ def tables(path: Path, sides: Sides) -> Iterator[Table]:
     """Yield the file's one table."""
     file = open_delimited(path, sides)
     if file.is_tsv:
-        # This is a pass of its own over the file. The main one gives the warnings.
+        # This reads the file a second time. The main pass, over `file.lines`, gives the warnings.
         lines = _read_lines(path, sides.encoding, warn=lambda _: None)
         rows = tab_rows(file.lines, file.sample, is_from_spreadsheet(lines, file.sample))
     else:
@@ -129,7 +129,7 @@ def _is_header(line: str, separator: str, sides: Sides, path: Path) -> bool:
 
 
 def _most_regular(shares: dict[str, float]) -> str:
-    """Return the separator that most lines have. A comma comes last: beside another, it belongs to the text."""
+    """Return the separator that most lines have. A comma ranks last, as beside another separator it is likely text."""
     for separator in ";|":
         if shares[separator] > _REGULAR_SHARE:
             return separator

@@ -60,7 +60,7 @@ def named_columns(row: TableRow, sides: Sides, name: str) -> ColumnPair | None:
 
 
 def names_languages(row: TableRow, sides: Sides) -> bool:
-    """Tell whether a row is a header of languages, even if they are other ones than ours."""
+    """Tell whether a row is a header that names languages, even if they aren't the languages asked for."""
     if len(_languages_in(row.cells, sides)) > 1:
         return True
     for cell in row.cells:
@@ -71,7 +71,7 @@ def names_languages(row: TableRow, sides: Sides) -> bool:
 
 
 def blank_language_columns(sample: Sequence[TableRow], sides: Sides) -> list[TableRow]:
-    """Blank each column that gives one language row after row, as `source_lang` does, lest a row seem a header."""
+    """Blank each column that repeats one language, as `source_lang` does, so that no data row looks like a header."""
     language_columns = set()
     for column in range(max(len(row.cells) for row in sample)):
         commonest, count = Counter(row.cell(column) for row in sample).most_common(1)[0]
@@ -117,7 +117,7 @@ def _languages_in(cells: list[str], sides: Sides) -> set[str]:
 
 
 def _single_pair(sources: list[int], targets: list[int], row: TableRow, sides: Sides, name: str) -> ColumnPair:
-    """Return the one candidate of each side, or refuse a header that has several."""
+    """Return each side's only candidate column, or refuse a header that has several candidates for a side."""
     for language, candidates in ((sides.source, sources), (sides.target, targets)):
         if len(candidates) > 1:
             headings = " and ".join(repr(row.cells[column]) for column in candidates[:2])

@@ -120,7 +120,7 @@ def _subtags_by_name() -> dict[str, str]:
 
 @cache
 def _codes_by_name(source: str, target: str) -> dict[str, str]:
-    """Map the names of all languages, in English and in either of these two, to their codes."""
+    """Map the names of all languages, in English and in the source and target languages, to their codes."""
     codes: dict[str, str] = {}
     for language in (base_language(source), base_language(target), "en"):
         with suppress(UnknownLocaleError, ValueError):

@@ -74,7 +74,7 @@ def walk_content(parent: Element) -> Iterator[str | Inline]:
 
 
 def meaning_of(lone: Inline) -> LoneMeaning:
-    """Tell whether a lone code is a field or formatting: by what it stands for, or else by where it stands."""
+    """Tell whether a lone code is a field or formatting, by its markup or else by whether it touches a word."""
     code = lone.element
     markup = native_code(code)
     if "lb" in _types_of(code) or code.get("subType") == "xlf:lb" or _HTML_BREAK.match(markup):
@@ -160,7 +160,7 @@ def _is_protected(element: Element) -> bool:
 
 
 def _without_layout(text: str | None, parent: Element) -> str:
-    """Make a space of each line end with an indent after it. That is the file's layout, unless it says otherwise."""
+    """Make a space of each line end with an indent after it, which is only layout unless `xml:space` preserves it."""
     if not text:
         return ""
     if "\n" not in text or inherited_attribute(parent, XML_SPACE) == "preserve":

@@ -16,7 +16,7 @@ from dragoman.formats.table_rows import TableRow
 
 
 class LegacySides(Sides):
-    """Sides that never seem swapped by their languages. Given these, any reader of tables keeps the columns' order."""
+    """Sides that never seem swapped by their languages, so that a table's columns aren't swapped on that ground."""
 
     @classmethod
     def copy_of(cls, sides: Sides) -> Self:

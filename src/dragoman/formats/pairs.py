@@ -47,8 +47,10 @@ class Entry(NamedTuple):
     context: str = ""  # Such as gettext's msgctxt.
     changed_at: str = ""  # The date and time, as digits from the year down.
     # Only the rows of a review file have the remaining fields.
-    place: str = ""  # Where the sentence stands in its document.
-    draft: str = ""  # If nobody approved the row: how it was translated, as `review.keys.Draft` writes that.
+    place: str = ""  # The review place: the id by which a review file finds the sentence in its document.
+    # Empty if the row is approved. Otherwise, the origin and confidence of its unapproved translation, as a
+    # `review.keys.Draft` string.
+    draft: str = ""
     shown_checksum: str = ""  # The checksum of the translation that the row first had.
 
 
@@ -66,7 +68,8 @@ class Sides:
     columns: tuple[str | int, ...] = ()  # Names, or indices from 0.
     remedy: str = "Check --from and --to, or give --columns SOURCE,TARGET, as names or as numbers from 1."
     warn: Warn = field(default=log.warning, repr=False)  # The repr is part of a cache key.
-    verbatim: bool = False  # The file is read as a memory, so a reader that knows more than a `Pair` gives an `Entry`.
+    # True if the file is read as a memory. A reader that knows more than a `Pair` then gives an `Entry`.
+    verbatim: bool = False
     encoding: str | None = None  # It applies to a file that has no byte-order mark, and declares none.
 
     @classmethod
@@ -92,7 +95,7 @@ class Sides:
         return " and ".join(names)
 
     def order_of(self, first: str | None, second: str | None) -> Order | None:
-        """Compare the languages that a file declares with ours, and return None if they are other ones.
+        """Compare the languages that a file declares with the languages asked for. Return None if they differ.
 
         An undeclared language fits either side. Equal codes are tried first, as both sides may be of one language.
         """
@@ -104,7 +107,7 @@ class Sides:
         return None
 
     def seem_swapped(self, sources: Iterable[str], targets: Iterable[str]) -> bool:
-        """Tell whether the supposed sources are plainly in the target language, and the targets in the source's."""
+        """Tell whether `sources` are plainly in the target language, and `targets` in the source language."""
         if other_language(sources, self.source) != label_of(self.target):
             return False
         return other_language(targets, self.target) == label_of(self.source)

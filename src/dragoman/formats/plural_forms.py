@@ -1,4 +1,4 @@
-"""The plural forms of a PO file: which numbers each serves, and which of an entry's two sources it translates."""
+"""The plural forms of a PO file: which numbers each applies to, and which of an entry's two sources it translates."""
 
 import gettext
 import re
@@ -8,12 +8,12 @@ from dragoman.protect.spans import find_spans
 
 MAX_FORMS = 10
 
-_NUMBERS = range(200)  # Enough of them to show what a rule does.
+_NUMBERS = range(200)  # These are enough numbers to show what a rule does.
 _PLURAL_RULE = re.compile(r"nplurals\s*=\s*(?P<count>\d{1,2})\s*;\s*plural\s*=\s*(?P<expression>[^;]+)")
 
 
 def numbers_by_form(plural_forms: str) -> list[set[int]]:
-    """Return the small numbers that each form serves, or nothing if the rule is unusable, as a template's is."""
+    """Return the small numbers that each form applies to, or an empty list for an unusable rule, as in a template."""
     rule = _PLURAL_RULE.search(plural_forms)
     if not rule:
         return []
@@ -29,8 +29,8 @@ def numbers_by_form(plural_forms: str) -> list[set[int]]:
 def sources_by_form(entry: PoEntry, form_numbers: list[set[int]]) -> list[str]:
     """Return the text that each form translates. `form_numbers` is from `numbers_by_form`.
 
-    The form for 1 comes from the singular. But where it serves other numbers too, as for 21 in Russian and for all in
-    Korean, it needs the plural's placeholders.
+    The form for 1 translates the singular. But where that form applies to other numbers too, as to 21 in Russian and to
+    all numbers in Korean, it needs the plural's placeholders.
     """
     has_same_placeholders = _placeholders(entry.msgid) == _placeholders(entry.msgid_plural)
     singular_suits_any_number = has_same_placeholders and len(form_numbers) > 1
@@ -44,7 +44,7 @@ def sources_by_form(entry: PoEntry, form_numbers: list[set[int]]) -> list[str]:
 
 
 def context_of(entry: PoEntry, form: int, form_count: int) -> str:
-    """Return the context of a translation. Where two forms have one source, only their numbers tell them apart."""
+    """Return a translation's context. With over two forms, some share a source, so the form's number is added."""
     context = entry.msgctxt or ""
     if entry.msgid_plural and form_count > 2:
         context += f" [plural form {form}]"

@@ -68,7 +68,7 @@ def _language_in_path(path: Path, sides: Sides) -> str:
 
 
 def _msgid_language(catalogue: Catalogue, target: str, sides: Sides) -> str | None:
-    """Return the language that the header declares, or else English by gettext's custom, if that can be so."""
+    """Return the msgids' language: as the header declares, or else English by gettext's custom if that is plausible."""
     declared = catalogue.metadata.get("X-Source-Language")
     if declared:
         return declared
@@ -81,7 +81,7 @@ def _msgid_language(catalogue: Catalogue, target: str, sides: Sides) -> str | No
 
 
 def _keeps_most_words(catalogue: Catalogue) -> bool:
-    """Tell whether the translations have mostly the words of their msgids, as those into British English do."""
+    """Tell whether the translations repeat half or more of their msgids' words, as British English ones do."""
     word_count = 0
     kept_count = 0
     for entry in catalogue.entries:
@@ -93,7 +93,7 @@ def _keeps_most_words(catalogue: Catalogue) -> bool:
 
 
 def _read_records(catalogue: Catalogue, order: Order, verbatim: bool) -> Iterator[Record]:
-    """Yield the records of each entry. Training takes its first plural form, and a memory takes them all."""
+    """Yield each entry's records: only the first plural form for training, or all forms for a memory (`verbatim`)."""
     form_numbers = numbers_by_form(catalogue.metadata.get("Plural-Forms", ""))
     for entry in catalogue.entries:
         translation = entry.translation(0)

@@ -11,7 +11,7 @@ MAX_ENTRY_LINES = 5000
 BYTE_ORDER_MARK = "\ufeff"
 
 EntryKey = tuple[str | None, str]
-"""An entry's msgctxt and msgid, which tell it from the others of its file."""
+"""An entry's msgctxt and msgid, which tell it from the other entries of its file."""
 
 _CHARSET = re.compile(rb"Content-Type:.+? charset=(?P<name>[\w:.-]+)")
 _LINE = re.compile(r"[^\n]*+\n|[^\n]+")
@@ -36,7 +36,7 @@ _ESCAPE_TABLE = {code: f"\\{code:03o}" for code in range(0x20)} | str.maketrans(
 # Some programs end a line at these characters. Where a string has one unescaped, it is read as a space.
 _STRAY_LINE_END = re.compile("[\r\v\f\x1c\x1d\x1e\x85\u2028\u2029]")
 
-# The keywords that may come after each, and at the start of an entry. `msgstr[` stands for any plural form.
+# The keywords that may follow each keyword, with "" for the start of an entry. `msgstr[` stands for any plural form.
 _NEXT_KEYWORDS = {
     "": {"msgctxt", "msgid"},
     "msgctxt": {"msgid"},
@@ -87,7 +87,7 @@ class PoEntry:
 
     @property
     def end_line(self) -> int:
-        """Return the index of the line after its last."""
+        """Return the index of the line after the entry's last line."""
         return max(lines.stop for lines in self.keyword_lines.values())
 
 
@@ -96,7 +96,7 @@ class Catalogue:
     lines: list[str]  # With their line ends, and with any byte-order mark of UTF-8.
     header: PoEntry | None
     metadata: dict[str, str]  # The header's fields.
-    entries: list[PoEntry]  # Those that have a msgid and aren't obsolete.
+    entries: list[PoEntry]  # The entries that have a msgid and aren't obsolete.
     obsolete_count: int
 
 
@@ -162,7 +162,7 @@ class _Parser:
         self._name = name
         self._escape_encoding = escape_encoding  # The encoding of the bytes that are written in octal or hex.
         self._entries: list[PoEntry] = []
-        self._keyword = ""  # The latest one.
+        self._keyword = ""  # The latest keyword that was read.
         # These come from the comments, and wait for the entry that they are about.
         self._flags_by_line: dict[int, list[str]] = {}
         self._previous_msgid_line: int | None = None
@@ -221,7 +221,7 @@ class _Parser:
         self._entries.append(PoEntry(first_line))
 
     def _record_line(self, entry: PoEntry, index: int, keyword: str | None) -> None:
-        """Note that a line begins a keyword of the entry or, if it has none, continues the latest."""
+        """Record that a line begins a keyword of the entry or, if it has no keyword, continues the latest keyword."""
         self._keyword = keyword or self._keyword
         if keyword in entry.keyword_lines or index - entry.first_line > MAX_ENTRY_LINES:
             raise self._error(index, f"its entry has {self._keyword} twice, or over {MAX_ENTRY_LINES:,} lines")
@@ -283,7 +283,7 @@ def _append_text(entry: PoEntry, keyword: str, text: str) -> None:
 
 
 def _find_header(entries: list[PoEntry]) -> PoEntry | None:
-    """Return the entry with no msgid and no context. Of the several that concatenated files have, the last holds."""
+    """Return the entry with no msgid and no context. Concatenated files have several, and the last one is used."""
     for entry in reversed(entries):
         if not entry.msgid and entry.msgctxt is None:
             return entry

@@ -54,7 +54,10 @@ def parse(content: bytes, name: str, root: str) -> Element:
 
 
 def stream(path: Path, root: str, *names: str) -> Iterator[Element]:
-    """Yield the elements of these names, in any namespace. Each is freed after its turn, but not its ancestors."""
+    """Yield the elements of these names, in any namespace.
+
+    Each is freed when the next is read, but its ancestors stay.
+    """
     tags = [f"{{*}}{name}" for name in names]
     with open_binary(path) as file, _refusing_bad_xml(str(path)):
         parser = etree.iterparse(_ControlCharacterFilter(file), tag=tags, **_SAFE_OPTIONS)
@@ -88,7 +91,7 @@ def inherited_attribute(element: Element, attribute: str) -> str | None:
 
 
 def _free_up_to(element: Element) -> None:
-    """Free an element and all before it, but for XLIFF 2's `originalData`, which later segments refer to."""
+    """Free an element and all elements before it, except XLIFF 2's `originalData`, which later segments refer to."""
     element.clear()
     for node in (element, *element.iterancestors()):
         parent = node.getparent()
@@ -120,7 +123,7 @@ class _ControlCharacterFilter:
         return _CONTROL_CHARACTER.sub(" ", text).encode(self._codec, "surrogatepass")
 
     def _decode_block(self, block: bytes) -> str:
-        """Decode all but what the block's end may have cut in two: a code unit of UTF-16, or a reference."""
+        """Decode a block, holding back what its end may have cut in two: a UTF-16 code unit, or a reference."""
         data = self._pending + block
         even_length = len(data) - len(data) % 2
         text = data[:even_length].decode(self._codec, "surrogatepass")

@@ -34,7 +34,7 @@ def unquote(cell: str, quotes_are_markup: bool) -> str:
 
 
 def are_all_cells_quoted(lines: list[str]) -> bool:
-    """Tell whether every cell is in quote marks, but for numbers and blanks."""
+    """Tell whether every cell is in quote marks, except for numbers and blanks."""
     for line in lines:
         for cell in line.split("\t"):
             if cell.strip() and not cell.isdigit() and not QUOTED.fullmatch(cell):
@@ -58,7 +58,7 @@ def is_from_spreadsheet(lines: Iterable[str], sample: list[str]) -> bool:
 
 
 def as_cell(text: str) -> str:
-    """Write text so that a spreadsheet takes it for no formula, and our reader gives it back with its quote marks."""
+    """Write text so that a spreadsheet doesn't take it for a formula, and so that our reader keeps its quote marks."""
     if text.lstrip('"').startswith(_FORMULA_STARTS):
         return f" {text}"
     if text.startswith('"'):
@@ -75,7 +75,10 @@ def _usual_width(sample: list[str]) -> int:
 
 
 def _split_rows(lines: Iterable[str], width: int) -> Iterator[tuple[int, list[str]]]:
-    """Yield each row's number and cells. A quoted cell holds tabs or line ends if only that gives a row its `width`."""
+    """Yield each row's number and cells.
+
+    A quoted cell may hold tabs or line ends, but only where the row would otherwise not have `width` cells.
+    """
     unread = enumerate(lines, start=1)
     lookahead = deque[_NumberedLine]()
     for number, line in _with_lookahead(unread, lookahead):

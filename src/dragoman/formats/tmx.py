@@ -22,7 +22,7 @@ def read(path: Path, sides: Sides) -> Reading:
 
 
 def _read_records(path: Path, sides: Sides) -> Iterator[Record]:
-    """Yield a record for each unit. A side is the first variant with its very code, or else with its language."""
+    """Yield a record for each unit. A side is the first variant with exactly its code, or else with its language."""
     languages: set[str] = set()
     has_both_sides = False
     for unit in stream(path, "tmx", "tu"):
@@ -48,7 +48,7 @@ def _make_record(unit: Element, source_variant: Element, target_variant: Element
     pair = Pair(plain_text(source), plain_text(target))
     if not pair.source.strip() or not pair.target.strip():
         return "untranslated"
-    if not verbatim:
+    if not verbatim:  # The file is read for training, which needs no inline codes or review state.
         return pair
 
     elements = (unit, source_variant, target_variant)

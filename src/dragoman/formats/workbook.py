@@ -28,7 +28,7 @@ MAX_COLUMNS = 1000
 
 
 def tables(path: Path, sides: Sides) -> Iterator[Table]:
-    """Yield the sheets with a header for the two sides or, if none has one, all that have two columns of text."""
+    """Yield the sheets with a header for the two sides or, if there are none, all with two columns of text."""
     with open_binary(path) as stream, _refusing_damage(str(path)), closing(_load(stream, path)) as workbook:
         sheets = _choose_sheets(workbook, path, sides)
         layout = "; ".join(f"sheet {title!r}, {table.layout}" for title, table in sheets.items())

@@ -35,21 +35,21 @@ class XliffSegment(NamedTuple):
 
     @property
     def verdict(self) -> bool | None:
-        """Return True if a person has confirmed it, False if they have rejected it, and None if it doesn't say."""
+        """Return True if a person has confirmed the segment, False if they have rejected it, and otherwise None."""
         return verdict_on(self.element)
 
     def context(self, context_type: str) -> str:
         return self.element.findtext(f"{{*}}context-group/{{*}}context[@context-type='{context_type}']") or ""
 
     def undivided_pair(self) -> Pair:
-        """Return its text with the inline codes, whatever its state, and however a tool has divided it."""
+        """Return the segment's text with its inline codes, whatever its state, and without any sentence marks."""
         source = self.element.find("{*}source")
         target = self.element.find("{*}target")
         return coded_pair(source, target, with_sentence_marks=False).in_order(self.order)
 
     def records(self, verbatim: bool) -> Iterator[Record]:
         """Yield its pair for training or, if `verbatim`, its entries for a memory."""
-        if self.progress != "done":
+        if self.progress != "done":  # "untranslated" and "fuzzy" are also the reasons for giving no pair.
             yield self.progress
         elif not verbatim:
             yield plain_pair(self.element).in_order(self.order)

@@ -1,6 +1,9 @@
 """What a segment of XLIFF says: its languages, its state and its translations.
 
 A segment is a `<trans-unit>` of version 1, which is its own unit, or a `<segment>` within a `<unit>` of version 2.
+
+Version 1 can divide a unit into sentences. Its `<seg-source>` then repeats the `<source>` with a `<mrk>` around each
+sentence, and the `<target>` has a `<mrk>` with the same `mid` around each sentence's translation.
 """
 
 from collections.abc import Iterator
@@ -15,6 +18,7 @@ SEGMENT_NAMES = ("trans-unit", "segment")
 NEEDS_REVIEW = "dragoman:needs-review"  # Version 2 has no such state, and leaves it to a tool's own `subState`.
 SENTENCE_MARK = "{*}mrk[@mtype='seg']"  # With these, version 1 divides a unit into sentences.
 
+# "fuzzy" is gettext's word for a translation that still needs work or review.
 Progress = Literal["untranslated", "fuzzy", "done"]
 
 _STATE_ATTRIBUTES = ("state", "subState", "state-qualifier")
@@ -71,7 +75,7 @@ def language_holder(segment: Element) -> LanguageHolder:
 
 
 def declared_languages(segment: Element) -> DeclaredLanguages:
-    """Return the languages that a segment declares, or else its file."""
+    """Return the languages that a segment declares, falling back on the languages of its file."""
     defaults = language_holder(segment).languages
     source = _language_of(segment.find("{*}source")) or defaults.source
     target = _language_of(segment.find("{*}target")) or defaults.target
@@ -84,13 +88,19 @@ def plain_pair(segment: Element) -> Pair:
 
 
 def coded_pairs_of(segment: Element) -> Iterator[Pair]:
-    """Yield a segment's pairs for a memory: its whole text, and then its sentences if version 1 marks them."""
+    """Yield a segment's pairs for a memory: its whole text, and then its sentences if version 1 marks them.
+
+    The pairs are "coded": their inline codes are written into the text, as tags, variables or markers such as <m0>.
+    """
     source = segment.find("{*}source")
     divided_source = segment.find("{*}seg-source")
+    # A target that is divided into sentences is paired with `<seg-source>`, which has the same sentence marks, so that
+    # both sides get the same markers. The single slash tests only the target's direct children.
     if divided_source is not None and segment.find("{*}target/" + SENTENCE_MARK) is not None:
         source = divided_source
     yield coded_pair(source, segment.find("{*}target"))
 
+    # The double slash finds sentence marks at any depth, since a mark may be inside formatting such as `<g>`.
     targets = {mark.get("mid"): mark for mark in segment.iterfind("{*}target//" + SENTENCE_MARK)}
     for mark in segment.iterfind("{*}seg-source//" + SENTENCE_MARK):
         yield coded_pair(mark, targets.get(mark.get("mid")))
@@ -125,7 +135,11 @@ def progress_of(segment: Element) -> Progress:
 
 
 def is_approved(segment: Element, with_gaps: bool = False) -> bool:
-    """Tell whether a memory may have a segment. With no verdict, it must have no other sign of being unreviewed."""
+    """Tell whether a segment may go into a memory.
+
+    It must be translated, with no blank sentences unless `with_gaps` is set. A person's verdict then decides. Without a
+    verdict, it is approved unless it is marked `approved="no"` or as a machine's translation.
+    """
     if progress_of(segment) != "done":
         return False
     if has_gaps(segment) and not with_gaps:

@@ -1,4 +1,4 @@
-"""Count the sentences that need review, and word the lines that end a translation."""
+"""Count the sentences that need review, and write the summary that is logged after a translation."""
 
 import logging
 from collections import Counter
@@ -9,13 +9,14 @@ from dragoman.results import Translation
 log = logging.getLogger(__name__)
 
 UNFAMILIAR = "This text is unlike what the model learned from, so read all of its translation."
+# The most line or text numbers that a summary lists.
 SHOWN_PLACES = 20
 MIN_TO_JUDGE = 5  # Fewer sentences say too little about a text as a whole.
 
 
 @dataclass
 class ReviewCount:
-    """A review count adds up a text's sentences as their translations come."""
+    """A review count adds up a text's sentences as they are translated."""
 
     sentences: int = 0
     review: int = 0  # The sentences that need review.
@@ -24,13 +25,14 @@ class ReviewCount:
     places: list[int] = field(default_factory=list)  # The numbers of the first lines or texts that need review.
 
     def add(self, translation: Translation, place: int) -> None:
-        """Count the sentences of the line or text with this number."""
+        """Count the sentences of one line or text. `place` is its number."""
         sentence_count = len(translation.sentences)
         marked_count = len([sentence for sentence in translation.sentences if sentence.review])
         if translation.review:
-            # A marked text counts as one sentence even if it never reached the model.
+            # A text that needs review counts as one sentence even if it never reached the model.
             sentence_count = max(1, sentence_count)
             marked_count = max(1, marked_count)
+            # One number more than is shown is kept, so that the summary knows when to say "and more".
             if len(self.places) <= SHOWN_PLACES and place not in self.places:
                 self.places.append(place)
         self.sentences += sentence_count
@@ -69,7 +71,7 @@ class ReviewCount:
         return f"{counted}, in {unit} {places}."
 
     def log(self, unit: str = "line") -> None:
-        """Log the lines that end a translation. The summary is a warning if anything needs review."""
+        """Log the summary of a translation. It is a warning if anything needs review."""
         if self.reuse():
             log.info(self.reuse())
         if self.review:

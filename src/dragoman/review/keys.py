@@ -1,7 +1,8 @@
 """The key of a review file's row, and the names of its columns.
 
-Each row has a key, which holds its sentence's place, a checksum of the translation that was shown, and how that was
-made. So any tool that keeps the key will do, and a row that has changed can be told from one that hasn't.
+Each row has a key, which holds its sentence's review place (an id; see `places`), a checksum of the translation that
+was shown, and that translation's origin and confidence. So any tool that keeps the key will do, and an edited row can
+be told from an unedited row.
 """
 
 import re
@@ -16,7 +17,7 @@ CONFIDENCE = "Confidence"
 CONTEXT = "Context"
 KEY = "Row key"
 XLIFF_CONTEXT = "x-msgctxt"  # The `context-type` under which an XLIFF review file has a row's context.
-DOCUMENT_DIGITS = 8  # A place begins with this many digits for its document, and has as many again for its segment.
+DOCUMENT_DIGITS = 8  # A review place begins with this many hex digits for its document, and as many for its segment.
 
 ROW_KEY = re.compile(
     r"""
@@ -30,7 +31,7 @@ ROW_KEY = re.compile(
 
 
 class Draft(NamedTuple):
-    """A draft is how a translation was judged when it was written to a review file."""
+    """A draft records the origin and confidence that a translation had when it was written to a review file."""
 
     origin: Origin
     confidence: int

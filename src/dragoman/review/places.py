@@ -1,4 +1,4 @@
-"""The places by which the rows of a review file find their sentences again.
+"""Review places, which are the ids by which the rows of a review file find their sentences again.
 
 A place is a hash of the document's text, a hash of the segment's key or number, and the sentence's number, as in
 `0a1b2c3d4e5f6071.2`. Review files store places, so how they are computed must not change.
@@ -12,7 +12,10 @@ from dragoman.text.words import has_letters
 
 
 def places_of(texts: Sequence[str]) -> list[str]:
-    """Return the place of each text of a document. Those without letters don't count, so a blank line moves none."""
+    """Return the place of each text of a document.
+
+    Texts without letters aren't numbered, so adding a blank line changes no place.
+    """
     document = document_key(filter(has_letters, texts))
     places = []
     number = 0
@@ -29,7 +32,7 @@ def document_key(texts: Iterable[str]) -> str:
 
 
 def place_in(document: str, key: str) -> str:
-    """Return the place of a segment, from its document's key and its own."""
+    """Return the place of a segment, from its document's key and the segment's own key."""
     return document + _digest(key)
 
 

@@ -1,7 +1,7 @@
 """Recognise and read the rows of a review file, which `translate --review` wrote and a person has gone through.
 
-A review file is a spreadsheet or XLIFF, so every such file comes through here. Rows that aren't a review file's give
-the records that their format gives.
+A review file is a spreadsheet or XLIFF, so all spreadsheets and XLIFF files are read through this module. Rows that
+aren't a review file's give the records that their format gives.
 """
 
 import re
@@ -42,7 +42,7 @@ def read_xliff(xliff: "XliffReading", verbatim: bool) -> Reading:
 
 
 def _table_records(table: Table) -> Iterator[Record]:
-    """Yield a table's records. It is a review file if it has the keys, or else the two other columns of one."""
+    """Yield a table's records. It is a review file if it has the key column, or both `Approved` and `Confidence`."""
     columns = _find_review_columns(table)
     is_review_file = KEY in columns or (APPROVED in columns and CONFIDENCE in columns)
     for row in table.rows:

@@ -12,7 +12,7 @@ class ReviewRow(NamedTuple):
     """A review row is a sentence and its translation, for a person to correct or approve."""
 
     line: int
-    place: str
+    place: str  # The id by which the sentence is found again in its document. See `review.places`.
     context: str
     source: str
     target: str

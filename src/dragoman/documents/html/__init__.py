@@ -1,5 +1,5 @@
 """HTML pages.
 
-`document` has `extract` and `render`. `tokens` cuts a page into tags and text, `runs` gathers those into segments, and
+`document` has `extract` and `render`. `tokens` cuts a page into tags and text, `runs` makes segments of the tokens, and
 `attributes` finds and changes the attributes that are translated.
 """

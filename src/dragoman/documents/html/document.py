@@ -1,4 +1,4 @@
-"""HTML. The text between two block tags is translated as one, with its inline tags, and so are attributes that show."""
+"""HTML. The text between two block tags is one segment, with its inline tags. So is each visible attribute."""
 
 import html
 import re
@@ -114,7 +114,7 @@ def _is_encoding_uncertain(file: InputFile, decoded: DecodedText, declared_encod
         return declared_encoding != decoded.encoding
     if file.encoding:
         return False
-    # A fragment takes the encoding of the page that it is put in, but for a whole page the browser has to guess.
+    # A partial page takes the encoding of the page that includes it, but for a whole page the browser has to guess.
     return file.content.isascii() and bool(_WHOLE_PAGE.search(decoded.text))
 
 
@@ -141,7 +141,7 @@ class _PageWriter:
         self._texts[place.token_index] = replace_value(self._texts[place.token_index], place.name, value)
 
     def replace_language(self, source: str, target: str) -> None:
-        """Name the target language, or a screen reader would pronounce the translation as the source's."""
+        """Put the target language in `lang` attributes, or a screen reader would speak in the source language."""
         for step in walk_tokens(self._tokens):
             if step.is_kept:
                 continue
@@ -163,7 +163,7 @@ class _PageWriter:
             self._keep_option_value(run.start - 1, old_markup)
 
     def _keep_option_value(self, index: int, old_markup: str) -> None:
-        """Give an <option> its old text as its value, as a form sends the text of an option that has none."""
+        """Give an <option> with no `value` its old text as its value, or a form would send the translation."""
         token = self._tokens[index]
         if token.is_start_of("option") and "value" not in token.attributes:
             value = " ".join(html.unescape(old_markup).split())
@@ -186,7 +186,7 @@ class _PageWriter:
 
 
 def _escape(text: str, is_attribute: bool) -> str:
-    """Escape text for HTML, and any brace that could open a template's tag: the real ones are codes."""
+    """Escape text for HTML, including any brace that could open a template tag. Real template tags are codes."""
     text = html.escape(text, quote=is_attribute)
     text = re.sub(r"\{(?=[{%#])", "&#123;", text)
     return text.replace("\xa0", "&#160;")

@@ -35,7 +35,7 @@ _TEMPLATE_TAGS = (
 )
 _TEMPLATE_TAG = re.compile("|".join(_TEMPLATE_TAGS), re.DOTALL)
 _PRINTING_TAGS = ("{{", "<%=", "<?=", "<?php echo")
-_MAX_NOTE_TOKENS = 20  # A footnote's mark has fewer, even with its link and brackets.
+_MAX_NOTE_TOKENS = 20  # A footnote's mark has fewer tokens than this, even with its link and brackets.
 _MAX_MENU_GAP = 8  # The most parts or tokens between two entries of a menu, such as an icon and a bar.
 
 
@@ -56,7 +56,7 @@ class TextRun:
 
 
 def walk_tokens(tokens: list[Token]) -> Iterator[Step]:
-    """Go through the tokens, without entering the elements that must be kept."""
+    """Go through the tokens. An element that stays untranslated, such as <code>, is one step with its content."""
     index = 0
     while index < len(tokens):
         is_kept = _starts_kept_element(tokens, index)
@@ -168,7 +168,7 @@ def _ends_in_link(fragment: Fragment[HtmlPayload]) -> bool:
 
 
 def _begins_separate_text(tokens: list[Token], index: int) -> bool:
-    """Tell whether an element begins right where another has ended, and doesn't go on with that one's last word.
+    """Tell whether an element begins right where another has ended, without continuing the other's last word.
 
     An example is `<span>Price</span><span>$5</span>`, which only a style sheet sets apart.
     """

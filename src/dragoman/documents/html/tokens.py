@@ -1,4 +1,4 @@
-"""HTML as a list of tokens that together are exactly its text, so that a page can be changed in places only."""
+"""HTML as a list of tokens that together are exactly its text, so that only some parts of a page need change."""
 
 import re
 from dataclasses import dataclass, field
@@ -83,6 +83,7 @@ def tokenize(page: str, file_name: str) -> list[Token]:
         raise DragomanError(f"{file_name}, line {parser.line}: a tag, comment or script is never closed. Close it.")
 
     # A token reaches up to the next, so it also holds anything that the parser passed over.
+    # The parser's last token is the sentinel, which is left out.
     tokens = parser.tokens[:-1]
     offsets[0] = 0
     for index, token in enumerate(tokens):
@@ -115,7 +116,7 @@ def _find_element_stops(tokens: list[Token]) -> None:
 
 
 def _close_implied(open_tags: list[Token], start_tag: Token, index: int) -> None:
-    """Close the elements that a start tag ends, as an <li> ends the last one and the inline elements open in it."""
+    """Close the elements that a start tag ends, as an <li> ends the previous <li> and any inline elements in it."""
     while True:
         depth = len(open_tags) - 1
         if start_tag.name not in INLINE_ELEMENTS:
@@ -147,7 +148,8 @@ class _Parser(HTMLParser):
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         token = self._add("start", tag)
         for name, value in attrs:
-            token.attributes.setdefault(name, value or "")  # As in a browser, the first of two counts.
+            # As in a browser, a repeated attribute keeps its first value.
+            token.attributes.setdefault(name, value or "")
 
     def handle_endtag(self, tag: str) -> None:
         self._add("end", tag)

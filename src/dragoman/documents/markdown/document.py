@@ -39,7 +39,7 @@ _HIGHLIGHT_TAG = re.compile(r"\{%-? *(?P<jekyll_end>end)?highlight\b|\{\{< *(?P<
 _EXPLICIT_ANCHOR = re.compile(r"""(?:\{#|\b(?:id|name)=["'])(?P<name>[^"'}\s]*)""")
 _UNESCAPED_BAR = re.compile(r"(?<!\\)(?P<backslashes>(?:\\\\)*)\|")
 
-MarkdownPayload = Any  # It is a `InlineMarkup` in prose, and an `HtmlPayload` in a block of HTML.
+MarkdownPayload = Any  # It is an `InlineMarkup` in prose, and an `HtmlPayload` in a block of HTML.
 
 
 class _ProseBlock(NamedTuple):
@@ -117,7 +117,7 @@ def _blank_front_matter(text: str) -> str:
 
 
 def _translatable_indices(tokens: Sequence[Token], file_name: str) -> Iterator[int]:
-    """Yield the indices of the tokens that aren't in a template's block of program text."""
+    """Yield the indices of the tokens that are outside Jekyll's and Hugo's `highlight` blocks of program text."""
     is_in_program = False
     for index, token in enumerate(tokens):
         if token.level >= MAX_NESTING - 1:  # The parser drops what is deeper.
@@ -176,7 +176,7 @@ class _BlockReader:
             self.segments.append(replace(segment, line=lines_before + segment.line))
 
     def _read_html(self, token: Token) -> _HtmlBlock | None:
-        """Return None if a quotation's marks run through the block, or if it is malformed."""
+        """Read a block of HTML. Return None if it is malformed, or if a block quote's > marks run through it."""
         lines = line_range(token)
         start = self._source.offsets[lines.start]
         end = self._source.offsets[lines.stop]

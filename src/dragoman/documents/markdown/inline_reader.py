@@ -21,7 +21,7 @@ class InlineMarkup:
     """The Markdown that a code is written as. It is compared by identity, so two equal images can be told apart."""
 
     text: str
-    # Emphasis has two more spellings, for where its own wouldn't take effect.
+    # Emphasis has two fallback spellings, for positions where the source's spelling wouldn't take effect.
     with_stars: str = ""
     as_html: str = ""
 
@@ -77,6 +77,7 @@ def _code_for(token: Token) -> Code[InlineMarkup]:
     if token.type == "link_close":
         return Code("close", InlineMarkup(token.meta["tail"]), name="link")
     if token.type == "extension":
+        # Our parser keeps the code's role in an extension token's `info`.
         role = cast(CodeRole, token.info)
         if role == "word":
             return Code(role, InlineMarkup(token.content), text=token.content)
@@ -119,6 +120,7 @@ def _read_soft_break(tokens: Sequence[Token], index: int) -> str | Code[InlineMa
     """Return a space for a line end within a paragraph, or a divider if the two lines are meant to stand apart."""
     previous = tokens[index - 1]
     following = tokens[min(index + 1, len(tokens) - 1)]
+    # An extension token, such as an alert's `[!NOTE]`, has its code's role in `info`.
     touches_divider = "divider" in (previous.info, following.info)
     if touches_divider or _follows_bold_title(tokens, index) or _precedes_bold_label(tokens, index):
         return Code("divider", InlineMarkup("\n"))

@@ -30,7 +30,7 @@ _SAFE_LINE_START = re.compile(
     """,
     re.VERBOSE,
 )
-_BREAKABLE_SPACE = "\0"  # It stands for a space of the prose, at which a line may end. Those in markup stay spaces.
+_BREAKABLE_SPACE = "\0"  # It stands for a space of the prose, where a line may end. Spaces in markup stay spaces.
 
 
 def escape(text: str) -> str:
@@ -42,7 +42,7 @@ def escape(text: str) -> str:
 def write_inline(
     fragment: Fragment[InlineMarkup], references: References, is_paragraph: bool, width: int | None
 ) -> str:
-    """Write a fragment as Markdown, in lines of about `width` if that is given."""
+    """Write a fragment as Markdown, in lines of about `width` characters if a width is given."""
     text = _write_with_working_emphasis(_move_spaces_out_of_emphasis(fragment), references)
     if width:
         text = _wrap(text, width)
@@ -58,7 +58,10 @@ def _opens_other_block(text: str) -> bool:
 
 
 def _move_spaces_out_of_emphasis(fragment: Fragment[InlineMarkup]) -> Fragment[InlineMarkup]:
-    """Move the spaces at the edges of emphasis out of it, where they would undo it. Neighbouring texts are joined."""
+    """Move the spaces at the edges of emphasis outside it, since `* word*` isn't emphasis.
+
+    Neighbouring texts are joined.
+    """
     parts: Fragment[InlineMarkup] = []
     for part in _without_empty(fragment):
         if not parts:
@@ -145,7 +148,7 @@ def _escape_line_start(text: str) -> str:
 
 
 def _wrap(text: str, width: int) -> str:
-    """Break lines at the prose's spaces, but never before what could begin a block."""
+    """Break lines at the prose's spaces, but never before a word that could begin a block."""
     first_word, *words = text.split(_BREAKABLE_SPACE)
     strings = [first_word]
     column = _column_after(first_word, 0)

@@ -18,7 +18,7 @@ MAX_NESTING = 100
 MAX_TOKENS_PER_CHARACTER = 2
 SPARE_TOKENS = 10_000
 
-# What GitHub and site generators add to CommonMark, by its role. The first pattern that matches counts.
+# What GitHub and site generators add to CommonMark, by the role of its inline code. The first matching pattern wins.
 _EXTENSIONS: dict[CodeRole, list[str]] = {
     "divider": [
         r"^\[![A-Za-z]+\]$",  # An alert: [!NOTE]
@@ -83,7 +83,7 @@ def _extension_rule(state: StateInline, silent: bool) -> bool:
 
 
 def _bare_address_rule(state: StateInline, silent: bool) -> bool:
-    """Match an address at its colon. Its scheme has been taken for text by then, and is taken back."""
+    """Match a web address at its colon. The parser has already read the scheme as text, so that text is taken back."""
     address = _ADDRESS_AFTER_SCHEME.match(state.src, state.pos, state.posMax)
     if not address:
         return False
@@ -132,7 +132,7 @@ def _recording_source(rule: _InlineRule, prefix: str) -> _InlineRule:
 
 
 def _reference_rule(state: StateBlock, line: int, end_line: int, silent: bool) -> bool:
-    """Match the definition of a link, but not a footnote of one word, which looks like one."""
+    """Match a link definition, but not a one-word footnote such as `[^1]: Ibid.`, which looks like a definition."""
     text_start = state.bMarks[line] + state.tShift[line]
     if state.src.startswith("[^", text_start):
         return False
@@ -148,7 +148,7 @@ def _token_limit_rule(state: StateBlock, line: int, end_line: int, silent: bool)
 
 def _make_standard_parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"maxNesting": MAX_NESTING}).enable(["table", "strikethrough"])
-    # A table asks the rules that can end a quotation at each of its rows, so this one is listed among them.
+    # The table rule runs the rules that can end a block quote at each row, so the limit is registered as such a rule.
     parser.block.ruler.before("table", "token_limit", _token_limit_rule, {"alt": ["blockquote"]})
     return parser
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from markdown_it.token import Token
 
-MIN_WIDTH = 40  # A paragraph of several lines is wrapped again to at least this width.
+MIN_WIDTH = 40  # A paragraph of several lines is wrapped again to at least this many characters.
 
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n|\r|\n)|[^\r\n]+")
 
@@ -28,7 +28,7 @@ class ProsePlace(NamedTuple):
     start: int
     end: int
     line_break: str  # What is between two of its lines: the line end, and the margin of its quotation or list.
-    width: int | None  # None if it isn't wrapped.
+    width: int | None  # In characters. None if the prose isn't wrapped.
     is_paragraph: bool  # Its text could be taken for the start of another block, which can't happen after # or |.
     is_cell: bool
 
@@ -42,7 +42,8 @@ def line_range(token: Token) -> range:
 def locate_prose(inline: Token, tag: str, source: SourceLines, previous_end: int) -> ProsePlace | None:
     """Find an inline token's content, or return None if the file doesn't have it just as the parser gives it.
 
-    `tag` is that of the block around it. `previous_end` is the end of the last prose, which may be in the same row.
+    `tag` is the HTML tag of the enclosing block. `previous_end` is the offset at which the previous prose ends, which
+    may be in the same table row.
     """
     first = line_range(inline).start
     contents = [content.strip() for content in inline.content.split("\n")]

@@ -39,20 +39,20 @@ _DATE_FORMAT = re.compile(
 
 
 class OpenEntry(NamedTuple):
-    """An open entry is one that we may write to: some of it is blank, or all of it is our own untouched work."""
+    """An open entry is one that we may write to: a msgstr is blank, or we wrote them all and nobody has edited them."""
 
     entry: PoEntry
     our_notes: OurNotes | None
-    segment_indices: dict[str, int]  # For each keyword to fill, such as `msgstr[1]`: its place in `Document.segments`.
+    segment_indices: dict[str, int]  # For each keyword to fill, such as `msgstr[1]`: its index in `Document.segments`.
 
 
 @dataclass(frozen=True)
 class PoSkeleton:
     content: bytes  # The input or, if there is an earlier file, that file as the input has updated it.
-    catalogue: Catalogue  # The same, parsed.
+    catalogue: Catalogue  # `content`, parsed.
     open_entries: list[OpenEntry]
     form_count: int  # How many plural forms the target language has.
-    new_plural_rule: str | None  # For the header, if it lacks a usable one.
+    new_plural_rule: str | None  # A rule to put in the header, if the header lacks a usable rule.
 
 
 class _EntryToFill(NamedTuple):
@@ -62,7 +62,7 @@ class _EntryToFill(NamedTuple):
 
 class _Survey(NamedTuple):
     to_fill: list[_EntryToFill]
-    kept_count: int  # The entries that have a translation which isn't our own untouched one.
+    kept_count: int  # How many entries have a translation that a person or another tool wrote or edited.
     warnings: list[DocumentWarning]
 
 
@@ -114,7 +114,7 @@ def render(document: Document[str, PoSkeleton]) -> bytes:
 
 
 def _combine_with_earlier(catalogue: Catalogue, file: InputFile, earlier: InputFile) -> tuple[bytes, Catalogue]:
-    """Return the earlier file as the input updates it, and that parsed. Refuse translations into another language."""
+    """Return the earlier file as the input updates it, both as bytes and parsed. Refuse another target language."""
     if any(entry.has_translation for entry in catalogue.entries):
         check_language(file, catalogue.metadata.get("Language"))
     content = update_earlier_file(earlier, catalogue)
@@ -124,7 +124,7 @@ def _combine_with_earlier(catalogue: Catalogue, file: InputFile, earlier: InputF
 
 
 def _survey_entries(catalogue: Catalogue) -> _Survey:
-    """Find the entries to fill. Those that would be, but aren't text, stay blank and get a warning."""
+    """Find the entries to fill. A blank entry that isn't text, such as a date format, stays blank with a warning."""
     to_fill = []
     not_text = []
     kept_count = 0
@@ -147,7 +147,8 @@ def _survey_entries(catalogue: Catalogue) -> _Survey:
 
 def _is_text(entry: PoEntry) -> bool:
     """Tell whether an entry has words to translate, and isn't a setting, a date's format or a request for a name."""
-    asks_for_credit = "OF TRANSLATORS" in (entry.msgctxt or "")  # KDE asks so for their names and addresses.
+    # KDE uses this context for translators' names and addresses.
+    asks_for_credit = "OF TRANSLATORS" in (entry.msgctxt or "")
     if asks_for_credit or _SETTING.fullmatch(entry.msgid) or _DATE_FORMAT.fullmatch(entry.msgid):
         return False
     return has_letters(mask(entry.msgid).text + mask(entry.msgid_plural).text) or has_branches(entry.msgid)
@@ -189,7 +190,7 @@ def _make_segments(
 def _segments_of(
     entry: PoEntry, line: int, form_numbers: list[set[int]], our_notes: OurNotes | None
 ) -> dict[str, Segment[str]]:
-    """Return a segment for each keyword that is blank, or for all if our notes show that nobody has touched them."""
+    """Return a segment for each blank msgstr keyword, or for all of them if they are our unedited work."""
     sources = [entry.msgid]
     if entry.msgid_plural:
         sources = sources_by_form(entry, form_numbers)
@@ -225,7 +226,7 @@ def _fill_entry(editor: PoEditor, open_entry: OpenEntry, segments: dict[str, Seg
     provenances = [segment.provenance for segment in segments.values() if segment.was_attempted]
     comments = review_note(provenances)
     string_count = form_count if entry.msgid_plural else 1
-    if len(translations) == string_count:  # Otherwise some of them are a person's.
+    if len(translations) == string_count:  # Otherwise a person wrote some of the forms, so we don't sign the entry.
         comments.append(signature(entry, list(translations.values()), provenances, note=comments))
     if open_entry.our_notes:
         editor.remove(open_entry.our_notes.lines)

@@ -16,7 +16,7 @@ _OBSOLETE_CONTINUATION = re.compile(r'#~\s*"')
 
 
 def update_earlier_file(earlier: InputFile, new: Catalogue) -> bytes:
-    """Return the earlier file, with the entries and the translations of the new catalogue that it lacks."""
+    """Return the earlier file, after adding the entries and translations that only the new catalogue has."""
     old = parse(earlier.content, earlier.name)
     editor = PoEditor(old)
     old_entries = {entry.key: entry for entry in old.entries}
@@ -27,7 +27,7 @@ def update_earlier_file(earlier: InputFile, new: Catalogue) -> bytes:
             if _is_superseded(old_entry, entry):
                 lines = _comments_to_keep(old, old_entry) + _copy_lines(new, entry)
                 editor.replace(lines_with_comments(old, old_entry), lines)
-        elif entry.key in obsolete_entries:  # A file may not have it both as obsolete and as live.
+        elif entry.key in obsolete_entries:  # A file may not have one entry both as obsolete and as live.
             indices = obsolete_entries[entry.key]
             editor.replace(indices, _revive(old, indices))
         else:
@@ -36,7 +36,7 @@ def update_earlier_file(earlier: InputFile, new: Catalogue) -> bytes:
 
 
 def _is_superseded(old: PoEntry, new: PoEntry) -> bool:
-    """Tell whether an entry is out of date, or less far along than the new one."""
+    """Tell whether the old entry has an outdated plural source, or ranks below the new entry by `_progress`."""
     return old.msgid_plural != new.msgid_plural or _progress(old) < _progress(new)
 
 
@@ -96,7 +96,7 @@ def _obsolete_blocks(lines: list[str]) -> Iterator[range]:
 
 
 def _revive(catalogue: Catalogue, indices: range) -> list[str]:
-    """Return the lines of an obsolete entry as those of a live one."""
+    """Return the lines of an obsolete entry without their `#~`, which makes the entry live again."""
     lines = []
     for index in indices:
         line = catalogue.lines[index].removeprefix("#~")

@@ -49,7 +49,7 @@ class PoEditor:
             self._lines[last] += self._format_string(keyword, text)
 
     def remove_surplus_forms(self, entry: PoEntry, form_count: int) -> None:
-        """Take out an entry's blank plural forms beyond those that the language has."""
+        """Remove an entry's blank plural forms beyond the `form_count` forms that the language has."""
         for keyword, lines in entry.keyword_lines.items():
             form = plural_form_of(keyword)
             if form is not None and form >= form_count and not entry.msgstr_plural[form].strip(" "):
@@ -75,7 +75,7 @@ class PoEditor:
         self._overwrite(indices, self._join(lines))
 
     def append(self, lines: list[str]) -> None:
-        """Add lines at the end of the file, after a blank one."""
+        """Add a blank line and then these lines at the end of the file."""
         last_text = next((text for text in reversed(self._lines) if text), "\n")
         if not last_text.endswith("\n"):
             self._lines.append(self._line_end)
@@ -108,7 +108,7 @@ class PoEditor:
         self._lines[index] = self._join(lines) + self._lines[index]
 
     def _join(self, lines: list[str]) -> str:
-        """Join lines, each with this file's line end in the place of any that it has."""
+        """Join lines, replacing each line's own line end with this file's."""
         return "".join(line.rstrip("\r\n") + self._line_end for line in lines)
 
     def _format_string(self, keyword: str, text: str) -> str:

@@ -14,7 +14,7 @@ _SIGNATURE = re.compile(r"dragoman: From (?P<origin>[a-z ]+) \((?P<checksum>[0-9
 
 
 class OurNotes(NamedTuple):
-    """The comments that we wrote above an entry, which nobody has touched since."""
+    """The comments that we wrote above an entry, where nobody has since edited the entry or the comments."""
 
     lines: range
     has_approved: bool  # Some of the entry's translation came from a memory.

@@ -37,7 +37,7 @@ class _Tag(NamedTuple):
 
 
 def _parse(text: str, file_name: str) -> Node:
-    """Parse a file by its tags' places, as an XML library wouldn't write it again byte for byte."""
+    """Parse a file by its tags' character offsets, as an XML library wouldn't write it again byte for byte."""
     _check_xml(text, file_name)
     top = Node(key="", line=1, head="", children=[])
     open_nodes = [top]

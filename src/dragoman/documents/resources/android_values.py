@@ -40,7 +40,7 @@ _ESCAPING = str.maketrans({"\\": "\\\\", "'": "\\'", '"': '\\"', "\n": "\\n", "\
 
 
 def unescape(raw: str) -> str:
-    """Return a value as Android shows it, but with its tags, and with the entities that would pass for one."""
+    """Return a value as Android shows it, but with its tags, and with entities such as `&lt;` still escaped."""
     cdata = _WHOLE_CDATA.fullmatch(raw)
     if cdata and cdata["content"]:
         text = cdata["content"]

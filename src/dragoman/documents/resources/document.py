@@ -28,7 +28,7 @@ _CONVENTIONAL_MARKUP = re.compile(
 
 
 class _Slot(NamedTuple):
-    """The place of a segment in the tree that is written."""
+    """The node of the output tree that takes a segment's translation."""
 
     node: Node
     raw_source: str  # The source text as its file has it, with its escapes.
@@ -37,7 +37,7 @@ class _Slot(NamedTuple):
 class ResourceSkeleton(NamedTuple):
     syntax: Syntax
     decoded: DecodedText
-    root: Node  # The source's tree, or else that of the existing translation, with what it lacked.
+    root: Node  # The source's tree, or else the existing translation's tree with its missing strings added.
     slots: list[_Slot]  # One for each segment.
 
 
@@ -65,7 +65,8 @@ def extract(file: InputFile, syntax: Syntax) -> Document[str, ResourceSkeleton]:
     for path, node in translatable_values(output.root):
         if path not in source_nodes:
             continue
-        # A key may be in the source twice. Without an earlier file, each of the two is its own source.
+        # A key may occur twice in the source, and `source_nodes` has only the last. Without an earlier file, the output
+        # tree is the source tree, so each of the two nodes is its own source.
         source_node = source_nodes[path] if file.earlier else node
         segments.append(_make_segment(source_node, path, syntax, output.earlier_texts.get(node), has_many_forms))
         slots.append(_Slot(node, raw_source=source_node.value or ""))

@@ -140,7 +140,7 @@ def _unescape(raw: str) -> str:
 
 
 def _escape(translation: str, raw_source: str) -> str:
-    """Escape a translation. Slashes, and characters beyond ASCII, are escaped only if the source shows that habit."""
+    """Escape a translation. Slashes and non-ASCII characters are escaped only if the source escapes them too."""
     escapes_non_ascii = raw_source.isascii() and "\\u" in raw_source
     raw = json.dumps(translation, ensure_ascii=escapes_non_ascii)[1:-1]
     if "\\/" in raw_source:

@@ -1,4 +1,4 @@
-"""Add to the tree of an existing translation the strings that it lacks."""
+"""Add the source's strings that an existing translation lacks to the translation's tree."""
 
 import re
 from dataclasses import replace
@@ -9,7 +9,7 @@ _END_OF_LINE_COMMENT = re.compile(r"[ \t]*(?://[^\r\n]*|/\*.*?\*/|<!--.*?-->)(?=
 
 
 def has_same_shape(existing: Node, source: Node) -> bool:
-    """Tell whether an existing node can be filled from the source's. In a list of another length, no place is sure."""
+    """Tell whether an existing node has the structure of the source's. Lists of unequal length can't be matched up."""
     if (existing.children is None) != (source.children is None):
         return False
     if (existing.value is None) != (source.value is None):
@@ -22,9 +22,9 @@ def has_same_shape(existing: Node, source: Node) -> bool:
 
 
 def add_missing(existing: Node, source: Node) -> list[str]:
-    """Add the nodes that an existing translation lacks, each after the one that it follows in the source.
+    """Add the nodes that an existing translation lacks, each after the node that it follows in the source.
 
-    Return the keys that have another shape in the translation. Those nodes are left alone.
+    Return the keys whose nodes have a different structure in the translation. Those nodes are left alone.
     """
     existing_by_key = {child.key: child for child in existing.children or ()}
     clashing_keys = []
@@ -34,7 +34,7 @@ def add_missing(existing: Node, source: Node) -> list[str]:
     for source_child in source.children or ():
         child = existing_by_key.get(source_child.key)
         if not child:
-            if source_child.is_for_translation or source.is_list:  # A list's items must all keep their places.
+            if source_child.is_for_translation or source.is_list:  # A list's items must all keep their indices.
                 additions.append(_copy_tree(source_child))
             continue
         additions = added_after.setdefault(child, [])
@@ -51,7 +51,8 @@ def add_missing(existing: Node, source: Node) -> list[str]:
 def _insert_children(parent: Node, leading: list[Node], added_after: dict[Node, list[Node]]) -> None:
     old_children = parent.children or []
     if old_children and not parent.separator:
-        # The first node's head holds the comments at the top of the file. They must stay there, so nothing goes before.
+        # The first node's head holds the comments at the top of the file. They must stay there, so nodes that would go
+        # before the first node go after the last instead.
         added_after.setdefault(old_children[-1], []).extend(leading)
         leading = []
         for additions in added_after.values():

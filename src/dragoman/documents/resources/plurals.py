@@ -15,7 +15,7 @@ _Forms = dict[str, Node]  # The forms of one message, by their categories.
 
 
 def adapt_plurals(node: Node, syntax: Syntax, file: InputFile) -> None:
-    """Replace the forms of each plural below a node by those of the target language, in the place of the first."""
+    """Replace the forms of each plural below a node by the target language's forms, where the first old form stood."""
     groups: dict[str, _Forms] = {}
     staying_forms = set()
     for child in node.translatable_children():
@@ -47,9 +47,10 @@ def adapt_plurals(node: Node, syntax: Syntax, file: InputFile) -> None:
 
 
 def _recognize_plural(forms: _Forms, syntax: Syntax, language: str) -> PluralForm | None:
-    """Return what the form `other` says of a plural, or None if these nodes are no plural after all.
+    """Return the `PluralForm` of the form `other`, or None if these nodes aren't a plural after all.
 
-    Keys such as `step_one`, `step_two` and `step_other` have neither a count nor just the language's categories.
+    Keys such as `step_one`, `step_two` and `step_other` aren't a plural, because their texts have no count variable and
+    their endings aren't exactly the language's categories.
     """
     if "other" not in forms:
         return None
@@ -66,7 +67,7 @@ def _recognize_plural(forms: _Forms, syntax: Syntax, language: str) -> PluralFor
 
 
 def _make_target_forms(forms: _Forms, syntax: Syntax, language: str, is_ordinal: bool) -> list[Node]:
-    """Return a node for each of a language's categories, with the source text that serves it best."""
+    """Return a node for each of a language's plural categories, with the source text that suits the category best."""
     shows_number = {category: _has_variable(syntax.unescape(node.value or "")) for category, node in forms.items()}
     source_categories = nearest_forms(shows_number, language, is_ordinal)
     nodes = []

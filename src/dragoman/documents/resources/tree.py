@@ -31,8 +31,8 @@ class Node:
     children: list["Node"] | None = None  # None if the node can't have any.
     separator: str = ""  # What is written between two children.
     is_for_translation: bool = True
-    is_list: bool = False  # Its children are known only by their places.
-    category: str = ""  # Its plural category, which is set once the forms are those of the target language.
+    is_list: bool = False  # Its children have no names, and are known only by their indices.
+    category: str = ""  # Its plural category, which `adapt_plurals` sets when it makes the target language's forms.
 
     def translatable_children(self) -> list["Node"]:
         return [child for child in self.children or () if child.is_for_translation]
@@ -55,7 +55,7 @@ class Syntax(NamedTuple):
     unescape: Callable[[str], str]  # It takes a raw value.
     escape: Callable[[str, str], str]  # It takes a translation, and the raw value that it replaces.
     message_of: Callable[[str, str], tuple[Fragment[str], Message[str]]]  # It takes a value, unescaped and raw.
-    # Only a format with plurals needs these. The second turns the form `other` into one of another category.
+    # Only a format with plurals needs these two. `as_category` turns the form `other` into a form of another category.
     plural_form: Callable[[Node], PluralForm | None] = lambda node: None
     as_category: Callable[[Node, str], Node] = lambda node, category: node
 
@@ -80,7 +80,7 @@ def write_tree(root: Node, new_values: Mapping[Node, str]) -> str:
 def printf_flags(text: str) -> list[str]:
     """Return gettext's flags for a message, which say whether a program will pass it through printf.
 
-    A directive shows that it will. A bare percent sign, as in "100% sure", shows that it can't.
+    A directive such as %s means that printf is used. A bare percent sign, as in "100% sure", means that it isn't.
     """
     has_directive = any(span.role == "variable" and text[span.start] == "%" for span in find_spans(text))
     if has_directive and not _PERCENTAGE.search(text):

@@ -16,7 +16,7 @@ from dragoman.text.words import has_letters
 
 MAX_GAP_SECONDS = 2.0
 MAX_OVERLAP_SECONDS = 0.1
-MAX_CUES = 4  # The most that one sentence may run over.
+MAX_CUES = 4  # The most cues that one sentence may run over.
 _ROUNDING_SECONDS = 1e-6
 
 CUE_BOUNDARY = Code("wrap", "", name="cue")
@@ -56,7 +56,7 @@ class _FramedText:
 
 
 def group_cues(cues: Sequence[Cue], language: str) -> Iterator[list[Cue]]:
-    """Yield runs of cues, in which each ends in mid-sentence but the last."""
+    """Yield groups of consecutive cues, in which every cue except the last ends in mid-sentence."""
     if not cues:
         return
     group = [cues[0]]
@@ -65,7 +65,7 @@ def group_cues(cues: Sequence[Cue], language: str) -> Iterator[list[Cue]]:
         if cues_in_sentence < MAX_CUES and _continues(cue, next_cue, language):
             group.append(next_cue)
             cues_in_sentence += 1
-            if _count_sentences(readable_text(next_cue.fragment), language) > 1:  # Another begins within this cue.
+            if _count_sentences(readable_text(next_cue.fragment), language) > 1:  # A new sentence begins in this cue.
                 cues_in_sentence = 1
         else:
             yield group
@@ -164,7 +164,7 @@ def _separate_frame(fragment: Fragment[str]) -> _FramedText:
 
 
 def _closing_tags(fragment: Fragment[str], code: Code[str]) -> dict[int, Code[str]]:
-    """Return the tags that could close a code, by their indices. There are none unless it is an opening tag."""
+    """Return the closing tags that match a code, by their indices. There are none unless the code is an opening tag."""
     tags = {}
     if code.role == "open":
         for index, part in enumerate(fragment):

@@ -49,7 +49,7 @@ class _Scanner:
         self._lines = [line.removeprefix("\ufeff").strip() for line in raw_lines]
         self._file_name = file_name
         self._is_vtt = is_vtt
-        self._timing: Timing | None = None  # That of the latest cue.
+        self._timing: Timing | None = None  # The timing of the latest cue.
 
     def scan(self) -> None:
         index = 0
@@ -78,7 +78,7 @@ class _Scanner:
         if start == 0 or _VTT_METADATA.match(self._lines[start]):
             return self._block_end(start)
         follows_line_of_spaces = self._raw_lines[start - 1].strip("\r\n") != ""
-        if self._timing and follows_line_of_spaces:  # Only a line that is quite empty ends a cue.
+        if self._timing and follows_line_of_spaces:  # Only a completely empty line ends a cue.
             return self._read_text(start, self._timing)
         self.warnings.append(DocumentWarning(TranslationWarning(WarningKind.OUTSIDE_CUE), line=start + 1))
         return self._text_end(start)

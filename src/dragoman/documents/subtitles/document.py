@@ -23,7 +23,7 @@ _LANGUAGE_HEADER = re.compile(r"Language:\s*(?P<language>[\w-]+)", re.IGNORECASE
 class SubtitleSkeleton(NamedTuple):
     decoded: DecodedText
     lines: list[str]  # With their line ends.
-    slots: list[list[CueSlot]]  # For each segment, those of the cues that it runs over.
+    slots: list[list[CueSlot]]  # For each segment, the slots of the cues that it runs over.
 
 
 def extract(file: InputFile) -> Document[str, SubtitleSkeleton]:
@@ -80,7 +80,7 @@ def _write_fragment(fragment: Fragment[str], is_vtt: bool) -> str:
 
 
 def _replace_cue_text(lines: list[str], slot: CueSlot, text: str) -> None:
-    """Put a cue's new text in the place of its first line, and empty its others, so that no index changes."""
+    """Put a cue's new text in its first line, and empty its other lines, so that no line's index changes."""
     text = slot.prefix + text + slot.suffix
     text = text.replace("-->", "->")  # An arrow would be taken for a timing.
     new_lines = [line.strip() for line in text.split("\n") if line.strip()]  # A blank line would end the cue.

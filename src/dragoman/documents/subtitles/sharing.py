@@ -1,4 +1,4 @@
-"""Share the translation of a group of cues out among them again."""
+"""Divide the translation of a group of cues among those cues. Each cue's part is called its share."""
 
 from collections.abc import Iterator
 from itertools import chain, pairwise
@@ -16,7 +16,7 @@ _OPENING_PUNCTUATION = regex.compile(r"[\p{Ps}\p{Pi}\"¿¡]+")
 
 
 class _Atoms(NamedTuple):
-    """A translation in its smallest parts, each of which is a code, some white space, or text without any."""
+    """A translation in its smallest parts, each of which is a code, white space, or text without white space."""
 
     parts: Fragment[str]  # The boundaries of cues aren't among them.
     word_starts: list[int]  # The index of the part at which each word begins.
@@ -24,7 +24,10 @@ class _Atoms(NamedTuple):
 
 
 def share_among_cues(translation: Fragment[str], cue_count: int) -> list[Fragment[str]]:
-    """Cut a translation at its boundaries, which are moved so that each cue has a word. Each has its tags in pairs."""
+    """Cut a translation into one fragment for each cue, at its `CUE_BOUNDARY` codes.
+
+    The cuts are moved so that each cue has a word, and tags that cross a cut are closed and opened again.
+    """
     if cue_count == 1:
         return [translation]
     atoms = _find_words(translation)
@@ -68,7 +71,7 @@ def _ends_in_unspaced_letter(parts: Fragment[str]) -> bool:
 
 
 def _continues_word(last_word: Fragment[str], text: str) -> bool:
-    """Tell whether a text is more of the last word, as in `un<i>real</i>`, given all the parts since that began."""
+    """Tell whether a text continues the last word, as in `un<i>real</i>`. `last_word` is every part since it began."""
     if any(_separates_words(part) for part in last_word):
         return False
     return not _UNSPACED_LETTER.search(f"{last_word[0]}{text}")
@@ -107,7 +110,7 @@ def _is_opener(part: str | Code[str]) -> bool:
 
 
 def _balance_tags(shares: list[Fragment[str]]) -> None:
-    """Close at each cue's end the tags that close in a later one, and open them again in the next."""
+    """At each cue's end, close the tags that close only in a later cue, and open them again in the next cue."""
     for index, share in enumerate(shares[:-1]):
         unclosed = _unpaired_tags(share, "open")
         if not unclosed:

@@ -60,7 +60,7 @@ def read_content_types(archive: ZipFile, file_name: str) -> dict[str, str]:
 
 
 def replace_members(file: InputFile, new_contents: Mapping[str, bytes]) -> bytes:
-    """Return a document's archive with new contents for some members, and the others as they were."""
+    """Return a document's archive with new contents for some members, and the other members as they were."""
     output = BytesIO()
     with open_archive(file) as old_archive, ZipFile(output, "w", ZIP_DEFLATED) as new_archive:
         for member in old_archive.infolist():

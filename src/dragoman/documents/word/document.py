@@ -33,9 +33,9 @@ _UNREAD_ELEMENTS = {"altChunk": "embedded documents", "dataBinding": "fields tha
 
 
 class _Paragraph(NamedTuple):
-    member_name: str  # That of its part, in the archive.
+    member_name: str  # The name of its part in the archive.
     element: Element
-    plain_properties: Element | None
+    plain_properties: Element | None  # The run properties of its commonest formatting.
 
 
 class WordSkeleton(NamedTuple):

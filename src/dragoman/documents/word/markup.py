@@ -15,7 +15,7 @@ class Atom(NamedTuple):
     """An atom is a child of a run, or a child of the paragraph that is not a run."""
 
     element: Element
-    properties: Element | None = None  # Those of its run.
+    properties: Element | None = None  # The properties of its run.
     is_in_run: bool = False
 
     @property
@@ -41,7 +41,7 @@ class Container(NamedTuple):
     """The payload of the two codes around a container's content."""
 
     element: Element
-    plain_properties: Element | None  # Those of the commonest formatting within it.
+    plain_properties: Element | None  # The run properties of the commonest formatting within the container.
 
 
 WordPayload = Formatting | Container | list[Atom]

@@ -1,6 +1,7 @@
 """Read a Word paragraph as a fragment.
 
-Text in the paragraph's commonest formatting is plain, and each stretch of any other is put between a pair of codes.
+Text in the paragraph's commonest formatting is called plain. Each stretch in any other formatting is put between a pair
+of codes.
 So runs that Word split for no visible reason are joined.
 """
 
@@ -44,7 +45,7 @@ class Content(NamedTuple):
     """The content of a paragraph or a container."""
 
     fragment: Fragment[WordPayload]
-    plain_properties: Element | None  # Those of the text that has no formatting codes around it.
+    plain_properties: Element | None  # The run properties of the text that has no formatting codes around it.
 
 
 @dataclass
@@ -90,7 +91,10 @@ def _commonest_properties(texts: Sequence[_StyledText]) -> Element | None:
 
 
 def _blend_spaces(texts: Sequence[_StyledText], plain_properties: Element | None) -> None:
-    """Give each space the appearance of the text around it, or else the plain one. A bold space looks like any."""
+    """Give each space the appearance of the text around it, or else the plain appearance.
+
+    A bold space looks like any other space, so it needs no codes of its own. This changes `texts` in place.
+    """
     for index, styled in enumerate(texts):
         if styled.text.strip() or shows_on_spaces(styled.properties):
             continue
@@ -139,7 +143,7 @@ def _atoms_of(holder: Element) -> list[Atom]:
 def _read_items(atoms: list[Atom]) -> Iterator[_Item]:
     """Yield the text of the atoms, and codes for all else.
 
-    A field is one code, unless it shows prose. Then that is text between a pair of codes.
+    A field is one code, unless its result is prose. Then the prose is text between a pair of codes.
     """
     field_ends = _find_fields(atoms)
     prose_field_ends = set()
@@ -176,9 +180,9 @@ def _is_program_text(atom: Atom) -> bool:
 
 
 def _find_fields(atoms: Sequence[Atom]) -> dict[int, int]:
-    """Return the index of each field's last atom, by that of its first.
+    """Map the index of each field's first atom to the index of its last.
 
-    A field is the mark "begin", an instruction, and the mark "end". The mark "separate" and a result may precede that.
+    A field is the mark "begin", an instruction, optionally the mark "separate" and a result, and the mark "end".
     """
     ends = {}
     open_fields = []
@@ -253,7 +257,8 @@ def _code_for(atom: Atom) -> Code[WordPayload]:
             return Code("open", [atom], name=name)
         return Code("close", [atom], name=name)
     if atom.name in ("fldChar", "instrText"):
-        # Its field goes on in another paragraph. An opening code with no partner keeps its order among its like.
+        # The field continues in another paragraph. It is written as an opening code with no partner, because such codes
+        # keep their order among themselves.
         return Code("open", [atom], name=id(atom.element))
     if atom.name == "br" and attribute_of(atom.element, "type") in ("page", "column"):
         return Code("divider", [atom])

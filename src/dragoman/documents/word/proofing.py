@@ -15,7 +15,7 @@ from dragoman.text.languages import spell_tag, standard_code
 
 _EAST_ASIAN_SCRIPTS = {"Hans", "Hant", "Jpan", "Kore"}
 _COMPLEX_SCRIPTS = {"Arab", "Hebr", "Thai", "Deva", "Beng", "Taml"}
-# The schema fixes the order of a run's properties. These follow `w:lang`, as do those of other namespaces.
+# The schema fixes the order of a run's properties. These follow `w:lang`, as do properties of other namespaces.
 _AFTER_LANGUAGE = {"eastAsianLayout", "specVanish", "oMath", "rPrChange"}
 
 

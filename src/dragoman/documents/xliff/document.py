@@ -23,7 +23,7 @@ from dragoman.formats.xliff_segments import declared_languages, language_holder,
 from dragoman.text.languages import spell_tag
 
 _XML_DECLARATION = re.compile(rb"<\?xml [^>]*\?>\s*")
-_DECLARATION_BYTES = 200  # A declaration is looked for within so many.
+_DECLARATION_BYTES = 200  # A declaration is looked for within this many bytes of the file's start.
 _OTHER_ENCODING = re.compile(rb"(?P<attribute>encoding\s*=\s*.)(?!utf-8)[\w.-]+", re.IGNORECASE)
 
 
@@ -99,7 +99,7 @@ def _are_separate(sentences: list[MarkedSentence], element: Element) -> bool:
 
 
 def _may_fill(slot: Slot) -> bool:
-    """Tell whether a slot is blank, or has our own untouched translation, which a better one may replace."""
+    """Tell whether a slot is blank, or has our own unedited translation, which a better translation may replace."""
     if slot.is_locked:
         return False
     return slot.is_blank or untouched_fill(slot) is not None

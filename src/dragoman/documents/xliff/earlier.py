@@ -15,6 +15,7 @@ from dragoman.formats.inline_codes import plain_text
 from dragoman.formats.safe_xml import Element, local_name, namespace_of, parse
 from dragoman.formats.xliff_segments import Progress, file_of, language_holder, plain_pair, progress_of, segments_in
 
+# "fuzzy" is gettext's word for a translation that still needs work or review.
 _RANKS: dict[Progress, int] = {"untranslated": 0, "fuzzy": 1, "done": 2}
 
 
@@ -22,7 +23,7 @@ class _Source(NamedTuple):
     """A unit's source, however it is laid out or divided."""
 
     words: list[str]
-    codes: list[tuple[str, str | None]]  # The name and the id of each.
+    codes: list[tuple[str, str | None]]  # The name and the id of each inline code.
 
 
 def keep_translations(root: Element, earlier: InputFile) -> None:
@@ -55,7 +56,7 @@ def _translated_elements(parent: Element) -> list[Element]:
 
 
 def _is_superseded(old: Element, new: Element) -> bool:
-    """Tell whether a unit is out of date, has no translation, or is less far along than the new one."""
+    """Tell whether the old unit has an outdated source, has no translation, or ranks below the new unit."""
     if _source_of(old) != _source_of(new):
         return True
     old_rank = _rank(old)
@@ -85,7 +86,7 @@ def _keep_as_notes(old: Element, new: Element) -> None:
 
 
 def _keep_whole(old: Element, new: Element | None, root: Element) -> None:
-    """Put a copy of an earlier unit in the place of the new one, or else at the end of its file."""
+    """Replace the new unit with a copy of the earlier unit. With no new unit, add the copy at the end of its file."""
     copy = deepcopy(old)
     if new is None:
         _container_for(old, root).append(copy)
@@ -104,7 +105,7 @@ def _keep_whole(old: Element, new: Element | None, root: Element) -> None:
 
 
 def _container_for(old: Element, root: Element) -> Element:
-    """Return the element of `root` that holds the units of an earlier unit's file, and add it if there is none."""
+    """Return the element of `root` that holds the units of an earlier unit's `<file>`, adding it if it is missing."""
     old_file = file_of(old)
     for file in root.iter("{*}file"):
         if file_name(file) == file_name(old_file):

@@ -1,4 +1,4 @@
-"""The keys by which the units and the elements of an XLIFF file are known again in another version of it."""
+"""The keys that identify the units and elements of an XLIFF file in another revision of that file."""
 
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ def file_name(file: Element) -> str:
 
 
 def element_keys(root: Element) -> dict[Element, str]:
-    """Return what tells each element from the others of its file, and stays the same when that is translated."""
+    """Return a key for each element, which tells it from the file's other elements and survives translation."""
     keys = {}
     for unit in units_in(root):
         key = unit_key(unit)

@@ -17,7 +17,7 @@ def add_note(unit: Element, text: str) -> None:
 
 
 def copy_notes(from_unit: Element, to_unit: Element) -> None:
-    """Copy the lasting notes that a unit doesn't have yet."""
+    """Copy the `lasting_notes` of one unit to another, except the notes that it has already."""
     texts_present = {note.text for note in lasting_notes(to_unit)}
     for note in lasting_notes(from_unit):
         if note.text not in texts_present:
@@ -27,7 +27,7 @@ def copy_notes(from_unit: Element, to_unit: Element) -> None:
 
 
 def lasting_notes(unit: Element) -> list[Element]:
-    """Return a unit's notes, except those about why one translation of ours needs review."""
+    """Return a unit's notes, except our notes on why a translation needs review, which expire with that translation."""
     return [note for note in unit.iter("{*}note") if not is_review_note(note)]
 
 
@@ -48,7 +48,7 @@ def _insert_note(unit: Element, note: Element) -> None:
 
 
 def _notes_element(unit: Element) -> Element:
-    """Return the `<notes>` of a unit of version 2. A new one goes after the elements of modules, and before others."""
+    """Return the `<notes>` of a version 2 unit. A missing one is added before the unit's first core XLIFF child."""
     namespace = namespace_of(unit)
     notes = unit.find(f"{namespace}notes")
     if notes is None:

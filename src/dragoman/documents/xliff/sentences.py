@@ -29,6 +29,7 @@ class MarkedSentence(NamedTuple):
         if not source:
             return False
         target = plain_text(self.target).strip()
+        # Trados keeps a sentence's state in `conf`, its confirmation level.
         lacks_trados_state = self.definition is not None and not self.definition.get("conf")
         return not target or (lacks_trados_state and target == source)
 
@@ -74,7 +75,7 @@ def mark_as_draft(definition: Element, provenance: Provenance) -> None:
 
 
 def _copy_divisions(trans_unit: Element, target: Element) -> None:
-    """Give a target an empty mark for each sentence, and all that stands between those in the source."""
+    """Give a target an empty mark for each sentence, and whatever stands between the marks in the source."""
     divided_source = trans_unit.find("{*}seg-source")
     assert divided_source is not None
     target.text = divided_source.text

@@ -1,4 +1,4 @@
-"""Slots, which are the places in an XLIFF file that each take one translation."""
+"""Slots, which are the parts of an XLIFF file that each take one translation."""
 
 from copy import deepcopy
 from typing import NamedTuple
@@ -39,7 +39,7 @@ class Slot(NamedTuple):
 
     @property
     def is_blank(self) -> bool:
-        """Tell whether it lacks a translation. A target of codes alone is complete if its source has no more."""
+        """Tell whether the slot lacks a translation. A target of only codes is complete if its source has no text."""
         if self.sentence:
             return self.sentence.is_blank
         target = self.target
@@ -49,7 +49,7 @@ class Slot(NamedTuple):
         return has_content and progress_of(self.element) == "untranslated"
 
     def approved_pairs(self) -> list[Pair]:
-        """Return its pairs for a memory, or none unless it is approved."""
+        """Return the slot's pairs for a memory, or an empty list if the slot isn't approved."""
         if self.sentence:
             if self.sentence.is_approved(self.element):
                 return [coded_pair(self.source, self.target)]
@@ -59,7 +59,7 @@ class Slot(NamedTuple):
 
 
 def source_of(element: Element) -> Element | None:
-    """Return the source to translate, which is the one that is divided into sentences if there is such a one."""
+    """Return the source to translate: `<seg-source>`, which is divided into sentences, or else `<source>`."""
     divided_source = element.find("{*}seg-source")
     if divided_source is not None:
         return divided_source

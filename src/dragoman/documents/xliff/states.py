@@ -21,12 +21,12 @@ from dragoman.formats.safe_xml import NOT_XML, Element, namespace_of
 from dragoman.formats.xliff_segments import NEEDS_REVIEW, is_version_2, plain_pair, progress_of, unit_of
 
 _NAMESPACES = {"dragoman": "urn:dragoman:xliff:1", "mtc": "urn:oasis:names:tc:xliff:matches:2.0"}
-_CHECKSUMS = etree.QName(_NAMESPACES["dragoman"], "filled").text  # A unit's attribute, with one for each filled slot.
+_CHECKSUMS = etree.QName(_NAMESPACES["dragoman"], "filled").text  # A unit's attribute: a checksum for each filled slot.
 _MATCHES = etree.QName(_NAMESPACES["mtc"], "matches").text
 _MATCH = etree.QName(_NAMESPACES["mtc"], "match").text
 
 _APPROVED_SUFFIX = "+memory"  # It follows the checksum of a translation that has an approved sentence.
-_ORIGIN_PREFIX = "dragoman:"  # It tells our matches from those of other tools.
+_ORIGIN_PREFIX = "dragoman:"  # It tells our matches from other tools' matches.
 _NEEDS_REVIEW_IN_VERSION_1 = "needs-review-translation"
 _OUR_STATES = {_NEEDS_REVIEW_IN_VERSION_1, NEEDS_REVIEW, "Draft"}
 
@@ -67,7 +67,7 @@ def untouched_fill(slot: Slot) -> EarlierTranslation | None:
 
 
 def forget_fill(slot: Slot) -> None:
-    """Take out what `record_fill` put in. A note stays if its unit has other slots, which it may be about."""
+    """Remove what `record_fill` put in. A review note stays if it may be about another slot of the unit."""
     unit = unit_of(slot.element)
     checksums = unit.get(_CHECKSUMS)
     if checksums is None:
@@ -88,7 +88,7 @@ def forget_fill(slot: Slot) -> None:
 
 
 def declare_namespaces(root: Element) -> None:
-    """Declare our namespaces once, at the top, and leave the file's own as they are."""
+    """Declare our namespaces once, at the top, and leave the file's own namespaces as they are."""
     prefixes_in_file = set()
     for element in root.iter("{*}*"):
         for prefix, uri in element.nsmap.items():
