@@ -1,7 +1,7 @@
 """The preset `auto` is our best recipe, fitted to a corpus, a budget and a device.
 
-`recipe.py` has the settings that are the same for every run, `rules.py` fits the others, and `gpu_rules.py` changes
-some of those rules for a GPU.
+`recipe.py` has the settings that are the same for every run, `rules.py` fits the other settings, and `gpu_rules.py`
+changes some of those rules for a GPU.
 """
 
 from collections.abc import Sequence
@@ -21,12 +21,15 @@ __all__ = [
     "Shape",
     "base_recipe",
     "batch_tokens_for",
-    "fit",
+    "fit_recipe",
 ]
 
 
 def fit_recipe(workload: Workload, layers: Sequence[Layer]) -> Layer:
-    """Fit the recipe to a workload. `layers` are the user's own settings, and the rules follow any that they give."""
+    """Fit the recipe to a workload.
+
+    `layers` are the user's own settings, and the rules work from any value that is set there.
+    """
     if workload.speed.is_gpu:
         return GpuRules(workload, layers).layer()
     return Rules(workload, layers).layer()
