@@ -16,8 +16,9 @@ Layer = dict[str, Any]
 BUDGET_KEYS = ("training.time", "training.steps", "training.epochs", "training.flops")
 MAX_BEAM = 256
 MAX_WIDTH = 65_536
-BEAM_THRESHOLD = 1.5  # Every search but the paper's own uses it. It was chosen on validation sets.
-RATE_WIDTH = 128  # An optimiser's default rate is for this d_model, and falls with the square root of a greater one.
+BEAM_THRESHOLD = 1.5  # Every search except the paper's own uses this threshold. It was chosen on validation sets.
+# An optimiser's default rate is for this d_model, and falls with the square root of a greater d_model.
+RATE_WIDTH = 128
 
 
 class OptimizerDefaults(NamedTuple):
@@ -91,7 +92,7 @@ def _default_head_width(fields: dict[str, Any]) -> int:
 
 
 class ModelConfig(Record):
-    """A Transformer's shape, in the paper's names."""
+    """A Transformer's architecture, in the paper's names."""
 
     d_model: Width = 512
     d_ff: Width = 2048
@@ -136,9 +137,11 @@ class CorpusConfig(Record):
     max_length_ratio: Annotated[float, Field(ge=1)] = 9.0
     split_long: bool = False  # A pair of over `max_tokens` is split into its sentences, and not dropped.
     valid_pairs: Count = 1000
-    validate_each: bool = False  # Each corpus has a validation set of its own, and they count alike.
-    stand_ins: Annotated[float, Field(ge=0, le=1)] = 0.0
-    joined: Annotated[float, Field(ge=0, le=0.9)] = 0.0  # A model that never sees one sentence alone invents a second.
+    validate_each: bool = False  # Each corpus has a validation set of its own, and the sets count equally.
+    stand_ins: Annotated[float, Field(ge=0, le=1)] = 0.0  # The share of pairs that may be given placeholders.
+    # The share of pairs that are joined in twos. It stays below 1, as a model that never sees one sentence alone
+    # invents a second.
+    joined: Annotated[float, Field(ge=0, le=0.9)] = 0.0
     weights: Annotated[tuple[CorpusWeight, ...], BeforeValidator(_parse_list)] | None = None
 
 
@@ -183,7 +186,7 @@ class DecodingConfig(Record):
     beam_threshold: Annotated[float, Field(gt=0)] | None = None
 
     def with_beam(self, beam: int | None) -> Self:
-        """Return these settings with another beam, or with the same one for None."""
+        """Return these settings with another beam width, or unchanged if `beam` is None."""
         if beam is not None and not 1 <= beam <= MAX_BEAM:
             raise DragomanError(f"A beam of {beam} is impossible. Choose one from 1 to {MAX_BEAM}.")
         return self.model_copy(update={"beam": beam or self.beam})
@@ -263,7 +266,10 @@ def parse_assignments(assignments: list[str]) -> Layer:
 
 
 def merge(*layers: Layer) -> Layer:
-    """Merge layers so that later ones win. A budget replaces any earlier one, and "none" switches a setting off."""
+    """Merge layers so that later layers win.
+
+    A budget replaces any earlier budget, and "none" switches a setting off.
+    """
     merged: Layer = {}
     for layer in layers:
         check_keys(layer)
@@ -322,7 +328,7 @@ def check_keys(layer: Layer, where: str = "") -> None:
 
 
 def _with_right_section(key: str, known_keys: Iterable[str]) -> str:
-    """Return the known key that has this one's name in any section, or else this key."""
+    """Return the known key that has the same name as `key` in any section, or else `key` itself."""
     _, _, name = key.lower().rpartition(".")
     for known_key in known_keys:
         if known_key.endswith(f".{name}"):

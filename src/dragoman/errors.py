@@ -10,7 +10,7 @@ class DragomanError(Exception):
 
 
 def did_you_mean(wrong: str, known: Iterable[str]) -> str:
-    """Return a sentence that offers the nearest known name, or all of them when none is near."""
+    """Return a sentence that offers the nearest known name, or all the known names when none is near."""
     known = list(known)
     nearest = get_close_matches(wrong.lower(), known, n=1)
     if nearest:

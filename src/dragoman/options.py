@@ -15,7 +15,7 @@ from dragoman.runtime.files import PathLike
 Group = TypeVar("Group", bound=Mapping[str, object])
 Text = Annotated[str, Field(max_length=100_000)]  # Checking its length also refuses what isn't Unicode.
 Terms = PathLike | Mapping[str, str] | Glossary
-REQUIRED = ...  # The default of an option that has none.
+REQUIRED = ...  # It stands as the default of an option that must be given.
 
 
 @dataclass(frozen=True)
@@ -211,7 +211,10 @@ def declared_options(group: type) -> dict[str, DeclaredOption]:
 
 
 def with_defaults(group: type[Group], passed: Group) -> Group:
-    """Return every option of a group. An unknown or a missing one raises TypeError, as a keyword would."""
+    """Return every option of a group.
+
+    An unknown option, or a missing required one, raises TypeError, as a keyword would.
+    """
     declarations = declared_options(group)
     unknown_names = passed.keys() - declarations.keys()
     if unknown_names:
@@ -226,5 +229,5 @@ def with_defaults(group: type[Group], passed: Group) -> Group:
 
 
 def select_options(group: type[Group], options: Mapping[str, object]) -> Group:
-    """Return those of the options that belong to a group."""
+    """Return the options that belong to a group."""
     return cast(Group, {name: value for name, value in options.items() if name in declared_options(group)})

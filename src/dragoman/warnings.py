@@ -73,7 +73,7 @@ class TranslationWarning(str):
 
 
 def merge_warnings(warnings: Iterable[TranslationWarning]) -> tuple[TranslationWarning, ...]:
-    """Return one warning of each kind, with the words of all those of that kind."""
+    """Return one warning of each kind, with the words of all the warnings of that kind."""
     words_by_kind: dict[WarningKind, list[str]] = {}
     for warning in warnings:
         words_by_kind.setdefault(warning.kind, []).extend(warning.words)

@@ -47,7 +47,7 @@ def read_aligned_lines(*paths: Path, encoding: str | None = None) -> list[list[s
 
 @dataclass
 class _Lines:
-    """A file's lines, up to the last one that has text. The counts are complete once they have been iterated."""
+    """A file's lines, up to the last one that has text. The counts are complete once the lines have been read."""
 
     path: Path
     warn: Warn

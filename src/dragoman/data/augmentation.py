@@ -1,4 +1,7 @@
-"""Make the corpus that a model trains on: the user's pairs, then any made pairs, then the user's pairs reversed."""
+"""Make the corpus that a model trains on: the user's pairs, then any made pairs, then the user's pairs reversed.
+
+Made pairs are synthetic: one side is a model's translation, as in back-translation or distillation.
+"""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -33,7 +36,7 @@ class Section:
 
 @dataclass(frozen=True)
 class TrainingCorpus:
-    """All the pairs that a model trains on. `train` has those of each section in turn."""
+    """All the pairs that a model trains on. `train` has the pairs of each section in turn."""
 
     original: CleanCorpus  # The user's pairs alone, with the validation set.
     train: Pairs
@@ -85,7 +88,10 @@ def training_corpus(
 
 
 def _weight_of_made_pairs(ratio: float) -> float:
-    """Made pairs that outnumber the real ones count by the square root of that ratio, so as not to drown them."""
+    """Weigh made pairs by `ratio`, their number over the user's.
+
+    Above 1, its square root is used, so that they don't drown the user's pairs.
+    """
     return min(ratio, math.sqrt(ratio))
 
 

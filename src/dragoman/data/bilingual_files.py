@@ -56,13 +56,16 @@ def bilingual_file(path: Path, sides: Sides, split: Split = "train", optional: b
 
 
 def reader_for(path: Path) -> ModuleType:
-    """Import the module that reads a file. One with an unknown ending is taken for delimited text."""
+    """Import the module that reads a file. A file with an unknown ending is taken for delimited text."""
     module = READERS.get(format_suffix(path), "delimited")
     return import_module(f"dragoman.formats.{module}")
 
 
 def is_bilingual(path: Path, surely: bool = False) -> bool:
-    """Tell a bilingual file by its ending. A `.txt` needs a tab in one of its first lines, or in most if `surely`."""
+    """Tell a bilingual file by its ending.
+
+    A `.txt` needs a tab in one of its first lines, or in most of those lines if `surely`.
+    """
     suffix = format_suffix(path)
     if suffix == ".json":  # It may as well hold settings.
         return not surely
@@ -98,7 +101,7 @@ def _read_with(reader: ModuleType, path: Path, sides: Sides) -> Reading:
         reading = read_xliff(reader.segments(path, sides), sides.verbatim)
     else:
         reading = reader.read(path, sides)
-    if sides.verbatim:
+    if sides.verbatim:  # A translation memory wants the text exactly as written, and not tidied for training.
         return reading
     return reading._replace(records=map(_prepare_for_training, reading.records))
 
@@ -107,7 +110,8 @@ def _prepare_for_training(record: Record) -> Record:
     if isinstance(record, Pair):
         return Pair(tidy(record.source), tidy(record.target))
     if isinstance(record, Entry):  # It is a row of a review file.
-        if record.draft:
+        is_unreviewed = bool(record.draft)  # `draft` is empty unless the row still lacks a reviewer's approval.
+        if is_unreviewed:
             return "unreviewed"
         return Pair(tidy(without_tags(record.source)), tidy(without_tags(record.target)))
     return record

@@ -18,7 +18,7 @@ Item = TypeVar("Item")
 
 BLOCK_PAIRS = 10_000
 SERIAL_BLOCKS = 4  # A corpus of no more blocks than this isn't worth starting processes for.
-MAX_PROCESSES = 16  # One process reads and writes for all of them, and can't keep more busy.
+MAX_PROCESSES = 16  # One process reads and writes for all the workers, and can't keep more than this many busy.
 BLOCKS_AHEAD = 2  # How many blocks may be waiting for each process.
 LOG_SECONDS = 10
 
@@ -34,7 +34,7 @@ def in_blocks(items: Iterable[Item]) -> Iterator[list[Item]]:
 
 
 class BlockPool(ProcessPool):
-    """A process pool for a corpus's blocks, of which the first few are done in this process."""
+    """A process pool for a corpus's blocks, of which the first `SERIAL_BLOCKS` are done in the calling process."""
 
     def __init__(self) -> None:
         super().__init__(min(usable_cores(), MAX_PROCESSES))

@@ -22,8 +22,8 @@ log = logging.getLogger(__name__)
 def clean_corpus(parts: Sequence[Part], valid_parts: Sequence[Part] | None, config: CorpusConfig) -> CleanCorpus:
     """Read and filter a corpus, or take it from the cache. Its warnings are logged at the end, either way.
 
-    Validation is on `valid_parts`, else on the parts named for it, else on held-out pairs. With
-    `validate_each`, that goes for each corpus by itself, and `valid_parts` count as the first one's.
+    Validation is on `valid_parts`, else on the parts named as validation sets, else on held-out pairs. With
+    `validate_each`, that choice is made for each corpus separately, and `valid_parts` belong to the first corpus.
     """
     training = [part for part in parts if part.split == "train"]
     valid = list(valid_parts or [part for part in parts if part.split == "valid"])
@@ -154,7 +154,7 @@ class _Cleaner:
         )
 
     def _valid_sets(self, filtered: FilteredCorpus, valid_files: dict[str, list[Pair]]) -> dict[int, list[Pair]]:
-        """Return the pairs of each validation set that has any, in the order of the sets' numbers."""
+        """Return the pairs of each validation set that isn't empty, in the order of the sets' numbers."""
         sets = _held_out_sets(filtered, self._files_to_hold_out_from())
         for number, parts in groupby(self._valid_parts, self._valid_set_of):
             names = list(dict.fromkeys(part.name for part in parts))
@@ -187,7 +187,7 @@ def _held_out_sets(filtered: FilteredCorpus, files_by_set: dict[int, range]) -> 
     if not files_by_set:
         return {}
     pairs = decode_lines(b"".join(filtered.lines(Verdict.HELD_OUT)))
-    bounds = [0]  # Where each file's held-out pairs begin, and where the last file's end.
+    bounds = [0]  # Where each file's held-out pairs begin, followed by where the last file's pairs end.
     for file in filtered.files:
         bounds.append(filtered.count(Verdict.HELD_OUT, file.end))
     return {number: pairs[bounds[files.start] : bounds[files.stop]] for number, files in files_by_set.items()}

@@ -40,7 +40,7 @@ def learn_corpus_vocabulary(pairs: Pairs, config: VocabularyConfig, masked_share
 
 
 def cached_vocabulary(corpus: TrainingCorpus, config: VocabularyConfig, masked_share: float) -> Vocabulary:
-    """Return the corpus's vocabulary, learning it unless the cache has it whole."""
+    """Return the corpus's vocabulary, learning it unless the cache has an undamaged copy."""
     with locked_cache_folder(corpus.fingerprint) as folder:
         path = folder / f"vocabulary-{key_of(config, masked_share)}.model"
         with suppress(OSError, RuntimeError):
@@ -63,16 +63,16 @@ class Task(NamedTuple):
 class Splits(NamedTuple):
     """What became of each pair that was split into its sentences. Both counts are zero for a pair that stayed whole."""
 
-    table: Integers  # [pairs, 2]
+    table: Integers  # [pairs, 2]: the columns are `kept` and `left_out`.
 
     @property
     def kept(self) -> Integers:
-        """For each pair, how many sentence pairs have taken its place."""
+        """For each pair, how many sentence pairs replace it."""
         return self.table[:, 0]
 
     @property
     def left_out(self) -> Integers:
-        """For each pair, how many of its sentences were left out, as unsure, alone or still too long."""
+        """For each pair, how many of its sentences were left out, as uncertainly aligned, unpaired or too long."""
         return self.table[:, 1]
 
     @property
@@ -98,7 +98,7 @@ class Block(NamedTuple):
 
 @dataclass(frozen=True)
 class PairEncoder:
-    """A pair encoder masks and encodes pairs. It splits those of over `split_above` tokens into their sentences."""
+    """A pair encoder masks and encodes pairs. It splits pairs of over `split_above` tokens into their sentences."""
 
     source: Vocabulary
     target: Vocabulary
@@ -152,11 +152,15 @@ def cached_store(
     masked_share: float = 0.0,
     split_above: int | None = None,
 ) -> EncodedCorpus:
-    """Return the training pairs' ids, encoding them unless the cache has them whole. A second task is the reverse."""
+    """Return the training pairs' ids, encoding them unless the cache has a complete copy.
+
+    A second task, if there is one, is for the reversed pairs.
+    """
     pair_count = len(corpus.train)
     dtype = id_type(source, target)
     with locked_cache_folder(corpus.fingerprint) as folder:
         key = key_of(source.fingerprint, target.fingerprint, list(tasks), masked_share, split_above)
+        # The file of splits is named "pieces" on disk. It has nothing to do with the vocabulary's pieces.
         files = _StoreFiles(folder / f"ids-{key}", folder / f"lengths-{key}", folder / f"pieces-{key}")
         with suppress(OSError, ValueError):
             return _open_store(files, dtype, pair_count)
@@ -167,18 +171,18 @@ def cached_store(
 
 def _blocks(corpus: TrainingCorpus, tasks: Sequence[Task]) -> Iterator[Block]:
     """Yield the corpus's blocks, each with its task. The block in which the reversed pairs begin is cut in two."""
-    forward_left = sum(section.size for section in corpus.sections if not section.is_reversed)
+    forward_pairs_left = sum(section.size for section in corpus.sections if not section.is_reversed)
     for lines in blocks_of(corpus.train):
         pair_count = lines.count(b"\n")
-        if pair_count <= forward_left:
+        if pair_count <= forward_pairs_left:
             yield Block(tasks[0], lines)
-        elif forward_left <= 0:
+        elif forward_pairs_left <= 0:
             yield Block(tasks[1], lines)
         else:
-            reversed_lines = lines.split(b"\n", forward_left)[-1]
+            reversed_lines = lines.split(b"\n", forward_pairs_left)[-1]
             yield Block(tasks[0], lines.removesuffix(reversed_lines))
             yield Block(tasks[1], reversed_lines)
-        forward_left -= pair_count
+        forward_pairs_left -= pair_count
 
 
 def _write_store(files: _StoreFiles, encoder: PairEncoder, blocks: Iterator[Block], pair_count: int) -> None:

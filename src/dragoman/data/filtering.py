@@ -1,6 +1,6 @@
 """The corpus filter decides which pairs are trained on, held out or dropped. `train` and `inspect` both run it.
 
-The text waits in a spool file, and memory holds only a verdict and two hashes for each pair.
+The text waits in a temporary file, the spool, and memory holds only a verdict and two hashes for each pair.
 """
 
 import hashlib
@@ -27,14 +27,15 @@ Hashes = NDArray[np.int64]
 Verdicts = NDArray[np.uint8]
 
 RATIO_ALLOWANCE = 5  # Characters added to both lengths, so that `Ok` may become `Einverstanden`.
-ENOUGH_TO_JUDGE = 100  # A validation set of this many sources is enough to judge a corpus by.
+ENOUGH_TO_JUDGE = 100  # A validation set of this many source sentences is enough to judge a corpus by.
 BUCKETS = 16  # Hashes are sorted a bucket at a time, as sorting takes several times their own memory.
 
 
 class Verdict(IntEnum):
     """A verdict says what becomes of a pair.
 
-    The first three depend on other pairs, so those pairs wait in the spool. The last two follow from the pair alone.
+    TRAIN, HELD_OUT and DUPLICATE depend on other pairs, so a pair that may get one of them waits in the spool. EMPTY
+    and LENGTH_RATIO follow from the pair alone.
     """
 
     TRAIN = 0
@@ -90,7 +91,8 @@ class FilteredCorpus:
 
     def _lines_with(self, verdict: Verdict) -> NDArray[np.bool_]:
         """Return which lines of the spool have this verdict."""
-        line_verdicts = self.verdicts[self.verdicts <= Verdict.DUPLICATE.value]
+        is_spooled = self.verdicts <= Verdict.DUPLICATE.value
+        line_verdicts = self.verdicts[is_spooled]
         return np.equal(line_verdicts, verdict.value)
 
 
@@ -162,7 +164,7 @@ class _RawBlock(NamedTuple):
 class _FilteredBlock(NamedTuple):
     verdicts: bytes
     lines: bytes  # The pairs that pass the rules. The hashes are of these alone.
-    pair_hashes: bytes  # Eight bytes each. Among 100 million pairs, two share one about once in 4,000 corpora.
+    pair_hashes: bytes  # Eight bytes each. Among 100 million pairs, two share a hash about once in 4,000 corpora.
     source_hashes: "array[int]"
     shift: str | None
 
@@ -199,9 +201,9 @@ def _apply_rules(pair: Pair, config: CorpusConfig) -> Verdict:
 
 
 def _mark_duplicates(pair_hashes: Hashes) -> Verdicts:
-    """Return TRAIN for the first line with each hash, and DUPLICATE for the others.
+    """Return TRAIN for the first line with each hash, and DUPLICATE for later lines with that hash.
 
-    So a pair that two corpora have counts for the first of them, which matters if they have weights.
+    So a pair that two corpora have counts for the earlier corpus, which matters if the corpora have weights.
     """
     verdicts = np.full(len(pair_hashes), Verdict.DUPLICATE, np.uint8)
     for indices in _buckets(pair_hashes):
@@ -228,7 +230,8 @@ def _mark_held_out(verdicts: Verdicts, source_hashes: Hashes, config: CorpusConf
 def _held_out_count(source_count: int, config: CorpusConfig) -> int:
     """Return how many different sources to hold out: a twentieth, up to the configured limit.
 
-    A small corpus that is to be judged by itself gives a tenth, and one of a single sentence gives none.
+    A small corpus that is to be judged by itself gives a tenth, up to `ENOUGH_TO_JUDGE` sources. Such a corpus gives
+    none if it has only one source sentence.
     """
     count = max(1, source_count // 20)
     if config.validate_each:
@@ -250,7 +253,7 @@ def _count_distinct(hashes: Hashes, keep_lowest: int) -> tuple[int, Hashes]:
 
 
 def _buckets(hashes: Hashes) -> Iterator[NDArray[np.intp]]:
-    """Yield the indices of the hashes in each bucket. Equal hashes are in the same one."""
+    """Yield the indices of the hashes in each bucket. Equal hashes are in the same bucket."""
     bucket_of_hash = hashes.astype(np.uint8) % BUCKETS
     for bucket in range(BUCKETS):
         yield np.flatnonzero(bucket_of_hash == bucket)

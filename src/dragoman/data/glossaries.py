@@ -41,7 +41,7 @@ class _TermCollector:
             reason = self._add_row(table, row)
             if reason:
                 rows_left_out[reason].append(row.number)
-            if len(self.translations) > MAX_TERMS:  # `Glossary` refuses so many.
+            if len(self.translations) > MAX_TERMS:  # `Glossary` refuses more than `MAX_TERMS` terms.
                 break
         for reason, numbers in rows_left_out.items():
             log.warning(
@@ -54,7 +54,7 @@ class _TermCollector:
         record = table.record(row)
         if record == "above_header":
             return "being above the header"
-        if isinstance(record, str):
+        if isinstance(record, str):  # A string is the reason why the row gave no pair.
             raise DragomanError(
                 f"{self._path}, row {row.number} has more cells than the others. Take the extra ones out, or put a "
                 "term that has a comma in quote marks."

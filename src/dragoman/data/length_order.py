@@ -10,7 +10,8 @@ from dragoman.data.token_store import Integers
 class LengthOrder:
     """The pairs' indices, sorted by the longer side and then by the difference between the sides.
 
-    A bucket is a run of pairs with the same two lengths. So a place in the order always holds a pair of the same size.
+    A bucket is a run of pairs with the same two lengths. So a position in the order always holds a pair of the same
+    size.
     """
 
     def __init__(self, lengths: Integers, pairs: Integers) -> None:

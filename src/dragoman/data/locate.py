@@ -96,7 +96,10 @@ def locate_all(
 def locate_for(
     split: Split, corpus: PathLike, source: str, target: str, columns: Columns = None, encoding: str | None = None
 ) -> list[Part]:
-    """Return the parts to validate or test on: those named for `split` if there are any, else the only part."""
+    """Return the parts to validate or test on: the parts named for `split`.
+
+    If there are none, return all the parts, provided that they are of one split.
+    """
     parts = locate(corpus, source, target, columns, encoding)
     in_split = [part for part in parts if part.split == split]
     if in_split:
@@ -132,12 +135,13 @@ def _locate_prefix(prefix: Path, files: _FilesByLanguage, sides: Sides, split: S
 
 
 def _locate_data_set(name: str, split: str, sides: Sides) -> list[Part]:
-    """Return the parts of a data set, or those of one split if the argument names it, as `multi30k:test` does."""
+    """Return the parts of a data set. If the argument names a split, as `multi30k:test` does, return only its parts."""
     if split and split not in _SPLITS:
         raise DragomanError(f"{name} has no part {split!r}. {did_you_mean(split, get_args(Split))}")
     parts = DATA_SETS[name](sides.source, sides.target)
     if not split:
         return parts
+    # A split that is picked out counts as "train", like any single file, so that the caller may use it for anything.
     return [replace(part, split="train") for part in parts if part.split == _SPLITS[split]]
 
 

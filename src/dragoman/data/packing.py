@@ -35,7 +35,8 @@ class Packing(NamedTuple):
     """The shapes of a run's batches, which its checkpoints record. A pair goes into the first shape that it fits."""
 
     shapes: tuple[BatchShape, ...]
-    moves_tag: bool = False  # A source's first id is read by the decoder, as in `ManyToManyTransformer`.
+    # A source's first id, its language tag, moves to the decoder's input, as in `ManyToManyTransformer`.
+    moves_tag: bool = False
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ class PackedBatch(Batch):
 
 
 def choose_packing(lengths: Integers, pass_tokens: int, moves_tag: bool = False) -> Packing:
-    """Return the narrowest rows that hold nearly all of these pairs' tokens, and wide ones if any pair needs them.
+    """Return a shape of narrow rows that holds nearly all these pairs' tokens, and a wide shape if any pair needs it.
 
     Attention's cost grows with the width. The sides' widths are in the ratio of their tokens, so they fill up together.
     """
@@ -127,7 +128,7 @@ def _round_up(width: int, pass_tokens: int) -> int:
 
 
 def _needed_room(lengths: Integers, moves_tag: bool) -> Integers:
-    """Return how many places each side of each pair takes in a row. A moved tag takes one more in the target."""
+    """Return how many slots each side of each pair takes in a row. A moved tag takes one more slot in the target."""
     extra = np.zeros(2, lengths.dtype)
     if moves_tag:
         extra[_TARGET] = 1
@@ -139,7 +140,7 @@ class Joining(NamedTuple):
 
     share: float  # The chance that two neighbours in a row become one pair.
     prefix_tokens: int  # A joined source has its direction's prefix only once.
-    longest: int  # No joined side is longer.
+    longest: int  # The most tokens that a side of a joined pair may have.
 
 
 class PackedCorpus:
@@ -186,10 +187,10 @@ class PackedCorpus:
         self._batch_order = generator.permutation(len(self))
 
     def _draw_joins(self, pairs: Integers, rows: Integers, generator: np.random.Generator) -> NDArray[np.bool_]:
-        """Return which pairs continue the one before them. Only every second pair of a row can."""
+        """Return which pairs are joined to the pair before them. Only every second pair of a row can."""
         lengths = self._store.lengths[pairs]
-        place_in_row = _ranges(np.bincount(rows))
-        is_second = place_in_row % 2 == 1
+        index_in_row = _ranges(np.bincount(rows))
+        is_second = index_in_row % 2 == 1
         joined_lengths = lengths + np.roll(lengths, 1, axis=0)
         is_short = joined_lengths.max(axis=1) <= self._joining.longest
         is_drawn = generator.random(len(pairs)) < self._joining.share
@@ -224,7 +225,7 @@ class PackedCorpus:
         first_pairs = np.flatnonzero(~continues)  # The pairs that begin a segment.
         tags = self._store.ids[starts[first_pairs, _SOURCE]]
 
-        # A source that continues another loses its prefix, and the first of a segment loses a tag that moves.
+        # A source that continues another loses its prefix, and a segment's first source loses a tag that moves.
         moved_tokens = 1 if self._moves_tag else 0
         skipped_tokens = np.where(continues, self._joining.prefix_tokens, moved_tokens)
         starts[:, _SOURCE] += skipped_tokens
@@ -268,17 +269,19 @@ class _SideLayout:
 class _Rows:
     """The rows of one shape. They are shared evenly among as few batches as can hold them.
 
-    A row holds places in the length order, and not pairs, so it stays full when pairs of equal lengths are shuffled.
+    A row holds positions in the length order, and not particular pairs, so it stays full when pairs of equal lengths
+    are shuffled.
     """
 
     def __init__(self, lengths: Integers, pairs: Integers, shape: BatchShape, moves_tag: bool) -> None:
         self.shape = shape
         self._order = LengthOrder(lengths, pairs)
         longest_first = _needed_room(lengths[self._order.pairs[::-1]], moves_tag)
-        row_of_place = _first_fit(longest_first, shape)[::-1]
-        self._places = row_of_place.argsort(kind="stable").astype(np.uint32)  # Those of one row after another.
-        row_sizes = np.bincount(row_of_place)
-        self._row_bounds = np.concatenate([[0], row_sizes[row_sizes > 0].cumsum()])  # Indices into `_places`.
+        row_of_position = _first_fit(longest_first, shape)[::-1]
+        # The positions in the length order, listed row by row.
+        self._order_positions = row_of_position.argsort(kind="stable").astype(np.uint32)
+        row_sizes = np.bincount(row_of_position)
+        self._row_bounds = np.concatenate([[0], row_sizes[row_sizes > 0].cumsum()])  # Indices into `_order_positions`.
         self._row_order = np.arange(len(self._row_bounds) - 1)
         self.batch_count = math.ceil(len(self._row_order) / shape.rows)
 
@@ -291,8 +294,8 @@ class _Rows:
         rows = self._row_order[batch :: self.batch_count]
         row_starts = self._row_bounds[rows]
         row_sizes = self._row_bounds[rows + 1] - row_starts
-        places = self._places[_indices_of_runs(row_starts, row_sizes)]
-        return self._order.pairs[places], np.repeat(np.arange(len(rows)), row_sizes)
+        positions = self._order_positions[_indices_of_runs(row_starts, row_sizes)]
+        return self._order.pairs[positions], np.repeat(np.arange(len(rows)), row_sizes)
 
 
 def _first_fit(lengths: Integers, shape: BatchShape) -> Integers:

@@ -1,4 +1,7 @@
-"""Store tidy pairs as tab-separated lines of bytes. Tidy text has no tab or line end of its own."""
+"""Store tidy pairs as tab-separated lines of bytes.
+
+Tidy text, as `Pair.tidy` returns it, has no tab or line end of its own.
+"""
 
 import hashlib
 import math

@@ -70,7 +70,7 @@ class Part:
 
     def stream(self, contents: Contents, warn: Warn) -> Iterator[Pair]:
         """Yield the pairs without keeping them. The layout and the count of skipped records go into `contents`."""
-        # Only a part that was located as a memory gives an `Entry`.
+        # Only a part that was located as a translation memory (with `verbatim`) gives an `Entry`.
         return cast(Iterator[Pair], self._usable_records(contents, warn))
 
     def entries(self, contents: Contents, warn: Warn) -> Iterator[Entry]:
@@ -89,7 +89,7 @@ class Part:
             contents.names_languages = reading.names_languages
             must_log_layout = self.logs_layout  # That waits for the first pair, as the file may yet be refused.
             for record in reading.records:
-                if isinstance(record, str):
+                if isinstance(record, str):  # A string is the reason why a record gave no pair.
                     contents.skipped[record] += 1
                     continue
                 if must_log_layout:
@@ -116,7 +116,7 @@ def describe_dropped(dropped: Counter[str]) -> str:
 def stamp_of(paths: Iterable[Path], reading: object = None) -> str | None:
     """Stamp files by their sizes and times, and by the repr of `reading`, which says how they are read.
 
-    Return None if one is missing, is a pipe, or is too new for its time to be trusted.
+    Return None if any file is missing, is a pipe, or is too new for its time to be trusted.
     """
     stamps = []
     for path in paths:

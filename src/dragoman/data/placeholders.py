@@ -1,4 +1,7 @@
-"""Put placeholders into training pairs, so that a model learns to copy those that `protect` will give it."""
+"""Put placeholders into training pairs, so that a model learns to copy the placeholders that `protect` gives it.
+
+A span is text that must survive translation unchanged, such as a URL. A placeholder replaces it in the model's input.
+"""
 
 import random
 import re
@@ -13,10 +16,10 @@ from dragoman.formats.pairs import Pair
 from dragoman.protect.masking import PLACEHOLDERS, MaskedText, mask, write_placeholders
 from dragoman.text.edits import Edit, EditedText
 
-# Where few pairs have spans, words are masked in some of the others. Where enough have, that would only cost the
-# model its practice at copying words.
-ENOUGH_SPANS = 0.05  # The share of pairs that have spans.
-WORD_SHARE = 0.2  # Of the pairs that may be masked, the share in which words are.
+# Where few pairs have spans, words are masked in some of the pairs without spans. Where enough pairs have spans, that
+# would only cost the model its practice at copying words.
+ENOUGH_SPANS = 0.05  # If at least this share of the pairs has spans, no words are masked.
+WORD_SHARE = 0.2  # Of the pairs that may be masked, the share in which words are masked.
 SAMPLE_PAIRS = 5000
 SHORT_WORD_LETTERS = 3
 
@@ -26,7 +29,7 @@ _WORD = re.compile(r"(?<![\w'’])\w+(?![\w'’])")
 def placeholder_masker(pairs: Pairs, share: float) -> Callable[[Pair], Pair]:
     """Return the function that writes placeholders into a `share` of these pairs, chosen by a hash of the source.
 
-    The others stay as they are, for those who run the model without protection, or export it.
+    The other pairs stay as they are, for users who run the model without protection, or export it.
     """
     sample = sample_of(pairs, SAMPLE_PAIRS) if share else []
     with_spans = [pair for pair in sample if mask(pair.source).spans]
@@ -54,7 +57,10 @@ def _mask_pair(pair: Pair, share: float, word_share: float) -> Pair:
 
 
 def mask_shared_spans(source: MaskedText, target: MaskedText) -> Pair:
-    """Give each span the same placeholder on both sides. One that the translator changed or left out gets none."""
+    """Give each span the same placeholder on both sides.
+
+    A span that the translator changed or left out gets no placeholder.
+    """
     unpaired_in_target = Counter(span.text for span in target.spans)
     placeholders = cycle(PLACEHOLDERS)
     assigned: dict[str, deque[str]] = defaultdict(deque)  # By a span's text, the placeholders that the source got.

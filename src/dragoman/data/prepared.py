@@ -47,7 +47,8 @@ class CleanCorpus:
     fingerprint: str  # It changes when the training or validation text does.
     part_hashes: dict[str, str] = field(default_factory=dict)  # The hash of each file's text, by the file's name.
     ends: dict[int, int] = field(default_factory=dict)  # Where each corpus's pairs end in `train`, by its number.
-    valid_sets: dict[int, int] = field(default_factory=dict)  # Each corpus's pairs in `valid`, if each has its own.
+    # How many pairs each corpus has in `valid`, if each corpus has its own validation set.
+    valid_sets: dict[int, int] = field(default_factory=dict)
 
     @property
     def sizes(self) -> dict[int, int]:
@@ -143,7 +144,7 @@ def writable_cache() -> Iterator[Path]:
 
 @contextmanager
 def locked_cache_folder(fingerprint: str) -> Iterator[Path]:
-    """Lock a corpus's folder against other runs, and remove what a killed one left half written."""
+    """Lock a corpus's folder against other runs, and remove what a killed run left half written."""
     folder = folder_of(fingerprint)
     with writable_cache():
         folder.mkdir(exist_ok=True)

@@ -39,10 +39,11 @@ class SamplerConfig(NamedTuple):
 class BatchSampler:
     """The batch sampler gives each step `accumulation` batches, which together hold at most `batch_tokens` a side.
 
-    `mix` divides `pairs` into consecutive corpora with weights. An epoch then has as many batches as they have in
-    all, in those proportions, and each corpus goes through all its pairs before it repeats any.
+    `mix` divides `pairs` into consecutive corpora with weights. An epoch then has as many batches as the corpora have
+    in all, in those proportions, and each corpus goes through all its pairs before it repeats any.
 
-    In the share `joined` of the batches, pairs are put together two by two, if none then outgrows the longest sentence.
+    In the share `joined` of the batches, pairs are put together two by two, if no joined side is then longer than the
+    corpus's longest sentence.
     A sentence has another neighbour each time, which makes it harder to learn by rote (Nguyen et al., 2021).
 
     With `packing`, the batches are packed rows, and `joined` is the chance that two neighbours in a row are joined.
@@ -91,7 +92,7 @@ class BatchSampler:
         return [batches / len(corpus) for batches, corpus in zip(self._batch_counts, self._corpora, strict=True)]
 
     def batches(self, step: int, rank: int = 0, ranks: int = 1) -> list[Batch]:
-        """Return one rank's share of the batches of a step, counted from 0. The others' aren't made."""
+        """Return one rank's share of the batches of a step, counted from 0. The other ranks' batches aren't made."""
         epoch, index = divmod(step, self.steps_per_epoch)
         if epoch != self._epoch:
             self._schedule = self._draw_schedule(epoch)
@@ -174,8 +175,8 @@ class _PaddedCorpus:
         epoch, index = divmod(number, len(self))
         if epoch != self._epoch:
             self._shuffle(epoch)
-        place = self._batch_order[index]
-        batch = self._store.batch(self._order.pairs[self._bounds[place] : self._bounds[place + 1]])
+        batch_index = self._batch_order[index]
+        batch = self._store.batch(self._order.pairs[self._bounds[batch_index] : self._bounds[batch_index + 1]])
         if self._can_join(batch) and self._is_drawn_to_join(number):
             return batch.join_in_twos(self._joining.prefix_tokens)
         return batch
@@ -209,7 +210,10 @@ class _PaddedCorpus:
 
 
 def _halve_until(batch_count: int, batches: list[Batch]) -> list[Batch]:
-    """Halve batches until there are so many, as a run may be resumed with more processes than a step has batches."""
+    """Halve batches until there are `batch_count` of them.
+
+    A run may be resumed with more processes than a step has batches.
+    """
     while len(batches) < batch_count:
         sizes = [len(batch) for batch in batches]
         if max(sizes) <= 1:

@@ -18,7 +18,7 @@ MAX_SHIFT = 10  # Lines.
 MIN_AGREEMENT = 0.01
 
 # By how many standard deviations of chance the moved sides must agree better. Among thousands of windows some reach
-# either figure by luck, so the next window must show the same shift. The higher one is for the last window.
+# either figure by luck, so the next window must show the same shift. The higher margin is for the last window.
 LIKELY_MARGIN = 3.0
 CERTAIN_MARGIN = 5.0
 
@@ -85,7 +85,7 @@ def _best_shift(pairs: Sequence[Pair], start: int) -> _Shift:
 
 
 def _onset(pairs: Sequence[Pair], start: int, lines: int) -> int:
-    """Return the number of the pair from which the moved sides agree better than the unmoved ones."""
+    """Return the number of the pair from which the moved sides agree better than the unmoved sides."""
     first = max(0, start - 2 * WINDOW)
     source, target = _standard_scores(pairs[first : start + WINDOW])
     moved_target = np.roll(target, -lines, axis=0)

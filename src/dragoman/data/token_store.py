@@ -39,7 +39,9 @@ class Batch:
         return [Batch(source, target) for source, target in zip(sources, targets, strict=True)]
 
     def join_in_twos(self, prefix_tokens: int) -> "Batch":
-        """Join each pair of the first half to one of the second, giving half as many rows. The count must be even.
+        """Join each pair of the first half to a pair of the second half, giving half as many rows.
+
+        The count must be even.
 
         Every source begins with the direction's prefix, which a row must have only once.
         """

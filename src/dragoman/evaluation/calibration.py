@@ -26,7 +26,7 @@ ENOUGH_PAIRS = 300
 MAX_CHARACTERS = 70_000
 
 MAX_GOOD_MARKED_SHARE = 0.1  # The share of good lines that may be marked, for any reason.
-# The threshold for review has bounds, so that a poor model marks most lines, and a flawless one none.
+# The threshold for review has bounds, so that a poor model marks most lines, and a flawless model marks none.
 MIN_THRESHOLD = 35
 MAX_THRESHOLD = 70
 
@@ -41,7 +41,7 @@ Floats = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class ConfidenceScores:
-    """These scores say how well the confidence foretold each line's chrF. One with no lines to count is None."""
+    """These scores say how well the confidence foretold each line's chrF. A score with no lines to count is None."""
 
     spearman: float | None
     marked: int  # The number of lines that are marked for review.
@@ -94,7 +94,7 @@ def calibrate(model: LoadedModel, valid: Sequence[Pair], familiar: frozenset[int
 
 
 def _affordable_sample(pairs: Sequence[Pair]) -> list[Pair]:
-    """Return as many evenly spaced pairs as can be translated in a short time."""
+    """Return as many evenly spaced pairs as the limits on pairs and on source characters allow."""
     source_characters = sum(len(source) for source, _ in pairs)
     affordable_count = max(ENOUGH_PAIRS, MAX_CHARACTERS * len(pairs) // source_characters)
     count = min(len(pairs), MAX_PAIRS, affordable_count)
@@ -107,7 +107,7 @@ def _median_length_ratio(pairs: Sequence[Pair]) -> float:
 
 
 def _unfamiliar_limit(sources: Sequence[str], familiar: frozenset[int] | None) -> float:
-    """Return the largest share of unfamiliar words that is usual. If no words are familiar, any share is."""
+    """Return the largest share of unfamiliar words that is usual. With no familiar words, every share is usual."""
     if not familiar:
         return 1.0
     shares = [unfamiliar_share(mask(source).text, familiar) for source in sources]
@@ -121,7 +121,7 @@ def _fit_exponent(estimates: Floats, chrf: Floats) -> np.float64:
 
 
 def _fit_threshold(confidences: Floats, chrf: Floats, is_warned: NDArray[np.bool]) -> int:
-    """Return the highest threshold for review that marks few enough of the good lines, or else the lowest."""
+    """Return the highest threshold for review that marks few enough of the good lines, or else `MIN_THRESHOLD`."""
     is_good = chrf >= GOOD_FROM
     for threshold in range(MAX_THRESHOLD, MIN_THRESHOLD, -1):
         is_marked = is_warned | (confidences < threshold)

@@ -13,7 +13,7 @@ from dragoman.formats.pairs import Pair
 from dragoman.text.languages import spell_tag
 from dragoman.text.words import WORD
 
-SHOWN_CHANGES = 25  # The page shows so many of the sentences that got better, and as many that got worse.
+SHOWN_CHANGES = 25  # The page shows this many of the sentences that got better, and as many that got worse.
 _SPACED_WORD = regex.compile(rf"\s*(?:{WORD.pattern})", regex.VERSION1)  # A word, with any space before it.
 
 
@@ -56,7 +56,10 @@ class Changes(NamedTuple):
 
 
 def changes_page(comparison: Comparison, pairs: Sequence[Pair], systems: Sequence[list[str]], language: str) -> str:
-    """Return the page as HTML. `systems` has each system's translations, and the others are compared with the first."""
+    """Return the page as HTML.
+
+    `systems` has each system's translations, and each later system is compared with the first.
+    """
     baseline, *other_systems = systems
     _, *other_scores = comparison.systems
     changes = []
@@ -114,7 +117,7 @@ def _show_largest(
 
 
 def _mark_differences(old: str, new: str) -> tuple[list[Stretch], list[Stretch]]:
-    """Cut two translations into the stretches that they share and those in which they differ."""
+    """Cut two translations into the stretches that they share and the stretches in which they differ."""
     old_words = _SPACED_WORD.findall(old)
     new_words = _SPACED_WORD.findall(new)
     blocks = Indel.opcodes([word.strip() for word in old_words], [word.strip() for word in new_words])

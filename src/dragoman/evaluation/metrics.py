@@ -16,7 +16,7 @@ from dragoman.text.languages import base_language
 
 log = logging.getLogger(__name__)
 
-# BLEU needs words. These languages have no spaces between theirs, or, in Korean, none before a particle.
+# BLEU needs words. These languages have no spaces between their words, or, in Korean, no space before a particle.
 _TOKENIZERS = {
     "zh": "zh",
     "yue": "zh",

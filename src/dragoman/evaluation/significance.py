@@ -19,7 +19,7 @@ class Estimate:
     score: float
     low: float
     high: float
-    p_value: float | None  # It is for the difference from the first system, which itself has None.
+    p_value: float | None  # For the difference from the first system. It is None for the first system itself.
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,8 @@ def _estimates(results: list[Result]) -> list[Estimate]:
     estimates = []
     for result in results:
         p_value = result.p_value
-        # sacreBLEU counts the resamples that differ by more. For equal systems none do, which reads as significant.
+        # sacreBLEU counts the resamples that differ by more. For equal systems no resample does, which reads as
+        # significant.
         if p_value is not None and result.score == baseline.score:
             p_value = 1.0
         mean = cast(float, result.mean)

@@ -29,13 +29,13 @@ class _PairResult(NamedTuple):
 
 @dataclass(frozen=True)
 class Scores(Overlap):
-    """A model's scores on a set of pairs. The last three are None unless they were asked for."""
+    """A model's scores on a set of pairs. The last three fields are None unless they were asked for."""
 
     perplexity: float
     sentences: int
     warned: int  # The number of translations that came with a warning.
-    from_memory: int = 0  # The number that came from a memory.
-    guided: int = 0  # The number that near matches guided.
+    from_memory: int = 0  # The number of translations that came from a translation memory.
+    guided: int = 0  # The number of translations that were guided by near matches from a memory.
     paper_bleu: float | None = None
     multi30k_bleu: float | None = None
     confidence: ConfidenceScores | None = None
@@ -93,7 +93,7 @@ class Validator:
 
 
 def _check_lengths(translator: Translator, pairs: Sequence[Pair]) -> None:
-    """Warn of pairs that are too long for perplexity to count, and refuse a set that has no others."""
+    """Warn of pairs that are too long for perplexity to count, and refuse a set in which every pair is too long."""
     limit = translator.manifest.max_scored_tokens
     too_long_count = sum(1 for pair in pairs if not translator.can_score(pair.source, pair.target))
     if too_long_count == len(pairs):

@@ -80,7 +80,7 @@ class CrossAttention(MultiHeadAttention):
         self.key_value = nn.Linear(config.d_model, self.key_width + self.value_width, config.biases)
 
     def keys_values(self, memory: Tensor) -> KeysValues:
-        """Project the encoder's output. One projection serves every target position."""
+        """Project the encoder's output. The same projection is used for every target position."""
         k, v = self.key_value(memory).split([self.key_width, self.value_width], dim=-1)
         return self.split_heads(k), self.split_heads(v)
 

@@ -1,4 +1,4 @@
-"""The decoder caches keys and values between steps. The caller owns the cache, so a model can serve many at once."""
+"""The decoder caches keys and values between steps. The caller owns the cache, so a model can have many callers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ class LayerCache:
     target: KeysValues | None = None
 
     def extend(self, k: Tensor, v: Tensor) -> KeysValues:
-        """Add the newest target positions, and return all so far."""
+        """Add the newest target positions, and return the keys and values of all positions so far."""
         if self.target is not None:
             earlier_k, earlier_v = self.target
             k = torch.cat([earlier_k, k], dim=2)
@@ -33,7 +33,7 @@ class LayerCache:
 class Cache:
     """The keys and values of a batch of sources, and of the `length` target positions decoded so far.
 
-    Each source may have several target rows, the same number for all and next to each other.
+    Each source may have several target rows, which are next to each other. All sources have the same number of rows.
     """
 
     layers: list[LayerCache]

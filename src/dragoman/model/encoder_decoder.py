@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from dragoman.config import ModelConfig
 
-INITIAL_SCALE = 0.3  # The standard deviation of a matrix's first weights is this, over the square root of its inputs.
+INITIAL_SCALE = 0.3  # The standard deviation of a matrix's initial weights is this, over the square root of its fan-in.
 
 
 class DecoderState(Protocol):
@@ -23,7 +23,7 @@ class DecoderState(Protocol):
 
 
 class EncoderDecoder(nn.Module, ABC):
-    """An encoder-decoder reads a source and predicts each target token from those before. Ids are right-padded."""
+    """An encoder-decoder reads a source and predicts each target token from the earlier ones. Ids are right-padded."""
 
     def __init__(self, config: ModelConfig, vocabulary_size: int, pad_id: int = 0) -> None:
         super().__init__()
@@ -69,7 +69,10 @@ class EncoderDecoder(nn.Module, ABC):
         return F.linear(states, self.output_weight, self.output_bias)
 
     def scaled_embedding(self, tokens: Tensor, table: nn.Module | None = None) -> Tensor:
-        """Embed tokens, times √d_model (section 3.4). Padding, the decoder's start, is zero unless it is learned."""
+        """Embed tokens, times √d_model (section 3.4).
+
+        The padding token is also the decoder's start token. Its embedding is zero if `config.start` is "zero".
+        """
         if table is None:
             table = self.embedding
         x = table(tokens) * self.config.d_model**0.5
@@ -79,7 +82,7 @@ class EncoderDecoder(nn.Module, ABC):
         return x
 
     def initialize(self) -> None:
-        """Draw the first weights, which the paper doesn't give. At a third of the usual scale, they learn sooner."""
+        """Draw the initial weights, which the paper doesn't give. At a third of the usual scale, they learn sooner."""
         for table in (self.embedding, self.source_embedding, self.output_embedding):
             if table is not None:
                 nn.init.normal_(table.weight, std=INITIAL_SCALE / self.config.d_model**0.5)

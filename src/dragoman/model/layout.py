@@ -42,7 +42,7 @@ def source_layout(is_token: Tensor) -> Layout:
 
 
 def causal_layout(length: int, new: int, device: torch.device) -> Layout:
-    """Let each of the last `new` of `length` tokens see itself and those before it."""
+    """Let each of the last `new` of `length` tokens see itself and the earlier tokens."""
     key_positions = torch.arange(length, device=device)[None]
     positions = key_positions[:, -new:]
     mask = key_positions[:, None, :] <= positions[:, :, None]

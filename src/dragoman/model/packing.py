@@ -23,7 +23,11 @@ class PackedLayout(Layout):
 
     @property
     def offsets(self) -> Tensor:
-        """Return the offsets between columns. Within a sentence they equal those of positions, and serve all rows."""
+        """Return the offsets between columns.
+
+        Within a sentence they equal the offsets between positions, so the same `[1, queries, keys]` applies to all
+        rows.
+        """
         columns = torch.arange(self.positions.shape[1], device=self.positions.device)
         return (columns - columns[:, None])[None]
 

@@ -60,7 +60,7 @@ class RelativeBias(nn.Module):
 
     Near distances have a number each, and far ones share buckets that widen logarithmically. The encoder spends half
     of its buckets on each direction. The numbers start as a penalty that grows with the distance, steep for the first
-    head and slight for the last, like the fixed ones of Press et al. (2022).
+    head and slight for the last, like the fixed penalties of Press et al. (2022).
     """
 
     def __init__(self, heads: int, causal: bool) -> None:

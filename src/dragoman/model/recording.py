@@ -38,7 +38,7 @@ def record_attention(network: EncoderDecoder, source: Tensor, target: Tensor) ->
 
 
 def _undo_language_opening(weights: Weights) -> Weights:
-    """Give a many-to-many model's weights the shapes that any other model's have.
+    """Give a many-to-many model's weights the same shapes as any other model's attention weights.
 
     Its decoder's first two tokens count as one start. The source's first id, which its encoder never reads, gets zeros.
     """

@@ -15,7 +15,7 @@ from dragoman.model.positions import positional_encoding, relative_bias
 class Transformer(EncoderDecoder):
     """The model of "Attention Is All You Need". Sequences are ids, padded on the right with `pad_id`."""
 
-    opening_length = 1  # The decoder reads so many tokens before any of the target's.
+    opening_length = 1  # The decoder reads this many tokens before any of the target's.
 
     def __init__(
         self, config: ModelConfig, vocabulary_size: int, pad_id: int = 0, source_vocabulary_size: int | None = None

@@ -17,7 +17,10 @@ def preset_name(name: str) -> str:
 
 
 def preset_layer(name: str, *changes: Layer) -> Layer:
-    """Return a preset's settings. For `auto`, they are those that suit a small corpus and the user's `changes`."""
+    """Return a preset's settings.
+
+    For `auto`, they are the settings that suit a small corpus and the user's `changes`.
+    """
     name = preset_name(name)
     if name == "auto":
         return base_recipe(*changes)

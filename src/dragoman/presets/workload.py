@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-SAMPLE_PAIRS = 200_000  # A corpus is judged from at most so many pairs.
-BYTES_PER_TOKEN = 4.3  # In UTF-8. It varies little between scripts, as dense ones take more bytes for a character.
+SAMPLE_PAIRS = 200_000  # A corpus is judged from at most this many pairs.
+BYTES_PER_TOKEN = 4.3  # In UTF-8. It varies little between scripts, as dense scripts take more bytes for a character.
 
 MIN_VOCABULARY = 1000
 MAX_VOCABULARY = 32_000

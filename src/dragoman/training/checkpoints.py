@@ -1,4 +1,7 @@
-"""Write, read and average checkpoints. Two are kept to resume from, so a damaged one costs one interval."""
+"""Write, read and average checkpoints.
+
+Two are kept to resume from, so a damaged checkpoint loses only the steps since the previous one.
+"""
 
 import logging
 import re
@@ -48,7 +51,10 @@ class Checkpoint:
 
 
 def read_checkpoint(folder: Path) -> Checkpoint | None:
-    """Read the newest undamaged checkpoint. A damaged one is renamed, so that it isn't kept in place of a good one."""
+    """Read the newest undamaged checkpoint.
+
+    Newer, damaged files are renamed, so that they aren't kept instead of a good checkpoint.
+    """
     damaged: dict[Path, str] = {}
     for path in _newest_first(folder):
         try:
@@ -86,7 +92,7 @@ class Snapshots:
                 path.unlink()
 
     def saved_steps(self, steps: Sequence[int]) -> list[int]:
-        """Return those of the steps that have a snapshot."""
+        """Return the steps that have a snapshot."""
         return [step for step in steps if self._path(step).exists()]
 
     def mean(self, steps: Sequence[int]) -> Tensors:

@@ -106,7 +106,10 @@ class TensorBoardWriter:
 
 
 def _check_can_write_in(folder: Path) -> None:
-    """Fail now, and not at the first save. The folder isn't made yet, as it may lie in one that must start empty."""
+    """Fail now, and not at the first save.
+
+    The folder isn't made yet, as it may lie in a folder that must start empty.
+    """
     try:
         nearest_existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
         TemporaryFile(dir=nearest_existing).close()

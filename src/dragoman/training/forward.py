@@ -18,7 +18,8 @@ from dragoman.training.cpu.attention import MAX_KEYS, short_attention
 from dragoman.training.cpu.matmul import linear, rounded_rows
 from dragoman.training.cpu.norm import rms_norm
 
-SPARE_MASK_NUMBERS = 1 << 20  # A pool of dropout masks is so much longer than the largest mask, for offsets to vary.
+# A pool of dropout masks has this many more elements than the largest mask, for offsets to vary.
+SPARE_MASK_NUMBERS = 1 << 20
 
 
 class CompilationError(DragomanError):
@@ -132,7 +133,10 @@ class EagerForward:
 
 
 class CompiledForward:
-    """A Transformer's forward pass, compiled. A batch's sizes are symbols in the graph, so one graph serves all."""
+    """A Transformer's forward pass, compiled.
+
+    A batch's sizes are symbols in the graph, so one graph fits every batch.
+    """
 
     def __init__(self, network: EncoderDecoder, dtype: torch.dtype, backend: str = "inductor") -> None:
         self._network = network

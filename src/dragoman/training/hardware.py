@@ -23,11 +23,13 @@ from dragoman.training.schedule import Budget
 from dragoman.training.step import TrainingStep, precision_on
 
 PACKING_DEVICES = ("cuda",)
-WORTH_COMPILING = {"steps": 5000, "seconds": 120, "flops": 2e16}  # Compiling takes half a minute.
+# The least budget, in each unit, that repays the half minute of compiling.
+WORTH_COMPILING = {"steps": 5000, "seconds": 120, "flops": 2e16}
 
 MAX_FORKS = 16
 MIN_THREADED_WIDTH = 256  # A narrower model's operations are too short to spread over a worker's spare cores.
-MIN_UNQUEUED_WIDTH = 512  # From here a few threads seldom wait for each other, and forks would only take memory.
+# From this d_model on, a few threads seldom wait for each other, and forks would only take memory.
+MIN_UNQUEUED_WIDTH = 512
 MAX_USEFUL_THREADS = 2  # In one process, more threads only queue.
 
 FLOAT32_BYTES = 4
@@ -89,7 +91,7 @@ def open_step(
 
 
 def worker_pool(network: EncoderDecoder, group: ProcessGroup, max_workers: int) -> ThreadPool | ForkPool:
-    """Return up to `max_workers` workers for a step's passes: forks where they are quicker, and otherwise threads."""
+    """Return up to `max_workers` workers for a step's passes: forks where they beat threads, and otherwise threads."""
     parameters = sum(parameter.numel() for parameter in network.parameters())
     count = min(max_workers, worker_count(group, parameters))
     width = network.config.d_model
@@ -124,7 +126,11 @@ def needed_bytes(parameters: int, workers: float) -> float:
 
 
 def with_accumulation(settings: Settings, group: ProcessGroup, workers: int | None = None) -> Settings:
-    """Choose a step's passes, unless they are set: as many for each worker, if that doesn't leave them very small."""
+    """Choose the number of passes in a step, unless it is set.
+
+    Each worker gets the same number of passes. Fewer workers are used if passes would otherwise have under
+    `MIN_PASS_TOKENS` tokens.
+    """
     if settings.training.accumulation:
         return settings
     if not workers:
@@ -173,7 +179,10 @@ def _packed_token_bytes(settings: Settings, number_bytes: int) -> int:
 
 
 def expected_speed(group: ProcessGroup, config: TrainingConfig) -> Speed:
-    """Estimate the speed of a run with this budget and precision. A GPU's peak is measured, and others are assumed."""
+    """Estimate the speed of a run with this budget and precision.
+
+    A GPU's peak is measured, and other devices' speeds are assumed.
+    """
     if has_packed_batches(group.device):
         return _gpu_speed(group, config)
     if group.device.type == "cpu":

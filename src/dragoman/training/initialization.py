@@ -1,7 +1,8 @@
 """Start a network from what counting finds in its corpus, so that its first steps needn't learn that.
 
 Pieces that translate each other, or have the same neighbours, get similar embeddings. A Transformer's cross-attention
-starts near the identity, so it looks for source pieces like its own state and predicts pieces like those it finds.
+starts near the identity, so it looks for source pieces like its own state and predicts pieces like the ones that it
+finds.
 """
 
 from collections.abc import Iterable, Sequence
@@ -16,7 +17,7 @@ from dragoman.model.attention import CrossAttention
 from dragoman.model.encoder_decoder import EncoderDecoder
 from dragoman.text.vocabulary import PAD
 
-# A link joins a source token and a target token of one pair. Counting so many takes a few seconds.
+# A link joins a source token and a target token of one pair. Counting this many links takes a few seconds.
 MAX_LINKS = 12_000_000
 MAX_CELLS = 4_194_301  # The largest hash table for the counts of links. Its size is prime.
 ALIGNMENT_PASSES = 3
@@ -137,7 +138,7 @@ def _relative_positions(ids: Tensor) -> Tensor:
 
 
 def _mix_with_translations(vectors: Tensor, counts: Tensor) -> Tensor:
-    """Add to each piece's vector those of its translations, and of theirs, and scale it to a norm of 1."""
+    """Add to each piece's vector the vectors of its translations, and of their translations, and normalise it."""
     links = (counts + counts.t()).coalesce()
     degrees = links.sum(dim=1).to_dense()
     scales = degrees.clamp(min=1e-9).rsqrt()[:, None]

@@ -16,7 +16,7 @@ CPU_CHUNK_ROWS = 8 * ROW_MULTIPLE
 ACCELERATOR_CHUNK_ROWS = 128 * ROW_MULTIPLE
 
 _held = threading.local()
-"""Each thread holds its last logits until the next. They lie near the top of its heap, which glibc would otherwise
+"""Each thread holds its last logits until its next pass. They lie near the top of its heap, which glibc would otherwise
 give back after every pass and fault in again, unless the whole process is changed by `keep_freed_memory`."""
 
 

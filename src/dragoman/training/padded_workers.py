@@ -39,7 +39,7 @@ class _PassJob(NamedTuple):
 
 class _UpdateJob(NamedTuple):
     shard: int
-    contributors: int  # So many workers, from the first on, hold gradients that are to be summed.
+    contributors: int  # This many workers, from the first on, hold gradients that are to be summed.
     rate: float
 
 
@@ -158,14 +158,14 @@ class Workers:
     def _names_in(self, shard: int) -> list[str]:
         return [name for optimizer in self._shards[shard] for name in optimizer.names]
 
-    # Forks do the rest differently.
+    # `ForkedWorkers` overrides the next three methods.
 
     def _cancel_check(self, worker: int, cancelled: Callable[[], bool]) -> Callable[[], bool]:
         """Return what a worker calls to learn whether the step is cancelled."""
         return cancelled
 
     def _publish_gradients(self, worker: int, gradients: Tensors) -> None:
-        """Put a worker's gradients where the others can read them."""
+        """Put a worker's gradients where the other workers can read them."""
         self._gradients_by_worker[worker] = gradients
 
     def _free_gradients(self, worker: int) -> None:
@@ -173,9 +173,9 @@ class Workers:
 
 
 class ForkedWorkers(Workers):
-    """Workers that are forks, but for the first. They see each other's results only in shared memory.
+    """Workers that are forks, except the first. They see each other's results only in shared memory.
 
-    Each worker keeps the gradients of the shard that it updates, and copies the others to its shared outbox.
+    Each worker keeps the gradients of the shard that it updates, and copies the other gradients to its shared outbox.
     """
 
     def __init__(
@@ -204,7 +204,10 @@ class ForkedWorkers(Workers):
         self._free_gradients(job.shard)  # The parent can't free a fork's memory for it.
 
     def _cancel_check(self, worker: int, cancelled: Callable[[], bool]) -> Callable[[], bool]:
-        """Only the first worker is in the caller's process and can ask. The others go by the flag that it sets."""
+        """Only the first worker is in the caller's process and can ask.
+
+        The other workers go by the flag that it sets.
+        """
         if worker == 0:
             return cancelled
         return never_cancelled

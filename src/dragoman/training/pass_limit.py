@@ -6,7 +6,8 @@ from dragoman.data.token_store import Batch
 from dragoman.errors import DragomanError
 from dragoman.runtime.devices import is_out_of_memory
 
-TOO_LARGE_SHARE = 0.8  # Once a pass has run out of memory, any with this share of its tokens is taken to be too large.
+# Once a pass has run out of memory, any pass with at least this share of its tokens is taken to be too large.
+TOO_LARGE_SHARE = 0.8
 
 
 class PassLimit:

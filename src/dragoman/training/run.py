@@ -11,7 +11,7 @@ CHECKPOINT_VERSION = 3  # After a release, any new setting needs a new version: 
 
 
 class Launch(Record):
-    """The choices that were frozen when a run was first started."""
+    """The choices that were fixed when a run was first started."""
 
     preset: str
     settings: Settings
@@ -90,7 +90,7 @@ class Run(BaseModel):
     launch: Launch
     packing: Packing | None = None  # Set if the run began on a GPU. Other runs have padded batches, on any device.
     clock: Clock = Clock()
-    earlier: Clock = Clock()  # What making pairs took of the budget, before the first step.
+    earlier: Clock = Clock()  # What making synthetic pairs took of the budget, before the first step.
     budget_start: Clock = Clock()  # Where the present budget took over, if a finished run was given a larger one.
     finished: bool = False
 
@@ -106,7 +106,7 @@ class Run(BaseModel):
 
     @property
     def initial_validation(self) -> Validation | None:
-        """The scores of the trained model that the run began from, if it began from one."""
+        """The scores of the trained model that the run began from, if the run is a fine-tuning."""
         if self.launch.init and self.validations:
             return self.validations[0]
         return None

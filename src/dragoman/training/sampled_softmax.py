@@ -26,14 +26,14 @@ class Sample(NamedTuple):
     """The pieces that one batch's softmax runs over."""
 
     pieces: Integers
-    stands_for: NDArray[np.float32]  # For each piece, how many of the vocabulary's it counts as.
-    targets: Integers  # The place of each target among `pieces`.
+    stands_for: NDArray[np.float32]  # For each piece, how many of the vocabulary's pieces it counts as.
+    targets: Integers  # The index of each target among `pieces`.
 
 
 class PieceSampler:
     """A sample has a batch's own targets, and at least `negatives` other pieces, frequent ones more often.
 
-    This is priority sampling (Duffield et al., 2007): its weighted sums are unbiased, and no piece comes twice.
+    This is priority sampling (Duffield et al., 2007): its weighted sums are unbiased, and no piece occurs twice.
     """
 
     def __init__(self, batches: Iterable[Batch], vocabulary_size: int, negatives: int) -> None:

@@ -81,7 +81,7 @@ def paper_rate(step: int, d_model: int, warmup_steps: int) -> float:
 
 
 def peak_rate(settings: Settings) -> float:
-    """Return the learning rate that is set, or else the paper's at the end of its warm-up."""
+    """Return the learning rate that is set, or else the paper's rate at the end of its warm-up."""
     config = settings.training
     return config.learning_rate or paper_rate(config.warmup_steps, settings.model.d_model, config.warmup_steps)
 
@@ -107,7 +107,7 @@ def learning_rate(settings: Settings, budget: Budget, start: Clock, now: Clock) 
 
 
 def _half_step(budget: Budget, now: Clock) -> float:
-    """Return half of what a step spends on average. Before the first step, that is known only in steps."""
+    """Return half of what a step spends on average. Before the first step, that is known only for a budget of steps."""
     if now.steps:
         return 0.5 * budget.spent(now) / now.steps
     if budget.unit == "steps":

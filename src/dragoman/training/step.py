@@ -37,7 +37,7 @@ class SeededBatch(NamedTuple):
 class TrainingStep(Protocol):
     """A step is built once for a run. In a process group, each rank has one, and gives it a share of the batches.
 
-    The loss is divided by the target tokens of all ranks, so their number changes the speed and not the recipe.
+    The loss is divided by the target tokens of all ranks, so the number of ranks changes the speed and not the recipe.
     """
 
     group: ProcessGroup
@@ -49,7 +49,7 @@ class TrainingStep(Protocol):
     def step(
         self, number: int, batches: Sequence[Batch], rate: float, cancelled: Callable[[], bool] = ...
     ) -> StepResult | None:
-        """Learn from the batches as if they were one. If `cancelled()` comes true, change nothing and return None."""
+        """Learn from the batches as if they were one. If `cancelled()` becomes true, change nothing and return None."""
 
 
 def never_cancelled() -> bool:
@@ -57,7 +57,7 @@ def never_cancelled() -> bool:
 
 
 def seed_batches(batches: Sequence[Batch], run_seed: int, step_number: int, group: ProcessGroup) -> list[SeededBatch]:
-    """Seed each of a rank's batches by its place in the whole step, so that the number of ranks doesn't matter."""
+    """Seed each of a rank's batches by its index in the whole step, so that the number of ranks doesn't matter."""
     seeded_batches = []
     for index, batch in enumerate(batches):
         index_in_step = group.rank + index * group.size

@@ -96,7 +96,7 @@ class Trainer:
         step_batches = self.sampler.prefetch(run.clock.steps, rank=0, ranks=self.training_step.group.size)
         with deferred_interrupts() as interrupt, closing(step_batches):
             if run.launch.init and not run.validations:
-                self._validate()  # The initial weights are the best until others beat them.
+                self._validate()  # The initial weights are the best until later weights beat them.
             self._clock_origin = time.perf_counter() - run.clock.seconds
             while not run.finished and self._has_more_to_do():
                 result = self._step(step_batches, interrupt.is_set)
@@ -120,7 +120,7 @@ class Trainer:
         self.model.network.train()
         try:
             result = self.training_step.step(run.clock.steps, next(step_batches), self._rate, cancelled)
-        except ProcessGroupError:  # It comes before the update, so the last step's state is whole.
+        except ProcessGroupError:  # It is raised before the update, so the last step's state is whole.
             self._save(draw=False)
             raise
         if result is None:

@@ -11,10 +11,11 @@ from dragoman.training.run import CorpusScores, DirectionScores, Run, Validation
 
 @dataclass(frozen=True)
 class ValidationSuite:
-    """The validators of a run. Every direction and every corpus counts alike in the mean."""
+    """The validators of a run. Every direction and every corpus counts equally in the mean."""
 
     validators: Sequence[Validator]  # One for each of the run's directions.
-    corpus_sizes: Mapping[int, int]  # Each corpus's pairs in the set, by its number. Empty if they are scored together.
+    # How many validation pairs each corpus has, by the corpus's number. It is empty if the corpora are scored together.
+    corpus_sizes: Mapping[int, int]
 
     def validate(self, run: Run, averaged: int) -> Validation:
         """Score the weights as they are now, which are the mean of `averaged` checkpoints."""

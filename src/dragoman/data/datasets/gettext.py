@@ -23,7 +23,7 @@ SYSTEM_FOLDERS = (
     f"{sys.prefix}/share/locale",
 )
 
-# Validation and testing each get one message in so many, up to a limit.
+# Validation and testing each get one message in every `HELD_OUT_ONE_IN`, up to `MAX_HELD_OUT` messages.
 HELD_OUT_ONE_IN = 20
 MAX_HELD_OUT = 500
 
@@ -49,7 +49,7 @@ def parts(source: str, target: str) -> list[Part]:
 
 
 def _make_part(split: Split, reading: Reading, warnings: list[str]) -> Part:
-    # All three parts come from the same catalogues, so only one speaks of them.
+    # All three parts come from the same catalogues, so only the training part logs the layout and the warnings.
     return Part(f"gettext:{split}", split, partial(_open, reading, warnings), logs_layout=split == "train")
 
 
@@ -74,7 +74,7 @@ def _catalogues_in(language: str) -> list[Path]:
 
 
 def _find_catalogues() -> dict[str, list[Path]]:
-    """Find the compiled catalogues of each language but English."""
+    """Find the compiled catalogues of each language except English."""
     catalogues = defaultdict(list)
     for folder in _locale_folders():
         for path in sorted(folder.glob("*/LC_MESSAGES/*.mo")):

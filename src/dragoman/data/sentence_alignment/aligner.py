@@ -1,4 +1,8 @@
-"""Align texts with their translations. What is learned from one text serves all the others."""
+"""Align texts with their translations. What is learned from one text is used for all the texts.
+
+The result is a list of beads: groups of consecutive sentences that translate each other. A sure bead has sentences on
+both sides, and a probability of at least `sentences.SURE`.
+"""
 
 from collections.abc import Sequence
 
@@ -7,7 +11,7 @@ from dragoman.data.sentence_alignment.search import find_beads
 from dragoman.data.sentence_alignment.sentences import Bead, DocumentSentence, encode_sides
 
 PASSES = 3
-MIN_SURE_SHARE = 0.3  # Two texts are translations if this share of the shorter one's sentences is in sure beads.
+MIN_SURE_SHARE = 0.3  # Two texts are translations if this share of the shorter text's sentences is in sure beads.
 
 TextPair = tuple[Sequence[DocumentSentence], Sequence[DocumentSentence]]  # A text and its translation.
 

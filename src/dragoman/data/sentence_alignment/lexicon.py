@@ -1,6 +1,7 @@
 """Learn from the texts themselves which words translate which, and say how well sentences predict each other.
 
-A link is a given word `s` with a predicted word `t` of the same bead. Its key is `s * vocabulary_size + t`.
+A bead is a group of sentences with their translation. A link is a given word `s` with a predicted word `t` of the same
+bead. Its key is `s * vocabulary_size + t`.
 """
 
 from collections.abc import Sequence
@@ -11,12 +12,12 @@ import numpy as np
 from dragoman.data.sentence_alignment.sentences import Floats, Indices, Side
 
 ITERATIONS = 4
-MAX_LINKS = 4_000_000  # Beyond this, only a sample of the beads is learned from.
-DIAGONAL = 4.0  # How strongly a word is taken to stand at its translation's place, as in fast_align.
-UNLINKED = 0.15  # The share of words that translate none.
+MAX_LINKS = 4_000_000  # With more links than this, only a sample of the beads is learned from.
+DIAGONAL = 4.0  # How strongly a word is taken to have the same relative position as its translation, as in fast_align.
+UNLINKED = 0.15  # The share of words that translate no word of the other side.
 COGNATE = 0.8  # The chance that a stem which both sides have is its own translation, before anything is learned.
 COGNATE_HEAD_START = 0.1  # What is added to the probability of such a stem for the first iteration.
-MIN_PROBABILITY = 0.01  # Links below this are left out of the lexicon.
+MIN_PROBABILITY = 0.01  # Links with a lower probability are left out of the lexicon.
 
 
 class _BeadWords(NamedTuple):
@@ -61,7 +62,7 @@ class Lexicon:
         self._left_over = 1 - np.bincount(given_words, weights=probabilities, minlength=vocabulary_size)
 
     def evidence(self, given: range, predicted: range, max_sentences: int) -> Floats:
-        """Return the log of how much likelier each predicted sentence is after some given ones, than by chance.
+        """Return the log of how much likelier each predicted sentence is after some given sentences, than by chance.
 
         The value at `[k - 1, i, j]` is for predicted sentence j, and the k given sentences that end with i.
         """
@@ -173,8 +174,8 @@ def _expected_counts(examples: Sequence[_BeadWords], frequencies: Floats) -> _Li
 
 
 def _position_priors(example: _BeadWords) -> Floats:
-    """Return the chance of each link by its words' places alone. Each predicted word's links sum to 1."""
-    given_places = (np.arange(len(example.given)) + 0.5) / len(example.given)
-    predicted_places = (np.arange(len(example.predicted)) + 0.5) / len(example.predicted)
-    nearness = np.exp(-DIAGONAL * np.abs(given_places - predicted_places[:, None]))
+    """Return the chance of each link by its words' relative positions alone. Each predicted word's links sum to 1."""
+    given_positions = (np.arange(len(example.given)) + 0.5) / len(example.given)
+    predicted_positions = (np.arange(len(example.predicted)) + 0.5) / len(example.predicted)
+    nearness = np.exp(-DIAGONAL * np.abs(given_positions - predicted_positions[:, None]))
     return np.asarray(nearness / nearness.sum(axis=1, keepdims=True)).ravel()

@@ -9,7 +9,7 @@ from dragoman.text.sentences import join_sentences, sentences_of
 
 
 def split_paragraphs(pairs: Sequence[Pair], languages: tuple[str, str]) -> list[list[Pair | None]]:
-    """Return the shorter pairs that each pair splits into, with None for one that is unsure or has no partner.
+    """Return the shorter pairs that each pair splits into, with None where the alignment is unsure or one-sided.
 
     The list is empty for a pair that has only one sentence on either side.
     """

@@ -1,4 +1,7 @@
-"""Score a bead by the log of how much likelier its sentences are as translations of each other, than as strangers."""
+"""Score a bead by the log of how much likelier its sentences are as translations of each other than as unrelated text.
+
+A bead is a group of consecutive sentences with their translation. Its `BeadShape` counts the sentences on each side.
+"""
 
 import math
 from collections import Counter
@@ -19,7 +22,7 @@ class BeadShape(NamedTuple):
     targets: int
 
 
-MAX_SENTENCES = 5  # On one side of a bead. Both sides together may have one more.
+MAX_SENTENCES = 5  # On one side of a bead. Both sides together may have one sentence more than this.
 SHAPES = [
     BeadShape(sources, targets)
     for sources in range(1, MAX_SENTENCES + 1)
@@ -28,16 +31,19 @@ SHAPES = [
 
 # These are assumed before the first pass. Afterwards, they count as much as `ASSUMED_BEADS` beads that were found.
 ASSUMED_BEADS = 10
-ASSUMED_EXTRA_SENTENCE = 0.1  # Each further sentence makes a shape this much as likely.
+ASSUMED_EXTRA_SENTENCE = 0.1  # Each further sentence multiplies the probability of a bead shape by this.
 ASSUMED_GAP_SHARE = 0.05
 ASSUMED_LENGTH_ERROR = 0.6
 
 # The words' evidence counts most in its weaker direction, as one sentence can predict each of two that are alike.
 WEAKER_WEIGHT = 0.7
 STRONGER_WEIGHT = 0.15
-# With a model, the words count as written and as translated, each for this much. More would merge similar neighbours.
+# With a model, the words count as written and as translated, each with this weight. A higher weight would merge similar
+# neighbours.
 WEIGHT_WITH_A_MODEL = 0.3
-MAX_SPLITTING = 1.3  # How many more sentences one side may have for the same text. Beyond it, some text is missing.
+# How many times as many sentences one side may have as the other, for the same text. Beyond that ratio, some text is
+# missing.
+MAX_SPLITTING = 1.3
 MIN_BEADS_FOR_RATIO = 3  # From this many sure beads on, the ratio of the sides' lengths is measured on them.
 
 
@@ -68,7 +74,10 @@ class Scorer:
         self._target = _SideModel(target, [bead.target for bead in two_sided_beads], target_scale, self._length_error)
 
     def scores(self, source: range, target: range) -> Floats:
-        """Return `[shapes, sources + 1, targets + 1]`: the score of each shape of bead that ends at each place."""
+        """Return `[shapes, sources + 1, targets + 1]`: the score of each bead, by its shape and where it ends.
+
+        `[k, i, j]` is for the bead of `SHAPES[k]` that ends after i source and j target sentences of these ranges.
+        """
         evidence = [model.evidence(source, target) for model in self._word_models]
         scores = np.full((len(SHAPES), len(source) + 1, len(target) + 1), -np.inf, np.float32)
         for index, shape in enumerate(SHAPES):
@@ -101,7 +110,8 @@ def _count_gaps(beads: Sequence[Bead]) -> float:
 def _fit_lengths(source: Side, target: Side, beads: Sequence[Bead]) -> tuple[Floats, float]:
     """Return the two factors that make the sides' lengths comparable, and the mean error between their roots.
 
-    The variance of a translation's length grows with the length (Gale and Church, 1993), and its root's doesn't.
+    The variance of a translation's length grows with the length (Gale and Church, 1993), but the variance of the
+    length's square root doesn't.
     """
     lengths = np.array([[source.length_of(bead.source), target.length_of(bead.target)] for bead in beads])
     lengths = lengths.reshape(-1, 2)  # It has two columns even if there are no beads.
@@ -158,7 +168,7 @@ class _WordModel:
 class _SideModel:
     """Scores what one side of a bead shows by itself: how its sentences end, and how unusual its length is.
 
-    A run is some consecutive sentences. `runs` are those that the beads of the last pass have on this side.
+    A run is some consecutive sentences. `runs` are the runs that the beads of the last pass have on this side.
     """
 
     def __init__(self, side: Side, runs: Sequence[range], scale: float, length_error: float) -> None:
@@ -182,7 +192,7 @@ class _SideModel:
 
     def _fit_roots(self, size: int, min_spread: float) -> tuple[float, float]:
         """Return the mean and the spread of the root of the length, over all runs of `size` sentences."""
-        # The text wraps around, so that even a short one has runs of every size.
+        # The text wraps around, so that even a short text has runs of every size.
         lengths = np.resize(self._side.lengths, len(self._side.lengths) + size - 1)
         roots = self._roots(lengths, size)
         mean = roots.mean()

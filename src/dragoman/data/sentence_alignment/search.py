@@ -1,7 +1,10 @@
 """Find the likeliest beads by the forward-backward algorithm, a window at a time, so that the cost stays linear.
 
-An alignment is a path through a grid, whose place (i, j) is reached after i source and j target sentences. A bead is
-a diagonal step, and a gap is a series of steps down or across.
+An alignment is a path through a grid, whose point (i, j) is reached after i source and j target sentences. A bead,
+which is a group of sentences with their translation, is a diagonal step. A gap, which is a run of sentences with no
+partner, is a series of steps down or across.
+
+`scores[k, i, j]` is the log weight of the bead of `SHAPES[k]` that ends at point (i, j).
 """
 
 import math
@@ -13,15 +16,17 @@ import numpy as np
 from dragoman.data.sentence_alignment.scoring import MAX_SENTENCES, SHAPES, Scorer
 from dragoman.data.sentence_alignment.sentences import Bead, Floats
 
-# A window is doubled until the two sides meet again in it. These are in sentences.
+# A window is doubled until the two sides meet again in it. Its size is in sentences on each side.
 MIN_WINDOW = 64
 MAX_WINDOW = 1024
 # A window is trusted up to the last run of this many sure beads that is at least `MARGIN` sentences from its edges.
 MIN_SURE_RUN = 4
 MARGIN = 8
 
-GAP_GOES_ON = math.log(0.45)  # This is for each side, so two unrelated passages cost next to nothing to pass over.
-UNRELATED = math.log(0.2)  # The odds that two texts have nothing to do with each other, which matter in short ones.
+# The log of the chance that a gap goes on by one sentence. It applies to each side, so two unrelated passages cost next
+# to nothing to pass over.
+GAP_GOES_ON = math.log(0.45)
+UNRELATED = math.log(0.2)  # The odds that two texts have nothing to do with each other, which matter in short texts.
 MIN_PROBABILITY = 0.2  # A less likely bead is no candidate.
 
 # These stand in for minus infinity and for zero, where those would give NaN or a warning.
@@ -114,7 +119,7 @@ def _leave_unpaired(source: range, target: range) -> list[Bead]:
 def _one_sided_beads(
     source: range, target: range, source_chances: list[float], target_chances: list[float]
 ) -> list[Bead]:
-    """Return a bead for each source and then for each target. A bead's empty side marks its place in that text."""
+    """Return a bead for each source and then for each target. A bead's empty side marks its position in that text."""
     before_targets = range(target.start, target.start)
     after_sources = range(source.stop, source.stop)
     beads = []
@@ -141,7 +146,10 @@ def _align_window(scorer: Scorer, window: _Window) -> list[Bead]:
 
 
 def _weigh_beads(scorer: Scorer, window: _Window) -> tuple[list[Bead], _UnpairedChances]:
-    """Return the likely beads, and each sentence's chance of being in none. Indices count from the window's start."""
+    """Return the likely beads, and each sentence's chance of being in no two-sided bead.
+
+    Indices count from the window's start.
+    """
     scores = scorer.scores(window.source, window.target)
     forward = _forward(scores, scorer.gap)
     backward = _backward(scores, scorer.gap, window)
@@ -168,14 +176,14 @@ def _weigh_beads(scorer: Scorer, window: _Window) -> tuple[list[Bead], _Unpaired
 
 
 def _forward(scores: Floats, gap: float) -> Floats:
-    """Return the log of the summed weights of all paths from the window's start to each place."""
+    """Return the log of the summed weights of all paths from the window's start to each point."""
     start = np.full(scores.shape[1:], -np.inf)
     start[0, 0] = 0
     return _sum_paths(scores, start, gap)
 
 
 def _backward(scores: Floats, gap: float, window: _Window) -> Floats:
-    """Return the log of the summed weights of all paths from each place out of the window.
+    """Return the log of the summed weights of all paths from each point out of the window.
 
     A path may leave the window anywhere along a side whose text goes on.
     """
@@ -186,7 +194,9 @@ def _backward(scores: Floats, gap: float, window: _Window) -> Floats:
     if not window.target_ends:
         exits[:, -1] = 0
 
-    # This is the forward sum over both texts read backwards.
+    # This is the forward sum over both texts read backwards. Scores are indexed by where a bead ends, and read
+    # backwards a bead ends where it began. So for each bead shape, only the block of points at which such a bead can
+    # end is flipped. Flipping the whole grid would index the beads by where they begin.
     reversed_scores = np.full_like(scores, -np.inf)
     for index, (sources, targets) in enumerate(SHAPES):
         reversed_scores[index, sources:, targets:] = np.flip(scores[index, sources:, targets:])
@@ -194,7 +204,10 @@ def _backward(scores: Floats, gap: float, window: _Window) -> Floats:
 
 
 def _sum_paths(scores: Floats, start: Floats, gap: float) -> Floats:
-    """Return the log of the summed weights of all paths to each place, given the log weight of starting at each."""
+    """Return the log of the summed weights of all paths to each point.
+
+    `start[i, j]` is the log weight of starting at point (i, j), and `gap` is the log weight of beginning a gap.
+    """
     _, rows, columns = scores.shape
     # The grid is padded above and to the left, so that a bead may seem to begin outside it, with a weight of zero.
     padding = MAX_SENTENCES
@@ -205,7 +218,7 @@ def _sum_paths(scores: Floats, start: Floats, gap: float) -> Floats:
     origins = origin_rows * totals.shape[1] + origin_columns
 
     gap_costs = GAP_GOES_ON * np.arange(columns)
-    gap_entries = np.full(columns, -np.inf)  # The paths that reach each place by a step down in a gap.
+    gap_entries = np.full(columns, -np.inf)  # The paths that reach each point by a step down in a gap.
     for row in range(rows):
         arrivals = totals[row:].ravel()[origins] + scores[:, row]
         after_bead = np.logaddexp(start[row], _log_sum_exp(arrivals))
@@ -225,7 +238,7 @@ def _log_sum_exp(values: Floats) -> Floats:
 
 
 def _choose_beads(candidates: list[Bead], unpaired: _UnpairedChances) -> list[Bead]:
-    """Take the likeliest beads that cross no likelier one, unless their sentences more likely have no partner."""
+    """Take the likeliest beads that cross no likelier bead, unless their sentences more likely have no partner."""
     chosen: list[Bead] = []  # In the order of the texts.
     for bead in sorted(candidates, key=lambda candidate: -candidate.probability):
         index = bisect(chosen, bead.source.start, key=lambda other: other.source.start)

@@ -30,7 +30,7 @@ class DocumentSentence(NamedTuple):
 
 
 class Bead(NamedTuple):
-    """A bead (Brown et al., 1991) is a few sentences with those that translate them. One side may be empty."""
+    """A bead (Brown et al., 1991) is a few sentences with their translation. One side may be empty."""
 
     source: range
     target: range
@@ -60,7 +60,7 @@ class Side:
     """A side is all the sentences of one language."""
 
     words: Indices  # The ids of the words' stems. Both sides use the same ids.
-    bounds: Indices  # Where each sentence's words begin, and where the last one's end.
+    bounds: Indices  # Where each sentence's words begin, followed by where the last sentence's words end.
     lengths: Floats  # Of each sentence, in characters.
     endings: Indices  # For each sentence, an id for how it ends and how the next begins.
 
@@ -83,7 +83,7 @@ def encode_sides(source: Sequence[DocumentSentence], target: Sequence[DocumentSe
     """Return both sides as arrays, in one or two versions. No sentence may be blank.
 
     The first version has the words as they are written. If a model has translated any sentence, the second has the
-    words of its translations in their place.
+    words of the model's translations instead.
     """
     stem_ids: dict[str, int] = {}
     source_side = _encode_side(source, stem_ids, use_translations=False)

@@ -20,8 +20,9 @@ class AlignedPair:
 
     source: str
     target: str
-    score: float  # The estimated probability that just these sentences belong together, or that this one is alone.
-    source_lines: list[int]  # Line numbers, from 1. In a document, they are those where the paragraphs begin.
+    # The estimated probability that just these sentences belong together, or that a lone sentence has no partner.
+    score: float
+    source_lines: list[int]  # Line numbers, from 1. In a document, they are the lines where the paragraphs begin.
     target_lines: list[int]
     source_file: str | None = None  # The two files are named only where folders were aligned.
     target_file: str | None = None
@@ -45,7 +46,7 @@ def _write_tsv(file: BinaryIO, pairs: Sequence[AlignedPair], languages: tuple[st
 
 
 def _write_tmx(file: BinaryIO, pairs: Sequence[AlignedPair], languages: tuple[str, str]) -> None:
-    """Write the pairs that have both sides, as a translator's tool takes no others."""
+    """Write the pairs that have both sides, as a translator's tool takes no one-sided pairs."""
     source_tag, target_tag = map(spell_tag, languages)
     header = (
         '<?xml version="1.0" encoding="UTF-8"?>\n<tmx version="1.4">\n'

@@ -1,6 +1,6 @@
 """How `auto`'s rules differ on a GPU. Its steps have a high fixed cost, so it gains more from large models and batches.
 
-N is the number of tokens that the run will see, and C the corpus's.
+N is the number of tokens that the run will see, and C is the number of tokens in the corpus.
 
 The constants are fitted to two recipes that a prototype ran well on an H100 and an H200: Europarl in two minutes, and
 Multi30k in one. Everything between and beyond those is extrapolated.
@@ -19,7 +19,7 @@ CORPUS_WEIGHTS_FACTOR = 9000  # The layers also have at most this times √C wei
 HEAD_WIDTH = 64
 
 BATCH_FACTOR = 1.8  # A batch has at most this times √N tokens.
-MIN_EPOCH_STEPS = 250  # A batch is small enough for an epoch to have so many steps.
+MIN_EPOCH_STEPS = 250  # A batch is small enough for an epoch to have at least this many steps.
 
 # In a vocabulary that is larger than both this and the factor times √N, the pieces would be seen too seldom.
 PIECES_FOR_ANY_BUDGET = 8000
@@ -43,12 +43,16 @@ class GpuRules(Rules):
         return layer
 
     def shapes(self) -> Sequence[Shape]:
-        """Return gated shapes only with the recipe's own positions, as transformers has no other such model."""
+        """Return the architectures to choose from.
+
+        They are gated only if the recipe's relative positions are kept, as the transformers library has no gated model
+        with other positions.
+        """
         can_gate = all(key in self.recipe for key in RELATIVE_POSITION_COMPANIONS)
         return [shape._replace(gated=can_gate) for shape in GPU_SHAPES]
 
     def fits(self, shape: Shape) -> bool:
-        """Allow a shape that would learn the corpus by rote, if there is time for R-Drop to prevent that."""
+        """Allow an architecture that would learn the corpus by rote, if there is time for R-Drop to prevent that."""
         most_for_budget = WEIGHTS_FACTOR * math.sqrt(self.tokens_seen(shape))
         most_for_corpus = CORPUS_WEIGHTS_FACTOR * math.sqrt(self.workload.tokens)
         if shape.weight_count > min(most_for_budget, most_for_corpus):

@@ -7,7 +7,7 @@ These ideas are left out, as they do no better in runs of about twenty epochs on
 pieces (BPE dropout), training in both directions, a running average of the weights, distilling from that average,
 post-norm, wider layers and more label smoothing. R-Drop pays only in longer runs.
 
-Length penalties of 1 and 1.2 are level, and one of 1.5 or more lets some translations run on.
+Length penalties of 1 and 1.2 are level, and a penalty of 1.5 or more lets some translations run on.
 """
 
 from dragoman.config import BEAM_THRESHOLD, OPTIMIZERS, Layer, resolve
@@ -43,11 +43,14 @@ RECIPE: Layer = {
 }
 
 PLAIN_TRAINING: Layer = {"training.norm_and_bias_rate": 1.0, "training.sampled_softmax": None}
-"""These undo the settings of a short run, for one that is to go on for longer or to be compared with others."""
+"""These undo the settings of a short run, for a run that is to go on for longer or to be compared with other runs."""
 
 
 def base_recipe(*layers: Layer) -> Layer:
-    """Return the recipe before any fitting. If the user replaces its positions, their companions go too."""
+    """Return the recipe before any fitting.
+
+    If the user replaces its positions, `RELATIVE_POSITION_COMPANIONS` go too.
+    """
     positions = resolve(RECIPE, *layers).model.positions
     if positions == RECIPE["model.positions"]:
         return dict(RECIPE)

@@ -1,7 +1,9 @@
-"""The rules that fit `auto`'s recipe to a run. N is the number of tokens that the run will see, and C the corpus's.
+"""The rules that fit `auto`'s recipe to a run.
+
+N is the number of tokens that the run will see, and C is the number of tokens in the corpus.
 
 The constants are tuned on Multi30k's validation set, with 2,000 to 29,000 pairs and widths of 96 and 128. Wider models
-are extrapolated: the rule for the shape arrives at the paper's base model at about the paper's budget.
+are extrapolated: the rule for the architecture arrives at the paper's base model at about the paper's budget.
 """
 
 import math
@@ -13,13 +15,13 @@ from dragoman.presets.auto.recipe import RECIPE, base_recipe
 from dragoman.presets.auto.shapes import CPU_SHAPES, Shape
 from dragoman.presets.workload import Workload
 
-# A run that is given no budget gets whichever of these is less.
+# A run that is given no budget gets this many epochs or this many seconds in all, whichever is expected to end sooner.
 DEFAULT_EPOCHS = 30
 DEFAULT_SECONDS = 3600
 
 # The model.
 WEIGHTS_FACTOR = 800  # The layers have at most this times √N weights.
-# Layers with more weights than the next two allow would learn the corpus by rote.
+# Layers with more weights than the sum of the next two allowances would learn the corpus by rote.
 WEIGHTS_FOR_ANY_CORPUS = 500_000
 WEIGHTS_PER_CORPUS_TOKEN = 3
 PIECES_FACTOR = 90  # The vocabulary has this times ∛C pieces.
@@ -29,33 +31,38 @@ FLOPS_PER_WEIGHT = 8  # For each token: the usual 6, and a third more for attent
 MIN_BATCH_TOKENS = 1024  # Below this, a step's fixed costs outweigh the gain from more steps.
 MAX_BATCH_TOKENS = 32_768
 BATCH_MULTIPLE = 512
-WORKER_TOKENS = 512  # Each of two cores gets so much of the smallest batch.
+WORKER_TOKENS = 512  # Each of two cores gets this many tokens of the smallest batch.
 
-# A short run is within both of the first two limits. Its settings gain much in the first epochs, and nothing later.
+# A short run is within both `SHORT_EPOCHS` and `SHORT_TOKENS`. Its settings gain much in the first epochs, and nothing
+# later.
 SHORT_EPOCHS = 5
 SHORT_TOKENS = 25e6
 SHORT_NORM_AND_BIAS_RATE = 6.0  # In a long run, this would raise the perplexity.
-MIN_NEGATIVES = 1000  # A short run samples its softmax, over at least so many pieces.
-PIECES_PER_NEGATIVE = 6  # From a large vocabulary, it draws one piece in so many.
-MIN_SAMPLING_RATIO = 3  # Sampling is used only if the vocabulary is so many times as large as the sample.
-SMALL_CORPUS_TOKENS = 100_000  # Up to here, even a long run gains by starting from the corpus.
+MIN_NEGATIVES = 1000  # A short run samples its softmax, over at least this many pieces.
+PIECES_PER_NEGATIVE = 6  # From a large vocabulary, it draws one piece in this many.
+MIN_SAMPLING_RATIO = 3  # Sampling is used only if the vocabulary is at least this many times as large as the sample.
+# With a corpus up to this size, even a long run gains from initial weights that are derived from the corpus.
+SMALL_CORPUS_TOKENS = 100_000
 
 # Validation. There is one for each epoch, within these bounds.
 MIN_VALIDATIONS = 3
 MAX_VALIDATIONS = 20
-PAIRS_PER_VALIDATION = 60_000  # This limits a short run, as a validation costs as much as about 3,000 pairs.
+# A short run validates at most once for this many pairs trained on, as a validation costs as much as training on about
+# 3,000 pairs.
+PAIRS_PER_VALIDATION = 60_000
 MIN_VALIDATE_STEPS = 100
 VALIDATE_STEPS_MULTIPLE = 50
 VALIDATE_STEPS_MARGIN = 1.1  # The intervals are stretched, so that no validation comes just before the final one.
 
-# Regularisation. Each row of a table gives the value for runs of up to so many epochs.
+# Regularisation. Each row of a table is (most epochs, value). The first row that covers the run's epochs applies.
 MAX_DROPOUT = 0.35
 DROPOUT_UP_TO_EPOCHS = ((5, 0.0), (20, 0.1), (40, 0.15), (80, 0.25), (math.inf, MAX_DROPOUT))
 R_DROP_UP_TO_EPOCHS = ((40, 1.5), (math.inf, 2.5))
-MIN_R_DROP_EPOCHS = 30  # With fewer, twice as many without R-Drop are as good.
+MIN_R_DROP_EPOCHS = 30  # With fewer epochs than this, twice as many epochs without R-Drop are as good.
 WIDE_R_DROP_MODEL = 256  # From this d_model on, a run with R-Drop gets more dropout.
 WIDE_R_DROP_EXTRA_DROPOUT = 0.05
-# A run with dropout also joins this share of its pairs. Joining all would ruin a model, which must see sentences alone.
+# A run with dropout also joins this share of its pairs. Joining all pairs would ruin a model, which must see sentences
+# alone.
 JOINED_SHARE = 0.5
 SMOOTHING_WITH_DROPOUT = 0.1  # A run with dropout smooths its labels more than the recipe does.
 
@@ -108,7 +115,7 @@ class Rules:
         return layer | self.default_budget(run)
 
     def estimate_run(self) -> RunEstimate:
-        """Choose the largest shape that fits, and work out how far the budget takes it."""
+        """Choose the largest architecture that fits, and work out how far the budget takes it."""
         shapes = self.shapes()
         fitting_shapes = [shape for shape in shapes if self.fits(shape)]
         shape = max(fitting_shapes, default=shapes[0]).with_overrides(self.overrides)
@@ -126,11 +133,11 @@ class Rules:
     # The model.
 
     def shapes(self) -> Sequence[Shape]:
-        """Return the shapes to choose from, the smallest first."""
+        """Return the architectures to choose from, the smallest first."""
         return CPU_SHAPES
 
     def fits(self, shape: Shape) -> bool:
-        """Tell whether both the budget and the corpus are large enough for a shape."""
+        """Tell whether both the budget and the corpus are large enough for an architecture."""
         most_for_budget = WEIGHTS_FACTOR * math.sqrt(self.tokens_seen(shape))
         return shape.weight_count <= min(most_for_budget, self.most_weights_without_overfitting())
 
@@ -157,7 +164,7 @@ class Rules:
     # The budget.
 
     def tokens_seen(self, shape: Shape, has_r_drop: bool = False, negatives: int | None = None) -> float:
-        """Return N. With `negatives`, the softmax is sampled over so many pieces."""
+        """Return N. With `negatives`, the softmax is sampled over that many pieces."""
         scored_pieces = self.vocabulary_size(shape)
         if negatives:
             scored_pieces = min(scored_pieces, negatives)
@@ -179,7 +186,11 @@ class Rules:
         return self.tokens_within_time(DEFAULT_SECONDS, flops_per_token, DEFAULT_EPOCHS * self.workload.tokens)
 
     def tokens_within_time(self, seconds: float, flops_per_token: int, most_tokens: float) -> float:
-        """The batch follows from N, and a GPU's speed from the batch. Three rounds from the largest batch settle it."""
+        """Return how many tokens are trained on in `seconds`, up to `most_tokens`.
+
+        The batch size follows from N, and a GPU's speed from the batch size. Three rounds from the largest batch settle
+        both.
+        """
         tokens = min(most_tokens, MAX_BATCH_TOKENS**2)
         for _ in range(3):
             batch_tokens = self.batch_tokens_unless_set(tokens)
@@ -198,7 +209,11 @@ class Rules:
     # The steps.
 
     def batch_tokens(self, tokens_seen: float) -> int:
-        """Return about √N, or in a budget of time enough to keep all workers busy, as the steps take no longer."""
+        """Return a batch size of about √N tokens.
+
+        With a budget of time, the batch is at least large enough to keep all workers busy, as a step then takes no
+        longer than with idle workers.
+        """
         batch_tokens = batch_tokens_for(tokens_seen)
         if not self.config.time:
             return batch_tokens
@@ -266,7 +281,7 @@ class Rules:
 
 
 def token_flops(shape: Shape, scored_pieces: int) -> int:
-    """Estimate what it costs to train on one token, with a softmax over so many pieces."""
+    """Estimate what it costs to train on one token, with a softmax over `scored_pieces` pieces."""
     return FLOPS_PER_WEIGHT * (shape.weight_count + scored_pieces * shape.d_model)
 
 

@@ -6,7 +6,10 @@ from dragoman.config import MAX_WIDTH, Layer
 
 
 class Shape(NamedTuple):
-    """A model's widths and depths. Shapes compare by their fields in this order, so the wider is the greater."""
+    """An architecture: a model's widths and depths.
+
+    Architectures compare by their fields in this order, so the wider is the greater.
+    """
 
     d_model: int
     d_ff: int

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from dragoman.runtime.devices import short_softmax
 
-MAX_KEYS = 256  # With more, the scores take too much memory.
+MAX_KEYS = 256  # With more keys, the scores take too much memory.
 
 
 def short_attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor) -> Tensor:

@@ -15,7 +15,7 @@ from dragoman.runtime.threads import ThreadPool, using_threads
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-IDLE_SECONDS = 0.1  # A fork that has had no work for so long gives its freed memory back.
+IDLE_SECONDS = 0.1  # A fork that has had no work for this long gives its freed memory back.
 
 
 def can_train_in_forks() -> bool:

@@ -9,7 +9,10 @@ from torch import Tensor
 from dragoman.runtime.devices import PREFER_ONEDNN, has_operator
 
 ROW_MULTIPLE = 32
-"""oneDNN compiles a kernel for each shape, at about a millisecond and a megabyte each. Rounding keeps them few."""
+"""oneDNN compiles a kernel for each shape, at about a millisecond and a megabyte each.
+
+Rounding the rows keeps the shapes few.
+"""
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> Tensor:

@@ -3,7 +3,7 @@
 DistributedDataParallel does the same, but it chooses its buckets by how the first step of each launch went, which would
 change the order of the additions on resuming. Nor can it take back a pass for which memory ran out.
 
-This serves padded batches. `PackedStep` replays its passes as graphs, and makes one exchange before the update.
+This applies to padded batches. `PackedStep` replays its passes as graphs, and makes one exchange before the update.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -15,11 +15,11 @@ from torch import Tensor, nn
 
 from dragoman.training.distributed.process_group import ProcessGroup
 
-BUCKET_NUMBERS = 1 << 22  # A bucket is full once its gradients have so many numbers.
+BUCKET_NUMBERS = 1 << 22  # A bucket is full once its gradients have this many elements.
 
 
 def gradient_buckets(network: nn.Module) -> list[list[int]]:
-    """Divide the indices of `network.parameters()` into buckets, in about the order in which their gradients come.
+    """Divide the indices of `network.parameters()` into buckets, in about the order in which their gradients are ready.
 
     The linear layers' matrices fill buckets from the last layer to the first. All other parameters are one last bucket.
     """
@@ -38,16 +38,17 @@ def gradient_buckets(network: nn.Module) -> list[list[int]]:
 
 
 class GradientExchange:
-    """An exchange serves one step. Every rank sends the same buckets in the same order, each just once."""
+    """An exchange is used for one step. Every rank sends the same buckets in the same order, each just once."""
 
     def __init__(self, group: ProcessGroup, buckets: Sequence[Sequence[int]]) -> None:
         self._group = group
         self._buckets = buckets
-        self._pending_sums: list[Callable[[], Tensor]] = []  # For each bucket that is sent, what waits for its sum.
+        # For each bucket that is sent, a function that waits for its sum.
+        self._pending_sums: list[Callable[[], Tensor]] = []
 
     @contextmanager
     def during_backward(self, parameters: Sequence[Tensor], earlier_sums: Sequence[Tensor]) -> Iterator[None]:
-        """Send each bucket as soon as the step's last pass has its gradients, added to those of any earlier passes.
+        """Send each bucket as soon as the step's last pass has its gradients, added to the sums of any earlier passes.
 
         If that pass then fails and is made again in halves, what was sent stands: it is of the same sentences.
         """

@@ -1,7 +1,7 @@
 """Start or join the processes of one run. Gloo carries their messages, and NCCL the gradients of GPUs.
 
 Each rank has its own weights and runs the whole optimiser. So on one machine's CPU, ranks are slower than the forks of
-a single rank, which share both.
+a single rank, which share one set of weights and divide the optimiser's work.
 """
 
 import os
@@ -49,7 +49,7 @@ class ProcessGroup:
     _nccl: Any = None
 
     def broadcast(self, message: str) -> None:
-        """Send a message from rank 0. Every other rank must `receive` it."""
+        """Send a message from rank 0. Each of the other ranks must `receive` it."""
         content = message.encode()
         self.broadcast_array(np.array([len(content)], np.int64))
         self.broadcast_array(np.frombuffer(content, np.uint8))
@@ -63,7 +63,7 @@ class ProcessGroup:
         return content.tobytes().decode()
 
     def broadcast_tensors(self, tensors: Tensors) -> None:
-        """Give every other rank's tensors, of the same names and shapes, the numbers of rank 0's."""
+        """Copy rank 0's tensors into the tensors of each of the other ranks, which have the same names and shapes."""
         if self.size == 1:
             return
         with _collective():
@@ -95,7 +95,7 @@ class ProcessGroup:
         return wait
 
     def broadcast_array(self, array: Integers) -> None:
-        """Give every other rank's array, of the same size and type, the numbers of rank 0's."""
+        """Copy rank 0's array into the array of each of the other ranks, which has the same size and type."""
         if self.size == 1:
             return
         content = array.reshape(-1).view(np.uint8)
@@ -141,7 +141,7 @@ def open_process_group(device: torch.device, processes: int | None) -> Iterator[
 
 @contextmanager
 def join_group(device: torch.device, rank: int, size: int, rendezvous: Path | None = None) -> Iterator[ProcessGroup]:
-    """Join the group on loopback that has this rendezvous file, or else the one that torchrun's environment names."""
+    """Join the group on loopback that has this rendezvous file, or else the group that torchrun's environment names."""
     if device.type == "cuda":
         torch.cuda.set_device(device)
     with ExitStack() as stack:

@@ -1,9 +1,9 @@
 """Rank 0 broadcasts what to build and the token store, once, so workers need no corpus and no disk.
 
-After that it sends only each step's number and rate, and every rank makes its own batches.
+After that it sends only each step's number and learning rate, and every rank makes its own batches.
 
-Rank 0's clock therefore ends a budget of time for all at the same step. While it prepares a corpus or validates, it
-exchanges nothing, so it notices a worker's death only afterwards.
+Rank 0's clock therefore ends a budget of time for all ranks at the same step. While it prepares a corpus or validates,
+it exchanges nothing, so it notices a worker's death only afterwards.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -24,7 +24,8 @@ from dragoman.training.distributed.process_group import ProcessGroup
 from dragoman.training.hardware import open_step
 from dragoman.training.step import StepResult, TrainingStep, precision_on
 
-# Each rank updates its own weights, and different processors round differently, so rank 0 sends its own this often.
+# Each rank updates its own weights, and different processors round differently, so rank 0 sends its weights and
+# optimiser state once in this many steps.
 SYNC_STEPS = 1000
 
 
@@ -34,7 +35,7 @@ class ReplicaConfig(Record):
     manifest: Manifest
     training: TrainingConfig
     compiled: bool
-    new_rows: dict[str, int] = {}
+    new_rows: dict[str, int] = {}  # By embedding table, how many rows were added to a trained model.
 
     def open_step(
         self, network: EncoderDecoder, sampler: BatchSampler, group: ProcessGroup
@@ -69,7 +70,11 @@ class _Start(Record):
 
 
 class _Order(Record):
-    """An order is for a step, unless it starts on a model, or has the report that ends the run."""
+    """A message from rank 0 to the workers.
+
+    With `start`, it tells them to build a model. With `report`, it ends the run. Otherwise it tells them to take step
+    `number` at the learning rate `rate`.
+    """
 
     number: int = 0
     rate: float = 0.0
@@ -93,14 +98,20 @@ class _Order(Record):
 def leading_step(
     network: EncoderDecoder, replica: ReplicaConfig, sampler: BatchSampler, group: ProcessGroup
 ) -> Iterator[TrainingStep]:
-    """Yield rank 0's training step, which has every other rank take the same step."""
+    """Yield rank 0's training step, which makes each of the other ranks take the same step.
+
+    The other ranks must be waiting in `run_worker`. They are first sent `replica`, from which each builds its own copy
+    of the model, and the sampler's data. In a group of one, this is just the local step.
+    """
     if group.size == 1:
         with replica.open_step(network, sampler, group) as step:
             yield step
         return
-    # Rank 0 chooses the precision for all, as the others' processors might choose another.
-    config = replica.training.model_copy(update={"precision": precision_on(group.device, replica.training)})
-    replica = replica.model_copy(update={"training": config})
+    # Rank 0 chooses the precision for all ranks. Left at "auto", ranks with different processors might choose different
+    # precisions.
+    precision = precision_on(group.device, replica.training)
+    training = replica.training.model_copy(update={"precision": precision})
+    replica = replica.model_copy(update={"training": training})
     _start_workers(replica, sampler, group)
     with replica.open_step(network, sampler, group) as step:
         yield _LeadingStep(step)
@@ -177,6 +188,6 @@ def _follow(start: _Start, group: ProcessGroup) -> _Order:
 
 
 def _build_network(manifest: Manifest) -> EncoderDecoder:
-    """Return a network of the right shape. Its weights come from rank 0, before the first step."""
+    """Return a network of the manifest's architecture. Its weights come from rank 0, before the first step."""
     architecture = transformer_class(manifest.model)
     return architecture(manifest.model, manifest.vocabulary_size, PAD, manifest.source_vocabulary_size)

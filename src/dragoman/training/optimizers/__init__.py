@@ -24,7 +24,7 @@ class ParameterGroup(NamedTuple):
     weight_decay: float
     is_linear: bool
     rate_factor: float = 1.0
-    new_rows: int = 0  # So many rows at the end of each embedding table are for pieces added to a trained model.
+    new_rows: int = 0  # This many rows at the end of each embedding table are for pieces added to a trained model.
 
 
 class _UpdateRule(NamedTuple):

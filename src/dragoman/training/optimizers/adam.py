@@ -13,7 +13,10 @@ BETA_2 = 0.98
 EPSILON = 1e-9
 
 NEW_ROW_RATE_FACTOR = 20
-"""A rate that is gentle enough for trained weights hardly moves the embedding of a new piece, so that gets more."""
+"""A new piece's learning rate is multiplied by this.
+
+A rate that is gentle enough for trained weights would hardly move a new embedding.
+"""
 
 
 def build(group: ParameterGroup, dtype: torch.dtype) -> Optimizer:

@@ -13,7 +13,8 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from dragoman.model.positions import RelativeBias
 from dragoman.model.transformer import Transformer
 
-MAX_CUDNN_WIDTH = 128  # Up to here a query's gradient has at most two parts, whose sum is the same in either order.
+# In rows of up to this many tokens, a query's gradient has at most two parts, whose sum is the same in either order.
+MAX_CUDNN_WIDTH = 128
 
 
 @contextmanager

@@ -76,7 +76,8 @@ class _StepSums:
 class PackedStep:
     """A `TrainingStep` for a Transformer on packed batches.
 
-    The passes for `shapes` are prepared at once. With `compiled`, those with the first shape's widths are compiled.
+    The passes for `shapes` are prepared at once. With `compiled`, the passes with the first shape's widths are
+    compiled.
     With `captured` false, a GPU runs the same work without graphs.
     """
 
@@ -126,7 +127,7 @@ class PackedStep:
     def _warm_up_and_capture(self, shapes: Sequence[BatchShape]) -> Work:
         """Prepare the passes and the update, and return what runs the update.
 
-        All is warmed up before anything is captured, as a graph's memory is no longer free for a warm-up.
+        Everything is warmed up before anything is captured, as a graph's memory is no longer free for a warm-up.
         """
         self._sums.loss.fill_(math.nan)  # This makes the update change nothing.
         self._graphs.warm_up(self._update)
@@ -207,7 +208,7 @@ class PackedStep:
                 shape_pass.is_captured = True
 
     def _prepare_pass(self, batch: PackedBatch) -> None:
-        """Warm up a pass for batches of this one's shape. If memory runs out, lower the limit instead."""
+        """Warm up a pass for batches with the shape of `batch`. If memory runs out, lower the limit instead."""
         shape = batch.shape
         input_size = sum(array.size for array in batch.arrays())
         inputs = torch.zeros(input_size, dtype=torch.int32, device=self._device)
@@ -264,7 +265,7 @@ def _split_inputs(inputs: Tensor, shape: BatchShape) -> tuple[PackedRows, Packed
 
 
 def _compile(loss: Loss) -> Loss:
-    """Compile for fixed shapes, with those of our options that this release of PyTorch knows."""
+    """Compile for fixed shapes, with the `COMPILER_OPTIONS` that this release of PyTorch knows."""
     known_options = torch._inductor.list_options()
     options = {name: value for name, value in COMPILER_OPTIONS.items() if name in known_options}
     return torch.compile(loss, fullgraph=True, dynamic=False, options=dict(options))
