@@ -1,4 +1,4 @@
-"""Turn the options of `dragoman.options` into flags, and declare those that only the command line has."""
+"""Turn the options of `dragoman.options` into flags, and declare the flags that only the command line has."""
 
 import inspect
 from collections.abc import Callable
@@ -37,7 +37,7 @@ def with_flags(command: Callable[..., None]) -> Callable[..., None]:
     (group,) = get_args(last_parameter.annotation)
 
     flags_by_section: dict[str, list[inspect.Parameter]] = {section: [] for section in options.SECTIONS}
-    parsers = {}  # A repeatable flag has a function that makes one value of its list of strings.
+    parsers = {}  # A repeatable flag has a function that parses its list of strings into one value.
     for name, (option_type, option) in options.declared_options(group).items():
         flags_by_section[option.section].append(_make_parameter(name, option_type, option))
         if option.parse:
@@ -94,4 +94,4 @@ class Command(TyperCommand):
 
 
 class CommandGroup(TyperGroup, Command):
-    """The top-level command, whose help shows flags as the other commands' does."""
+    """The top-level command, whose help shows flags in the same way as the help of the other commands."""

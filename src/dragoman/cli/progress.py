@@ -40,7 +40,7 @@ def _progress_bar() -> Iterator[ShowProgress]:
 
 
 class _ProgressLog:
-    """Progress as lines of text, at most one in `LOG_SECONDS`."""
+    """Progress as lines of text, at most one line every `LOG_SECONDS`."""
 
     def __init__(self) -> None:
         self._last_line_time = time.monotonic()

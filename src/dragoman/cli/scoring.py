@@ -45,7 +45,7 @@ def evaluate(
 
 
 def print_scores(scores: "Scores") -> None:
-    """Print a table of a test set's scores. Those that weren't measured are left out."""
+    """Print a table of a test set's scores. Scores that weren't measured are left out."""
     rows = [_ScoreRow("BLEU", f"{scores.bleu:.2f}", scores.signature)]
     if scores.paper_bleu is not None:
         method = "Moses's tokens, and in German compounds split at hyphens"
@@ -141,7 +141,7 @@ def _format_score(estimate: "Estimate") -> str:
 
 
 def _format_p(estimate: "Estimate") -> str:
-    """Return the p-value, with a star if it is significant. The baseline has none."""
+    """Return the p-value, with a star if it is significant. The baseline system has no p-value."""
     if estimate.p_value is None:
         return ""
     if estimate.p_value < SIGNIFICANCE_LEVEL:

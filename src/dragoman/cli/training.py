@@ -31,7 +31,7 @@ def train(corpus: Corpora, as_json: Json = False, **options: Unpack[TrainingOpti
     keep_freed_memory(shared=bool(options["init"]))  # A model to start from is often large.
     with progress_display() as progress:
         report = dragoman.train(corpus, progress=progress, **options)
-    if launched_rank():
+    if launched_rank():  # Of the processes that a launcher started, only rank 0 prints the report.
         return
     if as_json:
         print_json(report)
@@ -71,7 +71,7 @@ def _score_rows(report: "TrainingReport", corpora: list[str]) -> list[tuple[str,
     scores = f"BLEU {report.valid_bleu:.1f}, chrF {report.valid_chrf:.1f}"
     rows.append(("Validation", f"{scores} (greedy, step {report.best_step:,})"))
     for corpus in report.by_corpus:
-        rows.append((f"  {corpora[corpus['corpus'] - 1]}", describe_corpus(corpus)))
+        rows.append((f"  {corpora[corpus['corpus'] - 1]}", describe_corpus(corpus)))  # Corpora are numbered from 1.
     for direction in report.by_direction:
         rows.append((f"  {direction['source']} to {direction['target']}", describe_direction(direction)))
     return rows

@@ -77,7 +77,8 @@ def translate(
     translator = dragoman.Translator.load([model, *(ensemble or [])], **select_options(TranslatorOptions, arguments))
     if options["glossary"]:
         options["glossary"] = translator.glossary(options["glossary"])
-    translator.n_best([], n_best, **options)  # This refuses an impossible search before anyone types.
+    # Translating no texts checks the options, so a bad one is refused before the user types anything.
+    translator.n_best([], n_best, **options)
 
     if format != "text":
         report = translate_file(

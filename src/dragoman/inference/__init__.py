@@ -2,5 +2,5 @@
 
 A backend on PyTorch searches with an `Engine`. `HostEngine` keeps its beams in plain Python, and a CPU uses it.
 `DeviceEngine` keeps them as tensors of a fixed shape, so that a GPU can replay a step as a graph. Logits processors and
-guidance serve both.
+guidance work with both engines.
 """

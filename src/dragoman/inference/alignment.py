@@ -1,9 +1,10 @@
 """Word alignment, read from encoder-decoder attention.
 
-A head looks at a source word either as it predicts that word's translation, or one step later, as it reads it (Chen
-and others, 2020, "Accurate Word Alignment Induction from Neural Machine Translation"). Which heads do which differs
-between models, and many do neither. The last layer does the first, so each head is shifted and weighted by how well it
-then agrees with that layer, and then with their consensus.
+A head looks at a source word either as it predicts that word's translation, or one step later, as it reads it (Chen and
+others, 2020, "Accurate Word Alignment Induction from Neural Machine Translation"). Which heads do which differs between
+models, and many do neither. The last layer looks while it predicts. So each head is read at whichever of the two steps
+agrees better with the last layer, and is weighted by that agreement. A second round does the same against the consensus
+of the heads.
 """
 
 import numpy as np

@@ -29,7 +29,10 @@ def map_in_batches(
 
 
 def _cut_by_tokens(indices: Iterable[int], lengths: Sequence[int], max_tokens: int) -> list[list[int]]:
-    """Cut sentences, given by index, into batches of at most `max_tokens` once padded. A longer one goes alone."""
+    """Cut sentences, given by index, into batches of at most `max_tokens` once padded.
+
+    A sentence that is longer than that gets a batch of its own.
+    """
     batches = []
     batch: list[int] = []
     longest = 0

@@ -23,10 +23,12 @@ class OpenHypothesis(NamedTuple):
 class Beam:
     """The open and finished hypotheses of one sentence.
 
-    The search ends once no open hypothesis could enter the n best, however it went on, or within the `lookahead`.
+    The search ends once no open hypothesis could enter the n best, however it continued. With a `lookahead`, the
+    search assumes that a hypothesis adds at most that many more tokens.
 
-    Pruning would leave too few hypotheses for n. So a pruned search finds only the best, and a second search, which is
-    given that as `known_best`, finds the others without pruning. Either way, the best doesn't depend on n.
+    Pruning would leave fewer than n hypotheses. So a pruned search finds only the best hypothesis. A second search is
+    given it as `known_best`, and finds the other n - 1 without pruning. Either way, the best hypothesis doesn't depend
+    on n.
     """
 
     def __init__(self, request: Request, config: SearchConfig, known_best: Hypothesis | None = None) -> None:
@@ -56,7 +58,7 @@ class Beam:
 
     @property
     def forced_token(self) -> int | None:
-        """Return the token that must come next, if any: one of the prefix, or END at the length limit."""
+        """Return the token that must come next, if any: the next token of the prefix, or END at the length limit."""
         if self.length == self.request.limit:
             return END
         if self.length < len(self.request.prefix):
@@ -100,7 +102,10 @@ class Beam:
             self._close_hopeless(penalty)
 
     def _finish(self, hypothesis: Hypothesis) -> None:
-        """Rank a hypothesis among the finished, unless it would repeat the best or make the best depend on n."""
+        """Add a hypothesis to the ranked list of finished hypotheses.
+
+        It is left out if it repeats the known best, or if it would make the best hypothesis depend on n.
+        """
         if self.known_best:
             if hypothesis.ids == self.known_best.ids:
                 return

@@ -3,7 +3,7 @@
 The network is given keys and values as if each row had its own, and may do anything with them. If it hands them
 to PyTorch's attention, a kernel here reads the cache in place. Rows see different numbers of keys. One kernel pads them
 all to one shape. With many rows, a CPU would spend most of that kernel's time in setting up each head's tiny products,
-so the other computes just the scores that aren't masked.
+so the other kernel computes just the scores that aren't masked.
 """
 
 import math
@@ -119,12 +119,12 @@ class _PaddedAttention(CachedAttention):
         super().__init__(rows, is_visible, heads)
         matrix_count = rows.slot_count * heads
         self._padded_shape = (matrix_count, rows.width, -1)
-        # Each head of each row has a place among the padded queries. An empty place repeats the first query.
-        place_of_query = (_matrix_indices(rows, heads) * rows.width + rows.places[:, None]).ravel()
-        query_of_place = np.zeros(matrix_count * rows.width, np.int64)
-        query_of_place[place_of_query] = np.arange(len(place_of_query))
-        self._place_of_query = torch.from_numpy(place_of_query).to(rows.tokens.device)
-        self._query_of_place = torch.from_numpy(query_of_place).to(rows.tokens.device)
+        # Each head of each row has a position among the padded queries. An empty position repeats the first query.
+        position_of_query = (_matrix_indices(rows, heads) * rows.width + rows.places[:, None]).ravel()
+        query_at_position = np.zeros(matrix_count * rows.width, np.int64)
+        query_at_position[position_of_query] = np.arange(len(position_of_query))
+        self._position_of_query = torch.from_numpy(position_of_query).to(rows.tokens.device)
+        self._query_at_position = torch.from_numpy(query_at_position).to(rows.tokens.device)
 
     def _arrange_mask(self, mask: Tensor) -> Tensor:
         if self.length < VECTOR_LENGTH:
@@ -138,12 +138,12 @@ class _PaddedAttention(CachedAttention):
         scores = torch.baddbmm(mask, queries, _first_matrices(keys, matrix_count, length).mT, alpha=d_k**-0.5)
         weights = scores.softmax(dim=-1)
         padded_output = torch.bmm(weights, _first_matrices(values, matrix_count, length))
-        output = padded_output.flatten(0, 1).index_select(0, self._place_of_query)
+        output = padded_output.flatten(0, 1).index_select(0, self._position_of_query)
         return output.view(row_count, heads, 1, -1)
 
     def _pad(self, x: Tensor) -> Tensor:
         """Turn `[rows, heads, 1, size]` into `[slots * heads, width, size]`."""
-        return x.flatten(0, 2).index_select(0, self._query_of_place).view(self._padded_shape)
+        return x.flatten(0, 2).index_select(0, self._query_at_position).view(self._padded_shape)
 
 
 def _first_matrices(stored: Tensor, count: int, length: int) -> Tensor:
@@ -235,7 +235,7 @@ def _is_still_lazy(tensor: Tensor) -> bool:
 
 
 def _materialize(argument: Any) -> Any:
-    """Return a function's argument with real tensors in place of any lazy ones."""
+    """Return a function's argument with real tensors in place of any lazy tensors."""
     argument_type = type(argument)
     if argument_type in (list, tuple):
         return argument_type(map(_materialize, argument))

@@ -21,7 +21,7 @@ class Decoder(Protocol):
     """A decoder is a network with its state for the sentences in the engine."""
 
     def add(self, slots: Sequence[int], source: Tensor) -> None:
-        """Encode a padded batch of sources, which take these slots from whatever had them."""
+        """Encode a padded batch of sources, which replace any earlier sentences in these slots."""
 
     def step(self, rows: Rows) -> Tensor:
         """Read each row's newest token, and return the states `[rows, d_model]`. A slot with no row is free."""
@@ -31,7 +31,7 @@ class Decoder(Protocol):
 
 
 def prefill(network: Transformer, source: Tensor) -> tuple[Cache, Tensor]:
-    """Encode sources, and run the decoder on all of its opening tokens but the last.
+    """Encode sources, and run the decoder on all of its opening tokens except the last.
 
     Return the cache, and each sentence's last opening token, which the first step of the search reads.
     """

@@ -21,8 +21,8 @@ from dragoman.inference.logits_processors import LogitsProcessor, top_k
 from dragoman.inference.requests import Hypothesis, Request, SearchConfig
 from dragoman.inference.rows import Hypotheses
 
-# If not all waiting requests fit, those that do are admitted only once they number this share of the running ones.
-# That gives the encoder a batch, and not one sentence at a time.
+# If not all waiting requests fit, the requests that do fit are admitted only once they number this share of the running
+# requests. That gives the encoder a batch, and not one sentence at a time.
 MIN_ADMITTED_SHARE = 0.25
 
 
@@ -80,7 +80,7 @@ class Engine(ABC):
             self._release(slot)
 
     def run(self, requests: Iterable[Request]) -> list[list[Hypothesis]]:
-        """Return the hypotheses of each of these requests, which must be the engine's only ones."""
+        """Return the hypotheses of each of these requests, on an engine that has no other requests."""
         for index, request in enumerate(requests):
             self.add_request(index, request)
         results: dict[Hashable, list[Hypothesis]] = {}
@@ -136,7 +136,10 @@ class Engine(ABC):
             self._guidance.add(slots, [beam.request for beam in beams])
 
     def _choose_admissions(self) -> dict[int, KeyedSearch]:
-        """Pair the lowest free slots with as many waiting requests as there is room for. One always fits alone."""
+        """Pair the lowest free slots with as many waiting requests as there is room for.
+
+        An idle engine always admits one request, however long it is.
+        """
         if not self._waiting:
             return {}
         source_length = self._longest_source()
@@ -165,7 +168,7 @@ class Engine(ABC):
         return [slot for slot, job in self._running.items() if job.key in keys]
 
     def _slot_count(self) -> int:
-        """Return the number of slots up to the last one in use, counting the free ones among them."""
+        """Return the number of slots up to the last one in use, counting the free slots below it."""
         return max(self._running, default=-1) + 1
 
     def _longest_source(self) -> int:
@@ -176,7 +179,7 @@ class Engine(ABC):
 
     def _likeliest_tokens(self, log_probs: Tensor, states: Tensor, rows: Hypotheses) -> tuple[Tensor, Tensor]:
         """Apply guidance and the processors in place. Return each row's highest log-probabilities and their tokens."""
-        if self._guidance:
+        if self._guidance:  # Guidance is true only while some running request has examples.
             self._guidance(log_probs, states, rows)
         for processor in self._processors:
             processor(log_probs, rows)

@@ -1,8 +1,8 @@
 """Guide a search by approved translations of similar sentences, with no training (after Dai et al., 2023).
 
-The model reads each example with its target forced. Every decoder state there is a key, and the token that came next is
-its value. In the search, the keys nearest to a hypothesis's state vote for their tokens, and the votes take over that
-share of the model's probability.
+An example is an approved pair from the translation memory. The model reads each example with its target forced. Every
+decoder state there is a key, and the token that came next is its value. In the search, the keys nearest to a
+hypothesis's state vote for their tokens, and the votes take over that share of the model's probability.
 
 The votes raise a translation's score, and so its confidence. Guidance could bring back what has changed in the source,
 so digits get no votes, and a vote shrinks where the model's own choice has drifted. The other safeguards are in
@@ -31,7 +31,7 @@ MAX_SHARE = 0.99  # The most of the probability that the votes can take.
 DRIFT_TOLERANCE = 1.0  # A vote is whole up to this drift, in logits.
 DRIFT_PENALTY = 0.4  # The log of a vote falls by this much for each logit of drift beyond the tolerance.
 
-VARIANCE_SMOOTHING = 0.1  # This share of the median variance is added to each dimension's.
+VARIANCE_SMOOTHING = 0.1  # This share of the median variance is added to each dimension's variance.
 MIN_VARIANCE = 1e-12
 OUT_OF_REACH = 10.0  # The distance that padding is given.
 EXAMPLE_BATCH_TOKENS = 1024
@@ -41,7 +41,7 @@ _Pair = tuple[tuple[int, ...], tuple[int, ...]]  # An example's source and targe
 
 
 class Datastore(NamedTuple):
-    """The keys and values of one request's examples, as `[keys, size]`, or those of all, as `[slots, keys, size]`."""
+    """The keys and values of one request's examples, `[keys, size]`, or of all requests, `[slots, keys, size]`."""
 
     states: Tensor
     keys: Tensor  # The states, standardised and then scaled to a length of 1.
@@ -66,7 +66,7 @@ class Datastore(NamedTuple):
         )
 
     def with_no_slots(self) -> "Datastore":
-        """Return an empty datastore for all requests, with the sizes and types of this one for a single request."""
+        """Return an empty datastore for all requests, with the same last dimensions and dtypes as this one."""
         return Datastore._make(tensor.new_zeros(0, 0, tensor.shape[-1]) for tensor in self)
 
     def with_room(self, slots: int, key_count: int) -> "Datastore":
@@ -88,8 +88,9 @@ class Guidance:
         self._network = network
         self._unguided = unguided
         self._store: Datastore | None = None
-        self._key_counts: dict[int, int] = {}  # The number of keys of each slot that has any.
-        self._key_count_table: Tensor | None = None  # The same for every slot, on the device. It is made when needed.
+        self._key_counts: dict[int, int] = {}  # The number of keys in each slot that has examples.
+        # The key count of every slot, on the device. It is made when needed.
+        self._key_count_table: Tensor | None = None
 
     def __bool__(self) -> bool:
         """Return whether any running request has examples."""

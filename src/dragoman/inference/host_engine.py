@@ -1,4 +1,7 @@
-"""The search whose beams are plain Python. A pruned hypothesis costs it nothing, so it is the quicker on a CPU."""
+"""The search whose beams are plain Python.
+
+A pruned hypothesis costs it nothing, so on a CPU it is quicker than `DeviceEngine`.
+"""
 
 from collections.abc import Iterable, Sequence
 

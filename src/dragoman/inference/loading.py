@@ -37,9 +37,10 @@ def load(
     fast: bool,
     float32: bool = False,
 ) -> LoadedModel:
-    """Open a model, or an ensemble with the defaults of its first. Only the backend that will run is imported.
+    """Open a model, or an ensemble with the defaults of its first model.
 
-    With `fast`, the weights are in int8: on CTranslate2 where that can run the model, and otherwise on PyTorch.
+    Only the backend that will run is imported. With `fast`, the weights are in int8: on CTranslate2 where that can run
+    the model, and otherwise on PyTorch.
     """
     names = as_path_list(model)
     _check_arguments(names, device, fast=fast, float32=float32)
@@ -86,7 +87,7 @@ def _load_members(folders: Sequence[Path], device: str) -> list["StoredModel"]:
 
 
 def _check_ensemble(names: Sequence[PathLike], members: Sequence["StoredModel"], direction: Direction) -> None:
-    """Refuse models that differ from the first in their vocabulary, or in how they are asked for the direction."""
+    """Refuse models that differ from the first model in their vocabulary or in their prefix for the direction."""
     for name, member in zip(names[1:], members[1:], strict=True):
         if member.vocabularies.fingerprint != members[0].vocabularies.fingerprint:
             raise DragomanError(
@@ -101,7 +102,7 @@ def _check_ensemble(names: Sequence[PathLike], members: Sequence["StoredModel"],
 
 
 def _with_tightest_limits(manifests: Sequence[Manifest]) -> Manifest:
-    """Return the first manifest, with the tightest limits on length of them all."""
+    """Return the first manifest, with the lowest length limits that any of the manifests has."""
     tightest = min(manifests, key=lambda manifest: manifest.max_scored_tokens)
     max_source_tokens = min(manifest.max_source_tokens for manifest in manifests)
     return manifests[0].model_copy(update={"model": tightest.model, "max_source_tokens": max_source_tokens})

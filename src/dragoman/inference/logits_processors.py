@@ -9,7 +9,7 @@ To add one, write its function here and list it in `logits_processors`, before `
 A prefix and the length limit overrule it. If users can set it, it also needs a field in `SearchConfig`, which
 `search_config` fills from an option.
 
-CTranslate2, which serves `--fast`, has a search of its own and runs no processor. Its backend must ask it for the same
+CTranslate2, which `--fast` uses, has a search of its own and runs no processor. Its backend must ask it for the same
 effect, or hand the sentence to our own engine, as it does for sampling.
 """
 
@@ -95,7 +95,10 @@ def sample(sampling: Sampling, log_probs: Tensor, rows: Hypotheses) -> None:
 
 
 def top_k(values: Tensor, k: int, block: int = 64) -> tuple[Tensor, Tensor]:
-    """Return `values.topk(k)`, looking only in the k blocks with the largest maxima, which is quicker on long rows."""
+    """Return `values.topk(k)`, looking only in the k blocks of columns with the largest maxima.
+
+    On long rows this is quicker than calling `topk` on the whole row.
+    """
     row_count, length = values.shape
     blocked_length = length // block * block
     if blocked_length <= k * block:

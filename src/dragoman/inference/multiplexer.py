@@ -1,4 +1,4 @@
-"""Run the calls of many callers side by side, so that those which ask the same of a backend share its batches."""
+"""Run the calls of many callers side by side, so that calls with the same method and arguments share batches."""
 
 from collections.abc import Callable, Hashable, Set
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, cast
@@ -12,7 +12,7 @@ Method = Literal["translate", "log_probabilities", "align"]
 
 
 class Call(NamedTuple):
-    """A backend's method, with all its arguments but the items."""
+    """A backend's method, with all its arguments except the items."""
 
     backend: Backend
     method: Method
@@ -20,7 +20,10 @@ class Call(NamedTuple):
 
 
 class Multiplexer:
-    """A multiplexer has an engine for each kind of call that is under way. Each item is known by its ticket."""
+    """A multiplexer has an engine for each kind of call that is under way.
+
+    The caller gives each item a ticket: any hashable key, under which the item's result is returned.
+    """
 
     def __init__(self) -> None:
         self._engines: dict[Call, Engine | _WholeBatches] = {}
@@ -53,7 +56,7 @@ class Multiplexer:
 
 
 class _WholeBatches:
-    """This stands in for an engine where a backend's method can't take more items while it runs."""
+    """A substitute for an engine, used where a backend's method can't take more items while it runs."""
 
     def __init__(self, method: Callable[..., list[Any]], arguments: tuple[object, ...]) -> None:
         self._method = method
@@ -77,7 +80,7 @@ class _WholeBatches:
 
 
 def _new_engine(call: Call) -> "Engine | _WholeBatches":
-    """Return the backend's own engine where it has one for this call, and otherwise a stand-in."""
+    """Return the backend's own engine where it has one for this call, and otherwise a `_WholeBatches`."""
     if call.method == "translate" and hasattr(call.backend, "engine"):
         return cast("Engine", call.backend.engine(*call.arguments))
     return _WholeBatches(getattr(call.backend, call.method), call.arguments)

@@ -12,7 +12,7 @@ from torch import Tensor
 from dragoman.text.vocabulary import PAD
 
 GROWTH = 1.25  # A new buffer is this much larger than it has to be, in both slots and length.
-SPARE_LENGTH = 8  # It also has this many more positions, or a short one would grow at every step.
+SPARE_LENGTH = 8  # It also has this many more positions, or a short buffer would grow at every step.
 MIN_MAPPED_BYTES = 2 << 20
 
 
@@ -36,7 +36,7 @@ def ensure_room(buffer: Tensor, slots: int, length: int) -> Tensor:
     """Return a buffer of `[slots, ..., length, d]` or larger, with what `buffer` holds within that size.
 
     A new buffer may be smaller than the old one in the dimension that had room, so that many short sentences don't
-    inherit the room of a few long ones.
+    inherit the room of a few long sentences.
     """
     if slots <= len(buffer) and length <= buffer.shape[-2]:
         return buffer

@@ -15,7 +15,7 @@ IdPair = tuple[list[int], list[int]]
 
 
 class Example(NamedTuple):
-    """An example is an approved pair whose source is near that of a request. Both sides close with END."""
+    """An example is an approved pair whose source is similar to a request's source. Both sides end with END."""
 
     source: tuple[int, ...]
     target: tuple[int, ...]
@@ -33,7 +33,7 @@ class Request:
     examples: Sequence[Example] = ()  # They guide the search.
 
     def draw(self, length: int) -> float:
-        """Return the random number that samples the token after `length` others. It doesn't depend on the batch."""
+        """Return the random number that samples the token after `length` tokens. It doesn't depend on the batch."""
         return random.Random(f"{self.seed} {length}").random()
 
 
@@ -55,10 +55,10 @@ class SearchConfig:
     beam: int
     alpha: float  # The exponent of the length penalty.
     n_best: int = 1
-    no_repeat: int = 0  # No n-gram of this size may come twice. 0 allows any.
+    no_repeat: int = 0  # No n-gram of this size may occur twice. 0 allows all repeats.
     sampling: Sampling | None = None  # It needs a beam of 1.
     # To decide when to stop, the search assumes that an open hypothesis could add this many tokens at no cost.
-    # None allows for all up to the length limit, which is exact.
+    # None assumes as many tokens as fit up to the length limit, which is exact.
     lookahead: int | None = None
     beam_threshold: float | None = None  # A hypothesis is pruned if its log-probability is this far below the best.
 
@@ -82,9 +82,10 @@ class Backend(Protocol):
         """Return the log-probability of each target, given its source."""
 
     def align(self, pairs: Sequence[IdPair], prefix: int, rough: bool) -> list[AlignmentMatrix]:
-        """Return how much each target token owes to each source token, leaving out END and the source's `prefix`.
+        """Return how much each target token owes to each source token, leaving out END and the source's prefix.
 
-        If it may be `rough`, a backend that has only the last layer's attention at hand gives that.
+        Each matrix is `[target, source]`, and `prefix` is the number of tokens in the prefix. If `rough` is true, a
+        backend may return just the last layer's attention.
         """
 
 

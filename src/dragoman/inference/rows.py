@@ -1,6 +1,7 @@
 """The hypotheses of one step of the search, as the rows of tensors.
 
-Each sentence in an engine has a slot. A hypothesis is known by that slot and by its place in the sentence's beam.
+Each sentence in an engine has a slot. A hypothesis is known by that slot and by its index in the sentence's beam, which
+`Rows.places` holds.
 """
 
 from collections.abc import Mapping
@@ -52,9 +53,9 @@ class Rows:
         """The keys of `beams` are slots, in ascending order."""
         self._beams = beams.values()
         records = [
-            (slot, place, hypothesis.parent, beam.length, hypothesis.ids[-1] if hypothesis.ids else PAD)
+            (slot, beam_index, hypothesis.parent, beam.length, hypothesis.ids[-1] if hypothesis.ids else PAD)
             for slot, beam in beams.items()
-            for place, hypothesis in enumerate(beam.open)
+            for beam_index, hypothesis in enumerate(beam.open)
         ]
         # All the fields go into one table, so that a single copy takes them to the device.
         table = np.fromiter(chain.from_iterable(records), np.int64).reshape(len(records), -1).T.copy()

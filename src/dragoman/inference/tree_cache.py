@@ -1,8 +1,8 @@
 """A Transformer's cache for sentences at different steps, which copies nothing when hypotheses branch or die.
 
 A sentence's hypotheses form a tree of tokens. Each token's key and value are written once, into a cell of the
-sentence's slot that no living branch uses, and a mask shows each hypothesis only its own ancestors. `PlainDecoder` is
-the plain twin.
+sentence's slot that no living branch uses, and a mask shows each hypothesis only its own ancestors. `PlainDecoder`
+computes the same states without this cache.
 """
 
 from collections.abc import Sequence
@@ -32,7 +32,7 @@ class TreeDecoder:
         self._first_tokens: dict[int, int] = {}  # What each slot's first step reads.
         self._prefill_length = network.opening_length - 1
         # The trees, as `[slots, width, cells]`. For each hypothesis, the cell of its newest token has an age of 1,
-        # that of the token before has 2, and so on. A cell that holds none of its tokens has 0.
+        # the cell of the token before has 2, and so on. A cell that holds none of its tokens has 0.
         self._ages = np.zeros((0, 1, 0), np.int16)
 
     def add(self, slots: Sequence[int], source: Tensor) -> None:
@@ -88,7 +88,7 @@ class TreeDecoder:
         return np.greater.outer(lengths, np.arange(max(lengths)))
 
     def _grow_trees(self, rows: Rows) -> tuple[NDArray[np.intp], NDArray[np.int16]]:
-        """Give each row's newest token a free cell. Return those cells, and the ages `[rows, cells]`."""
+        """Give each row's newest token a free cell. Return those cells, `[rows]`, and the ages, `[rows, cells]`."""
         old_cell_count = self._ages.shape[2]
         max_cell_count = old_cell_count + rows.width + self._prefill_length
         ages = np.zeros((rows.slot_count, rows.width, max_cell_count), np.int16)

@@ -1,1 +1,4 @@
-"""Import and export other toolkits' models. Each differs from ours in settings and names, and runs on our network."""
+"""Import and export other toolkits' models.
+
+Their models differ from ours only in settings and names, so they run on our network.
+"""

@@ -22,7 +22,7 @@ from dragoman.storage.tensors import Tensors, read_tensors, write_tensors
 from dragoman.storage.tokenizers import Vocabularies
 from dragoman.text.vocabulary import END, PAD
 
-MAX_SOURCE_TOKENS = 256  # Published models allow 512, but learned from single sentences.
+MAX_SOURCE_TOKENS = 256  # Published models allow 512 tokens, but learned from single sentences.
 # A longer lookahead gains t5-small nothing.
 DECODING = DecodingConfig(
     length_penalty=1.0, length_ratio=2.0, length_margin=20, lookahead=1, beam_threshold=BEAM_THRESHOLD
@@ -30,7 +30,7 @@ DECODING = DecodingConfig(
 _FLOAT32_BYTES = 4
 _MIN_WEIGHT_FILE_BYTES = 200
 _BARE_FILE_NAME = re.compile(r"\w[\w.-]*")
-# This gives our name for each of transformers' activations. An export uses the first of theirs that fits.
+# This gives our name for each of transformers' activations. An export uses the first of transformers' names that fits.
 _ACTIVATIONS = {
     "relu": "relu",
     "swish": "swish",
@@ -49,10 +49,10 @@ class Setting(NamedTuple):
 
 
 ConfigKeys = Mapping[str, Setting]
-"""The keys of config.json that describe a model's shape."""
+"""The keys of config.json that describe a model's architecture."""
 
 ModuleNames = Iterable[tuple[str, list[str]]]
-"""The name of each of our modules but the embeddings, with those of their modules whose weights it stacks."""
+"""Each of our module names except the embeddings, with transformers' names for the modules whose weights it stacks."""
 
 
 class Prompt(NamedTuple):
@@ -64,7 +64,11 @@ class Prompt(NamedTuple):
 
 
 def read_settings(repository: Repository, keys: ConfigKeys, fixed: Json) -> Json:
-    """Return our settings for a config.json. Keys of one setting must agree, and `fixed` keys have those values."""
+    """Return our settings for a config.json.
+
+    Keys that map to the same setting must have the same value. A key in `fixed` must be missing or have the value given
+    there.
+    """
     config = repository.json(MANIFEST)
     settings: Json = {}
     for key, setting in keys.items():
@@ -81,32 +85,32 @@ def read_settings(repository: Repository, keys: ConfigKeys, fixed: Json) -> Json
 
 
 def require_supported(repository: Repository, key: str, value: object, supported: Sequence[object]) -> None:
-    """Refuse a model whose value for a key isn't among those that we can run."""
+    """Refuse a model whose value for a key isn't among the values that we can run."""
     if value not in supported:
         choices = ", ".join(map(str, supported))
         raise DragomanError(f"{repository.name} has {key} = {value}, and Dragoman can only run {choices}.")
 
 
-def shape_config(shape: ModelConfig, keys: ConfigKeys) -> Json:
-    """Return the part of config.json that describes a shape."""
-    settings = shape.model_dump()
-    settings["activation"] = activation_name(shape)
+def shape_config(architecture: ModelConfig, keys: ConfigKeys) -> Json:
+    """Return the part of config.json that describes an architecture."""
+    settings = architecture.model_dump()
+    settings["activation"] = activation_name(architecture)
     return {key: settings[setting.name] for key, setting in keys.items()}
 
 
-def activation_name(shape: ModelConfig) -> str:
+def activation_name(architecture: ModelConfig) -> str:
     """Return transformers' name for a model's activation."""
-    return next(theirs for theirs, ours in _ACTIVATIONS.items() if ours == shape.activation)
+    return next(theirs for theirs, ours in _ACTIVATIONS.items() if ours == architecture.activation)
 
 
-def layer_counts(shape: ModelConfig) -> dict[str, int]:
+def layer_counts(architecture: ModelConfig) -> dict[str, int]:
     """Return the number of layers in each stack."""
-    return {"encoder": shape.encoder_layers, "decoder": shape.decoder_layers}
+    return {"encoder": architecture.encoder_layers, "decoder": architecture.decoder_layers}
 
 
-def read_weights(repository: Repository, shape: ModelConfig) -> Tensors:
+def read_weights(repository: Repository, architecture: ModelConfig) -> Tensors:
     """Return the tensors of one file, or of all the shards that an index names."""
-    _check_memory(repository, shape)
+    _check_memory(repository, architecture)
     path = repository.require(*WEIGHT_FILES)
     if path.suffix != ".json":
         return _read_weight_file(path)
@@ -120,10 +124,10 @@ def read_weights(repository: Repository, shape: ModelConfig) -> Tensors:
     return weights
 
 
-def _check_memory(repository: Repository, shape: ModelConfig) -> None:
+def _check_memory(repository: Repository, architecture: ModelConfig) -> None:
     """Refuse a model that can't fit in memory, before its weights are downloaded."""
     vocabulary_size = repository.json(MANIFEST).get("vocab_size", 0)
-    parameters = parameter_count(shape, vocabulary_size)
+    parameters = parameter_count(architecture, vocabulary_size)
     needed = _FLOAT32_BYTES * parameters
     available = usable_memory()
     if needed > available:
@@ -194,7 +198,7 @@ def check_tied(repository: Repository, table: Tensor, copies: Iterable[Tensor]) 
 
 def build_model(
     repository: Repository,
-    shape: ModelConfig,
+    architecture: ModelConfig,
     weights: Tensors,
     vocabularies: Vocabularies,
     directions: list[Direction],
@@ -207,7 +211,7 @@ def build_model(
     if "source_embedding.weight" in weights:
         source_vocabulary_size = len(vocabularies.source)
     manifest = Manifest(
-        model=shape,
+        model=architecture,
         vocabulary_size=len(vocabularies.target),
         source_vocabulary_size=source_vocabulary_size,
         directions=tuple(directions),
@@ -234,7 +238,7 @@ def write_model(
 ) -> None:
     """Write the weights, config.json and generation_config.json.
 
-    `pieces` are the target's, in the exported order. `start_id` is our id of the token that starts the decoder.
+    `pieces` are the target's pieces, in the exported order. `start_id` is our id of the token that starts the decoder.
     `generation` adds to generation_config.json, and `unsuppressed` are pieces to allow although our search bans them.
     """
     target = model.vocabularies.target
@@ -255,7 +259,7 @@ def write_model(
     write_json(folder / "generation_config.json", generation_config)
 
     config = config | special_ids
-    # The source's embeddings may have fewer rows than the target's.
+    # The source's embeddings may have fewer rows than the target's embeddings.
     config["pad_token_id"] = min(special_ids["pad_token_id"], config["vocab_size"] - 1)
     config["forced_eos_token_id"] = special_ids["eos_token_id"]
     write_json(folder / MANIFEST, config)
@@ -274,6 +278,6 @@ def text_prompt(model: StoredModel, direction: Direction) -> Prompt:
 
 
 def write_tokenizer_config(folder: Path, model: StoredModel, config: Json) -> None:
-    """Write tokenizer_config.json, with the keys that all families have and then those of `config`."""
+    """Write tokenizer_config.json, with the keys that all families have and then the keys of `config`."""
     common = {"model_max_length": model.manifest.max_exported_tokens, "clean_up_tokenization_spaces": False}
     write_json(folder / "tokenizer_config.json", common | config)

@@ -16,7 +16,7 @@ WEIGHT_FILES = (WEIGHTS, f"{WEIGHTS}.index.json", "pytorch_model.bin", "pytorch_
 
 @dataclass
 class Repository:
-    """A repository gives a model's files by name. From the hub it fetches those alone, so never any code."""
+    """A repository gives a model's files by name. From the hub it fetches only the named files, and never any code."""
 
     name: str
     on_hub: bool
@@ -87,6 +87,6 @@ class Repository:
         if isinstance(cause, errors.HfHubHTTPError) and cause.response.status_code == HTTPStatus.NOT_FOUND:
             return True
         # Other tools' downloads leave no record of the files that a model lacks. But weights are downloaded last, so
-        # if they are in the cache, so is every other file that there is.
+        # if they are in the cache, so are all the model's other files.
         locations = (try_to_load_from_cache(self.name, file, revision=self._revision) for file in WEIGHT_FILES)
         return any(isinstance(location, str) for location in locations)

@@ -25,14 +25,17 @@ MIN_MAGNITUDE = 1e-30  # A row that is smaller than this counts as zeros, and is
 
 def export_ctranslate2(model: StoredModel, folder: Path, positions: int, int8: bool) -> None:
     """Write a model of any family for sentences of at most `positions` tokens."""
-    shape = model.manifest.model
-    if shape.d_k != shape.d_v:
+    architecture = model.manifest.model
+    if architecture.d_k != architecture.d_v:
         raise DragomanError(
-            f"CTranslate2 needs keys and values of one size, and this model has d_k {shape.d_k} and d_v {shape.d_v}."
+            "CTranslate2 needs keys and values of one size, "
+            f"and this model has d_k {architecture.d_k} and d_v {architecture.d_v}."
         )
     # These are copies, since CTranslate2 scales the arrays in place when it quantises.
     weights = {name: tensor.cpu().numpy().copy() for name, tensor in model.network.state_dict().items()}
-    spec = TransformerSpec(_make_encoder(weights, shape, positions), _make_decoder(weights, shape, positions))
+    spec = TransformerSpec(
+        _make_encoder(weights, architecture, positions), _make_decoder(weights, architecture, positions)
+    )
     _configure(spec, model)
     spec.validate()
     if int8:
@@ -46,23 +49,23 @@ def export_ctranslate2(model: StoredModel, folder: Path, positions: int, int8: b
 
 def _configure(spec: Any, model: StoredModel) -> None:
     """Give a spec its vocabularies, its special tokens and its norms' epsilon."""
-    shape = model.manifest.model
+    architecture = model.manifest.model
     source, target = model.vocabularies
     spec.register_source_vocabulary(source.pieces)
     spec.register_target_vocabulary(target.pieces)
-    start_id = END if shape.start == "language" else PAD
+    start_id = END if architecture.start == "language" else PAD
     spec.config.bos_token = target.pieces[start_id]
     spec.config.decoder_start_token = target.pieces[start_id]
     spec.config.eos_token = target.pieces[END]
     spec.config.unk_token = target.pieces[UNKNOWN]
-    spec.config.layer_norm_epsilon = EPSILON[shape.norm_kind]
+    spec.config.layer_norm_epsilon = EPSILON[architecture.norm_kind]
     spec.config.add_source_eos = True
 
 
 def _quantize(spec: Any) -> None:
-    """Quantise to int8, with each row scaled so that no two neighbours add up to over 128.
+    """Quantise to int8, scaling each row so that no pair of adjacent weights adds up to over 128 in magnitude.
 
-    A processor without VNNI adds the products of two neighbours in 16 bits. Larger ones overflow, and nothing says so.
+    A processor without VNNI adds the products of such a pair in 16 bits, so larger weights would overflow silently.
     """
     exact_weights = {
         name: variable.numpy().copy() for name, variable in spec.variables().items() if name.endswith("weight")
@@ -80,62 +83,67 @@ def _quantize(spec: Any) -> None:
         variables[name].numpy()[:] = np.rint(matrix * scales[:, None])
 
 
-def _make_encoder(weights: Arrays, shape: ModelConfig, positions: int) -> Any:
-    encoder = TransformerEncoderSpec(shape.encoder_layers, **_stack_options(shape))
-    _fill_stack(encoder, "encoder", weights, shape, positions)
+def _make_encoder(weights: Arrays, architecture: ModelConfig, positions: int) -> Any:
+    encoder = TransformerEncoderSpec(architecture.encoder_layers, **_stack_options(architecture))
+    _fill_stack(encoder, "encoder", weights, architecture, positions)
     encoder.embeddings[0].weight = weights.get("source_embedding.weight", weights["embedding.weight"])
     return encoder
 
 
-def _make_decoder(weights: Arrays, shape: ModelConfig, positions: int) -> Any:
-    decoder = TransformerDecoderSpec(shape.decoder_layers, alignment_heads=shape.heads, **_stack_options(shape))
-    _fill_stack(decoder, "decoder", weights, shape, positions)
+def _make_decoder(weights: Arrays, architecture: ModelConfig, positions: int) -> Any:
+    decoder = TransformerDecoderSpec(
+        architecture.decoder_layers, alignment_heads=architecture.heads, **_stack_options(architecture)
+    )
+    _fill_stack(decoder, "decoder", weights, architecture, positions)
     decoder.embeddings.weight = weights["embedding.weight"]
-    decoder.start_from_zero_embedding = shape.start == "zero"
+    decoder.start_from_zero_embedding = architecture.start == "zero"
     decoder.projection.weight = weights.get("output_embedding.weight", weights["embedding.weight"])
-    if shape.output_bias:
+    if architecture.output_bias:
         decoder.projection.bias = weights["output_bias"]
     return decoder
 
 
-def _stack_options(shape: ModelConfig) -> dict[str, Any]:
+def _stack_options(architecture: ModelConfig) -> dict[str, Any]:
     """Return the options that the encoder's spec and the decoder's share."""
-    activation = "GELUTanh" if shape.activation == "gelu_tanh" else shape.activation.upper()
+    activation = "GELUTanh" if architecture.activation == "gelu_tanh" else architecture.activation.upper()
     return {
-        "num_heads": shape.heads,
-        "head_dim": shape.d_k,
-        "pre_norm": shape.norm == "pre",
-        "rms_norm": shape.norm_kind == "rms",
+        "num_heads": architecture.heads,
+        "head_dim": architecture.d_k,
+        "pre_norm": architecture.norm == "pre",
+        "rms_norm": architecture.norm_kind == "rms",
         "activation": Activation[activation],
-        "ffn_glu": shape.gated,
-        "relative_attention_bias": shape.positions == "relative",
+        "ffn_glu": architecture.gated,
+        "relative_attention_bias": architecture.positions == "relative",
     }
 
 
-def _fill_stack(spec: Any, stack: str, weights: Arrays, shape: ModelConfig, positions: int) -> None:
+def _fill_stack(spec: Any, stack: str, weights: Arrays, architecture: ModelConfig, positions: int) -> None:
     """Fill in the positions, the layers and the last norm of the `stack`, which is "encoder" or "decoder"."""
-    if shape.positions != "relative":
-        spec.position_encodings.encodings = _position_table(weights, shape, positions)
-    if shape.norm == "pre":
+    if architecture.positions != "relative":
+        spec.position_encodings.encodings = _position_table(weights, architecture, positions)
+    if architecture.norm == "pre":
         _fill_norm(spec.layer_norm, weights, f"{stack}_norm")
     for index, layer in enumerate(spec.layer):
         name = f"{stack}.{index}"
         _fill_self_attention(layer.self_attention, weights, name)
         if stack == "decoder":
             _fill_cross_attention(layer.attention, weights, name)
-        _fill_feed_forward(layer.ffn, weights, name, shape)
-        if shape.positions == "relative":
+        _fill_feed_forward(layer.ffn, weights, name, architecture)
+        if architecture.positions == "relative":
             layer.self_attention.relative_attention_bias = weights[f"{stack}_bias.table.weight"]
             layer.self_attention.relative_attention_max_distance = np.int32(RELATIVE_MAX_DISTANCE)
 
 
-def _position_table(weights: Arrays, shape: ModelConfig, positions: int) -> Any:
-    """Return what is added to the embeddings at each position. Even sinusoids are given, as CTranslate2's differ."""
-    if shape.positions == "learned":
+def _position_table(weights: Arrays, architecture: ModelConfig, positions: int) -> Any:
+    """Return what is added to the embeddings at each position.
+
+    Sinusoids are written out as a table too, because CTranslate2's own sinusoids differ from ours.
+    """
+    if architecture.positions == "learned":
         return weights["positions.weight"]
-    sinusoids = positional_encoding(shape)
+    sinusoids = positional_encoding(architecture)
     if sinusoids is None:
-        return np.zeros((positions, shape.d_model), np.float32)
+        return np.zeros((positions, architecture.d_model), np.float32)
     return sinusoids(torch.arange(positions + 1)).numpy()
 
 
@@ -154,15 +162,15 @@ def _fill_cross_attention(spec: Any, weights: Arrays, layer: str) -> None:
     _fill_linear(output, weights, f"{layer}.cross_attention.output")
 
 
-def _fill_feed_forward(spec: Any, weights: Arrays, layer: str, shape: ModelConfig) -> None:
+def _fill_feed_forward(spec: Any, weights: Arrays, layer: str, architecture: ModelConfig) -> None:
     _fill_norm(spec.layer_norm, weights, f"{layer}.around_feed_forward.norm")
     _fill_linear(spec.linear_0, weights, f"{layer}.feed_forward.expand")
     _fill_linear(spec.linear_1, weights, f"{layer}.feed_forward.contract")
-    if shape.gated:  # We store the gate and the value as one matrix, and CTranslate2 as two.
+    if architecture.gated:  # We store the gate and the value as one matrix, and CTranslate2 as two.
         gate = spec.linear_0
         value = spec.linear_0_noact
         gate.weight, value.weight = np.split(gate.weight, 2)
-        if shape.biases:
+        if architecture.biases:
             gate.bias, value.bias = np.split(gate.bias, 2)
 
 

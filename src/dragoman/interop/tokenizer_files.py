@@ -31,7 +31,8 @@ def read_segmenter(repository: Repository, *files: str) -> bytes:
 
 def _check_segmenter(content: bytes) -> bytes:
     """Return a serialised SentencePiece model, or raise RuntimeError if it doesn't load."""
-    # SentencePiece takes no bytes to mean that no model was given, so it must be given some that it will refuse.
+    # SentencePiece takes empty bytes to mean that no model was given, so an empty file is replaced by bytes that it
+    # will refuse.
     return Vocabulary(content or b"empty").serialized
 
 
@@ -80,7 +81,7 @@ def bpe_tokenizer(segmenter: bytes, pieces: Sequence[str], special: Sequence[str
 
 
 def _bpe_merges(model: ModelProto, ids: Mapping[str, int]) -> list[list[str]]:
-    """Return every way to join two pieces into a third. Those whose result has the best score come first."""
+    """Return every way to join two pieces into a third. The merge whose result scores best is first."""
     known = {entry.piece for entry in model.pieces if entry.type == entry.NORMAL and entry.piece in ids}
     merges = []
     for entry in sorted(model.pieces, key=lambda entry: -entry.score):

@@ -29,7 +29,7 @@ _ENTRY_NAME = re.compile(
     r"""
       [0-9a-f]{16,} (?:\.json|\.lock)?  # An entry that is named by a hash, its record or its lock.
     | .+ \. (?:t?gz|tar)                # A download.
-    | \. .+ \.part                      # An unfinished draft.
+    | \. .+ \.part                      # A temporary file or folder that was never finished.
     """,
     re.VERBOSE,
 )
@@ -45,7 +45,7 @@ class CacheContents:
 
 
 def cache(*, clear: bool = False) -> CacheContents:
-    """Return what the cache holds. With `clear`, delete that."""
+    """Return what the cache holds. With `clear`, also delete it all."""
     bytes_by_section = {}
     for section in SECTIONS:
         entries = [path for path in cache_section(section).glob("*") if _ENTRY_NAME.fullmatch(path.name)]
@@ -59,7 +59,7 @@ def cache(*, clear: bool = False) -> CacheContents:
 
 
 def cache_section(name: str, create: bool = False) -> Path:
-    """Return one of the cache's folders, and close all of them to other users, as earlier releases did not."""
+    """Return one of the cache's folders, and make them all private, since earlier releases left them readable."""
     if create:
         (_root() / name).resolve().mkdir(_OWNER_ONLY, parents=True, exist_ok=True)
     for section in SECTIONS:

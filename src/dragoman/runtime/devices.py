@@ -15,7 +15,7 @@ from dragoman.errors import DragomanError
 from dragoman.runtime.machine import usable_memory
 
 MAX_MPS_CACHE_SHARE = 0.4  # MPS's caches may take this share of the memory that it recommends.
-VECTOR_LENGTH = 16  # A vector of AVX-512 holds so many numbers in float32.
+VECTOR_LENGTH = 16  # A vector of AVX-512 holds this many numbers in float32.
 
 # The first compute capabilities whose GPUs have tensor cores for each type.
 FLOAT16_CAPABILITY = (7, 0)
@@ -26,14 +26,14 @@ PEAK_TIMINGS = 5
 PEAK_PRODUCTS = 8
 PEAK_GPU_MATRIX_SIDE = 4096
 PEAK_CPU_MATRIX_SIDE = 256
-PEAK_STEPS_PER_DOUBLING = 4  # The result is rounded to so many values between one power of two and the next.
+PEAK_STEPS_PER_DOUBLING = 4  # The result is rounded to one of this many values between one power of two and the next.
 
 _OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory|ALLOC_FAILED")  # Each device has its own words.
 
 _MADE_BY_AMD = bool(torch.cpu.get_capabilities().get("sse4a"))  # Intel never took up these instructions.
 PREFER_ONEDNN = _MADE_BY_AMD and torch.backends.cpu.get_cpu_capability() == "AVX512"
 """PyTorch gives bfloat16 to oneDNN by itself, but float32 to MKL, which leaves the AVX-512 of AMD's processors unused.
-There oneDNN has twice the speed. On Intel's processors, and with AVX2 alone, MKL is the quicker."""
+On those processors oneDNN is twice as fast as MKL. On Intel's processors, and with AVX2 alone, MKL is the quicker."""
 
 
 def _try_onednn_int8(x: torch.Tensor) -> object:
@@ -136,7 +136,7 @@ def _time_products(matrix: torch.Tensor) -> float:
 
 @contextmanager
 def temporary_seed(device: torch.device, seed: int) -> Iterator[None]:
-    """Seed a device's random numbers inside the block, and then put the caller's back."""
+    """Seed a device's random numbers inside the block, and then restore the caller's random state."""
     generator = _default_generator(device)
     callers_state = generator.get_state()
     generator.manual_seed(seed)

@@ -1,4 +1,8 @@
-"""Write files and folders atomically."""
+"""Write files and folders atomically.
+
+The content first goes into a draft, which is a hidden temporary file or folder beside the destination. The draft is
+renamed to the destination once it is complete.
+"""
 
 import os
 import secrets
@@ -15,7 +19,7 @@ from dragoman.errors import DragomanError
 from dragoman.runtime.interrupts import temporary_handler
 
 PathLike = str | os.PathLike[str]
-ENDING_SIGNALS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]  # Windows lacks one.
+ENDING_SIGNALS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]  # Windows lacks SIGHUP.
 
 _PRIVATE_MODE = 0o600
 _USUAL_MODE = 0o666  # The umask narrows it.
@@ -25,7 +29,7 @@ _drafts: set[Path] = set()  # The files and folders that this process is writing
 
 
 def user_path(path: PathLike) -> Path:
-    """Return the path with `~` expanded. `Path.expanduser` would fail on a name that merely begins with one."""
+    """Return the path with `~` expanded. `Path.expanduser` would fail on a name that merely begins with a tilde."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
@@ -50,7 +54,8 @@ def atomic_writer(path: Path) -> Iterator[BinaryIO]:
         path.parent.mkdir(parents=True, exist_ok=True)
         old_status = None
         mode = _USUAL_MODE
-        if path.exists():  # The old file may be private, so its draft is until it is given the same access.
+        # The old file may be private, so the draft is private until it is given the old file's permissions.
+        if path.exists():
             old_status = path.stat()
             mode = _PRIVATE_MODE
         with open(draft, "wb", opener=partial(os.open, mode=mode)) as file:
@@ -63,7 +68,7 @@ def atomic_writer(path: Path) -> Iterator[BinaryIO]:
 
 
 def _copy_access(old_status: os.stat_result, path: Path) -> None:
-    """Give a file the owner, group and permissions of the one that it replaces, as far as we may."""
+    """Give a file the owner, group and permissions of the file that it replaces, as far as we may."""
     if hasattr(os, "chown"):
         with suppress(OSError):  # Only root may give a file away.
             os.chown(path, old_status.st_uid, old_status.st_gid)
@@ -82,7 +87,7 @@ def new_folder(path: Path) -> Iterator[Path]:
     with _draft_of(path) as draft:
         draft.mkdir(parents=True)
         yield draft
-        if path.is_dir():  # An empty one is filled where it stands: it may be someone's working directory.
+        if path.is_dir():  # An existing empty folder is filled where it stands: it may be someone's working directory.
             for file in draft.iterdir():
                 file.rename(path / file.name)
         else:

@@ -14,8 +14,9 @@ from dragoman.runtime.files import remove_drafts
 def locked_folder(folder: Path, job: str, record: str, private: str) -> Iterator[None]:
     """Make sure that the folder is ours to write, and that no other `job` is writing it.
 
-    A file that matches `record` marks it as ours, and the subfolder `private` holds the lock. A job that ends before
-    it has written its record takes away the folders that were made for it.
+    `job` is the noun that messages use for the work. A file that matches the glob pattern `record` marks the folder as
+    ours, and the subfolder `private` holds the lock. A job that ends before it has written its record removes the
+    folders that were made for it.
     """
     lock_file = folder / private / "lock"
     try:

@@ -19,8 +19,8 @@ from typing import Any, NoReturn, Self
 
 from dragoman.runtime.processes import WorkerDiedError, result_or_error
 
-# These libraries' threads, and ours of these names, only draw progress bars, write logs or wait. They hold no lock that
-# a fork would need.
+# These libraries' threads, and our own threads with these names, only draw progress bars, write logs or wait. They hold
+# no lock that a fork would need.
 HARMLESS_LIBRARIES = ("rich.", "tqdm.", "tensorboard.")
 HARMLESS_THREADS = ("dragoman-batches", "dragoman-pool")
 PR_SET_PDEATHSIG = 1  # From prctl.h.
@@ -93,7 +93,8 @@ def _run_child(work: Callable[[Connection], object], connection: Connection, par
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
         parent_is_alive = os.getppid() == parent_pid  # If it died before that call, no signal will come.
         if parent_is_alive:
-            # OpenMP would wait for the helpers of the thread that forked, which weren't copied. A new one has none.
+            # OpenMP would wait for the helper threads of the thread that forked, which weren't copied. A new thread has
+            # no such helpers.
             thread = threading.Thread(target=_work_and_reply, args=(work, connection))
             thread.start()
             thread.join()

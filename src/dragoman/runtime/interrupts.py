@@ -9,9 +9,10 @@ from typing import Any
 
 @contextmanager
 def deferred_interrupts() -> Iterator[threading.Event]:
-    """Make SIGINT and SIGTERM only set an event inside the block. After either, SIGINT has its usual effect at once.
+    """Make SIGINT and SIGTERM only set an event inside the block.
 
-    SIGTERM doesn't, as it often comes twice: from a scheduler to every process, and then passed on by torchrun.
+    After either signal, a further SIGINT has its usual effect at once. A further SIGTERM doesn't, as SIGTERM often
+    arrives twice: from a scheduler to every process, and then passed on by torchrun.
     """
     requested = threading.Event()
     previous_handler = signal.getsignal(signal.SIGINT)
@@ -28,7 +29,7 @@ def deferred_interrupts() -> Iterator[threading.Event]:
 @contextmanager
 def temporary_handler(number: int, handler: Any) -> Iterator[None]:
     """Give a signal this handler inside the block."""
-    # Only the main thread may set a handler, and one that was installed from C couldn't be put back.
+    # Only the main thread may set a handler, and a handler that was installed from C couldn't be put back.
     if threading.current_thread() is not threading.main_thread() or signal.getsignal(number) is None:
         yield
         return

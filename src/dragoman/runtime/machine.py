@@ -8,7 +8,7 @@ import os
 import platform
 from pathlib import Path
 
-GC_THRESHOLD = 50_000  # The collector runs after so many more allocations than frees.
+GC_THRESHOLD = 50_000  # The collector runs after this many more allocations than frees.
 
 # These are parameters of glibc's `mallopt`, from malloc.h.
 M_TRIM_THRESHOLD = -1
@@ -35,7 +35,7 @@ def usable_cores() -> int:
 
 
 def usable_memory(root: Path = Path("/")) -> float:
-    """Return the bytes of physical memory, or the lowest limit of this process's cgroup and those above it."""
+    """Return the bytes of physical memory, or the lowest limit of this process's cgroup and its parent cgroups."""
     limit = _physical_memory()
     for limit_file in _memory_limit_files(root):
         if os.access(limit_file, os.R_OK):
@@ -81,7 +81,8 @@ def release_freed_memory() -> None:
 def collect_garbage_rarely() -> None:
     """Spare Python's collector most of its searches through PyTorch's many objects, on import and at exit.
 
-    They take a quarter of a short command's time. Like `keep_freed_memory`, this is only for our own processes.
+    Those searches take a quarter of a short command's time. Like `keep_freed_memory`, this is only for our own
+    processes.
     """
     gc.set_threshold(GC_THRESHOLD)
     atexit.register(gc.freeze)
@@ -91,7 +92,7 @@ def keep_freed_memory(shared: bool = False) -> None:
     """Stop glibc from giving each large tensor back to the system, only to fault it in again at the next step.
 
     This can't be undone, so only the command line and our own worker processes call it, and never a library function.
-    With `shared`, all threads use one arena. That takes less memory, but slows those that allocate very often.
+    With `shared`, all threads use one arena. That takes less memory, but slows threads that allocate very often.
     """
     if not _has_glibc():
         return

@@ -2,7 +2,8 @@
 
 Each worker has a pipe of its own and shares no lock, so one that is killed can't block the others. Workers are started
 by loky, because multiprocessing would run the user's script again, and a fork can hang once torch has used threads.
-loky's executor doesn't suit: it restarts a worker whose memory has grown by 300 MB, as that of a large model does.
+loky's executor doesn't suit: it restarts a worker whose memory has grown by 300 MB, as it does when the worker loads a
+large model.
 """
 
 import atexit

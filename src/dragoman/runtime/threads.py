@@ -42,9 +42,10 @@ def using_threads(count: int) -> Iterator[None]:
 
 
 def _set_count_of_this_thread(count: int) -> int:
-    """Set the calling thread's count alone, and return the previous one.
+    """Set PyTorch's thread count for the calling thread alone, and return the previous count.
 
-    `torch.set_num_threads` also sets the default for new threads, so a new thread reads that first and puts it back.
+    `torch.set_num_threads` also sets the default for new threads, so a temporary thread reads the default beforehand
+    and restores it afterwards.
     """
     with _default_count_lock:
         previous_count = torch.get_num_threads()

@@ -21,7 +21,7 @@ FILES_PER_CONNECTION = 2  # Its socket, and a static file that it is being sent.
 
 @contextmanager
 def raise_open_file_limit(connections: int) -> Iterator[int]:
-    """Raise the limit on open files to suit so many connections, and yield how many connections then fit."""
+    """Raise the limit on open files to suit this many connections, and yield how many connections then fit."""
     if sys.platform == "win32":
         yield connections
         return
@@ -44,7 +44,7 @@ def raise_open_file_limit(connections: int) -> Iterator[int]:
 
 
 class Connections:
-    """The open connections. Past a limit, the one whose client has kept the server waiting longest is closed."""
+    """The open connections. Past a limit, the connection whose client has been silent longest is closed."""
 
     def __init__(self, max_connections: int, max_buffered_bytes: int) -> None:
         self._max_connections = max_connections
@@ -100,7 +100,7 @@ class TimedProtocol(H11Protocol):
         self._limits = limits
         self._wait: _Wait | None = None
         self._timer: asyncio.TimerHandle | None = None
-        self._received_bytes = 0  # Of the request that is arriving.
+        self._received_bytes = 0  # The size so far of the request that is arriving.
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -132,7 +132,7 @@ class TimedProtocol(H11Protocol):
         self._update()
 
     def _update(self) -> None:
-        """Bring the timer, and the connection's entry among the others, up to date after any event."""
+        """Bring the timer, and the connection's entry in `Connections`, up to date after any event."""
         unsent_bytes = self.transport.get_write_buffer_size()
         if self.transport.is_closing() and not unsent_bytes:
             return

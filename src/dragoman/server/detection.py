@@ -14,7 +14,7 @@ SURE_ODDS = 9  # One language is surely right, and another wrong, if it is this 
 class Guess(NamedTuple):
     language: str
     confidence: float  # From 0 to 100.
-    rival: str | None = None  # A language that isn't served, but is far likelier than any that is.
+    rival: str | None = None  # A language that isn't served, but is far likelier than any served language.
 
 
 class Detector:
@@ -25,7 +25,7 @@ class Detector:
 
     def __init__(self, languages: Sequence[str]) -> None:
         self._identifier = language_classifier()
-        self._labels = {language: label_of(language) for language in languages}  # py3langid's name for each.
+        self._labels = {language: label_of(language) for language in languages}  # py3langid's name for each language.
 
     def rank(self, text: str) -> list[Guess]:
         """Return every served language, the likeliest first. All confidences are 0 if there are no words."""
@@ -43,7 +43,8 @@ class Detector:
         }
 
         total = sum(probabilities.values())
-        if served_labels <= by_label.keys():  # Otherwise a served language has that probability, so it is counted.
+        # Otherwise a served language was given that probability, so the total already includes it.
+        if served_labels <= by_label.keys():
             total += unserved_probability
         rival = None
         if unserved_probability > max(0.5, SURE_ODDS * max(probabilities.values())):

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from dragoman.config import Count, Record, Seconds, describe_validation_error
 from dragoman.errors import DragomanError, did_you_mean
 
-LONG_CHARACTERS = 5000  # A request with more is a long one, as is any with a file.
+LONG_CHARACTERS = 5000  # A request counts as long if it has more characters than this, or if it has a file.
 MIB = 1 << 20
 
 
@@ -71,7 +71,7 @@ class Limits(Record):
 
 
 class Admission:
-    """A count of the requests in flight, which refuses any beyond a limit. Only the event loop uses it."""
+    """A count of the requests in flight, which refuses new requests beyond a limit. Only the event loop uses it."""
 
     def __init__(self, limit: int, noun: str) -> None:
         self._limit = limit

@@ -1,7 +1,8 @@
 """Keep the requests in flight within one bound on memory.
 
-Each reserves the most that its text could take, before any of it is parsed. The costs below are those of the worst
-inputs that tests/slow/dense_uploads.py knows for any format, and a test fails if one takes more.
+Each request reserves the most memory that its text could take, before the text is parsed. The costs below are those of
+the worst inputs that tests/slow/dense_uploads.py knows for any format, and a test fails if any of those inputs takes
+more.
 
 Besides this budget, the server holds only its models and memories, and the buffers and results that `Limits` bounds.
 """
@@ -24,12 +25,13 @@ from dragoman.server.limits import MIB, RefusalError
 from dragoman.translation.source_text import SourceText
 from dragoman.translation.translator import Translator
 
-# A document is held whole, with a few objects for each line, tag or field. Those begin with one of these marks.
+# A document is held whole, with a few objects for each line, tag or field. Each line, tag or field begins with one of
+# these characters, called marks here.
 MARKS = b"\n\r<{[*_`|\\%"
 BYTES_PER_BYTE = 200
 BYTES_PER_MARK = 2000
 
-# A Word document is a zip archive, and most of its cost is that of its XML.
+# A Word document is a zip archive, and most of its cost comes from its XML.
 ZIP_SIGNATURE = b"PK"
 BYTES_PER_XML_BYTE = 200
 BYTES_PER_UNPACKED_BYTE = 3
@@ -39,7 +41,7 @@ BYTES_PER_PACKED_BYTE = 10
 BLOCK_CHARACTERS = 50_000
 BYTES_PER_CHARACTER = 2000
 
-SHORT_REQUESTS_SHARE = 1 / 16  # Long requests leave this share of the budget to short ones.
+SHORT_REQUESTS_SHARE = 1 / 16  # Long requests leave this share of the budget to short requests.
 
 
 def document_cost(content: bytes) -> int:

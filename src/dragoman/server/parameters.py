@@ -31,7 +31,7 @@ class Parameters(NamedTuple):
     file_name: str = ""  # Empty unless a file was uploaded.
 
     def validate(self, schema: type[Schema]) -> Schema:
-        """Validate the parameters. One that is null or empty counts as left out, except for the text, `q`."""
+        """Validate the parameters. A null or empty parameter counts as left out, except for the text, `q`."""
         values = {name: value for name, value in self.values.items() if name == "q" or value not in (None, "")}
         try:
             return schema.model_validate(values)
@@ -43,7 +43,8 @@ def _describe_first_fault(error: ValidationError) -> str:
     """Say what is wrong with the first invalid parameter, without quoting the client's text."""
     faults = error.errors(include_input=False)
     name = faults[0]["loc"][0]
-    # A parameter that may be of several types has a fault for each. The deepest is that of the type that was meant.
+    # A parameter that may be of several types has a fault for each type. The most deeply nested fault belongs to the
+    # type that the client meant.
     faults_of_parameter = [fault for fault in faults if fault["loc"][0] == name]
     deepest = max(faults_of_parameter, key=lambda fault: len(fault["loc"]))
     indexes = "".join(f"[{step}]" for step in deepest["loc"] if isinstance(step, int))

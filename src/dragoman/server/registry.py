@@ -21,7 +21,7 @@ from dragoman.text.languages import Languages, base_language, closest_codes, lan
 
 log = logging.getLogger(__name__)
 
-MAX_DIRECTIONS = 1000  # Of one model.
+MAX_DIRECTIONS = 1000  # The most directions that are served from one model.
 MAX_FAST_DIRECTIONS = 64  # With --fast, each direction has a copy of the weights.
 
 
@@ -75,11 +75,11 @@ class ModelRegistry:
         return {direction: model.memory for direction, model in self.by_direction.items()}
 
     def targets_of(self, language: str) -> list[str]:
-        """Return the languages that this one is translated to."""
+        """Return the languages that `language` is translated to."""
         return [target for source, target in self.by_direction if source == language]
 
     def sources_of(self, language: str) -> list[str]:
-        """Return the languages that are translated to this one."""
+        """Return the languages that are translated to `language`."""
         return [source for source, target in self.by_direction if target == language]
 
     def resolve_language(self, name: str) -> str:
@@ -106,7 +106,7 @@ class ModelRegistry:
         return self.by_direction[source, target]
 
     def add_memory(self, argument: str, columns: Columns = None) -> None:
-        """Add `FROM:TO=CORPUS`, or add `CORPUS` to each direction whose languages it says that it has.
+        """Add `FROM:TO=CORPUS`, or add `CORPUS` to each direction whose languages the corpus names.
 
         Only the server's own process holds a memory. The workers get just the ids of the matches.
         """
@@ -117,7 +117,10 @@ class ModelRegistry:
             self._add_memory_where_it_fits(corpus, columns)
 
     def add_glossary(self, argument: str) -> None:
-        """Add `FILE` or `FROM:TO=FILE`. A glossary with no header would fit any direction, so none is guessed."""
+        """Add the glossary `FILE` or `FROM:TO=FILE`.
+
+        A glossary with no header would fit any direction, so its direction is never guessed.
+        """
         model, file = self._parse_argument(argument)
         if not model:
             raise self._direction_needed_error("--glossary", argument)
@@ -127,7 +130,7 @@ class ModelRegistry:
         self._update(replace(model, glossary=read_glossary(user_path(file), source, target)))
 
     def _add_memory_where_it_fits(self, corpus: str, columns: Columns) -> None:
-        """Add a corpus to each direction whose languages it names. It is an error if it fits none."""
+        """Add a corpus to each direction whose languages it names. Raise an error if it fits no direction."""
         errors: dict[Languages, DragomanError] = {}
         for model in list(self.by_direction.values()):
             try:
@@ -168,7 +171,10 @@ class ModelRegistry:
 def read_registry(
     models: Sequence[str], source: str | None, target: str | None, beam: int | None, fast: bool
 ) -> ModelRegistry:
-    """Register every direction of these models, or those from `source` and to `target`. No weights are read."""
+    """Register every direction of these models, or only the directions from `source` and to `target`.
+
+    No weights are read.
+    """
     served: list[ServedModel] = []
     for name in models:
         served += _read_model(name, source, target, beam, fast)
@@ -191,7 +197,7 @@ def _read_model(
     for direction in directions:
         if ANY_LANGUAGE in (direction.source, direction.target):
             raise DragomanError(f"{name} doesn't name its languages. Give them with --from and --to.")
-        # The directions share one backend, unless it is a fast one, which has a shortlist for one target language.
+        # The directions share one backend, except with --fast, where a backend has a shortlist for one target language.
         loaded_as = direction if fast else directions[0]
         yield ServedModel(
             name=name,

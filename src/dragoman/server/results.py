@@ -15,7 +15,7 @@ from dragoman.server.limits import MIB, Limits, RefusalError
 ENDINGS = {".txt": "text"} | FORMAT_OF_ENDING
 MAX_STEM_CHARACTERS = 100
 TOKEN_BYTES = 24
-MIN_RESULT_BYTES = 4096  # A smaller result counts as this large, so that their number is bounded too.
+MIN_RESULT_BYTES = 4096  # A smaller result counts as this large, so that the number of results is bounded too.
 
 
 class UploadName(NamedTuple):

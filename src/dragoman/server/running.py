@@ -154,7 +154,7 @@ def _start_workers(registry: ModelRegistry, hardware: Hardware, count: int | Non
 
 
 def _run_uvicorn(app: ASGIApp, state: AppState, listener: socket.socket) -> None:
-    """Answer requests until a signal comes. Raise KeyboardInterrupt if a second one cuts accepted requests short."""
+    """Answer requests until a signal comes. Raise KeyboardInterrupt if a second signal drops accepted requests."""
     limits = state.limits
     with raise_open_file_limit(limits.connections) as max_connections:
         connections = Connections(max_connections, max_buffered_bytes=limits.buffers_mib * MIB)

@@ -1,7 +1,9 @@
-"""Feed the sentences of many requests to the workers' engines, and take turns between the long ones.
+"""Feed the sentences of many requests to the workers' engines, and take turns between long calls.
 
 A call is one use of a backend's method, and its items are the sentences or pairs that it is given. A short call fits in
-one batch, and goes to a worker whole. A long call is dealt out a batch at a time, so that it holds up no other.
+one batch, and goes to a worker whole. A long call is dealt out a batch at a time, so that it doesn't hold up other
+calls. A turn is one exchange with a worker: it gets new items, decodes briefly, and returns the results that are
+finished.
 """
 
 import itertools
@@ -37,7 +39,7 @@ class _PendingCall:
     items: Sequence[Any]
     sizes: Sequence[int]  # Each item's cost, in tokens.
     is_long: bool
-    waiting: list[int]  # The indexes of the items that no worker has taken yet, the largest item's last.
+    waiting: list[int]  # The indexes of the items that no worker has taken yet, in ascending order of size.
     results: dict[int, Any] = field(default_factory=dict)  # By the items' indexes.
     completion: Future[None] = field(default_factory=Future)
 
@@ -70,8 +72,8 @@ class _Turn(NamedTuple):
 class Scheduler:
     """The queue of calls, with a thread for each worker that feeds it from the queue.
 
-    A worker takes one short turn after another. It gets new items before each, and returns the finished ones after.
-    It has at most `batch_tokens` of short calls' items at a time, and as many again of long calls' items.
+    A worker takes one short turn after another. It gets new items before each turn, and returns the finished items
+    after it. It has at most `batch_tokens` of short calls' items at a time, and as many again of long calls' items.
     """
 
     def __init__(self, workers: Sequence[Worker], batch_tokens: int, on_batch: Callable[[BatchKey, int], None]) -> None:
@@ -180,7 +182,7 @@ class Scheduler:
             return []
         items = self._take_short_calls(running)
         long_call = next((call for call in self._queue if call.is_long), None)
-        # After a turn with a long call, the short ones get the next turn to themselves.
+        # After a turn with a long call, the short calls get the next turn to themselves.
         if long_call is None or (items and self._last_turn_was_long):
             self._last_turn_was_long = False
             return items
@@ -226,7 +228,7 @@ class Scheduler:
         return items
 
     def _room(self, running: _Items, is_long: bool) -> int:
-        """Return how many more tokens of long calls, or of short ones, a worker can take."""
+        """Return how many more tokens of long calls, or of short calls, a worker can take."""
         return self._batch_tokens - sum(item.size for item in running.values() if item.call.is_long == is_long)
 
     def _running_calls(self) -> set[_PendingCall]:
@@ -246,7 +248,8 @@ class Scheduler:
     def _linger(self, expected_calls: int, turn_seconds: float) -> None:
         """Wait a moment for the clients that were just answered to call again.
 
-        Under --fast, the first of them to come back would otherwise get a batch to itself while the others waited.
+        Under --fast, the first client to come back would otherwise get a batch to itself while the other clients
+        waited.
         """
         timeout = min(LINGER_SHARE * turn_seconds, MAX_LINGER_SECONDS)
         self._changed.wait_for(lambda: len(self._queue) >= expected_calls, timeout)

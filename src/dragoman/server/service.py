@@ -25,7 +25,7 @@ from dragoman.translation.translator import Translator
 
 AUTO = "auto"  # As a source language, this asks for detection.
 TEXTS_PER_REPORT = 200  # A file's progress is reported after each block of this many texts.
-MAX_WARNINGS = 100  # Of one document.
+MAX_WARNINGS = 100  # The most warnings that are listed for one document.
 FULL_CONFIDENCE = 100
 
 
@@ -46,7 +46,7 @@ class Answer:
     match: Match | None = None
 
     def fill_from_n_best(self, translations: list[Translation]) -> None:
-        """Take the best translation of a plain text, and those of the others that read differently."""
+        """Take the best translation of a plain text, and as alternatives the other translations whose text differs."""
         best, *others = translations
         self.text = best.text
         self.alignment = best.alignment or ()
@@ -67,7 +67,7 @@ class Answer:
             self.warnings.append(UNFAMILIAR)
 
     def fill_from_html(self, result: TranslatedDocument) -> None:
-        """Take the translation of some HTML. Its match is that of the longest segment that has one."""
+        """Take the translation of some HTML. Report the memory match of the longest segment that has a match."""
         self.text = render(result.document).decode()
         self.confidence = min((report.confidence for report in result.reports), default=FULL_CONFIDENCE)
         self.origin = joint_origin(report.origin for report in result.reports)
@@ -92,7 +92,7 @@ class FileAnswer:
 
 
 class _ModelGroup(NamedTuple):
-    """Those of a request's texts that go to one model."""
+    """The texts of a request that go to one model."""
 
     model: ServedModel
     indexes: list[int]
@@ -162,7 +162,7 @@ class Service:
     def _group_by_model(
         self, answers: list[Answer], samples: Iterable[str], source: str, target: str
     ) -> list[_ModelGroup]:
-        """Say which texts go to which model. One that is in the target language goes to none."""
+        """Say which texts go to which model. A text that is already in the target language goes to no model."""
         target = self.registry.resolve_language(target)
         if source.lower() == AUTO:
             return self._group_by_detection(answers, samples, target)
@@ -189,7 +189,10 @@ class Service:
         return list(groups.values())
 
     def _guess_source(self, text: str, target: str) -> Guess:
-        """Return the likeliest language that is translated to the target, unless the text is surely in another."""
+        """Return the likeliest language that is translated to the target.
+
+        Return the likeliest of all the served languages instead if the text is surely in another language.
+        """
         sources = self.registry.sources_of(target)
         if not sources:
             raise DragomanError(f"Nothing is translated to {language_name(target)}. This server has {self.registry}.")

@@ -53,7 +53,7 @@ class AppState:
         self.corrections = corrections
 
         self.admission = Admission(limits.requests, "requests")
-        # Long requests have a lower limit too, so that they can't fill the queue and lock the short ones out.
+        # Long requests have a lower limit too, so that they can't fill the queue and lock short requests out.
         self.long_admission = Admission(limits.long_requests, "long texts and files")
         self._memory_budget = MemoryBudget(limits.memory_mib)
         self._threads = ThreadPoolExecutor(limits.requests, thread_name_prefix="dragoman-request")
@@ -84,7 +84,7 @@ class AppState:
     async def read(self, request: Request, max_mib: int) -> Parameters:
         """Read a request's parameters, and check its API key.
 
-        The request isn't admitted until it has all arrived, or clients that stall could take every place.
+        The request isn't admitted until it has all arrived, or clients that stall could use up the limit on requests.
         """
         self.check_open()
         self.admission.check_room()  # A busy server refuses before it reads, which costs little.

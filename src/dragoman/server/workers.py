@@ -33,11 +33,11 @@ class BackendKey(NamedTuple):
     model: str
     source: str
     target: str
-    fingerprint: str  # Of the vocabularies, as the server read them.
+    fingerprint: str  # The fingerprint of the vocabularies, as the server read them.
 
 
 class BatchKey(NamedTuple):
-    """A backend's method, with all its arguments but the items. Items with equal keys can share a batch."""
+    """A backend's method, with all its arguments except the items. Items with equal keys can share a batch."""
 
     backend: BackendKey
     method: Method
@@ -98,7 +98,8 @@ class Worker:
     def take_turn(self, added: Jobs, dropped: set[int], threads: int) -> dict[int, Any]:
         """Add and drop jobs, work for a moment, and return the results that are finished, by ticket.
 
-        If the process fails, every unfinished job is tried once more in a new one. If this raises, all are given up.
+        If the process fails, every unfinished job is tried once more in a new process. If this method raises, all the
+        jobs are given up.
         """
         jobs = {ticket: job for ticket, job in self._unfinished.items() if ticket not in dropped}
         jobs.update(added)
@@ -140,7 +141,7 @@ class Worker:
 
 
 def _describe(error: Exception) -> str:
-    """Describe an error for the log. The message of an unforeseen one is left out, as it might quote the text."""
+    """Describe an error for the log. An unexpected error's message is left out, as it might quote the text."""
     if isinstance(error, DragomanError):
         return str(error)
     notes = getattr(error, "__notes__", [])

@@ -18,7 +18,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Calibration(Record):
-    """A calibration fits the quality estimate to one model. The defaults serve a model that has none."""
+    """A calibration fits the quality estimate to one model. The defaults apply to an uncalibrated model."""
 
     version: Literal[1] = 1
     exponent: Annotated[float, Field(gt=0, le=10)] = 0.85  # It turns an estimate into the chrF to expect.
@@ -26,7 +26,7 @@ class Calibration(Record):
     length_ratio: Annotated[float, Field(gt=0)] | None = None  # A translation's characters per source character.
     unfamiliar_above: Share = 0.3  # The share of unknown words and word pairs that makes a sentence unfamiliar.
     familiar: Annotated[frozenset[int] | None, Field(repr=False)] = None  # Hashes of the common words and pairs.
-    reverse: "Calibration | None" = None  # For the second direction of a model of both.
+    reverse: "Calibration | None" = None  # For the second direction of a model that translates both ways.
 
     def for_direction(self, manifest: Manifest, direction: Direction) -> "Calibration":
         """Return the calibration for one of the model's directions."""
@@ -51,7 +51,7 @@ class Calibration(Record):
 
     @field_serializer("familiar")
     def _encode_hashes(self, hashes: frozenset[int] | None) -> str | None:
-        """Sort the hashes, so that their order says nothing about the corpus's."""
+        """Sort the hashes, so that their order says nothing about the order of the corpus."""
         if hashes is None:
             return None
         content = pack(f"<{len(hashes)}I", *sorted(hashes))

@@ -34,7 +34,7 @@ class StoredModel:
 
 
 def save_model(folder: Path, model: StoredModel, weights: Mapping[str, Tensor]) -> None:
-    """Write `model` with these weights. The manifest goes last: a folder that has one is whole."""
+    """Write `model` with these weights. The manifest goes last: a folder that has a manifest is complete."""
     write_vocabularies(folder, model.manifest, model.vocabularies)
     write_tensors(folder / WEIGHTS, weights)
     write_json(folder / MANIFEST, model.manifest.model_dump(mode="json"))
@@ -57,14 +57,14 @@ def build_network(weights: Tensors, manifest: Manifest) -> Transformer:
     if not all(tensor.sum().isfinite() for tensor in weights.values()):
         raise ValueError("some weights aren't finite numbers")
     mismatch = ValueError(f"the weights don't have the shape in {MANIFEST}")
-    shape = manifest.model
+    architecture = manifest.model
     # The weights are counted first, so that a wrong number in the manifest can't make us build an enormous model.
-    expected_count = parameter_count(shape, manifest.vocabulary_size, manifest.source_vocabulary_size)
+    expected_count = parameter_count(architecture, manifest.vocabulary_size, manifest.source_vocabulary_size)
     if sum(tensor.numel() for tensor in weights.values()) != expected_count:
         raise mismatch
-    network_class = transformer_class(shape)
+    network_class = transformer_class(architecture)
     with _SkipInitialization():
-        network = network_class(shape, manifest.vocabulary_size, PAD, manifest.source_vocabulary_size)
+        network = network_class(architecture, manifest.vocabulary_size, PAD, manifest.source_vocabulary_size)
     try:
         network.load_state_dict({name: tensor.float() for name, tensor in weights.items()}, assign=True)
     except RuntimeError as error:

@@ -17,8 +17,8 @@ from dragoman.text.languages import base_language, closest_codes, language_code,
 FORMAT_VERSION = 2
 MANIFEST = "config.json"
 WEIGHTS = "model.safetensors"
-ANY_LANGUAGE = "und"  # ISO 639's "undetermined", for a published model that doesn't name its own.
-NAMED_DIRECTIONS = 20  # A message lists at most this many.
+ANY_LANGUAGE = "und"  # ISO 639's "undetermined", for a published model that doesn't name its languages.
+NAMED_DIRECTIONS = 20  # A message lists at most this many directions.
 NON_COMMERCIAL = "It is made from NLLB, whose weights are for non-commercial use only (CC BY-NC 4.0)."
 
 MIN_EXPORTED_POSITIONS = 1024
@@ -61,7 +61,7 @@ class Manifest(Record):
     target_tokenizer: TokenizerFile
     corpus_fingerprint: Annotated[str, Field(pattern="^[0-9a-f]+$")] | None = None
     base_model: str | None = None  # The hub name of the published model that the weights began as.
-    # For a model that translates between any two of its languages, this has the id of each one's tag.
+    # For a model that translates between any two of its languages, this has the id of each language's tag.
     languages: dict[str, Annotated[int, Field(ge=0)]] = {}
     non_commercial: bool = False  # It was made from NLLB.
 
@@ -80,7 +80,10 @@ class Manifest(Record):
 
     @property
     def max_scored_tokens(self) -> int:
-        """Return the most tokens on either side of a pair that is scored whole. Attention costs their square."""
+        """Return the most tokens on either side of a pair that is scored whole.
+
+        The cost of attention grows with the square of that number.
+        """
         if self.model.positions == "learned":
             return self.model.learned_positions
         if self.model.positions == "relative":
@@ -103,7 +106,10 @@ class Manifest(Record):
         raise DragomanError(f"{problem}. Choose among those with --from and --to.")
 
     def matching_directions(self, source: str | None, target: str | None) -> list[Direction]:
-        """Return the directions from `source` to `target`, under those names. None stands for any language."""
+        """Return the directions from `source` to `target`, relabelled with the requested codes.
+
+        None stands for any language.
+        """
         requested = {}  # The keys are the names of Direction's fields.
         if source:
             requested["source"] = language_code(source)
@@ -115,7 +121,7 @@ class Manifest(Record):
             directions = self._tagged_directions(requested.get("source"), requested.get("target"))
         # Both sides are filtered before either is narrowed, so the closest variant is one that suits the other side.
         for side, code in requested.items():
-            directions = [direction for direction in directions if _serves(getattr(direction, side), code)]
+            directions = [direction for direction in directions if _accepts_language(getattr(direction, side), code)]
         for side, code in requested.items():
             variants = closest_codes(code, (getattr(direction, side) for direction in directions)) or [ANY_LANGUAGE]
             directions = [direction for direction in directions if getattr(direction, side) in variants]
@@ -148,9 +154,9 @@ class Manifest(Record):
         return directions
 
     def _tag_ids(self, language: str | None) -> dict[str, int]:
-        """Return the tags' ids, by code, of the languages closest to `language`, or of all if it is None.
+        """Return the tags' ids, by code, of the languages closest to `language`, or of all languages if it is None.
 
-        In the list of all, a code keeps its script only if the model has the language in more than one.
+        In the list of all languages, a code keeps its script only if the model has that language in several scripts.
         """
         if language is not None:
             return {code: self.languages[code] for code in closest_codes(language, self.languages)}
@@ -163,7 +169,7 @@ class Manifest(Record):
         return tag_ids
 
 
-def _serves(model_language: str, requested_language: str) -> bool:
+def _accepts_language(model_language: str, requested_language: str) -> bool:
     return model_language == ANY_LANGUAGE or same_language(model_language, requested_language)
 
 
@@ -192,7 +198,10 @@ def read_manifest(folder: Path) -> Manifest:
 
 
 def _upgrade_version_1(manifest: Manifest) -> Manifest:
-    """Give pruning to a model from before there was any, unless its search is the paper's, as in `base` and `big`."""
+    """Turn on beam pruning for a model that was saved before pruning existed.
+
+    A model that uses the paper's search settings, as `base` and `big` do, stays unpruned.
+    """
     decoding = manifest.decoding
     predates_pruning = "beam_threshold" not in decoding.model_fields_set
     is_papers_search = decoding.model_dump() == DecodingConfig().model_dump()

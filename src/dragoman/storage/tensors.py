@@ -19,7 +19,11 @@ _ALIGNMENT = 8  # The header is padded with spaces to a multiple of this, so tha
 
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], note: str = "") -> None:
-    """Write the file a tensor at a time. The library would hold a copy of it all, or else choose its permissions."""
+    """Write the file a tensor at a time.
+
+    The safetensors library would either hold a copy of the whole file in memory, or choose the file's permissions
+    itself. `note` is free text that is stored in the header.
+    """
     on_cpu = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
     # With the widest elements first, every tensor starts at a multiple of its element's size.
     names = sorted(on_cpu, key=lambda name: (-on_cpu[name].element_size(), name))

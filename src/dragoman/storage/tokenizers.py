@@ -38,7 +38,7 @@ def write_vocabularies(folder: Path, manifest: Manifest, vocabularies: Vocabular
 
 
 def read_vocabularies(folder: Path, manifest: Manifest) -> Vocabularies:
-    """Read a model's vocabularies, and check them against its manifest. A shared one is read once."""
+    """Read a model's vocabularies, and check them against its manifest. A shared vocabulary is read once."""
     source = _read_vocabulary(folder, manifest.source_tokenizer)
     target = source
     if manifest.target_tokenizer != manifest.source_tokenizer:

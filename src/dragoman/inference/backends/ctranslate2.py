@@ -1,8 +1,9 @@
 """The backend of `--fast`, which runs int8 weights on CTranslate2. A converted model runs without PyTorch.
 
-CTranslate2's search stops sooner than ours, and the length penalty then ranks what it has found, so translations are a
-little shorter. Asking for more than `FINISHED_SHARE` of the beam makes it go on, and may change the best one. Its
-softmax is over the shortlist, so scores are a little higher.
+CTranslate2's search stops sooner than ours, and the length penalty then ranks what it has found, so its translations
+are a little shorter than ours. Asking for more hypotheses than `FINISHED_SHARE` of the beam makes it search longer, and
+may change the best translation. Its softmax is over the shortlist (the pieces that it may emit, which shortlist.py
+chooses), so scores are a little higher than ours.
 """
 
 import logging
@@ -33,7 +34,7 @@ BATCH_TOKENS = 4096  # The most source tokens in a batch, times the beam.
 MIN_BATCH_TOKENS = 128
 BATCHES_PER_CORE = 2  # A small job is cut into about this many batches for each core.
 SCORING_BATCH_TOKENS = 512
-STEPS_MULTIPLE = 32
+STEPS_MULTIPLE = 32  # Length limits are rounded up to a multiple of this many tokens.
 FINISHED_SHARE = 0.5  # A search ends once its likeliest hypothesis, and this share of the beam in all, have finished.
 
 
@@ -108,7 +109,7 @@ class CTranslate2Backend:
         return map_in_batches(translate_batches, requests, lengths, max_tokens, group_key=self._batch_key)
 
     def _batch_key(self, request: Request) -> tuple[int, bool]:
-        """Return what the requests of a batch must have in common, since CTranslate2's options hold for all of it."""
+        """Return what the requests of a batch must share, since CTranslate2's options apply to a whole batch."""
         return self._max_steps(request), bool(request.prefix)
 
     def _max_steps(self, request: Request) -> int:
@@ -137,7 +138,9 @@ class CTranslate2Backend:
             asynchronous=True,
             beam_size=config.beam,
             num_hypotheses=max(config.n_best, math.ceil(FINISHED_SHARE * config.beam)),
-            length_penalty=0,  # With any other, CTranslate2 waits for the whole beam. Ours is applied afterwards.
+            # Any other value makes CTranslate2 wait for the whole beam to finish. Our length penalty is applied
+            # afterwards.
+            length_penalty=0,
             no_repeat_ngram_size=config.no_repeat,
             use_vmap=use_shortlist,
             suppress_sequences=self._suppressed_sequences(use_shortlist),
@@ -152,7 +155,7 @@ class CTranslate2Backend:
     def _suppressed_sequences(self, use_shortlist: bool) -> list[list[str]]:
         """Return what no translation may contain: a banned piece, or a blank just before its end."""
         banned_ids = list(self._banned_ids)
-        if use_shortlist:  # The shortlist has no banned piece, but CTranslate2 adds the special ones to it.
+        if use_shortlist:  # The shortlist has no banned piece, but CTranslate2 adds the special pieces to it.
             banned_ids = [index for index in banned_ids if index <= UNKNOWN]
         return [[self._target_pieces[index]] for index in banned_ids] + self._blank_endings
 
@@ -173,7 +176,7 @@ class CTranslate2Backend:
         return hypotheses[: config.n_best]
 
     def _last_attention(self, source: list[int], target: list[int]) -> AlignmentMatrix:
-        """Return the mean of the last layer's heads, for each target token but END."""
+        """Return the mean attention of the last layer's heads, as `[target tokens except END, source tokens]`."""
         source_pieces, target_pieces = self._to_pieces(source, target[:-1])
         (result,) = self._translator.translate_batch(
             [source_pieces],

@@ -20,15 +20,14 @@ from dragoman.text.vocabulary import Vocabulary
 
 MAX_ROWS = 8192
 MAX_SOURCE_TOKENS = 131_072
-MEMORY_SHARE = (
-    1 / 12
-)  # The logits, the sources and the targets each get this share of the free memory, before rounding.
+# The logits, the sources and the targets each get this share of the free memory, before rounding.
+MEMORY_SHARE = 1 / 12
 LOGIT_BYTES = 12  # A logit is held as the network gives it, as a log-probability, and once more within PyTorch.
 FEED_FORWARD_COPIES = 4  # How many tensors of the feed-forward layer's width the encoder is allowed at once.
 KEPT_ENGINES = 4
 
-MAX_TEXT_PROCESSES = 8  # The most forks that prepare and finish texts around the card.
-MIN_DIVIDED_TEXTS = 4 * CHUNK_TEXTS
+MAX_TEXT_PROCESSES = 8  # The most forks that prepare and finish texts while the GPU searches.
+MIN_DIVIDED_TEXTS = 4 * CHUNK_TEXTS  # A job with fewer texts runs in this process alone.
 BLOCK_TEXTS = 64 * CHUNK_TEXTS
 
 
@@ -39,7 +38,7 @@ class CudaBackend(TorchBackend):
         super().__init__(networks, target_vocabulary)
         self._transformers = networks
         self._half = half
-        self._engines: dict[tuple[SearchConfig, bool], Engine] = {}  # The least recently used comes first.
+        self._engines: dict[tuple[SearchConfig, bool], Engine] = {}  # The least recently used engine is first.
 
     @property
     def block_texts(self) -> int:
@@ -50,7 +49,7 @@ class CudaBackend(TorchBackend):
         is_hooked = self._is_hooked()
         key = (config, is_hooked)
         engine = self._engines.pop(key, None)
-        was_interrupted = bool(engine)  # It still has work.
+        was_interrupted = bool(engine)  # An engine is true while it has unfinished requests.
         if engine is None or was_interrupted:
             engine = self._new_engine(config, is_hooked)
         self._engines[key] = engine
@@ -72,7 +71,7 @@ class CudaBackend(TorchBackend):
     def _divide(self, work: ShareWork[Result], sizes: Sequence[int]) -> list[Result]:
         if len(sizes) < MIN_DIVIDED_TEXTS or not can_fork():
             return work(self, range(len(sizes)))
-        spare_cores = thread_count() - 1  # This process keeps one, to drive the card.
+        spare_cores = thread_count() - 1  # This process keeps one core, to drive the GPU.
         processes = max(2, min(spare_cores, MAX_TEXT_PROCESSES))
         with self._device_lock():
             return run_around_one_device(work, self, sizes, processes)

@@ -1,7 +1,7 @@
-"""Divide a job among forks of this process. Each takes its texts through all their stages.
+"""Divide a job among forks of this process. Each fork takes its texts through all their stages.
 
-On a CPU each fork runs the model too. On a GPU this process alone does, for all the forks at once, so that the card
-searches while they prepare and finish their texts.
+On a CPU each fork runs the model too. On a GPU only this process runs the model, for all the forks at once, so that the
+GPU searches while the forks prepare and finish their texts.
 """
 
 from collections.abc import Sequence
@@ -22,7 +22,10 @@ CHUNK_TEXTS = 1024  # How many texts a fork prepares for a GPU at a time.
 
 
 def run_side_by_side(work: ShareWork[Result], backend: Backend, sizes: Sequence[int], processes: int) -> list[Result]:
-    """Deal the items out by size to `processes` processes, of which this is one. Each runs the backend itself."""
+    """Deal the items out by size to `processes` processes, including this process.
+
+    Each process runs the backend itself.
+    """
     shares = deal_out(_largest_first(sizes), processes)
     local_share, *forked_shares = shares
     threads = max(1, thread_count() // processes)
@@ -41,7 +44,7 @@ def run_side_by_side(work: ShareWork[Result], backend: Backend, sizes: Sequence[
 def run_around_one_device(
     work: ShareWork[Result], backend: Backend, sizes: Sequence[int], processes: int
 ) -> list[Result]:
-    """Deal out chunks of like sizes to `processes` forks, and answer their calls to the backend."""
+    """Deal out chunks of items of similar size to `processes` forks, and answer their calls to the backend."""
     order = _largest_first(sizes)
     chunks = [order[start : start + CHUNK_TEXTS] for start in range(0, len(order), CHUNK_TEXTS)]
     shares = deal_out(chunks, min(processes, len(chunks)))
@@ -113,7 +116,7 @@ class _Caller:
             self.chunk_results.append(message)
 
     def add_answer(self, index: int, result: object) -> None:
-        """Keep one item's result, and reply to the fork once its question has them all."""
+        """Keep one item's result, and reply to the fork once every item of its question has a result."""
         self._answers[index] = result
         if len(self._answers) == self._item_count:
             self.fork.send([self._answers[position] for position in range(self._item_count)])

@@ -1,6 +1,6 @@
 """Lay weights out once in the order in which oneDNN's kernels read them. Otherwise every product does that anew.
 
-For `--fast`, they are also rounded to int8.
+For `--fast`, the weights are also rounded to int8.
 """
 
 import copy
@@ -17,7 +17,7 @@ from dragoman.runtime.devices import PREFER_ONEDNN, has_operator
 
 AVAILABLE = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
 TYPICAL_ROWS = 128  # The weights are laid out for inputs of this many rows.
-MIN_WEIGHTS = 1 << 17  # With fewer, the call to oneDNN costs more than the packing saves.
+MIN_WEIGHTS = 1 << 17  # With fewer weights, the call to oneDNN costs more than the packing saves.
 MIN_TERMS = 1 << 21  # Where oneDNN is the quicker library, a product with this many terms is always worth the call.
 MAX_PRODUCT = 1 << 22  # A product with more elements is computed in blocks, as its many sizes would fragment the heap.
 
@@ -87,11 +87,12 @@ class SmallLinear(PackedLinear):
 class Int8Linear(PackedLinear):
     """A layer that multiplies in int8.
 
-    Each row of the weights and of the input has a scale of its own, so no sentence can change another's rounding.
+    Each row of the weights and of the input has a scale of its own, so no sentence can change the rounding of another
+    sentence.
     """
 
     def _pack(self, weight: Tensor) -> None:
-        # Without VNNI, two products are summed in 16 bits, which would overflow if the weights used all 8.
+        # Without VNNI, two products are summed in 16 bits, which would overflow if the weights used all 8 bits.
         capabilities = torch.cpu.get_capabilities()
         has_vnni = any(capabilities.get(name) for name in _VNNI_CAPABILITIES)
         max_level = INT8_MAX if has_vnni else INT7_MAX
@@ -126,7 +127,10 @@ class Int8Linear(PackedLinear):
 
 
 def _round_up_rows(rows: int) -> int:
-    """Round the rows up, as oneDNN keeps a kernel for each shape, and hundreds take more memory than the weights."""
+    """Round a number of rows up, so that few different shapes occur.
+
+    oneDNN keeps a kernel for each shape, and hundreds of kernels take more memory than the weights.
+    """
     if rows <= MAX_UNPADDED_ROWS:
         return rows
     multiple = ROW_MULTIPLE
@@ -136,7 +140,10 @@ def _round_up_rows(rows: int) -> int:
 
 
 def _gelu(x: Tensor) -> Tensor:
-    """Compute GELU by PyTorch's own kernel. A contiguous tensor would go to oneDNN, which keeps one for each shape."""
+    """Compute GELU by PyTorch's own kernel.
+
+    The input is transposed because a contiguous tensor would go to oneDNN, which keeps a kernel for each shape.
+    """
     return F.gelu(x.transpose(0, -1)).transpose(0, -1)
 
 

@@ -43,9 +43,10 @@ def _ids_known_to_segmenter(vocabulary: Vocabulary) -> set[int]:
 
 
 def _foreign_words(model: StoredModel, direction: Direction, share_kept: float) -> list[int]:
-    """Return the words of other languages, which are those that the model finds least likely whatever it translates.
+    """Return the ids of words from other languages: the words that the model finds least likely on typical input.
 
-    Only lower-case words go, which smaller pieces can still spell. Names and numbers must be copied, so all else stays.
+    Only lower-case words are dropped, and smaller pieces can still spell them. All other pieces stay, because names and
+    numbers must be copied.
     """
     pieces = model.vocabularies.target.pieces
     words = [index for index, piece in enumerate(pieces) if piece[0] == SPACE_MARK and piece[1:].isalpha()]

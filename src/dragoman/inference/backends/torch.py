@@ -43,8 +43,8 @@ CPU_CAPACITY = Capacity(rows=512, tokens=4096)
 ACCELERATOR_CAPACITY = Capacity(rows=4096, tokens=32_768)
 CPU_CACHE_BYTES = 48 << 20  # The most for the sources' keys and values in one engine. This limits a large model.
 
-MIN_THREAD_TOKENS = 128  # A job gets a thread for each this many source tokens.
-MIN_PROCESS_CHARACTERS = 4000  # A job gets a process for each this many characters.
+MIN_THREAD_TOKENS = 128  # A job gets at most one thread per this many source tokens, rounded up.
+MIN_PROCESS_CHARACTERS = 4000  # A job gets at most one process per this many characters.
 PROCESS_BYTES = 1e9  # The free memory that there must be for each further process.
 MAX_PROCESSES = 32
 PROCESS_BLOCK_TEXTS = 2000  # How many texts keep one process busy.
@@ -58,7 +58,10 @@ _accelerator_lock = threading.RLock()
 
 
 class TorchBackend:
-    """This backend runs one network, or an ensemble with one vocabulary. Make a new one after weights have changed."""
+    """This backend runs one network, or an ensemble with one vocabulary.
+
+    Make a new backend after the weights have changed.
+    """
 
     def __init__(self, networks: Sequence[EncoderDecoder], target_vocabulary: Vocabulary, int8: bool = False) -> None:
         self._networks = [pack_weights(network, int8) for network in networks]
@@ -88,7 +91,7 @@ class TorchBackend:
             ) from error
 
     def translate(self, requests: Sequence[Request], config: SearchConfig) -> list[list[Hypothesis]]:
-        """Deal the requests out to an engine on each thread, in an order that keeps like lengths together."""
+        """Deal the requests out to an engine on each thread, in an order that keeps similar lengths together."""
         if not requests:
             return []
 
@@ -144,7 +147,7 @@ class TorchBackend:
         if not items:
             return []
         with self._device_lock():
-            # Work for one thread stays on this one, since a new thread must set up its kernels anew.
+            # Work for one thread stays on the calling thread, since a new thread must set up its kernels anew.
             if len(items) < 2 or thread_pool_size(self._device) < 2:
                 with using_threads(thread_count()):
                     return [work(item) for item in items]
@@ -176,8 +179,10 @@ class TorchBackend:
 
     def _cache_bytes_per_token(self) -> int:
         """Return the size of a token's keys and values in float32, over all the layers of all the networks."""
-        shapes = [network.config for network in self._networks]
-        return FLOAT32_BYTES * sum(shape.decoder_layers * shape.heads * (shape.d_k + shape.d_v) for shape in shapes)
+        configs = [network.config for network in self._networks]
+        return FLOAT32_BYTES * sum(
+            config.decoder_layers * config.heads * (config.d_k + config.d_v) for config in configs
+        )
 
 
 def _make_decoder(network: EncoderDecoder) -> Decoder:

@@ -1,1 +1,4 @@
-"""The search that keeps all its state on a GPU. Start at `engine.py`. `HostEngine` is its plain twin."""
+"""The search that keeps all its state on a GPU. Start at `engine.py`.
+
+`HostEngine` does the same search in plain Python.
+"""

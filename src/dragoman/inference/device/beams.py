@@ -41,7 +41,7 @@ class Beams:
     # [slots, beam or n best, room]
     ids: Tensor
     finished_ids: Tensor
-    # [slots, room]
+    # [slots, room], where the room is the number of target positions allocated
     known_best_ids: Tensor  # The hypothesis that a second search must not find again.
     forced_tokens: Tensor
     draws: Tensor  # The random number that samples the token at each position.
@@ -115,7 +115,7 @@ class Beams:
         return self.forced_tokens.gather(1, self.lengths[:, None])
 
     def advance(self, log_probs: Tensor, tokens: Tensor, penalties: Tensor, lookahead: int | None) -> Tensor:
-        """Extend the beams by one token, given each hypothesis's likeliest next ones, `[slots, beam, k]`.
+        """Extend the beams by one token, given each hypothesis's likeliest next tokens, `[slots, beam, k]`.
 
         `penalties` has the length penalty of each length. Return the parent of each new hypothesis, `[slots, beam]`.
         """
@@ -143,7 +143,10 @@ class Beams:
         return parents
 
     def _finish(self, scores: Tensor) -> None:
-        """Rank the hypotheses that have just ended among the finished. The others have a score of -∞."""
+        """Add the hypotheses that have just ended to the ranked list of finished hypotheses.
+
+        `scores` is `[slots, beam]`, with -∞ for each hypothesis that hasn't just ended.
+        """
         n_best = self.finished_scores.shape[1]
         if n_best > 1:
             is_second_search = self.is_second_search[:, None]
@@ -158,7 +161,10 @@ class Beams:
         self.finished_ids.copy_(all_ids.take_along_dim(order[..., None], dim=1))
 
     def _close_hopeless(self, penalty: Tensor, penalties: Tensor, lookahead: int | None) -> None:
-        """Close hypotheses as `Beam` does. A missing finished hypothesis has a score of -∞, so it closes none."""
+        """Close hypotheses as `Beam` does.
+
+        An empty entry of `finished_scores` is -∞, so it causes no hypothesis to be closed.
+        """
         max_lengths = self.limits
         if lookahead is not None:
             max_lengths = max_lengths.minimum(self.lengths - 1 + lookahead)

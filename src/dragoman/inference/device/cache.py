@@ -76,7 +76,7 @@ class SlotDecoder:
         return states.flatten(0, 1)
 
     def inherit(self, parents: Tensor, extent: Extent) -> None:
-        """Give each hypothesis the ancestors of the one that it extends."""
+        """Give each hypothesis the ancestors of the hypothesis that it extends. `parents` is `[slots, beam]`."""
         is_ancestor = self._is_ancestor[: extent.slots, :, : self._cell_count(extent)]
         is_ancestor.copy_(is_ancestor.take_along_dim(parents[..., None], dim=1))
 
@@ -92,7 +92,7 @@ class SlotDecoder:
 
 
 class _SlotLayer(LayerCache):
-    """One layer's cache for one step. It writes each hypothesis's newest key and value into that one's cell."""
+    """One layer's cache for one step. It writes each hypothesis's newest key and value into that hypothesis's cell."""
 
     def __init__(self, source: KeysValues, stored: KeysValues, newest_cells: Tensor) -> None:
         super().__init__(source)

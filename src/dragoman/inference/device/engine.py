@@ -22,7 +22,7 @@ from dragoman.runtime.devices import without_cudnn_attention
 from dragoman.runtime.graphs import Graphs
 
 TOKENS_PER_STEP = 4  # How many tokens are added before the host reads anything back.
-MIN_COMPACTED_SLOTS = 32  # With fewer, the idle ones among them cost less than moving the others does.
+MIN_COMPACTED_SLOTS = 32  # With fewer slots, stepping the idle slots costs less than moving the busy slots together.
 MAX_IDLE_TARGET_TOKENS = 32_768  # An idle engine keeps a cache of up to this size, and the steps captured on it.
 
 
@@ -91,7 +91,7 @@ class DeviceEngine(Engine):
             for _ in range(TOKENS_PER_STEP):
                 self._replay_or_add_token(extent)
 
-        # The two are joined so that the host waits for the device only once.
+        # The lengths and the overflow flag are joined so that the host waits for the device only once.
         *lengths, has_overflowed = torch.cat([storage.beams.lengths[: extent.slots], storage.has_overflowed]).tolist()
         if has_overflowed and storage.networks is not self._networks.exact:
             self._restart_in_full_precision()
@@ -110,7 +110,10 @@ class DeviceEngine(Engine):
         return ended_slots
 
     def _replay_or_add_token(self, extent: Extent) -> None:
-        """Add a token by a captured step where that pays. Guidance has no fixed shape, so it rules that out."""
+        """Add a token by a captured step where that pays.
+
+        Guidance has no fixed shape, so a guided step is never captured.
+        """
         storage = self._storage
         if not self._use_graphs or self._guidance or extent.slots > MAX_CAPTURED_SLOTS:
             self._add_token(extent)
@@ -170,7 +173,11 @@ class DeviceEngine(Engine):
         self._sort_running()
 
     def _reserve(self) -> None:
-        """Make room for the running requests. What was larger stays so if it can, as new tensors need new captures."""
+        """Make room for the running requests.
+
+        A dimension that is larger than needed keeps its size if the capacity allows, since new tensors need new
+        captures.
+        """
         old_storage = self._storage
         needed = Extent(slots=self._slot_count(), target=self._highest_limit() + 1, source=self._longest_source())
         needed = needed.rounded_for_storage()

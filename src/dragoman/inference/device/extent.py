@@ -1,18 +1,18 @@
-"""The sizes of a search's tensors. They are rounded up, so that a few captured steps serve all sentences."""
+"""The sizes of a search's tensors. They are rounded up, so that a few captured steps fit all sentences."""
 
 import math
 from typing import NamedTuple
 
 from torch import Tensor
 
-MAX_CAPTURED_SLOTS = 256  # With more, a step takes the GPU longer than launching it takes the host.
+MAX_CAPTURED_SLOTS = 256  # With more slots, the GPU takes longer to run a step than the host takes to launch it.
 MIN_CAPTURED_LENGTH = 16
 STEP_MULTIPLE = 8  # The sizes of a step that is too large to capture are multiples of this.
 STORAGE_MULTIPLE = 32  # The lengths of the stored tensors are multiples of this.
 
 
 class Extent(NamedTuple):
-    """A number of slots, and the most tokens that each has on either side."""
+    """A number of slots, and the most tokens that each slot has in its target and in its source."""
 
     slots: int
     target: int  # The tokens of a hypothesis, END included.

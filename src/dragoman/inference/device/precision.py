@@ -1,6 +1,6 @@
 """Search in float16 for as long as the model's numbers fit it.
 
-Those of T5 may not. In float16, a near tie can also depend on the other sentences in the batch.
+T5's activations may overflow it. In float16, a near tie can also depend on the other sentences in the batch.
 """
 
 import logging

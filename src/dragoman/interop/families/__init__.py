@@ -26,8 +26,8 @@ class Family(Protocol):
     def import_model(self, repository: Repository) -> StoredModel:
         """Convert a published model. Fetch its weights last, so that a refusal costs no long download."""
 
-    def required_settings(self, shape: ModelConfig) -> Json:
-        """Return the settings that `shape` must have to fit this family's class in transformers."""
+    def required_settings(self, architecture: ModelConfig) -> Json:
+        """Return the settings that `architecture` must have to fit this family's class in transformers."""
 
     def export_model(self, model: StoredModel, folder: Path) -> None:
         """Write a model that has the required settings, as transformers stores it."""
@@ -65,17 +65,17 @@ def _published_family(repository: Repository) -> Family:
     raise DragomanError(f"{repository.name} is a model of type {model_type}. Dragoman reads its own, {known}.")
 
 
-def choose_export_family(shape: ModelConfig) -> Family:
-    """Return the first family that can hold `shape`, or refuse with the setting that rules out each."""
+def choose_export_family(architecture: ModelConfig) -> Family:
+    """Return the first family that can hold `architecture`, or refuse with the setting that rules out each family."""
     reasons = []
     for family in FAMILIES:
-        required = family.required_settings(shape)
-        mismatched_keys = [key for key, value in required.items() if getattr(shape, key) != value]
+        required = family.required_settings(architecture)
+        mismatched_keys = [key for key, value in required.items() if getattr(architecture, key) != value]
         if not mismatched_keys:
             return family
         key = mismatched_keys[0]
         reasons.append(
-            f"For {family.NAME}, model.{key} is {getattr(shape, key)}, and would have to be {required[key]}."
+            f"For {family.NAME}, model.{key} is {getattr(architecture, key)}, and would have to be {required[key]}."
         )
     raise DragomanError(
         f"No class of transformers has this model's shape. {' '.join(reasons)} Try --format ctranslate2."

@@ -39,7 +39,7 @@ _TABLE_NAMES = (
     "lm_head.weight",
 )
 _SEGMENTER = "sentencepiece.bpe.model"
-# M2M100's tokenizer needs no file to number these, and takes no others.
+# M2M100's tokenizer has these languages built in, in this order, and accepts no other languages.
 _M2M100_LANGUAGES = (
     "af am ar ast az ba be bg bn br bs ca ceb cs cy da de el en es et fa ff fi fr fy ga gd gl gu ha he hi hr ht hu "
     "hy id ig ilo is it ja jv ka kk km kn ko lb lg ln lo lt lv mg mk ml mn mr ms my ne nl no ns oc or pa pl ps pt "
@@ -49,30 +49,30 @@ _M2M100_TAGS = [f"__{code}__" for code in _M2M100_LANGUAGES.split()]
 
 
 def import_model(repository: Repository) -> StoredModel:
-    shape = ModelConfig(**hf_format.read_settings(repository, _KEYS, _FIXED), **_SETTINGS)
+    architecture = ModelConfig(**hf_format.read_settings(repository, _KEYS, _FIXED), **_SETTINGS)
     vocabulary, rows = _read_vocabulary(repository)
     languages = tagged_languages(vocabulary.pieces)
     if len(languages) < 2:
         raise DragomanError(
             f"The tokenizer of {repository.name} names no languages. Give a model that has all its files."
         )
-    weights = _import_weights(repository, shape, rows)
+    weights = _import_weights(repository, architecture, rows)
 
     direction = _example_direction(languages)
     target_tag, _ = direction.prefix
     is_nllb = not vocabulary.pieces[target_tag].startswith("_")  # NLLB writes `deu_Latn`, and M2M100 `__de__`.
     vocabularies = Vocabularies(vocabulary, vocabulary)
     return hf_format.build_model(
-        repository, shape, weights, vocabularies, [direction], languages=languages, non_commercial=is_nllb
+        repository, architecture, weights, vocabularies, [direction], languages=languages, non_commercial=is_nllb
     )
 
 
-def required_settings(shape: ModelConfig) -> Json:
-    return marian.required_settings(shape) | _SETTINGS | {"biases": True, "output_bias": False}
+def required_settings(architecture: ModelConfig) -> Json:
+    return marian.required_settings(architecture) | _SETTINGS | {"biases": True, "output_bias": False}
 
 
 def export_model(model: StoredModel, folder: Path) -> None:
-    shape = model.manifest.model
+    architecture = model.manifest.model
     vocabulary = model.vocabularies.target
     tags = _language_tags(vocabulary)
     unused = [piece for piece in vocabulary.pieces if piece.startswith("<unused")]
@@ -81,7 +81,7 @@ def export_model(model: StoredModel, folder: Path) -> None:
     pieces = before_tags + tags + unused
 
     ours = model.network.state_dict()
-    theirs = hf_format.split_weights(ours, marian.module_names(shape))
+    theirs = hf_format.split_weights(ours, marian.module_names(architecture))
     our_ids = number_pieces(vocabulary.pieces)
     rows = torch.tensor([our_ids[piece] for piece in pieces])
     theirs["model.shared.weight"] = ours["embedding.weight"][rows]
@@ -107,7 +107,7 @@ def shortlist_share(vocabulary: Vocabulary, language: str) -> float:
 
 
 def _read_vocabulary(repository: Repository) -> tuple[Vocabulary, list[int]]:
-    """Return the vocabulary in our order of ids, and their id for each."""
+    """Return the vocabulary in our order of ids, and the published id for each of our ids."""
     tokenizer_config = repository.json("tokenizer_config.json", optional=True)
     for key, value in _FIXED_TOKENIZER.items():
         hf_format.require_supported(repository, key, tokenizer_config.get(key) or value, supported=[value])
@@ -143,12 +143,12 @@ def _token_text(token: str | Json) -> str:
     return text
 
 
-def _import_weights(repository: Repository, shape: ModelConfig, rows: list[int]) -> Tensors:
-    """Return the weights under our names. `rows` has their id for each of ours."""
-    theirs = hf_format.read_weights(repository, shape)
+def _import_weights(repository: Repository, architecture: ModelConfig, rows: list[int]) -> Tensors:
+    """Return the weights under our names. `rows` has the published id for each of our ids."""
+    theirs = hf_format.read_weights(repository, architecture)
     table, *copies = [theirs.pop(name) for name in _TABLE_NAMES if name in theirs]
     hf_format.check_tied(repository, table.float(), copies)
-    ours = hf_format.stack_weights(theirs, marian.module_names(shape), biases=True, must_use=marian.LAYER_WEIGHT)
+    ours = hf_format.stack_weights(theirs, marian.module_names(architecture), biases=True, must_use=marian.LAYER_WEIGHT)
     ours["embedding.weight"] = table[rows].float()
     return ours
 

@@ -1,4 +1,4 @@
-"""Convert Marian (OPUS-MT) models. Pre-norm models are exported as Pegasus, which is Marian but for its norms."""
+"""Convert Marian (OPUS-MT) models. Pre-norm models are exported as Pegasus, which is Marian except for its norms."""
 
 import re
 from itertools import islice
@@ -58,7 +58,7 @@ _GROUPS = frozenset(
     "poz pqe roa sal sem sit sla tai trk tut urj zle zls zlw".split()
 )
 
-LAYER_WEIGHT = r"\.layers\."  # This is in the name of each of their layers' tensors.
+LAYER_WEIGHT = r"\.layers\."  # This is in the name of each tensor of a layer in transformers.
 _SHARED_TABLE = "model.shared.weight"
 _SOURCE_TABLE = "model.encoder.embed_tokens.weight"
 _TARGET_TABLE = "model.decoder.embed_tokens.weight"
@@ -70,12 +70,12 @@ class _Side(NamedTuple):
     """The source's or the target's side of a published model."""
 
     vocabulary: Vocabulary  # It is in our order of ids.
-    table: Tensor  # The embeddings, in their order.
+    table: Tensor  # The embeddings, in the published order of ids.
     rows: list[int]  # The table's row for each of our ids.
 
 
 def import_model(repository: Repository) -> StoredModel:
-    shape = ModelConfig(**hf_format.read_settings(repository, KEYS, _FIXED))
+    architecture = ModelConfig(**hf_format.read_settings(repository, KEYS, _FIXED))
     config = repository.json(MANIFEST)
     tokenizer_config = repository.json("tokenizer_config.json", optional=True)
     generation = config | repository.json("generation_config.json", optional=True)
@@ -83,29 +83,31 @@ def import_model(repository: Repository) -> StoredModel:
     for file in ("source.spm", "target.spm", "vocab.json", target_ids_file):
         repository.require(file)
 
-    theirs = hf_format.read_weights(repository, shape)
+    theirs = hf_format.read_weights(repository, architecture)
     source_table, target_table = _read_tables(repository, config, theirs)
     source = _read_side(repository, "source.spm", "vocab.json", source_table)
     _check_coverage(repository, source.vocabulary)
     target = _read_side(repository, "target.spm", target_ids_file, target_table)
     _check_special_ids(repository, generation, target, target_ids_file)
 
-    weights = _import_weights(theirs, config, shape, source, target)
+    weights = _import_weights(theirs, config, architecture, source, target)
     start = "learned" if target.table[target.rows[PAD]].any() else "zero"
-    shape = shape.model_copy(update={"start": start, "output_bias": "output_bias" in weights})
+    architecture = architecture.model_copy(update={"start": start, "output_bias": "output_bias" in weights})
     vocabularies = Vocabularies(source.vocabulary, target.vocabulary)
     directions = _directions(tokenizer_config, source.vocabulary)
-    return hf_format.build_model(repository, shape, weights, vocabularies, directions, beam=generation.get("num_beams"))
+    return hf_format.build_model(
+        repository, architecture, weights, vocabularies, directions, beam=generation.get("num_beams")
+    )
 
 
-def required_settings(shape: ModelConfig) -> Json:
-    d_k = max(1, shape.d_model // shape.heads)
+def required_settings(architecture: ModelConfig) -> Json:
+    d_k = max(1, architecture.d_model // architecture.heads)
     return {
         "positions": "sinusoidal",
         "norm_kind": "layer",
         "gated": False,
         "tied_output": True,
-        "d_model": shape.heads * d_k,
+        "d_model": architecture.heads * d_k,
         "d_k": d_k,
         "d_v": d_k,
     }
@@ -113,16 +115,16 @@ def required_settings(shape: ModelConfig) -> Json:
 
 def export_model(model: StoredModel, folder: Path) -> None:
     manifest = model.manifest
-    shape = manifest.model
+    architecture = manifest.model
     source, target = model.vocabularies
-    ours = _permute_channels(model.network.state_dict(), _channel_order(shape))
-    for module, _ in module_names(shape):  # These classes always have biases.
+    ours = _permute_channels(model.network.state_dict(), _channel_order(architecture))
+    for module, _ in module_names(architecture):  # These classes always have biases.
         ours.setdefault(f"{module}.bias", torch.zeros(len(ours[f"{module}.weight"])))
-    theirs = hf_format.split_weights(ours, module_names(shape))
+    theirs = hf_format.split_weights(ours, module_names(architecture))
 
     table = ours["embedding.weight"]
-    source_pieces, source_table = _move_padding_last(shape, source, ours.get("source_embedding.weight", table))
-    target_pieces, target_table = _move_padding_last(shape, target, table)
+    source_pieces, source_table = _move_padding_last(architecture, source, ours.get("source_embedding.weight", table))
+    target_pieces, target_table = _move_padding_last(architecture, target, table)
     if manifest.source_vocabulary_size:
         theirs[_SOURCE_TABLE] = source_table
         theirs[_TARGET_TABLE] = target_table
@@ -130,8 +132,8 @@ def export_model(model: StoredModel, folder: Path) -> None:
         theirs[_SHARED_TABLE] = target_table
     bias = ours.get("output_bias", torch.zeros(len(target)))
     theirs["final_logits_bias"] = _export_bias(bias, len(target_pieces))[None]
-    if shape.norm == "pre":
-        theirs |= _pegasus_positions(shape, manifest.max_exported_tokens)
+    if architecture.norm == "pre":
+        theirs |= _pegasus_positions(architecture, manifest.max_exported_tokens)
 
     config = _export_config(model, source_size=len(source_pieces), target_size=len(target_pieces))
     hf_format.write_model(folder, model, config, theirs, target_pieces)
@@ -171,7 +173,8 @@ def _read_tables(repository: Repository, config: Json, theirs: Tensors) -> tuple
     source_table = _table_or_shared(theirs, _SOURCE_TABLE)
     target_table = _table_or_shared(theirs, _TARGET_TABLE)
     copies = []
-    # Some OPUS-MT files hold a stale output layer. If Marian ties it to the embeddings, those are the true one.
+    # Some OPUS-MT files hold a stale output layer. If Marian ties it to the embeddings, the embeddings are the real
+    # output layer.
     if not config.get("tie_word_embeddings", True) and "lm_head.weight" in theirs:
         copies.append(theirs["lm_head.weight"])
     if _shares_embeddings(config):
@@ -220,20 +223,21 @@ def _check_special_ids(repository: Repository, generation: Json, target: _Side, 
         raise DragomanError(f"{repository.name} has a decoder_start_token_id other than that of <pad>.")
 
 
-def _import_weights(theirs: Tensors, config: Json, shape: ModelConfig, source: _Side, target: _Side) -> Tensors:
+def _import_weights(theirs: Tensors, config: Json, architecture: ModelConfig, source: _Side, target: _Side) -> Tensors:
     """Return the weights under our names, with our order of ids and of channels."""
-    ours = hf_format.stack_weights(theirs, module_names(shape), biases=True, must_use=LAYER_WEIGHT)
+    ours = hf_format.stack_weights(theirs, module_names(architecture), biases=True, must_use=LAYER_WEIGHT)
 
-    # We always scale embeddings up. If they don't, the table shrinks, and the last norm grows to keep the logits.
-    scale = 1.0 if config.get("scale_embedding") else shape.d_model**0.5
+    # We always scale embeddings up. If the published model doesn't, we divide its table by the scale, and multiply its
+    # last norm by the scale to keep the logits the same.
+    scale = 1.0 if config.get("scale_embedding") else architecture.d_model**0.5
     ours["embedding.weight"] = target.table[target.rows] / scale
     if not _shares_embeddings(config) or source.rows != target.rows:
         ours["source_embedding.weight"] = source.table[source.rows] / scale
-    last_norm = f"decoder.{shape.decoder_layers - 1}.around_feed_forward.norm"
+    last_norm = f"decoder.{architecture.decoder_layers - 1}.around_feed_forward.norm"
     ours[f"{last_norm}.weight"] *= scale
     ours[f"{last_norm}.bias"] *= scale
 
-    ours = _permute_channels(ours, _channel_order(shape).argsort())
+    ours = _permute_channels(ours, _channel_order(architecture).argsort())
     bias = theirs.get("final_logits_bias")
     if bias is not None and bias.any():
         ours["output_bias"] = bias.float().flatten()[target.rows]
@@ -241,7 +245,7 @@ def _import_weights(theirs: Tensors, config: Json, shape: ModelConfig, source: _
 
 
 def _directions(tokenizer_config: Json, vocabulary: Vocabulary) -> list[Direction]:
-    """Return a direction for each target tag, such as `>>de<<`, or else the one that the tokenizer names."""
+    """Return a direction for each target tag, such as `>>de<<`, or else the direction that the tokenizer names."""
     source = _single_language(tokenizer_config.get("source_lang"))
     target = _single_language(tokenizer_config.get("target_lang"))
     tag_ids: dict[str, int] = {}
@@ -250,7 +254,7 @@ def _directions(tokenizer_config: Json, vocabulary: Vocabulary) -> list[Directio
             continue
         code = tag_language(piece)
         if code:
-            tag_ids.setdefault(code, index)  # Of two spellings, such as pt_BR and pt_br, the commoner comes first.
+            tag_ids.setdefault(code, index)  # Of two spellings, such as pt_BR and pt_br, the commoner has the lower id.
     if not tag_ids:
         return [Direction(source=source, target=target)]
     return [Direction(source=source, target=code, prefix=(tag_id,)) for code, tag_id in tag_ids.items()]
@@ -281,52 +285,58 @@ def _export_config(model: StoredModel, source_size: int, target_size: int) -> Js
     return config
 
 
-def _pegasus_positions(shape: ModelConfig, length: int) -> Tensors:
+def _pegasus_positions(architecture: ModelConfig, length: int) -> Tensors:
     """Return the tables of sinusoids, which Pegasus, unlike Marian, expects in the file."""
-    sinusoids = Sinusoids(shape.d_model)(torch.arange(length))
-    order = _channel_order(shape)
+    sinusoids = Sinusoids(architecture.d_model)(torch.arange(length))
+    order = _channel_order(architecture)
     return {f"model.{stack}.embed_positions.weight": sinusoids[:, order] for stack in ("encoder", "decoder")}
 
 
 def _export_bias(bias: Tensor, piece_count: int) -> Tensor:
     """Return the output bias for the pieces of `_move_padding_last`."""
     has_added_start = piece_count > len(bias)
-    if has_added_start:  # It must never be chosen.
+    if has_added_start:  # The added start token must never be chosen.
         return F.pad(bias, (0, 1), value=_BANNED_BIAS)
     return bias.roll(-1)
 
 
-def _move_padding_last(shape: ModelConfig, vocabulary: Vocabulary, table: Tensor) -> tuple[list[str], Tensor]:
+def _move_padding_last(architecture: ModelConfig, vocabulary: Vocabulary, table: Tensor) -> tuple[list[str], Tensor]:
     """Return the pieces and their embeddings with padding last, as Marian's decoder starts from the last row.
 
     CTranslate2's converter relies on that row being zero. Where our decoder starts from zero, our padding's row still
     scores an output, so it stays under another name.
     """
     pieces = [*vocabulary.pieces[1:], "<pad>"]
-    if shape.start == "zero" and table[PAD].any():
+    if architecture.start == "zero" and table[PAD].any():
         return [f"<unused{len(vocabulary)}>", *pieces], F.pad(table, (0, 0, 0, 1))
     return pieces, table.roll(-1, dims=0)
 
 
-def _channel_order(shape: ModelConfig) -> Tensor:
-    """Return our channel for each of Marian's, which has all sines and then all cosines where ours alternate."""
-    return torch.cat([torch.arange(0, shape.d_model, 2), torch.arange(1, shape.d_model, 2)])
+def _channel_order(architecture: ModelConfig) -> Tensor:
+    """Return the index of our channel for each of Marian's channels.
+
+    Marian's position encoding has all the sines and then all the cosines, whereas ours alternates them.
+    """
+    return torch.cat([torch.arange(0, architecture.d_model, 2), torch.arange(1, architecture.d_model, 2)])
 
 
 def _permute_channels(weights: Tensors, order: Tensor) -> Tensors:
-    """Return the weights of the same function with the residual stream's d_model channels in this order."""
+    """Return weights that compute the same function, with the residual stream's d_model channels in this order."""
     permuted = dict(weights)
     for name, tensor in weights.items():
         if _WRITES_TO_STREAM.search(name):
             permuted[name] = tensor[order]
-        elif tensor.dim() == 2:  # Every other matrix reads from the stream, or is a table of embeddings.
+        elif tensor.dim() == 2:  # Each of the other matrices reads from the stream, or is a table of embeddings.
             permuted[name] = tensor[:, order]
     return permuted
 
 
-def module_names(shape: ModelConfig) -> ModuleNames:
-    """Yield each of our modules with theirs. M2M100 and Pegasus use the same names."""
-    for stack, layer_count in hf_format.layer_counts(shape).items():
+def module_names(architecture: ModelConfig) -> ModuleNames:
+    """Yield each of our module names, with transformers' names for the modules whose weights it stacks.
+
+    M2M100 and Pegasus use the same names as Marian.
+    """
+    for stack, layer_count in hf_format.layer_counts(architecture).items():
         for index in range(layer_count):
             ours = f"{stack}.{index}"
             theirs = f"model.{stack}.layers.{index}"
@@ -341,5 +351,5 @@ def module_names(shape: ModelConfig) -> ModuleNames:
             yield f"{ours}.feed_forward.expand", [f"{theirs}.fc1"]
             yield f"{ours}.feed_forward.contract", [f"{theirs}.fc2"]
             yield f"{ours}.around_feed_forward.norm", [f"{theirs}.final_layer_norm"]
-        if shape.norm == "pre":
+        if architecture.norm == "pre":
             yield f"{stack}_norm", [f"model.{stack}.layer_norm"]

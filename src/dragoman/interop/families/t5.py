@@ -42,14 +42,14 @@ _FIXED = {
     "layer_norm_epsilon": 1e-6,
 }
 _SETTINGS: Json = {"positions": "relative", "norm": "pre", "norm_kind": "rms", "biases": False, "start": "learned"}
-# This matches the names of their layers' tensors, apart from the relative biases. The first T5 files have an unused
-# one of those for cross-attention.
+# This matches the names of the tensors of T5's layers, except the relative biases, since the original T5 files have an
+# unused relative bias for cross-attention.
 _LAYER_WEIGHT = r"\.block\.(?!.*relative)"
 
 _SENTINELS = [f"<extra_id_{index}>" for index in reversed(range(100))]  # They follow SentencePiece's own pieces.
 _TOKENIZER_CONFIG = {"tokenizer_class": "T5Tokenizer", "extra_ids": len(_SENTINELS)}
 _TOKENIZER_FILES = ("spiece.model", "tokenizer.json", "source.spm")
-_NON_ENGLISH_SHARE = 1 / 3  # One vocabulary serves four languages, and most of its words are English.
+_NON_ENGLISH_SHARE = 1 / 3  # One vocabulary covers four languages, and most of its words are English.
 
 _TASK_NAME = re.compile("translation_(?P<source>.+)_to_(?P<target>.+)")
 _MADLAD_TAG = re.compile(r"<2(?P<language>[a-z]{2,3}(?:[-_]\w+)?)>")
@@ -61,23 +61,23 @@ _FLAN_TASKS = {
 
 
 def import_model(repository: Repository) -> StoredModel:
-    shape = _read_shape(repository)
+    architecture = _read_architecture(repository)
     vocabulary, rows = _read_vocabulary(repository)
-    directions = _read_directions(repository, vocabulary, shape)
-    weights = _import_weights(repository, shape, rows)
-    shape = shape.model_copy(update={"tied_output": "output_embedding.weight" not in weights})
-    return hf_format.build_model(repository, shape, weights, Vocabularies(vocabulary, vocabulary), directions)
+    directions = _read_directions(repository, vocabulary, architecture)
+    weights = _import_weights(repository, architecture, rows)
+    architecture = architecture.model_copy(update={"tied_output": "output_embedding.weight" not in weights})
+    return hf_format.build_model(repository, architecture, weights, Vocabularies(vocabulary, vocabulary), directions)
 
 
-def required_settings(shape: ModelConfig) -> Json:
-    return _SETTINGS | {"d_v": shape.d_k, "output_bias": False}
+def required_settings(architecture: ModelConfig) -> Json:
+    return _SETTINGS | {"d_v": architecture.d_k, "output_bias": False}
 
 
 def export_model(model: StoredModel, folder: Path) -> None:
     vocabulary = model.vocabularies.target
     uses_t5_tokenizer = _is_t5_vocabulary(vocabulary)
     pieces = vocabulary.pieces
-    if uses_t5_tokenizer:  # It puts the sentinels after all of SentencePiece's pieces, even those that we added.
+    if uses_t5_tokenizer:  # It puts the sentinels after all of SentencePiece's pieces, even the pieces that we added.
         segmenter_pieces = Vocabulary(vocabulary.serialized).pieces
         pieces = list(dict.fromkeys([*segmenter_pieces, *pieces]))
     hf_format.write_model(folder, model, _export_config(model), _export_weights(model, pieces), pieces)
@@ -100,7 +100,7 @@ def shortlist_share(vocabulary: Vocabulary, language: str) -> float:
 
 
 def _is_t5_vocabulary(vocabulary: Vocabulary) -> bool:
-    """Return whether a vocabulary is that of T5 or Flan-T5, and has no tag that their tokenizer would misread."""
+    """Return whether a vocabulary is that of T5 or Flan-T5, and has no tag that T5's tokenizer would misread."""
     return _SENTINELS[-1] in vocabulary.pieces and not any(map(TAG.fullmatch, vocabulary.pieces))
 
 
@@ -108,7 +108,7 @@ def _is_mt5(config: Json) -> bool:
     return bool(config["model_type"] == "mt5")
 
 
-def _read_shape(repository: Repository) -> ModelConfig:
+def _read_architecture(repository: Repository) -> ModelConfig:
     config = repository.json(MANIFEST)
     default_feed_forward = "gated-gelu" if _is_mt5(config) else "relu"
     gate, _, activation = config.get("feed_forward_proj", default_feed_forward).rpartition("-")
@@ -122,7 +122,7 @@ def _read_shape(repository: Repository) -> ModelConfig:
 
 
 def _read_vocabulary(repository: Repository) -> tuple[Vocabulary, list[int]]:
-    """Return the vocabulary in our order of ids, and their id for each."""
+    """Return the vocabulary in our order of ids, and the published id for each of our ids."""
     config = repository.json(MANIFEST)
     segmenter = read_segmenter(repository, *_TOKENIZER_FILES)
     size = config["vocab_size"]
@@ -141,12 +141,12 @@ def _read_vocabulary(repository: Repository) -> tuple[Vocabulary, list[int]]:
     return renumber(segmenter, number_pieces(pieces), size, path)
 
 
-def _read_directions(repository: Repository, vocabulary: Vocabulary, shape: ModelConfig) -> list[Direction]:
+def _read_directions(repository: Repository, vocabulary: Vocabulary, architecture: ModelConfig) -> list[Direction]:
     """Return a direction for each task of translation that the model lists, or else for each of MADLAD's tags."""
     directions = _task_directions(repository, vocabulary) or _tag_directions(vocabulary)
     if directions:
         return directions
-    if shape.gated:  # mT5 and T5 v1.1 are published with no task, to be tuned.
+    if architecture.gated:  # mT5 and T5 v1.1 are published with no task, to be tuned.
         return [Direction(source=ANY_LANGUAGE, target=ANY_LANGUAGE)]
     raise DragomanError(
         f"{repository.name} names no direction. Add one to task_specific_params in its {MANIFEST}, as in "
@@ -157,7 +157,7 @@ def _read_directions(repository: Repository, vocabulary: Vocabulary, shape: Mode
 def _task_directions(repository: Repository, vocabulary: Vocabulary) -> list[Direction]:
     tasks = repository.json(MANIFEST).get("task_specific_params") or {}
     is_flan = "flan" in repository.name.lower() and _is_t5_vocabulary(vocabulary)
-    if is_flan and not tasks:  # Not all of its sizes list their tasks.
+    if is_flan and not tasks:  # Not all sizes of Flan-T5 list their tasks.
         tasks = _FLAN_TASKS
 
     directions = []
@@ -185,25 +185,25 @@ def _tag_directions(vocabulary: Vocabulary) -> list[Direction]:
         if not match:
             continue
         target = tag_language(piece) or ""
-        if target in by_target:  # An earlier tag has the same standard code, so this one keeps its own spelling.
+        if target in by_target:  # An earlier tag has the same standard code, so this tag keeps its own spelling.
             target = language_code(match["language"])
         by_target[target] = Direction(source=ANY_LANGUAGE, target=target, prefix=tuple(vocabulary.encode(piece)))
     return list(by_target.values())
 
 
-def _import_weights(repository: Repository, shape: ModelConfig, rows: list[int]) -> Tensors:
-    """Return the weights under our names. `rows` has their id for each of ours."""
+def _import_weights(repository: Repository, architecture: ModelConfig, rows: list[int]) -> Tensors:
+    """Return the weights under our names. `rows` has the published id for each of our ids."""
     config = repository.json(MANIFEST)
-    theirs = hf_format.read_weights(repository, shape)
+    theirs = hf_format.read_weights(repository, architecture)
     table_name = "shared.weight" if "shared.weight" in theirs else "decoder.embed_tokens.weight"
     table = theirs[table_name].float()
     output_table = theirs.get("lm_head.weight", table).float()
-    ours = hf_format.stack_weights(theirs, _module_names(shape), biases=False, must_use=_LAYER_WEIGHT)
+    ours = hf_format.stack_weights(theirs, _module_names(architecture), biases=False, must_use=_LAYER_WEIGHT)
 
-    # Our decoder starts from padding's row, where MADLAD's starts from another.
+    # Our decoder starts from padding's row, but MADLAD's decoder starts from another row.
     start_row = config.get("decoder_start_token_id", rows[PAD])
-    # The first T5 scales its output down by √d_model where we scale our input up, so one smaller table does both.
-    scale = shape.d_model**0.5
+    # The original T5 scales its output down by √d_model where we scale our input up, so one smaller table does both.
+    scale = architecture.d_model**0.5
     ours["embedding.weight"] = table[[start_row, *rows[1:]]] / scale
 
     is_tied = start_row == rows[PAD] and torch.equal(output_table, table)
@@ -214,39 +214,39 @@ def _import_weights(repository: Repository, shape: ModelConfig, rows: list[int])
             ours["output_embedding.weight"] /= scale
     elif not scales_output:
         ours["decoder_norm.weight"] *= scale
-    return _scale_queries(ours, shape, shape.d_k**0.5)
+    return _scale_queries(ours, architecture, architecture.d_k**0.5)
 
 
 def _export_weights(model: StoredModel, pieces: list[str]) -> Tensors:
-    """Return the weights under their names, with the embeddings in the order of `pieces`."""
-    shape = model.manifest.model
-    ours = _scale_queries(model.network.state_dict(), shape, shape.d_k**-0.5)
-    theirs = hf_format.split_weights(ours, _module_names(shape))
+    """Return the weights under transformers' names, with the embeddings in the order of `pieces`."""
+    architecture = model.manifest.model
+    ours = _scale_queries(model.network.state_dict(), architecture, architecture.d_k**-0.5)
+    theirs = hf_format.split_weights(ours, _module_names(architecture))
     our_ids = number_pieces(model.vocabularies.target.pieces)
     rows = torch.tensor([our_ids[piece] for piece in pieces])
-    theirs["shared.weight"] = ours["embedding.weight"][rows] * shape.d_model**0.5
-    if not shape.tied_output:
+    theirs["shared.weight"] = ours["embedding.weight"][rows] * architecture.d_model**0.5
+    if not architecture.tied_output:
         theirs["lm_head.weight"] = ours["output_embedding.weight"][rows]
     return theirs
 
 
 def _export_config(model: StoredModel) -> Json:
-    shape = model.manifest.model
-    activation = hf_format.activation_name(shape)
+    architecture = model.manifest.model
+    activation = hf_format.activation_name(architecture)
     feed_forward = activation
-    if shape.gated:
+    if architecture.gated:
         feed_forward = f"gated-{activation.removesuffix('_new')}"
     tasks = {
         f"translation_{direction.source}_to_{direction.target}": {"prefix": prompt(model, direction).prefix}
         for direction in model.manifest.directions
     }
     return {
-        **hf_format.shape_config(shape, _KEYS),
+        **hf_format.shape_config(architecture, _KEYS),
         **_FIXED,
         "feed_forward_proj": feed_forward,
         "dense_act_fn": activation,
-        "tie_word_embeddings": shape.tied_output,
-        "scale_decoder_outputs": shape.tied_output,
+        "tie_word_embeddings": architecture.tied_output,
+        "scale_decoder_outputs": architecture.tied_output,
         "model_type": "t5",
         "architectures": ["T5ForConditionalGeneration"],
         "vocab_size": len(model.vocabularies.target),
@@ -254,22 +254,28 @@ def _export_config(model: StoredModel) -> Json:
     }
 
 
-def _scale_queries(weights: Tensors, shape: ModelConfig, factor: float) -> Tensors:
+def _scale_queries(weights: Tensors, architecture: ModelConfig, factor: float) -> Tensors:
     """Return the weights with the query projections scaled, since T5 doesn't divide its scores by √d_k."""
-    query_rows = shape.heads * shape.d_k  # In self-attention, the keys' and the values' rows follow these.
+    # In self-attention, the keys' and the values' rows follow the queries' rows.
+    query_rows = architecture.heads * architecture.d_k
     projections = {name: tensor.clone() for name, tensor in weights.items() if ".query" in name}
     for tensor in projections.values():
         tensor[:query_rows] *= factor
     return weights | projections
 
 
-def _module_names(shape: ModelConfig) -> ModuleNames:
-    """Yield each of our modules with theirs."""
-    expand_names = ("wi_0", "wi_1") if shape.gated else ("wi",)
-    for stack, layer_count in hf_format.layer_counts(shape).items():
+def _module_names(architecture: ModelConfig) -> ModuleNames:
+    """Yield each of our module names, with transformers' names for the modules whose weights it stacks.
+
+    For example, our single `query_key_value` projection is three modules in T5: `q`, `k` and `v`.
+    """
+    expand_names = ("wi_0", "wi_1") if architecture.gated else ("wi",)  # The gate and then the value, if gated.
+    for stack, layer_count in hf_format.layer_counts(architecture).items():
         for index in range(layer_count):
             ours = f"{stack}.{index}"
-            theirs = f"{stack}.block.{index}.layer"  # Their sublayers are numbered.
+            # T5 numbers a block's sublayers: self-attention is 0, then come cross-attention (in the decoder only) and
+            # the feed-forward layer.
+            theirs = f"{stack}.block.{index}.layer"
             yield f"{ours}.self_attention.query_key_value", [f"{theirs}.0.SelfAttention.{part}" for part in "qkv"]
             yield f"{ours}.self_attention.output", [f"{theirs}.0.SelfAttention.o"]
             yield f"{ours}.around_self_attention.norm", [f"{theirs}.0.layer_norm"]
@@ -284,4 +290,5 @@ def _module_names(shape: ModelConfig) -> ModuleNames:
             yield f"{ours}.feed_forward.contract", [f"{feed_forward}.DenseReluDense.wo"]
             yield f"{ours}.around_feed_forward.norm", [f"{feed_forward}.layer_norm"]
         yield f"{stack}_norm", [f"{stack}.final_layer_norm"]
+        # T5 stores the relative position biases in the first block, and all the blocks of the stack share them.
         yield f"{stack}_bias.table", [f"{stack}.block.0.layer.0.SelfAttention.relative_attention_bias"]

@@ -26,7 +26,7 @@ let settings; // From /frontend/settings. It is undefined until the server has a
 let serverDescription; // The server's languages and settings as JSON, by which to notice a change.
 let typingTimer;
 let retryTimer;
-let abortController; // Of the latest translation's requests.
+let abortController; // It aborts the requests of the latest translation.
 
 // Every request for a translation has these fields.
 function commonFields() {

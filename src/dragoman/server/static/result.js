@@ -10,7 +10,7 @@ const copyButton = byId("copy");
 const correctButton = byId("correct");
 const words = new AlignedWords(output, byId("backdrop"), byId("peek"));
 
-let translation; // The last one that was shown.
+let translation; // The last translation that was shown.
 let alignments = new Map(); // The word links of that translation and of its alternatives, by their texts.
 
 export function lastTranslation() {
@@ -62,7 +62,7 @@ export function showTranslation(reply, sourceText) {
   listAlternatives([]);
 }
 
-// Show the alternatives in a second reply of /translate, which follows that of the translation itself.
+// Show the alternatives in a second reply of /translate, which follows the reply with the translation itself.
 export function showAlternatives(reply, sourceText) {
   for (const [index, text] of reply.alternatives.entries()) {
     alignments.set(text, reply.alternativeAlignments[index]);

@@ -101,7 +101,7 @@ export class AlignedWords {
 class WordWriter {
   words = [];
   #text;
-  #links; // Those that are still to come, the next one last.
+  #links; // The links that haven't been written yet, in reverse order.
   #position = 0;
 
   constructor(text, links) {
