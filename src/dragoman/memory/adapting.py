@@ -1,7 +1,10 @@
 """Fit an approved translation to a text that differs from its source only in numbers, placeholders or tags.
 
-If "Wait 5 days" is approved as "Warte 5 Tage", then "Wait 7 days" is "Warte 7 Tage". Throughout, `old` is of the
-approved source, `new` is of the text in hand, and `written` is of the approved translation.
+If "Wait 5 days" is approved as "Warte 5 Tage", then "Wait 7 days" is "Warte 7 Tage". Throughout, `old` refers to the
+approved source, `new` to the text being translated, and `written` to the approved translation.
+
+A slot is a part that may differ: either a field (a number or a placeholder) or markup (a tag or a symbol). A marker,
+such as `<m1>` or `{m2}`, stands for one of a document's inline codes.
 """
 
 import re
@@ -30,20 +33,20 @@ class AdaptedTranslation(NamedTuple):
 
     text: str
     is_equal: bool  # The two sources differ at most in their tags and spaces.
-    has_markup: bool = True  # False if it has no tags, and those of the text are still to be placed in it.
+    has_markup: bool = True  # False if the new text's tags have still to be inserted into the translation.
     is_sure: bool = True  # False if two tags may have been taken for each other.
     replaced: Sequence[str] = ()  # The numbers and placeholders that were put in.
 
 
 class _SlotPair(NamedTuple):
-    """A slot of the approved source, and the slot of the text that stands in its place."""
+    """A slot of the approved source, and the corresponding slot of the new text."""
 
     old: TextSlot
     new: TextSlot
 
 
 def adapt_translation(source: str, target: str, text: str, languages: Languages) -> AdaptedTranslation | None:
-    """Return the `target` of `source` as a translation of `text`, or None if that isn't plain to see."""
+    """Adapt `target`, the approved translation of `source`, to `text`. Return None if that can't be done safely."""
     if tidy_source(source) == tidy_source(text) and (has_branches(text) or _has_markers_of(text, target)):
         return AdaptedTranslation(target, is_equal=True)
     if has_branches(text) or template_of(source, spans_of(source)) != template_of(text, spans_of(text)):
@@ -56,7 +59,7 @@ def adapt_translation(source: str, target: str, text: str, languages: Languages)
 
 
 def _adapt_slots(old: Slots, new: Slots, written: Slots, languages: Languages) -> AdaptedTranslation | None:
-    """Give a translation the new fields and, if the two sources have their tags at the same places, the new tags."""
+    """Give a translation the new fields and, if the two sources have their tags at the same positions, the new tags."""
     field_edits = _field_edits(old, new, written, languages)
     if field_edits is None:
         return None
@@ -70,7 +73,7 @@ def _adapt_slots(old: Slots, new: Slots, written: Slots, languages: Languages) -
             is_sure = all(map(_change_alike, _changes(old.markup, new.markup).values()))
             return AdaptedTranslation(translation, is_equal, is_sure=is_sure, replaced=replaced)
 
-    # The translation loses its own tags, and any of the text's are placed later by the word alignment.
+    # The translation loses its own tags, and the new text's tags are inserted later by the word alignment.
     translation = EditedText(written.text, field_edits).text
     if old.markup or new.markup or not _has_markers_of(new.text, translation):
         translation = _strip_markup(translation)
@@ -80,7 +83,7 @@ def _adapt_slots(old: Slots, new: Slots, written: Slots, languages: Languages) -
 
 
 def lost_spans(text: str, translation: str, languages: Languages, with_markup: bool) -> list[str]:
-    """Return the spans of a text that its translation lacks, and then the variables and tags that only that has."""
+    """Return the spans of a text that its translation lacks, and then the variables and tags that were added."""
     if has_branches(text):  # An ICU message has other branches in another language.
         return []
     source_language, target_language = languages
@@ -128,7 +131,7 @@ def _change_alike(pairs: list[_SlotPair]) -> bool:
 
 
 def _field_edits(old: Slots, new: Slots, written: Slots, languages: Languages) -> list[Edit] | None:
-    """Return the edits that give a translation the new fields, or None if it isn't plain where or how they go."""
+    """Return the edits that give a translation the new fields, or None if their positions or forms are unclear."""
     if len(old.fields) != len(new.fields):
         return None
     edits: list[Edit] = []
@@ -167,7 +170,7 @@ def _write_number(pair: _SlotPair, written: TextSlot, translation: str, language
 
 
 def _changes_words(translation: PassageInLanguage, old_value: Decimal, new_value: Decimal, is_ordinal: bool) -> bool:
-    """Tell whether a new number needs another plural or ordinal form, or the translation also spells the old one."""
+    """Tell whether a new number needs another plural or ordinal form, or the old number also occurs in words."""
     locale = locale_of(translation.language)
     if not locale:
         return False
@@ -182,7 +185,7 @@ def _changes_words(translation: PassageInLanguage, old_value: Decimal, new_value
 
 
 def _replaced_fields(old: Slots, new: Slots) -> list[str]:
-    """Return the text's fields that differ from the approved source's."""
+    """Return the new text's fields that differ from the corresponding fields of the approved source."""
     replaced: list[str] = []
     for old_field, new_field in zip(old.fields, new.fields, strict=True):
         if old_field.text != new_field.text and not _may_be_same_variable(old_field, new_field):
@@ -196,7 +199,7 @@ def _may_be_same_variable(old: TextSlot, new: TextSlot) -> bool:
 
 
 def _markup_edits(old: Slots, new: Slots, written: Slots) -> list[Edit] | None:
-    """Return the edits that give a translation the new tags, or None if there are none or they don't correspond."""
+    """Return the edits that give a translation the new tags, or None if there are none or the tags don't match."""
     if not new.markup or _markup_layout(old) != _markup_layout(new):
         return None
     edits: list[Edit] = []
@@ -216,7 +219,7 @@ def _visible_text(slots: Slots) -> tuple[str, list[str]]:
 
 
 def _markup_layout(slots: Slots) -> list[tuple[int, bool]]:
-    """Return how many letters stand before each tag or symbol, spans aside, and whether it is a closing tag."""
+    """Return how many letters outside spans precede each tag or symbol, and whether it is a closing tag."""
     text = blank_spans(slots.text, spans_of(slots.text), " ")
     layout: list[tuple[int, bool]] = []
     letter_count = 0
@@ -238,7 +241,7 @@ def _strip_markup(text: str) -> str:
 
 
 def _has_markers_of(text: str, translation: str) -> bool:
-    """Tell whether a translation has just the markers of a text and, if there are any, the same other tags too."""
+    """Tell whether a translation has exactly a text's markers and, if the text has markers, the same other tags."""
     markers = sorted(MARKER.findall(text))
     if markers != sorted(MARKER.findall(translation)):
         return False

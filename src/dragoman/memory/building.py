@@ -34,8 +34,8 @@ from dragoman.text.languages import Languages
 log = logging.getLogger(__name__)
 
 INDEX_VERSION = 2  # Raise it when the same files would be read or indexed differently.
-MAX_CHARACTERS = 100_000  # Of one side of an entry.
-SAMPLE_ENTRIES = 200  # So many are used to tell the language of a file that doesn't name it.
+MAX_CHARACTERS = 100_000  # The limit for each side of an entry.
+SAMPLE_ENTRIES = 200  # This many entries are used to tell the language of a file that doesn't name it.
 
 _BLOCK_BYTES = 1 << 20
 
@@ -46,18 +46,18 @@ class _Manifest(BaseModel):
     stamp: str | None  # A hash of the files' sizes and times, or None if those can't be trusted, as for a pipe.
     digest: str  # A hash of the entries, which may be the same under a new stamp.
     entries: int = 0
-    drafts: int = 0  # Those of the entries that are unapproved rows of a review file.
-    reviewed: list[str] = []  # The keys of the documents that any review files are of.
+    drafts: int = 0  # How many of the entries are unapproved rows of a review file.
+    reviewed: list[str] = []  # The key of each document that has a review file in the corpus.
     warnings: list[str] = []
     names_languages: bool = True  # Each of the corpus's files says which languages it has.
-    checksum: int = 0  # Of the index's files.
+    checksum: int = 0  # The checksum of the index's files.
 
     def count(self, entry: Entry) -> None:
         """Take note of one more entry."""
         self.entries += 1
-        if entry.draft:
+        if entry.draft:  # This string is empty for an approved entry.
             self.drafts += 1
-        document = entry.place[:DOCUMENT_DIGITS]
+        document = entry.place[:DOCUMENT_DIGITS]  # A review place begins with its document's key.
         if document and document not in self.reviewed:
             self.reviewed.append(document)
 
@@ -68,7 +68,10 @@ class _SpooledEntry(NamedTuple):
 
 
 def open_index(corpus: PathLike, languages: Languages, columns: Columns = None) -> DiskIndex:
-    """Open a corpus's index. Each corpus has one at most, so what is deleted from it also leaves the cache."""
+    """Open a corpus's index, and build it first if it is missing or out of date.
+
+    Each corpus has at most one index, so text that is deleted from the corpus also leaves the cache.
+    """
     parts = _memory_parts(corpus, languages, columns)
     stamp = _stamp(parts)
     key = _hash(repr((str(user_path(corpus).resolve()), languages)))
@@ -86,7 +89,7 @@ def open_index(corpus: PathLike, languages: Languages, columns: Columns = None) 
 
 
 def _memory_parts(corpus: PathLike, languages: Languages, columns: Columns) -> list[Part]:
-    """Return a corpus's parts, without the validation and test sets of one that has others."""
+    """Return a corpus's training parts, or all its parts if it has only validation and test sets."""
     source, target = languages
     parts = locate(corpus, source, target, columns, verbatim=True)
     training_parts = [part for part in parts if part.split == "train"]
@@ -179,7 +182,7 @@ def _read_spool(spool: IO[bytes]) -> Iterator[_SpooledEntry]:
 
 
 def _usable_entries(part: Part, manifest: _Manifest, languages: Languages) -> Iterator[Entry]:
-    """Yield the entries of a part that are neither blank nor too long, and note in the manifest what else it has."""
+    """Yield the entries of a part that are neither blank nor too long, and add warnings to the manifest."""
     contents = Contents()
     sample: list[Entry] = []
     blank_count = 0
@@ -204,7 +207,10 @@ def _usable_entries(part: Part, manifest: _Manifest, languages: Languages) -> It
 
 
 def _check_language(sample: list[Entry], name: str, languages: Languages) -> None:
-    """Refuse a memory that names no languages and is plainly for another, as no model would doubt its text."""
+    """Refuse a memory that names no languages, if its translations plainly aren't in the target language.
+
+    Exact matches bypass the model, so nothing later would notice.
+    """
     source, target = languages
     apparent_language = other_language((mask(entry.target).text for entry in sample), target)
     if apparent_language:
@@ -225,7 +231,7 @@ def _build_index(folder: Path, spool: IO[bytes], parts: Sequence[Part], language
 
 
 def _checksum(folder: Path) -> int:
-    """Return a checksum of every byte of an index, since a damaged one might give a wrong translation unnoticed."""
+    """Return a checksum of every byte of an index, since a damaged index might give a wrong translation unnoticed."""
     checksum = 0
     paths = [path for path in folder.rglob("*") if path.is_file() and path.suffix != ".lock"]
     for path in sorted(paths):

@@ -1,7 +1,7 @@
 """Find the few sources of a large memory that may be near a text, with Tantivy's inverted index.
 
-The terms are pairs of words, and for a short text its words too. A search takes the rarest of them first, and stops
-at a fixed number of postings. Each counts alike, as each word does in the edit distance.
+The terms are pairs of words, and for a short text its words too. A search takes the rarest terms first, and stops
+at a fixed number of postings. Every term has the same weight, as every word has in the edit distance.
 
 The search is approximate. It nearly always finds a close match, but can miss a weak one.
 """
@@ -13,13 +13,13 @@ from typing import NamedTuple, cast
 
 from tantivy import Document, Index, Occur, Query, SchemaBuilder, TextAnalyzerBuilder, Tokenizer
 
-CANDIDATES_PER_ROOT = 1.5  # A search returns this many sources, times the square root of their number,
+CANDIDATES_PER_ROOT = 1.5  # A search returns up to this many sources, times the square root of the number indexed,
 MIN_CANDIDATES = 400  # or this many if that is more.
-MAX_SHORT_WORDS = 8  # A text of up to so many words is searched by its single words too.
+MAX_SHORT_WORDS = 8  # A text of up to this many words is searched by its single words too.
 MAX_POSTINGS = 1_000_000
 MIN_TERMS = 3
 MAX_TERMS = 64
-MIN_COMMON_SOURCES = 100  # However small the memory, a word that is in no more sources is rare.
+MIN_COMMON_SOURCES = 100  # However small the memory, a word in at most this many sources is rare.
 WRITER_BYTES = 256 << 20
 
 
@@ -69,25 +69,32 @@ class InvertedIndex:
         return cast(list[int], self._searcher.fast_field_values("number", addresses))
 
     def are_common(self, words: Iterable[str]) -> bool:
-        """Tell whether each word is in more sources than the square root of their number, and than a fixed minimum."""
+        """Tell whether every one of these words is common.
+
+        A common word occurs in more than MIN_COMMON_SOURCES sources, and in more than the square root of the number of
+        sources.
+        """
         threshold = max(MIN_COMMON_SOURCES, math.sqrt(self._searcher.num_docs))
         return all(self._searcher.doc_freq("words", word) > threshold for word in words)
 
     def _known_terms(self, words: str, length: int) -> list[_SearchTerm]:
-        """Return the runs of so many words that any source has."""
+        """Return the runs of `length` consecutive words that occur in at least one indexed source."""
         runs = {words[start : start + length] for start in range(len(words) - length + 1)}
         terms = [_SearchTerm(self._searcher.doc_freq("words", run), run) for run in runs]
         return [term for term in terms if term.source_count]
 
     def _query(self, term: _SearchTerm) -> Query:
-        """Return a query for one term, with a boost that undoes Tantivy's preference for rare ones."""
+        """Return a query for one term, with a boost that undoes Tantivy's preference for rare terms."""
         inverse_frequency = math.log(1 + self._searcher.num_docs / term.source_count)
         query = Query.term_query(self._schema, "words", term.text, "freq")
         return Query.boost_query(query, 1 / inverse_frequency)
 
 
 def _affordable_terms(terms: list[_SearchTerm]) -> list[_SearchTerm]:
-    """Return the rarest terms, as many as have MAX_POSTINGS between them, but from MIN_TERMS to MAX_TERMS."""
+    """Return the rarest terms, up to a total of MAX_POSTINGS postings.
+
+    MIN_TERMS terms are taken even if they have more postings than that, and never more than MAX_TERMS.
+    """
     affordable: list[_SearchTerm] = []
     posting_count = 0
     for term in sorted(terms)[:MAX_TERMS]:

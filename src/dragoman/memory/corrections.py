@@ -14,7 +14,8 @@ from dragoman.memory.memory import Memory, check_correction
 from dragoman.text.languages import Languages, spell_tag
 from dragoman.text.lines import tidy
 
-# A correction's source may be anything that was typed, so the pair doesn't hold the other way round.
+# This column records each row's direction. A correction's source may be anything that was typed, so it mustn't be
+# used as an approved translation in the opposite direction.
 DIRECTION_HEADING = "Direction"
 
 
@@ -22,18 +23,21 @@ class Corrections:
     """Each correction is on the disk, and in its direction's memory, by the time that `add` returns."""
 
     def __init__(self, path: Path, memories: Mapping[Languages, Memory]) -> None:
+        """Create or open the file, and add its corrections to `memories`, which are keyed by direction."""
         if path.suffix.lower() not in (".tsv", ".tab", ".txt"):
             raise DragomanError(f"Corrections are kept as tab-separated text, and {path} isn't. End its name in .tsv.")
         self.path = path
         self._memories = memories
         self._lock = threading.Lock()
-        languages = dict.fromkeys(code for direction in memories for code in direction)
-        self._header = "\t".join([*map(spell_tag, languages), DIRECTION_HEADING]) + "\n"
+        language_codes = dict.fromkeys(code for direction in memories for code in direction)
+        self._header = "\t".join([*map(spell_tag, language_codes), DIRECTION_HEADING]) + "\n"
         try:
-            self._append("")  # This makes a new file, and shows whether an old one can be written.
+            self._append("")  # This creates a missing file with its header, or tests that the file is writable.
         except OSError as error:
             raise DragomanError(f"Can't write {path}: {error.strerror}. Give --corrections another name.") from error
-        self._tables = {direction: self._load(direction) for direction in memories}
+        self._tables: dict[Languages, Table] = {}  # The file's layout, which says where each direction's sides go.
+        for direction in memories:
+            self._tables[direction] = self._read_into_memory(direction)
 
     @property
     def size(self) -> int:
@@ -51,7 +55,7 @@ class Corrections:
             for pair in pairs:
                 self._memories[direction].remember(pair.source, pair.target)
 
-    def _load(self, direction: Languages) -> Table:
+    def _read_into_memory(self, direction: Languages) -> Table:
         """Read the file's corrections for one direction into its memory, and return the file's layout."""
         source, target = direction
         sides = Sides(source, target, remedy="Add their columns to its header, or give --corrections another name.")
@@ -64,7 +68,7 @@ class Corrections:
         reversed_cell = (DIRECTION_HEADING, _direction_label((target, source)))
         for row in table.rows:
             record = table.record(row)
-            if isinstance(record, str):
+            if isinstance(record, str):  # A string is the reason why the row can't be used.
                 sides.warn(f"Row {row.number} of {self.path} is left out: {record.replace('_', ' ')}.")
             elif isinstance(record, Pair) and record.source.strip() and record.target.strip():
                 is_reversed = reversed_cell in zip(table.headings, row.cells, strict=False)
@@ -86,7 +90,7 @@ class Corrections:
         return "\t".join(cells.get(column, "") for column in range(max(cells) + 1)) + "\n"
 
     def _append(self, rows: str) -> None:
-        """Add rows, all or none. The file is opened each time, as an editor may have put a new one in its place."""
+        """Append all the rows, or none. The file is opened each time, as an editor may have replaced it."""
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with open(self.path, "a+b", buffering=0, opener=_open_private) as file:
             size = file.seek(0, os.SEEK_END)
@@ -108,7 +112,10 @@ class Corrections:
 
 
 def _split_correction(source: str, target: str) -> list[Pair]:
-    """Return a pair for each line, if the sides have as many and neither is wrapped, or else one pair for it all."""
+    """Split a correction into a pair for each line, or else return it whole as one pair.
+
+    It is split only if both sides have the same number of lines, and no sentence seems to run over a line end.
+    """
     source_lines = _tidy_lines(source)
     target_lines = _tidy_lines(target)
     is_wrapped = any(line[0].islower() for line in source_lines[1:] + target_lines[1:])

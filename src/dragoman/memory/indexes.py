@@ -31,7 +31,7 @@ class DiskIndex:
     def __init__(self, folder: Path, reviewed: Sequence[str], names_languages: bool, paths: Sequence[Path]) -> None:
         from dragoman.memory.candidates import InvertedIndex
 
-        self.reviewed = reviewed  # The keys of the documents that any review files in it are of.
+        self.reviewed = reviewed  # The key of each document that has a review file in this corpus.
         self.names_languages = names_languages  # Each of its files says which languages it has.
         self.paths = paths  # The files that it was read from.
         self.store = Store(folder / ENTRIES_FILE, is_new=False)
@@ -58,13 +58,13 @@ class RamIndex:
         self.store = Store()
         self._languages = languages
         self._lock = threading.Lock()
-        # The rows that near matches can find. Of those with the same words, that is the newest.
+        # The rows that near matches can find. Of several rows with the same words, only the newest is here.
         self._words_by_number: dict[int, str] = {}
         self._number_by_words: dict[str, int] = {}
         self._last_number = 0
 
     def add(self, entries: Iterable[Entry], file: str, supersede: bool = False) -> None:
-        """Add entries. With `supersede`, each takes the place of any that have its source."""
+        """Add entries. With `supersede`, each entry replaces the existing entries that have the same source."""
         with self._lock:
             self.store.add(entries, file, self._languages, supersede)
             for number, words in self.store.all_words(after=self._last_number):
@@ -88,7 +88,10 @@ Index = DiskIndex | RamIndex
 
 
 def _nearest_rows(words: str, sources: Mapping[int, str], store: Store, count: int, least: float) -> list[Neighbour]:
-    """Compare a text's words with those of some rows, given by number. Of equally near rows, the later comes first."""
+    """Return the rows nearest to a text's words. `sources` maps each row's number to the words of its source.
+
+    Of two equally near rows, the row that was added later comes first.
+    """
     matches = process.extract(words, sources, scorer=Levenshtein.normalized_similarity, limit=None, score_cutoff=least)
     ranking = sorted(((similarity, number) for _, similarity, number in matches), reverse=True)
     return [Neighbour(similarity, sources[number], store.row(number)) for similarity, number in ranking[:count]]

@@ -28,7 +28,7 @@ class Keys(NamedTuple):
 
     text: int  # A hash of the text.
     template: int  # A hash that doesn't depend on numbers, addresses and the like either.
-    words: str  # One code point for each word in lower case, so that the edit distance of two is that of their words.
+    words: str  # One code point for each lower-cased word, so that an edit distance over characters counts words.
 
 
 def keys_of(text: str) -> Keys:
@@ -39,7 +39,10 @@ def keys_of(text: str) -> Keys:
 
 
 def spans_of(text: str) -> list[Span]:
-    """Return a text's spans, but for plain numbers. Markup has the role `tag`, and a word such as `<file>` doesn't."""
+    """Return a text's spans, except plain numbers.
+
+    Only real markup keeps the role `tag`. A word in angle brackets, such as `<file>`, gets the role `literal`.
+    """
     spans = [span for span in find_spans(text) if not is_numeric(text[span.start : span.end])]
     if not any(span.role == "tag" for span in spans):
         return spans
@@ -71,7 +74,7 @@ def without_markup(text: str, masking: tuple[str, ...] = (), spans: list[Span] |
 
 
 def similarity(words: str, other_words: str) -> float:
-    """Return 1 less the edit distance of two texts' words, over the number of words in the longer."""
+    """Return 1 - (the edit distance in words) / (the number of words in the longer text)."""
     return Levenshtein.normalized_similarity(words, other_words)
 
 

@@ -1,4 +1,8 @@
-"""Look a text up in several memories, of which a later one wins."""
+"""Look a text up in several memories. Where they disagree, the later memory wins.
+
+Here `place` is a review place: the id by which a review file knows a sentence of a document. A draft is a row of a
+review file that nobody approved.
+"""
 
 import logging
 import threading
@@ -37,10 +41,10 @@ class NearMatch(NamedTuple):
 
 
 class Rank(NamedTuple):
-    """Of two exact matches, the one of higher rank wins. The fields are compared in this order."""
+    """Of two exact matches, the match of higher rank wins. The fields are compared in this order."""
 
     is_equal: bool  # Its source equals the text, with no number or placeholder replaced.
-    fits_context: bool  # It isn't for another context than the text's.
+    fits_context: bool  # False only if the entry and the text both have a context, and the two differ.
     memory_index: int  # A later memory wins, and the corrections come last.
     is_in_place: bool  # It is a review file's row for this very sentence.
     correction_number: int  # A correction of a sentence wins over an earlier correction of its whole paragraph.
@@ -55,7 +59,7 @@ class _Likeness(NamedTuple):
 
 
 class _FittingEntry(NamedTuple):
-    """A fitting entry is one whose translation can serve a text."""
+    """A fitting entry is one whose translation can be adapted to a text."""
 
     stored: StoredEntry
     translation: AdaptedTranslation
@@ -65,7 +69,7 @@ class _FittingEntry(NamedTuple):
 
     @property
     def priority(self) -> tuple[Rank, _Likeness, bool, str, int]:
-        """Return what decides between entries. If all else is equal, the newest wins, and then the last."""
+        """Return what decides between entries. If all else is equal, the latest date wins, and then the last added."""
         return self.rank, self.likeness, self.has_same_spaces, self.stored.entry.changed_at, self.stored.number
 
     def is_rival_of(self, other: "_FittingEntry") -> bool:
@@ -93,7 +97,7 @@ class ExactMatch:
     has_rivals: bool  # Its memory has other translations for the text too.
     is_part: bool  # It was cut out of a longer entry.
     draft: Draft | None  # For a row of a review file that nobody approved.
-    shown: str  # For a row that is in its place: the checksum of the translation that the person was shown.
+    shown: str  # For a row found by its review place: the checksum of the translation that the reviewer was shown.
 
 
 class Memory:
@@ -124,7 +128,7 @@ class Memory:
         return [path for index in self._indexes for path in index.paths]
 
     def with_corpora(self, corpora: PathLike | Sequence[PathLike], columns: Columns = None) -> Self:
-        """Return a memory that also has these corpora, each of which wins over those before it."""
+        """Return a memory that also has these corpora. Each corpus wins over the corpora before it."""
         if "und" in self.languages:
             raise DragomanError("A memory needs languages, which this model doesn't name. Give --from and --to.")
         extended = copy(self)
@@ -134,7 +138,7 @@ class Memory:
         return extended
 
     def remember(self, source: str, target: str, file: str = "") -> None:
-        """Add a correction, which wins over every memory and replaces any earlier one of the same source."""
+        """Add a correction, which wins over every memory and replaces any earlier correction of the same source."""
         check_correction(source, target)
         with self._lock:
             if not self._corrections:
@@ -142,7 +146,7 @@ class Memory:
         self._corrections[0].add([Entry(source, target)], file, supersede=True)
 
     def with_document(self, entries: Iterable[Entry], file: str) -> Self:
-        """Return a memory that also has a document's own translations, over which all others win."""
+        """Return a memory that also has a document's own translations, which rank below all other entries."""
         index = RamIndex(self.languages)
         index.add((entry for entry in entries if entry.source.strip() and entry.target.strip()), file)
         extended = copy(self)
@@ -150,7 +154,7 @@ class Memory:
         return extended
 
     def check_reviews(self, place: str) -> None:
-        """Warn if the memory has review files, but none for the document that has this place."""
+        """Warn if the memory has review files, but none for the document that this review place belongs to."""
         if place and self.reviewed and place[:DOCUMENT_DIGITS] not in self.reviewed:
             log.warning(
                 "The review file is of another document, or of another version. Only its approved rows are used."
@@ -166,6 +170,8 @@ class Memory:
 
         best = max(entries, key=lambda fitting: fitting.priority)
         entry = best.stored.entry
+        has_review_place = bool(entry.place)
+        is_draft = bool(entry.draft)
         if best.rank.is_equal:
             match = Match(entry.source, entry.target, 100, best.stored.file)
         else:
@@ -174,15 +180,18 @@ class Memory:
             translation=best.translation,
             match=match,
             rank=best.rank,
-            has_other_context=not best.likeness.has_same_context and not entry.place,
+            has_other_context=not best.likeness.has_same_context and not has_review_place,
             has_rivals=best.rank.is_equal and any(map(best.is_rival_of, entries)),
             is_part=best.stored.is_part,
-            draft=Draft.parse(entry.draft) if entry.draft else None,
-            shown=entry.shown_checksum if entry.place else "",
+            draft=Draft.parse(entry.draft) if is_draft else None,
+            shown=entry.shown_checksum if has_review_place else "",
         )
 
     def lost_markers(self, text: str) -> list[str]:
-        """Return the markers of fields that a text's newest translation lacks or adds, and that make it unusable."""
+        """Return the field markers, such as `{m1}`, that a text's newest translation lacks or adds.
+
+        The list is empty unless the text has a translation in the memory that can't be adapted to it.
+        """
         if "{" not in text or not MARKER.search(text) or len(text) > MAX_CHARACTERS:
             return []
         newest = self._newest_entry(text)
@@ -197,7 +206,7 @@ class Memory:
         return [near.match for near in self.near_matches(text, count)]
 
     def near_matches(self, text: str, count: int) -> list[NearMatch]:
-        """Return up to `count` near matches, the nearest first. Of pairs with the same words, the latest is taken."""
+        """Return up to `count` near matches, the nearest first. Of equally worded sources, the latest is taken."""
         words = keys_of(text).words
         if not words:
             return []
@@ -221,20 +230,24 @@ class Memory:
 
     def _newest_entry(self, text: str) -> Entry | None:
         for index in reversed(self._all_indexes()):
-            for stored in index.store.with_text(keys_of(text), text, "", ""):
+            for stored in index.store.with_text(keys_of(text), text, context="", place=""):
                 if tidy_source(stored.entry.source) == tidy_source(text):
                     return stored.entry
         return None
 
     def _fitting_entries(self, text: str, context: str, place: str) -> list[_FittingEntry]:
-        """Return the entries with a text's words. If none is equal, add each memory's first that has its template."""
+        """Return the entries that have a text's words, and whose translations can be adapted to it.
+
+        If no entry equals the text, add from each memory the newest adaptable entry with the text's template, which may
+        differ from the text in numbers and placeholders.
+        """
         keys = keys_of(text)
         indexes = self._all_indexes()
         entries: list[_FittingEntry] = []
         for memory_index, index in enumerate(indexes):
             entries += self._adapt(index.store.with_text(keys, text, context, place), memory_index, text, context)
 
-        # An unapproved row of a later review file doesn't undo the correction that an earlier one made in this place.
+        # An unapproved row of a later review file doesn't undo the correction made at this review place before.
         if any(fitting.stored.entry.place and not fitting.stored.entry.draft for fitting in entries):
             entries = [fitting for fitting in entries if not fitting.stored.entry.draft]
 
@@ -246,7 +259,7 @@ class Memory:
     def _adapt(
         self, stored_entries: list[StoredEntry], memory_index: int, text: str, context: str
     ) -> Iterator[_FittingEntry]:
-        """Yield those of one memory's entries whose translations can be adapted to a text."""
+        """Yield the entries, all from one memory, whose translations can be adapted to a text."""
         are_corrections = memory_index == len(self._indexes)
         for stored in stored_entries:
             entry = stored.entry

@@ -7,14 +7,14 @@ from dragoman.protect.spans import find_spans
 from dragoman.text.languages import Languages
 from dragoman.text.sentences import split_sentences
 
-MAX_STRETCH = 1.5  # How far a sentence's ratio of lengths may be from its paragraph's.
+MAX_STRETCH = 1.5  # The factor by which a sentence's target-to-source length ratio may differ from its paragraph's.
 SMOOTHING = 15  # Characters added to both lengths, as a short sentence's length says little.
 
 _INNER_END = re.compile(r"[.!?।؟]\S*\s+\S|[。！？].|\n")  # A quick sign that a text may have several sentences.
 
 
 def sentence_pairs(source: str, target: str, languages: Languages) -> list[Pair]:
-    """Return the pairs of sentences, if both sides have several that agree in number, lengths and spans."""
+    """Return the pairs of sentences, or [] unless the sides have several that agree in number, length and spans."""
     if not (_INNER_END.search(source) and _INNER_END.search(target)):
         return []
     source_language, target_language = languages

@@ -19,7 +19,7 @@ class TextSlot(NamedTuple):
     end: int
     text: str
     role: str  # A span's role, or "number".
-    name: str  # What it is known by in a translation: a number's digits, or else its text.
+    name: str  # The key by which it is found in a translation: a number's digits, or else the slot's text.
     number: Number | None = None
 
 
@@ -44,7 +44,10 @@ def find_slots(text: str, language: str) -> Slots:
 
 
 def _span_slots(text: str, spans: list[Span]) -> list[TextSlot]:
-    """Return a slot for each span. A closing tag is named for its partner, as two links differ only where they open."""
+    """Return a slot for each span.
+
+    A closing tag is named after its opening tag, because the closing tags of two different links look the same.
+    """
     partners = tag_partners(text, spans)
     slots: list[TextSlot] = []
     for index, span in enumerate(spans):

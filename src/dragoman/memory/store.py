@@ -1,4 +1,9 @@
-"""The entries of one memory, in SQLite: a file of the cache, or else RAM."""
+"""The entries of one memory, in SQLite: in a file of the cache, or else in RAM.
+
+An entry may come from a review file, the table in which a person checks a document's translation. Such an entry has a
+review place (`Entry.place`), which is the id of its sentence in that document. If nobody approved it, it is a draft,
+and `Entry.draft` isn't empty.
+"""
 
 import sqlite3
 import threading
@@ -12,9 +17,10 @@ from dragoman.memory.sentence_pairs import sentence_pairs
 from dragoman.text.languages import Languages
 from dragoman.text.lines import tidy_source
 
-MAX_ROWS = 50  # One look-up considers so many rows, the newest first.
+MAX_ROWS = 50  # One look-up considers at most this many rows, the newest first.
 
-# A row's `identity` is the same for the same pair, context and place. Its `source_key` depends on tags and variables,
+# A row's `identity` is the same for the same pair, context and review place.
+# Its `source_key` is a hash of the source with its tags and variables,
 # and its other keys are those of `Keys`. The table `near` has the rows that near matches can find.
 _SCHEMA = """
     PRAGMA temp_store = MEMORY;
@@ -34,7 +40,7 @@ _INSERT_ENTRY = f"""
     REPLACE INTO entries (id, identity, source_key, text_key, template_key, is_part, file, {_ENTRY_COLUMNS})
     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 """
-# A row takes the place of another with the same words, unless that one is newer.
+# A row replaces an existing row with the same words, unless the existing row is newer.
 _INSERT_NEAR = """
     INSERT INTO near VALUES (?, ?, ?) ON CONFLICT (words_key) DO UPDATE SET id = excluded.id
     WHERE (SELECT changed FROM entries WHERE entries.id = near.id) <= ?
@@ -54,7 +60,10 @@ class StoredEntry(NamedTuple):
 
 
 class Store:
-    """A store keeps each pair once, and for near matches only the newest of each source. Threads can share it."""
+    """A store keeps entries as rows. Threads can share it.
+
+    Equal entries share a row. Of the rows whose sources have the same words, near matches find only the newest.
+    """
 
     def __init__(self, path: Path | None = None, is_new: bool = True) -> None:
         """Make a store in a new file, or in RAM if there is no `path`. Unless `is_new`, open a file for reading."""
@@ -74,9 +83,15 @@ class Store:
             self._database.executescript(f"PRAGMA mmap_size = {_MAX_MAPPED_BYTES}")
 
     def add(self, entries: Iterable[Entry], file: str, languages: Languages, supersede: bool = False) -> None:
-        """Add entries, and the sentences of those that have several. One with no date is the newest so far.
+        """Add entries. One entry may be stored as several rows.
 
-        With `supersede`, each takes the place of any that have its source.
+        An entry from a review file gets a row with its review place, which applies only to that sentence of that
+        document. An approved entry gets a row with no review place, which applies to any text. So an approved entry
+        from a review file is stored twice. An approved entry of several sentences also gets a row for each sentence, if
+        its two sides can be paired sentence by sentence.
+
+        An entry with no date gets the latest date seen so far. With `supersede`, each entry first deletes the existing
+        rows that have the same source.
         """
         with self._lock, self._database:
             for entry in entries:
@@ -85,18 +100,20 @@ class Store:
                     entry = entry._replace(changed_at=self._latest_change)
                 if supersede:
                     self._delete(entry.source)
-                if entry.place:  # Any row of a review file serves its own place.
+                is_from_review_file = bool(entry.place)
+                is_approved = not entry.draft
+                if is_from_review_file:
                     self._insert(entry, file)
-                if not entry.draft:  # What is approved serves everywhere.
+                if is_approved:
                     for pair in sentence_pairs(entry.source, entry.target, languages):
                         sentence = Entry(pair.source, pair.target, context=entry.context, changed_at=entry.changed_at)
                         self._insert(sentence, file, is_part=True)
                     self._insert(entry._replace(place=""), file)
 
     def with_text(self, keys: Keys, source: str, context: str, place: str) -> list[StoredEntry]:
-        """Return the rows with the same words: those at this place, and then those with no place.
+        """Return the rows with this text key: first rows at this review place, then rows with no review place.
 
-        In each group, the rows with this very source come first, and then those with this context.
+        In each group, rows with exactly this source come first, and then rows with this context.
         """
         condition = f"text_key = ? AND place = ? ORDER BY source_key = ? DESC, context = ? DESC, {_NEWEST_FIRST}"
         source_key = _source_key(source)
@@ -147,7 +164,7 @@ class Store:
             self._database.execute(f"DELETE FROM {table} WHERE id IN ({ids_query})", values)
 
     def _insert(self, entry: Entry, file: str, is_part: bool = False) -> None:
-        """Add a row in place of any with the same identity, unless that one is newer."""
+        """Add a row. It replaces an existing row with the same identity, unless the existing row is newer."""
         identity = hash_of(f"{entry.source}\0{entry.target}\0{entry.context}\0{entry.place}\0{is_part}")
         twin = self._database.execute("SELECT changed, id FROM entries WHERE identity = ?", [identity]).fetchone()
         if twin:

@@ -16,7 +16,7 @@ def is_all_caps(sentence: str) -> bool:
 
 
 def to_sentence_case(sentence: str) -> str:
-    """Put a sentence in capitals into sentence case, keeping its length. Any other stays as it is."""
+    """Put a sentence in capitals into sentence case, keeping its length. Any other sentence stays as it is."""
     if not is_all_caps(sentence):
         return sentence
     cut = first_letter_index(sentence) + 1

@@ -55,7 +55,7 @@ class Constraints:
         return 0
 
     def has_wrong_placeholders(self, translation: str) -> bool:
-        """Tell whether a translation has placeholders, but not the source's. One with none doesn't count."""
+        """Tell whether a translation has placeholders, but not the source's. Having none at all doesn't count."""
         in_translation = ANY_PLACEHOLDER.findall(translation)
         if not (self.spans and in_translation):
             return False
@@ -65,23 +65,23 @@ class Constraints:
         """Check a translation. Where a term is needed twice and occurs once, the alignment tells which is missing."""
         audit = Audit()
         required_terms = self._required_terms()
-        placeholder_places = self._placeholder_places(translation)
+        placeholder_ranges = self._placeholder_ranges(translation)
         for text in sorted(required_terms, key=len, reverse=True):  # A longer term may hold a shorter one.
             terms = required_terms[text]
             if is_placeholder(terms[0]):
-                places = placeholder_places[text]
+                occurrences = placeholder_ranges[text]
             else:
-                places = list(find_occurrences(text, translation, self.language))
-            # The list is changed in place, so that only the surplus stays in `placeholder_places`.
-            places[:] = [place for place in places if not overlaps_any(place, audit.present)]
-            audit.present += _pair_off(terms, places, alignment)
+                occurrences = list(find_occurrences(text, translation, self.language))
+            # The list is changed in place, so that only the surplus stays in `placeholder_ranges`.
+            occurrences[:] = [occurrence for occurrence in occurrences if not overlaps_any(occurrence, audit.present)]
+            audit.present += _pair_off(terms, occurrences, alignment)
             audit.missing += terms
 
-        for places in placeholder_places.values():
-            audit.surplus += places
-        for place in self._made_up_spans(translation):
-            if not overlaps_any(place, audit.present + audit.surplus):
-                audit.surplus.append(place)
+        for occurrences in placeholder_ranges.values():
+            audit.surplus += occurrences
+        for occurrence in self._made_up_spans(translation):
+            if not overlaps_any(occurrence, audit.present + audit.surplus):
+                audit.surplus.append(occurrence)
         return audit
 
     def _required_terms(self) -> dict[str, list[Term]]:
@@ -94,23 +94,23 @@ class Constraints:
             terms_by_text[term.translation].append(term)
         return terms_by_text
 
-    def _placeholder_places(self, translation: str) -> dict[str, list[Range]]:
-        places: dict[str, list[Range]] = defaultdict(list)
+    def _placeholder_ranges(self, translation: str) -> dict[str, list[Range]]:
+        occurrences: dict[str, list[Range]] = defaultdict(list)
         if self.protected:
             for match in ANY_PLACEHOLDER.finditer(translation):
-                places[match[0]].append(Range(match.start(), match.end()))
-        return places
+                occurrences[match[0]].append(Range(match.start(), match.end()))
+        return occurrences
 
     def _made_up_spans(self, translation: str) -> list[Range]:
         """Return where the model has written a variable, a tag or a masked span, none of which it was shown."""
         if not self.protected:
             return []
-        places: list[Range] = []
+        occurrences: list[Range] = []
         for start, end, role in find_spans(translation):
             is_made_up = role in ("variable", "tag") or any(translation[start:end] == span.text for span in self.spans)
             if is_made_up and start >= len(self.prefix):
-                places.append(Range(start, end))
-        return places
+                occurrences.append(Range(start, end))
+        return occurrences
 
     def separate_placeholders(self, translation: str) -> str:
         """Separate each placeholder from what would change its span, unless the source has it so too.
@@ -132,7 +132,7 @@ class Constraints:
         return translation
 
     def spans_in(self, translation: str) -> list[MaskedSpan]:
-        """Return the span of each placeholder of a sound translation. Unnumbered ones keep the source's order."""
+        """Return the span of each placeholder of a sound translation. Spans like `%s` keep the source's order."""
         # A sentence with more than nine spans uses a placeholder for several.
         spans_by_placeholder: dict[str, deque[MaskedSpan]] = defaultdict(deque)
         for placeholder, span in self.placeholders():
@@ -148,7 +148,7 @@ class Constraints:
         return placed_spans
 
     def is_reordered(self, translation: str) -> bool:
-        """Tell whether variables such as `%s` have changed places, which a program would fill in the old order."""
+        """Tell whether variables such as `%s` are reordered, though a program would fill them in the old order."""
         ordered = {placeholder for placeholder, span in self.placeholders() if span.keeps_order}
         in_source = [placeholder for placeholder in ANY_PLACEHOLDER.findall(self.source) if placeholder in ordered]
         in_translation = [placeholder for placeholder in ANY_PLACEHOLDER.findall(translation) if placeholder in ordered]
@@ -159,28 +159,33 @@ def is_placeholder(term: Term) -> bool:
     return bool(ANY_PLACEHOLDER.match(term.translation))
 
 
-def _pair_off(terms: list[Term], places: list[Range], alignment: Alignment | None) -> list[Range]:
-    """Take a term and a place out of the two lists until one is empty, and return the places taken."""
-    taken_places: list[Range] = []
-    while terms and places:
-        if alignment and len(terms) != len(places):
-            term, place = _likeliest_pair(terms, places, alignment)
+def _pair_off(terms: list[Term], occurrences: list[Range], alignment: Alignment | None) -> list[Range]:
+    """Pair terms with their occurrences in the translation, and return the character ranges that were paired.
+
+    Each pair is removed from the two lists, so the caller is left with the missing terms or the surplus occurrences.
+    """
+    taken_ranges: list[Range] = []
+    while terms and occurrences:
+        if alignment and len(terms) != len(occurrences):
+            term, occurrence = _likeliest_pair(terms, occurrences, alignment)
         else:
             term = terms[0]
-            place = places[0]
+            occurrence = occurrences[0]
         terms.remove(term)
-        places.remove(place)
-        taken_places.append(place)
-    return taken_places
+        occurrences.remove(occurrence)
+        taken_ranges.append(occurrence)
+    return taken_ranges
 
 
-def _likeliest_pair(terms: list[Term], places: list[Range], alignment: Alignment) -> tuple[Term, Range]:
-    """Return the term of the source and the place in the translation that the alignment links most strongly."""
+def _likeliest_pair(terms: list[Term], occurrences: list[Range], alignment: Alignment) -> tuple[Term, Range]:
+    """Return the term of the source and the range of the translation that the alignment links most strongly."""
     shares_by_term = {term: alignment.shares_from(term.start, term.end) for term in terms}
-    word_masks = {place: [overlaps_any(word, [place]) for word in alignment.target] for place in places}
+    word_masks = {
+        occurrence: [overlaps_any(word, [occurrence]) for word in alignment.target] for occurrence in occurrences
+    }
 
     def strength(pair: tuple[Term, Range]) -> float:
-        term, place = pair
-        return float(shares_by_term[term][word_masks[place]].max(initial=0))
+        term, occurrence = pair
+        return float(shares_by_term[term][word_masks[occurrence]].max(initial=0))
 
-    return max(product(terms, places), key=strength)
+    return max(product(terms, occurrences), key=strength)

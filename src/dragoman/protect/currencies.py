@@ -28,7 +28,7 @@ class Currency(NamedTuple):
     start: int
     end: int
     text: str
-    codes: frozenset[str]  # Those that it may mean.
+    codes: frozenset[str]  # The codes of the currencies that it may mean.
 
 
 def currency_edits(
@@ -91,7 +91,7 @@ def _is_sign_or_code(name: str) -> bool:
 
 
 def _neutral_name(currencies: list[Currency]) -> str:
-    """Return a name for what the source calls these that suits any language: its own sign, or else a code."""
+    """Return a name for the source's currency that suits any language: its sign if the source uses one, or a code."""
     first_name = currencies[0].text
     if _is_sign_or_code(first_name):
         return first_name

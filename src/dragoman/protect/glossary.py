@@ -31,7 +31,7 @@ _VERB_START = regex.compile(rf"(?i)(?<=\b(?:(?:you|we|they|I|it) {_MODAL}|we|the
 
 
 class Term(NamedTuple):
-    """A term has its place in a sentence, and the translation that it must get."""
+    """A term is a character range of a sentence, with the translation that it must get."""
 
     start: int
     end: int
@@ -39,7 +39,11 @@ class Term(NamedTuple):
 
 
 class Glossary:
-    """A glossary finds its terms in text: those in lower case in any case, and others as written or in capitals."""
+    """A glossary finds its terms in text.
+
+    A term that is listed in lower case matches in any case. Any other term matches as listed, or in a sentence that is
+    all in capitals.
+    """
 
     def __init__(self, terms: Mapping[str, str], language: str = "und") -> None:
         if len(terms) > MAX_TERMS:
@@ -65,20 +69,20 @@ class Glossary:
         self._max_words = max((stems.count(" ") + 1 for stems in self._terms_by_stems), default=0)
 
     def find(self, sentence: str) -> list[Term]:
-        """Find the terms that are whole words of a tidy sentence, from the left, the longest where several begin."""
+        """Find the terms that are whole words of a tidy sentence, from the left, preferring the longest term."""
         sentence = sentence.replace("’", "'")
-        places = find_words(sentence)
+        word_ranges = find_words(sentence)
         stems: list[str] = []
         if self._terms_by_stems:
-            stems = [stem(sentence[start:end], self._language) for start, end in places]
+            stems = [stem(sentence[start:end], self._language) for start, end in word_ranges]
 
         terms: list[Term] = []
-        for index, place in enumerate(places):
-            if terms and place.start < terms[-1].end:
+        for index, char_range in enumerate(word_ranges):
+            if terms and char_range.start < terms[-1].end:
                 continue
             ahead = slice(index, index + self._max_words)
-            candidates = list(self._find_as_listed(sentence, place.start))
-            candidates += self._find_inflected(sentence, places[ahead], stems[ahead])
+            candidates = list(self._find_as_listed(sentence, char_range.start))
+            candidates += self._find_inflected(sentence, word_ranges[ahead], stems[ahead])
             candidates = [term for term in candidates if not self._is_noun_for_verb(term, sentence)]
             if candidates:
                 terms.append(max(candidates, key=attrgetter("end")))
@@ -86,15 +90,15 @@ class Glossary:
 
     def find_as_typed(self, text: str) -> Iterator[Edit]:
         """Find the terms of a text that may have any spacing and any normal form. No term runs over a line end."""
-        places = find_words(text)
-        tidy_text, tidy_places = tidy_words(text, places)
+        word_ranges = find_words(text)
+        tidy_text, tidy_ranges = tidy_words(text, word_ranges)
         for term in self.find(tidy_text):
-            first_word = bisect_left(tidy_places, term.start, key=attrgetter("start"))
-            last_word = bisect_left(tidy_places, term.end, key=attrgetter("start")) - 1
-            start = places[first_word].start
-            end = places[last_word].end
-            if term.end != tidy_places[last_word].end:  # It ends within a word, before a Korean particle.
-                end = places[last_word].start + term.end - tidy_places[last_word].start
+            first_word = bisect_left(tidy_ranges, term.start, key=attrgetter("start"))
+            last_word = bisect_left(tidy_ranges, term.end, key=attrgetter("start")) - 1
+            start = word_ranges[first_word].start
+            end = word_ranges[last_word].end
+            if term.end != tidy_ranges[last_word].end:  # It ends within a word, before a Korean particle.
+                end = word_ranges[last_word].start + term.end - tidy_ranges[last_word].start
             if "\n" not in text[start:end]:
                 yield Edit(start, end, term.translation)
 
@@ -114,12 +118,12 @@ class Glossary:
             return self._translations_in_capitals.get(text)
         return translation
 
-    def _find_inflected(self, sentence: str, places: list[Range], stems: list[str]) -> Iterator[Term]:
-        """Find the terms of which the first word, the first two words and so on are an inflection."""
+    def _find_inflected(self, sentence: str, word_ranges: list[Range], stems: list[str]) -> Iterator[Term]:
+        """Find the terms that occur inflected at the first of these words, by trying one word, then two, and so on."""
         for last_word, leading_stems in enumerate(accumulate(stems, "{} {}".format)):
             for term in self._terms_by_stems.get(leading_stems, ()):
-                start = places[0].start
-                end = places[last_word].end
+                start = word_ranges[0].start
+                end = word_ranges[last_word].end
                 text = sentence[start:end]
                 is_name = term.islower() and start > 0 and text.istitle()  # As in Bill Gates.
                 listed_form = term.lower() if sentence.isupper() else term
@@ -168,13 +172,13 @@ def find_occurrences(term: str, text: str, language: str = "und") -> Iterator[Ra
         text = text[:first] + term[0] + text[first + 1 :]
 
     exact_starts: set[int] = set()
-    for place in _exact_occurrences(term, text):
-        exact_starts.add(place.start)
-        yield place
+    for char_range in _exact_occurrences(term, text):
+        exact_starts.add(char_range.start)
+        yield char_range
     if has_stemmer(language):
-        for place in _inflected_occurrences(term, text, language):
-            if place.start not in exact_starts:
-                yield place
+        for char_range in _inflected_occurrences(term, text, language):
+            if char_range.start not in exact_starts:
+                yield char_range
 
 
 def _exact_occurrences(term: str, text: str) -> Iterator[Range]:
@@ -190,9 +194,9 @@ def _exact_occurrences(term: str, text: str) -> Iterator[Range]:
 
 def _inflected_occurrences(term: str, text: str, language: str) -> Iterator[Range]:
     listed_words = WORD.findall(term)
-    places = find_words(text)
-    for index in range(len(places) - len(listed_words) + 1):
-        run = places[index : index + len(listed_words)]
+    word_ranges = find_words(text)
+    for index in range(len(word_ranges) - len(listed_words) + 1):
+        run = word_ranges[index : index + len(listed_words)]
         run_words = [text[start:end] for start, end in run]
         if run_words != listed_words and all(map(is_form_of, run_words, listed_words, repeat(language))):
             yield Range(run[0].start, run[-1].end)

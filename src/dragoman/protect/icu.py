@@ -12,7 +12,7 @@ from dragoman.text.plurals import nearest_forms
 
 MAX_BRANCHES = 200
 MAX_CHARACTERS = 20_000
-MAX_DEPTH = 10  # Of choices within choices.
+MAX_DEPTH = 10  # How deeply choices may be nested.
 COUNT = "{#}"  # A plural's #, as a variable that is protected like any other.
 
 _CHOICE_HEAD = re.compile(
@@ -68,7 +68,7 @@ class _Parser:
     def __init__(self, text: str) -> None:
         self._text = text
         self._position = 0
-        self.quotations: list[str] = []  # Each is replaced by a stand-in, and goes back unchanged.
+        self.quotations: list[str] = []  # Each is replaced by a stand-in such as {#0}, and goes back unchanged.
 
     def read_parts(self, in_plural: bool = False, depth: int = 0) -> list[_Part]:
         """Read up to the end of the message or, within a choice, up to the brace that closes the branch."""
@@ -141,7 +141,7 @@ class IcuMessage:
         return self._write(self._root, translations)
 
     def _expand(self, parts: list[_Part], plural: _Choice | None) -> _Fork | _Leaf:
-        """Move the text around each choice into its branches. `plural` is the innermost one around these parts."""
+        """Move the text around each choice into its branches. `plural` is the innermost plural around these parts."""
         for index, part in enumerate(parts):
             if isinstance(part, _Choice):
                 return self._expand_choice(part, before=parts[:index], after=parts[index + 1 :], plural=plural)

@@ -10,7 +10,7 @@ def marker_pattern(letters: str) -> re.Pattern[str]:
     """Return a pattern whose one group is a marker with these letters before its number."""
     return re.compile(
         r"("
-        rf"</?{letters}\d+(?: n=\"%s\")?/?>"  # Formatting: <m1>, </m1> or <m1/>. One with a %s keeps its order.
+        rf"</?{letters}\d+(?: n=\"%s\")?/?>"  # Formatting: <m1>, </m1> or <m1/>. A tag with a %s keeps its order.
         rf"|<(?:br|hr|sup) {letters}\d+/>"  # What acts as that HTML tag does: <br m1/>.
         rf"|\{{:?{letters}\d+\}}"  # A field: {m1}, or {:m1} if it keeps its order.
         r")"
@@ -21,7 +21,7 @@ MARKER = marker_pattern("m+")
 
 
 def without_tags(text: str) -> str:
-    """Return a text without the markers of its formatting. Those of its fields stay, and a break leaves a space."""
+    """Return a text without the markers of its formatting. Field markers stay, and a break leaves a space."""
     return MARKER.sub(_remnant, text)
 
 

@@ -1,7 +1,7 @@
 """Take spans and tags out of a text, so that a model gets plain sentences.
 
 A span that reads as a word leaves a placeholder, which the model translates around as it would a name. A tag or a
-symbol leaves nothing, and its place is remembered. Here a placeholder is one character that Unicode never assigns, so
+symbol leaves nothing, and its position is recorded. Here a placeholder is one character that Unicode never assigns, so
 that no cut or change of case can harm it. The model sees it as X1 to X9.
 """
 
@@ -35,7 +35,7 @@ class MaskedSpan(NamedTuple):
     at: int  # The placeholder's position in the masked text.
     text: str
     translation: str  # The same text, unless it is a quantity or a glossary's term.
-    keeps_order: bool  # A program fills such spans in turn, as it does `%s`, so they mustn't change places.
+    keeps_order: bool  # A program fills such spans in turn, as it does `%s`, so they mustn't be reordered.
 
 
 class Markup(NamedTuple):
@@ -159,7 +159,7 @@ class _Masker:
 
 
 def _filler(name: str, previous_character: str, next_character: str) -> str:
-    """Return what a tag of this name, or a symbol if there is none, leaves to keep the text on its two sides apart."""
+    """Return the space or line end that removed markup leaves, to keep its two sides apart. A symbol has no `name`."""
     if is_block(name):
         return "\n"
     if not previous_character.strip():

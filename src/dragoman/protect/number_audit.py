@@ -3,7 +3,7 @@
 A number is kept if the translation has it in any form that a translator might choose: "zwei" for "2", "15 Uhr" for
 "3 pm", "150만" for "1.5 million". Only what is wrong is changed.
 
-Throughout, `original` is a number of the source, and `written` is one of the translation.
+Throughout, `original` is a number of the source, and `written` is a number of the translation.
 """
 
 import re
@@ -34,7 +34,7 @@ from dragoman.text.edits import Edit
 from dragoman.text.locales import number_format, spellings
 from dragoman.text.words import Range, overlaps_any
 
-MAX_NUMBERS = 200  # So many of a sentence are compared. A model's sentence has far fewer, unless it loops.
+MAX_NUMBERS = 200  # The most numbers that are compared in a sentence. Only a looping translation has more.
 MAX_ASSUMED_SPELLED = 12  # In a language whose words aren't known, a number up to this may be taken to be in words.
 
 _PLAIN_SPACES = str.maketrans(SPACES, " " * len(SPACES))
@@ -54,9 +54,9 @@ class NumberAudit:
 
     edits: list[Edit] = field(default_factory=list)  # The corrections, in order.
     forced: list[str] = field(default_factory=list)  # Numbers that were wrong, and not just in their separators.
-    missing: list[Term] = field(default_factory=list)  # Those that it takes the word alignment to place.
-    added: list[str] = field(default_factory=list)  # Those of the translation that the source doesn't have.
-    doubted: list[str] = field(default_factory=list)  # Those whose unit or sense may have changed, beyond correcting.
+    missing: list[Term] = field(default_factory=list)  # Lost numbers, which need the word alignment to insert.
+    added: list[str] = field(default_factory=list)  # Numbers of the translation that the source doesn't have.
+    doubted: list[str] = field(default_factory=list)  # Numbers whose unit or sense may have changed, uncorrected.
 
 
 def audit_numbers(translation: str, constraints: Constraints, source: str, target: str) -> NumberAudit:
@@ -65,7 +65,7 @@ def audit_numbers(translation: str, constraints: Constraints, source: str, targe
 
 
 def separate_numbers(translation: str, numbers: Sequence[str]) -> str:
-    """Put a comma between a number that was put in and one beside it, which a space alone would join: 18 110."""
+    """Put a comma between a number that was put in and a number beside it, which a space alone would join: 18 110."""
     for number in map(re.escape, numbers):
         space_before = rf"(?<=\d) (?=\d)(?={number})"
         space_after = rf"(?<={number})(?<=\d) (?=\d)"
@@ -92,7 +92,7 @@ class _Auditor:
         self._unpaired_written = list(self._all_written)
 
     def _find_numbers(self, passage: PassageInLanguage, terms: Sequence[Range]) -> list[Number]:
-        """Return the numbers of one side, but for those within a glossary's terms."""
+        """Return the numbers of one side, except numbers within a glossary's terms."""
         numbers = find_numbers(passage.text, passage.language, placeholders="".join(self._masked_numbers))
         return [
             number
@@ -127,7 +127,7 @@ class _Auditor:
                     break
 
     def _force_remaining_pairs(self) -> None:
-        """Take each written number that is left for a slip, and put in its place the original that it is most like."""
+        """Treat the unpaired numbers as slips: each unpaired original replaces the written number most like it."""
         while self._unpaired_originals and self._unpaired_written:
             original = self._unpaired_originals.pop(0)
             written = _most_alike(original, self._unpaired_written)
@@ -157,9 +157,9 @@ class _Auditor:
         return original.scale == written.scale and self._is_as_expected(original, written)
 
     def _correct(self, original: Number, written: Number, keeps_digits: bool = False) -> None:
-        """Give a written number the digits, separators, scale, sign and currency of the one that it translates."""
+        """Give a written number the digits, separators, scale, sign and currency of the original that it translates."""
         written = self._with_copied_scale(original, written)
-        forced_edits: list[Edit] = []  # Those that change its sense, which the user is told of.
+        forced_edits: list[Edit] = []  # Edits that change its sense, which the user is told of.
         if not keeps_digits:
             loses_scale = original.has_sure_scale and not self._has_scale(written, original.scale)
             if loses_scale:
@@ -201,13 +201,13 @@ class _Auditor:
         return written
 
     def _has_scale(self, written: Number, scale: int) -> bool:
-        """Tell whether a number has this scale, or shares that of another, as in "5 bis 10 Millionen"."""
+        """Tell whether a number has this scale, or shares another number's scale, as in "5 bis 10 Millionen"."""
         if written.scale == 1 and any(other.scale == scale for other in self._all_written):
             return True
         return written.scale == scale
 
     def _may_stay(self, original: Number, written: Number) -> bool:
-        """Tell whether a number's digits and separators are right, or as good as those expected."""
+        """Tell whether a number's digits and separators are right, or as good as the expected form."""
         if self._is_as_expected(original, written) or _is_regrouped(original, written):
             return True
         may_be_time = not original.is_quantity and uses_twelve_hour_clock(self._source.text)  # As 10:30 for 10.30am.
@@ -274,7 +274,10 @@ class _Auditor:
         return True
 
     def _find_holder(self, forms: set[str]) -> Number | None:
-        """Return the first written number with one of these among its parts. One that is paired must have others."""
+        """Return the first written number that has one of these forms among its runs of digits.
+
+        A number that is already paired counts only if it also has some other run of digits.
+        """
         for written in self._all_written:
             if " " in written.text:
                 continue

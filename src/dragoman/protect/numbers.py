@@ -220,7 +220,7 @@ def _scale_at(text: str, at: int, format: NumberFormat) -> tuple[str, int]:
 
 
 def _are_parts_of_one(first: Number, second: Number) -> bool:
-    """Tell whether two numbers are the parts of one, as in 1억 5000만."""
+    """Tell whether two numbers are the parts of one larger number, as in 1억 5000만."""
     has_scale_character = len(first.scale_word) == 1 and not first.scale_word.isascii()
     are_adjacent = second.start - first.scale_end <= 1
     return bool(
@@ -239,7 +239,10 @@ def _join_parts(first: Number, second: Number, text: str) -> Number:
 
 
 def _mark_quantities(numbers: list[Number], text: str, format: NumberFormat) -> list[Number]:
-    """Mark the quantities. One with no sign of its own follows its neighbour in a list, as in "1.5 to 2.5 metres"."""
+    """Mark which numbers are quantities.
+
+    A number with no evidence either way gets the verdict of its neighbour in a list, as in "1.5 to 2.5 metres".
+    """
     verdicts = [_is_quantity(number, text, format) for number in numbers]
     listed_with_next: list[int] = []
     for index, (number, next_number) in enumerate(pairwise(numbers)):
@@ -264,7 +267,7 @@ def _mark_quantities(numbers: list[Number], text: str, format: NumberFormat) -> 
 
 
 def _is_quantity(number: Number, text: str, format: NumberFormat) -> bool | None:
-    """Tell a quantity from a label, such as a version or a section. None is for one that could be either."""
+    """Tell a quantity from a label, such as a version or a section. Return None if it could be either."""
     before = text[max(0, number.start - CONTEXT) : number.start]
     after = text[number.end : number.end + CONTEXT]
     if number.is_amount or _MEASURE_AFTER.match(after) or number.has_sure_scale:
@@ -303,7 +306,7 @@ def _is_code_or_time(number: Number, before: str, after: str) -> bool:
 
 
 def _counts_things(number: Number, text: str) -> bool:
-    """Tell whether a number looks like that of "add 2.5 cups", or begins with "0.". Any other sign is stronger."""
+    """Tell whether a number looks like that of "add 2.5 cups", or begins with "0.". This is weak evidence."""
     if number.text.startswith("0."):
         return True
     next_word = _word_of(_WORD_AFTER.match(text, number.end))

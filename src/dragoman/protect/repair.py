@@ -13,9 +13,9 @@ from dragoman.text.edits import Edit, EditedText
 from dragoman.text.lines import tidy
 from dragoman.text.words import UNSPACED, Range, has_letters, overlaps_any
 
-MIN_SHARE = 0.35  # A word gives way to a term if so much of it comes from the term. Otherwise the term is added.
+MIN_SHARE = 0.35  # A word gives way to a term if this share of it is aligned to the term. Otherwise the term is added.
 SPARE_WORDS = 2  # A term may replace this many more words than it has in the source.
-UNSPACED_WORD_LENGTH = 4  # In a script without spaces, each character counts as a word, and so many make a real one.
+UNSPACED_WORD_LENGTH = 4  # In a script without spaces, each character counts as a word, and this many make a real word.
 
 _CLOSING_MARKS = tuple(".,;:!?)]”»。，！？")
 _SENTENCE_ENDS = tuple(".!?。！？")
@@ -42,10 +42,10 @@ class _Repairer:
         self._audit = audit
         self._alignment = alignment
         self._words = alignment.target
-        self._taken_places = [*audit.present, *audit.surplus, Range(0, len(constraints.prefix))]
-        # A word is free to be replaced if it is no punctuation, and is in no place that is taken.
+        self._taken_ranges = [*audit.present, *audit.surplus, Range(0, len(constraints.prefix))]
+        # A word is free to be replaced if it is no punctuation, and is in no range that is taken.
         self._is_free = [
-            not overlaps_any(word, self._taken_places) and translation[word.start].isalnum() for word in self._words
+            not overlaps_any(word, self._taken_ranges) and translation[word.start].isalnum() for word in self._words
         ]
 
     def plan_edits(self) -> list[Edit]:
@@ -54,14 +54,14 @@ class _Repairer:
         terms_to_insert: list[Term] = []
         for term in sorted(self._audit.missing):
             shares = self._alignment.shares_from(term.start, term.end)
-            place = self._take_counterpart(term, shares)
-            if place:
-                edits.append(_replacement(self._translation, place, term.translation))
+            char_range = self._take_counterpart(term, shares)
+            if char_range:
+                edits.append(_replacement(self._translation, char_range, term.translation))
             else:
                 terms_to_insert.append(term)
             if is_placeholder(term):
                 surplus += self._take_stray_digits(shares)
-        edits += [_removal(self._translation, place) for place in surplus]
+        edits += [_removal(self._translation, char_range) for char_range in surplus]
         edits += self._insertions(terms_to_insert)
         return edits
 
@@ -77,23 +77,23 @@ class _Repairer:
             run = range(likeliest, likeliest + 1)
         for index in run:
             self._is_free[index] = False
-        place = Range(self._words[run[0]].start, self._words[run[-1]].end)
-        self._taken_places.append(place)
-        return place
+        char_range = Range(self._words[run[0]].start, self._words[run[-1]].end)
+        self._taken_ranges.append(char_range)
+        return char_range
 
     def _take_stray_digits(self, shares: AlignmentMatrix) -> list[Range]:
         """Claim the numbers that come from a placeholder, and not from the source. A model may write X1 as 1."""
-        places: list[Range] = []
+        digit_ranges: list[Range] = []
         for index, word in enumerate(self._words):
             text = self._translation[word.start : word.end]
             is_stray_number = text.isdigit() and text not in self._constraints.source
             if is_stray_number and self._is_free[index] and shares[index] >= MIN_SHARE / 2:
                 self._is_free[index] = False
-                places.append(word)
-        return places
+                digit_ranges.append(word)
+        return digit_ranges
 
     def _insertions(self, terms: list[Term]) -> list[Edit]:
-        """Put each term between the words that come from before it and those that come from after it."""
+        """Put each term between the words that come from before it and the words from after it."""
         # Cut number n lies before word n, and the last one at the end.
         positions = [word.start for word in self._words] + [len(self._translation)]
         cuts = [cut for cut, position in enumerate(positions) if self._can_insert_at(position)]
@@ -106,7 +106,7 @@ class _Repairer:
         return edits
 
     def _can_insert_at(self, position: int) -> bool:
-        if position < len(self._constraints.prefix) or overlaps_any(Range(position, position), self._taken_places):
+        if position < len(self._constraints.prefix) or overlaps_any(Range(position, position), self._taken_ranges):
             return False
         return _is_between_words(self._translation, position)
 
@@ -146,9 +146,9 @@ def _insertion(translation: str, at: int, term: str) -> Edit:
     return Edit(at, at, term)
 
 
-def _removal(translation: str, place: Range) -> Edit:
+def _removal(translation: str, char_range: Range) -> Edit:
     """Remove a word, with the space before it if a full stop or the like comes next. No two words are joined."""
-    start, end = place
+    start, end = char_range
     particle = _PARTICLE.match(translation, end)
     if particle:
         end = particle.end()
@@ -163,10 +163,10 @@ def _removal(translation: str, place: Range) -> Edit:
     return Edit(start, end, "")
 
 
-def _replacement(translation: str, place: Range, term: str) -> Edit:
+def _replacement(translation: str, char_range: Range, term: str) -> Edit:
     """Put a term in place of some words. It keeps the capital that begins a sentence, and a Korean particle."""
-    old_text = translation[place.start : place.end]
-    if old_text[0].isupper() and not has_letters(translation[: place.start]):
+    old_text = translation[char_range.start : char_range.end]
+    if old_text[0].isupper() and not has_letters(translation[: char_range.start]):
         term = capitalize_term(term)
     particle = korean.particle_form(korean.particle_of(old_text), term)
-    return Edit(place.start, place.end, term + particle)
+    return Edit(char_range.start, char_range.end, term + particle)

@@ -1,9 +1,9 @@
 """Project a text's tags and symbols onto its translation.
 
-Between sentences a place carries over exactly. Within one, the word alignment decides. Each pair of tags is placed
-inside the pair around it and clear of those beside it, so they nest in the translation as they did in the source.
+Between sentences a position carries over exactly. Within a sentence, the word alignment decides. Each pair of tags goes
+inside the pair around it and clear of the pairs beside it, so they nest in the translation as they did in the source.
 
-A cut is a place between the words of a translated sentence, given as the number of words before it.
+A cut is a position between the words of a translated sentence, given as the number of words before it.
 """
 
 import re
@@ -31,25 +31,25 @@ class SplitText:
     sentences: list[Range]
 
     def sentence_around(self, at: int) -> int | None:
-        """Return the number of the sentence that has characters on both sides of this place."""
+        """Return the number of the sentence that has characters on both sides of this position."""
         index = self.next_sentence(at) - 1
         if index >= 0 and at < self.sentences[index].end:
             return index
         return None
 
     def next_sentence(self, at: int) -> int:
-        """Return the number of the first sentence that starts here or later. If none does, that is their count."""
+        """Return the number of the first sentence that starts here or later. If none does, return their count."""
         return bisect_left(self.sentences, Range(at, 0))
 
 
 @dataclass
 class _Node:
-    """A node is a pair of tags with those inside it, or one tag or symbol alone."""
+    """A node is a pair of tags with the nodes inside it, or one tag or symbol alone."""
 
     opening: Markup
     closing: Markup | None = None
     children: list["_Node"] = field(default_factory=list)
-    place: Range = Range(0, 0)  # noqa: RUF009  # In the translation.
+    place: Range = Range(0, 0)  # noqa: RUF009  # Its character range in the translation.
 
     @property
     def start(self) -> int:
@@ -83,13 +83,13 @@ class TagProjection:
         self.has_emptied_pair = False  # Whether a pair that held words in the source has been left with none.
 
     def place(self, marks: Sequence[Markup]) -> list[Markup]:
-        """Return the markup at its places in the target, in the order to write it."""
+        """Return the markup at its positions in the target, in the order to write it."""
         return list(self._place_nodes(_build_trees(marks), room=Range(0, len(self._target.text))))
 
     def _place_nodes(self, nodes: list[_Node], room: Range) -> Iterator[Markup]:
         """Place sibling nodes within `room`, and yield their markup and that of their children.
 
-        Those that reach a sentence's edge go first, in the source's order. The alignment fits the others between them.
+        Nodes that aren't within one sentence go first, in the source's order. The alignment fits the rest between them.
         """
         groups = [_Siblings(sentence, list(group)) for sentence, group in groupby(nodes, self._enclosing_sentence)]
         self._place_in_order([node for group in groups if group.sentence is None for node in group.nodes], room)
@@ -126,7 +126,7 @@ class TagProjection:
             earliest = end
 
     def _project_edge(self, at: int, is_opening: bool) -> int:
-        """Return the place of one end of a node that isn't all inside one sentence."""
+        """Return the target position of one end of a node that isn't all inside one sentence."""
         index = self._source.sentence_around(at)
         if index is None:
             return self._project_in_gap(at)
@@ -142,7 +142,7 @@ class TagProjection:
         return self._target.sentences[index].start + target_offset
 
     def _project_in_gap(self, at: int) -> int:
-        """Return the place in the target of a place between the source's sentences, or at the edge of one."""
+        """Return the target position for a source position that is between sentences, or at the edge of a sentence."""
         index = self._source.next_sentence(at)
         source_gap = _gap_before(self._source, index)
         target_gap = _gap_before(self._target, index)
@@ -166,16 +166,16 @@ class _SentencePlacer:
         offset = self._target_sentence.start
         self._words = [Range(offset + word.start, offset + word.end) for word in alignment.target]
         self._is_free = [room.start <= word.start and word.end <= room.end for word in self._words]
-        self._cuts: set[int] = set()  # Those that lie within the room, and inside no pair that has been placed.
+        self._cuts: set[int] = set()  # The cuts within the room, and inside no pair that has been placed.
         for index, is_free in enumerate(self._is_free):
             if is_free:
                 self._cuts.update((index, index + 1))
-        self._last_cut = 0  # Of the nodes that hold no words, which keep their order.
+        self._last_cut = 0  # The latest cut given to a node that holds no words. Such nodes keep their order.
 
     def place(self, nodes: list[_Node]) -> None:
         """Give each pair a run of words, and then put each node that got none between two words."""
         wordless_nodes: list[_Node] = []
-        for node in sorted(nodes, key=lambda node: node.end - node.start):  # A long one can better give way.
+        for node in sorted(nodes, key=lambda node: node.end - node.start):  # A long pair can better give way.
             run = self._find_run(node)
             if run:
                 self._take_run(node, run)
@@ -243,7 +243,7 @@ class _SentencePlacer:
         return 0 < cut < len(self._words) and self._words[cut - 1].end < self._words[cut].start
 
     def _find_position(self, node: _Node, spaced_cuts: set[int]) -> int:
-        """Return the place of a node that holds no words. If it had a space beside it, it gets one on that side."""
+        """Return the position of a node that holds no words. If it had a space beside it, it gets one on that side."""
         at = node.start
         source_offset = at - self._source_start
         has_space_before = self._source.text[at - 1 : at].isspace()
@@ -272,7 +272,7 @@ class _SentencePlacer:
 
 
 def _build_trees(marks: Sequence[Markup]) -> list[_Node]:
-    """Return the outermost nodes of some markup, with the others nested in them."""
+    """Return the outermost nodes of some markup, with the inner nodes nested in them."""
     roots: list[_Node] = []
     open_pairs: list[_Node] = []
     for mark in marks:
@@ -313,9 +313,9 @@ def _clamp(at: int, room: Range) -> int:
 
 
 def keep_tags_in_order(placed: list[Markup], spans: Sequence[MaskedSpan], source: MaskedText) -> list[Markup]:
-    """Keep a tag such as `<a href="%s">` in order among a text's other `%s`, which have kept theirs.
+    """Keep a tag such as `<a href="%s">` in order among a text's other `%s`, which have kept their order.
 
-    If one has moved, all the markup goes back to its old order, as near to where it was placed as that allows.
+    If such a tag has moved, all the markup goes back to its old order, as near to where it was placed as that allows.
     """
     source_variables = sorted(span.at for span in source.spans if span.keeps_order)
     target_variables = sorted(span.at for span in spans if span.keeps_order)
@@ -331,7 +331,10 @@ def _variables_before(marks: list[Markup], variables: list[int]) -> list[tuple[i
 
 
 def _restore_order(placed: list[Markup], variables_before: dict[int, int], variables: list[int]) -> list[Markup]:
-    """Put markup in the source's order, and move each tag of `variables_before` so that so many come before it."""
+    """Put markup in the source's order, and move each tag after the right number of variables.
+
+    `variables_before` maps a tag's number to how many variables must precede it. `variables` has their positions.
+    """
     marks = sorted(placed, key=lambda mark: mark.number)
     # Going forwards, push each mark past the one before it, and past the variables that must precede it.
     positions: list[int] = []

@@ -27,7 +27,10 @@ def without_padding(digits: str) -> str:
 
 
 def equivalent_digits(part: str, number: Number, source: str, translation: str) -> set[str]:
-    """Return all that a translation may have for one run of digits of a source's number, without padding."""
+    """Return each string of digits, without padding, by which a translation may render `part`.
+
+    `part` is one run of digits of a number in the source, such as the hour of a time.
+    """
     forms = {without_padding(part)}
     previous_character = source[max(0, number.start - 1) : number.start]
 

@@ -62,7 +62,7 @@ class Alignment:
         return best_run
 
     def best_cut(self, at: int, choices: Sequence[int]) -> int:
-        """Choose how many target words go before a place in the source, so that the fewest are on the wrong side."""
+        """Choose how many target words go before a position in the source, so that the fewest are on the wrong side."""
         gain_by_word = self.shares_from(0, at) - _NEUTRAL_SHARE
         gain_by_cut = np.cumsum([0, *gain_by_word])
         return max(choices, key=gain_by_cut.__getitem__)

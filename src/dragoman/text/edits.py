@@ -1,4 +1,4 @@
-"""Edit a text in several places at once."""
+"""Apply several edits to a text at once."""
 
 from bisect import bisect_right
 from collections.abc import Iterable
@@ -16,7 +16,7 @@ class Edit(NamedTuple):
 class EditedText:
     """A text after some edits, which knows where each of its old positions has gone.
 
-    The edits must come in order. Where one overlaps the edit before it, it replaces only what that one left.
+    The edits must come in order. If an edit overlaps the previous edit, it replaces only the characters after it.
     """
 
     def __init__(self, text: str, edits: Iterable[Edit]) -> None:
@@ -39,7 +39,7 @@ class EditedText:
         self.text = "".join(parts) + text[position:]
 
     def place_of(self, start: int, end: int) -> tuple[int, int]:
-        """Return where a word is now, without what was inserted at its edges."""
+        """Return the new character range of an old range, without any text that was inserted at its edges."""
         last = end - 1
         last_length = self._replacement_lengths.get(last, 1)  # A placeholder's one character becomes its whole span.
         return self._new_position(start), self._new_position(last) + last_length

@@ -11,8 +11,8 @@ from dragoman.text.language_tags import TAG
 from dragoman.text.mapped_vocabulary import MappedVocabulary
 from dragoman.text.vocabulary import CONTROL_SYMBOLS, FIXED_PIECES, SPACE_MARK, Vocabulary, train_vocabulary
 
-MIN_COUNT = 3  # A rarer character can't be learned. It is better masked, like any other that the model lacks.
-LETTERS_PER_PIECE = 200  # One longer piece is learned for every so many occurrences of new letters.
+MIN_COUNT = 3  # A rarer character can't be learned. It is better masked, like any character that the model lacks.
+LETTERS_PER_PIECE = 200  # One longer piece is learned per this many occurrences of new letters.
 MAX_LONGER_PIECES = 4000
 
 _NOT_TEXT_CATEGORIES = ("Cc", "Cn", "Cs")  # Unicode's control characters, unassigned code points and surrogates.
@@ -55,7 +55,7 @@ def _learn_longer_pieces(lines: Sequence[str], letters: set[str], piece_count: i
 
 
 def extend_vocabulary(vocabulary: Vocabulary, pieces: Sequence[str]) -> Vocabulary:
-    """Return a vocabulary that has these pieces too. In one of ours, a language's tag takes a reserved id."""
+    """Return a vocabulary that has these pieces too. In our own vocabularies, a language's tag takes a reserved id."""
     if not pieces:
         return vocabulary
     model = ModelProto.FromString(vocabulary.serialized)
@@ -68,7 +68,7 @@ def extend_vocabulary(vocabulary: Vocabulary, pieces: Sequence[str]) -> Vocabula
 
 
 def _add_pieces(model: ModelProto, pieces: Sequence[str], is_mapped: bool) -> None:
-    """Give a SentencePiece model the pieces that it lacks. They score below all its others, in the order given."""
+    """Give a SentencePiece model the pieces that it lacks. They score below its old pieces, in the order given."""
     old_pieces = {entry.piece for entry in model.pieces}
     missing_pieces = [piece for piece in pieces if piece not in old_pieces]
     lowest_score = min(entry.score for entry in model.pieces)

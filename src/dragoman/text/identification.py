@@ -29,7 +29,7 @@ def language_classifier() -> Any:
 
 
 def other_language(texts: Iterable[str], expected: str) -> str | None:
-    """Return the label of the language that most of the texts are in, if hardly any is in the `expected` one."""
+    """Return the label of the language that most of the text is in, if hardly any is in the `expected` language."""
     letters_by_text = {text: sum(map(str.isalpha, text)) for text in texts}
     letter_count = sum(letters_by_text.values())
     expected_label = label_of(expected)

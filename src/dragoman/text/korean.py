@@ -37,7 +37,7 @@ _FINAL_RIEUL = 8  # ㄹ
 _CLOSING_QUOTES = tuple("\"'”’」』)")
 _QUOTATIVE = re.compile(r"(?:이?라[고며는]|이?라면서|하[고며는]|고|며)(?![가-힣])")  # It follows a quotation.
 _DATE_SO_FAR = re.compile(r"(?<!\d)\d{4}\.(?: ?\d\d?\.){0,2} *$")  # "2024.", "2024. 3." or "2024. 3. 5."
-_CONTEXT = 16  # So many characters on each side of a sentence's end are looked at.
+_CONTEXT = 16  # This many characters on each side of a sentence's end are looked at.
 
 
 def particle_of(word: str) -> str:

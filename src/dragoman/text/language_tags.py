@@ -1,4 +1,4 @@
-"""The tokens by which a model of several languages is told which one to write, or is reading."""
+"""The tokens by which a model of several languages is told which language to write, or which it is reading."""
 
 import re
 from collections import Counter
@@ -26,7 +26,10 @@ def tag_language(piece: str) -> str | None:
 
 
 def tagged_languages(pieces: Sequence[str]) -> dict[str, int]:
-    """Return the id of each language's tag, by its usual code. Tags that share that code go by the ones they spell."""
+    """Map each language's usual code to the id of its tag.
+
+    If several tags have the same usual code, each is keyed by the code as the tag itself spells it.
+    """
     usual_codes: dict[int, str] = {}
     for piece_id, piece in enumerate(pieces):
         code = tag_language(piece)

@@ -89,7 +89,7 @@ def _agree_by_script(first: Language, second: Language) -> bool:
 
 
 def closest_codes(asked: str, codes: Iterable[str]) -> list[str]:
-    """Return the codes that best stand for the one asked for. If there are several, it is ambiguous.
+    """Return the codes that best stand for `asked`. If there are several, `asked` is ambiguous.
 
     A variety prefers itself to its bare language, and a bare language prefers its usual script: `zh` finds `zh-hans`.
     """
@@ -124,7 +124,10 @@ def find_side_indexes(codes: Sequence[str], source: str, target: str) -> tuple[l
 
 
 def _indexes_for(codes: Sequence[str], side: str, other_side: str) -> list[int]:
-    """Return the indexes of a side's very code, or else of all codes of its language but the other side's."""
+    """Return the indexes of the codes equal to `side`.
+
+    If there are none, return the indexes of all codes for the same language, except codes equal to `other_side`.
+    """
     exact = [index for index, code in enumerate(codes) if code == side]
     if exact:
         return exact

@@ -39,7 +39,7 @@ def tidy(text: str) -> str:
     A lone CR, a form feed and U+2028 count as spaces. NFC also joins the decomposed Hangul of macOS's file names.
     """
     if "\u00a0" not in text and "\u202f" not in text:
-        return tidy_source(text)  # The same, and several times quicker.
+        return tidy_source(text)  # The result is the same, and several times quicker than the pattern below.
     return _BREAKING_SPACE.sub(" ", unicodedata.normalize("NFC", text)).strip()
 
 
@@ -114,7 +114,7 @@ def stream_blocks(
                 warn(TranslationWarning(WarningKind.NO_LINE_FEED, name))
             lines.append(unfinished_line)
         if lines:
-            _check_length(lines[0], name, line_number)  # The others lie within one block.
+            _check_length(lines[0], name, line_number)  # Later lines lie within one block, so they are short.
             yield [line.removeprefix(BYTE_ORDER_MARK).removesuffix("\r") for line in lines]
             line_number += len(lines)
         _check_length(unfinished_line, name, line_number)

@@ -10,7 +10,7 @@ import regex
 
 from dragoman.text.languages import base_language
 
-# Patterns for whole words, by the languages that they serve. A prefix or an ending that negates has `\w` beside it.
+# Patterns for whole words, by the languages that they apply to. A prefix or an ending that negates has `\w` beside it.
 _NEGATIONS = {
     "en": r"no|not|never|neither|nor|none|nothing|nobody|nowhere|non|without|cannot|\w+n't|unless|except",
     "de": r"nichts?|kein\w*|nie|niemals|niemand\w*|nirgend\w*|weder|ohne|nein|außer",
@@ -50,7 +50,7 @@ _POSITIVE_PREFIXES = ("en", "in", "ex")  # A negative prefix may take the place 
 
 
 def may_differ_in_negation(text: str, other: str, language: str) -> bool:
-    """Tell whether one text has more negations than the other, or has a word of it with a prefix such as un-."""
+    """Tell whether one text has more negations than the other, or negates one of its words with a prefix like un-."""
     text = text.lower().replace("’", "'")
     other = other.lower().replace("’", "'")
     negation = _negation_pattern(base_language(language))
@@ -64,7 +64,7 @@ def may_differ_in_negation(text: str, other: str, language: str) -> bool:
 
 
 def _has_opposite(words: Counter[str], others: Counter[str]) -> bool:
-    """Tell whether a word negates one of the others, as "unsafe" does "safe", and "disable" does "enable"."""
+    """Tell whether a word negates any of `others`, as "unsafe" does "safe", and "disable" does "enable"."""
     stems = set(others)
     for prefix in _POSITIVE_PREFIXES:
         stems.update(word.removeprefix(prefix) for word in others)

@@ -10,7 +10,7 @@ MARKS = re.escape(_MARKS)
 _LONG_RUN = "|".join(f"{mark}(?:[ ]?{mark}){{3,}}+" for mark in map(re.escape, _MARKS))
 _RUN_OF_THREE = (
     r"[_＿…—]{3}"
-    r"|(?<!\S)(?:"  # The others must stand alone.
+    r"|(?<!\S)(?:"  # Three of any other mark must stand alone.
     r"(?<!\S[ ])---|---(?![ ]\S)"  # Three hyphens between words are a dash.
     r"|===|\*\*\*|~~~|\#\#\#|\+\+\+"
     r")(?!\S)"

@@ -66,7 +66,7 @@ def split_sentences(text: str, language: str, fits: Callable[[str], bool], split
 
 
 def sentences_of(text: str, language: str) -> list[str]:
-    """Return a tidy text's sentences, however long. What has no letters stays with them, but for a list's marker."""
+    """Return a tidy text's sentences, however long. Gaps stay attached to them, except a list's marker."""
     split_text = split_sentences(text, language, fits=lambda _: True)
     if not split_text.sentences:
         return [text]
@@ -85,16 +85,16 @@ def join_sentences(sentences: Iterable[str], language: str) -> str:
 
 
 def list_marker_places(text: str, language: str) -> set[int]:
-    """Return the places of the characters that `split_sentences` leaves out as the markers of lists."""
+    """Return the indexes of the characters that `split_sentences` leaves out as the markers of lists."""
     dividers = list(_DIVIDER.finditer(text))
     line_starts = [0] + [divider.end() for divider in dividers]
     line_ends = [divider.start() for divider in dividers] + [len(text)]
-    places: set[int] = set()
+    positions: set[int] = set()
     for start, end in zip(line_starts, line_ends, strict=True):
         marker = _list_marker(language).match(text, start, end)
         if marker:
-            places.update(range(marker.start(), marker.end()))
-    return places
+            positions.update(range(marker.start(), marker.end()))
+    return positions
 
 
 def _sentence_separator(language: str) -> str:
@@ -150,7 +150,7 @@ def _sentence_ends(line: str, language: str) -> Iterator[int]:
         finished_sentences = sentencex.segment(language, line[start:stop])[:-1]
         ends = [start + length for length in accumulate(map(len, finished_sentences))]
         yield from ends
-        # The next window begins with the unfinished sentence, unless that would read half of this one again.
+        # The next window begins with the unfinished sentence, unless that would read half of this window again.
         start = stop
         if ends and stop < len(line) and stop - ends[-1] < WINDOW_CHARACTERS // 2:
             start = ends[-1]
@@ -165,11 +165,11 @@ def cut_to_fit(text: str, fits: Callable[[str], bool]) -> list[str]:
 
 
 def _best_cut(text: str) -> int:
-    """Return a place near the middle of a text: after a clause if possible, or else between words."""
+    """Return a position near the middle of a text: after a clause if possible, or else between words."""
     middle = len(text) // 2
     reach = min(middle, MAX_CHARACTERS) // 2
     for pattern in (_CLAUSE_END, _SPACES):
-        places = [match.end() for match in pattern.finditer(text, middle - reach, middle + reach)]
-        if places:
-            return min(places, key=lambda place: abs(place - middle))
+        positions = [match.end() for match in pattern.finditer(text, middle - reach, middle + reach)]
+        if positions:
+            return min(positions, key=lambda position: abs(position - middle))
     return middle

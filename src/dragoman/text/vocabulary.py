@@ -23,7 +23,7 @@ FIRST_TAG = 3
 CONTROL_SYMBOLS = [f"<control{index}>" for index in range(5)]  # Reserved for tags. No text encodes to them.
 FIXED_PIECES = FIRST_TAG + len(CONTROL_SYMBOLS) + 256  # Every byte has a piece, so no character is unknown.
 
-SAMPLE_LINES = 1_000_000  # The most that a vocabulary is learned from.
+SAMPLE_LINES = 1_000_000  # The most lines that a vocabulary is learned from.
 MAX_SAMPLE_BYTES = 4192  # SentencePiece silently skips longer lines.
 SPACE_MARK = "▁"  # How a piece writes a space.
 
@@ -133,7 +133,10 @@ class Vocabulary:
 
     @property
     def banned_in_search(self) -> list[int]:
-        """Return the banned ids but for the unknown token, if the model has learned to write it for a letter."""
+        """Return the banned ids, except the unknown token if the vocabulary can't spell in bytes.
+
+        A model with such a vocabulary has learned to write the unknown token for a letter that it lacks.
+        """
         return [piece_id for piece_id in self.banned_ids if piece_id != UNKNOWN or self.spells_in_bytes]
 
     @cached_property

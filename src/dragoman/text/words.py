@@ -25,25 +25,25 @@ def find_words(text: str) -> list[Range]:
     return [Range(*match.span()) for match in WORD.finditer(text)]
 
 
-def tidy_words(text: str, places: list[Range], spell: Callable[[str], str] = str) -> tuple[str, list[Range]]:
-    """Return the text as a model reads it, in NFC with single spaces, and the new places of its words.
+def tidy_words(text: str, word_ranges: list[Range], spell: Callable[[str], str] = str) -> tuple[str, list[Range]]:
+    """Return the text as a model reads it, in NFC with single spaces, and the new character ranges of its words.
 
-    `places` are the text's words, and `spell` can change how each is written.
+    `word_ranges` locates the text's words, and `spell` can change how each word is written.
     """
     parts: list[str] = []
-    new_places: list[Range] = []
+    new_ranges: list[Range] = []
     length = 0
     previous_end = len(text)  # So that no space comes before the first word.
-    for start, end in places:
+    for start, end in word_ranges:
         if start > previous_end:
             parts.append(" ")
             length += 1
         word = unicodedata.normalize("NFC", spell(text[start:end]))
         parts.append(word)
-        new_places.append(Range(length, length + len(word)))
+        new_ranges.append(Range(length, length + len(word)))
         length += len(word)
         previous_end = end
-    return "".join(parts), new_places
+    return "".join(parts), new_ranges
 
 
 def has_letters(text: str) -> bool:
@@ -58,6 +58,6 @@ def first_letter_index(text: str) -> int:
     return 0
 
 
-def overlaps_any(place: Range, others: Iterable[Range]) -> bool:
-    """Tell whether a range overlaps any of the others. An empty one does if it lies strictly inside another."""
-    return any(other.start < place.end and place.start < other.end for other in others)
+def overlaps_any(char_range: Range, others: Iterable[Range]) -> bool:
+    """Tell whether a range overlaps any of `others`. An empty range does if it lies strictly inside another."""
+    return any(other.start < char_range.end and char_range.start < other.end for other in others)

@@ -35,6 +35,7 @@ def check_copies(sentences: Sequence[Sentence], model: LoadedModel, config: Sear
 
     results = model.backend.translate(requests, replace(config, n_best=1, sampling=None))
     unguided = [_words(hypotheses[0].ids, model.vocabularies.target) for hypotheses in results]
+    # The results alternate: the example's source, then the sentence, each translated without guidance.
     for (index, example), of_example, of_sentence in zip(
         copied_examples.items(), unguided[0::2], unguided[1::2], strict=True
     ):
@@ -46,7 +47,10 @@ def check_copies(sentences: Sequence[Sentence], model: LoadedModel, config: Sear
 
 
 def _copied_example(sentence: Sentence, model: LoadedModel) -> Example | None:
-    """Return the nearest example that the best candidate repeats, unless one that it repeats has the source's words."""
+    """Return the nearest example whose translation the best candidate repeats word for word.
+
+    Return None if there is no such example, or if any repeated example has the same source words as the sentence.
+    """
     if not sentence.request.examples:
         return None
     vocabulary = model.vocabularies.target

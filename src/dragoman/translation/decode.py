@@ -20,11 +20,11 @@ from dragoman.warnings import TranslationWarning, WarningKind
 
 class _SearchResult(NamedTuple):
     hypotheses: Sequence[Hypothesis]
-    has_looped: bool = False  # The first search looped, and these are from a second.
+    has_looped: bool = False  # The first search looped, and these hypotheses are from a second search.
 
 
 def decode(sentences: Sequence[Sentence], model: LoadedModel, config: SearchConfig, guard: bool) -> list[Sentence]:
-    """Search for each sentence's translations. With `guard`, one that loops is searched again with repeats banned."""
+    """Search for each sentence's translations. With `guard`, a search that loops is redone with repeats banned."""
     requests = []
     sentence_indexes = []
     for index, sentence in enumerate(sentences):

@@ -15,7 +15,11 @@ from dragoman.translation.split import split
 
 
 class SegmentJob(NamedTuple):
-    """A segment goes to the translator with markers for its codes, or as it was typed if all of that is approved."""
+    """A job is a segment with the text that the translator is given for it.
+
+    Usually that is its coded text, in which markers such as `<m1>` stand for the inline codes. A message whose whole
+    text has an approved translation goes as it was typed in its file.
+    """
 
     segment: Segment[Any]
     source: SourceText
@@ -23,7 +27,7 @@ class SegmentJob(NamedTuple):
 
     @property
     def query(self) -> SourceText:
-        """Return the source with only what can change its translation, so that more sources are equal."""
+        """Return the source without the fields that can't change its translation, so that more duplicates are found."""
         memory = self.source.memory
         if not memory:
             return SourceText(self.source.text)
@@ -33,7 +37,7 @@ class SegmentJob(NamedTuple):
 
 
 def plan_jobs(document: Document[Any, Any], user_memory: Memory, for_review: bool) -> list[SegmentJob]:
-    """Return a job for each segment, except those that have no words and those whose earlier translation stays."""
+    """Return a job for each segment, unless the segment has no words or its earlier translation stays."""
     memory = _with_approved_translations(user_memory, document)
     coded_texts = [CodedText(segment) for segment in document.segments]
     places = _review_places(document, coded_texts)
@@ -63,7 +67,7 @@ def _with_approved_translations(memory: Memory, document: Document[Any, Any]) ->
 
 
 def _review_places(document: Document[Any, Any], coded_texts: list[CodedText[Any]]) -> list[str]:
-    """Return the place by which a review file knows each segment."""
+    """Return each segment's review place, which is its id in a review file."""
     if not document.all_keys:
         return places_of([coded_text.text for coded_text in coded_texts])
     key = document_key(document.all_keys)

@@ -55,10 +55,10 @@ class TranslatedDocument:
 
     document: Document[Any, Any]
     reports: list[SegmentReport] = field(default_factory=list)  # One for each segment that was attempted, by line.
-    warnings: list[DocumentWarning] = field(default_factory=list)  # Those of the whole document and of its segments.
+    warnings: list[DocumentWarning] = field(default_factory=list)  # About the whole document and its segments.
     count: ReviewCount = field(default_factory=ReviewCount)
     rows: list[ReviewRow] = field(default_factory=list)  # Empty unless they were asked for.
-    replaced_count: int = 0  # How many earlier translations of ours have given way to different ones.
+    replaced_count: int = 0  # How many earlier translations of ours were replaced by different translations.
 
     @property
     def translated_count(self) -> int:
@@ -83,7 +83,7 @@ def translate_documents(
 ) -> list[TranslatedDocument]:
     """Translate several documents in shared batches. Equal texts are translated once.
 
-    With `for_review`, each gets the rows of a review file, and the model's earlier translations in it are made again.
+    With `for_review`, each document gets rows for a review file, and the model's earlier translations are redone.
     """
     jobs_of_documents = [plan_jobs(document, translator.memory, for_review) for document in documents]
     queries = []
@@ -149,7 +149,11 @@ def _fill_segment(job: SegmentJob, translation: Translation) -> tuple[Segment[An
 
 
 def _with_own_spaces(source: str, translation: Translation) -> str:
-    """Return an approved translation. If even the spaces around its source are the same, it keeps those around it."""
+    """Return a translation's text.
+
+    If it is an approved translation of exactly this source, spaces included, it keeps its own leading and trailing
+    spaces.
+    """
     match = translation.match
     if match and match.source == source and match.target.strip() == translation.text.strip():
         return match.target
@@ -182,7 +186,7 @@ def _provenance(translation: Translation) -> Provenance:
 
 
 def _mean_similarity(translation: Translation) -> int:
-    """Return the similarity of the sentences' matches, weighted by their lengths. No match counts as 0."""
+    """Return the matches' mean similarity, weighted by sentence length. An unmatched sentence counts as 0."""
     total_length = 0
     weighted_sum = 0
     for sentence in translation.sentences:

@@ -20,8 +20,8 @@ from dragoman.translation.familiarity import shares_unfamiliar_word
 from dragoman.translation.letters import source_ids, without_invisibles
 from dragoman.translation.sentence import Sentence
 
-MIN_SIMILARITY = 30  # A match that is less similar never guides.
-MARGIN = 15  # A match that is this much less similar than the nearest adds more time than quality.
+MIN_SIMILARITY = 30  # In percent. A match that is less similar never guides.
+MARGIN = 15  # A match that is over this many points less similar than the nearest adds more time than quality.
 CLOSE_SIMILARITY = 75  # A match that is this similar guides whichever words it shares.
 
 
@@ -36,7 +36,7 @@ def examples_for(sentence: Sentence, model: LoadedModel, protected: bool) -> lis
     for near in sentence.matches:
         if near.match.similarity < min_similarity or not _may_know_better(near, sentence, model):
             continue
-        # A match that differs in a negation would talk the model out of it, or into it.
+        # A match that differs in a negation could make the model drop a negation, or add one.
         if may_differ_in_negation(text, without_markup(near.match.source), model.direction.source):
             continue
         example = _encode(near.match, model, protected)
@@ -46,7 +46,7 @@ def examples_for(sentence: Sentence, model: LoadedModel, protected: bool) -> lis
 
 
 def _may_know_better(near: NearMatch, sentence: Sentence, model: LoadedModel) -> bool:
-    """Tell whether a match may teach the model anything. A weak one that shares only words like "a man in" doesn't.
+    """Tell whether a match may teach the model anything. A weak match on words like "a man in" doesn't.
 
     A correction always may. So may any match for a published model, whose familiar words are unknown.
     """

@@ -13,7 +13,7 @@ import regex
 from dragoman.text.words import UNSPACED
 
 SAMPLE_SENTENCES = 100_000  # The most sentences of a corpus that are read.
-SMOOTHING = 10  # Every sentence counts as having this many more familiar words, as a short one says little.
+SMOOTHING = 10  # Every sentence counts as having this many more familiar words, as a short sentence says little.
 MIN_SENTENCES = 5  # A word or pair is recorded only if this many different sentences hold it.
 
 _WORD = regex.compile(rf"[\p{{L}}\p{{M}}--[{UNSPACED}]]+|[{UNSPACED}]", regex.VERSION1)
@@ -29,7 +29,7 @@ def familiar_hashes(sentences: Iterable[str]) -> frozenset[int]:
 
 
 def unfamiliar_share(sentence: str, familiar: frozenset[int]) -> float:
-    """Return the share of a sentence's words and word pairs that aren't among the familiar ones."""
+    """Return the share of a sentence's words and word pairs that aren't in `familiar`."""
     hashes = _hashes(sentence)
     unfamiliar = [word_hash for word_hash in hashes if word_hash not in familiar]
     return len(unfamiliar) / (len(hashes) + SMOOTHING)

@@ -1,7 +1,8 @@
-"""The stage `fit`, which suits a paragraph's sentences to the model. Those with an approved translation are left alone.
+"""The stage `fit`, which suits a paragraph's sentences to the model. Matched sentences are left alone.
 
 Words that the model can't read are masked, so that they are carried past it, and so are glossary terms that hold a
 span. A sentence that is longer than the model takes is cut into parts, each of which has the sentence's near matches.
+A matched sentence is a sentence with an approved translation.
 """
 
 import re
@@ -77,12 +78,12 @@ def _outside_matches(spans: Iterable[Span], paragraph: Paragraph) -> list[Span]:
         return []
     unmasked = _unmask(paragraph.masked)
     matched = []
-    for sentence, place in zip(paragraph.sentences, paragraph.places, strict=True):
+    for sentence, char_range in zip(paragraph.sentences, paragraph.places, strict=True):
         if sentence.is_matched:
-            matched.append(Range(*unmasked.place_of(*place)))
+            matched.append(Range(*unmasked.place_of(*char_range)))
 
     def is_outside(span: Span) -> bool:
-        following = bisect_right(matched, span.start, key=lambda place: place.end)
+        following = bisect_right(matched, span.start, key=lambda char_range: char_range.end)
         return following == len(matched) or span.end <= matched[following].start
 
     return list(filter(is_outside, spans))
@@ -93,7 +94,7 @@ def _add_spans(
 ) -> tuple[list[Span], list[Span]]:
     """Add spans to a sorted list. Return the new list, and the spans that were added.
 
-    A new span replaces the old ones that it encloses. One that overlaps an old span only in part is left out.
+    A new span replaces the old spans that it encloses. A span that overlaps an old span only in part is left out.
     """
     all_spans = []
     added = []
@@ -119,7 +120,7 @@ def _may_replace(candidate: Span, overlapped: list[Span], only_around_spans: boo
 
 
 def _with_masking(paragraph: Paragraph, spans: list[Span], masked: MaskedText) -> Paragraph:
-    """Return a paragraph with more of its text masked, and each of its sentences moved to its new place.
+    """Return a paragraph with more of its text masked, and each of its sentences given its new character range.
 
     A sentence that has no letters left becomes part of a gap. In the rare case that a matched sentence takes in a
     neighbour's span or tag, its approved translation would lose that, so the match only guides it.
@@ -127,42 +128,45 @@ def _with_masking(paragraph: Paragraph, spans: list[Span], masked: MaskedText) -
     remasked = replace(paragraph, spans=spans, masked=masked)
     sentences = []
     places = []
-    for index, place in _move_places(paragraph, masked).items():
+    for index, char_range in _move_sentence_ranges(paragraph, masked).items():
         sentence = paragraph.sentences[index]
-        if sentence.is_matched and remasked.text_at(place) == paragraph.text_at(paragraph.places[index]):
+        if sentence.is_matched and remasked.text_at(char_range) == paragraph.text_at(paragraph.places[index]):
             sentences.append(sentence)
-            places.append(place)
-        elif has_letters(masked.text[place.start : place.end]):
-            sentences.append(replace(sentence_at(masked, place), matches=sentence.matches))
-            places.append(place)
+            places.append(char_range)
+        elif has_letters(masked.text[char_range.start : char_range.end]):
+            sentences.append(replace(sentence_at(masked, char_range), matches=sentence.matches))
+            places.append(char_range)
     return replace(remasked, places=places, sentences=sentences)
 
 
-def _move_places(paragraph: Paragraph, masked: MaskedText) -> dict[int, Range]:
-    """Return each sentence's place in a new masking, by its index. Two that a new span runs across become one."""
+def _move_sentence_ranges(paragraph: Paragraph, masked: MaskedText) -> dict[int, Range]:
+    """Map each sentence's index to its character range in a new masking of the text.
+
+    If a new span runs across two sentences, they are merged under the first sentence's index.
+    """
     old_unmasked = _unmask(paragraph.masked)
     new_unmasked = _unmask(masked)
     places: dict[int, Range] = {}
     previous = None
-    for index, old_place in enumerate(paragraph.places):
-        place = _masked_place(Range(*old_unmasked.place_of(*old_place)), masked, new_unmasked)
-        if previous is not None and place.start < places[previous].end:
-            places[previous] = Range(places[previous].start, place.end)
+    for index, old_range in enumerate(paragraph.places):
+        char_range = _masked_range(Range(*old_unmasked.place_of(*old_range)), masked, new_unmasked)
+        if previous is not None and char_range.start < places[previous].end:
+            places[previous] = Range(places[previous].start, char_range.end)
         else:
-            places[index] = place
+            places[index] = char_range
             previous = index
     return places
 
 
-def _masked_place(place: Range, masked: MaskedText, unmasked: EditedText) -> Range:
+def _masked_range(char_range: Range, masked: MaskedText, unmasked: EditedText) -> Range:
     """Return where a part of the original text lies in the masked text, less any spaces at its edges."""
     positions = range(len(masked.text))
 
-    def original_place(position: int) -> Range:
+    def original_range(position: int) -> Range:
         return Range(*unmasked.place_of(position, position + 1))
 
-    start = bisect_right(positions, place.start, key=lambda position: original_place(position).end)
-    end = bisect_left(positions, place.end, key=lambda position: original_place(position).start)
+    start = bisect_right(positions, char_range.start, key=lambda position: original_range(position).end)
+    end = bisect_left(positions, char_range.end, key=lambda position: original_range(position).start)
     return _without_edge_spaces(masked.text, Range(start, end))
 
 
@@ -178,16 +182,16 @@ def _cut_long_sentences(paragraph: Paragraph, model: LoadedModel, protect: bool)
     sentences = []
     places = []
     was_cut = False
-    for sentence, place in zip(paragraph.sentences, paragraph.places, strict=True):
-        text = paragraph.masked.text[place.start : place.end]
+    for sentence, char_range in zip(paragraph.sentences, paragraph.places, strict=True):
+        text = paragraph.masked.text[char_range.start : char_range.end]
         if sentence.is_matched or fits(text):
             sentences.append(sentence)
-            places.append(place)
+            places.append(char_range)
             continue
         was_cut = True
-        for part_place in _places_of_parts(paragraph.masked.text, place, fits):
-            sentences.append(replace(sentence_at(paragraph.masked, part_place), matches=sentence.matches))
-            places.append(part_place)
+        for part_range in _ranges_of_parts(paragraph.masked.text, char_range, fits):
+            sentences.append(replace(sentence_at(paragraph.masked, part_range), matches=sentence.matches))
+            places.append(part_range)
 
     if not was_cut:
         return paragraph
@@ -195,20 +199,20 @@ def _cut_long_sentences(paragraph: Paragraph, model: LoadedModel, protect: bool)
     return replace(paragraph, sentences=sentences, places=places)
 
 
-def _places_of_parts(text: str, place: Range, fits: Callable[[str], bool]) -> list[Range]:
-    """Cut the sentence at a place in a text, and return the places of those of its parts that have letters."""
+def _ranges_of_parts(text: str, char_range: Range, fits: Callable[[str], bool]) -> list[Range]:
+    """Cut the sentence in this range of a text into parts that fit, and return the ranges of the parts with letters."""
     places = []
-    start = place.start
-    for part in cut_to_fit(text[place.start : place.end], fits):
+    start = char_range.start
+    for part in cut_to_fit(text[char_range.start : char_range.end], fits):
         if has_letters(part):
             places.append(_without_edge_spaces(text, Range(start, start + len(part))))
         start += len(part)
     return places
 
 
-def _without_edge_spaces(text: str, place: Range) -> Range:
-    part = text[place.start : place.end]
-    start = place.end - len(part.lstrip())
+def _without_edge_spaces(text: str, char_range: Range) -> Range:
+    part = text[char_range.start : char_range.end]
+    start = char_range.end - len(part.lstrip())
     return Range(start, start + len(part.strip()))
 
 

@@ -98,7 +98,7 @@ def restore_spelling(translation: str, source: str, model: LoadedModel) -> str:
 
 
 def _forms_of_lacking_characters(text: str, model: LoadedModel) -> dict[str, str | None]:
-    """Return the nearest form of each of a text's characters that the model lacks, or None where there is none."""
+    """Return the nearest form of each of a text's characters that the model lacks, or None if it has no such form."""
     vocabulary = model.vocabularies.source
     language = model.direction.source
     forms = {}

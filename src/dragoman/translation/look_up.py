@@ -20,7 +20,7 @@ from dragoman.translation.sentence import Candidate, Sentence
 from dragoman.translation.source_text import SourceText
 from dragoman.warnings import TranslationWarning, WarningKind
 
-NEAR_MATCHES = 4  # The most that one sentence gets.
+NEAR_MATCHES = 4  # The most near matches that one sentence gets.
 DOUBTED_CONFIDENCE = 90  # The confidence of an approved translation that comes with a warning.
 
 
@@ -45,7 +45,7 @@ class ExactMatches(NamedTuple):
 def look_up(
     paragraph: Paragraph, source: SourceText, memory: Memory, glossary: Glossary | None, prefix: str = ""
 ) -> Paragraph:
-    """Give a paragraph its approved translation, or else give each sentence its own or its near matches."""
+    """Give a paragraph its approved translation, or else give each sentence its exact match or near matches."""
     texts = paragraph.sentence_texts()
     matches = exact_matches(source, texts, memory, prefix)
     if matches.winning_whole:

@@ -6,14 +6,14 @@ from dragoman.inference.requests import Hypothesis, Request
 from dragoman.storage.tokenizers import Vocabularies
 from dragoman.text.vocabulary import Vocabulary
 
-REPEATS = 4  # This many of one phrase in a row are a loop.
+REPEATS = 4  # A phrase that occurs this many times in a row is a loop.
 REPEATS_IF_UNENDED = 2  # Fewer are enough in a translation that ran on to its length limit.
 LONGEST_PHRASE = 64  # In tokens.
-NO_REPEAT = 3  # In the second search, no run of this many tokens may come twice.
+NO_REPEAT = 3  # In the second search, no run of this many tokens may occur twice.
 
 
 def is_loop(hypothesis: Hypothesis, request: Request, vocabularies: Vocabularies) -> bool:
-    """Tell whether a phrase with letters comes too often in a row, where none does in the source."""
+    """Tell whether a phrase with letters occurs too often in a row, while the source repeats no such phrase."""
     times = REPEATS_IF_UNENDED if hypothesis.hit_limit else REPEATS
     written = hypothesis.ids[len(request.prefix) :]
     if not _repeats_words(written, times, vocabularies.target):
@@ -27,7 +27,7 @@ def _repeats_words(ids: Sequence[int], times: int, vocabulary: Vocabulary) -> bo
 
 
 def repeated_phrases(ids: Sequence[int], times: int) -> list[Sequence[int]]:
-    """Return a phrase from each place where one comes `times` in a row."""
+    """Return the repeated phrase for each stretch of `ids` in which a phrase occurs `times` times in a row."""
     phrases = []
     for length in range(1, min(LONGEST_PHRASE, len(ids) // times) + 1):
         streak = 0  # How many tokens in a row have equalled the token one phrase before.

@@ -54,7 +54,7 @@ def find_lost_letters(
 def _complete_word(
     word: str, before: str, source_words: list[str], source_ids: list[int], model: LoadedModel
 ) -> tuple[str, bool]:
-    """Return a word with its lost letters, and whether those are sure. `before` is the translation up to it."""
+    """Return a word with its lost letters, and whether those letters are sure. `before` is the translation up to it."""
     copied = _find_in_source(word, source_words, model.vocabularies.target)
     if copied:
         return copied, True
@@ -65,7 +65,7 @@ def _complete_word(
 
 
 def _find_in_source(word: str, source_words: list[str], vocabulary: Vocabulary) -> str | None:
-    """Return the source's word that this one is a copy of, if there is one."""
+    """Return the source word of which `word` is a copy, if there is one."""
     if word == LOST:
         return None
     pattern = re.compile(re.escape(word).replace(LOST, ".{1,2}"))
@@ -109,7 +109,7 @@ def _possible_letters(word: str, counts: Counter[str], vocabulary: Vocabulary) -
         for letter in counts
         if not (vocabulary.has_character(letter) and vocabulary.has_character(_capital(letter, word)))
     ]
-    # A letter with no small form in the vocabulary is scored in its ASCII form, which would flatter a rare one.
+    # A letter with no small form in the vocabulary is scored in its ASCII form, which would flatter a rare letter.
     likely = [
         letter
         for letter in lacking
@@ -130,6 +130,6 @@ def _capital(letter: str, word: str) -> str:
 
 
 def _longest_piece_with(letter: str, word: str, vocabulary: Vocabulary) -> int:
-    """Return the length of the word's longest piece with this letter. A long one, like "öffentlich", speaks for it."""
+    """Return the length of the word's longest piece with this letter. A long piece is evidence for the letter."""
     pieces = [vocabulary.pieces[index] for index in vocabulary.encode(word.lower().replace(LOST, letter))]
     return max((len(piece) for piece in pieces if letter in piece), default=0)

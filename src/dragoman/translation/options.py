@@ -14,7 +14,7 @@ _SAMPLING_OPTIONS = ("temperature", "top_k", "top_p", "seed")
 
 
 def complete_options(options: TranslationOptions) -> TranslationOptions:
-    """Check the options that were given, and add the defaults of the others."""
+    """Check the options that were given, and add the defaults of the missing options."""
     try:
         return _ADAPTER.validate_python(with_defaults(TranslationOptions, options))
     except ValidationError as error:

@@ -19,7 +19,7 @@ class Paragraph:
     text: str  # As it was given.
     spans: list[Span]  # The spans of `text` that are masked.
     masked: MaskedText
-    places: list[Range]  # Where each sentence lies in the masked text.
+    places: list[Range]  # Each sentence's character range in the masked text.
     sentences: list[Sentence]
     warnings: list[TranslationWarning] = field(default_factory=list)  # They are about the text as a whole.
     is_matched: bool = False  # The whole text has an approved translation, which is its one sentence's candidate.
@@ -30,67 +30,77 @@ class Paragraph:
 
     @property
     def gap_places(self) -> list[Range]:
-        """Return where the masked text lies before the first sentence, between each two, and after the last."""
+        """Return the masked text's ranges before the first sentence, between sentences, and after the last."""
         return gaps_between(self.places, len(self.masked.text))
 
     def sentence_texts(self) -> list[str]:
-        """Return each sentence as a memory has it."""
-        return [self.text_at(place) for place in self.places]
+        """Return each sentence unmasked, which is the form in which a memory stores it."""
+        return [self.text_at(sentence_range) for sentence_range in self.places]
 
-    def text_at(self, place: Range) -> str:
-        """Return the sentence at a place, with its spans and its own markup put back."""
-        markup = [mark._replace(at=mark.at - place.start) for mark in self.markup_of(place)]
-        masked_sentence = self.masked.text[place.start : place.end]
-        return unmask(masked_sentence, spans_in(self.masked, place), markup).text
+    def text_at(self, sentence_range: Range) -> str:
+        """Return the sentence in this range of the masked text, with its spans and its own markup put back."""
+        markup = [mark._replace(at=mark.at - sentence_range.start) for mark in self.markup_of(sentence_range)]
+        masked_sentence = self.masked.text[sentence_range.start : sentence_range.end]
+        return unmask(masked_sentence, spans_in(self.masked, sentence_range), markup).text
 
-    def markup_of(self, place: Range) -> list[Markup]:
-        """Return the markup that belongs to a sentence: what lies inside it, and any partner of that at its edges."""
+    def markup_of(self, sentence_range: Range) -> list[Markup]:
+        """Return the markup that belongs to the sentence in this character range.
+
+        That is the markup strictly inside the sentence, and any tag at its edge whose partner is strictly inside. A tag
+        whose partner lies beyond the sentence's edges is left out.
+        """
         markup = self.masked.markup
-        first = bisect_left(markup, place.start, key=lambda mark: mark.at)
-        stop = bisect_left(markup, place.end + 1, key=lambda mark: mark.at)
+        first = bisect_left(markup, sentence_range.start, key=lambda mark: mark.at)
+        stop = bisect_left(markup, sentence_range.end + 1, key=lambda mark: mark.at)
         belonging = []
         for mark in markup[first:stop]:
             partner = mark if mark.partner is None else markup[mark.partner]
-            is_partner_in_reach = place.start <= partner.at <= place.end
-            is_either_inside = place.start < mark.at < place.end or place.start < partner.at < place.end
+            is_partner_in_reach = sentence_range.start <= partner.at <= sentence_range.end
+            is_either_inside = (
+                sentence_range.start < mark.at < sentence_range.end
+                or sentence_range.start < partner.at < sentence_range.end
+            )
             if is_partner_in_reach and is_either_inside:
                 belonging.append(mark)
         return belonging
 
 
-def sentence_at(masked: MaskedText, place: Range) -> Sentence:
+def sentence_at(masked: MaskedText, sentence_range: Range) -> Sentence:
     """Return a part of a masked text as a sentence, with its placeholders numbered from 1."""
-    source = masked.text[place.start : place.end]
+    source = masked.text[sentence_range.start : sentence_range.end]
     if not masked.spans:
         return Sentence(source, [])
-    return Sentence(number_placeholders(source), spans_in(masked, place))
+    return Sentence(number_placeholders(source), spans_in(masked, sentence_range))
 
 
-def spans_in(masked: MaskedText, place: Range) -> list[MaskedSpan]:
+def spans_in(masked: MaskedText, part: Range) -> list[MaskedSpan]:
     """Return the spans in a part of a masked text, with their positions counted from that part's start."""
-    first = bisect_left(masked.spans, place.start, key=lambda span: span.at)
-    stop = bisect_left(masked.spans, place.end, key=lambda span: span.at)
-    return [span._replace(at=span.at - place.start) for span in masked.spans[first:stop]]
+    first = bisect_left(masked.spans, part.start, key=lambda span: span.at)
+    stop = bisect_left(masked.spans, part.end, key=lambda span: span.at)
+    return [span._replace(at=span.at - part.start) for span in masked.spans[first:stop]]
 
 
-def gaps_between(places: Sequence[Range], length: int) -> list[Range]:
-    """Return the places before, between and after those of the sentences of a text with this length."""
+def gaps_between(sentence_ranges: Sequence[Range], text_length: int) -> list[Range]:
+    """Return the character ranges before the first sentence, between sentences, and after the last sentence.
+
+    There is always one more gap than there are sentences, and a gap may be empty.
+    """
     gaps = []
     start = 0
-    for place in places:
-        gaps.append(Range(start, place.start))
-        start = place.end
-    gaps.append(Range(start, length))
+    for sentence_range in sentence_ranges:
+        gaps.append(Range(start, sentence_range.start))
+        start = sentence_range.end
+    gaps.append(Range(start, text_length))
     return gaps
 
 
 def join_with_gaps(sentences: Sequence[str], gaps: Sequence[str]) -> SplitText:
     """Join sentences into a text. There is a gap before each sentence, and one more after the last."""
     parts = [gaps[0]]
-    places = []
+    sentence_ranges = []
     start = len(gaps[0])
     for sentence, gap in zip(sentences, gaps[1:], strict=True):
         parts += [sentence, gap]
-        places.append(Range(start, start + len(sentence)))
+        sentence_ranges.append(Range(start, start + len(sentence)))
         start += len(sentence) + len(gap)
-    return SplitText("".join(parts), places)
+    return SplitText("".join(parts), sentence_ranges)

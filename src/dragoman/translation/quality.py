@@ -34,7 +34,7 @@ class Signs(NamedTuple):
     surprise: float  # Minus the model's log-probability for each token, weighted by `shortness`.
     unfamiliar: float  # How far the source's unfamiliar share is above what is usual.
     stretch: float  # The log of how many times longer the translation is than usual.
-    repeated: float  # The share of its words that repeat another, less that share in the source.
+    repeated: float  # The share of its words that repeat an earlier word, less that share in the source.
     untranslated: float  # The share of its characters that are in phrases copied from the source.
 
     def estimate(self) -> float:
@@ -54,14 +54,14 @@ def shortness(source: str) -> float:
 
 
 def usual_length_ratio(source_language: str, target_language: str) -> float | None:
-    """Guess a translation's characters for each of its source's, if the languages are known."""
+    """Guess the ratio of a translation's length to its source's, in characters, if the languages are known."""
     if ANY_LANGUAGE in (source_language, target_language):
         return None
     return DENSITIES.get(base_language(source_language), 1.0) / DENSITIES.get(base_language(target_language), 1.0)
 
 
 def log_length_ratio(source: str, translation: str, length_ratio: float) -> float:
-    """Return the log of a translation's length over the usual one. Omissions lower it, and inventions raise it."""
+    """Return the log of a translation's length over its expected length. Omissions lower it; inventions raise it."""
     return math.log((len(translation) + LENGTH_SMOOTHING) / (length_ratio * len(source) + LENGTH_SMOOTHING))
 
 
@@ -71,7 +71,7 @@ def plain_words(text: str) -> list[str]:
 
 
 def repeated_share(words: list[str]) -> float:
-    """Return the share of the words that repeat an earlier one."""
+    """Return the share of the words that repeat an earlier word."""
     if not words:
         return 0.0
     return 1 - len(set(words)) / len(words)

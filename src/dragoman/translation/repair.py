@@ -1,7 +1,8 @@
 """The stage `repair`, after which every candidate keeps its sentence's constraints. It works on any backend.
 
 The model has translated freely. If that broke a constraint, the rest of the beam is tried, and for placeholders a wider
-one. Only then is the candidate forced: by the word alignment, so that the words around the fault stay as written.
+beam. Only then is the candidate forced, which means edited to keep the constraint. The word alignment shows where to
+edit, so that the words around the fault stay as written.
 Numbers come last, as most of their faults can be corrected where they stand.
 """
 
@@ -48,7 +49,11 @@ class _WrongNumbers(NamedTuple):
 
 
 def repair(sentences: Sequence[Sentence], model: LoadedModel, config: SearchConfig, guard: bool) -> list[Sentence]:
-    """Repair each sentence. A guided one is decoded again unguided if it hides a changed word or has a wrong number."""
+    """Repair each sentence's candidates.
+
+    A sentence that near matches guided is decoded again without them, if its translation copies a match and so hides a
+    changed word, or if it has a wrong number.
+    """
     sentences = _enforce_constraints(sentences, model, config, guard)
     sentences = check_copies(sentences, model, config)
     misled = [index for index, sentence in enumerate(sentences) if _is_misled(sentence)]
@@ -120,7 +125,10 @@ def _search_again(
 
 
 def _is_worth_searching(sentence: Sentence) -> bool:
-    """Tell whether a sentence has constraints that a search could keep. None keeps more spans than have numbers."""
+    """Tell whether a sentence has constraints that a search could keep.
+
+    No search can keep them if the sentence has more spans than there are distinct placeholders.
+    """
     return bool(sentence.spans or sentence.constraints.terms) and len(sentence.spans) <= len(PLACEHOLDERS)
 
 
@@ -152,7 +160,7 @@ def _force(candidate: Candidate, constraints: Constraints, alignment: Alignment)
 
 
 def _correct_numbers(sentences: list[Sentence], model: LoadedModel) -> list[Sentence]:
-    """Correct each number where it stands, and put in those that are missing by the word alignment."""
+    """Correct each number where it stands, and use the word alignment to insert the missing numbers."""
     corrected = {}
     missing = {}
     for position, candidate in _all_candidates(sentences):

@@ -74,7 +74,7 @@ def _choose_versions(paragraph: Paragraph, model: LoadedModel, n: int, sample: b
 
 
 def best_combinations(candidate_lists: Sequence[Sequence[Candidate]], n: int) -> list[list[Candidate]]:
-    """Return the `n` best ways to take one candidate from each sentence's list, in which the first is preferred."""
+    """Return the `n` best ways to take one candidate from each sentence's list. Each list has its best first."""
     choices = [_Choice(0.0, {})]
     for index, (best, *others) in enumerate(candidate_lists):
         new_choices = []
@@ -113,7 +113,10 @@ def _translate_span(span: MaskedSpan) -> str:
 
 
 def _pairs_to_align(version: _Version, align_all: bool) -> dict[int, tuple[str, str]]:
-    """Return the source and translation of each sentence that has markup inside, or of all, by their indexes."""
+    """Map the index of each sentence that needs a word alignment to its source and its translation.
+
+    A sentence needs an alignment if it has markup inside, or if `align_all` is set.
+    """
     paragraph = version.paragraph
     source = paragraph.source
     with_markup = {source.sentence_around(mark.at) for mark in markup_to_place(paragraph)}

@@ -10,7 +10,7 @@ class SourceText(NamedTuple):
 
     text: str
     context: str = ""  # Such as gettext's msgctxt.
-    place: str = ""  # Where it stands in its document, which is how a review file knows it.
+    place: str = ""  # Its review place: the id by which a review file knows this text of this document.
     memory: Memory | None = None  # If it is set, it is asked in place of the translator's memory.
 
     @classmethod

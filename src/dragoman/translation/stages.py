@@ -69,7 +69,7 @@ class Stages:
 
 
 def _put_back(paragraphs: Sequence[Paragraph], translated: Sequence[Sentence]) -> list[Paragraph]:
-    """Replace the paragraphs' unmatched sentences with the translated ones, which come in the same order."""
+    """Replace the paragraphs' unmatched sentences with the translated sentences, which are in the same order."""
     remaining = iter(translated)
     filled = []
     for paragraph in paragraphs:

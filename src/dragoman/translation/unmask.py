@@ -16,7 +16,7 @@ from dragoman.warnings import TranslationWarning, WarningKind
 
 
 class Unmasked(NamedTuple):
-    """An unmasked translation is the finished text, with the place of each sentence in it and in its source."""
+    """An unmasked translation is the finished text, with each sentence's character range in it and in the source."""
 
     text: str
     source_places: Sequence[Range]
@@ -32,7 +32,10 @@ def unmask_translation(
     alignments: Mapping[int, Alignment],
     with_links: bool,
 ) -> Unmasked:
-    """Finish `target`, which is the candidates joined. `alignments` has those of the sentences with markup inside."""
+    """Put the spans and markup back into `target`, which is the candidates joined into one text.
+
+    `alignments` maps a sentence's index to its word alignment. It must cover every sentence with markup inside.
+    """
     masked = paragraph.masked
     is_masked = masked.spans or masked.markup or any(candidate.spans for candidate in candidates)
     if not is_masked and not with_links:
@@ -48,33 +51,33 @@ def unmask_translation(
         links = _links(alignments, paragraph.places, target.sentences, full_source, full_target)
 
     sentence_marks: set[int] = set()
-    for place in paragraph.places:
-        sentence_marks.update(mark.number for mark in paragraph.markup_of(place))
+    for char_range in paragraph.places:
+        sentence_marks.update(mark.number for mark in paragraph.markup_of(char_range))
     source_marks = [mark for mark in masked.markup if mark.number in sentence_marks]
     target_marks = [mark for mark in markup if mark.number in sentence_marks]
     return Unmasked(
         text=full_target.text,
-        source_places=_places_with_edge_tags(full_source, paragraph.places, source_marks),
-        target_places=_places_with_edge_tags(full_target, target.sentences, target_marks),
+        source_places=_ranges_with_edge_tags(full_source, paragraph.places, source_marks),
+        target_places=_ranges_with_edge_tags(full_target, target.sentences, target_marks),
         links=links,
         warnings=warnings,
     )
 
 
 def markup_to_place(paragraph: Paragraph) -> list[Markup]:
-    """Return a paragraph's markup, except that which its approved translations have in them already."""
+    """Return a paragraph's markup, except the tags that its approved translations already contain."""
     held: set[int] = set()
-    for sentence, place in zip(paragraph.sentences, paragraph.places, strict=True):
+    for sentence, char_range in zip(paragraph.sentences, paragraph.places, strict=True):
         if sentence.has_markup:
-            held.update(mark.number for mark in paragraph.markup_of(place))
+            held.update(mark.number for mark in paragraph.markup_of(char_range))
     return [mark for mark in paragraph.masked.markup if mark.number not in held]
 
 
 def _target_spans(paragraph: Paragraph, candidates: Sequence[Candidate], target: SplitText) -> list[MaskedSpan]:
     """Return what each placeholder of the joined translation becomes, both within its sentences and between them."""
     spans = []
-    for candidate, place in zip(candidates, target.sentences, strict=True):
-        spans += [span._replace(at=place.start + span.at) for span in candidate.spans]
+    for candidate, char_range in zip(candidates, target.sentences, strict=True):
+        spans += [span._replace(at=char_range.start + span.at) for span in candidate.spans]
     target_gaps = gaps_between(target.sentences, len(target.text))
     for source_gap, target_gap in zip(paragraph.gap_places, target_gaps, strict=True):
         for span in spans_in(paragraph.masked, source_gap):
@@ -85,7 +88,7 @@ def _target_spans(paragraph: Paragraph, candidates: Sequence[Candidate], target:
 def _target_markup(
     paragraph: Paragraph, target: SplitText, spans: list[MaskedSpan], alignments: Mapping[int, Alignment]
 ) -> tuple[list[Markup], list[TranslationWarning]]:
-    """Return the markup at its places in the translation, and a warning for each way in which it had to be forced."""
+    """Return the markup at its positions in the translation, and a warning for each way that it had to be forced."""
     source_markup = markup_to_place(paragraph)
     projection = TagProjection(paragraph.source, target, alignments)
     projected = projection.place(source_markup)
@@ -105,7 +108,7 @@ def _links(
     full_source: EditedText,
     full_target: EditedText,
 ) -> tuple[Link, ...]:
-    """Return the links of all the sentences, with each word's place in the whole unmasked text."""
+    """Return the links of all the sentences, with each word's character range in the whole unmasked text."""
     links = []
     for index, alignment in alignments.items():
         source_start = source_places[index].start
@@ -117,13 +120,13 @@ def _links(
     return tuple(links)
 
 
-def _shift(place: tuple[int, int], offset: int) -> Range:
-    start, end = place
+def _shift(char_range: tuple[int, int], offset: int) -> Range:
+    start, end = char_range
     return Range(offset + start, offset + end)
 
 
-def _places_with_edge_tags(full_text: EditedText, places: Sequence[Range], markup: Sequence[Markup]) -> list[Range]:
-    """Return where sentences lie in an unmasked text. Each takes in those of the given tags that stand at its edges."""
+def _ranges_with_edge_tags(full_text: EditedText, places: Sequence[Range], markup: Sequence[Markup]) -> list[Range]:
+    """Return the sentences' character ranges in an unmasked text, widened to include any of `markup` at their edges."""
     opening_length = Counter[int]()
     closing_length = Counter[int]()
     for mark in markup:
@@ -133,7 +136,7 @@ def _places_with_edge_tags(full_text: EditedText, places: Sequence[Range], marku
             closing_length[mark.at] += len(mark.text)
 
     widened = []
-    for place in places:
-        start, end = full_text.place_of(place.start, place.end)
-        widened.append(Range(start - opening_length[place.start], end + closing_length[place.end]))
+    for char_range in places:
+        start, end = full_text.place_of(char_range.start, char_range.end)
+        widened.append(Range(start - opening_length[char_range.start], end + closing_length[char_range.end]))
     return widened

@@ -48,6 +48,7 @@ def align_words(pairs: Sequence[tuple[str, str]], model: LoadedModel, rough: boo
 
 def _align_words(source: _TokenizedText, target: _TokenizedText, attention: NDArray[Any]) -> Alignment:
     """Turn attention between tokens into the share of each target word that goes to each source word."""
+    # `attention` is (target tokens, source tokens), and `shares` is (target words, source words).
     mean_over_word = target.in_word / target.in_word.sum(axis=0).clip(min=1)
     shares = mean_over_word.T @ attention @ source.in_word + TINY
     for _ in range(BALANCING_ROUNDS):
@@ -59,14 +60,14 @@ def _align_words(source: _TokenizedText, target: _TokenizedText, attention: NDAr
 def _tokenize(text: str, vocabulary: Vocabulary, max_tokens: int, spell: Callable[[str], str]) -> _TokenizedText:
     """Encode a text as the model reads it, and find the words that each token touches."""
     text_words = find_words(text)
-    as_read, word_places = tidy_words(to_sentence_case(text), text_words, spell)
-    ids, token_places = vocabulary.locate(as_read)
+    as_read, word_ranges = tidy_words(to_sentence_case(text), text_words, spell)
+    ids, token_ranges = vocabulary.locate(as_read)
     room = max_tokens - 1  # END follows.
     ids = (ids or [END])[:room]
-    token_places = (token_places or [(0, 0)])[:room]
+    token_ranges = (token_ranges or [(0, 0)])[:room]
 
-    token_starts, token_ends = np.array(token_places).T[:, :, None]
-    word_starts, word_ends = np.reshape(word_places, (-1, 2)).T
+    token_starts, token_ends = np.array(token_ranges).T[:, :, None]
+    word_starts, word_ends = np.reshape(word_ranges, (-1, 2)).T
     # The first bytes of a character, and a lone space, have no width. They go with what follows.
     token_ends = np.maximum(token_ends, token_starts + 1)
     in_word = (word_starts < token_ends) & (token_starts < word_ends)

@@ -19,7 +19,7 @@ from dragoman.protect.spans.symbols import SYMBOLS
 from dragoman.protect.spans.tags import TAGS
 from dragoman.protect.spans.variables import VARIABLES
 
-# Of two kinds that match at a place, the first wins. Any change to a kind has the memories' indexes built again.
+# Of two kinds that match at one position, the first wins. Any change to a kind rebuilds the memories' indexes.
 KINDS = (VARIABLES, BLANKS, CODE, ADDRESSES, NAMES, NUMBERS, LOOKALIKES, SYMBOLS, TAGS)
 
 
@@ -38,9 +38,13 @@ def _compile_spans() -> regex.Pattern[str]:
 
 
 def _compile_clues() -> re.Pattern[str]:
-    """Return a pattern for a clue of any kind. Most sentences have none, and this search is many times quicker.
+    """Return a pattern that matches a clue of any kind of span.
 
-    It begins with one class of all the first characters, as `re` then skips the others without trying each branch.
+    A clue is a character or short sequence without which a text can't hold a span of that kind, such as `<` for a tag.
+    Most sentences have no clue, and searching for clues is many times quicker than searching for the spans themselves.
+
+    The pattern begins with one character class of every clue's first character, so that `re` skips all other characters
+    without trying each branch. Each branch then looks behind to see which first character was matched.
     """
     first_characters = ""
     branches: list[str] = []
@@ -63,5 +67,5 @@ def find_spans(text: str) -> list[Span]:
 
 
 def all_spans(text: str) -> list[Span]:
-    """Find the spans without first looking for a clue. This is the plain twin of `find_spans`."""
+    """Find the spans without first looking for a clue. The result is that of `find_spans`, only slower."""
     return [Span(match.start(), match.end(), cast(SpanRole, match.lastgroup)) for match in _SPAN.finditer(text)]

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 SpanRole = Literal["variable", "literal", "symbol", "tag"]
 """A variable, which a program fills in, and a literal become placeholders, which the model reads as words. A symbol,
-such as an emoji, and a tag are taken out. A variable or a tag that the model makes up is deleted; the others stay."""
+such as an emoji, and a tag are taken out. A variable or a tag that the model makes up is deleted; other spans stay."""
 
 
 class SpanKind(NamedTuple):

@@ -10,7 +10,7 @@ from dragoman.protect.spans.kind import SpanKind
 _INDEX = r"\d{1,2}\$"
 _FLAGS = r"[-+\#0']{0,5}"
 _SIZE = r"(?:\d{1,4}|\*(?:\d\$)?)? (?:\.(?:\*(?:\d\$)?|\d{0,4}))?"  # The width and the precision.
-_LENGTH = "(?:hh|ll|I64|[hlLqjztT])?"  # Java's dates, as %tY, have the same shape.
+_LENGTH = "(?:hh|ll|I64|[hlLqjztT])?"  # Java's dates, as %tY, have the same form.
 _PRINTF = rf"%(?:{_INDEX})? (?:\([\w.\- ]{{1,80}}+\))? {_FLAGS} {_SIZE} (?:<PRI\w{{1,20}}> | {_LENGTH}[a-zA-Z@])"
 
 # A unit that may be joined to a directive, as in %dpx and %sMB.
@@ -77,7 +77,7 @@ def is_percent_name(variable: str) -> bool:
 
 
 def keeps_order(variable: str, in_format_string: bool) -> bool:
-    """Tell whether a variable must keep its order among the others that must."""
+    """Tell whether a variable must keep its order among other such variables, as a program fills them in turn."""
     return is_unnumbered(variable) or variable in ("{{", "}}") or (in_format_string and is_percent_name(variable))
 
 
