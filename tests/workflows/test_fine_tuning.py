@@ -169,3 +169,19 @@ def test_an_update_is_judged_on_the_new_text_too_and_learns_it(cli, tmp_path):
     again = cli("train", old, new, *flags).out
     assert f"BLEU {report['by_corpus'][1]['bleu']:.1f} and chrF {after[1]:.1f}, from" in again
     assert f"--memory {old} --memory {new}" in again
+
+
+@pytest.mark.parametrize("init", ["own", "t5", "marian-separate", "madlad", "nllb", "m2m100"])
+def test_an_update_uses_muon_only_for_our_own_model_even_after_it_gained_letters(init, tune, tmp_path):
+    folder = FORMAT_1 if init == "own" else VARIANTS[init](tmp_path / "init")
+    pairs = [(source, "Kočka Äňa spí.") for source, _ in toy_pairs()[:160]]
+    settings = {"training.batch_tokens": 256, "corpus.valid_pairs": 4, "corpus.validate_each": True}
+    tune(pairs, folder, out="first", steps=1, settings=settings)
+    tune(pairs, tmp_path / "first", out="second", steps=1, settings=settings)
+
+    original = load_model(model_folder(folder), torch.device("cpu"))
+    extended = load_model(tmp_path / "first", torch.device("cpu"))
+    assert extended.manifest.vocabulary_size > original.manifest.vocabulary_size
+    optimizer = "muon" if init == "own" else "adam"
+    for out in ("first", "second"):
+        assert f"| `training.optimizer` | {optimizer} |" in (tmp_path / out / "README.md").read_text("utf-8")

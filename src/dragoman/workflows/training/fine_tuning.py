@@ -117,7 +117,9 @@ def update_recipe(model: StoredModel, corpus: CleanCorpus, corpus_count: int, la
     sizes = list(corpus.sizes.values())
     if len(sizes) == corpus_count and all(sizes):
         layer["corpus.weights"] = [round(math.sqrt(size / max(sizes)), 4) for size in sizes]
-    is_ours = not model.manifest.base_model
+    # An imported tokenizer always has a `pieces` file, which keeps the published ids, and ours never has one, even once
+    # it is extended. `base_model` wouldn't tell the two apart, as it is empty for a model imported from a local folder.
+    is_ours = model.manifest.source_tokenizer.pieces is None
     if is_ours and merge(*layers).get("training.optimizer", "muon") == "muon":
         auto_rate = OPTIMIZERS["muon"].learning_rate
         rate = UPDATE_RATE_SHARE * auto_rate * math.sqrt(RATE_WIDTH / model.manifest.model.d_model)
