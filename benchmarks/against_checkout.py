@@ -53,7 +53,7 @@ class Checkout:
         return self.folder / f"{self.name}-model"
 
     def python(self, *arguments: object, cache: str | None = None) -> Measurement:
-        """Run Python with this checkout's source. Unless another cache is named, it has one that lasts."""
+        """Run Python with this checkout's source. Unless `cache` is given, its runs share one cache."""
         environment = {
             "PYTHONPATH": str(self.root / "src"),
             "DRAGOMAN_CACHE": cache or str(self.folder / f"{self.name}-cache"),
@@ -101,10 +101,10 @@ def command_line(command: str, model: str, *arguments: str) -> list[object]:
     return ["-m", "dragoman", command, model, *arguments, "--to=de", "--device=cpu"]
 
 
-def write_input(folder: Path, lines: int) -> str:
+def write_input(folder: Path, line_count: int) -> str:
     """Write the first pairs of the training set as a corpus and as Markdown, and return the files' prefix."""
-    prefix = f"input-{lines}"
-    pairs = read_pairs(folder / "train")[:lines]
+    prefix = f"input-{line_count}"
+    pairs = read_pairs(folder / "train")[:line_count]
     write_pairs(folder / prefix, pairs)
     write_lines(folder / f"{prefix}.md", (f"{pair.source}\n" for pair in pairs))
     return prefix
@@ -116,14 +116,14 @@ def training_jobs(steps: int, toy: bool) -> Iterator[Job]:
     yield Job("The same from Python", partial(train_by_api, settings))
 
 
-def translation_jobs(model: str, folder: Path, lines: int) -> Iterator[Job]:
-    arguments = command_line("translate", model, f"{write_input(folder, lines)}.en")
-    yield Job(f"`translate`, {lines:,} lines", partial(run_python, arguments))
+def translation_jobs(model: str, folder: Path, line_count: int) -> Iterator[Job]:
+    arguments = command_line("translate", model, f"{write_input(folder, line_count)}.en")
+    yield Job(f"`translate`, {line_count:,} lines", partial(run_python, arguments))
     yield Job("The same with `--fast`", partial(run_python, [*arguments, "--fast"]))
 
 
-def command_jobs(model: str, folder: Path, lines: int) -> Iterator[Job]:
-    prefix = write_input(folder, lines)
+def command_jobs(model: str, folder: Path, line_count: int) -> Iterator[Job]:
+    prefix = write_input(folder, line_count)
     commands = {
         "`translate`": command_line("translate", model, f"{prefix}.en"),
         "`translate --memory`": command_line("translate", model, f"{prefix}.en", "--memory=valid"),
@@ -133,7 +133,7 @@ def command_jobs(model: str, folder: Path, lines: int) -> Iterator[Job]:
         "`Translator.translate`": ["-c", TRANSLATE_BY_API, model, f"{prefix}.en"],
     }
     for title, arguments in commands.items():
-        yield Job(f"{title}, {lines:,} lines", partial(run_python, arguments))
+        yield Job(f"{title}, {line_count:,} lines", partial(run_python, arguments))
 
 
 @dataclass(frozen=True)
@@ -162,7 +162,7 @@ class Comparison:
         return row
 
     def convert_model(self, model: str) -> None:
-        """Have each checkout convert the model for --fast, so that no timed run does."""
+        """Have each checkout convert the model for --fast, so that no timed run includes the conversion."""
         prefix = write_input(self.this.folder, 1)
         for checkout in (self.this, self.other):
             checkout.python(*command_line("translate", model, f"{prefix}.en", "--fast"))
@@ -178,12 +178,12 @@ def compare_jobs(comparison: Comparison, arguments: Namespace) -> Iterator[Row]:
             comparison.convert_model(model)
         yield from map(comparison.measure, translation_jobs(model, folder, arguments.lines))
     if "commands" in arguments.only:
-        for lines in arguments.command_lines:
-            yield from map(comparison.measure, command_jobs(model, folder, lines))
+        for line_count in arguments.command_lines:
+            yield from map(comparison.measure, command_jobs(model, folder, line_count))
 
 
 def compare_bleu(comparison: Comparison, seconds: float, toy: bool) -> Iterator[Row]:
-    """Train each checkout for the same time with each seed. This checkout scores the validation set for both."""
+    """Train each checkout for the same time with each seed. This checkout evaluates both checkouts' models."""
     checkouts = [comparison.this, comparison.other]
     scores: dict[Checkout, list[float]] = {checkout: [] for checkout in checkouts}
     for seed in range(1, comparison.runs + 1):

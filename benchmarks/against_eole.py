@@ -40,7 +40,7 @@ from dragoman.training.padded_step import PaddedStep
 
 EOLE_STEPS_PROGRAM = ROOT / "benchmarks" / "workers" / "eole_steps.py"
 EPOCHS_TO_30_BLEU = 0.75
-WARM_UP_SHARE = 1 / 6  # Of the timed steps. So many more come before them.
+WARM_UP_SHARE = 1 / 6  # The untimed warm-up steps, as a share of the number of timed steps.
 DROPOUT = 0.1
 TINY_IN_FLOAT32: Layer = preset_layer("tiny") | {
     "vocabulary.size": 8000,
@@ -48,7 +48,7 @@ TINY_IN_FLOAT32: Layer = preset_layer("tiny") | {
     "training.batch_tokens": 2048,
     "training.precision": "float32",
 }
-TINY_SHAPE: Layer = {
+TINY_ARCHITECTURE: Layer = {
     "model.encoder_layers": 4,
     "model.decoder_layers": 4,
     "model.d_model": 128,
@@ -72,7 +72,7 @@ class Steps(NamedTuple):
 
 class TranslationRun(NamedTuple):
     seconds: float
-    net_seconds: float  # Less the time for a file of one line.
+    net_seconds: float  # `seconds` minus the time for a file of one line, which is mostly start-up.
     gigabytes: float
 
 
@@ -169,8 +169,8 @@ def translation_row(name: str, runs: list[TranslationRun], our_runs: list[Transl
 
 
 def compare_translation(folder: Path, arguments: Namespace) -> list[Row]:
-    shape = TINY_SHAPE | toys.settings(arguments.toy)
-    train_on_multi30k(folder, "tiny", f"--steps={arguments.model_steps}", *as_flags(shape))
+    architecture = TINY_ARCHITECTURE | toys.settings(arguments.toy)
+    train_on_multi30k(folder, "tiny", f"--steps={arguments.model_steps}", *as_flags(architecture))
     translators = {"Dragoman": partial(translate_with_dragoman, folder, "tiny")}
     if arguments.eole:
         recipe = TOY_RECIPE if arguments.toy else TINY_RECIPE

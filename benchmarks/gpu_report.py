@@ -21,7 +21,7 @@ from benchmarks.common.reporting import print_table
 from dragoman import DragomanError
 from dragoman.text.lines import read_lines
 
-# Generous guesses of each part's seconds, by which one that might pass the time limit is left out.
+# Generous guesses of how long each part takes. A part is left out if it might run past the time limit.
 BASE_MODEL_SECONDS = 90
 EUROPARL_SECONDS = 280
 MULTI30K_SECONDS = 85

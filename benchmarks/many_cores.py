@@ -70,7 +70,7 @@ def copy_by_pickling(value: object) -> object:
 
 
 class SerialPool(ForkPool):
-    """This stands in for training's forks."""
+    """A replacement for training's pool of forked workers, which runs their shares one after another."""
 
     def __init__(self, count: int, runner: SerialRunner) -> None:
         super().__init__(count, threads_each=1)
@@ -82,7 +82,7 @@ class SerialPool(ForkPool):
 
 @dataclass(frozen=True)
 class SerialBackend:
-    """This stands in for a backend that divides a job among forks."""
+    """A replacement for the backend that divides a job among forks, which runs their shares one after another."""
 
     backend: TorchBackend
     cores: int
@@ -154,7 +154,7 @@ def projected_translation_rate(model: str, lines: list[str], cores: int) -> floa
 
 
 def compare(title: str, real: Rate, few: Rate, many: Rate, arguments: Namespace) -> Row:
-    """Measure the real speed on two cores, and the projections to two and to many."""
+    """Measure the `real` speed on two cores, and the speeds projected for two cores (`few`) and --cores (`many`)."""
     rates = take_turns({"real": real, "few": few, "many": many}, arguments.runs)
     return {
         "Work": title,

@@ -102,7 +102,7 @@ def run_as_main(command: measuring.Command) -> int:
 
 
 def run_script(name: str) -> ScriptResult:
-    """Run a script with `--toy`. It passes if it ends well and has printed a table."""
+    """Run a script with `--toy`. It passes if it exits with status 0 and has printed a table."""
     with tempfile.TemporaryDirectory() as folder:
         environment = {"DRAGOMAN_CACHE": f"{folder}/cache"}
         try:

@@ -22,7 +22,7 @@ class Parser(argparse.ArgumentParser):
         self._toy_inputs[action.dest] = toy
 
     def add_size(self, flag: str, full: Any, toy: Any, help: str, type: Callable[[str], object] = int) -> None:
-        """Add an option that has one default at full size and another under `--toy`. It may be a list."""
+        """Add an option that has one default at full size and another under `--toy`. The defaults may be lists."""
         if isinstance(full, list):
             action = self.add_argument(flag, nargs="+", type=type, help=f"{help} Default: {' '.join(map(str, full))}.")
         else:
@@ -61,12 +61,12 @@ class Parser(argparse.ArgumentParser):
 
 
 def absolute(path: str) -> Path:
-    """Return the path in full, since commands run in temporary folders."""
+    """Return the absolute path, since commands run in temporary folders."""
     return Path(path).absolute()
 
 
 def path_or_name(argument: str) -> str:
-    """Return a file, a folder or a corpus's prefix in full, and the name of a data set or hub model as it is."""
+    """Make a path or a corpus's prefix absolute, and leave the name of a data set or hub model as it is."""
     path = absolute(argument)
     is_prefix = any(path.parent.glob(f"{path.name}.*"))
     if path.exists() or is_prefix:

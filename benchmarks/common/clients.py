@@ -77,7 +77,7 @@ async def connect(server: Server) -> AsyncIterator[Client]:
 
 
 async def translate_all(server: Server, lines: list[str], clients: int) -> None:
-    """Share the lines among clients. Each sends its next line when it has the translation of its last."""
+    """Share the lines among clients. A client sends its next line once its previous line is translated."""
     unsent = iter(lines)
 
     async def run_client() -> None:

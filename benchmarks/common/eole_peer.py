@@ -11,7 +11,7 @@ from benchmarks.common.files import write_lines
 from benchmarks.common.measuring import Measurement, run, seconds_of
 from dragoman.runtime.devices import has_bfloat16
 
-# Dragoman raises these thresholds for itself, so the peer gets them too.
+# Dragoman raises these thresholds of the memory allocator for itself, so Eole gets them too.
 ALLOCATOR = {"MALLOC_TRIM_THRESHOLD_": str(1 << 30), "MALLOC_MMAP_THRESHOLD_": str(1 << 30)}
 QUICKEST_DTYPE = "bf16" if has_bfloat16(torch.device("cpu")) else "fp32"  # For training.
 SPECIAL_PIECES = 3  # SentencePiece's first ids. Eole adds special tokens of its own.
@@ -19,7 +19,7 @@ SPECIAL_PIECES = 3  # SentencePiece's first ids. Eole adds special tokens of its
 
 @dataclass(frozen=True)
 class Recipe:
-    """A recipe holds Eole's settings. The defaults are the quickest to 30 BLEU that a search on validation found."""
+    """Eole's settings. Of the settings that we tried, the defaults reach 30 BLEU on the validation set soonest."""
 
     encoder_layers: int = 2
     decoder_layers: int = 2

@@ -17,19 +17,19 @@ def words_of(text: str) -> list[str]:
 
 
 def known_translations(pairs: list[Pair]) -> dict[str, str]:
-    """Return the pairs of different words that are each other's one best match by the Dice coefficient."""
+    """Map source words to target words, where the two differ and are each other's sole best match by Dice score."""
     coefficients = _dice_coefficients(pairs)
-    of_source = defaultdict(list)
-    of_target = defaultdict(list)
+    scores_by_source = defaultdict(list)
+    scores_by_target = defaultdict(list)
     for (source, target), dice in coefficients.items():
-        of_source[source].append(dice)
-        of_target[target].append(dice)
+        scores_by_source[source].append(dice)
+        scores_by_target[target].append(dice)
 
     translations = {}
     for (source, target), dice in sorted(coefficients.items()):
         if dice < MIN_DICE or min(len(source), len(target)) < MIN_LETTERS or source.lower() == target.lower():
             continue
-        if _is_sole_best(dice, of_source[source]) and _is_sole_best(dice, of_target[target]):
+        if _is_sole_best(dice, scores_by_source[source]) and _is_sole_best(dice, scores_by_target[target]):
             translations[source] = target
     return translations
 
@@ -47,21 +47,21 @@ def consistent_terms(pairs: list[Pair]) -> dict[str, str]:
 
 
 def _dice_coefficients(pairs: list[Pair]) -> dict[tuple[str, str], float]:
-    """Return how far a source word and a target word come in the same lines, from 0 to 1."""
-    source_lines = Counter[str]()
-    target_lines = Counter[str]()
-    shared_lines = Counter[tuple[str, str]]()
+    """Score each source word and target word, from 0 to 1, by how consistently they occur in the same pairs."""
+    source_line_counts = Counter[str]()
+    target_line_counts = Counter[str]()
+    shared_line_counts = Counter[tuple[str, str]]()
     for pair in pairs:
         source_words = set(LETTERS.findall(pair.source))
         target_words = set(LETTERS.findall(pair.target))
-        source_lines.update(source_words)
-        target_lines.update(target_words)
-        shared_lines.update(product(source_words, target_words))
+        source_line_counts.update(source_words)
+        target_line_counts.update(target_words)
+        shared_line_counts.update(product(source_words, target_words))
 
     coefficients = {}
-    for (source, target), count in shared_lines.items():
+    for (source, target), count in shared_line_counts.items():
         if count >= MIN_SHARED_LINES:
-            coefficients[source, target] = 2 * count / (source_lines[source] + target_lines[target])
+            coefficients[source, target] = 2 * count / (source_line_counts[source] + target_line_counts[target])
     return coefficients
 
 

@@ -27,7 +27,7 @@ Result = TypeVar("Result")
 class Command:
     arguments: list[str]
     folder: Path
-    environment: Environment  # It is added to this process's.
+    environment: Environment  # These variables are added to this process's environment.
 
 
 @dataclass(frozen=True)
@@ -132,7 +132,10 @@ def call_in_child(work: Callable[..., Result], *arguments: object) -> Result:
 
 
 def take_turns(tasks: Mapping[str, Callable[[], Result]], runs: int) -> dict[str, list[Result]]:
-    """Run each task so many times. The order reverses after each round, so that a machine's drift favours none."""
+    """Run each task `runs` times.
+
+    The order reverses after each round, so that a drift in the machine's speed favours no task.
+    """
     results: dict[str, list[Result]] = {name: [] for name in tasks}
     order = list(tasks)
     for _ in range(runs):

@@ -1,4 +1,4 @@
-"""Many scripts run on Multi30k, or under `--toy` on a generated corpus in its place."""
+"""Many scripts run on Multi30k, or under `--toy` on a generated corpus instead."""
 
 import tempfile
 from collections.abc import Iterator

@@ -8,7 +8,7 @@ Figures = dict[str, float]
 
 
 def measure_once(path: Path, name: str, measure: Callable[[], Figures]) -> Figures:
-    """Return the file's row of this name, which is first measured and appended if it isn't there."""
+    """Return the file's row with this name. If there is no such row, first call `measure` and append its figures."""
     if name not in _read_rows(path):
         _append_row(path, name, measure())
     return _read_rows(path)[name]

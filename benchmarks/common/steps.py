@@ -15,7 +15,7 @@ LEARNING_RATE = 1e-3
 
 
 def multi30k_sampler(layer: Layer, accumulation: int, toy: bool) -> tuple[Settings, BatchSampler]:
-    """Return the settings of `layer`, and a sampler of the training pairs in a vocabulary of that size."""
+    """Return the settings of `layer`, and a sampler of the training pairs encoded with a new vocabulary."""
     settings = resolve(layer, toys.settings(toy))
     pairs = multi30k_pairs("train", toy)
     vocabulary = learn_vocabulary(list(chain.from_iterable(pairs)), settings.vocabulary)

@@ -13,7 +13,8 @@ import dragoman
 from benchmarks.common.files import write_pairs
 from dragoman.formats.pairs import Pair
 
-SPLITS = {"train": slice(24, None), "valid": slice(0, 12), "test": slice(12, 24)}  # Each one's share of the pairs.
+# Which of the toy pairs belong to each split.
+SPLITS = {"train": slice(24, None), "valid": slice(0, 12), "test": slice(12, 24)}
 SETTINGS = {
     "model.d_model": 32,
     "model.d_ff": 64,
@@ -42,7 +43,7 @@ GERMAN = SUBJECTS | VERBS | PLACES | TIMES
 
 
 def settings(toy: bool) -> dict[str, object]:
-    """Return the settings that make a model tiny, or none at full size."""
+    """Return the settings that make a model tiny, or no settings if `toy` is false."""
     if toy:
         return dict(SETTINGS)
     return {}

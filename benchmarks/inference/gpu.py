@@ -40,7 +40,7 @@ def make_request(model: StoredModel, text: str) -> Request:
 
 
 def search_rate(backend: Backend, requests: list[Request], config: SearchConfig, tokens: int) -> float:
-    """Return the tokens a second, given how many the requests' translations have."""
+    """Return the target tokens a second. `tokens` is the total length of the requests' translations."""
     return tokens / seconds_of(backend.translate, requests, config)
 
 

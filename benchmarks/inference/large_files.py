@@ -23,7 +23,8 @@ from benchmarks.common.multi30k import multi30k_pairs
 from benchmarks.common.reporting import Row, print_table
 from dragoman.formats.pairs import Pair
 
-# The formats of each kind of file, by their endings. The first is the plainest, to which the others are compared.
+# The formats of each kind of file, by their endings. The first format is the plainest, and the other formats are
+# compared with it.
 ENDINGS = {
     "corpus": ["tsv", "csv", "jsonl", "xlsx", "tmx", "xlf", "po"],
     "document": ["txt", "wrapped", "srt", "html", "md", "docx", "xlf", "po", "json", "xml", "strings"],
@@ -104,7 +105,10 @@ def write_file(path: Path, pairs: list[Pair]) -> None:
 
 
 def write_sample(path: Path, kind: str, size: int, toy: bool) -> None:
-    """Write so many pairs. Each has a number, as equal texts are translated only once. A document has no targets."""
+    """Write `size` pairs, without their targets if `kind` is "document".
+
+    Each source is numbered, as equal texts would be translated only once.
+    """
     pairs = []
     for number, pair in enumerate(islice(cycle(multi30k_pairs("train", toy)), size)):
         target = pair.target if kind == "corpus" else ""

@@ -28,12 +28,12 @@ from dragoman.memory.memory import MIN_SIMILARITY
 from dragoman.text.lines import read_lines
 
 MAX_NEAR_SIMILARITY = 99  # Only an exact match has 100.
-SIMILARITY_FLOORS = (50, 30)
+SIMILARITY_FLOORS = (50, 30)  # In per cent. Missed matches are counted separately from each floor upwards.
 
 
 class BruteForce(NamedTuple):
     seconds: float
-    similarities: list[int]  # The best for each text, or 0.
+    similarities: list[int]  # The best match's similarity in per cent for each text, or 0 if it has no match.
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,20 @@ class LargeMemory:
         rows = (f"{pair.source}\t{pair.target}" for pair in enlarged)
         write_lines(self.path, chain([f"en\t{self.target}"], rows))
 
+    def build_index(self) -> Measurement:
+        """Open the memory for the first time, which indexes it into the empty cache."""
+        return self.open()
+
+    def open(self) -> Measurement:
+        """Open the memory in a new process, and look nothing up."""
+        return self.look_up([])
+
     def look_up(self, texts: list[str]) -> Measurement:
-        """Open the memory in a new process, and look the texts up. The first call also indexes it."""
+        """Open the memory in a new process, and look the texts up.
+
+        The output is JSON, with the `seconds` of all the look-ups together, and the best `similarities`, one for each
+        text.
+        """
         write_lines(self.folder / "queries.txt", texts)
         arguments = ["benchmarks.workers.look_up", self.path, "queries.txt", self.target]
         return run_module(*arguments, folder=self.folder, environment={"DRAGOMAN_CACHE": str(self.cache)})
@@ -107,13 +119,14 @@ def count_best_matches(similarities: list[int], best_similarities: list[int], fl
 
 
 def measure(memory: LargeMemory, texts: list[str], runs: int) -> Row:
-    indexing = memory.look_up([])
+    """Time indexing, opening and look-up, and count how many of brute force's best matches the memory finds."""
+    indexing = memory.build_index()
     megabytes = sum(path.stat().st_size for path in memory.cache.rglob("*")) / 1e6
-    openings = [memory.look_up([]) for _ in range(runs)]
+    openings = [memory.open() for _ in range(runs)]
     look_ups = [memory.look_up(texts).json for _ in range(runs)]
     brute_force = call_in_child(memory.search_by_brute_force, texts)
 
-    seconds = [look_up["seconds"] for look_up in look_ups]
+    seconds = [look_up["seconds"] for look_up in look_ups]  # Each run's total, for all the texts.
     row: Row = {
         "Indexing": f"{indexing.seconds:.0f} s, {indexing.gigabytes:.2f} GB",
         "On disk": f"{megabytes:,.0f} MB",
@@ -144,7 +157,7 @@ def main() -> None:
             memory = LargeMemory(Path(folder), arguments.to)
             call_in_child(memory.write, arguments.corpus, size)
             if not arguments.toy:
-                time.sleep(SETTLED_SECONDS)  # The cache doesn't trust a file that is newer.
+                time.sleep(SETTLED_SECONDS)  # The cache doesn't trust a file that was modified more recently than this.
             rows.append({"Pairs": f"{size:,}"} | measure(memory, texts, arguments.runs))
     print_table(rows)
 

@@ -46,7 +46,7 @@ def sentence_seconds(setup: Setup) -> float:
 
 
 def repeat_lines(lines: list[str], count: int) -> list[str]:
-    """Return `count` lines. Each repeat is numbered, since a line that comes twice may be translated only once."""
+    """Return `count` lines. Each repeat is numbered, since a line that occurs twice may be translated only once."""
     repeated = list(lines)
     for copy in range(1, count // len(lines) + 1):
         repeated += [f"{copy} {line}" for line in lines]

@@ -63,7 +63,7 @@ class CopyingBackend:
 class Growth(NamedTuple):
     fragment: str
     seconds: float  # Of the longer line.
-    factor: float  # That, relative to the shorter line's.
+    factor: float  # The longer line's time, divided by the shorter line's time.
 
 
 def line_seconds(translator: Translator, fragment: str, length: int, runs: int) -> float:

@@ -19,11 +19,12 @@ from benchmarks.common.reporting import Row, print_table
 from dragoman.formats.pairs import Pair
 
 REMOVED_SHARE = 0.1
-BLEUALIGN_FIRST_HALF = 234  # In German lines. One feature of the aligner came from reading its errors there.
+# In German lines. One feature of the aligner came from its errors in this half, so the second half is the fairer test.
+BLEUALIGN_FIRST_HALF = 234
 
 
 class Bead(NamedTuple):
-    """Lines of the two texts that translate each other, numbered from 1."""
+    """A bead is a group of source lines and the target lines that translate them. Lines are numbered from 1."""
 
     source: frozenset[int]
     target: frozenset[int]
@@ -34,7 +35,7 @@ def align(folder: Path, *arguments: object) -> Measurement:
 
 
 def parse_beads(output: str) -> set[Bead]:
-    """Read the output of `align`. Neighbours that share a line, which was split into sentences, count as one."""
+    """Read the output of `align`. Neighbouring beads are merged if they hold sentences of the same line."""
     beads: list[Bead] = []
     for line in output.splitlines():
         pair = json.loads(line)
@@ -80,7 +81,7 @@ def bleualign_rows(folder: Path) -> Iterator[Row]:
 
 
 def write_with_gaps(path: Path, lines: Sequence[str], rng: random.Random) -> dict[int, int]:
-    """Write most of the lines. Return the number in the file of each that is kept, by its index."""
+    """Write most of the lines. Map each kept line's index in `lines` to its line number in the file."""
     kept = [index for index in range(len(lines)) if rng.random() >= REMOVED_SHARE]
     write_lines(path, (lines[index] for index in kept))
     return {index: number for number, index in enumerate(kept, start=1)}

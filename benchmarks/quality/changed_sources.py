@@ -78,7 +78,7 @@ def remove_negation(pairs: list[Pair]) -> Iterator[Case]:
 
 
 def change_number(pairs: list[Pair]) -> Iterator[Case]:
-    """Change a number that each side has once. The first word changes too, or the memory would just replace it."""
+    """Change a number that each side has once. The first word changes too, so the memory can't just swap it."""
     for pair in pairs:
         match = TWO_DIGITS_BEFORE_A_WORD.search(pair.source)
         if not match:

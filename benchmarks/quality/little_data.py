@@ -16,8 +16,8 @@ from benchmarks.common.measuring import Measurement, as_flags, run_module
 from benchmarks.common.reporting import Row, print_table
 from dragoman.runtime.machine import usable_cores
 
-# With a teacher, both sides have this shape. `auto` would choose a larger one for the student's larger corpus.
-STUDENT_SHAPE = {"model.d_model": 128, "model.encoder_layers": 4, "model.decoder_layers": 2}
+# With a teacher, both sides have this architecture. `auto` would choose a larger model for the student's larger corpus.
+STUDENT_ARCHITECTURE = {"model.d_model": 128, "model.encoder_layers": 4, "model.decoder_layers": 2}
 
 
 @dataclass(frozen=True)
@@ -52,11 +52,11 @@ class Trials:
         return [self._evaluate(title, "both", training, into=language) for language in (self.target, "en")]
 
     def without_teacher(self) -> list[Row]:
-        training = self._train("untaught", "few", self.seconds, *self._forward, *as_flags(STUDENT_SHAPE))
+        training = self._train("untaught", "few", self.seconds, *self._forward, *as_flags(STUDENT_ARCHITECTURE))
         return [self._evaluate("The few pairs", "untaught", training, into=self.target)]
 
     def with_teacher(self) -> list[Row]:
-        flags = [*self._forward, *as_flags(STUDENT_SHAPE), f"--teacher={self.teacher}", "--source-text=rest.en"]
+        flags = [*self._forward, *as_flags(STUDENT_ARCHITECTURE), f"--teacher={self.teacher}", "--source-text=rest.en"]
         training = self._train("student", "few", self.seconds, *flags)
         row = self._evaluate("The student", "student", training, into=self.target)
         teacher = training.json["teacher"]

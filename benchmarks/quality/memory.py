@@ -89,8 +89,9 @@ def bleu_row(name: str, lines: list[Line]) -> Row:
 
 
 def count_recalled(translator: Translator, corpus: str) -> str:
-    """Count the memory's sources that come back as their newest entry."""
+    """Count the memory's sources whose translation is the target of their newest entry."""
     newest = {}
+    # `verbatim` reads the corpus as a memory reads it.
     for part in locate(corpus, translator.source, translator.target, verbatim=True):
         if part.split != "train":
             continue

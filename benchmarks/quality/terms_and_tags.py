@@ -105,7 +105,7 @@ def glossary_rows(translator: Translator, lines: list[Line], glossary: dict[str,
 
 
 def choose_cases(lines: list[Line], lexicon: dict[str, str], count: int) -> list[MarkupCase]:
-    """Choose a word of each line: one that comes once, and whose known translation comes once in the output."""
+    """Choose from each line a word that occurs once, and whose known translation occurs once in the output."""
     rng = random.Random(0)
     cases = []
     for line in lines:

@@ -15,8 +15,8 @@ from dragoman import Translator
 from dragoman.runtime.machine import keep_freed_memory
 
 CLIENTS = 32
-SINGLE_LINES = 50  # So many are sent where there is only one client.
-IDLE_SECONDS = 0.02  # Idle OpenMP threads spin for a while, and would slow the other side's turn.
+SINGLE_LINES = 50  # The number of lines that are sent where there is only one client.
+IDLE_SECONDS = 0.02  # Idle OpenMP threads spin for a while, and would slow the next measurement.
 ARRIVAL_SECONDS = 0.1  # Between the sentences that are sent beside a long request.
 
 

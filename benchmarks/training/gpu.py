@@ -44,19 +44,19 @@ Step = Callable[[int, list[Batch]], object]
 class PeerNetwork(nn.Module):
     """This is `torch.nn.Transformer` with tied embeddings, and no dropout where the paper has none."""
 
-    def __init__(self, shape: ModelConfig, vocabulary_size: int) -> None:
+    def __init__(self, config: ModelConfig, vocabulary_size: int) -> None:
         super().__init__()
-        self.embedding = nn.Embedding(vocabulary_size, shape.d_model)
-        nn.init.normal_(self.embedding.weight, std=shape.d_model**-0.5)
-        self.positions = Sinusoids(shape.d_model)
-        self.dropout = nn.Dropout(shape.dropout)
+        self.embedding = nn.Embedding(vocabulary_size, config.d_model)
+        nn.init.normal_(self.embedding.weight, std=config.d_model**-0.5)
+        self.positions = Sinusoids(config.d_model)
+        self.dropout = nn.Dropout(config.dropout)
         self.layers = nn.Transformer(
-            d_model=shape.d_model,
-            nhead=shape.heads,
-            num_encoder_layers=shape.encoder_layers,
-            num_decoder_layers=shape.decoder_layers,
-            dim_feedforward=shape.d_ff,
-            dropout=shape.dropout,
+            d_model=config.d_model,
+            nhead=config.heads,
+            num_encoder_layers=config.encoder_layers,
+            num_decoder_layers=config.decoder_layers,
+            dim_feedforward=config.d_ff,
+            dropout=config.dropout,
             batch_first=True,
         )
         for module in list(self.layers.modules()):
@@ -183,7 +183,7 @@ def main() -> None:
     comparison = Comparison(settings, device, sampler, steps=steps, runs=arguments.runs, peer_rate=peer_rate)
     rows = [comparison.measure(compiled=False)]
     if not arguments.toy:
-        gc.collect()  # The next step needs the last one's memory.
+        gc.collect()  # The compiled step needs the GPU memory that the uncompiled step held.
         rows.append(comparison.measure(compiled=True))
     print_table(rows)
 

@@ -48,7 +48,7 @@ def write_corpus(folder: Path, size: int, toy: bool) -> None:
     write_lines(folder / "large.en", joined_lines([pair.source for pair in pairs], size))
     write_lines(folder / "large.de", joined_lines([pair.target for pair in pairs], size))
     if not toy:
-        time.sleep(SETTLED_SECONDS)  # The cache doesn't trust a file that is newer.
+        time.sleep(SETTLED_SECONDS)  # The cache doesn't trust a file that was modified more recently than this.
 
 
 def train_to_first_step(folder: Path, settings: Layer) -> Measurement:

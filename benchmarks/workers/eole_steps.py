@@ -16,7 +16,7 @@ EOLE_END = 3
 
 
 def eole_ids(ids: list[int]) -> list[int]:
-    """Drop Dragoman's padding, and change its end token, whose id is that of Eole's padding."""
+    """Drop Dragoman's padding, and give its end token Eole's id for that token. Our id means padding to Eole."""
     unpadded = [token for token in ids if token != DRAGOMAN_PAD]
     return [EOLE_END if token == DRAGOMAN_END else token for token in unpadded]
 
@@ -37,7 +37,7 @@ def eole_batch(batch: dict, vocabs: dict) -> dict:
 
 
 def time_batches(warm_up: list[dict], timed: list[dict]) -> Iterator[tuple[dict, int]]:
-    """Yield each batch with its bucket's number. Print the time when Eole asks for the one after the last."""
+    """Yield each batch with its bucket's number. Print the time when Eole asks for a batch after the last."""
     for batch in warm_up:
         yield batch, 0
     began = time.perf_counter()

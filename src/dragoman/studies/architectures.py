@@ -42,7 +42,7 @@ class Architectures(Study):
         self._seed_count = seed_count
 
     def datasets(self, corpus: StudyCorpus, base: Settings) -> dict[str, Dataset]:
-        """Score on the test set where there is one, as the validation set chooses the rates and shapes."""
+        """Score on the test set where there is one, as the validation set chooses the rates and model sizes."""
         valid = design.scorable_pairs(corpus.text.valid, corpus.vocabulary, base)
         if corpus.test:
             test_name = "test"
@@ -121,6 +121,7 @@ class Architectures(Study):
 
 
 def _step_cost(settings: Settings) -> int:
+    """Return a number that is roughly proportional to the FLOPs of one step."""
     return settings.training.batch_tokens * parameter_count(settings.model, settings.vocabulary.size)
 
 
@@ -165,11 +166,11 @@ def _shapes_table(rows: Mapping[str, RowRuns], results: list[TrialResult]) -> Re
         "Depth": [f"× {scale.depth}" for scale in search.SHAPES.values()],
     }
     for name, row in rows.items():
-        chosen_shape = row.runs[0].trial.settings.model
+        chosen_config = row.runs[0].trial.settings.model
         cells = []
         for shape in search.SHAPES:
             result = results_by_name.get(f"{name}-{shape}")
-            is_chosen = result is not None and result.trial.settings.model == chosen_shape
+            is_chosen = result is not None and result.trial.settings.model == chosen_config
             cells.append(_describe_try(result, is_chosen))
         columns[LABELS[name]] = cells
     return ReportTable.from_columns(

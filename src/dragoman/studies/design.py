@@ -28,7 +28,8 @@ from dragoman.workflows.training.preparing import prepare
 log = logging.getLogger(__name__)
 
 MAX_SEEDS = 100
-# The paper's tables are of the last weights: not the best, and not a mean.
+# The settings that every study fixes. The paper's tables score the last weights, not the best checkpoint or an average.
+# `corpus.stand_ins` is the setting that trains with placeholders for protected spans.
 FIXED: Layer = {
     "training.validate_steps": 10**12,
     "training.average": 1,
@@ -38,7 +39,7 @@ FIXED: Layer = {
     "corpus.split_long": False,
     "corpus.weights": None,
 }
-FEW_VALID_PAIRS = 50  # They are enough where the trainer's validation has only to notice divergence.
+FEW_VALID_PAIRS = 50  # This many pairs are enough where the trainer's validation has only to notice divergence.
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,11 @@ class StudyCorpus:
 
 
 class Study(ABC):
-    """An experiment, with the rows and seeds to run at this launch."""
+    """An experiment, with the rows and seeds to run at this launch.
+
+    A row is one of the models that the study compares, and so one row of its table. A trial is one training run of a
+    row. The base is the model that the rows are derived from.
+    """
 
     name: str
     uses_test_set = False
@@ -64,14 +69,14 @@ class Study(ABC):
 
     @abstractmethod
     def trials(self, plan: StudyPlan, results: Mapping[str, TrialResult]) -> list[Trial]:
-        """Return all the runs, made or not, as far as they can be foreseen from the results so far."""
+        """Return all the trials, finished or not, as far as they can be foreseen from the results so far."""
 
     @abstractmethod
     def report(self, plan: StudyPlan, datasets: Mapping[str, Dataset], results: list[TrialResult]) -> Report:
         """Return the tables and the figure of these runs."""
 
     def is_ready(self, trial: Trial, unfinished: Sequence[Trial]) -> bool:
-        """Tell whether a trial can start, or has to wait for one of those that are unfinished."""
+        """Tell whether a trial can start, or has to wait for the result of an unfinished trial."""
         return True
 
     def pair_count(self, workload: Workload, tokens: float) -> int:
@@ -79,7 +84,7 @@ class Study(ABC):
         return workload.pairs
 
     def recipe(self, tokens: float, user_layer: Layer) -> Layer:
-        """Return where the base departs from `small_base`, given the user's own settings."""
+        """Return the settings in which this study's base differs from `small_base`, given the user's own settings."""
         return {}
 
 
@@ -89,7 +94,10 @@ def group_of_row(row: str) -> str:
 
 
 def choose_rows(asked: Sequence[str], known: Sequence[str]) -> list[str]:
-    """Return the rows named in any letter case, or all. A letter stands for its rows, as `A` does for `A1`."""
+    """Return the rows named in any letter case, or all rows if none is named.
+
+    A letter stands for all the rows of its group, as `A` does for `A1` and `A2`.
+    """
     if not asked:
         return list(known)
     chosen = set()
@@ -111,7 +119,7 @@ def check_not_fixed(layer: Layer) -> None:
 
 
 def with_each_seed(settings: Settings, seed_count: int) -> list[Settings]:
-    """Return the settings once for each of so many seeds, counting up from their own."""
+    """Return the settings once for each of `seed_count` seeds, counting up from the seed in `settings`."""
     return [settings.with_layers({"training.seed": settings.training.seed + index}) for index in range(seed_count)]
 
 
@@ -126,7 +134,7 @@ def token_lengths(pairs: Sequence[Pair], vocabulary: Vocabulary) -> Integers:
 
 
 def scorable_pairs(pairs: list[Pair], vocabulary: Vocabulary, base: Settings) -> list[Pair]:
-    """Return the pairs that every row can score, as one with learned positions can't take just any length."""
+    """Return the pairs that every row can score, as a model with learned positions has a maximum length."""
     fits = token_lengths(pairs, vocabulary).max(axis=1) <= base.corpus.max_tokens
     if not fits.any():
         raise DragomanError(f"Every pair to score has over {base.corpus.max_tokens} tokens. Raise corpus.max_tokens.")
@@ -136,7 +144,7 @@ def scorable_pairs(pairs: list[Pair], vocabulary: Vocabulary, base: Settings) ->
 
 
 def length_groups(lengths: Integers, edges: Sequence[int]) -> list[LengthGroup]:
-    """Return a group for the lengths above each edge and up to the next, unless there are none."""
+    """Return a group for the lengths above each edge and up to the next edge. Empty groups are left out."""
     groups = []
     for low, high in pairwise(edges):
         indexes = np.flatnonzero((low < lengths) & (lengths <= high))

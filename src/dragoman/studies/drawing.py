@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#000000")  # Okabe and Ito's, for colour-blind readers too.
 MARKERS = "osD^x"
-SHOWN_CHARACTERS = 8  # Of those that no font has.
+SHOWN_CHARACTERS = 8  # A warning shows at most this many of the characters that no font has.
 
 _UNUSUAL_FACE = re.compile("bold|black|medium|light|thin|italic|oblique")
 _STYLE: dict[Any, Any] = {
@@ -73,7 +73,7 @@ def render_figure(figure: "Figure", format: str) -> bytes:
 
 
 def _fonts_for(text: str) -> tuple[list[str], set[str]]:
-    """Return installed fonts that cover the text between them, and the characters that none has."""
+    """Return installed fonts that cover the text between them, and the characters that no font has."""
     from matplotlib import font_manager
 
     families: list[str] = []

@@ -23,7 +23,7 @@ SCORING_COST = 0.35  # What a token of one hypothesis costs, as a share of train
 
 @dataclass(frozen=True)
 class Pace:
-    """What a trial's steps cost, and what all its validating and scoring does."""
+    """The cost of one training step of a trial, and the total time of its validations and final scoring."""
 
     step_seconds: float
     step_flops: float

@@ -24,7 +24,7 @@ from dragoman.workflows.training.recipe import workload_of
 
 FIRST_GUESS_STEPS = 1000
 MAX_GUESSES = 3
-# A guess stands if the steps that the budget affords are between these multiples of it.
+# A guessed number of steps is accepted if the budget affords between these multiples of it.
 MIN_CLOSE_RATIO = 0.7
 MAX_CLOSE_RATIO = 1.4
 MIN_TRAINING_SHARE = 0.25  # Training gets at least this share of the time, however long scoring takes.
@@ -46,7 +46,7 @@ class Planner:
         return {task: replace(dataset, packed=plan.packed) for task, dataset in datasets.items()}
 
     def draft(self, steps: int | None = None) -> StudyPlan:
-        """Return a plan that needs no measuring. It has these steps, or the request's, or else a first guess."""
+        """Return a plan that needs no measuring. Its steps are `steps`, or the request's, or else a first guess."""
         steps = steps or self.request.settings.get("training.steps") or FIRST_GUESS_STEPS
         preset = self.request.preset or "auto"
         if preset == "auto":
@@ -59,13 +59,14 @@ class Planner:
         return self._with_auto(plan)
 
     def fit(self, workers: TrialPool) -> tuple[StudyPlan, Vocabulary]:
-        """Turn the budget into steps. A time is the whole study's, so that takes timing each row.
+        """Turn the budget into steps. A budget of time covers the whole study, so each row has to be timed.
 
         The result is approximate. The timing itself isn't counted, and scoring can overrun a very short budget.
         """
         plan = self.draft()
         for guess in range(1, MAX_GUESSES + 1):
-            # This is done in a worker, whose log goes nowhere: what it says of a guess would be wrong, or said again.
+            # This is done in a worker, whose log goes nowhere: messages about a guessed plan would be wrong, or
+            # repeated later.
             vocabulary, datasets = workers.submit(self._prepare, plan).result()
             base_trial = Trial(name="base", row="base", settings=plan.base)
             pace = workers.paces([base_trial], datasets)[base_trial.row_key]

@@ -43,11 +43,11 @@ SHORT_SHARE = 0.6  # The training limit is the length that this share of a corpu
 EDGES = (0, 0.75, 1, 1.15, 1.3, 1.5, 2, 3)  # The edges of the groups to test on, as multiples of that limit.
 MIN_GROUP = 5  # In pairs.
 MAX_GROUP = 150
-# The most of a group's pairs that are taken for testing. The control needs some long ones to train on.
+# The largest share of a group's pairs that is taken for testing. The control needs some long pairs to train on.
 SHORT_TEST_SHARE = 0.1
 LONG_TEST_SHARE = 0.75
 
-COPY_LIMIT = 20
+COPY_LIMIT = 20  # The copying task's training limit, in tokens.
 COPY_PAIRS = 60_000
 COPY_SHARE = 0.5  # Copying is soon learned, so it gets this share of the steps.
 MIN_COPY_LETTERS = 4
@@ -120,7 +120,8 @@ def copying_corpus() -> StudyCorpus:
         length = generator.randrange(MIN_COPY_LETTERS, int(EDGES[-1] * COPY_LIMIT))
         lines.append(" ".join(generator.choices(string.ascii_lowercase, k=length)))
     lines = list(dict.fromkeys(lines))
-    piece_count = FIXED_PIECES + 1 + 2 * len(string.ascii_lowercase)  # The space, and each letter with one and without.
+    # The added pieces are the space, and each letter with and without a space before it.
+    piece_count = FIXED_PIECES + 1 + 2 * len(string.ascii_lowercase)
     vocabulary = learn_vocabulary(lines[:COPY_VOCABULARY_LINES], VocabularyConfig(size=piece_count))
     pairs = [Pair(line, line) for line in lines]
     text = CleanCorpus(name="the copying task", train=pairs, valid=[], held_out=0, dropped=Counter(), fingerprint="")
@@ -163,13 +164,13 @@ def short_and_all(corpus: StudyCorpus, base: Settings, limit: int | None) -> tup
 
 
 def _choose_test_pairs(lengths: Integers, edges: list[int], limit: int) -> list[int]:
-    """Return the indexes of the pairs to test on: the first of each group of lengths that can spare enough."""
+    """Return the indexes of the pairs to test on: the first pairs of each length group that can spare enough."""
     indexes = []
     for group in design.length_groups(lengths, edges):
         share = LONG_TEST_SHARE if group.length > limit else SHORT_TEST_SHARE
-        spare = int(len(group.pairs) * share)
-        if spare >= MIN_GROUP:
-            indexes += group.pairs[: min(spare, MAX_GROUP)].tolist()
+        spare_count = int(len(group.pairs) * share)
+        if spare_count >= MIN_GROUP:
+            indexes += group.pairs[: min(spare_count, MAX_GROUP)].tolist()
     return indexes
 
 

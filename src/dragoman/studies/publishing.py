@@ -56,7 +56,7 @@ def publish(
 
 
 def with_collapses(results: list[TrialResult]) -> list[TrialResult]:
-    """Mark as diverged any run that stayed finite but failed, as it would make all gaps look like noise."""
+    """Mark as diverged any run that stayed finite but failed, as its scores would inflate the noise between seeds."""
     perplexities: dict[RowKey, list[float]] = {}
     for result in results:
         if result.scores:
@@ -72,11 +72,11 @@ def with_collapses(results: list[TrialResult]) -> list[TrialResult]:
 
 def describe_setting(plan: StudyPlan, dataset: Dataset) -> str:
     """Describe the base model and its training, for the log and the report."""
-    shape = plan.base.model
+    model = plan.base.model
     config = plan.base.training
     direction = plan.request.direction
     description = (
-        f"The base has {shape.encoder_layers}+{shape.decoder_layers} layers, d_model {shape.d_model} and "
+        f"The base has {model.encoder_layers}+{model.decoder_layers} layers, d_model {model.d_model} and "
         f"{len(dataset.vocabulary):,} pieces. It learns {direction.source} to {direction.target} from "
         f"{len(dataset.pairs):,} pairs, with {config.optimizer.title()}, in {plan.steps:,} steps of "
         f"{config.batch_tokens:,} tokens: about {plan.flops:.2g} FLOPs."

@@ -14,7 +14,9 @@ from dragoman.text.vocabulary import Vocabulary
 from dragoman.training.run import Versioned
 from dragoman.workflows.training.resuming import mismatch_error
 
-STUDY_VERSION = 2  # Raise it unless older files stay right, as they do when a new setting's default changes nothing.
+# Raise this when the files change, unless older files stay correct, as they do when a new setting's default changes
+# nothing.
+STUDY_VERSION = 2
 PLAN = "study.json"
 RUNS = "runs"
 OUTCOME = "outcome.json"
@@ -25,7 +27,7 @@ Stored = TypeVar("Stored", bound=BaseModel)
 
 
 class StudyRequest(Record):
-    """What a command asked for, less the rows and seeds, which may change from one launch to the next."""
+    """What a command asked for, except the rows and seeds, which may change from one launch to the next."""
 
     study: str
     direction: Direction
@@ -42,8 +44,8 @@ class StudyPlan(Record):
     request: StudyRequest
     pairs: int  # How many of the corpus's pairs to train on.
     base: Settings  # Its budget is in steps.
-    auto: Settings | None = None  # What `auto` would train in its place. Plans of version 1 have none.
-    flops: float = 1.0  # About what those steps cost, once they have been counted.
+    auto: Settings | None = None  # What `auto` would train instead of the base. Plans of version 1 have none.
+    flops: float = 1.0  # The approximate cost of the base's steps, once it has been measured.
     packed: bool = False  # It began on a GPU, so its Transformers train on packed batches.
 
     @property
@@ -62,7 +64,7 @@ def read_plan(folder: Path) -> StudyPlan | None:
 
 
 def check_resumable(folder: Path, plan: StudyPlan, request: StudyRequest) -> None:
-    """Refuse a request that changes what was asked for at first. It may leave that out."""
+    """Refuse a request that changes what was asked for at first. The request may omit those choices."""
     first_choices = flatten(plan.base.model_dump(exclude={"training": {"steps"}}))
     first_choices["--preset"] = "auto"
     first_choices |= _choices(plan.request)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 DEVIATIONS = 2  # A gap of more standard deviations than this is more than the luck of the seeds.
-DOMINANCE = 3  # One row has taken over the noise if it multiplies it by this.
+DOMINANCE = 3  # One row dominates the noise if including it multiplies the pooled deviation by more than this.
 SPREAD = "A figure is the mean over the seeds, ± their standard deviation."
 
 
@@ -61,7 +61,7 @@ class RowRuns:
         return [getattr(run.scores[group], metric) for run in self.succeeded]
 
     def mean(self, cost: str) -> float:
-        """Return the mean of a cost such as "flops". Runs that diverged count only if all did."""
+        """Return the mean of a cost such as "flops". Diverged runs count only if every run diverged."""
         return statistics.fmean(getattr(run, cost) for run in self.succeeded or self.runs)
 
     def cells(self) -> dict[str, str]:
@@ -127,7 +127,7 @@ def pooled_deviation(rows: Iterable[Sequence[float]]) -> float | None:
 
 @dataclass(frozen=True)
 class RowComparison:
-    """A comparison of each row with one of them, which allows for the noise between seeds."""
+    """A comparison of each row with the row `against`, which allows for the noise between seeds."""
 
     values: Mapping[str, Sequence[float]]  # By row, one for each seed that didn't diverge.
     against: str
@@ -144,7 +144,10 @@ class RowComparison:
         return statistics.fmean(self.values[row]) - statistics.fmean(self.values[self.against])
 
     def verdict(self, row: str, expected: Expectation | None = None) -> str:
-        """Say what became of a claim, or with no claim what was found. "same" holds when no difference is found."""
+        """Say whether the `expected` result holds or, if nothing is expected, how the row compares.
+
+        An expectation of "same" holds when the gap is within the noise.
+        """
         if not self.values[row]:
             return "diverged"
         gap = self.gap(row)

@@ -77,7 +77,10 @@ def _check_changes(changes: Layer, row_label: str) -> None:
 
 
 def scale_row(row: StudyRow, base: Settings) -> StudyRow:
-    """Move a row of the paper's as far from our base as from its own: a size by ratio, and dropout by difference."""
+    """Adapt one of the paper's rows, so that it differs from our base as it does from the paper's base.
+
+    A size keeps its ratio to the base's value. A rate, such as dropout, keeps its difference from the base's value.
+    """
     our_base = base.layer()
     papers_base = Settings().layer()
     changes = dict(row.changes)
@@ -96,14 +99,14 @@ def settings_of(row: StudyRow, base: Settings) -> Settings:
     Another optimiser gets a learning rate and a warm-up that suit it.
     """
     as_written = base.with_layers(row.changes)
-    shape = as_written.model
+    config = as_written.model
     implied: Layer = {}
-    if shape.d_model != base.model.d_model or shape.heads != base.model.heads:
-        head_size = max(1, shape.d_model // shape.heads)
+    if config.d_model != base.model.d_model or config.heads != base.model.heads:
+        head_size = max(1, config.d_model // config.heads)
         implied["model.d_k"] = head_size
         implied["model.d_v"] = head_size
     if base.training.learning_rate:
-        implied["training.learning_rate"] = base.training.learning_rate * math.sqrt(base.model.d_model / shape.d_model)
+        implied["training.learning_rate"] = base.training.learning_rate * math.sqrt(base.model.d_model / config.d_model)
     if as_written.training.optimizer != base.training.optimizer:
         old = OPTIMIZERS[base.training.optimizer]
         new = OPTIMIZERS[as_written.training.optimizer]

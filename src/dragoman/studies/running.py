@@ -82,7 +82,7 @@ class Runner:
                 workers.start(trial, self._datasets[trial.task], self._run_folder(trial))
 
     def _stored_share(self, trial: Trial) -> float:
-        """Return the share of a trial that the folder holds, and refuse a row whose settings have changed."""
+        """Return the share of a trial that earlier launches have done, and refuse a row whose settings have changed."""
         if trial.name in self.results:
             stored_settings = self.results[trial.name].trial.settings
             share = 1.0
@@ -108,7 +108,7 @@ class Runner:
         )
 
     def _seconds_left(self, worker_count: int) -> float:
-        """Return the workers' even share of what is left, or the time of the longest trial if that is more."""
+        """Return the remaining time divided among the workers, or that of the longest trial if that is more."""
         seconds = [
             self._paces[trial.row_key].seconds(trial.settings, self._shares_done.get(trial.name, 0.0))
             for trial in self._unfinished_trials()

@@ -1,4 +1,7 @@
-"""Give an architecture its learning rate, and then its shape, by the validation perplexity of shorter runs."""
+"""Choose an architecture's learning rate and then its shape, by the validation perplexity of shorter runs.
+
+Here, as in the study's report, a "shape" is a model's width and depth.
+"""
 
 from collections.abc import Mapping
 from enum import IntEnum
@@ -9,7 +12,8 @@ from dragoman.studies.records import StudyPlan
 from dragoman.studies.trials import Trial, TrialResult
 from dragoman.training.schedule import peak_rate
 
-# The share of a full run's FLOPs that each try gets. A shape needs more, as a short run favours a small one.
+# The share of a full run's FLOPs that each try gets. Trying a shape needs more than trying a rate, as a short run
+# favours a small model.
 RATE_SHARE = 0.25
 SHAPE_SHARE = 0.5
 MAX_DOUBLINGS = 4
@@ -33,7 +37,7 @@ SHAPES = {
 
 
 class Stage(IntEnum):
-    """What a trial is for. Each stage of a row needs the results of those before it."""
+    """What a trial is for. Each stage of a row needs the results of the earlier stages."""
 
     RATE = 0
     SHAPE = 1
@@ -64,7 +68,7 @@ def search_settings(start: Trial, plan: StudyPlan, results: Mapping[str, TrialRe
 
 
 def _search_rates(start: Trial, plan: StudyPlan, results: Mapping[str, TrialResult]) -> tuple[list[Trial], Settings]:
-    """Try half, once and twice the first rate, and go further while the best is at an end."""
+    """Try half, once and twice the first rate, and go on while the best rate is the lowest or highest so far."""
     trials = {doublings: _rate_trial(start, plan, doublings) for doublings in (-1, 0, 1)}
     while all(trial.name in results for trial in trials.values()):
         perplexities = {doublings: results[trial.name].valid_perplexity for doublings, trial in trials.items()}
@@ -88,15 +92,15 @@ def _tuning_trial(start: Trial, name: str, settings: Settings) -> Trial:
     return start.model_copy(update={"name": f"{start.row}-{name}", "settings": settings, "tuning": True})
 
 
-def _scale_shape(shape: ModelConfig, scale: Scale) -> Layer:
+def _scale_shape(config: ModelConfig, scale: Scale) -> Layer:
     width = scale.width
     if width != 1:
-        unit = HEAD_MULTIPLE if shape.d_k >= MIN_ROUNDED_HEAD else 1
-        head_size = unit * max(1, round(width * shape.d_k / unit))
-        width = head_size / shape.d_k
+        unit = HEAD_MULTIPLE if config.d_k >= MIN_ROUNDED_HEAD else 1
+        head_size = unit * max(1, round(width * config.d_k / unit))
+        width = head_size / config.d_k
     layer = {}
     for name in ("d_model", "d_ff", "d_k", "d_v"):
-        layer[f"model.{name}"] = max(1, round(getattr(shape, name) * width))
-    layer["model.encoder_layers"] = shape.encoder_layers * scale.depth
-    layer["model.decoder_layers"] = shape.decoder_layers * scale.depth
+        layer[f"model.{name}"] = max(1, round(getattr(config, name) * width))
+    layer["model.encoder_layers"] = config.encoder_layers * scale.depth
+    layer["model.decoder_layers"] = config.decoder_layers * scale.depth
     return layer

@@ -13,9 +13,9 @@ from dragoman.presets.workload import Workload
 PAPERS_LAYERS: Layer = {"model.positions": "sinusoidal", "model.activation": "relu"}
 
 # These are tuned for the paper's layers, with no joined pairs.
-WEIGHTS_FACTOR = 950  # The layers' weights, for the square root of the tokens that a run sees.
+WEIGHTS_FACTOR = 950  # The layers get this many weights, times the square root of the tokens that a run sees.
 MAX_WEIGHTS_PER_TOKEN = 4  # For each token of the corpus.
-PIECES_FACTOR = 8.4  # The vocabulary's pieces, for the square root of the corpus's tokens.
+PIECES_FACTOR = 8.4  # The vocabulary gets this many pieces, times the square root of the corpus's tokens.
 DROPOUT_UP_TO_EPOCHS = {5: 0.0, 15: 0.1, 40: 0.2}
 MAX_DROPOUT = 0.3
 
@@ -35,12 +35,12 @@ SHAPES = [
 
 
 def trainable_weights(tokens: float) -> float:
-    """Return how many weights the layers should have, for a run that sees so many tokens."""
+    """Return how many weights the layers should have, for a run that sees this many tokens."""
     return WEIGHTS_FACTOR * math.sqrt(tokens)
 
 
 def fit_small_base(workload: Workload, tokens: float, fixed: Layer) -> Layer:
-    """Return the base for runs that each see so many tokens of `workload`. The `fixed` settings stay as they are."""
+    """Return the base for runs that each see this many tokens of `workload`. The `fixed` settings stay as they are."""
     most_weights = min(trainable_weights(tokens), MAX_WEIGHTS_PER_TOKEN * workload.tokens)
     shape = max((shape for shape in SHAPES if shape.weight_count <= most_weights), default=SHAPES[0])
     return {

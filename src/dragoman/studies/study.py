@@ -56,7 +56,7 @@ def study(
     design = _choose_design(name.lower(), options)
     folder = user_path(options["out"])
     device = choose_device(options["device"])
-    request, draft = _make_request(design, options)
+    request, known_settings = _make_request(design, options)
     files = locate_corpus(corpus, options)
     need_extra("A study's report", "plots", "matplotlib")
 
@@ -67,8 +67,8 @@ def study(
             text = _resumed_corpus(folder, stored_plan, request, files, test)
             request = stored_plan.request
         else:
-            text = clean_corpus(files.parts, files.valid_parts, draft.corpus)
-            settings = _with_budget(request.settings, draft.training.steps)
+            text = clean_corpus(files.parts, files.valid_parts, known_settings.corpus)
+            settings = _with_budget(request.settings, known_settings.training.steps)
             request = request.model_copy(update={"corpus_fingerprint": _fingerprint(text, test), "settings": settings})
         planner = Planner(design, request, text, test, device)
         return _run_and_publish(planner, stored_plan, folder, progress or (lambda _: None))
@@ -103,8 +103,8 @@ def _make_request(design: Study, options: StudyOptions) -> tuple[StudyRequest, S
     if pairs is not None and pairs < 1:
         raise DragomanError(f"--pairs is {pairs}. Give the number of the corpus's pairs to train on.")
     layers = user_layers(options)
-    draft = resolve(preset_layer(preset or "auto"), FIXED, *layers)
-    typed_values = draft.layer()
+    known_settings = resolve(preset_layer(preset or "auto"), FIXED, *layers)
+    typed_values = known_settings.layer()
     user_settings = {key: typed_values[key] for key in merge(*layers)}
     check_not_fixed(user_settings)
     request = StudyRequest(
@@ -115,7 +115,7 @@ def _make_request(design: Study, options: StudyOptions) -> tuple[StudyRequest, S
         pairs=pairs,
         settings=user_settings,
     )
-    return request, draft
+    return request, known_settings
 
 
 def _with_budget(settings: Layer, preset_steps: int | None) -> Layer:
@@ -178,7 +178,7 @@ def _run_and_publish(
 
 
 def _open_workers(design: Study, plan: StudyPlan, device: torch.device) -> TrialPool:
-    """Return as many workers as memory allows for the largest model that can be foreseen."""
+    """Return a pool of as many workers as memory allows for the largest model that can be foreseen."""
     largest = max((trial.settings for trial in design.trials(plan, {})), key=_parameters)
     check_memory(largest, device)
     return TrialPool(device, _parameters(largest))

@@ -67,8 +67,9 @@ class Trial(Record):
     settings: Settings
     task: str = "corpus"
     architecture: str = "transformer"
-    tuning: bool = False  # It serves to choose a learning rate or a shape, and never sees the test pairs.
-    claim: str = ""  # These two are its row's, kept for reports that are made without the file of rows.
+    tuning: bool = False  # The run only helps to choose a learning rate or a model size, and never sees the test pairs.
+    # `claim` and `expect` are copied from the trial's row, for reports that are made without the file of rows.
+    claim: str = ""
     expect: Expectation | None = None
 
     @property
@@ -137,7 +138,7 @@ def plan_trial(trial: Trial, dataset: Dataset, folder: Path) -> ModelPlan:
         plan,
         run=checkpoint.run,
         settings=checkpoint.run.launch.settings,
-        builder=replace(builder, shape_only=True),
+        builder=replace(builder, skips_corpus_initialization=True),
         packed=checkpoint.run.packing is not None,
         state=checkpoint.tensors,
     )

@@ -26,9 +26,10 @@ if TYPE_CHECKING:
 # Size helps only a model that has converged, and dropout only one that would overfit. Both show by about ten epochs.
 EPOCHS = 10
 MIN_PAIRS = 1000
-# Each row scales these to whole numbers.
+# The sizes that the base can have. They are chosen so that each row scales them to whole numbers.
 SHAPES = (papers_shape(64, 3, 3), papers_shape(128, 3, 3), papers_shape(256, 3, 3), papers_shape(512, 6, 6))
-LARGEST_ROW = 3  # It has about this many times the base's weights, and the budget has to be enough for that too.
+# The largest row has about this many times the base's weights, and the budget has to be enough for that row too.
+LARGEST_ROW = 3
 RATE_SHARE = 0.6  # Post-norm layers bear only this share of auto's learning rate.
 MAX_LABEL_CHARACTERS = 60
 
@@ -153,13 +154,16 @@ def _rows_equal_to_base(definitions: Mapping[str, StudyRow], base: Settings) -> 
 
 
 def describe_change(base: Settings, settings: Settings) -> str:
-    """List the settings that differ from the base, by their short names, without those that only follow from others."""
+    """List the settings that differ from the base, by their short names.
+
+    Settings that only follow from d_model or the number of heads are left out.
+    """
     old = base.layer()
     new = settings.layer()
     keys = [key for key in new if new[key] != old[key] and key != "training.seed"]
     if "model.d_model" in keys or "model.heads" in keys:
-        shape = StudyRow(changes={"model.d_model": settings.model.d_model, "model.heads": settings.model.heads})
-        implied = settings_of(shape, base).layer()
+        size_change = StudyRow(changes={"model.d_model": settings.model.d_model, "model.heads": settings.model.heads})
+        implied = settings_of(size_change, base).layer()
         for key in ("model.d_k", "model.d_v", "training.learning_rate"):
             if key in keys and new[key] == implied[key]:
                 keys.remove(key)
@@ -191,7 +195,7 @@ def _scores_table(variations: Mapping[str, _Variation], plan: StudyPlan, not_run
 
 
 def _papers_cells(row: StudyRow) -> dict[str, str]:
-    """Return those of the paper's figures that it gives for a row, by the column's heading."""
+    """Return the figures that the paper gives for a row, by the column's heading."""
     if not row.paper:
         return {}
     cells = {"Paper's perplexity": f"{row.paper.perplexity:.2f}", "Paper's BLEU": f"{row.paper.bleu:.1f}"}
@@ -257,18 +261,18 @@ def _plot_gaps(axes: "Axes", variations: Mapping[str, _Variation], metric: str) 
     deviation = _compare(variations, metric).deviation or 0
     noise = _gap(metric, base + reports.DEVIATIONS * deviation, base)
     axes.axvspan(-noise, noise, color="grey", alpha=0.18, linewidth=0)
-    for place, variation in enumerate(variations.values()):
+    for position, variation in enumerate(variations.values()):
         gaps = [_gap(metric, value, base) for value in variation.runs.values(metric)]
-        (dots,) = axes.plot(gaps, [place] * len(gaps), "o", color=COLOURS[0], alpha=0.75)
-        if place == 0:  # The legend takes its two entries from the first row.
+        (dots,) = axes.plot(gaps, [position] * len(gaps), "o", color=COLOURS[0], alpha=0.75)
+        if position == 0:  # The legend takes its two entries from the first row.
             dots.set_label("Here")
         if variation.definition.paper:
             papers_gap = _gap(metric, getattr(variation.definition.paper, metric), papers_base)
-            (diamond,) = axes.plot(papers_gap, place, "D", c=COLOURS[1], mfc="none")
-            if place == 0:
+            (diamond,) = axes.plot(papers_gap, position, "D", c=COLOURS[1], mfc="none")
+            if position == 0:
                 diamond.set_label("In the paper")
         if not gaps:
-            axes.annotate("diverged", (0, place), ha="center", va="center")
+            axes.annotate("diverged", (0, position), ha="center", va="center")
 
 
 def _gap(metric: str, value: float, base: float) -> float:

@@ -23,14 +23,14 @@ from dragoman.studies.trials import Dataset, RowKey, Trial, TrialResult, run_tri
 MAX_WORKERS = 16
 PROCESS_BYTES = 1.5e9
 BYTES_PER_PARAMETER = 60  # It is generous, and covers weights, gradients, the optimiser, a checkpoint and activations.
-REPORT_EVERY = 0.005  # A run reports its progress whenever it has done this share more.
+REPORT_EVERY = 0.005  # A run reports its progress whenever it has spent another such share of its budget.
 
 _stop: Connection  # These two are set only in a worker's process.
 _progress: Connection
 
 
 class TrialPool(ProcessPool):
-    """A process pool for models of up to so many parameters. Leaving the `with` block saves the runs in progress.
+    """A process pool for models of up to `parameters` weights. Leaving the `with` block saves the runs in progress.
 
     It has a worker for each core, as far as memory goes. An accelerator takes one run at a time.
     """
@@ -46,7 +46,7 @@ class TrialPool(ProcessPool):
         self.running: dict[Future[TrialResult], Trial] = {}
 
     def paces(self, trials: Sequence[Trial], datasets: dict[str, Dataset]) -> dict[RowKey, Pace]:
-        """Time a few steps of the first trial with each key."""
+        """Time a few steps of the first trial with each `row_key`."""
         futures: dict[RowKey, Future[Pace]] = {}
         for trial in trials:
             if trial.row_key not in futures:
@@ -58,7 +58,7 @@ class TrialPool(ProcessPool):
         self.running[future] = trial
 
     def collect(self, timeout: float) -> Iterator[TrialResult]:
-        """Wait up to `timeout` seconds for a run to end, and yield the results of all that have."""
+        """Wait up to `timeout` seconds for a run to end, and yield the results of all the runs that have ended."""
         for future in wait(self.running, timeout, FIRST_COMPLETED).done:
             del self.running[future]
             yield future.result()

@@ -1,1 +1,1 @@
-"""The public functions. Each joins the parts above it into one job."""
+"""The public functions. Each combines the package's other parts into one job."""

@@ -11,7 +11,7 @@ from dragoman.runtime.files import PathLike, as_path_list
 from dragoman.text.languages import base_language
 
 TOO_FEW = 500  # With fewer pairs than this, no model can be trained from nothing.
-FEW = 20_000  # With fewer than this, no good one can.
+FEW = 20_000  # With fewer than this, no good model can be trained from nothing.
 T5_SMALL = "google-t5/t5-small"
 T5_TARGETS = ("de", "fr", "ro")
 
@@ -58,7 +58,10 @@ def _reading_flags(options: InspectionOptions) -> list[str]:
 def advice_for(
     corpus: PathLike | Sequence[PathLike], options: InspectionOptions, pair_count: int, shifted: Sequence[Part]
 ) -> list[Advice]:
-    """Return the advice for a corpus of so many usable pairs, most useful first. `shifted` parts seem misaligned."""
+    """Return the advice for a corpus of `pair_count` usable pairs, most useful first.
+
+    `shifted` has the parts of the corpus whose two sides seem misaligned.
+    """
     commands = _Commands(corpus, options)
     advice = []
     for part in shifted:

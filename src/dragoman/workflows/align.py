@@ -1,4 +1,8 @@
-"""Turn documents and their translations into sentence pairs."""
+"""Turn documents and their translations into sentence pairs.
+
+The aligner's result is a list of beads. A bead is a run of source sentences with the target sentences that translate
+them, and either side may be empty.
+"""
 
 import logging
 import math
@@ -27,7 +31,7 @@ from dragoman.workflows.document_pairs import FilePair, pair_documents
 log = logging.getLogger(__name__)
 
 MAX_SENTENCES = 2_000_000  # Of both languages together.
-SAMPLE_SENTENCES = 50  # A document's language is told from this many.
+SAMPLE_SENTENCES = 50  # A document's language is identified from at most this many sentences.
 NO_SENTENCES = range(0)
 
 
@@ -106,18 +110,20 @@ def _load_helper(model: PathLike, languages: Languages, device: str) -> _HelperM
 def _read_documents(file_pairs: list[FilePair], languages: Languages, options: AlignmentOptions) -> list[_DocumentPair]:
     source, target = languages
     document_pairs = []
-    room = MAX_SENTENCES
+    sentences_allowed = MAX_SENTENCES
     for files in file_pairs:
         pair = _DocumentPair(_Document(files.original, source), _Document(files.translation, target))
         for document in (pair.source, pair.target):
-            _read_sentences(document, target, options, room)
-            room -= len(document.sentences)
+            _read_sentences(document, target, options, sentences_allowed)
+            sentences_allowed -= len(document.sentences)
         document_pairs.append(pair)
     return document_pairs
 
 
-def _read_sentences(document: _Document, target_language: str, options: AlignmentOptions, room: int) -> None:
-    """Fill a document with the sentences of its file, and fail as soon as there are more than there is room for."""
+def _read_sentences(
+    document: _Document, target_language: str, options: AlignmentOptions, sentences_allowed: int
+) -> None:
+    """Fill a document with the sentences of its file, and fail as soon as they exceed `sentences_allowed`."""
     by_line = not options["split"]
     for passage in read_passages(document.path, document.language, target_language, options["encoding"], by_line):
         texts = [passage.text]
@@ -126,7 +132,7 @@ def _read_sentences(document: _Document, target_language: str, options: Alignmen
         for number, text in enumerate(texts, start=1):
             document.sentences.append(passage._replace(text=text))
             document.ends_paragraph.append(number == len(texts))
-        if len(document.sentences) > room:
+        if len(document.sentences) > sentences_allowed:
             raise DragomanError(f"The texts have over {MAX_SENTENCES:,} sentences. Align fewer at a time.")
 
 
@@ -142,7 +148,7 @@ def _align_documents(document_pairs: list[_DocumentPair], helper: _HelperModel |
         else:
             pairs_without_keys.append(pair)
 
-    # These are aligned in one call, so that what the aligner learns from each helps with the others.
+    # These pairs are aligned in one call, so that what the aligner learns from each pair helps with the other pairs.
     bead_lists = align_sentences([_prepare_texts(pair, helper) for pair in pairs_without_keys])
     for pair, beads in zip(pairs_without_keys, bead_lists, strict=True):
         if are_translations(beads):
@@ -168,7 +174,7 @@ def _find_fault(pair: _DocumentPair) -> str | None:
 
 
 def _align_by_keys(pair: _DocumentPair) -> list[Bead]:
-    """Pair an app's strings by their keys, with the target's leftovers last. Return nothing if no key is shared."""
+    """Pair an app's strings by their keys, with unpaired target strings last. Return no beads if no key is shared."""
     target_indexes = {string.key: index for index, string in enumerate(pair.target.sentences)}
     paired_indexes = set()
     beads = []

@@ -120,7 +120,10 @@ def _translate_corpus(corpus: PathLike, names: list[str], options: ComparisonOpt
 
 
 def _load_models(names: list[str], options: ComparisonOptions) -> dict[str, "Translator"]:
-    """Load those systems that are models. The first one's languages are put in `options`, and hold for the rest."""
+    """Load the systems that are models.
+
+    The first model's languages are written into `options`, so that they apply to the later models and the corpus.
+    """
     from dragoman.translation.translator import Translator
     from dragoman.workflows.evaluate import translator_languages
 
@@ -133,7 +136,7 @@ def _load_models(names: list[str], options: ComparisonOptions) -> dict[str, "Tra
 
 
 def _read_translations(name: str, pairs: list[Pair], corpus: PathLike) -> list[str]:
-    """Read a file that has a line for each pair. Blank lines after those are ignored."""
+    """Read a file that has a line for each pair. Extra blank lines at its end are ignored."""
     path = user_path(name)
     lines = [tidy(line) for line in read_lines(path)]
     extra_lines = lines[len(pairs) :]

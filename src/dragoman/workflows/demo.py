@@ -94,7 +94,7 @@ def _translate_examples(translator: Translator, test: list[Pair]) -> list[DemoSe
 
 
 def _sample_approved(pairs: list[Pair]) -> list[Pair]:
-    """Return some evenly spread sources, each with its last translation, which is the one that a memory gives."""
+    """Return some evenly spread sources, each with its last translation, which is what a memory returns."""
     latest = {}
     for pair in map(Pair.tidy, pairs):
         if pair.source and pair.target:

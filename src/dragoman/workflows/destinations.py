@@ -63,10 +63,10 @@ def output_stream(path: Path) -> Iterator[BinaryIO]:
 
 
 def _check_review_file(path: Path, other_files: list[Path], languages: Languages, force: bool) -> None:
-    """Refuse a name that no review file can have, or that would cost another file or anyone's corrections."""
+    """Refuse a name that no review file can have, or that would overwrite another file or corrections."""
     if path.suffix.lower() not in ENDINGS:
         raise DragomanError(f"A review file is a spreadsheet or XLIFF, and {path} is neither. End it in .xlsx or .xlf.")
-    if "und" in languages:
+    if "und" in languages:  # ISO 639's "undetermined".
         raise DragomanError("A review file needs languages, which this model doesn't name. Give --from and --to.")
     if any(path.resolve() == other.resolve() for other in other_files):
         raise DragomanError(f"{path} is also an input or the output. Give --review another name.")
@@ -82,9 +82,12 @@ def _is_untouched_review_file(path: Path, languages: Languages) -> bool:
     """Tell whether a file is a review file in which nobody has corrected, approved or rejected a row."""
     warnings: list[str] = []
     try:
+        # `verbatim` reads the file as a memory does, so that each entry has its review state.
         part = bilingual_file(path, Sides(*languages, verbatim=True))
         for entry in part.entries(Contents(), warnings.append):
-            if not entry.draft or Draft.parse(entry.draft).is_rejected:
+            # A row has a draft, which records how it was machine-translated, only while nobody has approved it.
+            is_approved = not entry.draft
+            if is_approved or Draft.parse(entry.draft).is_rejected:
                 return False
     except DragomanError:
         return False

@@ -33,7 +33,8 @@ class FilePair(NamedTuple):
 class _DocumentName(NamedTuple):
     """What a file's path says about it."""
 
-    words: tuple[str, ...]  # They leave out its format and its language, so a translation has the same.
+    # The words leave out the format and the language, so a translation has the same words as its original.
+    words: tuple[str, ...]
     names_target_language: bool
 
 
@@ -83,7 +84,7 @@ def _pair_folders(originals: Path, translations: Path, languages: Languages) -> 
 def _group_by_name(
     originals: Path, translations: Path, files: dict[Path, list[Path]], languages: Languages
 ) -> list[_Namesakes]:
-    """Group the files of two folders by name. If the folders are one, a translation's name must give its language."""
+    """Group the files of two folders by name. Within a single folder, a translation's name must give its language."""
     is_one_folder = originals.samefile(translations)
     groups: dict[tuple[str, ...], _Namesakes] = defaultdict(_Namesakes)
     for file in files[originals]:
@@ -114,7 +115,7 @@ def _is_in_subfolder(file: Path, folder: Path, subfolder: Path) -> bool:
 
 
 def _pair_namesakes(namesakes: _Namesakes) -> list[FilePair]:
-    """Pair the files of one name. If it comes in several formats, each file is paired within its own format."""
+    """Pair the files of one name. If the name occurs in several formats, each file is paired within its own format."""
     if len(namesakes.originals) == len(namesakes.translations) == 1:
         return [FilePair(namesakes.originals[0], namesakes.translations[0])]
     pairs = []

@@ -64,6 +64,8 @@ def _warn_of_training_data(pairs: list[Pair], translator: Translator) -> None:
     fingerprint = translator.manifest.corpus_fingerprint
     if not fingerprint:
         return
-    seen = count_seen([pair.source for pair in pairs], fingerprint)
-    if seen:
-        log.warning(f"{seen:,} of these {len(pairs):,} sentences were in the training data, which flatters the scores.")
+    seen_count = count_seen([pair.source for pair in pairs], fingerprint)
+    if seen_count:
+        log.warning(
+            f"{seen_count:,} of these {len(pairs):,} sentences were in the training data, which flatters the scores."
+        )

@@ -43,23 +43,22 @@ def export(model: PathLike, *, format: str, out: PathLike, int8: bool = False) -
     stored = load_model(model_folder(model), torch.device("cpu"))
     family = None
     if format == "hf":
-        family = choose_export_family(
-            stored.manifest.model
-        )  # This refuses an unsuitable shape before any work is done.
+        # This refuses an unsuitable architecture before any work is done.
+        family = choose_export_family(stored.manifest.model)
     need_extra("Checking an export", "export", FORMATS[format])
     probes = make_probes(stored)
 
-    with new_folder(folder.resolve()) as draft:
+    with new_folder(folder.resolve()) as staging_folder:
         if family:
-            family.export_model(stored, draft)
-            difference = difference_in_transformers(stored, family, draft, probes)
+            family.export_model(stored, staging_folder)
+            difference = difference_in_transformers(stored, family, staging_folder, probes)
         else:
             from dragoman.interop.to_ctranslate2 import export_ctranslate2
 
-            export_ctranslate2(stored, draft, stored.manifest.max_exported_tokens, int8)
-            difference = difference_in_ctranslate2(stored, draft, probes, exact=not int8)
+            export_ctranslate2(stored, staging_folder, stored.manifest.max_exported_tokens, int8)
+            difference = difference_in_ctranslate2(stored, staging_folder, probes, exact=not int8)
         _check_difference(difference, FORMATS[format], int8)
-        write_atomically(draft / CARD, make_card(stored, family))
+        write_atomically(staging_folder / CARD, make_card(stored, family))
     return ExportReport(out=str(out), format=format, sentences=PROBES, difference=difference)
 
 

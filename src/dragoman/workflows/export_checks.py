@@ -34,7 +34,7 @@ MAX_GREEDY_MISMATCHES = 1  # Rounding may break one tie the other way.
 
 @dataclass(frozen=True)
 class Probe:
-    """A sentence to give an export, with what our own model makes of it."""
+    """A probe is a test sentence for an export, with our own model's translation and its log-probability."""
 
     direction: Direction
     text: str
@@ -44,9 +44,9 @@ class Probe:
 
 
 class _ProbeResult(NamedTuple):
-    """What an export makes of a probe."""
+    """An export's results for one probe."""
 
-    log_probability: float  # That of our target.
+    log_probability: float  # The export's log-probability of our translation.
     has_same_translation: bool
 
 
@@ -67,7 +67,7 @@ def make_probes(model: StoredModel) -> list[Probe]:
 
 
 def _random_texts(vocabulary: Vocabulary, max_tokens: int) -> list[str]:
-    """Return texts of 1, 3, 5 and more random words. A single letter stands in for any that would be too long."""
+    """Return texts of 1, 3, 5 and more random words. A single letter replaces any text that would be too long."""
     decoded = (vocabulary.decode([index]).strip() for index in range(len(vocabulary)))
     words = ["a", *filter(str.isalpha, decoded)]
     generator = random.Random(0)

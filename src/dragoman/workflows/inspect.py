@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 
 EXAMPLES = 5
 DROPPED_EXAMPLES = 2  # For each reason.
-QUIET_PAIRS = 10_000  # With no more than this, learning a vocabulary is too quick to mention.
+QUIET_PAIRS = 10_000  # With no more pairs than this, learning a vocabulary is too quick to mention.
 UNSPELLED_TOKENS = 2  # The first space and END are tokens that have no byte in the text.
 
 
@@ -73,7 +73,8 @@ class Inspection:
     copies: int  # Kept pairs whose sides are the same.
     warnings: list[str]
     pairs_split: int  # Kept pairs that are too long, and are split into their sentences.
-    pieces_left_out: int  # The sentences of those pairs that are unsure, alone or still too long.
+    # The sentences of those pairs that are aligned with low confidence, have no partner, or are still too long.
+    pieces_left_out: int
     advice: list[Advice]
 
 
@@ -82,7 +83,7 @@ class _LongPairs:
     """What becomes of the pairs that have too many tokens."""
 
     too_long: list[Pair] = field(default_factory=list)  # These are dropped.
-    split: int = 0
+    split: int = 0  # The number of pairs that are split into their sentences.
     sentences_left_out: int = 0
 
 
@@ -162,7 +163,7 @@ def _pairs_with_verdicts(training: list[Contents], filtered: FilteredCorpus) -> 
 
 
 def _divide(verdicts: list[tuple[Pair, Verdict]], too_long: list[Pair]) -> tuple[list[Pair], dict[str, list[Pair]]]:
-    """Return the pairs that are kept, for training or validation, and those that are dropped, by the reason."""
+    """Return the pairs that are kept for training or validation, and the dropped pairs grouped by reason."""
     too_long_set = set(too_long)
     kept = []
     dropped = defaultdict(list)
@@ -187,7 +188,7 @@ def _count_dropped(training: list[Contents], dropped: dict[str, list[Pair]]) -> 
 
 
 def _examine_files(files: list[tuple[Part, Contents]], filtered: FilteredCorpus) -> _FileFindings:
-    """Describe each file, and find those that seem misaligned or that overlap with the training pairs."""
+    """Describe each file, and find the files that seem misaligned or that overlap with the training pairs."""
     findings = _FileFindings()
     training_indexes = [index for index, (part, _) in enumerate(files) if part.split == "train"]
     filtered_files = dict(zip(training_indexes, filtered.files, strict=True))
@@ -196,18 +197,20 @@ def _examine_files(files: list[tuple[Part, Contents]], filtered: FilteredCorpus)
         pair_count = len(contents.pairs)
         if part.split == "train":
             shift = filtered_files[index].shift
-            seen = None
+            overlap_count = None
         else:
             shift = find_shift([pair.tidy() for pair in contents.pairs])
-            seen = count_overlap([pair.source for pair in contents.pairs], training_hashes)
+            overlap_count = count_overlap([pair.source for pair in contents.pairs], training_hashes)
         units = pair_count + contents.skipped.total()
-        findings.reports.append(FileReport(part.name, part.split, contents.layout, units=units, in_training=seen))
+        findings.reports.append(
+            FileReport(part.name, part.split, contents.layout, units=units, in_training=overlap_count)
+        )
         if shift:
             findings.shifted.append(part)
             findings.shift_warnings.append(f"{part.name}: {shift}")
-        if seen:
+        if overlap_count:
             findings.overlap_warnings.append(
-                f"{seen:,} of the {pair_count:,} sentences of {part.name} are also in the training data."
+                f"{overlap_count:,} of the {pair_count:,} sentences of {part.name} are also in the training data."
             )
     return findings
 
@@ -217,6 +220,7 @@ def _find_long_pairs(pairs: list[Pair], config: CorpusConfig, layer: Layer, lang
 
     On a GPU the vocabulary also depends on the budget, so `train` may count a few more or fewer there.
     """
+    # As in training, the setting `stand_ins` has protected spans replaced by placeholders, which changes the lengths.
     mask = placeholder_masker(pairs, config.stand_ins)
     blocks = []
     for block in in_blocks(pairs):
@@ -224,7 +228,7 @@ def _find_long_pairs(pairs: list[Pair], config: CorpusConfig, layer: Layer, lang
         if candidates:
             blocks.append(candidates)
     long_pairs = _LongPairs()
-    if not blocks:  # So most corpora need no vocabulary.
+    if not blocks:  # Most corpora have no pair that could be too long, and so need no vocabulary.
         return long_pairs
 
     vocabulary = _learn_vocabulary(pairs, config, layer)

@@ -66,7 +66,7 @@ def score_corpus(
     columns: Columns = None,
     encoding: str | None = None,
 ) -> Iterator[ScoredPair]:
-    """Yield each pair of a corpus as soon as it is scored. The files of `out` are written after the last."""
+    """Yield each pair of a corpus as soon as it is scored. The files of `out` are written after the last pair."""
     languages = translator_languages(translator)
     _check_keep(keep, out)
     files = None

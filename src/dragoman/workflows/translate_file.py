@@ -39,7 +39,7 @@ class DocumentReport:
     segments: list[SegmentReport] = field(repr=False)
     from_memory: int = 0  # The sentences that had an exact match.
     guided: int = 0  # The sentences that near matches guided.
-    replaced: int = 0  # The segments whose earlier translation by us has given way to another.
+    replaced: int = 0  # The segments whose earlier, untouched machine translation was replaced.
     kept: int = 0  # The translations that the file had already, and still has.
 
 
@@ -150,7 +150,7 @@ def _translate_document(task: _Task) -> DocumentReport:
     )
     for warning in result.warnings:
         log.warning(warning.message(file.name))
-    if file.earlier:
+    if file.earlier:  # The output file already existed, and its translations were merged in.
         log.info(f"The translations that {task.out} had are kept: {report.kept:,}. --force would translate them again.")
     _log_totals(report)
     if task.review:

@@ -23,7 +23,8 @@ from dragoman.workflows.destinations import output_stream
 
 log = logging.getLogger(__name__)
 
-USUAL_LINE_CHARACTERS = 100  # A block of longer lines has fewer of them, so that its memory is bounded.
+# A block whose lines are longer than this holds fewer lines, so that its memory is bounded.
+USUAL_LINE_CHARACTERS = 100
 
 
 class TranslatedLine(NamedTuple):
@@ -86,7 +87,7 @@ def _translate_blocks(
     translator: Translator, blocks: Iterator[list[str]], n_best: int, options: TranslationOptions, for_review: bool
 ) -> Iterator[list[TranslatedLine]]:
     if for_review or translator.memory.reviewed:
-        source_blocks = _with_places(blocks, translator)
+        source_blocks = _with_review_places(blocks, translator)
     else:
         source_blocks = (list(map(SourceText, block)) for block in blocks)
 
@@ -99,8 +100,11 @@ def _translate_blocks(
         yield lines
 
 
-def _with_places(blocks: Iterator[list[str]], translator: Translator) -> Iterator[list[SourceText]]:
-    """Give lines the places by which a review file knows them. Those depend on the whole text, so it is read first."""
+def _with_review_places(blocks: Iterator[list[str]], translator: Translator) -> Iterator[list[SourceText]]:
+    """Give each line its review place, which is the id that a review file knows it by.
+
+    Review places depend on the whole text, so all the blocks are read before any is yielded.
+    """
     lines = [line for block in blocks for line in block]
     sources = [SourceText(line, place=place) for line, place in zip(lines, places_of(lines), strict=True)]
     if sources:

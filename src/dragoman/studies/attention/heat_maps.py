@@ -51,7 +51,7 @@ class AttentionMap(NamedTuple):
 
 
 def draw_heat_maps(attention: AttentionMap, layer: int | None, head: int | None, format: str) -> bytes:
-    """Return a picture of one layer or of all, and of one head or of all. Both count from 1."""
+    """Return a picture of one layer or of all, and of one head or of all. `layer` and `head` count from 1."""
     layers = _indexes_to_draw(layer, attention.layer_count)
     heads = _indexes_to_draw(head, attention.head_count)
     with drawing.figure_style("".join(attention.queries + attention.keys), warn=format == "png"):

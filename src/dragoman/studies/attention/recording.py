@@ -25,7 +25,7 @@ from dragoman.warnings import WarningKind
 log = logging.getLogger(__name__)
 
 MAX_TOKENS = 256
-MAX_WEIGHTS = 10_000_000  # A page takes two or three bytes for each.
+MAX_WEIGHTS = 10_000_000  # An HTML page takes two or three bytes for each attention weight.
 
 
 def attention(
@@ -77,7 +77,7 @@ def _encode_source(model: StoredModel, direction: Direction, text: str) -> list[
 
 
 def _translate(model: StoredModel, source_ids: list[int], beam: int | None) -> list[int]:
-    """Return the ids of the model's best translation. Like the source's, they close with END."""
+    """Return the ids of the model's best translation. Like the source's ids, they end with END."""
     backend = TorchBackend([model.network], model.vocabularies.target)
     request = Request(source_ids, model.manifest.target_limit(len(source_ids) - 1))
     config = search_config(complete_options({"beam": beam}), model.manifest.decoding, 1)
@@ -99,16 +99,16 @@ def _check_text(text: str, name: str) -> None:
 
 def _check_size(model: StoredModel, source_length: int, target_length: int) -> None:
     """Refuse a pair that is too long for the model's positions, or for a page to show."""
-    shape = model.manifest.model
+    config = model.manifest.model
     max_tokens = MAX_TOKENS
-    if shape.positions == "learned":
-        max_tokens = min(MAX_TOKENS, shape.learned_positions)
+    if config.positions == "learned":
+        max_tokens = min(MAX_TOKENS, config.learned_positions)
     for name, length in (("text", source_length), ("translation", target_length)):
         if length > max_tokens:
             raise DragomanError(f"The {name} has {length:,} tokens, and {max_tokens} can be shown. Give one sentence.")
 
-    encoder_weights = shape.encoder_layers * source_length**2
-    decoder_weights = shape.decoder_layers * target_length * (source_length + target_length)
-    count = shape.heads * (encoder_weights + decoder_weights)
+    encoder_weights = config.encoder_layers * source_length**2
+    decoder_weights = config.decoder_layers * target_length * (source_length + target_length)
+    count = config.heads * (encoder_weights + decoder_weights)
     if count > MAX_WEIGHTS:
         raise DragomanError(f"That makes {count:,} weights, and {MAX_WEIGHTS:,} can be shown. Give a shorter sentence.")

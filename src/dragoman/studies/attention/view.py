@@ -17,10 +17,10 @@ START = "<start>"
 JSON_DECIMALS = 8
 PAGE_FULL_WEIGHT = 1000  # A page has its weights as whole thousandths, which keeps it small.
 PAGE_MEAN_HEAD = -1  # As a head's index on a page, this stands for the mean of all the heads.
-FRAME_BASE_PIXELS = 420  # A notebook's frame is this high, and has a row more for each token.
+FRAME_BASE_PIXELS = 420  # A notebook's frame is this high, plus one row's height for each token.
 FRAME_ROW_PIXELS = 24
 
-# A token that holds part of a character's bytes is spelt with its place among them, as in `온(3/3)`.
+# A token that holds part of a character's bytes is spelt with its position among those bytes, as in `온(3/3)`.
 _ENDS_IN_WORD = re.compile(r"\w(?:\(\d/\d\))?$")
 
 
@@ -157,7 +157,7 @@ def _weights_as_lists(weights: WeightArray) -> object:
 
 
 def _label_tokens(tokens: list[str]) -> list[str]:
-    """Return a label for each token. A dot marks one that continues a word, and what is invisible is named."""
+    """Return a label for each token. A dot marks a word's continuation, and invisible characters are named."""
     labels = []
     previous = " "
     for token in tokens:

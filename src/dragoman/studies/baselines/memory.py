@@ -8,10 +8,10 @@ from torch import Tensor
 
 @dataclass
 class EncodedSource:
-    """What the encoder made of some sources, and what the decoder has read so far. A row is one hypothesis."""
+    """The encoder's output for some sources, and the decoder's state so far. A row is one hypothesis."""
 
     keys: Tensor  # [sources, source length, width]
-    values: Tensor
+    values: Tensor  # [sources, source length, width]
     mask: Tensor  # [sources, source length]
     summary: Tensor | None = None  # [sources, width]
     layers: dict[int, Tensor] = field(default_factory=dict)  # Each decoder layer's state, [rows, ...]

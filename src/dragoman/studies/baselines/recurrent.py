@@ -18,6 +18,7 @@ class BidirectionalLstm(nn.Module):
 
     def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
         rows = torch.arange(len(x), device=x.device)[:, None]
+        # These [batch, length] indexes reverse each sentence, and keep its padding at the end.
         mirrored = (lengths[:, None] - 1 - torch.arange(x.shape[1], device=x.device)) % x.shape[1]
         mirrored_states, _ = self.leftwards(x[rows, mirrored])
         leftwards = mirrored_states[rows, mirrored]

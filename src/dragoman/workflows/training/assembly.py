@@ -60,7 +60,8 @@ def assemble(
 
 def _make_sampler(plan: ModelPlan, data: TrainingData) -> BatchSampler:
     settings = plan.settings
-    if plan.packed and not plan.run.packing:  # The shapes are chosen once, and the run's record keeps them.
+    # The packed batches' shapes are chosen once, and the run's record keeps them.
+    if plan.packed and not plan.run.packing:
         plan.run.packing = packing_for(data.store.lengths[data.pairs], settings)
     sampler = BatchSampler(
         data.store,
@@ -95,6 +96,7 @@ def _make_model(plan: ModelPlan, data: TrainingData, sampler: BatchSampler) -> S
 
 
 def _make_validation_suite(plan: ModelPlan, data: TrainingData, model: StoredModel) -> ValidationSuite:
+    # A model that trains with placeholders (`stand_ins`) is validated with its spans protected by them too.
     protect = bool(plan.settings.corpus.stand_ins)
     validators = [
         make_validator(model, pairs, split=not plan.validates_whole, protect=protect, direction=direction)
@@ -153,10 +155,10 @@ def _log_start(plan: ModelPlan, model: StoredModel, group: ProcessGroup, compile
 
 
 def _describe_model(settings: Settings, model: StoredModel) -> str:
-    shape = settings.model
+    config = settings.model
     description = (
-        f"{shape.encoder_layers}+{shape.decoder_layers} layers, d_model {shape.d_model}, d_ff {shape.d_ff}, "
-        f"{shape.heads} heads, {model.manifest.vocabulary_size:,} pieces, dropout {shape.dropout:g}"
+        f"{config.encoder_layers}+{config.decoder_layers} layers, d_model {config.d_model}, d_ff {config.d_ff}, "
+        f"{config.heads} heads, {model.manifest.vocabulary_size:,} pieces, dropout {config.dropout:g}"
     )
     if settings.training.r_drop:
         description += f" with R-Drop at {settings.training.r_drop:g}"

@@ -14,7 +14,7 @@ def without_budget(layer: Layer) -> Layer:
 
 
 def budget_of(*layers: Layer) -> TrainingConfig:
-    """Return settings that have nothing of these layers but their budget, if they give one."""
+    """Return the default training settings, with only the budget taken from these layers, if they give one."""
     budget = {key: value for key, value in merge(*layers).items() if key in BUDGET_KEYS}
     return resolve(budget).training
 

@@ -1,4 +1,4 @@
-"""Build the model that a run starts with: from scratch, of any architecture, or from a trained one."""
+"""Build the model that a run starts with: from scratch, of any architecture, or from a trained model."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -23,7 +23,7 @@ from dragoman.workflows.training import extending
 MIN_SOURCE_LIMIT = 64  # However short the training sentences were, sentences up to this many tokens stay whole.
 
 Architecture = Callable[[ModelConfig, int, int], EncoderDecoder]
-"""It makes a network with random weights, given its shape, the size of its vocabulary and the id of padding."""
+"""It makes a network with random weights, given its config, the size of its vocabulary and the id of padding."""
 
 
 class ModelBuilder(Protocol):
@@ -34,7 +34,7 @@ class ModelBuilder(Protocol):
 
     @property
     def new_rows(self) -> dict[str, int]:
-        """The number of rows that each table of a trained model has gained, by the table's name."""
+        """The number of rows that each embedding table or output bias has gained, by the weight's name."""
 
     def build(self, launch: Launch, sampler: BatchSampler) -> StoredModel: ...
 
@@ -45,12 +45,15 @@ class FromScratch:
 
     vocabulary: Vocabulary
     architecture: Architecture = Transformer
-    shape_only: bool = False  # The weights will be replaced, so no time is spent on making them from the corpus.
+    # Set this if a checkpoint will replace the initial weights, to save deriving them from the corpus.
+    skips_corpus_initialization: bool = False
     min_source_limit: int = MIN_SOURCE_LIMIT
 
     @classmethod
-    def with_pieces(cls, vocabulary: Vocabulary, pieces: Sequence[str], shape_only: bool = False) -> Self:
-        return cls(extend_vocabulary(vocabulary, pieces), shape_only=shape_only)
+    def with_pieces(
+        cls, vocabulary: Vocabulary, pieces: Sequence[str], skips_corpus_initialization: bool = False
+    ) -> Self:
+        return cls(extend_vocabulary(vocabulary, pieces), skips_corpus_initialization=skips_corpus_initialization)
 
     @property
     def vocabularies(self) -> Vocabularies:
@@ -76,7 +79,7 @@ class FromScratch:
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(settings.training.seed)
             network = self.architecture(settings.model, len(self.vocabulary), PAD)
-            if settings.training.initialization == "corpus" and not self.shape_only:
+            if settings.training.initialization == "corpus" and not self.skips_corpus_initialization:
                 with using_threads(1):  # So that the weights don't depend on the number of cores.
                     initialize_from_corpus(network, sampler.first_epoch())
         return StoredModel(manifest, network, self.vocabularies)
@@ -99,7 +102,7 @@ class FromTrained:
         return self.model.vocabularies
 
     def build(self, launch: Launch, sampler: BatchSampler) -> StoredModel:
-        """Return the model with only the directions to tune: the others get worse, and nothing validates them."""
+        """Return the model with only the directions to tune: its other directions get worse, and aren't validated."""
         changes = {
             "model": launch.settings.model,
             "decoding": launch.settings.decoding,

@@ -26,7 +26,7 @@ def initial_calibrations(plan: Plan, init: Path | None) -> list[Calibration]:
 
 
 def _familiar_words(pairs: list[Pair], direction: Direction, init: Path | None) -> frozenset[int] | None:
-    """Return the hashes of the familiar words, or None after a published model, whose training text is unknown."""
+    """Return the hashes of the familiar words, or None if the training text of `init` is unknown."""
     inherited: frozenset[int] | None = frozenset()
     if init:
         inherited = read_calibration(init).for_direction(read_manifest(init), direction).familiar

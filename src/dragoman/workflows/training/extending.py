@@ -85,7 +85,7 @@ def _new_text_pieces(vocabulary: Vocabulary, lines: list[str], side: str, extend
 
 
 def with_pieces(model: StoredModel, pieces: Sequence[str]) -> StoredModel:
-    """Return the model with these pieces. Each starts as the mean of the old ones that are most like it."""
+    """Return the model with these pieces. A new piece's row starts as the mean of the most similar old rows."""
     if not pieces:
         return model
     old = model.vocabularies
@@ -133,7 +133,10 @@ def _with_rows(table: Tensor, old: Vocabulary, new: Vocabulary) -> Tensor:
 
 
 def _similar_ids(piece: str, vocabulary: Vocabulary, ids: dict[str, int]) -> list[int]:
-    """Return the ids most like a new piece: itself in lower case or in ASCII, or else the pieces that spell that."""
+    """Return the ids of the old pieces that are most like a new piece.
+
+    They are the same piece in lower case or in ASCII, or else the pieces that spell its ASCII form.
+    """
     in_ascii = anyascii(piece.lstrip(SPACE_MARK))
     if piece.startswith(SPACE_MARK):
         in_ascii = SPACE_MARK + in_ascii
@@ -175,7 +178,10 @@ def prefix_for(model: StoredModel, source: str, target: str, needs_one: bool) ->
 
 
 def _known_direction(manifest: Manifest, source: str, target: str) -> Direction | None:
-    """Return the model's direction whose prefix would serve. Any source will do, unless the prefix names it."""
+    """Return the model's direction whose prefix can be reused.
+
+    Its source language may differ from `source`, unless the model's prefixes name the source language.
+    """
     if manifest.matching_directions(source, target):
         return manifest.direction(source, target)
     names_source = manifest.model.start == "language"

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 PRESET = "fine-tune"
 RECIPE: Layer = {
     "model.dropout": 0.1,
-    "corpus.stand_ins": 0.8,
+    "corpus.stand_ins": 0.8,  # This trains the model with placeholders for protected spans.
     "corpus.split_long": True,
     "training.batch_tokens": 1024,
     "training.optimizer": "adam",
@@ -32,9 +32,9 @@ RECIPE: Layer = {
     "training.decay_share": 0.9,
 }
 DEFAULT_EPOCHS = 5
-# The rate is this share of a typical weight, which is several times larger in T5 than in Marian or in ours. For
-# t5-small, BLEU is best with a smaller share, perplexity with a slightly larger one, and twice this is worse in both.
-# It isn't tuned for other models.
+# The learning rate is this share of a typical weight, which is several times larger in T5 than in Marian or in our own
+# models. For t5-small, BLEU is best with a smaller share, perplexity with a slightly larger share, and twice this share
+# is worse by both measures. The share isn't tuned for other models.
 RATE_SHARE = 0.002
 UPDATE_RATE_SHARE = 0.35  # Of the rate that `auto` gives a model of the same width.
 FLOPS_PER_PARAMETER = 6  # For each token, forwards and backwards.
@@ -44,7 +44,7 @@ MIN_VALIDATE_STEPS = 50
 
 
 def inherited_layer(model: StoredModel, layers: Sequence[Layer]) -> Layer:
-    """Return the settings that come from the model, and refuse `layers` that change those that can't be changed."""
+    """Return the settings that come from the model, and refuse `layers` that change a fixed setting."""
     manifest = model.manifest
     fixed = flatten({"model": manifest.model.model_dump(exclude={"dropout"})})
     fixed["vocabulary.size"] = manifest.vocabulary_size
@@ -72,7 +72,7 @@ def recipe_for(model: StoredModel, layers: Sequence[Layer], workload: Workload, 
     config = resolve(RECIPE, inherited, *layers).training
     recipe = inherited | RECIPE
     epochs = _expected_epochs(config, workload, model.parameter_count)
-    if not budget_layer(config):  # The default is a time, or some epochs if those take less.
+    if not budget_layer(config):  # The default budget is DEFAULT_SECONDS or DEFAULT_EPOCHS, whichever ends sooner.
         if epochs < DEFAULT_EPOCHS:
             recipe["training.time"] = DEFAULT_SECONDS
         else:
@@ -84,7 +84,7 @@ def recipe_for(model: StoredModel, layers: Sequence[Layer], workload: Workload, 
 
 
 def _expected_epochs(config: TrainingConfig, workload: Workload, parameters: int) -> float:
-    """Return about how many epochs the budget allows, or else the default time."""
+    """Return about how many epochs the budget allows, or the default time allows if there is no budget."""
     if config.steps:
         return config.steps * config.batch_tokens / workload.tokens
     if config.epochs:
@@ -96,7 +96,10 @@ def _expected_epochs(config: TrainingConfig, workload: Workload, parameters: int
 
 
 def _validate_steps(epochs: float, steps: float) -> int:
-    """Return the steps between validations: a fifth more than an even share of the run, rounded up to tens."""
+    """Return the steps between validations, for about one validation an epoch.
+
+    The run's steps are divided evenly among the validations, increased by a fifth, and rounded up to tens.
+    """
     validations = min(MAX_VALIDATIONS, max(MIN_VALIDATIONS, round(epochs)))
     return max(MIN_VALIDATE_STEPS, 10 * math.ceil(1.2 * steps / validations / 10))
 
@@ -110,8 +113,9 @@ def _typical_weight(model: StoredModel) -> float:
 def update_recipe(model: StoredModel, corpus: CleanCorpus, corpus_count: int, layers: Sequence[Layer]) -> Layer:
     """Return what changes in the recipe when a model is tuned on its old text together with new.
 
-    Each corpus is weighed by the square root of its size, so that a month's text counts beside years. The old text
-    keeps the model from forgetting, so one of our own can go on with the optimiser and a share of the rate of `auto`.
+    Each corpus is weighed by the square root of its size, so that a small new corpus still counts beside a large old
+    corpus. The old text keeps the model from forgetting, so a model that Dragoman trained from scratch can go on with
+    Muon, at a share of the learning rate of `auto`. A published model keeps the Adam recipe.
     """
     layer: Layer = {"corpus.validate_each": True}
     sizes = list(corpus.sizes.values())

@@ -1,6 +1,7 @@
 """Make pairs to learn from: by back-translation (Sennrich et al., 2016), or by a teacher (Kim and Rush, 2016).
 
-They hold the user's text, so they are kept in the cache, and never in the model's folder.
+Each of the two methods is a "phase" before the run's own training. The made pairs hold the user's text, so they are
+kept in the cache, and never in the model's folder.
 """
 
 import logging
@@ -49,7 +50,7 @@ class _Text:
     """The sentences that a phase is to translate, in the order that it takes them."""
 
     sentences: list[str]
-    left_out: Counter[str]  # Those that were read but not kept, by the reason.
+    left_out: Counter[str]  # The number of sentences that were read but not kept, by the reason.
 
 
 @dataclass(frozen=True)
@@ -147,7 +148,7 @@ class _PairMaker:
         return _Text(sentences, left_out)
 
     def _open_record(self, phases: Phases | None) -> Phases:
-        """Check the request against the record of the phases, or begin one."""
+        """Check the request against the record of the phases, or begin a record. Then write the record."""
         request = self._request
         inputs = {kind: self._hash_inputs(kind) for kind in self._texts}
         if phases:
@@ -202,7 +203,11 @@ class _PairMaker:
 
 
 def _held_back(request: TrainingRequest, corpus: CleanCorpus) -> list[dict[str, set[int]]]:
-    """Return for each side the likenesses of the validation set, and of any test set among the corpus's files."""
+    """Return the loose hashes of the held-back sentences, which mustn't be trained on.
+
+    They are the sentences of the validation set, and of any test set among the corpus's files. The list is indexed by
+    side, and each dictionary by the reason for leaving a sentence out.
+    """
     test = []
     for part in request.files.parts:
         if part.split == "test":

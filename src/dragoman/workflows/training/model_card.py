@@ -130,7 +130,7 @@ def _settings_table(launch: Launch) -> str:
 
 
 def _write_unless_edited(folder: Path, card: str) -> None:
-    """Write the card, which ends in its own checksum. If the old card has been edited, write this one beside it."""
+    """Write the card, which ends in its own checksum. If the old card has been edited, write the new card beside it."""
     path = folder / CARD
     if path.exists() and _is_edited(path.read_bytes()):
         log.info(f"{path} may have been edited, so it stays. The new model card is {NEW_CARD}.")

@@ -16,7 +16,7 @@ from dragoman.text.sentences import sentences_of
 from dragoman.text.words import has_letters
 
 MAX_SENTENCES = 5_000_000
-IDENTIFIED_SENTENCES = 100  # A file's language is told from this many of its first sentences.
+IDENTIFIED_SENTENCES = 100  # A file's language is identified from this many of its first sentences.
 
 _NO_WORD = regex.compile(r"[^\p{L}\p{M}\p{N}]+")
 
@@ -38,9 +38,9 @@ def loose_hashes(texts: Iterable[str], language: str) -> set[int]:
 def read_sentences(
     paths: Sequence[Path], language: str, other_language: str, encoding: str | None, unwanted: dict[str, set[int]]
 ) -> tuple[list[str], Counter[str]]:
-    """Return the different sentences of some documents or folders, shuffled, and the counts of those left out.
+    """Return the different sentences of some documents or folders, shuffled, and how many were left out, by reason.
 
-    `unwanted` has the likenesses of the sentences to leave out, by the reason. A file in `other_language` is refused.
+    `unwanted` has the loose hashes of the sentences to leave out, by the reason. A file in `other_language` is refused.
     """
     sentences: dict[str, None] = {}  # A set that keeps its order.
     left_out: Counter[str] = Counter()
@@ -81,7 +81,7 @@ def _reason_to_leave_out(sentence: str, unwanted: dict[str, set[int]], earlier: 
 
 
 def shuffle_sentences(sentences: Iterable[str]) -> list[str]:
-    """Return sentences in an order in which the first ones are a fair sample, as time may not allow for all."""
+    """Return sentences in an order that begins with a fair sample, as there may be no time to translate them all."""
     result = list(sentences)
     random.Random(0).shuffle(result)
     return result

@@ -1,4 +1,7 @@
-"""Translate a phase's sentences within its share of the budget, in blocks, so that a killed run loses only the last."""
+"""Translate a phase's sentences within its share of the budget.
+
+The translations are saved block by block, so that a killed run loses only its last block.
+"""
 
 import hashlib
 import logging
@@ -19,7 +22,7 @@ from dragoman.workflows.training.phases import PhaseKind, Phases
 
 log = logging.getLogger(__name__)
 
-# The most that translating takes of a budget of time, if the phase is the only one.
+# The largest share of a time budget that a phase may spend translating. With two phases, each share is halved.
 TRANSLATING_SHARE: dict[PhaseKind, float] = {"distillation": 0.5, "back_translation": 0.2}
 MIN_BLOCK = 32  # In sentences.
 MAX_BLOCK = 2000
@@ -35,7 +38,7 @@ def digest(*lines: str) -> str:
 def translate_phase(
     model: LoadedModel, checksum: str, sentences: list[str], folder: Path, phases: Phases, kind: PhaseKind
 ) -> list[str]:
-    """Translate the first sentences, as many as there is time for. A faulty translation is an empty one.
+    """Translate the first sentences, as many as there is time for. A faulty translation is returned as "".
 
     If the cache has lost translations that the record counts, they are made again, at no cost to the budget.
     """
@@ -49,7 +52,7 @@ def translate_phase(
     logged_at = -math.inf
 
     with locked_cache_folder(key) as cache, (cache / "made.txt").open("a+b") as file:
-        translations = _read_whole_lines(file)
+        translations = _read_and_trim_lines(file)
         while len(translations) < len(sentences):
             is_catching_up = len(translations) < phase.translated
             if not is_catching_up and phase.seconds >= allowed_seconds:
@@ -84,8 +87,8 @@ def _allowed_seconds(phases: Phases, kind: PhaseKind) -> float:
     return (budget.time or DEFAULT_SECONDS) * TRANSLATING_SHARE[kind] / len(phases.by_kind)
 
 
-def _read_whole_lines(file: IO[bytes]) -> list[str]:
-    """Return a file's lines, and remove the last if a kill has cut it short."""
+def _read_and_trim_lines(file: IO[bytes]) -> list[str]:
+    """Return a file's complete lines, and truncate the file if a killed run left its last line incomplete."""
     file.seek(0)
     lines = [line.removesuffix(b"\n").decode() for line in file if line.endswith(b"\n")]
     file.truncate(sum(len(line.encode()) + 1 for line in lines))

@@ -42,7 +42,7 @@ class Phases(BaseModel):
 
     version: Literal[1] = 1
     preset: str | None
-    settings: Layer  # The user's own.
+    settings: Layer  # The user's own settings.
     by_kind: dict[PhaseKind, Phase] = {}
 
     @property
@@ -70,7 +70,7 @@ class MadeReport(TypedDict):
 
 @dataclass(frozen=True)
 class MadePairs:
-    """The pairs of all the phases, with each one's report, and what they took of the budget."""
+    """The pairs of all the phases, with each phase's report, and what the phases took of the budget."""
 
     pairs: list[Pair] = field(default_factory=list)
     reports: dict[PhaseKind, MadeReport] = field(default_factory=dict)
@@ -96,7 +96,7 @@ def read_phases(folder: Path) -> Phases | None:
 
 
 def with_first_settings(request: TrainingRequest, phases: Phases) -> TrainingRequest:
-    """Return a request with the settings that its first phase began with, which it may leave out but not change."""
+    """Return a request with the settings that its first phase began with, which it may omit but not change."""
     first_preset = phases.preset or "auto"
     if request.preset not in (None, first_preset):
         raise mismatch_error(request.folder, f"has the preset {first_preset}, not {request.preset}")

@@ -23,7 +23,7 @@ class ModelPlan:
 
     folder: Path
     run: Run  # The record that the trainer goes on with.
-    settings: Settings  # They differ from the run's own only if a finished run is given a larger budget.
+    settings: Settings  # These differ from the run's recorded settings only if a finished run is given a larger budget.
     builder: ModelBuilder
     packed: bool  # Whether the batches are packed rows.
     state: Tensors = field(default_factory=dict)  # A checkpoint's tensors, if there are any to restore.
@@ -38,7 +38,9 @@ class Plan(ModelPlan):
     """The plan of a run of `train`, which also has a corpus to prepare."""
 
     corpus: TrainingCorpus
-    made_pairs: MadePairs  # The corpus has them already. They are here for the report and the calibration.
+    # The pairs from a teacher or back-translation. `corpus` includes them already, and they are here for the report and
+    # the calibration.
+    made_pairs: MadePairs
 
 
 def plan_from_start(
@@ -75,7 +77,9 @@ def plan_from_checkpoint(
     if request.initial_model:
         builder = FromTrained.with_pieces(request.initial_model, run.launch.added_pieces)
     else:
-        builder = FromScratch.with_pieces(checkpoint.vocabulary, run.launch.added_pieces, shape_only=True)
+        builder = FromScratch.with_pieces(
+            checkpoint.vocabulary, run.launch.added_pieces, skips_corpus_initialization=True
+        )
     return Plan(
         folder=request.folder,
         run=run,

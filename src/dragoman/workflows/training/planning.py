@@ -1,6 +1,7 @@
-"""Plan a run of `train`, as new or as resumed. Nothing after this asks which it is.
+"""Plan a run of `train`, as new or as resumed. The later steps treat both cases alike.
 
-Any made pairs come first, since a new run's recipe depends on how many there are and on what they cost.
+Pairs from a teacher or back-translation are made first, since a new run's recipe depends on how many there are and
+on what they cost.
 """
 
 import logging
@@ -55,6 +56,8 @@ def _warn_of_reverse_overlap(corpus: TrainingCorpus) -> None:
     if not corpus.has_both_directions:
         return
     valid = corpus.original.valid
-    seen = count_seen([pair.target for pair in valid], corpus.fingerprint)
-    if seen:
-        log.warning(f"In the other direction, {seen:,} of {len(valid):,} validation sentences are also trained on.")
+    seen_count = count_seen([pair.target for pair in valid], corpus.fingerprint)
+    if seen_count:
+        log.warning(
+            f"In the other direction, {seen_count:,} of {len(valid):,} validation sentences are also trained on."
+        )

@@ -32,7 +32,8 @@ class TrainingData:
     pairs: Integers  # The rows of the store to train on.
     valid: list[Pair]
     mix: tuple[MixEntry, ...] = ()  # How `pairs` divides into sections with weights. Empty if it doesn't.
-    valid_sets: dict[int, int] = field(default_factory=dict)  # Each corpus's pairs in `valid`, if each has its own.
+    # How many pairs of `valid` belong to each corpus, if each corpus is validated separately.
+    valid_sets: dict[int, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,9 +42,10 @@ class PairCounts:
 
     kept: int
     dropped: Counter[str]
-    split: int  # The kept pairs that were too long, and were split into their sentences.
-    sentences_kept: int  # The sentence pairs that took their place.
-    sentences_left_out: int  # Their sentences that were unsure, alone or still too long.
+    split: int  # The number of kept pairs that were too long, and were split into their sentences.
+    sentences_kept: int  # The number of sentence pairs that replaced the split pairs.
+    # The split pairs' sentences that were aligned with low confidence, had no partner, or were still too long.
+    sentences_left_out: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -173,7 +175,10 @@ def _log_counts(corpus: TrainingCorpus, counts: PairCounts, by_section: list[_Se
 
 
 def _mix(by_section: list[_SectionCounts]) -> tuple[MixEntry, ...]:
-    """Return the size and weight of each section that has pairs to train on. Each of the user's corpora must."""
+    """Return the size and weight of each section that has pairs to train on.
+
+    Raise an error if one of the user's own corpora has no such pairs.
+    """
     mix = []
     for counts in by_section:
         if counts.usable_rows:

@@ -1,4 +1,7 @@
-"""Decide a new run's settings: a recipe fitted to the corpus, the budget and the device, under the user's own."""
+"""Decide a new run's settings: a recipe fitted to the corpus, the budget and the device.
+
+The user's own settings override the recipe. The "draft" is the settings as known before the corpus is read.
+"""
 
 import math
 from typing import NamedTuple
@@ -77,10 +80,8 @@ def new_run(
     training_layer = {key: value for key, value in merge(*request.layers).items() if key.startswith("training.")}
     asked = resolve(training_layer).training
     workload = workload_of(corpus.train, expected_speed(group, asked))
-    layers_to_fit = [
-        *request.layers,
-        budget_layer(with_budget_left(asked, earlier)),
-    ]  # With what is left of the budget.
+    remaining_budget = budget_layer(with_budget_left(asked, earlier))
+    layers_to_fit = [*request.layers, remaining_budget]
     if request.initial_model:
         recipe = _fine_tuning_recipe(request, request.initial_model, draft, corpus, workload, layers_to_fit)
     else:
@@ -143,7 +144,7 @@ def workload_of(pairs: Pairs, speed: Speed = NO_DEVICE) -> Workload:
 
 
 def check_memory(settings: Settings, device: torch.device, is_tuned: bool = False) -> None:
-    """Refuse a model that can't fit."""
+    """Refuse a model whose training can't fit in the device's memory."""
     parameters = parameter_count(settings.model, settings.vocabulary.size)
     threads = min(thread_pool_size(device), settings.training.accumulation or math.inf)
     needed = needed_bytes(parameters, threads)

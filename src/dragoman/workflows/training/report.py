@@ -44,7 +44,7 @@ class TrainingReport:
     resumed_from_step: int
     skipped_steps: int
     pairs_kept: int  # With `pairs_dropped`, it adds up to the pairs in the training files.
-    pairs_held_out: int  # Those of `pairs_kept` that served for validation.
+    pairs_held_out: int  # How many of `pairs_kept` were used for validation.
     pairs_dropped: dict[str, int]
     parameters: int
     best_step: int | None
@@ -56,8 +56,9 @@ class TrainingReport:
     initial_chrf: float | None
     by_corpus: list[CorpusReport]  # Empty unless each corpus was scored by itself. The scores above are then means.
     by_direction: list[DirectionReport]  # Empty unless the model has two directions.
-    pairs_split: int  # Those of `pairs_kept` that were too long, and were trained on sentence by sentence.
-    pieces_left_out: int  # The sentences of those pairs that were unsure, alone or still too long.
+    pairs_split: int  # How many of `pairs_kept` were too long, and were trained on sentence by sentence.
+    # The sentences of those pairs that were aligned with low confidence, had no partner, or were still too long.
+    pieces_left_out: int
     back_translation: MadeReport | None
     distillation: MadeReport | None
     teacher: ModelReport | None = None

@@ -17,7 +17,7 @@ from dragoman.workflows.training.request import CorpusFiles, TrainingRequest
 
 log = logging.getLogger(__name__)
 
-SHOWN_FILES = 3  # Of those that have changed.
+SHOWN_FILES = 3  # An error names at most this many of the files that have changed.
 
 
 def resumed_settings(request: TrainingRequest, run: Run) -> Settings:
@@ -39,7 +39,7 @@ def resumed_settings(request: TrainingRequest, run: Run) -> Settings:
             f"The run in {request.folder} is part-way through its budget of {describe_budget(frozen.training)}, which "
             "sets its learning rate. Finish it with that budget, and then give a larger one."
         )
-    if run.launch.preset == "auto":  # What it chose for a short run doesn't suit a longer one.
+    if run.launch.preset == "auto":  # What `auto` chose for a short run doesn't suit a longer run.
         settings = settings.with_layers(auto.PLAIN_TRAINING, *request.layers).with_layers(same_passes)
     return settings
 
@@ -75,7 +75,10 @@ def resumed_corpus(request: TrainingRequest, launch: Launch, settings: Settings)
 
 
 def reread_corpus(files: CorpusFiles, config: CorpusConfig, is_expected: Callable[[CleanCorpus], bool]) -> CleanCorpus:
-    """Return a corpus as it is read now or, if only that gives the expected text, as release 890f2ff read it."""
+    """Read the corpus of a run that is being resumed.
+
+    If today's readers don't give the expected text, but the readers of release 890f2ff do, return that older reading.
+    """
     corpus = clean_corpus(files.parts, files.valid_parts, config)
     valid_parts = files.valid_parts or []
     had_other_reader = any(part.open_legacy for part in [*files.parts, *valid_parts])

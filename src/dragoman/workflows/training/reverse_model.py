@@ -26,7 +26,7 @@ from dragoman.workflows.training.request import TrainingRequest
 log = logging.getLogger(__name__)
 
 BUDGET_SHARE = 0.2  # Of the whole run's budget.
-MAX_VALID_PAIRS = 200  # A thousand would take a fifth of a short run's time.
+MAX_VALID_PAIRS = 200  # Validating on a thousand pairs would take a fifth of a short run's time.
 MIN_USEFUL_CHRF = 20
 
 
@@ -60,7 +60,10 @@ def train_reverse_model(
 
 
 def _reverse_request(request: TrainingRequest, settings: Layer) -> TrainingRequest:
-    """Return the request for the reverse model. It starts from the model of `init` only if that has its direction."""
+    """Return the request for the reverse model.
+
+    The reverse model starts from the model of `init` only if that model translates in reverse.
+    """
     source, target = request.languages
     budget = _share_of_budget(settings)
     reverse = replace(
@@ -76,12 +79,13 @@ def _reverse_request(request: TrainingRequest, settings: Layer) -> TrainingReque
     if model.manifest.matching_directions(target, source):
         # Training changes the weights in place, and the main model starts from them too.
         return replace(reverse, initial_model=replace(model, network=deepcopy(model.network)))
-    seed = {key: value for key, value in settings.items() if key == "training.seed"}  # The rest were for tuning.
+    # The user's other settings were meant for fine-tuning.
+    seed = {key: value for key, value in settings.items() if key == "training.seed"}
     return replace(reverse, init=None, initial_model=None, layers=[seed, budget])
 
 
 def _share_of_budget(settings: Layer) -> Layer:
-    """Return the reverse model's part of the user's budget. Epochs aren't shared: each model gets that many."""
+    """Return the reverse model's part of the user's budget. Epochs aren't shared: each model gets the full number."""
     budget = budget_layer(budget_of(settings))
     for key, amount in budget.items():
         if key == "training.steps":

@@ -39,14 +39,14 @@ def measure_model(folder: Path, languages: Languages, valid: Sequence[Pair], dev
     pairs = sample_of(list(valid), COMPARED_PAIRS)
     sources = [pair.source for pair in pairs]
     if model.manifest.corpus_fingerprint:
-        seen = count_seen(sources, model.manifest.corpus_fingerprint)
-        if seen:
+        seen_count = count_seen(sources, model.manifest.corpus_fingerprint)
+        if seen_count:
             log.warning(
-                f"{folder} was trained on {seen:,} of these {len(pairs):,} sentences, which flatters its scores."
+                f"{folder} was trained on {seen_count:,} of these {len(pairs):,} sentences, which flatters its scores."
             )
 
     translator = Translator(with_backend(model, model.manifest.direction(source_language, target_language)))
-    translator.n_best(sources[:1])  # The first call loads what all later ones share.
+    translator.n_best(sources[:1])  # The first call loads what all later calls share.
     began = time.perf_counter()
     translations = [best.text for (best,) in translator.n_best(sources)]
     elapsed = time.perf_counter() - began

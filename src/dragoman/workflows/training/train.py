@@ -77,7 +77,7 @@ def _train_on_rank_0(
             _leave_usable(plan, make_report(plan, data.counts, trainer), manifest, calibrations)
             raise
     report = make_report(plan, data.counts, trainer)
-    del trainer, data  # With them go the optimiser's state and the corpus's ids.
+    del trainer, data  # This frees the optimiser's state and the corpus's ids.
 
     _finish_folder(plan, report, manifest, calibrations, group.device)
     if request.teacher:
