@@ -51,7 +51,7 @@ def read_csv(path):
 def test_variations_gives_verdicts_survives_divergence_and_adds_rows_later(study, tmp_path, page, caplog):
     (tmp_path / "rows.toml").write_text(ROWS)
     options = {"add_rows": tmp_path / "rows.toml", "base_seeds": 3}
-    found = study("variations", rows=["wild", "asleep"], steps=30, **options)
+    found = study("variations", rows="wild,asleep", steps=30, **options)
     assert caplog.text.count("Training on") == 1  # Not once more for each of the planner's guesses.
     assert "Runs to make: 7 of 7" in caplog.text
     lines = read_csv(found.csv)

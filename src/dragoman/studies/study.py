@@ -76,6 +76,8 @@ def study(
 
 def _choose_design(name: str, options: StudyOptions) -> Study:
     rows = options["rows"]
+    if isinstance(rows, str):  # Each letter would otherwise be taken for a group of rows.
+        rows = rows.split(",")
     seeds = options["seeds"]
     base_seeds = options["base_seeds"]
     if name not in STUDIES:

@@ -38,7 +38,7 @@ class EditedText:
             self._shifts.append(shift)
         self.text = "".join(parts) + text[position:]
 
-    def place_of(self, start: int, end: int) -> tuple[int, int]:
+    def range_of(self, start: int, end: int) -> tuple[int, int]:
         """Return the new character range of an old range, without any text that was inserted at its edges."""
         last = end - 1
         last_length = self._replacement_lengths.get(last, 1)  # A placeholder's one character becomes its whole span.

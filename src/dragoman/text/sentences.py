@@ -84,19 +84,6 @@ def join_sentences(sentences: Iterable[str], language: str) -> str:
     return _sentence_separator(language).join(sentences)
 
 
-def list_marker_places(text: str, language: str) -> set[int]:
-    """Return the indexes of the characters that `split_sentences` leaves out as the markers of lists."""
-    dividers = list(_DIVIDER.finditer(text))
-    line_starts = [0] + [divider.end() for divider in dividers]
-    line_ends = [divider.start() for divider in dividers] + [len(text)]
-    positions: set[int] = set()
-    for start, end in zip(line_starts, line_ends, strict=True):
-        marker = _list_marker(language).match(text, start, end)
-        if marker:
-            positions.update(range(marker.start(), marker.end()))
-    return positions
-
-
 def _sentence_separator(language: str) -> str:
     return " " if spaces_sentences(language) else ""
 

@@ -78,9 +78,9 @@ def _outside_matches(spans: Iterable[Span], paragraph: Paragraph) -> list[Span]:
         return []
     unmasked = _unmask(paragraph.masked)
     matched = []
-    for sentence, char_range in zip(paragraph.sentences, paragraph.places, strict=True):
+    for sentence, char_range in zip(paragraph.sentences, paragraph.ranges, strict=True):
         if sentence.is_matched:
-            matched.append(Range(*unmasked.place_of(*char_range)))
+            matched.append(Range(*unmasked.range_of(*char_range)))
 
     def is_outside(span: Span) -> bool:
         following = bisect_right(matched, span.start, key=lambda char_range: char_range.end)
@@ -127,16 +127,16 @@ def _with_masking(paragraph: Paragraph, spans: list[Span], masked: MaskedText) -
     """
     remasked = replace(paragraph, spans=spans, masked=masked)
     sentences = []
-    places = []
+    ranges = []
     for index, char_range in _move_sentence_ranges(paragraph, masked).items():
         sentence = paragraph.sentences[index]
-        if sentence.is_matched and remasked.text_at(char_range) == paragraph.text_at(paragraph.places[index]):
+        if sentence.is_matched and remasked.text_at(char_range) == paragraph.text_at(paragraph.ranges[index]):
             sentences.append(sentence)
-            places.append(char_range)
+            ranges.append(char_range)
         elif has_letters(masked.text[char_range.start : char_range.end]):
             sentences.append(replace(sentence_at(masked, char_range), matches=sentence.matches))
-            places.append(char_range)
-    return replace(remasked, places=places, sentences=sentences)
+            ranges.append(char_range)
+    return replace(remasked, ranges=ranges, sentences=sentences)
 
 
 def _move_sentence_ranges(paragraph: Paragraph, masked: MaskedText) -> dict[int, Range]:
@@ -146,16 +146,16 @@ def _move_sentence_ranges(paragraph: Paragraph, masked: MaskedText) -> dict[int,
     """
     old_unmasked = _unmask(paragraph.masked)
     new_unmasked = _unmask(masked)
-    places: dict[int, Range] = {}
+    ranges: dict[int, Range] = {}
     previous = None
-    for index, old_range in enumerate(paragraph.places):
-        char_range = _masked_range(Range(*old_unmasked.place_of(*old_range)), masked, new_unmasked)
-        if previous is not None and char_range.start < places[previous].end:
-            places[previous] = Range(places[previous].start, char_range.end)
+    for index, old_range in enumerate(paragraph.ranges):
+        char_range = _masked_range(Range(*old_unmasked.range_of(*old_range)), masked, new_unmasked)
+        if previous is not None and char_range.start < ranges[previous].end:
+            ranges[previous] = Range(ranges[previous].start, char_range.end)
         else:
-            places[index] = char_range
+            ranges[index] = char_range
             previous = index
-    return places
+    return ranges
 
 
 def _masked_range(char_range: Range, masked: MaskedText, unmasked: EditedText) -> Range:
@@ -163,7 +163,7 @@ def _masked_range(char_range: Range, masked: MaskedText, unmasked: EditedText) -
     positions = range(len(masked.text))
 
     def original_range(position: int) -> Range:
-        return Range(*unmasked.place_of(position, position + 1))
+        return Range(*unmasked.range_of(position, position + 1))
 
     start = bisect_right(positions, char_range.start, key=lambda position: original_range(position).end)
     end = bisect_left(positions, char_range.end, key=lambda position: original_range(position).start)
@@ -180,34 +180,34 @@ def _cut_long_sentences(paragraph: Paragraph, model: LoadedModel, protect: bool)
         return len(source_ids(read, model)) <= model.manifest.max_source_tokens
 
     sentences = []
-    places = []
+    ranges = []
     was_cut = False
-    for sentence, char_range in zip(paragraph.sentences, paragraph.places, strict=True):
+    for sentence, char_range in zip(paragraph.sentences, paragraph.ranges, strict=True):
         text = paragraph.masked.text[char_range.start : char_range.end]
         if sentence.is_matched or fits(text):
             sentences.append(sentence)
-            places.append(char_range)
+            ranges.append(char_range)
             continue
         was_cut = True
         for part_range in _ranges_of_parts(paragraph.masked.text, char_range, fits):
             sentences.append(replace(sentence_at(paragraph.masked, part_range), matches=sentence.matches))
-            places.append(part_range)
+            ranges.append(part_range)
 
     if not was_cut:
         return paragraph
     paragraph = _with_warning(paragraph, TranslationWarning(WarningKind.WAS_SPLIT))
-    return replace(paragraph, sentences=sentences, places=places)
+    return replace(paragraph, sentences=sentences, ranges=ranges)
 
 
 def _ranges_of_parts(text: str, char_range: Range, fits: Callable[[str], bool]) -> list[Range]:
     """Cut the sentence in this range of a text into parts that fit, and return the ranges of the parts with letters."""
-    places = []
+    ranges = []
     start = char_range.start
     for part in cut_to_fit(text[char_range.start : char_range.end], fits):
         if has_letters(part):
-            places.append(_without_edge_spaces(text, Range(start, start + len(part))))
+            ranges.append(_without_edge_spaces(text, Range(start, start + len(part))))
         start += len(part)
-    return places
+    return ranges
 
 
 def _without_edge_spaces(text: str, char_range: Range) -> Range:

@@ -90,9 +90,9 @@ def _match_whole(paragraph: Paragraph, match: ExactMatch, memory: Memory, glossa
         paragraph = replace(paragraph, spans=[], masked=MaskedText(paragraph.text, [], []))
     text = paragraph.masked.text
     start = text.index(text.strip())
-    place = Range(start, start + len(text.strip()))
-    sentence = _match_sentence(sentence_at(paragraph.masked, place), paragraph.text, match, memory, glossary)
-    return replace(paragraph, places=[place], sentences=[sentence], warnings=[], is_matched=True)
+    text_range = Range(start, start + len(text.strip()))
+    sentence = _match_sentence(sentence_at(paragraph.masked, text_range), paragraph.text, match, memory, glossary)
+    return replace(paragraph, ranges=[text_range], sentences=[sentence], warnings=[], is_matched=True)
 
 
 def _match_sentence(

@@ -19,23 +19,23 @@ class Paragraph:
     text: str  # As it was given.
     spans: list[Span]  # The spans of `text` that are masked.
     masked: MaskedText
-    places: list[Range]  # Each sentence's character range in the masked text.
+    ranges: list[Range]  # Each sentence's character range in the masked text.
     sentences: list[Sentence]
     warnings: list[TranslationWarning] = field(default_factory=list)  # They are about the text as a whole.
     is_matched: bool = False  # The whole text has an approved translation, which is its one sentence's candidate.
 
     @property
     def source(self) -> SplitText:
-        return SplitText(self.masked.text, self.places)
+        return SplitText(self.masked.text, self.ranges)
 
     @property
-    def gap_places(self) -> list[Range]:
+    def gap_ranges(self) -> list[Range]:
         """Return the masked text's ranges before the first sentence, between sentences, and after the last."""
-        return gaps_between(self.places, len(self.masked.text))
+        return gaps_between(self.ranges, len(self.masked.text))
 
     def sentence_texts(self) -> list[str]:
         """Return each sentence unmasked, which is the form in which a memory stores it."""
-        return [self.text_at(sentence_range) for sentence_range in self.places]
+        return [self.text_at(sentence_range) for sentence_range in self.ranges]
 
     def text_at(self, sentence_range: Range) -> str:
         """Return the sentence in this range of the masked text, with its spans and its own markup put back."""

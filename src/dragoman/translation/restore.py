@@ -161,7 +161,7 @@ def _join_candidates(version: _Version, model: LoadedModel, protect: bool) -> Sp
     """Join the candidates with the source's gaps, whose spaces and numbers are written as the target language does."""
     paragraph = version.paragraph
     texts = [candidate.text for candidate in version.candidates]
-    gaps = [paragraph.masked.text[gap.start : gap.end] for gap in paragraph.gap_places]
+    gaps = [paragraph.masked.text[gap.start : gap.end] for gap in paragraph.gap_ranges]
     gaps = respace_gaps(gaps, model.direction.target)
     for index, gap in enumerate(gaps):
         if protect and gap.strip():
@@ -177,8 +177,8 @@ def _describe_sentences(version: _Version, unmasked: Unmasked) -> tuple[Translat
         sentence = version.paragraph.sentences[index]
         described.append(
             TranslatedSentence(
-                source=unmasked.source_places[index],
-                target=unmasked.target_places[index],
+                source=unmasked.source_ranges[index],
+                target=unmasked.target_ranges[index],
                 confidence=candidate.confidence,
                 review=candidate.review or is_text_in_doubt,
                 is_unfamiliar=sentence.is_unfamiliar,

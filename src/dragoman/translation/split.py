@@ -19,12 +19,12 @@ def split(text: str, languages: Languages, protect: bool = True, at_sentence_end
     spans = find_spans(text) if protect else []
     masked = mask(text, spans, translate_numbers(text, spans, languages))
     division = split_sentences(masked.text, source_language, fits=lambda _: True, split=at_sentence_ends)
-    places = join_with_gaps(division.sentences, division.gaps).sentences
-    sentences = [sentence_at(masked, place) for place in places]
+    ranges = join_with_gaps(division.sentences, division.gaps).sentences
+    sentences = [sentence_at(masked, text_range) for text_range in ranges]
     warnings = []
     if division.was_cut:
         warnings.append(TranslationWarning(WarningKind.WAS_SPLIT))
-    return Paragraph(text, spans, masked, places, sentences, warnings)
+    return Paragraph(text, spans, masked, ranges, sentences, warnings)
 
 
 def translate_numbers(text: str, spans: list[Span], languages: Languages) -> dict[int, str]:

@@ -19,8 +19,8 @@ class Unmasked(NamedTuple):
     """An unmasked translation is the finished text, with each sentence's character range in it and in the source."""
 
     text: str
-    source_places: Sequence[Range]
-    target_places: Sequence[Range]
+    source_ranges: Sequence[Range]
+    target_ranges: Sequence[Range]
     links: tuple[Link, ...] | None = None  # None unless they were asked for.
     warnings: Sequence[TranslationWarning] = ()
 
@@ -39,7 +39,7 @@ def unmask_translation(
     masked = paragraph.masked
     is_masked = masked.spans or masked.markup or any(candidate.spans for candidate in candidates)
     if not is_masked and not with_links:
-        return Unmasked(target.text, paragraph.places, target.sentences)
+        return Unmasked(target.text, paragraph.ranges, target.sentences)
 
     spans = _target_spans(paragraph, candidates, target)
     markup, warnings = _target_markup(paragraph, target, spans, alignments)
@@ -48,17 +48,17 @@ def unmask_translation(
 
     links = None
     if with_links:
-        links = _links(alignments, paragraph.places, target.sentences, full_source, full_target)
+        links = _links(alignments, paragraph.ranges, target.sentences, full_source, full_target)
 
     sentence_marks: set[int] = set()
-    for char_range in paragraph.places:
+    for char_range in paragraph.ranges:
         sentence_marks.update(mark.number for mark in paragraph.markup_of(char_range))
     source_marks = [mark for mark in masked.markup if mark.number in sentence_marks]
     target_marks = [mark for mark in markup if mark.number in sentence_marks]
     return Unmasked(
         text=full_target.text,
-        source_places=_ranges_with_edge_tags(full_source, paragraph.places, source_marks),
-        target_places=_ranges_with_edge_tags(full_target, target.sentences, target_marks),
+        source_ranges=_ranges_with_edge_tags(full_source, paragraph.ranges, source_marks),
+        target_ranges=_ranges_with_edge_tags(full_target, target.sentences, target_marks),
         links=links,
         warnings=warnings,
     )
@@ -67,7 +67,7 @@ def unmask_translation(
 def markup_to_place(paragraph: Paragraph) -> list[Markup]:
     """Return a paragraph's markup, except the tags that its approved translations already contain."""
     held: set[int] = set()
-    for sentence, char_range in zip(paragraph.sentences, paragraph.places, strict=True):
+    for sentence, char_range in zip(paragraph.sentences, paragraph.ranges, strict=True):
         if sentence.has_markup:
             held.update(mark.number for mark in paragraph.markup_of(char_range))
     return [mark for mark in paragraph.masked.markup if mark.number not in held]
@@ -79,7 +79,7 @@ def _target_spans(paragraph: Paragraph, candidates: Sequence[Candidate], target:
     for candidate, char_range in zip(candidates, target.sentences, strict=True):
         spans += [span._replace(at=char_range.start + span.at) for span in candidate.spans]
     target_gaps = gaps_between(target.sentences, len(target.text))
-    for source_gap, target_gap in zip(paragraph.gap_places, target_gaps, strict=True):
+    for source_gap, target_gap in zip(paragraph.gap_ranges, target_gaps, strict=True):
         for span in spans_in(paragraph.masked, source_gap):
             spans.append(span._replace(at=target_gap.start + span.at, text=span.translation))
     return spans
@@ -103,19 +103,19 @@ def _target_markup(
 
 def _links(
     alignments: Mapping[int, Alignment],
-    source_places: Sequence[Range],
-    target_places: Sequence[Range],
+    source_ranges: Sequence[Range],
+    target_ranges: Sequence[Range],
     full_source: EditedText,
     full_target: EditedText,
 ) -> tuple[Link, ...]:
     """Return the links of all the sentences, with each word's character range in the whole unmasked text."""
     links = []
     for index, alignment in alignments.items():
-        source_start = source_places[index].start
-        target_start = target_places[index].start
+        source_start = source_ranges[index].start
+        target_start = target_ranges[index].start
         for link in alignment.links():
-            source_word = full_source.place_of(*_shift(link.source, source_start))
-            target_word = full_target.place_of(*_shift(link.target, target_start))
+            source_word = full_source.range_of(*_shift(link.source, source_start))
+            target_word = full_target.range_of(*_shift(link.target, target_start))
             links.append(Link(source_word, target_word))
     return tuple(links)
 
@@ -125,7 +125,7 @@ def _shift(char_range: tuple[int, int], offset: int) -> Range:
     return Range(offset + start, offset + end)
 
 
-def _ranges_with_edge_tags(full_text: EditedText, places: Sequence[Range], markup: Sequence[Markup]) -> list[Range]:
+def _ranges_with_edge_tags(full_text: EditedText, ranges: Sequence[Range], markup: Sequence[Markup]) -> list[Range]:
     """Return the sentences' character ranges in an unmasked text, widened to include any of `markup` at their edges."""
     opening_length = Counter[int]()
     closing_length = Counter[int]()
@@ -136,7 +136,7 @@ def _ranges_with_edge_tags(full_text: EditedText, places: Sequence[Range], marku
             closing_length[mark.at] += len(mark.text)
 
     widened = []
-    for char_range in places:
-        start, end = full_text.place_of(char_range.start, char_range.end)
+    for char_range in ranges:
+        start, end = full_text.range_of(char_range.start, char_range.end)
         widened.append(Range(start - opening_length[char_range.start], end + closing_length[char_range.end]))
     return widened
