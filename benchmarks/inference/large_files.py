@@ -23,6 +23,8 @@ from benchmarks.common.multi30k import multi30k_pairs
 from benchmarks.common.reporting import Row, print_table
 from dragoman.formats.pairs import Pair
 
+DIGITS_AS_LETTERS = str.maketrans("0123456789", "abcdefghij")
+
 # The formats of each kind of file, by their endings. The first format is the plainest, and the other formats are
 # compared with it.
 ENDINGS = {
@@ -105,14 +107,16 @@ def write_file(path: Path, pairs: list[Pair]) -> None:
 
 
 def write_sample(path: Path, kind: str, size: int, toy: bool) -> None:
-    """Write `size` pairs, without their targets if `kind` is "document".
+    """Write a file of `size` pairs. A document has no targets.
 
-    Each source is numbered, as equal texts would be translated only once.
+    Each source begins with a word of its own, as equal texts are translated only once. A number wouldn't do: a long one
+    is a protected span, which would make a large file's texts dearer than a small file's.
     """
     pairs = []
     for number, pair in enumerate(islice(cycle(multi30k_pairs("train", toy)), size)):
         target = pair.target if kind == "corpus" else ""
-        pairs.append(Pair(f"{number} {pair.source}", target))
+        word = str(number).translate(DIGITS_AS_LETTERS)
+        pairs.append(Pair(f"{word} {pair.source}", target))
     write_file(path, pairs)
 
 
