@@ -113,9 +113,10 @@ def _log_warnings(line: "TranslatedLine") -> None:
 
 def _format_as_text(line: "TranslatedLine", with_alternatives: bool) -> str:
     from dragoman.documents.plain import one_line
+    from dragoman.workflows.translate_text import best_text
 
     if not with_alternatives:
-        return one_line(line.best.text)
+        return best_text(line)
     return one_line("\t".join(translation.text.replace("\t", " ") for translation in line.translations))
 
 

@@ -5,6 +5,7 @@ from typing import BinaryIO
 
 from lxml import etree
 
+from dragoman.formats.inline_codes import XML_SPACE
 from dragoman.formats.safe_xml import NOT_XML, Element
 from dragoman.protect.markers import MARKER
 from dragoman.review.keys import XLIFF_CONTEXT
@@ -12,7 +13,6 @@ from dragoman.review.rows import ReviewRow
 from dragoman.text.languages import Languages, spell_tag
 
 _NAMESPACE = "urn:oasis:names:tc:xliff:document:1.2"
-_XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 
 
 def write_rows(file: BinaryIO, rows: Sequence[ReviewRow], languages: Languages) -> None:
@@ -29,7 +29,7 @@ def write_rows(file: BinaryIO, rows: Sequence[ReviewRow], languages: Languages) 
 def _add_unit(body: Element, row: ReviewRow) -> None:
     sentence = row.sentence
     row = row._replace(target=row.target.translate(NOT_XML))  # The key's checksum is of the text that is shown.
-    attributes = {"id": row.key, "resname": f"line {row.line}", _XML_SPACE: "preserve"}
+    attributes = {"id": row.key, "resname": f"line {row.line}", XML_SPACE: "preserve"}
     unit = _add_child(body, "trans-unit", "\n", attributes)
     _add_pair(unit, row.source, row.target, {"state": "needs-review-translation"})
     if row.context:

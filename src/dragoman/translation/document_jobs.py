@@ -95,8 +95,8 @@ def _was_shown_for_review(earlier: EarlierTranslation, source: SourceText, memor
 
 def _is_approved_as_typed(message: Message[Any], source: SourceText, memory: Memory) -> bool:
     """Tell whether a whole message has an approved translation that its file can hold with no change."""
-    if not memory:
-        return False
+    if not memory or not whole_match(source, memory):
+        return False  # Most messages end here, without being split into sentences.
     match = _exact_matches(source, memory).winning_whole
     return match is not None and match.translation.has_markup and message.may_hold(match.translation.text)
 

@@ -19,7 +19,7 @@ from dragoman.text.edits import EditedText
 from dragoman.text.sentences import cut_to_fit
 from dragoman.text.words import Range, has_letters
 from dragoman.translation.letters import source_ids, unreadable_spans
-from dragoman.translation.paragraph import Paragraph, sentence_at
+from dragoman.translation.paragraph import Paragraph, sentence_at, without_edge_spaces
 from dragoman.translation.split import translate_numbers
 from dragoman.warnings import TranslationWarning, WarningKind
 
@@ -63,7 +63,7 @@ def _mask_for_model(paragraph: Paragraph, model: LoadedModel, glossary: Glossary
     copied = [span for span in sorted(set(unreadable) & set(spans)) if span.start not in translations]
     copied_words = [text[span.start : span.end] for span in copied if _is_word(text[span.start : span.end])]
     if copied_words:
-        paragraph = _with_warning(paragraph, TranslationWarning(WarningKind.NOT_READ, *copied_words))
+        paragraph = paragraph.with_warning(TranslationWarning(WarningKind.NOT_READ, *copied_words))
     return _with_masking(paragraph, spans, mask(text, spans, translations))
 
 
@@ -167,7 +167,7 @@ def _masked_range(char_range: Range, masked: MaskedText, unmasked: EditedText) -
 
     start = bisect_right(positions, char_range.start, key=lambda position: original_range(position).end)
     end = bisect_left(positions, char_range.end, key=lambda position: original_range(position).start)
-    return _without_edge_spaces(masked.text, Range(start, end))
+    return without_edge_spaces(masked.text, Range(start, end))
 
 
 def _unmask(masked: MaskedText) -> EditedText:
@@ -195,7 +195,7 @@ def _cut_long_sentences(paragraph: Paragraph, model: LoadedModel, protect: bool)
 
     if not was_cut:
         return paragraph
-    paragraph = _with_warning(paragraph, TranslationWarning(WarningKind.WAS_SPLIT))
+    paragraph = paragraph.with_warning(TranslationWarning(WarningKind.WAS_SPLIT))
     return replace(paragraph, sentences=sentences, ranges=ranges)
 
 
@@ -205,24 +205,14 @@ def _ranges_of_parts(text: str, char_range: Range, fits: Callable[[str], bool]) 
     start = char_range.start
     for part in cut_to_fit(text[char_range.start : char_range.end], fits):
         if has_letters(part):
-            ranges.append(_without_edge_spaces(text, Range(start, start + len(part))))
+            ranges.append(without_edge_spaces(text, Range(start, start + len(part))))
         start += len(part)
     return ranges
-
-
-def _without_edge_spaces(text: str, char_range: Range) -> Range:
-    part = text[char_range.start : char_range.end]
-    start = char_range.end - len(part.lstrip())
-    return Range(start, start + len(part.strip()))
 
 
 def _warn_if_words_are_masked(paragraph: Paragraph) -> Paragraph:
     """Warn if a text with nothing to translate is one span that may be meant as words."""
     spans = paragraph.masked.spans
     if len(spans) == 1 and _MAY_BE_WORDS.fullmatch(spans[0].text):
-        return _with_warning(paragraph, TranslationWarning(WarningKind.UNTRANSLATED, spans[0].text))
+        return paragraph.with_warning(TranslationWarning(WarningKind.UNTRANSLATED, spans[0].text))
     return paragraph
-
-
-def _with_warning(paragraph: Paragraph, warning: TranslationWarning) -> Paragraph:
-    return replace(paragraph, warnings=[*paragraph.warnings, warning])

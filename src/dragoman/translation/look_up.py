@@ -15,7 +15,7 @@ from dragoman.review.places import sentence_place
 from dragoman.text.languages import Languages
 from dragoman.text.lines import tidy, tidy_source
 from dragoman.text.words import Range
-from dragoman.translation.paragraph import Paragraph, sentence_at
+from dragoman.translation.paragraph import Paragraph, sentence_at, without_edge_spaces
 from dragoman.translation.sentence import Candidate, Sentence
 from dragoman.translation.source_text import SourceText
 from dragoman.warnings import TranslationWarning, WarningKind
@@ -89,8 +89,7 @@ def _match_whole(paragraph: Paragraph, match: ExactMatch, memory: Memory, glossa
     if match.translation.has_markup:
         paragraph = replace(paragraph, spans=[], masked=MaskedText(paragraph.text, [], []))
     text = paragraph.masked.text
-    start = text.index(text.strip())
-    text_range = Range(start, start + len(text.strip()))
+    text_range = without_edge_spaces(text, Range(0, len(text)))
     sentence = _match_sentence(sentence_at(paragraph.masked, text_range), paragraph.text, match, memory, glossary)
     return replace(paragraph, ranges=[text_range], sentences=[sentence], warnings=[], is_matched=True)
 
@@ -163,4 +162,4 @@ def _warn_of_unusable_matches(paragraph: Paragraph, texts: list[str], memory: Me
         markers += memory.lost_markers(text)
     if not markers:
         return paragraph
-    return replace(paragraph, warnings=[*paragraph.warnings, TranslationWarning(WarningKind.MATCH_UNUSED, *markers)])
+    return paragraph.with_warning(TranslationWarning(WarningKind.MATCH_UNUSED, *markers))

@@ -2,7 +2,8 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 from dragoman.protect.masking import Markup, MaskedSpan, MaskedText, number_placeholders, unmask
 from dragoman.protect.spans import Span
@@ -32,6 +33,10 @@ class Paragraph:
     def gap_ranges(self) -> list[Range]:
         """Return the masked text's ranges before the first sentence, between sentences, and after the last."""
         return gaps_between(self.ranges, len(self.masked.text))
+
+    def with_warning(self, warning: TranslationWarning) -> Self:
+        """Return the paragraph with one more warning about its whole text."""
+        return replace(self, warnings=[*self.warnings, warning])
 
     def sentence_texts(self) -> list[str]:
         """Return each sentence unmasked, which is the form in which a memory stores it."""
@@ -78,6 +83,13 @@ def spans_in(masked: MaskedText, part: Range) -> list[MaskedSpan]:
     first = bisect_left(masked.spans, part.start, key=lambda span: span.at)
     stop = bisect_left(masked.spans, part.end, key=lambda span: span.at)
     return [span._replace(at=span.at - part.start) for span in masked.spans[first:stop]]
+
+
+def without_edge_spaces(text: str, char_range: Range) -> Range:
+    """Narrow a range of a text so that it neither begins nor ends with white space."""
+    part = text[char_range.start : char_range.end]
+    start = char_range.start + part.index(part.strip())
+    return Range(start, start + len(part.strip()))
 
 
 def gaps_between(sentence_ranges: Sequence[Range], text_length: int) -> list[Range]:

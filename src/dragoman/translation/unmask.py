@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from dragoman.protect.masking import Markup, MaskedSpan, unmask
-from dragoman.protect.tags import SplitText, TagProjection, keep_tags_in_order
+from dragoman.protect.tag_order import keep_tags_in_order
+from dragoman.protect.tags import SplitText, TagProjection
 from dragoman.text.alignment import Alignment, Link
 from dragoman.text.edits import EditedText
 from dragoman.text.words import Range

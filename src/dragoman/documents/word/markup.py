@@ -6,7 +6,7 @@ the like. A container, such as a hyperlink, stands among the runs and holds runs
 
 from typing import NamedTuple
 
-from dragoman.formats.safe_xml import Element, local_name
+from dragoman.formats.safe_xml import Element, local_name, namespace_of
 
 CHARACTER_OF_ELEMENT = {"noBreakHyphen": "\u2011", "softHyphen": "\u00ad"}
 
@@ -59,11 +59,6 @@ def content_parent(holder: Element) -> Element:
 def content_of(holder: Element) -> list[Element]:
     """Return what a paragraph or a container holds, without its own properties."""
     return [child for child in content_parent(holder) if not local_name(child).endswith("Pr")]
-
-
-def namespace_of(element: Element) -> str:
-    """Return an element's namespace in braces. It differs between Word's strict and transitional formats."""
-    return str(element.tag).removesuffix(local_name(element))
 
 
 def attribute_of(element: Element, name: str) -> str:

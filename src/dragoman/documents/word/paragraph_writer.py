@@ -15,10 +15,9 @@ from dragoman.documents.word.markup import (
     WordPayload,
     content_of,
     content_parent,
-    namespace_of,
 )
 from dragoman.formats.inline_codes import XML_SPACE
-from dragoman.formats.safe_xml import NOT_XML, Element
+from dragoman.formats.safe_xml import NOT_XML, Element, namespace_of
 
 # These characters are elements of their own, and can't be in a `w:t`.
 _ELEMENT_OF_CHARACTER = {character: name for name, character in CHARACTER_OF_ELEMENT.items()}

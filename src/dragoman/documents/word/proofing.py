@@ -9,8 +9,7 @@ from langcodes import Language
 from langcodes.tag_parser import LanguageTagError
 from lxml import etree
 
-from dragoman.documents.word.markup import namespace_of
-from dragoman.formats.safe_xml import Element, local_name
+from dragoman.formats.safe_xml import Element, local_name, namespace_of
 from dragoman.text.languages import spell_tag, standard_code
 
 _EAST_ASIAN_SCRIPTS = {"Hans", "Hant", "Jpan", "Kore"}
