@@ -29,6 +29,7 @@ settings.load_profile("seeded")
 def _isolated(tmp_path_factory, monkeypatch, caplog):
     """No test sees the user's cache or data, or another test's random numbers."""
     monkeypatch.setenv("DRAGOMAN_CACHE", str(tmp_path_factory.mktemp("cache")))
+    monkeypatch.setenv("DRAGOMAN_STATE", str(tmp_path_factory.mktemp("state")))
     monkeypatch.delenv("DRAGOMAN_DATA", raising=False)
     monkeypatch.setattr(logging.getLogger("dragoman"), "handlers", [])
     caplog.set_level(logging.INFO, "dragoman")

@@ -6,6 +6,9 @@ Nothing here knows a model. Each format is a module with two functions:
 - `render(document)` returns the file with each segment written as its state says, and all else as it was. It changes
   nothing in the document, so it can be called again, with the same segments or with others.
 
+A format with keys merges an earlier translation as it extracts. A format without keys has two more functions, with
+which the record finds the paragraphs of an earlier translation and keeps them: `blocks` and `carry_over`.
+
 A segment's text is unescaped, and `render` escapes it again. Variables such as `{0}` are protected in any text, and
 need no `Code`. To add a format, write its module here, and list it in `registry.FORMATS`.
 """
@@ -15,7 +18,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from dragoman.documents.document import Document, InputFile
+from dragoman.documents.document import Block, Document, InputFile
 from dragoman.documents.registry import FORMATS
 from dragoman.documents.segments import initialize_segments
 
@@ -30,6 +33,21 @@ def render(document: Document[Any, Any]) -> bytes:
     """Write a document as a file of its format, with the translations that its segments have."""
     content: bytes = _format_module(document.file).render(document)
     return content
+
+
+def blocks(document: Document[Any, Any]) -> list[Block]:
+    """Return the blocks of a document without keys, in order. Those with nothing in them are left out."""
+    document_blocks: list[Block] = _format_module(document.file).blocks(document)
+    return document_blocks
+
+
+def carry_over(document: Document[Any, Any], block: Block, translation: Block) -> object | None:
+    """Prepare a block of an earlier translation to be written in the place of one of a document's blocks.
+
+    The result is for `Document.carried_blocks`. It is None if that can't be done without losing something.
+    """
+    carried: object | None = _format_module(document.file).carry_over(document, block, translation)
+    return carried
 
 
 def _format_module(file: InputFile) -> ModuleType:

@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Generic
 
-from dragoman.documents.codes import Code, CodeRole, Fragment, Payload
+from dragoman.documents.code_matching import match_codes
+from dragoman.documents.codes import Code, CodeRole, Fragment, Payload, visible_text
 from dragoman.documents.segments import Segment, State
 from dragoman.protect.icu import is_icu
 from dragoman.protect.markers import marker_pattern
@@ -51,6 +52,27 @@ class CodedText(Generic[Payload]):
         if translation == self.text:
             return replace(self.segment, state=State.UNCHANGED, target=[])
         return replace(self.segment, state=State.TRANSLATED, target=target)
+
+    def write(self, translation: Fragment[Payload]) -> str:
+        """Write a translation that was read from another file as text, with this text's markers for its codes.
+
+        A code that the source lacks is written as what a reader sees of it.
+        """
+        codes = [part for part in translation if isinstance(part, Code)]
+        source_indices = match_codes(codes, self._codes)
+        markers = list(self._index_of_marker)
+        strings = []
+        index = 0
+        for part in translation:
+            if isinstance(part, str):
+                strings.append(part)
+                continue
+            if index in source_indices:
+                strings.append(markers[source_indices[index]])
+            else:
+                strings.append(visible_text(part))
+            index += 1
+        return "".join(strings)
 
     def _marker(self, index: int, role: CodeRole) -> str:
         """Return a marker that the translator will treat as the code's role requires."""

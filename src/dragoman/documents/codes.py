@@ -16,7 +16,7 @@ CodeRole = Literal[
     "line end",  # A wrap or a divider, depending on the text that follows.
     "verbatim",  # The whole approved translation of a `Message`, exactly as its file is to hold it.
 ]
-_BREAKS = ("line end", "wrap", "divider")
+BREAKS = ("line end", "wrap", "divider")
 
 
 class Code(NamedTuple, Generic[Payload]):
@@ -27,6 +27,7 @@ class Code(NamedTuple, Generic[Payload]):
     name: object = None  # An opening code and its closing code have the same name.
     keeps_order: bool = False  # True if it is or holds a variable such as %s, which can't be swapped with another.
     text: str = ""  # What a reader sees of it, such as a variable's name. It is empty for formatting.
+    address: str = ""  # Where a link or an image leads. It tells alike codes apart in another version of the file.
 
 
 Fragment = list[str | Code[Payload]]
@@ -39,8 +40,13 @@ def readable_text(fragment: Fragment[Payload]) -> str:
     for part in fragment:
         if isinstance(part, str):
             texts.append(part)
-        elif part.text:
-            texts.append(part.text)
-        elif part.role in _BREAKS:
-            texts.append(" ")
+        else:
+            texts.append(visible_text(part))
     return re.sub("  +", " ", "".join(texts)).strip()
+
+
+def visible_text(code: Code[Payload]) -> str:
+    """Return what a reader sees of a code. A break counts as a space."""
+    if not code.text and code.role in BREAKS:
+        return " "
+    return code.text

@@ -1,11 +1,11 @@
 """A file to translate, and the document that `extract` makes of it."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Generic, NamedTuple, Self, TypeVar
 
 from dragoman.documents.codes import Payload
-from dragoman.documents.segments import Segment
+from dragoman.documents.segments import EarlierTranslation, Segment
 from dragoman.errors import DragomanError
 from dragoman.formats.pairs import Entry
 from dragoman.text.languages import language_code, same_language
@@ -24,6 +24,8 @@ class InputFile(NamedTuple):
     target: str
     earlier: "InputFile | None" = None  # The file that the result will replace, if its translations are to be kept.
     encoding: str | None = None  # It overrules what the file declares, but not a byte-order mark.
+    # The names of the earlier file's strings that the record knows. Lists of unequal length are merged only if it does.
+    recorded_names: Collection[str] = ()
 
 
 class DocumentWarning(NamedTuple):
@@ -36,6 +38,34 @@ class DocumentWarning(NamedTuple):
         if self.line:
             return f"{name}, line {self.line}: {self.warning}"
         return self.warning
+
+
+class Orphan(NamedTuple):
+    """An orphan is a translation that the earlier file of keys has, and for which the input has no segment."""
+
+    id: str  # It tells the orphan from the document's others.
+    line: int  # In the earlier file.
+    name: str  # What `Segment.name` was.
+    translation: EarlierTranslation
+    source: str = ""  # In a bilingual file, the source as it was typed, or else as `CodedText` writes it.
+    context: str = ""  # In a bilingual file, what `Segment.context` was.
+    comment: str = ""  # What people have written beside it, if that would go with it.
+    must_go: bool = False  # It can't stay as a translation, as a list's surplus item can't.
+
+
+class Block(NamedTuple):
+    """A block is a paragraph, a cue or the like, in a format without keys.
+
+    A file's structure alone decides its blocks, so a document and its translation have the same blocks in the same
+    order. Segments depend on the words too: a sentence may run over several cues, and a menu may be several segments.
+    """
+
+    line: int
+    kind: str  # Such as "heading" or "cell". A block's text can be put in the place of any block of its kind.
+    content: str  # Its parsed text and markup, which are the same however the file wraps, escapes or ends its lines.
+    typed: str  # As the file has it, for a person to copy back.
+    segment_ids: tuple[str, ...]  # The segments that it shows. Text that is only copied, such as code, has none.
+    original: object = None  # Whatever the format needs to write it into another file.
 
 
 @dataclass(frozen=True)
@@ -53,6 +83,11 @@ class Document(Generic[Payload, AnySkeleton]):
     approved: Sequence[Entry] = ()  # The reviewed translations that the file has already.
     all_keys: Sequence[str] = ()  # In a format with keys, one for each text of the input, whether translated or not.
     kept_count: int = 0  # How many of the file's existing translations have no segment, and so always stay.
+    orphans: Sequence[Orphan] = ()
+    # These two are set before `render`, by whoever knows the record.
+    removed_orphans: Collection[str] = ()  # The ids of the orphans to leave out. In PO they become obsolete.
+    # By a block's index, what `carry_over` gave for it. It is written in that block's place, whatever its segments say.
+    carried_blocks: Mapping[int, object] = field(default_factory=dict)
 
     def with_segments(self, changed: Iterable[Segment[Payload]]) -> Self:
         """Return the document with the `changed` segments replacing the segments that have the same ids."""

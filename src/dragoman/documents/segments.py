@@ -34,6 +34,8 @@ class Message(NamedTuple, Generic[Payload]):
     # It turns a translated fragment into the string that the file is to hold.
     write: Callable[[Fragment[Payload]], str]
     may_hold: Callable[[str], bool]  # It tells whether the file could hold a string just as it is.
+    # It tells whether a string has other placeholders than the source, so that it would break the program.
+    breaks_program: Callable[[str], bool] = lambda translation: False
 
 
 class Provenance(NamedTuple):
@@ -43,19 +45,28 @@ class Provenance(NamedTuple):
     similarity: int = 0  # The mean similarity of its sentences' matches, from 0 to 100.
     doubt: str = ""  # Why it needs review. It is empty if it doesn't.
     has_approved: bool = False  # At least one of its sentences is from a memory.
+    is_approved: bool = False  # A person has approved all of it for this segment, so it isn't marked as unreviewed.
+    replaces_person: bool = False  # A person may have written the translation that it replaces, which stays as a note.
 
 
 _NO_PROVENANCE = Provenance()
 
 
-class EarlierTranslation(NamedTuple):
-    """An earlier translation is one that a file holds already, and that we may replace with a better one."""
+class FileMark(StrEnum):
+    """A file's mark is what the file itself says about one of its translations."""
 
-    text: str
-    has_approved: bool  # Some of it came from a memory, or may have.
-    # True if the file's own marks show that we wrote it and nobody has touched it. A format without such marks can't
-    # show that, so its translation is replaced only by a row of a review file that showed this very text.
-    is_surely_ours: bool = True
+    NONE = "none"  # Its format has no review state.
+    APPROVED = "approved"  # As is a PO entry that isn't fuzzy.
+    UNREVIEWED = "unreviewed"
+    OURS = "ours"  # It is unreviewed, and the checksum that release 778c690 put beside it shows it to be untouched.
+
+
+class EarlierTranslation(NamedTuple):
+    """An earlier translation is one that a file of keys holds already for a segment."""
+
+    text: str  # A message as it was typed. Any other text is coded with its source's markers.
+    mark: FileMark = FileMark.NONE
+    has_approved: bool = False  # The mark is OURS, and says that some of the text came from a memory.
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +77,8 @@ class Segment(Generic[Payload]):
     line: int
     source: Fragment[Payload] = field(default_factory=list)
     context: str = ""  # Such as gettext's msgctxt.
-    key: str = ""  # What the file calls it, in the formats that have keys.
+    key: str = ""  # What tells it from the file's other segments, in the formats that have keys.
+    name: str = ""  # Its key as people write it, such as `menu.open`.
     message: Message[Payload] | None = None
     earlier: EarlierTranslation | None = None
     warnings: tuple[TranslationWarning, ...] = ()  # They apply unless its translation is approved as it stands.

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from dragoman.documents.coded_text import CodedText
 from dragoman.documents.document import Document
-from dragoman.documents.segments import EarlierTranslation, Message, Segment
+from dragoman.documents.segments import EarlierTranslation, FileMark, Message, Segment
 from dragoman.memory.memory import Memory
 from dragoman.review.keys import text_checksum
 from dragoman.review.places import document_key, place_in, places_of
@@ -78,9 +78,9 @@ def _earlier_stays(
     earlier: EarlierTranslation, typed: SourceText, coded: SourceText, user_memory: Memory, for_review: bool
 ) -> bool:
     """Tell whether the translation that a file has already is to stay."""
-    if not earlier.is_surely_ours and not _was_shown_for_review(earlier, typed, user_memory):
+    if earlier.mark is not FileMark.OURS and not _was_shown_for_review(earlier, typed, user_memory):
         return True  # A person may have written it.
-    if for_review and not earlier.has_approved:
+    if for_review and earlier.mark is FileMark.OURS and not earlier.has_approved:
         return False  # Its row needs a confidence and warnings, which only translating it again gives.
     if not user_memory:
         return True

@@ -12,7 +12,7 @@ from dragoman.documents.format_strings import read_message
 from dragoman.documents.po.earlier import update_earlier_file
 from dragoman.documents.po.editor import PoEditor
 from dragoman.documents.po.notes import OurNotes, find_our_notes, review_note, signature
-from dragoman.documents.segments import EarlierTranslation, Segment, State, message_text
+from dragoman.documents.segments import EarlierTranslation, FileMark, Segment, State, message_text
 from dragoman.errors import DragomanError
 from dragoman.formats.plural_forms import context_of, numbers_by_form, sources_by_form
 from dragoman.formats.po import approved_entries
@@ -200,7 +200,7 @@ def _segments_of(
         if entry.translation(form):
             if not our_notes:
                 continue
-            earlier = EarlierTranslation(entry.translation(form), our_notes.has_approved)
+            earlier = EarlierTranslation(entry.translation(form), FileMark.OURS, our_notes.has_approved)
         fragment, message = read_message(source, entry.flags, has_shortcuts=True)
         keyword = f"msgstr[{form}]" if entry.msgid_plural else "msgstr"
         segments[keyword] = Segment(

@@ -125,8 +125,7 @@ def _make_segment(
 
     earlier = None
     if earlier_text:
-        # These formats have no review state, so a person may well have written or approved the translation.
-        earlier = EarlierTranslation(earlier_text, has_approved=True, is_surely_ours=False)
+        earlier = EarlierTranslation(earlier_text)
     context = ""
     warnings: tuple[TranslationWarning, ...] = ()
     if source_node.category:

@@ -11,7 +11,7 @@ from copy import deepcopy
 from lxml import etree
 
 from dragoman.documents.codes import readable_text
-from dragoman.documents.segments import REVIEW_NOTE, EarlierTranslation, Provenance
+from dragoman.documents.segments import REVIEW_NOTE, EarlierTranslation, FileMark, Provenance
 from dragoman.documents.xliff.fragments import read_fragment
 from dragoman.documents.xliff.notes import add_note, is_review_note
 from dragoman.documents.xliff.sentences import mark_as_draft
@@ -62,7 +62,7 @@ def untouched_fill(slot: Slot) -> EarlierTranslation | None:
     if checksum not in checksums:
         return None
     return EarlierTranslation(
-        readable_text(read_fragment(target)), has_approved=checksum + _APPROVED_SUFFIX in checksums
+        readable_text(read_fragment(target)), FileMark.OURS, has_approved=checksum + _APPROVED_SUFFIX in checksums
     )
 
 
