@@ -41,8 +41,13 @@ _LAYOUT = re.compile(
 )
 
 
-def read_message(text: str, flags: list[str], has_shortcuts: bool = False) -> tuple[Fragment[str], Message[str]]:
-    """Return a message's text as a fragment, and the `Message` that can write the fragment's translation."""
+def read_message(
+    text: str, flags: list[str], has_shortcuts: bool = False, is_plural_form: bool = False
+) -> tuple[Fragment[str], Message[str]]:
+    """Return a message's text as a fragment, and the `Message` that can write the fragment's translation.
+
+    The translation of a plural form may leave the count out, or show it where the source doesn't.
+    """
     plain_text = text
     shortcut = None
     if has_shortcuts:
