@@ -1,4 +1,4 @@
-"""Plain text as a document, in which each line is a segment.
+"""Plain text as a document, in which each line is a segment, and a block unless it is blank.
 
 This is for text that is already in memory, such as an upload. `workflows.translate_text` streams a file of any size.
 """
@@ -9,8 +9,9 @@ from io import BufferedIOBase, BytesIO
 from itertools import pairwise
 from typing import cast
 
-from dragoman.documents.document import Document, DocumentWarning, InputFile
+from dragoman.documents.document import Block, Document, DocumentWarning, InputFile
 from dragoman.documents.segments import Segment
+from dragoman.documents.spacing import collapse_spaces
 from dragoman.text.lines import stream_blocks
 from dragoman.warnings import TranslationWarning, WarningKind
 
@@ -38,14 +39,38 @@ def extract(file: InputFile) -> Document[None, None]:
 
 
 def render(document: Document[None, None]) -> bytes:
-    lines = []
-    for segment in document.segments:
-        if segment.is_translated:
-            (translation,) = segment.target
-            lines.append(one_line(str(translation)))
-        else:
-            lines.append(segment.text)
+    lines = [translation_of(segment) or segment.text for segment in document.segments]
+    block_starts = [index for index, line in enumerate(lines) if line.strip()]
+    for block_index, typed in document.carried_blocks.items():
+        assert isinstance(typed, str)
+        lines[block_starts[block_index]] = typed
     return "".join(f"{line}\n" for line in lines).encode()
+
+
+def blocks(document: Document[None, None]) -> list[Block]:
+    line_blocks = []
+    for segment in document.segments:
+        line = segment.text
+        if line.strip():
+            line_blocks.append(Block(segment.line, "line", collapse_spaces(line), line, (segment.id,)))
+    return line_blocks
+
+
+def carry_over(document: Document[None, None], block: Block, translation: Block) -> str:
+    return translation.typed
+
+
+def translation_of(segment: Segment[None]) -> str | None:
+    """Return a segment's translation as one line, or None if its source is to be written.
+
+    A blank translation counts as none, as it would take a block out of the file.
+    """
+    if not segment.is_translated:
+        return None
+    translation = one_line("".join(map(str, segment.target))).rstrip("\r")
+    if not translation.strip():
+        return None
+    return translation
 
 
 def one_line(translation: str) -> str:

@@ -6,12 +6,13 @@ A block is the lines between two blank ones. It may hold several paragraphs, suc
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 from typing import NamedTuple
 
 from dragoman.documents import plain
-from dragoman.documents.document import Document, InputFile
+from dragoman.documents.document import Block, Document, InputFile
 from dragoman.documents.segments import Segment
+from dragoman.documents.spacing import without_wrapping
 from dragoman.warnings import WarningKind
 
 # A line was ended on purpose if, with the next word, it wouldn't have reached this share of its block's width.
@@ -27,6 +28,7 @@ _LINE_PARTS = re.compile(
     re.VERBOSE,
 )
 _BREAK_AFTER_HYPHEN = re.compile(r"(?<=[^\W\d]-)\n(?!(?:and|or)\b)")  # But not that in "pre-\nand post-war".
+_QUOTE_MARKS = re.compile(r"(?<!\S)>+")  # Wrapping may bring them to the start of a line, or take them from it.
 _TABLE_GAP = re.compile(r"\t|\S   ")
 
 
@@ -52,6 +54,10 @@ class _Paragraph(NamedTuple):
     lines: list[_Line]
     block_width: int
 
+    @property
+    def is_blank(self) -> bool:
+        return _is_blank(self.lines[0].whole)
+
 
 class WrappedSkeleton(NamedTuple):
     paragraphs: list[_Paragraph]  # One for each segment. A blank line is a paragraph too.
@@ -72,14 +78,43 @@ def extract(file: InputFile) -> Document[None, WrappedSkeleton]:
 def render(document: Document[None, WrappedSkeleton]) -> bytes:
     paragraphs = document.skeleton.paragraphs
     file_width = max((paragraph.block_width for paragraph in paragraphs if len(paragraph.lines) > 1), default=0)
-    lines = []
-    for paragraph, segment in zip(paragraphs, document.segments, strict=True):
-        if segment.is_translated:
-            (translation,) = segment.target
-            lines += _wrap(plain.one_line(str(translation)), paragraph, file_width)
-        else:
-            lines += [line.whole for line in paragraph.lines]
-    return "".join(f"{line}\n" for line in lines).encode()
+    lines_of_paragraphs = [
+        _write_paragraph(paragraph, segment, file_width)
+        for paragraph, segment in zip(paragraphs, document.segments, strict=True)
+    ]
+    for block_index, indices in enumerate(_find_blocks(paragraphs)):
+        typed = document.carried_blocks.get(block_index)
+        if isinstance(typed, str):
+            for index in indices:
+                lines_of_paragraphs[index] = []
+            lines_of_paragraphs[indices[0]] = [typed]
+    return "".join(f"{line}\n" for line in chain.from_iterable(lines_of_paragraphs)).encode()
+
+
+def blocks(document: Document[None, WrappedSkeleton]) -> list[Block]:
+    paragraphs = document.skeleton.paragraphs
+    text_blocks = []
+    for indices in _find_blocks(paragraphs):
+        segments = [document.segments[index] for index in indices]
+        lines = [line for index in indices for line in paragraphs[index].lines]
+        typed = "\n".join(line.whole for line in lines)
+        quote_marks = ">" * lines[0].indent.count(">")
+        content = quote_marks + without_wrapping(_QUOTE_MARKS.sub("", typed))
+        segment_ids = tuple(segment.id for segment in segments)
+        text_blocks.append(Block(segments[0].line, "paragraph", content, typed, segment_ids))
+    return text_blocks
+
+
+def carry_over(document: Document[None, WrappedSkeleton], block: Block, translation: Block) -> str:
+    return translation.typed
+
+
+def _find_blocks(paragraphs: Sequence[_Paragraph]) -> Iterator[list[int]]:
+    """Yield the indices of each block's paragraphs."""
+    for is_blank, group in groupby(range(len(paragraphs)), key=lambda index: paragraphs[index].is_blank):
+        indices = list(group)
+        if not is_blank and any(_has_text(paragraphs[index].lines[0].whole) for index in indices):
+            yield indices
 
 
 def _find_paragraphs(raw_lines: Sequence[str]) -> Iterator[_Paragraph]:
@@ -97,6 +132,11 @@ def _find_paragraphs(raw_lines: Sequence[str]) -> Iterator[_Paragraph]:
 
 def _is_blank(line: str) -> bool:
     return not line.strip(" \t>")
+
+
+def _has_text(line: str) -> bool:
+    """Tell whether a line shows more than quote marks. A line with a form feed doesn't, though it isn't blank."""
+    return bool(line.replace(">", "").strip())
 
 
 def _continues(line: _Line, next_line: _Line, width: int, is_list_item: bool) -> bool:
@@ -135,18 +175,38 @@ def _unwrap(lines: Sequence[_Line]) -> str:
     return _BREAK_AFTER_HYPHEN.sub("", text).replace("\n", " ")
 
 
+def _write_paragraph(paragraph: _Paragraph, segment: Segment[None], file_width: int) -> list[str]:
+    translation = plain.translation_of(segment)
+    if not translation or not _has_text(translation):
+        return [line.whole for line in paragraph.lines]
+    first_line, *later_lines = _wrap(translation, paragraph, file_width)
+    lines = [first_line]
+    for line in later_lines:
+        if _has_text(line) and _has_text(lines[-1]):
+            lines.append(line)
+        else:  # A line with only a ">" would be taken for a blank one, and divide the block.
+            lines[-1] += " " + line.removeprefix(_later_margin(paragraph))
+    return lines
+
+
+def _later_margin(paragraph: _Paragraph) -> str:
+    """Return what stands before the text in each line of a paragraph except the first."""
+    if len(paragraph.lines) > 1:
+        return paragraph.lines[1].indent
+    return paragraph.lines[0].indent + " " * len(paragraph.lines[0].marker)
+
+
 def _wrap(text: str, paragraph: _Paragraph, file_width: int) -> list[str]:
     """Wrap a translation with its paragraph's margins.
 
     `file_width` is the width in characters of the file's widest wrapped paragraph, or 0 if none is wrapped.
     """
     first_margin = paragraph.lines[0].indent + paragraph.lines[0].marker
+    later_margin = _later_margin(paragraph)
     was_wrapped = len(paragraph.lines) > 1
     if was_wrapped:
-        later_margin = paragraph.lines[1].indent
         width = paragraph.block_width
     else:
-        later_margin = re.sub(r"[^\s>]", " ", first_margin)
         width = len(first_margin + text)  # It stays one line, unless the file shows a width and it isn't a table's row.
         if file_width and "\t" not in text:
             width = max(paragraph.block_width, file_width)

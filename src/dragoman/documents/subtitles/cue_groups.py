@@ -9,7 +9,7 @@ from typing import NamedTuple
 import regex
 
 from dragoman.documents.codes import Code, Fragment, readable_text
-from dragoman.documents.subtitles.cue_text import SPEAKER_LABEL
+from dragoman.documents.subtitles.cue_text import SPEAKER_LABEL, TIME_STAMP
 from dragoman.documents.subtitles.cues import Cue
 from dragoman.text.sentences import split_sentences
 from dragoman.text.words import has_letters
@@ -35,15 +35,16 @@ _FINISHED = regex.compile(
     regex.VERBOSE,
 )
 _SPEAKER_STYLE = re.compile(r"<(?:i|font|c)\b[^>]*>|\\i1")  # Italics or a colour.
-_TIME_STAMP = re.compile(r"<\d")
 
 
-class CueSlot(NamedTuple):
-    """Where a cue's share of a translation goes, and what is written around it that isn't translated."""
+class Frame(NamedTuple):
+    """A frame is what is written around a cue's share of a translation, and isn't translated."""
 
-    lines: range
     prefix: str = ""
     suffix: str = ""
+
+
+_NO_FRAME = Frame()
 
 
 @dataclass
@@ -74,25 +75,25 @@ def group_cues(cues: Sequence[Cue], language: str) -> Iterator[list[Cue]]:
     yield group
 
 
-def join_cues(group: Sequence[Cue]) -> tuple[Fragment[str], list[CueSlot]]:
-    """Return a group's text as one fragment, with a `CUE_BOUNDARY` between the cues, and a slot for each cue.
+def join_cues(cue_fragments: Sequence[Fragment[str]]) -> tuple[Fragment[str], list[Frame]]:
+    """Return a group's text as one fragment, with a `CUE_BOUNDARY` between the cues, and a frame for each cue.
 
-    The slots keep each cue's outer tags, and the dots that lead from one cue to the next.
+    The frames keep each cue's outer tags, and the dots that lead from one cue to the next.
     """
-    if len(group) == 1:
-        return group[0].fragment, [CueSlot(group[0].lines)]
+    if len(cue_fragments) == 1:
+        return cue_fragments[0], [_NO_FRAME]
     fragment: Fragment[str] = []
-    slots = []
-    for index, cue in enumerate(group):
-        text = _separate_frame(cue.fragment)
+    frames = []
+    for index, cue_fragment in enumerate(cue_fragments):
+        text = _separate_frame(cue_fragment)
         if index > 0:
             _move_leading_ellipsis(text)
             fragment.append(CUE_BOUNDARY)
-        if index < len(group) - 1:
+        if index < len(cue_fragments) - 1:
             _move_trailing_ellipsis(text)
         fragment += text.fragment
-        slots.append(CueSlot(cue.lines, text.prefix, text.suffix))
-    return fragment, slots
+        frames.append(Frame(text.prefix, text.suffix))
+    return fragment, frames
 
 
 def _continues(cue: Cue, next_cue: Cue, language: str) -> bool:
@@ -133,7 +134,7 @@ def _speaker_styles(cue: Cue) -> list[str]:
 
 
 def _has_time_stamps(cue: Cue) -> bool:
-    return any(_TIME_STAMP.match(code.payload) for code in _codes_of(cue))
+    return any(TIME_STAMP.match(code.payload) for code in _codes_of(cue))
 
 
 def _codes_of(cue: Cue) -> list[Code[str]]:

@@ -6,10 +6,13 @@ from collections.abc import Sequence
 
 import regex
 
-from dragoman.documents.codes import Code, Fragment
+from dragoman.documents.codes import BREAKS, Code, Fragment
 from dragoman.documents.patterns import insert_codes
+from dragoman.documents.spacing import without_wrapping
 
 SPEAKER_LABEL = r"(?:\p{Lu}[\p{Lu}\d .'-]*|\p{Lu}\p{Ll}+(?: \p{Lu}\p{Ll}+)?):\s"  # As in "MAN 2: " or "Mary Ann: ".
+TIME_STAMP = re.compile(r"<[\d:.]{5,20}>")
+ZERO_WIDTH_SPACE = "\u200b"
 
 _MARKUP = re.compile(
     r"""
@@ -23,6 +26,7 @@ _MARKUP = re.compile(
 _TAG = re.compile(r"<(?P<slash>/?)(?P<name>[a-zA-Z]\w*)")
 _STYLE_SWITCH = re.compile(r"\{(?P<style>\\[ibus])(?P<state>[01])\}")  # {\i1} begins italics, and {\i0} ends them.
 _STYLED_LINE = re.compile(r"(?P<opening><i>|<b>|<font [^<>]*>)(?P<text>[^<>]+)(?P<closing></\w+>)")
+_INTERRUPTED_STYLE = re.compile(r"</(?P<name>[biu])>(?P<space>\s*)<(?P=name)>")
 _SPEAKER_DASH = re.compile(
     r"""
     (?P<before> (?: <[^<>]{0,400}> | \{[^{}]{0,400}\} | \s )*+ )
@@ -47,6 +51,20 @@ def read_cue_text(raw_lines: Sequence[str], is_vtt: bool) -> Fragment[str]:
                 fragment.append(Code("wrap", line_break))
         fragment += _read_line(line, is_vtt)
     return fragment
+
+
+def content_of(fragment: Fragment[str]) -> str:
+    """Return a cue's text and tags as a string that depends neither on its line breaks nor on its times."""
+    strings = []
+    for part in fragment:
+        if isinstance(part, str):
+            strings.append(part)
+        elif part.role in BREAKS:
+            strings.append(" ")
+        else:
+            strings.append(part.text or TIME_STAMP.sub("<time>", part.payload))
+    text = "".join(strings).replace(ZERO_WIDTH_SPACE, "")
+    return without_wrapping(_INTERRUPTED_STYLE.sub(r"\g<space>", text))
 
 
 def _merge_line_styles(lines: list[str]) -> tuple[list[str], str]:

@@ -12,8 +12,8 @@ from dragoman.warnings import TranslationWarning, WarningKind
 
 _TIME = r"(?:\d+:)?\d+:\d+(?:[,.:]\d+)?"
 _TIMING = re.compile(rf"\s*(?P<start>{_TIME})\s*-->\s*(?P<end>{_TIME})(?:\s|$)")
-_BROKEN_TIMING = re.compile(rf"{_TIME}.{{0,9}}->\s*\d")
-_VTT_METADATA = re.compile(r"(NOTE|STYLE|REGION)(\s|$)")
+BROKEN_TIMING = re.compile(rf"{_TIME}.{{0,9}}->\s*\d")
+VTT_METADATA = re.compile(r"(NOTE|STYLE|REGION)(\s|$)")
 
 
 class Timing(NamedTuple):
@@ -75,7 +75,7 @@ class _Scanner:
         return self._read_text(start, self._timing)
 
     def _read_untimed_vtt_block(self, start: int) -> int:
-        if start == 0 or _VTT_METADATA.match(self._lines[start]):
+        if start == 0 or VTT_METADATA.match(self._lines[start]):
             return self._block_end(start)
         follows_line_of_spaces = self._raw_lines[start - 1].strip("\r\n") != ""
         if self._timing and follows_line_of_spaces:  # Only a completely empty line ends a cue.
@@ -100,7 +100,7 @@ class _Scanner:
         """Return where a block of text ends, and refuse it if one of its lines was meant to be a timing."""
         stop = self._block_end(start)
         for index in range(start, stop):
-            if _BROKEN_TIMING.match(self._lines[index]):
+            if BROKEN_TIMING.match(self._lines[index]):
                 raise self._timing_error(index)
         return stop
 
