@@ -13,6 +13,7 @@ from pathlib import Path
 from types import ModuleType
 
 from dragoman.data.parts import Part, Split, stamp_of
+from dragoman.formats import memory_table
 from dragoman.formats.pairs import Entry, Pair, Reading, Record, Sides, Warn
 from dragoman.protect.markers import without_tags
 from dragoman.review.reading import read_tables, read_xliff
@@ -82,7 +83,11 @@ def is_bilingual(path: Path, surely: bool = False) -> bool:
 
 
 def _open(path: Path, sides: Sides, warn: Warn) -> Reading:
-    return _read_with(reader_for(path), path, replace(sides, warn=warn))
+    reader = reader_for(path)
+    is_delimited = READERS.get(format_suffix(path)) == "delimited"
+    if is_delimited and not (sides.columns or sides.encoding) and memory_table.is_memory_table(path):
+        reader = memory_table
+    return _read_with(reader, path, replace(sides, warn=warn))
 
 
 def _open_legacy(path: Path, sides: Sides, warn: Warn) -> Reading:
@@ -109,7 +114,7 @@ def _read_with(reader: ModuleType, path: Path, sides: Sides) -> Reading:
 def _prepare_for_training(record: Record) -> Record:
     if isinstance(record, Pair):
         return Pair(tidy(record.source), tidy(record.target))
-    if isinstance(record, Entry):  # It is a row of a review file.
+    if isinstance(record, Entry):  # It is a row of a review file, or of a project's memory.
         is_unreviewed = bool(record.draft)  # `draft` is empty unless the row still lacks a reviewer's approval.
         if is_unreviewed:
             return "unreviewed"

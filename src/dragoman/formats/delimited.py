@@ -11,13 +11,10 @@ from dragoman.errors import DragomanError
 from dragoman.formats.columns import Table, find_columns
 from dragoman.formats.header_rows import HEADER_ROWS, named_columns
 from dragoman.formats.pairs import Sides, Warn
-from dragoman.formats.tab_separated import QUOTED, is_from_spreadsheet, tab_rows
+from dragoman.formats.tab_separated import QUOTED, SEPARATOR_DECLARATION, SEPARATORS, is_from_spreadsheet, tab_rows
 from dragoman.formats.table_rows import SAMPLE_ROWS, TableRow
 from dragoman.text.lines import bare_name, file_blocks, format_suffix
 
-SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
-
-_DECLARATION = re.compile(r"sep=(?P<separator>[\t,;|])\s*")  # Excel takes it as a first line.
 _REGULAR_SHARE = 0.8  # A semicolon or a bar that is on more than this share of the lines is the separator.
 
 
@@ -58,7 +55,7 @@ def open_delimited(path: Path, sides: Sides) -> DelimitedFile:
     sample = list(islice(lines, SAMPLE_ROWS))
     if len(sample) == 1:  # Excel for the Mac has ended rows with CR.
         sample = sample[0].split("\r")
-    declaration = _DECLARATION.fullmatch(sample[0]) if sample else None
+    declaration = SEPARATOR_DECLARATION.fullmatch(sample[0]) if sample else None
     if declaration:
         separator = declaration["separator"]
         sample[0] = ""

@@ -8,11 +8,14 @@ from itertools import islice
 from dragoman.formats.table_rows import TableRow
 
 MAX_CELL_LINES = 200
+SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
+SEPARATOR_DECLARATION = re.compile(r"sep=(?P<separator>[\t,;|])\s*")  # Excel takes it as a first line.
 
 QUOTED = re.compile(r'"(?P<text>(?:[^"]|"")*+)"')
+NEEDS_QUOTES = re.compile(r'^ *"|[\t\n]')
+QUOTED_BY_EXCEL = re.compile(r'[,"\t\n]')
 _CELL = re.compile(rf"{QUOTED.pattern}(?=\t|$)|[^\t\n]*")
 _ENDS_IN_OPEN_CELL = re.compile(r'(?:^|\t)"(?:[^"]|"")*+$')
-_NEEDS_QUOTES = re.compile('[,"\n\t]')
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 _NumberedLine = tuple[int, str]
@@ -50,18 +53,18 @@ def is_from_spreadsheet(lines: Iterable[str], sample: list[str]) -> bool:
             quoted = QUOTED.fullmatch(cell)
             if quoted:
                 has_quotes = True
-                if not _NEEDS_QUOTES.search(quoted["text"]):
+                if not QUOTED_BY_EXCEL.search(quoted["text"]):
                     return False
-            elif _NEEDS_QUOTES.search(cell):
+            elif QUOTED_BY_EXCEL.search(cell):
                 return False
     return has_quotes
 
 
-def as_cell(text: str) -> str:
+def as_cell(text: str, needs_quotes: re.Pattern[str] = NEEDS_QUOTES) -> str:
     """Write text so that a spreadsheet doesn't take it for a formula, and so that our reader keeps its quote marks."""
     if text.lstrip('"').startswith(_FORMULA_STARTS):
-        return f" {text}"
-    if text.startswith('"'):
+        text = f" {text}"
+    if needs_quotes.search(text):
         escaped = text.replace('"', '""')
         return f'"{escaped}"'
     return text
