@@ -134,7 +134,7 @@ def test_a_rejected_row_stays_marked_and_is_never_overwritten(run, tmp_path, wor
     workbook.save("r.xlsx")
     assert (run("a.txt", "\nOpen it.\n", memory="r.xlsx"), run.report.review) == ("\nÖffne es.\n", 1)
     assert locate("r.xlsx", "en", "de")[0].read() == []
-    with pytest.raises(DragomanError, match="holds corrections"):
+    with pytest.raises(DragomanError, match="holds a rejection in row 2"):
         run("a.txt", review="r.xlsx")
 
 

@@ -101,9 +101,9 @@ def _open_legacy(path: Path, sides: Sides, warn: Warn) -> Reading:
 
 def _read_with(reader: ModuleType, path: Path, sides: Sides) -> Reading:
     if hasattr(reader, "tables"):
-        reading = read_tables(reader.tables(path, sides))
+        reading = read_tables(reader.tables(path, sides), str(path))
     elif hasattr(reader, "segments"):
-        reading = read_xliff(reader.segments(path, sides), sides.verbatim)
+        reading = read_xliff(reader.segments(path, sides), str(path))
     else:
         reading = reader.read(path, sides)
     if sides.verbatim:  # A translation memory wants the text exactly as written, and not tidied for training.

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dragoman.formats.coded_pairs import coded_pair
-from dragoman.formats.pairs import Entry, Order, OtherLanguagesError, Pair, Reason, Record, Sides
+from dragoman.formats.pairs import Entry, OtherLanguagesError, Pair, Record, Sides
 from dragoman.formats.safe_xml import Element, stream
 from dragoman.formats.xliff_segments import (
     SEGMENT_NAMES,
@@ -20,14 +20,25 @@ from dragoman.formats.xliff_segments import (
     unit_of,
     verdict_on,
 )
+from dragoman.text.languages import Languages
 
 
 class XliffSegment(NamedTuple):
-    """A segment in the languages that were asked for. It is emptied when the next one is read."""
+    """A segment of a file. If the file is streamed, the segment is emptied when the next one is read."""
 
     element: Element
-    order: Order
-    progress: Progress
+
+    @property
+    def languages(self) -> Languages:
+        """Return the languages that it declares. A language that it doesn't declare is an empty string."""
+        source, target = declared_languages(self.element)
+        return source or "", target or ""
+
+    @property
+    def progress(self) -> Progress:
+        if has_gaps(self.element):
+            return "untranslated"
+        return progress_of(self.element)
 
     @property
     def unit_id(self) -> str:
@@ -45,19 +56,23 @@ class XliffSegment(NamedTuple):
         """Return the segment's text with its inline codes, whatever its state, and without any sentence marks."""
         source = self.element.find("{*}source")
         target = self.element.find("{*}target")
-        return coded_pair(source, target, with_sentence_marks=False).in_order(self.order)
+        return coded_pair(source, target, with_sentence_marks=False)
 
-    def records(self, verbatim: bool) -> Iterator[Record]:
-        """Yield its pair for training or, if `verbatim`, its entries for a memory."""
-        if self.progress != "done":  # "untranslated" and "fuzzy" are also the reasons for giving no pair.
-            yield self.progress
-        elif not verbatim:
-            yield plain_pair(self.element).in_order(self.order)
+    def records(self, sides: Sides) -> Iterator[Record]:
+        """Yield its pair for training or, if the sides are `verbatim`, its entries for a memory."""
+        order = sides.order_of(*self.languages)
+        progress = self.progress
+        if not order:
+            yield "other_language"
+        elif progress != "done":  # "untranslated" and "fuzzy" are also the reasons for giving no pair.
+            yield progress
+        elif not sides.verbatim:
+            yield plain_pair(self.element).in_order(order)
         elif not is_approved(self.element):
             yield "unreviewed"
         else:
             for pair in coded_pairs_of(self.element):
-                source, target = pair.in_order(self.order)
+                source, target = pair.in_order(order)
                 yield Entry(source, target)
 
 
@@ -65,8 +80,9 @@ class XliffReading(NamedTuple):
     """It is like a `Reading`, but has the segments that the records come from."""
 
     layout: str
-    segments: Iterator[XliffSegment | Reason]
+    segments: Iterator[XliffSegment]  # In every language that the file has.
     names_languages: bool
+    sides: Sides
 
 
 def segments(path: Path, sides: Sides) -> XliffReading:
@@ -74,27 +90,24 @@ def segments(path: Path, sides: Sides) -> XliffReading:
     if sides.verbatim:
         first = next(stream(path, "xliff", *SEGMENT_NAMES), None)
         names_languages = first is None or bool(declared_languages(first).target)
-    return XliffReading("XLIFF, with a pair from each segment", _read_segments(path, sides), names_languages)
+    return XliffReading("XLIFF, with a pair from each segment", _read_segments(path, sides), names_languages, sides)
 
 
-def _read_segments(path: Path, sides: Sides) -> Iterator[XliffSegment | Reason]:
+def _read_segments(path: Path, sides: Sides) -> Iterator[XliffSegment]:
     other_direction = ""
     has_our_languages = False
     has_unnamed_target = False
     for element in stream(path, "xliff", *SEGMENT_NAMES):
         if is_version_2(element) and element.find("{*}source") is None:
             continue  # It is another vocabulary's `<segment>`.
-        languages = declared_languages(element)
-        progress: Progress = "untranslated" if has_gaps(element) else progress_of(element)
-        if progress == "done" and not languages.target:
+        segment = XliffSegment(element)
+        source, target = segment.languages
+        if not target and segment.progress == "done":
             has_unnamed_target = True
-        order = sides.order_of(languages.source, languages.target)
-        if order:
-            has_our_languages = True
-            yield XliffSegment(element, order, progress)
-        else:
-            other_direction = " to ".join(language or "any language" for language in languages)
-            yield "other_language"
+        if not has_our_languages:
+            has_our_languages = bool(sides.order_of(source, target))
+            other_direction = f"{source or 'any language'} to {target or 'any language'}"
+        yield segment
 
     if has_unnamed_target and has_our_languages:
         sides.warn(f"{path} doesn't name its target language. If it has another than the one asked for, take it out.")

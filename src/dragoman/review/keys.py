@@ -1,13 +1,14 @@
 """The key of a review file's row, and the names of its columns.
 
-Each row has a key, which holds its sentence's review place (an id; see `places`), a checksum of the translation that
-was shown, and that translation's origin and confidence. So any tool that keeps the key will do, and an edited row can
-be told from an unedited row.
+Each row has a key, which holds its sentence's review place (an id; see `places`), checksums of what the row showed, and
+its translation's origin and confidence. So any tool that keeps the key will do, and an edited row can be told from an
+unedited row.
 """
 
 import re
 import zlib
-from typing import NamedTuple, Self, cast
+from collections.abc import Iterable
+from typing import Literal, NamedTuple, Self, cast
 
 from dragoman.results import Origin
 from dragoman.text.lines import tidy
@@ -19,45 +20,95 @@ KEY = "Row key"
 XLIFF_CONTEXT = "x-msgctxt"  # The `context-type` under which an XLIFF review file has a row's context.
 DOCUMENT_DIGITS = 8  # A review place begins with this many hex digits for its document, and as many for its segment.
 
-ROW_KEY = re.compile(
+CarriedState = Literal["", "approved", "rejected", "joined"]
+"""What a person made of a row's sentence in an earlier review file, which the row carries on."""
+
+_ROW_KEY = re.compile(
     r"""
     row
     -(?P<place> [0-9a-f]{16} \. \d{1,7} )
-    -(?P<checksum> [0-9a-f]{8} )
+    -(?P<target> [0-9a-f]{8} )
     -(?P<draft> (?:model|guided|memory) - \d{1,3} - [01] )
+    (?: -(?P<source> [0-9a-f]{8} ) (?P<details> [0-9a-f]{8} ) )?
+    (?: -(?P<carried> approved|rejected|joined ) )?
     """,
     re.VERBOSE,
 )
+_NOT_PRINTED = re.compile(r"[\s\x00-\x1f\ufffe\uffff]")
 
 
 class Draft(NamedTuple):
-    """A draft records the origin and confidence that a translation had when it was written to a review file."""
+    """A draft says how to judge a row that holds only at its own place, and is no approved pair for other texts."""
 
     origin: Origin
     confidence: int
     review: bool
-    is_rejected: bool = False  # The reviewer has said that it isn't approved.
+    is_rejected: bool = False  # The reviewer has said that it isn't approved, or has emptied its whole paragraph.
+    is_joined: bool = False  # The reviewer has emptied it or a row near it, so its text may not be its own source's.
 
     def __str__(self) -> str:
         text = f"{self.origin}-{self.confidence}-{self.review:d}"
         if self.is_rejected:
             text += "-rejected"
+        if self.is_joined:
+            text += "-joined"
         return text
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        origin, confidence, review, *rejected = text.split("-")
-        return cls(cast(Origin, origin), min(100, int(confidence)), review=review == "1", is_rejected=bool(rejected))
+        origin, confidence, review, *flags = text.split("-")
+        return cls(
+            origin=cast(Origin, origin),
+            confidence=min(100, int(confidence)),
+            review=review == "1",
+            is_rejected="rejected" in flags,
+            is_joined="joined" in flags,
+        )
+
+    @property
+    def is_untouched(self) -> bool:
+        return not self.is_rejected and not self.is_joined
 
 
-def row_key(place: str, target: str, draft: Draft) -> str:
-    return f"row-{place}-{text_checksum(target)}-{draft}"
+class RowKey(NamedTuple):
+    """A row's key records what the row was when it was written."""
 
+    place: str
+    target_checksum: str
+    draft: Draft
+    # The keys of release 778c690 end here.
+    source_checksum: str = ""
+    details_checksum: str = ""  # It is of what the row says about its sentence, such as the warnings.
+    carried: CarriedState = ""
 
-def is_row_key(text: str) -> bool:
-    return bool(ROW_KEY.fullmatch(text))
+    def __str__(self) -> str:
+        text = f"row-{self.place}-{self.target_checksum}-{self.draft}-{self.source_checksum}{self.details_checksum}"
+        if self.carried:
+            text += f"-{self.carried}"
+        return text
+
+    @classmethod
+    def parse(cls, text: str) -> Self | None:
+        """Return the key that a cell or an id holds, or None if it holds none."""
+        match = _ROW_KEY.fullmatch(text.strip())
+        if not match:
+            return None
+        parts = match.groupdict(default="")
+        return cls(
+            place=parts["place"],
+            target_checksum=parts["target"],
+            draft=Draft.parse(parts["draft"]),
+            source_checksum=parts["source"],
+            details_checksum=parts["details"],
+            carried=cast(CarriedState, parts["carried"]),
+        )
 
 
 def text_checksum(text: str) -> str:
     """Return a checksum that an editor's changes to line ends and spaces leave alone."""
     return f"{zlib.crc32(tidy(text).encode()):08x}"
+
+
+def printed_checksum(texts: Iterable[str]) -> str:
+    """Return a checksum of some texts without their spaces and control characters, which tools alter or drop."""
+    return text_checksum(_NOT_PRINTED.sub("", "".join(texts)))

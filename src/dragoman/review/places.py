@@ -43,5 +43,15 @@ def sentence_place(segment_place: str, index: int) -> str:
     return f"{segment_place}.{index + 1}"
 
 
+def segment_place_of(place: str) -> str:
+    """Return the place of the segment that holds a sentence."""
+    return place.partition(".")[0]
+
+
+def sentence_index_of(place: str) -> int:
+    """Return the index of a sentence within its segment."""
+    return int(place.partition(".")[2]) - 1
+
+
 def _digest(text: str) -> str:
     return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=DOCUMENT_DIGITS // 2).hexdigest()

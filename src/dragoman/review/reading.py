@@ -4,104 +4,113 @@ A review file is a spreadsheet or XLIFF, so all spreadsheets and XLIFF files are
 aren't a review file's give the records that their format gives.
 """
 
-import re
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING
 
+from dragoman.errors import DragomanError
 from dragoman.formats.columns import Table
-from dragoman.formats.pairs import Entry, Pair, Reading, Reason, Record
-from dragoman.review.keys import (
-    APPROVED,
-    CONFIDENCE,
-    CONTEXT,
-    KEY,
-    ROW_KEY,
-    XLIFF_CONTEXT,
-    Draft,
-    is_row_key,
-    text_checksum,
-)
+from dragoman.formats.directions import choose_direction
+from dragoman.formats.pairs import Entry, Pair, Reading, Record
+from dragoman.review.joins import find_joined_rows
+from dragoman.review.keys import KEY, Draft, RowKey
+from dragoman.review.returned import ReturnedRow, find_review_columns
+from dragoman.review.sorting import are_parted_from_keys
+from dragoman.text.languages import Languages
 
 if TYPE_CHECKING:  # The module brings lxml, which tables don't need.
-    from dragoman.formats.xliff import XliffReading, XliffSegment
+    from dragoman.formats.xliff import XliffReading
 
-_YES = re.compile(r"[xyj1✓✔☑✅+]\ufe0f?|yes|ok(ay)?|true|approved|ja|wahr|oui|vrai|s[iíì]|sim|да|예|네|はい|是")
+_WRITTEN_BY_PERSON = Draft("memory", confidence=100, review=False)
 
 
-def read_tables(tables: Iterator[Table]) -> Reading:
-    """Return the records of a file's tables, of which there is at least one."""
+def read_tables(tables: Iterator[Table], name: str) -> Reading:
+    """Return the records of a file's tables, of which there is at least one. `name` is for messages."""
     first = next(tables)
-    records = chain.from_iterable(map(_table_records, chain([first], tables)))
+    records = chain.from_iterable(_table_records(table, name) for table in chain([first], tables))
     return Reading(first.layout, records, first.names_languages)
 
 
-def read_xliff(xliff: "XliffReading", verbatim: bool) -> Reading:
-    """Return the records of an XLIFF file's segments."""
-    return Reading(xliff.layout, _segment_records(xliff.segments, verbatim), xliff.names_languages)
+def read_xliff(xliff: "XliffReading", name: str) -> Reading:
+    """Return the records of an XLIFF file's segments. `name` is for messages."""
+    return Reading(xliff.layout, _segment_records(xliff, name), xliff.names_languages)
 
 
-def _table_records(table: Table) -> Iterator[Record]:
-    """Yield a table's records. It is a review file if it has the key column, or both `Approved` and `Confidence`."""
-    columns = _find_review_columns(table)
-    is_review_file = KEY in columns or (APPROVED in columns and CONFIDENCE in columns)
+def row_records(rows: Sequence[ReturnedRow]) -> list[Record]:
+    """Return a record for each of one direction's rows."""
+    joined = find_joined_rows(rows)
+    return [_row_record(row, is_joined=index in joined) for index, row in enumerate(rows)]
+
+
+def _table_records(table: Table, name: str) -> Iterator[Record]:
+    review_columns = find_review_columns(table.headings)
+    if not review_columns:
+        yield from map(table.record, table.rows)
+        return
+
+    is_reversed = _is_read_in_reverse(table)
+    rows = []
     for row in table.rows:
-        record: Record = table.record(row)
-        if is_review_file and isinstance(record, Pair):
-            cells = {heading: row.cell(column).strip() for heading, column in columns.items()}
-            verdict = _parse_verdict(cells.get(APPROVED, ""))
-            record = _row_record(record, context=cells.get(CONTEXT, ""), key=cells.get(KEY, ""), verdict=verdict)
-        yield record
-
-
-def _find_review_columns(table: Table) -> dict[str, int]:
-    """Return the index of each of a review file's own columns that the table has."""
-    columns = {}
-    for column, text in enumerate(table.headings):
-        for heading in (APPROVED, CONFIDENCE, CONTEXT, KEY):
-            if text.strip().casefold() == heading.casefold():
-                columns[heading] = column
-    return columns
-
-
-def _parse_verdict(cell: str) -> bool | None:
-    """Return whether the `Approved` cell says yes, or None if it is blank."""
-    if not cell:
-        return None
-    return bool(_YES.fullmatch(cell.casefold().rstrip(".!")))
-
-
-def _segment_records(segments: Iterable["XliffSegment | Reason"], verbatim: bool) -> Iterator[Record]:
-    """Yield the segments' records. A segment is a review file's row if the id of its unit is a row's key."""
-    for segment in segments:
-        if isinstance(segment, str):
-            yield segment
-        elif is_row_key(segment.unit_id):
-            context = segment.context(XLIFF_CONTEXT)
-            yield _row_record(segment.undivided_pair(), context=context, key=segment.unit_id, verdict=segment.verdict)
+        record = table.record(row)
+        if isinstance(record, Pair):
+            pair = record.in_order("reversed") if is_reversed else record
+            rows.append(ReturnedRow.from_cells(pair, row, review_columns))
         else:
-            yield from segment.records(verbatim)
+            yield record
+    if are_parted_from_keys(rows):
+        raise DragomanError(
+            f"The rows of {name} no longer stand beside their keys, as happens when a sheet is sorted without its "
+            f"column {KEY!r}. Undo the sort, or delete that column and mark each right row as Approved."
+        )
+    yield from _directed_records(rows, is_reversed)
 
 
-def _row_record(pair: Pair, *, context: str, key: str, verdict: bool | None) -> Record:
-    """Return a row's entry. With no `verdict` from the person, it is approved if they changed its translation."""
-    source = pair.source.strip()
-    target = pair.target.strip()
-    if not source or not target:
+def _is_read_in_reverse(table: Table) -> bool:
+    """Tell whether the source that was asked for is the column of a review file's translations."""
+    assert table.columns
+    return table.headings[table.columns.source].strip().casefold().startswith("target (")
+
+
+def _segment_records(xliff: "XliffReading", name: str) -> Iterator[Record]:
+    """Yield the segments' records. A segment is a review file's row if the id of its unit is a row's key."""
+    rows: dict[Languages, list[ReturnedRow]] = defaultdict(list)
+    for segment in xliff.segments:
+        if RowKey.parse(segment.unit_id):
+            rows[segment.languages].append(ReturnedRow.from_segment(segment))
+        else:
+            yield from segment.records(xliff.sides)
+
+    direction = choose_direction(rows, xliff.sides, name)
+    if direction:
+        yield from _directed_records(rows[direction], is_reversed=xliff.sides.order_of(*direction) == "reversed")
+
+
+def _directed_records(rows: Sequence[ReturnedRow], is_reversed: bool) -> Iterator[Record]:
+    """Yield the rows' records. For the opposite direction, only the approved pairs mean anything."""
+    for record in row_records(rows):
+        if not is_reversed or not isinstance(record, Entry):
+            yield record
+        elif record.draft:
+            yield "unreviewed"
+        else:
+            yield Entry(record.target, record.source, record.context)
+
+
+def _row_record(row: ReturnedRow, is_joined: bool) -> Record:
+    """Return a row's entry, which has a draft unless it is an approved translation of just its own source."""
+    if not row.source or not (row.target or row.is_emptied):
         return "untranslated"
-
-    key_parts = ROW_KEY.fullmatch(key.strip())
-    if not key_parts:
-        if verdict:
-            return Entry(source, target, context)
+    if not row.key:
+        if row.is_approved:
+            return Entry(row.source, row.target, row.context)
         return "unreviewed"
 
-    place = key_parts["place"]
-    shown_checksum = key_parts["checksum"]
-    is_approved = verdict
-    if verdict is None:
-        is_approved = text_checksum(pair.target) != shown_checksum
-    if is_approved:
-        return Entry(source, target, context, place=place, shown_checksum=shown_checksum)
-    draft = Draft.parse(key_parts["draft"])._replace(is_rejected=verdict is False)
-    return Entry(source, target, context, place=place, draft=str(draft), shown_checksum=shown_checksum)
+    entry = Entry(row.source, row.target, row.context, place=row.key.place, shown_checksum=row.key.target_checksum)
+    if row.is_approved and not is_joined:
+        return entry
+    draft = _WRITTEN_BY_PERSON if row.is_approved else row.key.draft
+    is_rejected = row.is_rejected
+    if row.is_emptied:
+        is_rejected = not is_joined
+    return entry._replace(draft=str(draft._replace(is_rejected=is_rejected, is_joined=is_joined)))

@@ -1,10 +1,11 @@
 """Turn a translated text into the rows of a review file."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from dragoman.protect.spans import find_spans
 from dragoman.results import TranslatedSentence, Translation
-from dragoman.review.keys import Draft, row_key
+from dragoman.review.keys import CarriedState, Draft, RowKey, printed_checksum, text_checksum
 from dragoman.review.places import sentence_place
 
 
@@ -17,11 +18,23 @@ class ReviewRow(NamedTuple):
     source: str
     target: str
     sentence: TranslatedSentence  # Its confidence, origin, match and warnings.
+    file: str = ""  # The file that it is in, if a review file lists the sentences of several.
+    carried: CarriedState = ""
+
+    def key(self, details: Iterable[str]) -> RowKey:
+        """Return the row's key. `details` are the texts in which its review file describes the sentence."""
+        return RowKey(
+            place=self.place,
+            target_checksum=text_checksum(self.target),
+            draft=self.draft,
+            source_checksum=printed_checksum([self.source]),
+            details_checksum=printed_checksum(details),
+            carried=self.carried,
+        )
 
     @property
-    def key(self) -> str:
-        draft = Draft(self.sentence.origin, self.sentence.confidence, self.sentence.review)
-        return row_key(self.place, self.target, draft)
+    def draft(self) -> Draft:
+        return Draft(self.sentence.origin, self.sentence.confidence, self.sentence.review)
 
 
 def sentence_rows(

@@ -1,7 +1,7 @@
 """Write a review file as an Excel workbook."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, BinaryIO
 
 from openpyxl import Workbook
@@ -18,7 +18,8 @@ from dragoman.text.languages import Languages, spell_tag
 MAX_CELL_CHARACTERS = 32_767
 MAX_SHEET_ROWS = 1_048_575
 
-_COLUMN_WIDTHS = {
+COLUMN_WIDTHS = {
+    "File": 30,
     "Line": 6,
     "Source": 55,
     "Target": 55,
@@ -31,11 +32,17 @@ _COLUMN_WIDTHS = {
     "Similarity": 12,
     "Nearest match": 45,
     "Its translation": 45,
-    KEY: 46,
+    KEY: 64,
 }
+# These columns describe a sentence. A person has no need to change them, and a key has their checksum.
+DETAIL_COLUMNS = [column for column in COLUMN_WIDTHS if column not in ("Source", "Target", APPROVED, KEY)]
+NEEDS_REVIEW_COLOUR = "FFF2CC"
+
+_MAX_TITLE_CHARACTERS = 31
+_VERDICTS = {"approved": "yes", "rejected": "no"}
 _WRAPPED = Alignment("left", "top", wrap_text=True)
 _BOLD = Font("Calibri", 11, bold=True)
-_NEEDS_REVIEW = PatternFill("solid", "FFF2CC")
+_NEEDS_REVIEW = PatternFill("solid", NEEDS_REVIEW_COLOUR)
 # A workbook holds a control character as _xHHHH_, so an underscore that would be read that way is escaped too.
 _NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _FORMULA_STARTS = ("=", "+", "-", "@", "'")
@@ -43,19 +50,32 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "'")
 _Value = str | int | None
 
 
-def write_rows(file: BinaryIO, rows: Sequence[ReviewRow], languages: Languages) -> None:
-    if len(rows) > MAX_SHEET_ROWS or any(len(row.source + row.target) > MAX_CELL_CHARACTERS for row in rows):
-        raise DragomanError(
-            "The text has more rows, or longer ones, than a spreadsheet can hold. Use --review FILE.xlf."
-        )
-    columns = list(_COLUMN_WIDTHS)
+def write_rows(file: BinaryIO, rows_by_languages: Mapping[Languages, Sequence[ReviewRow]]) -> None:
+    """Write a sheet for each direction."""
+    for rows in rows_by_languages.values():
+        if len(rows) > MAX_SHEET_ROWS or any(len(row.source + row.target) > MAX_CELL_CHARACTERS for row in rows):
+            raise DragomanError(
+                "The text has more rows, or longer ones, than a spreadsheet can hold. Use --review FILE.xlf."
+            )
+
+    workbook = Workbook(write_only=True)
+    for languages, rows in rows_by_languages.items():
+        title = "Review"
+        if len(rows_by_languages) > 1:
+            title = " to ".join(map(spell_tag, languages))
+        _fill_sheet(workbook.create_sheet(title[:_MAX_TITLE_CHARACTERS]), rows, languages)
+    workbook.save(file)
+
+
+def _fill_sheet(sheet: Any, rows: Sequence[ReviewRow], languages: Languages) -> None:
+    columns = list(COLUMN_WIDTHS)
+    if not any(row.file for row in rows):
+        columns.remove("File")
     if not any(row.context for row in rows):
         columns.remove(CONTEXT)
 
-    workbook = Workbook(write_only=True)
-    sheet = workbook.create_sheet("Review")
     for number, column in enumerate(columns, start=1):
-        sheet.column_dimensions[get_column_letter(number)].width = _COLUMN_WIDTHS[column]
+        sheet.column_dimensions[get_column_letter(number)].width = COLUMN_WIDTHS[column]
     sheet.freeze_panes = "A2"
     sheet.auto_filter.ref = f"A1:{get_column_letter(len(columns))}{len(rows) + 1}"
 
@@ -66,7 +86,6 @@ def write_rows(file: BinaryIO, rows: Sequence[ReviewRow], languages: Languages) 
         if row.sentence.review:
             cells["Target"].fill = _NEEDS_REVIEW
         sheet.append(list(cells.values()))
-    workbook.save(file)
 
 
 def _header_cells(sheet: Any, columns: list[str], languages: Languages) -> list[Cell]:
@@ -82,14 +101,15 @@ def _values(row: ReviewRow) -> dict[str, _Value]:
     """Return a row's value for each column that isn't blank."""
     sentence = row.sentence
     values: dict[str, _Value] = {
+        "File": row.file or None,
         "Line": row.line,
         "Source": row.source,
-        "Target": row.target,
+        "Target": row.target or None,
+        APPROVED: _VERDICTS.get(row.carried),
         CONFIDENCE: sentence.confidence,
         CONTEXT: row.context or None,
         "Warnings": " ".join(sentence.warnings) or None,
         "Origin": sentence.origin,
-        KEY: row.key,
     }
     if sentence.review:
         values["Review"] = "yes"
@@ -97,6 +117,8 @@ def _values(row: ReviewRow) -> dict[str, _Value]:
         values["Similarity"] = sentence.match.similarity
         values["Nearest match"] = sentence.match.source
         values["Its translation"] = sentence.match.target
+    details = [str(values[column]) for column in DETAIL_COLUMNS if values.get(column) is not None]
+    values[KEY] = str(row.key(details))
     return values
 
 

@@ -1,6 +1,6 @@
 """Write a review file as XLIFF 1.2, for a translator's tool."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import BinaryIO
 
 from lxml import etree
@@ -8,37 +8,53 @@ from lxml import etree
 from dragoman.formats.inline_codes import XML_SPACE
 from dragoman.formats.safe_xml import NOT_XML, Element
 from dragoman.protect.markers import MARKER
-from dragoman.review.keys import XLIFF_CONTEXT
+from dragoman.review.keys import XLIFF_CONTEXT, Draft
 from dragoman.review.rows import ReviewRow
 from dragoman.text.languages import Languages, spell_tag
 
+ORIGINAL = "review"  # The name of each `<file>` begins with this.
+
 _NAMESPACE = "urn:oasis:names:tc:xliff:document:1.2"
+_STATES = {"approved": "translated", "rejected": "x-rejected"}
 
 
-def write_rows(file: BinaryIO, rows: Sequence[ReviewRow], languages: Languages) -> None:
-    source, target = map(spell_tag, languages)
+def write_rows(file: BinaryIO, rows_by_languages: Mapping[Languages, Sequence[ReviewRow]]) -> None:
+    """Write a `<file>` for each direction."""
     root = etree.Element(f"{{{_NAMESPACE}}}xliff", version="1.2", nsmap={None: _NAMESPACE})  # type: ignore[dict-item]
-    attributes = {"original": "review", "datatype": "plaintext", "source-language": source, "target-language": target}
-    file_element = _add_child(root, "file", "\n", attributes)
-    body = _add_child(file_element, "body", "\n")
-    for row in rows:
-        _add_unit(body, row)
+    for languages, rows in rows_by_languages.items():
+        source, target = map(spell_tag, languages)
+        name = ORIGINAL
+        if len(rows_by_languages) > 1:
+            name += f" {source} to {target}"
+        attributes = {"original": name, "datatype": "plaintext", "source-language": source, "target-language": target}
+        body = _add_child(_add_child(root, "file", "\n", attributes), "body", "\n")
+        for row in rows:
+            _add_unit(body, row)
     etree.ElementTree(root).write(file, encoding="UTF-8", xml_declaration=True)
+
+
+def note_start(draft: Draft) -> str:
+    """Return what a row's note says before any warnings."""
+    text = f"Confidence {draft.confidence}. Origin: {draft.origin}."
+    if draft.review:
+        return f"Needs review. {text}"
+    return text
 
 
 def _add_unit(body: Element, row: ReviewRow) -> None:
     sentence = row.sentence
     row = row._replace(target=row.target.translate(NOT_XML))  # The key's checksum is of the text that is shown.
-    attributes = {"id": row.key, "resname": f"line {row.line}", XML_SPACE: "preserve"}
+    note = " ".join([note_start(row.draft), *sentence.warnings])
+    location = f"line {row.line}"
+    if row.file:
+        location = f"{row.file.translate(NOT_XML)}, {location}"
+
+    attributes = {"id": str(row.key([note])), "resname": location, XML_SPACE: "preserve"}
     unit = _add_child(body, "trans-unit", "\n", attributes)
-    _add_pair(unit, row.source, row.target, {"state": "needs-review-translation"})
+    _add_pair(unit, row.source, row.target, {"state": _STATES.get(row.carried, "needs-review-translation")})
     if row.context:
         group = _add_child(unit, "context-group", "", {"purpose": "information"})
         _add_child(group, "context", row.context, {"context-type": XLIFF_CONTEXT})
-
-    note = " ".join([f"Confidence {sentence.confidence}. Origin: {sentence.origin}.", *sentence.warnings])
-    if sentence.review:
-        note = f"Needs review. {note}"
     _add_child(unit, "note", note, {"from": "dragoman"})
     if sentence.match:
         alternative = _add_child(unit, "alt-trans", "\n", {"match-quality": str(sentence.match.similarity)})

@@ -6,17 +6,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from dragoman.data.bilingual_files import bilingual_file
-from dragoman.data.parts import Contents
 from dragoman.documents.registry import FORMAT_OF_ENDING, FORMATS
 from dragoman.errors import DragomanError
-from dragoman.formats.pairs import Sides
 from dragoman.memory.memory import Memory
-from dragoman.review.keys import Draft
+from dragoman.review.inspecting import inspect_review_file
 from dragoman.review.writing import ENDINGS
 from dragoman.runtime.files import check_writable, user_path
 from dragoman.runtime.outputs import check_output, open_output, would_replace_file
-from dragoman.text.languages import Languages
 from dragoman.text.lines import COMPRESSIONS, format_suffix
 
 _REMEDY = "Give -o another name, or add --force."
@@ -47,7 +43,7 @@ def check_against_memory(out: Path, file: Path, format: str, review: Path | None
     if not force and not FORMATS[format].is_bilingual:
         check_output(out, memory.paths, _REMEDY)
     if review:
-        _check_review_file(review, [file, out, *memory.paths], memory.languages, force)
+        _check_review_file(review, [file, out, *memory.paths], memory, force)
 
 
 @contextmanager
@@ -62,33 +58,27 @@ def output_stream(path: Path) -> Iterator[BinaryIO]:
             yield compressed
 
 
-def _check_review_file(path: Path, other_files: list[Path], languages: Languages, force: bool) -> None:
+def _check_review_file(path: Path, other_files: list[Path], memory: Memory, force: bool) -> None:
     """Refuse a name that no review file can have, or that would overwrite another file or corrections."""
     if path.suffix.lower() not in ENDINGS:
         raise DragomanError(f"A review file is a spreadsheet or XLIFF, and {path} is neither. End it in .xlsx or .xlf.")
-    if "und" in languages:  # ISO 639's "undetermined".
+    if "und" in memory.languages:  # ISO 639's "undetermined".
         raise DragomanError("A review file needs languages, which this model doesn't name. Give --from and --to.")
     if any(path.resolve() == other.resolve() for other in other_files):
         raise DragomanError(f"{path} is also an input or the output. Give --review another name.")
-    if path.exists() and not force and not _is_untouched_review_file(path, languages):
+    if path.exists() and not force:
+        _check_untouched(path, memory)
+    check_writable(path)
+
+
+def _check_untouched(path: Path, memory: Memory) -> None:
+    """Refuse to replace anything but a review file in which nobody has worked."""
+    contents = inspect_review_file(path)
+    loses_carried_work = contents.has_carried_work and not memory.reviewed
+    if not contents.is_review_file or contents.has_approvals or loses_carried_work:
         raise DragomanError(
             f"{path} holds corrections or other text, which would be lost. To use them, give it as --memory. "
             "Otherwise give --review another name, or add --force."
         )
-    check_writable(path)
-
-
-def _is_untouched_review_file(path: Path, languages: Languages) -> bool:
-    """Tell whether a file is a review file in which nobody has corrected, approved or rejected a row."""
-    warnings: list[str] = []
-    try:
-        # `verbatim` reads the file as a memory does, so that each entry has its review state.
-        part = bilingual_file(path, Sides(*languages, verbatim=True))
-        for entry in part.entries(Contents(), warnings.append):
-            # A row has a draft, which records how it was machine-translated, only while nobody has approved it.
-            is_approved = not entry.draft
-            if is_approved or Draft.parse(entry.draft).is_rejected:
-                return False
-    except DragomanError:
-        return False
-    return not warnings
+    if contents.other_work:
+        raise DragomanError(f"{path} holds {contents.other_work[0]}, which would be lost. Give --review another name.")

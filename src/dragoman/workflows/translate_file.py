@@ -14,7 +14,7 @@ from dragoman.documents.registry import FORMATS, format_of
 from dragoman.errors import DragomanError
 from dragoman.options import TranslationOptions
 from dragoman.review.counts import ReviewCount
-from dragoman.review.writing import write_review_file
+from dragoman.review.writing import log_how_to_return, write_review_file
 from dragoman.runtime.files import PathLike, user_path
 from dragoman.runtime.outputs import would_replace_file
 from dragoman.text.lines import open_binary, read_whole
@@ -154,7 +154,8 @@ def _translate_document(task: _Task) -> DocumentReport:
         log.info(f"The translations that {task.out} had are kept: {report.kept:,}. --force would translate them again.")
     _log_totals(report)
     if task.review:
-        write_review_file(task.review, result.rows, task.translator.memory.languages)
+        write_review_file(task.review, {task.translator.memory.languages: result.rows})
+        log_how_to_return(task.review)
     result.count.log()
     return report
 

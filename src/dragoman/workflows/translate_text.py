@@ -13,7 +13,7 @@ from dragoman.results import Translation
 from dragoman.review.counts import ReviewCount
 from dragoman.review.places import places_of
 from dragoman.review.rows import sentence_rows
-from dragoman.review.writing import write_review_file
+from dragoman.review.writing import log_how_to_return, write_review_file
 from dragoman.text.lines import file_blocks, stream_blocks
 from dragoman.translation.source_text import SourceText
 from dragoman.translation.split import split
@@ -72,7 +72,8 @@ def translate_text(
                 sink.write(f"{format_line(line)}\n".encode())
             sink.flush()  # Someone may be waiting at the other end of a pipe.
     if review:
-        write_review_file(review, rows, translator.memory.languages)
+        write_review_file(review, {translator.memory.languages: rows})
+        log_how_to_return(review)
     return count
 
 

@@ -1,0 +1,105 @@
+"""The rows of a review file as a person has returned them, from a spreadsheet or from XLIFF."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+from dragoman.formats.pairs import Pair
+from dragoman.formats.table_rows import TableRow
+from dragoman.review.keys import APPROVED, CONFIDENCE, CONTEXT, KEY, XLIFF_CONTEXT, RowKey, text_checksum
+
+if TYPE_CHECKING:  # The module brings lxml, which tables don't need.
+    from dragoman.formats.xliff import XliffSegment
+
+_YES = re.compile(r"[xyj1✓✔☑✅+]\ufe0f?|yes|ok(ay)?|true|approved|ja|wahr|oui|vrai|s[iíì]|sim|да|예|네|はい|是")
+_CARRIED_VERDICTS = {"approved": True, "rejected": False}
+
+
+@dataclass(frozen=True)
+class ReturnedRow:
+    """A returned row has its two sides in the file's own order, and the key that says what it first showed."""
+
+    source: str
+    target: str
+    context: str
+    key: RowKey | None  # None if the person added the row, or damaged its key.
+    verdict: bool | None  # True if it is marked as approved, False if as rejected, and None if it isn't marked.
+    confidence: str = ""  # The cell of a spreadsheet.
+
+    @classmethod
+    def from_cells(cls, pair: Pair, row: TableRow, columns: dict[str, int]) -> Self:
+        """Read a row of a table. `columns` is from `find_review_columns`."""
+        cells = {heading: row.cell(column).strip() for heading, column in columns.items()}
+        return cls(
+            source=pair.source.strip(),
+            target=pair.target.strip(),
+            context=cells.get(CONTEXT, ""),
+            key=RowKey.parse(cells.get(KEY, "")),
+            verdict=_parse_verdict(cells.get(APPROVED, "")),
+            confidence=cells.get(CONFIDENCE, ""),
+        )
+
+    @classmethod
+    def from_segment(cls, segment: "XliffSegment") -> Self:
+        source, target = segment.undivided_pair()
+        return cls(source, target, segment.context(XLIFF_CONTEXT), RowKey.parse(segment.unit_id), segment.verdict)
+
+    @cached_property
+    def is_changed(self) -> bool:
+        """Tell whether the translation differs from the one that the row showed."""
+        return self.key is not None and text_checksum(self.target) != self.key.target_checksum
+
+    @property
+    def carried(self) -> str:
+        return self.key.carried if self.key else ""
+
+    @property
+    def new_verdict(self) -> bool | None:
+        """Return the verdict, unless it is the one that the row was written with."""
+        if self.verdict == _CARRIED_VERDICTS.get(self.carried):
+            return None
+        return self.verdict
+
+    @property
+    def is_emptied(self) -> bool:
+        """Tell whether a person has deleted the translation, in this file or in an earlier one."""
+        return not self.target and (self.is_changed or bool(self.carried))
+
+    @property
+    def is_approved(self) -> bool:
+        """Tell whether a person has confirmed the translation or, with no verdict, has changed it."""
+        if not self.source or not self.target:
+            return False
+        if self.new_verdict is not None:
+            return self.new_verdict
+        return self.is_changed or self.carried == "approved"
+
+    @property
+    def is_rejected(self) -> bool:
+        if self.new_verdict is not None:
+            return not self.new_verdict
+        return self.carried == "rejected" and not self.is_changed
+
+
+def find_review_columns(headings: Sequence[str]) -> dict[str, int]:
+    """Return the index of each column that a review file is read by, or nothing if this is another kind of table.
+
+    A review file has the key column, or both `Approved` and `Confidence`.
+    """
+    columns = {}
+    for column, text in enumerate(headings):
+        for heading in (APPROVED, CONFIDENCE, CONTEXT, KEY):
+            if text.strip().casefold() == heading.casefold():
+                columns[heading] = column
+    if KEY in columns or (APPROVED in columns and CONFIDENCE in columns):
+        return columns
+    return {}
+
+
+def _parse_verdict(cell: str) -> bool | None:
+    """Return whether the `Approved` cell says yes, or None if it is blank."""
+    if not cell:
+        return None
+    return bool(_YES.fullmatch(cell.casefold().rstrip(".!")))
