@@ -90,7 +90,7 @@ def test_blank_entries_are_filled_and_marked_and_no_other_line_changes(through, 
     for old, new in changes.items():
         expected = expected.replace(old, new)
     done = through("po", (GERMAN + ENTRIES).replace("\n", end))
-    without_notes, notes = re.subn(rf"# dragoman: From the model \(\w{{8}}\)\.{end}", "", done)
+    without_notes, notes = re.subn(rf"# dragoman: From the model\.{end}", "", done)
     assert notes == 2
     assert without_notes == (GERMAN + expected).replace("\n", end)
     assert (through("po", done), through.seen) == (done, [])
@@ -175,4 +175,4 @@ def test_an_empty_file_is_a_catalogue_without_entries():
     empty = InputFile(b"", "a.po", "po", "en", "de")
     assert render(extract(empty)) == b""
     document = extract(empty._replace(content=(GERMAN + ENTRIES).encode(), earlier=empty))
-    assert len(polib.pofile(render(document).decode())) == 3
+    assert render(document) == render(extract(document.file._replace(earlier=None)))

@@ -6,10 +6,12 @@ A directive is a placeholder such as `%s` or `{name}`. Layout is white space tha
 """
 
 import re
-from functools import partial
+from collections.abc import Sequence
+from functools import lru_cache, partial
 
 from dragoman.documents.codes import Code, Fragment
 from dragoman.documents.patterns import insert_codes
+from dragoman.documents.placeholders import has_other_placeholders
 from dragoman.documents.segments import Message
 from dragoman.documents.shortcuts import Shortcut, add_shortcut, remove_shortcut
 from dragoman.protect.icu import is_icu
@@ -39,6 +41,7 @@ _LAYOUT = re.compile(
     """,
     re.VERBOSE,
 )
+_SIGN_OF_LAYOUT = re.compile(r"[\0\n\t]|\s\s\s")  # A NUL becomes a code too.
 
 
 def read_message(
@@ -48,21 +51,39 @@ def read_message(
 
     The translation of a plural form may leave the count out, or show it where the source doesn't.
     """
+    parts, message = _read_message(text, tuple(flags), has_shortcuts, is_plural_form)
+    return list(parts), message
+
+
+@lru_cache(maxsize=1 << 14)  # A source is read once for each language.
+def _read_message(
+    text: str, flags: tuple[str, ...], has_shortcuts: bool, is_plural_form: bool
+) -> tuple[Fragment[str], Message[str]]:
     plain_text = text
     shortcut = None
-    if has_shortcuts:
+    if has_shortcuts and ("&" in text or "_" in text):
         plain_text, shortcut = remove_shortcut(text)
     message = Message(
         typed=text,
         write=partial(_write, source=text, flags=flags, shortcut=shortcut),
         may_hold=partial(_may_hold, source=text, flags=flags),
+        breaks_program=partial(has_other_placeholders, source=text, flags=flags, is_plural_form=is_plural_form),
     )
     if is_icu(text):  # The translator knows that syntax itself.
         return [text], message
+    if _is_plain(plain_text, flags):
+        return [plain_text], message
     return _read_format_string(plain_text, flags), message
 
 
-def _read_format_string(text: str, flags: list[str]) -> Fragment[str]:
+def _is_plain(text: str, flags: Sequence[str]) -> bool:
+    """Tell quickly whether `_read_format_string` would leave a text as it is, as it does most."""
+    if _SIGN_OF_LAYOUT.search(text) or "java-format" in flags:
+        return False
+    return not flags or not _has_any(text, _special_characters(flags))
+
+
+def _read_format_string(text: str, flags: Sequence[str]) -> Fragment[str]:
     """Turn a message's directives and layout into codes.
 
     No special character is left in the text, so any that a translation has outside its codes was made up by the model.
@@ -81,7 +102,7 @@ def _read_format_string(text: str, flags: list[str]) -> Fragment[str]:
     return fragment + _read_directives(text[position:].replace("''", "'"), specials)
 
 
-def _special_characters(flags: list[str]) -> str:
+def _special_characters(flags: Sequence[str]) -> str:
     specials = ""
     for flag in flags:
         match = _FORMAT_FLAG.fullmatch(flag)
@@ -149,7 +170,7 @@ def _layout_code(match: re.Match[str]) -> Code[str]:
     return Code("divider", space, text=space)
 
 
-def _may_hold(translation: str, source: str, flags: list[str]) -> bool:
+def _may_hold(translation: str, source: str, flags: Sequence[str]) -> bool:
     """Tell whether a translation has no more stray special characters, such as a bare %, than its source has."""
     specials = _special_characters(flags)
     return _count_strays(translation, specials) <= _count_strays(source, specials)
@@ -160,7 +181,7 @@ def _count_strays(text: str, specials: str) -> int:
     return sum(outside_spans.count(character) for character in specials)
 
 
-def _write(fragment: Fragment[str], source: str, flags: list[str], shortcut: Shortcut | None) -> str:
+def _write(fragment: Fragment[str], source: str, flags: Sequence[str], shortcut: Shortcut | None) -> str:
     """Return a translated fragment as the string that its file is to hold.
 
     The string gets the source's keyboard shortcut, and the source's leading and trailing white space.
@@ -187,7 +208,7 @@ def _write(fragment: Fragment[str], source: str, flags: list[str], shortcut: Sho
     return leading_space + text + trailing_space
 
 
-def _escapes_for(source: str, flags: list[str]) -> dict[int, str]:
+def _escapes_for(source: str, flags: Sequence[str]) -> dict[int, str]:
     """Return a `str.translate` table for the special characters that the model made up.
 
     The table escapes a character if the format has an escape for it, and otherwise drops it.

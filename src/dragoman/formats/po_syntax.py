@@ -3,6 +3,7 @@
 import codecs
 import re
 from dataclasses import dataclass, field
+from functools import partial
 
 from dragoman.errors import DragomanError
 from dragoman.text.encodings import decode_file
@@ -13,13 +14,14 @@ BYTE_ORDER_MARK = "\ufeff"
 EntryKey = tuple[str | None, str]
 """An entry's msgctxt and msgid, which tell it from the other entries of its file."""
 
-_CHARSET = re.compile(rb"Content-Type:.+? charset=(?P<name>[\w:.-]+)")
+_CHARSET = re.compile(rb"Content-Type:.+?charset=(?P<name>[\w:.-]+)")
 _LINE = re.compile(r"[^\n]*+\n|[^\n]+")
 _OBSOLETE_MSGID = re.compile(r"#~\s*msgid\s")
+_COMMENT_WITHOUT_STRING = re.compile(r"\s*#(?![~|])")  # `#~` is of an obsolete entry, and `#|` of a previous msgid.
 _STRING_LINE = re.compile(
     r"""
     (?P<keyword> msgctxt | msgid | msgid_plural | msgstr (?:\[\d{1,2}\])? )?  # A line without one continues the last.
-    \s* " (?P<string> (?:[^"\\]|\\.)*+ ) "
+    \s* " (?P<string> [^"\\]*+ (?:\\.[^"\\]*+)*+ ) "
     """,
     re.VERBOSE,
 )
@@ -53,7 +55,7 @@ class PoEntry:
     """An entry of a PO file. Its lines are given as indices into `Catalogue.lines`."""
 
     first_line: int  # It comes after the entry's comments, except those that give its previous msgid.
-    flag_lines: list[int] = field(default_factory=list)
+    comments: dict[int, str] = field(default_factory=dict)  # Of every kind, by line, and each with its `#`.
     keyword_lines: dict[str, range] = field(default_factory=dict)  # For each keyword, such as `msgstr[1]`.
     flags: list[str] = field(default_factory=list)
     msgctxt: str | None = None
@@ -86,6 +88,15 @@ class PoEntry:
         return self.msgstr or self.msgstr_plural.get(form, "")
 
     @property
+    def flag_lines(self) -> list[int]:
+        return [index for index, comment in self.comments.items() if comment.startswith("#,")]
+
+    @property
+    def all_lines(self) -> range:
+        """Return the entry's lines, from its first comment on."""
+        return range(min([self.first_line, *self.comments]), self.end_line)
+
+    @property
     def end_line(self) -> int:
         """Return the index of the line after the entry's last line."""
         return max(lines.stop for lines in self.keyword_lines.values())
@@ -93,7 +104,7 @@ class PoEntry:
 
 @dataclass(frozen=True)
 class Catalogue:
-    lines: list[str]  # With their line ends, and with any byte-order mark of UTF-8.
+    lines: list[str]  # With their line ends, and with any byte-order mark of UTF-8. They can be saved as UTF-8.
     header: PoEntry | None
     metadata: dict[str, str]  # The header's fields.
     entries: list[PoEntry]  # The entries that have a msgid and aren't obsolete.
@@ -115,6 +126,8 @@ def parse(content: bytes, name: str, encoding: str | None = None) -> Catalogue:
     parser = _Parser(name, escape_encoding)
     entries = parser.parse(stripped_lines)
     header = _find_header(entries)
+    if escape_encoding != "utf-8":
+        lines = [_spell_out_bytes(line, escape_encoding) for line in lines]
     return Catalogue(
         lines=lines,
         header=header,
@@ -147,6 +160,17 @@ def escape(text: str) -> str:
     return text.translate(_ESCAPE_TABLE)
 
 
+def read_flags(comment: str) -> list[str]:
+    """Return the flags of a comment such as `#, fuzzy, c-format`."""
+    flags = [flag.strip() for flag in comment.removeprefix("#,").split(",")]
+    return [flag for flag in flags if flag]
+
+
+def is_translators_comment(comment: str) -> bool:
+    """Tell whether a comment is free text, and none of the kinds that tools write, such as references."""
+    return not comment.startswith(("#.", "#:", "#,", "#|"))
+
+
 def plural_form_of(keyword: str) -> int | None:
     """Return 2 for `msgstr[2]`, and None for a keyword that isn't a plural form's."""
     if keyword.startswith("msgstr["):
@@ -154,8 +178,31 @@ def plural_form_of(keyword: str) -> int | None:
     return None
 
 
+def _spell_out_bytes(line: str, encoding: str) -> str:
+    r"""Replace the escapes that depend on a file's encoding by their characters, as Latin-1's `\374` by ü."""
+
+    def spell_out(match: re.Match[str]) -> str:
+        try:
+            text = _decode_escape(match, encoding)
+        except UnicodeDecodeError:  # The parser has refused any such escape that a program would read.
+            return match[0]
+        return match[0] if text.isascii() else escape(text)
+
+    if _COMMENT_WITHOUT_STRING.match(line):
+        return line
+    return _ESCAPE.sub(spell_out, line)
+
+
+def _decode_escape(match: re.Match[str], encoding: str) -> str:
+    if not match["bytes"]:
+        return _CHARACTERS_BY_ESCAPE.get(match[0], match[0])  # An unknown escape stays as it is.
+    # Python writes these escapes as C does, and Latin-1 turns each resulting character back into its byte.
+    data = match["bytes"].encode().decode("unicode_escape").encode("latin-1")
+    return data.decode(encoding)
+
+
 class _Parser:
-    """Reads a file's stripped lines into entries. Of the comments, it keeps only the flags."""
+    """Reads a file's stripped lines into entries."""
 
     def __init__(self, name: str, escape_encoding: str) -> None:
         self.obsolete_count = 0
@@ -163,8 +210,8 @@ class _Parser:
         self._escape_encoding = escape_encoding  # The encoding of the bytes that are written in octal or hex.
         self._entries: list[PoEntry] = []
         self._keyword = ""  # The latest keyword that was read.
-        # These come from the comments, and wait for the entry that they are about.
-        self._flags_by_line: dict[int, list[str]] = {}
+        # These wait for the entry that they are about.
+        self._comments: dict[int, str] = {}
         self._previous_msgid_line: int | None = None
 
     def parse(self, lines: list[str]) -> list[PoEntry]:
@@ -181,14 +228,13 @@ class _Parser:
 
     def _read_comment(self, index: int, line: str) -> None:
         if line.startswith("#~"):  # The comments so far were about this obsolete entry.
-            self._flags_by_line.clear()
+            self._comments.clear()
             self._previous_msgid_line = None
             if _OBSOLETE_MSGID.match(line):
                 self.obsolete_count += 1
-        elif line.startswith("#,"):
-            flags = [flag.strip() for flag in line.removeprefix("#,").split(",")]
-            self._flags_by_line[index] = [flag for flag in flags if flag]
-        elif line.startswith("#|") and self._previous_msgid_line is None:
+            return
+        self._comments[index] = line
+        if line.startswith("#|") and self._previous_msgid_line is None:
             self._previous_msgid_line = index
 
     def _read_string(self, index: int, line: str) -> None:
@@ -200,8 +246,8 @@ class _Parser:
             self._begin_entry(index)
         entry = self._entries[-1]
         self._record_line(entry, index, keyword)
-        if self._flags_by_line:
-            self._take_flags(entry, index, keyword)
+        if self._comments:
+            self._take_comments(entry, index, keyword)
         try:
             text = self._unescape(match["string"])
         except UnicodeDecodeError as error:
@@ -234,25 +280,23 @@ class _Parser:
         if keyword.startswith("msgstr") and keyword.startswith("msgstr[") != is_plural:
             raise self._error(index, "an entry needs both msgid_plural and msgstr[0], or neither")
 
-    def _take_flags(self, entry: PoEntry, index: int, keyword: str | None) -> None:
-        """Give the waiting flags to an entry. They must stand before its msgid."""
-        if keyword not in ("msgctxt", "msgid"):
-            raise self._error(index, _OUT_OF_ORDER)
-        for line, flags in self._flags_by_line.items():
-            entry.flag_lines.append(line)
-            entry.flags += flags
-        self._flags_by_line.clear()
+    def _take_comments(self, entry: PoEntry, index: int, keyword: str | None) -> None:
+        """Give the waiting comments to an entry. Its flags must stand before its msgid."""
+        for comment in self._comments.values():
+            if not comment.startswith("#,"):
+                continue
+            if keyword not in ("msgctxt", "msgid"):
+                raise self._error(index, _OUT_OF_ORDER)
+            entry.flags += read_flags(comment)
+        entry.comments.update(self._comments)
+        self._comments.clear()
 
     def _unescape(self, string: str) -> str:
-        string = _STRAY_LINE_END.sub(" ", string)
-        return _ESCAPE.sub(self._decode_escape, string)
-
-    def _decode_escape(self, match: re.Match[str]) -> str:
-        if not match["bytes"]:
-            return _CHARACTERS_BY_ESCAPE.get(match[0], match[0])  # An unknown escape stays as it is.
-        # Python writes these escapes as C does, and Latin-1 turns each resulting character back into its byte.
-        data = match["bytes"].encode().decode("unicode_escape").encode("latin-1")
-        return data.decode(self._escape_encoding)
+        if not string.isprintable():
+            string = _STRAY_LINE_END.sub(" ", string)
+        if "\\" not in string:
+            return string
+        return _ESCAPE.sub(partial(_decode_escape, encoding=self._escape_encoding), string)
 
     def _check_order(self, entry: PoEntry) -> None:
         previous = ""

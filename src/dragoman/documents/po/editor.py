@@ -1,21 +1,37 @@
 """Change the entries of a PO file, and leave its other lines byte for byte."""
 
 import re
+from collections.abc import Iterable
 
-from dragoman.formats.po_syntax import BYTE_ORDER_MARK, Catalogue, PoEntry, escape, plural_form_of, split_lines
+from dragoman.formats.po_syntax import (
+    BYTE_ORDER_MARK,
+    Catalogue,
+    PoEntry,
+    escape,
+    is_translators_comment,
+    plural_form_of,
+    read_flags,
+    split_lines,
+)
 
-COMMENT_WIDTH = 77
-
-_LIVE_COMMENT = re.compile("#(?!~)")  # `#~` begins a line of an obsolete entry.
 _UTF8_CHARSET = re.compile(r"charset=utf-?8", re.IGNORECASE)
 
 
-def lines_with_comments(catalogue: Catalogue, entry: PoEntry) -> range:
-    """Return the indices of an entry's lines, from its first comment on."""
-    first = min([entry.first_line, *entry.flag_lines])
-    while first > 0 and _LIVE_COMMENT.match(catalogue.lines[first - 1]):
-        first -= 1
-    return range(first, entry.end_line)
+def copy_lines(catalogue: Catalogue, indices: Iterable[int]) -> list[str]:
+    return [catalogue.lines[index].removeprefix(BYTE_ORDER_MARK) for index in indices]
+
+
+def string_lines(catalogue: Catalogue, entry: PoEntry) -> list[str]:
+    """Return the lines of an entry's keywords and strings, which is all of it but its comments."""
+    lines = copy_lines(catalogue, (index for index in entry.all_lines if index not in entry.comments))
+    return [line for line in lines if line.strip()]
+
+
+def flags_comment(flags: list[str]) -> list[str]:
+    """Return the line that gives these flags, or no line if there are none."""
+    if not flags:
+        return []
+    return ["#, " + ", ".join(flags)]
 
 
 class PoEditor:
@@ -62,12 +78,35 @@ class PoEditor:
         else:
             self._insert_before(entry.first_line, ["#, fuzzy"])
 
-    def add_comments(self, entry: PoEntry, comments: list[str]) -> None:
-        """Add a translator's comments, which gettext wants before the other kinds."""
-        first = lines_with_comments(self._catalogue, entry).start
-        self._insert_before(first, [f"# {comment}" for comment in comments])
+    def clear_fuzzy(self, entry: PoEntry) -> None:
+        for index in entry.flag_lines:
+            flags = [flag for flag in read_flags(entry.comments[index]) if flag != "fuzzy"]
+            self._lines[index] = self._join(flags_comment(flags))
 
-    def remove(self, indices: range) -> None:
+    def add_comments(self, entry: PoEntry, comments: list[str]) -> None:
+        """Add a translator's comments after any that are there. gettext wants them before the other kinds."""
+        other_kinds = [index for index, comment in entry.comments.items() if not is_translators_comment(comment)]
+        self._insert_before(min([entry.first_line, *other_kinds]), comments)
+
+    def make_obsolete(self, entry: PoEntry) -> None:
+        """Comment an entry out. As with msgmerge, it loses its references and its extracted comments."""
+        lines = []
+        for comment in entry.comments.values():
+            if comment.startswith("#|"):
+                lines.append("#~" + comment.removeprefix("#"))
+            elif not comment.startswith(("#.", "#:")):
+                lines.append(comment)
+        lines += [f"#~ {line.strip()}" for line in string_lines(self._catalogue, entry)]
+        self.replace(entry.all_lines, lines)
+
+    def remove_entry(self, entry: PoEntry) -> None:
+        """Remove an entry, with its comments and the blank line before it."""
+        indices = entry.all_lines
+        self.remove(indices)
+        if indices.start > 0 and not self._lines[indices.start - 1].strip():
+            self.remove([indices.start - 1])
+
+    def remove(self, indices: Iterable[int]) -> None:
         for index in indices:
             self._lines[index] = ""
 

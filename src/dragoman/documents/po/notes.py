@@ -1,52 +1,71 @@
-"""Our comments on a PO entry: why it needs review, and a checksum by which we know that nobody has touched it."""
+"""Our comments on a PO entry: where its translation came from, why it needs review, and what it replaced."""
 
 import re
 import zlib
 from collections.abc import Sequence
-from textwrap import wrap
-from typing import NamedTuple
 
-from dragoman.documents.po.editor import COMMENT_WIDTH, lines_with_comments
-from dragoman.documents.segments import REVIEW_NOTE, Provenance
-from dragoman.formats.po_syntax import BYTE_ORDER_MARK, Catalogue, PoEntry
+from dragoman.documents.segments import EARLIER_NOTE, REVIEW_NOTE, EarlierTranslation, FileMark, Provenance
+from dragoman.formats.po_syntax import PoEntry, escape, is_translators_comment
+from dragoman.warnings import WarningKind
 
-_SIGNATURE = re.compile(r"dragoman: From (?P<origin>[a-z ]+) \((?P<checksum>[0-9a-f]{8})\)\.")
-
-
-class OurNotes(NamedTuple):
-    """The comments that we wrote above an entry, where nobody has since edited the entry or the comments."""
-
-    lines: range
-    has_approved: bool  # Some of the entry's translation came from a memory.
+# Only release 778c690 wrote the checksum.
+_ORIGIN_NOTE = re.compile(r"dragoman: From (?P<origin>[a-z ]+?)(?: \((?P<checksum>[0-9a-f]{8})\))?\.")
+_WRAP_WIDTH = 77  # That release wrapped the review note, and some tools wrap any comment.
+_WARNING_OPENINGS = tuple(filter(None, (kind.value.partition("{")[0][:20] for kind in WarningKind)))
 
 
-def review_note(provenances: Sequence[Provenance]) -> list[str]:
-    """Return the lines of a comment that says why an entry needs review, or none if it doesn't."""
-    doubt = max((provenance.doubt for provenance in provenances), key=len, default="")
-    if not doubt:
+def status_notes(provenances: Sequence[Provenance]) -> list[str]:
+    """Return the comments that say why an entry needs review, if it does, and where its translations came from."""
+    if not provenances:
         return []
-    return wrap(f"{REVIEW_NOTE} {doubt}", COMMENT_WIDTH)
+    notes = []
+    doubt = max((provenance.doubt for provenance in provenances), key=len)
+    if doubt:
+        notes.append(f"# {REVIEW_NOTE} {' '.join(doubt.split())}")
+    notes.append(f"# dragoman: From {_describe_origin(provenances)}.")
+    return notes
 
 
-def signature(entry: PoEntry, translations: list[str], provenances: Sequence[Provenance], note: list[str]) -> str:
-    """Return the comment that follows the `review_note` of an entry whose translations are all ours."""
-    return f"dragoman: From {_describe_origin(provenances)} ({_checksum(entry, translations, note)})."
+def earlier_note(sources: Sequence[str], translations: Sequence[str]) -> str:
+    """Return the comment that keeps an entry's replaced translations, escaped as they were in their strings."""
+    source = " / ".join(dict.fromkeys(filter(None, sources)))
+    translation = " / ".join(filter(None, translations))
+    return "# " + EARLIER_NOTE.format(escape(source), escape(translation))
 
 
-def find_our_notes(catalogue: Catalogue, entry: PoEntry) -> OurNotes | None:
-    """Return our comments on an entry, if it and they are still as we wrote them."""
-    if not entry.is_fuzzy:
+def status_note_lines(entry: PoEntry) -> list[int]:
+    """Return the lines of an entry's `status_notes`. An `earlier_note` isn't one, as it holds a person's text."""
+    lines = []
+    note_line = ""  # The line before, if it belongs to a review note.
+    for index, text in _translators_comments(entry).items():
+        if _ORIGIN_NOTE.fullmatch(text):
+            lines.append(index)
+            note_line = ""
+        elif text.startswith(REVIEW_NOTE) or _continues(note_line, text):
+            lines.append(index)
+            note_line = text
+        else:
+            note_line = ""
+    return lines
+
+
+def lasting_comments(entry: PoEntry) -> list[str]:
+    """Return an entry's translator's comments, except our `status_notes`."""
+    our_lines = status_note_lines(entry)
+    return [entry.comments[index] for index in _translators_comments(entry) if index not in our_lines]
+
+
+def earlier_translation(entry: PoEntry, form: int) -> EarlierTranslation | None:
+    """Return one of an entry's translations with what the file says about it, or None if it is blank."""
+    text = entry.translation(form)
+    if not text:
         return None
-    indices = range(lines_with_comments(catalogue, entry).start, entry.first_line)
-    comments = [catalogue.lines[index].lstrip(f"{BYTE_ORDER_MARK}#").strip() for index in indices]
-    for position, comment in enumerate(comments):
-        signed = _SIGNATURE.fullmatch(comment)
-        if not signed:
-            continue
-        start = _start_of_review_note(comments[:position])
-        if signed["checksum"] == _checksum(entry, entry.translations, comments[start:position]):
-            return OurNotes(lines=indices[start : position + 1], has_approved="memory" in signed["origin"])
-    return None
+    if not entry.is_fuzzy:
+        return EarlierTranslation(text, FileMark.APPROVED)
+    origin = _signed_origin(entry)
+    if not origin:
+        return EarlierTranslation(text, FileMark.UNREVIEWED)
+    return EarlierTranslation(text, FileMark.OURS, has_approved="memory" in origin)
 
 
 def _describe_origin(provenances: Sequence[Provenance]) -> str:
@@ -60,15 +79,39 @@ def _describe_origin(provenances: Sequence[Provenance]) -> str:
     return "the model"
 
 
-def _start_of_review_note(comments: list[str]) -> int:
-    """Return the position of the review note's first line, which is past the end if there is none."""
-    for position, comment in enumerate(comments):
-        if comment.startswith(REVIEW_NOTE):
-            return position
-    return len(comments)
+def _translators_comments(entry: PoEntry) -> dict[int, str]:
+    """Return the text of each translator's comment, by its line."""
+    texts = {}
+    for index, comment in entry.comments.items():
+        if is_translators_comment(comment):
+            texts[index] = comment.lstrip("#").strip()
+    return texts
 
 
-def _checksum(entry: PoEntry, translations: list[str], note: list[str]) -> str:
-    note_without_spaces = "".join("".join(note).split())  # A tool may wrap comments anew.
-    content = "\0".join([entry.msgid, *translations, note_without_spaces])
+def _continues(note_line: str, text: str) -> bool:
+    """Tell whether a comment is the rest of a wrapped review note, and not something that a person put below it."""
+    if not text or not 0 < len(note_line) <= _WRAP_WIDTH:
+        return False
+    if len(f"{note_line} {text.split()[0]}") < _WRAP_WIDTH:
+        return False
+    return not note_line.endswith(".") or text.startswith(_WARNING_OPENINGS)
+
+
+def _signed_origin(entry: PoEntry) -> str | None:
+    """Return the origin that release 778c690 noted, if its checksum shows that the entry is untouched since."""
+    if not any(comment.endswith(").") for comment in entry.comments.values()):
+        return None
+    review_note: list[str] = []
+    for text in _translators_comments(entry).values():
+        note = _ORIGIN_NOTE.fullmatch(text)
+        if note and note["checksum"] == _checksum(entry, review_note):
+            return note["origin"]
+        if review_note or text.startswith(REVIEW_NOTE):
+            review_note.append(text)
+    return None
+
+
+def _checksum(entry: PoEntry, review_note: list[str]) -> str:
+    note_without_spaces = "".join("".join(review_note).split())  # A tool may wrap comments anew.
+    content = "\0".join([entry.msgid, *entry.translations, note_without_spaces])
     return f"{zlib.crc32(content.encode()):08x}"
