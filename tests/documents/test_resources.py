@@ -107,7 +107,7 @@ def test_plurals_get_the_targets_categories_and_are_marked(through, language, fo
             "json",
             '{"a": {"x": "new", "y": "old"}, "b": "blank", "c": "last"}',
             '{"gone": "weg", "a": {"y": "alt"}, "b": ""}',
-            '{"gone": "weg", "a": {"x": "NEW","y": "alt"}, "b": "BLANK", "c": "LAST"}',
+            '{"gone": "weg", "a": {"x": "NEW", "y": "alt"}, "b": "BLANK", "c": "LAST"}',
         ),
         (
             "strings",

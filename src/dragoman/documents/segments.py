@@ -1,7 +1,5 @@
 """Segments, which are the stretches of a document's text that are translated as one."""
 
-import hashlib
-from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -13,7 +11,6 @@ from dragoman.warnings import TranslationWarning
 
 REVIEW_NOTE = "dragoman: Needs review."
 EARLIER_NOTE = "dragoman: Earlier, “{}” was translated as “{}”."
-_ID_BYTES = 8
 
 
 class State(StrEnum):
@@ -82,7 +79,7 @@ class Segment(Generic[Payload]):
     message: Message[Payload] | None = None
     earlier: EarlierTranslation | None = None
     warnings: tuple[TranslationWarning, ...] = ()  # They apply unless its translation is approved as it stands.
-    # These are set by `documents.extract`.
+    # These are set by `documents.extract`, unless the format has set them.
     id: str = ""
     state: State = State.NEW
     # These are set when it is translated.
@@ -122,18 +119,29 @@ def message_text(segment: Segment[Payload]) -> str:
     return segment.message.typed
 
 
-def initialize_segments(segments: Iterable[Segment[Payload]]) -> list[Segment[Payload]]:
-    """Give the segments of a file their ids and their first states.
+def initialize_segments(segments: list[Segment[Payload]]) -> list[Segment[Payload]]:
+    """Give the segments of a file their ids and their first states, unless their format has done so."""
+    if all(segment.id for segment in segments):
+        return segments
+    ids = make_ids(segment.key or segment.text for segment in segments)
+    return [
+        replace(segment, id=segment_id, state=first_state(segment.earlier))
+        for segment, segment_id in zip(segments, ids, strict=True)
+    ]
 
-    An id is a hash of the segment's key, or of its text if it has no key, so it stays the same when other segments are
-    added, removed or moved. Segments that would have the same id are numbered in the file's order.
+
+def make_ids(keys: Iterable[str]) -> list[str]:
+    """Return the ids of a file's segments, given the key of each, or its text if it has no key.
+
+    An id stays the same when other segments are added, removed or moved. Equal keys are numbered in the file's order.
     """
-    occurrences = Counter[str]()
-    initialized = []
-    for segment in segments:
-        name = segment.key or segment.text
-        digest = hashlib.blake2b(name.encode(errors="surrogatepass"), digest_size=_ID_BYTES).hexdigest()
-        occurrences[digest] += 1
-        state = State.KEPT if segment.earlier else State.NEW
-        initialized.append(replace(segment, id=f"{digest}-{occurrences[digest]}", state=state))
-    return initialized
+    occurrences: dict[str, int] = {}
+    ids = []
+    for key in keys:
+        occurrences[key] = occurrences.get(key, 0) + 1
+        ids.append(f"{key}-{occurrences[key]}")
+    return ids
+
+
+def first_state(earlier: EarlierTranslation | None) -> State:
+    return State.KEPT if earlier else State.NEW

@@ -1,21 +1,31 @@
 """Android's strings.xml: strings, arrays and plurals. All else stays byte for byte."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 from dragoman.documents.document import Document, InputFile
 from dragoman.documents.resources import android_values
 from dragoman.documents.resources import document as resources
-from dragoman.documents.resources.tree import Node, PluralForm, Syntax
+from dragoman.documents.resources.android_declarations import add_declarations
+from dragoman.documents.resources.comments import assign_comments
+from dragoman.documents.resources.tree import KeyPath, Node, PluralForm, Syntax
 from dragoman.errors import DragomanError
 from dragoman.formats import safe_xml
 
 _MARKUP = re.compile(
     rf"""
+    <!ENTITY \s (?: [^>"'] | "[^"]*+" | '[^']*+' )*+ > |
     <!--.*?--> | <!\[CDATA\[.*?\]\]> | <\?.*?\?>    # These are matched so that no tag is found inside them.
     | < (?P<slash>/?) (?P<name>[\w:.-]++) (?P<attributes>{android_values.ATTRIBUTES}) >
+    """,
+    re.DOTALL | re.VERBOSE,
+)
+# A string that has only a name and holds neither a tag nor a reference, as nearly all strings do.
+_PLAIN_STRING = re.compile(
+    r"""
+    (?P<before> (?: \s++ | <!-- (?>.*?-->) )*+ )
+    (?P<head> <string [ ] name=" (?P<name> [\w.]++ ) "> )
+    (?! \s*+ [@?] ) (?P<value> [^<]*+ ) </string>
     """,
     re.DOTALL | re.VERBOSE,
 )
@@ -26,40 +36,89 @@ _PARENTS = ("resources", *_ITEM_PARENTS)  # The content of any other element is 
 _QUANTITY_KEY_PREFIX = "quantity "
 
 
-class _Tag(NamedTuple):
-    name: str
-    raw: str
-    raw_attributes: str
-    start: int
-    end: int
-    is_end_tag: bool
-    is_self_closing: bool
+class _Parser:
+    """A parser that goes by the tags' offsets, as an XML library wouldn't write a file again byte for byte.
+
+    The text must be well formed.
+    """
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._position = 0
+        self._line = 1
+
+    def parse(self) -> Node:
+        tag = self._next_tag(self._position)
+        root = self._parse_element(Node(key="", line=1), tag)
+        root.after = self._text[self._position :]
+        return root
+
+    def _parse_element(self, parent: Node, tag: re.Match[str]) -> Node:
+        """Parse the element that a start tag begins."""
+        before = self._take_until(tag.start())
+        self._take_until(tag.end())
+        node = _make_node(parent, tag, self._line, before)
+        if _is_self_closing(tag):
+            return node
+        if node.children is None:
+            self._parse_value(node)
+        else:
+            self._parse_children(node)
+        return node
+
+    def _parse_children(self, parent: Node) -> None:
+        assert parent.children is not None
+        while True:
+            self._parse_plain_strings(parent.children)
+            tag = self._next_tag(self._position)
+            if tag["slash"]:
+                break
+            parent.children.append(self._parse_element(parent, tag))
+        parent.closing = self._take_until(tag.start())
+        parent.tail = self._take_until(tag.end())
+        assign_comments(parent)
+
+    def _parse_plain_strings(self, siblings: list[Node]) -> None:
+        """Parse the plain strings that come next, as `_parse_element` would, but with one match for each."""
+        while True:
+            match = _PLAIN_STRING.match(self._text, self._position)
+            if not match:
+                return
+            before, head, name, value = match.groups()
+            self._line += before.count("\n")
+            siblings.append(Node(f"string {name}", self._line, before, head, value, "</string>"))
+            self._line += value.count("\n")
+            self._position = match.end()
+
+    def _parse_value(self, node: Node) -> None:
+        """Parse an element's content, with any tags in it such as <b>, and its end tag."""
+        depth = 0
+        tag = self._next_tag(self._position)
+        while depth or not tag["slash"]:
+            if tag["slash"]:
+                depth -= 1
+            elif not _is_self_closing(tag):
+                depth += 1
+            tag = self._next_tag(tag.end())
+        node.value = self._take_until(tag.start())
+        node.tail = self._take_until(tag.end())
+        if _RESOURCE_REFERENCE.match(node.value):
+            node.holds_text = False
+            node.is_for_translation = False
+
+    def _next_tag(self, position: int) -> re.Match[str]:
+        return next(match for match in _MARKUP.finditer(self._text, position) if match["name"])
+
+    def _take_until(self, end: int) -> str:
+        text = self._text[self._position : end]
+        self._position = end
+        self._line += text.count("\n")
+        return text
 
 
 def _parse(text: str, file_name: str) -> Node:
-    """Parse a file by its tags' character offsets, as an XML library wouldn't write it again byte for byte."""
     _check_xml(text, file_name)
-    top = Node(key="", line=1, head="", children=[])
-    open_nodes = [top]
-    position = 0
-    line = 1
-    for tag in _structural_tags(text):
-        text_before = text[position : tag.start]
-        line += text.count("\n", position, tag.end)
-        position = tag.end
-        if tag.is_end_tag:
-            _close_node(open_nodes.pop(), text_before, tag)
-            continue
-        node = _add_node(open_nodes[-1], text_before, tag, line)
-        if not tag.is_self_closing:
-            open_nodes.append(node)
-
-    (root,) = top.children or []
-    root.tail += text[position:]
-    if root.children is not None and root.head.endswith("/>"):  # It needs an end tag, so that strings can be added.
-        root.head = root.head.removesuffix("/>") + ">"
-        root.tail = f"\n</resources>{root.tail}"
-    return root
+    return _Parser(text).parse()
 
 
 def _check_xml(text: str, file_name: str) -> None:
@@ -70,52 +129,34 @@ def _check_xml(text: str, file_name: str) -> None:
         raise DragomanError(f"{error} Of XML files, only Android's strings.xml and XLIFF can be translated.") from error
 
 
-def _structural_tags(text: str) -> Iterator[_Tag]:
-    """Yield a file's tags, except those within a value, such as <b>."""
-    depth_in_value = 0  # It is 1 directly within the element that holds a value.
-    for match in _MARKUP.finditer(text):
-        if not match["name"]:
-            continue
-        tag = _Tag(
-            name=match["name"],
-            raw=match.group(),
-            raw_attributes=match["attributes"],
-            start=match.start(),
-            end=match.end(),
-            is_end_tag=bool(match["slash"]),
-            is_self_closing=match["attributes"].endswith("/"),
-        )
-        if tag.is_end_tag and depth_in_value:
-            depth_in_value -= 1
-        if not depth_in_value:
-            yield tag
-        opens_element = not tag.is_end_tag and not tag.is_self_closing
-        if opens_element and (depth_in_value or tag.name not in _PARENTS):
-            depth_in_value += 1
+def _is_self_closing(tag: re.Match[str]) -> bool:
+    return tag["attributes"].endswith("/")
 
 
-def _add_node(parent: Node, text_before: str, tag: _Tag, line: int) -> Node:
-    """Add the node that a start tag begins to its parent's children, and return it."""
-    assert parent.children is not None
-    attributes = {match["name"]: match["quoted_value"][1:-1] for match in _ATTRIBUTE.finditer(tag.raw_attributes)}
-    is_item = tag.name == "item" and parent.key.startswith(_ITEM_PARENTS)
-    is_string = tag.name == "string" or (tag.name == "item" and attributes.get("type") == "string")
-    holds_text = is_item or is_string or tag.name in _PARENTS
-    node = Node(
-        key=_key_of(tag.name, attributes, is_item, index=len(parent.children)),
-        line=line,
-        head=text_before + tag.raw,
-        is_for_translation=holds_text and attributes.get("translatable", "").lower() != "false",
-        is_list=tag.name == "string-array",
-    )
-    if tag.name in _PARENTS:
+def _make_node(parent: Node, tag: re.Match[str], line: int, before: str) -> Node:
+    """Return the node that a start tag begins, as the next child of its parent."""
+    name = tag["name"]
+    attributes = {match["name"]: match["quoted_value"][1:-1] for match in _ATTRIBUTE.finditer(tag["attributes"])}
+    is_item = name == "item" and parent.key.startswith(_ITEM_PARENTS)
+    is_string = name == "string" or (name == "item" and attributes.get("type") == "string")
+    key = _key_of(name, attributes, is_item, index=len(parent.children or ()))
+    node = Node(key=key, line=line, before=before, head=tag.group(), is_list=name == "string-array")
+    node.holds_text = is_item or is_string or name in _PARENTS
+    node.is_for_translation = node.holds_text and attributes.get("translatable", "").lower() != "false"
+    if name in _PARENTS:
         node.children = []
-    if tag.name == "string" and tag.is_self_closing and node.is_for_translation:  # It gets room for a value.
-        node.head = node.head.removesuffix("/>").rstrip() + ">"
-        node.value = ""
-        node.tail = "</string>"
-    parent.children.append(node)
+    if _is_self_closing(tag) and name in ("string", *_PARENTS):
+        _make_room(node, name)
     return node
+
+
+def _make_room(node: Node, name: str) -> None:
+    """Give an element such as `<string/>` an end tag, which is written once it has content."""
+    node.short_form = node.head
+    node.head = node.head.removesuffix("/>").rstrip() + ">"
+    node.tail = f"</{name}>"
+    if node.children is None:
+        node.value = ""
 
 
 def _key_of(name: str, attributes: dict[str, str], is_item: bool, index: int) -> str:
@@ -127,14 +168,13 @@ def _key_of(name: str, attributes: dict[str, str], is_item: bool, index: int) ->
     return str(index)
 
 
-def _close_node(node: Node, text_before: str, end_tag: _Tag) -> None:
-    if node.children is not None:
-        node.tail = text_before + end_tag.raw
-        return
-    node.value = text_before
-    node.tail = end_tag.raw
-    if _RESOURCE_REFERENCE.match(node.value):
-        node.is_for_translation = False
+def _name_of(path: KeyPath) -> str:
+    """Return a name such as `app_name`, `planets.2` or `songs.one`. With a product, it is like `app_name@tablet`."""
+    names = []
+    for key in path:
+        kind, _, name_and_product = key.partition(" ")
+        names.append(name_and_product.replace(" ", "@") or kind)  # An item's key is just its index.
+    return ".".join(names)
 
 
 def _plural_form(node: Node) -> PluralForm | None:
@@ -153,8 +193,10 @@ SYNTAX = Syntax(
     unescape=android_values.unescape,
     escape=android_values.escape,
     message_of=android_values.read_value,
+    name_of=_name_of,
     plural_form=_plural_form,
     as_category=_as_category,
+    add_declarations=add_declarations,
 )
 
 

@@ -27,8 +27,10 @@ _KEPT_MARKUP = re.compile(
     """,
     re.DOTALL | re.VERBOSE,
 )
+_MARKUP_CLUE = re.compile("[<&^]")  # All kept markup begins with one of these.
 _UNNUMBERED_DIRECTIVE = re.compile(r"%(?!\d+\$|%)")
 
+_NOT_PLAIN = re.compile(r"""[<&"\t\r\n\\](?!(?<=\\)')""")  # Of the escapes, a plain value has only \'.
 _WHOLE_CDATA = re.compile(r"\s*<!\[CDATA\[(?P<content>(?:(?!\]\]>).)*)\]\]>\s*", re.DOTALL)
 _CDATA_SECTION = re.compile(r"<!\[CDATA\[(?P<content>.*?)\]\]>", re.DOTALL)
 _QUOTED = re.compile(r'\s*"(?P<content>(?:[^"\\]|\\.)*)"\s*', re.DOTALL)  # Such a value keeps its white space.
@@ -41,6 +43,12 @@ _ESCAPING = str.maketrans({"\\": "\\\\", "'": "\\'", '"': '\\"', "\n": "\\n", "\
 
 def unescape(raw: str) -> str:
     """Return a value as Android shows it, but with its tags, and with entities such as `&lt;` still escaped."""
+    if _NOT_PLAIN.search(raw) or "  " in raw:
+        return _unescape_fully(raw)
+    return raw.strip(" ").replace("\\'", "'")
+
+
+def _unescape_fully(raw: str) -> str:
     cdata = _WHOLE_CDATA.fullmatch(raw)
     if cdata and cdata["content"]:
         text = cdata["content"]
@@ -85,9 +93,20 @@ def escape(translation: str, raw_source: str) -> str:
     return raw
 
 
-def read_value(text: str, raw: str) -> tuple[Fragment[str], Message[str]]:
+def read_value(text: str, raw: str, is_plural_form: bool) -> tuple[Fragment[str], Message[str]]:
     """Return the fragment and the message of a value, given both unescaped and raw."""
     flags = printf_flags(text)
+    fragment, message = format_strings.read_message(text, flags, is_plural_form=is_plural_form)
+    if _MARKUP_CLUE.search(text):
+        fragment = _read_with_markup(text, flags)
+
+    def may_hold(translation: str) -> bool:
+        return message.may_hold(translation) and _is_well_formed(escape(translation, raw))
+
+    return fragment, message._replace(may_hold=may_hold)
+
+
+def _read_with_markup(text: str, flags: list[str]) -> Fragment[str]:
     fragment: Fragment[str] = []
     for part in insert_codes([text], _KEPT_MARKUP, _markup_code):
         if isinstance(part, Code):
@@ -95,12 +114,7 @@ def read_value(text: str, raw: str) -> tuple[Fragment[str], Message[str]]:
         else:
             with_directives, _ = format_strings.read_message(part, flags)
             fragment += with_directives
-    _, message = format_strings.read_message(text, flags)
-
-    def may_hold(translation: str) -> bool:
-        return message.may_hold(translation) and _is_well_formed(escape(translation, raw))
-
-    return fragment, message._replace(may_hold=may_hold)
+    return fragment
 
 
 def _split_at_tags(text: str) -> Fragment[str]:

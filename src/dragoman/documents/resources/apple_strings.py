@@ -6,19 +6,19 @@ from dragoman.documents.codes import Fragment
 from dragoman.documents.document import Document, InputFile
 from dragoman.documents.format_strings import read_message
 from dragoman.documents.resources import document as resources
+from dragoman.documents.resources.comments import assign_comments
 from dragoman.documents.resources.tree import Node, Syntax, clean_escaped_characters, printf_flags
 from dragoman.documents.segments import Message
 from dragoman.errors import DragomanError
 
-_SPACE = r"(?:\s|//[^\r\n]*+|/\*(?>.*?\*/))*+"  # White space and comments.
-_IN_QUOTES = r'(?:[^"\\]|\\.)*+'
+_SPACE = r"(?:\s++|//[^\r\n]*+|/\*(?>.*?\*/))*+"  # White space and comments.
+_IN_QUOTES = r'(?:[^"\\]++|\\.)*+'
 _BARE_WORD = r"[\w.$:/-]++"
 _ENTRY = re.compile(
     rf"""
-    {_SPACE} (?: "(?P<key>{_IN_QUOTES})" | (?P<bare_key>{_BARE_WORD}) ) {_SPACE}
+    (?P<before> {_SPACE} ) (?: "(?P<key>{_IN_QUOTES})" | (?P<bare_key>{_BARE_WORD}) ) {_SPACE}
     (?: = {_SPACE} (?: "(?P<value>{_IN_QUOTES})" | {_BARE_WORD} ) {_SPACE} )?
     ;
-    (?: [ \t]*+ // [^\r\n]*+ )?    # A comment on the same line belongs to the entry.
     """,
     re.DOTALL | re.VERBOSE,
 )
@@ -39,25 +39,20 @@ def _parse(text: str, file_name: str) -> Node:
         position = match.end()
         line += match.group().count("\n")
 
-    rest = text[position:]
-    _check_only_comments(rest, file_name, line)
-    if entries:
-        return Node(key="", line=1, head="", tail=rest, children=entries)
-    # Entries that are added to a file of nothing but comments go below them.
-    if rest and not rest.endswith("\n"):
-        rest += "\n"
-    return Node(key="", line=1, head=rest, children=[])
+    root = Node(key="", line=1, children=entries, closing=text[position:])
+    _check_only_comments(root.closing, file_name, line)
+    assign_comments(root)
+    return root
 
 
 def _entry_node(match: re.Match[str], first_line: int) -> Node:
     """Return the node of an entry. If it has no value in quote marks, all of it is the head."""
-    head = match.group()
-    tail = ""
-    if match["value"] is not None:
-        head = match.string[match.start() : match.start("value")]
-        tail = match.string[match.end("value") : match.end()]
-    key = match["bare_key"] or match["key"]
-    return Node(key=key, line=first_line + head.count("\n"), head=head, tail=tail, value=match["value"])
+    before, key, bare_key, value = match.groups()
+    head_end = match.end() if value is None else match.start("value")
+    head = match.string[match.end("before") : head_end]
+    tail = match.string[head_end + len(value or "") : match.end()]
+    line = first_line + before.count("\n") + head.count("\n")
+    return Node(bare_key or key, line, before, head, value, tail)
 
 
 def _check_only_comments(text: str, file_name: str, first_line: int) -> None:
@@ -71,6 +66,8 @@ def _check_only_comments(text: str, file_name: str, first_line: int) -> None:
 
 
 def _unescape(raw: str) -> str:
+    if "\\" not in raw:
+        return raw
     return clean_escaped_characters(_ESCAPE.sub(_escaped_character, raw))
 
 
@@ -84,8 +81,8 @@ def _escape(translation: str, raw_source: str) -> str:
     return translation.translate(_ESCAPING)
 
 
-def _message_of(text: str, raw: str) -> tuple[Fragment[str], Message[str]]:
-    return read_message(text, printf_flags(text))
+def _message_of(text: str, raw: str, is_plural_form: bool) -> tuple[Fragment[str], Message[str]]:
+    return read_message(text, printf_flags(text), is_plural_form=is_plural_form)
 
 
 SYNTAX = Syntax(parse=_parse, unescape=_unescape, escape=_escape, message_of=_message_of)

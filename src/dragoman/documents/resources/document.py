@@ -1,162 +1,193 @@
 """`extract` and `render` for any format of an app's strings, given its `Syntax`."""
 
-import re
+from dataclasses import replace
 from typing import NamedTuple
 
-from dragoman.documents.codes import Code, Fragment
-from dragoman.documents.document import Document, DocumentWarning, InputFile
-from dragoman.documents.patterns import insert_codes
-from dragoman.documents.resources.merging import add_missing, has_same_shape
-from dragoman.documents.resources.plurals import adapt_plurals
-from dragoman.documents.resources.tree import KeyPath, Node, Syntax, translatable_values, write_tree
-from dragoman.documents.segments import EarlierTranslation, Segment, State, message_text
+from dragoman.documents.document import Document, DocumentWarning, InputFile, Orphan
+from dragoman.documents.resources.comments import has_only_comments
+from dragoman.documents.resources.editing import Editor, layout_of, with_values
+from dragoman.documents.resources.merging import Merge, merge_trees
+from dragoman.documents.resources.orphans import find_orphans, nodes_to_remove
+from dragoman.documents.resources.source import Source, read_source
+from dragoman.documents.resources.tree import Node, Syntax, all_nodes, translatable_values, write_tree
+from dragoman.documents.segments import EarlierTranslation, Segment, State, first_state, make_ids, message_text
 from dragoman.errors import DragomanError
-from dragoman.protect.icu import is_icu
 from dragoman.text.encodings import DecodedText, decode_file
 from dragoman.text.plurals import categories_of
 from dragoman.warnings import TranslationWarning, WarningKind
 
-# Markup that apps commonly put in their strings, whatever the file's format.
-_CONVENTIONAL_MARKUP = re.compile(
-    r"""
-    (?P<link_start> \[ (?= [^\[\]]*+ \]\( [^\s()]++ \) ) )    # A link in Markdown: [text](address)
-    | (?P<link_end> \]\( [^\s()]++ \) )
-    | [ ] \| [ ]                                              # The bar between the plural forms of Vue and Laravel
-    """,
-    re.VERBOSE,
-)
+_PLURAL_WARNINGS = (TranslationWarning(WarningKind.PLURAL_FORMS),)
+
+_Pair = tuple[Node, Node | None]  # A string of the source, and its node in the earlier file if that has one.
 
 
-class _Slot(NamedTuple):
-    """The node of the output tree that takes a segment's translation."""
-
-    node: Node
-    raw_source: str  # The source text as its file has it, with its escapes.
+class _EarlierFile(NamedTuple):
+    decoded: DecodedText
+    merge: Merge
+    orphans: dict[Node, Orphan]
 
 
 class ResourceSkeleton(NamedTuple):
     syntax: Syntax
-    decoded: DecodedText
-    root: Node  # The source's tree, or else the existing translation's tree with its missing strings added.
-    slots: list[_Slot]  # One for each segment.
-
-
-class _Output(NamedTuple):
-    """The tree that the translations go in."""
-
-    decoded: DecodedText
-    root: Node
-    earlier_texts: dict[Node, str]  # The translations that it has already, unescaped.
-    warnings: list[DocumentWarning]
+    source: Source
+    pairs: list[_Pair]  # One for each segment.
+    earlier: _EarlierFile | None = None
 
 
 def extract(file: InputFile, syntax: Syntax) -> Document[str, ResourceSkeleton]:
-    decoded = decode_file(file.content, file.name, file.encoding)
-    source_root = syntax.parse(decoded.text, file.name)
-    adapt_plurals(source_root, syntax, file)
-    source_nodes = dict(translatable_values(source_root))
-    output = _Output(decoded, source_root, earlier_texts={}, warnings=[])
-    if file.earlier:
-        output = _complete_earlier_file(file.earlier, source_root, file.name, syntax)
+    source = read_source(file, syntax)
+    if not file.earlier:
+        skeleton = ResourceSkeleton(syntax, source, pairs=[(node, None) for node in source.strings])
+        return Document(file, _make_segments(skeleton, file.target), skeleton, all_keys=source.all_keys)
 
-    has_many_forms = len(categories_of(file.target) or ()) > 2
-    segments = []
-    slots = []
-    for path, node in translatable_values(output.root):
-        if path not in source_nodes:
-            continue
-        # A key may occur twice in the source, and `source_nodes` has only the last. Without an earlier file, the output
-        # tree is the source tree, so each of the two nodes is its own source.
-        source_node = source_nodes[path] if file.earlier else node
-        segments.append(_make_segment(source_node, path, syntax, output.earlier_texts.get(node), has_many_forms))
-        slots.append(_Slot(node, raw_source=source_node.value or ""))
-
-    without_source = output.earlier_texts.keys() - {slot.node for slot in slots}
+    earlier = _read_earlier_file(file, file.earlier, source, syntax)
+    skeleton = ResourceSkeleton(syntax, source, earlier.merge.pairs, earlier)
+    warnings = []
+    if earlier.merge.clashes:
+        clashing_keys = [node.key for node in earlier.merge.clashes]
+        warnings.append(DocumentWarning(TranslationWarning(WarningKind.NOT_MERGED, *clashing_keys)))
     return Document(
         file=file,
-        segments=segments,
-        skeleton=ResourceSkeleton(syntax, output.decoded, output.root, slots),
-        warnings=output.warnings,
-        all_keys=[repr((path, node.value)) for path, node in source_nodes.items()],
-        kept_count=len(without_source),
+        segments=_make_segments(skeleton, file.target),
+        skeleton=skeleton,
+        warnings=warnings,
+        all_keys=source.all_keys,
+        kept_count=_count_kept(earlier),
+        orphans=list(earlier.orphans.values()),
     )
 
 
 def render(document: Document[str, ResourceSkeleton]) -> bytes:
     skeleton = document.skeleton
-    new_values = {}
-    for slot, segment in zip(skeleton.slots, document.segments, strict=True):
-        if segment.is_translated:
-            new_values[slot.node] = skeleton.syntax.escape(message_text(segment), slot.raw_source)
-        elif segment.state is not State.KEPT:
-            new_values[slot.node] = slot.raw_source
-    text = write_tree(skeleton.root, new_values)
-    if skeleton.decoded.has_mark:
-        return skeleton.decoded.encode_alike(text)
-    return text.encode()
+    values = _new_values(document)
+    if not skeleton.earlier:
+        decoded = skeleton.source.decoded
+        newline = layout_of(skeleton.source.root, decoded.text).newline
+        return _encode(write_tree(with_values(skeleton.source.root, values), newline), decoded)
+
+    earlier = skeleton.earlier
+    removed = nodes_to_remove(earlier.merge, earlier.orphans, document.removed_orphans)
+    if document.segments and not values and not removed:  # A missing number or the like isn't worth changing it for.
+        return _encode(earlier.decoded.text, earlier.decoded)
+    return _encode(_write_merged(earlier, skeleton.source, values, removed), earlier.decoded)
 
 
-def _complete_earlier_file(earlier: InputFile, source_root: Node, source_name: str, syntax: Syntax) -> _Output:
-    """Read an existing translation, and add the source's strings that it lacks."""
+def _read_earlier_file(file: InputFile, earlier: InputFile, source: Source, syntax: Syntax) -> _EarlierFile:
     decoded = decode_file(earlier.content, earlier.name)
-    root = syntax.parse(decoded.text, earlier.name)
-    if not has_same_shape(root, source_root):
-        raise DragomanError(
-            f"{earlier.name} has another shape than {source_name}. Give -o another name, or add --force."
+    if source.root.head and has_only_comments(decoded.text):
+        root = _empty_root(source.root, comments=decoded.text)
+    else:
+        root = syntax.parse(decoded.text, earlier.name)
+    merge = merge_trees(root, source.root, syntax, file.recorded_names)
+    if root in merge.clashes:
+        raise DragomanError(f"{earlier.name} has another shape than {file.name}. Give -o another name, or add --force.")
+    return _EarlierFile(decoded, merge, find_orphans(merge))
+
+
+def _empty_root(source_root: Node, comments: str) -> Node:
+    """Return the root that a file of nothing but comments lacks, with those comments above it."""
+    root = replace(source_root, children=[], closing="")
+    if comments.strip():
+        root.heading = comments.rstrip()
+        root.before = ""
+    return root
+
+
+def _make_segments(skeleton: ResourceSkeleton, language: str) -> list[Segment[str]]:
+    strings = skeleton.source.strings
+    ids = make_ids([strings[source_node].key for source_node, _ in skeleton.pairs])
+    segments = []
+    for segment_id, (source_node, node) in zip(ids, skeleton.pairs, strict=True):
+        string = strings[source_node]
+        earlier = _translation_in(node, skeleton.syntax)
+        segment = Segment(
+            line=source_node.line,
+            source=string.fragment,
+            key=string.key,
+            name=string.name,
+            message=string.message,
+            earlier=earlier,
+            id=segment_id,
+            state=first_state(earlier),
         )
-    earlier_texts = {}
-    for _, node in translatable_values(root):
-        text = syntax.unescape(node.value or "")
-        if text.strip():
-            earlier_texts[node] = text
-
-    warnings = []
-    clashing_keys = add_missing(root, source_root)
-    if clashing_keys:
-        warnings.append(DocumentWarning(TranslationWarning(WarningKind.NOT_MERGED, *clashing_keys)))
-    return _Output(decoded, root, earlier_texts, warnings)
+        if source_node.category:
+            segment = _as_plural_form(segment, source_node.category, language)
+        segments.append(segment)
+    return segments
 
 
-def _make_segment(
-    source_node: Node, path: KeyPath, syntax: Syntax, earlier_text: str | None, has_many_forms: bool
-) -> Segment[str]:
-    raw_source = source_node.value or ""
-    fragment, message = syntax.message_of(syntax.unescape(raw_source), raw_source)
+def _translation_in(node: Node | None, syntax: Syntax) -> EarlierTranslation | None:
+    if not node:
+        return None
+    text = syntax.unescape(node.value or "")
+    if not text.strip():
+        return None
+    return EarlierTranslation(text)
 
-    earlier = None
-    if earlier_text:
-        earlier = EarlierTranslation(earlier_text)
+
+def _as_plural_form(segment: Segment[str], category: str, language: str) -> Segment[str]:
     context = ""
-    warnings: tuple[TranslationWarning, ...] = ()
-    if source_node.category:
-        warnings = (TranslationWarning(WarningKind.PLURAL_FORMS),)
-        if has_many_forms:  # Several forms share one source text, and only the context tells them apart.
-            context = f"[plural form {source_node.category}]"
-    return Segment(
-        line=source_node.line,
-        source=_protect_conventional_markup(fragment),
-        context=context,
-        key=repr(path),
-        message=message,
-        earlier=earlier,
-        warnings=warnings,
-    )
+    if len(categories_of(language) or ()) > 2:  # Several forms share one source text, and only this tells them apart.
+        context = f"[plural form {category}]"
+    return replace(segment, context=context, warnings=_PLURAL_WARNINGS)
 
 
-def _protect_conventional_markup(fragment: Fragment[str]) -> Fragment[str]:
-    parts: Fragment[str] = []
-    for part in fragment:
-        if isinstance(part, str) and not is_icu(part):
-            parts += insert_codes([part], _CONVENTIONAL_MARKUP, _conventional_code)
-        else:
-            parts.append(part)
-    return parts
+def _count_kept(earlier: _EarlierFile) -> int:
+    """Count the translations that have no segment, and that stay unless they are removed as orphans."""
+    merge = earlier.merge
+    nodes = [node for node, orphan in earlier.orphans.items() if not orphan.must_go]
+    for clash in merge.clashes:
+        nodes += [node for _, node in translatable_values(clash)]
+    return merge.alias_count + len([node for node in nodes if _translation_in(node, merge.syntax)])
 
 
-def _conventional_code(match: re.Match[str]) -> Code[str]:
-    markup = match.group()
-    if match["link_start"]:
-        return Code("open", markup, name="link", text=markup)
-    if match["link_end"]:
-        return Code("close", markup, name="link", text=markup)
-    return Code("divider", markup, text=markup)
+def _new_values(document: Document[str, ResourceSkeleton]) -> dict[Node, str]:
+    """Return the raw values to write, by their nodes in the earlier file, or else in the source."""
+    skeleton = document.skeleton
+    earlier_values = _earlier_values(skeleton)
+    values = {}
+    for (source_node, node), segment in zip(skeleton.pairs, document.segments, strict=True):
+        if segment.state is State.KEPT:
+            continue
+        raw = source_node.value or ""
+        if segment.is_translated:
+            raw = _escape(message_text(segment), raw, earlier_values, skeleton.syntax)
+        if not node or node.value != raw:
+            values[node or source_node] = raw
+    return values
+
+
+def _earlier_values(skeleton: ResourceSkeleton) -> dict[str, str]:
+    """Map the texts of the earlier file to their raw values."""
+    if not skeleton.earlier:
+        return {}
+    nodes = [node for node in all_nodes(skeleton.earlier.merge.root) if node.holds_text]
+    return {skeleton.syntax.unescape(node.value): node.value for node in nodes if node.value}
+
+
+def _escape(text: str, raw_source: str, earlier_values: dict[str, str], syntax: Syntax) -> str:
+    """Escape a text in its source's style, unless it has moved from another key and that style would change it."""
+    raw = syntax.escape(text, raw_source)
+    if text in earlier_values and syntax.unescape(raw) != text:
+        return earlier_values[text]
+    return raw
+
+
+def _write_merged(earlier: _EarlierFile, source: Source, values: dict[Node, str], removed: set[Node]) -> str:
+    merge = earlier.merge
+    changed = {*values, *removed, *merge.additions}
+    all_removed = set(removed)
+    for known_list, untranslated_values in merge.untranslated_values.items():
+        if not changed.isdisjoint(all_nodes(known_list)):
+            all_removed.update(untranslated_values)
+
+    source_layout = layout_of(source.root, source.decoded.text)
+    layout = layout_of(merge.root, earlier.decoded.text)
+    root = Editor(merge, values, all_removed, layout, source_layout).edit(merge.root)
+    return merge.syntax.add_declarations(write_tree(root, layout.newline), source.decoded.text)
+
+
+def _encode(text: str, decoded: DecodedText) -> bytes:
+    if decoded.has_mark:
+        return decoded.encode_alike(text)
+    return text.encode()

@@ -9,6 +9,7 @@ from dragoman.documents.document import Document, InputFile
 from dragoman.documents.format_strings import read_message
 from dragoman.documents.patterns import insert_codes
 from dragoman.documents.resources import document as resources
+from dragoman.documents.resources.comments import assign_comments
 from dragoman.documents.resources.tree import MAX_DEPTH, Node, PluralForm, Syntax
 from dragoman.documents.segments import Message
 from dragoman.errors import DragomanError
@@ -16,6 +17,16 @@ from dragoman.text.plurals import CATEGORIES
 
 _SPACE = re.compile(r"(?:\s|//[^\n]*|/\*.*?\*/)*+", re.DOTALL)  # White space and comments.
 _STRING = re.compile(r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+"')
+# A member whose key has no escapes and whose value is a string, with the comma after it, as nearly all members are.
+_PLAIN_MEMBER = re.compile(
+    r"""
+    (?P<before> \s*+ )
+    (?P<head> " (?! [@$] ) (?P<key> [^"\\\x00-\x1f\ud800-\udfff]*+ ) " [ ]*+ : [ ]*+ " )
+    (?P<value> (?: [^"\\\x00-\x1f\ud800-\udfff]++ | \\["\\/bfnrt] | \\u (?! 0000 | [dD][89a-fA-F] ) [0-9a-fA-F]{4} )*+ )
+    " (?: (?P<comma> , ) | (?= \s*+ \} ) )
+    """,
+    re.VERBOSE,
+)
 _SCALAR = re.compile(r"true|false|null|-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
 _CLOSING_BRACKETS = {"{": "}", "[": "]"}
 _METADATA_KEY = re.compile(r"@\S+|\$(schema|id|ref)")  # The keys of ARB's descriptions, and of JSON Schema.
@@ -40,8 +51,8 @@ class _Parser:
         self._line = 1
 
     def parse(self) -> Node:
-        root = self._parse_value(key="", head=self._take_space(), depth=0)
-        root.tail += self._take_space()
+        root = self._parse_value(key="", before=self._take_space(), head="", depth=0)
+        root.after = self._take_space()
         if self._position < len(self._text):
             raise self._error(expected="nothing")
         if root.children is None:
@@ -50,53 +61,71 @@ class _Parser:
             )
         return root
 
-    def _parse_value(self, key: str, head: str, depth: int) -> Node:
-        """Parse the value that comes next. `head` is the text before it, such as its key and colon."""
-        node = Node(key=key, line=self._line, head=head)
+    def _parse_value(self, key: str, before: str, head: str, depth: int) -> Node:
+        """Parse the value that comes next. `head` is its key and colon, if it has them."""
+        node = Node(key=key, line=self._line, before=before, head=head)
         if self._is_at('"'):
             node.head += '"'
             node.value = self._take_string()[1:-1]
             node.tail = '"'
         elif self._is_at("{") or self._is_at("["):
-            self._parse_children(node, depth)
+            self._parse_container(node, depth)
         else:
             node.head += self._take(_SCALAR, expected="a value")
             return node
         node.is_for_translation = not _METADATA_KEY.fullmatch(key)
         return node
 
-    def _parse_children(self, node: Node, depth: int) -> None:
+    def _parse_container(self, node: Node, depth: int) -> None:
         """Parse an object or an array into a node."""
         if depth == MAX_DEPTH:
             raise DragomanError(f"{self._file_name}, line {node.line} is nested over {MAX_DEPTH} deep. Flatten it.")
         opening = self._text[self._position]
-        closing = _CLOSING_BRACKETS[opening]
         node.head += self._take_mark(opening)
+        node.tail = _CLOSING_BRACKETS[opening]
         node.is_list = opening == "["
         node.separator = ","
-        node.children = []
+        node.closing = self._parse_children(node, depth + 1)
+        self._take_mark(node.tail)
+        assign_comments(node)
 
-        space = self._take_space()
-        while not self._is_at(closing):
-            if node.is_list:
-                child = self._parse_value(key=str(len(node.children)), head=space, depth=depth + 1)
-            else:
-                child = self._parse_member(head=space, depth=depth + 1)
-            node.children.append(child)
+    def _parse_children(self, parent: Node, depth: int) -> str:
+        """Parse all that comes before a node's closing bracket, and return the white space and comments at its end."""
+        parent.children = []
+        while True:
+            if not parent.is_list:
+                self._parse_plain_members(parent)
             space = self._take_space()
-            if self._is_at(closing):
-                break
+            if self._is_at(parent.tail):
+                return space
+            child = self._parse_child(parent, space, depth)
+            parent.children.append(child)
+            space = self._take_space()
+            parent.has_trailing_separator = not self._is_at(parent.tail)
+            if not parent.has_trailing_separator:
+                return space
             child.tail += space
             self._take_mark(",")
-            space = self._take_space()
-            if self._is_at(closing):  # A trailing comma separates nothing, so it is part of the tail.
-                space = f",{space}"
-        node.tail = space + self._take_mark(closing)
 
-    def _parse_member(self, head: str, depth: int) -> Node:
+    def _parse_plain_members(self, parent: Node) -> None:
+        """Parse the plain members that come next, as `_parse_child` would, but with one match for each."""
+        assert parent.children is not None
+        while True:
+            match = _PLAIN_MEMBER.match(self._text, self._position)
+            if not match:
+                return
+            before, head, key, value, comma = match.groups()
+            self._position = match.end()
+            self._line += before.count("\n")
+            parent.children.append(Node(key, self._line, before, head, value, '"'))
+            parent.has_trailing_separator = bool(comma)
+
+    def _parse_child(self, parent: Node, before: str, depth: int) -> Node:
+        if parent.is_list:
+            return self._parse_value(key=str(len(parent.children or ())), before=before, head="", depth=depth)
         quoted_key = self._take_string()
-        head += quoted_key + self._take_space() + self._take_mark(":") + self._take_space()
-        return self._parse_value(json.loads(quoted_key), head, depth)
+        head = quoted_key + self._take_space() + self._take_mark(":") + self._take_space()
+        return self._parse_value(json.loads(quoted_key), before, head, depth)
 
     def _is_at(self, mark: str) -> bool:
         return self._text.startswith(mark, self._position)
@@ -135,6 +164,8 @@ def _parse(text: str, file_name: str) -> Node:
 
 
 def _unescape(raw: str) -> str:
+    if "\\" not in raw:
+        return raw
     text: str = json.loads(f'"{raw}"')
     return text
 
@@ -148,9 +179,11 @@ def _escape(translation: str, raw_source: str) -> str:
     return raw
 
 
-def _message_of(text: str, raw: str) -> tuple[Fragment[str], Message[str]]:
-    fragment, message = read_message(text, flags=[])
-    return insert_codes(fragment, _REFERENCE, _reference_code), message
+def _message_of(text: str, raw: str, is_plural_form: bool) -> tuple[Fragment[str], Message[str]]:
+    fragment, message = read_message(text, flags=[], is_plural_form=is_plural_form)
+    if "$" in text or "@" in text:
+        fragment = insert_codes(fragment, _REFERENCE, _reference_code)
+    return fragment, message
 
 
 def _reference_code(match: re.Match[str]) -> Code[str]:

@@ -1,101 +1,191 @@
-"""Add the source's strings that an existing translation lacks to the translation's tree."""
+"""Compare the tree of an existing translation with its source's, to find what matches, is missing or is left over."""
 
-import re
-from dataclasses import replace
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
-from dragoman.documents.resources.tree import Node
-
-_END_OF_LINE_COMMENT = re.compile(r"[ \t]*(?://[^\r\n]*|/\*.*?\*/|<!--.*?-->)(?=\r?\n)")
+from dragoman.documents.resources.tree import KeyPath, Node, Syntax, all_nodes, translatable_values, unique_names
 
 
-def has_same_shape(existing: Node, source: Node) -> bool:
-    """Tell whether an existing node has the structure of the source's. Lists of unequal length can't be matched up."""
+class Additions(NamedTuple):
+    """The additions to an existing node are the children that only its source has."""
+
+    source: Node
+    by_predecessor: dict[Node | None, list[Node]]  # By the existing child that they follow. None is the start.
+
+
+class Leftover(NamedTuple):
+    """A leftover is an existing node whose strings the source doesn't have, or no longer has translated."""
+
+    path: KeyPath
+    node: Node
+    must_go: bool = False
+
+
+@dataclass
+class Merge:
+    """A merge says how an existing translation relates to its source. It changes neither tree."""
+
+    root: Node  # The existing translation's.
+    syntax: Syntax
+    # Each string of the source, in order, with its existing node, or with None if the file lacks it.
+    pairs: list[tuple[Node, Node | None]] = field(default_factory=list)
+    additions: dict[Node, Additions] = field(default_factory=dict)
+    leftovers: list[Leftover] = field(default_factory=list)
+    stand_ins: dict[Node, Node] = field(default_factory=dict)  # The source's node to write if an existing one goes.
+    # By their list, the values such as ids that aren't text and aren't the source's. They go if the list changes, since
+    # its translations may then have moved to other items.
+    untranslated_values: dict[Node, list[Node]] = field(default_factory=dict)
+    clashes: list[Node] = field(default_factory=list)  # They have another shape than the source's, and are left alone.
+    alias_count: int = 0  # How many strings of the source the file translates by a reference to another string.
+
+    @cached_property
+    def names(self) -> dict[KeyPath, str]:
+        """Return the names of the existing strings."""
+        return unique_names((path for path, _ in translatable_values(self.root)), self.syntax)
+
+
+def merge_trees(existing: Node, source: Node, syntax: Syntax, recorded_names: Collection[str]) -> Merge:
+    """Compare two trees. Nodes of different shapes are merged only if `recorded_names` has their existing strings."""
+    merge = Merge(existing, syntax)
+    _Merger(merge, recorded_names).merge_node(existing, source, path=(), known_list=None)
+    return merge
+
+
+class _Merger:
+    """It walks both trees and fills a `Merge`. `known_list` is the outermost list around a node that is recorded."""
+
+    def __init__(self, merge: Merge, recorded_names: Collection[str]) -> None:
+        self._merge = merge
+        self._recorded_names = frozenset(recorded_names)
+
+    def merge_node(self, existing: Node, source: Node, path: KeyPath, known_list: Node | None) -> None:
+        """Merge any two nodes of one key, except two strings, which are simply paired."""
+        if existing.is_list and source.is_list and not known_list and self._is_recorded(existing, source, path):
+            known_list = existing
+
+        if not source.is_for_translation:
+            self._merge_untranslated(existing, source, path, known_list)
+        elif not existing.holds_text and not known_list:
+            self._merge.alias_count += 1
+        elif not _is_same_kind(existing, source):
+            if known_list or _is_empty_file(existing, path) or self._is_recorded(existing, source, path):
+                self._displace(existing, source, path)
+            else:
+                self._merge.clashes.append(existing)
+        elif source.children is None:
+            self._follow_source(existing, source, known_list)
+        elif known_list or _can_match_children(existing, source):
+            self._merge_children(existing, source, path, known_list)
+        else:
+            self._merge.clashes.append(existing)
+
+    def _merge_untranslated(self, existing: Node, source: Node, path: KeyPath, known_list: Node | None) -> None:
+        if not existing.is_for_translation:
+            self._follow_source(existing, source, known_list)
+        elif known_list:
+            self._displace(existing, source, path)
+        else:
+            self._merge.leftovers.append(Leftover(path, existing))
+
+    def _merge_children(self, existing: Node, source: Node, path: KeyPath, known_list: Node | None) -> None:
+        pairs = self._merge.pairs
+        matches, unmatched = _match_children(existing.children or [], source.children or [])
+        predecessor = None
+        for source_child, child in matches:
+            if not child:
+                if source_child.is_for_translation or source.is_list:  # A list's items must all keep their indices.
+                    self._add(existing, source, predecessor, source_child)
+                continue
+            predecessor = child
+            are_strings = source_child.value is not None and child.value is not None
+            if are_strings and source_child.is_for_translation and child.holds_text:
+                pairs.append((source_child, child))
+                continue
+            if source.is_list and not source_child.is_for_translation:
+                self._merge.stand_ins[child] = source_child
+            self.merge_node(child, source_child, (*path, child.key), known_list)
+
+        for child in unmatched:
+            self._merge.leftovers.append(Leftover((*path, child.key), child, must_go=existing.is_list))
+            if known_list and child.value is None and child.children is None:
+                self._merge.untranslated_values.setdefault(known_list, []).append(child)
+
+    def _add(self, parent: Node, source_parent: Node, predecessor: Node | None, source: Node) -> None:
+        additions = self._merge.additions.setdefault(parent, Additions(source_parent, {}))
+        additions.by_predecessor.setdefault(predecessor, []).append(source)
+        self._pair_as_missing(source)
+
+    def _displace(self, existing: Node, source: Node, path: KeyPath) -> None:
+        self._merge.leftovers.append(Leftover(path, existing, must_go=True))
+        self._merge.stand_ins[existing] = source
+        self._pair_as_missing(source)
+
+    def _pair_as_missing(self, source: Node) -> None:
+        self._merge.pairs += [(node, None) for _, node in translatable_values(source)]
+
+    def _follow_source(self, existing: Node, source: Node, known_list: Node | None) -> None:
+        """Note that a value that isn't translated is to become the source's, if the list that it is in changes."""
+        if known_list and _content(existing) != _content(source):
+            self._merge.stand_ins[existing] = source
+            self._merge.untranslated_values.setdefault(known_list, []).append(existing)
+
+    def _is_recorded(self, existing: Node, source: Node, path: KeyPath) -> bool:
+        """Tell whether the record knows all of a node's translations. Copies of the source and blanks aren't any."""
+        if not self._recorded_names:
+            return False
+        source_values = {node.value for _, node in translatable_values(source)}
+        for string_path, node in translatable_values(existing, path):
+            is_translation = node.value not in source_values and (node.value or "").strip()
+            if is_translation and self._merge.names.get(string_path) not in self._recorded_names:
+                return False
+        return True
+
+
+def _match_children(children: list[Node], sources: list[Node]) -> tuple[list[tuple[Node, Node | None]], list[Node]]:
+    """Return each of the source's children with the existing child of its key, and the existing ones that have none.
+
+    Programs use the last of several equal keys, so those are matched from the last backwards.
+    """
+    if [child.key for child in children] == [source.key for source in sources]:
+        return list(zip(sources, children, strict=True)), []
+
+    children_by_key: dict[str, list[Node]] = {}
+    for child in children:
+        children_by_key.setdefault(child.key, []).append(child)
+    first_sources = {source.key: source for source in reversed(sources)}
+    matches: list[tuple[Node, Node | None]] = []
+    for source in reversed(sources):
+        candidates = children_by_key.get(source.key)
+        if candidates is None:
+            matches.append((source, None))
+        while candidates:
+            matches.append((source, candidates.pop()))
+            if source is not first_sources[source.key]:
+                break
+    matches.reverse()
+    return matches, [child for child in children if child.key not in first_sources]
+
+
+def _is_same_kind(existing: Node, source: Node) -> bool:
     if (existing.children is None) != (source.children is None):
         return False
     if (existing.value is None) != (source.value is None):
         return False
-    if existing.is_list != source.is_list:
-        return False
+    return existing.is_list == source.is_list and existing.holds_text == source.holds_text
+
+
+def _is_empty_file(node: Node, path: KeyPath) -> bool:
+    return not path and not node.children
+
+
+def _can_match_children(existing: Node, source: Node) -> bool:
+    """Tell whether children can be matched without a record. The items of lists of unequal length can't."""
     if existing.is_list and existing.children:
         return len(existing.children) == len(source.children or ())
     return True
 
 
-def add_missing(existing: Node, source: Node) -> list[str]:
-    """Add the nodes that an existing translation lacks, each after the node that it follows in the source.
-
-    Return the keys whose nodes have a different structure in the translation. Those nodes are left alone.
-    """
-    existing_by_key = {child.key: child for child in existing.children or ()}
-    clashing_keys = []
-    leading: list[Node] = []  # The new nodes that come before any existing one.
-    added_after: dict[Node, list[Node]] = {}
-    additions = leading  # The list that the next new node goes in.
-    for source_child in source.children or ():
-        child = existing_by_key.get(source_child.key)
-        if not child:
-            if source_child.is_for_translation or source.is_list:  # A list's items must all keep their indices.
-                additions.append(_copy_tree(source_child))
-            continue
-        additions = added_after.setdefault(child, [])
-        if not has_same_shape(child, source_child):
-            child.is_for_translation = False
-            if source_child.is_for_translation:
-                clashing_keys.append(source_child.key)
-        elif source_child.children is not None:
-            clashing_keys += add_missing(child, source_child)
-    _insert_children(existing, leading, added_after)
-    return clashing_keys
-
-
-def _insert_children(parent: Node, leading: list[Node], added_after: dict[Node, list[Node]]) -> None:
-    old_children = parent.children or []
-    if old_children and not parent.separator:
-        # The first node's head holds the comments at the top of the file. They must stay there, so nodes that would go
-        # before the first node go after the last instead.
-        added_after.setdefault(old_children[-1], []).extend(leading)
-        leading = []
-        for additions in added_after.values():
-            for node in additions:
-                if not node.head[:1].isspace():
-                    node.head = f"\n{node.head}"
-
-    children = list(leading)
-    for index, child in enumerate(old_children):
-        additions = added_after.get(child, [])
-        if additions:
-            comment = _take_comment_after(parent, index)
-            _prepend_comment(additions[0], comment)
-        children += [child, *additions]
-    parent.children = children
-
-
-def _take_comment_after(parent: Node, index: int) -> str:
-    """Remove and return the comment that ends a child's line. It is at the start of whatever is written next."""
-    assert parent.children
-    if index + 1 < len(parent.children):
-        next_child = parent.children[index + 1]
-        comment, next_child.head = _split_off_comment(next_child.head)
-    else:
-        comment, parent.tail = _split_off_comment(parent.tail)
-    return comment
-
-
-def _split_off_comment(text: str) -> tuple[str, str]:
-    match = _END_OF_LINE_COMMENT.match(text)
-    if not match:
-        return "", text
-    return match.group(), text[match.end() :]
-
-
-def _prepend_comment(node: Node, comment: str) -> None:
-    """Put a comment before a new node, so that it stays on the line that it was about."""
-    if comment and not node.head.startswith(("\r", "\n")):
-        comment += "\n"
-    node.head = comment + node.head
-
-
-def _copy_tree(node: Node) -> Node:
-    if node.children is None:
-        return replace(node)
-    return replace(node, children=[_copy_tree(child) for child in node.children])
+def _content(node: Node) -> list[tuple[str, str | None]]:
+    return [(descendant.head, descendant.value) for descendant in all_nodes(node)]

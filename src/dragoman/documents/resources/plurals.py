@@ -4,29 +4,48 @@ import re
 from dataclasses import replace
 
 from dragoman.documents.document import InputFile
-from dragoman.documents.resources.tree import Node, PluralForm, Syntax
+from dragoman.documents.resources.comments import indentation
+from dragoman.documents.resources.tree import Node, PluralForm, Syntax, below_comment
 from dragoman.protect.spans import find_spans
 from dragoman.text.plurals import CATEGORIES, categories_of, nearest_forms
 
 _COUNT_VARIABLE = re.compile(r"\{\s*count\b")
-_LEADING_COMMENTS = re.compile(r"^(?:\s*+(?:<!--.*?-->|/\*.*?\*/|//[^\n]*))++", re.DOTALL)
 
 _Forms = dict[str, Node]  # The forms of one message, by their categories.
 
 
-def adapt_plurals(node: Node, syntax: Syntax, file: InputFile) -> None:
-    """Replace the forms of each plural below a node by the target language's forms, where the first old form stood."""
+def adapt_plurals(node: Node, syntax: Syntax, file: InputFile) -> Node:
+    """Return a tree whose plurals have the target language's forms. If it has no plurals, that is the same tree."""
+    children = node.children or []
+    replacements: dict[Node, list[Node]] = {}
+    if any(child.key.endswith("other") for child in children):
+        replacements = _replace_forms(children, syntax, file)
+    for child in children:
+        if child.children and child.is_for_translation:
+            adapted = adapt_plurals(child, syntax, file)
+            if adapted is not child:
+                replacements[child] = [adapted]
+    if not replacements:
+        return node
+
+    adapted_children = []
+    for child in children:
+        adapted_children += replacements.get(child, [child])
+    return replace(node, children=adapted_children)
+
+
+def _replace_forms(siblings: list[Node], syntax: Syntax, file: InputFile) -> dict[Node, list[Node]]:
+    """Map the first form of each plural to the target language's forms, and its other forms to none."""
     groups: dict[str, _Forms] = {}
     staying_forms = set()
-    for child in node.translatable_children():
-        adapt_plurals(child, syntax, file)
-        form = syntax.plural_form(child)
-        if not form:
+    for node in siblings:
+        form = syntax.plural_form(node)
+        if not form or not node.is_for_translation:
             continue
         if form.always_stays:
             staying_forms.add((form.group, form.category))
         else:
-            groups.setdefault(form.group, {})[form.category] = child
+            groups.setdefault(form.group, {})[form.category] = node
 
     replacements: dict[Node, list[Node]] = {}
     for group, forms in groups.items():
@@ -36,14 +55,10 @@ def adapt_plurals(node: Node, syntax: Syntax, file: InputFile) -> None:
         target_forms = _make_target_forms(forms, syntax, file.target, plural.is_ordinal)
         first, *others = forms.values()
         replacements[first] = [form for form in target_forms if (group, form.category) not in staying_forms]
+        _move_heading_up(replacements[first], first.heading)
         for other in others:
             replacements[other] = []
-
-    if replacements:
-        children = []
-        for child in node.children or ():
-            children += replacements.get(child, [child])
-        node.children = children
+    return replacements
 
 
 def _recognize_plural(forms: _Forms, syntax: Syntax, language: str) -> PluralForm | None:
@@ -81,8 +96,16 @@ def _make_target_forms(forms: _Forms, syntax: Syntax, language: str, is_ordinal:
 
 def _new_form(other: Node, category: str, syntax: Syntax) -> Node:
     """Return a form that the source lacks. It gets the indent of the form `other`, but not its comments."""
-    without_comments = replace(other, head=_LEADING_COMMENTS.sub("", other.head))
+    without_comments = replace(other, heading="", before=indentation(other), after="")
     return syntax.as_category(without_comments, category)
+
+
+def _move_heading_up(forms: list[Node], heading: str) -> None:
+    """Put the comments that stood above a plural above the first of its new forms."""
+    for form in forms:
+        if form.heading == heading:
+            form.heading = ""
+    forms[0].heading = below_comment(heading, forms[0].heading, newline="\n")
 
 
 def _has_variable(text: str) -> bool:

@@ -1,7 +1,7 @@
 """A file of an app's strings as a tree of keys and values, whose nodes together are exactly its text."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,29 +13,36 @@ MAX_DEPTH = 100
 
 KeyPath = tuple[str, ...]  # The keys that lead from the root to a node.
 
+_LINE_END = re.compile(r"[ \t]*[\r\n]")
 _PERCENTAGE = re.compile(r"\d ?%(?![%\w@(#])")
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Node:
-    """A node is written as its head, then its value or its children, and then its tail.
+    """A node is a value with its key and its comments, or an object, a list or an element that holds other nodes.
 
-    Nodes are compared by identity, so they can be the keys of a dictionary.
+    It is written as `heading`, `before`, `head`, its value or its children, `closing` and `tail`. Then come its
+    parent's separator, and `after`. Nodes are compared by identity, so they can be the keys of a dictionary. Nothing
+    changes a tree once it is parsed, so trees may share nodes.
     """
 
     key: str
     line: int
-    head: str  # It includes the spaces and comments before the node.
-    tail: str = ""
+    before: str = ""  # The white space before it, with its own comments.
+    head: str = ""
     value: str | None = None  # As the file has it, with its escapes. None if the node isn't a string.
+    tail: str = ""
+    heading: str = ""  # The comments above it that are the file's or a section's, with the white space before them.
+    after: str = ""  # The comment that ends its line. For the root, it is the rest of the file.
+    short_form: str = ""  # What is written for its head and tail while nothing is between them, such as `<string/>`.
     children: list["Node"] | None = None  # None if the node can't have any.
+    closing: str = ""  # The white space and comments below its last child.
     separator: str = ""  # What is written between two children.
-    is_for_translation: bool = True
+    has_trailing_separator: bool = False
     is_list: bool = False  # Its children have no names, and are known only by their indices.
+    is_for_translation: bool = True
+    holds_text: bool = True  # False for a value such as a colour, or a reference to another string.
     category: str = ""  # Its plural category, which `adapt_plurals` sets when it makes the target language's forms.
-
-    def translatable_children(self) -> list["Node"]:
-        return [child for child in self.children or () if child.is_for_translation]
 
 
 class PluralForm(NamedTuple):
@@ -54,27 +61,83 @@ class Syntax(NamedTuple):
     parse: Callable[[str, str], Node]  # It takes a file's text and its name.
     unescape: Callable[[str], str]  # It takes a raw value.
     escape: Callable[[str, str], str]  # It takes a translation, and the raw value that it replaces.
-    message_of: Callable[[str, str], tuple[Fragment[str], Message[str]]]  # It takes a value, unescaped and raw.
+    # It takes a value, unescaped and raw, and whether the value is a plural form.
+    message_of: Callable[[str, str, bool], tuple[Fragment[str], Message[str]]]
+    name_of: Callable[[KeyPath], str] = ".".join  # It gives a path as people write it.
     # Only a format with plurals needs these two. `as_category` turns the form `other` into a form of another category.
     plural_form: Callable[[Node], PluralForm | None] = lambda node: None
     as_category: Callable[[Node, str], Node] = lambda node, category: node
+    # It takes the text of a merged file and the source's, and adds what the strings from the source need declared.
+    add_declarations: Callable[[str, str], str] = lambda text, source_text: text
 
 
 def translatable_values(node: Node, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Node]]:
-    """Yield each string below a node that is for translation, with its path."""
-    for child in node.translatable_children():
-        child_path = (*path, child.key)
-        if child.value is None:
-            yield from translatable_values(child, child_path)
-        else:
-            yield child_path, child
+    """Yield each string at or below a node that is for translation, with its path. `path` is the node's own."""
+    if not node.is_for_translation:
+        return
+    if node.value is not None:
+        yield path, node
+    for child in node.children or ():
+        if child.children is not None:
+            yield from translatable_values(child, (*path, child.key))
+        elif child.is_for_translation and child.value is not None:
+            yield (*path, child.key), child
 
 
-def write_tree(root: Node, new_values: Mapping[Node, str]) -> str:
-    """Return a tree's text, with new raw values for some of its nodes."""
-    children = [write_tree(child, new_values) for child in root.children or ()]
-    value = new_values.get(root, root.value or "")
-    return root.head + value + root.separator.join(children) + root.tail
+def all_nodes(node: Node) -> Iterator[Node]:
+    """Yield a node and all that are below it."""
+    yield node
+    for child in node.children or ():
+        yield from all_nodes(child)
+
+
+def unique_names(paths: Iterable[KeyPath], syntax: Syntax) -> dict[KeyPath, str]:
+    """Name a file's strings. If several paths read alike, as "a.b" and b within a do, all but one get a number."""
+    names = {path: syntax.name_of(path) for path in paths}
+    taken = set(names.values())
+    if len(taken) == len(names):
+        return names
+
+    last_numbers: dict[str, int] = {}
+    for path in sorted(names):  # The order of the file doesn't count, so moving a string doesn't rename it.
+        name = names[path]
+        number = last_numbers.get(name, 0) + 1
+        if number > 1:
+            while f"{name}#{number}" in taken:
+                number += 1
+            names[path] = f"{name}#{number}"
+        last_numbers[name] = number
+    return names
+
+
+def write_tree(root: Node, newline: str = "\n") -> str:
+    """Return a tree's text. `newline` is added where a comment would otherwise run into what follows it."""
+    return _write_node(root, newline) + root.after
+
+
+def _write_node(node: Node, newline: str) -> str:
+    """Return the text of a node up to its tail."""
+    children = node.children or []
+    parts = [node.value or ""]
+    comment = ""
+    for child in children:
+        parts.append(below_comment(comment, _write_node(child, newline), newline))
+        if child is not children[-1] or node.has_trailing_separator:
+            parts.append(node.separator)
+        comment = child.after
+    parts.append(below_comment(comment, node.closing + node.tail, newline))
+
+    text = node.head + "".join(parts)
+    if node.short_form and text == node.head + node.tail:
+        text = node.short_form
+    return below_comment(node.heading, node.before + text, newline)
+
+
+def below_comment(comment: str, text: str, newline: str) -> str:
+    """Join a comment, which may be empty, and a text that mustn't begin on the comment's line."""
+    if comment and text and not _LINE_END.match(text):
+        return comment + newline + text
+    return comment + text
 
 
 def printf_flags(text: str) -> list[str]:
@@ -82,6 +145,8 @@ def printf_flags(text: str) -> list[str]:
 
     A directive such as %s means that printf is used. A bare percent sign, as in "100% sure", means that it isn't.
     """
+    if "%" not in text:
+        return []
     has_directive = any(span.role == "variable" and text[span.start] == "%" for span in find_spans(text))
     if has_directive and not _PERCENTAGE.search(text):
         return ["c-format"]

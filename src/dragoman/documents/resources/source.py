@@ -1,0 +1,113 @@
+"""Read the strings of a source file, once for all the languages that it is translated into."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from dragoman.documents.codes import Code, Fragment
+from dragoman.documents.document import InputFile
+from dragoman.documents.patterns import insert_codes
+from dragoman.documents.resources.plurals import adapt_plurals
+from dragoman.documents.resources.tree import Node, Syntax, translatable_values, unique_names
+from dragoman.documents.segments import Message
+from dragoman.protect.icu import is_icu
+from dragoman.text.encodings import DecodedText, decode_file
+
+_CACHED_FILES = 4  # A file's languages are extracted one after another, so a few are enough.
+
+# Markup that apps commonly put in their strings, whatever the file's format.
+_CONVENTIONAL_MARKUP = re.compile(
+    r"""
+    (?P<link_start> \[ (?= [^\[\]]*+ \]\( [^\s()]++ \) ) )    # A link in Markdown: [text](address)
+    | (?P<link_end> \]\( [^\s()]++ \) )
+    | [ ] \| [ ]                                              # The bar between the plural forms of Vue and Laravel
+    """,
+    re.VERBOSE,
+)
+
+
+class SourceString(NamedTuple):
+    """A source string is what a segment takes from the source file."""
+
+    key: str
+    name: str
+    fragment: Fragment[str]
+    message: Message[str]
+
+
+class Source(NamedTuple):
+    """A source is a source file with the plural forms of one target language. It is shared, and must not be changed."""
+
+    decoded: DecodedText
+    root: Node
+    strings: dict[Node, SourceString]  # In the file's order.
+    all_keys: list[str]
+
+
+class _ParsedFile:
+    """A parsed file remembers what was read of it for one language, since only its plurals differ for the next."""
+
+    def __init__(self, content: bytes, name: str, encoding: str | None, syntax: Syntax) -> None:
+        self._syntax = syntax
+        self._decoded = decode_file(content, name, encoding)
+        self._root = syntax.parse(self._decoded.text, name)
+        self._last: Source | None = None
+
+    def source_for(self, file: InputFile) -> Source:
+        root = adapt_plurals(self._root, self._syntax, file)
+        source = self._last
+        if not source:
+            source = self._read(root, known_strings={})
+        elif source.root is not root:
+            source = self._read(root, source.strings)
+        self._last = source
+        return source
+
+    def _read(self, root: Node, known_strings: dict[Node, SourceString]) -> Source:
+        values = list(translatable_values(root))
+        last_nodes = dict(values)  # A key may occur twice.
+        names = unique_names(last_nodes, self._syntax)
+        strings = {}
+        for path, node in values:
+            string = known_strings.get(node)
+            if not string or string.name != names[path]:
+                fragment, message = _read_message(node, self._syntax)
+                string = SourceString(repr(path), names[path], fragment, message)
+            strings[node] = string
+        all_keys = [f"({strings[node].key}, {node.value!r})" for node in last_nodes.values()]
+        return Source(self._decoded, root, strings, all_keys)
+
+
+_parse_file = lru_cache(maxsize=_CACHED_FILES)(_ParsedFile)
+
+
+def read_source(file: InputFile, syntax: Syntax) -> Source:
+    return _parse_file(file.content, file.name, file.encoding, syntax).source_for(file)
+
+
+def _read_message(node: Node, syntax: Syntax) -> tuple[Fragment[str], Message[str]]:
+    raw = node.value or ""
+    text = syntax.unescape(raw)
+    fragment, message = syntax.message_of(text, raw, bool(node.category))
+    if "](" in text or " | " in text:
+        fragment = _protect_conventional_markup(fragment)
+    return fragment, message
+
+
+def _protect_conventional_markup(fragment: Fragment[str]) -> Fragment[str]:
+    parts: Fragment[str] = []
+    for part in fragment:
+        if isinstance(part, str) and not is_icu(part):
+            parts += insert_codes([part], _CONVENTIONAL_MARKUP, _conventional_code)
+        else:
+            parts.append(part)
+    return parts
+
+
+def _conventional_code(match: re.Match[str]) -> Code[str]:
+    markup = match.group()
+    if match["link_start"]:
+        return Code("open", markup, name="link", text=markup)
+    if match["link_end"]:
+        return Code("close", markup, name="link", text=markup)
+    return Code("divider", markup, text=markup)
