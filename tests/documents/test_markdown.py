@@ -148,5 +148,5 @@ def test_rendering_an_images_description_leaves_the_original_untouched(through):
     assert render(document.with_segments([first_description])) == b"SEE ![a cat](u) AND ![A CAT](u).\n"
 
 
-def test_a_paragraph_may_be_translated_as_nothing(through):
-    assert through("markdown", "Hello.\n", lambda _: "") == "\n"
+def test_a_paragraph_that_is_translated_as_nothing_keeps_its_place(through):
+    assert through("markdown", "Hello.\n", lambda _: "") == "&#32;\n"

@@ -25,7 +25,14 @@ class _SplitTag(NamedTuple):
 
 def translatable_attributes(token: Token) -> list[str]:
     """Return the names of a tag's attributes that are to be translated."""
-    if token.opts_out or "<?" in token.raw:
+    if token.is_foreign:
+        return []
+    return shown_attributes(token)
+
+
+def shown_attributes(token: Token) -> list[str]:
+    """Return the names of a tag's attributes that would be translated if it were in the source language."""
+    if not token.attributes or token.forbids_translation or "<?" in token.raw:
         return []
     attributes = token.attributes
     names = list(_ALWAYS_SHOWN)
@@ -44,10 +51,15 @@ def raw_value(tag: str, name: str) -> str:
     return _split_at_value(tag, name).value
 
 
+def quote_of(tag: str, name: str) -> str:
+    """Return the quote mark that `replace_value` puts around an attribute's value."""
+    return _split_at_value(tag, name).after[:1] or '"'
+
+
 def replace_value(tag: str, name: str, escaped_value: str) -> str:
     """Return a tag with another value for an attribute. It is unchanged if the attribute is missing or empty."""
     split = _split_at_value(tag, name)
-    if not split.value:
+    if split.value in ("", escaped_value):
         return tag
     return split.before + escaped_value + split.after
 

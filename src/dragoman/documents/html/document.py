@@ -2,19 +2,26 @@
 
 import html
 import re
-from typing import NamedTuple
 
 import webencodings
 
 from dragoman.documents.codes import Fragment
 from dragoman.documents.document import Document, InputFile, is_other_language
 from dragoman.documents.html.attributes import raw_value, replace_value, translatable_attributes
-from dragoman.documents.html.runs import SPACES, HtmlPayload, find_runs, read_text, walk_tokens
+from dragoman.documents.html.blocks import EDGE_SPACES, CarriedHtml, HtmlDocument, blocks, carry_over
+from dragoman.documents.html.normal_form import common_line_end
+from dragoman.documents.html.runs import HtmlPayload, find_runs, read_text, walk_tokens
+from dragoman.documents.html.skeleton import AttributePlace, HtmlSkeleton
 from dragoman.documents.html.tokens import Token, tokenize
 from dragoman.documents.segments import Segment
 from dragoman.text.encodings import DecodedText, decode_file
 from dragoman.text.languages import same_language, spell_tag
 from dragoman.text.words import has_letters
+
+__all__ = ["blocks", "carry_over", "extract", "render"]
+
+# This stands for a translation that is empty, so that its block is still there.
+ESCAPED_SPACE = "&#32;"
 
 _CHARSET = re.compile(
     rb"""
@@ -27,22 +34,7 @@ _CHARSET_SEARCH_BYTES = 65_536
 _WHOLE_PAGE = re.compile(r"<(?:!doctype|html|head|body)\b", re.IGNORECASE)
 
 
-class _AttributePlace(NamedTuple):
-    token_index: int
-    name: str
-
-
-class HtmlSkeleton(NamedTuple):
-    decoded: DecodedText
-    is_ascii_only: bool  # A browser may read the page in another encoding, so what is added must mean the same in any.
-    tokens: list[Token]
-    # Where each segment comes from: an attribute, or a range of tokens. The attributes are first, as a run's codes are
-    # written with their attributes translated.
-    attributes: list[_AttributePlace]
-    runs: list[range]
-
-
-def extract(file: InputFile) -> Document[HtmlPayload, HtmlSkeleton]:
+def extract(file: InputFile) -> HtmlDocument:
     declared_encoding = _declared_encoding(file.content)
     decoded = decode_file(file.content, file.name, file.encoding or declared_encoding)
     tokens = tokenize(decoded.text, file.name)
@@ -56,7 +48,7 @@ def extract(file: InputFile) -> Document[HtmlPayload, HtmlSkeleton]:
         token = tokens[step.start]
         for name in translatable_attributes(token):
             segments.append(Segment(line=token.line, source=read_text(raw_value(token.raw, name))))
-            attributes.append(_AttributePlace(step.start, name))
+            attributes.append(AttributePlace(step.start, name))
     runs = []
     for run in find_runs(tokens):
         segments.append(Segment(line=run.line, source=run.fragment))
@@ -64,6 +56,8 @@ def extract(file: InputFile) -> Document[HtmlPayload, HtmlSkeleton]:
 
     skeleton = HtmlSkeleton(
         decoded=decoded,
+        declared_encoding=declared_encoding,
+        line_end=common_line_end(decoded.text),
         is_ascii_only=_is_encoding_uncertain(file, decoded, declared_encoding),
         tokens=tokens,
         attributes=attributes,
@@ -73,7 +67,7 @@ def extract(file: InputFile) -> Document[HtmlPayload, HtmlSkeleton]:
     return Document(file=file, segments=segments, skeleton=skeleton, languages=languages)
 
 
-def render(document: Document[HtmlPayload, HtmlSkeleton]) -> bytes:
+def render(document: HtmlDocument) -> bytes:
     skeleton = document.skeleton
     attribute_segments = document.segments[: len(skeleton.attributes)]
     run_segments = document.segments[len(skeleton.attributes) :]
@@ -88,6 +82,11 @@ def render(document: Document[HtmlPayload, HtmlSkeleton]) -> bytes:
     for run, segment in zip(skeleton.runs, run_segments, strict=True):
         if segment.is_translated:
             page.write_run(run, segment.target)
+    for carried in document.carried_blocks.values():
+        assert isinstance(carried, CarriedHtml)
+        page.write_carried(carried)
+    for run in skeleton.runs:
+        page.keep_option_value(run)
     return skeleton.decoded.encode_alike(page.text(), "xmlcharrefreplace")
 
 
@@ -136,9 +135,8 @@ class _PageWriter:
     def text(self) -> str:
         return "".join(self._texts)
 
-    def write_attribute(self, place: _AttributePlace, translation: Fragment[HtmlPayload]) -> None:
-        value = self._markup_of(translation, is_attribute=True)
-        self._texts[place.token_index] = replace_value(self._texts[place.token_index], place.name, value)
+    def write_attribute(self, place: AttributePlace, translation: Fragment[HtmlPayload]) -> None:
+        self._replace_value(place, self._markup_of(translation, is_attribute=True) or ESCAPED_SPACE)
 
     def replace_language(self, source: str, target: str) -> None:
         """Put the target language in `lang` attributes, or a screen reader would speak in the source language."""
@@ -152,23 +150,41 @@ class _PageWriter:
                     self._texts[step.start] = replace_value(self._texts[step.start], name, value)
 
     def write_run(self, run: range, translation: Fragment[HtmlPayload]) -> None:
-        """Replace a run's tokens, but keep the white space around them."""
-        old_markup = self._text_of(run)
-        new_markup = self._markup_of(translation, is_attribute=False).strip(SPACES)
-        space_before, _, space_after = old_markup.partition(old_markup.strip(SPACES + "\ufeff"))
-        for index in run:
-            self._texts[index] = ""
-        self._texts[run.start] = space_before + new_markup + space_after
-        if run.start > 0:
-            self._keep_option_value(run.start - 1, old_markup)
+        markup = self._markup_of(translation, is_attribute=False).strip(EDGE_SPACES)
+        self._replace_within_spaces(run, markup or ESCAPED_SPACE)
 
-    def _keep_option_value(self, index: int, old_markup: str) -> None:
+    def write_carried(self, carried: CarriedHtml) -> None:
+        if isinstance(carried.place, AttributePlace):
+            self._replace_value(carried.place, carried.text)
+        elif carried.is_preformatted:
+            self._replace(carried.place, carried.text)
+        else:
+            self._replace_within_spaces(carried.place, carried.text)
+
+    def keep_option_value(self, run: range) -> None:
         """Give an <option> with no `value` its old text as its value, or a form would send the translation."""
-        token = self._tokens[index]
-        if token.is_start_of("option") and "value" not in token.attributes:
-            value = " ".join(html.unescape(old_markup).split())
+        index = run.start - 1
+        if index < 0 or not self._tokens[index].is_start_of("option") or "value" in self._tokens[index].attributes:
+            return
+        old_value = _option_value(self._source_of(run))
+        if _option_value(self._text_of(run)) != old_value:
             unclosed_tag = self._texts[index].removesuffix(">")
-            self._texts[index] = f'{unclosed_tag} value="{html.escape(value)}">'
+            self._texts[index] = f'{unclosed_tag} value="{html.escape(old_value)}">'
+
+    def _replace_value(self, place: AttributePlace, value: str) -> None:
+        self._texts[place.token_index] = replace_value(self._texts[place.token_index], place.name, value)
+
+    def _replace_within_spaces(self, indices: range, markup: str) -> None:
+        """Replace some tokens, but keep the white space around them."""
+        source = self._source_of(indices)
+        space_before = source.removesuffix(source.lstrip(EDGE_SPACES))
+        space_after = source.removeprefix(source.rstrip(EDGE_SPACES))
+        self._replace(indices, space_before + markup + space_after)
+
+    def _replace(self, indices: range, markup: str) -> None:
+        for index in indices:
+            self._texts[index] = ""
+        self._texts[indices.start] = markup
 
     def _markup_of(self, fragment: Fragment[HtmlPayload], is_attribute: bool) -> str:
         strings = []
@@ -183,6 +199,13 @@ class _PageWriter:
 
     def _text_of(self, indices: range) -> str:
         return "".join(self._texts[indices.start : indices.stop])
+
+    def _source_of(self, indices: range) -> str:
+        return "".join(token.raw for token in self._tokens[indices.start : indices.stop])
+
+
+def _option_value(markup: str) -> str:
+    return " ".join(html.unescape(markup).split())
 
 
 def _escape(text: str, is_attribute: bool) -> str:

@@ -16,7 +16,7 @@ HtmlPayload = str | range
 
 SPACES = " \t\r\n\f"
 
-_KEPT_ELEMENTS = frozenset("code kbd math pre rp rt samp script style svg textarea tt var xmp".split())  # noqa: SIM905
+KEPT_ELEMENTS = frozenset("code kbd math pre rp rt samp script style svg textarea tt var xmp".split())  # noqa: SIM905
 # Any other element that is kept whole is read as a word.
 _ROLE_OF_KEPT_ELEMENT: dict[str, CodeRole] = {
     "sub": "note",
@@ -33,7 +33,7 @@ _TEMPLATE_TAGS = (
     r"<%.{0,400}?%>",  # <% code %>
     SERVER_CODE,
 )
-_TEMPLATE_TAG = re.compile("|".join(_TEMPLATE_TAGS), re.DOTALL)
+TEMPLATE_TAG = re.compile("|".join(_TEMPLATE_TAGS), re.DOTALL)
 _PRINTING_TAGS = ("{{", "<%=", "<?=", "<?php echo")
 _MAX_NOTE_TOKENS = 20  # A footnote's mark has fewer tokens than this, even with its link and brackets.
 _MAX_MENU_GAP = 8  # The most parts or tokens between two entries of a menu, such as an icon and a bar.
@@ -91,7 +91,7 @@ def find_runs(tokens: list[Token]) -> Iterator[TextRun]:
         else:
             code = _code_for(tokens, step)
             run.fragment.append(code)
-            if code.name == "a":
+            if code.name == "a" and code.role in ("open", "close"):
                 is_in_link = code.role == "open"
     run.stop = len(tokens)
     yield run
@@ -100,7 +100,7 @@ def find_runs(tokens: list[Token]) -> Iterator[TextRun]:
 def read_text(raw: str) -> Fragment[HtmlPayload]:
     """Return text as a browser would show it, with codes for the tags of a template."""
     fragment: Fragment[HtmlPayload] = []
-    for part in insert_codes([raw.removeprefix("\ufeff")], _TEMPLATE_TAG, _template_code):
+    for part in insert_codes([raw.removeprefix("\ufeff")], TEMPLATE_TAG, _template_code):
         if isinstance(part, str):
             part = re.sub(f"[{SPACES}]+", " ", html.unescape(part))
         fragment.append(part)
@@ -112,15 +112,15 @@ def _template_code(match: re.Match[str]) -> Code[HtmlPayload]:
     if tag.startswith(_PRINTING_TAGS):
         return Code("word", tag, text=tag)
     if tag.startswith("{#"):
-        return Code("point", tag)
-    return Code("divider", tag)
+        return Code("point", tag, address=tag)
+    return Code("divider", tag, address=tag)
 
 
 def _starts_kept_element(tokens: list[Token], index: int) -> bool:
     token = tokens[index]
     if token.kind != "start":
         return False
-    if token.opts_out or token.name in _KEPT_ELEMENTS:
+    if token.opts_out or token.name in KEPT_ELEMENTS:
         return True
     # A short subscript or superscript with no letters is a footnote's mark, or part of a formula.
     if token.name in ("sub", "sup") and token.element_stop - index < _MAX_NOTE_TOKENS:
@@ -136,15 +136,15 @@ def _code_for(tokens: list[Token], step: Step) -> Code[HtmlPayload]:
     if step.is_kept:
         role = _role_of_kept_element(tokens, step)
         if role == "point":
-            return Code(role, indices)
-        return Code(role, indices, text=_visible_text(tokens[step.start : step.stop]))
+            return Code(role, indices, name=token.name, address=token.address)
+        return Code(role, indices, text=_visible_text(tokens[step.start : step.stop]), address=token.address)
     if token.name == "br":
         return Code("line end", indices)
     is_empty_element = token.name in VOID_ELEMENTS or token.element_stop == step.stop
     if token.kind == "other" or is_empty_element:
-        return Code("point", indices)
+        return Code("point", indices, name=token.name, address=token.address)
     if token.kind == "start":
-        return Code("open", indices, name=token.name)
+        return Code("open", indices, name=token.name, address=token.address)
     return Code("close", indices, name=token.name)
 
 

@@ -50,11 +50,24 @@ class Token:
         return language_code(self.attributes.get("lang") or self.attributes.get("xml:lang", ""))
 
     @property
-    def opts_out(self) -> bool:
-        """Tell whether the tag says that its element isn't to be translated."""
+    def address(self) -> str:
+        """Return where a link or an image leads, or else what tells the tag from others of its name."""
+        for name in ("href", "src", "id", "class"):
+            if name in self.attributes:
+                return self.attributes[name]
+        return ""
+
+    @property
+    def forbids_translation(self) -> bool:
+        """Tell whether the tag says that its element isn't to be translated into any language."""
         if self.attributes.get("translate", "").lower() == "no":
             return True
-        return "notranslate" in self.attributes.get("class", "").split() or self.is_foreign
+        return "notranslate" in self.attributes.get("class", "").split()
+
+    @property
+    def opts_out(self) -> bool:
+        """Tell whether the tag's element stays untranslated, because it says so or is in another language."""
+        return self.is_foreign or self.forbids_translation
 
     def is_start_of(self, name: str) -> bool:
         return self.kind == "start" and self.name == name

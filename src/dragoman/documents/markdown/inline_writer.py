@@ -5,8 +5,10 @@ from collections.abc import Callable
 from typing import Any
 
 from dragoman.documents.codes import Code, CodeRole, Fragment
+from dragoman.documents.html.document import ESCAPED_SPACE
 from dragoman.documents.markdown.inline_reader import InlineMarkup
 from dragoman.documents.markdown.parser import STANDARD_PARSER
+from dragoman.documents.markdown.prose import ProsePlace
 
 References = dict[str, Any]  # A document's link definitions, as markdown-it keeps them.
 
@@ -30,6 +32,8 @@ _SAFE_LINE_START = re.compile(
     """,
     re.VERBOSE,
 )
+_DROPPED_SPACE = re.compile(r"\A[^\S \n]|[^\S \n]\Z")  # The parser strips even a no-break space from a block.
+_UNESCAPED_BAR = re.compile(r"(?<!\\)(?P<backslashes>(?:\\\\)*)\|")
 _BREAKABLE_SPACE = "\0"  # It stands for a space of the prose, where a line may end. Spaces in markup stay spaces.
 
 
@@ -39,22 +43,33 @@ def escape(text: str) -> str:
     return _SPECIAL_CHARACTER.sub(r"\\\g<0>", one_line)
 
 
-def write_inline(
-    fragment: Fragment[InlineMarkup], references: References, is_paragraph: bool, width: int | None
-) -> str:
-    """Write a fragment as Markdown, in lines of about `width` characters if a width is given."""
+def write_inline(fragment: Fragment[InlineMarkup], references: References, place: ProsePlace) -> str:
+    """Write a fragment as Markdown that is one block in a place. Its lines have no margin yet."""
     text = _write_with_working_emphasis(_move_spaces_out_of_emphasis(fragment), references)
-    if width:
-        text = _wrap(text, width)
-    text = text.replace(_BREAKABLE_SPACE, " ")
-    if is_paragraph and _opens_other_block(text):
-        return f"&#32;{text}"  # An escaped space keeps it a paragraph.
-    return text
+    if place.width:
+        text = _wrap(text, place.width)
+    text = text.replace(_BREAKABLE_SPACE, " ").rstrip(" ")
+    text = _DROPPED_SPACE.sub(lambda match: f"&#{ord(match.group())};", text)
+    if place.kind == "cell":
+        text = _UNESCAPED_BAR.sub(r"\g<backslashes>\\|", text)
+    if place.is_underlined:  # With even an escaped bar, the heading and its dashes would be a table.
+        text = text.replace("\\|", "&#124;")
+    if place.layout.follows_definition and text.startswith(("'", '"', "(")):
+        text = f"\\{text}"
+
+    lines = text.split("\n")
+    for index, line in enumerate(lines):
+        if not line.strip() or (place.layout.begins_line and _opens_other_block(line, is_first=index == 0)):
+            lines[index] = ESCAPED_SPACE + line  # This keeps the line in its block.
+    return "\n".join(lines)
 
 
-def _opens_other_block(text: str) -> bool:
-    """Tell whether a tag, a comment or a code span has moved to the start, where it would begin a block."""
-    return text.startswith(("<", "`")) and STANDARD_PARSER.parse(text)[0].type != "paragraph_open"
+def _opens_other_block(line: str, is_first: bool) -> bool:
+    """Tell whether a tag, a comment or a code span has moved to a line's start, where it would begin a block."""
+    if not line.startswith(("<", "`", "~")):
+        return False
+    sample = line if is_first else f"a\n{line}"
+    return STANDARD_PARSER.parse(sample)[-1].type != "paragraph_close"
 
 
 def _move_spaces_out_of_emphasis(fragment: Fragment[InlineMarkup]) -> Fragment[InlineMarkup]:

@@ -155,6 +155,8 @@ def _make_standard_parser() -> MarkdownIt:
 
 def _make_source_parser() -> MarkdownIt:
     parser = _make_standard_parser()
+    parser.options["store_labels"] = True  # A reference link's token has its label in `meta`.
+    parser.options["inline_definitions"] = True  # A link definition has a token.
     parser.block.ruler.at("reference", _reference_rule)
     parser.inline.ruler.before("newline", "extension", _extension_rule)
     parser.inline.ruler.before("newline", "bare_address", _bare_address_rule)

@@ -22,15 +22,58 @@ class SourceLines:
         self.offsets = list(accumulate(map(len, self.lines), initial=0))
 
 
+class ProseLayout(NamedTuple):
+    """Whatever decides how prose may be typed in a place. Text that is right in one place is right in any like it."""
+
+    margin: str  # The marks of its quotations, and the indent of its lists.
+    begins_line: bool  # Its text could be taken for the start of another block, which can't happen after # or |.
+    follows_definition: bool  # Its text could be taken for the title of the link definition in the line above.
+
+
+_WITHIN_LINE = ProseLayout(margin="", begins_line=False, follows_definition=False)
+
+
 class ProsePlace(NamedTuple):
     """Where some prose is in its file, and how a translation has to be laid out there."""
 
+    kind: str  # It is "paragraph", "heading" or "cell".
+    line: int
     start: int
     end: int
     line_break: str  # What is between two of its lines: the line end, and the margin of its quotation or list.
     width: int | None  # In characters. None if the prose isn't wrapped.
-    is_paragraph: bool  # Its text could be taken for the start of another block, which can't happen after # or |.
-    is_cell: bool
+    layout: ProseLayout
+
+    @property
+    def is_underlined(self) -> bool:
+        return self.kind == "heading" and self.layout.begins_line
+
+    def sample_with(self, text: str) -> str:
+        """Return a small document that has a text in a place like this."""
+        if self.kind == "cell":
+            bar = "" if self.layout.begins_line else "| "
+            return f"| | |\n|-|-|\n{bar}{text} | |"
+        if self.is_underlined:
+            return f"{text}\n---"
+        if self.kind == "heading":
+            return f"# {text}"
+        if self.layout.follows_definition:
+            return f"[\N{OBJECT REPLACEMENT CHARACTER}]: a\n{text}"
+        return text
+
+
+def prose_kind(tag: str) -> str:
+    """Return the kind of the block that has this HTML tag."""
+    if tag in ("th", "td"):
+        return "cell"
+    if tag == "p":
+        return "paragraph"
+    return "heading"
+
+
+def margin_after(prefix: str) -> str:
+    """Return what a further line begins with: the marks of a quotation, and spaces in place of a list's marker."""
+    return re.sub(r"[^\s>]", " ", prefix)
 
 
 def line_range(token: Token) -> range:
@@ -39,17 +82,17 @@ def line_range(token: Token) -> range:
     return range(start, stop)
 
 
-def locate_prose(inline: Token, tag: str, source: SourceLines, previous_end: int) -> ProsePlace | None:
+def locate_prose(
+    inline: Token, kind: str, source: SourceLines, previous_end: int, follows_definition: bool
+) -> ProsePlace | None:
     """Find an inline token's content, or return None if the file doesn't have it just as the parser gives it.
 
-    `tag` is the HTML tag of the enclosing block. `previous_end` is the offset at which the previous prose ends, which
-    may be in the same table row.
+    `previous_end` is the offset at which the previous prose ends, which may be in the same table row.
     """
     first = line_range(inline).start
     contents = [content.strip() for content in inline.content.split("\n")]
     lines = source.lines[first : first + len(contents)]
-    is_cell = tag in ("th", "td")
-    if is_cell:
+    if kind == "cell":
         contents = [contents[0].replace("|", "\\|")]
         search_start = max(0, previous_end - source.offsets[first])
         columns = [lines[0].find(contents[0], search_start)]
@@ -61,21 +104,33 @@ def locate_prose(inline: Token, tag: str, source: SourceLines, previous_end: int
     width = None
     if any(child.type == "softbreak" for child in inline.children or ()):
         width = max(MIN_WIDTH, *map(len, contents))
-    follows_hashes = tag != "p" and "#" in lines[0][: columns[0]]
+    layout = _layout(kind, lines[0][: columns[0]], follows_definition)
+    margin = layout.margin
+    if len(lines) > 1:
+        margin = lines[1][: columns[1]]
     last = first + len(lines) - 1
     return ProsePlace(
+        kind=kind,
+        line=first + 1,
         start=source.offsets[first] + columns[0],
         end=source.offsets[last] + columns[-1] + len(contents[-1]),
-        line_break=_line_break(lines, columns),
+        line_break=_line_end(source, first) + margin,
         width=width,
-        is_paragraph=not is_cell and not follows_hashes,
-        is_cell=is_cell,
+        layout=layout,
     )
 
 
-def _line_break(lines: list[str], columns: list[int]) -> str:
-    line_end = lines[0].removeprefix(lines[0].rstrip("\r\n")) or "\n"
-    if len(lines) > 1:
-        return line_end + lines[1][: columns[1]]
-    # A further line keeps the marks of a quotation, and has spaces in place of a list's marker.
-    return line_end + re.sub(r"[^\s>]", " ", lines[0][: columns[0]])
+def _layout(kind: str, prefix: str, follows_definition: bool) -> ProseLayout:
+    """Return the layout of prose that has `prefix` before it in its first line."""
+    if kind != "paragraph" and ("#" in prefix or "|" in prefix):
+        return _WITHIN_LINE
+    return ProseLayout(margin_after(prefix), begins_line=True, follows_definition=follows_definition)
+
+
+def _line_end(source: SourceLines, index: int) -> str:
+    """Return what ends a line. The file's last line may have no line end, and then counts as the line before it."""
+    for line in (source.lines[index], source.lines[index - 1]):
+        line_end = line.removeprefix(line.rstrip("\r\n"))
+        if line_end:
+            return line_end
+    return "\n"

@@ -1,0 +1,168 @@
+"""List a Markdown file's blocks, and carry a block from an earlier translation into a new one."""
+
+import re
+from collections import ChainMap
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from dragoman.documents.codes import Code
+from dragoman.documents.document import Block
+from dragoman.documents.html import blocks as html_blocks
+from dragoman.documents.html.normal_form import normal_code, with_line_ends
+from dragoman.documents.markdown.copied import CopiedLines, carry_copied, copied_content
+from dragoman.documents.markdown.embedded_html import EmbeddedHtml
+from dragoman.documents.markdown.inline_reader import read_inline
+from dragoman.documents.markdown.inline_writer import References, write_inline
+from dragoman.documents.markdown.normal_form import normal_fragment
+from dragoman.documents.markdown.parser import SOURCE_PARSER
+from dragoman.documents.markdown.prose import ProsePlace
+from dragoman.documents.markdown.skeleton import (
+    MarkdownDocument,
+    MarkdownPayload,
+    MarkdownSkeleton,
+    Part,
+    Prose,
+    parts_with_segments,
+)
+from dragoman.documents.segments import Segment
+
+_BLANK_LINE = re.compile(r"\n[ \t]*\r?\n")
+_WRAP = re.compile(r"[ \t]*\r?\n[ \t]*")
+
+
+class Carried(NamedTuple):
+    """What is to be written in the place of a part, or of one block of embedded HTML."""
+
+    part_index: int
+    text: str | html_blocks.CarriedHtml
+
+
+class _Original(NamedTuple):
+    skeleton: MarkdownSkeleton
+    part_index: int
+    html_block: Block | None = None
+
+    @property
+    def part(self) -> Part:
+        return self.skeleton.parts[self.part_index]
+
+
+def blocks(document: MarkdownDocument) -> list[Block]:
+    file_blocks = []
+    for index, (part, segments) in enumerate(parts_with_segments(document)):
+        original = _Original(document.skeleton, index)
+        if isinstance(part, Prose):
+            file_blocks.append(_prose_block(part, segments, original))
+        elif isinstance(part, EmbeddedHtml):
+            file_blocks += _html_blocks(part, segments, original)
+        else:
+            typed = document.skeleton.decoded.text[part.start : part.end]
+            file_blocks.append(Block(part.line, part.kind, copied_content(part), typed, (), original))
+    return file_blocks
+
+
+def carry_over(document: MarkdownDocument, block: Block, translation: Block) -> Carried | None:
+    if block.kind != translation.kind:
+        return None
+    target = block.original
+    origin = translation.original
+    assert isinstance(target, _Original)
+    assert isinstance(origin, _Original)
+
+    text: str | html_blocks.CarriedHtml | None = None
+    if isinstance(target.part, Prose) and isinstance(origin.part, Prose):
+        if not _loses_definition(origin.part, origin.skeleton, document.skeleton):
+            text = _carry_prose(target.part.place, origin.part, translation.typed, document.skeleton)
+    elif isinstance(target.part, CopiedLines) and isinstance(origin.part, CopiedLines):
+        text = carry_copied(target.part, origin.part, translation.typed, document.skeleton.line_end)
+    elif isinstance(target.part, EmbeddedHtml):
+        text = _carry_html(target, origin)
+    if text is None:
+        return None
+    return Carried(target.part_index, text)
+
+
+def _prose_block(prose: Prose, segments: list[Segment[MarkdownPayload]], original: _Original) -> Block:
+    place = prose.place
+    typed = original.skeleton.decoded.text[place.start : place.end]
+    if prose.is_program:
+        return Block(place.line, place.kind, normal_code(prose.text), typed, (), original)
+    # The descriptions are in the order of their images' addresses, which a translation doesn't change.
+    order = sorted(range(len(prose.images)), key=lambda index: prose.images[index].address)
+    segment_ids = (*(segments[index].id for index in order), segments[-1].id)
+    return Block(place.line, place.kind, normal_fragment(prose.fragment), typed, segment_ids, original)
+
+
+def _html_blocks(part: EmbeddedHtml, segments: list[Segment[MarkdownPayload]], original: _Original) -> Iterator[Block]:
+    for block in html_blocks.blocks(replace(part.document, segments=segments)):
+        yield block._replace(
+            line=part.lines_before + block.line,
+            kind=f"html {block.kind}",  # Markdown means nothing there, so its blocks are of other kinds.
+            original=original._replace(html_block=block),
+        )
+
+
+def _loses_definition(prose: Prose, origin: MarkdownSkeleton, target: MarkdownSkeleton) -> bool:
+    """Tell whether prose has a reference link or a footnote's mark that its own file defines, and the other doesn't."""
+    for code in prose.fragment:
+        if not isinstance(code, Code):
+            continue
+        markup = code.payload
+        if markup.label and markup.label not in target.references:
+            return True
+        if markup.text in origin.footnotes and markup.text not in target.footnotes:
+            return True
+    return False
+
+
+def _carry_prose(place: ProsePlace, prose: Prose, typed: str, skeleton: MarkdownSkeleton) -> str | None:
+    """Return the spelling of some prose that is nearest to how it was typed, and means the same in a new place."""
+    if place.layout == prose.place.layout:
+        return with_line_ends(typed, skeleton.line_end)
+    content = normal_fragment(prose.fragment)
+    for text in _spellings(prose, typed, place, skeleton.references):
+        if _content_in_place(text, place, skeleton.references) == content:
+            return text.replace("\n", place.line_break)
+    return None
+
+
+def _spellings(prose: Prose, typed: str, place: ProsePlace, references: References) -> Iterator[str]:
+    """Yield some prose without its margin: as it was typed, then on one line, and then escaped for its new place."""
+    if place.kind == "cell":
+        yield typed
+    else:
+        yield prose.text
+        yield _WRAP.sub(" ", prose.text)
+    yield write_inline(prose.fragment, references, place._replace(width=None))
+
+
+def _content_in_place(text: str, place: ProsePlace, references: References) -> str | None:
+    """Parse a text in a sample of a place. Return its content, or None if it isn't one block of the place's kind."""
+    tokens = SOURCE_PARSER.parse(place.sample_with(text), {"references": ChainMap({}, references)})
+    inlines = [token for token in tokens if token.type == "inline" and token.content]
+    expected_tokens = SOURCE_PARSER.parse(place.sample_with("a"))
+    if not inlines or [token.type for token in tokens] != [token.type for token in expected_tokens]:
+        return None
+    return normal_fragment(read_inline(inlines[0]).fragment)
+
+
+def _carry_html(target: _Original, origin: _Original) -> html_blocks.CarriedHtml | None:
+    assert isinstance(target.part, EmbeddedHtml)
+    assert isinstance(origin.part, EmbeddedHtml)
+    assert target.html_block
+    assert origin.html_block
+    carried = html_blocks.carry_over(target.part.document, target.html_block, origin.html_block)
+    if not carried:
+        return None
+    text = carried.text
+    margin = target.part.margin
+    if _BLANK_LINE.search(text) and target.part.ends_at_blank_line:
+        return None
+    if ">" in margin and "\n" in text:  # HTML can't be read with the marks of a quotation running through it.
+        if carried.is_preformatted:
+            return None
+        text = _WRAP.sub(" ", text)
+    elif margin != origin.part.margin:
+        text = re.sub(rf"\n[ \t]{{0,{len(origin.part.margin)}}}", "\n" + margin, text)
+    return carried._replace(text=with_line_ends(text, target.skeleton.line_end))

@@ -1,0 +1,53 @@
+"""What is kept of a Markdown file beside its segments: the parts that have text, in the file's order."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from dragoman.documents.codes import Fragment
+from dragoman.documents.document import Document
+from dragoman.documents.markdown.copied import CopiedLines
+from dragoman.documents.markdown.embedded_html import EmbeddedHtml
+from dragoman.documents.markdown.inline_reader import Image, InlineMarkup
+from dragoman.documents.markdown.inline_writer import References
+from dragoman.documents.markdown.prose import ProsePlace
+from dragoman.documents.segments import Segment
+from dragoman.text.encodings import DecodedText
+
+MarkdownPayload = Any  # It is an `InlineMarkup` in prose, and an `HtmlPayload` in a block of HTML.
+
+
+class Prose(NamedTuple):
+    """A paragraph, a heading or a table's cell. Its segments are its images' descriptions, and then its own text."""
+
+    place: ProsePlace
+    text: str  # Without the margin of its quotation or list.
+    fragment: Fragment[InlineMarkup]
+    images: list[Image]
+    is_program: bool  # It is in a highlight tag, and has no segments.
+
+    @property
+    def segment_count(self) -> int:
+        if self.is_program:
+            return 0
+        return len(self.images) + 1
+
+
+Part = Prose | EmbeddedHtml | CopiedLines
+
+
+class MarkdownSkeleton(NamedTuple):
+    decoded: DecodedText
+    line_end: str | None  # None unless all lines end alike.
+    parts: list[Part]
+    references: References
+    footnotes: set[str]  # The marks that have a note, such as `[^1]`.
+
+
+MarkdownDocument = Document[MarkdownPayload, MarkdownSkeleton]
+
+
+def parts_with_segments(document: MarkdownDocument) -> Iterator[tuple[Part, list[Segment[MarkdownPayload]]]]:
+    first_segment = 0
+    for part in document.skeleton.parts:
+        yield part, document.segments[first_segment : first_segment + part.segment_count]
+        first_segment += part.segment_count
