@@ -34,6 +34,7 @@ class WarningKind(StrEnum):
     MATCH_CONTEXT = "The approved translation is from another context."
     MATCH_RIVALS = "The memory has more than one translation of this text, and the newest was taken."
     MATCH_PART = "The translation was cut out of a longer approved one."
+    MATCH_UNSURE = "The memory's pair has a low score, so it may be misaligned. If it is right, clear its score."
     MATCH_TAGS = "The approved translation lacks the text's tags, or they can't be told apart. Check their places."
     MATCH_SPANS = "The approved translation and its source differ in these placeholders or other spans: {words}."
     MATCH_TERMS = "The approved translation doesn't use the glossary's {words}."

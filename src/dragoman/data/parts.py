@@ -9,7 +9,7 @@ from pathlib import Path
 from stat import S_ISREG
 from typing import Literal, cast
 
-from dragoman.formats.pairs import Entry, OtherLanguagesError, Pair, Reading, Warn
+from dragoman.formats.pairs import Entry, OtherLanguagesError, Pair, Reading, UnsurePair, Warn
 
 log = logging.getLogger(__name__)
 
@@ -79,7 +79,7 @@ class Part:
             if isinstance(record, Entry):
                 yield record
             else:
-                yield Entry(record.source.strip(), record.target.strip())
+                yield Entry(record.source.strip(), record.target.strip(), is_unsure=isinstance(record, UnsurePair))
         self._warn_of_skipped(contents, warn)
 
     def _usable_records(self, contents: Contents, warn: Warn) -> Iterator[Pair | Entry]:

@@ -10,7 +10,8 @@ from itertools import chain, islice, pairwise
 from dragoman.errors import DragomanError
 from dragoman.formats.header_rows import blank_language_columns, find_header, names_languages
 from dragoman.formats.headings import languages_in_name, share_in_script
-from dragoman.formats.pairs import OtherLanguagesError, Pair, Reason, Sides
+from dragoman.formats.pairs import OtherLanguagesError, Pair, Reason, Sides, UnsurePair
+from dragoman.formats.scores import find_score_column, is_low_score
 from dragoman.formats.table_rows import SAMPLE_ROWS, ColumnPair, TableRow, quote_cell
 from dragoman.text.languages import base_language
 from dragoman.text.words import has_letters
@@ -36,6 +37,7 @@ class Table:
     header_row: int = 0  # The header's number, or 0 if there is none.
     headings: Sequence[str] = ()
     names_languages: bool = False
+    score_column: int | None = None
 
     def record(self, row: TableRow) -> Pair | Reason:
         """Return a row's pair, or the reason why it gives none."""
@@ -44,7 +46,10 @@ class Table:
         if self.width and row.width > self.width:
             return "extra_cells"
         assert self.columns
-        return Pair(row.cell(self.columns.source), row.cell(self.columns.target))
+        pair = Pair(row.cell(self.columns.source), row.cell(self.columns.target))
+        if self.score_column is not None and is_low_score(row.cell(self.score_column)):
+            return UnsurePair(*pair)
+        return pair
 
 
 def find_columns(rows: Iterator[TableRow], sides: Sides, *, name: str, label: str, separator: str = "") -> Table:
@@ -215,6 +220,7 @@ class _ColumnFinder:
             header_row=header.number,
             headings=header.cells,
             names_languages=self._names_languages(position),
+            score_column=find_score_column(header.cells),
         )
 
 

@@ -12,7 +12,8 @@ from dragoman.errors import DragomanError
 from dragoman.formats.columns import find_columns
 from dragoman.formats.header_rows import named_columns
 from dragoman.formats.headings import language_named
-from dragoman.formats.pairs import OtherLanguagesError, Pair, Reading, Record, Sides
+from dragoman.formats.pairs import OtherLanguagesError, Pair, Reading, Record, Sides, UnsurePair
+from dragoman.formats.scores import is_low_score
 from dragoman.formats.table_rows import SAMPLE_ROWS, TableRow
 from dragoman.text.lines import bare_name, file_blocks
 
@@ -109,7 +110,10 @@ class _ObjectReader:
         keys = self._keys_among(tuple(fields))
         if not keys:
             return "untranslated"
-        return Pair(line.as_text(fields[keys.source]), line.as_text(fields[keys.target]))
+        pair = Pair(line.as_text(fields[keys.source]), line.as_text(fields[keys.target]))
+        if is_low_score(str(fields.get("score"))):
+            return UnsurePair(*pair)
+        return pair
 
     def _choose_keys(self, keys: tuple[str, ...]) -> _Keys | None:
         # A key such as source_lang names a side too, but holds its language.

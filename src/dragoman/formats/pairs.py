@@ -39,6 +39,10 @@ class Pair(NamedTuple):
         return self
 
 
+class UnsurePair(Pair):
+    """A pair with a low score from the aligner, so that its sides may not belong together."""
+
+
 class Entry(NamedTuple):
     """An entry is a pair as a translation memory needs it: to the letter, with its tags and its context."""
 
@@ -46,12 +50,13 @@ class Entry(NamedTuple):
     target: str
     context: str = ""  # Such as gettext's msgctxt.
     changed_at: str = ""  # The date and time, as digits from the year down.
-    # Only the rows of a review file have the remaining fields.
+    # Only the rows of a review file have the next three fields.
     place: str = ""  # The review place: the id by which a review file finds the sentence in its document.
     # Empty if the row is approved. Otherwise, the origin and confidence of its unapproved translation, as a
     # `review.keys.Draft` string.
     draft: str = ""
     shown_checksum: str = ""  # The checksum of the translation that the row first had.
+    is_unsure: bool = False  # It has a low score from the aligner, and nobody has confirmed it.
 
 
 Reason = Literal["untranslated", "fuzzy", "unreviewed", "obsolete", "other_language", "extra_cells", "above_header"]

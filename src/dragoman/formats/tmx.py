@@ -11,6 +11,7 @@ from dragoman.formats.coded_pairs import coded_pair
 from dragoman.formats.inline_codes import plain_text
 from dragoman.formats.pairs import Entry, OtherLanguagesError, Pair, Reading, Record, Sides
 from dragoman.formats.safe_xml import XML_LANG, Element, stream
+from dragoman.formats.scores import SCORE_PROPERTY, is_low_score
 from dragoman.text.languages import find_side_indexes, language_code
 
 _MACHINE_AUTHOR = "MT!"  # Translators' tools sign a machine's translation so.
@@ -54,8 +55,15 @@ def _make_record(unit: Element, source_variant: Element, target_variant: Element
     elements = (unit, source_variant, target_variant)
     if any(_last_author(element) == _MACHINE_AUTHOR for element in elements):
         return "unreviewed"
+    # A translator's tool names the person who changes or confirms a unit.
+    is_unsure = _has_low_score(unit) and not any(element.get("changeid") for element in elements)
     coded = coded_pair(source, target)
-    return Entry(coded.source, coded.target, changed_at=max(map(_last_change, elements)))
+    return Entry(coded.source, coded.target, changed_at=max(map(_last_change, elements)), is_unsure=is_unsure)
+
+
+def _has_low_score(unit: Element) -> bool:
+    scores = [prop.text or "" for prop in unit.findall("{*}prop") if prop.get("type") == SCORE_PROPERTY]
+    return any(map(is_low_score, scores))
 
 
 def _last_author(element: Element) -> str | None:

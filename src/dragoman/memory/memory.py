@@ -96,6 +96,7 @@ class ExactMatch:
     has_other_context: bool
     has_rivals: bool  # Its memory has other translations for the text too.
     is_part: bool  # It was cut out of a longer entry.
+    is_unsure: bool  # The aligner wasn't sure of its pair.
     draft: Draft | None  # For a row of a review file that nobody approved.
     shown: str  # For a row found by its review place: the checksum of the translation that the reviewer was shown.
 
@@ -183,6 +184,7 @@ class Memory:
             has_other_context=not best.likeness.has_same_context and not has_review_place,
             has_rivals=best.rank.is_equal and any(map(best.is_rival_of, entries)),
             is_part=best.stored.is_part,
+            is_unsure=entry.is_unsure,
             draft=Draft.parse(entry.draft) if is_draft else None,
             shown=entry.shown_checksum if has_review_place else "",
         )

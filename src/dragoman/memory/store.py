@@ -29,16 +29,16 @@ _SCHEMA = """
     CREATE TABLE entries (
         id INTEGER PRIMARY KEY, identity INTEGER UNIQUE, source_key INTEGER, text_key INTEGER, template_key INTEGER,
         is_part INTEGER, changed TEXT, source TEXT, target TEXT, context TEXT, place TEXT, draft TEXT,
-        shown TEXT, file TEXT
+        shown TEXT, is_unsure INTEGER, file TEXT
     );
     CREATE INDEX by_text ON entries (text_key, place);
     CREATE INDEX by_template ON entries (template_key, changed) WHERE place = '';
     CREATE TABLE near (id INTEGER PRIMARY KEY, words_key INTEGER UNIQUE, words TEXT);
 """
-_ENTRY_COLUMNS = "source, target, context, changed, place, draft, shown"  # In the order of `Entry`'s fields.
+_ENTRY_COLUMNS = "source, target, context, changed, place, draft, shown, is_unsure"  # As in `Entry`.
 _INSERT_ENTRY = f"""
     REPLACE INTO entries (id, identity, source_key, text_key, template_key, is_part, file, {_ENTRY_COLUMNS})
-    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 """
 # A row replaces an existing row with the same words, unless the existing row is newer.
 _INSERT_NEAR = """
@@ -105,9 +105,9 @@ class Store:
                 if is_from_review_file:
                     self._insert(entry, file)
                 if is_approved:
-                    for pair in sentence_pairs(entry.source, entry.target, languages):
-                        sentence = Entry(pair.source, pair.target, context=entry.context, changed_at=entry.changed_at)
-                        self._insert(sentence, file, is_part=True)
+                    may_be_reordered = supersede and "\n" in entry.source  # It is a correction of several lines.
+                    if not may_be_reordered:
+                        self._insert_sentences(entry, file, languages)
                     self._insert(entry._replace(place=""), file)
 
     def with_text(self, keys: Keys, source: str, context: str, place: str) -> list[StoredEntry]:
@@ -162,6 +162,11 @@ class Store:
         values = (keys_of(source).text, _source_key(source))
         for table in ("near", "entries"):
             self._database.execute(f"DELETE FROM {table} WHERE id IN ({ids_query})", values)
+
+    def _insert_sentences(self, entry: Entry, file: str, languages: Languages) -> None:
+        for pair in sentence_pairs(entry.source, entry.target, languages):
+            sentence = Entry(pair.source, pair.target, entry.context, entry.changed_at, is_unsure=entry.is_unsure)
+            self._insert(sentence, file, is_part=True)
 
     def _insert(self, entry: Entry, file: str, is_part: bool = False) -> None:
         """Add a row. It replaces an existing row with the same identity, unless the existing row is newer."""

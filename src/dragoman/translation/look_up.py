@@ -142,6 +142,8 @@ def _doubts_about(
         warnings.append(TranslationWarning(WarningKind.MATCH_RIVALS))
     if match.is_part:
         warnings.append(TranslationWarning(WarningKind.MATCH_PART))
+    if match.is_unsure:
+        warnings.append(TranslationWarning(WarningKind.MATCH_UNSURE))
     if not (translation.has_markup and translation.is_sure):
         warnings.append(TranslationWarning(WarningKind.MATCH_TAGS))
     return tuple(warnings)

@@ -12,10 +12,11 @@ from pathlib import Path
 from typing import NamedTuple, Unpack
 
 from dragoman.data.sentence_alignment.aligner import TextPair, align_sentences, are_translations
-from dragoman.data.sentence_alignment.sentences import SURE, Bead, DocumentSentence
+from dragoman.data.sentence_alignment.sentences import Bead, DocumentSentence
 from dragoman.data.sentence_alignment.writing import AlignedPair, writer_for
 from dragoman.documents.reading import Passage, read_passages
 from dragoman.errors import DragomanError
+from dragoman.formats.scores import TRUSTED_SCORE, is_low
 from dragoman.interop.locate import model_folder
 from dragoman.options import AlignmentOptions, with_defaults
 from dragoman.runtime.files import PathLike, user_path
@@ -264,11 +265,11 @@ def _make_pair(bead: Bead, documents: _DocumentPair, names_files: bool) -> Align
 
 def _log_counts(pairs: Sequence[AlignedPair], languages: Languages) -> None:
     complete = [pair for pair in pairs if pair.source and pair.target]
-    unsure = [pair for pair in complete if pair.score < SURE]
+    unsure = [pair for pair in complete if is_low(pair.score)]
     lone_sources = [pair for pair in pairs if not pair.target]
     lone_targets = [pair for pair in pairs if not pair.source]
     source, target = languages
     log.info(
-        f"Pairs: {len(complete):,}, of which {len(unsure):,} score under {SURE}. Sentences "
+        f"Pairs: {len(complete):,}, of which {len(unsure):,} score under {TRUSTED_SCORE}. Sentences "
         f"with no partner: {len(lone_sources):,} in {source} and {len(lone_targets):,} in {target}."
     )

@@ -9,6 +9,7 @@ from xml.sax.saxutils import escape
 
 from dragoman.errors import DragomanError
 from dragoman.formats.safe_xml import NOT_XML
+from dragoman.formats.scores import SCORE_HEADING, SCORE_PROPERTY
 from dragoman.formats.tab_separated import as_cell
 from dragoman.text.languages import spell_tag
 from dragoman.text.lines import format_suffix
@@ -40,7 +41,7 @@ def writer_for(path: Path) -> Callable[[BinaryIO, Sequence[AlignedPair], tuple[s
 
 def _write_tsv(file: BinaryIO, pairs: Sequence[AlignedPair], languages: tuple[str, str]) -> None:
     source_tag, target_tag = map(spell_tag, languages)
-    file.write(f"{source_tag}\t{target_tag}\tScore\n".encode())
+    file.write(f"{source_tag}\t{target_tag}\t{SCORE_HEADING}\n".encode())
     for pair in pairs:
         file.write(f"{as_cell(pair.source)}\t{as_cell(pair.target)}\t{pair.score:.2f}\n".encode())
 
@@ -59,7 +60,7 @@ def _write_tmx(file: BinaryIO, pairs: Sequence[AlignedPair], languages: tuple[st
             continue
         unit = (
             "<tu>\n"
-            f'  <prop type="x-score">{pair.score:.2f}</prop>\n'
+            f'  <prop type="{SCORE_PROPERTY}">{pair.score:.2f}</prop>\n'
             f"  {_tmx_variant(source_tag, pair.source)}\n"
             f"  {_tmx_variant(target_tag, pair.target)}\n"
             "</tu>\n"
