@@ -9,6 +9,7 @@ from dragoman.data.locate import locate
 from dragoman.memory.corrections import Corrections
 from dragoman.memory.memory import Memory
 from dragoman.server.registry import read_registry
+from dragoman.text.lines import tidy
 from tests.server.servers import EN_DE, relabelled, serving
 from tests.toys import FORMAT_1
 
@@ -105,11 +106,11 @@ def test_the_file_is_a_plain_corpus_that_keeps_any_text_and_each_direction_apart
     corrections.add(("en", "de"), "He opened\nthe door.", "Er hat die Tür\ngeöffnet.")
     corrections.add(("de", "en"), "Tipfeler", "One")
     memories = opened(path, *directions)[1]
-    pairs = [*((f"Say {text}", text) for text in texts), ("One", "Eins"), ("Two three", "Zwei drei")]
+    pairs = [*((f"Say {text}", text) for text in texts), ("One\n\nTwo three", "Eins\nZwei drei")]
     pairs.append(("He opened the door.", "Er hat die Tür geöffnet."))
     assert [(source, memories["en", "de"].exact(source).translation.text) for source, _ in pairs] == pairs
-    assert (memories["en", "pt-br"].exact("One"), memories["de", "en"].exact("Eins")) == (None, None)
-    assert locate(path, "en", "de")[0].read()[:-1] == pairs
+    assert (memories["en", "pt-br"].exact("Say de"), memories["de", "en"].exact("de")) == (None, None)
+    assert locate(path, "en", "de")[0].read()[:-1] == [(tidy(source), tidy(target)) for source, target in pairs]
     assert not any(
         cell.lstrip('"').startswith("=") for line in path.read_text().split("\n") for cell in line.split("\t")
     )

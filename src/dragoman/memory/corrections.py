@@ -1,22 +1,50 @@
-"""The file in which a server keeps people's corrections: a TSV with a column for each language."""
+"""The file in which a server keeps people's corrections: a table with a column for each language."""
 
+import codecs
+import logging
 import os
+import re
 import threading
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
 from dragoman.errors import DragomanError
-from dragoman.formats import delimited
-from dragoman.formats.columns import Table
+from dragoman.formats.columns import Table, find_columns
 from dragoman.formats.pairs import Pair, Sides
-from dragoman.formats.tab_separated import as_cell
+from dragoman.formats.sheets import Dialect, Sheet, parse_sheet
+from dragoman.formats.table_rows import TableRow
 from dragoman.memory.memory import Memory, check_correction
-from dragoman.text.languages import Languages, spell_tag
-from dragoman.text.lines import tidy
+from dragoman.runtime.files import write_atomically
+from dragoman.text.encodings import decode_file
+from dragoman.text.languages import Languages, language_code, spell_tag
+from dragoman.text.lines import bare_name, tidy
+
+log = logging.getLogger(__name__)
 
 # This column records each row's direction. A correction's source may be anything that was typed, so it mustn't be
 # used as an approved translation in the opposite direction.
 DIRECTION_HEADING = "Direction"
+
+_REMEDY = "Add their columns to its header, or give --corrections another name."
+_UTF8_ROWS = re.compile(rb"\n[^\0]*\t[^\0]*\n")
+
+
+class _Stamp(NamedTuple):
+    """A stamp changes when a file does."""
+
+    inode: int
+    size: int
+    modified: int
+
+
+class _Layout(NamedTuple):
+    """How the file is written, so that new rows can be written alike."""
+
+    encoding: str
+    dialect: Dialect
+    tables: dict[Languages, Table]  # Each says where a direction's sides go.
 
 
 class Corrections:
@@ -29,15 +57,15 @@ class Corrections:
         self.path = path
         self._memories = memories
         self._lock = threading.Lock()
-        language_codes = dict.fromkeys(code for direction in memories for code in direction)
-        self._header = "\t".join([*map(spell_tag, language_codes), DIRECTION_HEADING]) + "\n"
         try:
-            self._append("")  # This creates a missing file with its header, or tests that the file is writable.
+            _mend_mixed_encodings(path)
+            with _open_for_appending(path) as file:
+                self._layout = self._read_layout(file)
+                self._stamp = _stamp_of(file)
         except OSError as error:
             raise DragomanError(f"Can't write {path}: {error.strerror}. Give --corrections another name.") from error
-        self._tables: dict[Languages, Table] = {}  # The file's layout, which says where each direction's sides go.
-        for direction in memories:
-            self._tables[direction] = self._read_into_memory(direction)
+        for direction, table in self._layout.tables.items():
+            self._remember_rows(direction, table)
 
     @property
     def size(self) -> int:
@@ -49,90 +77,145 @@ class Corrections:
     def add(self, direction: Languages, source: str, target: str) -> None:
         """Keep a correction. A failed write raises OSError."""
         check_correction(source, target)
-        pairs = _split_correction(source, target)
-        with self._lock:
-            self._append("".join(self._format_row(direction, pair) for pair in pairs))
-            for pair in pairs:
-                self._memories[direction].remember(pair.source, pair.target)
+        pair = _tidy_correction(source, target)
+        with self._lock, _open_for_appending(self.path) as file:
+            if _stamp_of(file) != self._stamp:  # Someone has saved the file, perhaps in another form.
+                self._layout = self._read_layout(file)
+            cells = _make_cells(pair, direction, self._layout.tables[direction])
+            _append_row(file, cells, self._layout.dialect, self._layout.encoding)
+            self._stamp = _stamp_of(file)
+            self._memories[direction].remember(pair.source, pair.target)
 
-    def _read_into_memory(self, direction: Languages) -> Table:
-        """Read the file's corrections for one direction into its memory, and return the file's layout."""
-        source, target = direction
-        sides = Sides(source, target, remedy="Add their columns to its header, or give --corrections another name.")
-        table = next(delimited.tables(self.path, sides))
-        if not (table.columns and table.layout.startswith("text with tabs")):
+    def _read_layout(self, file: BinaryIO) -> _Layout:
+        """Read the whole file, and give it a header if it has no rows."""
+        file.seek(0)
+        decoded = decode_file(file.read(), str(self.path))
+        sheet = parse_sheet(decoded.text, str(self.path))
+        if not sheet.rows:
+            codes = dict.fromkeys(code for direction in self._memories for code in direction)
+            header = TableRow(1, [*map(spell_tag, codes), DIRECTION_HEADING])
+            _append_row(file, header.cells, sheet.dialect, decoded.encoding)
+            sheet.rows.append(header)
+        tables = {direction: self._find_table(sheet, direction) for direction in self._memories}
+        return _Layout(decoded.encoding, sheet.dialect, tables)
+
+    def _find_table(self, sheet: Sheet, direction: Languages) -> Table:
+        sides = Sides(*direction, remedy=_REMEDY)
+        separator = sheet.dialect.separator
+        table = find_columns(
+            iter(sheet.rows), sides, name=str(self.path), label=bare_name(self.path), separator=separator
+        )
+        if separator != "\t" and not table.header_row:
             raise DragomanError(f"{self.path} has no tabs between its sides. Give --corrections another name.")
         if len(self._memories) > 1 and not table.names_languages:
             raise DragomanError(f"There are several directions, so {self.path} needs a header with their languages.")
+        return table
 
-        reversed_cell = (DIRECTION_HEADING, _direction_label((target, source)))
+    def _remember_rows(self, direction: Languages, table: Table) -> None:
+        """Add the file's corrections for one direction to its memory."""
+        direction_column = _find_direction_column(table)
         for row in table.rows:
             record = table.record(row)
             if isinstance(record, str):  # A string is the reason why the row can't be used.
-                sides.warn(f"Row {row.number} of {self.path} is left out: {record.replace('_', ' ')}.")
-            elif isinstance(record, Pair) and record.source.strip() and record.target.strip():
-                is_reversed = reversed_cell in zip(table.headings, row.cells, strict=False)
+                log.warning(f"Row {row.number} of {self.path} is left out: {record.replace('_', ' ')}.")
+            elif len(row.cells) == 1 and row.number > table.header_row:
+                log.warning(f"Row {row.number} of {self.path} is left out: it has only one cell.")
+            elif record.source.strip() and record.target.strip():
+                is_reversed = direction_column is not None and _is_reversed(row.cell(direction_column), direction)
                 if not is_reversed:
                     self._memories[direction].remember(record.source, record.target)
-        return table
-
-    def _format_row(self, direction: Languages, pair: Pair) -> str:
-        """Return a line of the file, with each side in its language's column."""
-        table = self._tables[direction]
-        assert table.columns
-        source_column, target_column = table.columns
-        cells: dict[int, str] = {}
-        for column, heading in enumerate(table.headings):
-            if heading == DIRECTION_HEADING:
-                cells[column] = _direction_label(direction)
-        cells[source_column] = as_cell(pair.source)
-        cells[target_column] = as_cell(pair.target)
-        return "\t".join(cells.get(column, "") for column in range(max(cells) + 1)) + "\n"
-
-    def _append(self, rows: str) -> None:
-        """Append all the rows, or none. The file is opened each time, as an editor may have replaced it."""
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        with open(self.path, "a+b", buffering=0, opener=_open_private) as file:
-            size = file.seek(0, os.SEEK_END)
-            if size == 0:
-                rows = self._header + rows
-            elif rows:
-                file.seek(size - 1)
-                if file.read(1) != b"\n":
-                    rows = "\n" + rows
-            try:
-                unwritten = rows.encode()
-                while unwritten:
-                    byte_count = file.write(unwritten)
-                    unwritten = unwritten[byte_count:]
-                os.fsync(file.fileno())
-            except OSError:
-                file.truncate(size)
-                raise
 
 
-def _split_correction(source: str, target: str) -> list[Pair]:
-    """Split a correction into a pair for each line, or else return it whole as one pair.
+def _tidy_correction(source: str, target: str) -> Pair:
+    """Return a correction as one pair, since nothing tells which of its lines translate each other.
 
-    It is split only if both sides have the same number of lines, and no sentence seems to run over a line end.
+    It keeps its line ends, unless the source has none or a sentence seems to run over one.
     """
     source_lines = _tidy_lines(source)
     target_lines = _tidy_lines(target)
-    is_wrapped = any(line[0].islower() for line in source_lines[1:] + target_lines[1:])
-    if is_wrapped or len(source_lines) != len(target_lines):
-        return [Pair(tidy(source), tidy(target))]
-    return list(map(Pair, source_lines, target_lines))
+    is_wrapped = any(line[:1].islower() for line in source_lines[1:])
+    if is_wrapped or len(source_lines) == 1:
+        return Pair(tidy(source), tidy(target))
+    return Pair("\n".join(source_lines), "\n".join(target_lines))
 
 
 def _tidy_lines(text: str) -> list[str]:
-    lines = map(tidy, text.split("\n"))
-    return [line for line in lines if line]
+    return [tidy(line) for line in text.strip().split("\n")]
 
 
-def _direction_label(direction: Languages) -> str:
-    return " > ".join(map(spell_tag, direction))
+def _make_cells(pair: Pair, direction: Languages, table: Table) -> list[str]:
+    """Return a row with each side in its language's column."""
+    assert table.columns
+    cells = [""] * max(len(table.headings), max(table.columns) + 1)
+    cells[table.columns.source] = pair.source
+    cells[table.columns.target] = pair.target
+    direction_column = _find_direction_column(table)
+    if direction_column is not None:
+        cells[direction_column] = " > ".join(map(spell_tag, direction))
+    return cells
 
 
-def _open_private(path: str, flags: int) -> int:
-    """Open a file so that, if it is new, only its owner can read it."""
-    return os.open(path, flags, 0o600)
+def _find_direction_column(table: Table) -> int | None:
+    for column, heading in enumerate(table.headings):
+        if heading.casefold() == DIRECTION_HEADING.casefold():
+            return column
+    return None
+
+
+def _is_reversed(label: str, direction: Languages) -> bool:
+    """Tell whether a cell such as `de > en` names the opposite of a direction."""
+    source, target = direction
+    return [language_code(code) for code in label.split(">")] == [target, source]
+
+
+def _open_for_appending(path: Path) -> BinaryIO:
+    """Open the file without a buffer. If it is new, only its owner can read it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return open(path, "a+b", buffering=0, opener=partial(os.open, mode=0o600))
+
+
+def _stamp_of(file: BinaryIO) -> _Stamp:
+    status = os.fstat(file.fileno())
+    return _Stamp(status.st_ino, status.st_size, status.st_mtime_ns)
+
+
+def _append_row(file: BinaryIO, cells: list[str], dialect: Dialect, encoding: str) -> None:
+    """Put all of a row on the disk, or none of it."""
+    row = dialect.format_row(cells)
+    if _ends_within_line(file, encoding):
+        row = dialect.line_end + row
+    size = file.seek(0, os.SEEK_END)
+    unwritten = row.encode(encoding)
+    try:
+        while unwritten:
+            byte_count = file.write(unwritten)
+            unwritten = unwritten[byte_count:]
+        os.fsync(file.fileno())
+    except OSError:
+        file.truncate(size)
+        raise
+
+
+def _ends_within_line(file: BinaryIO, encoding: str) -> bool:
+    line_ends = ["\n".encode(encoding), "\r".encode(encoding)]
+    if not file.seek(0, os.SEEK_END):
+        return False
+    file.seek(-len(line_ends[0]), os.SEEK_END)
+    return file.read() not in line_ends
+
+
+def _mend_mixed_encodings(path: Path) -> None:
+    """Turn into UTF-16 any rows that release 778c690 added in UTF-8 to a file in UTF-16."""
+    if not path.is_file():
+        return
+    content = path.read_bytes()
+    if not content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return
+    start, zero, added_rows = content.rpartition(b"\0")  # UTF-8 text has no zero bytes.
+    if not _UTF8_ROWS.fullmatch(added_rows):
+        return
+    if content.startswith(codecs.BOM_UTF16_BE):  # The zero is the first half of a line feed.
+        zero = b""
+    decoded = decode_file(start + zero, str(path))
+    text = decoded.text.rstrip("\r\n") + decode_file(added_rows, str(path)).text
+    write_atomically(path, decoded.encode_alike(text))
