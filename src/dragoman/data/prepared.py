@@ -20,7 +20,7 @@ from dragoman.data.parts import Part
 from dragoman.errors import DragomanError
 from dragoman.formats.pairs import Pair
 from dragoman.protect.spans import KINDS
-from dragoman.runtime.cache import cache_section
+from dragoman.runtime.cache import cache_section, delete_if_abandoned, locked_entry
 from dragoman.runtime.files import atomic_writer, remove_drafts, write_atomically
 from dragoman.text.lines import tidy_source
 
@@ -87,7 +87,7 @@ def cached_corpus(
 
     corpus = clean()
     text_bytes = text_path(corpus.fingerprint).stat().st_size
-    with suppress(ValueError):  # A file's name may not be Unicode.
+    with writable_cache(), locked_entry(path), suppress(ValueError):  # A file's name may not be Unicode.
         write_atomically(path, _CacheEntry(corpus=corpus, text_bytes=text_bytes, warnings=warnings).model_dump_json())
     return corpus
 
@@ -150,7 +150,16 @@ def locked_cache_folder(fingerprint: str) -> Iterator[Path]:
         folder.mkdir(exist_ok=True)
         with FileLock(folder / "lock"):
             remove_drafts(folder)
+            _remove_other_drafts(folder)
             yield folder
+
+
+def _remove_other_drafts(own_folder: Path) -> None:
+    """Remove what killed runs left of other corpora. A corpus that has been edited since has another folder."""
+    for draft in own_folder.parent.glob("*/.*.part"):
+        lock_file = draft.parent / "lock"
+        if lock_file.exists():  # Otherwise the folder isn't ours.
+            delete_if_abandoned(draft, lock_file)
 
 
 def store_text(fingerprint: str, lines: Iterable[bytes], source_hashes: Hashes) -> Path:

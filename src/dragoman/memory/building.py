@@ -3,7 +3,9 @@
 import hashlib
 import json
 import logging
+import re
 import shutil
+import sqlite3
 import tempfile
 import zlib
 from collections.abc import Iterator, Sequence
@@ -14,7 +16,6 @@ from itertools import groupby
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from filelock import FileLock
 from pydantic import BaseModel
 
 from dragoman.data.locate import locate
@@ -26,7 +27,7 @@ from dragoman.memory.store import Store
 from dragoman.protect.masking import mask
 from dragoman.protect.spans import KINDS
 from dragoman.review.keys import DOCUMENT_DIGITS
-from dragoman.runtime.cache import cache_section
+from dragoman.runtime.cache import cache_section, locked_entry
 from dragoman.runtime.files import PathLike, new_folder, user_path, write_atomically
 from dragoman.text.identification import other_language
 from dragoman.text.languages import Languages
@@ -38,6 +39,7 @@ MAX_CHARACTERS = 100_000  # The limit for each side of an entry.
 SAMPLE_ENTRIES = 200  # This many entries are used to tell the language of a file that doesn't name it.
 
 _BLOCK_BYTES = 1 << 20
+_SURROGATE = re.compile(r"[\ud800-\udfff]")  # SQLite can't store one.
 
 
 class _Manifest(BaseModel):
@@ -67,6 +69,10 @@ class _SpooledEntry(NamedTuple):
     entry: Entry
 
 
+class _IndexWritingError(Exception):
+    """SQLite or Tantivy couldn't write its files."""
+
+
 def open_index(corpus: PathLike, languages: Languages, columns: Columns = None) -> DiskIndex:
     """Open a corpus's index, and build it first if it is missing or out of date.
 
@@ -77,15 +83,20 @@ def open_index(corpus: PathLike, languages: Languages, columns: Columns = None) 
     key = _hash(repr((str(user_path(corpus).resolve()), languages)))
     try:
         folder = cache_section("memory", create=True) / key
-        with FileLock(folder.with_suffix(".lock")):
+        with locked_entry(folder):
             manifest = _update_index(folder, parts, stamp, languages)
             _report(manifest, corpus, languages)
             paths = [path for part in parts for path in part.paths]
             return DiskIndex(folder, manifest.reviewed, manifest.names_languages, paths)
     except OSError as error:
-        raise DragomanError(
-            f"Can't index {corpus} in {cache_section('memory')}: {error.strerror}. Make room, or set DRAGOMAN_CACHE."
-        ) from error
+        raise _indexing_error(corpus, error.strerror) from error
+    except _IndexWritingError as error:
+        raise _indexing_error(corpus, str(error)) from error
+
+
+def _indexing_error(corpus: PathLike, reason: str | None) -> DragomanError:
+    folder = cache_section("memory")
+    return DragomanError(f"Can't index {corpus} in {folder}: {reason}. Make room, or set DRAGOMAN_CACHE.")
 
 
 def _memory_parts(corpus: PathLike, languages: Languages, columns: Columns) -> list[Part]:
@@ -182,16 +193,19 @@ def _read_spool(spool: IO[bytes]) -> Iterator[_SpooledEntry]:
 
 
 def _usable_entries(part: Part, manifest: _Manifest, languages: Languages) -> Iterator[Entry]:
-    """Yield the entries of a part that are neither blank nor too long, and add warnings to the manifest."""
+    """Yield the entries of a part that an index can hold, and add warnings to the manifest."""
     contents = Contents()
     sample: list[Entry] = []
     blank_count = 0
     long_count = 0
+    broken_count = 0
     for entry in part.entries(contents, manifest.warnings.append):
         if not (entry.source.strip() and entry.target.strip()):
             blank_count += 1
         elif max(len(entry.source), len(entry.target)) > MAX_CHARACTERS:
             long_count += 1
+        elif _SURROGATE.search(entry.source + entry.target + entry.context):
+            broken_count += 1
         else:
             if len(sample) < SAMPLE_ENTRIES:
                 sample.append(entry)
@@ -204,6 +218,8 @@ def _usable_entries(part: Part, manifest: _Manifest, languages: Languages) -> It
         manifest.warnings.append(f"Left out of {part.name}: {blank_count:,} with a blank side.")
     if long_count:
         manifest.warnings.append(f"Left out of {part.name}: {long_count:,} of over {MAX_CHARACTERS:,} characters.")
+    if broken_count:
+        manifest.warnings.append(f"Left out of {part.name}: {broken_count:,} with half of a surrogate pair.")
 
 
 def _check_language(sample: list[Entry], name: str, languages: Languages) -> None:
@@ -222,12 +238,22 @@ def _check_language(sample: list[Entry], name: str, languages: Languages) -> Non
 
 
 def _build_index(folder: Path, spool: IO[bytes], parts: Sequence[Part], languages: Languages) -> None:
+    try:
+        with closing(Store(folder / ENTRIES_FILE)) as store:
+            for part_number, group in groupby(_read_spool(spool), key=lambda spooled: spooled.part_number):
+                store.add((spooled.entry for spooled in group), parts[part_number].name, languages)
+            _write_words(folder / WORDS_FOLDER, store)
+    except sqlite3.OperationalError as error:
+        raise _IndexWritingError(error) from error
+
+
+def _write_words(folder: Path, store: Store) -> None:
     from dragoman.memory.candidates import write_index
 
-    with closing(Store(folder / ENTRIES_FILE)) as store:
-        for part_number, group in groupby(_read_spool(spool), key=lambda spooled: spooled.part_number):
-            store.add((spooled.entry for spooled in group), parts[part_number].name, languages)
-        write_index(folder / WORDS_FOLDER, store.all_words())
+    try:
+        write_index(folder, store.all_words())
+    except ValueError as error:  # Tantivy raises this for any failure, and its message is about its own threads.
+        raise _IndexWritingError("the index of its words couldn't be written") from error
 
 
 def _checksum(folder: Path) -> int:

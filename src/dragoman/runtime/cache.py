@@ -5,12 +5,12 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from dragoman.runtime.files import new_folder
@@ -33,6 +33,7 @@ _ENTRY_NAME = re.compile(
     """,
     re.VERBOSE,
 )
+_DRAFT_NAME = re.compile(r"\.(?P<entry>[0-9a-f]{16,})\..+\.part")  # A draft of an entry, or of its record.
 _LISTING = ".files.json"  # A cached folder lists the sizes of its files here, so that a missing one is noticed.
 _OWNER_ONLY = 0o700
 _HASH_DIGITS = 32
@@ -74,13 +75,35 @@ def cached_folder(section: str, inputs: Iterable[Path], recipe: str, fill: Calla
     folder = cache_section(section, create=True) / folder_name
     if _is_whole(folder):
         return folder
-    with FileLock(folder.with_suffix(".lock")):
+    with locked_entry(folder):
         if not _is_whole(folder):  # Another process may have made it while this one waited.
             shutil.rmtree(folder, ignore_errors=True)
             with new_folder(folder) as draft:
                 fill(draft)
                 (draft / _LISTING).write_text(json.dumps(_file_sizes(draft)))
     return folder
+
+
+@contextmanager
+def locked_entry(entry: Path) -> Iterator[None]:
+    """Lock an entry against other processes, and delete the drafts that killed processes left in its section.
+
+    Such a draft may hold text that the user has since deleted.
+    """
+    with FileLock(entry.with_suffix(".lock")):
+        for draft in entry.parent.glob(".*.part"):
+            name = _DRAFT_NAME.fullmatch(draft.name)
+            if name and name["entry"] == entry.stem:
+                _delete_entry(draft)
+            elif name:
+                delete_if_abandoned(draft, entry.with_name(f"{name['entry']}.lock"))
+        yield
+
+
+def delete_if_abandoned(draft: Path, lock_file: Path) -> None:
+    """Delete another entry's draft, unless a process holds that entry's lock and so may be writing it."""
+    with suppress(Timeout, FileNotFoundError), FileLock(lock_file, blocking=False):
+        _delete_entry(draft)
 
 
 def _hash_of(recipe: str, inputs: Iterable[Path]) -> str:
