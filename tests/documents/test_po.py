@@ -1,4 +1,5 @@
 import gettext
+import random
 import re
 import shutil
 import subprocess
@@ -9,6 +10,8 @@ import pytest
 import dragoman
 from dragoman.documents import extract, render
 from dragoman.documents.document import InputFile
+from dragoman.errors import DragomanError
+from dragoman.formats import po_syntax
 from dragoman.translation.documents import translate_documents
 from tests.scripted import scripted
 from tests.toys import FORMAT_1
@@ -176,3 +179,20 @@ def test_an_empty_file_is_a_catalogue_without_entries():
     assert render(extract(empty)) == b""
     document = extract(empty._replace(content=(GERMAN + ENTRIES).encode(), earlier=empty))
     assert render(document) == render(extract(document.file._replace(earlier=None)))
+
+
+def test_the_quick_path_parses_an_entry_as_the_slow_one_does(monkeypatch):
+    def outcome(content):
+        try:
+            return po_syntax.parse(content, "a.po")
+        except DragomanError as error:
+            return str(error)
+
+    generator = random.Random(0)
+    lines = ['msgid "a"\nmsgstr "b"'] * 9 + ['msgid "\u2028"\nmsgstr ""', 'msgid "\\n"\nmsgstr ""', 'msgid "a']
+    lines += ['msgctxt "c"', 'msgid "a"', 'msgstr "b"', '"d"', "", "#, fuzzy", '#| msgid "e"', '#~ msgid "f"', "# g"]
+    contents = ["\n".join(generator.choices(lines, k=4)).encode() for _ in range(1000)]
+    quick = list(map(outcome, contents))
+    monkeypatch.setattr(po_syntax._Parser, "_read_plain_entry", lambda *arguments: False)
+    assert quick == list(map(outcome, contents))
+    assert sum(isinstance(result, po_syntax.Catalogue) for result in quick) > 200

@@ -141,3 +141,9 @@ def test_a_plural_form_may_have_the_placeholders_of_either_source():
     singular, _ = extracted(entry).segments
     assert not singular.message.breaks_program("%d Hund in %s")
     assert singular.message.breaks_program("%s Hund in %d")
+
+
+def test_a_translation_that_would_break_the_program_is_no_memory():
+    entry = '#, c-format\nmsgid "{}"\nmsgstr "{}"\n\n'
+    document = extracted(entry.format("%s has %d dogs", "%d Hunde hat %s") + entry.format("Open %s", "%s öffnen"))
+    assert [approved.target for approved in document.approved] == ["%s öffnen"]

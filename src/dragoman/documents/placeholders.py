@@ -20,7 +20,7 @@ _Reader = Callable[[str], Arguments | None]
 
 _SIGN = re.compile("[%{}$]")
 _KEY = re.compile(r"[a-z]\w*|\w+(?:[._-]\w+)+")  # Some catalogues have keys, and not texts, as their sources.
-_DATE_FIELD = re.compile(r"%[-_0^]?[EO]?[aAbBHjklMyYZ](?![a-z])")
+_DATE_FIELD = re.compile(r"%[-_0^]?[EO]?[aAbBHjklmMyYZ](?![a-z])")
 _COMMON_DIRECTIVE = re.compile(r"%%|%(?:\d+\$|\(\w+\))?-?\d{0,3}(?:\.\d{0,3})?l{0,2}[sdiuf@]")
 _SURE_DIRECTIVE = re.compile(rf"%%|(?<!\d)(?:{_COMMON_DIRECTIVE.pattern})(?![a-zA-Z])")  # Not "5%ig" or "%date".
 _NAMED_VARIABLE = re.compile(
@@ -77,7 +77,9 @@ def has_other_placeholders(translation: str, source: str, flags: Sequence[str], 
     if not _SIGN.search(source + translation) or _KEY.fullmatch(source) or translation == source:
         return False
     if is_icu(source) or is_icu(translation):
-        return _has_other_icu_arguments(translation, source, is_plural_form)
+        # An apostrophe can quote a brace, but not in every library. So the message must be wrong with and without them.
+        readings = [(translation, source), (translation.replace("'", ""), source.replace("'", ""))]
+        return all(_has_other_icu_arguments(*texts, is_plural_form) for texts in readings)
 
     for syntax, expected in _expected_arguments(source, tuple(flags)):
         if any(_fits(read(translation), expected, is_plural_form) for read in syntax.readers):

@@ -25,6 +25,7 @@ _STRING_LINE = re.compile(
     """,
     re.VERBOSE,
 )
+_PLAIN_ENTRY = re.compile(r'msgid "(?P<msgid>[^"\\]*+)"\nmsgstr "(?P<msgstr>[^"\\]*+)"')
 _ESCAPE = re.compile(
     r"""
     (?P<bytes> (?: \\a | \\[0-3]?[0-7]{1,2} | \\x[0-9a-fA-F]{2} )+ )  # Several bytes may make one character.
@@ -215,10 +216,15 @@ class _Parser:
         self._previous_msgid_line: int | None = None
 
     def parse(self, lines: list[str]) -> list[PoEntry]:
-        for index, line in enumerate(lines):
+        numbered_lines = enumerate(lines)
+        for index, line in numbered_lines:
+            if not line:
+                continue
             if line.startswith("#"):
                 self._read_comment(index, line)
-            elif line:
+            elif self._read_plain_entry(index, lines[index : index + 2]):
+                next(numbered_lines)
+            else:
                 self._read_string(index, line)
         if self._entries and not self._keyword.startswith("msgstr"):
             raise self._error(self._entries[-1].first_line, "its entry has no msgstr")
@@ -236,6 +242,25 @@ class _Parser:
         self._comments[index] = line
         if line.startswith("#|") and self._previous_msgid_line is None:
             self._previous_msgid_line = index
+
+    def _read_plain_entry(self, index: int, lines: list[str]) -> bool:
+        """Read a msgid and a msgstr with no escapes, as most entries are, more quickly than `_read_string` would.
+
+        Return False, and read nothing, if these two lines are anything else.
+        """
+        match = _PLAIN_ENTRY.fullmatch("\n".join(lines))
+        if not match or not self._begins_entry("msgid"):
+            return False
+        if not (match["msgid"] + match["msgstr"]).isprintable():
+            return False
+        self._begin_entry(index)
+        entry = self._entries[-1]
+        entry.msgid = match["msgid"]
+        entry.msgstr = match["msgstr"]
+        entry.keyword_lines = {"msgid": range(index, index + 1), "msgstr": range(index + 1, index + 2)}
+        self._take_comments(entry, index, "msgid")
+        self._keyword = "msgstr"
+        return True
 
     def _read_string(self, index: int, line: str) -> None:
         match = _STRING_LINE.fullmatch(line)

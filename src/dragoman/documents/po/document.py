@@ -1,19 +1,21 @@
 """PO. An entry that gets a translation is marked fuzzy. The file's other lines stay byte for byte."""
 
-from dataclasses import dataclass
-from functools import lru_cache
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
 
 from babel import UnknownLocaleError
 from babel.messages.plurals import get_plural
 
 from dragoman.documents.document import Document, DocumentWarning, InputFile, Orphan, check_language, has_languages
 from dragoman.documents.po.editor import PoEditor
-from dragoman.documents.po.entries import is_text, orphan_ids, orphans_of, segments_of
+from dragoman.documents.po.entries import breaks_program, is_text, orphan_ids, orphans_of, segments_of
 from dragoman.documents.po.merging import has_other_plural, merge
 from dragoman.documents.po.notes import earlier_note, status_note_lines, status_notes
 from dragoman.documents.segments import FileMark, Segment, State, message_text
 from dragoman.errors import DragomanError
+from dragoman.formats.pairs import Entry
 from dragoman.formats.plural_forms import numbers_by_form
 from dragoman.formats.po import approved_entries
 from dragoman.formats.po_syntax import Catalogue, EntryKey, PoEntry, parse
@@ -24,6 +26,7 @@ from dragoman.warnings import TranslationWarning, WarningKind
 _DEFAULT_PLURAL_RULE = "nplurals=2; plural=(n != 1);"  # gettext follows it if a header has none.
 
 _parse_input = lru_cache(maxsize=1)(parse)  # A template is read once for each language.
+_numbers_by_form = lru_cache(numbers_by_form)  # A project's files share a few rules.
 
 
 class TextEntry(NamedTuple):
@@ -45,6 +48,28 @@ class PoSkeleton:
     plural_rule: PluralRule
 
 
+class _ApprovedEntries(Sequence[Entry]):
+    """A catalogue's approved translations are listed on first use, as most runs have nothing to translate."""
+
+    def __init__(self, catalogue: Catalogue) -> None:
+        self._catalogue = catalogue
+
+    @cached_property
+    def _entries(self) -> list[Entry]:
+        """Leave out the entries that would break the program, or each would be its own exact match."""
+        sound_entries = []
+        for entry in self._catalogue.entries:
+            if not any(breaks_program(text, entry) for text in entry.translations if text):
+                sound_entries.append(entry)
+        return approved_entries(replace(self._catalogue, entries=sound_entries))
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._entries[index]
+
+
 def extract(file: InputFile) -> Document[str, PoSkeleton]:
     template = _parse_input(file.content, file.name, file.encoding)
     input_entries = {entry.key: entry for entry in template.entries}
@@ -64,7 +89,7 @@ def extract(file: InputFile) -> Document[str, PoSkeleton]:
         skeleton=PoSkeleton(content, catalogue, text_entries, dropped, plural_rule),
         languages=[(source, target)],
         warnings=_warn_of_blanks(wanted),
-        approved=approved_entries(catalogue) if has_languages(file, source, target) else [],
+        approved=_ApprovedEntries(catalogue) if has_languages(file, source, target) else [],
         all_keys=sorted(map(repr, input_entries)),
         kept_count=translation_count - sum(bool(segment.earlier) for segment in segments),
         orphans=_find_orphans(earlier_entries, input_entries, plural_rule),
@@ -111,21 +136,21 @@ def _combine_with_earlier(template: Catalogue, file: InputFile) -> tuple[bytes, 
 
 def _find_plural_rule(catalogue: Catalogue, entries: list[PoEntry], file: InputFile) -> PluralRule:
     """Return the header's plural rule, or else the target language's if the header or these entries call for one."""
-    form_numbers = numbers_by_form(catalogue.metadata.get("Plural-Forms", ""))
+    form_numbers = _numbers_by_form(catalogue.metadata.get("Plural-Forms", ""))
     if form_numbers:
         return PluralRule(form_numbers)
     plural_entries = [entry for entry in entries if entry.msgid_plural]
     if not plural_entries and "Plural-Forms" not in catalogue.metadata:
-        return PluralRule(numbers_by_form(_DEFAULT_PLURAL_RULE))
+        return PluralRule(_numbers_by_form(_DEFAULT_PLURAL_RULE))
     try:
         rule = get_plural(locale_of(file.target) or base_language(file.target)).plural_forms
     except (UnknownLocaleError, ValueError) as error:
         if all(all(entry.translations) for entry in plural_entries):
-            return PluralRule(numbers_by_form(_DEFAULT_PLURAL_RULE))
+            return PluralRule(_numbers_by_form(_DEFAULT_PLURAL_RULE))
         raise DragomanError(
             f"{file.name} needs plural forms, and those of {file.target} aren't known. Add Plural-Forms to its header."
         ) from error
-    return PluralRule(numbers_by_form(rule), for_header=rule)
+    return PluralRule(_numbers_by_form(rule), for_header=rule)
 
 
 def _make_segments(

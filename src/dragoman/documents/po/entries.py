@@ -1,13 +1,13 @@
 """What a PO entry is to the rest of Dragoman: a segment for each of its forms, or else an orphan for each."""
 
 import re
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from dragoman.documents.document import Orphan
 from dragoman.documents.format_strings import read_message
 from dragoman.documents.placeholders import has_other_placeholders
 from dragoman.documents.po.notes import earlier_translation
-from dragoman.documents.segments import Message, Segment
+from dragoman.documents.segments import Segment
 from dragoman.formats.plural_forms import context_of, sources_by_form
 from dragoman.formats.po_syntax import PoEntry
 from dragoman.protect.masking import mask
@@ -38,15 +38,16 @@ def is_text(entry: PoEntry) -> bool:
 def segments_of(entry: PoEntry, line: int, form_numbers: list[set[int]]) -> list[Segment[str]]:
     """Return a segment for each of an entry's forms, in order. `form_numbers` is from `numbers_by_form`."""
     sources = _sources_of(entry, form_numbers)
-    if entry.msgid_plural and all(entry.translations):
+    is_plural = bool(entry.msgid_plural)
+    if is_plural and all(entry.translations):
         # To add a form that it lacks would make a finished entry fuzzy, and so hide it from the program's users.
         sources = sources[: max(entry.msgstr_plural) + 1]
 
     segments = []
     for form, source in enumerate(sources):
-        fragment, message = read_message(source, entry.flags, has_shortcuts=True)
-        if entry.msgid_plural:
-            message = _as_plural_form(message, entry)
+        fragment, message = read_message(source, entry.flags, has_shortcuts=True, is_plural_form=is_plural)
+        if is_plural:
+            message = message._replace(breaks_program=partial(breaks_program, entry=entry))
         segment = Segment(
             line=line,
             source=fragment,
@@ -81,6 +82,15 @@ def orphans_of(entry: PoEntry, form_numbers: list[set[int]], must_go: bool = Fal
     return orphans
 
 
+def breaks_program(translation: str, entry: PoEntry) -> bool:
+    """Tell whether a translation fits neither of an entry's sources. Every plural form is given the same arguments."""
+    if not has_other_placeholders(translation, entry.msgid, entry.flags):
+        return False
+    if not entry.msgid_plural:
+        return True
+    return has_other_placeholders(translation, entry.msgid_plural, entry.flags, is_plural_form=True)
+
+
 def orphan_ids(entry: PoEntry) -> set[str]:
     return {_key_of(entry, form) for form in _forms_of(entry) if entry.translation(form)}
 
@@ -104,14 +114,3 @@ def _sources_of(entry: PoEntry, form_numbers: list[set[int]]) -> list[str]:
     if entry.msgid_plural:
         return sources_by_form(entry, form_numbers)
     return [entry.msgid]
-
-
-def _as_plural_form(message: Message[str], entry: PoEntry) -> Message[str]:
-    """Let a plural form have the placeholders of either source, as the program gives every form the same arguments."""
-
-    def breaks_program(translation: str) -> bool:
-        if not has_other_placeholders(translation, entry.msgid_plural, entry.flags, is_plural_form=True):
-            return False
-        return has_other_placeholders(translation, entry.msgid, entry.flags)
-
-    return message._replace(breaks_program=breaks_program)
