@@ -72,6 +72,7 @@ def test_other_placeholders_break_the_program(kind, source, translation):
         ("", "Half", "50%ig, 50 % sicher, %50, 50%-os"),
         ("", "Change %s", "%sni o'zgartirish"),
         ("", "Open %s", "%.250s zu 100% öffnen"),
+        ("", "%s has %d", "% s: %Id"),
         ("", "Short date", "%d.%m.%Y"),
         ("", "Open <file>", "<Datei> öffnen"),
         ("", "Use --out {file}", "Nimm --out {Datei}"),

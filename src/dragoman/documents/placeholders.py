@@ -222,9 +222,13 @@ def _read_names(text: str, pattern: re.Pattern[str]) -> Arguments:
 
 _C_PRINTF = _Syntax([partial(printf.read_arguments, dialect=printf.C)], _may_not_be_printf)
 _SCRIPT_PRINTF = _Syntax([partial(printf.read_arguments, dialect=printf.SCRIPT)], _may_not_be_printf)
-# A translation may join a suffix to a directive, as in Uzbek's "%sni".
 _UNFLAGGED_PRINTF = _Syntax(
-    [partial(_read_directives, pattern=pattern) for pattern in (_SURE_DIRECTIVE, _COMMON_DIRECTIVE)], _may_not_be_printf
+    [
+        partial(_read_directives, pattern=_SURE_DIRECTIVE),
+        partial(_read_directives, pattern=_COMMON_DIRECTIVE),  # A translation may add a suffix, as in Uzbek's "%sni",
+        *_SCRIPT_PRINTF.readers,  # or use a rarer spelling, such as "%Id".
+    ],
+    _may_not_be_printf,
 )
 _NAMED_VARIABLES = _Syntax([_read_named_variables], _has_reference)
 
