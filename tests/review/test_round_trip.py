@@ -33,15 +33,16 @@ def test_the_review_round_trip_goes_by_position(run, tmp_path, name, content, en
     first = run(name, content, writes="Erst so gesagt.", review=review)
     assert run(name, writes="Anders.", memory=review) == first
     assert run.report.from_memory == 0
-    edit(review, {0: "Mach auf.", 3: "Öffne es."}, confirmed=[1])
+    edit(review, {0: "Mach auf.", 3: "Öffne es."}, confirmed=[1, 2])
     parts = first.split("Erst so gesagt.", 4)
     expected = "".join(map(str.__add__, parts, ["Mach auf.", "Erst so gesagt.", "Erst so gesagt.", "Öffne es.", ""]))
     assert run(name, writes="Anders.", memory=review) == expected
-    assert run.report.from_memory == 3
+    assert run.report.from_memory == 4
 
-    approved = [("Open it.", "Mach auf."), ("Shut it.", "Erst so gesagt."), ("Open it.", "Öffne es.")]
+    approved = [("Open it.", "Mach auf."), ("Shut it.", "Erst so gesagt."), ("Open it.", "Erst so gesagt.")]
+    approved.append(("Open it.", "Öffne es."))
     assert [pair for part in locate(review, "en", "de") for pair in part.read()] == approved
-    other = run(f"other-{name}", content.replace("Shut", "Lock"), writes="Anders.", memory=review)
+    other = run(f"other-{name}", re.sub("Shut|Go|And", "Lock", content), writes="Anders.", memory=review)
     assert (other.count("Öffne es."), "Erst" in other) == (3, False)
     with pytest.raises(DragomanError, match="holds corrections"):
         run(name, review=review)
@@ -93,10 +94,10 @@ def test_the_commands_take_memories(cli, tmp_path, monkeypatch):
     edit(tmp_path / "r.xlsx", {1: "Der Hund pennt."})
     done = cli("translate", FORMAT_1, "in.txt", "--memory", "r.xlsx", "--json")
     lines = list(map(json.loads, done.out.splitlines()))
-    assert [line["text"] for line in lines] == ["Der Hund schläft.", "Der Hund pennt.", "Die Katze singt."]
+    assert [line["text"] for line in lines] == ["Der Hund pennt.", "Der Hund pennt.", "Die Katze singt."]
     match = {"source": "The dog sleeps.", "target": "Der Hund pennt.", "similarity": 100, "file": "r.xlsx"}
     assert (lines[1]["origin"], lines[1]["match"], lines[1]["sentences"][0]["match"]) == ("memory", match, match)
-    assert "Sentences from the memory: 1." in done.err
+    assert "Sentences from the memory: 2." in done.err
     (tmp_path / "m.tsv").write_text("en\tde\nThe dog sleeps.\tDer Hund pennt ganz tief.\n")
     assert "would be lost" in cli("translate", FORMAT_1, "in.txt", "--memory", "m.tsv", "-o", "m.tsv").err
     scores = dragoman.evaluate(FORMAT_1, "m.tsv", memory=["r.xlsx", "m.tsv"])
@@ -148,14 +149,14 @@ def test_a_review_that_a_tool_has_segmented_or_stripped_of_states_is_read_rightl
 
 @pytest.mark.parametrize("name", ["review.xlsx", "review.xlf"])
 def test_a_review_file_of_release_778c690_opens_whole(name, tmp_path):
-    """That release wrote the files. Two rows were then corrected, one confirmed, one left and one rejected."""
+    """That release wrote the files. Two rows were then corrected, one confirmed, and one rejected."""
     folder = FORMAT_1.parent / "review-778c690"
     report = translate_file(scripted("MODEL"), folder / "page.html", tmp_path / "out.html", memory=folder / name)
     assert (tmp_path / "out.html").read_text("utf-8").splitlines() == [
         "<p>Die Katze döst. Ein Mann isst.</p>",
         "<p>Der <b>Köter</b> singt.</p>",
-        "<p>Die Katze schläft.</p>",
+        "<p>Die Katze döst.</p>",
         "<p>Ein Mann singt.</p>",
     ]
     judged = [(segment.origin, segment.review) for segment in report.segments]
-    assert judged == [("memory", False), ("memory", False), ("model", False), ("model", True)]
+    assert judged == [("memory", False), ("memory", False), ("memory", False), ("model", True)]

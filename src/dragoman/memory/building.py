@@ -87,7 +87,7 @@ def open_index(corpus: PathLike, languages: Languages, columns: Columns = None) 
             manifest = _update_index(folder, parts, stamp, languages)
             _report(manifest, corpus, languages)
             paths = [path for part in parts for path in part.paths]
-            return DiskIndex(folder, manifest.reviewed, manifest.names_languages, paths)
+            return DiskIndex(folder, manifest.names_languages, paths)
     except OSError as error:
         raise _indexing_error(corpus, error.strerror) from error
     except _IndexWritingError as error:
@@ -200,7 +200,7 @@ def _usable_entries(part: Part, manifest: _Manifest, languages: Languages) -> It
     long_count = 0
     broken_count = 0
     for entry in part.entries(contents, manifest.warnings.append):
-        if not (entry.source.strip() and entry.target.strip()):
+        if not (entry.source.strip() and (entry.target.strip() or entry.draft)):  # A reviewer may empty a row.
             blank_count += 1
         elif max(len(entry.source), len(entry.target)) > MAX_CHARACTERS:
             long_count += 1

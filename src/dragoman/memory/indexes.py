@@ -31,10 +31,9 @@ class Neighbour(NamedTuple):
 class DiskIndex:
     """This index is fixed. It compares a text with just the sources that its inverted index suggests."""
 
-    def __init__(self, folder: Path, reviewed: Sequence[str], names_languages: bool, paths: Sequence[Path]) -> None:
+    def __init__(self, folder: Path, names_languages: bool, paths: Sequence[Path]) -> None:
         from dragoman.memory.candidates import InvertedIndex
 
-        self.reviewed = reviewed  # The key of each document that has a review file in this corpus.
         self.names_languages = names_languages  # Each of its files says which languages it has.
         self.paths = paths  # The files that it was read from.
         self.store = Store(folder / ENTRIES_FILE, is_new=False)
@@ -57,7 +56,6 @@ class RamIndex:
     and pairs of words, so that a search takes no longer as the index grows.
     """
 
-    reviewed: Sequence[str] = ()
     names_languages = True
     paths: Sequence[Path] = ()
 

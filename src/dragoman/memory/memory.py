@@ -1,7 +1,7 @@
 """Look a text up in several memories. Where they disagree, the later memory wins.
 
 Here `place` is a review place: the id by which a review file knows a sentence of a document. A draft is a row of a
-review file that nobody approved.
+review file that holds only at its own place, because nobody approved it or because it is joined to another row.
 """
 
 import logging
@@ -20,11 +20,12 @@ from dragoman.formats.pairs import Columns, Entry
 from dragoman.memory.adapting import AdaptedTranslation, adapt_translation
 from dragoman.memory.building import MAX_CHARACTERS, open_index
 from dragoman.memory.indexes import Index, Neighbour, RamIndex
-from dragoman.memory.keys import keys_of, similarity
+from dragoman.memory.keys import Keys, keys_of, similarity
+from dragoman.memory.reviews import PlacedRows, Reviews
 from dragoman.memory.store import StoredEntry
 from dragoman.protect.markers import MARKER, without_tags
 from dragoman.results import Match
-from dragoman.review.keys import DOCUMENT_DIGITS, Draft
+from dragoman.review.keys import Draft
 from dragoman.runtime.files import PathLike, as_path_list
 from dragoman.text.lines import tidy_source
 
@@ -98,7 +99,16 @@ class ExactMatch:
     is_part: bool  # It was cut out of a longer entry.
     is_unsure: bool  # The aligner wasn't sure of its pair.
     draft: Draft | None  # For a row of a review file that nobody approved.
-    shown: str  # For a row found by its review place: the checksum of the translation that the reviewer was shown.
+    shown: str  # If a review file has a row at this place: the checksum of the translation that the row first showed.
+
+    @property
+    def is_approved(self) -> bool:
+        """Tell whether a person has approved the translation for this very text."""
+        return not self.draft and not self.is_unsure and self.rank.is_equal and self.rank.fits_context
+
+    @property
+    def is_untouched_draft(self) -> bool:
+        return self.draft is not None and self.draft.is_untouched
 
 
 class Memory:
@@ -106,17 +116,13 @@ class Memory:
 
     def __init__(self, languages: tuple[str, str]) -> None:
         self.languages = languages
+        self.reviewed = Reviews()  # The rows of the review files among the memories.
         self._indexes: list[Index] = []
         self._corrections: list[RamIndex] = []  # Its one index is made on first use, and all copies share it.
         self._lock = threading.Lock()
 
     def __bool__(self) -> bool:
         return bool(self._indexes or self._corrections)
-
-    @property
-    def reviewed(self) -> set[str]:
-        """Return the keys of the documents whose review files are among the memories."""
-        return {document for index in self._indexes for document in index.reviewed}
 
     @property
     def names_languages(self) -> bool:
@@ -136,6 +142,7 @@ class Memory:
         extended._indexes = self._indexes + [
             open_index(name, self.languages, columns) for name in as_path_list(corpora)
         ]
+        extended.reviewed = Reviews(extended._indexes)
         return extended
 
     def remember(self, source: str, target: str, file: str = "") -> None:
@@ -149,45 +156,39 @@ class Memory:
     def with_document(self, entries: Iterable[Entry], file: str) -> Self:
         """Return a memory that also has a document's own translations, which rank below all other entries."""
         index = RamIndex(self.languages)
-        index.add((entry for entry in entries if entry.source.strip() and entry.target.strip()), file)
+        index.add((entry for entry in entries if entry.source.strip() and (entry.target.strip() or entry.draft)), file)
         extended = copy(self)
         extended._indexes = [index, *self._indexes]
+        if index.store.reviewed_rows():
+            extended.reviewed = Reviews(extended._indexes)
         return extended
 
     def check_reviews(self, place: str) -> None:
         """Warn if the memory has review files, but none for the document that this review place belongs to."""
-        if place and self.reviewed and place[:DOCUMENT_DIGITS] not in self.reviewed:
-            log.warning(
-                "The review file is of another document, or of another version. Only its approved rows are used."
-            )
+        if place and self.reviewed and not self.reviewed.has_review_of(place):
+            log.warning("The review file is of another document. Only its approved rows are used.")
 
     def exact(self, text: str, context: str = "", place: str = "") -> ExactMatch | None:
         """Return the best entry that is equal to a text, or else differs only in numbers and placeholders."""
-        if len(text) > MAX_CHARACTERS:
+        if not self or len(text) > MAX_CHARACTERS:
             return None
-        entries = self._fitting_entries(text, context, place)
+        keys = keys_of(text)
+        if not any(index.store.has_any(keys) for index in self._all_indexes()):
+            return None
+        placed = self.reviewed.row_at(place, keys.text)
+        entries = self._fitting_entries(text, keys, context, placed)
         if not entries:
             return None
+        return _best_match(entries, text, shown=placed.rows[0].entry.shown_checksum if placed else "")
 
-        best = max(entries, key=lambda fitting: fitting.priority)
-        entry = best.stored.entry
-        has_review_place = bool(entry.place)
-        is_draft = bool(entry.draft)
-        if best.rank.is_equal:
-            match = Match(entry.source, entry.target, 100, best.stored.file)
-        else:
-            match = _inexact_match(best.stored, similarity(keys_of(text).words, keys_of(entry.source).words))
-        return ExactMatch(
-            translation=best.translation,
-            match=match,
-            rank=best.rank,
-            has_other_context=not best.likeness.has_same_context and not has_review_place,
-            has_rivals=best.rank.is_equal and any(map(best.is_rival_of, entries)),
-            is_part=best.stored.is_part,
-            is_unsure=entry.is_unsure,
-            draft=Draft.parse(entry.draft) if is_draft else None,
-            shown=entry.shown_checksum if has_review_place else "",
-        )
+    def exact_join(self, join: PlacedRows, text: str, context: str) -> ExactMatch | None:
+        """Return the translation of sentences that a reviewer has joined, or None if it lacks one of their fields."""
+        _, target_language = self.languages
+        stored = join.as_one_entry(text, target_language)
+        entries = list(self._adapt([stored], self._indexes.index(join.memory), text, context))
+        if not entries:
+            return None
+        return _best_match(entries, text, shown="")
 
     def lost_markers(self, text: str) -> list[str]:
         """Return the field markers, such as `{m1}`, that a text's newest translation lacks or adds.
@@ -199,9 +200,7 @@ class Memory:
         newest = self._newest_entry(text)
         if not newest or adapt_translation(newest.source, newest.target, text, self.languages):
             return []
-        in_source = Counter(MARKER.findall(without_tags(text)))
-        in_target = Counter(MARKER.findall(without_tags(newest.target)))
-        return list((in_source - in_target) + (in_target - in_source))
+        return differing_fields(text, newest.target)
 
     def nearest(self, text: str, count: int) -> list[Match]:
         """Return up to `count` near matches, the nearest first."""
@@ -232,26 +231,27 @@ class Memory:
 
     def _newest_entry(self, text: str) -> Entry | None:
         for index in reversed(self._all_indexes()):
-            for stored in index.store.with_text(keys_of(text), text, context="", place=""):
+            for stored in index.store.with_text(keys_of(text), text, context=""):
                 if tidy_source(stored.entry.source) == tidy_source(text):
                     return stored.entry
         return None
 
-    def _fitting_entries(self, text: str, context: str, place: str) -> list[_FittingEntry]:
+    def _fitting_entries(self, text: str, keys: Keys, context: str, placed: PlacedRows | None) -> list[_FittingEntry]:
         """Return the entries that have a text's words, and whose translations can be adapted to it.
 
-        If no entry equals the text, add from each memory the newest adaptable entry with the text's template, which may
-        differ from the text in numbers and placeholders.
+        `placed` is a review file's row for this very sentence. If no entry equals the text, add from each memory the
+        newest adaptable entry with the text's template, which may differ from the text in numbers and placeholders.
         """
-        keys = keys_of(text)
         indexes = self._all_indexes()
         entries: list[_FittingEntry] = []
         for memory_index, index in enumerate(indexes):
-            entries += self._adapt(index.store.with_text(keys, text, context, place), memory_index, text, context)
+            entries += self._adapt(index.store.with_text(keys, text, context), memory_index, text, context)
 
-        # An unapproved row of a later review file doesn't undo the correction made at this review place before.
-        if any(fitting.stored.entry.place and not fitting.stored.entry.draft for fitting in entries):
-            entries = [fitting for fitting in entries if not fitting.stored.entry.draft]
+        if placed:
+            for row in self._adapt([placed.rows[0].stored], indexes.index(placed.memory), text, context):
+                if placed.draft:
+                    return [fitting for fitting in entries if _overrules(fitting, row, placed.draft)] or [row]
+                entries.append(row)
 
         if not any(fitting.rank.is_equal for fitting in entries):
             for memory_index, index in enumerate(indexes):
@@ -293,6 +293,46 @@ def check_correction(source: str, target: str) -> None:
         raise DragomanError(f"A correction may have {MAX_CHARACTERS:,} characters on each side. Divide it.")
     if any(character == "\0" or "\ud800" <= character <= "\udfff" for character in source + target):
         raise DragomanError("A correction can't hold a NUL or half of a surrogate pair. Take it out.")
+
+
+def differing_fields(text: str, translation: str) -> list[str]:
+    """Return the field markers, such as `{m1}`, that a translation lacks or adds."""
+    in_source = Counter(MARKER.findall(without_tags(text)))
+    in_target = Counter(MARKER.findall(without_tags(translation)))
+    return list((in_source - in_target) + (in_target - in_source))
+
+
+def _overrules(approved: _FittingEntry, row: _FittingEntry, draft: Draft) -> bool:
+    """Tell whether an approved entry wins over a review file's draft, whichever of their memories is the later."""
+    if not approved.rank.is_equal or not approved.rank.fits_context or approved.stored.entry.is_unsure:
+        return False
+    if approved.rank.correction_number:
+        return True
+    is_from_other_row = bool(approved.stored.entry.shown_checksum)
+    if draft.is_untouched:
+        return approved.likeness.has_same_context or not is_from_other_row
+    is_other_text = tidy_source(approved.translation.text) != tidy_source(row.translation.text)
+    return draft.is_rejected and is_other_text and not is_from_other_row
+
+
+def _best_match(entries: list[_FittingEntry], text: str, shown: str) -> ExactMatch:
+    best = max(entries, key=lambda fitting: fitting.priority)
+    entry = best.stored.entry
+    if best.rank.is_equal:
+        match = Match(entry.source, entry.target, 100, best.stored.file)
+    else:
+        match = _inexact_match(best.stored, similarity(keys_of(text).words, keys_of(entry.source).words))
+    return ExactMatch(
+        translation=best.translation,
+        match=match,
+        rank=best.rank,
+        has_other_context=not best.likeness.has_same_context and not entry.place,
+        has_rivals=best.rank.is_equal and any(map(best.is_rival_of, entries)),
+        is_part=best.stored.is_part,
+        is_unsure=entry.is_unsure,
+        draft=Draft.parse(entry.draft) if entry.draft else None,
+        shown=shown,
+    )
 
 
 def _inexact_match(stored: StoredEntry, score: float) -> Match:

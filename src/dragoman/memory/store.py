@@ -1,8 +1,8 @@
 """The entries of one memory, in SQLite: in a file of the cache, or else in RAM.
 
 An entry may come from a review file, the table in which a person checks a document's translation. Such an entry has a
-review place (`Entry.place`), which is the id of its sentence in that document. If nobody approved it, it is a draft,
-and `Entry.draft` isn't empty.
+review place (`Entry.place`), which is the id of its sentence in that document. Unless it is an approved translation
+of its own source, it is a draft, and `Entry.draft` isn't empty.
 """
 
 import sqlite3
@@ -33,6 +33,7 @@ _SCHEMA = """
     );
     CREATE INDEX by_text ON entries (text_key, place);
     CREATE INDEX by_template ON entries (template_key, changed) WHERE place = '';
+    CREATE INDEX by_place ON entries (id) WHERE place != '';
     CREATE TABLE near (id INTEGER PRIMARY KEY, words_key INTEGER UNIQUE, words TEXT);
 """
 _ENTRY_COLUMNS = "source, target, context, changed, place, draft, shown, is_unsure"  # As in `Entry`.
@@ -44,6 +45,10 @@ _INSERT_ENTRY = f"""
 _INSERT_NEAR = """
     INSERT INTO near VALUES (?, ?, ?) ON CONFLICT (words_key) DO UPDATE SET id = excluded.id
     WHERE (SELECT changed FROM entries WHERE entries.id = near.id) <= ?
+"""
+_HAS_ANY = """
+    SELECT 1 FROM entries WHERE text_key = ?
+    UNION ALL SELECT 1 FROM entries WHERE template_key = ? AND place = '' LIMIT 1
 """
 _NEWEST_FIRST = f"changed DESC, id DESC LIMIT {MAX_ROWS}"
 _BLOCK_ROWS = 1000
@@ -57,6 +62,17 @@ class StoredEntry(NamedTuple):
     file: str  # The name of the file that it came from.
     is_part: bool  # It is a sentence that we cut out of an entry.
     number: int  # Rows are numbered in the order in which they were added.
+
+
+class ReviewedRow(NamedTuple):
+    """A row of a store that has a review place."""
+
+    stored: StoredEntry
+    text_key: int  # Its source's `Keys.text`.
+
+    @property
+    def entry(self) -> Entry:
+        return self.stored.entry
 
 
 class Store:
@@ -110,18 +126,22 @@ class Store:
                         self._insert_sentences(entry, file, languages)
                     self._insert(entry._replace(place=""), file)
 
-    def with_text(self, keys: Keys, source: str, context: str, place: str) -> list[StoredEntry]:
-        """Return the rows with this text key: first rows at this review place, then rows with no review place.
+    def has_any(self, keys: Keys) -> bool:
+        """Tell whether any row has a text's key or its template. That is much quicker than to ask for the rows."""
+        with self._lock:
+            return bool(self._database.execute(_HAS_ANY, (keys.text, keys.template)).fetchone())
 
-        In each group, rows with exactly this source come first, and then rows with this context.
-        """
-        condition = f"text_key = ? AND place = ? ORDER BY source_key = ? DESC, context = ? DESC, {_NEWEST_FIRST}"
-        source_key = _source_key(source)
-        rows: list[StoredEntry] = []
-        if place:
-            rows += self._select(condition, keys.text, place, source_key, context)
-        rows += self._select(condition, keys.text, "", source_key, context)
-        return rows
+    def with_text(self, keys: Keys, source: str, context: str) -> list[StoredEntry]:
+        """Return the approved rows with this text key: first those with exactly this source, then with this context."""
+        condition = f"text_key = ? AND place = '' ORDER BY source_key = ? DESC, context = ? DESC, {_NEWEST_FIRST}"
+        return self._select(condition, keys.text, _source_key(source), context)
+
+    def reviewed_rows(self) -> list[ReviewedRow]:
+        """Return the rows that have a review place, in the order in which they were added."""
+        rows = self._select("place != '' ORDER BY id")
+        with self._lock:
+            text_keys = dict(self._database.execute("SELECT id, text_key FROM entries WHERE place != ''"))
+        return [ReviewedRow(row, text_keys[row.number]) for row in rows]
 
     def with_template(self, keys: Keys) -> list[StoredEntry]:
         """Return the rows that differ from a text at most in numbers, placeholders and tags, the newest first."""

@@ -43,6 +43,21 @@ def sentence_place(segment_place: str, index: int) -> str:
     return f"{segment_place}.{index + 1}"
 
 
+def document_of(place: str) -> str:
+    """Return the key of the document that a place belongs to."""
+    return place[:DOCUMENT_DIGITS]
+
+
+def segment_of(place: str) -> str:
+    """Return the part of a place that stands for its segment's key or number."""
+    return segment_place_of(place)[DOCUMENT_DIGITS:]
+
+
+def segment_numbers(count: int) -> dict[str, int]:
+    """Map what `segment_of` gives to the number of a text, for the first texts of any document without keys."""
+    return {_digest(str(number)): number for number in range(1, count + 1)}
+
+
 def segment_place_of(place: str) -> str:
     """Return the place of the segment that holds a sentence."""
     return place.partition(".")[0]

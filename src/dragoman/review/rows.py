@@ -1,6 +1,6 @@
 """Turn a translated text into the rows of a review file."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from dragoman.protect.spans import find_spans
@@ -38,30 +38,42 @@ class ReviewRow(NamedTuple):
 
 
 def sentence_rows(
-    line: int, source: str, translation: Translation, sentence_texts: list[str], place: str, context: str = ""
+    line: int,
+    source: str,
+    translation: Translation,
+    sentence_texts: list[str],
+    place: str,
+    context: str,
+    join_lengths: Mapping[int, int],
 ) -> list[ReviewRow]:
     """Return a row for each sentence of a text, or one row for all of it if the sentences can't stand alone.
 
-    `sentence_texts` are the sentences that a memory will be asked for when the text is translated again.
+    `sentence_texts` are the sentences that a memory will be asked for when the text is translated again. `join_lengths`
+    maps the first of some sentences that a reviewer has joined to their number. All but the first get an empty row.
     """
     if not translation.sentences:
         return []
-    if not _sentences_stand_alone(source, translation, sentence_texts):
+    groups = _group_sentences(source, translation, sentence_texts, join_lengths)
+    if not groups or not _sentences_stand_alone(source, translation, groups):
         return [whole_row(line, source, translation, place, context)]
 
     sentence_kinds = {warning.kind for sentence in translation.sentences for warning in sentence.warnings}
     general_warnings = tuple(warning for warning in translation.warnings if warning.kind not in sentence_kinds)
-    rows = []
-    for index, sentence in enumerate(translation.sentences):
-        row = ReviewRow(
-            line=line,
-            place=sentence_place(place, index),
-            context=context,
-            source=source[slice(*sentence.source)].strip(),
-            target=translation.text[slice(*sentence.target)].strip(),
-            sentence=sentence._replace(warnings=sentence.warnings + general_warnings),
-        )
-        rows.append(row)
+    rows: list[ReviewRow] = []
+    for sentence, group in zip(translation.sentences, groups, strict=True):
+        target = translation.text[slice(*sentence.target)].strip()
+        for text in group:
+            row = ReviewRow(
+                line=line,
+                place=sentence_place(place, len(rows)),
+                context=context,
+                source=text.strip(),
+                target=target,
+                sentence=sentence._replace(warnings=sentence.warnings + general_warnings),
+                carried="joined" if len(group) > 1 else "",
+            )
+            rows.append(row)
+            target = ""
     return rows
 
 
@@ -79,13 +91,33 @@ def whole_row(line: int, source: str, translation: Translation, place: str, cont
     return ReviewRow(line, sentence_place(place, 0), context, source.strip(), translation.text.strip(), sentence)
 
 
-def _sentences_stand_alone(source: str, translation: Translation, sentence_texts: list[str]) -> bool:
-    """Tell whether a memory would find each sentence's row again, and each translation has its own sentence's tags."""
-    if len(translation.sentences) == 1 and not _tags(source):
+def _group_sentences(
+    source: str, translation: Translation, sentence_texts: list[str], join_lengths: Mapping[int, int]
+) -> list[list[str]]:
+    """Return the sentence texts that each translated sentence covers, or nothing if the text was divided otherwise."""
+    groups = []
+    start = 0
+    for sentence in translation.sentences:
+        covered = source[slice(*sentence.source)]
+        group = sentence_texts[start : start + 1]
+        if group != [covered]:
+            group = sentence_texts[start : start + join_lengths.get(start, 0)]
+        if not group or not all(text in covered for text in group):
+            return []
+        groups.append(group)
+        start += len(group)
+    if start != len(sentence_texts):
+        return []
+    return groups
+
+
+def _sentences_stand_alone(source: str, translation: Translation, groups: list[list[str]]) -> bool:
+    """Tell whether the sentences are to have rows of their own, for which each translation must have its own tags."""
+    if sum(map(len, groups)) == 1 and not _tags(source):
         return False  # In a row for the whole text, what stands around the sentence can be corrected too.
     sources = [source[slice(*sentence.source)] for sentence in translation.sentences]
     targets = [translation.text[slice(*sentence.target)] for sentence in translation.sentences]
-    return sources == sentence_texts and list(map(_tags, sources)) == list(map(_tags, targets))
+    return list(map(_tags, sources)) == list(map(_tags, targets))
 
 
 def _tags(text: str) -> list[str]:

@@ -6,10 +6,12 @@ from dragoman.documents.coded_text import CodedText
 from dragoman.documents.document import Document
 from dragoman.documents.segments import EarlierTranslation, FileMark, Message, Segment
 from dragoman.memory.memory import Memory
+from dragoman.protect.glossary import Glossary
 from dragoman.review.keys import text_checksum
 from dragoman.review.places import document_key, place_in, places_of
 from dragoman.text.words import has_letters
 from dragoman.translation.look_up import ExactMatches, exact_matches, whole_match
+from dragoman.translation.reviewing import describe_text, locate_rows
 from dragoman.translation.source_text import SourceText
 from dragoman.translation.split import split
 
@@ -40,7 +42,7 @@ def plan_jobs(document: Document[Any, Any], user_memory: Memory, for_review: boo
     """Return a job for each segment, unless the segment has no words or its earlier translation stays."""
     memory = _with_approved_translations(user_memory, document)
     coded_texts = [CodedText(segment) for segment in document.segments]
-    places = _review_places(document, coded_texts)
+    places = _review_places(document, coded_texts, memory)
     if places:
         memory.check_reviews(places[0])
 
@@ -66,12 +68,24 @@ def _with_approved_translations(memory: Memory, document: Document[Any, Any]) ->
     return memory.with_document(document.approved, file.name)
 
 
-def _review_places(document: Document[Any, Any], coded_texts: list[CodedText[Any]]) -> list[str]:
-    """Return each segment's review place, which is its id in a review file."""
-    if not document.all_keys:
-        return places_of([coded_text.text for coded_text in coded_texts])
-    key = document_key(document.all_keys)
-    return [place_in(key, segment.key) for segment in document.segments]
+def _review_places(
+    document: Document[Any, Any], coded_texts: list[CodedText[Any]], memory: Memory, glossary: Glossary | None = None
+) -> list[str]:
+    """Return each segment's review place, which is its id in a review file, and let the memory find its rows."""
+    if document.all_keys:
+        key = document_key(document.all_keys)
+        places = [place_in(key, segment.key) for segment in document.segments]
+    else:
+        places = places_of([coded_text.text for coded_text in coded_texts])
+
+    if memory.reviewed:
+        texts = []
+        for coded_text, place in zip(coded_texts, places, strict=True):
+            segment = coded_text.segment
+            typed = segment.message.typed if segment.message else None
+            texts.append(describe_text(SourceText(coded_text.text, segment.context, place), memory, typed))
+        locate_rows(texts, bool(document.all_keys), memory, glossary)
+    return places
 
 
 def _earlier_stays(

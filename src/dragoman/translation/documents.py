@@ -11,10 +11,10 @@ from dragoman.documents.segments import Provenance, Segment, State, message_text
 from dragoman.options import TranslationOptions
 from dragoman.results import Match, Origin, Translation
 from dragoman.review.counts import ReviewCount
-from dragoman.review.rows import ReviewRow, sentence_rows, whole_row
+from dragoman.review.rows import ReviewRow, whole_row
 from dragoman.translation.document_jobs import SegmentJob, plan_jobs
+from dragoman.translation.reviewing import text_rows, with_carried_state
 from dragoman.translation.source_text import SourceText
-from dragoman.translation.split import split
 from dragoman.translation.translator import Translator
 from dragoman.warnings import TranslationWarning, WarningKind, merge_warnings
 
@@ -124,7 +124,7 @@ def _fill_document(
         if segment.earlier and segment.earlier.text != text:
             result.replaced_count += 1
         if for_review:
-            result.rows += _review_rows(document, segment, job.source, translation)
+            result.rows += _review_rows(segment, job.source, translation)
 
     attempted_ids = {segment.id for segment in segments}
     for segment in document.segments:
@@ -196,19 +196,19 @@ def _mean_similarity(translation: Translation) -> int:
     return weighted_sum // max(1, total_length)
 
 
-def _review_rows(
-    document: Document[Any, Any], segment: Segment[Any], source: SourceText, translation: Translation
-) -> list[ReviewRow]:
+def _review_rows(segment: Segment[Any], source: SourceText, translation: Translation) -> list[ReviewRow]:
     """Return a segment's rows. A message is one row, as its file holds it, and so is a segment that failed."""
+    assert source.memory is not None
     if not translation.sentences:
         return []
     if segment.message:
         typed = replace(translation, text=message_text(segment))
-        return [whole_row(segment.line, segment.message.typed, typed, source.place, source.context)]
-    if segment.state is State.FAILED:
-        return [whole_row(segment.line, source.text, translation, source.place, source.context)]
-    sentence_texts = split(source.text, (document.file.source, document.file.target)).sentence_texts()
-    return sentence_rows(segment.line, source.text, translation, sentence_texts, source.place, source.context)
+        row = whole_row(segment.line, segment.message.typed, typed, source.place, source.context)
+    elif segment.state is State.FAILED:
+        row = whole_row(segment.line, source.text, translation, source.place, source.context)
+    else:
+        return text_rows(segment.line, source, translation, source.memory)
+    return [with_carried_state(row, source.memory)]
 
 
 def _language_warnings(document: Document[Any, Any]) -> Iterator[DocumentWarning]:

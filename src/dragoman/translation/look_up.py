@@ -3,11 +3,13 @@
 All of a translator's questions to its memory are asked here.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from dragoman.memory.adapting import lost_spans
-from dragoman.memory.memory import ExactMatch, Memory, NearMatch
+from dragoman.memory.memory import ExactMatch, Memory, NearMatch, differing_fields
+from dragoman.memory.reviews import PlacedRows
 from dragoman.protect.glossary import Glossary, find_occurrences
 from dragoman.protect.masking import MaskedText, mask, number_placeholders
 from dragoman.protect.spans import find_spans
@@ -29,17 +31,21 @@ class ExactMatches(NamedTuple):
 
     whole: ExactMatch | None
     sentences: list[ExactMatch | None]
+    joins: Sequence[PlacedRows] = ()  # The sentences that a reviewer has joined, which their own matches yield to.
+    is_emptied: bool = False  # A reviewer has deleted its translation, and has given no other.
 
     @property
     def is_empty(self) -> bool:
-        return not self.whole and not any(self.sentences)
+        return not self.whole and not any(self.sentences) and not self.joins and not self.is_emptied
 
     @property
     def winning_whole(self) -> ExactMatch | None:
-        """Return the match of the whole text, unless one of its sentences has a match of higher rank."""
-        if self.whole and all(match.rank <= self.whole.rank for match in self.sentences if match):
-            return self.whole
-        return None
+        """Return the match of the whole text, unless one of its sentences has a better match."""
+        if not self.whole or self.joins:
+            return None
+        if any(_beats_whole(match, self.whole) for match in self.sentences if match):
+            return None
+        return self.whole
 
 
 def look_up(
@@ -59,6 +65,10 @@ def look_up(
         else:
             sentences.append(replace(sentence, matches=memory.near_matches(text, NEAR_MATCHES)))
     paragraph = replace(paragraph, sentences=sentences)
+    for join in reversed(matches.joins):  # Joining sentences changes the indices of those after them.
+        paragraph = _match_join(paragraph, join, source.context, memory, glossary)
+    if matches.is_emptied and not all(sentence.is_matched for sentence in paragraph.sentences):
+        paragraph = paragraph.with_warning(TranslationWarning(WarningKind.REJECTED))
     return _warn_of_unusable_matches(paragraph, [source.text, *texts], memory)
 
 
@@ -75,13 +85,55 @@ def exact_matches(source: SourceText, sentence_texts: list[str], memory: Memory,
     if source.text.strip():
         whole = find(source.text, 0)
     if sentence_texts == [source.text.strip()]:
-        return ExactMatches(whole, [whole])
-    return ExactMatches(whole, [find(text, index) for index, text in enumerate(sentence_texts)])
+        sentences = [whole]
+    else:
+        sentences = [find(text, index) for index, text in enumerate(sentence_texts)]
+    if not memory.reviewed:
+        return ExactMatches(whole, sentences)
+
+    review = memory.reviewed.of_text(source.place, source.text)
+    # An option such as --no-split gives a text other sentences than those that were joined.
+    joins = [join for join in review.joins if sentence_texts[join.start : join.stop] == join.sentences]
+    return ExactMatches(whole, sentences, joins, review.is_emptied)
 
 
 def whole_match(source: SourceText, memory: Memory) -> ExactMatch | None:
     """Look up a text as a whole, and not its sentences."""
     return exact_matches(source, [], memory).whole
+
+
+def missing_terms(text: str, translation: str, language: str, glossary: Glossary | None) -> list[str]:
+    """Return the glossary's translations that a text calls for, and that its translation lacks."""
+    if not glossary:
+        return []
+    terms = glossary.find(tidy_source(mask(text).text))
+    return [term.translation for term in terms if not any(find_occurrences(term.translation, translation, language))]
+
+
+def _beats_whole(match: ExactMatch, whole: ExactMatch) -> bool:
+    """Tell whether a sentence's match beats its whole text's. What is approved wins over an untouched draft."""
+    if whole.is_untouched_draft and match.is_approved:
+        return tidy(match.translation.text) not in tidy(whole.translation.text)
+    if whole.is_approved and match.is_untouched_draft:
+        return False
+    return match.rank > whole.rank
+
+
+def _match_join(
+    paragraph: Paragraph, join: PlacedRows, context: str, memory: Memory, glossary: Glossary | None
+) -> Paragraph:
+    """Return a paragraph in which the sentences that a reviewer has joined are one matched sentence."""
+    joined_range = Range(paragraph.ranges[join.start].start, paragraph.ranges[join.stop - 1].end)
+    text = paragraph.text_at(joined_range)
+    match = memory.exact_join(join, text, context)
+    if not match:
+        fields = differing_fields(text, " ".join(join.targets))
+        return paragraph.with_warning(TranslationWarning(WarningKind.MATCH_UNUSED, *fields))
+
+    sentence = _match_sentence(sentence_at(paragraph.masked, joined_range), text, match, memory, glossary)
+    ranges = [*paragraph.ranges[: join.start], joined_range, *paragraph.ranges[join.stop :]]
+    sentences = [*paragraph.sentences[: join.start], sentence, *paragraph.sentences[join.stop :]]
+    return replace(paragraph, ranges=ranges, sentences=sentences)
 
 
 def _match_whole(paragraph: Paragraph, match: ExactMatch, memory: Memory, glossary: Glossary | None) -> Paragraph:
@@ -103,17 +155,19 @@ def _match_sentence(
     masked = mask(translation, [span._replace(role="literal") for span in find_spans(translation)])
     candidate = Candidate(number_placeholders(masked.text), score=0.0, origin="memory", spans=masked.spans)
 
+    nearest = [NearMatch(match.match)]
     draft = match.draft
-    if draft:  # Nobody approved this row of a review file, so it is judged as it was when the file was written.
-        nearest = memory.near_matches(text, 1)
+    if draft:  # This row of a review file is judged as it was when the file was written.
         candidate = replace(candidate, origin=draft.origin, confidence=draft.confidence, review=draft.review)
-        if draft.is_rejected:
-            candidate = replace(candidate, warnings=(TranslationWarning(WarningKind.REJECTED),), review=True)
-    else:
-        nearest = [NearMatch(match.match)]
-        warnings = _doubts_about(match, text, memory.languages, glossary)
-        if warnings:
-            candidate = replace(candidate, warnings=warnings, confidence=DOUBTED_CONFIDENCE, review=True)
+        if not draft.is_joined:
+            nearest = memory.near_matches(text, 1)
+
+    warnings = _doubts_about(match, text, memory.languages, glossary)
+    if warnings:
+        confidence = min(candidate.confidence, DOUBTED_CONFIDENCE)
+        candidate = replace(candidate, warnings=warnings, confidence=confidence, review=True)
+    if draft and draft.is_rejected:
+        candidate = replace(candidate, warnings=(*warnings, TranslationWarning(WarningKind.REJECTED)), review=True)
 
     has_markup = match.translation.has_markup
     return replace(sentence, matches=nearest, is_matched=True, has_markup=has_markup, candidates=[candidate])
@@ -126,14 +180,17 @@ def _doubts_about(
     translation = match.translation
     _, target_language = languages
     warnings = []
+    terms = missing_terms(text, translation.text, target_language, glossary)
+    if terms:
+        warnings.append(TranslationWarning(WarningKind.MATCH_TERMS, *terms))
     if translation.replaced:
         warnings.append(TranslationWarning(WarningKind.MATCH_REPLACED, *translation.replaced))
+    if match.draft and not match.draft.is_joined:  # The rest was checked when its review file was written.
+        return tuple(warnings)
+
     missing_spans = lost_spans(text, translation.text, languages, translation.has_markup)
     if missing_spans:
         warnings.append(TranslationWarning(WarningKind.MATCH_SPANS, *missing_spans))
-    missing_terms = _missing_terms(text, translation.text, target_language, glossary)
-    if missing_terms:
-        warnings.append(TranslationWarning(WarningKind.MATCH_TERMS, *missing_terms))
     if not translation.is_equal and not translation.replaced:
         warnings.append(TranslationWarning(WarningKind.MATCH_DIFFERS))
     if match.has_other_context:
@@ -147,14 +204,6 @@ def _doubts_about(
     if not (translation.has_markup and translation.is_sure):
         warnings.append(TranslationWarning(WarningKind.MATCH_TAGS))
     return tuple(warnings)
-
-
-def _missing_terms(text: str, translation: str, language: str, glossary: Glossary | None) -> list[str]:
-    """Return the glossary's translations that a text calls for, and that its translation lacks."""
-    if not glossary:
-        return []
-    terms = glossary.find(tidy_source(mask(text).text))
-    return [term.translation for term in terms if not any(find_occurrences(term.translation, translation, language))]
 
 
 def _warn_of_unusable_matches(paragraph: Paragraph, texts: list[str], memory: Memory) -> Paragraph:

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from io import BufferedIOBase
 from pathlib import Path
@@ -12,11 +13,10 @@ from dragoman.options import TranslationOptions
 from dragoman.results import Translation
 from dragoman.review.counts import ReviewCount
 from dragoman.review.places import places_of
-from dragoman.review.rows import sentence_rows
 from dragoman.review.writing import log_how_to_return, write_review_file
 from dragoman.text.lines import file_blocks, stream_blocks
+from dragoman.translation.reviewing import describe_text, locate_rows, text_rows
 from dragoman.translation.source_text import SourceText
-from dragoman.translation.split import split
 from dragoman.translation.translator import Translator
 from dragoman.warnings import TranslationWarning, WarningKind
 from dragoman.workflows.destinations import output_stream
@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 # A block whose lines are longer than this holds fewer lines, so that its memory is bounded.
 USUAL_LINE_CHARACTERS = 100
+PROGRESS_SECONDS = 10  # The progress through a file is logged at most this often.
 
 
 class TranslatedLine(NamedTuple):
@@ -35,6 +36,25 @@ class TranslatedLine(NamedTuple):
     @property
     def best(self) -> Translation:
         return self.translations[0]
+
+
+class _Progress:
+    """Logs now and then how much of a file is translated. A pipe's length is unknown, so nothing is logged for it."""
+
+    def __init__(self, file: Path, encoding: str | None) -> None:
+        self._file = file
+        self._total = 0
+        if str(file) != "-" and file.is_file():
+            # Counting the lines also reports a bad byte near the end before the work, and not after it.
+            self._total = sum(map(len, file_blocks(file, encoding=encoding)))
+        self._translated_count = 0
+        self._logged_at = time.monotonic()
+
+    def add(self, line_count: int) -> None:
+        self._translated_count += line_count
+        if self._translated_count < self._total and time.monotonic() - self._logged_at >= PROGRESS_SECONDS:
+            log.info(f"{self._file}: {self._translated_count:,} of {self._total:,} lines.")
+            self._logged_at = time.monotonic()
 
 
 def best_text(line: TranslatedLine) -> str:
@@ -61,16 +81,17 @@ def translate_text(
     count = ReviewCount()
     rows = []
     with output_stream(out) as sink:
+        progress = _Progress(file, encoding)
         blocks = _read_blocks(file, encoding, translator.block_texts)
         for lines in _translate_blocks(translator, blocks, n_best, options, for_review=bool(review)):
             for line in lines:
                 count.add(line.best, line.number)
                 if review:
-                    sentence_texts = split(line.source.text, translator.memory.languages).sentence_texts()
-                    rows += sentence_rows(line.number, line.source.text, line.best, sentence_texts, line.source.place)
+                    rows += text_rows(line.number, line.source, line.best, translator.memory)
                 on_line(line)
                 sink.write(f"{format_line(line)}\n".encode())
             sink.flush()  # Someone may be waiting at the other end of a pipe.
+            progress.add(len(lines))
     if review:
         write_review_file(review, {translator.memory.languages: rows})
         log_how_to_return(review)
@@ -88,28 +109,46 @@ def _translate_blocks(
     translator: Translator, blocks: Iterator[list[str]], n_best: int, options: TranslationOptions, for_review: bool
 ) -> Iterator[list[TranslatedLine]]:
     if for_review or translator.memory.reviewed:
-        source_blocks = _with_review_places(blocks, translator)
+        source_blocks = _with_review_places(blocks, translator, options)
     else:
         source_blocks = (list(map(SourceText, block)) for block in blocks)
 
     number = 0
     for sources in source_blocks:
         lines = []
-        for source, translations in zip(sources, translator.n_best(sources, n_best, **options), strict=True):
+        for source, translations in zip(sources, _translate_once(translator, sources, n_best, options), strict=True):
             number += 1
             lines.append(TranslatedLine(number, source, translations))
         yield lines
 
 
-def _with_review_places(blocks: Iterator[list[str]], translator: Translator) -> Iterator[list[SourceText]]:
+def _translate_once(
+    translator: Translator, sources: list[SourceText], n_best: int, options: TranslationOptions
+) -> list[list[Translation]]:
+    """Translate equal lines once. Even samples depend only on a line's text, unless a review file knows its place."""
+    queries = sources
+    if not translator.memory.reviewed:
+        queries = [SourceText(source.text) for source in sources]
+    distinct = list(dict.fromkeys(queries))
+    translations = dict(zip(distinct, translator.n_best(distinct, n_best, **options), strict=True))
+    return [translations[query] for query in queries]
+
+
+def _with_review_places(
+    blocks: Iterator[list[str]], translator: Translator, options: TranslationOptions
+) -> Iterator[list[SourceText]]:
     """Give each line its review place, which is the id that a review file knows it by.
 
     Review places depend on the whole text, so all the blocks are read before any is yielded.
     """
     lines = [line for block in blocks for line in block]
     sources = [SourceText(line, place=place) for line, place in zip(lines, places_of(lines), strict=True)]
-    if sources:
-        translator.memory.check_reviews(sources[0].place)
+    memory = translator.memory
+    if sources and memory.reviewed:
+        texts = [describe_text(source, memory) for source in sources]
+        glossary = translator.glossary(options.get("glossary") or {})
+        locate_rows(texts, has_keys=False, memory=memory, glossary=glossary)
+        memory.check_reviews(sources[0].place)
     for start in range(0, len(sources), translator.block_texts):
         yield sources[start : start + translator.block_texts]
 
@@ -119,8 +158,6 @@ def _read_blocks(file: Path, encoding: str | None, min_lines: int) -> Iterator[l
     if str(file) == "-":
         blocks = stream_blocks(cast(BufferedIOBase, sys.stdin.buffer), input_name(file), encoding=encoding)
     elif file.is_file():
-        for _ in file_blocks(file, encoding=encoding):
-            pass  # A bad byte near the end should be reported before the work, and not after it.
         blocks = _join_blocks(file_blocks(file, encoding=encoding), min_lines)
     else:
         blocks = file_blocks(file, encoding=encoding)

@@ -1,0 +1,68 @@
+"""Bring the rows of earlier review files to a document, and carry their states on into its next review file."""
+
+from collections.abc import Sequence
+
+from dragoman.formats.pairs import Entry
+from dragoman.memory.locating import DocumentText, DocumentVersion
+from dragoman.memory.memory import Memory
+from dragoman.protect.glossary import Glossary
+from dragoman.results import Translation
+from dragoman.review.keys import CarriedState, Draft
+from dragoman.review.rows import ReviewRow, sentence_rows
+from dragoman.text.lines import tidy
+from dragoman.text.words import has_letters
+from dragoman.translation.look_up import missing_terms
+from dragoman.translation.source_text import SourceText
+from dragoman.translation.split import split
+from dragoman.warnings import WarningKind
+
+
+def describe_text(source: SourceText, memory: Memory, typed: str | None = None) -> DocumentText:
+    """Describe a text as its rows would. A message, which has its `typed` form, is always one row."""
+    if typed is not None:
+        return DocumentText(source.place, source.context, typed, [typed], query=source.text)
+    sentences = split(source.text, memory.languages).sentence_texts()
+    return DocumentText(source.place, source.context, source.text, sentences, query=source.text)
+
+
+def locate_rows(texts: Sequence[DocumentText], has_keys: bool, memory: Memory, glossary: Glossary | None) -> None:
+    """Let a memory find its review files' rows in a document. Drafts that lack a glossary's term are dropped."""
+    _, target_language = memory.languages
+
+    def is_outdated(entry: Entry) -> bool:
+        is_from_model = Draft.parse(entry.draft).origin != "memory"
+        return is_from_model and bool(missing_terms(entry.source, entry.target, target_language, glossary))
+
+    texts = [text for text in texts if has_letters(text.text)]
+    if texts:
+        memory.reviewed.locate(DocumentVersion(texts, has_keys), is_outdated)
+
+
+def text_rows(line: int, source: SourceText, translation: Translation, memory: Memory) -> list[ReviewRow]:
+    """Return the rows of a line or paragraph."""
+    sentence_texts = split(source.text, memory.languages).sentence_texts()
+    join_lengths = {join.start: len(join.rows) for join in memory.reviewed.of_text(source.place, source.text).joins}
+    rows = sentence_rows(line, source.text, translation, sentence_texts, source.place, source.context, join_lengths)
+    return [with_carried_state(row, memory) for row in rows]
+
+
+def with_carried_state(row: ReviewRow, memory: Memory) -> ReviewRow:
+    """Return a row with what a person made of its translation in an earlier review file."""
+    if not memory.reviewed:
+        return row
+    return row._replace(carried=_carried_state(row, memory))
+
+
+def _carried_state(row: ReviewRow, memory: Memory) -> CarriedState:
+    if row.target and any(warning.kind is WarningKind.REJECTED for warning in row.sentence.warnings):
+        return "rejected"
+    if row.carried:
+        return row.carried
+    match = memory.exact(row.source, row.context, row.place)
+    if not match or not match.rank.is_in_place or tidy(match.translation.text) != tidy(row.target):
+        return ""
+    if not match.draft:
+        return "approved"
+    if match.draft.is_joined:
+        return "joined"
+    return ""
