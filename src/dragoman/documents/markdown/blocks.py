@@ -1,22 +1,20 @@
 """List a Markdown file's blocks, and carry a block from an earlier translation into a new one."""
 
-import re
 from collections import ChainMap
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 from dragoman.documents.codes import Code
 from dragoman.documents.document import Block
-from dragoman.documents.html import blocks as html_blocks
+from dragoman.documents.html.blocks import CarriedHtml
 from dragoman.documents.html.normal_form import normal_code, with_line_ends
 from dragoman.documents.markdown.copied import CopiedLines, carry_copied, copied_content
-from dragoman.documents.markdown.embedded_html import EmbeddedHtml
+from dragoman.documents.markdown.embedded_html import EmbeddedHtml, carry_html, html_blocks
 from dragoman.documents.markdown.inline_reader import read_inline
 from dragoman.documents.markdown.inline_writer import References, write_inline
 from dragoman.documents.markdown.normal_form import normal_fragment
 from dragoman.documents.markdown.parser import SOURCE_PARSER
-from dragoman.documents.markdown.prose import ProsePlace
+from dragoman.documents.markdown.prose import ProsePlace, join_lines
 from dragoman.documents.markdown.skeleton import (
     MarkdownDocument,
     MarkdownPayload,
@@ -27,15 +25,12 @@ from dragoman.documents.markdown.skeleton import (
 )
 from dragoman.documents.segments import Segment
 
-_BLANK_LINE = re.compile(r"\n[ \t]*\r?\n")
-_WRAP = re.compile(r"[ \t]*\r?\n[ \t]*")
-
 
 class Carried(NamedTuple):
     """What is to be written in the place of a part, or of one block of embedded HTML."""
 
     part_index: int
-    text: str | html_blocks.CarriedHtml
+    text: str | CarriedHtml
 
 
 class _Original(NamedTuple):
@@ -70,14 +65,16 @@ def carry_over(document: MarkdownDocument, block: Block, translation: Block) -> 
     assert isinstance(target, _Original)
     assert isinstance(origin, _Original)
 
-    text: str | html_blocks.CarriedHtml | None = None
+    text: str | CarriedHtml | None = None
     if isinstance(target.part, Prose) and isinstance(origin.part, Prose):
         if not _loses_definition(origin.part, origin.skeleton, document.skeleton):
             text = _carry_prose(target.part.place, origin.part, translation.typed, document.skeleton)
     elif isinstance(target.part, CopiedLines) and isinstance(origin.part, CopiedLines):
         text = carry_copied(target.part, origin.part, translation.typed, document.skeleton.line_end)
-    elif isinstance(target.part, EmbeddedHtml):
-        text = _carry_html(target, origin)
+    elif isinstance(target.part, EmbeddedHtml) and isinstance(origin.part, EmbeddedHtml):
+        assert target.html_block
+        assert origin.html_block
+        text = carry_html(target.part, target.html_block, origin.part, origin.html_block)
     if text is None:
         return None
     return Carried(target.part_index, text)
@@ -95,7 +92,7 @@ def _prose_block(prose: Prose, segments: list[Segment[MarkdownPayload]], origina
 
 
 def _html_blocks(part: EmbeddedHtml, segments: list[Segment[MarkdownPayload]], original: _Original) -> Iterator[Block]:
-    for block in html_blocks.blocks(replace(part.document, segments=segments)):
+    for block in html_blocks(part, segments):
         yield block._replace(
             line=part.lines_before + block.line,
             kind=f"html {block.kind}",  # Markdown means nothing there, so its blocks are of other kinds.
@@ -123,7 +120,7 @@ def _carry_prose(place: ProsePlace, prose: Prose, typed: str, skeleton: Markdown
     content = normal_fragment(prose.fragment)
     for text in _spellings(prose, typed, place, skeleton.references):
         if _content_in_place(text, place, skeleton.references) == content:
-            return text.replace("\n", place.line_break)
+            return text.replace("\n", place.line_end + place.layout.margin)
     return None
 
 
@@ -133,7 +130,7 @@ def _spellings(prose: Prose, typed: str, place: ProsePlace, references: Referenc
         yield typed
     else:
         yield prose.text
-        yield _WRAP.sub(" ", prose.text)
+        yield join_lines(prose.text)
     yield write_inline(prose.fragment, references, place._replace(width=None))
 
 
@@ -145,24 +142,3 @@ def _content_in_place(text: str, place: ProsePlace, references: References) -> s
     if not inlines or [token.type for token in tokens] != [token.type for token in expected_tokens]:
         return None
     return normal_fragment(read_inline(inlines[0]).fragment)
-
-
-def _carry_html(target: _Original, origin: _Original) -> html_blocks.CarriedHtml | None:
-    assert isinstance(target.part, EmbeddedHtml)
-    assert isinstance(origin.part, EmbeddedHtml)
-    assert target.html_block
-    assert origin.html_block
-    carried = html_blocks.carry_over(target.part.document, target.html_block, origin.html_block)
-    if not carried:
-        return None
-    text = carried.text
-    margin = target.part.margin
-    if _BLANK_LINE.search(text) and target.part.ends_at_blank_line:
-        return None
-    if ">" in margin and "\n" in text:  # HTML can't be read with the marks of a quotation running through it.
-        if carried.is_preformatted:
-            return None
-        text = _WRAP.sub(" ", text)
-    elif margin != origin.part.margin:
-        text = re.sub(rf"\n[ \t]{{0,{len(origin.part.margin)}}}", "\n" + margin, text)
-    return carried._replace(text=with_line_ends(text, target.skeleton.line_end))

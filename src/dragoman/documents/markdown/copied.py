@@ -50,7 +50,8 @@ def read_copied(token: Token, kind: str, source: SourceLines) -> CopiedLines:
     )
     if token.type == "fence":
         code_line_count = len(SourceLines(token.content).lines)
-        is_unclosed = len(lines) < code_line_count + 2
+        has_closing_line = len(lines) == code_line_count + 2
+        is_unclosed = not (has_closing_line and token.markup in last_line)
         return copied._replace(fence=token.markup, label=token.info, is_unclosed=is_unclosed)
     if token.type == "definition":
         return copied._replace(text=f"{token.meta['url']} {token.meta['title']}", label=token.meta["id"])

@@ -64,8 +64,9 @@ def extract(file: InputFile) -> MarkdownDocument:
     reader = _PartReader(file, decoded.text)
     if front_matter:
         reader.parts.append(read_front_matter(front_matter))
-    for token in tokens:
-        reader.add(token)
+    tokens.reverse()
+    while tokens:  # Tokens take more memory than all else, so each is let go once it is read.
+        reader.add(tokens.pop())
     skeleton = MarkdownSkeleton(
         decoded=decoded,
         line_end=common_line_end(decoded.text),
@@ -212,7 +213,7 @@ def _edit_part(
 def _write_prose(prose: Prose, segments: list[Segment[InlineMarkup]], references: References) -> str:
     *descriptions, segment = segments
     fragment = _with_descriptions(segment.target_or_source, prose.images, descriptions)
-    return write_inline(fragment, references, prose.place).replace("\n", prose.place.line_break)
+    return write_inline(fragment, references, prose.place).replace("\n", prose.place.line_end + prose.place.wrap_margin)
 
 
 def _with_descriptions(

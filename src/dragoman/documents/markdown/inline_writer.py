@@ -52,7 +52,7 @@ def write_inline(fragment: Fragment[InlineMarkup], references: References, place
     text = _DROPPED_SPACE.sub(lambda match: f"&#{ord(match.group())};", text)
     if place.kind == "cell":
         text = _UNESCAPED_BAR.sub(r"\g<backslashes>\\|", text)
-    if place.is_underlined:  # With even an escaped bar, the heading and its dashes would be a table.
+    elif place.layout.precedes_dashes:
         text = text.replace("\\|", "&#124;")
     if place.layout.follows_definition and text.startswith(("'", '"', "(")):
         text = f"\\{text}"

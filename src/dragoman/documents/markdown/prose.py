@@ -28,9 +28,7 @@ class ProseLayout(NamedTuple):
     margin: str  # The marks of its quotations, and the indent of its lists.
     begins_line: bool  # Its text could be taken for the start of another block, which can't happen after # or |.
     follows_definition: bool  # Its text could be taken for the title of the link definition in the line above.
-
-
-_WITHIN_LINE = ProseLayout(margin="", begins_line=False, follows_definition=False)
+    precedes_dashes: bool  # With even an escaped bar, its last line and the next would be taken for a table.
 
 
 class ProsePlace(NamedTuple):
@@ -40,24 +38,21 @@ class ProsePlace(NamedTuple):
     line: int
     start: int
     end: int
-    line_break: str  # What is between two of its lines: the line end, and the margin of its quotation or list.
+    line_end: str
+    wrap_margin: str  # What its second line begins with, which may be more or less than its layout's margin.
     width: int | None  # In characters. None if the prose isn't wrapped.
     layout: ProseLayout
-
-    @property
-    def is_underlined(self) -> bool:
-        return self.kind == "heading" and self.layout.begins_line
 
     def sample_with(self, text: str) -> str:
         """Return a small document that has a text in a place like this."""
         if self.kind == "cell":
             bar = "" if self.layout.begins_line else "| "
             return f"| | |\n|-|-|\n{bar}{text} | |"
-        if self.is_underlined:
+        if self.kind == "heading" and self.layout.begins_line:
             return f"{text}\n---"
         if self.kind == "heading":
             return f"# {text}"
-        if self.layout.follows_definition:
+        if self.layout.follows_definition:  # No link has this label.
             return f"[\N{OBJECT REPLACEMENT CHARACTER}]: a\n{text}"
         return text
 
@@ -74,6 +69,10 @@ def prose_kind(tag: str) -> str:
 def margin_after(prefix: str) -> str:
     """Return what a further line begins with: the marks of a quotation, and spaces in place of a list's marker."""
     return re.sub(r"[^\s>]", " ", prefix)
+
+
+def join_lines(text: str) -> str:
+    return " ".join(line.strip(" \t\r") for line in text.split("\n"))
 
 
 def line_range(token: Token) -> range:
@@ -104,27 +103,33 @@ def locate_prose(
     width = None
     if any(child.type == "softbreak" for child in inline.children or ()):
         width = max(MIN_WIDTH, *map(len, contents))
-    layout = _layout(kind, lines[0][: columns[0]], follows_definition)
-    margin = layout.margin
-    if len(lines) > 1:
-        margin = lines[1][: columns[1]]
     last = first + len(lines) - 1
+    next_line = "".join(source.lines[last + 1 : last + 2])
+    layout = _layout(kind, lines[0][: columns[0]], next_line, follows_definition)
+    wrap_margin = layout.margin
+    if len(lines) > 1:
+        wrap_margin = lines[1][: columns[1]]
     return ProsePlace(
         kind=kind,
         line=first + 1,
         start=source.offsets[first] + columns[0],
         end=source.offsets[last] + columns[-1] + len(contents[-1]),
-        line_break=_line_end(source, first) + margin,
+        line_end=_line_end(source, first),
+        wrap_margin=wrap_margin,
         width=width,
         layout=layout,
     )
 
 
-def _layout(kind: str, prefix: str, follows_definition: bool) -> ProseLayout:
+def _layout(kind: str, prefix: str, next_line: str, follows_definition: bool) -> ProseLayout:
     """Return the layout of prose that has `prefix` before it in its first line."""
-    if kind != "paragraph" and ("#" in prefix or "|" in prefix):
-        return _WITHIN_LINE
-    return ProseLayout(margin_after(prefix), begins_line=True, follows_definition=follows_definition)
+    begins_line = kind == "paragraph" or not ("#" in prefix or "|" in prefix)
+    return ProseLayout(
+        margin=margin_after(prefix) if begins_line else "",
+        begins_line=begins_line,
+        follows_definition=begins_line and follows_definition,
+        precedes_dashes=next_line.lstrip(" \t>").startswith("--"),
+    )
 
 
 def _line_end(source: SourceLines, index: int) -> str:
