@@ -14,8 +14,8 @@ from dragoman.formats import safe_xml
 
 _MARKUP = re.compile(
     rf"""
-    <!ENTITY \s (?: [^>"'] | "[^"]*+" | '[^']*+' )*+ > |
-    <!--.*?--> | <!\[CDATA\[.*?\]\]> | <\?.*?\?>    # These are matched so that no tag is found inside them.
+    <!--.*?--> | <!\[CDATA\[.*?\]\]> | <\?.*?\?>    # These are matched so that no tag is found inside them,
+    | <!ENTITY \s {android_values.ATTRIBUTES} >     # and so is this.
     | < (?P<slash>/?) (?P<name>[\w:.-]++) (?P<attributes>{android_values.ATTRIBUTES}) >
     """,
     re.DOTALL | re.VERBOSE,
@@ -196,6 +196,7 @@ SYNTAX = Syntax(
     name_of=_name_of,
     plural_form=_plural_form,
     as_category=_as_category,
+    escape_typed=android_values.escape_typed,
     add_declarations=add_declarations,
 )
 

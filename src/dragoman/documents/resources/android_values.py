@@ -9,7 +9,8 @@ from lxml import etree
 from dragoman.documents import format_strings
 from dragoman.documents.codes import Code, Fragment
 from dragoman.documents.patterns import insert_codes
-from dragoman.documents.resources.tree import clean_escaped_characters, printf_flags
+from dragoman.documents.placeholders import has_other_placeholders
+from dragoman.documents.resources.tree import Node, clean_escaped_characters, printf_flags
 from dragoman.documents.segments import Message
 from dragoman.formats.safe_xml import NOT_XML
 from dragoman.protect.masking import is_block, tag_name
@@ -28,6 +29,10 @@ _KEPT_MARKUP = re.compile(
     re.DOTALL | re.VERBOSE,
 )
 _MARKUP_CLUE = re.compile("[<&^]")  # All kept markup begins with one of these.
+_PLACEHOLDER_TAG = re.compile(rf"</?xliff:g\b{ATTRIBUTES}>")
+_NOT_FORMATTED = re.compile(r"""\sformatted\s*=\s*["']false""")
+_REAL_DIRECTIVE = re.compile(r"%[\d$,.+-]*[eEfgG]")
+_NAMESPACE_PREFIX = re.compile(r"[<\s](?P<prefix>[\w.-]+:)\w")
 _UNNUMBERED_DIRECTIVE = re.compile(r"%(?!\d+\$|%)")
 
 _NOT_PLAIN = re.compile(r"""[<&"\t\r\n\\](?!(?<=\\)')""")  # Of the escapes, a plain value has only \'.
@@ -70,13 +75,16 @@ def _unescape_fully(raw: str) -> str:
 
 def escape(translation: str, raw_source: str) -> str:
     """Return a translation as a raw value in its source's style. Only the source's own tags remain markup."""
+    return _escape(translation, raw_source, kept_tags=set(_TAG.findall(unescape(raw_source))))
+
+
+def _escape(translation: str, raw_source: str, kept_tags: set[str]) -> str:
     cdata = _WHOLE_CDATA.fullmatch(raw_source)
-    source_tags = set(_TAG.findall(unescape(raw_source)))
     strings = []
     for part in _split_at_tags(translation.translate(NOT_XML)):
         if isinstance(part, str):
             strings.append(_escape_text(part, raw_source, is_cdata=bool(cdata)))
-        elif part.payload in source_tags:
+        elif part.payload in kept_tags:
             strings.append(part.payload)
         else:
             strings.append(_escape_text(part.payload, raw_source, is_cdata=bool(cdata)))
@@ -93,17 +101,45 @@ def escape(translation: str, raw_source: str) -> str:
     return raw
 
 
-def read_value(text: str, raw: str, is_plural_form: bool) -> tuple[Fragment[str], Message[str]]:
-    """Return the fragment and the message of a value, given both unescaped and raw."""
+def escape_typed(translation: str, raw_source: str) -> str:
+    """Escape a finished translation. Tags that it adds to its source's remain markup, if they are well formed."""
+    raw = escape(translation, raw_source)
+    source = unescape(raw_source)
+    if unescape(raw) == translation or "&lt;" in source:  # The program wants such a source's tags escaped.
+        return raw
+
+    tags = _TAG.findall(translation)
+    with_tags = _escape(translation, raw_source, kept_tags=set(tags))
+    has_new_namespace = any(prefix not in source for prefix in _NAMESPACE_PREFIX.findall("".join(tags)))
+    if _is_well_formed(with_tags) and not has_new_namespace:
+        return with_tags
+    return raw
+
+
+def read_value(text: str, node: Node) -> tuple[Fragment[str], Message[str]]:
+    """Return the fragment and the message of a node, given its unescaped value."""
     flags = printf_flags(text)
-    fragment, message = format_strings.read_message(text, flags, is_plural_form=is_plural_form)
+    fragment, message = format_strings.read_message(text, flags, is_plural_form=bool(node.category))
     if _MARKUP_CLUE.search(text):
         fragment = _read_with_markup(text, flags)
 
     def may_hold(translation: str) -> bool:
-        return message.may_hold(translation) and _is_well_formed(escape(translation, raw))
+        return message.may_hold(translation) and _is_well_formed(escape(translation, node.value or ""))
 
-    return fragment, message._replace(may_hold=may_hold)
+    return fragment, Message(message.typed, message.write, may_hold, partial(_breaks_program, source=text, node=node))
+
+
+def _breaks_program(translation: str, source: str, node: Node) -> bool:
+    """Tell whether a translation has other placeholders than its source, as Java's formatter reads them."""
+    # The program never sees these tags, whose attributes may hold any example.
+    translation = _PLACEHOLDER_TAG.sub("", translation)
+    source = _PLACEHOLDER_TAG.sub("", source)
+    flags = []
+    if "%" in source and not _NOT_FORMATTED.search(node.head) and printf_flags(source):
+        # Java's %s takes any value, as a scripting language's does. But as in C, %f takes no integer.
+        has_real_number = _REAL_DIRECTIVE.search(source + translation)
+        flags = ["c-format" if has_real_number else "java-printf-format"]
+    return has_other_placeholders(translation, source, flags, is_plural_form=bool(node.category))
 
 
 def _read_with_markup(text: str, flags: list[str]) -> Fragment[str]:

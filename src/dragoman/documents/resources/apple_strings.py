@@ -81,8 +81,8 @@ def _escape(translation: str, raw_source: str) -> str:
     return translation.translate(_ESCAPING)
 
 
-def _message_of(text: str, raw: str, is_plural_form: bool) -> tuple[Fragment[str], Message[str]]:
-    return read_message(text, printf_flags(text), is_plural_form=is_plural_form)
+def _message_of(text: str, node: Node) -> tuple[Fragment[str], Message[str]]:
+    return read_message(text, printf_flags(text))
 
 
 SYNTAX = Syntax(parse=_parse, unescape=_unescape, escape=_escape, message_of=_message_of)

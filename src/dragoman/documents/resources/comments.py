@@ -30,8 +30,21 @@ def assign_comments(parent: Node) -> None:
 
 
 def find_comments(text: str) -> list[str]:
-    """Return what the comments say in a text that holds no keys or values."""
-    return [match[match.lastgroup or 0].strip() for match in _COMMENT.finditer(text)]
+    """Return the comments, as they are written, in a text that holds no keys or values."""
+    return [match.group() for match in _COMMENT.finditer(text)]
+
+
+def comments_of(node: Node, only_within: bool = False) -> list[str]:
+    """Return the comments that would go with a node, except for its children's own."""
+    texts = [child.heading for child in node.children or ()] + [node.closing, node.tail]
+    if not only_within:
+        texts = [node.before, *texts, node.after]
+    return find_comments("\n".join(texts))
+
+
+def comment_text(comment: str) -> str:
+    """Return what a comment says, without its marks."""
+    return _COMMENT.sub(r"\g<line>\g<block>\g<xml>", comment).strip()
 
 
 def has_only_comments(text: str) -> bool:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+from dragoman.documents.codes import Code
 from dragoman.documents.document import Document, DocumentWarning, InputFile, Orphan
 from dragoman.documents.resources.comments import has_only_comments
 from dragoman.documents.resources.editing import Editor, layout_of, with_values
@@ -151,7 +152,7 @@ def _new_values(document: Document[str, ResourceSkeleton]) -> dict[Node, str]:
             continue
         raw = source_node.value or ""
         if segment.is_translated:
-            raw = _escape(message_text(segment), raw, earlier_values, skeleton.syntax)
+            raw = _escape(segment, raw, earlier_values, skeleton.syntax)
         if not node or node.value != raw:
             values[node or source_node] = raw
     return values
@@ -165,12 +166,19 @@ def _earlier_values(skeleton: ResourceSkeleton) -> dict[str, str]:
     return {skeleton.syntax.unescape(node.value): node.value for node in nodes if node.value}
 
 
-def _escape(text: str, raw_source: str, earlier_values: dict[str, str], syntax: Syntax) -> str:
-    """Escape a text in its source's style, unless it has moved from another key and that style would change it."""
+def _escape(segment: Segment[str], raw_source: str, earlier_values: dict[str, str], syntax: Syntax) -> str:
+    """Escape a translation in its source's style. A finished one, as from another key, must read as it did."""
+    text = message_text(segment)
     raw = syntax.escape(text, raw_source)
-    if text in earlier_values and syntax.unescape(raw) != text:
+    if not _is_typed(segment) or syntax.unescape(raw) == text:
+        return raw
+    if text in earlier_values:
         return earlier_values[text]
-    return raw
+    return (syntax.escape_typed or syntax.escape)(text, raw_source)
+
+
+def _is_typed(segment: Segment[str]) -> bool:
+    return any(isinstance(part, Code) and part.role == "verbatim" for part in segment.target)
 
 
 def _write_merged(earlier: _EarlierFile, source: Source, values: dict[Node, str], removed: set[Node]) -> str:

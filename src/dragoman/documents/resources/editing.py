@@ -1,13 +1,14 @@
 """Make the tree to write: a file's tree with new values, with the nodes that it lacked, and without those that go."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from dragoman.documents.resources.comments import find_comments, indentation
+from dragoman.documents.resources.comments import comments_of, find_comments, indentation
 from dragoman.documents.resources.merging import Additions, Merge
-from dragoman.documents.resources.tree import Node, all_nodes, below_comment
+from dragoman.documents.resources.tree import Node, all_nodes, below_comment, translatable_values
 
 _LINE_START = re.compile(r"\r?\n(?P<indent>[ \t]*)")
 
@@ -21,10 +22,9 @@ class Layout(NamedTuple):
 
 def layout_of(root: Node, text: str) -> Layout:
     newline = "\r\n" if "\r\n" in text else "\n"
-    space = indentation(root.children[0]) if root.children else ""
-    if "\n" not in space:
-        return Layout(newline, indent="")
-    return Layout(newline, indent=space.rpartition("\n")[2])
+    spaces = [indentation(child) for child in root.children or ()]
+    indents = Counter(space.rpartition("\n")[2] for space in spaces if "\n" in space)
+    return Layout(newline, indent=max(indents, key=indents.__getitem__, default=""))
 
 
 def with_values(node: Node, values: Mapping[Node, str]) -> Node:
@@ -47,9 +47,12 @@ class Editor:
         self._source_layout = source_layout
 
     def edit(self, node: Node) -> Node:
+        """Return the edited copy of a node. If the node is to go, it is for its parent to take the copy out."""
         if node in self._removed and node in self._merge.stand_ins:
             stand_in = self._copy_from_source(self._merge.stand_ins[node])
-            return replace(stand_in, heading=node.heading, before=node.before, after=node.after)
+            return replace(stand_in, heading=self._heading_after_removal(node), before=node.before, after=node.after)
+        if node in self._removed:
+            return replace(node, heading=self._heading_after_removal(node))
         if node.children is None:
             return with_values(node, self._values)
 
@@ -61,6 +64,17 @@ class Editor:
         if gone:
             _remove_children(parent, gone, self._layout.newline)
         return parent
+
+    def _heading_after_removal(self, node: Node) -> str:
+        """Return the comments to leave where a node was. One with no strings has no orphan to carry its own."""
+        if any(translatable_values(node)):
+            return node.heading
+        comments = comments_of(node, only_within=node in self._merge.stand_ins)
+        for descendant in all_nodes(node):
+            if descendant is not node:
+                comments += comments_of(descendant)
+        line_start = self._layout.newline + indentation(node).rpartition("\n")[2]
+        return node.heading + "".join(line_start + comment for comment in comments)
 
     def _insert(self, parent: Node, additions: Additions, copies: dict[Node, Node], gone: set[Node]) -> None:
         """Insert the source's nodes, each after the node that it follows in the source."""
@@ -111,12 +125,23 @@ def _drop_repeated_headings(parent: Node, added_after: dict[Node | None, list[No
     for predecessor, nodes in added_after.items():
         successor = successors.get(predecessor)
         for node in nodes:
-            comments = find_comments(node.heading)
-            if comments and successor and comments == find_comments(successor.heading):
-                node.heading = successor.heading
-                successor.heading = ""
-            elif known_comments.issuperset(comments):
+            if successor and _have_same_heading(node, successor):
+                _drop_top_comments(successor)
+            elif known_comments.issuperset(find_comments(node.heading)):
                 node.heading = ""
+
+
+def _have_same_heading(node: Node, other: Node) -> bool:
+    """Tell whether two nodes begin with the same heading. Above a section's only node, it passes for the node's own."""
+    comments = find_comments(node.heading or node.before)
+    return bool(node.heading or other.heading) and comments == find_comments(other.heading or other.before)
+
+
+def _drop_top_comments(node: Node) -> None:
+    if node.heading:
+        node.heading = ""
+    else:
+        node.before = indentation(node)
 
 
 def _insert_children(parent: Node, added_after: dict[Node | None, list[Node]], gone: set[Node], gap: str) -> None:

@@ -3,11 +3,13 @@
 import json
 import re
 from dataclasses import replace
+from functools import partial
 
 from dragoman.documents.codes import Code, Fragment
 from dragoman.documents.document import Document, InputFile
 from dragoman.documents.format_strings import read_message
 from dragoman.documents.patterns import insert_codes
+from dragoman.documents.placeholders import has_other_placeholders
 from dragoman.documents.resources import document as resources
 from dragoman.documents.resources.comments import assign_comments
 from dragoman.documents.resources.tree import MAX_DEPTH, Node, PluralForm, Syntax
@@ -31,14 +33,12 @@ _SCALAR = re.compile(r"true|false|null|-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
 _CLOSING_BRACKETS = {"{": "}", "[": "]"}
 _METADATA_KEY = re.compile(r"@\S+|\$(schema|id|ref)")  # The keys of ARB's descriptions, and of JSON Schema.
 _PLURAL_KEY = re.compile(rf"(?P<group>.*?(?P<ordinal>_ordinal)?)_(?P<category>{'|'.join(CATEGORIES)})", re.DOTALL)
-_REFERENCE = re.compile(
-    r"""
-    \$t \( (?: [^()] | \([^()]*\) )* \)    # Another key's text in i18next: $t(key)
-    | @ (?:\.\w+)? : [\w.-]*\w             # The same in Vue: @:key, or @.lower:key
-    | \$ [A-Za-z]\w* \$                    # A placeholder of a browser's add-on: $NAME$
-    """,
-    re.VERBOSE,
-)
+# Keys with these endings are plural forms that `adapt_plurals` leaves alone. Older versions of i18next use `_plural`.
+_PLURAL_ENDINGS = ("_zero", "_plural")
+_NESTED_TEXT = re.compile(r"\$t\(\s*(?P<key>[^(),\s]*+)(?:[^()]|\([^()]*\))*\)")  # i18next's $t(key, options).
+_ADD_ON_PLACEHOLDER = re.compile(r"\$[A-Za-z]\w*\$")  # A browser's add-on writes $NAME$.
+_VUE_LINK = r"@(?:\.\w+)?:[\w.-]*\w"  # Vue's @:key or @.lower:key.
+_REFERENCE = re.compile(f"{_NESTED_TEXT.pattern}|{_VUE_LINK}|{_ADD_ON_PLACEHOLDER.pattern}")
 
 
 class _Parser:
@@ -179,11 +179,32 @@ def _escape(translation: str, raw_source: str) -> str:
     return raw
 
 
-def _message_of(text: str, raw: str, is_plural_form: bool) -> tuple[Fragment[str], Message[str]]:
+def _message_of(text: str, node: Node) -> tuple[Fragment[str], Message[str]]:
+    is_plural_form = bool(node.category) or node.key.endswith(_PLURAL_ENDINGS)
     fragment, message = read_message(text, flags=[], is_plural_form=is_plural_form)
     if "$" in text or "@" in text:
         fragment = insert_codes(fragment, _REFERENCE, _reference_code)
-    return fragment, message
+    breaks_program = partial(_breaks_program, source=text, is_plural_form=is_plural_form)
+    return fragment, Message(message.typed, message.write, message.may_hold, breaks_program)
+
+
+def _breaks_program(translation: str, source: str, is_plural_form: bool) -> bool:
+    """Tell whether a translation has other placeholders than its source, counting `$NAME$` and `$t(key)`."""
+    if "$" not in source and "$" not in translation:
+        return has_other_placeholders(translation, source, [], is_plural_form)
+    if _add_on_placeholders(translation) != _add_on_placeholders(source):
+        return True
+
+    keys = set(_NESTED_TEXT.findall(translation))
+    source_keys = set(_NESTED_TEXT.findall(source))
+    if keys != source_keys:
+        # A translator may spell a nested text out, or add one. A key in the place of another was renamed or translated.
+        return bool(keys - source_keys) and bool(source_keys - keys)
+    return has_other_placeholders(_NESTED_TEXT.sub(" ", translation), _NESTED_TEXT.sub(" ", source), [], is_plural_form)
+
+
+def _add_on_placeholders(text: str) -> set[str]:
+    return {name.lower() for name in _ADD_ON_PLACEHOLDER.findall(text)}  # Browsers ignore their case.
 
 
 def _reference_code(match: re.Match[str]) -> Code[str]:

@@ -132,15 +132,15 @@ class _Merger:
             self._merge.untranslated_values.setdefault(known_list, []).append(existing)
 
     def _is_recorded(self, existing: Node, source: Node, path: KeyPath) -> bool:
-        """Tell whether the record knows all of a node's translations. Copies of the source and blanks aren't any."""
+        """Tell whether the record knows a node's strings. Blanks and copies of the source may be unknown."""
         if not self._recorded_names:
             return False
+        strings = list(translatable_values(existing, path))
+        unknown = [node for path, node in strings if self._merge.names.get(path) not in self._recorded_names]
+        if len(unknown) == len(strings):
+            return False
         source_values = {node.value for _, node in translatable_values(source)}
-        for string_path, node in translatable_values(existing, path):
-            is_translation = node.value not in source_values and (node.value or "").strip()
-            if is_translation and self._merge.names.get(string_path) not in self._recorded_names:
-                return False
-        return True
+        return all(node.value in source_values or not (node.value or "").strip() for node in unknown)
 
 
 def _match_children(children: list[Node], sources: list[Node]) -> tuple[list[tuple[Node, Node | None]], list[Node]]:

@@ -4,31 +4,26 @@ from collections.abc import Collection
 from itertools import chain
 
 from dragoman.documents.document import Orphan
-from dragoman.documents.resources.comments import find_comments
-from dragoman.documents.resources.merging import Merge
+from dragoman.documents.resources.comments import comment_text, comments_of
+from dragoman.documents.resources.merging import Leftover, Merge
 from dragoman.documents.resources.tree import Node, all_nodes, translatable_values
-from dragoman.documents.segments import EarlierTranslation, make_ids
+from dragoman.documents.segments import EarlierTranslation
 
 
 def find_orphans(merge: Merge) -> dict[Node, Orphan]:
     """Return the orphans of a merge by their nodes."""
-    strings = []
-    for leftover in merge.leftovers:
-        comments = _comments_by_string(leftover.node, merge)
+    orphans: dict[Node, Orphan] = {}
+    for leftover in sorted(merge.leftovers, key=lambda leftover: leftover.node.line):
+        comments = _comments_by_string(leftover, merge)
         for path, node in translatable_values(leftover.node, leftover.path):
-            strings.append((path, node, comments[node], leftover.must_go))
-
-    orphans = {}
-    ids = make_ids(repr(path) for path, *_ in strings)
-    for orphan_id, (path, node, comment, must_go) in zip(ids, strings, strict=True):
-        orphans[node] = Orphan(
-            id=orphan_id,
-            line=node.line,
-            name=merge.names.get(path) or merge.syntax.name_of(path),
-            translation=EarlierTranslation(merge.syntax.unescape(node.value or "")),
-            comment="\n".join(comment),
-            must_go=must_go,
-        )
+            orphans[node] = Orphan(
+                id=str(len(orphans)),
+                line=node.line,
+                name=merge.names.get(path) or merge.syntax.name_of(path),
+                translation=EarlierTranslation(merge.syntax.unescape(node.value or "")),
+                comment="\n".join(map(comment_text, comments[node])),
+                must_go=leftover.must_go,
+            )
     return orphans
 
 
@@ -38,29 +33,22 @@ def nodes_to_remove(merge: Merge, orphans: dict[Node, Orphan], removed_ids: Coll
     removed = {node for node, orphan in orphans.items() if orphan.id in removed_ids}
     removed -= _needed_other_forms(merge, removed)
     for leftover in merge.leftovers:
-        if leftover.must_go:
-            removed.add(leftover.node)
-        else:
-            _add_emptied(leftover.node, removed)
+        _add_what_goes(leftover, removed)
     return removed
 
 
-def _comments_that_go(node: Node, has_stand_in: bool) -> list[str]:
-    """Return the comments that go with a node, except its children's own. A stand-in takes over those around it."""
-    texts = [child.heading for child in node.children or ()] + [node.closing, node.tail]
-    if not has_stand_in:
-        texts = [node.before, *texts, node.after]
-    return find_comments("\n".join(texts))
-
-
-def _comments_by_string(leftover: Node, merge: Merge) -> dict[Node, list[str]]:
-    """Return the comments that go with each string of a leftover. Those of any other node go with its first string."""
-    comments: dict[Node, list[str]] = {node: [] for _, node in translatable_values(leftover)}
+def _comments_by_string(leftover: Leftover, merge: Merge) -> dict[Node, list[str]]:
+    """Return the comments that go with each string of a leftover. Those of an object or a list go with its first."""
+    comments: dict[Node, list[str]] = {node: [] for _, node in translatable_values(leftover.node)}
     if not comments:
         return comments
-    for node in all_nodes(leftover):
-        owner = next(string for string in chain(all_nodes(node), comments) if string in comments)
-        comments[owner] += _comments_that_go(node, has_stand_in=node in merge.stand_ins)
+    removed = set(comments)
+    _add_what_goes(leftover, removed)
+    for node in all_nodes(leftover.node):
+        if node in removed:
+            removed.update(node.children or ())
+            owner = next(string for string in chain(all_nodes(node), comments) if string in comments)
+            comments[owner] += comments_of(node, only_within=node in merge.stand_ins)
     return comments
 
 
@@ -81,17 +69,28 @@ def _needed_other_forms(merge: Merge, removed: set[Node]) -> set[Node]:
     return {node for plural, node in other_forms.items() if plural in kept_plurals}
 
 
-def _add_emptied(node: Node, removed: set[Node]) -> bool:
-    """Add the nodes at and below a leftover that lose all of their values, and tell whether any value stays in it.
+def _add_what_goes(leftover: Leftover, removed: set[Node]) -> None:
+    if leftover.must_go:
+        removed.add(leftover.node)
+    else:
+        _add_emptied(leftover.node, removed)
+
+
+def _add_emptied(node: Node, removed: set[Node]) -> None:
+    """Add the objects and lists at and below a node that lose their last values with the strings that are removed.
 
     A list is of no use without its strings, so it goes with them even if it holds other values too.
     """
-    if node.children is None:
-        return node not in removed
-    children_with_values = [child for child in node.children if _add_emptied(child, removed)]
-    has_values = bool(children_with_values)
+    if not node.children:
+        return
+    for child in node.children:
+        _add_emptied(child, removed)
     strings = [string for _, string in translatable_values(node)]
-    if strings and removed.issuperset(strings) and (node.is_list or not has_values):
+    if strings and removed.issuperset(strings) and (node.is_list or not _keeps_value(node, removed)):
         removed.add(node)
+
+
+def _keeps_value(node: Node, removed: set[Node]) -> bool:
+    if node in removed:
         return False
-    return has_values
+    return node.children is None or any(_keeps_value(child, removed) for child in node.children)

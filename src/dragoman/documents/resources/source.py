@@ -86,9 +86,8 @@ def read_source(file: InputFile, syntax: Syntax) -> Source:
 
 
 def _read_message(node: Node, syntax: Syntax) -> tuple[Fragment[str], Message[str]]:
-    raw = node.value or ""
-    text = syntax.unescape(raw)
-    fragment, message = syntax.message_of(text, raw, bool(node.category))
+    text = syntax.unescape(node.value or "")
+    fragment, message = syntax.message_of(text, node)
     if "](" in text or " | " in text:
         fragment = _protect_conventional_markup(fragment)
     return fragment, message

@@ -61,13 +61,14 @@ class Syntax(NamedTuple):
     parse: Callable[[str, str], Node]  # It takes a file's text and its name.
     unescape: Callable[[str], str]  # It takes a raw value.
     escape: Callable[[str, str], str]  # It takes a translation, and the raw value that it replaces.
-    # It takes a value, unescaped and raw, and whether the value is a plural form.
-    message_of: Callable[[str, str, bool], tuple[Fragment[str], Message[str]]]
+    message_of: Callable[[str, Node], tuple[Fragment[str], Message[str]]]  # It takes an unescaped value and its node.
     name_of: Callable[[KeyPath], str] = ".".join  # It gives a path as people write it.
     # Only a format with plurals needs these two. `as_category` turns the form `other` into a form of another category.
     plural_form: Callable[[Node], PluralForm | None] = lambda node: None
     as_category: Callable[[Node, str], Node] = lambda node, category: node
-    # It takes the text of a merged file and the source's, and adds what the strings from the source need declared.
+    # Only a format with markup needs these two. The first is like `escape`, for a text that is to stay as it was typed.
+    escape_typed: Callable[[str, str], str] | None = None
+    # This takes the texts of a merged file and its source, and declares what the strings from the source need.
     add_declarations: Callable[[str, str], str] = lambda text, source_text: text
 
 
