@@ -275,6 +275,12 @@ def test_each_language_gets_its_own_plural_forms_from_one_reading():
     assert render(documents[2]).decode() == source
 
 
+def test_a_source_that_overfills_the_cache_is_not_held(monkeypatch):
+    monkeypatch.setattr("dragoman.documents.resources.source._MAX_CACHED_BYTES", 5)
+    first, second = [extracted("json", '{"too": "large"}').segments[0] for _ in range(2)]
+    assert first.message is not second.message
+
+
 @pytest.mark.parametrize(
     ("format", "source", "translation", "breaks"),
     [

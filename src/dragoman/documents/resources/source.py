@@ -1,7 +1,6 @@
 """Read the strings of a source file, once for all the languages that it is translated into."""
 
 import re
-from functools import lru_cache
 from typing import NamedTuple
 
 from dragoman.documents.codes import Code, Fragment
@@ -13,7 +12,7 @@ from dragoman.documents.segments import Message
 from dragoman.protect.icu import is_icu
 from dragoman.text.encodings import DecodedText, decode_file
 
-_CACHED_FILES = 4  # A file's languages are extracted one after another, so a few are enough.
+_MAX_CACHED_BYTES = 10 << 20  # Of source files, which is about 100,000 strings.
 
 # Markup that apps commonly put in their strings, whatever the file's format.
 _CONVENTIONAL_MARKUP = re.compile(
@@ -47,10 +46,10 @@ class Source(NamedTuple):
 class _ParsedFile:
     """A parsed file remembers what was read of it for one language, since only its plurals differ for the next."""
 
-    def __init__(self, content: bytes, name: str, encoding: str | None, syntax: Syntax) -> None:
+    def __init__(self, file: InputFile, syntax: Syntax) -> None:
         self._syntax = syntax
-        self._decoded = decode_file(content, name, encoding)
-        self._root = syntax.parse(self._decoded.text, name)
+        self._decoded = decode_file(file.content, file.name, file.encoding)
+        self._root = syntax.parse(self._decoded.text, file.name)
         self._last: Source | None = None
 
     def source_for(self, file: InputFile) -> Source:
@@ -78,11 +77,32 @@ class _ParsedFile:
         return Source(self._decoded, root, strings, all_keys)
 
 
-_parse_file = lru_cache(maxsize=_CACHED_FILES)(_ParsedFile)
+class _Cache:
+    """A cache of parsed files, which starts afresh when it is full. A project reads all its files for each language."""
+
+    def __init__(self) -> None:
+        self._files: dict[tuple[bytes, str | None, Syntax], _ParsedFile] = {}
+        self._byte_count = 0
+
+    def parsed(self, file: InputFile, syntax: Syntax) -> _ParsedFile:
+        key = (file.content, file.encoding, syntax)
+        parsed = self._files.get(key)
+        if parsed:
+            return parsed
+        parsed = _ParsedFile(file, syntax)
+        self._files[key] = parsed
+        self._byte_count += len(file.content)
+        if self._byte_count > _MAX_CACHED_BYTES:
+            self._files = {}
+            self._byte_count = 0
+        return parsed
+
+
+_CACHE = _Cache()
 
 
 def read_source(file: InputFile, syntax: Syntax) -> Source:
-    return _parse_file(file.content, file.name, file.encoding, syntax).source_for(file)
+    return _CACHE.parsed(file, syntax).source_for(file)
 
 
 def _read_message(node: Node, syntax: Syntax) -> tuple[Fragment[str], Message[str]]:
