@@ -1,6 +1,6 @@
 import pytest
 
-from dragoman import Translator
+from dragoman import DragomanError, Translator
 from dragoman.data.locate import locate
 from dragoman.memory.corrections import Corrections
 from dragoman.memory.memory import Memory
@@ -82,10 +82,18 @@ def test_a_correction_of_several_lines_is_kept_whole(tmp_path):
     assert locate(path, *EN_DE)[0].read() == [(source.replace("\n", " "), target.replace("\n", " "))]
 
 
-def test_a_direction_may_be_typed_in_any_case(tmp_path):
+@pytest.mark.parametrize("label", ["DE>EN", "de -> en", "German → English"])
+def test_a_direction_may_be_typed_in_other_ways(tmp_path, label):
     path = tmp_path / "fixes.tsv"
-    path.write_text("EN\tDE\tDIRECTION\nTypo\tTipfeler\tDE>EN\n")
+    path.write_text(f"EN\tDE\tDIRECTION\nTypo\tTipfeler\t{label}\n")
     memories = {direction: Memory(direction) for direction in (EN_DE, DE_EN)}
     Corrections(path, memories)
     assert memories[DE_EN].exact("Tipfeler").translation.text == "Typo"
     assert memories[EN_DE].exact("Typo") is None
+
+
+def test_a_direction_that_could_be_either_is_refused(tmp_path):
+    path = tmp_path / "fixes.tsv"
+    path.write_text("en\tde\tDirection\nTypo\tTipfeler\tback\n")
+    with pytest.raises(DragomanError, match=r"Row 2 .* has the direction 'back'"):
+        Corrections(path, {direction: Memory(direction) for direction in (EN_DE, DE_EN)})

@@ -147,6 +147,27 @@ def test_what_people_add_is_kept(path):
     assert read(path).entries("fr") == [Entry("Close", "Fermer")]
 
 
+def test_what_is_saved_between_reading_and_writing_is_kept(path):
+    add(path, "de", CLOSE)
+    memory = read(path)
+    memory.approve("de", OPEN)
+    memory.withdraw("de", CLOSE, "Replaced.")
+    memory.set_aside("de", "Tschüss", "Removed.")
+    add(path, "fr", Entry("Save", "Enregistrer"))
+    memory.write()
+    assert read(path).entries("fr") == [Entry("Save", "Enregistrer")]
+    assert read(path).entries("de") == [OPEN]
+    assert read(path).has_text("de", "Tschüss")
+
+
+def test_related_languages_have_their_own_columns(path):
+    targets = ["nb", "nn", "zh-Hans", "zh-Hant", "sr", "sr@latin", "en-GB", "es-419", "x-pirate", "id"]
+    for target in targets:
+        add(path, target, Entry("Open", f"In {target}"))
+    for target in targets:
+        assert read(path).entries(target) == [Entry("Open", f"In {target}")]
+
+
 def test_a_withdrawn_pair_keeps_its_text_and_can_be_approved_again(path):
     add(path, "de", OPEN, CLOSE)
     approved_text = path.read_text()

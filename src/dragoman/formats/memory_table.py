@@ -17,7 +17,7 @@ from dragoman.errors import DragomanError
 from dragoman.formats.conflicts import merged_versions
 from dragoman.formats.pairs import Entry, OtherLanguagesError, Reading, Sides, Warn
 from dragoman.formats.sheets import Dialect, parse_sheet
-from dragoman.formats.table_rows import TableRow
+from dragoman.formats.table_rows import SAMPLE_ROWS, TableRow
 from dragoman.text.encodings import BYTE_ORDER_MARK, decode_file
 from dragoman.text.languages import closest_codes, language_code, same_language, spell_tag, standard_code
 from dragoman.text.lines import open_binary
@@ -58,7 +58,9 @@ class MemoryTable:
 
     @property
     def source_column(self) -> int:
-        column = _find_source_column(self.headings, self.source, self.name)
+        languages = _heading_languages(self.headings, self.source)
+        closest = closest_codes(self.source, filter(None, languages))
+        column = _single_column(self.headings, languages, closest, self.name)
         assert column is not None
         return column
 
@@ -171,8 +173,9 @@ def read(path: Path, sides: Sides) -> Reading:
     if column is None:
         header = TableRow(1, table.headings)
         raise OtherLanguagesError(f"{path} has no column for {sides.target}: its header has {header}. Check --to.")
-    entries = (entry for entry, _ in table.approved_rows(column))
-    return Reading("a project's memory, with a pair from each approved row", entries)
+    entries = [entry for entry, _ in table.approved_rows(column)]
+    layout = f"a project's memory, with an approved pair in {len(entries):,} of its {len(table.rows):,} rows"
+    return Reading(layout, entries)
 
 
 def _add_sheet(table: MemoryTable, rows: list[TableRow], warn: Warn) -> None:
@@ -200,7 +203,7 @@ def _add_sheet(table: MemoryTable, rows: list[TableRow], warn: Warn) -> None:
 
 def _find_header(rows: Sequence[TableRow], table: MemoryTable) -> int:
     """Return the position of the header, which names the source language and some other column of ours."""
-    for position, row in enumerate(rows):
+    for position, row in enumerate(rows[:SAMPLE_ROWS]):
         if APPROVED_NOTE in row.cells:  # The header can't be below a pair.
             break
         if _is_header(row, table):
@@ -268,11 +271,6 @@ def _check_row(row: TableRow, headings: Sequence[str], name: str, warn: Warn) ->
             )
     if len(cells) == 1 and not cells[0].startswith("#"):
         warn(f"{name}, line {row.number} has only one cell, so it is no pair. Put a tab between its cells.")
-
-
-def _find_source_column(headings: Sequence[str], source: str, name: str) -> int | None:
-    languages = _heading_languages(headings, source)
-    return _single_column(headings, languages, closest_codes(source, filter(None, languages)), name)
 
 
 def _single_column(headings: Sequence[str], languages: Sequence[str], wanted: Sequence[str], name: str) -> int | None:

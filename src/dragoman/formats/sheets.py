@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 from dragoman.errors import DragomanError
@@ -50,6 +51,22 @@ class Dialect(NamedTuple):
 class Sheet(NamedTuple):
     rows: list[TableRow]  # Without the blank ones. No cell has spaces at its ends.
     dialect: Dialect
+
+
+class FileVersion(NamedTuple):
+    """What tells that someone has saved a file since we read it."""
+
+    inode: int
+    size: int
+    modified: int
+
+
+def file_version(path: Path) -> FileVersion | None:
+    """Return a file's present version, or None if there is no such file."""
+    if not path.exists():
+        return None
+    status = path.stat()
+    return FileVersion(status.st_ino, status.st_size, status.st_mtime_ns)
 
 
 def parse_sheet(text: str, name: str) -> Sheet:
@@ -149,7 +166,10 @@ class _RowParser:
         return texts
 
     def _explains_marks(self, text: str, bare_texts: Sequence[str]) -> bool:
-        """Tell whether a cell between tabs has something for which a spreadsheet would quote it."""
+        """Tell whether a cell between tabs has something for which a spreadsheet would quote it.
+
+        If that is a comma or a semicolon, the sheet is from then on known to be quoted as by a spreadsheet.
+        """
         if text != text.strip(" ") or not text or any(character in text for character in '"\t\n'):
             return True
         for character in _LIST_SEPARATORS:

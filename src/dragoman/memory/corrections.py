@@ -6,19 +6,20 @@ import os
 import re
 import threading
 from collections.abc import Mapping
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from dragoman.errors import DragomanError
 from dragoman.formats.columns import Table, find_columns
+from dragoman.formats.headings import language_named
 from dragoman.formats.pairs import Pair, Sides
-from dragoman.formats.sheets import Dialect, Sheet, parse_sheet
+from dragoman.formats.sheets import Dialect, Sheet, file_version, parse_sheet
 from dragoman.formats.table_rows import TableRow
 from dragoman.memory.memory import Memory, check_correction
 from dragoman.runtime.files import write_atomically
 from dragoman.text.encodings import decode_file
-from dragoman.text.languages import Languages, language_code, spell_tag
+from dragoman.text.languages import Languages, spell_tag
 from dragoman.text.lines import bare_name, tidy
 
 log = logging.getLogger(__name__)
@@ -28,15 +29,8 @@ log = logging.getLogger(__name__)
 DIRECTION_HEADING = "Direction"
 
 _REMEDY = "Add their columns to its header, or give --corrections another name."
+_ARROW = re.compile(r"[-=]?>|→|:| to ")
 _UTF8_ROWS = re.compile(rb"\n[^\0]*\t[^\0]*\n")
-
-
-class _Stamp(NamedTuple):
-    """A stamp changes when a file does."""
-
-    inode: int
-    size: int
-    modified: int
 
 
 class _Layout(NamedTuple):
@@ -61,7 +55,7 @@ class Corrections:
             _mend_mixed_encodings(path)
             with _open_for_appending(path) as file:
                 self._layout = self._read_layout(file)
-                self._stamp = _stamp_of(file)
+                self._version = file_version(self.path)
         except OSError as error:
             raise DragomanError(f"Can't write {path}: {error.strerror}. Give --corrections another name.") from error
         for direction, table in self._layout.tables.items():
@@ -79,11 +73,11 @@ class Corrections:
         check_correction(source, target)
         pair = _tidy_correction(source, target)
         with self._lock, _open_for_appending(self.path) as file:
-            if _stamp_of(file) != self._stamp:  # Someone has saved the file, perhaps in another form.
+            if file_version(self.path) != self._version:  # Someone has saved the file, perhaps in another form.
                 self._layout = self._read_layout(file)
             cells = _make_cells(pair, direction, self._layout.tables[direction])
             _append_row(file, cells, self._layout.dialect, self._layout.encoding)
-            self._stamp = _stamp_of(file)
+            self._version = file_version(self.path)
             self._memories[direction].remember(pair.source, pair.target)
 
     def _read_layout(self, file: BinaryIO) -> _Layout:
@@ -121,9 +115,20 @@ class Corrections:
             elif len(row.cells) == 1 and row.number > table.header_row:
                 log.warning(f"Row {row.number} of {self.path} is left out: it has only one cell.")
             elif record.source.strip() and record.target.strip():
-                is_reversed = direction_column is not None and _is_reversed(row.cell(direction_column), direction)
+                is_reversed = direction_column is not None and self._is_reversed(row, direction_column, direction)
                 if not is_reversed:
                     self._memories[direction].remember(record.source, record.target)
+
+    def _is_reversed(self, row: TableRow, direction_column: int, direction: Languages) -> bool:
+        """Tell whether a row is for the opposite direction. If that is served too, a doubt is refused."""
+        source, target = direction
+        label = row.cell(direction_column)
+        codes = _parse_direction(label, direction)
+        if label and (len(codes) != 2 or "" in codes) and (target, source) in self._memories:
+            raise DragomanError(
+                f"Row {row.number} of {self.path} has the direction {label!r}. Write it as in {source} > {target}."
+            )
+        return codes == (target, source)
 
 
 def _tidy_correction(source: str, target: str) -> Pair:
@@ -162,21 +167,16 @@ def _find_direction_column(table: Table) -> int | None:
     return None
 
 
-def _is_reversed(label: str, direction: Languages) -> bool:
-    """Tell whether a cell such as `de > en` names the opposite of a direction."""
-    source, target = direction
-    return [language_code(code) for code in label.split(">")] == [target, source]
+@lru_cache(maxsize=1024)
+def _parse_direction(label: str, languages: Languages) -> tuple[str, ...]:
+    """Return the codes in `de > en` or `German to English`, with an empty string for a part that is no language."""
+    return tuple(language_named(part, languages) for part in _ARROW.split(label))
 
 
 def _open_for_appending(path: Path) -> BinaryIO:
     """Open the file without a buffer. If it is new, only its owner can read it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     return open(path, "a+b", buffering=0, opener=partial(os.open, mode=0o600))
-
-
-def _stamp_of(file: BinaryIO) -> _Stamp:
-    status = os.fstat(file.fileno())
-    return _Stamp(status.st_ino, status.st_size, status.st_mtime_ns)
 
 
 def _append_row(file: BinaryIO, cells: list[str], dialect: Dialect, encoding: str) -> None:

@@ -1,12 +1,15 @@
 """Keep every text that a person wrote, in a memory that is committed beside a project's translations."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Self
 
-from dragoman.formats.memory_table import APPROVED_NOTE, SOURCE_LABEL, Cells, MemoryTable, empty_table, read_table
+from dragoman.formats.memory_table import APPROVED_NOTE, SOURCE_LABEL, Cells, empty_table, read_table
 from dragoman.formats.pairs import Entry
+from dragoman.formats.sheets import file_version
 from dragoman.runtime.files import atomic_writer
 from dragoman.text.languages import language_code, spell_tag
 
@@ -26,19 +29,29 @@ class _Language:
 class WrittenMemory:
     """The pairs that people approved, and their other texts. Changes reach the file only with `write`."""
 
-    def __init__(self, path: Path, table: MemoryTable) -> None:
+    def __init__(self, path: Path, source: str) -> None:
         self.path = path
-        self.is_changed = False
-        self._table = table
-        self._source_column = table.source_column
+        self._source = source
+        self._load()
+
+    def _load(self) -> None:
+        self._version = file_version(self.path)
+        if self._version:
+            self._table = read_table(self.path, self._source)
+        else:
+            self._table = empty_table(self.path, self._source)
+        self._source_column = self._table.source_column
         self._languages: dict[str, _Language] = {}  # By each spelling of a code that was asked for.
+        self._changes: list[Callable[[], None]] = []  # Each makes a change again that hasn't been written.
 
     @classmethod
     def read(cls, path: Path, source: str) -> Self:
         """Read the file, whose pairs are from the language `source`. A missing file is an empty memory."""
-        if not path.exists():
-            return cls(path, empty_table(path, source))
-        return cls(path, read_table(path, source))
+        return cls(path, source)
+
+    @property
+    def is_changed(self) -> bool:
+        return bool(self._changes)
 
     def entries(self, target: str) -> list[Entry]:
         """Return the approved pairs into one language, in the file's order."""
@@ -63,7 +76,7 @@ class WrittenMemory:
             row[self._source_column] = entry.source
             row[self._table.note_column] = APPROVED_NOTE
         language.approved[entry] = rows
-        self.is_changed = True
+        self._changes.append(partial(self.approve, target, entry))
 
     def withdraw(self, target: str, entry: Entry, note: str) -> None:
         """Make a pair no longer approved, if it is. Its text stays in the file, with the note."""
@@ -74,27 +87,39 @@ class WrittenMemory:
         assert language.column is not None
         for row in language.approved.pop(entry):
             row[language.column] = ""
-            if not self._has_other_cells(row):
+            if not self._has_other_cells(row):  # A blank row isn't written.
                 row[:] = [""] * len(row)
         self._add_unapproved_row(language, entry, note)
+        self._changes.append(partial(self.withdraw, target, entry, note))
 
     def set_aside(self, target: str, text: str, note: str, source: str = "") -> None:
         """Save a person's text that is no approved pair, unless the file has that text in this language."""
         if text and not self.has_text(target, text):
             self._add_unapproved_row(self._language_with_column(target), Entry(source, text), note)
+            self._changes.append(partial(self.set_aside, target, text, note, source))
 
     def write(self, private: bool = False) -> None:
         """Write the file, if it is changed or has conflict marks. Only its owner can read a `private` one."""
         if not (self.is_changed or self._table.has_conflicts):
             return
+        if file_version(self.path) != self._version:
+            self._redo_changes()
         with atomic_writer(self.path) as file:
             if private:
                 Path(file.name).chmod(_PRIVATE_MODE)
             file.write(self._table.render().encode())
         if private:  # A file that was replaced has handed on its own permissions.
             self.path.chmod(_PRIVATE_MODE)
-        self.is_changed = False
+        self._version = file_version(self.path)
+        self._changes.clear()
         self._table.has_conflicts = False
+
+    def _redo_changes(self) -> None:
+        """Make our changes to the file as it is now, since someone has saved it during a long run."""
+        changes = self._changes
+        self._load()
+        for change in changes:
+            change()
 
     def _language(self, target: str) -> _Language:
         if target not in self._languages:
@@ -105,7 +130,7 @@ class WrittenMemory:
         language = _Language(column, approved=defaultdict(list), withdrawn=defaultdict(list), texts=set())
         if column is None:
             return language
-        for indexed in self._languages.values():
+        for indexed in self._languages.values():  # Another spelling of the code may have been asked for.
             if indexed.column == column:
                 return indexed
         for entry, row in self._table.approved_rows(column):
@@ -131,7 +156,6 @@ class WrittenMemory:
         row[self._table.context_column] = entry.context
         self._table.rows.append(row)
         language.texts.add(entry.target)
-        self.is_changed = True
         return row
 
     def _add_unapproved_row(self, language: _Language, entry: Entry, note: str) -> None:
