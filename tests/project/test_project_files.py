@@ -205,3 +205,20 @@ def test_links_within_the_project_are_followed(folder):
     assert mapping(configure(folder.parent / "alias", "real/en.json", "out/de.json")) == {"real/en.json": "out/de.json"}
     with pytest.raises(DragomanError, match=r"it is also the source real/en.json"):
         find_files(configure(folder, "real/en.json", "out/en.json"))
+
+
+def test_translations_into_a_language_that_is_no_target_are_no_sources(folder, caplog):
+    touch(folder, "docs/index.md", "docs/fr/index.md", "docs/api/index.md", "docs/it/index.md", "docs/it/printers.md")
+    settings = configure(folder, "docs/**/*.md", "docs/{language}/{path}")
+    assert list(mapping(settings)) == ["docs/api/index.md", "docs/index.md", "docs/it/index.md", "docs/it/printers.md"]
+    assert "leaves out docs/fr/**/*.md" in caplog.text
+
+
+@pytest.mark.parametrize(("code", "placeholder", "spelling"), [("pt-BR", "language", "pt_BR"), ("he", "android", "he")])
+def test_a_language_is_not_begun_afresh_under_another_spelling(folder, code, placeholder, spelling):
+    touch(folder, "en.json", f"{spelling}.json")
+    target = f"{{{placeholder}}}.json"
+    with pytest.raises(DragomanError, match=f"line 7: .* but {spelling}.json has that language") as raised:
+        find_files(configure(folder, "en.json", target, targets=code))
+    _, _, advised_line = str(raised.value).rpartition("entry: ")
+    assert mapping(configure(folder, "en.json", target, advised_line, targets=code)) == {"en.json": f"{spelling}.json"}

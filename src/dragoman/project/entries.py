@@ -53,6 +53,10 @@ class FileEntry:
             return None
         return self.targets[language].fill(values)
 
+    def target_spelled(self, spelling: str) -> Glob:
+        """Return the target with this text in the place of the language."""
+        return Glob(LANGUAGE_PLACEHOLDER.sub(spelling, self.template))
+
 
 def read_entry(setting: Setting, targets: Targets) -> FileEntry:
     """Read an entry, and refuse whatever can be seen to be wrong without looking at the files."""

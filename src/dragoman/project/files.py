@@ -11,6 +11,7 @@ from typing import NamedTuple
 from dragoman.errors import DragomanError
 from dragoman.project.entries import FileEntry
 from dragoman.project.formats import check_target_format, choose_format
+from dragoman.project.other_translations import check_spellings, drop_other_translations
 from dragoman.project.paths import ProjectFolder
 from dragoman.project.paths import check_inside as check_inside
 from dragoman.project.settings import LOCK_FILE, MEMORY_FILE, SETTINGS_FILE, ProjectSettings
@@ -51,6 +52,7 @@ def find_files(settings: ProjectSettings) -> list[ProjectFile]:
                 claims.add_target(file)
         for file in entry_files:
             check_target_format(entry, file.source, file.target, file.format)
+        check_spellings(entry, settings.folder, sources)
         files += entry_files
     return sorted(files)
 
@@ -74,6 +76,7 @@ def _find_sources(settings: ProjectSettings, entry: FileEntry) -> list[str]:
     with setting.blamed():
         paths = _find_matches(settings.folder, entry)
     sources = [path for path in paths if not entry.excludes(path) and not _is_target(settings, path)]
+    sources = drop_other_translations(entry, sources)
     if not sources:
         log.warning(f"{setting.place} matches no file to translate: {entry.source.text}")
     return sources

@@ -2,6 +2,10 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
+
+from babel import localedata
+from langcodes import tag_is_valid
 
 from dragoman.text.languages import language_code, spell_tag
 
@@ -11,6 +15,9 @@ _SCRIPT_OF_MODIFIER = {"latin": "latn", "cyrillic": "cyrl"}
 _ANDROID_LEGACY_CODES = {"he": "iw", "id": "in", "yi": "ji"}  # Android's resources keep these withdrawn codes.
 _ANDROID_SHORT_FORM = re.compile(r"(?!car\b)[a-z]{2,3}(-[A-Z]{2})?")  # `values-car` is for a car's screen.
 _SCRIPT_LENGTH = 4
+# These are codes of languages too, but as the name of a folder or a file they seldom mean one.
+_PROGRAMMERS_WORDS = {"cad", "doi", "ie", "io", "os", "to", "ts"}
+_TAGALOG = "tl"  # The CLDR has it only as fil.
 
 
 def is_code(text: str) -> bool:
@@ -56,6 +63,19 @@ def read_spelling(spelling: str) -> str | None:
         if language == legacy:
             language = current
     return language + hyphen + variety
+
+
+@lru_cache(maxsize=4096)
+def named_language(name: str) -> str | None:
+    """Return the language that a folder or a file seems to be named for, or None for a name such as `api` or `io`."""
+    code = read_spelling(name)
+    if not code or code in _PROGRAMMERS_WORDS:
+        return None
+    tag, _, _ = code.partition("@")
+    language, _, _ = tag.partition("-")
+    if tag_is_valid(tag) and (localedata.exists(language) or language == _TAGALOG):
+        return code
+    return None
 
 
 # Each placeholder for a language in a target's path, and how it spells a code that `targets` has.
