@@ -220,3 +220,11 @@ def test_a_correction_does_not_reach_a_row_of_another_context(run, review):
     edit(review, {0: "Auf"})
     run("a.po", memory=review, force=True)
     assert [segment.text for segment in run.report.segments] == ["Auf", "Offen", "Offen"]
+
+
+def test_a_join_that_was_not_used_is_not_carried_on(translate, review):
+    second = review.with_stem("second")
+    translate(["One. Two."], writes=None, review=review)
+    edit(review, {0: "Eins, zwei.", 1: ""})
+    assert translate(["One. Two."], memory=review, review=second, split=False) == ["Neu."]
+    assert not inspect_review_file(second).has_carried_work

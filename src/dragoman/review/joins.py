@@ -41,9 +41,9 @@ def _group_by_paragraph(rows: Sequence[ReturnedRow]) -> list[dict[int, int]]:
 
 
 def _join_around(emptied: int, paragraph: dict[int, int], rows: Sequence[ReturnedRow]) -> list[int]:
-    """Return the indices of the rows from an emptied sentence to the nearest that a person has written.
+    """Return the indices of the rows from an emptied sentence to the nearest sentences that a person has changed.
 
-    If there is no such row, the sentence is just dropped, and it is joined to the nearest that has any translation.
+    If the paragraph has none, the sentence was just dropped, and it is joined to a neighbour that has a translation.
     """
     filled = sorted(number for number, index in paragraph.items() if rows[index].target)
     written = [number for number in filled if _is_written(rows[paragraph[number]])]
@@ -63,9 +63,11 @@ def _is_written(row: ReturnedRow) -> bool:
 
 
 def _find_holders_of_paragraphs(blank: set[int], rows: Sequence[ReturnedRow]) -> set[int]:
-    """Return each changed row beside an emptied paragraph or cue, if it has grown by over half of what that needs."""
-    filled = [row for row in rows if row.source and row.target]
-    untouched = [row for row in filled if not row.is_changed]
+    """Return the index of each changed row that is beside an emptied paragraph or cue, and may hold its meaning.
+
+    Such a row's length is nearer to what the two sources would need than to what its own source needs.
+    """
+    untouched = [row for row in rows if row.source and row.target and not row.is_changed]
     length_ratio = 1.0
     if untouched:
         length_ratio = sum(len(row.target) for row in untouched) / sum(len(row.source) for row in untouched)

@@ -41,7 +41,12 @@ def locate_rows(texts: Sequence[DocumentText], has_keys: bool, memory: Memory, g
 def text_rows(line: int, source: SourceText, translation: Translation, memory: Memory) -> list[ReviewRow]:
     """Return the rows of a line or paragraph."""
     sentence_texts = split(source.text, memory.languages).sentence_texts()
-    join_lengths = {join.start: len(join.rows) for join in memory.reviewed.of_text(source.place, source.text).joins}
+    matched_targets = [sentence.match.target for sentence in translation.sentences if sentence.match]
+    join_lengths = {}
+    for join in memory.reviewed.of_text(source.place, source.text).joins:
+        was_used = any(target.startswith(join.targets[0]) for target in matched_targets)
+        if was_used:
+            join_lengths[join.start] = len(join.rows)
     rows = sentence_rows(line, source.text, translation, sentence_texts, source.place, source.context, join_lengths)
     return [with_carried_state(row, memory) for row in rows]
 
