@@ -222,3 +222,10 @@ def test_a_language_is_not_begun_afresh_under_another_spelling(folder, code, pla
         find_files(configure(folder, "en.json", target, targets=code))
     _, _, advised_line = str(raised.value).rpartition("entry: ")
     assert mapping(configure(folder, "en.json", target, advised_line, targets=code)) == {"en.json": f"{spelling}.json"}
+
+
+def test_a_project_has_a_limit_of_size(folder, monkeypatch):
+    monkeypatch.setattr("dragoman.project.files.MAX_FILES", 3)
+    touch(folder, "a.md", "b.md")
+    with pytest.raises(DragomanError, match=r"line 6: .* over 3 translations"):
+        find_files(configure(folder, "*.md", "{language}/{path}", targets="de fr"))

@@ -147,10 +147,11 @@ def test_a_model_in_the_tree_serves_its_direction(tmp_path, model):
 
 
 @pytest.mark.skipif(not shutil.which("git"), reason="needs Git")
-def test_what_git_ignores_is_left_out(tmp_path):
+def test_what_git_ignores_is_left_out_except_a_template(tmp_path):
     subprocess.run(["git", "init", "-q", tmp_path], check=True)
-    settings = propose(tmp_path, "locales/en.json generated/locales/en.json", {".gitignore": "generated"})
-    assert targets_of(settings) == {"locales/de.json"}
+    names = "locales/en.json generated/locales/en.json generated/x.pot po/x.pot"
+    settings = propose(tmp_path, names, {".gitignore": "generated\n*.pot"})
+    assert targets_of(settings) == {"locales/de.json", "po/de.po"}
 
 
 def test_with_nothing_found_the_error_says_what_to_write(tmp_path):

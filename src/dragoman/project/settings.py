@@ -28,13 +28,13 @@ _REQUIRED_KEYS = {
 
 @dataclass(frozen=True)
 class ProjectSettings:
-    """The checked content of `dragoman.toml`. Languages are spelled as `language_code` spells them."""
+    """This is the checked content of `dragoman.toml`. Languages are spelled as `language_code` spells them."""
 
     folder: Path  # It is absolute.
     source: str
     targets: tuple[str, ...]
     entries: tuple[FileEntry, ...]
-    models: dict[str, Setting]
+    models: dict[str, Setting]  # This and the next two are by target language.
     memories: dict[str, list[Path]]
     glossaries: dict[str, Path]
     fast: bool
@@ -80,14 +80,12 @@ def read_settings(folder: Path) -> ProjectSettings:
     folder = folder.absolute()
     source = read_source(fields["source"])
     targets = read_targets(fields["targets"], source)
-    if not fields["files"].items():
-        raise fields["files"].error(f"is empty. Write {_REQUIRED_KEYS['files']}.")
 
     return ProjectSettings(
         folder,
         source,
         tuple(targets.spellings),
-        entries=tuple(read_entry(item, targets) for item in fields["files"].items()),
+        entries=_read_entries(fields["files"], targets),
         models=_read_models(fields["model"], targets),
         memories=_read_memories(fields.get("memory"), targets, folder),
         glossaries=_read_glossaries(fields.get("glossary"), targets, folder),
@@ -121,9 +119,16 @@ def _check_no_key_is_below_a_table(root: Setting) -> None:
         if name == "files":
             absent_keys -= set(ENTRY_KEYS)
         tables = [item.table() for item in field.items() if isinstance(item.value, dict)]
-        for table in tables:
-            for key in sorted(absent_keys & set(table)):
-                raise table[key].error(f"is below a table's header. Move {key} to the top, above the first header.")
+        strays = [value for table in tables for key, value in table.items() if key in absent_keys]
+        if strays:
+            raise strays[0].error("is below a table's header. Move it to the top, above the first header.")
+
+
+def _read_entries(setting: Setting, targets: Targets) -> tuple[FileEntry, ...]:
+    items = setting.items()
+    if not items or not all(isinstance(item.value, dict) for item in items):
+        raise setting.error(f"must be tables. In its place, write {_REQUIRED_KEYS['files']}.")
+    return tuple(read_entry(item, targets) for item in items)
 
 
 def _read_models(setting: Setting, targets: Targets) -> dict[str, Setting]:

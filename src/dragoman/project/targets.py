@@ -11,7 +11,7 @@ from dragoman.text.languages import language_code, standard_code
 
 @dataclass(frozen=True)
 class Targets:
-    """The target languages of a project."""
+    """These are a project's target languages."""
 
     spellings: dict[str, str]  # Each language's code, and how the user wrote it.
 

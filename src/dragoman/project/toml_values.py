@@ -23,6 +23,7 @@ _PARSER_ERROR = re.compile(r"(?P<reason>.*) \(at (line (?P<line>\d+), column \d+
 # The first pattern that is found in the parser's reason, or in the line after it, gives the remedy.
 _SYNTAX_REMEDIES = {
     r"\n(<{7}|={7}|>{7})": "Resolve the merge conflict.",
+    r"\n```": "Remove the lines of backticks, which were copied from a Markdown page.",
     r"^Cannot declare": "A table may stand once. Begin each of several entries with double brackets, as in [[files]].",
     r"^Cannot overwrite": "The key stands twice in one table. Each entry needs its own [[files]] above it.",
     r"[“”„‘’«»]": 'Replace the curly quotes by straight ones: ".',

@@ -40,6 +40,7 @@ def peek(path: Path) -> str:
 def _ask_git(folder: Path) -> list[str]:
     """Return the files that Git has or would add. There are none without Git, or outside a repository."""
     command = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
+    command.append("--exclude=!*.pot")  # A template is a source, though many projects have Git ignore it.
     try:
         listing = subprocess.run(command, cwd=folder, capture_output=True, check=True).stdout
     except (OSError, subprocess.CalledProcessError):
