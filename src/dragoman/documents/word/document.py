@@ -1,20 +1,27 @@
 """Word's .docx: the body, tables, headers, footers, notes, comments and text boxes. Other parts stay byte for byte."""
 
-from collections.abc import Collection
-from typing import NamedTuple
+from collections.abc import Collection, Mapping
+from itertools import chain
+from typing import cast
 from zipfile import ZipFile
 
-from dragoman.documents.document import Document, DocumentWarning, InputFile
+from dragoman.documents.document import Block, Document, DocumentWarning, InputFile
 from dragoman.documents.segments import Segment
 from dragoman.documents.word.archive import open_archive, read_content_types, replace_members
+from dragoman.documents.word.carrying import CarriedParagraph, can_carry, match_notes, pair_versions, write_carried
 from dragoman.documents.word.formatting import has_program_style
-from dragoman.documents.word.markup import WordPayload
+from dragoman.documents.word.markup import WordPayload, is_visible
+from dragoman.documents.word.paragraph_blocks import Original, find_blocks
 from dragoman.documents.word.paragraph_reader import Content, read_content
-from dragoman.documents.word.paragraph_writer import TreeCopy, write_paragraph
-from dragoman.documents.word.proofing import proofing_language, set_proofing_language
+from dragoman.documents.word.paragraph_writer import TreeCopy, with_text_boxes_in_order, write_paragraph
+from dragoman.documents.word.proofing import ProofingLanguage, proofing_language, set_proofing_language
+from dragoman.documents.word.relationships import Relationships, read_relationships
+from dragoman.documents.word.skeleton import Paragraph, WordSkeleton
 from dragoman.errors import DragomanError
 from dragoman.formats.safe_xml import Element, local_name, parse
 from dragoman.warnings import TranslationWarning, WarningKind
+
+Carried = list[CarriedParagraph]  # One for each version of a block.
 
 # The root element of each kind of part that has text, in the order in which the parts are translated.
 _ROOT_OF_KIND = {
@@ -32,22 +39,12 @@ _UNREAD_CONTENT_TYPES = {"diagramData": "SmartArt", "drawingml.chart+": "charts"
 _UNREAD_ELEMENTS = {"altChunk": "embedded documents", "dataBinding": "fields that show the document's properties"}
 
 
-class _Paragraph(NamedTuple):
-    member_name: str  # The name of its part in the archive.
-    element: Element
-    plain_properties: Element | None  # The run properties of its commonest formatting.
-
-
-class WordSkeleton(NamedTuple):
-    roots: dict[str, Element]  # The XML of each part that has text, by the name of its member.
-    paragraphs: list[_Paragraph]  # One for each segment.
-
-
 def extract(file: InputFile) -> Document[WordPayload, WordSkeleton]:
     """Take a document apart. A segment's line is its paragraph's number, counted from the body on."""
     with open_archive(file) as archive:
         content_types = read_content_types(archive, file.name)
         roots = _parse_text_parts(archive, content_types, file.name)
+        relationships = {member_name: read_relationships(archive, member_name, file.name) for member_name in roots}
     _check_translatable(roots.values(), file.name)
 
     segments: list[Segment[WordPayload]] = []
@@ -56,9 +53,9 @@ def extract(file: InputFile) -> Document[WordPayload, WordSkeleton]:
         for element in root.iter("{*}p"):
             if element.prefix != root.prefix:  # Drawings have paragraphs of another namespace.
                 continue
-            content = _read_paragraph(element)
+            content = _read_paragraph(element, relationships[member_name])
             segments.append(Segment(line=len(segments) + 1, source=content.fragment))
-            paragraphs.append(_Paragraph(member_name, element, content.plain_properties))
+            paragraphs.append(Paragraph(member_name, element, content.plain_properties))
     return Document(
         file=file,
         segments=segments,
@@ -70,18 +67,49 @@ def extract(file: InputFile) -> Document[WordPayload, WordSkeleton]:
 def render(document: Document[WordPayload, WordSkeleton]) -> bytes:
     skeleton = document.skeleton
     language = proofing_language(document.file.target)
-    copies: dict[str, TreeCopy] = {}  # Only the parts that change are copied.
-    for paragraph, segment in zip(skeleton.paragraphs, document.segments, strict=True):
-        if not segment.was_attempted:
-            continue
+    carried_paragraphs = list(chain.from_iterable(cast(Mapping[int, Carried], document.carried_blocks).values()))
+    carried_indices = {index for carried in carried_paragraphs for index in carried.source.indices}
+    copies: dict[str, TreeCopy] = {}  # Only the parts that may change are copied.
+
+    def tree_of(paragraph: Paragraph) -> TreeCopy:
         if paragraph.member_name not in copies:
             copies[paragraph.member_name] = TreeCopy(skeleton.roots[paragraph.member_name])
-        tree = copies[paragraph.member_name]
-        if segment.is_translated:
-            write_paragraph(tree, paragraph.element, segment.target, paragraph.plain_properties)
-        if language:
-            set_proofing_language(tree[paragraph.element], language)
-    return replace_members(document.file, {member_name: tree.to_bytes() for member_name, tree in copies.items()})
+        return copies[paragraph.member_name]
+
+    for index, (paragraph, segment) in enumerate(zip(skeleton.paragraphs, document.segments, strict=True)):
+        if segment.was_attempted and index not in carried_indices:
+            _write_translation(tree_of(paragraph), paragraph, segment, language)
+    note_ids = match_notes(carried_paragraphs)
+    for carried in carried_paragraphs:
+        paragraphs = [skeleton.paragraphs[index] for index in carried.source.indices]
+        write_carried([tree_of(paragraph)[paragraph.element] for paragraph in paragraphs], carried, note_ids)
+
+    new_contents = {member_name: tree.changed_bytes() for member_name, tree in copies.items()}
+    return replace_members(document.file, {name: content for name, content in new_contents.items() if content})
+
+
+def blocks(document: Document[WordPayload, WordSkeleton]) -> list[Block]:
+    """Return a block for each paragraph that shows anything. One in a text box may have a segment for each copy."""
+    return list(find_blocks(document))
+
+
+def carry_over(document: Document[WordPayload, WordSkeleton], block: Block, translation: Block) -> Carried | None:
+    """Prepare an earlier paragraph to be written. Return None if it has a picture, note or comment of its own."""
+    carried = pair_versions(source=cast(Original, block.original), earlier=cast(Original, translation.original))
+    if not can_carry(carried[0]):
+        return None
+    return carried
+
+
+def _write_translation(
+    tree: TreeCopy, paragraph: Paragraph, segment: Segment[WordPayload], language: ProofingLanguage | None
+) -> None:
+    """Write a segment's translation, unless that is blank and so would take a block out of the document."""
+    if any(isinstance(part, str) and is_visible(part) for part in segment.target):
+        target = with_text_boxes_in_order(segment.target, segment.source)
+        write_paragraph(tree, paragraph.element, target, paragraph.plain_properties)
+    if language:
+        set_proofing_language(tree[paragraph.element], language)
 
 
 def _parse_text_parts(archive: ZipFile, content_types: dict[str, str], file_name: str) -> dict[str, Element]:
@@ -103,10 +131,10 @@ def _check_translatable(roots: Collection[Element], file_name: str) -> None:
             raise DragomanError(f"{file_name} has tracked changes. Accept or reject them all, and save it again.")
 
 
-def _read_paragraph(paragraph: Element) -> Content:
+def _read_paragraph(paragraph: Element, relationships: Relationships) -> Content:
     if has_program_style(paragraph.find("{*}pPr"), "pStyle"):
         return Content(fragment=[], plain_properties=None)
-    return read_content(paragraph)
+    return read_content(paragraph, relationships)
 
 
 def _warn_of_unread_text(content_types: Collection[str], roots: Collection[Element]) -> list[DocumentWarning]:

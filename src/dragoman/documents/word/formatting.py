@@ -4,7 +4,15 @@ import re
 from typing import Literal
 
 from dragoman.documents.word.markup import attribute_of
-from dragoman.formats.safe_xml import Element, local_name
+from dragoman.formats.safe_xml import Element, local_name, namespace_of
+
+# The schema fixes this order for a run's properties. Those of other namespaces follow them.
+RUN_SETTINGS = (
+    *("rStyle", "rFonts", "b", "bCs", "i", "iCs", "caps", "smallCaps", "strike", "dstrike", "outline", "shadow"),
+    *("emboss", "imprint", "noProof", "snapToGrid", "vanish", "webHidden", "color", "spacing", "w", "kern", "position"),
+    *("sz", "szCs", "highlight", "u", "effect", "bdr", "shd", "fitText", "vertAlign", "rtl", "cs", "em", "lang"),
+    *("eastAsianLayout", "specVanish", "oMath", "rPrChange"),
+)
 
 _INVISIBLE_PROPERTIES = {"lang", "noProof", "webHidden", "bCs", "iCs", "szCs", "kern", "rPrChange"}
 _SHOWN_ON_SPACES = {"u", "strike", "dstrike", "highlight", "shd", "bdr", "vanish", "rStyle"}
@@ -30,6 +38,17 @@ def appearance_of(properties: Element | None) -> str:
             if not names_no_font:
                 visible.append((name, attributes, children))
     return repr(visible)
+
+
+def add_setting(properties: Element, setting: Element) -> None:
+    """Add a setting to a run's properties, in the place that the schema gives it."""
+    later_names = RUN_SETTINGS[RUN_SETTINGS.index(local_name(setting)) + 1 :]
+    namespace = namespace_of(properties)
+    for other in properties:
+        if local_name(other) in later_names or not str(other.tag).startswith(namespace):
+            other.addprevious(setting)
+            return
+    properties.append(setting)
 
 
 def shows_on_spaces(properties: Element | None) -> bool:

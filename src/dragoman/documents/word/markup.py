@@ -4,11 +4,13 @@ A paragraph (`w:p`) holds runs (`w:r`). A run has its properties (`w:rPr`), and 
 the like. A container, such as a hyperlink, stands among the runs and holds runs of its own.
 """
 
+import re
 from typing import NamedTuple
 
-from dragoman.formats.safe_xml import Element, local_name, namespace_of
+from dragoman.formats.safe_xml import NOT_XML, Element, local_name, namespace_of
 
 CHARACTER_OF_ELEMENT = {"noBreakHyphen": "\u2011", "softHyphen": "\u00ad"}
+RANGE_MARK = re.compile("(?P<kind>bookmark|commentRange|perm)(?P<edge>Start|End)")
 
 
 class Atom(NamedTuple):
@@ -59,6 +61,16 @@ def content_parent(holder: Element) -> Element:
 def content_of(holder: Element) -> list[Element]:
     """Return what a paragraph or a container holds, without its own properties."""
     return [child for child in content_parent(holder) if not local_name(child).endswith("Pr")]
+
+
+def holds_paragraphs(element: Element) -> bool:
+    """Tell whether an element is or has a text box."""
+    return next(element.iter("{*}txbxContent"), None) is not None
+
+
+def is_visible(text: str) -> bool:
+    """Tell whether a text has more than white space and characters that XML forbids."""
+    return bool(text.translate(NOT_XML).strip())
 
 
 def attribute_of(element: Element, name: str) -> str:

@@ -13,7 +13,16 @@ from typing import NamedTuple
 
 from dragoman.documents.codes import Code, CodeRole, Fragment
 from dragoman.documents.word.formatting import appearance_of, has_program_style, shows_on_spaces
-from dragoman.documents.word.markup import Atom, Container, Formatting, WordPayload, attribute_of, content_of
+from dragoman.documents.word.markup import (
+    RANGE_MARK,
+    Atom,
+    Container,
+    Formatting,
+    WordPayload,
+    attribute_of,
+    content_of,
+)
+from dragoman.documents.word.relationships import Relationships, field_address, link_address
 from dragoman.formats.safe_xml import Element, local_name
 
 _DROPPED_ELEMENTS = {"proofErr", "lastRenderedPageBreak", "rPr", ""}  # An XML comment has an empty name.
@@ -36,7 +45,6 @@ _ROLE_OF_ELEMENT: dict[str, CodeRole] = {
     "ruby": "word",
     "pgNum": "word",
 }
-_RANGE_MARK = re.compile("(?P<kind>bookmark|commentRange|perm)(?P<edge>Start|End)")
 _PROSE_FIELD = re.compile(r"\s*(HYPERLINK|REF|FORMTEXT|TOC)\b")
 _TWO_LETTERS = re.compile(r"[^\W\d_]{2}")
 
@@ -58,9 +66,9 @@ class _StyledText:
 _Item = _StyledText | str | Code[WordPayload]  # A bare string is text within a container, which is read already.
 
 
-def read_content(holder: Element) -> Content:
+def read_content(holder: Element, relationships: Relationships) -> Content:
     """Read a paragraph or a container."""
-    items = list(_read_items(_atoms_of(holder)))
+    items = list(_read_items(_atoms_of(holder), relationships))
     texts = [item for item in items if isinstance(item, _StyledText)]
     plain_properties = _commonest_properties(texts)
     _blend_spaces(texts, plain_properties)
@@ -78,6 +86,11 @@ def read_content(holder: Element) -> Content:
             fragment.append(item.text)
             fragment.append(Code("close", formatting, name=item.appearance))
     return Content(fragment, plain_properties)
+
+
+def is_prose_field(instruction: str, result: str) -> bool:
+    """Tell whether a field's result is text to translate, as a link's is, and a page number's or a citation's isn't."""
+    return bool(_PROSE_FIELD.match(instruction) and _TWO_LETTERS.search(result))
 
 
 def _commonest_properties(texts: Sequence[_StyledText]) -> Element | None:
@@ -140,7 +153,7 @@ def _atoms_of(holder: Element) -> list[Atom]:
     return [atom for atom in atoms if atom.name not in _DROPPED_ELEMENTS]
 
 
-def _read_items(atoms: list[Atom]) -> Iterator[_Item]:
+def _read_items(atoms: list[Atom], relationships: Relationships) -> Iterator[_Item]:
     """Yield the text of the atoms, and codes for all else.
 
     A field is one code, unless its result is prose. Then the prose is text between a pair of codes.
@@ -158,14 +171,14 @@ def _read_items(atoms: list[Atom]) -> Iterator[_Item]:
             if opening:
                 prose_field_ends.add(field_ends[index])
                 stop = index + len(opening)
-                yield Code("open", opening, name="link")
+                yield Code("open", opening, name="link", address=field_address(_instruction_of(opening)))
             else:
                 stop = index + len(field)
                 yield _field_code(field)
         elif index in prose_field_ends:
             yield Code("close", [atom], name="link")
         elif text is None:
-            yield from _read_non_text(atom)
+            yield from _read_non_text(atom, relationships)
         elif _is_program_text(atom):
             while stop < len(atoms) and _is_program_text(atoms[stop]):
                 stop += 1
@@ -207,15 +220,13 @@ def _opening_of_prose_field(field: list[Atom]) -> list[Atom] | None:
     if "separate" not in marks:
         return None
     separator = marks.index("separate")
-    instruction = "".join(atom.element.text or "" for atom in field if atom.name == "instrText")
-    if not _shows_prose(instruction, field[separator:]):
+    if not is_prose_field(_instruction_of(field), _visible_text(field[separator:])):
         return None
     return field[: separator + 1]
 
 
-def _shows_prose(instruction: str, result: Sequence[Atom]) -> bool:
-    """Tell whether a field's result is text to translate, as a link's is, and a page number's or a citation's isn't."""
-    return bool(_PROSE_FIELD.match(instruction) and _TWO_LETTERS.search(_visible_text(result)))
+def _instruction_of(field: Sequence[Atom]) -> str:
+    return "".join(atom.element.text or "" for atom in field if atom.name == "instrText")
 
 
 def _field_code(field: list[Atom]) -> Code[WordPayload]:
@@ -225,21 +236,22 @@ def _field_code(field: list[Atom]) -> Code[WordPayload]:
     return Code("point", field)
 
 
-def _read_non_text(atom: Atom) -> Fragment[WordPayload]:
+def _read_non_text(atom: Atom, relationships: Relationships) -> Fragment[WordPayload]:
     """Return the code of an atom, or a container's content between a pair of codes."""
     if not _holds_prose(atom):
         return [_code_for(atom)]
-    content = read_content(atom.element)
+    content = read_content(atom.element, relationships)
     container = Container(atom.element, content.plain_properties)
     name = id(atom.element)
-    return [Code("open", container, name=name), *content.fragment, Code("close", container, name=name)]
+    address = field_address(attribute_of(atom.element, "instr")) or link_address(atom.element, relationships)
+    return [Code("open", container, name=name, address=address), *content.fragment, Code("close", container, name=name)]
 
 
 def _holds_prose(atom: Atom) -> bool:
     if atom.name in _CONTAINERS and not _is_automatic_control(atom):
         return True
-    # A simple field is one element, with its instruction in an attribute.
-    return _shows_prose(attribute_of(atom.element, "instr"), [atom])
+    instruction = attribute_of(atom.element, "instr")  # A simple field is one element, with this attribute.
+    return bool(instruction) and is_prose_field(instruction, _visible_text([atom]))
 
 
 def _is_automatic_control(atom: Atom) -> bool:
@@ -250,11 +262,11 @@ def _is_automatic_control(atom: Atom) -> bool:
 
 def _code_for(atom: Atom) -> Code[WordPayload]:
     """Return the code of an atom that is written back as it is."""
-    range_mark = _RANGE_MARK.fullmatch(atom.name)
+    range_mark = RANGE_MARK.fullmatch(atom.name)
     if range_mark:
         name = (range_mark["kind"], attribute_of(atom.element, "id"))
         if range_mark["edge"] == "Start":
-            return Code("open", [atom], name=name)
+            return Code("open", [atom], name=name, address=attribute_of(atom.element, "name"))
         return Code("close", [atom], name=name)
     if atom.name in ("fldChar", "instrText"):
         # The field continues in another paragraph. It is written as an opening code with no partner, because such codes

@@ -2,6 +2,7 @@
 
 import re
 from copy import deepcopy
+from hashlib import sha256
 from typing import NamedTuple
 
 from lxml import etree
@@ -15,6 +16,7 @@ from dragoman.documents.word.markup import (
     WordPayload,
     content_of,
     content_parent,
+    holds_paragraphs,
 )
 from dragoman.formats.inline_codes import XML_SPACE
 from dragoman.formats.safe_xml import NOT_XML, Element, namespace_of
@@ -34,11 +36,23 @@ class TreeCopy:
     def __init__(self, root: Element) -> None:
         self._tree = deepcopy(root.getroottree())
         self._copies = dict(zip(root.iter(), self._tree.getroot().iter(), strict=True))
+        # Moving a drawing drops the namespaces that it declares needlessly. All are moved, so that the bytes that are
+        # written don't depend on which were.
+        for run in list(self._tree.iterfind(".//{*}drawing/..")):
+            run.extend(list(run))
+        self._first_digest = sha256(self._serialize()).digest()
 
     def __getitem__(self, original: Element) -> Element:
         return self._copies[original]
 
-    def to_bytes(self) -> bytes:
+    def changed_bytes(self) -> bytes | None:
+        """Return the copy as a file, or None if it is no different from the original."""
+        content = self._serialize()
+        if sha256(content).digest() == self._first_digest:
+            return None
+        return content
+
+    def _serialize(self) -> bytes:
         return etree.tostring(self._tree, xml_declaration=True, encoding="UTF-8", standalone=True)
 
 
@@ -52,6 +66,18 @@ def write_paragraph(
             writer.add_text(part)
         else:
             writer.add_code(part)
+
+
+def with_text_boxes_in_order(target: Fragment[WordPayload], source: Fragment[WordPayload]) -> Fragment[WordPayload]:
+    """Return a translation with its text boxes in the source's order, which is the order of their blocks."""
+    text_boxes = filter(_is_text_box, source)
+    return [next(text_boxes) if _is_text_box(part) else part for part in target]
+
+
+def _is_text_box(part: str | Code[WordPayload]) -> bool:
+    if isinstance(part, str) or part.role not in ("point", "word") or not isinstance(part.payload, list):
+        return False
+    return any(holds_paragraphs(atom.element) for atom in part.payload)
 
 
 class _OpenHolder(NamedTuple):

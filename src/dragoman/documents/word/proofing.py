@@ -9,13 +9,13 @@ from langcodes import Language
 from langcodes.tag_parser import LanguageTagError
 from lxml import etree
 
+from dragoman.documents.word.formatting import add_setting
+from dragoman.documents.word.inventory import Inventory
 from dragoman.formats.safe_xml import Element, local_name, namespace_of
 from dragoman.text.languages import spell_tag, standard_code
 
 _EAST_ASIAN_SCRIPTS = {"Hans", "Hant", "Jpan", "Kore"}
 _COMPLEX_SCRIPTS = {"Arab", "Hebr", "Thai", "Deva", "Beng", "Taml"}
-# The schema fixes the order of a run's properties. These follow `w:lang`, as do properties of other namespaces.
-_AFTER_LANGUAGE = {"eastAsianLayout", "specVanish", "oMath", "rPrChange"}
 
 
 class ProofingLanguage(NamedTuple):
@@ -40,12 +40,12 @@ def proofing_language(code: str) -> ProofingLanguage | None:
 
 
 def set_proofing_language(paragraph: Element, language: ProofingLanguage) -> None:
-    """Set the language of each of a paragraph's runs that has text."""
+    """Set the language of each of a paragraph's runs that has text, but not of those in its text boxes."""
     namespace = namespace_of(paragraph)
-    for text_element in paragraph.iter(f"{namespace}t"):
-        run = text_element.getparent()
-        assert run is not None
-        _language_element(run, namespace).set(namespace + language.attribute, language.tag)
+    for text in Inventory(paragraph).texts:
+        run = text.element.getparent()
+        if local_name(text.element) == "t" and run is not None and local_name(run) == "r":
+            _language_element(run, namespace).set(namespace + language.attribute, language.tag)
 
 
 def _language_element(run: Element, namespace: str) -> Element:
@@ -57,12 +57,5 @@ def _language_element(run: Element, namespace: str) -> Element:
     element = properties.find(f"{namespace}lang")
     if element is None:
         element = etree.Element(f"{namespace}lang")
-        properties.insert(_language_index(properties, namespace), element)
+        add_setting(properties, element)
     return element
-
-
-def _language_index(properties: Element, namespace: str) -> int:
-    for index, setting in enumerate(properties):
-        if local_name(setting) in _AFTER_LANGUAGE or not str(setting.tag).startswith(namespace):
-            return index
-    return len(properties)

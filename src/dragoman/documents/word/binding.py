@@ -1,0 +1,170 @@
+"""Bind what an earlier translation's paragraph refers to, such as links and notes, to the source's own.
+
+The ids in an earlier translation mean nothing in the source, as either file may have been saved since.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, TypeVar
+
+from dragoman.documents.code_matching import match_codes
+from dragoman.documents.codes import Code
+from dragoman.documents.word.content import comparable_address
+from dragoman.documents.word.inventory import Field, Inventory, object_kind
+from dragoman.documents.word.markup import RANGE_MARK, attribute_of
+from dragoman.documents.word.paragraph_reader import is_prose_field
+from dragoman.documents.word.parts import Part
+from dragoman.documents.word.relationships import (
+    first_relationship_id,
+    link_address,
+    link_instruction,
+    relationship_ids,
+)
+from dragoman.formats.inline_codes import XML_SPACE
+from dragoman.formats.safe_xml import Element, local_name, namespace_of
+from dragoman.text.words import has_letters
+
+Item = TypeVar("Item")
+
+NoteIds = Mapping[tuple[str, str], str]
+"""Note ids map the kind and the id of an earlier translation's note or comment to its id in the source."""
+
+_NUMBER = re.compile(r"[0-9]+")
+_NOTE_KIND_OF_MARK = {
+    "footnoteReference": "footnote",
+    "endnoteReference": "endnote",
+    "commentReference": "comment",
+    "commentRangeStart": "comment",
+    "commentRangeEnd": "comment",
+}
+
+
+class Side(NamedTuple):
+    """A side is the earlier translation's paragraph, or the source's."""
+
+    inventory: Inventory
+    part: Part
+
+
+def match_marks(earlier: Side, source: Side, note_ids: NoteIds) -> dict[Element, Element]:
+    """Map the objects and range marks of an earlier paragraph to those of the source that they stand for."""
+    source_ids = {_note_key(mark): attribute_of(mark, "id") for mark in _marks_of(source)}
+    codes = [_mark_code(mark, earlier.part, note_ids) for mark in _marks_of(earlier)]
+    source_codes = [_mark_code(mark, source.part, source_ids) for mark in _marks_of(source)]
+    return dict(_match(codes, source_codes))
+
+
+def bind_links(earlier: Side, source: Side) -> None:
+    """Give links the source's relationships. A link to a new address becomes a field, which needs none."""
+    unused = list(source.inventory.hyperlinks)
+    for link in earlier.inventory.hyperlinks:
+        address = link_address(link, earlier.part.relationships)
+        source_link = _closest_link(address, unused or source.inventory.hyperlinks, source.part)
+        if source_link is not None:
+            link.attrib.clear()
+            link.attrib.update(source_link.items())
+            unused = [other for other in unused if other is not source_link]
+        elif relationship_ids(link):
+            namespace = namespace_of(link)
+            link.attrib.clear()
+            link.tag = f"{namespace}fldSimple"
+            link.set(f"{namespace}instr", link_instruction(address))
+
+
+def bind_fields(earlier: Side, source: Side) -> None:
+    """Give computed fields the source's instructions, and its results. A translated result gets only its numbers."""
+    for field, source_field in _match(_field_codes(earlier.inventory), _field_codes(source.inventory)):
+        if field.instruction != source_field.instruction:
+            _set_instruction(field, source_field.instruction)
+        if field.result == source_field.result:
+            continue
+        is_translated = is_prose_field(source_field.instruction, source_field.result)
+        has_typed_words = has_letters(field.result) and source_field.result.isdigit()
+        if is_translated or has_typed_words:
+            _renumber(field, source_field.result)
+        else:
+            _set_text(field.results, source_field.result)
+
+
+def _match(codes: Sequence[Code[Item]], source_codes: Sequence[Code[Item]]) -> list[tuple[Item, Item]]:
+    source_indices = match_codes(codes, source_codes)
+    return [(codes[index].payload, source_codes[source_indices[index]].payload) for index in sorted(source_indices)]
+
+
+def _marks_of(side: Side) -> list[Element]:
+    """Return objects and range marks, with notes in the order of their ids, which translating them doesn't change."""
+    marks = side.inventory.objects + side.inventory.range_marks
+    return sorted(marks, key=lambda mark: attribute_of(mark, "id").zfill(12))
+
+
+def _note_key(mark: Element) -> tuple[str, str]:
+    return _NOTE_KIND_OF_MARK.get(local_name(mark), ""), attribute_of(mark, "id")
+
+
+def _mark_code(mark: Element, part: Part, note_ids: NoteIds) -> Code[Element]:
+    """Return a code that matches only those with its name and text, and first of all one with its address."""
+    name = local_name(mark)
+    if name in _NOTE_KIND_OF_MARK:
+        return Code("point", mark, name=name, address=note_ids.get(_note_key(mark), ""))
+    if RANGE_MARK.fullmatch(name):
+        bookmark_name = ""
+        if name.startswith("bookmark"):
+            bookmark_name = part.bookmark_names.get(attribute_of(mark, "id"), "")
+        return Code("point", mark, name=name, text=bookmark_name)
+    kind = object_kind(mark)
+    if kind == "text box":  # Text boxes keep their order.
+        return Code("point", mark, name=kind)
+    return Code("point", mark, name=kind, address=_identify_object(mark, part))
+
+
+def _identify_object(element: Element, part: Part) -> str:
+    """Return the checksum of a picture's file. Without one, return a formula's characters or a shape's name."""
+    id = first_relationship_id(element)
+    if id:
+        target = part.relationships.get(id, "")
+        return str(part.checksums.get(target, target))
+    names = [properties.get("name", "") for properties in element.iter("{*}docPr")]
+    return "".join(names + [text.text or "" for text in element.iter("{*}t")])
+
+
+def _closest_link(address: str, links: Sequence[Element], part: Part) -> Element | None:
+    """Return the link with an address, or else the first whose address is the same but for its spelling."""
+    for link in links:
+        if link_address(link, part.relationships) == address:
+            return link
+    for link in links:
+        if comparable_address(link_address(link, part.relationships)) == comparable_address(address):
+            return link
+    return None
+
+
+def _field_codes(inventory: Inventory) -> list[Code[Field]]:
+    codes = []
+    for field in inventory.fields:
+        if field.is_computed:
+            codes.append(Code("word", field, name=field.keyword, address=" ".join(field.instruction.split()[:2])))
+    return codes
+
+
+def _set_instruction(field: Field, instruction: str) -> None:
+    if field.simple is None:
+        _set_text(field.instructions, instruction)
+    else:
+        field.simple.set(f"{namespace_of(field.simple)}instr", instruction)
+
+
+def _renumber(field: Field, source_result: str) -> None:
+    """Give a result such as "Figure 3" the source's numbers, if it has as many."""
+    numbers = _NUMBER.findall(field.result)
+    source_numbers = _NUMBER.findall(source_result)
+    if len(numbers) == len(source_numbers) and sorted(numbers) != sorted(source_numbers):
+        new_numbers = iter(source_numbers)
+        _set_text(field.results, _NUMBER.sub(lambda _: next(new_numbers), field.result))
+
+
+def _set_text(elements: Sequence[Element], text: str) -> None:
+    """Put a text in the first of some elements, and empty the others."""
+    for element in elements:
+        element.text = text
+        element.set(XML_SPACE, "preserve")
+        text = ""
