@@ -29,26 +29,19 @@ TWO = """<xliff xmlns="urn:oasis:names:tc:xliff:document:2.0" version="2.0" srcL
 REVIEW = 'state="needs-review-translation" state-qualifier="mt-suggestion"'
 
 
-def without_checksums(text):
-    return re.sub(r' xmlns:dragoman="[^"]+"| dragoman:filled="\w{8}"', "", text)
-
-
 @pytest.mark.parametrize("blank", ["", "<target/>", '<target state="new">Tea &amp; keep</target>'])
 def test_version_1_gets_targets_marked_for_review(through, blank):
     first = 'GO <g id="1">THE <x id="2"/> WAY</g> <bpt id="3">&lt;b&gt;</bpt>NOW<ept id="3">&lt;/b&gt;</ept>'
     second = 'TEA &amp; <mrk mtype="protected">keep</mrk>'
     expected = ONE.format(f"\n      <target {REVIEW}>{first}</target>", f"<target {REVIEW}>{second}</target>")
-    assert without_checksums(through("xliff", ONE.format("", blank))) == expected
-    assert (
-        without_checksums(through("xliff", ONE.format("", blank).replace("UTF-8", "UTF-16").encode("utf-16")))
-        == expected
-    )
+    assert through("xliff", ONE.format("", blank)) == expected
+    assert through("xliff", ONE.format("", blank).replace("UTF-8", "UTF-16").encode("utf-16")) == expected
 
 
 def test_version_2_keeps_codes_that_overlap(through):
     target = '<target><sc id="1"/>ONE <pc id="2">TWO<ec startRef="1"/> THREE</pc> FOUR <ph id="3"/></target>'
     states = ' state="translated" subState="dragoman:needs-review"'
-    assert without_checksums(through("xliff", TWO.format("", "", ""))) == TWO.format(' trgLang="de"', states, target)
+    assert through("xliff", TWO.format("", "", "")) == TWO.format(' trgLang="de"', states, target)
 
 
 @pytest.mark.parametrize("blank", [ONE.format("", ""), TWO.format("", "", "")], ids=["1", "2"])

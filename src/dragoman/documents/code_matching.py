@@ -29,8 +29,11 @@ def match_codes(codes: Sequence[Code[Any]], source_codes: Sequence[Code[Any]]) -
     """Map the index of each of a translation's codes to that of the source's code, where the source has one like it."""
     unmatched = _elements(codes)
     unused = _elements(source_codes)
-    source_indices: dict[int, int] = {}
+    source_indices = _own_codes(codes, source_codes)
     for likeness in _LIKENESSES:
+        used_indices = set(source_indices.values())
+        unmatched = [element for element in unmatched if not any(index in source_indices for index in element.indices)]
+        unused = [element for element in unused if used_indices.isdisjoint(element.indices)]
         candidates: dict[Hashable, deque[_Element]] = defaultdict(deque)
         for element in unused:
             candidates[likeness(element)].append(element)
@@ -38,10 +41,13 @@ def match_codes(codes: Sequence[Code[Any]], source_codes: Sequence[Code[Any]]) -
             alike = candidates[likeness(element)]
             if alike:
                 source_indices.update(zip(element.indices, alike.popleft().indices, strict=True))
-        used_indices = set(source_indices.values())
-        unmatched = [element for element in unmatched if element.indices[0] not in source_indices]
-        unused = [element for element in unused if element.indices[0] not in used_indices]
     return source_indices
+
+
+def _own_codes(codes: Sequence[Code[Any]], source_codes: Sequence[Code[Any]]) -> dict[int, int]:
+    """Match the codes that are the source's very own, as they are if a format has found them by their addresses."""
+    source_indices = {id(code): index for index, code in enumerate(source_codes) if code.address}
+    return {index: source_indices[id(code)] for index, code in enumerate(codes) if id(code) in source_indices}
 
 
 def _elements(codes: Sequence[Code[Any]]) -> list[_Element]:

@@ -1,25 +1,30 @@
-"""XLIFF. An element with no translation gets one, marked for review."""
+"""XLIFF. Each unlocked slot is a segment, and what we write is marked for review unless it is approved."""
 
 import re
 from codecs import BOM_UTF8
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 from typing import cast
 
 from lxml import etree
 
-from dragoman.documents.document import Document, InputFile, has_languages
+from dragoman.documents.coded_text import CodedText
+from dragoman.documents.document import Document, InputFile
 from dragoman.documents.segments import Segment, State
-from dragoman.documents.xliff.earlier import check_languages, keep_translations
-from dragoman.documents.xliff.fragments import read_fragment, write_fragment
-from dragoman.documents.xliff.keys import element_keys
-from dragoman.documents.xliff.sentences import MarkedSentence, marked_sentences
-from dragoman.documents.xliff.slots import Slot, copy_tree, make_empty_target, source_of
-from dragoman.documents.xliff.states import declare_namespaces, forget_fill, record_fill, untouched_fill
-from dragoman.formats.inline_codes import Inline, plain_text
+from dragoman.documents.xliff.changes import adds_nothing
+from dragoman.documents.xliff.earlier import Merge, check_languages, merge_earlier
+from dragoman.documents.xliff.filling import fill_unit
+from dragoman.documents.xliff.fragments import read_fragment
+from dragoman.documents.xliff.keys import element_keys, unit_name, units_in
+from dragoman.documents.xliff.orphans import keep_leftovers, orphans_of
+from dragoman.documents.xliff.slots import Slot, find_slots
+from dragoman.documents.xliff.states import declare_namespaces
+from dragoman.documents.xliff.translations import is_approved_for, read_translation
+from dragoman.formats.inline_codes import Inline
 from dragoman.formats.pairs import Entry
-from dragoman.formats.safe_xml import Element, inherited_attribute, parse
-from dragoman.formats.xliff_segments import declared_languages, language_holder, progress_of, segments_in
+from dragoman.formats.safe_xml import Element, parse
+from dragoman.formats.xliff_segments import language_holder, unit_of
 from dragoman.text.languages import spell_tag
 
 _XML_DECLARATION = re.compile(rb"<\?xml [^>]*\?>\s*")
@@ -29,38 +34,43 @@ _OTHER_ENCODING = re.compile(rb"(?P<attribute>encoding\s*=\s*.)(?!utf-8)[\w.-]+"
 
 @dataclass(frozen=True)
 class XliffSkeleton:
-    root: Element  # The input's tree, with the translations of any earlier file. `render` works on a copy.
-    slots: list[Slot]  # One for each segment.
+    root: Element  # The input's tree, with the units that it took from any earlier file. `render` copies it.
+    merge: Merge
+
+    def slots_in(self, root: Element) -> list[list[Slot]]:
+        """Return the slots of each unit of the tree, or of a copy of it."""
+        units = units_in(root)
+        return [find_slots(unit, index in self.merge.divided_later) for index, unit in enumerate(units)]
 
 
 def extract(file: InputFile) -> Document[Inline, XliffSkeleton]:
     root = parse(file.content, file.name, "xliff")
     keys = element_keys(root)
     input_keys = list(keys.values())
+    merge = Merge()
     if file.earlier:
         check_languages(root, file)
-        keep_translations(root, file.earlier)
+        merge = merge_earlier(root, file.earlier)
         keys = element_keys(root)
 
-    open_slots = []
-    closed_slots = []
-    for element in segments_in(root):
-        for slot in _find_slots(element):
-            if _may_fill(slot):
-                open_slots.append(slot)
-            else:
-                closed_slots.append(slot)
+    skeleton = XliffSkeleton(root, merge)
+    slots = list(chain.from_iterable(skeleton.slots_in(root)))
+    open_slots = [slot for slot in slots if slot.needs_segment]
+    kept_slots = [slot for slot in slots if slot.has_translation and not slot.needs_segment]
+    for leftover in merge.leftovers:
+        if leftover.heir is None:
+            kept_slots += leftover.slots
 
     holders = dict.fromkeys(language_holder(slot.element) for slot in open_slots)
-    translated_slots = [slot for slot in closed_slots if plain_text(slot.target).strip()]
     return Document(
         file=file,
-        segments=[_make_segment(slot, keys.get(slot.element, "")) for slot in open_slots],
-        skeleton=XliffSkeleton(root, open_slots),
+        segments=[_make_segment(slot, keys.get(slot.element, ""), file) for slot in open_slots],
+        skeleton=skeleton,
         languages=[holder.languages for holder in holders],
-        approved=_approved_entries(closed_slots, file),
+        approved=_approved_entries(open_slots + kept_slots, file),
         all_keys=input_keys,
-        kept_count=len(translated_slots),
+        kept_count=len(kept_slots),
+        orphans=orphans_of(merge.leftovers, file),
     )
 
 
@@ -68,71 +78,53 @@ def render(document: Document[Inline, XliffSkeleton]) -> bytes:
     file = document.file
     if not file.earlier and all(segment.state is State.KEPT for segment in document.segments):
         return file.content
-    root, slots = copy_tree(document.skeleton.root, document.skeleton.slots)
-    for slot, segment in zip(slots, document.segments, strict=True):
-        if segment.state is not State.KEPT:
-            _fill_slot(slot, segment, file.target)
+    root = deepcopy(document.skeleton.root.getroottree()).getroot()
+    _fill_units(document, root)
+    keep_leftovers(root, document.skeleton.merge.leftovers, set(document.removed_orphans))
+
+    previous = file.earlier or file
+    fills_a_blank = any(segment.state is not State.KEPT and not segment.earlier for segment in document.segments)
+    if not fills_a_blank and adds_nothing(root, parse(previous.content, previous.name, "xliff")):
+        return previous.content
     declare_namespaces(root)
     return _serialize(root, file.content)
 
 
-def _find_slots(element: Element) -> list[Slot]:
-    """Return an element as one slot, or its sentences if they have to be filled one by one."""
-    source = source_of(element)
-    if source is None or inherited_attribute(element, "translate") == "no":
-        return []
-    sentences = marked_sentences(element)
-    sentence_slots = [Slot(element, sentence.source, sentence) for sentence in sentences]
-    if _are_separate(sentences, element) or any(untouched_fill(slot) for slot in sentence_slots):
-        return sentence_slots
-    return [Slot(element, source)]
-
-
-def _are_separate(sentences: list[MarkedSentence], element: Element) -> bool:
-    """Tell whether an element's sentences have states of their own, or only some of them are translated."""
-    target_is_divided = any(sentence.target is not None for sentence in sentences)
-    have_own_states = any(sentence.definition is not None for sentence in sentences)
-    if have_own_states:
-        return target_is_divided or progress_of(element) == "untranslated"
-    blank_sentences = [sentence for sentence in sentences if sentence.is_blank]
-    return target_is_divided and 0 < len(blank_sentences) < len(sentences)
-
-
-def _may_fill(slot: Slot) -> bool:
-    """Tell whether a slot is blank, or has our own unedited translation, which a better translation may replace."""
-    if slot.is_locked:
-        return False
-    return slot.is_blank or untouched_fill(slot) is not None
-
-
-def _make_segment(slot: Slot, element_key: str) -> Segment[Inline]:
-    return Segment(
+def _make_segment(slot: Slot, element_key: str, file: InputFile) -> Segment[Inline]:
+    segment = Segment(
         line=cast(int, slot.source.sourceline),
         source=read_fragment(slot.source),
         key=element_key + slot.source.get("mid", ""),
-        earlier=untouched_fill(slot),
+        name=unit_name(unit_of(slot.element)),
     )
+    if not slot.has_translation:
+        return segment
+    return replace(segment, earlier=read_translation(slot, CodedText(segment), file))
 
 
 def _approved_entries(slots: list[Slot], file: InputFile) -> list[Entry]:
     entries = []
     for slot in slots:
-        languages = declared_languages(slot.element)
-        if has_languages(file, languages.source, languages.target):
+        if is_approved_for(slot, file):
             entries += [Entry(pair.source, pair.target) for pair in slot.approved_pairs()]
     return entries
 
 
-def _fill_slot(slot: Slot, segment: Segment[Inline], language: str) -> None:
-    forget_fill(slot)
-    language_holder(slot.element).set_default_target(spell_tag(language))
-    target = make_empty_target(slot)
-    if segment.is_translated:
-        write_fragment(target, segment.target)
-    else:
-        target.text = slot.source.text
-        target.extend(map(deepcopy, slot.source))
-    record_fill(slot, target, segment.provenance)
+def _fill_units(document: Document[Inline, XliffSkeleton], root: Element) -> None:
+    """Write the segments that aren't kept into a copy of the document's tree."""
+    segments = iter(document.segments)
+    language = spell_tag(document.file.target)
+    for slots in document.skeleton.slots_in(root):
+        fills = {}
+        for index, slot in enumerate(slots):
+            if not slot.needs_segment:
+                continue
+            segment = next(segments)
+            if segment.state is not State.KEPT:
+                fills[index] = segment
+        if fills:
+            language_holder(slots[0].element).set_default_target(language)
+            fill_unit(slots, fills)
 
 
 def _serialize(root: Element, original: bytes) -> bytes:

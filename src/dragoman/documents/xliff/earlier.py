@@ -1,116 +1,90 @@
 """Keep the translations and the notes of the XLIFF file that a result is to replace."""
 
-from collections import defaultdict, deque
-from copy import deepcopy
-from typing import NamedTuple
-
-from lxml import etree
+from dataclasses import dataclass, field
 
 from dragoman.documents.document import InputFile, check_language
-from dragoman.documents.segments import EARLIER_NOTE
-from dragoman.documents.xliff.keys import UnitKey, file_name, unit_key, units_in
-from dragoman.documents.xliff.notes import add_note, copy_notes, lasting_notes
+from dragoman.documents.xliff.editing import add_children, replace_element
+from dragoman.documents.xliff.headers import keep_headers, keep_target_language
+from dragoman.documents.xliff.notes import copy_notes, peoples_notes
+from dragoman.documents.xliff.orphans import Leftover
+from dragoman.documents.xliff.pairing import Unit, pair_units
+from dragoman.documents.xliff.slots import Slot, find_slots
+from dragoman.documents.xliff.states import is_our_match
+from dragoman.documents.xliff.updating import updated_copy
 from dragoman.errors import DragomanError
 from dragoman.formats.inline_codes import plain_text
-from dragoman.formats.safe_xml import Element, local_name, namespace_of, parse
-from dragoman.formats.xliff_segments import Progress, file_of, language_holder, plain_pair, progress_of, segments_in
-
-# "fuzzy" is gettext's word for a translation that still needs work or review.
-_RANKS: dict[Progress, int] = {"untranslated": 0, "fuzzy": 1, "done": 2}
+from dragoman.formats.safe_xml import Element, parse
+from dragoman.formats.xliff_segments import language_holder, progress_of, segments_in
 
 
-class _Source(NamedTuple):
-    """A unit's source, however it is laid out or divided."""
+@dataclass(frozen=True)
+class Merge:
+    """A merge is what remains of an earlier file when the input's tree has taken the units that it can."""
 
-    words: list[str]
-    codes: list[tuple[str, str | None]]  # The name and the id of each inline code.
+    leftovers: list[Leftover] = field(default_factory=list)
+    divided_later: set[int] = field(default_factory=set)  # The indices of the units that only the earlier file divides.
 
 
-def keep_translations(root: Element, earlier: InputFile) -> None:
-    """Put the earlier file's translations and notes into a tree. A superseded translation becomes a note."""
+def merge_earlier(root: Element, earlier: InputFile) -> Merge:
+    """Put the earlier file's translations and notes into the units of a tree that have their sources."""
     old_root = parse(earlier.content, earlier.name, "xliff")
     if old_root.tag != root.tag:
         raise DragomanError(f"{earlier.name} is of another version of XLIFF. Give -o another name, or add --force.")
     check_languages(old_root, earlier)
 
-    new_units: dict[UnitKey, deque[Element]] = defaultdict(deque)  # Some tools repeat an id.
-    for unit in units_in(root):
-        new_units[unit_key(unit)].append(unit)
-    for old in units_in(old_root):
-        namesakes = new_units[unit_key(old)]
-        new = namesakes.popleft() if namesakes else None
-        if new is not None and _is_superseded(old, new):
-            _keep_as_notes(old, new)
-        elif _translated_elements(old) or lasting_notes(old):
-            _keep_whole(old, new, root)
+    merge = Merge()
+    old_units = pair_units(old_root, root)
+    keep_headers(old_units, old_root, root)
+    for old in old_units:
+        translated_slots = _translated_slots(old.element)
+        if old.partner:
+            _merge_partners(old, old.partner, translated_slots, merge)
+        elif old.heir:
+            copy_notes(peoples_notes(old.element), old.heir.element)
+            merge.leftovers.append(Leftover(old, translated_slots, old.heir.index))
+        elif translated_slots or peoples_notes(old.element):
+            merge.leftovers.append(Leftover(old, translated_slots))
+    return merge
 
 
 def check_languages(root: Element, file: InputFile) -> None:
     """Refuse a file that has translations into another language than its target."""
-    for element in _translated_elements(root):
-        check_language(file, language_holder(element).languages.target)
+    for element in segments_in(root):
+        if progress_of(element) != "untranslated":
+            check_language(file, language_holder(element).languages.target)
 
 
-def _translated_elements(parent: Element) -> list[Element]:
-    return [element for element in segments_in(parent) if progress_of(element) != "untranslated"]
+def _translated_slots(unit: Element) -> list[Slot]:
+    return [slot for slot in find_slots(unit) if slot.has_translation]
 
 
-def _is_superseded(old: Element, new: Element) -> bool:
-    """Tell whether the old unit has an outdated source, has no translation, or ranks below the new unit."""
-    if _source_of(old) != _source_of(new):
+def _merge_partners(old: Unit, new: Unit, old_slots: list[Slot], merge: Merge) -> None:
+    """Keep the old unit in the new unit's place, unless it has no translation or the new unit's is further along."""
+    new_slots = _translated_slots(new.element)
+    if old_slots and (not _is_done(new_slots) or _is_done(old_slots)):
+        unit = updated_copy(old.element, new.element)
+        replace_element(new.element, unit)
+        keep_target_language(old.element, unit)
+        if new.element.find("{*}seg-source") is None:
+            merge.divided_later.add(new.index)
+        return
+
+    copy_notes(peoples_notes(old.element), new.element)
+    _copy_alternatives(old.element, new.element)
+    new_texts = [plain_text(slot.target).split() for slot in new_slots]
+    superseded_slots = [slot for slot in old_slots if plain_text(slot.target).split() not in new_texts]
+    if superseded_slots:
+        merge.leftovers.append(Leftover(old, superseded_slots, new.index))
+
+
+def _is_done(translated_slots: list[Slot]) -> bool:
+    """Tell whether any of a unit's translations is more than a draft."""
+    if any(slot.is_approved for slot in translated_slots):
         return True
-    old_rank = _rank(old)
-    return old_rank == _RANKS["untranslated"] or old_rank < _rank(new)
+    return any(progress_of(slot.element) == "done" for slot in translated_slots if not slot.sentence)
 
 
-def _rank(unit: Element) -> int:
-    """Return how far along a unit's best element is."""
-    ranks = [_RANKS[progress_of(element)] for element in segments_in(unit)]
-    return max(ranks, default=_RANKS["untranslated"])
-
-
-def _source_of(unit: Element) -> _Source:
-    words = []
-    codes = []
-    for source in (*unit.iterfind("{*}source"), *unit.iterfind("{*}segment/{*}source")):
-        words += plain_text(source).split()
-        codes += [(local_name(code), code.get("id")) for code in source.iterdescendants()]
-    return _Source(words, codes)
-
-
-def _keep_as_notes(old: Element, new: Element) -> None:
-    copy_notes(old, new)
-    for element in _translated_elements(old):
-        pair = plain_pair(element)
-        add_note(new, EARLIER_NOTE.format(pair.source, pair.target))
-
-
-def _keep_whole(old: Element, new: Element | None, root: Element) -> None:
-    """Replace the new unit with a copy of the earlier unit. With no new unit, add the copy at the end of its file."""
-    copy = deepcopy(old)
-    if new is None:
-        _container_for(old, root).append(copy)
-    else:
-        parent = new.getparent()
-        assert parent is not None
-        parent.replace(new, copy)
-        copy.tail = new.tail
-        copy_notes(new, copy)
-
-    translated = _translated_elements(old)
-    if translated:
-        language = language_holder(translated[0]).languages.target
-        if language:
-            language_holder(segments_in(copy)[0]).set_default_target(language)
-
-
-def _container_for(old: Element, root: Element) -> Element:
-    """Return the element of `root` that holds the units of an earlier unit's `<file>`, adding it if it is missing."""
-    old_file = file_of(old)
-    for file in root.iter("{*}file"):
-        if file_name(file) == file_name(old_file):
-            return next(file.iterfind("{*}body"), file)
-    file = etree.SubElement(root, old_file.tag, old_file.attrib)  # type: ignore[arg-type]
-    if local_name(old) == "unit":
-        return file
-    return etree.SubElement(file, f"{namespace_of(old)}body")
+def _copy_alternatives(old: Element, new: Element) -> None:
+    """Keep the `<alt-trans>` elements that other tools offer for a unit, if the input offers none."""
+    if new.find("{*}alt-trans") is None:
+        add_children(new, [other for other in old.iterfind("{*}alt-trans") if not is_our_match(other)])

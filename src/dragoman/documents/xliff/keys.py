@@ -1,5 +1,6 @@
 """The keys that identify the units and elements of an XLIFF file in another revision of that file."""
 
+from collections.abc import Container
 from typing import NamedTuple
 
 from dragoman.formats.inline_codes import plain_text
@@ -22,6 +23,20 @@ def unit_key(unit: Element) -> UnitKey:
 
 def file_name(file: Element) -> str:
     return file.get("original") or file.get("id", "")
+
+
+def unit_name(unit: Element) -> str:
+    """Return a unit's key as people write it."""
+    return unit.get("resname") or unit.get("name") or unit.get("id", "")
+
+
+def unused_id(wanted: str, used: Container[str | None], number: int = 1) -> str:
+    """Return the wanted id. If it is in use, it gets a suffix with this number, or with the next that is free."""
+    candidate = wanted
+    while candidate in used:
+        candidate = f"{wanted}-earlier-{number}"
+        number += 1
+    return candidate
 
 
 def element_keys(root: Element) -> dict[Element, str]:

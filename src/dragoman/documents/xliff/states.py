@@ -1,94 +1,110 @@
-"""Record in an XLIFF file that we filled a slot and how, and tell later whether anyone has touched it.
+"""Say in an XLIFF file how far a fill can be trusted, and how it was made.
 
 The state, the origin and the similarity go in XLIFF's own attributes. The matched pair doesn't, as it may be another
-client's. Only the checksum of our translation needs an attribute of ours.
+client's.
 """
 
 import re
-import zlib
+from collections.abc import Collection
 from copy import deepcopy
 
 from lxml import etree
 
-from dragoman.documents.codes import readable_text
-from dragoman.documents.segments import REVIEW_NOTE, EarlierTranslation, FileMark, Provenance
-from dragoman.documents.xliff.fragments import read_fragment
-from dragoman.documents.xliff.notes import add_note, is_review_note
-from dragoman.documents.xliff.sentences import mark_as_draft
+from dragoman.documents.segments import REVIEW_NOTE, Provenance
+from dragoman.documents.xliff.checksums import NAMESPACE, checksum_of
+from dragoman.documents.xliff.editing import insert_after, remove_element
+from dragoman.documents.xliff.notes import add_note, is_review_note, notes_of, text_of
+from dragoman.documents.xliff.sentences import mark_as_confirmed, mark_as_draft, trados_definitions
 from dragoman.documents.xliff.slots import Slot
-from dragoman.formats.coded_pairs import coded_text
-from dragoman.formats.safe_xml import NOT_XML, Element, namespace_of
-from dragoman.formats.xliff_segments import NEEDS_REVIEW, is_version_2, plain_pair, progress_of, unit_of
+from dragoman.formats.safe_xml import Element, namespace_of
+from dragoman.formats.xliff_segments import NEEDS_REVIEW, is_version_2, plain_pair, unit_of
 
-_NAMESPACES = {"dragoman": "urn:dragoman:xliff:1", "mtc": "urn:oasis:names:tc:xliff:matches:2.0"}
-_CHECKSUMS = etree.QName(_NAMESPACES["dragoman"], "filled").text  # A unit's attribute: a checksum for each filled slot.
+_NAMESPACES = {"dragoman": NAMESPACE, "mtc": "urn:oasis:names:tc:xliff:matches:2.0"}
 _MATCHES = etree.QName(_NAMESPACES["mtc"], "matches").text
 _MATCH = etree.QName(_NAMESPACES["mtc"], "match").text
 
-_APPROVED_SUFFIX = "+memory"  # It follows the checksum of a translation that has an approved sentence.
 _ORIGIN_PREFIX = "dragoman:"  # It tells our matches from other tools' matches.
+_ID_PREFIX = "dragoman-"  # It begins an id that an element has only so that our match can refer to it.
 _NEEDS_REVIEW_IN_VERSION_1 = "needs-review-translation"
-_OUR_STATES = {_NEEDS_REVIEW_IN_VERSION_1, NEEDS_REVIEW, "Draft"}
+_SLOT_LABEL = "Segment {}:"  # In a unit of several slots, a review note says which it is about.
+_LABELLED_NOTE = re.compile(re.escape(REVIEW_NOTE) + " " + _SLOT_LABEL.format(r"(?P<number>\d{1,9})"))
 
 
-def record_fill(slot: Slot, target: Element, provenance: Provenance) -> None:
-    """Mark a slot as needing review, and record how the translation in `target` was made."""
-    unit = unit_of(slot.element)
-    _set_state(slot, provenance)
-    if provenance.origin != "model" and not slot.sentence:
-        if is_version_2(slot.element):
-            _add_match(slot.element, target, provenance)
+def set_state(slot: Slot, provenance: Provenance) -> None:
+    """Mark a slot that we have filled as confirmed, or as needing review."""
+    definitions = _definitions_of(slot)
+    for definition in definitions:
+        if provenance.is_approved:
+            mark_as_confirmed(definition)
         else:
-            _add_alternative(slot.element, target, provenance)
-    doubt = provenance.doubt.translate(NOT_XML)
-    if doubt:
-        add_note(unit, f"{REVIEW_NOTE} {doubt}")
-
-    checksum = _checksum(slot.source, target)
-    if provenance.has_approved:
-        checksum += _APPROVED_SUFFIX
-    unit.set(_CHECKSUMS, f"{unit.get(_CHECKSUMS, '')} {checksum}".strip())
-
-
-def untouched_fill(slot: Slot) -> EarlierTranslation | None:
-    """Return the translation in a slot if we wrote it, and both it and its state are as we left them."""
-    checksums = unit_of(slot.element).get(_CHECKSUMS)
-    if not checksums or progress_of(slot.element) != "fuzzy":
-        return None
-    target = slot.target
-    if target is None or not _states_of(slot) & _OUR_STATES:
-        return None
-    checksum = _checksum(slot.source, target)
-    if checksum not in checksums:
-        return None
-    return EarlierTranslation(
-        readable_text(read_fragment(target)), FileMark.OURS, has_approved=checksum + _APPROVED_SUFFIX in checksums
-    )
-
-
-def forget_fill(slot: Slot) -> None:
-    """Remove what `record_fill` put in. A review note stays if it may be about another slot of the unit."""
-    unit = unit_of(slot.element)
-    checksums = unit.get(_CHECKSUMS)
-    if checksums is None:
+            mark_as_draft(definition, provenance)
+    if slot.sentence and definitions:
         return
-    remaining = re.sub(rf" ?{_checksum(slot.source, slot.target)}\S*", "", checksums, count=1)
-    unit.set(_CHECKSUMS, remaining)
+    if is_version_2(slot.element):
+        _set_state_in_version_2(slot.element, provenance)
+    else:
+        _set_state_in_version_1(slot.element, provenance)
 
-    outdated = _our_matches(slot)
-    has_other_slots = slot.sentence is not None or len(unit.findall("{*}segment")) > 1
-    if not remaining.strip() or not has_other_slots:
-        outdated += [note for note in unit.iter("{*}note") if is_review_note(note)]
-        del unit.attrib[_CHECKSUMS]
-    for element in outdated:
-        _remove(element)
-    for container in list(unit.iterchildren("{*}notes", _MATCHES)):
-        if len(container) == 0:
-            _remove(container)
+
+def has_our_state(slot: Slot) -> bool:
+    """Tell whether a slot still has the state with which `set_state` asks for review."""
+    if slot.sentence and slot.sentence.definition is not None:
+        return slot.sentence.definition.get("conf") == "Draft"
+    if slot.element.get("approved") == "yes":
+        return False
+    if is_version_2(slot.element):
+        return slot.element.get("subState") == NEEDS_REVIEW and slot.element.get("state") not in ("reviewed", "final")
+    return any(target.get("state") == _NEEDS_REVIEW_IN_VERSION_1 for target in slot.element.iterfind("{*}target"))
+
+
+def add_origin(slot: Slot, target: Element, provenance: Provenance) -> None:
+    """Give the origin and the similarity of a whole element's fill, if a memory had a part in it."""
+    if provenance.origin == "model" or slot.sentence:
+        return
+    if is_version_2(slot.element):
+        _add_match(slot.element, target, provenance)
+    else:
+        _add_alternative(target, provenance)
+
+
+def remove_origins(unit: Element, slots: list[Slot]) -> None:
+    """Remove what `add_origin` has added for these slots of a unit."""
+    references = {f"#{slot.element.get('id')}" for slot in slots}
+    matches = list(unit.iter("{*}alt-trans"))
+    matches += [match for match in unit.iter(_MATCH) if match.get("ref") in references]
+    for match in filter(is_our_match, matches):
+        remove_element(match)
+
+    remaining = {match.get("ref") for match in unit.iter(_MATCH)}
+    for slot in slots:
+        element_id = slot.element.get("id", "")
+        if is_version_2(slot.element) and element_id.startswith(_ID_PREFIX) and f"#{element_id}" not in remaining:
+            del slot.element.attrib["id"]
+
+
+def is_our_match(match: Element) -> bool:
+    return match.get("origin", "").startswith(_ORIGIN_PREFIX)
+
+
+def add_review_note(unit: Element, doubt: str, index: int, slot_count: int) -> None:
+    """Say why the slot of this index among a unit's slots needs review."""
+    if slot_count > 1:
+        doubt = f"{_SLOT_LABEL.format(index + 1)} {doubt}"
+    add_note(unit, f"{REVIEW_NOTE} {doubt}")
+
+
+def remove_review_notes(unit: Element, slots: list[Slot], indices: Collection[int]) -> None:
+    """Remove our review notes about the slots of these indices. One that may be about another slot stays."""
+    other_slots = [slot for index, slot in enumerate(slots) if index not in indices]
+    others_need_review = any(slot.has_translation and not slot.is_approved for slot in other_slots)
+    for note in filter(is_review_note, notes_of(unit)):
+        label = _LABELLED_NOTE.match(text_of(note))
+        if not others_need_review or (label and int(label["number"]) - 1 in indices):
+            remove_element(note)
 
 
 def declare_namespaces(root: Element) -> None:
-    """Declare our namespaces once, at the top, and leave the file's own namespaces as they are."""
+    """Declare those of our namespaces that are used once, at the top, and leave the file's own as they are."""
     prefixes_in_file = set()
     for element in root.iter("{*}*"):
         for prefix, uri in element.nsmap.items():
@@ -98,24 +114,37 @@ def declare_namespaces(root: Element) -> None:
     for prefix, uri in _NAMESPACES.items():
         if prefix not in prefixes_in_file and uri not in root.nsmap.values():
             to_declare[prefix] = uri
-    root_prefixes = [prefix for prefix in root.nsmap if prefix]
-    etree.cleanup_namespaces(root, top_nsmap=to_declare, keep_ns_prefixes=[*prefixes_in_file, *root_prefixes])
+    etree.cleanup_namespaces(root, top_nsmap=to_declare, keep_ns_prefixes=list(prefixes_in_file))
 
 
-def _set_state(slot: Slot, provenance: Provenance) -> None:
-    element = slot.element
-    if slot.trados_definition is not None:
-        mark_as_draft(slot.trados_definition, provenance)
-    elif is_version_2(element):
-        element.set("state", "translated")
-        element.set("subState", NEEDS_REVIEW)
+def _definitions_of(slot: Slot) -> list[Element]:
+    """Return the elements in which Trados keeps the states of a slot's sentences."""
+    if not slot.sentence:
+        return trados_definitions(slot.element)
+    if slot.sentence.definition is None:
+        return []
+    return [slot.sentence.definition]
+
+
+def _set_state_in_version_1(trans_unit: Element, provenance: Provenance) -> None:
+    target = trans_unit.find("{*}target")
+    assert target is not None
+    if provenance.is_approved:
+        target.set("state", "translated")
+        target.attrib.pop("state-qualifier", "")
     else:
-        whole_target = element.find("{*}target")
-        assert whole_target is not None
-        whole_target.set("state", _NEEDS_REVIEW_IN_VERSION_1)
-        whole_target.set("state-qualifier", _state_qualifier(provenance))
-        if element.get("approved") == "yes":
-            element.set("approved", "no")
+        target.set("state", _NEEDS_REVIEW_IN_VERSION_1)
+        target.set("state-qualifier", _state_qualifier(provenance))
+    if "approved" in trans_unit.attrib:
+        trans_unit.set("approved", "yes" if provenance.is_approved else "no")
+
+
+def _set_state_in_version_2(element: Element, provenance: Provenance) -> None:
+    element.set("state", "translated")
+    if provenance.is_approved:
+        element.attrib.pop("subState", "")
+    else:
+        element.set("subState", NEEDS_REVIEW)
 
 
 def _state_qualifier(provenance: Provenance) -> str:
@@ -126,16 +155,7 @@ def _state_qualifier(provenance: Provenance) -> str:
     return "fuzzy-match"
 
 
-def _states_of(slot: Slot) -> set[str | None]:
-    """Return the values of the attributes in which `_set_state` says that a slot needs review."""
-    if slot.trados_definition is not None:
-        return {slot.trados_definition.get("conf")}
-    states = {target.get("state") for target in slot.element.iterfind("{*}target")}
-    states.add(slot.element.get("subState"))
-    return states
-
-
-def _add_alternative(trans_unit: Element, target: Element, provenance: Provenance) -> None:
+def _add_alternative(target: Element, provenance: Provenance) -> None:
     """Give the origin and the similarity in an `<alt-trans>` of version 1, which has to repeat the target."""
     attributes = {"match-quality": str(provenance.similarity), "origin": _ORIGIN_PREFIX + provenance.origin}
     alternative = etree.Element(f"{namespace_of(target)}alt-trans", attributes)
@@ -143,9 +163,7 @@ def _add_alternative(trans_unit: Element, target: Element, provenance: Provenanc
     alternative.append(copy)
     copy.attrib.clear()
     copy.tail = None
-    alternative.tail = target.tail
-    target.tail = trans_unit.text  # It is the indent of the unit's children.
-    target.addnext(alternative)
+    insert_after(target, alternative)
 
 
 def _add_match(element: Element, target: Element, provenance: Provenance) -> None:
@@ -157,7 +175,7 @@ def _add_match(element: Element, target: Element, provenance: Provenance) -> Non
         unit.insert(0, matches)
         matches.tail = unit.text
     if not element.get("id"):
-        element.set("id", f"dragoman-{unit.index(element)}-{_checksum(element, None)}")
+        element.set("id", f"{_ID_PREFIX}{unit.index(element)}-{checksum_of(element, None)}")
 
     attributes = {
         "ref": f"#{element.get('id')}",
@@ -169,26 +187,3 @@ def _add_match(element: Element, target: Element, provenance: Provenance) -> Non
     pair = plain_pair(element)
     etree.SubElement(match, f"{namespace_of(target)}source").text = pair.source
     etree.SubElement(match, f"{namespace_of(target)}target").text = pair.target
-
-
-def _our_matches(slot: Slot) -> list[Element]:
-    """Return what `_add_alternative` or `_add_match` added for a slot."""
-    unit = unit_of(slot.element)
-    matches = list(unit.iter("{*}alt-trans"))
-    matches += [match for match in unit.iter(_MATCH) if match.get("ref") == f"#{slot.element.get('id')}"]
-    return [match for match in matches if match.get("origin", "").startswith(_ORIGIN_PREFIX)]
-
-
-def _checksum(source: Element, target: Element | None) -> str:
-    content = f"{coded_text(source)}\0{coded_text(target)}"
-    return f"{zlib.crc32(content.encode()):08x}"
-
-
-def _remove(element: Element) -> None:
-    """Remove an element together with the indent before it, so that what follows keeps its own."""
-    previous = element.getprevious()
-    if previous is not None:
-        previous.tail = element.tail
-    parent = element.getparent()
-    assert parent is not None
-    parent.remove(element)
