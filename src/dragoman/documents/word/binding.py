@@ -15,6 +15,7 @@ from dragoman.documents.word.markup import RANGE_MARK, attribute_of
 from dragoman.documents.word.paragraph_reader import is_prose_field
 from dragoman.documents.word.parts import Part
 from dragoman.documents.word.relationships import (
+    field_address,
     first_relationship_id,
     link_address,
     link_instruction,
@@ -25,6 +26,7 @@ from dragoman.formats.safe_xml import Element, local_name, namespace_of
 from dragoman.text.words import has_letters
 
 Item = TypeVar("Item")
+Link = Element | Field  # A `w:hyperlink`, or a HYPERLINK field.
 
 NoteIds = Mapping[tuple[str, str], str]
 """Note ids map the kind and the id of an earlier translation's note or comment to its id in the source."""
@@ -55,20 +57,19 @@ def match_marks(earlier: Side, source: Side, note_ids: NoteIds) -> dict[Element,
 
 
 def bind_links(earlier: Side, source: Side) -> None:
-    """Give links the source's relationships. A link to a new address becomes a field, which needs none."""
-    unused = list(source.inventory.hyperlinks)
-    for link in earlier.inventory.hyperlinks:
-        address = link_address(link, earlier.part.relationships)
-        source_link = _closest_link(address, unused or source.inventory.hyperlinks, source.part)
-        if source_link is not None:
-            link.attrib.clear()
-            link.attrib.update(source_link.items())
-            unused = [other for other in unused if other is not source_link]
-        elif relationship_ids(link):
-            namespace = namespace_of(link)
-            link.attrib.clear()
-            link.tag = f"{namespace}fldSimple"
-            link.set(f"{namespace}instr", link_instruction(address))
+    """Lead each link to the source's address, if the source has one that is the same but for its spelling."""
+    codes = _link_codes(earlier)
+    matches = dict(_match(codes, _link_codes(source)))
+    source_links = {link_address(link, source.part.relationships): link for link in source.inventory.hyperlinks}
+    for code in codes:
+        link = code.payload
+        address = code.address
+        if link in matches:
+            address = _address_of(matches[link], source.part)
+        if not isinstance(link, Field):
+            _set_address(link, address, source_links.get(address))
+        elif address != code.address:
+            _set_instruction(link, link_instruction(address))
 
 
 def bind_fields(earlier: Side, source: Side) -> None:
@@ -127,15 +128,44 @@ def _identify_object(element: Element, part: Part) -> str:
     return "".join(names + [text.text or "" for text in element.iter("{*}t")])
 
 
-def _closest_link(address: str, links: Sequence[Element], part: Part) -> Element | None:
-    """Return the link with an address, or else the first whose address is the same but for its spelling."""
+def _link_codes(side: Side) -> list[Code[Link]]:
+    links: list[Link] = [*side.inventory.hyperlinks]
+    links += [field for field in side.inventory.fields if field.keyword == "HYPERLINK"]
+    codes = []
     for link in links:
-        if link_address(link, part.relationships) == address:
-            return link
-    for link in links:
-        if comparable_address(link_address(link, part.relationships)) == comparable_address(address):
-            return link
-    return None
+        address = _address_of(link, side.part)
+        codes.append(Code("word", link, text=comparable_address(address), address=address))
+    return codes
+
+
+def _address_of(link: Link, part: Part) -> str:
+    if isinstance(link, Field):
+        return field_address(link.instruction)
+    return link_address(link, part.relationships)
+
+
+def _set_address(link: Element, address: str, source_link: Element | None) -> None:
+    """Give a `w:hyperlink` the source's relationship. If there is none, make it a field, which needs none."""
+    namespace = namespace_of(link)
+    if source_link is not None:
+        new_attributes = _address_attributes(source_link)
+        for name in _address_attributes(link).keys() - new_attributes.keys():
+            del link.attrib[name]
+        link.attrib.update(new_attributes)
+    elif relationship_ids(link):
+        link.attrib.clear()
+        link.tag = f"{namespace}fldSimple"
+        link.set(f"{namespace}instr", link_instruction(address))
+    elif address.startswith("#"):
+        link.set(f"{namespace}anchor", address.removeprefix("#"))
+
+
+def _address_attributes(link: Element) -> dict[str, str]:
+    attributes = relationship_ids(link)
+    anchor = attribute_of(link, "anchor")
+    if anchor:
+        attributes[f"{namespace_of(link)}anchor"] = anchor
+    return attributes
 
 
 def _field_codes(inventory: Inventory) -> list[Code[Field]]:
