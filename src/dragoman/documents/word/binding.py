@@ -151,7 +151,7 @@ def _set_address(link: Element, address: str, source_link: Element | None) -> No
         new_attributes = _address_attributes(source_link)
         for name in _address_attributes(link).keys() - new_attributes.keys():
             del link.attrib[name]
-        link.attrib.update(new_attributes)
+        link.attrib.update(list(new_attributes.items()))
     elif relationship_ids(link):
         link.attrib.clear()
         link.tag = f"{namespace}fldSimple"

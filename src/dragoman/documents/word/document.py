@@ -44,7 +44,7 @@ def extract(file: InputFile) -> Document[WordPayload, WordSkeleton]:
     with open_archive(file) as archive:
         content_types = read_content_types(archive, file.name)
         roots = _parse_text_parts(archive, content_types, file.name)
-        relationships = {member_name: read_relationships(archive, member_name, file.name) for member_name in roots}
+        relationships = _read_link_addresses(archive, roots, file.name)
     _check_translatable(roots.values(), file.name)
 
     segments: list[Segment[WordPayload]] = []
@@ -53,7 +53,7 @@ def extract(file: InputFile) -> Document[WordPayload, WordSkeleton]:
         for element in root.iter("{*}p"):
             if element.prefix != root.prefix:  # Drawings have paragraphs of another namespace.
                 continue
-            content = _read_paragraph(element, relationships[member_name])
+            content = _read_paragraph(element, relationships.get(member_name, {}))
             segments.append(Segment(line=len(segments) + 1, source=content.fragment))
             paragraphs.append(Paragraph(member_name, element, content.plain_properties))
     return Document(
@@ -120,6 +120,15 @@ def _parse_text_parts(archive: ZipFile, content_types: dict[str, str], file_name
             if content_type.endswith(f"wordprocessingml.{kind}+xml") and member_name in member_names:
                 roots[member_name] = parse(archive.read(member_name), f"{file_name}: {member_name}", root_name)
     return roots
+
+
+def _read_link_addresses(archive: ZipFile, roots: Mapping[str, Element], file_name: str) -> dict[str, Relationships]:
+    """Return the relationships of each part that has links."""
+    relationships = {}
+    for member_name, root in roots.items():
+        if next(root.iter("{*}hyperlink"), None) is not None:
+            relationships[member_name] = read_relationships(archive, member_name, file_name)
+    return relationships
 
 
 def _check_translatable(roots: Collection[Element], file_name: str) -> None:
