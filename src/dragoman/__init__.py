@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from dragoman.workflows.export import export as export
     from dragoman.workflows.inspect import inspect as inspect
     from dragoman.workflows.score import score as score
+    from dragoman.workflows.sync.sync import sync as sync
     from dragoman.workflows.training.train import train as train
     from dragoman.workflows.translate_file import translate_file as translate_file
 
@@ -39,6 +40,7 @@ _HOMES = {
     "inspect": "workflows.inspect",
     "score": "workflows.score",
     "study": "studies.study",
+    "sync": "workflows.sync.sync",
     "train": "workflows.training.train",
     "translate_file": "workflows.translate_file",
 }

@@ -142,7 +142,7 @@ def test_a_review_corrects_what_it_showed_and_force_translates_again(tmp_path, m
     translate_file(scripted("Neu"), "en.json", "de.json", memory="r.xlsx")
     assert json.loads((tmp_path / "de.json").read_text()) == {"a": 'Eins, "zwei".', "b": "Von Hand", "c": "Alt"}
     assert translate_file(scripted("Neu"), "en.json", "de.json").kept == 3
-    assert "are kept: 3." in caplog.text
+    assert "and stay: 3." in caplog.text
     assert translate_file(scripted("Neu"), "en.json", "de.json", force=True).translated == 3
     with pytest.raises(DragomanError, match="is an input"):
         translate_file(scripted(), "en.json", "en.json")

@@ -196,7 +196,7 @@ def test_an_approved_memory_wins_over_a_draft_in_any_order(translate, review, tm
         assert (first.startswith("Sie spielen."), others) == (True, ["Sie ruht.", "? Birds sing."])
 
 
-@pytest.mark.parametrize("name", ["a.txt"])
+@pytest.mark.parametrize("name", WRITERS)
 def test_a_glossary_wins_over_a_draft_that_lacks_its_term(translate, review, name):
     text = ["A cat sleeps.", "Birds sing.", "The dog runs."]
     translate(text, name, writes=None, review=review)

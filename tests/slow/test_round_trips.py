@@ -19,9 +19,7 @@ pytestmark = pytest.mark.slow
 PO_TRANSLATION = re.compile(r'^(?P<keyword>msgstr(?:\[\d\])?) ".*"(?:\n".*")*', re.MULTILINE)
 PO_REVIEW_MARK = re.compile("# dragoman: .*\n|#, fuzzy\r?\n|, fuzzy")
 PO_VARIABLE = re.compile(r"%(?:\(\w+\))?[sd]")
-XLIFF_REVIEW_MARK = re.compile(
-    rb' trgLang="de"| state="translated" subState="[^"]*"| (?:xmlns:dragoman|dragoman:filled)="[^"]*"'
-)
+XLIFF_REVIEW_MARK = re.compile(rb' trgLang="de"| state="translated" subState="[^"]*"')
 
 # Django is in the development environment, and its catalogues have plurals, contexts and variables.
 DJANGO = Path(find_spec("django").origin).parent

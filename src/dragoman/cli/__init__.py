@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import typer
 
-from dragoman.cli import preparing, scoring, studying, training, translating
+from dragoman.cli import preparing, scoring, studying, syncing, training, translating
 from dragoman.cli.options import Command, CommandGroup, with_flags
 from dragoman.cli.output import MessageHandler, message_console
 from dragoman.errors import DragomanError
@@ -25,7 +25,7 @@ app = typer.Typer(
 )
 COMMANDS_BY_SECTION: dict[str, tuple[Callable[..., None], ...]] = {
     "Train": (training.demo, preparing.align, preparing.inspect, training.train, training.cache),
-    "Translate": (translating.translate, translating.serve, translating.export),
+    "Translate": (translating.translate, syncing.sync, translating.serve, translating.export),
     "Measure": (scoring.evaluate, scoring.compare, scoring.score, scoring.info),
     "Study": (studying.attention, studying.study),
 }

@@ -28,6 +28,7 @@ def align(
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="A .tsv or .tmx. By default, standard output.")
     ] = None,
+    force: Annotated[bool, Option("--force", help="Let -o replace a file that may have corrections.")] = False,
     as_json: Json = False,
     **options: Unpack[AlignmentOptions],
 ) -> None:
@@ -38,7 +39,7 @@ def align(
     out: Path | str | None = output
     if not output and not as_json:
         out = STANDARD_OUTPUT
-    pairs = dragoman.align(original, translation, out=out, **options)
+    pairs = dragoman.align(original, translation, out=out, force=force, **options)
     if as_json:
         for pair in pairs:
             fields = {name: value for name, value in asdict(pair).items() if value is not None}

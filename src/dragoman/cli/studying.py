@@ -44,9 +44,9 @@ def study(
     positions tests whether it carries over to longer sentences. The same command resumes a study.
     --time is for the whole study, and --steps and --epochs are for each run.
     """
-    from dragoman.cli.progress import progress_display
+    from dragoman.cli.progress import training_display
 
-    with progress_display() as progress:
+    with training_display() as progress:
         findings = dragoman.study(name, corpus, progress=progress, **options)
     for table in findings.tables:
         result_console.print(f"\n{table.title}\n", style="bold")

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Unpack
 
 from rich.filesize import decimal
-from typer import Option
+from typer import Argument, Option
 
 import dragoman
 from dragoman.cli.options import Corpora, Json
 from dragoman.cli.output import print_columns, print_json, result_console
+from dragoman.errors import DragomanError
 from dragoman.options import DeviceOption, TrainingOptions
 
 if TYPE_CHECKING:
@@ -24,12 +25,12 @@ def train(corpus: Corpora, as_json: Json = False, **options: Unpack[TrainingOpti
 
     With no budget, the preset chooses one. Ctrl-C leaves a usable model, and the same command resumes the run.
     """
-    from dragoman.cli.progress import progress_display
+    from dragoman.cli.progress import training_display
     from dragoman.runtime.machine import keep_freed_memory
     from dragoman.training.distributed.process_group import launched_rank
 
     keep_freed_memory(shared=bool(options["init"]))  # A model to start from is often large.
-    with progress_display() as progress:
+    with training_display() as progress:
         report = dragoman.train(corpus, progress=progress, **options)
     if launched_rank():  # Of the processes that a launcher started, only rank 0 prints the report.
         return
@@ -101,12 +102,12 @@ def demo(
     **options: Unpack[DeviceOption],
 ) -> None:
     """Train an English to German translator in about four minutes, and show what it does."""
-    from dragoman.cli.progress import progress_display
+    from dragoman.cli.progress import training_display
     from dragoman.runtime.machine import keep_freed_memory
     from dragoman.workflows.demo import demo
 
     keep_freed_memory()
-    with progress_display() as progress:
+    with training_display() as progress:
         demonstration = demo(target, time, out, options["device"], progress)
     _print_demonstration(demonstration)
 
@@ -164,18 +165,34 @@ def _command(*arguments: str) -> str:
     return shlex.join([sys.argv[0], *arguments])
 
 
-def cache(clear: Annotated[bool, Option("--clear", help="Delete it all.")] = False, as_json: Json = False) -> None:
-    """Show or clear the cache, which holds copies of your corpora, and converted models."""
+def cache(
+    section: Annotated[str | None, Argument(metavar="SECTION", help="With --clear, the one to delete.")] = None,
+    clear: Annotated[bool, Option("--clear", help="Delete the cache, or else the section that is named.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Show or clear the cache of corpora and converted models, and the saved copies of replaced files."""
+    from dragoman.runtime import state
     from dragoman.runtime.cache import SECTIONS
 
-    contents = dragoman.cache(clear=clear)
+    if section and not clear:
+        raise DragomanError(f"A section is named in order to delete it. To delete {section}, add --clear.")
+    contents = dragoman.cache(clear=section or clear)
     if as_json:
         print_json(contents)
-        return
-    rows = [(name, decimal(size), SECTIONS[name]) for name, size in contents.bytes.items()]
-    print_columns(*rows)
-    total = decimal(sum(contents.bytes.values()))
-    if clear:
-        result_console.print(f"Deleted {total} from {contents.folder}")
+    elif section:
+        folder = contents.state_folder if section in state.SECTIONS else contents.folder
+        size = (contents.bytes | contents.state_bytes).get(section, 0)
+        result_console.print(f"Deleted {decimal(size)} from {folder}")
     else:
-        result_console.print(f"{total} in {contents.folder}")
+        total = _print_sections(contents.bytes, SECTIONS)
+        result_console.print(f"Deleted {total} from {contents.folder}" if clear else f"{total} in {contents.folder}")
+        if contents.state_bytes:
+            result_console.print()
+            total = _print_sections(contents.state_bytes, state.SECTIONS)
+            result_console.print(f"{total} in {contents.state_folder}. These are deleted only by name: --clear copies")
+
+
+def _print_sections(bytes_by_section: dict[str, int], descriptions: dict[str, str]) -> str:
+    """Print a row for each section, and return their total size."""
+    print_columns(*[(name, decimal(size), descriptions[name]) for name, size in bytes_by_section.items()])
+    return decimal(sum(bytes_by_section.values()))

@@ -41,7 +41,8 @@ def translate(
     wrapped: Annotated[bool, Option("--wrapped", help="Join the lines of a paragraph, and wrap it again.")] = False,
     n_best: Annotated[int, Option(metavar="N", help="Give the N best, up to the beam, separated by tabs.")] = 1,
     force: Annotated[
-        bool, Option("--force", help="Let -o replace anything: an input, or the translations that a file has.")
+        bool,
+        Option("--force", help="Replace all of the -o and --review files, even an input or a person's translations."),
     ] = False,
     review: Annotated[
         Path | None,
@@ -56,9 +57,9 @@ def translate(
     In plain text, each line in gives one line out. In a document, only the text changes.
     """
     from dragoman.runtime.machine import keep_freed_memory
-    from dragoman.workflows.destinations import check_against_memory, check_destination
     from dragoman.workflows.translate_file import translate_file
     from dragoman.workflows.translate_text import translate_text
+    from dragoman.workflows.translation_outputs import check_against_memory, translation_destination
 
     format = format_of(file, format, wrapped)
     options = select_options(TranslationOptions, arguments)
@@ -71,7 +72,8 @@ def translate(
         raise DragomanError(f"--align and --n-best are for plain text, and this is {format}. Leave them out.")
     if format != "text" and as_json and str(output) == "-":
         raise DragomanError("--json prints a document's segments, so the document itself needs a file. Add -o.")
-    check_destination(output, file, format, options["glossary"], force)
+    endings = _endings_of_lines(as_json, n_best) if format == "text" else ()
+    destination = translation_destination(output, file, format, options["glossary"], force, endings)
 
     keep_freed_memory(shared=not arguments["fast"])
     translator = dragoman.Translator.load([model, *(ensemble or [])], **select_options(TranslatorOptions, arguments))
@@ -89,13 +91,13 @@ def translate(
                 print_json(segment)
         return
 
-    check_against_memory(output, file, format, review, translator.memory, force)
+    check_against_memory(destination, file, review, translator.memory)
     if str(file) == "-" and sys.stdin.isatty():
         message_console.print("Type a line and press Enter. Ctrl-D ends.", style="dim")
     count = translate_text(
         translator,
         file,
-        output,
+        destination,
         options,
         encoding=encoding,
         review=review,
@@ -104,6 +106,15 @@ def translate(
         on_line=_log_warnings,
     )
     count.log()
+
+
+def _endings_of_lines(as_json: bool, n_best: int) -> tuple[str, ...]:
+    """Return the endings that suit plain text's output, other than those of plain text."""
+    if as_json:
+        return (".jsonl",)
+    if n_best > 1:
+        return (".tsv",)
+    return ()
 
 
 def _log_warnings(line: "TranslatedLine") -> None:

@@ -14,13 +14,17 @@ from dragoman.protect.glossary import MAX_TERM_CHARACTERS, MAX_TERMS, Glossary
 log = logging.getLogger(__name__)
 
 
-def read_glossary(path: Path, source: str, target: str) -> Glossary:
+def read_glossary(path: Path, source: str, target: str, must_name_languages: bool = False) -> Glossary:
     reader = reader_for(path)
     if not hasattr(reader, "tables"):
         raise DragomanError(f"{path} can't be a glossary. Save it as TSV, CSV or xlsx.")
     sides = Sides(source, target, remedy=f"Head one column {source}, and one {target}.")
     collector = _TermCollector(path)
     for table in reader.tables(path, sides):
+        if must_name_languages and not table.names_languages:
+            raise DragomanError(
+                f"{path} serves several languages, and doesn't name them. Head each column with its code."
+            )
         collector.add_table(table)
     if not collector.translations:
         raise DragomanError(f"{path} has no terms. Put a term and its translation in each row.")

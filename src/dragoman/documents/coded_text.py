@@ -149,6 +149,13 @@ def with_typed_translation(segment: Segment[Payload], translation: str) -> Segme
     return replace(segment, state=State.TRANSLATED, target=[verbatim])
 
 
+def with_text(segment: Segment[Payload], translation: str) -> Segment[Payload]:
+    """Return a segment with a finished translation, which is typed if the segment is a message, and otherwise coded."""
+    if segment.message:
+        return with_typed_translation(segment, translation)
+    return CodedText(segment).with_translation(translation)
+
+
 def _marker_letters(text: str) -> str:
     """Return the prefix of the markers' names: enough letters m that nothing in the text is taken for a marker."""
     longest = max(map(len, _LIKE_A_MARKER.findall(text)), default=0)

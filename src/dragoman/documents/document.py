@@ -14,6 +14,10 @@ from dragoman.warnings import TranslationWarning
 AnySkeleton = TypeVar("AnySkeleton")
 
 
+class MergeError(DragomanError):
+    """An earlier translation can't be merged with its source. The remedy depends on the command, which adds it."""
+
+
 class InputFile(NamedTuple):
     """An input file is the bytes of a file, with its format and the languages that it is translated between."""
 
@@ -106,6 +110,13 @@ def is_other_language(declared: str | None, expected: str) -> bool:
     return not same_language(language_code(declared), expected)
 
 
+def is_of_source_language(file: InputFile, declared_target: str | None) -> bool:
+    """Tell whether a bilingual file "translates" into the source language, as the catalogues that tools export may."""
+    if not declared_target or "und" in (file.source, file.target):
+        return False
+    return is_other_language(declared_target, file.target) and not is_other_language(declared_target, file.source)
+
+
 def has_languages(file: InputFile, source: str | None, target: str | None) -> bool:
     """Tell whether translations that declare these languages are in the direction that a file is translated in."""
     return not (is_other_language(source, file.source) or is_other_language(target, file.target))
@@ -114,7 +125,4 @@ def has_languages(file: InputFile, source: str | None, target: str | None) -> bo
 def check_language(file: InputFile, declared: str | None) -> None:
     """Refuse to keep the translations of a file that has another target language."""
     if is_other_language(declared, file.target):
-        raise DragomanError(
-            f"{file.name} holds translations into {declared}, not {file.target}. Give -o another name, or add "
-            "--force to replace it."
-        )
+        raise MergeError(f"{file.name} holds translations into {declared}, not {file.target}.")

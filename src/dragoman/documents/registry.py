@@ -14,7 +14,8 @@ class DocumentFormat(NamedTuple):
     module: str
     endings: tuple[str, ...]
     is_bilingual: bool = False  # It keeps the source beside the translation, which it marks for review.
-    is_merged: bool = False  # True if an existing output file keeps its translations when the result replaces it.
+    has_keys: bool = False  # Its strings have keys, by which an existing output is merged. Otherwise it is prose.
+    keeps_encoding: bool = False  # The result is in the encoding of the input, and not in UTF-8.
 
 
 FORMATS = {
@@ -22,14 +23,14 @@ FORMATS = {
     "wrapped": DocumentFormat("wrapped", ()),
     "docx": DocumentFormat("word.document", (".docx",)),
     "markdown": DocumentFormat("markdown.document", (".md", ".markdown")),
-    "html": DocumentFormat("html.document", (".html", ".htm", ".xhtml")),
+    "html": DocumentFormat("html.document", (".html", ".htm", ".xhtml"), keeps_encoding=True),
     "srt": DocumentFormat("subtitles.document", (".srt",)),
     "vtt": DocumentFormat("subtitles.document", (".vtt",)),
-    "po": DocumentFormat("po.document", (".po", ".pot"), is_bilingual=True, is_merged=True),
-    "xliff": DocumentFormat("xliff.document", (".xlf", ".xliff", ".sdlxliff"), is_bilingual=True, is_merged=True),
-    "json": DocumentFormat("resources.json", (".json",), is_merged=True),
-    "android": DocumentFormat("resources.android", (".xml",), is_merged=True),
-    "strings": DocumentFormat("resources.apple_strings", (".strings",), is_merged=True),
+    "po": DocumentFormat("po.document", (".po", ".pot"), is_bilingual=True, has_keys=True),
+    "xliff": DocumentFormat("xliff.document", (".xlf", ".xliff", ".sdlxliff"), is_bilingual=True, has_keys=True),
+    "json": DocumentFormat("resources.json", (".json",), has_keys=True),
+    "android": DocumentFormat("resources.android", (".xml",), has_keys=True),
+    "strings": DocumentFormat("resources.apple_strings", (".strings",), has_keys=True),
 }
 FORMAT_OF_ENDING = {ending: name for name, format in FORMATS.items() for ending in format.endings}
 
@@ -74,6 +75,11 @@ def format_of(path: Path | None, chosen: str | None = None, wrapped: bool = Fals
     return "wrapped"
 
 
+def is_structured_ending(suffix: str) -> bool:
+    """Tell whether an ending, such as `.docx` or `.csv`, is that of something other than plain text."""
+    return suffix in FORMAT_OF_ENDING or _remedy_for_ending(suffix) is not None
+
+
 def _format_by_name(path: Path) -> str:
     suffix = format_suffix(path)
     if suffix in FORMAT_OF_ENDING:
@@ -89,13 +95,20 @@ def _format_by_name(path: Path) -> str:
 
 def _remedy_if_structured(path: Path, suffix: str) -> str | None:
     """Say what to do with a structured file that no format reads. Return None if it may be plain text."""
-    for endings, remedy in _REMEDIES.items():
-        if re.fullmatch(endings, suffix.removeprefix(".")):
-            return remedy
+    remedy = _remedy_for_ending(suffix)
+    if remedy:
+        return remedy
     if suffix == ".txt" or not path.is_file():
         return None
     with open_binary(path) as stream:
         start = stream.read(_START_BYTES).decode("utf-8-sig", "ignore")
     if _STRUCTURED_START.match(start):
         return "Name its --format"
+    return None
+
+
+def _remedy_for_ending(suffix: str) -> str | None:
+    for endings, remedy in _REMEDIES.items():
+        if re.fullmatch(endings, suffix.removeprefix(".")):
+            return remedy
     return None

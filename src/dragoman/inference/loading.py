@@ -1,7 +1,7 @@
 """Open one model or several, and give them a backend."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -67,6 +67,13 @@ def load(
         networks = [member.network for member in members]
         backend = make_backend(networks, vocabularies.target, int8=fast, float32=float32)
     return LoadedModel(manifest, direction, vocabularies, backend, calibration)
+
+
+def in_direction(model: LoadedModel, name: PathLike, source: str, target: str) -> LoadedModel:
+    """Return a model that `load` gave without `fast`, turned to another of its directions. The weights are shared."""
+    direction = model.manifest.direction(source, target)
+    calibration = read_calibration(model_folder(name)).for_direction(model.manifest, direction)
+    return replace(model, direction=direction, calibration=calibration)
 
 
 def _check_arguments(names: Sequence[PathLike], device: str, *, fast: bool, float32: bool) -> None:

@@ -153,12 +153,15 @@ class Memory:
                 self._corrections.append(RamIndex(self.languages))
         self._corrections[0].add([Entry(source, target)], file, supersede=True)
 
-    def with_document(self, entries: Iterable[Entry], file: str) -> Self:
-        """Return a memory that also has a document's own translations, which rank below all other entries."""
+    def with_entries(self, entries: Iterable[Entry], file: str, wins: bool = False) -> Self:
+        """Return a memory that also has these entries. They rank below all the others or, if `wins`, above them."""
         index = RamIndex(self.languages)
         index.add((entry for entry in entries if entry.source.strip() and (entry.target.strip() or entry.draft)), file)
         extended = copy(self)
-        extended._indexes = [index, *self._indexes]
+        if wins:
+            extended._indexes = [*self._indexes, index]
+        else:
+            extended._indexes = [index, *self._indexes]
         if index.store.reviewed_rows():
             extended.reviewed = Reviews(extended._indexes)
         return extended

@@ -1,5 +1,6 @@
 """Keep every text that a person wrote, in a memory that is committed beside a project's translations."""
 
+import os
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -48,6 +49,11 @@ class WrittenMemory:
     def read(cls, path: Path, source: str) -> Self:
         """Read the file, whose pairs are from the language `source`. A missing file is an empty memory."""
         return cls(path, source)
+
+    @classmethod
+    def empty(cls, source: str) -> Self:
+        """Return a memory that is never to be written."""
+        return cls(Path(os.devnull, "memory.tsv"), source)
 
     @property
     def is_changed(self) -> bool:

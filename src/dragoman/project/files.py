@@ -3,7 +3,7 @@
 import logging
 import os
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
@@ -57,12 +57,21 @@ def find_files(settings: ProjectSettings) -> list[ProjectFile]:
     return sorted(files)
 
 
-def explains(settings: ProjectSettings, source: str, target: str, language: str) -> bool:
-    """Tell whether some entry would map that source to that target, if the source existed."""
+def find_gone_file(
+    settings: ProjectSettings, files: Sequence[ProjectFile], source: str, target: str, language: str
+) -> ProjectFile | None:
+    """Return the project's file for a source that has gone, or None unless an entry would give it this target.
+
+    An entry that matches none of the present `files` doesn't count, as its folder may just not be checked out.
+    """
+    if os.path.lexists(settings.folder / source) or _is_target(settings, source):
+        return None
     for entry in settings.entries:
-        if entry.target_of(source, language) == target and not entry.excludes(source):
-            return not _is_target(settings, source)
-    return False
+        is_its_file = entry.target_of(source, language) == target and not entry.excludes(source)
+        if is_its_file and any(entry.target_of(file.source, file.language) == file.target for file in files):
+            format = choose_format(entry, settings.folder, source)
+            return ProjectFile(source, target, language, format, entry.encoding, entry.skip)
+    return None
 
 
 def _find_sources(settings: ProjectSettings, entry: FileEntry) -> list[str]:

@@ -15,7 +15,7 @@ _TEXT_FORMATS = ("text", "wrapped")
 def choose_format(entry: FileEntry, folder: Path, source: str) -> str:
     """Return the format that the entry names, or else the format of the source's ending."""
     format = entry.format or FORMAT_OF_ENDING.get(_ending(source)) or _check_is_text(entry, folder, source)
-    if entry.skip and not FORMATS[format].is_merged:
+    if entry.skip and not FORMATS[format].has_keys:
         raise entry.fields["skip"].error(
             f"names keys, but {source} is {format}, which has none. Remove it, or to leave files out, use exclude."
         )

@@ -13,6 +13,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
+from dragoman.errors import DragomanError, did_you_mean
+from dragoman.runtime import state
 from dragoman.runtime.files import new_folder
 
 SECTIONS = {
@@ -43,20 +45,36 @@ _HASH_DIGITS = 32
 class CacheContents:
     folder: str
     bytes: dict[str, int]  # The size of each section that isn't empty.
+    state_folder: str  # It holds what can't be made again.
+    state_bytes: dict[str, int]
 
 
-def cache(*, clear: bool = False) -> CacheContents:
-    """Return what the cache holds. With `clear`, also delete it all."""
-    bytes_by_section = {}
+def cache(*, clear: bool | str = False) -> CacheContents:
+    """Return what the cache and the state folder hold.
+
+    With `clear=True`, also delete all of the cache. A section of the state folder is deleted only if `clear` names it.
+    """
+    if isinstance(clear, str) and clear not in SECTIONS | state.SECTIONS:
+        raise DragomanError(f"There is no section {clear!r}. {did_you_mean(clear, SECTIONS | state.SECTIONS)}")
+    contents = CacheContents(str(_root()), {}, str(state.state_folder()), {})
     for section in SECTIONS:
-        entries = [path for path in cache_section(section).glob("*") if _ENTRY_NAME.fullmatch(path.name)]
-        section_bytes = sum(_entry_bytes(entry) for entry in entries)
+        section_bytes = _measure_and_clear(cache_section(section), should_clear=clear is True or clear == section)
         if section_bytes:
-            bytes_by_section[section] = section_bytes
-        if clear:
-            for entry in entries:
-                _delete_entry(entry)
-    return CacheContents(str(_root()), bytes_by_section)
+            contents.bytes[section] = section_bytes
+    for section in state.SECTIONS:
+        section_bytes = _measure_and_clear(state.state_folder() / section, should_clear=clear == section)
+        if section_bytes:
+            contents.state_bytes[section] = section_bytes
+    return contents
+
+
+def _measure_and_clear(folder: Path, should_clear: bool) -> int:
+    entries = [path for path in folder.glob("*") if _ENTRY_NAME.fullmatch(path.name)]
+    byte_count = sum(_entry_bytes(entry) for entry in entries)
+    if should_clear:
+        for entry in entries:
+            _delete_entry(entry)
+    return byte_count
 
 
 def cache_section(name: str, create: bool = False) -> Path:

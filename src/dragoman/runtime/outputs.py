@@ -1,9 +1,7 @@
-"""Open the file that a user names for a result, unless writing it would lose something else."""
+"""Open the file, stream or device that a user names for a result."""
 
 import os
-import re
 import sys
-from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import BinaryIO
@@ -13,48 +11,15 @@ from dragoman.runtime.files import atomic_writer
 
 MAX_LINKS = 40  # Linux follows no more symbolic links in one path.
 
-# A folder that has one of these files holds a model, and then the files that match the pattern belong to it.
-_WEIGHTS_FILES = ("model.safetensors", "pytorch_model.bin", "model.bin")
-_MODEL_FILE = re.compile(
-    r"""
-      README\.md | metrics\.jsonl | learning-curve\.png | vmap\.txt
-    | .* \. (?:model|spm|bin|safetensors)  # Vocabularies and weights.
-    | .* (?:config|confidence|tokenizer|pieces|vocab|vocabulary|tokens_map) \.json
-    """,
-    re.VERBOSE,
-)
-
-
-def check_output(path: Path, inputs: Iterable[Path], remedy: str = "Give -o another name.") -> None:
-    """Refuse an output that would replace one of the `inputs`, or a part of any model. `-` is standard input."""
-    if not would_replace_file(path):
-        return
-    if any(_is_same_file(path, input_path) for input_path in inputs):
-        raise DragomanError(f"The output would replace {path}, which is an input and would be lost. {remedy}")
-    if _is_part_of_model(path.resolve()):
-        raise DragomanError(f"The output would replace {path}, which is part of a model. {remedy}")
-
-
-def _is_same_file(path: Path, input_path: Path) -> bool:
-    try:
-        if str(input_path) == "-":
-            return os.path.samestat(path.stat(), os.fstat(sys.stdin.fileno()))
-        return path.samefile(input_path)
-    except OSError:
-        return False
-
-
-def _is_part_of_model(path: Path) -> bool:
-    if path.suffix == ".safetensors":
-        return True
-    if not _MODEL_FILE.fullmatch(path.name):
-        return False
-    return any((path.parent / name).exists() for name in _WEIGHTS_FILES)
-
 
 def would_replace_file(path: Path) -> bool:
     """Tell whether writing to a path would take the place of a file that is there."""
     return str(path) != "-" and path.is_file() and _descriptor(path) is None
+
+
+def would_create_or_replace_file(path: Path) -> bool:
+    """Tell whether a path leads to an ordinary file or to nothing, and not to a stream or a device."""
+    return would_replace_file(path) or (str(path) != "-" and not path.exists())
 
 
 def open_output(path: Path) -> AbstractContextManager[BinaryIO]:

@@ -10,6 +10,7 @@ from dragoman.documents.document import InputFile
 from dragoman.errors import DragomanError
 from dragoman.inference.loading import LoadedModel
 from dragoman.options import TranslationOptions
+from dragoman.record.planning import plan_without_record
 from dragoman.results import Match, Origin, TranslatedSentence, Translation, joint_origin
 from dragoman.review.counts import UNFAMILIAR, ReviewCount
 from dragoman.server.detection import SURE_ODDS, Detector, Guess
@@ -214,6 +215,7 @@ class Service:
         source, target = model.languages
         documents = [extract(file._replace(source=source, target=target)) for file in files]
         translator = self._make_translator(model)
+        documents = [plan_without_record(document, translator.memory) for document in documents]
         options = TranslationOptions(beam=model.beam, glossary=model.glossary)
         return translate_documents(translator, documents, progress, block_texts=TEXTS_PER_REPORT, **options)
 

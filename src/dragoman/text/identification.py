@@ -10,8 +10,10 @@ from dragoman.text.languages import base_language
 MIN_LETTERS = 40  # Less text says too little.
 MAX_SHARE_IF_ABSENT = 0.05  # A language with a smaller share of the letters counts as absent.
 MIN_SHARE_IF_PLAIN = 0.7  # A language with a larger share is plainly the text's.
+MIN_PROBABILITY = 0.5  # One text is taken to be in a language that is likelier than all the others together.
 
 _LABELS = {"nb": "no", "fil": "tl"}  # Where the identifier's label isn't the usual code.
+_CLOSE_RELATIVES = ({"bs", "hr", "sr"}, {"id", "ms"}, {"da", "nn", "no"}, {"es", "gl", "pt"})
 
 
 def label_of(code: str) -> str:
@@ -45,3 +47,14 @@ def other_language(texts: Iterable[str], expected: str) -> str | None:
     if is_expected_absent and likeliest_count > MIN_SHARE_IF_PLAIN * letter_count:
         return likeliest_label
     return None
+
+
+def seems_to_be_in(text: str, language: str) -> bool:
+    """Tell whether one text, of a few words at least, is probably in a language."""
+    label, probability = language_classifier().classify(text)
+    return bool(label == label_of(language) and probability > MIN_PROBABILITY)
+
+
+def are_easily_confused(label: str, language: str) -> bool:
+    """Tell whether the identifier often gives this label to text in that language."""
+    return any(label in relatives and label_of(language) in relatives for relatives in _CLOSE_RELATIVES)

@@ -1,13 +1,13 @@
-"""Decide which segments of a document to translate, and what the translator is given for each."""
+"""Decide what the translator is given for each new segment of a document."""
 
 from typing import Any, NamedTuple
 
 from dragoman.documents.coded_text import CodedText
 from dragoman.documents.document import Document
-from dragoman.documents.segments import EarlierTranslation, FileMark, Message, Segment
+from dragoman.documents.segments import Message, Segment, State
 from dragoman.memory.memory import Memory
 from dragoman.protect.glossary import Glossary
-from dragoman.review.keys import text_checksum
+from dragoman.protect.markers import MARKER
 from dragoman.review.places import document_key, place_in, places_of
 from dragoman.text.words import has_letters
 from dragoman.translation.look_up import ExactMatches, exact_matches, whole_match
@@ -32,44 +32,72 @@ class SegmentJob(NamedTuple):
         """Return the source without the fields that can't change its translation, so that more duplicates are found."""
         memory = self.source.memory
         if not memory:
-            return SourceText(self.source.text)
+            return SourceText(self.source.text, memory=memory)
         if not memory.reviewed:
             return self.source._replace(place="")
         return self.source
 
 
-def plan_jobs(document: Document[Any, Any], user_memory: Memory, for_review: bool) -> list[SegmentJob]:
-    """Return a job for each segment, unless the segment has no words or its earlier translation stays."""
+class SegmentSources(NamedTuple):
+    """A segment can be looked up in two forms, which are the same unless it is a message."""
+
+    coded_text: CodedText[Any]
+    coded: SourceText
+    typed: SourceText
+
+
+def plan_jobs(document: Document[Any, Any], user_memory: Memory, glossary: Glossary | None) -> list[SegmentJob]:
+    """Return a job for each new segment that has words, or an approved translation."""
+    if not any(segment.state is State.NEW for segment in document.segments):
+        return []
     memory = _with_approved_translations(user_memory, document)
-    coded_texts = [CodedText(segment) for segment in document.segments]
-    places = _review_places(document, coded_texts, memory)
-    if places:
-        memory.check_reviews(places[0])
+    all_sources = segment_sources(document, memory, glossary)
+    memory.check_reviews(all_sources[document.segments[0].id].coded.place)
 
     jobs = []
-    for coded_text, place in zip(coded_texts, places, strict=True):
-        segment = coded_text.segment
-        coded = SourceText(coded_text.text, segment.context, place, memory)
-        typed = coded._replace(text=segment.message.typed) if segment.message else coded
-        if segment.earlier and _earlier_stays(segment.earlier, typed, coded, user_memory, for_review):
+    for segment in document.segments:
+        if segment.state is not State.NEW:
             continue
-        if segment.message and _is_approved_as_typed(segment.message, typed, memory):
+        coded_text, coded, typed = all_sources[segment.id]
+        if segment.message and _match_breaks_program(segment.message, typed, memory):
+            jobs.append(SegmentJob(segment, coded._replace(memory=Memory(memory.languages)), coded_text))
+        elif segment.message and _is_approved_as_typed(segment.message, typed, memory):
             jobs.append(SegmentJob(segment, typed, coded_text=None))
         elif has_letters(segment.text):
             jobs.append(SegmentJob(segment, coded, coded_text))
     return jobs
 
 
+def segment_sources(
+    document: Document[Any, Any], memory: Memory, glossary: Glossary | None = None
+) -> dict[str, SegmentSources]:
+    """Return the texts by which each of a document's segments is looked up in a memory, by the segment's id."""
+    coded_texts = [CodedText(segment) for segment in document.segments]
+    places = _review_places(document, coded_texts, memory, glossary)
+    sources = {}
+    for coded_text, place in zip(coded_texts, places, strict=True):
+        segment = coded_text.segment
+        coded = SourceText(coded_text.text, segment.context, place, memory)
+        typed = coded._replace(text=segment.message.typed) if segment.message else coded
+        sources[segment.id] = SegmentSources(coded_text, coded, typed)
+    return sources
+
+
+def find_exact_matches(sources: SegmentSources, memory: Memory) -> list[ExactMatches]:
+    """Return the exact matches of a segment and of its sentences, for each of its forms."""
+    return [_exact_matches(source, memory) for source in dict.fromkeys([sources.typed, sources.coded])]
+
+
 def _with_approved_translations(memory: Memory, document: Document[Any, Any]) -> Memory:
     """Add the translations that a bilingual file has already to a memory, for that file's other segments."""
-    if not document.approved or not document.segments:
+    if not document.approved:
         return memory
     file = document.file.earlier or document.file
-    return memory.with_document(document.approved, file.name)
+    return memory.with_entries(document.approved, file.name)
 
 
 def _review_places(
-    document: Document[Any, Any], coded_texts: list[CodedText[Any]], memory: Memory, glossary: Glossary | None = None
+    document: Document[Any, Any], coded_texts: list[CodedText[Any]], memory: Memory, glossary: Glossary | None
 ) -> list[str]:
     """Return each segment's review place, which is its id in a review file, and let the memory find its rows."""
     if document.all_keys:
@@ -88,23 +116,13 @@ def _review_places(
     return places
 
 
-def _earlier_stays(
-    earlier: EarlierTranslation, typed: SourceText, coded: SourceText, user_memory: Memory, for_review: bool
-) -> bool:
-    """Tell whether the translation that a file has already is to stay."""
-    if earlier.mark is not FileMark.OURS and not _was_shown_for_review(earlier, typed, user_memory):
-        return True  # A person may have written it.
-    if for_review and earlier.mark is FileMark.OURS and not earlier.has_approved:
-        return False  # Its row needs a confidence and warnings, which only translating it again gives.
-    if not user_memory:
-        return True
-    return all(_exact_matches(source, user_memory).is_empty for source in {typed, coded})
-
-
-def _was_shown_for_review(earlier: EarlierTranslation, source: SourceText, memory: Memory) -> bool:
-    """Tell whether a review file in the memory has a row for this segment that showed this very translation."""
-    match = whole_match(source, memory)
-    return match is not None and match.shown == text_checksum(earlier.text)
+def _match_breaks_program(message: Message[Any], source: SourceText, memory: Memory) -> bool:
+    """Tell whether a message's approved translation has other placeholders, so that the memory mustn't be used."""
+    match = whole_match(source, memory) if memory else None
+    if not match or not match.translation.has_markup or MARKER.search(match.translation.text):
+        return False
+    text = match.translation.text
+    return message.may_hold(text) and message.breaks_program(text)  # A stray % would be escaped, and do no harm.
 
 
 def _is_approved_as_typed(message: Message[Any], source: SourceText, memory: Memory) -> bool:

@@ -81,11 +81,14 @@ def translate_documents(
     block_texts: int | None = None,
     **options: Unpack[TranslationOptions],
 ) -> list[TranslatedDocument]:
-    """Translate several documents in shared batches. Equal texts are translated once.
+    """Translate the new segments of several documents in shared batches. Equal texts are translated once.
 
-    With `for_review`, each document gets rows for a review file, and the model's earlier translations are redone.
+    With `for_review`, each document gets rows for a review file.
     """
-    jobs_of_documents = [plan_jobs(document, translator.memory, for_review) for document in documents]
+    glossary = None
+    if options.get("glossary") is not None:
+        glossary = translator.glossary(options["glossary"] or {})
+    jobs_of_documents = [plan_jobs(document, translator.memory, glossary) for document in documents]
     queries = []
     for jobs in jobs_of_documents:
         queries += [job.query for job in jobs]
@@ -145,7 +148,8 @@ def _fill_segment(job: SegmentJob, translation: Translation) -> tuple[Segment[An
         translation = _mark_as_failed(translation, job.source.text)
     else:
         translation = _add_warnings(translation, segment.warnings)
-    return replace(segment, provenance=_provenance(translation)), translation
+    provenance = _provenance(translation)._replace(replaces_person=segment.provenance.replaces_person)
+    return replace(segment, provenance=provenance), translation
 
 
 def _with_own_spaces(source: str, translation: Translation) -> str:

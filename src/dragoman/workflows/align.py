@@ -8,6 +8,7 @@ import logging
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple, Unpack
 
@@ -20,13 +21,13 @@ from dragoman.formats.scores import TRUSTED_SCORE, is_low
 from dragoman.interop.locate import model_folder
 from dragoman.options import AlignmentOptions, with_defaults
 from dragoman.runtime.files import PathLike, user_path
-from dragoman.runtime.outputs import check_output
 from dragoman.storage.manifest import read_manifest
 from dragoman.text.identification import label_of, other_language
 from dragoman.text.languages import Languages, parse_direction
+from dragoman.text.lines import format_suffix
 from dragoman.text.sentences import join_sentences, sentences_of
 from dragoman.translation.translator import BLOCK_TEXTS, Translator
-from dragoman.workflows.destinations import output_stream
+from dragoman.workflows.destinations import Destination, IfEdited
 from dragoman.workflows.document_pairs import FilePair, pair_documents
 
 log = logging.getLogger(__name__)
@@ -67,19 +68,28 @@ class _HelperModel(NamedTuple):
 
 
 def align(
-    original: PathLike, translation: PathLike, *, out: PathLike | None = None, **options: Unpack[AlignmentOptions]
+    original: PathLike,
+    translation: PathLike,
+    *,
+    out: PathLike | None = None,
+    force: bool = False,
+    **options: Unpack[AlignmentOptions],
 ) -> list[AlignedPair]:
     """Return the sentence pairs of a document and its translation, or of two folders of them, in order.
 
-    A sentence with no partner has an empty other side. `out` names a TSV or TMX file to write them to.
+    A sentence with no partner has an empty other side. `out` names a TSV or TMX file to write them to. One that
+    someone may have corrected is replaced only with `force`.
     """
     options = with_defaults(AlignmentOptions, options)
     languages = parse_direction(options["source"], options["target"])
     output = user_path(out) if out else None
     write = writer_for(output or Path("-"))
     file_pairs = pair_documents(user_path(original), user_path(translation), languages)
+    destination = None
     if output:
-        check_output(output, [file for pair in file_pairs for file in pair])
+        inputs = [file for pair in file_pairs for file in pair]
+        destination = Destination(output, "alignment", (format_suffix(output),), inputs, force)
+        destination.check()
     helper = None
     if options["model"]:
         helper = _load_helper(options["model"], languages, options["device"])
@@ -92,9 +102,10 @@ def align(
     pairs = []
     for documents in document_pairs:
         pairs += [_make_pair(bead, documents, names_files) for bead in documents.beads]
-    if output:
-        with output_stream(output) as file:
-            write(file, pairs, languages)
+    if destination:
+        content = BytesIO()
+        write(content, pairs, languages)
+        destination.write(content.getvalue(), IfEdited.REFUSE)
     _log_counts(pairs, languages)
     return pairs
 

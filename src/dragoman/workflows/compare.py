@@ -13,10 +13,10 @@ from dragoman.evaluation.changes import changes_page
 from dragoman.evaluation.significance import MAX_SENTENCES, Comparison, paired_bootstrap
 from dragoman.formats.pairs import Pair
 from dragoman.options import ComparisonOptions, TranslationOptions, TranslatorOptions, select_options, with_defaults
-from dragoman.runtime.files import PathLike, check_writable, user_path, write_atomically
-from dragoman.runtime.outputs import check_output
+from dragoman.runtime.files import PathLike, user_path
 from dragoman.text.languages import language_code
 from dragoman.text.lines import format_suffix, read_lines, tidy
+from dragoman.workflows.destinations import Destination
 
 if TYPE_CHECKING:
     from dragoman.translation.translator import Translator
@@ -44,8 +44,7 @@ def compare(reference: PathLike, *hypotheses: PathLike, **options: Unpack[Compar
         raise DragomanError("There is nothing to compare. Name at least one model, or one file of translations.")
     page = None
     if options["page"]:
-        page = user_path(options["page"])
-        _check_page(page, reference, names)
+        page = _page_destination(user_path(options["page"]), reference, names)
 
     if _is_reference_file(reference, names, options):
         test_set = _read_line_files(reference, names, options)
@@ -55,10 +54,8 @@ def compare(reference: PathLike, *hypotheses: PathLike, **options: Unpack[Compar
     systems = list(zip(names, test_set.translations, strict=True))
     comparison = paired_bootstrap(references, systems, test_set.target_language)
     if page:
-        write_atomically(
-            page, changes_page(comparison, test_set.pairs, test_set.translations, test_set.target_language)
-        )
-        log.info(f"The sentences that changed most are in {page}.")
+        page.write(changes_page(comparison, test_set.pairs, test_set.translations, test_set.target_language).encode())
+        log.info(f"The sentences that changed most are in {page.path}.")
     return comparison
 
 
@@ -152,9 +149,12 @@ def _check_test_set(pairs: list[Pair], name: PathLike) -> None:
         raise DragomanError(f"{name} has {len(pairs):,} lines. Compare a sample of {MAX_SENTENCES:,} at most.")
 
 
-def _check_page(page: Path, reference: PathLike, names: list[str]) -> None:
-    if page.suffix.lower() not in (".html", ".htm") or len(names) < 2:
+def _page_destination(page: Path, reference: PathLike, names: list[str]) -> Destination:
+    endings = (".html", ".htm")
+    if page.suffix.lower() not in endings or len(names) < 2:
         raise DragomanError("--page needs a name that ends in .html, and at least two systems to set side by side.")
     inputs = [user_path(name) for name in (reference, *names)]
-    check_output(page, inputs, "Give --page another name.")
-    check_writable(page)
+    destination = Destination(page, "comparison", endings, inputs, flag="--page")
+    destination.check()
+    destination.check_writable()
+    return destination

@@ -1,54 +1,166 @@
-"""Check where a translation and its review file are to be written, so that nothing of the user's is lost."""
+"""Decide whether a result may replace the file at its destination, and write it so that nothing of the user's is lost.
 
+Every command that writes a file which the user has named comes through here.
+
+| The file that is there | Without --force | With --force |
+| --- | --- | --- |
+| An input, a part of a model, or a file of another kind | Refused | Replaced, once a copy is saved |
+| Our own earlier output, untouched | Replaced | Replaced |
+| Anything else | As `IfEdited` says | Replaced, once a copy is saved |
+"""
+
+import logging
+import os
+import re
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from enum import Enum, auto
 from pathlib import Path
 from typing import BinaryIO
 
-from dragoman.documents.registry import FORMAT_OF_ENDING, FORMATS
+from dragoman.documents.registry import is_structured_ending
 from dragoman.errors import DragomanError
-from dragoman.memory.memory import Memory
-from dragoman.review.inspecting import inspect_review_file
-from dragoman.review.writing import ENDINGS
-from dragoman.runtime.files import check_writable, user_path
-from dragoman.runtime.outputs import check_output, open_output, would_replace_file
-from dragoman.text.lines import COMPRESSIONS, format_suffix
+from dragoman.runtime.files import check_writable
+from dragoman.runtime.outputs import open_output, would_create_or_replace_file, would_replace_file
+from dragoman.runtime.state import can_keep_state, file_digest, note_written, save_copy, written_kind
+from dragoman.text.lines import COMPRESSIONS, format_suffix, open_binary
 
-_REMEDY = "Give -o another name, or add --force."
+log = logging.getLogger(__name__)
 
-
-def check_destination(out: Path, file: Path, format: str, glossary: object, force: bool) -> None:
-    """Refuse an output whose name belies its format, or that would replace something other than an earlier output."""
-    named_format = FORMAT_OF_ENDING.get(format_suffix(out), format)
-    if format == "docx" and str(out) == "-" and sys.stdout.isatty():
-        raise DragomanError("A Word document can't be shown in a terminal. Give -o the name of a file.")
-    if format not in ("text", "wrapped") and named_format != format:
-        raise DragomanError(f"{out} is named as {named_format}, but the translation stays {format}. Change its ending.")
-    if force:
-        return
-    if named_format != format and FORMATS[named_format].is_merged and would_replace_file(out):
-        raise DragomanError(f"Plain text would replace {out}, whose translations would be lost. {_REMEDY}")
-
-    inputs = []
-    if not FORMATS[format].is_bilingual:  # A bilingual file may be filled in place.
-        inputs.append(file)
-    if isinstance(glossary, str | Path):
-        inputs.append(user_path(glossary))
-    check_output(out, inputs, _REMEDY)
+# A folder that has one of these files holds a model, and then the files that match the pattern belong to it.
+_WEIGHTS_FILES = ("model.safetensors", "pytorch_model.bin", "model.bin")
+_MODEL_FILE = re.compile(
+    r"""
+      README\.md | metrics\.jsonl | learning-curve\.png | vmap\.txt
+    | .* \. (?:model|spm|bin|safetensors)  # Vocabularies and weights.
+    | .* (?:config|confidence|tokenizer|pieces|vocab|vocabulary|tokens_map) \.json
+    """,
+    re.VERBOSE,
+)
+_BINARY_START = re.compile(rb"PK\x03\x04|%PDF-|\x89PNG|\xff\xd8\xff|\xd0\xcf\x11\xe0|SQLite format")
+_START_BYTES = 16
 
 
-def check_against_memory(out: Path, file: Path, format: str, review: Path | None, memory: Memory, force: bool) -> None:
-    """Refuse an output or a review file that would replace one of a memory's files, other than by filling it in."""
-    if not force and not FORMATS[format].is_bilingual:
-        check_output(out, memory.paths, _REMEDY)
-    if review:
-        _check_review_file(review, [file, out, *memory.paths], memory, force)
+class IfEdited(Enum):
+    """What is done about a file of the right kind that someone may have edited, or written themselves."""
+
+    SAVE_COPY = auto()
+    REFUSE = auto()
+    REPLACE = auto()  # The caller has taken all that was in it into the result.
+
+
+@dataclass(frozen=True)
+class Destination:
+    """A destination is a path that a result is to be written to. `-` is standard output."""
+
+    path: Path
+    kind: str  # What is written, such as a format's name.
+    endings: Collection[str] = ()  # The endings of files of that kind.
+    inputs: Sequence[Path] = ()
+    force: bool | None = None  # None if the command has no --force.
+    flag: str = "-o"
+
+    @property
+    def remedy(self) -> str:
+        if self.force is None:
+            return f"Give {self.flag} another name."
+        return f"Give {self.flag} another name, or add --force to replace all of it."
+
+    def check(self) -> None:
+        """Refuse to replace an input, a part of a model, or a file of another kind. Call it before a long job."""
+        path = self.path
+        if self.force or not would_replace_file(path):
+            return
+        if any(_is_same_file(path, input_path) for input_path in self.inputs):
+            raise DragomanError(f"The output would replace {path}, which is an input and would be lost. {self.remedy}")
+        if _is_part_of_model(path.resolve()):
+            raise DragomanError(f"The output would replace {path}, which is part of a model. {self.remedy}")
+        if self._holds_other_kind():
+            raise DragomanError(
+                f"The output would replace {path}, which is another kind of file and would be lost. {self.remedy}"
+            )
+
+    def check_writable(self) -> None:
+        """Refuse now what writing would refuse after a long job."""
+        if self.path.is_dir():
+            raise DragomanError(f"{self.path} is a folder. Give {self.flag} the name of a file.")
+        if would_create_or_replace_file(self.path):
+            check_writable(self.path.resolve())
+
+    def write(self, content: bytes, if_edited: IfEdited = IfEdited.SAVE_COPY, has_edits: bool = False) -> None:
+        """Write a whole result. A file that has this very content is left alone.
+
+        A result that `has_edits` of a person's in it is no mere output, and will get the same care the next time.
+        """
+        if not (would_replace_file(self.path) and self._has_content(content)):
+            with self._open(if_edited) as file:
+                file.write(content)
+        if not has_edits:
+            self._note_written()
+
+    @contextmanager
+    def open(self) -> Iterator[BinaryIO]:
+        """Open the destination for a result that is written as it comes."""
+        with self._open(IfEdited.SAVE_COPY) as file:
+            yield file
+        self._note_written()
+
+    @contextmanager
+    def _open(self, if_edited: IfEdited) -> Iterator[BinaryIO]:
+        """Open the destination for writing, compressed as its name says. A file appears whole or not at all."""
+        copy = self._protect_edits(if_edited)
+        try:
+            with _open_compressed(self.path) as file:
+                yield file
+        finally:
+            if copy:
+                self._report_copy(copy)
+
+    def _note_written(self) -> None:
+        if would_replace_file(self.path):
+            note_written(self.path, self.kind)
+
+    def _protect_edits(self, if_edited: IfEdited) -> Path | None:
+        """Refuse to replace a file that may have been edited, or save a copy of it and return the copy's path."""
+        path = self.path
+        if if_edited is IfEdited.REPLACE or not would_replace_file(path) or _is_empty(path) or written_kind(path):
+            return None
+        if if_edited is IfEdited.REFUSE and not self.force:
+            raise DragomanError(f"{path} isn't as it was written here, so it may have corrections. {self.remedy}")
+        if self.force and not can_keep_state():
+            return None
+        return save_copy(path)
+
+    def _report_copy(self, copy: Path) -> None:
+        """Say where a copy is. If the file is still the same, the copy is deleted instead."""
+        if file_digest(copy) != file_digest(self.path):
+            log.info(f"{self.path} may have had changes of yours, so what it held is saved as {copy}.")
+            return
+        with suppress(OSError):
+            copy.unlink()
+            copy.parent.rmdir()
+
+    def _holds_other_kind(self) -> bool:
+        suffix = format_suffix(self.path)
+        if suffix in self.endings or _is_empty(self.path) or written_kind(self.path) == self.kind:
+            return False
+        if is_structured_ending(suffix):
+            return True
+        with self.path.open("rb") as file:
+            return bool(_BINARY_START.match(file.read(_START_BYTES))) and self.kind != "docx"
+
+    def _has_content(self, content: bytes) -> bool:
+        try:
+            with open_binary(self.path) as file:
+                return file.read(len(content) + 1) == content
+        except DragomanError:
+            return False
 
 
 @contextmanager
-def output_stream(path: Path) -> Iterator[BinaryIO]:
-    """Open a file for writing, compressed as its name says. `-` is standard output."""
+def _open_compressed(path: Path) -> Iterator[BinaryIO]:
     open_compressed = COMPRESSIONS.get(path.suffix.lower())
     with open_output(path) as file:
         if not open_compressed:
@@ -58,27 +170,22 @@ def output_stream(path: Path) -> Iterator[BinaryIO]:
             yield compressed
 
 
-def _check_review_file(path: Path, other_files: list[Path], memory: Memory, force: bool) -> None:
-    """Refuse a name that no review file can have, or that would overwrite another file or corrections."""
-    if path.suffix.lower() not in ENDINGS:
-        raise DragomanError(f"A review file is a spreadsheet or XLIFF, and {path} is neither. End it in .xlsx or .xlf.")
-    if "und" in memory.languages:  # ISO 639's "undetermined".
-        raise DragomanError("A review file needs languages, which this model doesn't name. Give --from and --to.")
-    if any(path.resolve() == other.resolve() for other in other_files):
-        raise DragomanError(f"{path} is also an input or the output. Give --review another name.")
-    if path.exists() and not force:
-        _check_untouched(path, memory)
-    check_writable(path)
+def _is_empty(path: Path) -> bool:
+    return path.stat().st_size == 0
 
 
-def _check_untouched(path: Path, memory: Memory) -> None:
-    """Refuse to replace anything but a review file in which nobody has worked."""
-    contents = inspect_review_file(path)
-    loses_carried_work = contents.has_carried_work and not memory.reviewed
-    if not contents.is_review_file or contents.has_approvals or loses_carried_work:
-        raise DragomanError(
-            f"{path} holds corrections or other text, which would be lost. To use them, give it as --memory. "
-            "Otherwise give --review another name, or add --force."
-        )
-    if contents.other_work:
-        raise DragomanError(f"{path} holds {contents.other_work[0]}, which would be lost. Give --review another name.")
+def _is_same_file(path: Path, input_path: Path) -> bool:
+    try:
+        if str(input_path) == "-":
+            return os.path.samestat(path.stat(), os.fstat(sys.stdin.fileno()))
+        return path.samefile(input_path)
+    except OSError:
+        return False
+
+
+def _is_part_of_model(path: Path) -> bool:
+    if path.suffix == ".safetensors":
+        return True
+    if not _MODEL_FILE.fullmatch(path.name):
+        return False
+    return any((path.parent / name).exists() for name in _WEIGHTS_FILES)

@@ -8,7 +8,6 @@ from io import BufferedIOBase
 from pathlib import Path
 from typing import Unpack, cast
 
-from dragoman.documents import extract, render
 from dragoman.documents.document import DocumentWarning, InputFile
 from dragoman.documents.registry import FORMATS, format_of
 from dragoman.errors import DragomanError
@@ -16,13 +15,14 @@ from dragoman.options import TranslationOptions
 from dragoman.review.counts import ReviewCount
 from dragoman.review.writing import log_how_to_return, write_review_file
 from dragoman.runtime.files import PathLike, user_path
-from dragoman.runtime.outputs import would_replace_file
 from dragoman.text.lines import open_binary, read_whole
 from dragoman.text.words import has_letters
-from dragoman.translation.documents import SegmentReport, translate_documents
+from dragoman.translation.documents import SegmentReport
 from dragoman.translation.translator import Translator
-from dragoman.workflows.destinations import check_against_memory, check_destination, output_stream
+from dragoman.workflows.destinations import Destination
+from dragoman.workflows.translate_document import DocumentTask
 from dragoman.workflows.translate_text import TranslatedLine, input_name, translate_text
+from dragoman.workflows.translation_outputs import check_against_memory, translation_destination
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ class DocumentReport:
     segments: list[SegmentReport] = field(repr=False)
     from_memory: int = 0  # The sentences that had an exact match.
     guided: int = 0  # The sentences that near matches guided.
-    replaced: int = 0  # The segments whose earlier, untouched machine translation was replaced.
+    replaced: int = 0  # The segments whose earlier translation was replaced by another.
     kept: int = 0  # The translations that the file had already, and still has.
 
 
@@ -49,11 +49,10 @@ class _Task:
 
     translator: Translator
     file: Path
-    out: Path
+    destination: Destination
     format: str
     encoding: str | None
     review: Path | None
-    force: bool
     options: TranslationOptions
 
 
@@ -73,25 +72,26 @@ def translate_file(
     """Translate plain text or a document into `out`, which appears whole or not at all.
 
     The format follows from the file's ending, unless it is given. A path of `-` is standard input or output. A PO,
-    XLIFF or resource file at `out` keeps its translations. With `force`, whatever is there is replaced. `memory`
-    adds to a translator's own memories, and wins over them. `review` names a file to list the sentences in.
+    XLIFF or resource file at `out` keeps its translations, and any other document its corrections. With `force`,
+    whatever is there is replaced. `memory` adds to a translator's own memories, and wins over them. `review` names a
+    file to list the sentences in.
     """
     file = user_path(file)
     out = user_path(out)
     review = user_path(review) if review else None
     format = format_of(file, format, wrapped)
     _check_options(format, options)
-    check_destination(out, file, format, options.get("glossary"), force)
+    destination = translation_destination(out, file, format, options.get("glossary"), force)
 
     translator = model if isinstance(model, Translator) else Translator.load(model)
     if memory:
         translator = translator.with_memory(translator.memory.with_corpora(memory))
-    check_against_memory(out, file, format, review, translator.memory, force)
+    check_against_memory(destination, file, review, translator.memory)
     glossary = options.get("glossary")
     if glossary is not None:
         options["glossary"] = translator.glossary(glossary)
 
-    task = _Task(translator, file, out, format, encoding, review, force, options)
+    task = _Task(translator, file, destination, format, encoding, review, options)
     if format == "text":
         return _translate_plain_text(task)
     return _translate_document(task)
@@ -116,7 +116,7 @@ def _translate_plain_text(task: _Task) -> DocumentReport:
     count = translate_text(
         task.translator,
         task.file,
-        task.out,
+        task.destination,
         task.options,
         encoding=task.encoding,
         review=task.review,
@@ -130,16 +130,7 @@ def _translate_plain_text(task: _Task) -> DocumentReport:
 
 def _translate_document(task: _Task) -> DocumentReport:
     file = _read_input(task)
-
-    def log_progress(translated_count: int, total: int) -> None:
-        if translated_count:
-            log.info(f"{file.name}: {translated_count:,} of {total:,} texts.")
-
-    with output_stream(task.out) as sink:
-        documents = [extract(file)]
-        (result,) = translate_documents(task.translator, documents, log_progress, bool(task.review), **task.options)
-        sink.write(render(result.document))
-
+    result = DocumentTask(task.translator, file, task.destination, bool(task.review), task.options).run()
     report = _make_report(
         task.format,
         result.reports,
@@ -150,8 +141,8 @@ def _translate_document(task: _Task) -> DocumentReport:
     )
     for warning in result.warnings:
         log.warning(warning.message(file.name))
-    if file.earlier:  # The output file already existed, and its translations were merged in.
-        log.info(f"The translations that {task.out} had are kept: {report.kept:,}. --force would translate them again.")
+    if report.kept:
+        log.info(f"Translations that were there already, and stay: {report.kept:,}.")
     _log_totals(report)
     if task.review:
         write_review_file(task.review, {task.translator.memory.languages: result.rows})
@@ -161,24 +152,14 @@ def _translate_document(task: _Task) -> DocumentReport:
 
 
 def _read_input(task: _Task) -> InputFile:
-    """Read the file to translate, and with it the file at `out` if that has translations to keep."""
-    file = _read(task.file, task)._replace(encoding=task.encoding)
-    if task.force or not FORMATS[task.format].is_merged or not would_replace_file(task.out):
-        return file
-    earlier = _read(task.out, task)
-    if earlier.content.strip() in (b"", file.content.strip()):
-        return file
-    return file._replace(earlier=earlier)
-
-
-def _read(path: Path, task: _Task) -> InputFile:
-    name = input_name(path)
-    if str(path) == "-":
+    name = input_name(task.file)
+    if str(task.file) == "-":
         content = read_whole(cast(BufferedIOBase, sys.stdin.buffer), name)
     else:
-        with open_binary(path) as stream:
+        with open_binary(task.file) as stream:
             content = read_whole(stream, name)
-    return InputFile(content, name, task.format, task.translator.source, task.translator.target)
+    translator = task.translator
+    return InputFile(content, name, task.format, translator.source, translator.target, encoding=task.encoding)
 
 
 def _make_report(
@@ -204,4 +185,4 @@ def _log_totals(report: DocumentReport) -> None:
         action += ", and marked as unreviewed"
     log.info(f"Texts {action}: {report.translated:,}. With a warning: {report.warned:,}.")
     if report.replaced:
-        log.info(f"Earlier translations of ours that nobody had touched, and that are replaced: {report.replaced:,}.")
+        log.info(f"Earlier translations that are replaced: {report.replaced:,}.")

@@ -10,6 +10,7 @@ from typing import NamedTuple, cast
 
 from dragoman.documents.plain import looks_wrapped, one_line
 from dragoman.options import TranslationOptions
+from dragoman.record.store import forget_record
 from dragoman.results import Translation
 from dragoman.review.counts import ReviewCount
 from dragoman.review.places import places_of
@@ -19,7 +20,7 @@ from dragoman.translation.reviewing import describe_text, locate_rows, text_rows
 from dragoman.translation.source_text import SourceText
 from dragoman.translation.translator import Translator
 from dragoman.warnings import TranslationWarning, WarningKind
-from dragoman.workflows.destinations import output_stream
+from dragoman.workflows.destinations import Destination
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +66,7 @@ def best_text(line: TranslatedLine) -> str:
 def translate_text(
     translator: Translator,
     file: Path,
-    out: Path,
+    destination: Destination,
     options: TranslationOptions,
     *,
     encoding: str | None = None,
@@ -74,13 +75,14 @@ def translate_text(
     format_line: Callable[[TranslatedLine], str] = best_text,
     on_line: Callable[[TranslatedLine], None] = lambda line: None,
 ) -> ReviewCount:
-    """Translate a file's lines into `out`, and return the count of what needs review. `-` is a standard stream.
+    """Translate a file's lines into a destination, and return the count of what needs review. `-` is a standard stream.
 
     `format_line` says what is written for a line, and `on_line` is told of each line as it is written.
     """
     count = ReviewCount()
     rows = []
-    with output_stream(out) as sink:
+    forget_record(destination.path)
+    with destination.open() as sink:
         progress = _Progress(file, encoding)
         blocks = _read_blocks(file, encoding, translator.block_texts)
         for lines in _translate_blocks(translator, blocks, n_best, options, for_review=bool(review)):

@@ -13,6 +13,7 @@ from dragoman.documents.po.editor import PoEditor
 from dragoman.documents.po.entries import breaks_program, is_text, orphan_ids, orphans_of, segments_of
 from dragoman.documents.po.merging import has_other_plural, merge
 from dragoman.documents.po.notes import earlier_note, status_note_lines, status_notes
+from dragoman.documents.po.template import read_template
 from dragoman.documents.segments import FileMark, Segment, State, message_text
 from dragoman.errors import DragomanError
 from dragoman.formats.pairs import Entry
@@ -25,7 +26,6 @@ from dragoman.warnings import TranslationWarning, WarningKind
 
 _DEFAULT_PLURAL_RULE = "nplurals=2; plural=(n != 1);"  # gettext follows it if a header has none.
 
-_parse_input = lru_cache(maxsize=1)(parse)  # A template is read once for each language.
 _numbers_by_form = lru_cache(numbers_by_form)  # A project's files share a few rules.
 
 
@@ -71,9 +71,9 @@ class _ApprovedEntries(Sequence[Entry]):
 
 
 def extract(file: InputFile) -> Document[str, PoSkeleton]:
-    template = _parse_input(file.content, file.name, file.encoding)
+    template_content, template = read_template(file)
     input_entries = {entry.key: entry for entry in template.entries}
-    content, catalogue, earlier_entries = _combine_with_earlier(template, file)
+    content, catalogue, earlier_entries = _combine_with_earlier(template, file._replace(content=template_content))
 
     wanted = [entry for entry in catalogue.entries if entry.key in input_entries]
     dropped = [entry for entry in catalogue.entries if entry.key not in input_entries and entry.has_translation]

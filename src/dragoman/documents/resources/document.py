@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from dragoman.documents.codes import Code
-from dragoman.documents.document import Document, DocumentWarning, InputFile, Orphan
+from dragoman.documents.document import Document, DocumentWarning, InputFile, MergeError, Orphan
 from dragoman.documents.resources.comments import has_only_comments
 from dragoman.documents.resources.editing import Editor, layout_of, with_values
 from dragoman.documents.resources.merging import Merge, merge_trees
@@ -12,7 +12,6 @@ from dragoman.documents.resources.orphans import find_orphans, nodes_to_remove
 from dragoman.documents.resources.source import Source, read_source
 from dragoman.documents.resources.tree import Node, Syntax, all_nodes, translatable_values, write_tree
 from dragoman.documents.segments import EarlierTranslation, Segment, State, first_state, make_ids, message_text
-from dragoman.errors import DragomanError
 from dragoman.text.encodings import DecodedText, decode_file
 from dragoman.text.plurals import categories_of
 from dragoman.warnings import TranslationWarning, WarningKind
@@ -81,7 +80,7 @@ def _read_earlier_file(file: InputFile, earlier: InputFile, source: Source, synt
         root = syntax.parse(decoded.text, earlier.name)
     merge = merge_trees(root, source.root, syntax, file.recorded_names)
     if root in merge.clashes:
-        raise DragomanError(f"{earlier.name} has another shape than {file.name}. Give -o another name, or add --force.")
+        raise MergeError(f"{earlier.name} has another shape than {file.name}.")
     return _EarlierFile(decoded, merge, find_orphans(merge))
 
 

@@ -10,7 +10,7 @@ from typing import cast
 from lxml import etree
 
 from dragoman.documents.coded_text import CodedText
-from dragoman.documents.document import Document, InputFile
+from dragoman.documents.document import Document, InputFile, is_of_source_language
 from dragoman.documents.segments import Segment, State
 from dragoman.documents.xliff.changes import adds_nothing
 from dragoman.documents.xliff.earlier import Merge, check_languages, merge_earlier
@@ -24,7 +24,7 @@ from dragoman.documents.xliff.translations import is_approved_for, read_translat
 from dragoman.formats.inline_codes import Inline
 from dragoman.formats.pairs import Entry
 from dragoman.formats.safe_xml import Element, parse
-from dragoman.formats.xliff_segments import language_holder, unit_of
+from dragoman.formats.xliff_segments import language_holder, segments_in, unit_of
 from dragoman.text.languages import spell_tag
 
 _XML_DECLARATION = re.compile(rb"<\?xml [^>]*\?>\s*")
@@ -45,6 +45,7 @@ class XliffSkeleton:
 
 def extract(file: InputFile) -> Document[Inline, XliffSkeleton]:
     root = parse(file.content, file.name, "xliff")
+    _drop_source_language_targets(root, file)
     keys = element_keys(root)
     input_keys = list(keys.values())
     merge = Merge()
@@ -88,6 +89,21 @@ def render(document: Document[Inline, XliffSkeleton]) -> bytes:
         return previous.content
     declare_namespaces(root)
     return _serialize(root, file.content)
+
+
+def _drop_source_language_targets(root: Element, file: InputFile) -> None:
+    """Make a template of a file whose target language is its source language, as Xcode exports one."""
+    elements = [
+        element
+        for element in segments_in(root)
+        if is_of_source_language(file, language_holder(element).languages.target)
+    ]
+    for element in elements:
+        etree.strip_elements(element, "{*}target")
+        for name in ("state", "subState", "approved"):
+            element.attrib.pop(name, "")
+    for holder in set(map(language_holder, elements)):
+        holder.element.set(holder.target_attribute, spell_tag(file.target))
 
 
 def _make_segment(slot: Slot, element_key: str, file: InputFile) -> Segment[Inline]:

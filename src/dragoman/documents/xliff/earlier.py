@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from dragoman.documents.document import InputFile, check_language
+from dragoman.documents.document import InputFile, MergeError, check_language
 from dragoman.documents.xliff.editing import add_children, replace_element
 from dragoman.documents.xliff.headers import keep_headers, keep_target_language
 from dragoman.documents.xliff.notes import copy_notes, peoples_notes
@@ -11,7 +11,6 @@ from dragoman.documents.xliff.pairing import Unit, pair_units
 from dragoman.documents.xliff.slots import Slot, find_slots
 from dragoman.documents.xliff.states import is_our_match
 from dragoman.documents.xliff.updating import updated_copy
-from dragoman.errors import DragomanError
 from dragoman.formats.inline_codes import plain_text
 from dragoman.formats.safe_xml import Element, parse
 from dragoman.formats.xliff_segments import language_holder, progress_of, segments_in
@@ -29,7 +28,7 @@ def merge_earlier(root: Element, earlier: InputFile) -> Merge:
     """Put the earlier file's translations and notes into the units of a tree that have their sources."""
     old_root = parse(earlier.content, earlier.name, "xliff")
     if old_root.tag != root.tag:
-        raise DragomanError(f"{earlier.name} is of another version of XLIFF. Give -o another name, or add --force.")
+        raise MergeError(f"{earlier.name} is of another version of XLIFF.")
     check_languages(old_root, earlier)
 
     merge = Merge()

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dragoman.errors import DragomanError, did_you_mean, need_extra
-from dragoman.runtime.files import PathLike, user_path, write_atomically
-from dragoman.runtime.outputs import check_output
+from dragoman.runtime.files import PathLike, user_path
 from dragoman.studies.attention.heat_maps import AttentionMap, WeightArray, draw_heat_maps
 from dragoman.studies.drawing import render_page
+from dragoman.workflows.destinations import Destination
 
 ENDINGS = (".html", ".png", ".svg", ".json")
 START = "<start>"
@@ -54,11 +54,12 @@ class Attention:
         """
         file = user_path(path)
         format = choose_format(file)
-        check_output(file, ())
+        destination = Destination(file, "attention", endings={".html", ".htm", ".png", ".svg"})
+        destination.check()
         if format == "json":
             if kind is not None or layer is not None or head is not None:
                 raise DragomanError("JSON holds every kind, layer and head. Leave out --kind, --layer and --head.")
-            write_atomically(file, self._to_json())
+            destination.write(self._to_json().encode())
             return
 
         name = self._find_kind(kind)
@@ -66,9 +67,9 @@ class Attention:
         _check_number(attention, "layer", layer, attention.layer_count)
         _check_number(attention, "head", head, attention.head_count)
         if format == "html":
-            write_atomically(file, self._to_page(name, layer, head))
+            destination.write(self._to_page(name, layer, head).encode())
         else:
-            write_atomically(file, draw_heat_maps(attention, layer, head, format))
+            destination.write(draw_heat_maps(attention, layer, head, format))
 
     def __repr__(self) -> str:
         return f"<Attention from {self.source!r} to {self.translation!r}>"

@@ -1,0 +1,1 @@
+"""These scripts measure `dragoman sync`."""

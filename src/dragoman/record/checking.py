@@ -1,0 +1,199 @@
+"""Check the translations that a plan keeps against their sources, a review file, the memory and the glossary."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+from dragoman.documents.coded_text import with_text
+from dragoman.documents.segments import FileMark, State
+from dragoman.formats.pairs import Entry
+from dragoman.memory.adapting import lost_spans
+from dragoman.memory.memory import ExactMatch, Memory
+from dragoman.project.settings import MEMORY_FILE
+from dragoman.protect.glossary import Glossary
+from dragoman.protect.masking import mask
+from dragoman.protect.spans import find_spans
+from dragoman.record.entries import NO_GUIDANCE, Guidance, RecordEntry, Status, text_hash
+from dragoman.record.plan import FilePlan, Policy, Redo
+from dragoman.record.units import SegmentPair, Unit
+from dragoman.text.languages import Languages
+from dragoman.text.lines import tidy, tidy_source
+from dragoman.translation.document_jobs import SegmentSources, find_exact_matches, segment_sources
+from dragoman.translation.look_up import ExactMatches, missing_terms, whole_match
+from dragoman.warnings import TranslationWarning, WarningKind
+
+Verdict = Callable[[SegmentPair], str | None]
+"""It returns the text that a reviewer approved in a row that showed this very pair, if there is such a row."""
+
+
+def replace_broken(plan: FilePlan) -> None:
+    """Have each message translated again whose translation has other placeholders than its source."""
+    for unit, kept in list(plan.kept.items()):
+        message = unit.segments[0].message if unit.segments else None
+        if message and unit not in plan.corrected and message.breaks_program(kept.existing.text):
+            plan.give_up(unit)
+            plan.broken.add(unit)
+
+
+def apply_verdicts(plan: FilePlan, verdict: Verdict, to_machine_text: bool) -> None:
+    """Approve each unit that a reviewer has confirmed or corrected as a whole."""
+    for unit, kept in list(plan.kept.items()):
+        if len(unit.segments) != 1 or (kept.entry.is_machine and not to_machine_text):
+            continue
+        for pair in plan.pairs(unit):
+            text = verdict(pair)
+            if text is None or not _can_hold(pair, text):
+                continue
+            if tidy(text) != tidy(pair.target):
+                plan.corrected[unit] = _with_edges_of(pair.source, text)
+            plan.approve(unit)
+            plan.confirmed.add(unit)
+
+
+def _can_hold(pair: SegmentPair, text: str) -> bool:
+    message = pair.segment.message
+    if message:
+        return message.may_hold(text) and not message.breaks_program(text)
+    return with_text(pair.segment, text).state is not State.FAILED
+
+
+def _with_edges_of(source: str, text: str) -> str:
+    """Give a text the spaces around a source, which a review file doesn't show."""
+    leading_space = source.removesuffix(source.lstrip())
+    trailing_space = source.lstrip().removeprefix(source.strip())
+    return leading_space + text.strip() + trailing_space
+
+
+class GuidanceCheck:
+    """Compares what bears on each unit of a file now with what bore on it when it was translated."""
+
+    def __init__(self, plan: FilePlan, memory: Memory, glossary: Glossary | None, policy: Policy) -> None:
+        self._plan = plan
+        self._memory = memory
+        self._glossary = glossary
+        self._policy = policy
+
+    def run(self) -> None:
+        plan = self._plan
+        for unit, kept in list(plan.kept.items()):
+            if kept.entry.is_machine:
+                self._check_machine_text(unit, kept.entry)
+            else:
+                self._check_persons_text(unit, kept.entry, is_new=kept.is_new_text)
+        for unit in plan.units_to_translate:
+            plan.guidance[unit] = self._guidance(unit)
+
+    def _check_machine_text(self, unit: Unit, entry: RecordEntry) -> None:
+        if self._is_outdated(entry.guidance, self._guidance(unit)):
+            self._plan.give_up(unit)
+        elif self._is_to_be_redone(unit, entry):
+            self._plan.give_up(unit)
+            self._plan.redone.add(unit)
+
+    def _is_outdated(self, old: Guidance, new: Guidance) -> bool:
+        if old == new or self._policy.is_project:
+            return old != new
+        if old.matches and not new.matches:
+            return False  # It has approved text, which this command wasn't given.
+        return new.matches not in ("", old.matches) or new.terms not in ("", old.terms)
+
+    def _is_to_be_redone(self, unit: Unit, entry: RecordEntry) -> bool:
+        redo = self._policy.redo
+        if redo is Redo.NONE or (redo is Redo.MARKED and not entry.needs_review):
+            return False
+        has_keys = self._plan.view.has_keys
+        return not (has_keys and entry.guidance.matches and not self._guidance(unit).matches)
+
+    def _check_persons_text(self, unit: Unit, entry: RecordEntry, is_new: bool) -> None:
+        """Mark a person's text that fails a check. It stays, and once it is confirmed it is marked no more."""
+        plan = self._plan
+        is_approved = entry.status is Status.APPROVED
+        guidance = Guidance(terms=self._terms(unit)) if is_approved else self._guidance(unit)
+        if not (is_new or entry.needs_review or guidance != entry.guidance):
+            return
+        if unit not in plan.confirmed:
+            plan.doubts[unit] = self._doubts(unit, entry, checks_spans=is_new or entry.needs_review)
+        plan.set_entry(unit, entry._replace(guidance=guidance, needs_review=bool(plan.doubts.get(unit))))
+
+    def _doubts(self, unit: Unit, entry: RecordEntry, checks_spans: bool) -> list[TranslationWarning]:
+        doubts = []
+        if entry.is_stale:
+            doubts.append(TranslationWarning(WarningKind.BOTH_CHANGED))
+        # A bilingual file's reviewed entries have been through their own tool's checks.
+        if unit.is_skipped or self._plan.kept[unit].existing.mark is FileMark.APPROVED:
+            checks_spans = False
+        for pair in self._plan.pairs(unit):
+            spans = _differing_spans(pair, self._memory.languages) if checks_spans else []
+            if spans:
+                doubts.append(TranslationWarning(WarningKind.MATCH_SPANS, *spans))
+            terms = missing_terms(pair.source, pair.target, self._plan.file.target, self._glossary)
+            if terms:
+                doubts.append(TranslationWarning(WarningKind.MATCH_TERMS, *terms))
+            match = self._equal_match(pair) if entry.status is Status.UNVERIFIED else None
+            if match and tidy(match.translation.text) != tidy(pair.target):
+                doubts.append(TranslationWarning(WarningKind.MEMORY_DIFFERS, match.translation.text))
+        return doubts
+
+    def _equal_match(self, pair: SegmentPair) -> ExactMatch | None:
+        if not self._memory:
+            return None
+        match = whole_match(self._sources[pair.segment.id].typed, self._memory)
+        if match and match.is_approved:
+            return match
+        return None
+
+    def _guidance(self, unit: Unit) -> Guidance:
+        if unit.is_skipped:
+            return Guidance(is_skipped=True)
+        if not self._memory and not self._glossary:
+            return NO_GUIDANCE
+        return Guidance(matches=self._matches(unit), terms=self._terms(unit))
+
+    def _matches(self, unit: Unit) -> str:
+        """Return a hash of a unit's exact matches. Near ones don't count, or each correction would change much else."""
+        if not self._memory:
+            return ""
+        texts = []
+        for segment in unit.segments:
+            for matches in find_exact_matches(self._sources[segment.id], self._memory):
+                if not matches.is_empty:
+                    texts += self._describe_matches(matches, segment.context)
+        return _hash_all(texts)
+
+    def _describe_matches(self, matches: ExactMatches, context: str) -> list[str]:
+        """Return texts that change if the matches do, and note the pairs that a reviewer has approved among them."""
+        texts = [target for join in matches.joins for target in join.targets]
+        if matches.is_emptied:
+            texts.append("")
+        for match in filter(None, [matches.whole, *matches.sentences]):
+            is_of_other_context = match.has_other_context and match.match.file == MEMORY_FILE
+            if not match.is_untouched_draft and not is_of_other_context:
+                texts += [match.translation.text, str(match.draft or "")]
+            if match.is_approved and match.rank.is_in_place:
+                self._plan.reviewed_pairs.append(Entry(match.match.source, match.match.target, context))
+        return texts
+
+    def _terms(self, unit: Unit) -> str:
+        if not self._glossary:
+            return ""
+        translations = []
+        for segment in unit.segments:
+            translations += [term.translation for term in self._glossary.find(tidy_source(mask(segment.text).text))]
+        return _hash_all(translations)
+
+    @cached_property
+    def _sources(self) -> dict[str, SegmentSources]:
+        return segment_sources(self._plan.view.document, self._memory, self._glossary)
+
+
+def _differing_spans(pair: SegmentPair, languages: Languages) -> list[str]:
+    """Return the spans that only one side has. A message's variables have a check of their own, which knows plurals."""
+    spans = lost_spans(pair.source, pair.target, languages, with_markup=False)
+    if not pair.segment.message:
+        return spans
+    return [text for text in spans if all(span.role != "variable" for span in find_spans(text))]
+
+
+def _hash_all(texts: list[str]) -> str:
+    if not texts:
+        return ""
+    return text_hash("\0".join(texts))

@@ -1,0 +1,70 @@
+"""Finish the plans of all the files of one language. This needs no model, and writes nothing."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from dragoman.documents.document import Document
+from dragoman.memory.memory import Memory
+from dragoman.memory.written import WrittenMemory
+from dragoman.project.settings import MEMORY_FILE
+from dragoman.protect.glossary import Glossary
+from dragoman.record.checking import GuidanceCheck, Verdict, apply_verdicts, replace_broken
+from dragoman.record.history import History
+from dragoman.record.keyed import KeyedView
+from dragoman.record.learning import confirm_from_memory, confirm_unverified, learn_approved, save_outgoing
+from dragoman.record.plan import FilePlan, Policy
+from dragoman.record.rules import begin_plan, find_moves, settle_the_rest
+from dragoman.record.updating import prepare_document
+
+
+@dataclass(frozen=True)
+class LanguageInputs:
+    """These are what the files of one language are translated with, apart from the model."""
+
+    policy: Policy
+    written: WrittenMemory  # What people have written in these files. Planning adds to it.
+    memory: Memory  # The user's other memories.
+    glossary: Glossary | None = None
+    verdict: Verdict | None = None
+    is_confirmed: Callable[[str], bool] = lambda path: False  # A person vouches for the unverified text of such a file.
+
+
+def finish_plans(plans: Sequence[FilePlan], inputs: LanguageInputs) -> Memory:
+    """Complete plans that `rules.begin_plan` made, and return the memory to translate their units with."""
+    _, language = inputs.memory.languages
+    find_moves(plans)
+    for plan in plans:
+        if inputs.verdict:
+            apply_verdicts(plan, inputs.verdict, to_machine_text=inputs.policy.is_project)
+        replace_broken(plan)
+        if inputs.is_confirmed(plan.path):
+            confirm_unverified(plan)
+    confirm_from_memory(plans, inputs.written, language)
+    learn_approved(plans, inputs.written, language, inputs.policy)
+
+    memory = _with_written_pairs(inputs, language)
+    for plan in plans:
+        GuidanceCheck(plan, memory, inputs.glossary, inputs.policy).run()
+    settle_the_rest(plans, inputs.policy)
+    save_outgoing(plans, inputs.written, language)
+    return memory
+
+
+def plan_without_record(document: Document[Any, Any], memory: Memory) -> Document[Any, Any]:
+    """Prepare a bilingual file that no record knows, such as an upload, by the marks that it has itself."""
+    if not any(segment.earlier for segment in document.segments):
+        return document
+    plan = begin_plan(document.file.name, KeyedView(document), History())
+    replace_broken(plan)
+    GuidanceCheck(plan, memory, glossary=None, policy=Policy()).run()
+    settle_the_rest([plan], Policy())
+    return prepare_document(plan)
+
+
+def _with_written_pairs(inputs: LanguageInputs, language: str) -> Memory:
+    """Add what people wrote to the memory. It wins in a project, and elsewhere the command's own `--memory` does."""
+    entries = sorted(inputs.written.entries(language))  # Of two rivals the last wins, and it must be so in every run.
+    if not entries:
+        return inputs.memory
+    return inputs.memory.with_entries(entries, MEMORY_FILE, wins=inputs.policy.is_project)

@@ -1,0 +1,104 @@
+"""Units and their existing translations, which are how the record sees a document of any format."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from dragoman.documents.document import Document
+from dragoman.documents.segments import FileMark, Segment
+from dragoman.record.entries import RecordEntry
+from dragoman.record.history import History
+
+
+@dataclass(eq=False, slots=True)
+class Unit:
+    """A unit is a part of the source that has one entry in the record: a string, or a block of prose."""
+
+    name: str  # As in `RecordEntry`.
+    line: int
+    source: str  # The hash of its source.
+    text: str  # Its source, in the form of `Existing.text`.
+    segments: Sequence[Segment[Any]]  # Text that is only copied, such as a block of code, has none.
+    is_skipped: bool = False  # The settings say that it is to be copied.
+    may_follow: Sequence["Existing"] = ()  # The translations of the sources that it may be a rewording of.
+
+
+@dataclass(eq=False, slots=True)
+class Existing:
+    """An existing translation is one that the output file has before we write it."""
+
+    name: str
+    line: int
+    hash: str
+    text: str  # As the file has it, for a person to copy back.
+    mark: FileMark = FileMark.NONE
+    has_approved: bool = False  # The file's own mark says that some of it came from a memory.
+    unit: Unit | None = None  # The unit in whose place it stands. None if that is gone, or isn't known.
+    source: str = ""  # The hash of the source beside it, in a bilingual file.
+    comment: str = ""  # What people wrote beside it, if that goes when it goes.
+    must_go: bool = False  # It can't stay unless a unit keeps it.
+    recorded: Sequence[RecordEntry] = ()  # What the record says stands in its place. A conflict leaves several entries.
+    original: object = None  # The block or the orphan that it is.
+
+    @property
+    def is_marked_unreviewed(self) -> bool:
+        return self.mark in (FileMark.UNREVIEWED, FileMark.OURS)
+
+
+KeptTranslation = Callable[[Unit], Existing | None]
+"""It returns the translation that a unit keeps, if there is one."""
+
+
+class WrittenHashes(NamedTuple):
+    """The hashes of a rendered file's translations, as they are when it is read again."""
+
+    of_units: dict[Unit, str]
+    others: Sequence[str] = ()  # They couldn't be matched with units, as the translation changed the file's structure.
+
+
+class SegmentPair(NamedTuple):
+    """A segment with a translation, both written as a memory or a reviewer has them."""
+
+    segment: Segment[Any]
+    source: str
+    target: str
+
+
+@dataclass
+class Changes:
+    """Changes are what is to be done to a document before its new segments are translated."""
+
+    kept: dict[Unit, Existing] = field(default_factory=dict)  # Each may come from another place, or another file.
+    removed: list[Existing] = field(default_factory=list)
+    approved: set[Unit] = field(default_factory=set)  # A bilingual file is to mark these as reviewed.
+
+
+class UnitView(ABC):
+    """A view gives the units of a document, and the translations that its output file has."""
+
+    document: Document[Any, Any]
+    units: list[Unit]
+    existing: list[Existing]
+    has_keys: bool
+    has_names: bool  # A unit keeps its name when its source changes.
+
+    @abstractmethod
+    def place(self, history: History) -> None:
+        """Tell each existing translation its unit and its entries. Raise `DragomanError` if that can't be done."""
+
+    @abstractmethod
+    def can_keep(self, unit: Unit, existing: Existing) -> bool:
+        """Tell whether a translation can be written in a unit's place with nothing lost."""
+
+    @abstractmethod
+    def pairs(self, unit: Unit, kept: KeptTranslation) -> list[SegmentPair]:
+        """Return a unit's segments with the translations that they keep, as far as the two can be paired."""
+
+    @abstractmethod
+    def apply(self, changes: Changes) -> Document[Any, Any]:
+        """Return the document with its kept translations in it. The segments to translate are NEW."""
+
+    @abstractmethod
+    def hashes_in(self, output: bytes) -> WrittenHashes:
+        """Read a rendered file again, since escaping and wrapping may have changed its texts."""

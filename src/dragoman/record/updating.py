@@ -1,0 +1,146 @@
+"""Carry out a plan: prepare its document for the translator, and then make the new file and its record."""
+
+import re
+from collections import Counter, defaultdict, deque
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from dragoman.documents import render
+from dragoman.documents.coded_text import with_text
+from dragoman.documents.document import Document
+from dragoman.documents.segments import Provenance, Segment, State
+from dragoman.record.entries import NO_GUIDANCE, RecordEntry, Status
+from dragoman.record.plan import FilePlan
+from dragoman.record.units import Changes, Unit, WrittenHashes
+from dragoman.text.words import has_letters
+from dragoman.warnings import TranslationWarning, WarningKind
+
+_NO_SOURCE = "-"
+_WORD = re.compile(rb"[\w\x80-\xff]+")
+
+
+class UpdatedFile(NamedTuple):
+    content: bytes
+    entries: list[RecordEntry]
+
+
+def prepare_document(plan: FilePlan) -> Document[Any, Any]:
+    """Return a plan's document with all that it keeps. The segments that are NEW are to be translated."""
+    changes = Changes(removed=[trace.existing for trace in plan.removed])
+    for unit, kept in plan.kept.items():
+        if unit not in plan.corrected:
+            changes.kept[unit] = kept.existing
+        if kept.entry.status is Status.APPROVED:
+            changes.approved.add(unit)
+    document = plan.view.apply(changes)
+
+    segments = {segment.id: segment for segment in document.segments}
+    changed = []
+    for unit, text in plan.corrected.items():
+        corrected = with_text(unit.segments[0], text)
+        changed.append(replace(corrected, provenance=Provenance(origin="memory", is_approved=True)))
+    for unit in plan.units_to_translate:
+        changed += [_with_reasons(segments[segment.id], unit, plan) for segment in unit.segments]
+    return document.with_segments(changed)
+
+
+def count_new_texts(document: Document[Any, Any]) -> int:
+    """Return how many segments of a prepared document need a translator."""
+    return len([segment for segment in document.segments if segment.state is State.NEW and has_letters(segment.text)])
+
+
+def may_lose_other_text(plan: FilePlan, content: bytes) -> bool:
+    """Tell whether the earlier file has words, outside the units that the record sees, that the new one lacks."""
+    earlier = plan.file.earlier
+    if not earlier:
+        return False
+    if plan.view.has_keys:
+        return any(trace.existing.comment for trace in plan.removed)
+    if plan.file.format == "docx":
+        return True
+    words = _count_words(earlier.content) - _count_words(content)
+    for trace in (*plan.predecessors.values(), *plan.removed):
+        words -= _count_words(trace.existing.text.encode())
+    return bool(words)
+
+
+def _count_words(content: bytes) -> Counter[bytes]:
+    return Counter(_WORD.findall(content))
+
+
+def finish_file(plan: FilePlan, document: Document[Any, Any]) -> UpdatedFile:
+    """Render a plan's translated document, and return it with the entries that describe it."""
+    content = render(document)
+    earlier = plan.file.earlier
+    if earlier and content == earlier.content:
+        written = WrittenHashes({existing.unit: existing.hash for existing in plan.view.existing if existing.unit})
+    else:
+        written = plan.view.hashes_in(content)
+
+    doubted_ids = {segment.id for segment in document.segments if segment.provenance.doubt}
+    entries = []
+    for unit in plan.view.units:
+        if unit in written.of_units:
+            entries.append(_entry_of(unit, written.of_units[unit], plan, doubted_ids))
+    entries += [trace.entry for trace in plan.staying if trace.is_recorded]
+    return UpdatedFile(content, _with_history(entries, [*plan.history.entries, *_unmatched_entries(plan, written)]))
+
+
+def _with_reasons(segment: Segment[Any], unit: Unit, plan: FilePlan) -> Segment[Any]:
+    """Tell a segment why its new translation will need review, and whether it replaces a person's."""
+    predecessor = plan.predecessors.get(unit)
+    if predecessor and predecessor.existing.unit is unit and not predecessor.entry.is_machine:
+        segment = replace(segment, provenance=Provenance(replaces_person=True))
+    if unit in plan.replacing_persons:
+        segment = replace(segment, warnings=(*segment.warnings, TranslationWarning(WarningKind.REPLACES_PERSON)))
+    return segment
+
+
+def _entry_of(unit: Unit, translation: str, plan: FilePlan, doubted_ids: set[str]) -> RecordEntry:
+    if unit in plan.kept:
+        entry = plan.kept[unit].entry
+        if entry.translation == translation:
+            return entry
+        return entry._replace(translation=translation)
+    needs_review = any(segment.id in doubted_ids for segment in unit.segments)
+    guidance = plan.guidance.get(unit, NO_GUIDANCE)
+    replaces_person = needs_review and unit in plan.replacing_persons
+    return RecordEntry(unit.name, unit.source, translation, Status.MACHINE, guidance, needs_review, replaces_person)
+
+
+def _unmatched_entries(plan: FilePlan, written: WrittenHashes) -> list[RecordEntry]:
+    """Return entries for written texts that have no unit, so that they are never taken for a person's."""
+    if not written.others:
+        return []
+    kept = {trace.entry.translation: trace.entry for trace in plan.kept.values()}
+    return [kept.get(text) or RecordEntry("", _NO_SOURCE, text, Status.MACHINE) for text in written.others]
+
+
+def _with_history(entries: list[RecordEntry], old_entries: Sequence[RecordEntry]) -> list[RecordEntry]:
+    """Add the old entries that no longer hold. Each stays where it stood, so that the lock's diff is small."""
+    if entries == old_entries:
+        return entries
+    indices_by_identity: dict[tuple[str, str, str], deque[int]] = defaultdict(deque)
+    index_by_name = {}
+    for index, entry in enumerate(entries):
+        indices_by_identity[entry.identity].append(index)
+        if entry.name:
+            index_by_name[entry.name] = index
+
+    seen = set(indices_by_identity)
+    earlier_after: dict[int, list[RecordEntry]] = defaultdict(list)
+    anchor = -1  # The index of the new entry that the old entries at hand follow.
+    for old in old_entries:
+        if old.identity not in seen:
+            seen.add(old.identity)
+            anchor = index_by_name.get(old.name, anchor)
+            earlier_after[anchor].append(old._replace(is_earlier=True))
+        elif not old.is_earlier and indices_by_identity.get(old.identity):
+            anchor = indices_by_identity[old.identity].popleft()
+
+    merged = list(earlier_after[-1])
+    for index, entry in enumerate(entries):
+        merged.append(entry)
+        merged += earlier_after.get(index, ())
+    return merged

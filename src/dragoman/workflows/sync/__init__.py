@@ -1,0 +1,1 @@
+"""Keep all of a project's translations up to date with their sources."""

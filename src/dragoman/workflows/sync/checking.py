@@ -1,0 +1,67 @@
+"""Say what keeps a project from being up to date, without a model and without writing."""
+
+from collections.abc import Iterator
+
+from dragoman.documents import render
+from dragoman.record.plan import FilePlan
+from dragoman.record.units import Unit
+from dragoman.record.updating import prepare_document
+from dragoman.warnings import WarningKind
+from dragoman.workflows.sync.planning import PlannedFile
+from dragoman.workflows.sync.report import Problem, ProblemKind
+
+
+def find_problems(file: PlannedFile) -> list[Problem]:
+    """Return all that a run would have to change in a file, and what only a person can."""
+    plan = file.plan
+    if file.is_gone:
+        return [Problem("stale", plan.path, f"{plan.path} is the translation of {file.source}, which has gone.")]
+    if file.old_content is None:
+        return [Problem("missing", plan.path, f"{plan.path} is missing.")]
+    problems = list(_unit_problems(plan))
+    if not problems and _differs_in_structure(plan, file.old_content):
+        message = f"{plan.path} differs from {file.source} outside its text, or in the order of its paragraphs."
+        problems.append(Problem("stale", plan.path, message))
+    return problems + find_lasting_problems(plan)
+
+
+def find_lasting_problems(plan: FilePlan) -> list[Problem]:
+    """Return the problems that no run can solve, and that a person must."""
+    advice = "was edited while its source changed. Edit it again, or confirm it with --confirm or --review."
+    problems = [_problem("unconfirmed", plan, unit, advice) for unit, kept in plan.kept.items() if kept.entry.is_stale]
+    for warning, _ in plan.view.document.warnings:
+        if warning.kind is WarningKind.NOT_MERGED:
+            problems.append(Problem("error", plan.path, f"{plan.path}: {warning} Make them alike, or delete them."))
+    return problems
+
+
+def _unit_problems(plan: FilePlan) -> Iterator[Problem]:
+    for unit in plan.view.units:
+        kept = plan.kept.get(unit)
+        if unit in plan.broken:
+            yield _problem("placeholders", plan, unit, "has other placeholders than its source.")
+        elif unit in plan.predecessors:
+            yield _problem("stale", plan, unit, "is out of date.")
+        elif not kept or (plan.view.has_keys and kept.existing.unit is not unit):
+            yield _problem("missing", plan, unit, "is missing.")
+    replaced = {trace.existing for trace in plan.predecessors.values()}
+    for trace in plan.removed:
+        if trace.existing not in replaced and not trace.existing.unit:
+            place = trace.existing.name or f"line {trace.existing.line}"
+            yield Problem("stale", plan.path, f"{plan.path}, {place}: its source has gone.")
+
+
+def _differs_in_structure(plan: FilePlan, old_content: bytes) -> bool:
+    """Tell whether prose has to be written again, though each of its paragraphs stays."""
+    if plan.view.has_keys:
+        return False
+    if [plan.kept[unit].existing for unit in plan.view.units] != plan.view.existing:
+        return True
+    if plan.file.format == "docx":  # Word saves the same document in other bytes.
+        return False
+    return render(prepare_document(plan)).split() != old_content.split()
+
+
+def _problem(kind: ProblemKind, plan: FilePlan, unit: Unit, predicate: str) -> Problem:
+    subject = unit.name or f"{plan.file.name}, line {unit.line}"
+    return Problem(kind, plan.path, f"{plan.path}: the translation of {subject} {predicate}")

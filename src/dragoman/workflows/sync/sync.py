@@ -1,0 +1,186 @@
+"""Bring a project's translations up to date, or check that they are."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from dragoman.documents.document import Document
+from dragoman.errors import DragomanError
+from dragoman.options import TranslationOptions
+from dragoman.project.files import ProjectFile, check_inside, find_files
+from dragoman.project.settings import LOCK_FILE, MEMORY_FILE, SETTINGS_FILE, ProjectSettings, read_settings
+from dragoman.record.plan import FilePlan, Redo
+from dragoman.record.reporting import UnitCounts, count_units, kept_warnings
+from dragoman.record.store import JOURNAL_FILE, RecordStore, one_at_a_time
+from dragoman.record.updating import count_new_texts, finish_file, prepare_document
+from dragoman.runtime.files import PathLike, as_path_list, user_path, write_atomically
+from dragoman.text.languages import spell_tag
+from dragoman.translation.documents import ReportProgress, TranslatedDocument, translate_documents
+from dragoman.warnings import WarningKind
+from dragoman.workflows.sync.checking import find_lasting_problems, find_problems
+from dragoman.workflows.sync.models import ProjectModels
+from dragoman.workflows.sync.planning import LanguagePlan, Planner
+from dragoman.workflows.sync.report import SyncReport
+from dragoman.workflows.sync.reviewing import ProjectReview
+from dragoman.workflows.sync.writing import write_language
+
+log = logging.getLogger(__name__)
+
+
+def sync(
+    folder: PathLike = ".",
+    *,
+    check: bool = False,
+    review: PathLike | None = None,
+    confirm: PathLike | Sequence[PathLike] | None = None,
+    init: bool = False,
+    device: str = "auto",
+    progress: ReportProgress = lambda translated_count, total: None,
+) -> SyncReport:
+    """Translate what is new or has changed in the project whose `dragoman.toml` is in `folder`.
+
+    With `check`, nothing is written and no model is loaded. `review` names a file that lists what needs review, and
+    whose corrections are taken back. `confirm` names translated files or folders whose unverified text is approved.
+    With `init`, the settings are proposed from the folder's files, and nothing is translated.
+    """
+    folder = user_path(folder)
+    if (check and init) or ((check or init) and (review or confirm)):
+        raise DragomanError("--check and --init each go alone. Leave out the other options.")
+    if init:
+        _write_proposal(folder)
+        return SyncReport(written=[SETTINGS_FILE])
+
+    settings = read_settings(folder)
+    files = find_files(settings)
+    for name in (LOCK_FILE, MEMORY_FILE, JOURNAL_FILE):
+        check_inside(settings.folder, name)
+    if check:
+        return _check(Planner(settings, RecordStore(settings.folder, settings.source, is_project=True), files))
+    is_confirmed = _confirmed_files(confirm, settings, files).__contains__
+    with one_at_a_time(settings.folder):
+        store = RecordStore(settings.folder, settings.source, is_project=True)
+        planner = Planner(settings, store, files, Redo.MARKED if review else Redo.NONE, is_confirmed)
+        project_review = None
+        if review:
+            project_review = ProjectReview(user_path(review), settings.source, _all_paths(settings, files))
+        return _Run(planner, project_review, device, progress).run()
+
+
+def _write_proposal(folder: Path) -> None:
+    from dragoman.project.proposal import propose_settings
+
+    path = folder / SETTINGS_FILE
+    if path.exists():
+        raise DragomanError(f"{path} exists already. Edit it, or move it away to have another proposed.")
+    write_atomically(path, propose_settings(folder))
+
+
+def _check(planner: Planner) -> SyncReport:
+    report = SyncReport()
+    for language in planner.settings.targets:
+        plan = planner.plan(language)
+        report.problems += plan.errors
+        for file in plan.files:
+            report.problems += find_problems(file)
+        entries = [[kept.entry for kept in file_plan.kept.values()] for file_plan in plan.plans]
+        report.languages[spell_tag(language)] = sum(count_units(plan.plans, entries), UnitCounts())
+    return report
+
+
+def _confirmed_files(
+    names: PathLike | Sequence[PathLike] | None, settings: ProjectSettings, files: Sequence[ProjectFile]
+) -> set[str]:
+    """Return the translated files that are among these names, or below them."""
+    confirmed = set()
+    for name in as_path_list(names):
+        path = user_path(name).resolve()
+        below = {file.target for file in files if (settings.folder / file.target).resolve().is_relative_to(path)}
+        if not below:
+            raise DragomanError(
+                f"{name} is none of the project's translations. Give --confirm one, or a folder of them."
+            )
+        confirmed |= below
+    return confirmed
+
+
+def _all_paths(settings: ProjectSettings, files: Sequence[ProjectFile]) -> list[Path]:
+    paths = [settings.folder / path for file in files for path in (file.source, file.target)]
+    for language in settings.targets:
+        paths += settings.memories_for(language)
+    return paths + list(settings.glossaries.values())
+
+
+class _Run:
+    """A run plans every language before it writes any, so that a fault in the settings leaves the project as it was."""
+
+    def __init__(self, planner: Planner, review: ProjectReview | None, device: str, progress: ReportProgress) -> None:
+        self._planner = planner
+        self._review = review
+        self._models = ProjectModels(planner.settings, device)
+        self._progress = progress
+        self._report = SyncReport({spell_tag(language): UnitCounts() for language in planner.settings.targets})
+        self._text_counts: dict[str, int] = {}  # How many texts each language has to translate.
+        self._translated_count = 0
+
+    def run(self) -> SyncReport:
+        settings = self._planner.settings
+        prepared = [self._prepare(language) for language in sorted(settings.targets, key=settings.model_for)]
+        while prepared:  # A language's documents are let go once they are written.
+            self._update(*prepared.pop(0))
+        if self._review:
+            self._review.write()
+        return self._report
+
+    def _prepare(self, language: str) -> tuple[LanguagePlan, list[Document[Any, Any]]]:
+        plan = self._planner.plan(language, self._review.approved_rows(language) if self._review else ())
+        # What a bilingual file has approved is in the project's memory already.
+        documents = [replace(prepare_document(file.plan), approved=()) for file in plan.files if not file.is_gone]
+        self._text_counts[language] = sum(map(count_new_texts, documents))
+        if self._text_counts[language]:
+            self._models.check(language)
+        return plan, documents
+
+    def _update(self, language: LanguagePlan, documents: list[Document[Any, Any]]) -> None:
+        plans = [file.plan for file in language.files if not file.is_gone]
+        updates = {}
+        for plan, result in zip(plans, self._translate(language, documents), strict=True):
+            updates[plan.path] = finish_file(plan, result.document)
+            _log_warnings(plan, result, is_rewritten=updates[plan.path].content != _old_content(plan))
+            self._report.problems += find_lasting_problems(plan)
+            if self._review:
+                self._review.add_file(plan, result.rows, language.memory)
+
+        self._report.written += write_language(language, updates, self._planner.store)
+        self._report.problems += language.errors
+        entries = [updates[plan.path].entries if plan.path in updates else [] for plan in language.plans]
+        self._report.languages[spell_tag(language.language)] = sum(count_units(language.plans, entries), UnitCounts())
+
+    def _translate(self, language: LanguagePlan, documents: list[Document[Any, Any]]) -> list[TranslatedDocument]:
+        text_count = self._text_counts[language.language]
+        if not text_count:
+            return [TranslatedDocument(document) for document in documents]
+
+        def report_progress(translated_count: int, total: int) -> None:
+            done = self._translated_count + text_count * translated_count // total
+            self._progress(done, sum(self._text_counts.values()))
+
+        translator = self._models.translator(language.language, language.memory)
+        options = TranslationOptions(beam=self._planner.settings.beam, glossary=language.glossary)
+        results = translate_documents(translator, documents, report_progress, bool(self._review), **options)
+        self._translated_count += text_count
+        return results
+
+
+def _old_content(plan: FilePlan) -> bytes | None:
+    return plan.file.earlier.content if plan.file.earlier else None
+
+
+def _log_warnings(plan: FilePlan, result: TranslatedDocument, is_rewritten: bool) -> None:
+    """Log what concerns a file as a whole, and its kept text. The table counts the sentences that need review."""
+    if not is_rewritten:
+        return
+    for warning in (*result.document.warnings, *kept_warnings(plan)):
+        if warning.warning.kind not in (WarningKind.BOTH_CHANGED, WarningKind.NOT_MERGED):
+            log.warning(f"{plan.path}: {warning.message(plan.file.name)}")
