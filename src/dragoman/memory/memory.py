@@ -171,12 +171,16 @@ class Memory:
         if place and self.reviewed and not self.reviewed.has_review_of(place):
             log.warning("The review file is of another document. Only its approved rows are used.")
 
+    def has_any(self, keys: Keys) -> bool:
+        """Tell whether a text with these keys may have an exact match. That is much quicker than to find it."""
+        return any(index.store.has_any(keys) for index in self._all_indexes())
+
     def exact(self, text: str, context: str = "", place: str = "") -> ExactMatch | None:
         """Return the best entry that is equal to a text, or else differs only in numbers and placeholders."""
         if not self or len(text) > MAX_CHARACTERS:
             return None
         keys = keys_of(text)
-        if not any(index.store.has_any(keys) for index in self._all_indexes()):
+        if not self.has_any(keys):
             return None
         placed = self.reviewed.row_at(place, keys.text)
         entries = self._fitting_entries(text, keys, context, placed)

@@ -13,6 +13,7 @@ from dragoman.protect.glossary import Glossary
 from dragoman.protect.masking import mask
 from dragoman.protect.spans import find_spans
 from dragoman.record.entries import NO_GUIDANCE, Guidance, RecordEntry, Status, text_hash
+from dragoman.record.match_filter import MatchFilter
 from dragoman.record.plan import FilePlan, Policy, Redo
 from dragoman.record.units import SegmentPair, Unit
 from dragoman.text.languages import Languages
@@ -66,7 +67,10 @@ def _with_edges_of(source: str, text: str) -> str:
 class GuidanceCheck:
     """Compares what bears on each unit of a file now with what bore on it when it was translated."""
 
-    def __init__(self, plan: FilePlan, memory: Memory, glossary: Glossary | None, policy: Policy) -> None:
+    def __init__(
+        self, plan: FilePlan, memory: Memory, glossary: Glossary | None, policy: Policy, match_filter: MatchFilter
+    ) -> None:
+        self._match_filter = match_filter
         self._plan = plan
         self._memory = memory
         self._glossary = glossary
@@ -150,7 +154,7 @@ class GuidanceCheck:
 
     def _matches(self, unit: Unit) -> str:
         """Return a hash of a unit's exact matches. Near ones don't count, or each correction would change much else."""
-        if not self._memory:
+        if not self._memory or not self._match_filter.may_match(unit, self._plan.file.format, self._memory):
             return ""
         texts = []
         for segment in unit.segments:

@@ -1,7 +1,7 @@
 """Finish the plans of all the files of one language. This needs no model, and writes nothing."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from dragoman.documents.document import Document
@@ -13,6 +13,7 @@ from dragoman.record.checking import GuidanceCheck, Verdict, apply_verdicts, rep
 from dragoman.record.history import History
 from dragoman.record.keyed import KeyedView
 from dragoman.record.learning import confirm_from_memory, confirm_unverified, learn_approved, save_outgoing
+from dragoman.record.match_filter import MatchFilter
 from dragoman.record.plan import FilePlan, Policy
 from dragoman.record.rules import begin_plan, find_moves, settle_the_rest
 from dragoman.record.updating import prepare_document
@@ -28,6 +29,7 @@ class LanguageInputs:
     glossary: Glossary | None = None
     verdict: Verdict | None = None
     is_confirmed: Callable[[str], bool] = lambda path: False  # A person vouches for the unverified text of such a file.
+    match_filter: MatchFilter = field(default_factory=MatchFilter)
 
 
 def finish_plans(plans: Sequence[FilePlan], inputs: LanguageInputs) -> Memory:
@@ -45,7 +47,7 @@ def finish_plans(plans: Sequence[FilePlan], inputs: LanguageInputs) -> Memory:
 
     memory = _with_written_pairs(inputs, language)
     for plan in plans:
-        GuidanceCheck(plan, memory, inputs.glossary, inputs.policy).run()
+        GuidanceCheck(plan, memory, inputs.glossary, inputs.policy, inputs.match_filter).run()
     settle_the_rest(plans, inputs.policy)
     save_outgoing(plans, inputs.written, language)
     return memory
@@ -57,7 +59,7 @@ def plan_without_record(document: Document[Any, Any], memory: Memory) -> Documen
         return document
     plan = begin_plan(document.file.name, KeyedView(document), History())
     replace_broken(plan)
-    GuidanceCheck(plan, memory, glossary=None, policy=Policy()).run()
+    GuidanceCheck(plan, memory, glossary=None, policy=Policy(), match_filter=MatchFilter()).run()
     settle_the_rest([plan], Policy())
     return prepare_document(plan)
 

@@ -15,6 +15,7 @@ from dragoman.project.settings import ProjectSettings
 from dragoman.protect.glossary import Glossary
 from dragoman.record.history import History
 from dragoman.record.learning import learn_rows
+from dragoman.record.match_filter import MatchFilter
 from dragoman.record.plan import FilePlan, Policy, Redo, open_view, open_view_without_source
 from dragoman.record.planning import LanguageInputs, finish_plans
 from dragoman.record.prose import PlacementError
@@ -56,6 +57,7 @@ class Planner:
     files: Sequence[ProjectFile]
     redo: Redo = Redo.NONE
     is_confirmed: Callable[[str], bool] = lambda path: False  # A person vouches for the unverified text of such a file.
+    match_filter: MatchFilter = field(default_factory=MatchFilter)
 
     def plan(self, language: str, approved_rows: Sequence[Entry] = ()) -> LanguagePlan:
         """Plan a language's files. One that has a fault is left as it is, and doesn't hold up the others."""
@@ -71,7 +73,9 @@ class Planner:
         learn_rows(approved_rows, self.store.written, language)
         verdict = RowVerdicts(approved_rows) if approved_rows else None
         policy = Policy(is_project=True, redo=self.redo)
-        inputs = LanguageInputs(policy, self.store.written, result.memory, result.glossary, verdict, self.is_confirmed)
+        inputs = LanguageInputs(
+            policy, self.store.written, result.memory, result.glossary, verdict, self.is_confirmed, self.match_filter
+        )
         result.memory = finish_plans(result.plans, inputs)
         return result
 
