@@ -10,7 +10,7 @@ from dragoman.text.languages import Languages
 from dragoman.translation.split import split
 
 # Such a text is one sentence with no list marker, so it needn't be split.
-_PLAIN_SENTENCE = re.compile(r"[A-Za-z]+(?:,? [\w'{}%-]+)*+[.!?]?")
+_PLAIN_SENTENCE = re.compile(r"[A-Za-z]+(?:,? (?![_-])[\w'{}%-]+)*+[.!?]?")
 
 
 class MatchFilter:
