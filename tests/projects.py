@@ -5,10 +5,13 @@ from dataclasses import replace
 from io import BytesIO
 from zipfile import ZipFile
 
+import openpyxl
+
 import dragoman
 from dragoman.documents.codes import readable_text
 from dragoman.documents.document import InputFile
 from dragoman.inference.requests import Hypothesis
+from dragoman.memory.written import WrittenMemory
 from dragoman.protect.markers import without_tags
 from dragoman.record.plan import open_view
 from dragoman.record.rules import begin_plan
@@ -144,3 +147,24 @@ class Project:
 
     def statuses(self):
         return [entry.status.value for _, _, entry in self.units()]
+
+
+def kinds_of(project):
+    return [problem.kind for problem in project.sync(check=True).problems]
+
+
+def approved_pairs(project):
+    return [(entry.source, entry.target) for entry in WrittenMemory.read(project.memory, "en").entries("de")]
+
+
+def rows_of(path):
+    heading, *rows = openpyxl.load_workbook(path).active.values
+    return [dict(zip(heading, row, strict=True)) for row in rows]
+
+
+def fill_in(path, row_number, **cells):
+    workbook = openpyxl.load_workbook(path)
+    headings = [cell.value.split()[0] for cell in workbook.active[1]]
+    for heading, value in cells.items():
+        workbook.active.cell(row_number + 2, headings.index(heading) + 1).value = value
+    workbook.save(path)

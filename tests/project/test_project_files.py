@@ -89,9 +89,7 @@ def test_a_translation_whose_source_is_gone_does_not_become_a_source(folder, cap
     settings = configure(folder, "docs/**/*.md", "docs/{language}/{path}")
     assert find_files(settings) == []
     assert "line 6: files[1].source matches no file" in caplog.text
-    assert not find_gone_file(settings, [], "docs/gone.md", "docs/de/gone.md", "de")
-    touch(folder, "docs/other.md")
-    assert find_gone_file(settings, find_files(settings), "docs/gone.md", "docs/de/gone.md", "de")
+    assert find_gone_file(settings, "docs/gone.md", "docs/de/gone.md", "de")
 
 
 @pytest.mark.parametrize(
@@ -107,7 +105,7 @@ def test_a_translation_whose_source_is_gone_does_not_become_a_source(folder, cap
 )
 def test_settings_explain_no_other_files(folder, source, target, language):
     settings = configure(folder, "docs/**/*.md", "docs/{language}/{path}", 'exclude = "drafts"')
-    assert not find_gone_file(settings, find_files(settings), source, target, language)
+    assert not find_gone_file(settings, source, target, language)
 
 
 def test_wildcards_pass_over_hidden_and_installed_files_unless_they_are_named(folder):

@@ -6,10 +6,9 @@ import polib
 import pytest
 
 from dragoman.documents.registry import FORMATS
-from dragoman.memory.written import WrittenMemory
 from dragoman.record.lock import parse_lock
 from dragoman.runtime.state import state_folder
-from tests.projects import GERMAN, Project
+from tests.projects import GERMAN, Project, approved_pairs, kinds_of
 
 DOG = "The dog sleeps."
 CAT = "The cat sings."
@@ -36,14 +35,6 @@ def make(tmp_path, models):
 
 def counts_of(report):
     return {name: count for name, count in vars(report.languages["de"]).items() if count}
-
-
-def kinds_of(project):
-    return [problem.kind for problem in project.sync(check=True).problems]
-
-
-def approved_pairs(project):
-    return [(entry.source, entry.target) for entry in WrittenMemory.read(project.memory, "en").entries("de")]
 
 
 @every_format
@@ -262,7 +253,7 @@ def test_a_renamed_file_takes_its_translation_along(make, models, format):
 def test_translations_stay_while_all_their_sources_are_missing(make):
     project = make()
     project.source.unlink()
-    project.sync()
+    assert [problem.kind for problem in project.sync().problems] == ["stale"]
     assert project.target.exists()
 
 

@@ -3,7 +3,6 @@
 import json
 import shutil
 
-import openpyxl
 import polib
 import pytest
 from lxml import etree
@@ -12,7 +11,7 @@ import dragoman
 from dragoman import DragomanError
 from dragoman.inference import loading
 from dragoman.runtime.state import state_folder
-from tests.projects import GERMAN, Project, ToyModels
+from tests.projects import GERMAN, Project, ToyModels, fill_in, rows_of
 from tests.toys import FORMAT_1
 
 DOG = "The dog sleeps."
@@ -22,19 +21,6 @@ CAT = "The cat sings."
 @pytest.fixture
 def models(monkeypatch):
     return ToyModels(monkeypatch)
-
-
-def rows_of(path):
-    heading, *rows = openpyxl.load_workbook(path).active.values
-    return [dict(zip(heading, row, strict=True)) for row in rows]
-
-
-def fill_in(path, row_number, **cells):
-    workbook = openpyxl.load_workbook(path)
-    headings = [cell.value.split()[0] for cell in workbook.active[1]]
-    for heading, value in cells.items():
-        workbook.active.cell(row_number + 2, headings.index(heading) + 1).value = value
-    workbook.save(path)
 
 
 def test_a_maintainer_goes_from_init_to_a_passing_check(cli, tmp_path, monkeypatch):
@@ -131,7 +117,7 @@ def test_a_review_lists_just_what_needs_it_and_takes_it_back(tmp_path, models, f
     project.write(DOG, "Fish swim quietly.", CAT, "Cows graze slowly.")
     assert project.sync(review=review).languages["de"].review == 2
     assert [row["Source (en)"] for row in rows_of(review)] == ["Fish swim quietly.", "Cows graze slowly."]
-    assert rows_of(review)[0]["File"] == f"de/{project.target.name}"
+    assert rows_of(review)[0]["File"].startswith(f"en/{project.source.name}")
 
     fill_in(review, 0, Target="Fische schwimmen leise.")
     assert project.sync(review=review).languages["de"].review == 1

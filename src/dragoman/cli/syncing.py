@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from dragoman.workflows.sync.report import SyncReport
 
 SHOWN_PROBLEMS = 30
+SHOWN_NAMES = 6
 
 
 def sync(
@@ -86,16 +87,24 @@ def _print_report(report: "SyncReport", check: bool, has_review: bool) -> None:
 def _closing_lines(report: "SyncReport", check: bool, has_review: bool) -> list[str]:
     lines = []
     counts = report.languages.values()
-    unused_count = sum(count.unused for count in counts)
-    if unused_count:
-        lines.append(f"Translations with no source, which stay because they were never recorded: {unused_count:,}.")
+    if report.unused:
+        lines.append(f"These have no source, and stay because they were never recorded: {_list(report.unused)}.")
     if check:
         if any(problem.kind not in ("error", "unconfirmed") for problem in report.problems):
             lines.append("The translations aren't up to date. Run `dragoman sync`.")
         elif report.is_up_to_date:
             lines.append("The translations are up to date.")
         return lines
-    lines.append(f"Files changed: {len(report.written):,}.")
+    if report.confirmed:
+        lines.append(f"Translations that are now approved: {report.confirmed:,}.")
+    if report.written:
+        lines.append(f"Written: {_list(report.written)}.")
     if not has_review and any(count.review or count.unverified for count in counts):
         lines.append("To list what needs review, add --review review.xlsx.")
     return lines
+
+
+def _list(names: list[str]) -> str:
+    if len(names) <= SHOWN_NAMES:
+        return ", ".join(names)
+    return f"{', '.join(names[:SHOWN_NAMES])} and {len(names) - SHOWN_NAMES:,} more"

@@ -44,9 +44,9 @@ def sources_by_form(entry: PoEntry, form_numbers: list[set[int]]) -> list[str]:
 
 
 def context_of(entry: PoEntry, form: int, form_count: int) -> str:
-    """Return a translation's context. With over two forms, some share a source, so the form's number is added."""
+    """Return a translation's context. Where plural forms may share a source, the form's number is added."""
     context = entry.msgctxt or ""
-    if entry.msgid_plural and form_count > 2:
+    if entry.msgid_plural and (form_count > 2 or entry.msgid == entry.msgid_plural):
         context += f" [plural form {form}]"
     return context.strip()
 

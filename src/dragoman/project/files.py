@@ -57,21 +57,21 @@ def find_files(settings: ProjectSettings) -> list[ProjectFile]:
     return sorted(files)
 
 
-def find_gone_file(
-    settings: ProjectSettings, files: Sequence[ProjectFile], source: str, target: str, language: str
-) -> ProjectFile | None:
-    """Return the project's file for a source that has gone, or None unless an entry would give it this target.
-
-    An entry that matches none of the present `files` doesn't count, as its folder may just not be checked out.
-    """
+def find_gone_file(settings: ProjectSettings, source: str, target: str, language: str) -> ProjectFile | None:
+    """Return the project's file for a source that has gone, or None unless an entry would give it this target."""
     if os.path.lexists(settings.folder / source) or _is_target(settings, source):
         return None
     for entry in settings.entries:
-        is_its_file = entry.target_of(source, language) == target and not entry.excludes(source)
-        if is_its_file and any(entry.target_of(file.source, file.language) == file.target for file in files):
+        if entry.target_of(source, language) == target and not entry.excludes(source):
             format = choose_format(entry, settings.folder, source)
             return ProjectFile(source, target, language, format, entry.encoding, entry.skip)
     return None
+
+
+def has_neighbours(settings: ProjectSettings, files: Sequence[ProjectFile], gone: ProjectFile) -> bool:
+    """Tell whether the entry of a file that has gone still matches one of the present files."""
+    entries = [entry for entry in settings.entries if entry.target_of(gone.source, gone.language) == gone.target]
+    return any(entry.target_of(file.source, file.language) == file.target for entry in entries for file in files)
 
 
 def _find_sources(settings: ProjectSettings, entry: FileEntry) -> list[str]:

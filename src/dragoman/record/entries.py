@@ -5,6 +5,8 @@ import unicodedata
 from enum import StrEnum
 from typing import NamedTuple, Self
 
+UNKNOWN_SOURCE = ""
+
 _HASH_BYTES = 6
 
 
@@ -39,7 +41,7 @@ class RecordEntry(NamedTuple):
     replaces_person: bool = False  # It needs review because it took the place of what a person may have written.
     is_stale: bool = False  # A person's text was kept although its source had changed, and nobody has confirmed it.
     # The file no longer has this translation. The entry stays so that the text is known if it ever comes back.
-    is_earlier: bool = False
+    is_past: bool = False
 
     @property
     def is_machine(self) -> bool:

@@ -1,5 +1,6 @@
 """Put what people have written into the memory, before any of it is replaced or removed."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -10,7 +11,10 @@ from dragoman.record.entries import Status
 from dragoman.record.plan import FilePlan, Policy
 from dragoman.record.tracing import Trace
 from dragoman.record.units import Unit
+from dragoman.record.verdicts import ReturnedRows
 from dragoman.text.words import WORD, has_letters
+
+log = logging.getLogger(__name__)
 
 
 def confirm_from_memory(plans: Sequence[FilePlan], written: WrittenMemory, language: str) -> None:
@@ -30,21 +34,27 @@ def confirm_from_memory(plans: Sequence[FilePlan], written: WrittenMemory, langu
 def confirm_unverified(plan: FilePlan) -> None:
     """Approve all of a file's translations that aren't ours, since a person has vouched for them."""
     for unit, kept in plan.kept.items():
-        if not kept.entry.is_machine and (kept.entry.status is Status.UNVERIFIED or kept.entry.needs_review):
-            plan.approve(unit)
-            plan.confirmed.add(unit)
+        is_ours_to_review = kept.entry.is_machine and bool(unit.segments)
+        if is_ours_to_review or not (kept.entry.status is Status.UNVERIFIED or kept.entry.needs_review):
+            continue
+        plan.confirm(unit)
 
 
-def learn_rows(rows: Sequence[Entry], written: WrittenMemory, language: str) -> None:
-    """Add the approved rows of a review file. One that was taken before doesn't undo what has been written since."""
-    if not rows:
-        return
+def learn_rows(returned: ReturnedRows, plans: Sequence[FilePlan], written: WrittenMemory, language: str) -> None:
+    """Add the review's rows that no unit took directly. One that was added before doesn't undo a later correction."""
+    rows, unusable_rows = returned.sort_the_rest(plans)
     sources = {(entry.source.strip(), entry.context) for entry in written.entries(language)}
     new_rows = []
     for row in rows:
         if not written.has_text(language, row.target) or (row.source, row.context) not in sources:
             new_rows.append(row)
     approve_pairs(written, language, new_rows, overruled=new_rows)
+    for row in unusable_rows:
+        written.set_aside(language, row.target, "A review's correction that couldn't be used.", row.source)
+        log.warning(
+            f"A correction isn't used, as it has other placeholders or markers than its source, or someone has edited "
+            f"that translation since. It is saved in {written.path.name}: {row.target!r}"
+        )
 
 
 def learn_approved(plans: Sequence[FilePlan], written: WrittenMemory, language: str, policy: Policy) -> None:
@@ -95,10 +105,12 @@ def save_outgoing(plans: Sequence[FilePlan], written: WrittenMemory, language: s
     approved_words = {_words(entry.target) for entry in written.entries(language)}
     for plan, trace in outgoing:
         existing = trace.existing
-        was_learned = trace.entry.status is Status.APPROVED and not trace.is_new_text
+        was_learned = (
+            trace.entry.status is Status.APPROVED and not trace.is_new_text and existing.unit not in plan.corrected
+        )
         if was_learned and not existing.comment and _words(existing.text) in approved_words:
             continue
-        note = f"Taken out of {plan.path}, {existing.name or f'line {existing.line}'}. {existing.comment}"
+        note = f"Taken out of {plan.path}, {existing.place}. {existing.comment}"
         written.set_aside(language, existing.text, note.strip())
 
 

@@ -44,7 +44,7 @@ class _Flags(NamedTuple):
     needs_review: bool
     replaces_person: bool
     is_stale: bool
-    is_earlier: bool
+    is_past: bool
 
 
 def parse_lock(text: str, name: str) -> Lock:
@@ -118,7 +118,7 @@ def _parse_flags(text: str) -> _Flags:
         needs_review="review" in values,
         replaces_person="replaces" in values,
         is_stale="stale" in values,
-        is_earlier="earlier" in values,
+        is_past="past" in values,
     )
 
 
@@ -136,8 +136,8 @@ def _format_flags(entry: RecordEntry) -> str:
         words.append(f"terms={entry.guidance.terms}")
     if entry.guidance.is_skipped:
         words.append("skip")
-    if entry.is_earlier:
-        words.append("earlier")
+    if entry.is_past:
+        words.append("past")
     return ",".join(words)
 
 

@@ -1,4 +1,4 @@
-"""The plan for one file, which `rules`, `checking` and `learning` fill in before any model is loaded."""
+"""The plan for one file, which `rules.begin_plan` and `deciding.finish_plans` fill in before any model is loaded."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -44,21 +44,28 @@ class FilePlan:
     history: History
     traces: dict[Existing, Trace] = field(default_factory=dict)
     kept: dict[Unit, Trace] = field(default_factory=dict)  # Each trace's entry is the one that the unit is to have.
-    corrected: dict[Unit, str] = field(default_factory=dict)  # Approved in a review file, in place of what was kept.
-    confirmed: set[Unit] = field(default_factory=set)  # A review file has just approved them, corrected or not.
-    predecessors: dict[Unit, Trace] = field(default_factory=dict)  # What each unit that isn't kept had before.
-    broken: set[Unit] = field(default_factory=set)  # Their translations have other placeholders than their sources.
-    replacing_persons: set[Unit] = field(default_factory=set)  # Their new translations are marked for that reason.
-    redone: set[Unit] = field(default_factory=set)  # They are translated again only because the policy says so.
-    guidance: dict[Unit, Guidance] = field(default_factory=dict)  # For the units that are translated.
-    doubts: dict[Unit, list[TranslationWarning]] = field(default_factory=dict)  # Why a kept unit is marked.
-    reviewed_pairs: list[Entry] = field(default_factory=list)  # A review file's approved rows that the units use.
-    removed: list[Trace] = field(default_factory=list)  # Their sources have gone from this file.
-    staying: list[Trace] = field(default_factory=list)  # They have no source either, but aren't ours to remove.
+
+    # These are about units that are kept.
+    confirmed: set[Unit] = field(default_factory=set)  # A person has just approved them, in a review or by --confirm.
+    corrected: set[Unit] = field(default_factory=set)  # They get texts from `corrections`, in place of their own.
+    corrections: dict[str, str] = field(default_factory=dict)  # By the ids of segments.
+    doubts: dict[Unit, list[TranslationWarning]] = field(default_factory=dict)  # Why they are marked.
+
+    # These are about units that are translated.
+    predecessors: dict[Unit, Trace] = field(default_factory=dict)  # What they had before.
+    broken: set[Unit] = field(default_factory=set)  # That had other placeholders than their sources.
+    redone: set[Unit] = field(default_factory=set)  # That would have done, but for the policy.
+    replacing_persons: set[Unit] = field(default_factory=set)  # A person may have written it, so they are marked.
+    guidance: dict[Unit, Guidance] = field(default_factory=dict)
+    reviewed_pairs: list[Entry] = field(default_factory=list)  # The approved rows of a review file that they will use.
+
+    # These are the translations whose sources have gone from this file.
+    removed: list[Trace] = field(default_factory=list)
+    staying: list[Trace] = field(default_factory=list)  # They aren't ours to remove.
 
     @property
     def file(self) -> InputFile:
-        return self.view.document.file
+        return self.view.file
 
     @property
     def units_to_translate(self) -> list[Unit]:
@@ -80,17 +87,28 @@ class FilePlan:
     def approve(self, unit: Unit) -> None:
         self.set_entry(unit, RecordEntry(unit.name, unit.source, self.kept[unit].entry.translation, Status.APPROVED))
 
+    def confirm(self, unit: Unit) -> None:
+        self.approve(unit)
+        self.confirmed.add(unit)
+
     def pairs(self, unit: Unit) -> list[SegmentPair]:
         """Return a kept unit's segments with their translations, as far as the two can be paired."""
         pairs = self.view.pairs(unit, self._kept_translation)
         if unit in self.corrected:
-            return [pair._replace(target=self.corrected[unit]) for pair in pairs]
+            return [pair._replace(target=self.corrections[pair.segment.id]) for pair in pairs]
         return pairs
 
     def _kept_translation(self, unit: Unit) -> Existing | None:
         if unit in self.kept:
             return self.kept[unit].existing
         return None
+
+
+def with_earlier(file: InputFile, content: bytes | None, name: str) -> InputFile:
+    """Return a source with the translation that its output file has, unless that is blank or just a copy of it."""
+    if not content or content.strip() in (b"", file.content.strip()):
+        return file
+    return file._replace(earlier=InputFile(content, name, file.format, file.source, file.target))
 
 
 def open_view(file: InputFile, history: History, is_skipped: Callable[[str], bool] | None = None) -> UnitView:

@@ -1,6 +1,7 @@
 """The units of a file without keys. A paragraph's translation is found by the known paragraphs around it."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -11,12 +12,15 @@ from dragoman.documents.document import Block, Document, InputFile, MergeError
 from dragoman.documents.registry import FORMATS
 from dragoman.documents.segments import Segment, State
 from dragoman.documents.subtitles.document import joined_fragment
-from dragoman.record.entries import text_hash
+from dragoman.errors import DragomanError
+from dragoman.record.entries import UNKNOWN_SOURCE, RecordEntry, text_hash
 from dragoman.record.history import History
 from dragoman.record.sequences import Gap, line_up
 from dragoman.record.units import Changes, Existing, KeptTranslation, SegmentPair, Unit, UnitView, WrittenHashes
+from dragoman.text.encodings import decode_file
 
 SUBTITLE_FORMATS = ("srt", "vtt")
+_MAX_SHORT_WORDS = 3
 
 
 class PlacementError(MergeError):
@@ -34,7 +38,8 @@ class ProseView(UnitView):
 
     def __init__(self, file: InputFile) -> None:
         self.document = extract(file._replace(earlier=None))
-        self._earlier_name = file.earlier.name if file.earlier else ""
+        self.file = file
+        self._rivals: dict[Existing, list[RecordEntry]] = {}  # A merge may leave several entries for one block.
         self._blocks: dict[Unit, Block] = {}
         self._units_of_segment: dict[str, list[Unit]] = defaultdict(list)
         self._carried: dict[Unit, object] = {}
@@ -46,12 +51,43 @@ class ProseView(UnitView):
 
     def place(self, history: History) -> None:
         self._find_entries(history)
-        sources = [self._known_source(existing, history) for existing in self.existing]
+        unit_sources = {unit.source for unit in self.units}
+        sources = [_known_source(existing, history, unit_sources) for existing in self.existing]
         equals, gaps = line_up(sources, [unit.source for unit in self.units])
         for index, unit_index in equals.items():
             self.existing[index].unit = self.units[unit_index]
         for gap in gaps:
             self._place_gap(gap, sources, history)
+
+    def entry_for_other_source(self, existing: Existing, history: History) -> RecordEntry | None:
+        in_file = history.file.with_translation(existing.hash)
+        if not existing.recorded:
+            candidates = [*in_file, *history.gone.with_translation(existing.hash)]
+        elif _is_short(existing):
+            candidates = [entry for entry in history.past_beside(existing.recorded[0]) if entry in in_file]
+        else:
+            candidates = [entry for entry in in_file if entry.is_past]
+        if existing.recorded and not in_file:
+            candidates = list(history.private.with_translation(existing.hash))
+        return candidates[0] if candidates else None
+
+    def may_have_come_back(self, existing: Existing, history: History) -> bool:
+        in_file = history.file.with_translation(existing.hash)
+        if _is_short(existing):
+            return any(entry.is_past and entry.is_machine for entry in in_file)
+        return bool(in_file)
+
+    def units_sharing(self, unit: Unit) -> Sequence[Unit]:
+        if not unit.segments:
+            return [unit]
+        return self._units_of_segment[unit.segments[0].id]
+
+    def is_equivalent(self, output: bytes) -> bool:
+        """A formatter's spacing, line ends and spelling of Markdown make no difference."""
+        earlier = self.file.earlier
+        if not earlier or output == earlier.content or self.file.format == "docx":
+            return super().is_equivalent(output)
+        return _structure_of(output, self.file) == _structure_of(earlier.content, self.file)
 
     def can_keep(self, unit: Unit, existing: Existing) -> bool:
         if _kind(existing) != self._blocks[unit].kind:
@@ -109,27 +145,22 @@ class ProseView(UnitView):
         for gap in gaps:
             if len(gap.left) == len(gap.right):
                 equals.update(zip(gap.left, gap.right, strict=True))
+            elif len(gap.left) == 1:
+                self._rivals[self.existing[gap.left[0]]] = [entries[index] for index in gap.right]
         for index, entry_index in equals.items():
             self.existing[index].recorded = (entries[entry_index],)
-
-    def _known_source(self, existing: Existing, history: History) -> str:
-        """Return the hash of the source that a block stands for, or an empty string if the record can't say."""
-        if existing.recorded:
-            return existing.recorded[0].source
-        for index in (history.file, history.language):
-            for entry in index.with_translation(existing.hash):
-                return entry.source
-        return ""
 
     def _place_gap(self, gap: Gap, sources: list[str], history: History) -> None:
         """Place the blocks between two that are placed. Only a block that we know may be left without a unit."""
         translations = [self.existing[index] for index in gap.left]
         units = [self.units[index] for index in gap.right]
         if self._place_in_order(translations, units):
+            for existing in translations:
+                existing.recorded = existing.recorded or self._rivals.get(existing, ())
             return
 
         # A block that the record knows is of a source that has gone, and the others may be of the sources that came.
-        unknown = [self.existing[index] for index in gap.left if not sources[index]]
+        unknown = [self.existing[index] for index in gap.left if sources[index] == UNKNOWN_SOURCE]
         if unknown and not self._place_in_order(unknown, units):
             raise self._placement_error(unknown[0])
         if not unknown:
@@ -158,16 +189,17 @@ class ProseView(UnitView):
                 free_units.remove(existing.unit)
 
     def _placement_error(self, existing: Existing) -> PlacementError:
+        assert self.file.earlier
         return PlacementError(
-            f"{self._earlier_name}, line {existing.line} has text that isn't ours, and it can't be told which part of "
-            f"{self.document.file.name} it translates."
+            f"{self.file.earlier.name}, line {existing.line} has text that isn't ours, and it can't be told which part "
+            f"of {self.file.name} it translates."
         )
 
     def _translated_fragments(self, unit: Unit, kept: KeptTranslation) -> list[Fragment[Any]]:
         """Return the fragments of a unit's translation. The first cue of a sentence gets those of all its cues."""
         if not unit.segments:
             return []
-        sharers = self._units_of_segment[unit.segments[0].id]
+        sharers = self.units_sharing(unit)
         translations = [_original(existing) for existing in map(kept, sharers) if existing]
         if unit is not sharers[0] or len(translations) < len(sharers):
             return []
@@ -186,6 +218,41 @@ def _read_translation(file: InputFile, translation: InputFile) -> list[Existing]
         original = _TranslatedBlock(block, [segments[segment_id] for segment_id in block.segment_ids])
         translations.append(Existing("", block.line, _block_hash(block), block.typed, must_go=True, original=original))
     return translations
+
+
+def _known_source(existing: Existing, history: History, unit_sources: set[str]) -> str:
+    """Return the hash of the source that a block stands for, as far as the record can say."""
+    if existing.recorded:
+        return existing.recorded[0].source
+    entries = [*history.file.with_translation(existing.hash), *history.gone.with_translation(existing.hash)]
+    entries += [entry for entry in history.language.with_translation(existing.hash) if entry.source in unit_sources]
+    if not entries:
+        return UNKNOWN_SOURCE
+    return entries[0].source
+
+
+def _is_short(existing: Existing) -> bool:
+    """Tell whether a person could by chance write the very text that another block has or had."""
+    return len(existing.text.split()) <= _MAX_SHORT_WORDS
+
+
+def read_text(content: bytes, file: InputFile) -> str:
+    """Return the text of a translation of a file, in any format but Word's."""
+    encoding = file.encoding if FORMATS[file.format].keeps_encoding else None
+    try:
+        return decode_file(content, file.name, encoding).text
+    except DragomanError:  # A page may declare an encoding of its own. Its words can be compared all the same.
+        return content.decode("latin-1")
+
+
+def _structure_of(content: bytes, file: InputFile) -> list[str]:
+    text = read_text(content, file)
+    if file.format == "markdown":
+        from dragoman.documents.markdown.parser import STANDARD_PARSER
+
+        environment: dict[str, Any] = {}
+        text = STANDARD_PARSER.render(text, environment) + " ".join(sorted(environment.get("references", ())))
+    return text.split()
 
 
 def _block_hash(block: Block) -> str:

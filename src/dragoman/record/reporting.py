@@ -7,13 +7,13 @@ from typing import Self
 from dragoman.documents.coded_text import CodedText
 from dragoman.documents.codes import readable_text
 from dragoman.documents.document import DocumentWarning
-from dragoman.documents.segments import FileMark, State
+from dragoman.documents.segments import State
 from dragoman.memory.memory import Memory
 from dragoman.protect.markers import without_tags
 from dragoman.record.entries import RecordEntry, Status
 from dragoman.record.plan import FilePlan
 from dragoman.record.units import Existing, SegmentPair, Unit
-from dragoman.results import Translation
+from dragoman.results import Origin, Translation
 from dragoman.review.rows import ReviewRow, whole_row
 from dragoman.translation.document_jobs import segment_sources
 from dragoman.translation.documents import SegmentReport
@@ -48,7 +48,7 @@ def count_units(plans: Sequence[FilePlan], entries: Sequence[Sequence[RecordEntr
         units = [unit for unit in plan.view.units if unit.segments]
         changed = [unit for unit in units if _is_changed(unit, plan)]
         new = [unit for unit in units if unit not in plan.kept and unit not in plan.predecessors]
-        current = [entry for entry in file_entries if not entry.is_earlier]
+        current = [entry for entry in file_entries if not entry.is_past]
         counts.append(
             UnitCounts(
                 new=len(new),
@@ -69,7 +69,8 @@ def kept_warnings(plan: FilePlan) -> list[DocumentWarning]:
     for unit, doubts in plan.doubts.items():
         warnings += [DocumentWarning(doubt, unit.line) for doubt in doubts]
     for unit in plan.view.units:
-        if not unit.segments and unit in plan.replacing_persons:
+        is_marked = unit in plan.replacing_persons or (unit in plan.kept and plan.kept[unit].entry.replaces_person)
+        if is_marked and not unit.segments:
             warnings.append(DocumentWarning(TranslationWarning(WarningKind.REPLACES_PERSON), unit.line))
     return warnings
 
@@ -100,13 +101,8 @@ def kept_rows(plan: FilePlan, units: Sequence[Unit], memory: Memory) -> list[Rev
 
 
 def units_to_confirm(plan: FilePlan) -> list[Unit]:
-    """Return the kept units that are marked, and those that are unverified and have no mark in their own file."""
-    units = []
-    for unit, kept in plan.kept.items():
-        is_unmarked = kept.existing.mark is FileMark.NONE
-        if kept.entry.needs_review or (_is_unverified(unit, plan) and is_unmarked):
-            units.append(unit)
-    return units
+    """Return the kept units that are marked, and those that are unverified."""
+    return [unit for unit, kept in plan.kept.items() if kept.entry.needs_review or _is_unverified(unit, plan)]
 
 
 def _readable_target(pair: SegmentPair) -> str:
@@ -129,6 +125,7 @@ def _as_translation(text: str, unit: Unit, plan: FilePlan) -> Translation:
     warnings = tuple(plan.doubts.get(unit, ()))
     if entry.status is Status.APPROVED:
         return Translation(text, score=0.0, warnings=warnings, review=entry.needs_review, origin="memory")
+    origin: Origin = "model" if entry.is_machine else "memory"
     if not warnings and entry.status is Status.UNVERIFIED:
         warnings = (TranslationWarning(WarningKind.UNVERIFIED),)
-    return Translation(text, score=0.0, warnings=warnings, confidence=0, review=entry.needs_review)
+    return Translation(text, score=0.0, warnings=warnings, confidence=0, review=entry.needs_review, origin=origin)

@@ -2,8 +2,9 @@
 
 from collections import defaultdict, deque
 from collections.abc import Sequence
+from itertools import groupby
 
-from dragoman.record.entries import Status
+from dragoman.record.entries import UNKNOWN_SOURCE, Status
 from dragoman.record.history import History
 from dragoman.record.languages import find_source_copies
 from dragoman.record.plan import FilePlan, Policy
@@ -19,7 +20,7 @@ def begin_plan(path: str, view: UnitView, history: History) -> FilePlan:
     plan = FilePlan(path, view, history)
     view.place(history)
     for existing in view.existing:
-        plan.traces[existing] = trace(existing, history, view.has_names)
+        plan.traces[existing] = trace(existing, view, history)
     _forget_source_copies(plan)
     for existing, existing_trace in plan.traces.items():
         if existing.unit and existing.unit.source == existing_trace.entry.source:
@@ -74,7 +75,7 @@ def _forget_source_copies(plan: FilePlan) -> None:
     for copy in find_source_copies(new_texts, len(plan.traces), (file.source, file.target), file.earlier.name):
         assert copy.unit
         status = Status.MACHINE if copy.text == copy.unit.text else Status.UNVERIFIED  # The source needn't be saved.
-        entry = plan.traces[copy].entry._replace(source="", status=status)
+        entry = plan.traces[copy].entry._replace(source=UNKNOWN_SOURCE, status=status)
         plan.traces[copy] = Trace(copy, entry, is_recorded=False, is_new_text=True)
 
 
@@ -91,13 +92,10 @@ def _keep_in_place(plan: FilePlan, unit: Unit, own: Trace) -> None:
 
 def _approve_whole_sentences(plan: FilePlan) -> None:
     """Approve all the cues of a sentence of which a person has corrected one, so that it is never divided anew."""
-    approved_ids: set[str] = set()
-    for unit, kept in plan.kept.items():
-        if kept.entry.status is Status.APPROVED:
-            approved_ids.update(segment.id for segment in unit.segments)
-    for unit, kept in plan.kept.items():
-        if kept.entry.is_machine and any(segment.id in approved_ids for segment in unit.segments):
-            plan.approve(unit)
+    for unit in [unit for unit, kept in plan.kept.items() if kept.entry.status is Status.APPROVED]:
+        for sharer in plan.view.units_sharing(unit):
+            if sharer in plan.kept and plan.kept[sharer].entry.is_machine:
+                plan.approve(sharer)
 
 
 def _keep_if_both_changed(plan: FilePlan, unused: Trace) -> None:
@@ -120,24 +118,34 @@ def _as_stale(kept: Trace) -> Trace:
 
 def _follow_rewordings(plan: FilePlan, moved: set[Existing]) -> None:
     """Mark each new translation of a source that a person had translated before it changed."""
-    claimed = set(moved)
-    for unit in plan.units_to_translate:
-        earlier = [plan.traces[existing] for existing in unit.may_follow if existing not in moved]
-        unclaimed = [candidate for candidate in earlier if candidate.existing not in claimed]
-        if unclaimed and unit not in plan.predecessors:
-            plan.predecessors[unit] = unclaimed[0]
-            claimed.add(unclaimed[0].existing)
-        if unit in plan.predecessors:
-            earlier.append(plan.predecessors[unit])
-        if any(_is_or_replaced_persons(candidate) for candidate in earlier):
+    for _, group in groupby(plan.units_to_translate, key=lambda unit: id(unit.may_follow)):
+        units = list(group)
+        earlier = [plan.traces[existing] for existing in units[0].may_follow if existing not in moved]
+        unclaimed = [candidate for candidate in earlier if not candidate.existing.unit]
+        plan.predecessors.update(
+            zip([unit for unit in units if unit not in plan.predecessors], unclaimed, strict=False)
+        )
+        if any(map(_is_or_replaced_persons, earlier)):
+            plan.replacing_persons.update(units)
+    for unit, predecessor in plan.predecessors.items():
+        if _is_or_replaced_persons(predecessor):
             plan.replacing_persons.add(unit)
+
+
+def replace_broken(plan: FilePlan) -> None:
+    """Have each message translated again whose translation has other placeholders than its source."""
+    for unit, kept in list(plan.kept.items()):
+        message = unit.segments[0].message if unit.segments else None
+        if message and unit not in plan.corrected and message.breaks_program(kept.existing.text):
+            plan.give_up(unit)
+            plan.broken.add(unit)
 
 
 def _is_or_replaced_persons(earlier: Trace) -> bool:
     """Tell whether a person may have written a translation, or the one before it, which nobody has compared it with."""
     if earlier.entry.is_machine:
         return earlier.entry.replaces_person
-    return bool(earlier.entry.source)
+    return earlier.entry.source != UNKNOWN_SOURCE
 
 
 def _unused_traces(plan: FilePlan) -> list[Trace]:

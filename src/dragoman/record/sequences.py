@@ -25,6 +25,9 @@ class LineUp(NamedTuple):
 def line_up(left: Sequence[str], right: Sequence[str]) -> LineUp:
     """Pair equal items, keeping as many as can be in order, and then pair those that have moved."""
     in_order = _common_subsequence(left, right, range(len(left)), range(len(right)))
+    if len(left) == len(right):  # Of equally long subsequences, one in which nothing has moved is the likeliest.
+        in_place = [(index, index) for index, item in enumerate(left) if item == right[index]]
+        in_order = max(in_place, in_order, key=len)
     equals = dict(in_order)
 
     unpaired: dict[str, deque[int]] = defaultdict(deque)

@@ -6,7 +6,6 @@ The files are written, and last the lock. Whoever finds a journal can tell from 
 
 import glob
 import logging
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -24,7 +23,7 @@ from dragoman.record.entries import FileRecord, RecordEntry
 from dragoman.record.history import NO_ENTRIES, EntryIndex, History
 from dragoman.record.lock import format_entries, format_lock, parse_lock
 from dragoman.runtime.files import write_atomically
-from dragoman.runtime.state import content_digest, record_folder
+from dragoman.runtime.state import content_digest, record_folder, save_copy
 from dragoman.text.languages import same_language
 from dragoman.text.lines import open_binary, read_whole
 
@@ -60,10 +59,13 @@ class RecordStore:
     def __init__(self, folder: Path, source_language: str, is_project: bool) -> None:
         self.folder = folder
         self.is_project = is_project
+        self._source_language = source_language
+        self._indexes: dict[tuple[str, bool], EntryIndex] = {}
         self.written = WrittenMemory.read(folder / MEMORY_FILE, source_language)
         self._lock_text = _read_text(folder / LOCK_FILE)
         self.files = self._parse_lock()
         self._interrupted_paths = self._follow_journal()
+        self._is_lock_checked = False  # Once the file is known to say what `files` does, only a change is written.
 
     def history(self, path: str, language: str) -> History:
         """Return what is known of a file. A record of another language says nothing about it."""
@@ -74,7 +76,7 @@ class RecordStore:
         private = NO_ENTRIES
         if self.is_project:
             private = EntryIndex(lambda: self._machine_entries.get(path, ()))
-        return History(entries, self._indexes[language], private)
+        return History(entries, self._index(language, is_gone=False), self._index(language, is_gone=True), private)
 
     def check_language(self, path: str, language: str) -> None:
         """Refuse a file that we wrote in another language."""
@@ -82,14 +84,35 @@ class RecordStore:
         if record and record.language and not same_language(record.language, language):
             raise MergeError(f"{path} holds translations into {record.language}, not {language}.")
 
-    def begin(self, changes: Sequence[FileChange]) -> None:
+    @contextmanager
+    def changing(self, changes: Sequence[FileChange]) -> Iterator[None]:
+        """Record these changes, which the caller makes to the files within the block."""
+        self._begin(changes)
+        yield
+        self._finish(changes)
+
+    def forget(self, path: str) -> None:
+        self._finish([FileChange(path, old_content=None, content=None, record=None)])
+
+    def start_afresh(self) -> None:
+        """Drop all of a private record. What people wrote is saved as a copy."""
+        memory_path = self.folder / MEMORY_FILE
+        if memory_path.exists():
+            save_copy(memory_path)
+            memory_path.unlink()
+        self.written = WrittenMemory.read(memory_path, self._source_language)
+        self.files.clear()
+        self._write_lock()
+
+    def _begin(self, changes: Sequence[FileChange]) -> None:
         """Save people's text, and say in the journal what is about to be written."""
         self._remove_drafts()
         self.written.write(private=not self.is_project)
         rewritten = [change for change in changes if change.is_rewrite]
         if not rewritten:
             return
-        self._write_lock()  # What an earlier journal said would be lost with it.
+        if self._interrupted_paths:  # The new journal replaces the old, so what that said goes into the lock first.
+            self._write_lock()
         records = {change.path: change.record for change in rewritten if change.record}
         digests = {change.path: (_digest(change.old_content), _digest(change.content)) for change in rewritten}
         write_atomically(
@@ -98,14 +121,15 @@ class RecordStore:
         if self.is_project:
             self._note_machine_entries(records)
 
-    def finish(self, changes: Sequence[FileChange]) -> None:
-        """Write the lock, once these changes have been made to their files."""
-        for change in changes:
+    def _finish(self, changes: Sequence[FileChange]) -> None:
+        new_records = [change for change in changes if change.record != self.files.get(change.path)]
+        for change in new_records:
             if change.record:
                 self.files[change.path] = change.record
             else:
-                self.files.pop(change.path, None)
-        self._write_lock()
+                del self.files[change.path]
+        if new_records or not self._is_lock_checked:
+            self._write_lock()
         (self.folder / JOURNAL_FILE).unlink(missing_ok=True)
 
     def _parse_lock(self) -> dict[str, FileRecord]:
@@ -142,6 +166,7 @@ class RecordStore:
         self.files[path] = record
 
     def _write_lock(self) -> None:
+        self._is_lock_checked = True
         text = format_lock(self.files)
         if text == self._lock_text or not (self.files or self._lock_text):
             return
@@ -161,7 +186,7 @@ class RecordStore:
         lines = []
         for path, record in records.items():
             known = set(self.files[path].entries) if path in self.files else set()
-            new_entries = [entry for entry in record.entries if entry.is_machine and not entry.is_earlier]
+            new_entries = [entry for entry in record.entries if entry.is_machine and not entry.is_past]
             lines.append(format_entries(path, [entry for entry in new_entries if entry not in known]))
         with (record_folder(self.folder, create=True) / _MACHINE_FILE).open("a", encoding="utf-8") as file:
             file.write("\n" + "".join(lines))  # The line end closes any line that a kill cut off.
@@ -171,14 +196,15 @@ class RecordStore:
         text = _read_text(record_folder(self.folder) / _MACHINE_FILE)
         return {path: record.entries for path, record in parse_lock(text, _MACHINE_FILE).files.items()}
 
-    @cached_property
-    def _indexes(self) -> dict[str, EntryIndex]:
-        """Return an index of each language's entries, as they were when the store was opened."""
-        entries: dict[str, list[RecordEntry]] = defaultdict(list)
-        for record in self.files.values():
-            entries[record.language] += record.entries
-        indexes = {language: EntryIndex(language_entries.copy) for language, language_entries in entries.items()}
-        return defaultdict(lambda: NO_ENTRIES, indexes)
+    def _index(self, language: str, is_gone: bool) -> EntryIndex:
+        """Return an index of a language's entries, or of just those whose files are no longer there."""
+
+        def read_entries() -> Iterator[RecordEntry]:
+            for path, record in self.files.items():
+                if record.language == language and not (is_gone and (self.folder / path).exists()):
+                    yield from record.entries
+
+        return self._indexes.setdefault((language, is_gone), EntryIndex(read_entries))
 
 
 @contextmanager
@@ -196,10 +222,10 @@ def one_at_a_time(path: Path) -> Iterator[None]:
         lock.release()
 
 
-def forget_record(output: Path) -> None:
-    """Forget what an output held, as it is about to get text that no record will know."""
-    with suppress(OSError):
-        (record_folder(output) / LOCK_FILE).unlink()
+def check_unchanged(path: Path, content: bytes | None) -> None:
+    """Refuse to go on if a file no longer has the content that it was read with."""
+    if read_if_there(path) != content:
+        raise DragomanError(f"{path} was changed during this run. Run the command again.")
 
 
 def read_if_there(path: Path) -> bytes | None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from dragoman.documents.document import Document
+from dragoman.documents.document import Document, InputFile
 from dragoman.documents.segments import FileMark, Segment
 from dragoman.record.entries import RecordEntry
 from dragoman.record.history import History
@@ -36,10 +36,16 @@ class Existing:
     has_approved: bool = False  # The file's own mark says that some of it came from a memory.
     unit: Unit | None = None  # The unit in whose place it stands. None if that is gone, or isn't known.
     source: str = ""  # The hash of the source beside it, in a bilingual file.
+    has_unapproved_neighbour: bool = False  # It shares its mark, as plural forms do, with a text that isn't approved.
     comment: str = ""  # What people wrote beside it, if that goes when it goes.
     must_go: bool = False  # It can't stay unless a unit keeps it.
     recorded: Sequence[RecordEntry] = ()  # What the record says stands in its place. A conflict leaves several entries.
     original: object = None  # The block or the orphan that it is.
+
+    @property
+    def place(self) -> str:
+        """Say where in its file the translation is."""
+        return self.name or f"line {self.line}"
 
     @property
     def is_marked_unreviewed(self) -> bool:
@@ -77,6 +83,7 @@ class Changes:
 class UnitView(ABC):
     """A view gives the units of a document, and the translations that its output file has."""
 
+    file: InputFile  # Its `earlier` is the output file, if that is there and is to be kept.
     document: Document[Any, Any]
     units: list[Unit]
     existing: list[Existing]
@@ -86,6 +93,25 @@ class UnitView(ABC):
     @abstractmethod
     def place(self, history: History) -> None:
         """Tell each existing translation its unit and its entries. Raise `DragomanError` if that can't be done."""
+
+    @abstractmethod
+    def entry_for_other_source(self, existing: Existing, history: History) -> RecordEntry | None:
+        """Return an entry which shows that a text was made for another source, and only stands here by accident.
+
+        A person may well give one unit the very words that another has, so not every entry with its hash will do.
+        """
+
+    def may_have_come_back(self, existing: Existing, history: History) -> bool:
+        """Tell whether a text that no entry explains may still be one of another unit's, and not a correction."""
+        return False
+
+    def units_sharing(self, unit: Unit) -> Sequence[Unit]:
+        """Return the units that show a unit's segments. Only the cues of one sentence are several."""
+        return [unit]
+
+    def is_equivalent(self, output: bytes) -> bool:
+        """Tell whether a rendered file says what the earlier one does, in the same structure."""
+        return self.file.earlier is not None and output == self.file.earlier.content
 
     @abstractmethod
     def can_keep(self, unit: Unit, existing: Existing) -> bool:

@@ -9,15 +9,17 @@ from typing import Any, NamedTuple
 from dragoman.documents import render
 from dragoman.documents.coded_text import with_text
 from dragoman.documents.document import Document
+from dragoman.documents.registry import FORMATS
 from dragoman.documents.segments import Provenance, Segment, State
 from dragoman.record.entries import NO_GUIDANCE, RecordEntry, Status
 from dragoman.record.plan import FilePlan
+from dragoman.record.prose import SUBTITLE_FORMATS, read_text
+from dragoman.record.tracing import Trace
 from dragoman.record.units import Changes, Unit, WrittenHashes
 from dragoman.text.words import has_letters
 from dragoman.warnings import TranslationWarning, WarningKind
 
-_NO_SOURCE = "-"
-_WORD = re.compile(rb"[\w\x80-\xff]+")
+_NO_SOURCE = "-"  # No unit has it, so a text with such an entry is always made again.
 
 
 class UpdatedFile(NamedTuple):
@@ -27,7 +29,7 @@ class UpdatedFile(NamedTuple):
 
 def prepare_document(plan: FilePlan) -> Document[Any, Any]:
     """Return a plan's document with all that it keeps. The segments that are NEW are to be translated."""
-    changes = Changes(removed=[trace.existing for trace in plan.removed])
+    changes = Changes(removed=[trace.existing for trace in plan.removed if not _stays_as_note(trace, plan)])
     for unit, kept in plan.kept.items():
         if unit not in plan.corrected:
             changes.kept[unit] = kept.existing
@@ -37,9 +39,10 @@ def prepare_document(plan: FilePlan) -> Document[Any, Any]:
 
     segments = {segment.id: segment for segment in document.segments}
     changed = []
-    for unit, text in plan.corrected.items():
-        corrected = with_text(unit.segments[0], text)
-        changed.append(replace(corrected, provenance=Provenance(origin="memory", is_approved=True)))
+    for unit in plan.corrected:
+        provenance = Provenance(origin="memory", is_approved=unit in changes.approved)
+        for segment in unit.segments:
+            changed.append(replace(with_text(segment, plan.corrections[segment.id]), provenance=provenance))
     for unit in plan.units_to_translate:
         changed += [_with_reasons(segments[segment.id], unit, plan) for segment in unit.segments]
     return document.with_segments(changed)
@@ -59,21 +62,29 @@ def may_lose_other_text(plan: FilePlan, content: bytes) -> bool:
         return any(trace.existing.comment for trace in plan.removed)
     if plan.file.format == "docx":
         return True
-    words = _count_words(earlier.content) - _count_words(content)
-    for trace in (*plan.predecessors.values(), *plan.removed):
-        words -= _count_words(trace.existing.text.encode())
-    return bool(words)
+    words = _count_words(read_text(earlier.content, plan.file)) - _count_words(read_text(content, plan.file))
+    corrected = [plan.kept[unit] for unit in plan.corrected]
+    for trace in (*plan.predecessors.values(), *plan.removed, *corrected):
+        words -= _count_words(trace.existing.text)
+    return any(not word.isdigit() or plan.file.format in SUBTITLE_FORMATS for word in words)
 
 
-def _count_words(content: bytes) -> Counter[bytes]:
-    return Counter(_WORD.findall(content))
+def _count_words(text: str) -> Counter[str]:
+    return Counter(re.findall(r"\w+", text))
+
+
+def has_only_kept_units(plan: FilePlan) -> bool:
+    """Tell whether each of a file's translations stays where it is, and no other is added."""
+    kept = [plan.kept[unit].existing for unit in plan.view.units if unit in plan.kept]
+    return len(kept) == len(plan.view.units) and kept == plan.view.existing and not plan.corrected
 
 
 def finish_file(plan: FilePlan, document: Document[Any, Any]) -> UpdatedFile:
     """Render a plan's translated document, and return it with the entries that describe it."""
     content = render(document)
     earlier = plan.file.earlier
-    if earlier and content == earlier.content:
+    if earlier and (content == earlier.content or (has_only_kept_units(plan) and plan.view.is_equivalent(content))):
+        content = earlier.content
         written = WrittenHashes({existing.unit: existing.hash for existing in plan.view.existing if existing.unit})
     else:
         written = plan.view.hashes_in(content)
@@ -85,6 +96,11 @@ def finish_file(plan: FilePlan, document: Document[Any, Any]) -> UpdatedFile:
             entries.append(_entry_of(unit, written.of_units[unit], plan, doubted_ids))
     entries += [trace.entry for trace in plan.staying if trace.is_recorded]
     return UpdatedFile(content, _with_history(entries, [*plan.history.entries, *_unmatched_entries(plan, written)]))
+
+
+def _stays_as_note(removed: Trace, plan: FilePlan) -> bool:
+    """Tell whether a bilingual file is to quote a person's translation in the unit that has taken its id."""
+    return FORMATS[plan.file.format].is_bilingual and removed.existing.must_go and not removed.entry.is_machine
 
 
 def _with_reasons(segment: Segment[Any], unit: Unit, plan: FilePlan) -> Segment[Any]:
@@ -104,6 +120,8 @@ def _entry_of(unit: Unit, translation: str, plan: FilePlan, doubted_ids: set[str
             return entry
         return entry._replace(translation=translation)
     needs_review = any(segment.id in doubted_ids for segment in unit.segments)
+    if not unit.segments:  # Such as front matter, which a person had translated and is now the source's again.
+        needs_review = unit in plan.replacing_persons
     guidance = plan.guidance.get(unit, NO_GUIDANCE)
     replaces_person = needs_review and unit in plan.replacing_persons
     return RecordEntry(unit.name, unit.source, translation, Status.MACHINE, guidance, needs_review, replaces_person)
@@ -128,19 +146,20 @@ def _with_history(entries: list[RecordEntry], old_entries: Sequence[RecordEntry]
         if entry.name:
             index_by_name[entry.name] = index
 
-    seen = set(indices_by_identity)
-    earlier_after: dict[int, list[RecordEntry]] = defaultdict(list)
+    # A paragraph has no name, so its past texts must stay in its place, even those that another paragraph has now.
+    seen = {entry.identity for entry in entries if entry.name}
+    past_after: dict[int, list[RecordEntry]] = defaultdict(list)
     anchor = -1  # The index of the new entry that the old entries at hand follow.
     for old in old_entries:
-        if old.identity not in seen:
+        if not old.is_past and indices_by_identity.get(old.identity):
+            anchor = indices_by_identity[old.identity].popleft()
+        elif old.identity not in seen:
             seen.add(old.identity)
             anchor = index_by_name.get(old.name, anchor)
-            earlier_after[anchor].append(old._replace(is_earlier=True))
-        elif not old.is_earlier and indices_by_identity.get(old.identity):
-            anchor = indices_by_identity[old.identity].popleft()
+            past_after[anchor].append(old._replace(is_past=True))
 
-    merged = list(earlier_after[-1])
+    merged = list(past_after[-1])
     for index, entry in enumerate(entries):
         merged.append(entry)
-        merged += earlier_after.get(index, ())
+        merged += past_after.get(index, ())
     return merged

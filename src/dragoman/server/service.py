@@ -10,7 +10,7 @@ from dragoman.documents.document import InputFile
 from dragoman.errors import DragomanError
 from dragoman.inference.loading import LoadedModel
 from dragoman.options import TranslationOptions
-from dragoman.record.planning import plan_without_record
+from dragoman.record.deciding import plan_without_record
 from dragoman.results import Match, Origin, TranslatedSentence, Translation, joint_origin
 from dragoman.review.counts import UNFAMILIAR, ReviewCount
 from dragoman.server.detection import SURE_ODDS, Detector, Guess

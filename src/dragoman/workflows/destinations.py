@@ -1,6 +1,7 @@
 """Decide whether a result may replace the file at its destination, and write it so that nothing of the user's is lost.
 
-Every command that writes a file which the user has named comes through here.
+Every command that writes a result to a file of the user's choice comes through here. Only a review file is judged
+by what it holds, in `translation_outputs`.
 
 | The file that is there | Without --force | With --force |
 | --- | --- | --- |

@@ -1,33 +1,30 @@
 """Translate a document into a file that may hold an earlier translation, with a record of what is written there."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from dragoman.documents import extract, render
 from dragoman.documents.document import Document, InputFile, MergeError
 from dragoman.documents.registry import FORMATS
+from dragoman.documents.segments import FileMark
 from dragoman.errors import DragomanError
 from dragoman.memory.written import WrittenMemory
 from dragoman.options import TranslationOptions
-from dragoman.project.settings import LOCK_FILE, SETTINGS_FILE
 from dragoman.protect.glossary import Glossary
-from dragoman.record.entries import FileRecord
+from dragoman.record.deciding import LanguageInputs, finish_plans
+from dragoman.record.entries import FileRecord, Status
 from dragoman.record.history import History
 from dragoman.record.learning import approve_pairs
-from dragoman.record.plan import FilePlan, Policy, Redo, open_view
-from dragoman.record.planning import LanguageInputs, finish_plans
+from dragoman.record.outputs import OutputRecord, open_record
+from dragoman.record.plan import FilePlan, Policy, Redo, open_view, with_earlier
 from dragoman.record.prose import PlacementError
 from dragoman.record.reporting import kept_reports, kept_rows, kept_warnings, units_to_confirm
 from dragoman.record.rules import begin_plan
-from dragoman.record.store import FileChange, RecordStore, one_at_a_time, read_if_there
-from dragoman.record.updating import finish_file, prepare_document
-from dragoman.record.verdicts import MemoryVerdicts
-from dragoman.runtime.outputs import would_create_or_replace_file, would_replace_file
-from dragoman.runtime.state import can_keep_state, record_folder
+from dragoman.record.store import FileChange, check_unchanged, read_if_there
+from dragoman.record.updating import UpdatedFile, finish_file, prepare_document
+from dragoman.runtime.outputs import would_replace_file
 from dragoman.translation.documents import TranslatedDocument, translate_documents
 from dragoman.translation.translator import Translator
 from dragoman.workflows.destinations import Destination
@@ -35,10 +32,9 @@ from dragoman.workflows.translation_outputs import write_update
 
 log = logging.getLogger(__name__)
 
-
-class _Record(NamedTuple):
-    store: RecordStore
-    path: str  # What the store calls the output.
+# A source is another document if it has under this share of the recorded paragraphs, and there are enough to judge by.
+_MIN_SHARED = 1 / 3
+_MIN_TO_JUDGE = 6
 
 
 @dataclass(frozen=True)
@@ -52,67 +48,75 @@ class DocumentTask:
     def run(self) -> TranslatedDocument:
         """Write the translation, and return what users are to be told of it."""
         self.destination.check_writable()
-        with _open_record(self.destination.path, self.file) as record:
-            if record or FORMATS[self.file.format].has_keys:
+        with open_record(self.destination.path, self.file.source) as record:
+            if record or self._has_keys:
                 return self._update(record)
         result = self._translate(extract(self.file), self.translator)
         self.destination.write(render(result.document))
         return result
 
-    def _update(self, record: _Record | None) -> TranslatedDocument:
+    @property
+    def _has_keys(self) -> bool:
+        return FORMATS[self.file.format].has_keys
+
+    @property
+    def _source_label(self) -> str:
+        """Return what a private record calls the source."""
+        return f"{self.file.format}:{Path(self.file.name).resolve()}"
+
+    def _update(self, record: OutputRecord | None) -> TranslatedDocument:
         old_content = None
         if would_replace_file(self.destination.path) and not self.destination.force:
             old_content = read_if_there(self.destination.path)
+        if record and not record.store.is_project and self._starts_afresh(record, old_content):
+            record.store.start_afresh()
         plan = self._begin_plan(record, old_content)
         written = record.store.written if record else WrittenMemory.empty(self.file.source)
-        if self.destination.force and record and not record.store.is_project:
-            approve_pairs(written, self.file.target, pairs=[], overruled=written.entries(self.file.target))
-        memory = finish_plans([plan], self._inputs(plan, written))
+        memory = finish_plans([plan], self._inputs(written))
 
         result = self._translate(prepare_document(plan), self.translator.with_memory(memory))
-        updated = finish_file(plan, result.document)
-        if not record:
-            self._write(plan, updated.content, old_content)
-        else:
-            store = record.store
-            approve_pairs(written, self.file.target, plan.reviewed_pairs, overruled=plan.reviewed_pairs)
-            source = store.files[record.path].source if store.is_project else ""
-            new_record = FileRecord(source, self.file.target, updated.entries)
-            change = FileChange(record.path, old_content, updated.content, new_record)
-            store.begin([change])
-            self._write(plan, updated.content, old_content)
-            store.finish([change])
+        approve_pairs(written, self.file.target, plan.reviewed_pairs, overruled=plan.reviewed_pairs)
+        self._write(plan, finish_file(plan, result.document), old_content, record)
         self._add_kept_units(result, plan)
         return result
 
-    def _begin_plan(self, record: _Record | None, old_content: bytes | None) -> FilePlan:
+    def _starts_afresh(self, record: OutputRecord, old_content: bytes | None) -> bool:
+        """Tell whether an output's record is to be dropped. Another document's corrections may be another client's."""
+        file_record = record.store.files.get(record.path)
+        if self.destination.force or not file_record:
+            return True
+        if self._has_keys:  # The translations of several sources may be merged into one such file.
+            return old_content is None and file_record.source != self._source_label
+        if file_record.source != self._source_label:
+            return True
+        recorded = {entry.source for entry in file_record.entries if not entry.is_past}
+        has_persons_text = any(not entry.is_machine for entry in file_record.entries)
+        if len(recorded) < _MIN_TO_JUDGE or not (has_persons_text or old_content):
+            return False
+        shared = recorded & {unit.source for unit in open_view(self.file, History()).units}
+        return len(shared) < _MIN_SHARED * len(recorded)
+
+    def _begin_plan(self, record: OutputRecord | None, old_content: bytes | None) -> FilePlan:
         file = self.file
         name = str(self.destination.path)
-        has_keys = FORMATS[file.format].has_keys
         history = record.store.history(record.path, file.target) if record else History()
-        # Prose that no record knows can't be told from our own, and is replaced.
-        is_usable = has_keys or bool(history.entries)
-        if old_content and is_usable and not (has_keys and old_content.strip() in (b"", file.content.strip())):
-            file = file._replace(earlier=InputFile(old_content, name, file.format, file.source, file.target))
+        if self._has_keys or history.entries:  # Prose that no record knows can't be told from our own, and is replaced.
+            file = with_earlier(file, old_content, name)
         try:
-            if record and file.earlier and has_keys:
+            if record and file.earlier and self._has_keys:
                 record.store.check_language(record.path, file.target)
             return begin_plan(name, open_view(file, history), history)
         except PlacementError as error:
-            raise DragomanError(
-                f"{error} Make it part of a paragraph, or take it out. {self.destination.remedy}"
-            ) from error
+            raise DragomanError(f"{error} Undo that change. {self.destination.remedy}") from error
         except MergeError as error:
             raise DragomanError(f"{error} {self.destination.remedy}") from error
 
-    def _inputs(self, plan: FilePlan, written: WrittenMemory) -> LanguageInputs:
-        """Return what to plan with. Prose follows this command's model and options, as a file of keys never has."""
-        redo = Redo.ALL if self.for_review or not plan.view.has_keys else Redo.NONE
+    def _inputs(self, written: WrittenMemory) -> LanguageInputs:
+        """Return what to plan with. The machine's prose is always made again, with this command's model and options."""
+        redo = Redo.NONE if self._has_keys and not self.for_review else Redo.ALL
         glossary = self.options.get("glossary")
         assert glossary is None or isinstance(glossary, Glossary)
-        memory = self.translator.memory
-        verdict = MemoryVerdicts(plan, memory) if memory.reviewed else None
-        return LanguageInputs(Policy(redo=redo), written, memory, glossary, verdict)
+        return LanguageInputs(Policy(redo=redo), written, self.translator.memory, glossary)
 
     def _translate(self, document: Document[Any, Any], translator: Translator) -> TranslatedDocument:
         def log_progress(translated_count: int, total: int) -> None:
@@ -122,48 +126,39 @@ class DocumentTask:
         (result,) = translate_documents(translator, [document], log_progress, self.for_review, **self.options)
         return result
 
-    def _write(self, plan: FilePlan, content: bytes, old_content: bytes | None) -> None:
-        destination = self.destination
-        if old_content is not None and read_if_there(destination.path) != old_content:
-            raise DragomanError(f"{destination.path} was changed during this run. Run the command again.")
-        write_update(destination, plan, content)
+    def _write(
+        self, plan: FilePlan, updated: UpdatedFile, old_content: bytes | None, record: OutputRecord | None
+    ) -> None:
+        if old_content is not None:
+            check_unchanged(self.destination.path, old_content)
+        if not record:
+            write_update(self.destination, plan, updated.content)
+            return
+        store = record.store
+        source = store.files[record.path].source if store.is_project else self._source_label
+        change = FileChange(
+            record.path, old_content, updated.content, FileRecord(source, plan.file.target, updated.entries)
+        )
+        with store.changing([change]):
+            write_update(self.destination, plan, updated.content)
 
     def _add_kept_units(self, result: TranslatedDocument, plan: FilePlan) -> None:
         """Add what users are told of the units that weren't translated. Prose has a report and a row for each."""
         result.warnings += kept_warnings(plan)
         result.replaced_count += len(plan.corrected)
-        listed = units_to_confirm(plan)
-        if not plan.view.has_keys:
+        if self._has_keys:
+            listed = [unit for unit in units_to_confirm(plan) if plan.kept[unit].existing.mark is FileMark.NONE]
+            self._log_unverified(len([unit for unit in listed if plan.kept[unit].entry.status is Status.UNVERIFIED]))
+        else:
             listed = list(plan.kept)
             result.reports = sorted(result.reports + kept_reports(plan), key=lambda report: report.line)
-        elif listed:
-            log.info(
-                f"Translations in {self.destination.path} that have no record, and so may be of another wording of "
-                f"their source: {len(listed):,}. --review lists them."
-            )
         if self.for_review:
             rows = result.rows + kept_rows(plan, listed, self.translator.memory)
             result.rows = sorted(rows, key=lambda row: row.line)
 
-
-@contextmanager
-def _open_record(out: Path, file: InputFile) -> Iterator[_Record | None]:
-    """Yield an output's record: its project's if it belongs to one, and else its private one. A stream has none."""
-    if not would_create_or_replace_file(out):
-        yield None
-        return
-    if not can_keep_state():
-        log.warning(f"No record of {out} is kept, as the state folder can't be written. Set DRAGOMAN_STATE.")
-        yield None
-        return
-
-    out = out.resolve()
-    for folder in out.parents:
-        if (folder / SETTINGS_FILE).is_file() and (folder / LOCK_FILE).is_file():
-            with one_at_a_time(folder):
-                record = _Record(RecordStore(folder, file.source, is_project=True), out.relative_to(folder).as_posix())
-                if record.path in record.store.files:
-                    yield record
-                    return
-    with one_at_a_time(out):
-        yield _Record(RecordStore(record_folder(out), file.source, is_project=False), str(out))
+    def _log_unverified(self, count: int) -> None:
+        if count:
+            log.info(
+                f"Translations in {self.destination.path} that nobody has confirmed, and that may be of another "
+                f"wording of their source: {count:,}. --review lists them."
+            )

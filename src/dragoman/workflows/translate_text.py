@@ -10,7 +10,7 @@ from typing import NamedTuple, cast
 
 from dragoman.documents.plain import looks_wrapped, one_line
 from dragoman.options import TranslationOptions
-from dragoman.record.store import forget_record
+from dragoman.record.outputs import forget_output
 from dragoman.results import Translation
 from dragoman.review.counts import ReviewCount
 from dragoman.review.places import places_of
@@ -81,7 +81,7 @@ def translate_text(
     """
     count = ReviewCount()
     rows = []
-    forget_record(destination.path)
+    forget_output(destination.path, translator.source)
     with destination.open() as sink:
         progress = _Progress(file, encoding)
         blocks = _read_blocks(file, encoding, translator.block_texts)

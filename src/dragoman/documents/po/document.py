@@ -12,7 +12,7 @@ from dragoman.documents.document import Document, DocumentWarning, InputFile, Or
 from dragoman.documents.po.editor import PoEditor
 from dragoman.documents.po.entries import breaks_program, is_text, orphan_ids, orphans_of, segments_of
 from dragoman.documents.po.merging import has_other_plural, merge
-from dragoman.documents.po.notes import earlier_note, status_note_lines, status_notes
+from dragoman.documents.po.notes import earlier_note, previous_msgid, status_note_lines, status_notes
 from dragoman.documents.po.template import read_template
 from dragoman.documents.segments import FileMark, Segment, State, message_text
 from dragoman.errors import DragomanError
@@ -113,7 +113,7 @@ def render(document: Document[str, PoSkeleton]) -> bytes:
         editor.make_obsolete(entry)
     for entry, segments in changes:
         _write_translations(editor, entry, segments, len(skeleton.plural_rule.form_numbers))
-        _write_comments(editor, entry, segments)
+        _write_comments(editor, entry, segments, previous_msgid(skeleton.catalogue, entry))
     if changes:
         _complete_header(editor, skeleton, document.file.target)
     return editor.finish()
@@ -199,9 +199,9 @@ def _write_translations(editor: PoEditor, entry: PoEntry, segments: list[Segment
     editor.write_strings(entry, strings)
 
 
-def _write_comments(editor: PoEditor, entry: PoEntry, segments: list[Segment[str]]) -> None:
+def _write_comments(editor: PoEditor, entry: PoEntry, segments: list[Segment[str]], old_msgid: str) -> None:
     """Mark an entry fuzzy unless all of it is approved, and put new notes in the place of our old ones."""
-    notes = [note for note in _earlier_notes(segments) if note not in entry.comments.values()]
+    notes = [note for note in _earlier_notes(segments, old_msgid) if note not in entry.comments.values()]
     editor.remove(status_note_lines(entry))
     if all(map(_is_approved, segments)):
         editor.clear_fuzzy(entry)
@@ -218,14 +218,14 @@ def _is_approved(segment: Segment[str]) -> bool:
     return segment.state is State.KEPT and segment.earlier is not None and segment.earlier.mark is FileMark.APPROVED
 
 
-def _earlier_notes(segments: list[Segment[str]]) -> list[str]:
+def _earlier_notes(segments: list[Segment[str]], old_msgid: str) -> list[str]:
     """Return a comment for each translation that a person may have written, and that is being replaced."""
     notes = []
     for segment in segments:
         assert segment.message
         earlier = segment.earlier
         if earlier and segment.provenance.replaces_person and earlier.text != message_text(segment):
-            notes.append(earlier_note([segment.message.typed], [earlier.text]))
+            notes.append(earlier_note([old_msgid or segment.message.typed], [earlier.text]))
     return list(dict.fromkeys(notes))
 
 

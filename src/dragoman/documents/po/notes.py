@@ -5,7 +5,8 @@ import zlib
 from collections.abc import Sequence
 
 from dragoman.documents.segments import EARLIER_NOTE, REVIEW_NOTE, EarlierTranslation, FileMark, Provenance
-from dragoman.formats.po_syntax import PoEntry, escape, is_translators_comment
+from dragoman.errors import DragomanError
+from dragoman.formats.po_syntax import Catalogue, PoEntry, escape, is_translators_comment, parse
 from dragoman.warnings import WarningKind
 
 # Only release 778c690 wrote the checksum.
@@ -31,6 +32,19 @@ def earlier_note(sources: Sequence[str], translations: Sequence[str]) -> str:
     source = " / ".join(dict.fromkeys(filter(None, sources)))
     translation = " / ".join(filter(None, translations))
     return "# " + EARLIER_NOTE.format(escape(source), escape(translation))
+
+
+def previous_msgid(catalogue: Catalogue, entry: PoEntry) -> str:
+    """Return the msgid that msgmerge has noted as the source of a fuzzy entry's translation, if it has."""
+    lines = catalogue.lines[entry.first_line : entry.keyword_lines["msgid"].start]
+    text = "".join(line.removeprefix("#|") for line in lines if line.startswith("#|"))
+    if not text:
+        return ""
+    keyword = "msgstr[0]" if "msgid_plural" in text else "msgstr"
+    try:
+        return "".join(previous.msgid for previous in parse(f'{text}{keyword} ""'.encode(), name="").entries)
+    except DragomanError:  # Tools ignore such a comment if it is malformed.
+        return ""
 
 
 def status_note_lines(entry: PoEntry) -> list[int]:

@@ -1,5 +1,6 @@
 """`extract` and `render` for any format of an app's strings, given its `Syntax`."""
 
+from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from dragoman.documents.resources.comments import has_only_comments
 from dragoman.documents.resources.editing import Editor, layout_of, with_values
 from dragoman.documents.resources.merging import Merge, merge_trees
 from dragoman.documents.resources.orphans import find_orphans, nodes_to_remove
-from dragoman.documents.resources.source import Source, read_source
+from dragoman.documents.resources.source import Source, SourceString, read_source
 from dragoman.documents.resources.tree import Node, Syntax, all_nodes, translatable_values, write_tree
 from dragoman.documents.segments import EarlierTranslation, Segment, State, first_state, make_ids, message_text
 from dragoman.text.encodings import DecodedText, decode_file
@@ -96,6 +97,7 @@ def _empty_root(source_root: Node, comments: str) -> Node:
 def _make_segments(skeleton: ResourceSkeleton, language: str) -> list[Segment[str]]:
     strings = skeleton.source.strings
     ids = make_ids([strings[source_node].key for source_node, _ in skeleton.pairs])
+    form_counts = Counter(_plural_text(strings[node], node) for node, _ in skeleton.pairs if node.category)
     segments = []
     for segment_id, (source_node, node) in zip(ids, skeleton.pairs, strict=True):
         string = strings[source_node]
@@ -111,7 +113,8 @@ def _make_segments(skeleton: ResourceSkeleton, language: str) -> list[Segment[st
             state=first_state(earlier),
         )
         if source_node.category:
-            segment = _as_plural_form(segment, source_node.category, language)
+            shares_source = form_counts[_plural_text(string, source_node)] > 1
+            segment = _as_plural_form(segment, source_node.category, language, shares_source)
         segments.append(segment)
     return segments
 
@@ -125,9 +128,14 @@ def _translation_in(node: Node | None, syntax: Syntax) -> EarlierTranslation | N
     return EarlierTranslation(text)
 
 
-def _as_plural_form(segment: Segment[str], category: str, language: str) -> Segment[str]:
+def _plural_text(string: SourceString, node: Node) -> tuple[str, str]:
+    """Return what is equal for two forms of one plural that have the same source."""
+    return string.name.removesuffix(node.category), string.message.typed
+
+
+def _as_plural_form(segment: Segment[str], category: str, language: str, shares_source: bool) -> Segment[str]:
     context = ""
-    if len(categories_of(language) or ()) > 2:  # Several forms share one source text, and only this tells them apart.
+    if shares_source or len(categories_of(language) or ()) > 2:  # Only this tells two forms with one source apart.
         context = f"[plural form {category}]"
     return replace(segment, context=context, warnings=_PLURAL_WARNINGS)
 

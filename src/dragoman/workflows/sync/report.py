@@ -29,6 +29,10 @@ class SyncReport:
 
     languages: dict[str, UnitCounts] = field(default_factory=dict)
     written: list[str] = field(default_factory=list)  # The files that were written or deleted.
+    confirmed: int = 0  # How many units were approved by a review, by `confirm` or by an edit of the memory.
+    unused: list[str] = field(
+        default_factory=list
+    )  # The file and key of each translation that `UnitCounts.unused` counts.
     problems: list[Problem] = field(default_factory=list)  # After a run, those that only a person can solve.
 
     @property

@@ -14,6 +14,7 @@ from dragoman.review.rows import ReviewRow
 from dragoman.review.writing import write_review_file
 from dragoman.runtime.state import file_digest
 from dragoman.text.languages import Languages
+from dragoman.translation.document_jobs import segment_sources
 from dragoman.workflows.translation_outputs import check_review_name
 
 log = logging.getLogger(__name__)
@@ -33,22 +34,31 @@ class ProjectReview:
             if not self._contents.is_review_file:
                 raise DragomanError(f"{path} isn't a review file, and would be lost. Give --review another name.")
 
-    def approved_rows(self, language: str) -> list[Entry]:
-        """Return the rows of one language that a person has corrected or confirmed."""
+    def returned_rows(self, language: str) -> list[Entry]:
+        """Return the rows that the file has in one language."""
         languages = (self._source, language)
         self._taken_back.add(languages)
-        return [entry for entry in self._contents.entries.get(languages, ()) if not entry.draft]
+        return self._contents.entries.get(languages, [])
 
     def add_file(self, plan: FilePlan, translated_rows: list[ReviewRow], memory: Memory) -> None:
         """List those of a file's sentences that need review, or that nobody has vouched for."""
         rows = [row for row in translated_rows if row.sentence.review]
         rows += kept_rows(plan, units_to_confirm(plan), memory)
-        rows.sort(key=lambda row: row.line)
-        if rows:
-            self._rows.setdefault(memory.languages, []).extend(row._replace(file=plan.path) for row in rows)
+        if not rows:
+            return
+        labels = {}
+        for sources in segment_sources(plan.view.document, memory).values():
+            segment = sources.coded_text.segment
+            name = f": {segment.name}" if plan.view.has_names else ""
+            labels[sources.coded.place] = plan.file.name + name
+        for row in sorted(rows, key=lambda row: row.line):
+            place, _, _ = row.place.partition(".")
+            self._rows.setdefault(memory.languages, []).append(row._replace(file=labels[place]))
 
     def write(self) -> None:
         """Write the file again, unless it holds work that the project hasn't taken in."""
+        if self._contents.has_approvals:
+            log.info(f"The corrections and approvals in {self._path} are taken.")
         other_work = list(self._contents.other_work)
         for languages, entries in self._contents.entries.items():
             if languages not in self._taken_back and not all(entry.draft for entry in entries):
@@ -56,8 +66,6 @@ class ProjectReview:
         if self._current_digest() != self._digest:
             other_work.append("changes that were saved during this run")
         if other_work:
-            if self._contents.has_approvals:
-                log.info(f"The corrections and approvals in {self._path} were taken.")
             log.warning(f"{self._path} stays, as it holds {other_work[0]}. For a new list, give --review another name.")
             return
         write_review_file(self._path, self._rows)

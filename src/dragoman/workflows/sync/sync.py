@@ -11,6 +11,7 @@ from dragoman.errors import DragomanError
 from dragoman.options import TranslationOptions
 from dragoman.project.files import ProjectFile, check_inside, find_files
 from dragoman.project.settings import LOCK_FILE, MEMORY_FILE, SETTINGS_FILE, ProjectSettings, read_settings
+from dragoman.record.entries import RecordEntry
 from dragoman.record.plan import FilePlan, Redo
 from dragoman.record.reporting import UnitCounts, count_units, kept_warnings
 from dragoman.record.store import JOURNAL_FILE, RecordStore, one_at_a_time
@@ -19,9 +20,9 @@ from dragoman.runtime.files import PathLike, as_path_list, user_path, write_atom
 from dragoman.text.languages import spell_tag
 from dragoman.translation.documents import ReportProgress, TranslatedDocument, translate_documents
 from dragoman.warnings import WarningKind
-from dragoman.workflows.sync.checking import find_lasting_problems, find_problems
 from dragoman.workflows.sync.models import ProjectModels
-from dragoman.workflows.sync.planning import LanguagePlan, Planner
+from dragoman.workflows.sync.planner import LanguagePlan, Planner
+from dragoman.workflows.sync.problems import find_lasting_problems, find_problems
 from dragoman.workflows.sync.report import SyncReport
 from dragoman.workflows.sync.reviewing import ProjectReview
 from dragoman.workflows.sync.writing import write_language
@@ -53,15 +54,16 @@ def sync(
         return SyncReport(written=[SETTINGS_FILE])
 
     settings = read_settings(folder)
-    files = find_files(settings)
     for name in (LOCK_FILE, MEMORY_FILE, JOURNAL_FILE):
         check_inside(settings.folder, name)
     if check:
-        return _check(Planner(settings, RecordStore(settings.folder, settings.source, is_project=True), files))
-    is_confirmed = _confirmed_files(confirm, settings, files).__contains__
-    with one_at_a_time(settings.folder):
         store = RecordStore(settings.folder, settings.source, is_project=True)
-        planner = Planner(settings, store, files, Redo.MARKED if review else Redo.NONE, is_confirmed)
+        return _check(Planner(settings, store, find_files(settings)))
+    with one_at_a_time(settings.folder):
+        files = find_files(settings)
+        store = RecordStore(settings.folder, settings.source, is_project=True)
+        redo = Redo.MARKED if review else Redo.NONE
+        planner = Planner(settings, store, files, redo, _confirmed_files(confirm, settings, files))
         project_review = None
         if review:
             project_review = ProjectReview(user_path(review), settings.source, _all_paths(settings, files))
@@ -80,13 +82,19 @@ def _write_proposal(folder: Path) -> None:
 def _check(planner: Planner) -> SyncReport:
     report = SyncReport()
     for language in planner.settings.targets:
-        plan = planner.plan(language)
-        report.problems += plan.errors
-        for file in plan.files:
+        planned = planner.plan(language)
+        for file in planned.files:
             report.problems += find_problems(file)
-        entries = [[kept.entry for kept in file_plan.kept.values()] for file_plan in plan.plans]
-        report.languages[spell_tag(language)] = sum(count_units(plan.plans, entries), UnitCounts())
+        _add_language(report, planned, [[kept.entry for kept in plan.kept.values()] for plan in planned.plans])
     return report
+
+
+def _add_language(report: SyncReport, planned: LanguagePlan, entries: list[list[RecordEntry]]) -> None:
+    """Add a language to a report, given the entries that each of its files is to have."""
+    report.languages[spell_tag(planned.language)] = sum(count_units(planned.plans, entries), UnitCounts())
+    report.problems += planned.problems
+    for plan in planned.plans:
+        report.unused += [f"{plan.path}: {trace.existing.place}" for trace in plan.staying]
 
 
 def _confirmed_files(
@@ -134,31 +142,33 @@ class _Run:
         return self._report
 
     def _prepare(self, language: str) -> tuple[LanguagePlan, list[Document[Any, Any]]]:
-        plan = self._planner.plan(language, self._review.approved_rows(language) if self._review else ())
+        planned = self._planner.plan(language, self._review.returned_rows(language) if self._review else ())
         # What a bilingual file has approved is in the project's memory already.
-        documents = [replace(prepare_document(file.plan), approved=()) for file in plan.files if not file.is_gone]
+        documents = [replace(prepare_document(file.plan), approved=()) for file in planned.files if not file.is_gone]
         self._text_counts[language] = sum(map(count_new_texts, documents))
         if self._text_counts[language]:
             self._models.check(language)
-        return plan, documents
+        return planned, documents
 
-    def _update(self, language: LanguagePlan, documents: list[Document[Any, Any]]) -> None:
-        plans = [file.plan for file in language.files if not file.is_gone]
+    def _update(self, planned: LanguagePlan, documents: list[Document[Any, Any]]) -> None:
+        files = [file for file in planned.files if not file.is_gone]
         updates = {}
-        for plan, result in zip(plans, self._translate(language, documents), strict=True):
+        for file, result in zip(files, self._translate(planned, documents), strict=True):
+            plan = file.plan
             updates[plan.path] = finish_file(plan, result.document)
-            _log_warnings(plan, result, is_rewritten=updates[plan.path].content != _old_content(plan))
+            if updates[plan.path].content != file.old_content:
+                _log_warnings(plan)
             self._report.problems += find_lasting_problems(plan)
             if self._review:
-                self._review.add_file(plan, result.rows, language.memory)
+                self._review.add_file(plan, result.rows, planned.memory)
 
-        self._report.written += write_language(language, updates, self._planner.store)
-        self._report.problems += language.errors
-        entries = [updates[plan.path].entries if plan.path in updates else [] for plan in language.plans]
-        self._report.languages[spell_tag(language.language)] = sum(count_units(language.plans, entries), UnitCounts())
+        self._report.written += write_language(planned, updates, self._planner.store)
+        self._report.confirmed += sum(len(plan.confirmed) for plan in planned.plans)
+        entries = [updates[plan.path].entries if plan.path in updates else [] for plan in planned.plans]
+        _add_language(self._report, planned, entries)
 
-    def _translate(self, language: LanguagePlan, documents: list[Document[Any, Any]]) -> list[TranslatedDocument]:
-        text_count = self._text_counts[language.language]
+    def _translate(self, planned: LanguagePlan, documents: list[Document[Any, Any]]) -> list[TranslatedDocument]:
+        text_count = self._text_counts[planned.language]
         if not text_count:
             return [TranslatedDocument(document) for document in documents]
 
@@ -166,21 +176,15 @@ class _Run:
             done = self._translated_count + text_count * translated_count // total
             self._progress(done, sum(self._text_counts.values()))
 
-        translator = self._models.translator(language.language, language.memory)
-        options = TranslationOptions(beam=self._planner.settings.beam, glossary=language.glossary)
+        translator = self._models.translator(planned.language, planned.memory)
+        options = TranslationOptions(beam=self._planner.settings.beam, glossary=planned.glossary)
         results = translate_documents(translator, documents, report_progress, bool(self._review), **options)
         self._translated_count += text_count
         return results
 
 
-def _old_content(plan: FilePlan) -> bytes | None:
-    return plan.file.earlier.content if plan.file.earlier else None
-
-
-def _log_warnings(plan: FilePlan, result: TranslatedDocument, is_rewritten: bool) -> None:
-    """Log what concerns a file as a whole, and its kept text. The table counts the sentences that need review."""
-    if not is_rewritten:
-        return
-    for warning in (*result.document.warnings, *kept_warnings(plan)):
-        if warning.warning.kind not in (WarningKind.BOTH_CHANGED, WarningKind.NOT_MERGED):
+def _log_warnings(plan: FilePlan) -> None:
+    """Log what concerns a file as a whole, and its kept text. The report counts the sentences that need review."""
+    for warning in (*plan.view.document.warnings, *kept_warnings(plan)):
+        if warning.warning.kind not in (WarningKind.BOTH_CHANGED, WarningKind.NOT_MERGED):  # These are problems.
             log.warning(f"{plan.path}: {warning.message(plan.file.name)}")

@@ -4,14 +4,13 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from dragoman.errors import DragomanError
 from dragoman.project.files import check_inside
 from dragoman.record.entries import FileRecord
-from dragoman.record.store import FileChange, RecordStore, read_if_there
+from dragoman.record.store import FileChange, RecordStore, check_unchanged
 from dragoman.record.updating import UpdatedFile
 from dragoman.runtime.state import save_copy, written_kind
 from dragoman.workflows.destinations import Destination
-from dragoman.workflows.sync.planning import LanguagePlan, PlannedFile
+from dragoman.workflows.sync.planner import LanguagePlan, PlannedFile
 from dragoman.workflows.translation_outputs import write_update
 
 log = logging.getLogger(__name__)
@@ -25,13 +24,13 @@ def write_language(language: LanguagePlan, updates: dict[str, UpdatedFile], stor
     changes = [_change_of(file, updates.get(file.plan.path), language.language) for file in files]
     rewritten = [(file, change) for file, change in zip(files, changes, strict=True) if change.is_rewrite]
     for _, change in rewritten:
-        _check_unchanged(store.folder, change)
+        check_unchanged(check_inside(store.folder, change.path), change.old_content)
 
-    store.begin(changes)
-    for file, change in rewritten:
-        _check_unchanged(store.folder, change)
-        _write_file(store.folder / change.path, file, change.content, gives_text=change.path in givers)
-    store.finish(changes + [FileChange(path, None, None, None) for path in language.forgotten])
+    with store.changing(changes + [FileChange(path, None, None, None) for path in language.forgotten]):
+        for file, change in rewritten:
+            path = store.folder / change.path
+            check_unchanged(path, change.old_content)
+            _write_file(path, file, change.content, gives_text=change.path in givers)
     return [change.path for _, change in rewritten]
 
 
@@ -52,12 +51,6 @@ def _files_that_give_text(files: Sequence[PlannedFile]) -> set[str]:
             if not kept.entry.is_machine and kept.existing not in plan.traces:
                 moved.add(kept.existing)
     return {file.plan.path for file in files if not moved.isdisjoint(file.plan.traces)}
-
-
-def _check_unchanged(folder: Path, change: FileChange) -> None:
-    check_inside(folder, change.path)
-    if read_if_there(folder / change.path) != change.old_content:
-        raise DragomanError(f"{change.path} was changed during this run. Run the command again.")
 
 
 def _write_file(path: Path, file: PlannedFile, content: bytes | None, gives_text: bool) -> None:

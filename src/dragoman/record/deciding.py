@@ -1,6 +1,6 @@
 """Finish the plans of all the files of one language. This needs no model, and writes nothing."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,14 +9,15 @@ from dragoman.memory.memory import Memory
 from dragoman.memory.written import WrittenMemory
 from dragoman.project.settings import MEMORY_FILE
 from dragoman.protect.glossary import Glossary
-from dragoman.record.checking import GuidanceCheck, Verdict, apply_verdicts, replace_broken
+from dragoman.record.guidance import GuidanceCheck
 from dragoman.record.history import History
 from dragoman.record.keyed import KeyedView
-from dragoman.record.learning import confirm_from_memory, confirm_unverified, learn_approved, save_outgoing
+from dragoman.record.learning import confirm_from_memory, confirm_unverified, learn_approved, learn_rows, save_outgoing
 from dragoman.record.match_filter import MatchFilter
 from dragoman.record.plan import FilePlan, Policy
-from dragoman.record.rules import begin_plan, find_moves, settle_the_rest
+from dragoman.record.rules import begin_plan, find_moves, replace_broken, settle_the_rest
 from dragoman.record.updating import prepare_document
+from dragoman.record.verdicts import ReturnedRows, apply_memory_edits, apply_review_memories
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,8 @@ class LanguageInputs:
     written: WrittenMemory  # What people have written in these files. Planning adds to it.
     memory: Memory  # The user's other memories.
     glossary: Glossary | None = None
-    verdict: Verdict | None = None
-    is_confirmed: Callable[[str], bool] = lambda path: False  # A person vouches for the unverified text of such a file.
+    returned_rows: ReturnedRows | None = None  # A project's review file.
+    confirmed_paths: Collection[str] = ()  # A person vouches for the unverified text of these files.
     match_filter: MatchFilter = field(default_factory=MatchFilter)
 
 
@@ -36,11 +37,10 @@ def finish_plans(plans: Sequence[FilePlan], inputs: LanguageInputs) -> Memory:
     """Complete plans that `rules.begin_plan` made, and return the memory to translate their units with."""
     _, language = inputs.memory.languages
     find_moves(plans)
+    _apply_verdicts(plans, inputs, language)
     for plan in plans:
-        if inputs.verdict:
-            apply_verdicts(plan, inputs.verdict, to_machine_text=inputs.policy.is_project)
         replace_broken(plan)
-        if inputs.is_confirmed(plan.path):
+        if plan.path in inputs.confirmed_paths:
             confirm_unverified(plan)
     confirm_from_memory(plans, inputs.written, language)
     learn_approved(plans, inputs.written, language, inputs.policy)
@@ -62,6 +62,18 @@ def plan_without_record(document: Document[Any, Any], memory: Memory) -> Documen
     GuidanceCheck(plan, memory, glossary=None, policy=Policy(), match_filter=MatchFilter()).run()
     settle_the_rest([plan], Policy())
     return prepare_document(plan)
+
+
+def _apply_verdicts(plans: Sequence[FilePlan], inputs: LanguageInputs, language: str) -> None:
+    if inputs.policy.is_project:
+        apply_memory_edits(plans, inputs.written, language)
+    for plan in plans:
+        if inputs.returned_rows:
+            inputs.returned_rows.apply(plan, inputs.memory)
+        elif inputs.memory.reviewed and not inputs.policy.is_project:
+            apply_review_memories(plan, inputs.memory)
+    if inputs.returned_rows:
+        learn_rows(inputs.returned_rows, plans, inputs.written, language)
 
 
 def _with_written_pairs(inputs: LanguageInputs, language: str) -> Memory:

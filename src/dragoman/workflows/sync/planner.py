@@ -1,7 +1,7 @@
 """Read all of a project's files in one language, and plan what is to become of them."""
 
-import logging
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,22 +10,22 @@ from dragoman.documents.document import Document, InputFile, MergeError, is_othe
 from dragoman.errors import DragomanError
 from dragoman.formats.pairs import Entry
 from dragoman.memory.memory import Memory
-from dragoman.project.files import ProjectFile, check_inside, find_gone_file
-from dragoman.project.settings import ProjectSettings
+from dragoman.project.files import ProjectFile, check_inside, find_gone_file, has_neighbours
+from dragoman.project.settings import SETTINGS_FILE, ProjectSettings
 from dragoman.protect.glossary import Glossary
+from dragoman.record.deciding import LanguageInputs, finish_plans
 from dragoman.record.history import History
-from dragoman.record.learning import learn_rows
 from dragoman.record.match_filter import MatchFilter
-from dragoman.record.plan import FilePlan, Policy, Redo, open_view, open_view_without_source
-from dragoman.record.planning import LanguageInputs, finish_plans
+from dragoman.record.plan import FilePlan, Policy, Redo, open_view, open_view_without_source, with_earlier
 from dragoman.record.prose import PlacementError
 from dragoman.record.rules import begin_plan
 from dragoman.record.store import RecordStore, read_if_there
 from dragoman.record.units import UnitView
-from dragoman.record.verdicts import RowVerdicts
+from dragoman.record.verdicts import ReturnedRows
+from dragoman.text.lines import open_binary, read_whole
 from dragoman.workflows.sync.report import Problem
 
-log = logging.getLogger(__name__)
+_CONFLICT_MARK = re.compile(rb"^<{7} ", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class LanguagePlan:
     glossary: Glossary | None
     files: list[PlannedFile] = field(default_factory=list)
     forgotten: list[str] = field(default_factory=list)  # The paths that the lock has no more use for.
-    errors: list[Problem] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
 
     @property
     def plans(self) -> list[FilePlan]:
@@ -56,10 +56,10 @@ class Planner:
     store: RecordStore
     files: Sequence[ProjectFile]
     redo: Redo = Redo.NONE
-    is_confirmed: Callable[[str], bool] = lambda path: False  # A person vouches for the unverified text of such a file.
+    confirmed_paths: Collection[str] = ()
     match_filter: MatchFilter = field(default_factory=MatchFilter)
 
-    def plan(self, language: str, approved_rows: Sequence[Entry] = ()) -> LanguagePlan:
+    def plan(self, language: str, review_rows: Sequence[Entry] = ()) -> LanguagePlan:
         """Plan a language's files. One that has a fault is left as it is, and doesn't hold up the others."""
         result = LanguagePlan(language, self._read_memory(language), self._read_glossary(language))
         files = [file for file in self.files if file.language == language]
@@ -67,14 +67,17 @@ class Planner:
             try:
                 result.files.append(self._plan_file(file))
             except DragomanError as error:
-                result.errors.append(Problem("error", file.target, _with_remedy(error)))
+                result.problems.append(Problem("error", file.target, self._explain(error, file)))
         self._plan_gone_files(result)
 
-        learn_rows(approved_rows, self.store.written, language)
-        verdict = RowVerdicts(approved_rows) if approved_rows else None
-        policy = Policy(is_project=True, redo=self.redo)
         inputs = LanguageInputs(
-            policy, self.store.written, result.memory, result.glossary, verdict, self.is_confirmed, self.match_filter
+            policy=Policy(is_project=True, redo=self.redo),
+            written=self.store.written,
+            memory=result.memory,
+            glossary=result.glossary,
+            returned_rows=ReturnedRows(review_rows) if review_rows else None,
+            confirmed_paths=self.confirmed_paths,
+            match_filter=self.match_filter,
         )
         result.memory = finish_plans(result.plans, inputs)
         return result
@@ -84,7 +87,11 @@ class Planner:
         corpora = self.settings.memories_for(language)
         if not corpora:
             return memory
-        return memory.with_corpora(corpora)
+        try:
+            return memory.with_corpora(corpora)
+        except DragomanError as error:
+            remedy = f"Name its languages in it, or in {SETTINGS_FILE} give each language its own memory."
+            raise DragomanError(re.sub(r"Check --from.*", remedy, str(error))) from error
 
     def _read_glossary(self, language: str) -> Glossary | None:
         path = self.settings.glossary_for(language)
@@ -95,12 +102,12 @@ class Planner:
 
     def _plan_file(self, file: ProjectFile) -> PlannedFile:
         folder = self.settings.folder
-        content = read_if_there(folder / file.source) or b""
-        source = self._as_input(content, file.source, file)._replace(encoding=file.encoding)
+        with open_binary(folder / file.source) as stream:
+            source = self._as_input(read_whole(stream, file.source), file.source, file)
         old_content = read_if_there(folder / file.target)
-        if old_content and old_content.strip():
+        source = with_earlier(source._replace(encoding=file.encoding), old_content, file.target)
+        if source.earlier:
             self.store.check_language(file.target, file.language)
-            source = source._replace(earlier=self._as_input(old_content, file.target, file))
 
         history = self.store.history(file.target, file.language)
         view = open_view(source, history, file.is_skipped if file.skip else None)
@@ -120,23 +127,37 @@ class Planner:
             if not (self.settings.folder / path).exists():
                 result.forgotten.append(path)
                 continue
-            file = find_gone_file(self.settings, self.files, record.source, path, result.language)
+            file = find_gone_file(self.settings, record.source, path, result.language)
             if not file:
                 continue
             try:
                 result.files.append(self._plan_gone_file(file))
-            except DragomanError:
-                log.warning(f"{file.source} has gone, but {path} stays, as it has text that isn't of that source.")
-                result.forgotten.append(path)
+            except DragomanError as error:
+                message = f"{file.source} has gone, but {path} stays. {error} If it isn't needed, delete it."
+                result.problems.append(Problem("stale", path, message))
 
     def _plan_gone_file(self, file: ProjectFile) -> PlannedFile:
+        if not has_neighbours(self.settings, self.files, file):
+            raise DragomanError("No other source of its entry is there, so its folder may just not be checked out.")
         content = read_if_there(check_inside(self.settings.folder, file.target)) or b""
         history = self.store.history(file.target, file.language)
         view = open_view_without_source(self._as_input(content, file.target, file), history)
         plan = begin_plan(file.target, view, history)
         if not all(trace.is_recorded for trace in plan.traces.values()):
-            raise PlacementError
+            raise DragomanError("It has text that isn't of that source.")
         return PlannedFile(plan, file.source, content, is_gone=True)
+
+    def _explain(self, error: DragomanError, file: ProjectFile) -> str:
+        """Return the message for a file's fault, with a remedy that suits a project."""
+        for path in (file.source, file.target):
+            full_path = self.settings.folder / path
+            if full_path.is_file() and _CONFLICT_MARK.search(full_path.read_bytes()):
+                return f"{path} has the marks of a merge conflict. Resolve it."
+        if isinstance(error, PlacementError):
+            return f"{error} Give both files the same paragraphs, or move the translation away to have a new one made."
+        if isinstance(error, MergeError):
+            return f"{error} Move it away, or give it another place in the settings."
+        return str(error)
 
     def _as_input(self, content: bytes, path: str, file: ProjectFile) -> InputFile:
         return InputFile(content, path, file.format, self.settings.source, file.language)
@@ -155,12 +176,4 @@ def _without_other_units(history: History, view: UnitView) -> History:
     names = {unit.name for unit in view.units} - {""}
     sources = {unit.source for unit in view.units}
     entries = [entry for entry in history.entries if entry.name in names or entry.source in sources]
-    return History(entries, history.language, history.private)
-
-
-def _with_remedy(error: DragomanError) -> str:
-    if isinstance(error, PlacementError):
-        return f"{error} Give the two files the same paragraphs, or move the translation away to have a new one made."
-    if isinstance(error, MergeError):
-        return f"{error} Move it away, or give it another place in the settings."
-    return str(error)
+    return history.with_entries(entries)

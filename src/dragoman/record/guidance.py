@@ -1,10 +1,8 @@
-"""Check the translations that a plan keeps against their sources, a review file, the memory and the glossary."""
+"""Check the translations that a plan keeps against the memory and the glossary."""
 
-from collections.abc import Callable
 from functools import cached_property
 
-from dragoman.documents.coded_text import with_text
-from dragoman.documents.segments import FileMark, State
+from dragoman.documents.segments import FileMark
 from dragoman.formats.pairs import Entry
 from dragoman.memory.adapting import lost_spans
 from dragoman.memory.memory import ExactMatch, Memory
@@ -21,47 +19,6 @@ from dragoman.text.lines import tidy, tidy_source
 from dragoman.translation.document_jobs import SegmentSources, find_exact_matches, segment_sources
 from dragoman.translation.look_up import ExactMatches, missing_terms, whole_match
 from dragoman.warnings import TranslationWarning, WarningKind
-
-Verdict = Callable[[SegmentPair], str | None]
-"""It returns the text that a reviewer approved in a row that showed this very pair, if there is such a row."""
-
-
-def replace_broken(plan: FilePlan) -> None:
-    """Have each message translated again whose translation has other placeholders than its source."""
-    for unit, kept in list(plan.kept.items()):
-        message = unit.segments[0].message if unit.segments else None
-        if message and unit not in plan.corrected and message.breaks_program(kept.existing.text):
-            plan.give_up(unit)
-            plan.broken.add(unit)
-
-
-def apply_verdicts(plan: FilePlan, verdict: Verdict, to_machine_text: bool) -> None:
-    """Approve each unit that a reviewer has confirmed or corrected as a whole."""
-    for unit, kept in list(plan.kept.items()):
-        if len(unit.segments) != 1 or (kept.entry.is_machine and not to_machine_text):
-            continue
-        for pair in plan.pairs(unit):
-            text = verdict(pair)
-            if text is None or not _can_hold(pair, text):
-                continue
-            if tidy(text) != tidy(pair.target):
-                plan.corrected[unit] = _with_edges_of(pair.source, text)
-            plan.approve(unit)
-            plan.confirmed.add(unit)
-
-
-def _can_hold(pair: SegmentPair, text: str) -> bool:
-    message = pair.segment.message
-    if message:
-        return message.may_hold(text) and not message.breaks_program(text)
-    return with_text(pair.segment, text).state is not State.FAILED
-
-
-def _with_edges_of(source: str, text: str) -> str:
-    """Give a text the spaces around a source, which a review file doesn't show."""
-    leading_space = source.removesuffix(source.lstrip())
-    trailing_space = source.lstrip().removeprefix(source.strip())
-    return leading_space + text.strip() + trailing_space
 
 
 class GuidanceCheck:

@@ -1,14 +1,17 @@
 """Say what keeps a project from being up to date, without a model and without writing."""
 
 from collections.abc import Iterator
+from textwrap import shorten
 
 from dragoman.documents import render
 from dragoman.record.plan import FilePlan
 from dragoman.record.units import Unit
-from dragoman.record.updating import prepare_document
+from dragoman.record.updating import has_only_kept_units, prepare_document
 from dragoman.warnings import WarningKind
-from dragoman.workflows.sync.planning import PlannedFile
+from dragoman.workflows.sync.planner import PlannedFile
 from dragoman.workflows.sync.report import Problem, ProblemKind
+
+_SHOWN_CHARACTERS = 60
 
 
 def find_problems(file: PlannedFile) -> list[Problem]:
@@ -19,7 +22,7 @@ def find_problems(file: PlannedFile) -> list[Problem]:
     if file.old_content is None:
         return [Problem("missing", plan.path, f"{plan.path} is missing.")]
     problems = list(_unit_problems(plan))
-    if not problems and _differs_in_structure(plan, file.old_content):
+    if not problems and _differs_in_structure(plan):
         message = f"{plan.path} differs from {file.source} outside its text, or in the order of its paragraphs."
         problems.append(Problem("stale", plan.path, message))
     return problems + find_lasting_problems(plan)
@@ -40,28 +43,29 @@ def _unit_problems(plan: FilePlan) -> Iterator[Problem]:
         kept = plan.kept.get(unit)
         if unit in plan.broken:
             yield _problem("placeholders", plan, unit, "has other placeholders than its source.")
-        elif unit in plan.predecessors:
+        elif unit in plan.predecessors or unit in plan.corrected:
             yield _problem("stale", plan, unit, "is out of date.")
         elif not kept or (plan.view.has_keys and kept.existing.unit is not unit):
             yield _problem("missing", plan, unit, "is missing.")
     replaced = {trace.existing for trace in plan.predecessors.values()}
     for trace in plan.removed:
         if trace.existing not in replaced and not trace.existing.unit:
-            place = trace.existing.name or f"line {trace.existing.line}"
-            yield Problem("stale", plan.path, f"{plan.path}, {place}: its source has gone.")
+            yield Problem("stale", plan.path, f"{plan.path}, {trace.existing.place}: its source has gone.")
 
 
-def _differs_in_structure(plan: FilePlan, old_content: bytes) -> bool:
+def _differs_in_structure(plan: FilePlan) -> bool:
     """Tell whether prose has to be written again, though each of its paragraphs stays."""
-    if plan.view.has_keys:
+    if plan.view.has_keys or not plan.file.earlier:
         return False
-    if [plan.kept[unit].existing for unit in plan.view.units] != plan.view.existing:
+    if not has_only_kept_units(plan):
         return True
     if plan.file.format == "docx":  # Word saves the same document in other bytes.
         return False
-    return render(prepare_document(plan)).split() != old_content.split()
+    return not plan.view.is_equivalent(render(prepare_document(plan)))
 
 
 def _problem(kind: ProblemKind, plan: FilePlan, unit: Unit, predicate: str) -> Problem:
-    subject = unit.name or f"{plan.file.name}, line {unit.line}"
+    subject = unit.name or f"the text at {plan.file.name}, line {unit.line}"
+    if not unit.name and plan.view.has_keys:
+        subject = repr(shorten(unit.text, _SHOWN_CHARACTERS))
     return Problem(kind, plan.path, f"{plan.path}: the translation of {subject} {predicate}")
