@@ -5,6 +5,7 @@ as long as its source is, and in the memory after that. Only texts that the comm
 """
 
 import json
+import logging
 import random
 import subprocess
 import tempfile
@@ -23,7 +24,6 @@ from dragoman.documents import blocks, extract
 from dragoman.documents.coded_text import CodedText
 from dragoman.documents.document import Block, InputFile
 
-LANGUAGES = ["de", "fr", "ro"]
 CORRECTIONS_PER_COMMIT = 3
 
 
@@ -67,13 +67,14 @@ def texts_by_block(pages: dict[str, bytes]) -> list[tuple[str, list[str]]]:
 
 
 class Replay:
-    def __init__(self, folder: Path, model: str) -> None:
+    def __init__(self, folder: Path, model: str, languages: list[str]) -> None:
         self.folder = folder
+        self.languages = languages
         self.counts = Counter[str]()
         self._pages: dict[str, bytes] = {}
         self._corrections: list[Correction] = []
         self._random = random.Random(0)
-        settings = ['source = "en"', f"targets = {json.dumps(LANGUAGES)}", f"model = {json.dumps(model)}"]
+        settings = ['source = "en"', f"targets = {json.dumps(languages)}", f"model = {json.dumps(model)}"]
         entry = ["[[files]]", 'source = "en/**/*.md"', 'target = "{language}/{path}"']
         write_lines(folder / "dragoman.toml", settings + entry)
 
@@ -111,7 +112,7 @@ class Replay:
         return [source.text for call in spy.call_args_list for source in call.args[1]]
 
     def _correct(self) -> None:
-        for language in LANGUAGES:
+        for language in self.languages:
             for _ in range(CORRECTIONS_PER_COMMIT):
                 self._correct_page(language, self._random.choice(sorted(self._pages)))
 
@@ -134,7 +135,7 @@ class Replay:
         sources = {block.content for content in self._pages.values() for block in read_blocks(content)}
         memory = (self.folder / "dragoman.memory.tsv").read_text(encoding="utf-8")
         pages = {}
-        for language in LANGUAGES:
+        for language in self.languages:
             pages[language] = "".join(
                 path.read_text(encoding="utf-8") for path in (self.folder / language).rglob("*.md")
             )
@@ -145,7 +146,8 @@ class Replay:
 
 def main() -> None:
     parser = Parser(__doc__)
-    parser.add_input("model", toys.t5, help="A model from English into German, French and Romanian.")
+    parser.add_input("model", toys.t5, help="A model from English into the languages.")
+    parser.add_argument("--languages", nargs="+", default=["de", "fr", "ro"], help="The languages to translate into.")
     parser.add_argument("--repository", type=absolute, default=Path.cwd(), help="By default, this one.")
     parser.add_argument("--paths", nargs="+", default=["docs", "README.md"], help="Its pages, or their folders.")
     parser.add_argument("--last", default="HEAD", help="The last commit.")
@@ -155,9 +157,10 @@ def main() -> None:
     if not arguments.toy:
         versions = read_versions(arguments.repository, arguments.paths, arguments.last, arguments.commits)
 
+    logging.disable(logging.WARNING)  # There is a warning for each doubtful sentence.
     began = time.perf_counter()
     with tempfile.TemporaryDirectory() as name, patch.dict("os.environ", DRAGOMAN_STATE=f"{name}/state"):
-        replay = Replay(Path(name), arguments.model)
+        replay = Replay(Path(name), arguments.model, arguments.languages)
         for pages in versions:
             replay.commit(pages)
     row = {"Commits": len(versions) - 1, **replay.counts, "Minutes": f"{(time.perf_counter() - began) / 60:.1f}"}
