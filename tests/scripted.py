@@ -32,8 +32,12 @@ class Scripted:
         return [np.exp(-30 * abs(rows[:, None] - columns)) for rows, columns in shares]
 
     def log_probabilities(self, pairs):
-        texts = (self.model.vocabularies.target.decode(target[:-1]) for _, target in pairs)
-        return [-20.0 * (not any(word in text for word in self.likely)) for text in texts]
+        log_probabilities = []
+        for _, target in pairs:
+            text = self.model.vocabularies.target.decode(target[:-1])
+            total = 0.0 if any(word in text for word in self.likely) else -20.0
+            log_probabilities.append([total / len(target)] * len(target))
+        return log_probabilities
 
 
 def scripted(translation=None, model=TOY, score=-0.1, likely=(), **direction):

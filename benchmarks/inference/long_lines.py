@@ -56,8 +56,8 @@ class CopyingBackend:
     def align(self, pairs: Sequence[IdPair], prefix: int, rough: bool) -> list[np.ndarray]:
         return [np.eye(len(target) - 1, len(source) - 1 - prefix) for source, target in pairs]
 
-    def log_probabilities(self, pairs: Sequence[IdPair]) -> list[float]:
-        return [-1.0] * len(pairs)
+    def log_probabilities(self, pairs: Sequence[IdPair]) -> list[list[float]]:
+        return [[-1.0] * len(target) for _, target in pairs]
 
 
 class Growth(NamedTuple):

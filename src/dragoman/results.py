@@ -1,11 +1,12 @@
 """What a translator returns for a text."""
 
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
+from itertools import chain
+from typing import Literal, NamedTuple, Self
 
 from dragoman.text.alignment import Link
-from dragoman.warnings import TranslationWarning
+from dragoman.warnings import TranslationWarning, WarningKind, merge_warnings
 
 Origin = Literal["model", "guided", "memory"]
 """A translation is the model's own, or the model's as guided by near matches, or an approved one from a memory."""
@@ -21,17 +22,42 @@ class Match:
     file: str  # It is empty for a pair from `remember`.
 
 
+@dataclass(frozen=True, slots=True)
+class Reason:
+    """A reason says why a person should read a translation, and where to look."""
+
+    kind: str  # The name of a `WarningKind`, in lower case.
+    message: str
+
+    def is_of(self, kind: WarningKind) -> bool:
+        return self.kind == kind.name.lower()
+
+
+def to_reasons(warnings: Iterable[TranslationWarning]) -> tuple[Reason, ...]:
+    """Return one reason for each kind among some warnings."""
+    return tuple(Reason(warning.kind.name.lower(), str(warning)) for warning in merge_warnings(warnings))
+
+
+def join_reasons(groups: Iterable[Iterable[Reason]]) -> tuple[Reason, ...]:
+    """Return the reasons of all the groups in order, without repeats."""
+    return tuple(dict.fromkeys(chain.from_iterable(groups)))
+
+
 class TranslatedSentence(NamedTuple):
     """A translated sentence has its character range in a text and in the translation, and says how far to trust it."""
 
     source: tuple[int, int]  # Its start and end in the text, in characters.
     target: tuple[int, int]  # Its start and end in the translation.
     confidence: int  # From 0 to 100.
-    review: bool  # True if a person should read it.
+    reasons: tuple[Reason, ...] = ()  # Why a person should read it.
     is_unfamiliar: bool = False  # Its source is unlike the text that the model learned from.
     origin: Origin = "model"
     match: Match | None = None  # The nearest approved pair.
-    warnings: tuple[TranslationWarning, ...] = ()
+
+    @property
+    def review(self) -> bool:
+        """Tell whether a person should read it."""
+        return bool(self.reasons)
 
     @property
     def source_length(self) -> int:
@@ -45,6 +71,7 @@ class TranslatedSentence(NamedTuple):
             "target": self.target,
             "confidence": self.confidence,
             "review": self.review,
+            "reasons": [asdict(reason) for reason in self.reasons],
             "origin": self.origin,
             "match": asdict(self.match) if self.match else None,
         }
@@ -59,10 +86,26 @@ class Translation:
     warnings: tuple[TranslationWarning, ...] = ()
     alignment: tuple[Link, ...] | None = None  # A link for each word that the model wrote, if that was asked for.
     confidence: int = 100  # The confidence of its least sure sentence, from 0 to 100.
-    review: bool = False  # A person should read it, because of a warning or of one of its sentences.
+    reasons: tuple[Reason, ...] = ()  # Why a person should read it: its warnings, and its sentences' low confidence.
     sentences: tuple[TranslatedSentence, ...] = ()
     origin: Origin = "model"
     match: Match | None = None  # The match of the longest sentence that has a match.
+
+    @property
+    def review(self) -> bool:
+        """Tell whether a person should read it."""
+        return bool(self.reasons)
+
+    def with_warnings(self, warnings: Sequence[TranslationWarning]) -> Self:
+        """Return the translation with more warnings about its whole text, which mark all its sentences."""
+        added = to_reasons(warnings)
+        sentences = [sentence._replace(reasons=join_reasons([sentence.reasons, added])) for sentence in self.sentences]
+        return replace(
+            self,
+            warnings=merge_warnings([*self.warnings, *warnings]),
+            reasons=join_reasons([self.reasons, added]),
+            sentences=tuple(sentences),
+        )
 
 
 def joint_origin(origins: Iterable[Origin]) -> Origin:

@@ -15,11 +15,14 @@ class WarningKind(StrEnum):
     UNREADABLE = "The model's vocabulary lacks some of the characters, so they may be lost or changed."
     LOOPED = "A translation repeated itself in a loop, and was made again with repeats forbidden, so it may be poor."
     HIT_LIMIT = "A translation reached the length limit and was stopped, so it may be incomplete."
+    INCOMPLETE = "The translation seems to leave out this part of the source: {words}."
     SPAN_FORCED = (
         "The model lost, added or reordered a placeholder or another protected span, and it was forced right. "
         "Check its place."
     )
     TERM_FORCED = "The model didn't use the glossary's {words}, which was forced in. Check the grammar around it."
+    TERM_MISSING = "The translation doesn't use the glossary's {words}."
+    TERM_FORBIDDEN = "The translation has {words}, which the glossary forbids."
     NUMBER_FORCED = "The model changed or lost a number, its sign or its currency, and it was forced right: {words}."
     NUMBER_ADDED = "The translation has a number that the source doesn't: {words}."
     NUMBER_DOUBTED = "A number may have another unit or sense in the translation: {words}."
@@ -28,6 +31,8 @@ class WarningKind(StrEnum):
     UNTRANSLATED = "Part of the source seems to be left untranslated: {words}."
     TOO_SHORT = "A translation is much shorter than its source suggests, so something may be left out."
     TOO_LONG = "A translation is much longer than its source suggests, so something may be invented."
+    GUIDED_BADLY = "A near match may have misled the model about these words: {words}."
+    MATCH_OFFERED = "This is the approved translation of a similar text. Adapt it to these words: {words}."
     MATCH_REPLACED = "An approved translation was given other numbers or placeholders: {words}."
     MATCH_DIFFERS = "The approved translation is of a text with other quote marks or symbols."
     MATCH_COPIED = "This is the approved translation of a text that differs in these words: {words}."
@@ -56,6 +61,13 @@ class WarningKind(StrEnum):
     LOOKS_WRAPPED = "{} seems to break its sentences over several lines. To translate them whole, add --wrapped."
     OTHER_LANGUAGE = "{} gives {} as its {} language, and the model's is {}."
     NO_LINE_FEED = "{} has CR but no LF. Unless it is a table, it is read as one line: save it with LF."
+    LANGUAGE_IN_DOUBT = "{} seems to be in {}, but was read as {}."
+    NO_MODEL = "The text {}, so it is unchanged."
+
+    # These say why a translation with no known fault needs review. They are among its reasons, but not its warnings.
+    UNFAMILIAR_WORDS = "The model saw little or nothing of these words in training: {words}."
+    UNSURE_WORDS = "The model is least sure of {words}."
+    MARKED_EARLIER = "It was marked for review when it was translated, and nobody has approved it since."
 
 
 class TranslationWarning(str):

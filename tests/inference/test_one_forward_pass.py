@@ -69,7 +69,9 @@ def test_a_search_scores_as_the_changed_model_does(change, backend_of):
         pairs = [
             (request.source, [*one.ids, END]) for request, best in zip(requests, found, strict=True) for one in best
         ]
-        return [hypothesis.score for best in found for hypothesis in best], backend.log_probabilities(pairs)
+        return [hypothesis.score for best in found for hypothesis in best], list(
+            map(sum, backend.log_probabilities(pairs))
+        )
 
     unchanged, _ = scores()
     change()

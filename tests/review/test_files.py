@@ -10,7 +10,7 @@ from openpyxl.styles import PatternFill
 from dragoman import DragomanError
 from dragoman.data.locate import locate
 from dragoman.memory.memory import Memory
-from dragoman.results import Match, TranslatedSentence
+from dragoman.results import Match, Reason, TranslatedSentence
 from dragoman.review.inspecting import inspect_review_file
 from dragoman.review.places import places_of, sentence_place
 from dragoman.review.rows import ReviewRow
@@ -25,7 +25,8 @@ ENDINGS = [".xlsx", ".xlf"]
 
 def make_rows(label, **fields):
     match = Match("One dog runs.", "Ein Hund rennt.", 50, "client.tmx")
-    sentence = TranslatedSentence((0, 0), (0, 0), confidence=40, review=True, match=match)
+    reasons = (Reason("unsure_words", "The model is least sure of 'Hund'."),)
+    sentence = TranslatedSentence((0, 0), (0, 0), confidence=40, reasons=reasons, match=match)
     rows = []
     for line, (source, place) in enumerate(zip(SOURCES, places_of(SOURCES), strict=True), start=1):
         rows.append(ReviewRow(line, sentence_place(place, 0), "", source, f"{label} {line}", sentence, **fields))

@@ -66,7 +66,7 @@ def test_a_spreadsheet_shows_the_judgement_and_keeps_text_as_text(run, tmp_path)
     assert {cell.data_type for row in (formula, near) for cell in row} == {"s", "n"}
     row = {name.value: cell.value for name, cell in zip(heading, near, strict=True)}
     assert [row[name] for name in ("Line", "Origin", "Its translation")] == [2, "guided", "=Frag"]
-    assert "untranslated" in row["Warnings"]
+    assert "untranslated" in row["Reasons"]
     assert formula[1].value == '=HYPERLINK("x") now'
 
 

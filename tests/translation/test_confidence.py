@@ -9,7 +9,7 @@ from dragoman import DragomanError, Translator
 from dragoman.evaluation.calibration import MAX_GOOD_MARKED_SHARE, calibrate, confidence_scores
 from dragoman.formats.pairs import Pair
 from dragoman.inference.requests import Hypothesis
-from dragoman.results import Translation
+from dragoman.results import Reason, Translation
 from dragoman.review.counts import UNFAMILIAR
 from dragoman.storage.calibration import Calibration, read_calibration, write_calibration
 from dragoman.translation.familiarity import MIN_SENTENCES, familiar_hashes, unfamiliar_share
@@ -78,6 +78,9 @@ class Graded:
     def align(self, pairs, prefix, rough):
         return TOY.backend.align(pairs, prefix, rough)
 
+    def log_probabilities(self, pairs):
+        return TOY.backend.log_probabilities(pairs)
+
     def translate(self, requests, config):
         texts = [HUND if number < 80 else "Eine Frau spielt wieder zu Hause." for number in range(len(requests))]
         return [[Hypothesis(TOY.vocabularies.target.encode(text), -n / 12, False)] for n, text in enumerate(texts)]
@@ -92,8 +95,9 @@ def test_calibration_marks_the_bad_lines_and_few_of_the_good():
 
 
 def test_the_scores_of_confidence_are_those_worked_out_by_hand():
-    lines = [(HUND, 90, False), (HUND, 10, True), ("x", 20, True), ("x", 5, True)]
-    scores = confidence_scores([Translation(text, 0, confidence=c, review=r) for text, c, r in lines], [HUND] * 4)
+    marked = (Reason("looped", "It looped."),)
+    lines = [(HUND, 90, ()), (HUND, 10, marked), ("x", 20, marked), ("x", 5, marked)]
+    scores = confidence_scores([Translation(text, 0, confidence=c, reasons=r) for text, c, r in lines], [HUND] * 4)
     assert (scores.marked, scores.bad_marked, scores.good_marked, scores.unmarked_chrf) == (3, 1, 0.5, 100)
     assert scores.spearman == pytest.approx(5**-0.5)
 

@@ -57,6 +57,9 @@ class Babbler:
         chance = np.random.default_rng(self.chance.randrange(1000))
         return [chance.random((len(target) - 1, len(source) - 1)) ** 9 for source, target in pairs]
 
+    def log_probabilities(self, pairs):
+        return [[-self.chance.random() for _ in target] for _, target in pairs]
+
 
 def translations(text, seed, **options):
     direction = MODEL.direction.model_copy(update={"target": ("de", "ja")[seed % 2]})

@@ -108,9 +108,10 @@ def test_an_ensemble_searches_and_scores_with_the_mean_of_its_probabilities():
         target = torch.tensor([[*hypothesis.ids, END]])
         mean = sum(network(torch.tensor([source]), target)[0].softmax(-1) for network in networks) / 2
         expected = math.log(mean.gather(1, target.T).double().prod().item())
-        assert [hypothesis.score, *backend.log_probabilities([(source, target[0].tolist())])] == pytest.approx(
-            [expected] * 2
-        )
+        assert [
+            hypothesis.score,
+            *map(sum, backend.log_probabilities([(source, target[0].tolist())])),
+        ] == pytest.approx([expected] * 2)
 
 
 def test_an_ensemble_needs_one_vocabulary(cli, model, tmp_path):

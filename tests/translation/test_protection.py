@@ -146,7 +146,10 @@ def test_the_command_takes_a_glossary_file_and_gives_the_alignment(cli, tmp_path
     assert "Köter" in found["text"]
     assert found["alignment"][0].keys() == {"source", "target"}
     plain = json.loads(cli("translate", FORMAT_1, tmp_path / "in", "--json").out)
-    assert plain.keys() == {"text", "score", "warnings", "confidence", "review", "sentences", "origin", "match"}
+    fields = {"text", "score", "warnings", "confidence", "review", "reasons", "sentences", "origin", "match"}
+    assert plain.keys() == fields
+        ["text", "score", "warnings", "confidence", "review", "reasons", "sentences", "origin", "match"]
+    )
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ import dragoman
 from dragoman import DragomanError
 from dragoman.inference import loading
 from dragoman.runtime.state import state_folder
+from dragoman.warnings import WarningKind
 from tests.projects import GERMAN, Project, ToyModels, fill_in, rows_of
 from tests.toys import FORMAT_1
 
@@ -154,7 +155,7 @@ def test_a_review_confirms_stale_and_unverified_text_and_a_reviewers_notes_stay(
     project.target.write_text(json.dumps({"key0": "Der Köter pennt.", "key1": "Die Mieze singt."}))
     project.write("The dog sleeps today.", CAT)
     project.sync(review=review)
-    assert [row["Review"] for row in rows_of(review)] == ["yes", None]
+    assert [row["Reasons"] for row in rows_of(review)] == [WarningKind.BOTH_CHANGED, WarningKind.UNVERIFIED]
 
     fill_in(review, 0, Approved="ok")
     fill_in(review, 1, Approved="not yet")
@@ -177,7 +178,7 @@ def test_the_mark_on_what_replaces_a_persons_text_lasts_until_it_is_reviewed(tmp
     for _ in range(2):
         project.sync(review=review)
         (row,) = rows_of(review)
-        assert "a person may have written" in row["Warnings"]
+        assert "a person may have written" in row["Reasons"]
         assert row["Its translation"] == "Der Köter pennt."
 
 

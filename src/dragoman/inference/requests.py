@@ -78,8 +78,8 @@ class Backend(Protocol):
     def translate(self, requests: Sequence[Request], config: SearchConfig) -> list[list[Hypothesis]]:
         """Return the best hypotheses for each request, best first."""
 
-    def log_probabilities(self, pairs: Sequence[IdPair]) -> list[float]:
-        """Return the log-probability of each target, given its source."""
+    def log_probabilities(self, pairs: Sequence[IdPair]) -> list[list[float]]:
+        """Return the log-probability of each token of each target, END included, given its source."""
 
     def align(self, pairs: Sequence[IdPair], prefix: int, rough: bool) -> list[AlignmentMatrix]:
         """Return how much each target token owes to each source token, leaving out END and the source's prefix.

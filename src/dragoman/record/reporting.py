@@ -13,7 +13,7 @@ from dragoman.protect.markers import without_tags
 from dragoman.record.entries import RecordEntry, Status
 from dragoman.record.plan import FilePlan
 from dragoman.record.units import Existing, SegmentPair, Unit
-from dragoman.results import Origin, Translation
+from dragoman.results import Origin, Reason, Translation, to_reasons
 from dragoman.review.rows import ReviewRow, whole_row
 from dragoman.translation.document_jobs import segment_sources
 from dragoman.translation.documents import SegmentReport
@@ -96,6 +96,7 @@ def kept_rows(plan: FilePlan, units: Sequence[Unit], memory: Memory) -> list[Rev
         for pair in plan.pairs(unit):
             source = sources[pair.segment.id].typed
             translation = _as_translation(pair.target, unit, plan)
+            translation = translation.with_warnings(translation.warnings)  # So an unverified row says why it is there.
             rows.append(whole_row(pair.segment.line, source.text, translation, source.place, source.context))
     return rows
 
@@ -123,9 +124,11 @@ def _is_unverified(unit: Unit, plan: FilePlan) -> bool:
 def _as_translation(text: str, unit: Unit, plan: FilePlan) -> Translation:
     entry = plan.kept[unit].entry
     warnings = tuple(plan.doubts.get(unit, ()))
-    if entry.status is Status.APPROVED:
-        return Translation(text, score=0.0, warnings=warnings, review=entry.needs_review, origin="memory")
-    origin: Origin = "model" if entry.is_machine else "memory"
     if not warnings and entry.status is Status.UNVERIFIED:
         warnings = (TranslationWarning(WarningKind.UNVERIFIED),)
-    return Translation(text, score=0.0, warnings=warnings, confidence=0, review=entry.needs_review, origin=origin)
+    reasons: tuple[Reason, ...] = ()
+    if entry.needs_review:
+        reasons = to_reasons(warnings or [TranslationWarning(WarningKind.MARKED_EARLIER)])
+    origin: Origin = "model" if entry.is_machine else "memory"
+    confidence = 100 if entry.status is Status.APPROVED else 0
+    return Translation(text, score=0.0, warnings=warnings, confidence=confidence, reasons=reasons, origin=origin)

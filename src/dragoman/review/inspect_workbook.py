@@ -12,13 +12,14 @@ from dragoman.formats.pairs import Pair
 from dragoman.formats.table_rows import TableRow
 from dragoman.formats.workbook import DirectedHeader, find_directed_header, open_workbook, read_rows
 from dragoman.review.contents import ReviewContents
-from dragoman.review.keys import CONFIDENCE, KEY, RowKey, printed_checksum
+from dragoman.review.keys import CONFIDENCE, KEY, REASONS, RowKey, printed_checksum
 from dragoman.review.returned import ReturnedRow, find_review_columns
 from dragoman.review.sorting import are_parted_from_keys
 from dragoman.review.workbook import COLUMN_WIDTHS, DETAIL_COLUMNS, NEEDS_REVIEW_COLOUR
 
 _DRAWING_PART = re.compile(r"xl/drawings/[^/]+\.xml")
 _BLACK = "000000"
+_RENAMED_COLUMNS = {"Warnings": REASONS}  # The old name is in review files of release 778c690.
 
 
 def inspect(path: Path) -> ReviewContents:
@@ -63,23 +64,28 @@ def _inspect_sheet(sheet: Any, of_sheet: str, contents: ReviewContents) -> None:
 def _find_added_columns(header: DirectedHeader, body: list[TableRow]) -> Iterator[str]:
     seen_headings = set()
     for column in range(max(row.width for row in [header.row, *body])):
-        heading = header.row.cell(column).strip()
+        heading = _read_heading(header.row.cell(column))
         is_ours = column in header.columns or (heading in COLUMN_WIDTHS and heading not in seen_headings)
         seen_headings.add(heading)
         if not is_ours and (heading or any(row.cell(column).strip() for row in body)):
             yield f"the column {heading or get_column_letter(column + 1)}"
 
 
+def _read_heading(cell: str) -> str:
+    heading = cell.strip()
+    return _RENAMED_COLUMNS.get(heading, heading)
+
+
 def _has_changed_details(row: TableRow, header: DirectedHeader, key: RowKey) -> bool:
-    """Tell whether a person has written in a cell that only describes the sentence, such as its warnings."""
-    cells = {heading.strip(): row.cell(column).strip() for column, heading in enumerate(header.row.cells)}
+    """Tell whether a person has written in a cell that only describes the sentence, such as its reasons."""
+    cells = {_read_heading(heading): row.cell(column).strip() for column, heading in enumerate(header.row.cells)}
     if key.details_checksum:
         return printed_checksum(cells.get(heading, "") for heading in DETAIL_COLUMNS) != key.details_checksum
 
     # A key of release 778c690 has no checksum of these cells, but it tells what most of them were.
     expected = {CONFIDENCE: str(key.draft.confidence), "Origin": key.draft.origin, "Review": "yes"}
     if not key.draft.review:
-        expected |= {"Review": "", "Warnings": ""}
+        expected |= {"Review": "", REASONS: ""}
     if not cells.get("Similarity", "").isdecimal():
         expected |= {"Similarity": "", "Nearest match": "", "Its translation": ""}
     has_line_number = cells.get("Line", "0").isdecimal()

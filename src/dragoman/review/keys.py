@@ -17,6 +17,7 @@ APPROVED = "Approved"
 CONFIDENCE = "Confidence"
 CONTEXT = "Context"
 KEY = "Row key"
+REASONS = "Reasons"
 XLIFF_CONTEXT = "x-msgctxt"  # The `context-type` under which an XLIFF review file has a row's context.
 DOCUMENT_DIGITS = 8  # A review place begins with this many hex digits for its document, and as many for its segment.
 
@@ -78,7 +79,7 @@ class RowKey(NamedTuple):
     draft: Draft
     # The keys of release 778c690 end here.
     source_checksum: str = ""
-    details_checksum: str = ""  # It is of what the row says about its sentence, such as the warnings.
+    details_checksum: str = ""  # It is of what the row says about its sentence, such as the reasons.
     carried: CarriedState = ""
 
     def __str__(self) -> str:

@@ -17,7 +17,7 @@ class ReviewRow(NamedTuple):
     context: str
     source: str
     target: str
-    sentence: TranslatedSentence  # Its confidence, origin, match and warnings.
+    sentence: TranslatedSentence  # Its confidence, origin, match and reasons.
     file: str = ""  # The file that it is in, if a review file lists the sentences of several.
     carried: CarriedState = ""
 
@@ -31,6 +31,11 @@ class ReviewRow(NamedTuple):
             details_checksum=printed_checksum(details),
             carried=self.carried,
         )
+
+    @property
+    def explanation(self) -> str:
+        """Return the messages of all the reasons why the sentence needs review."""
+        return " ".join(reason.message for reason in self.sentence.reasons)
 
     @property
     def draft(self) -> Draft:
@@ -57,8 +62,6 @@ def sentence_rows(
     if not groups or not _sentences_stand_alone(source, translation, groups):
         return [whole_row(line, source, translation, place, context)]
 
-    sentence_kinds = {warning.kind for sentence in translation.sentences for warning in sentence.warnings}
-    general_warnings = tuple(warning for warning in translation.warnings if warning.kind not in sentence_kinds)
     rows: list[ReviewRow] = []
     for sentence, group in zip(translation.sentences, groups, strict=True):
         target = translation.text[slice(*sentence.target)].strip()
@@ -69,7 +72,7 @@ def sentence_rows(
                 context=context,
                 source=text.strip(),
                 target=target,
-                sentence=sentence._replace(warnings=sentence.warnings + general_warnings),
+                sentence=sentence,
                 carried="joined" if len(group) > 1 else "",
             )
             rows.append(row)
@@ -83,10 +86,9 @@ def whole_row(line: int, source: str, translation: Translation, place: str, cont
         source=(0, len(source)),
         target=(0, len(translation.text)),
         confidence=translation.confidence,
-        review=translation.review,
+        reasons=translation.reasons,
         origin=translation.origin,
         match=translation.match,
-        warnings=translation.warnings,
     )
     return ReviewRow(line, sentence_place(place, 0), context, source.strip(), translation.text.strip(), sentence)
 

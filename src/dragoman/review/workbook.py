@@ -10,7 +10,7 @@ from openpyxl.styles import Alignment, Font, PatternFill
 from openpyxl.utils import get_column_letter
 
 from dragoman.errors import DragomanError
-from dragoman.review.keys import APPROVED, CONFIDENCE, CONTEXT, KEY
+from dragoman.review.keys import APPROVED, CONFIDENCE, CONTEXT, KEY, REASONS
 from dragoman.review.rows import ReviewRow
 from dragoman.text.languages import Languages, spell_tag
 
@@ -27,7 +27,7 @@ COLUMN_WIDTHS = {
     "Review": 10,
     CONFIDENCE: 13,
     CONTEXT: 14,
-    "Warnings": 40,
+    REASONS: 50,
     "Origin": 10,
     "Similarity": 12,
     "Nearest match": 45,
@@ -108,7 +108,7 @@ def _values(row: ReviewRow) -> dict[str, _Value]:
         APPROVED: _VERDICTS.get(row.carried),
         CONFIDENCE: sentence.confidence,
         CONTEXT: row.context or None,
-        "Warnings": " ".join(sentence.warnings) or None,
+        REASONS: row.explanation or None,
         "Origin": sentence.origin,
     }
     if sentence.review:

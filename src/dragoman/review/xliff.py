@@ -34,7 +34,7 @@ def write_rows(file: BinaryIO, rows_by_languages: Mapping[Languages, Sequence[Re
 
 
 def note_start(draft: Draft) -> str:
-    """Return what a row's note says before any warnings."""
+    """Return what a row's note says before any reasons."""
     text = f"Confidence {draft.confidence}. Origin: {draft.origin}."
     if draft.review:
         return f"Needs review. {text}"
@@ -44,7 +44,7 @@ def note_start(draft: Draft) -> str:
 def _add_unit(body: Element, row: ReviewRow) -> None:
     sentence = row.sentence
     row = row._replace(target=row.target.translate(NOT_XML))  # The key's checksum is of the text that is shown.
-    note = " ".join([note_start(row.draft), *sentence.warnings])
+    note = f"{note_start(row.draft)} {row.explanation}".strip()
     location = f"line {row.line}"
     if row.file:
         location = f"{row.file.translate(NOT_XML)}, {location}"

@@ -22,7 +22,7 @@ class RemoteBackend:
         sizes = [config.beam * len(request.source) for request in requests]
         return self.scheduler.run(self.client, batch_key, requests, sizes)
 
-    def log_probabilities(self, pairs: Sequence[IdPair]) -> list[float]:
+    def log_probabilities(self, pairs: Sequence[IdPair]) -> list[list[float]]:
         batch_key = BatchKey(self.key, "log_probabilities")
         return self.scheduler.run(self.client, batch_key, pairs, _pair_sizes(pairs))
 

@@ -21,6 +21,7 @@ from dragoman.server.service import Answer, Service
 from dragoman.server.state import AppState, FileProgress
 from dragoman.server.workers import UNAVAILABLE
 from dragoman.text.languages import spell_tag
+from dragoman.warnings import TranslationWarning, WarningKind
 
 log = logging.getLogger(__name__)
 
@@ -78,8 +79,10 @@ def _translate_body(body: schemas.TranslateRequest, service: Service) -> list[An
     # Weblate tries a service with this request, whatever languages it is meant for, and won't save it if that fails.
     is_weblate_probe = body.texts == ["test"] and body.source == "en" and body.target == "de"
     if is_weblate_probe and not service.registry.serves("en", "de"):
-        warning = f"It is unchanged, as this server translates {service.registry}."
-        return [Answer("test", warnings=[warning], confidence=0, review=True)]
+        answer = Answer("test", confidence=0)
+        cause = f"is for another server, as this one translates {service.registry}"
+        answer.warn([TranslationWarning(WarningKind.NO_MODEL, cause)])
+        return [answer]
     if body.format == "html":
         return service.translate_html(body.texts, body.source, body.target)
     return service.translate_texts(body.texts, body.source, body.target, body.alternatives, align=body.alignment)

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from dragoman.results import Match, Origin
+from dragoman.results import Match, Origin, Reason
 from dragoman.server.detection import Guess
 from dragoman.server.service import MAX_WARNINGS, Answer, FileAnswer
 from dragoman.text.alignment import Link
@@ -113,6 +113,7 @@ class SentenceReview(WordLink):
 
     confidence: int
     review: bool
+    reasons: list[Reason]
     origin: Origin
     match: NearestMatch | None
 
@@ -123,6 +124,7 @@ class TranslateReply(Reply):
     translated_text: str | list[str]
     confidence: int | list[int] = Field(description="From 0 to 100, of the least sure sentence.")
     review: bool | list[bool] = Field(description="A person should read it.")
+    reasons: list[Reason] | list[list[Reason]] = Field(description="Why. It is empty exactly when review is false.")
     origin: Origin | list[Origin] = Field(description="The model alone, the model guided by matches, or the memory.")
     match: NearestMatch | list[NearestMatch | None] | None
     sentences: list[SentenceReview] | list[list[SentenceReview]] | None = Field(None, description="Plain text only.")
@@ -140,7 +142,8 @@ class TranslateReply(Reply):
         fields: dict[str, list[Any]] = {
             "translated_text": [answer.text for answer in answers],
             "confidence": [answer.confidence for answer in answers],
-            "review": [answer.review for answer in answers],
+            "review": [bool(answer.reasons) for answer in answers],
+            "reasons": [answer.reasons for answer in answers],
             "origin": [answer.origin for answer in answers],
             "match": [NearestMatch.of(answer.match, shows_pairs) for answer in answers],
         }
@@ -183,10 +186,17 @@ class DoubtfulSegment(Reply):
     source: str
     text: str
     confidence: int
+    reasons: list[Reason]
 
     @classmethod
     def of(cls, report: SegmentReport) -> Self:
-        return cls(line=report.line, source=report.source, text=report.text, confidence=report.confidence)
+        return cls(
+            line=report.line,
+            source=report.source,
+            text=report.text,
+            confidence=report.confidence,
+            reasons=list(report.reasons),
+        )
 
 
 class FileReply(Reply):

@@ -11,7 +11,16 @@ from dragoman.errors import DragomanError
 from dragoman.inference.loading import LoadedModel
 from dragoman.options import TranslationOptions
 from dragoman.record.deciding import plan_without_record
-from dragoman.results import Match, Origin, TranslatedSentence, Translation, joint_origin
+from dragoman.results import (
+    Match,
+    Origin,
+    Reason,
+    TranslatedSentence,
+    Translation,
+    join_reasons,
+    joint_origin,
+    to_reasons,
+)
 from dragoman.review.counts import UNFAMILIAR, ReviewCount
 from dragoman.server.detection import SURE_ODDS, Detector, Guess
 from dragoman.server.memory_budget import BoundedTranslator, Reservation
@@ -23,6 +32,7 @@ from dragoman.text.alignment import Link
 from dragoman.text.words import has_letters
 from dragoman.translation.documents import ReportProgress, SegmentReport, TranslatedDocument, translate_documents
 from dragoman.translation.translator import Translator
+from dragoman.warnings import TranslationWarning, WarningKind
 
 AUTO = "auto"  # As a source language, this asks for detection.
 TEXTS_PER_REPORT = 200  # A file's progress is reported after each block of this many texts.
@@ -41,10 +51,15 @@ class Answer:
     alignment: Sequence[Link] = ()
     alternative_alignments: Sequence[Sequence[Link]] = ()
     confidence: int = FULL_CONFIDENCE
-    review: bool = False
+    reasons: tuple[Reason, ...] = ()
     sentences: Sequence[TranslatedSentence] = ()
     origin: Origin = "model"
     match: Match | None = None
+
+    def warn(self, warnings: Sequence[TranslationWarning]) -> None:
+        """Add warnings, each of which is also a reason for review."""
+        self.warnings += warnings
+        self.reasons += to_reasons(warnings)
 
     def fill_from_n_best(self, translations: list[Translation]) -> None:
         """Take the best translation of a plain text, and as alternatives the other translations whose text differs."""
@@ -55,7 +70,7 @@ class Answer:
         self.sentences = best.sentences
         self.origin = best.origin
         self.match = best.match
-        self.review |= best.review
+        self.reasons += best.reasons
 
         others_by_text = {other.text: other for other in others if other.text != best.text}
         self.alternatives = list(others_by_text)
@@ -75,7 +90,7 @@ class Answer:
         matched_reports = [report for report in result.reports if report.match]
         if matched_reports:
             self.match = max(matched_reports, key=lambda report: len(report.source)).match
-        self.review |= result.count.review > 0
+        self.reasons += join_reasons(report.reasons for report in result.reports)[:MAX_WARNINGS]
 
         self.warnings += _document_warnings(result, name="q")
         if result.count.is_unfamiliar:
@@ -138,7 +153,7 @@ class Service:
     def translate_file(self, file: InputFile, progress: ReportProgress) -> FileAnswer:
         source = file.source
         target = self.registry.resolve_language(file.target)
-        warnings = []
+        warnings: list[str] = []
         if source.lower() == AUTO:
             sample = _text_of(file._replace(source=ANY_LANGUAGE, target=target))
             guess = self._guess_source(sample, target)
@@ -183,10 +198,9 @@ class Service:
             answer.detected = guess
             if guess.language in groups:
                 groups[guess.language].indexes.append(index)
-                answer.warnings += _detection_warnings(guess, subject="The text")
+                answer.warn(_detection_warnings(guess, subject="The text"))
             else:
-                answer.warnings.append(f"The text {_explain_no_model(guess.language, target)}, so it is unchanged.")
-            answer.review = bool(answer.warnings)
+                answer.warn([TranslationWarning(WarningKind.NO_MODEL, _explain_no_model(guess.language, target))])
         return list(groups.values())
 
     def _guess_source(self, text: str, target: str) -> Guess:
@@ -244,11 +258,12 @@ def _document_warnings(result: TranslatedDocument, name: str) -> list[str]:
     return messages
 
 
-def _detection_warnings(guess: Guess, subject: str) -> list[str]:
+def _detection_warnings(guess: Guess, subject: str) -> list[TranslationWarning]:
     """Warn of a doubtful guess. The text is still translated, as a language is easily taken for a close relative."""
     if not guess.rival:
         return []
-    return [f"{subject} seems to be in {language_name(guess.rival)}, but was read as {language_name(guess.language)}."]
+    names = map(language_name, (guess.rival, guess.language))
+    return [TranslationWarning(WarningKind.LANGUAGE_IN_DOUBT, subject, *names)]
 
 
 def _explain_no_model(source: str, target: str) -> str:

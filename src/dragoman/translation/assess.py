@@ -1,4 +1,4 @@
-"""The stage `assess`, in which each candidate gets its confidence, its last warnings and its mark for review."""
+"""The stage `assess`, in which each candidate gets its confidence and its last warnings."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -68,8 +68,7 @@ def _assess_candidate(
 
     warnings = (*candidate.warnings, *_warnings_of(copied_phrases, stretch))
     confidence = model.calibration.confidence(signs.estimate())
-    review = confidence < model.calibration.review_below or bool(sentence.warnings or warnings)
-    return replace(candidate, warnings=warnings, confidence=confidence, review=review)
+    return replace(candidate, warnings=warnings, confidence=confidence)
 
 
 def _warnings_of(copied_phrases: list[str], stretch: float) -> list[TranslationWarning]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from dragoman.protect.icu import IcuMessage
-from dragoman.results import TranslatedSentence, Translation, joint_origin
+from dragoman.results import TranslatedSentence, Translation, join_reasons, joint_origin, to_reasons
 from dragoman.warnings import TranslationWarning, WarningKind, merge_warnings
 
 
@@ -20,6 +20,7 @@ def join_branches(source: str, message: IcuMessage | None, branches: Sequence[Tr
     else:
         text = source
         warnings.append(TranslationWarning(WarningKind.BRANCHES_KEPT))
+    reasons = join_reasons([to_reasons(warnings), *(branch.reasons for branch in branches)])
     for branch in branches:
         warnings += branch.warnings
 
@@ -27,17 +28,16 @@ def join_branches(source: str, message: IcuMessage | None, branches: Sequence[Tr
         source=(0, len(source)),
         target=(0, len(text)),
         confidence=min((branch.confidence for branch in branches), default=0),
-        review=bool(warnings) or any(branch.review for branch in branches),
+        reasons=reasons,
         origin=joint_origin(branch.origin for branch in branches),
         match=branches[-1].match if branches else None,
-        warnings=merge_warnings(warnings),
     )
     return Translation(
         text=text,
         score=sum((branch.score for branch in branches), 0.0),
-        warnings=sentence.warnings,
+        warnings=merge_warnings(warnings),
         confidence=sentence.confidence,
-        review=sentence.review,
+        reasons=reasons,
         sentences=(sentence,),
         origin=sentence.origin,
         match=sentence.match,

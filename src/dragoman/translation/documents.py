@@ -9,14 +9,14 @@ from dragoman.documents.codes import readable_text
 from dragoman.documents.document import Document, DocumentWarning, is_other_language
 from dragoman.documents.segments import Provenance, Segment, State, message_text
 from dragoman.options import TranslationOptions
-from dragoman.results import Match, Origin, Translation
+from dragoman.results import Match, Origin, Reason, Translation
 from dragoman.review.counts import ReviewCount
 from dragoman.review.rows import ReviewRow, whole_row
 from dragoman.translation.document_jobs import SegmentJob, plan_jobs
 from dragoman.translation.reviewing import text_rows, with_carried_state
 from dragoman.translation.source_text import SourceText
 from dragoman.translation.translator import Translator
-from dragoman.warnings import TranslationWarning, WarningKind, merge_warnings
+from dragoman.warnings import TranslationWarning, WarningKind
 
 ReportProgress = Callable[[int, int], None]
 """It is called with the number of texts translated so far, and the number in all."""
@@ -31,6 +31,7 @@ class SegmentReport:
     text: str
     confidence: int
     review: bool
+    reasons: tuple[Reason, ...]
     warnings: tuple[TranslationWarning, ...]
     origin: Origin
     match: Match | None
@@ -43,6 +44,7 @@ class SegmentReport:
             text=text,
             confidence=translation.confidence,
             review=translation.review,
+            reasons=translation.reasons,
             warnings=translation.warnings,
             origin=translation.origin,
             match=translation.match,
@@ -165,9 +167,9 @@ def _with_own_spaces(source: str, translation: Translation) -> str:
 
 
 def _mark_as_failed(translation: Translation, source: str) -> Translation:
-    sentences = tuple(sentence._replace(confidence=0, review=True) for sentence in translation.sentences)
-    warnings = (TranslationWarning(WarningKind.MARKUP_LOST),)
-    return replace(translation, text=source, warnings=warnings, confidence=0, review=True, sentences=sentences)
+    sentences = tuple(sentence._replace(confidence=0, reasons=()) for sentence in translation.sentences)
+    untranslated = replace(translation, text=source, warnings=(), confidence=0, reasons=(), sentences=sentences)
+    return untranslated.with_warnings([TranslationWarning(WarningKind.MARKUP_LOST)])
 
 
 def _add_warnings(translation: Translation, warnings: tuple[TranslationWarning, ...]) -> Translation:
@@ -175,16 +177,14 @@ def _add_warnings(translation: Translation, warnings: tuple[TranslationWarning, 
     is_approved = translation.origin == "memory" and not translation.review
     if not warnings or is_approved:
         return translation
-    sentences = tuple(sentence._replace(review=True) for sentence in translation.sentences)
-    return replace(
-        translation, warnings=merge_warnings(translation.warnings + warnings), review=True, sentences=sentences
-    )
+    return translation.with_warnings(warnings)
 
 
 def _provenance(translation: Translation) -> Provenance:
     doubt = ""
     if translation.review:
-        doubt = " ".join([f"Confidence {translation.confidence}.", *translation.warnings])
+        messages = [reason.message for reason in translation.reasons]
+        doubt = " ".join([f"Confidence {translation.confidence}.", *messages])
     has_approved = any(sentence.origin == "memory" for sentence in translation.sentences)
     return Provenance(translation.origin, _mean_similarity(translation), doubt, has_approved)
 

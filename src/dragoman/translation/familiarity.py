@@ -35,6 +35,11 @@ def unfamiliar_share(sentence: str, familiar: frozenset[int]) -> float:
     return len(unfamiliar) / (len(hashes) + SMOOTHING)
 
 
+def unfamiliar_words(sentence: str, familiar: frozenset[int]) -> list[str]:
+    """Return the words of a sentence that were rare in training, as they are written there."""
+    return [word for word in _WORD.findall(sentence) if not familiar.issuperset(map(crc32, _words(word)))]
+
+
 def shares_unfamiliar_word(sentence: str, other: str, familiar: frozenset[int]) -> bool:
     """Tell whether two sentences have a word in common that was rare in training."""
     shared = set(_words(sentence)).intersection(_words(other))

@@ -158,16 +158,18 @@ def _match_sentence(
     nearest = [NearMatch(match.match)]
     draft = match.draft
     if draft:  # This row of a review file is judged as it was when the file was written.
-        candidate = replace(candidate, origin=draft.origin, confidence=draft.confidence, review=draft.review)
+        candidate = replace(candidate, origin=draft.origin, confidence=draft.confidence)
+        if draft.review:
+            candidate = replace(candidate, doubts=(TranslationWarning(WarningKind.MARKED_EARLIER),))
         if not draft.is_joined:
             nearest = memory.near_matches(text, 1)
 
     warnings = _doubts_about(match, text, memory.languages, glossary)
     if warnings:
         confidence = min(candidate.confidence, DOUBTED_CONFIDENCE)
-        candidate = replace(candidate, warnings=warnings, confidence=confidence, review=True)
+        candidate = replace(candidate, warnings=warnings, confidence=confidence)
     if draft and draft.is_rejected:
-        candidate = replace(candidate, warnings=(*warnings, TranslationWarning(WarningKind.REJECTED)), review=True)
+        candidate = replace(candidate, warnings=(*warnings, TranslationWarning(WarningKind.REJECTED)))
 
     has_markup = match.translation.has_markup
     return replace(sentence, matches=nearest, is_matched=True, has_markup=has_markup, candidates=[candidate])

@@ -96,8 +96,8 @@ def _likeliest_word(word: str, before: str, source_ids: list[int], model: Loaded
 
     targets = [[*vocabulary.encode(before + spelling.scored_as), END] for spelling in spellings]
     pairs = [(source_ids, target[: model.manifest.max_scored_tokens]) for target in targets]
-    for spelling, log_probability in zip(spellings, model.backend.log_probabilities(pairs), strict=True):
-        scores[spelling.word] = max(scores[spelling.word], log_probability + spelling.prior)
+    for spelling, log_probs in zip(spellings, model.backend.log_probabilities(pairs), strict=True):
+        scores[spelling.word] = max(scores[spelling.word], sum(log_probs) + spelling.prior)
     best, *others = sorted(scores, key=lambda completed: scores[completed], reverse=True)
     return best, not others or scores[best] - scores[others[0]] >= SURE_MARGIN
 

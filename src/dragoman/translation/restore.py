@@ -15,14 +15,14 @@ from dragoman.protect.glossary import capitalize_term
 from dragoman.protect.masking import MaskedSpan
 from dragoman.protect.numbers import localize_numbers
 from dragoman.protect.tags import SplitText
-from dragoman.results import TranslatedSentence, Translation, joint_origin
+from dragoman.results import TranslatedSentence, Translation, joint_origin, to_reasons
 from dragoman.text.alignment import Alignment
 from dragoman.text.sentences import respace_gaps
 from dragoman.translation.paragraph import Paragraph, join_with_gaps
 from dragoman.translation.sentence import Candidate, Sentence
 from dragoman.translation.unmask import Unmasked, markup_to_place, unmask_translation
 from dragoman.translation.word_alignment import align_words
-from dragoman.warnings import merge_warnings
+from dragoman.warnings import TranslationWarning, merge_warnings
 
 
 class _Version(NamedTuple):
@@ -137,8 +137,10 @@ def _build_translation(
     unmasked = unmask_translation(paragraph, candidates, target, sentence_alignments, options["align"])
 
     warnings = list(paragraph.warnings)
+    doubts: list[TranslationWarning] = []
     for candidate in candidates:
         warnings += candidate.warnings
+        doubts += candidate.doubts
     warnings += unmasked.warnings
     sentences = _describe_sentences(version, unmasked)
     matched = [sentence for sentence in sentences if sentence.match]
@@ -150,7 +152,7 @@ def _build_translation(
         warnings=merge_warnings(warnings),
         alignment=unmasked.links,
         confidence=min((sentence.confidence for sentence in sentences), default=default_confidence),
-        review=bool(warnings) or any(sentence.review for sentence in sentences),
+        reasons=to_reasons(warnings + doubts),
         sentences=sentences,
         origin=joint_origin(sentence.origin for sentence in sentences),
         match=longest_matched.match if longest_matched else None,
@@ -171,7 +173,7 @@ def _join_candidates(version: _Version, model: LoadedModel, protect: bool) -> Sp
 
 def _describe_sentences(version: _Version, unmasked: Unmasked) -> tuple[TranslatedSentence, ...]:
     # A warning about the whole text can't say which sentence to read, so it marks them all.
-    is_text_in_doubt = bool(version.paragraph.warnings or unmasked.warnings)
+    text_warnings = [*version.paragraph.warnings, *unmasked.warnings]
     described = []
     for index, candidate in enumerate(version.candidates):
         sentence = version.paragraph.sentences[index]
@@ -180,11 +182,10 @@ def _describe_sentences(version: _Version, unmasked: Unmasked) -> tuple[Translat
                 source=unmasked.source_ranges[index],
                 target=unmasked.target_ranges[index],
                 confidence=candidate.confidence,
-                review=candidate.review or is_text_in_doubt,
+                reasons=to_reasons([*candidate.warnings, *text_warnings, *candidate.doubts]),
                 is_unfamiliar=sentence.is_unfamiliar,
                 origin=candidate.origin,
                 match=sentence.matches[0].match if sentence.matches else None,
-                warnings=merge_warnings(candidate.warnings),
             )
         )
     return tuple(described)

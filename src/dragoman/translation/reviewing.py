@@ -59,7 +59,7 @@ def with_carried_state(row: ReviewRow, memory: Memory) -> ReviewRow:
 
 
 def _carried_state(row: ReviewRow, memory: Memory) -> CarriedState:
-    if row.target and any(warning.kind is WarningKind.REJECTED for warning in row.sentence.warnings):
+    if row.target and any(reason.is_of(WarningKind.REJECTED) for reason in row.sentence.reasons):
         return "rejected"
     if row.carried:
         return row.carried

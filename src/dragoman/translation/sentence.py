@@ -23,9 +23,8 @@ class Candidate:
     warnings: tuple[TranslationWarning, ...] = ()
     token_count: int = 1  # How many tokens the model wrote, END included.
     origin: Origin = "model"
-    # These two are set by `assess`.
-    confidence: int = 100
-    review: bool = False
+    confidence: int = 100  # It is set by `assess`.
+    doubts: tuple[TranslationWarning, ...] = ()  # Where to look if its confidence is low. They are set by `explain`.
     # What its placeholders become. It is set by `look_up` for an approved translation, and otherwise by `restore`.
     spans: Sequence[MaskedSpan] = ()
 

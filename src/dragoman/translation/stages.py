@@ -15,7 +15,9 @@ from dragoman.options import TranslationOptions
 from dragoman.protect.glossary import Glossary
 from dragoman.results import Translation
 from dragoman.translation.assess import assess
+from dragoman.translation.check import check
 from dragoman.translation.decode import decode
+from dragoman.translation.explain import explain
 from dragoman.translation.fit import fit
 from dragoman.translation.look_up import look_up
 from dragoman.translation.paragraph import Paragraph
@@ -51,8 +53,10 @@ class Stages:
         unmatched = []
         for paragraph in paragraphs:
             unmatched += [sentence for sentence in paragraph.sentences if not sentence.is_matched]
-        paragraphs = _put_back(paragraphs, self._translate(unmatched))
-        return restore(paragraphs, self.model, self.n, self.options)
+        translated = explain(self._translate(unmatched), self.model)
+        paragraphs = _put_back(paragraphs, translated)
+        translations = restore(paragraphs, self.model, self.n, self.options)
+        return check(paragraphs, translations, self.model)
 
     def _prepare(self, job: TextJob) -> Paragraph:
         languages = (self.model.direction.source, self.model.direction.target)

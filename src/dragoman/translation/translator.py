@@ -169,10 +169,10 @@ class Translator:
         log_probabilities = self._model.backend.log_probabilities([pairs[index] for index in scored])
 
         likelihoods: list[Likelihood | None] = [None] * len(pairs)
-        for index, log_probability in zip(scored, log_probabilities, strict=True):
+        for index, log_probs in zip(scored, log_probabilities, strict=True):
             source, target = pairs[index]
             unknown_count = source.count(UNKNOWN) + target.count(UNKNOWN)
-            likelihoods[index] = Likelihood(log_probability, tokens=len(target), unknown=unknown_count)
+            likelihoods[index] = Likelihood(sum(log_probs), tokens=len(target), unknown=unknown_count)
         return likelihoods
 
     def can_score(self, source: str, target: str) -> bool:

@@ -1,28 +1,20 @@
 """Align the words of sentences and their translations, by the model's attention."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from dragoman.inference.loading import LoadedModel
-from dragoman.protect.casing import to_sentence_case
 from dragoman.protect.masking import write_placeholders
 from dragoman.text.alignment import Alignment
-from dragoman.text.vocabulary import END, Vocabulary
-from dragoman.text.words import Range, find_words, tidy_words
+from dragoman.text.vocabulary import END
 from dragoman.translation.letters import to_readable_forms
+from dragoman.translation.word_tokens import TokenizedText, tokenize
 
 BALANCING_ROUNDS = 2
 CROWDING = 0.7  # How far a source word that draws much attention from everywhere is marked down. 1 would level all.
 TINY = 1e-9
-
-
-class _TokenizedText(NamedTuple):
-    words: list[Range]
-    ids: list[int]
-    in_word: NDArray[np.float64]  # (tokens, words): 1 where a token touches a word.
 
 
 def align_words(pairs: Sequence[tuple[str, str]], model: LoadedModel, rough: bool = False) -> list[Alignment]:
@@ -37,8 +29,8 @@ def align_words(pairs: Sequence[tuple[str, str]], model: LoadedModel, rough: boo
     targets = []
     id_pairs = []
     for source_text, target_text in pairs:
-        source = _tokenize(source_text, model.vocabularies.source, max_tokens - len(prefix), spell_source)
-        target = _tokenize(target_text, model.vocabularies.target, max_tokens, write_placeholders)
+        source = tokenize(source_text, model.vocabularies.source, max_tokens - len(prefix), spell_source)
+        target = tokenize(target_text, model.vocabularies.target, max_tokens, write_placeholders)
         sources.append(source)
         targets.append(target)
         id_pairs.append(([*prefix, *source.ids, END], [*target.ids, END]))
@@ -46,7 +38,7 @@ def align_words(pairs: Sequence[tuple[str, str]], model: LoadedModel, rough: boo
     return list(map(_align_words, sources, targets, attention_maps))
 
 
-def _align_words(source: _TokenizedText, target: _TokenizedText, attention: NDArray[Any]) -> Alignment:
+def _align_words(source: TokenizedText, target: TokenizedText, attention: NDArray[Any]) -> Alignment:
     """Turn attention between tokens into the share of each target word that goes to each source word."""
     # `attention` is (target tokens, source tokens), and `shares` is (target words, source words).
     mean_over_word = target.in_word / target.in_word.sum(axis=0).clip(min=1)
@@ -55,20 +47,3 @@ def _align_words(source: _TokenizedText, target: _TokenizedText, attention: NDAr
         shares /= shares.sum(axis=1, keepdims=True)
         shares /= shares.sum(axis=0) ** CROWDING
     return Alignment(source.words, target.words, shares / shares.sum(axis=1, keepdims=True))
-
-
-def _tokenize(text: str, vocabulary: Vocabulary, max_tokens: int, spell: Callable[[str], str]) -> _TokenizedText:
-    """Encode a text as the model reads it, and find the words that each token touches."""
-    text_words = find_words(text)
-    as_read, word_ranges = tidy_words(to_sentence_case(text), text_words, spell)
-    ids, token_ranges = vocabulary.locate(as_read)
-    room = max_tokens - 1  # END follows.
-    ids = (ids or [END])[:room]
-    token_ranges = (token_ranges or [(0, 0)])[:room]
-
-    token_starts, token_ends = np.array(token_ranges).T[:, :, None]
-    word_starts, word_ends = np.reshape(word_ranges, (-1, 2)).T
-    # The first bytes of a character, and a lone space, have no width. They go with what follows.
-    token_ends = np.maximum(token_ends, token_starts + 1)
-    in_word = (word_starts < token_ends) & (token_starts < word_ends)
-    return _TokenizedText(text_words, ids, in_word.astype(float))

@@ -73,7 +73,7 @@ class CTranslate2Backend:
         guided_results = self._torch_backend.translate([requests[index] for index in guided], config)
         return restore_order([plain, guided], [plain_results, guided_results])
 
-    def log_probabilities(self, pairs: Sequence[IdPair]) -> list[float]:
+    def log_probabilities(self, pairs: Sequence[IdPair]) -> list[list[float]]:
         piece_pairs = [self._to_pieces(source, target[:-1]) for source, target in pairs]
         results = self._translator.score_batch(
             [source for source, _ in piece_pairs],
@@ -82,7 +82,7 @@ class CTranslate2Backend:
             batch_type="tokens",
             max_input_length=0,
         )
-        return [sum(result.log_probs[self._tag_count :]) for result in results]
+        return [result.log_probs[self._tag_count :] for result in results]
 
     def align(self, pairs: Sequence[IdPair], prefix: int, rough: bool) -> list[AlignmentMatrix]:
         if not pairs:
@@ -169,7 +169,8 @@ class CTranslate2Backend:
             ids = ids[: request.limit]
             length = len(pieces)
             if request.prefix:  # CTranslate2 counts a prefix as certain, so the whole target is scored again.
-                (log_probability,) = self.log_probabilities([(request.source, [*ids, END])])
+                (log_probs,) = self.log_probabilities([(request.source, [*ids, END])])
+                log_probability = sum(log_probs)
                 length = len(ids) + 1
             hypotheses.append(Hypothesis(ids, log_probability / length_penalty(length, config.alpha), hit_limit))
         hypotheses.sort(key=lambda hypothesis: -hypothesis.score)

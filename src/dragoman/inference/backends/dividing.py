@@ -78,7 +78,7 @@ class _ParentBackend:
     def translate(self, requests: Sequence[Request], config: SearchConfig) -> list[list[Hypothesis]]:
         return self._ask(_Question("translate", (config,), requests))
 
-    def log_probabilities(self, pairs: Sequence[IdPair]) -> list[float]:
+    def log_probabilities(self, pairs: Sequence[IdPair]) -> list[list[float]]:
         return self._ask(_Question("log_probabilities", (), pairs))
 
     def align(self, pairs: Sequence[IdPair], prefix: int, rough: bool) -> list[AlignmentMatrix]:

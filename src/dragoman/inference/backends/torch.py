@@ -33,7 +33,7 @@ from dragoman.runtime.forks import can_fork
 from dragoman.runtime.processes import WorkerDiedError
 from dragoman.runtime.threads import ThreadPool, thread_count, thread_pool_size, using_threads
 from dragoman.text.alignment import AlignmentMatrix
-from dragoman.text.vocabulary import PAD, Vocabulary
+from dragoman.text.vocabulary import Vocabulary
 
 Item = TypeVar("Item")
 
@@ -108,17 +108,17 @@ class TorchBackend:
         shares = deal_out(order, threads)
         return restore_order(shares, self._map_in_threads(search, shares))
 
-    def log_probabilities(self, pairs: Sequence[IdPair]) -> list[float]:
+    def log_probabilities(self, pairs: Sequence[IdPair]) -> list[list[float]]:
         return self._map_in_batches(self._score_batch, pairs)
 
     def align(self, pairs: Sequence[IdPair], prefix: int, rough: bool) -> list[AlignmentMatrix]:
         return self._map_in_batches(partial(self._align_batch, prefix=prefix), pairs)
 
     @torch.inference_mode()
-    def _score_batch(self, batch: list[IdPair]) -> list[float]:
+    def _score_batch(self, batch: list[IdPair]) -> list[list[float]]:
         sources, targets = pad_pairs(batch, self._device)
         log_probs = log_mean([_forced_log_probs(network, sources, targets) for network in self._networks])
-        return log_probs.where(targets != PAD, 0).sum(dim=1).tolist()
+        return [row[: len(target)] for row, (_, target) in zip(log_probs.tolist(), batch, strict=True)]
 
     def _align_batch(self, batch: list[IdPair], prefix: int) -> list[AlignmentMatrix]:
         sources, targets = pad_pairs(batch, self._device)

@@ -95,8 +95,9 @@ class FileCard {
 
     const table = this.root.querySelector("table");
     table.hidden = doubtful.length === 0;
-    for (const { line, source, text, confidence } of doubtful) {
-      const cells = [line, source, text, confidence].map((value) => element("td", value, { dir: "auto" }));
+    for (const { line, source, text, reasons } of doubtful) {
+      const why = reasons.map((reason) => reason.message).join(" ");
+      const cells = [line, source, text, why].map((value) => element("td", value, { dir: "auto" }));
       table.tBodies[0].insertRow().append(...cells);
     }
   }

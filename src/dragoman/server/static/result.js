@@ -34,7 +34,7 @@ export function markOutOfDate() {
 
 // Show a reply of /translate. The user may have typed on since `sourceText` was sent.
 export function showTranslation(reply, sourceText) {
-  const { translatedText, alignment, detectedLanguage, sentences = [], warnings = [] } = reply;
+  const { translatedText, alignment, detectedLanguage, sentences = [] } = reply;
   const { source, target } = chosenLanguages();
   translation = {
     sourceText,
@@ -58,7 +58,7 @@ export function showTranslation(reply, sourceText) {
   byId("error").textContent = "";
   byId("review").textContent = describeReview(sentences);
   byId("reuse").textContent = describeReuse(sentences);
-  byId("warnings").replaceChildren(...warnings.map((warning) => element("li", warning)));
+  byId("warnings").replaceChildren(...listNotices(reply).map((notice) => element("li", notice)));
   listAlternatives([]);
 }
 
@@ -107,6 +107,11 @@ function alternativeItem(text) {
   const item = element("li");
   item.append(button);
   return item;
+}
+
+// Most warnings are reasons for review too, and are listed once.
+function listNotices({ warnings = [], reasons = [] }) {
+  return [...new Set([...warnings, ...reasons.map((reason) => reason.message)])];
 }
 
 function doubtfulOf(sentences) {

@@ -43,7 +43,7 @@ export class AlignedWords {
     const content = document.createDocumentFragment();
     for (const sentence of doubtfulSentences) {
       const [start, end] = sentence.target;
-      const title = `Needs review. Confidence ${sentence.confidence}.`;
+      const title = sentence.reasons.map((reason) => reason.message).join(" ");
       const underline = element("u", "", { className: "doubtful", title });
       writer.writeUpTo(start, content);
       writer.writeUpTo(end, underline);
