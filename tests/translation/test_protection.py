@@ -148,8 +148,6 @@ def test_the_command_takes_a_glossary_file_and_gives_the_alignment(cli, tmp_path
     plain = json.loads(cli("translate", FORMAT_1, tmp_path / "in", "--json").out)
     fields = {"text", "score", "warnings", "confidence", "review", "reasons", "sentences", "origin", "match"}
     assert plain.keys() == fields
-        ["text", "score", "warnings", "confidence", "review", "reasons", "sentences", "origin", "match"]
-    )
 
 
 @pytest.mark.parametrize(
