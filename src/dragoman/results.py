@@ -1,7 +1,7 @@
 """What a translator returns for a text."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from itertools import chain
 from typing import Literal, NamedTuple, Self
 
@@ -20,6 +20,12 @@ class Match:
     target: str
     similarity: int  # From 0 to 100, by the edit distance of their words. Only an equal text has 100.
     file: str  # It is empty for a pair from `remember`.
+    # A reviewer has been shown this very pair and has approved it unchanged, so the checks leave it alone.
+    is_confirmed: bool = field(default=False, repr=False, compare=False)
+
+    def public_fields(self) -> dict[str, object]:
+        """Return the fields that `--json` gives."""
+        return {"source": self.source, "target": self.target, "similarity": self.similarity, "file": self.file}
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +79,7 @@ class TranslatedSentence(NamedTuple):
             "review": self.review,
             "reasons": [asdict(reason) for reason in self.reasons],
             "origin": self.origin,
-            "match": asdict(self.match) if self.match else None,
+            "match": self.match.public_fields() if self.match else None,
         }
 
 
