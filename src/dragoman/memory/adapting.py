@@ -14,6 +14,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from dragoman.memory.keys import spans_of, template_of, without_markup
+from dragoman.memory.restyling import StyledText, restyle
 from dragoman.memory.slots import Slots, TextSlot, blank_spans, find_slots, slots_by_name
 from dragoman.protect.markers import MARKER, without_tags
 from dragoman.protect.masking import mask, unmask
@@ -36,6 +37,7 @@ class AdaptedTranslation(NamedTuple):
     has_markup: bool = True  # False if the new text's tags have still to be inserted into the translation.
     is_sure: bool = True  # False if two tags may have been taken for each other.
     replaced: Sequence[str] = ()  # The numbers and placeholders that were put in.
+    is_restyled: bool = False  # It was given another frame, closing mark or capitals.
 
 
 class _SlotPair(NamedTuple):
@@ -49,8 +51,33 @@ def adapt_translation(source: str, target: str, text: str, languages: Languages)
     """Adapt `target`, the approved translation of `source`, to `text`. Return None if that can't be done safely."""
     if tidy_source(source) == tidy_source(text) and (has_branches(text) or _has_markers_of(text, target)):
         return AdaptedTranslation(target, is_equal=True)
-    if has_branches(text) or template_of(source, spans_of(source)) != template_of(text, spans_of(text)):
+    if has_branches(text):
         return None
+    if _template(source) == _template(text):
+        return _adapt_template(source, target, text, languages)
+    return _adapt_style(source, target, text, languages)
+
+
+def _template(text: str) -> str:
+    return template_of(text, spans_of(text))
+
+
+def _adapt_style(source: str, target: str, text: str, languages: Languages) -> AdaptedTranslation | None:
+    """Adapt a translation to a text that differs from its source in its frame, its closing mark or its capitals."""
+    source_language, _ = languages
+    old = StyledText.of(source, source_language)
+    new = StyledText.of(text, source_language)
+    if not target or _template(old.body).casefold() != _template(new.body).casefold():
+        return None
+    adapted = _adapt_template(old.body, target, new.body, languages)
+    restyled = restyle(adapted.text, old, new, languages) if adapted else None
+    if not adapted or not restyled:
+        return None
+    return adapted._replace(text=restyled, is_equal=False, is_restyled=True)
+
+
+def _adapt_template(source: str, target: str, text: str, languages: Languages) -> AdaptedTranslation | None:
+    """Adapt a translation to a text that differs from its source only in numbers, placeholders and tags."""
     source_language, target_language = languages
     old = find_slots(source, source_language)
     new = find_slots(text, source_language)

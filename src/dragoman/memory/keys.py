@@ -11,11 +11,14 @@ from rapidfuzz.distance import Levenshtein
 from dragoman.protect.masking import MASK, mask
 from dragoman.protect.numbers import NUMBER, is_numeric
 from dragoman.protect.spans import Span, find_spans
+from dragoman.text.closing_marks import ALL_FORMS
 from dragoman.text.edits import Edit, EditedText
+from dragoman.text.frames import EDGE_MARKS, LEADER
 from dragoman.text.lines import tidy_source
 from dragoman.text.words import WORD
 
 _NUMBER = re.compile(NUMBER)
+_EDGES = f" ¿¡{EDGE_MARKS}{ALL_FORMS}"
 _STRAIGHT_QUOTES = str.maketrans("’‘“”", "''\"\"")
 _BREAKING_TAG = re.compile(r"</?(?:br|hr|p|div|li|t[dh])\b", re.IGNORECASE)  # It parts two words, as a space does.
 # Words are hashed to the code points beyond the basic plane, as that plane has the surrogates.
@@ -27,7 +30,9 @@ class Keys(NamedTuple):
     """No key depends on tags, on the spelling of variables, on the amount of space or on the curl of quotes."""
 
     text: int  # A hash of the text.
-    template: int  # A hash that doesn't depend on numbers, addresses and the like either.
+    template: (
+        int  # A hash that doesn't depend on numbers, addresses, capitals and the marks at the text's edges either.
+    )
     words: str  # One code point for each lower-cased word, so that an edit distance over characters counts words.
 
 
@@ -35,7 +40,7 @@ def keys_of(text: str) -> Keys:
     spans = spans_of(text)
     plain_text = _normalize(text, spans, masked_roles=("variable",))
     words = "".join(map(_code_point, WORD.findall(plain_text.lower())))
-    return Keys(text=hash_of(plain_text), template=hash_of(template_of(text, spans)), words=words)
+    return Keys(text=hash_of(plain_text), template=hash_of(_without_style(template_of(text, spans))), words=words)
 
 
 def spans_of(text: str) -> list[Span]:
@@ -82,6 +87,14 @@ def hash_of(text: str) -> int:
     """Return a hash that is the same in every process, and fits SQLite's signed integers."""
     digest = hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest()
     return int.from_bytes(digest, signed=True)
+
+
+def _without_style(template: str) -> str:
+    """Return a template in lower case, and with nothing at its edges that may be a frame or a closing mark."""
+    leader = LEADER.match(template.replace(MASK, "1"))
+    if leader:
+        template = template[leader.end() :]
+    return template.strip(_EDGES).casefold()
 
 
 def _normalize(text: str, spans: list[Span], masked_roles: tuple[str, ...]) -> str:

@@ -10,7 +10,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
-from itertools import islice
 from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -28,6 +27,7 @@ from dragoman.results import Match
 from dragoman.review.keys import Draft
 from dragoman.runtime.files import PathLike, as_path_list
 from dragoman.text.lines import tidy_source
+from dragoman.text.typography import MarkCounts, Typography
 
 log = logging.getLogger(__name__)
 
@@ -166,6 +166,11 @@ class Memory:
             extended.reviewed = Reviews(extended._indexes)
         return extended
 
+    @property
+    def typography(self) -> Typography:
+        """Return the apostrophe and the quote marks that the approved translations use most."""
+        return sum((index.store.mark_counts() for index in self._all_indexes()), MarkCounts()).commonest()
+
     def check_reviews(self, place: str) -> None:
         """Warn if the memory has review files, but none for the document that this review place belongs to."""
         if place and self.reviewed and not self.reviewed.has_review_of(place):
@@ -176,7 +181,7 @@ class Memory:
         return any(index.store.has_any(keys) for index in self._all_indexes())
 
     def exact(self, text: str, context: str = "", place: str = "") -> ExactMatch | None:
-        """Return the best entry that is equal to a text, or else differs only in numbers and placeholders."""
+        """Return the best entry that is equal to a text, or else differs only in numbers, placeholders and style."""
         if not self or len(text) > MAX_CHARACTERS:
             return None
         keys = keys_of(text)
@@ -247,7 +252,7 @@ class Memory:
         """Return the entries that have a text's words, and whose translations can be adapted to it.
 
         `placed` is a review file's row for this very sentence. If no entry equals the text, add from each memory the
-        newest adaptable entry with the text's template, which may differ from the text in numbers and placeholders.
+        newest adaptable entry with the text's template, which may differ in numbers, placeholders and style.
         """
         indexes = self._all_indexes()
         entries: list[_FittingEntry] = []
@@ -262,7 +267,9 @@ class Memory:
 
         if not any(fitting.rank.is_equal for fitting in entries):
             for memory_index, index in enumerate(indexes):
-                entries += islice(self._adapt(index.store.with_template(keys), memory_index, text, context), 1)
+                entries += _first_of_same_style(
+                    self._adapt(index.store.with_template(keys), memory_index, text, context)
+                )
         return entries
 
     def _adapt(
@@ -288,6 +295,16 @@ class Memory:
                 has_same_markup=tidy_source(entry.source) == tidy_source(text),
             )
             yield _FittingEntry(stored, translation, rank, likeness, has_same_spaces=entry.source == text)
+
+
+def _first_of_same_style(entries: Iterable[_FittingEntry]) -> list[_FittingEntry]:
+    """Return the first entry that wasn't restyled, or else the first of all. The list is empty if there is none."""
+    restyled = []
+    for fitting in entries:
+        if not fitting.translation.is_restyled:
+            return [fitting]
+        restyled.append(fitting)
+    return restyled[:1]
 
 
 def check_correction(source: str, target: str) -> None:

@@ -14,8 +14,10 @@ from typing import NamedTuple
 from dragoman.formats.pairs import Entry
 from dragoman.memory.keys import Keys, hash_of, keys_of
 from dragoman.memory.sentence_pairs import sentence_pairs
+from dragoman.protect.masking import mask
 from dragoman.text.languages import Languages
 from dragoman.text.lines import tidy_source
+from dragoman.text.typography import MarkCounts
 
 MAX_ROWS = 50  # One look-up considers at most this many rows, the newest first.
 
@@ -49,6 +51,10 @@ _INSERT_NEAR = """
 _HAS_ANY = """
     SELECT 1 FROM entries WHERE text_key = ?
     UNION ALL SELECT 1 FROM entries WHERE template_key = ? AND place = '' LIMIT 1
+"""
+_WITH_MARKS = """
+    SELECT target FROM (SELECT target, place, is_part FROM entries ORDER BY id DESC LIMIT 20000)
+    WHERE place = '' AND NOT is_part AND target GLOB '*[''’"“”«「]*' LIMIT 1000
 """
 _NEWEST_FIRST = f"changed DESC, id DESC LIMIT {MAX_ROWS}"
 _BLOCK_ROWS = 1000
@@ -92,6 +98,7 @@ class Store:
         self._lock = threading.Lock()
         self._last_number = 0
         self._latest_change = ""
+        self._mark_counts: MarkCounts | None = None
         if is_new:
             self._database.executescript(_SCHEMA)
         else:
@@ -110,6 +117,7 @@ class Store:
         rows that have the same source.
         """
         with self._lock, self._database:
+            self._mark_counts = None
             for entry in entries:
                 self._latest_change = max(self._latest_change, entry.changed_at)
                 if not entry.changed_at:
@@ -144,7 +152,7 @@ class Store:
         return [ReviewedRow(row, text_keys[row.number]) for row in rows]
 
     def with_template(self, keys: Keys) -> list[StoredEntry]:
-        """Return the rows that differ from a text at most in numbers, placeholders and tags, the newest first."""
+        """Return the rows that differ from a text at most in numbers, placeholders, tags and style, newest first."""
         return self._select(f"template_key = ? AND place = '' ORDER BY {_NEWEST_FIRST}", keys.template)
 
     def row(self, number: int) -> StoredEntry:
@@ -166,6 +174,14 @@ class Store:
                 return
             yield from block
             after, _ = block[-1]
+
+    def mark_counts(self) -> MarkCounts:
+        """Count the apostrophes and quote marks in the newest approved translations that have any, outside code."""
+        with self._lock:
+            if self._mark_counts is None:
+                self._mark_counts = MarkCounts()
+                self._mark_counts.add(mask(target).text for (target,) in self._database.execute(_WITH_MARKS))
+            return self._mark_counts
 
     def close(self) -> None:
         self._database.close()

@@ -64,7 +64,7 @@ def look_up(
             sentences.append(_match_sentence(sentence, text, match, memory, glossary))
         else:
             sentences.append(replace(sentence, matches=memory.near_matches(text, NEAR_MATCHES)))
-    paragraph = replace(paragraph, sentences=sentences)
+    paragraph = replace(paragraph, sentences=sentences, typography=memory.typography)
     for join in reversed(matches.joins):  # Joining sentences changes the indices of those after them.
         paragraph = _match_join(paragraph, join, source.context, memory, glossary)
     if matches.is_emptied and not all(sentence.is_matched for sentence in paragraph.sentences):

@@ -1,13 +1,15 @@
 """The record of one text, which holds its sentences and all that lies between and around them."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 from dragoman.protect.masking import Markup, MaskedSpan, MaskedText, number_placeholders, unmask
 from dragoman.protect.spans import Span
 from dragoman.protect.tags import SplitText
+from dragoman.text.frames import Frame
+from dragoman.text.typography import Typography
 from dragoman.text.words import Range
 from dragoman.translation.sentence import Sentence
 from dragoman.warnings import TranslationWarning
@@ -24,6 +26,8 @@ class Paragraph:
     sentences: list[Sentence]
     warnings: list[TranslationWarning] = field(default_factory=list)  # They are about the text as a whole.
     is_matched: bool = False  # The whole text has an approved translation, which is its one sentence's candidate.
+    typography: Typography = Typography()  # Its memory's.  # noqa: RUF009
+    frames: Mapping[int, Frame] = field(default_factory=dict)  # What `trim` took off the sentences, by their indices.
 
     @property
     def source(self) -> SplitText:

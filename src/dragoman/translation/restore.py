@@ -17,9 +17,11 @@ from dragoman.protect.numbers import localize_numbers
 from dragoman.protect.tags import SplitText
 from dragoman.results import TranslatedSentence, Translation, joint_origin, to_reasons
 from dragoman.text.alignment import Alignment
+from dragoman.text.frames import NO_FRAME, Frame
 from dragoman.text.sentences import respace_gaps
-from dragoman.translation.paragraph import Paragraph, join_with_gaps
+from dragoman.translation.paragraph import Paragraph, join_with_gaps, sentence_at
 from dragoman.translation.sentence import Candidate, Sentence
+from dragoman.translation.typeset import typeset
 from dragoman.translation.unmask import Unmasked, markup_to_place, unmask_translation
 from dragoman.translation.word_alignment import align_words
 from dragoman.warnings import TranslationWarning, merge_warnings
@@ -60,9 +62,10 @@ def restore(
 
 def _choose_versions(paragraph: Paragraph, model: LoadedModel, n: int, sample: bool) -> list[_Version]:
     candidate_lists = []
-    for sentence in paragraph.sentences:
+    for index, sentence in enumerate(paragraph.sentences):
         if not sentence.is_matched:
-            candidate_lists.append([_finish(candidate, sentence, model) for candidate in sentence.candidates])
+            frame = paragraph.frames.get(index, NO_FRAME)
+            candidate_lists.append([_finish(candidate, sentence, frame, model) for candidate in sentence.candidates])
         elif sample:
             candidate_lists.append([sentence.best] * n)
         else:
@@ -90,13 +93,15 @@ def best_combinations(candidate_lists: Sequence[Sequence[Candidate]], n: int) ->
     ]
 
 
-def _finish(candidate: Candidate, sentence: Sentence, model: LoadedModel) -> Candidate:
-    """Give one of the model's candidates its source's capitals and spans, and its sentence's warnings."""
+def _finish(candidate: Candidate, sentence: Sentence, frame: Frame, model: LoadedModel) -> Candidate:
+    """Give one of the model's candidates its source's capitals, frame and spans, and its sentence's warnings."""
     constraints = sentence.constraints
     text = candidate.text
     if constraints.protected and is_all_caps(constraints.source):
         prefix_length = len(constraints.prefix)
         text = text[:prefix_length] + to_upper_case(text[prefix_length:], model.direction.target)
+    if frame != NO_FRAME:
+        text = frame.in_language(model.direction.target).around(text, model.direction.target)
     spans = []
     if sentence.spans:
         text = constraints.separate_placeholders(text)
@@ -121,7 +126,7 @@ def _pairs_to_align(version: _Version, align_all: bool) -> dict[int, tuple[str, 
     source = paragraph.source
     with_markup = {source.sentence_around(mark.at) for mark in markup_to_place(paragraph)}
     return {
-        index: (paragraph.sentences[index].source, candidate.text)
+        index: (sentence_at(paragraph.masked, paragraph.ranges[index]).source, candidate.text)
         for index, candidate in enumerate(version.candidates)
         if align_all or index in with_markup
     }
@@ -146,7 +151,7 @@ def _build_translation(
     matched = [sentence for sentence in sentences if sentence.match]
     longest_matched = max(matched, key=lambda sentence: sentence.source_length, default=None)
     default_confidence = 0 if warnings else 100
-    return Translation(
+    translation = Translation(
         text=unmasked.text,
         score=sum((candidate.score for candidate in candidates), 0.0),
         warnings=merge_warnings(warnings),
@@ -157,6 +162,9 @@ def _build_translation(
         origin=joint_origin(sentence.origin for sentence in sentences),
         match=longest_matched.match if longest_matched else None,
     )
+    if not options["protect"]:
+        return translation
+    return typeset(translation, paragraph, model.direction.target)
 
 
 def _join_candidates(version: _Version, model: LoadedModel, protect: bool) -> SplitText:

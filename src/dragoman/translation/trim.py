@@ -1,0 +1,60 @@
+"""The stage `trim`, which keeps from the model what has no words: a formula, and the frame around a sentence.
+
+A small model turns a lone "x" into a sentence, and loses or garbles a heading's # or the quote marks around a sentence.
+"""
+
+from dataclasses import replace
+
+import regex
+
+from dragoman.text.frames import NO_FRAME, remove_frame
+from dragoman.text.languages import base_language
+from dragoman.translation.paragraph import Paragraph
+from dragoman.translation.sentence import Sentence
+
+# Its only letters are Latin or Greek, and no two are together. A script such as Chinese has words of one character.
+_FORMULA = regex.compile(r"(?:\P{L}|[\p{Latin}\p{Greek}](?!\p{M}*+['’]?\p{L}))*+")
+_FORMULA_SIGN = regex.compile(r"[\p{Sm}*/^]")
+_ONE_LETTER_WORDS = {
+    "ca": "aio",
+    "cs": "aikosuvz",
+    "da": "iåø",
+    "el": "ήηο",
+    "es": "aeouy",
+    "fr": "aày",
+    "it": "aeioè",
+    "nb": "iå",
+    "pl": "aiouwz",
+    "pt": "aeoàé",
+    "sk": "aikosuvz",
+    "sv": "iåö",
+}
+
+
+def trim(paragraph: Paragraph, language: str) -> Paragraph:
+    """Leave a paragraph's formulas in its gaps, and take its other unmatched sentences out of their frames."""
+    sentences: list[Sentence] = []
+    ranges = []
+    frames = {}
+    for sentence, char_range in zip(paragraph.sentences, paragraph.ranges, strict=True):
+        if not sentence.is_matched and not sentence.prefix:
+            frame, source = remove_frame(sentence.source)
+            if _is_formula(source, language):
+                continue
+            if frame != NO_FRAME:
+                frames[len(sentences)] = frame
+                spans = [span._replace(at=span.at - len(frame.opening)) for span in sentence.spans]
+                sentence = replace(sentence, source=source, spans=spans)
+        sentences.append(sentence)
+        ranges.append(char_range)
+    if not frames and len(sentences) == len(paragraph.sentences):
+        return paragraph
+    return replace(paragraph, sentences=sentences, ranges=ranges, frames=frames)
+
+
+def _is_formula(text: str, language: str) -> bool:
+    """Tell whether a text has only lone letters. Without a sign such as =, none may be a word, as y is in Spanish."""
+    if not _FORMULA.fullmatch(text):
+        return False
+    words = _ONE_LETTER_WORDS.get(base_language(language), "")
+    return bool(_FORMULA_SIGN.search(text)) or set(words).isdisjoint(text)
