@@ -69,9 +69,16 @@ def _warn_of_copy(sentence: Sentence, example: Example, model: LoadedModel) -> S
 
 
 def _changed_words(example: Example, sentence: Sentence, model: LoadedModel) -> list[str]:
-    """Return the phrases that only the example's source has, or only the sentence's."""
-    old = _words(example.source[:-1], model.vocabularies.source)
-    new = _words(sentence.request.source[:-1], model.vocabularies.source)
+    vocabulary = model.vocabularies.source
+    return changed_phrases(
+        vocabulary.decode(list(example.source[:-1])), vocabulary.decode(sentence.request.source[:-1])
+    )
+
+
+def changed_phrases(old_text: str, new_text: str) -> list[str]:
+    """Return the phrases that only one of two texts has, in lower case."""
+    old = _WORD.findall(old_text.lower())
+    new = _WORD.findall(new_text.lower())
     phrases = []
     for change, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         if change != "equal":

@@ -8,16 +8,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-from numpy.typing import NDArray
-
 from dragoman.inference.loading import LoadedModel
-from dragoman.protect.masking import ANY_PLACEHOLDER, write_placeholders
-from dragoman.text.vocabulary import END
-from dragoman.text.words import Range, has_letters
+from dragoman.protect.masking import ANY_PLACEHOLDER
 from dragoman.translation.familiarity import unfamiliar_words
 from dragoman.translation.sentence import Sentence
-from dragoman.translation.word_tokens import tokenize
+from dragoman.translation.word_scores import ScoredWord, score_words
 from dragoman.warnings import TranslationWarning, WarningKind
 
 MAX_UNSURE_WORDS = 3
@@ -41,9 +36,10 @@ def explain(sentences: Sequence[Sentence], model: LoadedModel) -> list[Sentence]
                 to_score.append((index, rank))
 
     pairs = [(sentences[index].request.source, candidates[index][rank].text) for index, rank in to_score]
-    for (index, rank), phrases in zip(to_score, _least_sure_phrases(pairs, model), strict=True):
-        doubt = TranslationWarning(WarningKind.UNSURE_WORDS, *phrases)
-        candidates[index][rank] = replace(candidates[index][rank], doubts=(doubt,))
+    for (index, rank), scored_words in zip(to_score, score_words(pairs, model), strict=True):
+        candidate = candidates[index][rank]
+        doubt = TranslationWarning(WarningKind.UNSURE_WORDS, *_least_sure_phrases(candidate.text, scored_words))
+        candidates[index][rank] = replace(candidate, doubts=(doubt,))
     return [replace(sentence, candidates=candidates[index]) for index, sentence in enumerate(sentences)]
 
 
@@ -54,40 +50,24 @@ def _unfamiliar_words(sentence: Sentence, model: LoadedModel) -> list[str]:
     return unfamiliar_words(sentence.constraints.source, familiar)
 
 
-def _least_sure_phrases(pairs: Sequence[tuple[list[int], str]], model: LoadedModel) -> list[list[str]]:
-    """Return the least likely phrases of each translation, which is paired with its source's ids."""
-    if not pairs:
-        return []
-    max_tokens = model.manifest.max_scored_tokens
-    targets = [tokenize(text, model.vocabularies.target, max_tokens, write_placeholders) for _, text in pairs]
-    id_pairs = [(source, [*target.ids, END]) for (source, _), target in zip(pairs, targets, strict=True)]
-
-    phrases = []
-    for (_, text), target, log_probs in zip(pairs, targets, model.backend.log_probabilities(id_pairs), strict=True):
-        word_log_probs = np.array(log_probs[:-1]) @ target.in_word
-        indexes = _least_sure_indexes(text, target.words, word_log_probs)
-        found = _phrases_at(text, target.words, indexes) or [text]
-        phrases.append([ANY_PLACEHOLDER.sub("…", phrase) for phrase in found])
-    return phrases
-
-
-def _least_sure_indexes(text: str, words: list[Range], log_probs: NDArray[np.float64]) -> list[int]:
-    """Return the indices of the least likely words that have letters, in the order of the text."""
-    with_letters = [index for index, word in enumerate(words) if has_letters(text[word.start : word.end])]
-    ranked = sorted(with_letters, key=lambda index: log_probs[index])
-    runners_up = [index for index in ranked[1:MAX_UNSURE_WORDS] if log_probs[index] < UNSURE_BELOW]
-    return sorted(ranked[:1] + runners_up)
-
-
-def _phrases_at(text: str, words: list[Range], indexes: list[int]) -> list[str]:
-    """Return the words at these indices. A short word takes in the next, and neighbours make one phrase."""
+def _least_sure_phrases(text: str, words: list[ScoredWord]) -> list[str]:
+    """Return a text's least likely words. A short word takes in a neighbour, and neighbours make one phrase."""
+    words = [word for word in words if word.text[0].isalnum()]
     runs: list[range] = []
-    for index in indexes:
+    for index in _least_sure_indexes(words):
         run = range(index, index + 1)
-        word = text[words[index].start : words[index].end]
-        if len(word.encode()) <= SHORT_WORD_BYTES:
-            run = range(index, min(index + 2, len(words)))
+        if len(words[index].text.encode()) <= SHORT_WORD_BYTES:
+            stop = min(index + 2, len(words))
+            run = range(max(0, stop - 2), stop)
         if runs and run.start <= runs[-1].stop:
             run = range(runs.pop().start, run.stop)
         runs.append(run)
-    return [text[words[run.start].start : words[run.stop - 1].end] for run in runs]
+    phrases = [text[words[run[0]].start : words[run[-1]].end] for run in runs] or [text]
+    return [ANY_PLACEHOLDER.sub("…", phrase) for phrase in phrases]
+
+
+def _least_sure_indexes(words: list[ScoredWord]) -> list[int]:
+    """Return the indices of the least likely words, in the order of the text."""
+    ranked = sorted(range(len(words)), key=lambda index: words[index].log_probability)
+    runners_up = [index for index in ranked[1:MAX_UNSURE_WORDS] if words[index].log_probability < UNSURE_BELOW]
+    return sorted(ranked[:1] + runners_up)

@@ -17,6 +17,7 @@ from dragoman.inference.loading import LoadedModel
 from dragoman.protect.masking import ANY_PLACEHOLDER, write_placeholders
 from dragoman.protect.numbers import RAISED
 from dragoman.protect.spans import Span
+from dragoman.text.frames import LEADER
 from dragoman.text.languages import base_language
 from dragoman.text.lines import tidy_source
 from dragoman.text.locales import locale_of
@@ -63,13 +64,15 @@ def unreadable_spans(text: str, model: LoadedModel) -> list[Span]:
     if not unreadable:
         return []
 
+    leader = LEADER.match(text)
+    words_start = leader.end() if leader else 0
     spans: list[Span] = []
     for token in _TOKEN.finditer(text):
         if token["rule"] or unreadable.isdisjoint(unicodedata.normalize("NFC", token[0])):
             continue
         start, end = token.span()
         neighbours = text[start - 1 : start] + text[end : end + 1]
-        reads_as_word = any(map(str.isalnum, token[0])) or not neighbours.strip()
+        reads_as_word = any(map(str.isalnum, token[0])) or (start >= words_start and not neighbours.strip())
         if not reads_as_word:
             spans.append(Span(start, end, "symbol"))
         elif spans and spans[-1].role == "literal" and not text[spans[-1].end : start].strip(" "):

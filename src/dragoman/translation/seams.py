@@ -5,55 +5,66 @@ away from them, as in "Eine tanzt" for "Eine Dame singt", and its score doesn't 
 """
 
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
 from dragoman.inference.loading import LoadedModel
-from dragoman.inference.requests import Example
 from dragoman.protect.masking import ANY_PLACEHOLDER, write_placeholders
-from dragoman.text.vocabulary import END
+from dragoman.text.words import WORD
 from dragoman.translation.sentence import Sentence
-from dragoman.translation.word_tokens import TokenizedText, tokenize
+from dragoman.translation.word_scores import ScoredWord, score_words
 from dragoman.warnings import TranslationWarning, WarningKind
 
 IMPROBABLE_BELOW = math.log(0.01)  # It was chosen on validation sets.
 
 
-def check_seams(sentences: Sequence[Sentence], model: LoadedModel) -> list[Sentence]:
-    """Warn of each guided sentence whose best candidate has an improbable token where it leaves its examples."""
+def mend_seams(
+    sentences: Sequence[Sentence], translate: Callable[[list[Sentence]], list[Sentence]], model: LoadedModel
+) -> list[Sentence]:
+    """Translate each sentence with a broken seam again, unguided. If the model is unsure of that, warn of the seam."""
     sentences = list(sentences)
-    targets = {}
-    for index, sentence in enumerate(sentences):
-        if sentence.best.origin == "guided" and not sentence.best.warnings:
-            max_tokens = model.manifest.max_scored_tokens
-            targets[index] = tokenize(sentence.best.text, model.vocabularies.target, max_tokens, write_placeholders)
-    if not targets:
+    broken = _find_broken_seams(sentences, model)
+    if not broken:
         return sentences
-
-    pairs = [(sentences[index].request.source, [*target.ids, END]) for index, target in targets.items()]
-    for (index, target), log_probs in zip(targets.items(), model.backend.log_probabilities(pairs), strict=True):
+    retried = translate([replace(sentences[index], matches=()) for index in broken])
+    for (index, phrases), unguided in zip(broken.items(), retried, strict=True):
         sentence = sentences[index]
-        seams = _find_seams(target.ids, sentence.request.examples)
-        improbable = [position for position in seams if log_probs[position] < IMPROBABLE_BELOW]
-        if improbable:
-            phrases = [_phrase_around(position, sentence.best.text, target) for position in improbable]
+        if unguided.best.confidence >= model.calibration.review_below and not unguided.best.warnings:
+            sentences[index] = replace(unguided, matches=sentence.matches)
+        else:
             sentences[index] = _with_warning(sentence, TranslationWarning(WarningKind.GUIDED_BADLY, *phrases))
     return sentences
 
 
-def _find_seams(ids: list[int], examples: Sequence[Example]) -> list[int]:
-    """Return the position of each token that no example has after the previous token, though one led up to that."""
-    known_pairs = {pair for example in examples for pair in pairwise((END, *example.target))}
-    is_known = [pair in known_pairs for pair in pairwise((END, *ids))]  # END stands for the start here.
-    return [position for position in range(1, len(ids)) if is_known[position - 1] and not is_known[position]]
+def _find_broken_seams(sentences: list[Sentence], model: LoadedModel) -> dict[int, list[str]]:
+    """Return the words at each seam whose second word is improbable, by the index of their sentence."""
+    guided = []
+    for index, sentence in enumerate(sentences):
+        if sentence.best.origin == "guided" and not sentence.best.warnings:  # What was forced in is improbable too.
+            guided.append(index)
+    pairs = [(sentences[index].request.source, sentences[index].best.text) for index in guided]
+
+    broken = defaultdict(list)
+    for index, words in zip(guided, score_words(pairs, model), strict=True):
+        for previous, word in _find_seams(words, sentences[index], model):
+            if word.log_probability < IMPROBABLE_BELOW:
+                phrase = sentences[index].best.text[previous.start : word.end]
+                broken[index].append(ANY_PLACEHOLDER.sub("…", phrase))
+    return broken
 
 
-def _phrase_around(position: int, text: str, target: TokenizedText) -> str:
-    """Return the words that a token and the token before it are part of."""
-    (indexes,) = target.in_word[position - 1 : position + 1].any(axis=0).nonzero()
-    phrase = text[target.words[indexes[0]].start : target.words[indexes[-1]].end]
-    return ANY_PLACEHOLDER.sub("…", phrase)
+def _find_seams(words: list[ScoredWord], sentence: Sentence, model: LoadedModel) -> list[tuple[ScoredWord, ScoredWord]]:
+    """Return each two words in a row that no example has, though an example has the first and the word before it."""
+    known_pairs: set[tuple[str, str]] = set()
+    for example in sentence.request.examples:
+        target = model.vocabularies.target.decode(list(example.target[:-1]))
+        known_pairs.update(pairwise(["", *WORD.findall(target)]))
+    texts = [write_placeholders(word.text) for word in words]
+    is_known = [pair in known_pairs for pair in pairwise(["", *texts])]
+    positions = [position for position in range(1, len(words)) if is_known[position - 1] and not is_known[position]]
+    return [(words[position - 1], words[position]) for position in positions]
 
 
 def _with_warning(sentence: Sentence, warning: TranslationWarning) -> Sentence:

@@ -12,8 +12,8 @@ from dragoman.text.languages import base_language
 from dragoman.translation.paragraph import Paragraph
 from dragoman.translation.sentence import Sentence
 
-# Its only letters are Latin or Greek, and no two are together. A script such as Chinese has words of one character.
-_FORMULA = regex.compile(r"(?:\P{L}|[\p{Latin}\p{Greek}](?!\p{M}*+['’]?\p{L}))*+")
+# Each letter stands alone, and is no initial as in "S.C.". It is Latin or Greek, as one Chinese character is a word.
+_FORMULA = regex.compile(r"(?:\P{L}|[\p{Latin}\p{Greek}](?!\p{M}*+(?:['’]?\p{L}|\..)))*+")
 _FORMULA_SIGN = regex.compile(r"[\p{Sm}*/^]")
 _ONE_LETTER_WORDS = {
     "ca": "aio",
