@@ -140,6 +140,7 @@ def _format_as_json(line: "TranslatedLine", with_alternatives: bool) -> str:
 
 def _json_fields(translation: "Translation") -> dict[str, object]:
     fields = asdict(translation)
+    fields["match"] = translation.match.public_fields() if translation.match else None
     fields["review"] = translation.review
     fields["sentences"] = [sentence.public_fields() for sentence in translation.sentences]
     del fields["alignment"]

@@ -24,7 +24,7 @@ from dragoman.memory.reviews import PlacedRows, Reviews
 from dragoman.memory.store import StoredEntry
 from dragoman.protect.markers import MARKER, without_tags
 from dragoman.results import Match
-from dragoman.review.keys import Draft
+from dragoman.review.keys import Draft, text_checksum
 from dragoman.runtime.files import PathLike, as_path_list
 from dragoman.text.lines import tidy_source
 from dragoman.text.typography import MarkCounts, Typography
@@ -343,7 +343,8 @@ def _best_match(entries: list[_FittingEntry], text: str, shown: str) -> ExactMat
     best = max(entries, key=lambda fitting: fitting.priority)
     entry = best.stored.entry
     if best.rank.is_equal:
-        match = Match(entry.source, entry.target, 100, best.stored.file)
+        is_confirmed = not entry.draft and entry.shown_checksum == text_checksum(entry.target)
+        match = Match(entry.source, entry.target, 100, best.stored.file, is_confirmed)
     else:
         match = _inexact_match(best.stored, similarity(keys_of(text).words, keys_of(entry.source).words))
     return ExactMatch(

@@ -14,6 +14,8 @@ from dragoman.formats.sheets import file_version
 from dragoman.runtime.files import atomic_writer
 from dragoman.text.languages import language_code, spell_tag
 
+CONFIRMED_NOTE = "Confirmed by a person, though it fails a check"
+
 _PRIVATE_MODE = 0o600
 
 
@@ -83,6 +85,22 @@ class WrittenMemory:
             row[self._table.note_column] = APPROVED_NOTE
         language.approved[entry] = rows
         self._changes.append(partial(self.approve, target, entry))
+
+    def confirm(self, target: str, entry: Entry) -> None:
+        """Note that a person has confirmed an approved pair. A note of someone's own stays, after ours."""
+        if self.is_confirmed(target, entry):
+            return
+        for row in self._rows_of(target, entry):
+            own_note = row[self._table.note_column].removeprefix(APPROVED_NOTE)
+            row[self._table.note_column] = f"{CONFIRMED_NOTE} {own_note}".strip()
+            self._changes.append(partial(self.confirm, target, entry))
+
+    def is_confirmed(self, target: str, entry: Entry) -> bool:
+        note_column = self._table.note_column
+        return any(row[note_column].startswith(CONFIRMED_NOTE) for row in self._rows_of(target, entry))
+
+    def _rows_of(self, target: str, entry: Entry) -> list[Cells]:
+        return self._language(target).approved.get(Entry(entry.source, entry.target, entry.context), [])
 
     def withdraw(self, target: str, entry: Entry, note: str) -> None:
         """Make a pair no longer approved, if it is. Its text stays in the file, with the note."""
@@ -176,6 +194,6 @@ class WrittenMemory:
         cells = row.copy()
         cells[self._source_column] = ""
         cells[self._table.context_column] = ""
-        if cells[self._table.note_column] == APPROVED_NOTE:
+        if cells[self._table.note_column] in (APPROVED_NOTE, CONFIRMED_NOTE):
             cells[self._table.note_column] = ""
         return any(cells)
