@@ -4,6 +4,7 @@ Spans are masked first, so that no sentence ends at the full stop inside an addr
 say here, so a memory and a review file know the same sentences whichever model translates them.
 """
 
+from dragoman.protect.amounts import sign_edits
 from dragoman.protect.masking import mask
 from dragoman.protect.numbers import is_numeric, localize_numbers
 from dragoman.protect.spans import Span, find_spans
@@ -34,3 +35,9 @@ def translate_numbers(text: str, spans: list[Span], languages: Languages) -> dic
         return {}
     localized_text = localize_numbers(text, *languages)  # Every character keeps its position.
     return {span.start: localized_text[span.start : span.end] for span in numbers}
+
+
+def is_written_otherwise(text: str, languages: Languages) -> bool:
+    """Tell whether the target language writes any of a text's quantities or amounts in another way."""
+    _, target_language = languages
+    return localize_numbers(text, *languages) != text or bool(sign_edits(text, target_language))
