@@ -27,6 +27,8 @@ class Candidate:
     doubts: tuple[TranslationWarning, ...] = ()  # Where to look if its confidence is low. They are set by `explain`.
     # What its placeholders become. It is set by `look_up` for an approved translation, and otherwise by `restore`.
     spans: Sequence[MaskedSpan] = ()
+    # If `complete` joined it from parts, this is where each later part begins in the source and in `text`.
+    seams: tuple[tuple[int, int], ...] = ()
 
 
 @dataclass(frozen=True)
