@@ -13,7 +13,7 @@ from dragoman.text.words import has_letters
 from dragoman.translation.look_up import ExactMatches, exact_matches, whole_match
 from dragoman.translation.reviewing import describe_text, locate_rows
 from dragoman.translation.source_text import SourceText
-from dragoman.translation.split import split
+from dragoman.translation.split import is_written_otherwise, split
 
 
 class SegmentJob(NamedTuple):
@@ -63,7 +63,7 @@ def plan_jobs(document: Document[Any, Any], user_memory: Memory, glossary: Gloss
             jobs.append(SegmentJob(segment, coded._replace(memory=Memory(memory.languages)), coded_text))
         elif segment.message and _is_approved_as_typed(segment.message, typed, memory):
             jobs.append(SegmentJob(segment, typed, coded_text=None))
-        elif has_letters(segment.text):
+        elif _needs_translation(segment, memory):
             jobs.append(SegmentJob(segment, coded, coded_text))
     return jobs
 
@@ -86,6 +86,13 @@ def segment_sources(
 def find_exact_matches(sources: SegmentSources, memory: Memory) -> list[ExactMatches]:
     """Return the exact matches of a segment and of its sentences, for each of its forms."""
     return [_exact_matches(source, memory) for source in dict.fromkeys([sources.typed, sources.coded])]
+
+
+def _needs_translation(segment: Segment[Any], memory: Memory) -> bool:
+    """Tell whether a segment has words or, unless it is a message, numbers that need another spelling."""
+    if has_letters(segment.text):
+        return True
+    return segment.message is None and is_written_otherwise(segment.text, memory.languages)
 
 
 def _with_approved_translations(memory: Memory, document: Document[Any, Any]) -> Memory:
