@@ -32,7 +32,7 @@ def test_a_name_is_read_in_its_nearest_form_and_gets_its_own_spelling_back(narro
     assert translator.backend.read == ["Maria sings"]
 
 
-@pytest.mark.parametrize(("span", "warnings"), [("שלום", ["NOT_READ"]), ("10³", []), ("1½", []), ("¥500", [])])
+@pytest.mark.parametrize(("span", "warnings"), [("שלום", ["NOT_READ"]), ("10³", []), ("1½", []), ("20°", [])])
 def test_what_has_no_nearest_form_is_carried_past_the_model(span, warnings):
     translator = scripted("Der Hund singt X1 heute.")
     found = best(translator, f"The dog sings {span} today.")

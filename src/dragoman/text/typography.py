@@ -30,6 +30,9 @@ _LANGUAGES_BY_QUOTES = {
 }
 _QUOTES = {language: quotes for quotes, languages in _LANGUAGES_BY_QUOTES.items() for language in languages.split()}
 
+_CLOSING_MARKS = tuple('"”“»」')
+_CLOSING_OF = {'"': '"', "“": "”", "„": "“", "「": "」"}
+_ANY_QUOTE_MARK = regex.compile(r'(["“”„«»「」])(\s?)')
 _APOSTROPHE = regex.compile(r"(?<=\p{L})['’](?=\p{L}|[<{«“])")  # A tag, a variable or a quote may follow an elision.
 # A straight mark opens a quotation only at the start of a word, so neither 5" nor name="x" is one.
 _QUOTATION = regex.compile(
@@ -86,6 +89,19 @@ class MarkCounts:
             apostrophe=max(self.apostrophes, key=self.apostrophes.__getitem__, default=""),
             quotes=max(self.quotes, key=self.quotes.__getitem__, default=None),
         )
+
+
+def close_quotation(translation: str, source: str) -> str:
+    """Add the quote mark that a translation has lost at its end, if its source ends with a whole quotation."""
+    if not source.endswith(_CLOSING_MARKS) or _ANY_QUOTE_MARK.search(_QUOTATION.sub("", source)):
+        return translation
+    lone_marks = list(_ANY_QUOTE_MARK.finditer(_QUOTATION.sub("", translation)))
+    if len(lone_marks) != 1 or translation.endswith(_CLOSING_MARKS):
+        return translation
+    mark, space = lone_marks[0].groups()
+    if mark == "«":
+        return f"{translation}{space}»"
+    return translation + _CLOSING_OF.get(mark, "")
 
 
 def quotes_of(language: str) -> Quotes:

@@ -19,6 +19,7 @@ from dragoman.results import TranslatedSentence, Translation, joint_origin, to_r
 from dragoman.text.alignment import Alignment
 from dragoman.text.frames import NO_FRAME, Frame
 from dragoman.text.sentences import respace_gaps
+from dragoman.text.typography import close_quotation
 from dragoman.translation.paragraph import Paragraph, join_with_gaps, sentence_at
 from dragoman.translation.sentence import Candidate, Sentence
 from dragoman.translation.typeset import typeset
@@ -97,6 +98,8 @@ def _finish(candidate: Candidate, sentence: Sentence, frame: Frame, model: Loade
     """Give one of the model's candidates its source's capitals, frame and spans, and its sentence's warnings."""
     constraints = sentence.constraints
     text = candidate.text
+    if constraints.protected:
+        text = close_quotation(text, constraints.source)
     if constraints.protected and is_all_caps(constraints.source):
         prefix_length = len(constraints.prefix)
         text = text[:prefix_length] + to_upper_case(text[prefix_length:], model.direction.target)

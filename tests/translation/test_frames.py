@@ -1,0 +1,76 @@
+"""The model reads only words. What stands around them, and what has none, is kept."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dragoman.text.frames import remove_frame
+from tests.scripted import best, scripted
+
+DOG = "The dog sings."
+HUND = "Der Hund singt."
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("# The dog sings.", "# Der Hund singt."),
+        ("> The dog sings.", "> Der Hund singt."),
+        ("(iv) The dog sings.", "(iv) Der Hund singt."),
+        ('"The dog sings."', '"Der Hund singt."'),
+        ('"The dog sings".', '"Der Hund singt".'),
+        ("“The dog sings.”", "„Der Hund singt.“"),
+        ("“The dog sings.", "„Der Hund singt."),
+        ("The dog sings.”", "Der Hund singt.“"),
+        ("## (“The dog sings.”)", "## („Der Hund singt.“)"),
+    ],
+)
+def test_a_frame_stays_and_the_model_does_not_read_it(text, expected):
+    translator = scripted(HUND)
+    assert best(translator, text).text == expected
+    assert translator.backend.read == [DOG]
+
+
+def test_straight_quotes_become_guillemets_in_french():
+    assert best(scripted(HUND, target="fr"), f'"{DOG}"').text == f"«\xa0{HUND}\xa0»"
+
+
+@pytest.mark.parametrize("text", ['"Yes" or "no"', "(one) and (two)", 'It is 5"', "#1 dog", "a)", '"!"'])
+def test_marks_that_belong_to_words_are_no_frame(text):
+    assert remove_frame(text).text == text
+
+
+@given(st.text('"()[]#> a.?', max_size=9))
+def test_a_frame_goes_back_as_it_came_off(text):
+    frame, framed = remove_frame(text)
+    assert frame.around(framed, "en").replace(" ", "") == text.replace(" ", "")
+
+
+def test_tags_spans_and_links_find_their_words_inside_a_frame():
+    text = '"The <b>dog</b> sings %s today."'
+    translation = best(scripted("Der Hund singt X1 heute."), text, align=True)
+    assert translation.text == '"Der <b>Hund</b> singt %s heute."'
+    links = {translation.text[slice(*link.target)]: text[slice(*link.source)] for link in translation.alignment}
+    assert links["Hund"] == "dog"
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [("Er: „Der Hund singt.", "Er: „Der Hund singt.“"), ("Er: « Der Hund singt.", "Er: « Der Hund singt. »")],
+)
+def test_a_quotation_that_the_model_left_open_is_closed(written, expected):
+    assert best(scripted(written), 'He: "The dog sings."').text == expected
+
+
+@pytest.mark.parametrize(("text", "expected"), [("x", "x"), ("A", "A"), ("(b)", "(b)"), ("y = 0.5 z", "y = 0,5 z")])
+def test_a_formula_is_left_alone_and_unmarked(text, expected):
+    translator = scripted(HUND)
+    translation = best(translator, text)
+    assert (translation.text, translation.review, translator.backend.read) == (expected, False, [])
+
+
+@pytest.mark.parametrize(("text", "language"), [("y", "es"), ("S.C. 2002, c. 29", "en"), ("I'm", "en"), ("Я", "ru")])
+def test_a_word_of_one_letter_and_an_abbreviation_are_no_formulas(text, language):
+    translator = scripted(HUND, source=language)
+    best(translator, text)
+    assert translator.backend.read or "NOT_READ" in [warning.kind.name for warning in best(translator, text).warnings]
