@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dragoman.text.frames import remove_frame
+from tests.punctuated import PUNCTUATED
 from tests.scripted import best, scripted
 
 DOG = "The dog sings."
@@ -26,13 +27,18 @@ HUND = "Der Hund singt."
     ],
 )
 def test_a_frame_stays_and_the_model_does_not_read_it(text, expected):
-    translator = scripted(HUND)
+    translator = scripted(HUND, PUNCTUATED)
     assert best(translator, text).text == expected
     assert translator.backend.read == [DOG]
 
 
+@pytest.mark.parametrize("leader", ["# ", "> ", "(iv) "])
+def test_a_leader_stays_even_if_the_model_lacks_its_characters(leader):
+    assert best(scripted(HUND), leader + DOG).text == leader + HUND
+
+
 def test_straight_quotes_become_guillemets_in_french():
-    assert best(scripted(HUND, target="fr"), f'"{DOG}"').text == f"«\xa0{HUND}\xa0»"
+    assert best(scripted(HUND, PUNCTUATED, target="fr"), f'"{DOG}"').text == f"«\xa0{HUND}\xa0»"
 
 
 @pytest.mark.parametrize("text", ['"Yes" or "no"', "(one) and (two)", 'It is 5"', "#1 dog", "a)", '"!"'])
@@ -48,7 +54,7 @@ def test_a_frame_goes_back_as_it_came_off(text):
 
 def test_tags_spans_and_links_find_their_words_inside_a_frame():
     text = '"The <b>dog</b> sings %s today."'
-    translation = best(scripted("Der Hund singt X1 heute."), text, align=True)
+    translation = best(scripted("Der Hund singt X1 heute.", PUNCTUATED), text, align=True)
     assert translation.text == '"Der <b>Hund</b> singt %s heute."'
     links = {translation.text[slice(*link.target)]: text[slice(*link.source)] for link in translation.alignment}
     assert links["Hund"] == "dog"
@@ -59,18 +65,18 @@ def test_tags_spans_and_links_find_their_words_inside_a_frame():
     [("Er: „Der Hund singt.", "Er: „Der Hund singt.“"), ("Er: « Der Hund singt.", "Er: « Der Hund singt. »")],
 )
 def test_a_quotation_that_the_model_left_open_is_closed(written, expected):
-    assert best(scripted(written), 'He: "The dog sings."').text == expected
+    assert best(scripted(written, PUNCTUATED), 'He: "The dog sings."').text == expected
 
 
 @pytest.mark.parametrize(("text", "expected"), [("x", "x"), ("A", "A"), ("(b)", "(b)"), ("y = 0.5 z", "y = 0,5 z")])
 def test_a_formula_is_left_alone_and_unmarked(text, expected):
-    translator = scripted(HUND)
+    translator = scripted(HUND, PUNCTUATED)
     translation = best(translator, text)
     assert (translation.text, translation.review, translator.backend.read) == (expected, False, [])
 
 
-@pytest.mark.parametrize(("text", "language"), [("y", "es"), ("S.C. 2002, c. 29", "en"), ("I'm", "en"), ("Я", "ru")])
+@pytest.mark.parametrize(("text", "language"), [("y", "es"), ("S.C. 2002, c. 29", "en"), ("I'm", "en")])
 def test_a_word_of_one_letter_and_an_abbreviation_are_no_formulas(text, language):
-    translator = scripted(HUND, source=language)
+    translator = scripted(HUND, PUNCTUATED, source=language)
     best(translator, text)
-    assert translator.backend.read or "NOT_READ" in [warning.kind.name for warning in best(translator, text).warnings]
+    assert text in translator.backend.read

@@ -15,7 +15,7 @@ from langcodes import Language
 
 from dragoman.inference.loading import LoadedModel
 from dragoman.protect.masking import ANY_PLACEHOLDER, write_placeholders
-from dragoman.protect.numbers import RAISED
+from dragoman.protect.numbers import RAISED, SPACES
 from dragoman.protect.spans import Span
 from dragoman.text.frames import LEADER
 from dragoman.text.languages import base_language
@@ -23,13 +23,15 @@ from dragoman.text.lines import tidy_source
 from dragoman.text.locales import locale_of
 from dragoman.text.rules import RULE
 from dragoman.text.vocabulary import END, Vocabulary
+from dragoman.text.words import has_letters
 from dragoman.translation.lost_letters import WORD
 
 INVISIBLE = "\xad\u200b\u2060\ufeff"  # These only say where a line may break.
 _MAX_UNINFLECTED_LETTERS = 3  # A longer word is still recognised with an ending of up to two letters.
 
 _DELETE_INVISIBLES = str.maketrans("", "", INVISIBLE)
-_AMOUNT = rf"(?:(?<![\w)])[−–-])?\p{{Sc}}?\d(?:[.,:/]?\d)*+[{RAISED}\p{{Sc}}%°]*"  # Such as -₹1,200 or 20°.
+# Such as -₹1,200 or 20°.
+_AMOUNT = rf"(?:(?<![\w)])[−–-])?\p{{Sc}}?\d(?:[.,:/]?\d|[{SPACES}]\d{{3}}\b)*+[{RAISED}\p{{Sc}}%°]*"
 _UNIT = rf"\b\p{{L}}{{1,2}}[{RAISED}]+"  # Such as m².
 _TOKEN = regex.compile(rf"(?P<rule>{RULE})|{_AMOUNT}|{_UNIT}|[\p{{L}}\p{{M}}]+|\S")
 # Latin letters, dashes, quote marks and the like have a form in ASCII that means much the same.
@@ -61,18 +63,19 @@ def unreadable_spans(text: str, model: LoadedModel) -> list[Span]:
     """Find the words, amounts and symbols with a character that the model can't read in any form."""
     forms = _forms_of_lacking_characters(unicodedata.normalize("NFC", text), model)
     unreadable = {character for character, form in forms.items() if form is None}
-    if not unreadable:
+    if not unreadable or not has_letters(text):  # A text with no letters never reaches the model.
         return []
 
-    leader = LEADER.match(text)
-    words_start = leader.end() if leader else 0
     spans: list[Span] = []
-    for token in _TOKEN.finditer(text):
+    leader = LEADER.match(text)
+    if leader and not unreadable.isdisjoint(leader[0]):
+        spans.append(Span(0, len(leader[0].rstrip()), "symbol"))
+    for token in _TOKEN.finditer(text, leader.end() if leader else 0):
         if token["rule"] or unreadable.isdisjoint(unicodedata.normalize("NFC", token[0])):
             continue
         start, end = token.span()
         neighbours = text[start - 1 : start] + text[end : end + 1]
-        reads_as_word = any(map(str.isalnum, token[0])) or (start >= words_start and not neighbours.strip())
+        reads_as_word = any(map(str.isalnum, token[0])) or not neighbours.strip()
         if not reads_as_word:
             spans.append(Span(start, end, "symbol"))
         elif spans and spans[-1].role == "literal" and not text[spans[-1].end : start].strip(" "):
