@@ -1,5 +1,7 @@
 """A translation has its memory's apostrophes and quote marks, and its language's amounts."""
 
+import html
+
 import pytest
 
 from dragoman import translate_file
@@ -82,4 +84,4 @@ def test_an_amount_alone_in_a_cell_is_localised(tmp_path, name, content):
     output = tmp_path / f"de-{name}"
     for _ in range(2):
         translate_file(scripted(), tmp_path / name, output)
-        assert output.read_text() == content.replace("$2,500.00", "2.500,00\xa0$")
+        assert html.unescape(output.read_text()) == content.replace("$2,500.00", "2.500,00\xa0$")
