@@ -1,6 +1,6 @@
 """What a translator returns for a text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from itertools import chain
 from typing import Literal, NamedTuple, Self
@@ -112,6 +112,15 @@ class Translation:
             reasons=join_reasons([self.reasons, added]),
             sentences=tuple(sentences),
         )
+
+    def with_sentence_warnings(self, warnings_by_sentence: Mapping[int, Sequence[TranslationWarning]]) -> Self:
+        """Return the translation with more warnings, which mark only the sentences at these indices."""
+        sentences = list(self.sentences)
+        for index, warnings in warnings_by_sentence.items():
+            reasons = join_reasons([sentences[index].reasons, to_reasons(warnings)])
+            sentences[index] = sentences[index]._replace(reasons=reasons)
+        all_warnings = list(chain.from_iterable(warnings_by_sentence.values()))
+        return replace(self.with_warnings(all_warnings), sentences=tuple(sentences))
 
 
 def joint_origin(origins: Iterable[Origin]) -> Origin:

@@ -10,6 +10,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
+from typing import NamedTuple
 
 import regex
 from babel.numbers import format_compact_decimal
@@ -29,7 +30,7 @@ from dragoman.protect.numbers import (
     written_in,
 )
 from dragoman.protect.times import equivalent_digits, is_in_morning, uses_twelve_hour_clock, without_padding
-from dragoman.protect.units import changes_unit, loses_percent
+from dragoman.protect.units import changes_unit, is_conversion, loses_percent
 from dragoman.text.edits import Edit
 from dragoman.text.locales import number_format, spellings
 from dragoman.text.words import Range, overlaps_any
@@ -48,6 +49,14 @@ _POSITIVE_PREFIX = regex.compile(r"\p{Sc}?$|\p{Lu}{1,9}-?$")
 _SUFFIX = regex.compile(rf"[{SPACES}]?%|[{SPACES}]?\p{{Sc}}(?!\d)|")
 
 
+class Slip(NamedTuple):
+    """A slip is a number that a translation has in place of the source's."""
+
+    original: str
+    written: str
+    is_conversion: bool = False  # It is right, in another unit. A person may convert units, but a model may not.
+
+
 @dataclass
 class NumberAudit:
     """What is wrong with the numbers of a translation."""
@@ -57,6 +66,7 @@ class NumberAudit:
     missing: list[Term] = field(default_factory=list)  # Lost numbers, which need the word alignment to insert.
     added: list[str] = field(default_factory=list)  # Numbers of the translation that the source doesn't have.
     doubted: list[str] = field(default_factory=list)  # Numbers whose unit or sense may have changed, uncorrected.
+    slips: list[Slip] = field(default_factory=list)  # The corrected numbers whose value was wrong.
 
 
 def audit_numbers(translation: str, constraints: Constraints, source: str, target: str) -> NumberAudit:
@@ -108,6 +118,8 @@ class _Auditor:
         for is_pair in (self._is_as_expected, _has_same_digits, _has_same_value):
             for original, written in self._take_pairs(is_pair):
                 self._correct(original, written)
+                if _has_moved_point(original, written):
+                    self._audit.slips.append(Slip(original.text, written.text))
 
         self._unpaired_originals = [number for number in self._unpaired_originals if not self._take_paraphrase(number)]
         self._unpaired_written = [number for number in self._unpaired_written if not self._spells(self._source, number)]
@@ -134,6 +146,8 @@ class _Auditor:
             self._unpaired_written.remove(written)
             self._correct(original, written)
             self._audit.forced.append(original.text)
+            is_converted = is_conversion(self._source, original, self._target, written)
+            self._audit.slips.append(Slip(original.text, written.text, is_converted))
 
     def _report_unpaired(self) -> None:
         """Report what is missing and what is added. A number may occur more often on one side than on the other."""
@@ -337,6 +351,13 @@ def _has_same_value(original: Number, written: Number) -> bool:
     """Tell whether only zeros at the end of a fraction differ, as in 47.30 and 47,3."""
     are_plain_digits = original.text.isdigit() and written.text.isdigit()
     return original.is_quantity and original.value == written.value and not are_plain_digits
+
+
+def _has_moved_point(original: Number, written: Number) -> bool:
+    """Tell whether a number has the right digits but another value, as 15 has for 1.5."""
+    if original.value is None or written.value in (None, original.value):
+        return False
+    return _DIGITS.findall(original.text) != _DIGITS.findall(written.text)
 
 
 def _is_regrouped(original: Number, written: Number) -> bool:

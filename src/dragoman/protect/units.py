@@ -1,5 +1,6 @@
 """Notice a unit that a translation has changed, as from 300 feet to 300 metres, or a percentage that it has lost."""
 
+import math
 import re
 from collections import defaultdict
 from functools import lru_cache
@@ -13,13 +14,29 @@ from dragoman.text.locales import locale_of
 
 # Units go by the CLDR's ids.
 _PERCENT = "concentr-percent"
-_UNITS = (
-    *(f"length-{name}" for name in ("millimeter", "centimeter", "meter", "kilometer", "inch", "foot", "yard", "mile")),
-    *(f"mass-{name}" for name in ("milligram", "gram", "kilogram", "ounce", "pound")),
-    *(f"volume-{name}" for name in ("milliliter", "liter", "gallon")),
-    *(f"area-{name}" for name in ("hectare", "acre")),
-    _PERCENT,
-)
+# The size of each unit, in metres, kilograms, litres or hectares.
+_SIZES = {
+    "length-millimeter": 0.001,
+    "length-centimeter": 0.01,
+    "length-meter": 1,
+    "length-kilometer": 1000,
+    "length-inch": 0.0254,
+    "length-foot": 0.3048,
+    "length-yard": 0.9144,
+    "length-mile": 1609.344,
+    "mass-milligram": 0.000001,
+    "mass-gram": 0.001,
+    "mass-kilogram": 1,
+    "mass-ounce": 0.02835,
+    "mass-pound": 0.4536,
+    "volume-milliliter": 0.001,
+    "volume-liter": 1,
+    "volume-gallon": 3.785,
+    "area-hectare": 1,
+    "area-acre": 0.4047,
+}
+_UNITS = (*_SIZES, _PERCENT)
+_ROUNDING = 0.06  # A converted quantity may be off by this share.
 
 _UNIT_WORD = re.compile(r"%|[^\W\d]+")
 _WORDS_AFTER_NUMBER = re.compile(rf"[{SPACES}-]?(?P<first>{_UNIT_WORD.pattern})(?P<second> [^\W\d]+)?")
@@ -35,6 +52,22 @@ def changes_unit(
     if source_units and target_units and source_units.isdisjoint(target_units):
         return True
     return loses_percent(source, source_number, target)
+
+
+def is_conversion(
+    source: PassageInLanguage, source_number: Number, target: PassageInLanguage, target_number: Number
+) -> bool:
+    """Tell whether a translated number is the same quantity in another unit, as 15 metres are of 50 feet."""
+    if not source_number.value or not target_number.value:
+        return False
+    source_value = float(source_number.value) * source_number.scale
+    target_value = float(target_number.value) * target_number.scale
+    source_units = _units_after(source, source_number) - {_PERCENT}
+    target_units = _units_after(target, target_number) - {_PERCENT} - source_units
+    return any(
+        math.isclose(source_value * _SIZES[source_unit], target_value * _SIZES[target_unit], rel_tol=_ROUNDING)
+        for source_unit, target_unit in product(source_units, target_units)
+    )
 
 
 def loses_percent(source: PassageInLanguage, source_number: Number, target: PassageInLanguage) -> bool:

@@ -12,12 +12,20 @@ from dragoman.protect.glossary import Glossary
 from dragoman.record.guidance import GuidanceCheck
 from dragoman.record.history import History
 from dragoman.record.keyed import KeyedView
-from dragoman.record.learning import confirm_from_memory, confirm_unverified, learn_approved, learn_rows, save_outgoing
+from dragoman.record.learning import (
+    confirm_from_memory,
+    confirm_unverified,
+    learn_approved,
+    learn_confirmed,
+    learn_rows,
+    save_outgoing,
+)
 from dragoman.record.match_filter import MatchFilter
 from dragoman.record.plan import FilePlan, Policy
 from dragoman.record.rules import begin_plan, find_moves, replace_broken, settle_the_rest
 from dragoman.record.updating import prepare_document
 from dragoman.record.verdicts import ReturnedRows, apply_memory_edits, apply_review_memories
+from dragoman.review.keys import text_checksum
 
 
 @dataclass(frozen=True)
@@ -44,6 +52,7 @@ def finish_plans(plans: Sequence[FilePlan], inputs: LanguageInputs) -> Memory:
             confirm_unverified(plan)
     confirm_from_memory(plans, inputs.written, language)
     learn_approved(plans, inputs.written, language, inputs.policy)
+    learn_confirmed(plans, inputs.written, inputs.memory.languages)
 
     memory = _with_written_pairs(inputs, language)
     for plan in plans:
@@ -73,7 +82,7 @@ def _apply_verdicts(plans: Sequence[FilePlan], inputs: LanguageInputs, language:
         elif inputs.memory.reviewed and not inputs.policy.is_project:
             apply_review_memories(plan, inputs.memory)
     if inputs.returned_rows:
-        learn_rows(inputs.returned_rows, plans, inputs.written, language)
+        learn_rows(inputs.returned_rows, plans, inputs.written, inputs.memory.languages)
 
 
 def _with_written_pairs(inputs: LanguageInputs, language: str) -> Memory:
@@ -81,4 +90,7 @@ def _with_written_pairs(inputs: LanguageInputs, language: str) -> Memory:
     entries = sorted(inputs.written.entries(language))  # Of two rivals the last wins, and it must be so in every run.
     if not entries:
         return inputs.memory
+    for index, entry in enumerate(entries):
+        if inputs.written.is_confirmed(language, entry):  # It counts as a review's row that was approved unchanged.
+            entries[index] = entry._replace(shown_checksum=text_checksum(entry.target))
     return inputs.memory.with_entries(entries, MEMORY_FILE, wins=inputs.policy.is_project)

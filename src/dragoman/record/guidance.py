@@ -1,20 +1,18 @@
-"""Check the translations that a plan keeps against the memory and the glossary."""
+"""Check the translations that a plan keeps against their sources, the memory and the glossary."""
 
 from functools import cached_property
 
-from dragoman.documents.segments import FileMark
 from dragoman.formats.pairs import Entry
-from dragoman.memory.adapting import lost_spans
 from dragoman.memory.memory import ExactMatch, Memory
 from dragoman.project.settings import MEMORY_FILE
 from dragoman.protect.glossary import Glossary
 from dragoman.protect.masking import mask
-from dragoman.protect.spans import find_spans
 from dragoman.record.entries import NO_GUIDANCE, Guidance, RecordEntry, Status, text_hash
+from dragoman.record.kept_text import KeptTextCheck
 from dragoman.record.match_filter import MatchFilter
 from dragoman.record.plan import FilePlan, Policy, Redo
+from dragoman.record.tracing import Trace
 from dragoman.record.units import SegmentPair, Unit
-from dragoman.text.languages import Languages
 from dragoman.text.lines import tidy, tidy_source
 from dragoman.translation.document_jobs import SegmentSources, find_exact_matches, segment_sources
 from dragoman.translation.look_up import ExactMatches, missing_terms, whole_match
@@ -32,14 +30,16 @@ class GuidanceCheck:
         self._memory = memory
         self._glossary = glossary
         self._policy = policy
+        self._kept_text_check = KeptTextCheck(plan, memory)
 
     def run(self) -> None:
         plan = self._plan
         for unit, kept in list(plan.kept.items()):
             if kept.entry.is_machine:
                 self._check_machine_text(unit, kept.entry)
-            else:
-                self._check_persons_text(unit, kept.entry, is_new=kept.is_new_text)
+        for unit, kept in list(plan.kept.items()):  # A person's text is compared only with text that stays.
+            if not kept.entry.is_machine:
+                self._check_persons_text(unit, kept)
         for unit in plan.units_to_translate:
             plan.guidance[unit] = self._guidance(unit)
 
@@ -64,28 +64,27 @@ class GuidanceCheck:
         has_keys = self._plan.view.has_keys
         return not (has_keys and entry.guidance.matches and not self._guidance(unit).matches)
 
-    def _check_persons_text(self, unit: Unit, entry: RecordEntry, is_new: bool) -> None:
+    def _check_persons_text(self, unit: Unit, kept: Trace) -> None:
         """Mark a person's text that fails a check. It stays, and once it is confirmed it is marked no more."""
         plan = self._plan
+        entry = kept.entry
         is_approved = entry.status is Status.APPROVED
         guidance = Guidance(terms=self._terms(unit)) if is_approved else self._guidance(unit)
-        if not (is_new or entry.needs_review or guidance != entry.guidance):
+        if not (kept.is_new_text or unit in plan.corrected or entry.needs_review or guidance != entry.guidance):
             return
+        doubts = []
         if unit not in plan.confirmed:
-            plan.doubts[unit] = self._doubts(unit, entry, checks_spans=is_new or entry.needs_review)
-        plan.set_entry(unit, entry._replace(guidance=guidance, needs_review=bool(plan.doubts.get(unit))))
+            doubts += self._doubts(unit, entry)
+        if self._kept_text_check.applies_to(unit):
+            doubts += self._kept_text_check.run(unit)
+        plan.doubts[unit] = doubts
+        plan.set_entry(unit, entry._replace(guidance=guidance, needs_review=bool(doubts)))
 
-    def _doubts(self, unit: Unit, entry: RecordEntry, checks_spans: bool) -> list[TranslationWarning]:
+    def _doubts(self, unit: Unit, entry: RecordEntry) -> list[TranslationWarning]:
         doubts = []
         if entry.is_stale:
             doubts.append(TranslationWarning(WarningKind.BOTH_CHANGED))
-        # A bilingual file's reviewed entries have been through their own tool's checks.
-        if unit.is_skipped or self._plan.kept[unit].existing.mark is FileMark.APPROVED:
-            checks_spans = False
         for pair in self._plan.pairs(unit):
-            spans = _differing_spans(pair, self._memory.languages) if checks_spans else []
-            if spans:
-                doubts.append(TranslationWarning(WarningKind.MATCH_SPANS, *spans))
             terms = missing_terms(pair.source, pair.target, self._plan.file.target, self._glossary)
             if terms:
                 doubts.append(TranslationWarning(WarningKind.MATCH_TERMS, *terms))
@@ -130,7 +129,10 @@ class GuidanceCheck:
             if not match.is_untouched_draft and not is_of_other_context:
                 texts += [match.translation.text, str(match.draft or "")]
             if match.is_approved and match.rank.is_in_place:
-                self._plan.reviewed_pairs.append(Entry(match.match.source, match.match.target, context))
+                pair = Entry(match.match.source, match.match.target, context)
+                self._plan.reviewed_pairs.append(pair)
+                if match.match.is_confirmed:
+                    self._plan.confirmed_pairs.append(pair)
         return texts
 
     def _terms(self, unit: Unit) -> str:
@@ -144,14 +146,6 @@ class GuidanceCheck:
     @cached_property
     def _sources(self) -> dict[str, SegmentSources]:
         return segment_sources(self._plan.view.document, self._memory, self._glossary)
-
-
-def _differing_spans(pair: SegmentPair, languages: Languages) -> list[str]:
-    """Return the spans that only one side has. A message's variables have a check of their own, which knows plurals."""
-    spans = lost_spans(pair.source, pair.target, languages, with_markup=False)
-    if not pair.segment.message:
-        return spans
-    return [text for text in spans if all(span.role != "variable" for span in find_spans(text))]
 
 
 def _hash_all(texts: list[str]) -> str:

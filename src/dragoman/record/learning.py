@@ -4,14 +4,18 @@ import logging
 from collections import defaultdict
 from collections.abc import Sequence
 
+from dragoman.documents.segments import FileMark
 from dragoman.formats.pairs import Entry
 from dragoman.memory.written import WrittenMemory
 from dragoman.protect.markers import MARKER
 from dragoman.record.entries import Status
 from dragoman.record.plan import FilePlan, Policy
 from dragoman.record.tracing import Trace
-from dragoman.record.units import Unit
+from dragoman.record.units import Existing, Unit
 from dragoman.record.verdicts import ReturnedRows
+from dragoman.review.checks import check_translation
+from dragoman.review.keys import text_checksum
+from dragoman.text.languages import Languages
 from dragoman.text.words import WORD, has_letters
 
 log = logging.getLogger(__name__)
@@ -40,8 +44,9 @@ def confirm_unverified(plan: FilePlan) -> None:
         plan.confirm(unit)
 
 
-def learn_rows(returned: ReturnedRows, plans: Sequence[FilePlan], written: WrittenMemory, language: str) -> None:
+def learn_rows(returned: ReturnedRows, plans: Sequence[FilePlan], written: WrittenMemory, languages: Languages) -> None:
     """Add the review's rows that no unit took directly. One that was added before doesn't undo a later correction."""
+    _, language = languages
     rows, unusable_rows = returned.sort_the_rest(plans)
     sources = {(entry.source.strip(), entry.context) for entry in written.entries(language)}
     new_rows = []
@@ -49,6 +54,7 @@ def learn_rows(returned: ReturnedRows, plans: Sequence[FilePlan], written: Writt
         if not written.has_text(language, row.target) or (row.source, row.context) not in sources:
             new_rows.append(row)
     approve_pairs(written, language, new_rows, overruled=new_rows)
+    note_confirmations(written, languages, [row for row in rows if row.shown_checksum == text_checksum(row.target)])
     for row in unusable_rows:
         written.set_aside(language, row.target, "A review's correction that couldn't be used.", row.source)
         log.warning(
@@ -73,6 +79,23 @@ def learn_approved(plans: Sequence[FilePlan], written: WrittenMemory, language: 
             elif kept.was_put_here and _replaces_approved(kept, unit):
                 overruled += _entries_of(plan, unit)
     approve_pairs(written, language, in_use, overruled)
+
+
+def learn_confirmed(plans: Sequence[FilePlan], written: WrittenMemory, languages: Languages) -> None:
+    """Note the marked translations that a person has just approved unchanged, in a review or in their own file."""
+    for plan in plans:
+        for unit, kept in plan.kept.items():
+            is_just_approved = unit in plan.confirmed or (kept.is_new_text and kept.existing.mark is FileMark.APPROVED)
+            if is_just_approved and unit not in plan.corrected and _was_marked(kept.existing):
+                note_confirmations(written, languages, _entries_of(plan, unit))
+
+
+def note_confirmations(written: WrittenMemory, languages: Languages, pairs: Sequence[Entry]) -> None:
+    """Note which of these confirmed pairs fail a check, so that they aren't marked again wherever they are used."""
+    _, language = languages
+    for pair in pairs:
+        if check_translation(pair.source, pair.target, languages):
+            written.confirm(language, pair)
 
 
 def approve_pairs(written: WrittenMemory, language: str, pairs: Sequence[Entry], overruled: Sequence[Entry]) -> None:
@@ -112,6 +135,10 @@ def save_outgoing(plans: Sequence[FilePlan], written: WrittenMemory, language: s
             continue
         note = f"Taken out of {plan.path}, {existing.place}. {existing.comment}"
         written.set_aside(language, existing.text, note.strip())
+
+
+def _was_marked(existing: Existing) -> bool:
+    return any(entry.needs_review and entry.translation == existing.hash for entry in existing.recorded)
 
 
 def _was_machine_text(trace: Trace, plan: FilePlan) -> bool:

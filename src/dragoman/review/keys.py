@@ -21,8 +21,11 @@ REASONS = "Reasons"
 XLIFF_CONTEXT = "x-msgctxt"  # The `context-type` under which an XLIFF review file has a row's context.
 DOCUMENT_DIGITS = 8  # A review place begins with this many hex digits for its document, and as many for its segment.
 
-CarriedState = Literal["", "approved", "rejected", "joined"]
-"""What a person made of a row's sentence in an earlier review file, which the row carries on."""
+CarriedState = Literal["", "approved", "corrected", "rejected", "joined"]
+"""What a person made of a row's sentence in an earlier review file, which the row carries on.
+
+A `corrected` row is approved too, but it fails a check, so it waits for someone to confirm it.
+"""
 
 _ROW_KEY = re.compile(
     r"""
@@ -31,7 +34,7 @@ _ROW_KEY = re.compile(
     -(?P<target> [0-9a-f]{8} )
     -(?P<draft> (?:model|guided|memory) - \d{1,3} - [01] )
     (?: -(?P<source> [0-9a-f]{8} ) (?P<details> [0-9a-f]{8} ) )?
-    (?: -(?P<carried> approved|rejected|joined ) )?
+    (?: -(?P<carried> approved|corrected|rejected|joined ) )?
     """,
     re.VERBOSE,
 )

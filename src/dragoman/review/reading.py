@@ -106,7 +106,7 @@ def _row_record(row: ReturnedRow, is_joined: bool) -> Record:
             return Entry(row.source, row.target, row.context)
         return "unreviewed"
 
-    entry = Entry(row.source, row.target, row.context, place=row.key.place, shown_checksum=row.key.target_checksum)
+    entry = Entry(row.source, row.target, row.context, place=row.key.place, shown_checksum=row.shown_checksum)
     if row.is_approved and not is_joined:
         return entry
     draft = _WRITTEN_BY_PERSON if row.is_approved else row.key.draft

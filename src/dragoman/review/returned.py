@@ -74,7 +74,19 @@ class ReturnedRow:
             return False
         if self.new_verdict is not None:
             return self.new_verdict
-        return self.is_changed or self.carried == "approved"
+        return self.is_changed or self.carried in ("approved", "corrected")
+
+    @property
+    def shown_checksum(self) -> str:
+        """Return the checksum of the translation that the row's verdict is about.
+
+        A row that is approved with that very translation is confirmed. A correction that is only carried on isn't, so
+        it goes on counting as a change.
+        """
+        assert self.key
+        if self.carried == "corrected" and self.new_verdict is None and not self.is_changed:
+            return text_checksum("")
+        return self.key.target_checksum
 
     @property
     def is_rejected(self) -> bool:

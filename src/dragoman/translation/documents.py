@@ -4,19 +4,23 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Unpack
 
-from dragoman.documents.coded_text import with_typed_translation
+from dragoman.documents.coded_text import CodedText, with_text, with_typed_translation
 from dragoman.documents.codes import readable_text
 from dragoman.documents.document import Document, DocumentWarning, is_other_language
-from dragoman.documents.segments import Provenance, Segment, State, message_text
+from dragoman.documents.segments import FileMark, Provenance, Segment, State, message_text
 from dragoman.options import TranslationOptions
 from dragoman.results import Match, Origin, Reason, Translation
+from dragoman.review.checks.consistency import Occurrence
 from dragoman.review.counts import ReviewCount
 from dragoman.review.rows import ReviewRow, whole_row
+from dragoman.translation.check import TranslatedText, check_document
 from dragoman.translation.document_jobs import SegmentJob, plan_jobs
 from dragoman.translation.reviewing import text_rows, with_carried_state
 from dragoman.translation.source_text import SourceText
 from dragoman.translation.translator import Translator
 from dragoman.warnings import TranslationWarning, WarningKind
+
+_NO_DRAFT = (FileMark.NONE, FileMark.APPROVED)
 
 ReportProgress = Callable[[int, int], None]
 """It is called with the number of texts translated so far, and the number in all."""
@@ -116,8 +120,10 @@ def _fill_document(
     result = TranslatedDocument(document, warnings=[*document.warnings, *_language_warnings(document)])
     segments = []
     # A format may extract its segments out of order, as HTML does its attributes.
-    for job in sorted(jobs, key=lambda job: job.segment.line):
-        segment, translation = _fill_segment(job, translations[job.query])
+    jobs = sorted(jobs, key=lambda job: job.segment.line)
+    texts = [TranslatedText(job.segment.line, job.source, translations[job.query]) for job in jobs]
+    for job, checked in zip(jobs, check_document(texts, _kept_twins(document, jobs)), strict=True):
+        segment, translation = _fill_segment(job, checked)
         segments.append(segment)
 
         text = readable_text(segment.target_or_source)
@@ -137,6 +143,24 @@ def _fill_document(
             segments.append(replace(segment, state=State.SKIPPED))
     result.document = document.with_segments(segments)
     return result
+
+
+def _kept_twins(document: Document[Any, Any], jobs: list[SegmentJob]) -> list[Occurrence]:
+    """Return the translations that a file of keys has already for the jobs' sources, except its drafts."""
+    sources = {job.segment.text for job in jobs}
+    twins = []
+    for segment in document.segments:
+        if segment.text not in sources:
+            continue
+        translated = segment
+        if segment.state is State.KEPT and segment.earlier and segment.earlier.mark in _NO_DRAFT:
+            translated = with_text(segment, segment.earlier.text)
+        if translated.is_translated:
+            coded_text = CodedText(segment)
+            twins.append(
+                Occurrence(coded_text.text, coded_text.write(translated.target), segment.line, segment.context)
+            )
+    return twins
 
 
 def _fill_segment(job: SegmentJob, translation: Translation) -> tuple[Segment[Any], Translation]:

@@ -7,6 +7,7 @@ from dragoman.memory.locating import DocumentText, DocumentVersion
 from dragoman.memory.memory import Memory
 from dragoman.protect.glossary import Glossary
 from dragoman.results import Translation
+from dragoman.review.checks import CHECK_KINDS
 from dragoman.review.keys import CarriedState, Draft
 from dragoman.review.rows import ReviewRow, sentence_rows
 from dragoman.text.lines import tidy
@@ -67,7 +68,8 @@ def _carried_state(row: ReviewRow, memory: Memory) -> CarriedState:
     if not match or not match.rank.is_in_place or tidy(match.translation.text) != tidy(row.target):
         return ""
     if not match.draft:
-        return "approved"
+        fails_check = any(reason.is_of(kind) for reason in row.sentence.reasons for kind in CHECK_KINDS)
+        return "corrected" if fails_check else "approved"
     if match.draft.is_joined:
         return "joined"
     return ""

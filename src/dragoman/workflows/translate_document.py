@@ -8,7 +8,6 @@ from typing import Any
 from dragoman.documents import extract, render
 from dragoman.documents.document import Document, InputFile, MergeError
 from dragoman.documents.registry import FORMATS
-from dragoman.documents.segments import FileMark
 from dragoman.errors import DragomanError
 from dragoman.memory.written import WrittenMemory
 from dragoman.options import TranslationOptions
@@ -16,7 +15,7 @@ from dragoman.protect.glossary import Glossary
 from dragoman.record.deciding import LanguageInputs, finish_plans
 from dragoman.record.entries import FileRecord, Status
 from dragoman.record.history import History
-from dragoman.record.learning import approve_pairs
+from dragoman.record.learning import approve_pairs, note_confirmations
 from dragoman.record.outputs import OutputRecord, open_record
 from dragoman.record.plan import FilePlan, Policy, Redo, open_view, with_earlier
 from dragoman.record.prose import PlacementError
@@ -76,6 +75,7 @@ class DocumentTask:
 
         result = self._translate(prepare_document(plan), self.translator.with_memory(memory))
         approve_pairs(written, self.file.target, plan.reviewed_pairs, overruled=plan.reviewed_pairs)
+        note_confirmations(written, memory.languages, plan.confirmed_pairs)
         self._write(plan, finish_file(plan, result.document), old_content, record)
         self._add_kept_units(result, plan)
         return result
@@ -147,7 +147,7 @@ class DocumentTask:
         result.warnings += kept_warnings(plan)
         result.replaced_count += len(plan.corrected)
         if self._has_keys:
-            listed = [unit for unit in units_to_confirm(plan) if plan.kept[unit].existing.mark is FileMark.NONE]
+            listed = [unit for unit in units_to_confirm(plan) if not plan.kept[unit].existing.is_marked_unreviewed]
             self._log_unverified(len([unit for unit in listed if plan.kept[unit].entry.status is Status.UNVERIFIED]))
         else:
             listed = list(plan.kept)

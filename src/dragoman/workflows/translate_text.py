@@ -16,6 +16,7 @@ from dragoman.review.counts import ReviewCount
 from dragoman.review.places import places_of
 from dragoman.review.writing import log_how_to_return, write_review_file
 from dragoman.text.lines import file_blocks, stream_blocks
+from dragoman.translation.check import TranslatedText, check_document
 from dragoman.translation.reviewing import describe_text, locate_rows, text_rows
 from dragoman.translation.source_text import SourceText
 from dragoman.translation.translator import Translator
@@ -51,7 +52,13 @@ class _Progress:
         self._translated_count = 0
         self._logged_at = time.monotonic()
 
-    def add(self, line_count: int) -> None:
+    def follow(self, blocks: Iterator[list[TranslatedLine]]) -> Iterator[list[TranslatedLine]]:
+        """Yield the blocks, and count each when it has been dealt with."""
+        for block in blocks:
+            yield block
+            self._add(len(block))
+
+    def _add(self, line_count: int) -> None:
         self._translated_count += line_count
         if self._translated_count < self._total and time.monotonic() - self._logged_at >= PROGRESS_SECONDS:
             log.info(f"{self._file}: {self._translated_count:,} of {self._total:,} lines.")
@@ -85,7 +92,10 @@ def translate_text(
     with destination.open() as sink:
         progress = _Progress(file, encoding)
         blocks = _read_blocks(file, encoding, translator.block_texts)
-        for lines in _translate_blocks(translator, blocks, n_best, options, for_review=bool(review)):
+        translated_blocks = progress.follow(_translate_blocks(translator, blocks, n_best, options, bool(review)))
+        if translator.memory.reviewed:  # Only a review file's rows can give equal sentences different translations.
+            translated_blocks = iter([_compare_lines(translated_blocks)])
+        for lines in translated_blocks:
             for line in lines:
                 count.add(line.best, line.number)
                 if review:
@@ -93,7 +103,6 @@ def translate_text(
                 on_line(line)
                 sink.write(f"{format_line(line)}\n".encode())
             sink.flush()  # Someone may be waiting at the other end of a pipe.
-            progress.add(len(lines))
     if review:
         write_review_file(review, {translator.memory.languages: rows})
         log_how_to_return(review)
@@ -122,6 +131,15 @@ def _translate_blocks(
             number += 1
             lines.append(TranslatedLine(number, source, translations))
         yield lines
+
+
+def _compare_lines(blocks: Iterator[list[TranslatedLine]]) -> list[TranslatedLine]:
+    """Return all the lines, with a mark on each sentence that is translated in two ways."""
+    lines = [line for block in blocks for line in block]
+    checked = check_document([TranslatedText(line.number, line.source, line.best) for line in lines])
+    return [
+        line._replace(translations=[best, *line.translations[1:]]) for line, best in zip(lines, checked, strict=True)
+    ]
 
 
 def _translate_once(
