@@ -30,7 +30,7 @@ def test_the_models_own_score_sets_the_confidence_and_the_mark():
 @pytest.mark.parametrize(
     ("translation", "kind"),
     [
-        ("Der Hund.", "TOO_SHORT"),
+        ("Der Hund.", "INCOMPLETE"),
         (
             " ".join(pair.target for pair in toy_pairs()[:6]),
             "TOO_LONG",

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from dragoman.text import sentences
 from tests.scripted import TOY, best, kinds, scripted
 
-LONG = "The cat sleeps, " * TOY.manifest.max_source_tokens + "and a man eats."
+LONG = "The cat sleeps " * TOY.manifest.max_source_tokens + "and a man eats."
 PARTS = ["The cat sleeps", "A man eats", ". ", ". ", " ", "שלום", "中文。", "%s", "<b>", "</b>", "~", "🐶", "\n", "- "]
 
 
@@ -21,14 +21,6 @@ def test_a_text_is_split_once_whatever_the_model_and_the_memory_make_of_it():
     assert segment.call_count == 1
     assert translation.text.startswith("APPROVED. A man eats שלום. The cat")
     assert {"NOT_READ", "WAS_SPLIT"} <= set(kinds(translation))
-
-
-def test_each_part_of_a_long_sentence_has_the_sentences_near_match():
-    translator = scripted()
-    translator.remember(LONG.replace("a man", "the dog"), "Nah.")
-    translation = best(translator, LONG)
-    assert len(translation.sentences) > 1
-    assert {sentence.match.target for sentence in translation.sentences} == {"Nah."}
 
 
 def test_a_term_that_runs_across_the_end_of_a_sentence_joins_the_two():

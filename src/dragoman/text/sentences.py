@@ -8,15 +8,13 @@ from itertools import accumulate, pairwise
 import sentencex
 
 from dragoman.text import korean
+from dragoman.text.clauses import cut_to_fit
 from dragoman.text.languages import base_language, spaces_sentences
 from dragoman.text.rules import RULE
 from dragoman.text.words import has_letters
 
 WINDOW_CHARACTERS = 5000  # The splitter can take quadratic time, so it is given at most this much at once.
-MAX_CHARACTERS = 10_000  # A longer sentence is cut without a count of its tokens, which keeps the time linear.
 
-_CLAUSE_END = re.compile(r"[,;:.!?]\s+|[，；：、。]")
-_SPACES = re.compile(r"\s+")
 _DIVIDER = re.compile(f"([\n\t]|{RULE})")  # With the group, `split` returns the dividers too.
 _BULLET = re.compile(r"\s*(?:[-–—*+•◦‣·]|\d{1,3}\)) +(?!\d)")
 _BULLET_OR_NUMBER = re.compile(rf"{_BULLET.pattern}|\s*\d{{1,3}}\. +")
@@ -108,7 +106,7 @@ def _split_into_parts(text: str, language: str, fits: Callable[[str], bool], spl
             sentences = _split_line(line, language)
         for sentence in sentences:
             if has_letters(sentence):
-                fitting_parts = cut_to_fit(sentence, fits)
+                fitting_parts = cut_to_fit(sentence, language, fits)
                 was_cut = was_cut or len(fitting_parts) > 1
                 parts += fitting_parts
             else:
@@ -141,22 +139,3 @@ def _sentence_ends(line: str, language: str) -> Iterator[int]:
         start = stop
         if ends and stop < len(line) and stop - ends[-1] < WINDOW_CHARACTERS // 2:
             start = ends[-1]
-
-
-def cut_to_fit(text: str, fits: Callable[[str], bool]) -> list[str]:
-    """Cut a sentence in two, again and again, until each part fits."""
-    if len(text) == 1 or (len(text) <= MAX_CHARACTERS and fits(text)):
-        return [text]
-    cut = _best_cut(text)
-    return cut_to_fit(text[:cut], fits) + cut_to_fit(text[cut:], fits)
-
-
-def _best_cut(text: str) -> int:
-    """Return a position near the middle of a text: after a clause if possible, or else between words."""
-    middle = len(text) // 2
-    reach = min(middle, MAX_CHARACTERS) // 2
-    for pattern in (_CLAUSE_END, _SPACES):
-        positions = [match.end() for match in pattern.finditer(text, middle - reach, middle + reach)]
-        if positions:
-            return min(positions, key=lambda position: abs(position - middle))
-    return middle

@@ -1,24 +1,21 @@
 """The stage `fit`, which suits a paragraph's sentences to the model. Matched sentences are left alone.
 
 Words that the model can't read are masked, so that they are carried past it, and so are glossary terms that hold a
-span. A sentence that is longer than the model takes is cut into parts, each of which has the sentence's near matches.
-A matched sentence is a sentence with an approved translation.
+span. A matched sentence is a sentence with an approved translation.
 """
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 
 from dragoman.inference.loading import LoadedModel
-from dragoman.protect.casing import to_sentence_case
 from dragoman.protect.glossary import Glossary
 from dragoman.protect.masking import MaskedText, mask, unmask
 from dragoman.protect.spans import Span
 from dragoman.text.edits import EditedText
-from dragoman.text.sentences import cut_to_fit
 from dragoman.text.words import Range, has_letters
-from dragoman.translation.letters import source_ids, unreadable_spans
+from dragoman.translation.letters import unreadable_spans
 from dragoman.translation.paragraph import Paragraph, sentence_at, without_edge_spaces
 from dragoman.translation.split import translate_numbers
 from dragoman.warnings import TranslationWarning, WarningKind
@@ -33,7 +30,6 @@ def fit(paragraph: Paragraph, model: LoadedModel, glossary: Glossary | None, pro
         return paragraph
     if protect:
         paragraph = _mask_for_model(paragraph, model, glossary)
-    paragraph = _cut_long_sentences(paragraph, model, protect)
 
     if not paragraph.sentences:
         return _warn_if_words_are_masked(paragraph)
@@ -172,42 +168,6 @@ def _masked_range(char_range: Range, masked: MaskedText, unmasked: EditedText) -
 
 def _unmask(masked: MaskedText) -> EditedText:
     return unmask(masked.text, masked.spans, masked.markup)
-
-
-def _cut_long_sentences(paragraph: Paragraph, model: LoadedModel, protect: bool) -> Paragraph:
-    def fits(text: str) -> bool:
-        read = to_sentence_case(text) if protect else text
-        return len(source_ids(read, model)) <= model.manifest.max_source_tokens
-
-    sentences = []
-    ranges = []
-    was_cut = False
-    for sentence, char_range in zip(paragraph.sentences, paragraph.ranges, strict=True):
-        text = paragraph.masked.text[char_range.start : char_range.end]
-        if sentence.is_matched or fits(text):
-            sentences.append(sentence)
-            ranges.append(char_range)
-            continue
-        was_cut = True
-        for part_range in _ranges_of_parts(paragraph.masked.text, char_range, fits):
-            sentences.append(replace(sentence_at(paragraph.masked, part_range), matches=sentence.matches))
-            ranges.append(part_range)
-
-    if not was_cut:
-        return paragraph
-    paragraph = paragraph.with_warning(TranslationWarning(WarningKind.WAS_SPLIT))
-    return replace(paragraph, sentences=sentences, ranges=ranges)
-
-
-def _ranges_of_parts(text: str, char_range: Range, fits: Callable[[str], bool]) -> list[Range]:
-    """Cut the sentence in this range of a text into parts that fit, and return the ranges of the parts with letters."""
-    ranges = []
-    start = char_range.start
-    for part in cut_to_fit(text[char_range.start : char_range.end], fits):
-        if has_letters(part):
-            ranges.append(without_edge_spaces(text, Range(start, start + len(part))))
-        start += len(part)
-    return ranges
 
 
 def _warn_if_words_are_masked(paragraph: Paragraph) -> Paragraph:

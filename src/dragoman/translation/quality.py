@@ -21,10 +21,17 @@ SHORT_BYTES = 40  # A source with fewer bytes of UTF-8 counts as short.
 LENGTH_SMOOTHING = 20  # Characters added to both lengths, as a short text's length says little.
 MAX_STRETCH = math.log(1.8)  # A translation this much shorter or longer than usual gets a warning.
 DENSITIES = {"zh": 3.2, "yue": 3.2, "ja": 2.2, "ko": 1.9}  # Letters of English that one character is worth.
+# Characters for each character of English, as measured on gettext catalogues. A language near 1 isn't listed.
+WORDINESS = {"ar": 0.8, "he": 0.8, "fr": 1.17} | dict.fromkeys(["ca", "de", "el", "es", "it", "nl", "ro"], 1.15)
 MIN_PHRASE_WORDS = 3  # Two words in a row are often a loan, such as "de facto".
 SHORT_WORD_BYTES = 3  # In UTF-8, so that one syllable of Korean is as short as "the".
 
 _PUNCTUATION = ".,;:!?…()\"'«»„“”‘’¿¡。、，！？"
+_DENSE_SCRIPTS = {
+    "zh": regex.compile(r"\p{Han}"),
+    "ja": regex.compile(r"[\p{Hiragana}\p{Katakana}]"),
+    "ko": regex.compile(r"\p{Hangul}"),
+}
 _LOWER_CASE = regex.compile(r"[\p{Ll}\p{Lo}\p{Lm}\p{M}'’、，]+")
 
 
@@ -58,6 +65,19 @@ def usual_length_ratio(source_language: str, target_language: str) -> float | No
     if ANY_LANGUAGE in (source_language, target_language):
         return None
     return DENSITIES.get(base_language(source_language), 1.0) / DENSITIES.get(base_language(target_language), 1.0)
+
+
+def script_density(text: str) -> float:
+    """Return how many letters of English each of a text's characters is worth, by its scripts."""
+    if text.isascii():
+        return 1.0
+    extra = sum((DENSITIES[language] - 1) * len(script.findall(text)) for language, script in _DENSE_SCRIPTS.items())
+    return 1 + extra / len(text)
+
+
+def wordiness(language: str) -> float:
+    """Return how much longer than English a language is, apart from the density of its script."""
+    return WORDINESS.get(base_language(language), 1.0)
 
 
 def log_length_ratio(source: str, translation: str, length_ratio: float) -> float:

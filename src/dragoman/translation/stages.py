@@ -16,17 +16,21 @@ from dragoman.protect.glossary import Glossary
 from dragoman.results import Translation
 from dragoman.translation.assess import assess
 from dragoman.translation.check import check
+from dragoman.translation.complete import Completer
 from dragoman.translation.decode import decode
 from dragoman.translation.explain import explain
 from dragoman.translation.fit import fit
 from dragoman.translation.look_up import look_up
+from dragoman.translation.offers import offer_match
 from dragoman.translation.paragraph import Paragraph
 from dragoman.translation.protect import protect
 from dragoman.translation.repair import repair
 from dragoman.translation.restore import restore
+from dragoman.translation.seams import mend_seams
 from dragoman.translation.sentence import Sentence
 from dragoman.translation.source_text import SourceText
 from dragoman.translation.split import split
+from dragoman.translation.trim import trim
 
 
 class TextJob(NamedTuple):
@@ -53,7 +57,9 @@ class Stages:
         unmatched = []
         for paragraph in paragraphs:
             unmatched += [sentence for sentence in paragraph.sentences if not sentence.is_matched]
-        translated = explain(self._translate(unmatched), self.model)
+        translated = self._complete(unmatched)
+        if not self.search.sampling:
+            translated = [offer_match(sentence, self.model) for sentence in translated]
         paragraphs = _put_back(paragraphs, translated)
         translations = restore(paragraphs, self.model, self.n, self.options)
         return check(paragraphs, translations, self.model)
@@ -63,10 +69,33 @@ class Stages:
         paragraph = split(job.source.text, languages, self.options["protect"], self.options["split"])
         if job.memory:
             paragraph = look_up(paragraph, job.source, job.memory, self.glossary, job.prefix)
-        return fit(paragraph, self.model, self.glossary, self.options["protect"], job.prefix)
+        paragraph = fit(paragraph, self.model, self.glossary, self.options["protect"], job.prefix)
+        if self.options["protect"]:
+            paragraph = trim(paragraph, self.model.direction.source)
+        return paragraph
+
+    def _complete(self, sentences: list[Sentence]) -> list[Sentence]:
+        completer = Completer(
+            translate=self._translate_and_explain,
+            model=self.model,
+            glossary=self.glossary,
+            protected=self.options["protect"],
+            guard=self.options["guard"],
+            is_sampled=self.options["sample"],
+        )
+        return completer.complete(sentences)
+
+    def _translate_and_explain(self, sentences: list[Sentence]) -> list[Sentence]:
+        sentences = self._translate(sentences)
+        if not self.search.sampling:
+            sentences = mend_seams(sentences, self._protect_and_translate, self.model)
+        return explain(sentences, self.model)
+
+    def _protect_and_translate(self, sentences: list[Sentence]) -> list[Sentence]:
+        protected = [protect(sentence, self.model, self.glossary, self.options["protect"]) for sentence in sentences]
+        return self._translate(protected)
 
     def _translate(self, sentences: list[Sentence]) -> list[Sentence]:
-        sentences = [protect(sentence, self.model, self.glossary, self.options["protect"]) for sentence in sentences]
         sentences = decode(sentences, self.model, self.search, self.options["guard"])
         sentences = repair(sentences, self.model, self.search, self.options["guard"])
         return [assess(sentence, self.model, self.search) for sentence in sentences]
