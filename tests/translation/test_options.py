@@ -25,7 +25,7 @@ def test_a_prefix_begins_the_first_sentence_of_its_own_text(fast, beam):
     translator = Translator.load(FORMAT_1, fast=fast)
     texts = ["The cat sleeps. A man eats.", "The dog sings.", "***", "Go."]
     found = translator.translate(texts, prefix=["Der Hund", "", "Der", "Die Katze " * 20], beam=beam)
-    assert found[:3] == ["Der Hund schläft. Ein Mann isst.", "Der Hund singt.", "***"]
+    assert found[:3] == ["Der Hund schläft. Ein Mann isst.", "Der Hund singt.", "Der ***"]
     assert found[3].startswith(("Die Katze " * 20).strip())
 
 

@@ -12,11 +12,13 @@ from typing import Generic
 from dragoman.documents.code_matching import match_codes
 from dragoman.documents.codes import Code, CodeRole, Fragment, Payload, visible_text
 from dragoman.documents.segments import Segment, State
+from dragoman.protect.counts import Field
 from dragoman.protect.icu import is_icu
 from dragoman.protect.markers import marker_pattern
 from dragoman.protect.masking import nested_pairs
 
 _LIKE_A_MARKER = re.compile(r"(?<!m)m++(?=\d)")
+_VARIABLE_SIGNS = ("%", "{", "$")
 _LOOKAHEAD_PARTS = 4  # A few codes may stand between a line end and the next word.
 
 
@@ -43,6 +45,15 @@ class CodedText(Generic[Payload]):
             self._index_of_marker[marker] = index
             strings.append(marker)
         self.text = "".join(strings)
+
+    @property
+    def fields(self) -> tuple[Field, ...]:
+        """Return the variables that the text's markers stand for."""
+        fields = []
+        for marker, code in zip(self._index_of_marker, self._codes, strict=True):
+            if code.role == "word" and code.text.startswith(_VARIABLE_SIGNS):
+                fields.append(Field(marker, code.text, code.label))
+        return tuple(fields)
 
     def with_translation(self, translation: str) -> Segment[Payload]:
         """Return the segment with a translation of `text`, whose markers become inline codes again."""

@@ -28,6 +28,7 @@ class Code(NamedTuple, Generic[Payload]):
     keeps_order: bool = False  # True if it is or holds a variable such as %s, which can't be swapped with another.
     text: str = ""  # What a reader sees of it, such as a variable's name. It is empty for formatting.
     address: str = ""  # Where a link or an image leads. It tells alike codes apart in another version of the file.
+    label: str = ""  # What the file calls a field, if its text doesn't say.
 
 
 Fragment = list[str | Code[Payload]]

@@ -7,6 +7,7 @@ from typing import Generic, NamedTuple
 
 from dragoman.documents.codes import Fragment, Payload
 from dragoman.results import Origin
+from dragoman.text.plurals import TargetForm
 from dragoman.warnings import TranslationWarning
 
 REVIEW_NOTE = "dragoman: Needs review."
@@ -77,6 +78,7 @@ class Segment(Generic[Payload]):
     key: str = ""  # What tells it from the file's other segments, in the formats that have keys.
     name: str = ""  # Its key as people write it, such as `menu.open`.
     message: Message[Payload] | None = None
+    forms: tuple[TargetForm, ...] = ()  # The plural form that it is to become, if it is one that shows its number.
     earlier: EarlierTranslation | None = None
     warnings: tuple[TranslationWarning, ...] = ()  # They apply unless its translation is approved as it stands.
     # These are set by `documents.extract`, unless the format has set them.

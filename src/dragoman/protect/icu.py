@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dragoman.protect.spans.variables import has_branches
-from dragoman.text.plurals import nearest_forms
+from dragoman.text.plurals import TargetForm, nearest_forms, numbers_of
 
 MAX_BRANCHES = 200
 MAX_CHARACTERS = 20_000
@@ -20,6 +20,7 @@ _CHOICE_HEAD = re.compile(
 )
 _CHOICE_END = re.compile(r"\s*\}")
 _BRANCH_HEAD = re.compile(r"\s*(?P<selector>[^\s{}]+)\s*\{")
+_EXACT_SELECTOR = re.compile(r"=(?P<number>[0-9]{1,4})")
 _ARGUMENT = re.compile(r"(\{\{[^{}]*\}\}|\{[^{}]*\})")  # With the group, `split` returns the arguments too.
 # An apostrophe before a character of the syntax begins a quotation, within which '' stands for an apostrophe.
 _QUOTATION = re.compile(r"'[{}](?:[^']|'')*+'?")
@@ -40,6 +41,10 @@ class _Choice(NamedTuple):
     def is_plural(self) -> bool:
         return self.kind != "select"
 
+    @property
+    def is_ordinal(self) -> bool:
+        return self.kind == "selectordinal"
+
 
 _Part = str | _Choice  # A string is one character, or one simple argument such as `{user}`.
 
@@ -47,7 +52,7 @@ _Part = str | _Choice  # A string is one character, or one simple argument such 
 class _Leaf(NamedTuple):
     """A whole sentence of the rewritten message."""
 
-    text_index: int  # In `IcuMessage.texts`.
+    text_index: int  # In `IcuMessage.branches`.
     in_plural: bool
 
 
@@ -56,6 +61,13 @@ class _Fork(NamedTuple):
 
     choice: _Choice
     branches: dict[str, "_Fork | _Leaf"]
+
+
+class Branch(NamedTuple):
+    """A branch is a whole sentence to translate, with the form that it is to have of each plural around it."""
+
+    text: str
+    forms: tuple[TargetForm, ...]  # The innermost is last.
 
 
 class _UnusableError(ValueError):
@@ -125,43 +137,54 @@ class _Parser:
 
 
 class IcuMessage:
-    """A message that has been taken apart into the `texts` of its branches, with the target's plural categories."""
+    """A message that has been taken apart into its `branches`, with the target's plural categories."""
 
     def __init__(self, text: str, language: str) -> None:
-        self.texts: list[str] = []
+        self.branches: list[Branch] = []
         self.has_plurals = False
         self._language = language
         parser = _Parser(text)
         parts = parser.read_parts()
         self._quotations = parser.quotations
-        self._root = self._expand(parts, plural=None)
+        self._root = self._expand(parts, plural=None, forms=())
 
     def assemble(self, translations: Sequence[str]) -> str:
-        """Return the message in ICU's syntax, given a translation of each of its `texts`."""
+        """Return the message in ICU's syntax, given a translation of each of its `branches`."""
         return self._write(self._root, translations)
 
-    def _expand(self, parts: list[_Part], plural: _Choice | None) -> _Fork | _Leaf:
+    def _expand(self, parts: list[_Part], plural: _Choice | None, forms: tuple[TargetForm, ...]) -> _Fork | _Leaf:
         """Move the text around each choice into its branches. `plural` is the innermost plural around these parts."""
         for index, part in enumerate(parts):
             if isinstance(part, _Choice):
-                return self._expand_choice(part, before=parts[:index], after=parts[index + 1 :], plural=plural)
-        if len(self.texts) == MAX_BRANCHES:
+                return self._expand_choice(part, parts[:index], parts[index + 1 :], plural, forms)
+        if len(self.branches) == MAX_BRANCHES:
             raise _UnusableError
-        self.texts.append("".join(map(str, parts)))
-        return _Leaf(len(self.texts) - 1, in_plural=plural is not None)
+        self.branches.append(Branch("".join(map(str, parts)), forms))
+        return _Leaf(len(self.branches) - 1, in_plural=plural is not None)
 
-    def _expand_choice(self, choice: _Choice, before: list[_Part], after: list[_Part], plural: _Choice | None) -> _Fork:
-        branches = choice.branches
+    def _expand_choice(
+        self,
+        choice: _Choice,
+        before: list[_Part],
+        after: list[_Part],
+        plural: _Choice | None,
+        forms: tuple[TargetForm, ...],
+    ) -> _Fork:
+        source_selectors = {selector: selector for selector in choice.branches}
         if choice.is_plural:
             self.has_plurals = True
-            branches = _target_branches(choice, self._language)
+            source_selectors = _source_selectors(choice, self._language)
             if plural:
                 before = _name_counts(before, plural)
                 after = _name_counts(after, plural)
             plural = choice
         fork = _Fork(choice, {})
-        for selector, branch in branches.items():
-            fork.branches[selector] = self._expand([*before, *branch, *after], plural)
+        for selector, source_selector in source_selectors.items():
+            parts = [*before, *choice.branches[source_selector], *after]
+            inner_forms = forms
+            if choice.is_plural:
+                inner_forms += (_target_form(choice, selector, source_selector, self._language),)
+            fork.branches[selector] = self._expand(parts, plural, inner_forms)
         return fork
 
     def _write(self, node: _Fork | _Leaf, translations: Sequence[str]) -> str:
@@ -196,20 +219,26 @@ def parse_icu_message(text: str, language: str) -> IcuMessage | None:
         return None
 
 
-def _target_branches(plural: _Choice, language: str) -> dict[str, list[_Part]]:
-    """Return a plural's branches for exact numbers such as `=0`, and then one for each category of the language."""
+def _source_selectors(plural: _Choice, language: str) -> dict[str, str]:
+    """Map a plural's exact numbers such as `=0`, and then each category of the language, to the branch to translate."""
     count = re.compile(rf"\{{#\}}|\{{\s*{re.escape(plural.name)}\s*[,}}]")
-    branches: dict[str, list[_Part]] = {}
+    exact_selectors = {}
     shows_number: dict[str, bool] = {}
     for selector, branch in plural.branches.items():
         if selector.startswith("="):
-            branches[selector] = branch
+            exact_selectors[selector] = selector
         else:
             shows_number[selector] = bool(count.search(repr(branch)))  # The repr shows nested branches too.
-    source_categories = nearest_forms(shows_number, language, ordinal=plural.kind == "selectordinal")
-    for category, source_category in source_categories.items():
-        branches[category] = plural.branches[source_category]
-    return branches
+    return exact_selectors | nearest_forms(shows_number, language, plural.is_ordinal)
+
+
+def _target_form(plural: _Choice, selector: str, source_selector: str, language: str) -> TargetForm:
+    numbers = numbers_of(selector, language, plural.is_ordinal)
+    exact = _EXACT_SELECTOR.fullmatch(selector)
+    if exact and not plural.offset:
+        numbers = (int(exact["number"]),)
+    names = ("#",) if plural.offset else ("#", plural.name)
+    return TargetForm(numbers, "one" if selector == "=1" else source_selector, names, plural.is_ordinal)
 
 
 def _name_counts(parts: list[_Part], plural: _Choice) -> list[_Part]:

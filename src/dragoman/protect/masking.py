@@ -36,6 +36,7 @@ class MaskedSpan(NamedTuple):
     text: str
     translation: str  # The same text, unless it is a quantity or a glossary's term.
     keeps_order: bool  # A program fills such spans in turn, as it does `%s`, so they mustn't be reordered.
+    number: str = ""  # If it is a count, what the model reads in place of its placeholder, such as "17".
 
 
 class Markup(NamedTuple):

@@ -1,13 +1,40 @@
-"""A language's plural categories in the Unicode CLDR, and which of a source's forms each is best made from."""
+"""A language's plural categories in the Unicode CLDR, their numbers, and the source form that each is made from."""
 
 from collections.abc import Mapping
 from functools import lru_cache
+from typing import NamedTuple
 
 from dragoman.text.locales import locale_of
 
 CATEGORIES = ("zero", "one", "two", "few", "many", "other")
 
 _LARGER_NUMBERS = range(2, 200)  # Enough to show each category that applies beyond 0 and 1, except `many`.
+_SAMPLE_NUMBERS = (*range(200), 2.5)  # A category such as Russian's `other` applies only to fractions.
+
+
+class TargetForm(NamedTuple):
+    """A target form says which plural form of the target language a text is to be translated as."""
+
+    numbers: tuple[float, ...]  # Some numbers that it applies to. There are none if it is only for millions.
+    source_category: str  # The category of the source's form that it is made from.
+    names: tuple[str, ...] = ()  # The names of the variable that holds its number, if its format says.
+    is_ordinal: bool = False
+
+
+def category_of(number: float, language: str, ordinal: bool = False) -> str:
+    """Return a number's plural category. An unknown language is taken to have the categories of English."""
+    locale = locale_of(language)
+    if not locale:
+        return "one" if number == 1 else "other"
+    rule = locale.ordinal_form if ordinal else locale.plural_form
+    return rule(number)
+
+
+@lru_cache(maxsize=1024)
+def numbers_of(category: str, language: str, ordinal: bool = False) -> tuple[float, ...]:
+    """Return some small numbers of a plural category. They are whole, unless it has only fractions."""
+    numbers = [number for number in _SAMPLE_NUMBERS if category_of(number, language, ordinal) == category]
+    return tuple([number for number in numbers if isinstance(number, int)] or numbers)
 
 
 @lru_cache(maxsize=256)

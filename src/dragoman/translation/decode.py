@@ -12,6 +12,7 @@ from dragoman.results import Origin
 from dragoman.text.lines import tidy
 from dragoman.text.vocabulary import UNKNOWN
 from dragoman.translation import loops
+from dragoman.translation.counts import has_numbers, read_numbers, write_numbers
 from dragoman.translation.letters import restore_spelling
 from dragoman.translation.lost_letters import LOST, find_lost_letters
 from dragoman.translation.sentence import Candidate, Sentence
@@ -25,18 +26,65 @@ class _SearchResult(NamedTuple):
 
 def decode(sentences: Sequence[Sentence], model: LoadedModel, config: SearchConfig, guard: bool) -> list[Sentence]:
     """Search for each sentence's translations. With `guard`, a search that loops is redone with repeats banned."""
-    requests = []
+    searches = []
     sentence_indexes = []
     for index, sentence in enumerate(sentences):
         for request in _requests(sentence, config):
-            requests.append(request)
+            searches.append(replace(sentence, request=request))
             sentence_indexes.append(index)
 
     candidates: list[list[Candidate]] = [[] for _ in sentences]
-    for index, result in zip(sentence_indexes, _search(requests, model, config, guard), strict=True):
-        for hypothesis in result.hypotheses:
-            candidates[index].append(_to_candidate(hypothesis, sentences[index], model, result.has_looped))
+    for index, ranked in zip(sentence_indexes, _search_with_counts(searches, model, config, guard), strict=True):
+        candidates[index] += ranked
     return [replace(sentence, candidates=candidates[index]) for index, sentence in enumerate(sentences)]
+
+
+def _search_with_counts(
+    sentences: list[Sentence], model: LoadedModel, config: SearchConfig, guard: bool
+) -> list[list[Candidate]]:
+    """Search with a number in place of each count, and keep the candidates in which the numbers came through.
+
+    If they didn't in the best candidate, the whole beam is tried, and then a search with placeholders for the counts.
+    """
+    numbered = [write_numbers(sentence, model) for sentence in sentences]
+    results = _find_candidates(numbered, model, config, guard)
+    counted = [index for index, sentence in enumerate(sentences) if has_numbers(sentence)]
+    if config.n_best < config.beam:
+        failed = [index for index in counted if not _keep_counts(results[index][:1], sentences[index], model)]
+        whole_beam = replace(config, n_best=config.beam, lookahead=config.lookahead or 1, beam_threshold=None)
+        retried = _find_candidates([numbered[index] for index in failed], model, whole_beam, guard)
+        for index, candidates in zip(failed, retried, strict=True):
+            results[index] = candidates
+    for index in counted:
+        results[index] = _keep_counts(results[index], sentences[index], model)[: config.n_best]
+
+    failed = [index for index in counted if not results[index]]
+    retried = _find_candidates([sentences[index] for index in failed], model, config, guard)
+    for index, candidates in zip(failed, retried, strict=True):
+        results[index] = candidates
+    return results
+
+
+def _keep_counts(candidates: list[Candidate], sentence: Sentence, model: LoadedModel) -> list[Candidate]:
+    """Return the candidates whose numbers can be turned back into placeholders, with that done."""
+    kept = []
+    for candidate in candidates:
+        text = read_numbers(candidate.text, sentence, model.direction.target)
+        if text:
+            kept.append(replace(candidate, text=text))
+    return kept
+
+
+def _find_candidates(
+    sentences: list[Sentence], model: LoadedModel, config: SearchConfig, guard: bool
+) -> list[list[Candidate]]:
+    if not sentences:
+        return []
+    results = _search([sentence.request for sentence in sentences], model, config, guard)
+    return [
+        [_to_candidate(hypothesis, sentence, model, result.has_looped) for hypothesis in result.hypotheses]
+        for sentence, result in zip(sentences, results, strict=True)
+    ]
 
 
 def _requests(sentence: Sentence, config: SearchConfig) -> list[Request]:

@@ -32,7 +32,7 @@ class SegmentJob(NamedTuple):
         """Return the source without the fields that can't change its translation, so that more duplicates are found."""
         memory = self.source.memory
         if not memory:
-            return SourceText(self.source.text, memory=memory)
+            return self.source._replace(context="", place="")
         if not memory.reviewed:
             return self.source._replace(place="")
         return self.source
@@ -59,6 +59,7 @@ def plan_jobs(document: Document[Any, Any], user_memory: Memory, glossary: Gloss
         if segment.state is not State.NEW:
             continue
         coded_text, coded, typed = all_sources[segment.id]
+        coded = coded._replace(fields=coded_text.fields, forms=segment.forms)
         if segment.message and _match_breaks_program(segment.message, typed, memory):
             jobs.append(SegmentJob(segment, coded._replace(memory=Memory(memory.languages)), coded_text))
         elif segment.message and _is_approved_as_typed(segment.message, typed, memory):

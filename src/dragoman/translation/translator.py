@@ -21,9 +21,9 @@ from dragoman.review.counts import ReviewCount
 from dragoman.runtime.files import PathLike, as_path_list, user_path
 from dragoman.text.lines import tidy
 from dragoman.text.vocabulary import END, UNKNOWN
-from dragoman.translation.branches import join_branches
+from dragoman.translation.branches import branch_sources, join_branches
 from dragoman.translation.letters import source_ids
-from dragoman.translation.look_up import whole_match
+from dragoman.translation.look_up import exact_matches
 from dragoman.translation.options import complete_options, prefixes, search_config
 from dragoman.translation.source_text import SourceText
 from dragoman.translation.stages import Stages, TextJob
@@ -121,15 +121,16 @@ class Translator:
             raise TypeError("n_best takes a list of texts, not a string")
         options = complete_options(options)
         sources = [SourceText.of(text) for text in texts]
+        all_prefixes = prefixes(options, len(sources))
 
         # An ICU message becomes a job for each of its branches. Any other text is one job.
         jobs = []
         messages: dict[int, IcuMessage | None] = {}
-        for index, (source, prefix) in enumerate(zip(sources, prefixes(options, len(sources)), strict=True)):
+        for index, (source, prefix) in enumerate(zip(sources, all_prefixes, strict=True)):
             memory = self.memory if source.memory is None else source.memory
-            if options["protect"] and is_icu(source.text) and not whole_match(source, memory):
+            if options["protect"] and is_icu(source.text) and not exact_matches(source, [], memory, prefix).whole:
                 messages[index] = parse_icu_message(source.text, self.target)
-                jobs += [TextJob(SourceText(text, source.context), memory) for text in _branches(messages[index])]
+                jobs += [TextJob(branch, memory, prefix) for branch in branch_sources(source, messages[index])]
             else:
                 jobs.append(TextJob(source, memory, prefix))
 
@@ -137,9 +138,9 @@ class Translator:
         translations = []
         for index, source in enumerate(sources):
             if index in messages:
-                branch_results = islice(results, len(_branches(messages[index])))
+                branch_results = islice(results, len(branch_sources(source, messages[index])))
                 branches = [ranked[0] for ranked in branch_results]
-                translations.append([join_branches(source.text, messages[index], branches)])
+                translations.append([join_branches(source.text, messages[index], branches, all_prefixes[index])])
             else:
                 translations.append(next(results))
         return translations
@@ -153,7 +154,8 @@ class Translator:
 
         def run_share(backend: Backend, indexes: Sequence[int]) -> list[list[Translation]]:
             stages = Stages(replace(self._model, backend=backend), glossary, search, options, n)
-            return stages.run([jobs[index] for index in indexes])
+            share = [jobs[index] for index in indexes]
+            return [_with_prefix(ranked, job.prefix) for job, ranked in zip(share, stages.run(share), strict=True)]
 
         backend = self._model.backend
         if isinstance(backend, DividingBackend):
@@ -187,9 +189,11 @@ class Translator:
         return source_ids(source, self._model), [*target_ids, END]
 
 
-def _branches(message: IcuMessage | None) -> Sequence[str]:
-    """Return the texts of an ICU message's branches. A message that couldn't be taken apart has none."""
-    return message.texts if message else []
+def _with_prefix(translations: list[Translation], prefix: str) -> list[Translation]:
+    """Put a prefix before a text that had no sentence for the model to begin with it. A blank text stays blank."""
+    if not prefix or translations[0].sentences or not translations[0].text.strip():
+        return translations
+    return [replace(translation, text=f"{tidy(prefix)} {translation.text.lstrip()}") for translation in translations]
 
 
 def _log_doubts(translations: Sequence[Translation]) -> None:

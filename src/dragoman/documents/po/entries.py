@@ -12,6 +12,7 @@ from dragoman.formats.plural_forms import context_of, sources_by_form
 from dragoman.formats.po_syntax import PoEntry
 from dragoman.protect.masking import mask
 from dragoman.protect.spans.variables import has_branches
+from dragoman.text.plurals import TargetForm
 from dragoman.text.words import has_letters
 
 # A program reads the translations of these msgids as settings, or as the translator's own name.
@@ -55,6 +56,7 @@ def segments_of(entry: PoEntry, line: int, form_numbers: list[set[int]]) -> list
             key=_key_of(entry, form),
             name=entry.msgid,
             message=message,
+            forms=_target_forms(entry, source, form_numbers[form]) if is_plural else (),
             earlier=earlier_translation(entry, form),
         )
         segments.append(segment)
@@ -100,6 +102,14 @@ def _has_words(msgid: str, msgid_plural: str) -> bool:
     if _SETTING.fullmatch(msgid) or _DATE_FORMAT.fullmatch(msgid):
         return False
     return has_letters(mask(msgid).text) or has_letters(mask(msgid_plural).text) or has_branches(msgid)
+
+
+def _target_forms(entry: PoEntry, source: str, numbers: set[int]) -> tuple[TargetForm, ...]:
+    """Describe the form that is for these numbers, unless its source is a singular that doesn't show the count."""
+    if len(mask(source).spans) < len(mask(entry.msgid_plural).spans):
+        return ()
+    is_singular = source == entry.msgid and 1 in numbers
+    return (TargetForm(tuple(sorted(numbers)), source_category="one" if is_singular else "other"),)
 
 
 def _forms_of(entry: PoEntry) -> list[int]:

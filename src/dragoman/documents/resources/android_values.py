@@ -30,6 +30,7 @@ _KEPT_MARKUP = re.compile(
 )
 _MARKUP_CLUE = re.compile("[<&^]")  # All kept markup begins with one of these.
 _PLACEHOLDER_TAG = re.compile(rf"</?xliff:g\b{ATTRIBUTES}>")
+_PLACEHOLDER_ID = re.compile(r"""<xliff:g\b[^<>]*?\sid\s*=\s*["'](?P<id>\w+)""")
 _NOT_FORMATTED = re.compile(r"""\sformatted\s*=\s*["']false""")
 _REAL_DIRECTIVE = re.compile(r"%[\d$,.+-]*[eEfgG]")
 _NAMESPACE_PREFIX = re.compile(r"[<\s](?P<prefix>[\w.-]+:)\w")
@@ -200,7 +201,9 @@ def _markup_code(match: re.Match[str]) -> Code[str]:
     keeps_order = bool(_UNNUMBERED_DIRECTIVE.search(markup))
     is_tag = tag.startswith("<") and tag != "<"
     if not is_tag or markup.endswith("</xliff:g>"):
-        return Code("word", markup, keeps_order=keeps_order, text=re.sub("<[^>]*>", "", markup))
+        placeholder_id = _PLACEHOLDER_ID.match(markup)
+        label = placeholder_id["id"] if placeholder_id else ""
+        return Code("word", markup, keeps_order=keeps_order, text=re.sub("<[^>]*>", "", markup), label=label)
 
     name = tag_name(tag)
     if name == "br":

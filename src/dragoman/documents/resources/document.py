@@ -108,6 +108,7 @@ def _make_segments(skeleton: ResourceSkeleton, language: str) -> list[Segment[st
             key=string.key,
             name=string.name,
             message=string.message,
+            forms=source_node.forms,
             earlier=earlier,
             id=segment_id,
             state=first_state(earlier),

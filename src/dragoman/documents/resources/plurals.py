@@ -7,7 +7,7 @@ from dragoman.documents.document import InputFile
 from dragoman.documents.resources.comments import indentation
 from dragoman.documents.resources.tree import Node, PluralForm, Syntax, below_comment
 from dragoman.protect.spans import find_spans
-from dragoman.text.plurals import CATEGORIES, categories_of, nearest_forms
+from dragoman.text.plurals import CATEGORIES, TargetForm, categories_of, nearest_forms, numbers_of
 
 _COUNT_VARIABLE = re.compile(r"\{\s*count\b")
 
@@ -83,14 +83,22 @@ def _recognize_plural(forms: _Forms, syntax: Syntax, language: str) -> PluralFor
 
 def _make_target_forms(forms: _Forms, syntax: Syntax, language: str, is_ordinal: bool) -> list[Node]:
     """Return a node for each of a language's plural categories, with the source text that suits the category best."""
-    shows_number = {category: _has_variable(syntax.unescape(node.value or "")) for category, node in forms.items()}
+    variable_counts = {
+        category: _count_variables(syntax.unescape(node.value or "")) for category, node in forms.items()
+    }
+    shows_number = {category: count > 0 for category, count in variable_counts.items()}
     source_categories = nearest_forms(shows_number, language, is_ordinal)
     nodes = []
     for category in CATEGORIES:
         if category in source_categories:
             node = forms.get(category) or _new_form(forms["other"], category, syntax)
-            source_form = forms[source_categories[category]]
-            nodes.append(replace(node, value=source_form.value, category=category))
+            source_category = source_categories[category]
+            node = replace(node, value=forms[source_category].value, category=category)
+            if variable_counts[source_category] >= variable_counts["other"]:
+                numbers = numbers_of(category, language, is_ordinal)
+                names = ("count",) if _COUNT_VARIABLE.search(node.value or "") else ()
+                node.forms = (TargetForm(numbers, source_category, names, is_ordinal),)
+            nodes.append(node)
     return nodes
 
 
@@ -108,5 +116,5 @@ def _move_heading_up(forms: list[Node], heading: str) -> None:
     forms[0].heading = below_comment(heading, forms[0].heading, newline="\n")
 
 
-def _has_variable(text: str) -> bool:
-    return any(span.role == "variable" for span in find_spans(text))
+def _count_variables(text: str) -> int:
+    return sum(span.role == "variable" for span in find_spans(text))

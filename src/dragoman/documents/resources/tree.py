@@ -8,6 +8,7 @@ from typing import NamedTuple
 from dragoman.documents.codes import Fragment
 from dragoman.documents.segments import Message
 from dragoman.protect.spans import find_spans
+from dragoman.text.plurals import TargetForm
 
 MAX_DEPTH = 100
 
@@ -43,6 +44,7 @@ class Node:
     is_for_translation: bool = True
     holds_text: bool = True  # False for a value such as a colour, or a reference to another string.
     category: str = ""  # Its plural category, which `adapt_plurals` sets when it makes the target language's forms.
+    forms: tuple[TargetForm, ...] = ()  # It is set with `category`, unless its text doesn't show the number.
 
 
 class PluralForm(NamedTuple):
