@@ -9,12 +9,12 @@ from pydantic import ConfigDict, Field, SkipValidation, with_config
 from typing_extensions import TypedDict, get_type_hints  # Before Python 3.12, pydantic can't read typing's own.
 
 from dragoman.config import Count, parse_assignments
-from dragoman.protect.glossary import Glossary
+from dragoman.protect.glossary import Glossary, GlossaryEntries
 from dragoman.runtime.files import PathLike
 
 Group = TypeVar("Group", bound=Mapping[str, object])
 Text = Annotated[str, Field(max_length=100_000)]  # Checking its length also refuses what isn't Unicode.
-Terms = PathLike | Mapping[str, str] | Glossary
+Terms = PathLike | GlossaryEntries | Glossary
 REQUIRED = ...  # It stands as the default of an option that must be given.
 
 

@@ -14,6 +14,7 @@ from dragoman.inference.requests import Hypothesis
 from dragoman.protect.masking import ANY_PLACEHOLDER, mask
 from dragoman.protect.numbers import is_numeric
 from dragoman.protect.spans import find_spans
+from dragoman.warnings import WarningKind
 from tests.marked_texts import SPANS, any_texts, outline, sound_texts
 from tests.toys import FORMAT_1
 
@@ -76,12 +77,16 @@ def test_each_span_comes_out_as_often_as_it_went_in_and_tags_nest_as_they_did(te
 
 
 @given(sound_texts, st.integers(0, 1000))
-def test_each_term_comes_out(text, seed):
-    for found in translations(text, seed, glossary={"dog": "Köter", "the garden": "hinterm Haus"}):
-        plain, written = mask(text).text, mask(found.text).text.lower().replace(",", "").replace("?", "")
+def test_each_term_comes_out_or_is_named_as_missing(text, seed):
+    terms = {"dog": "Köter", "the garden": "hinterm Haus"}
+    plain = mask(text).text
+    for found in translations(text, seed, glossary=terms):
         # The toy vocabulary lacks those two marks, so they are put back as tags are, between any two words.
-        assert written.count("köter") >= len(re.findall(r"\bdog\b", plain))
-        assert "hinterm haus" in written or "the garden" not in plain
+        written = mask(found.text).text.lower().replace(",", "").replace("?", "")
+        missing = [warning.words for warning in found.warnings if warning.kind is WarningKind.TERM_MISSING]
+        for term, translation in terms.items():
+            if re.search(rf"\b{term}\b", plain):
+                assert translation.lower() in written or any(translation in words for words in missing)
 
 
 @given(any_texts, st.integers(0, 1000))

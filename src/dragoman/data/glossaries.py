@@ -2,14 +2,17 @@
 
 import logging
 from collections import defaultdict
+from itertools import chain, islice
 from pathlib import Path
 
 from dragoman.data.bilingual_files import reader_for
+from dragoman.data.status_columns import StatusColumns
 from dragoman.errors import DragomanError
 from dragoman.formats.columns import Table
 from dragoman.formats.pairs import Sides
 from dragoman.formats.table_rows import TableRow
-from dragoman.protect.glossary import MAX_TERM_CHARACTERS, MAX_TERMS, Glossary
+from dragoman.protect.glossary import ANY_SOURCE, MAX_TERM_CHARACTERS, MAX_TERMS, Glossary
+from dragoman.protect.term_status import TermStatus
 
 log = logging.getLogger(__name__)
 
@@ -25,27 +28,29 @@ def read_glossary(path: Path, source: str, target: str, must_name_languages: boo
             raise DragomanError(
                 f"{path} serves several languages, and doesn't name them. Head each column with its code."
             )
-        collector.add_table(table)
-    if not collector.translations:
+        collector.add_table(table, sides)
+    if not collector.entries:
         raise DragomanError(f"{path} has no terms. Put a term and its translation in each row.")
-    return Glossary(collector.translations, source)
+    return Glossary(collector.entries, source)
 
 
 class _TermCollector:
     """Gathers the terms of a file's tables."""
 
     def __init__(self, path: Path) -> None:
-        self.translations: dict[str, str] = {}
+        self.entries: dict[str, dict[str, TermStatus]] = defaultdict(dict)
         self._path = path
-        self._first_rows: dict[str, int] = {}  # The number of the row in which each term first stands.
+        self._first_rows: dict[tuple[str, str], int] = {}  # The first row of each term with each translation.
 
-    def add_table(self, table: Table) -> None:
+    def add_table(self, table: Table, sides: Sides) -> None:
+        first_rows = list(islice(table.rows, MAX_TERMS))
+        status_columns = StatusColumns(table, first_rows, sides, str(self._path))
         rows_left_out: dict[str, list[int]] = defaultdict(list)
-        for row in table.rows:
-            reason = self._add_row(table, row)
+        for row in chain(first_rows, table.rows):
+            reason = self._add_row(table, row, status_columns)
             if reason:
                 rows_left_out[reason].append(row.number)
-            if len(self.translations) > MAX_TERMS:  # `Glossary` refuses more than `MAX_TERMS` terms.
+            if len(self.entries) > MAX_TERMS:  # `Glossary` refuses more than `MAX_TERMS` terms.
                 break
         for reason, numbers in rows_left_out.items():
             log.warning(
@@ -53,7 +58,7 @@ class _TermCollector:
             )
         log.info(f"Read the glossary {self._path} as {table.layout}.")
 
-    def _add_row(self, table: Table, row: TableRow) -> str | None:
+    def _add_row(self, table: Table, row: TableRow, status_columns: StatusColumns) -> str | None:
         """Add a row's term, or return the reason for leaving it out."""
         record = table.record(row)
         if record == "above_header":
@@ -65,15 +70,33 @@ class _TermCollector:
             )
 
         term, translation = record.tidy()
+        status = status_columns.status_of(row)
+        forbidden_words = status_columns.forbidden_words(row)
+        for word in forbidden_words:
+            self._add(term, word, TermStatus.FORBIDDEN, row)
+        if translation and (term != ANY_SOURCE or status is TermStatus.FORBIDDEN):
+            self._add(term, translation, status, row)
+        elif translation or not forbidden_words:
+            return "a blank side, or two separators in a row"
+        return None
+
+    def _add(self, term: str, translation: str, status: TermStatus, row: TableRow) -> None:
         if max(len(term), len(translation)) > MAX_TERM_CHARACTERS:
             raise DragomanError(
                 f"{self._path}, row {row.number}: a term may have 1 to {MAX_TERM_CHARACTERS} characters."
             )
-        first_row = self._first_rows.setdefault(term, row.number)
-        if not term or not translation:
-            return "a blank side, or two separators in a row"
-        if self.translations.setdefault(term, translation) != translation:
+        statuses = self.entries[term]
+        first_row = self._first_rows.setdefault((term, translation), row.number)
+        if statuses.setdefault(translation, status) is not status:
             raise DragomanError(
-                f"{self._path} gives {term!r} two translations, in rows {first_row} and {row.number}. Keep one."
+                f"{self._path} has {translation!r} as {statuses[translation]} in row {first_row}, and as {status} in "
+                f"row {row.number}. Keep one."
             )
-        return None
+        if status is not TermStatus.PREFERRED:
+            return
+        for rival, rival_status in statuses.items():
+            if rival != translation and rival_status is TermStatus.PREFERRED:
+                raise DragomanError(
+                    f"{self._path} gives {term!r} two translations, in rows {self._first_rows[term, rival]} and "
+                    f"{row.number}. Keep one, or mark one as admitted in a column headed Status."
+                )

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import product
 
-from dragoman.protect.glossary import Term, find_occurrences
+from dragoman.protect.glossary import Glossary, Term
 from dragoman.protect.masking import ANY_PLACEHOLDER, PLACEHOLDERS, MaskedSpan
 from dragoman.protect.spans import find_spans
+from dragoman.protect.term_finder import find_occurrences
 from dragoman.text.alignment import Alignment
 from dragoman.text.words import Range, overlaps_any
 
@@ -37,6 +38,7 @@ class Constraints:
     prefix: str = ""  # The user's own start of the translation, which nothing may change.
     protected: bool = True  # False if the user has turned masking off.
     language: str = "und"  # Of the translation.
+    glossary: Glossary | None = None  # It knows which other translations are admitted, and which are forbidden.
 
     def placeholders(self) -> list[tuple[str, MaskedSpan]]:
         """Return each placeholder of the source, with the span that it stands for."""
@@ -53,6 +55,28 @@ class Constraints:
         if self.protected and self.is_reordered(translation):
             return 1
         return 0
+
+    def missing_terms(self, translation: str) -> list[Term]:
+        """Return the terms whose translation occurs less often than they do, each in all its places."""
+        if not self.terms:
+            return []
+        missing = {term.translation for term in self.audit(translation).missing}
+        return [term for term in self.terms if term.translation in missing]
+
+    def gained_terms(self, old: str, new: str) -> list[str]:
+        """Return the terms that an old translation lacks, and that a new one has more often."""
+
+        def count(term: str, translation: str) -> int:
+            return len(list(find_occurrences(term, translation, self.language)))
+
+        missing = dict.fromkeys(term.translation for term in self.missing_terms(old))
+        return [term for term in missing if count(term, new) > count(term, old)]
+
+    def forbidden_words(self, translation: str) -> list[str]:
+        """Return the words of a translation that the glossary forbids. No edit can mend those, but a search may."""
+        if not self.glossary:
+            return []
+        return self.glossary.forbidden_words(self.source, translation, self.language)
 
     def has_wrong_placeholders(self, translation: str) -> bool:
         """Tell whether a translation has placeholders, but not the source's. Having none at all doesn't count."""
@@ -71,7 +95,7 @@ class Constraints:
             if is_placeholder(terms[0]):
                 occurrences = placeholder_ranges[text]
             else:
-                occurrences = list(find_occurrences(text, translation, self.language))
+                occurrences = self._term_ranges(terms, translation)
             # The list is changed in place, so that only the surplus stays in `placeholder_ranges`.
             occurrences[:] = [occurrence for occurrence in occurrences if not overlaps_any(occurrence, audit.present)]
             audit.present += _pair_off(terms, occurrences, alignment)
@@ -93,6 +117,18 @@ class Constraints:
         for term in self.terms:
             terms_by_text[term.translation].append(term)
         return terms_by_text
+
+    def _term_ranges(self, terms: list[Term], translation: str) -> list[Range]:
+        """Find where a translation has the wording that some terms share, or one that is admitted in its place."""
+        wordings = [terms[0].translation]
+        if self.glossary:
+            for term in terms:
+                wordings += self.glossary.admitted_for(term, self.source)
+        ranges: list[Range] = []
+        for wording in dict.fromkeys(wordings):
+            occurrences = find_occurrences(wording, translation, self.language)
+            ranges += [occurrence for occurrence in occurrences if not overlaps_any(occurrence, ranges)]
+        return ranges
 
     def _placeholder_ranges(self, translation: str) -> dict[str, list[Range]]:
         occurrences: dict[str, list[Range]] = defaultdict(list)

@@ -1,30 +1,35 @@
-"""Terms that must be translated in one way."""
+"""A glossary says how terms must be translated, how they may be, and how they mustn't."""
 
+import zlib
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from itertools import accumulate, repeat
+from functools import partial
 from operator import attrgetter
 from typing import NamedTuple
 
 import regex
 
 from dragoman.errors import DragomanError
-from dragoman.protect.masking import ANY_PLACEHOLDER
-from dragoman.text import korean
+from dragoman.protect.masking import ANY_PLACEHOLDER, mask
+from dragoman.protect.term_finder import Occurrence, TermFinder, straighten
+from dragoman.protect.term_finder import capitalize_term as capitalize_term
+from dragoman.protect.term_finder import find_occurrences as find_occurrences
+from dragoman.protect.term_status import KNOWN_STATUSES, TermStatus, parse_status
 from dragoman.text.edits import Edit
-from dragoman.text.inflection import has_stemmer, is_form_of, stem
 from dragoman.text.languages import base_language
 from dragoman.text.lines import tidy, tidy_source
-from dragoman.text.words import UNSPACED, WORD, Range, find_words, first_letter_index, tidy_words
+from dragoman.text.noun_plurals import plural_forms
+from dragoman.text.words import Range, find_words, overlaps_any, tidy_words
+from dragoman.warnings import TranslationWarning, WarningKind
 
 MAX_TERMS = 1_000_000
 MAX_TERM_CHARACTERS = 200
+ANY_SOURCE = ""  # This stands for the term of a word that is forbidden whatever the source says.
 
-# In a script without spaces, a word may start or end anywhere. A Korean one may end before its particle.
-_SPACED_LETTER = rf"[\w--[{UNSPACED}]]"
-_WORD_START = regex.compile(rf"(?<!{_SPACED_LETTER})|(?!{_SPACED_LETTER})", regex.VERSION1)
-_WORD_END = regex.compile(rf"(?<!{_SPACED_LETTER})|(?:{korean.PARTICLES})?(?!{_SPACED_LETTER})", regex.VERSION1)
+GlossaryEntries = Mapping[str, str | Mapping[str, str]]
+"""Each term has its preferred translation, or a status for each of its translations."""
+
 # This matches where an English verb must follow, as after "you can" and "please".
 _MODAL = "(?:can|cannot|can't|could|may|must|should|will)(?: not)?"
 _VERB_START = regex.compile(rf"(?i)(?<=\b(?:(?:you|we|they|I|it) {_MODAL}|we|they|I|please|do not|don't) )")
@@ -39,54 +44,34 @@ class Term(NamedTuple):
 
 
 class Glossary:
-    """A glossary finds its terms in text.
+    """A glossary finds its terms in a source, and checks a translation against them.
 
-    A term that is listed in lower case matches in any case. Any other term matches as listed, or in a sentence that is
-    all in capitals.
+    A term's preferred translation is forced, unless one of its admitted translations is there. A term that has only
+    admitted translations is checked, but never forced.
     """
 
-    def __init__(self, terms: Mapping[str, str], language: str = "und") -> None:
-        if len(terms) > MAX_TERMS:
-            raise DragomanError(f"The glossary has {len(terms):,} terms, and {MAX_TERMS:,} are allowed. Divide it.")
+    def __init__(self, entries: GlossaryEntries, language: str = "und") -> None:
+        if len(entries) > MAX_TERMS:
+            raise DragomanError(f"The glossary has {len(entries):,} terms, and {MAX_TERMS:,} are allowed. Divide it.")
         self._language = language
-        self._translations: dict[str, str] = {}
-        for source, target in terms.items():
-            _check_entry(source, target)
-            self._translations[tidy_source(source).replace("’", "'")] = tidy(target)
-        self._translations_in_capitals = {term.upper(): target for term, target in self._translations.items()}
+        self._preferred: dict[str, str] = {}
+        self._admitted: dict[str, list[str]] = defaultdict(list)
+        self._forbidden: dict[str, list[str]] = defaultdict(list)
+        for term, translations in entries.items():
+            for translation, status in _read_entry(term, translations).items():
+                self._add(straighten(tidy_source(term)), tidy(translation), status)
 
-        # A search tries only the lengths of the terms that begin with the character at hand.
-        lengths: dict[str, set[int]] = defaultdict(set)
-        for term in self._translations:
-            lengths[term[0].lower()].add(len(term))
-        self._lengths_by_initial = {initial: sorted(lengths[initial], reverse=True) for initial in lengths}
-
-        self._terms_by_stems: dict[str, list[str]] = defaultdict(list)
-        if has_stemmer(language):
-            for term in self._translations:
-                stems = " ".join(stem(word, language) for word in WORD.findall(term))
-                self._terms_by_stems[stems].append(term)
-        self._max_words = max((stems.count(" ") + 1 for stems in self._terms_by_stems), default=0)
+        self._always_forbidden = self._forbidden.pop(ANY_SOURCE, [])
+        self._always_forbidden_checksum = zlib.crc32("\n".join(sorted(self._always_forbidden)).encode())
+        self._always_forbidden_finders: dict[str, TermFinder] = {}  # By the language of the translation.
+        self._term_finder = TermFinder([*self._preferred, *self._admitted], language)
+        # These are found apart, so that a long term with only a forbidden word doesn't hide a short one within it.
+        self._restricted_term_finder = TermFinder(self._forbidden, language)
 
     def find(self, sentence: str) -> list[Term]:
-        """Find the terms that are whole words of a tidy sentence, from the left, preferring the longest term."""
-        sentence = sentence.replace("’", "'")
-        word_ranges = find_words(sentence)
-        stems: list[str] = []
-        if self._terms_by_stems:
-            stems = [stem(sentence[start:end], self._language) for start, end in word_ranges]
-
-        terms: list[Term] = []
-        for index, char_range in enumerate(word_ranges):
-            if terms and char_range.start < terms[-1].end:
-                continue
-            ahead = slice(index, index + self._max_words)
-            candidates = list(self._find_as_listed(sentence, char_range.start))
-            candidates += self._find_inflected(sentence, word_ranges[ahead], stems[ahead])
-            candidates = [term for term in candidates if not self._is_noun_for_verb(term, sentence)]
-            if candidates:
-                terms.append(max(candidates, key=attrgetter("end")))
-        return terms
+        """Find the terms of a tidy sentence that have a preferred translation."""
+        occurrences = self._find_terms(sentence)
+        return [Term(start, end, self._preferred[term]) for start, end, term in occurrences if term in self._preferred]
 
     def find_as_typed(self, text: str) -> Iterator[Edit]:
         """Find the terms of a text that may have any spacing and any normal form. No term runs over a line end."""
@@ -102,109 +87,157 @@ class Glossary:
             if "\n" not in text[start:end]:
                 yield Edit(start, end, term.translation)
 
-    def _find_as_listed(self, sentence: str, start: int) -> Iterator[Term]:
-        """Find the terms that begin here, and are spelled as the glossary has them."""
-        for length in self._lengths_by_initial.get(sentence[start].lower(), ()):
-            end = start + length
-            if end > len(sentence):
-                continue
-            translation = self._translation_of(sentence[start:end], sentence)
-            if translation and _WORD_END.match(sentence, end):
-                yield Term(start, end, translation)
+    def admitted_for(self, term: Term, sentence: str) -> list[str]:
+        """Return the translations that may take the place of the preferred one, for a term that `find` gave."""
+        if not self._admitted:
+            return []
+        return self._admitted.get(self._listed_form(term, sentence), [])
 
-    def _translation_of(self, text: str, sentence: str) -> str | None:
-        translation = self._translations.get(text) or self._translations.get(text.lower())
-        if not translation and sentence.isupper():
-            return self._translations_in_capitals.get(text)
-        return translation
-
-    def _find_inflected(self, sentence: str, word_ranges: list[Range], stems: list[str]) -> Iterator[Term]:
-        """Find the terms that occur inflected at the first of these words, by trying one word, then two, and so on."""
-        for last_word, leading_stems in enumerate(accumulate(stems, "{} {}".format)):
-            for term in self._terms_by_stems.get(leading_stems, ()):
-                start = word_ranges[0].start
-                end = word_ranges[last_word].end
-                text = sentence[start:end]
-                is_name = term.islower() and start > 0 and text.istitle()  # As in Bill Gates.
-                listed_form = term.lower() if sentence.isupper() else term
-                if not is_name and self._is_inflection(text, listed_form):
-                    yield Term(start, end, self._translations[term])
-
-    def _is_inflection(self, text: str, term: str) -> bool:
-        """Tell whether a text is a term with other endings. In English only -s counts: "stored" is no noun."""
-        if term.islower():
-            text = text.lower()
-        word_pairs = zip(WORD.findall(text), WORD.findall(term), strict=False)
-        if base_language(self._language) == "en":
-            return all(word == listed or _is_english_plural(word, listed) for word, listed in word_pairs)
-        return all(is_form_of(word, listed, self._language) for word, listed in word_pairs)
-
-    def _is_noun_for_verb(self, term: Term, sentence: str) -> bool:
-        """Tell whether an English verb, as in "you can store it", would be given a German noun or a name."""
-        if base_language(self._language) != "en" or not term.translation[0].isupper():
+    def is_plural(self, term: Term, sentence: str) -> bool:
+        """Tell whether a term that `find` gave stands in the plural, and is one that gets translated."""
+        listed = self._listed_form(term, sentence)
+        written = straighten(sentence[term.start : term.end]).lower()
+        if listed.lower() in (written, term.translation.lower()):
             return False
-        text = sentence[term.start : term.end]
-        return text.islower() and text.isalpha() and bool(_VERB_START.match(sentence, term.start))
+        plurals = plural_forms(listed, self._language)
+        return base_language(self._language) == "en" or written in map(str.lower, plurals)
 
+    def check(self, source: str, translation: str, language: str) -> list[TranslationWarning]:
+        """Warn of the terms that a finished translation into `language` lacks, and of the forbidden words in it."""
+        sentence = _without_spans(source)
+        missing = self.missing_terms(sentence, tidy(translation), language)
+        forbidden = self.forbidden_words(sentence, _without_spans(translation), language)
+        warnings = []
+        if missing:
+            warnings.append(TranslationWarning(WarningKind.TERM_MISSING, *missing))
+        if forbidden:
+            warnings.append(TranslationWarning(WarningKind.TERM_FORBIDDEN, *forbidden))
+        return warnings
 
-def _check_entry(source: str, target: str) -> None:
-    for side in (source, target):
-        if not 0 < len(side.strip()) <= MAX_TERM_CHARACTERS or ANY_PLACEHOLDER.search(side):
-            raise DragomanError(
-                f"The glossary's entry for {source[:40]!r} is unusable. Give each side 1 to "
-                f"{MAX_TERM_CHARACTERS} characters of text."
-            )
+    def missing_terms(self, sentence: str, translation: str, language: str) -> list[str]:
+        """Return the translation of each term of a tidy sentence for which a translation has no accepted wording."""
+        missing = []
+        for term in dict.fromkeys(occurrence.term for occurrence in self._find_terms(sentence)):
+            accepted = self._accepted(term)
+            is_present = any(any(find_occurrences(text, translation, language)) for text in accepted)
+            if not is_present and not TermFinder(accepted, language).find(translation):  # It may be in capitals.
+                missing.append(accepted[0])
+        return missing
 
+    def forbidden_words(self, sentence: str, translation: str, language: str) -> list[str]:
+        """Return the forbidden words of a tidy sentence's translation, as they stand there."""
+        if not self._forbidden and not self._always_forbidden:
+            return []
+        occurrences = self._always_forbidden_finder(language).find(translation)
+        occurrences += TermFinder(self._forbidden_for(sentence), language).find(translation)
+        if not occurrences:
+            return []
 
-def _is_english_plural(word: str, singular: str) -> bool:
-    if len(singular) <= 2 and not singular.isupper():  # "its" is no plural of "it", but "PCs" is one of "PC".
-        return False
-    return word in (f"{singular}s", f"{singular}es", f"{singular[:-1]}ies")
+        accepted_ranges: list[Range] = []
+        for occurrence in self._find_terms(sentence):
+            for text in self._accepted(occurrence.term):
+                accepted_ranges += self._accepted_ranges(text, translation, occurrences, language)
+        ranges = {Range(occurrence.start, occurrence.end) for occurrence in occurrences}
+        ranges = {char_range for char_range in ranges if not overlaps_any(char_range, accepted_ranges)}
+        return [translation[start:end] for start, end in sorted(ranges)]
 
+    def rules_for(self, source: str) -> list[str]:
+        """Return texts that change whenever the glossary's rules for a source do. A preferred term is just itself."""
+        sentence = _without_spans(source)
+        rules = []
+        for occurrence in self._find_terms(sentence):
+            if occurrence.term in self._preferred:
+                rules.append(self._preferred[occurrence.term])
+            rules += [f"{text}\t{TermStatus.ADMITTED}" for text in sorted(self._admitted.get(occurrence.term, []))]
+        rules += [f"{text}\t{TermStatus.FORBIDDEN}" for text in sorted(self._forbidden_for(sentence))]
+        if self._always_forbidden:
+            rules.append(f"{self._always_forbidden_checksum}\t{TermStatus.FORBIDDEN}")
+        return rules
 
-def find_occurrences(term: str, text: str, language: str = "und") -> Iterator[Range]:
-    """Find where a translation has a term as whole words, first as it is listed and then inflected.
+    def _add(self, term: str, translation: str, status: TermStatus) -> None:
+        if status is TermStatus.PREFERRED:
+            self._preferred[term] = translation
+        elif status is TermStatus.ADMITTED:
+            self._admitted[term].append(translation)
+        else:
+            self._forbidden[term].append(translation)
 
-    At the start of the text it may have a capital.
-    """
-    first = first_letter_index(text)
-    if capitalize_term(term) != term and text[first : first + 1].lower() == term[0]:
-        text = text[:first] + term[0] + text[first + 1 :]
+    def _find_terms(self, sentence: str) -> list[Occurrence]:
+        return self._term_finder.find(sentence, partial(self._may_be_term, sentence=straighten(sentence)))
 
-    exact_starts: set[int] = set()
-    for char_range in _exact_occurrences(term, text):
-        exact_starts.add(char_range.start)
-        yield char_range
-    if has_stemmer(language):
-        for char_range in _inflected_occurrences(term, text, language):
-            if char_range.start not in exact_starts:
+    def _listed_form(self, term: Term, sentence: str) -> str:
+        return next(occurrence.term for occurrence in self._find_terms(sentence) if occurrence.start == term.start)
+
+    def _may_be_term(self, occurrence: Occurrence, sentence: str) -> bool:
+        """Rule out an English verb, as in "you can store it", that would be given a German noun or a name."""
+        if base_language(self._language) != "en" or not self._accepted(occurrence.term)[0][0].isupper():
+            return True
+        text = sentence[occurrence.start : occurrence.end]
+        return not (text.islower() and text.isalpha() and _VERB_START.match(sentence, occurrence.start))
+
+    def _accepted(self, term: str) -> list[str]:
+        """Return a term's preferred translation, if it has one, and then its admitted ones."""
+        admitted = self._admitted.get(term, [])
+        if term in self._preferred:
+            return [self._preferred[term], *admitted]
+        return admitted
+
+    @staticmethod
+    def _accepted_ranges(text: str, translation: str, forbidden: list[Occurrence], language: str) -> Iterator[Range]:
+        """Find where a translation has an accepted text, except in a form that is listed as forbidden."""
+        forbidden_forms = {occurrence.term for occurrence in forbidden} - {text}
+        for char_range in find_occurrences(text, translation, language):
+            if translation[char_range.start : char_range.end] not in forbidden_forms:
                 yield char_range
 
+    def _forbidden_for(self, sentence: str) -> list[str]:
+        """Return the words that are forbidden as translations of a sentence's terms."""
+        words = []
+        for occurrence in self._restricted_term_finder.find(sentence):
+            words += self._forbidden[occurrence.term]
+        return words
 
-def _exact_occurrences(term: str, text: str) -> Iterator[Range]:
-    start = text.find(term)
-    while start >= 0:
-        end = start + len(term)
-        if _WORD_START.match(text, start) and _WORD_END.match(text, end):
-            yield Range(start, end)
-            start = text.find(term, end)
-        else:
-            start = text.find(term, start + 1)
-
-
-def _inflected_occurrences(term: str, text: str, language: str) -> Iterator[Range]:
-    listed_words = WORD.findall(term)
-    word_ranges = find_words(text)
-    for index in range(len(word_ranges) - len(listed_words) + 1):
-        run = word_ranges[index : index + len(listed_words)]
-        run_words = [text[start:end] for start, end in run]
-        if run_words != listed_words and all(map(is_form_of, run_words, listed_words, repeat(language))):
-            yield Range(run[0].start, run[-1].end)
+    def _always_forbidden_finder(self, language: str) -> TermFinder:
+        if language not in self._always_forbidden_finders:
+            self._always_forbidden_finders[language] = TermFinder(self._always_forbidden, language)
+        return self._always_forbidden_finders[language]
 
 
-def capitalize_term(term: str) -> str:
-    """Return a term as it is written at the start of a sentence. A spelling such as iPhone stays."""
-    first_word = term.split()[0]
-    if not first_word.islower():
-        return term
-    return term[0].upper() + term[1:]
+def _without_spans(text: str) -> str:
+    return tidy_source(mask(text).text)
+
+
+def _read_entry(term: str, translations: str | Mapping[str, str]) -> dict[str, TermStatus]:
+    """Return the status of each of a term's translations, or refuse the entry."""
+    if isinstance(translations, str):
+        translations = {translations: TermStatus.PREFERRED}
+    if not isinstance(term, str) or not isinstance(translations, Mapping):
+        raise DragomanError(
+            f"The glossary's entry for {term!r} is unusable. Give a term its translation, or a dictionary of "
+            'translations and their statuses, such as {"Karre": "forbidden"}.'
+        )
+    statuses = {translation: _read_status(term, word) for translation, word in translations.items()}
+    for translation, status in statuses.items():
+        _check_side(translation, term)
+        if term != ANY_SOURCE or status is not TermStatus.FORBIDDEN:
+            _check_side(term, term)
+    if list(statuses.values()).count(TermStatus.PREFERRED) > 1:
+        raise DragomanError(f"The glossary gives {term!r} two preferred translations. Make one of them admitted.")
+    return statuses
+
+
+def _read_status(term: str, word: str) -> TermStatus:
+    if isinstance(word, TermStatus):
+        return word
+    status = parse_status(str(word))
+    if status is None:
+        raise DragomanError(f"The glossary's entry for {term!r} has the unknown status {word!r}. {KNOWN_STATUSES}")
+    return status
+
+
+def _check_side(text: str, term: str) -> None:
+    if not 0 < len(text.strip()) <= MAX_TERM_CHARACTERS or ANY_PLACEHOLDER.search(text):
+        raise DragomanError(
+            f"The glossary's entry for {term[:40]!r} is unusable. Give each side 1 to "
+            f"{MAX_TERM_CHARACTERS} characters of text."
+        )

@@ -5,15 +5,18 @@ import re
 import regex
 
 from dragoman.protect.constraints import Audit, Constraints, is_placeholder
-from dragoman.protect.glossary import Term, capitalize_term
+from dragoman.protect.glossary import Term
 from dragoman.protect.masking import ANY_PLACEHOLDER
+from dragoman.protect.term_finder import capitalize_term
 from dragoman.text import korean
 from dragoman.text.alignment import Alignment, AlignmentMatrix
+from dragoman.text.determiners import is_determiner
 from dragoman.text.edits import Edit, EditedText
 from dragoman.text.lines import tidy
 from dragoman.text.words import UNSPACED, Range, has_letters, overlaps_any
 
-MIN_SHARE = 0.35  # A word gives way to a term if this share of it is aligned to the term. Otherwise the term is added.
+MIN_SHARE = 0.35  # A word gives way to a span if this share of it is aligned to the span. Otherwise the span is added.
+MIN_TERM_SHARE = 0.15  # A word gives way to a glossary's term sooner, as that is never added.
 SPARE_WORDS = 2  # A term may replace this many more words than it has in the source.
 UNSPACED_WORD_LENGTH = 4  # In a script without spaces, each character counts as a word, and this many make a real word.
 
@@ -22,6 +25,8 @@ _SENTENCE_ENDS = tuple(".!?。！？")
 _UNSPACED = regex.compile(f"[{UNSPACED}]")
 _PARTICLE = re.compile(rf"\\?{korean.PARTICLES}(?!\w)")  # reST puts a backslash before one.
 _ENDS_IN_LONE_PERCENT = re.compile(r"(?<![\d%])%$")
+_STOP_AFTER_LETTER = re.compile(r"(?<=[^\W\d])\.")
+_ENDS_IN_STOP = re.compile(r"[^\W\d]\. ?$")
 _SPACE_BEFORE_MARK = re.compile(rf"(?<={ANY_PLACEHOLDER.pattern}) (?=[.,](?: |$))")  # As in "X1 ."
 
 
@@ -57,7 +62,7 @@ class _Repairer:
             char_range = self._take_counterpart(term, shares)
             if char_range:
                 edits.append(_replacement(self._translation, char_range, term.translation))
-            else:
+            elif not self._is_glossary_term(term):  # Added beside the sentence's own words, a term would be a stray.
                 terms_to_insert.append(term)
             if is_placeholder(term):
                 surplus += self._take_stray_digits(shares)
@@ -68,8 +73,11 @@ class _Repairer:
     def _take_counterpart(self, term: Term, shares: AlignmentMatrix) -> Range | None:
         """Claim the words that the model wrote for a term, if the alignment is sure enough of any."""
         run = self._alignment.counterpart(term.start, term.end, self._is_free)
-        is_sure = run and shares[run].max() >= MIN_SHARE
-        if not is_sure:
+        min_share = MIN_SHARE
+        if self._is_glossary_term(term):
+            run = self._term_counterpart(term)
+            min_share = MIN_TERM_SHARE
+        if not run or shares[run].max() < min_share:
             return None
         first_letter = self._translation[self._words[run[0]].start]
         if len(run) > _max_replaced_words(term, self._constraints.source, first_letter):
@@ -80,6 +88,18 @@ class _Repairer:
         char_range = Range(self._words[run[0]].start, self._words[run[-1]].end)
         self._taken_ranges.append(char_range)
         return char_range
+
+    def _is_glossary_term(self, term: Term) -> bool:
+        return any((term.start, term.end) == (listed.start, listed.end) for listed in self._constraints.terms)
+
+    def _term_counterpart(self, term: Term) -> range:
+        """Return the run of words that a glossary's term may replace. Their determiner stays, to be made to agree."""
+        is_free = list(self._is_free)
+        for index, word in enumerate(self._words):
+            text = self._translation[word.start : word.end]
+            if text.isdigit() or is_determiner(text, self._constraints.language):
+                is_free[index] = False
+        return self._alignment.counterpart(term.start, term.end, is_free)
 
     def _take_stray_digits(self, shares: AlignmentMatrix) -> list[Range]:
         """Claim the numbers that come from a placeholder, and not from the source. A model may write X1 as 1."""
@@ -101,9 +121,26 @@ class _Repairer:
             cuts = [len(self._words)]
         edits: list[Edit] = []
         for term in terms:
-            cut = self._alignment.best_cut(term.start, cuts)
-            edits.append(_insertion(self._translation, positions[cut], term.translation))
+            position = positions[self._alignment.best_cut(term.start, cuts)]
+            if self._belongs_after_stop(term, position):
+                edits.append(self._insertion_after_stop(term, position))
+            else:
+                edits.append(_insertion(self._translation, position, term.translation))
         return edits
+
+    def _belongs_after_stop(self, term: Term, position: int) -> bool:
+        """Tell whether there is a stop at a position, and the term follows one in the source, as in "c. 29" it does."""
+        if not _STOP_AFTER_LETTER.match(self._translation, position):
+            return False
+        return bool(_ENDS_IN_STOP.search(self._constraints.source[: term.start]))
+
+    def _insertion_after_stop(self, term: Term, position: int) -> Edit:
+        """Insert a term after an abbreviation's stop. If that was the last mark, the source's own full stop follows."""
+        after_stop = position + 1
+        text = term.translation
+        if after_stop == len(self._translation) and self._constraints.source[term.end :] == ".":
+            text += "."
+        return _insertion(self._translation, after_stop, text)
 
     def _can_insert_at(self, position: int) -> bool:
         if position < len(self._constraints.prefix) or overlaps_any(Range(position, position), self._taken_ranges):

@@ -1,6 +1,8 @@
 """Recognise the regular inflections of a word, with Snowball's stemmers."""
 
+import re
 import threading
+import unicodedata
 from functools import lru_cache
 
 from Stemmer import Stemmer
@@ -10,6 +12,7 @@ from dragoman.text.languages import base_language
 MIN_LETTERS = 3  # A shorter word is its own stem.
 MAX_ENDING = 3  # Stemmers cut longer endings too, but those derive a new word.
 
+_DERIVED_NOUN = re.compile("[ctz]i[oó]n(?:s|e[nsr]?|i)?$")  # Stemmers take "incitation" for a form of "incitatif".
 _lock = threading.Lock()  # A stemmer has state.
 
 
@@ -35,7 +38,26 @@ def is_form_of(word: str, listed_word: str, language: str) -> bool:
     differs_only_in_case = word.lower() == listed_word.lower()
     if differs_only_in_case or word[:1].isupper() != listed_word[:1].isupper():
         return False
-    return abs(len(word) - len(listed_word)) <= MAX_ENDING and stem(word, language) == stem(listed_word, language)
+    if abs(len(word) - len(listed_word)) > MAX_ENDING or stem(word, language) != stem(listed_word, language):
+        return False
+    if bool(_DERIVED_NOUN.search(word)) != bool(_DERIVED_NOUN.search(listed_word)):
+        return False
+    return listed_word in word or _has_short_endings(_without_accents(word), _without_accents(listed_word))
+
+
+def _has_short_endings(word: str, other_word: str) -> bool:
+    """Tell whether two words differ as little as "cheval" and "chevaux". "Opérateur" and "opératoire" don't."""
+    shared_length = 0
+    for letter, other_letter in zip(word, other_word, strict=False):
+        if letter != other_letter:
+            break
+        shared_length += 1
+    shorter_ending, longer_ending = sorted([len(word) - shared_length, len(other_word) - shared_length])
+    return shorter_ending < MAX_ENDING and longer_ending <= MAX_ENDING
+
+
+def _without_accents(word: str) -> str:
+    return "".join(letter for letter in unicodedata.normalize("NFD", word) if not unicodedata.combining(letter))
 
 
 @lru_cache(maxsize=256)

@@ -1,0 +1,38 @@
+"""Let the model choose among wordings that differ in a word or an ending."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from dragoman.inference.loading import LoadedModel
+from dragoman.protect.masking import write_placeholders
+from dragoman.text.vocabulary import END
+from dragoman.translation.letters import source_ids
+
+
+class Choice(NamedTuple):
+    """A choice is a source, with the translations of it that may be right."""
+
+    source: str
+    translations: Sequence[str]
+
+
+def likeliest(choices: Sequence[Choice], model: LoadedModel) -> list[int]:
+    """Return the index of each choice's likeliest translation. A choice of one costs nothing."""
+    max_tokens = model.manifest.max_scored_tokens
+    pairs = []
+    for choice in choices:
+        if len(choice.translations) > 1:
+            source = source_ids(choice.source, model)[:-1][: max_tokens - 1]
+            for translation in choice.translations:
+                target = model.vocabularies.target.encode(write_placeholders(translation))[: max_tokens - 1]
+                pairs.append(([*source, END], [*target, END]))
+    scores = map(sum, model.backend.log_probabilities(pairs) if pairs else [])
+
+    indexes = []
+    for choice in choices:
+        choice_scores = [0.0]
+        if len(choice.translations) > 1:
+            choice_scores = list(islice(scores, len(choice.translations)))
+        indexes.append(choice_scores.index(max(choice_scores)))
+    return indexes
