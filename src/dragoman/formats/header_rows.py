@@ -75,7 +75,7 @@ def blank_language_columns(sample: Sequence[TableRow], sides: Sides) -> list[Tab
     language_columns = set()
     for column in range(max(len(row.cells) for row in sample)):
         commonest, count = Counter(row.cell(column) for row in sample).most_common(1)[0]
-        if count > max(1, len(sample) / 2) and _languages_in([commonest], sides):
+        if count > max(1, len(sample) / 2) and _is_language(commonest, sides):
             language_columns.add(column)
 
     rows = []
@@ -83,6 +83,14 @@ def blank_language_columns(sample: Sequence[TableRow], sides: Sides) -> list[Tab
         cells = ["" if column in language_columns else cell for column, cell in enumerate(row.cells)]
         rows.append(TableRow(row.number, cells))
     return rows
+
+
+def _is_language(cell: str, sides: Sides) -> bool:
+    """Tell whether a cell names a language. Three letters can name only a side's: `car` is a word, not Carib."""
+    languages = _languages_in([cell], sides)
+    if len(cell.strip()) == 3:
+        languages &= set(map(base_language, sides.languages))
+    return bool(languages)
 
 
 def _columns_matching(choice: str | int, row: TableRow) -> list[int]:
