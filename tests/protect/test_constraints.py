@@ -44,6 +44,9 @@ def forced(source, draft, origins, terms=None):
         ("%s sleeps.", "Das Kind schläft.", [0, 0, 0, 2], "X1 Kind schläft."),
         ("Open %s.", "X1을 X2\\로 연다.", [1, 1, 0, 0, 0, 0, 2], "X1을 연다."),
         ("Open it.", "Öffne %s.", [0, 1, 1, 2], "Öffne."),
+        ("See c. %s", "Voir ch.", [0, 1, 2], "Voir ch. X1"),
+        ("See c. %s.", "Voir ch.", [0, 1, 2], "Voir ch. X1."),
+        ("See c. %s now.", "Voir ch. ici.", [0, 1, 2, 4, 5], "Voir ch. X1 ici."),
         ("Open %s now.", "Öffne Xe jetzt 11.", [0, 1, 2, 1, 3], "Öffne X1 jetzt."),
     ],
 )
@@ -56,6 +59,7 @@ def test_a_span_goes_where_the_alignment_says(source, draft, origins, expected):
     [
         ("A bank by a bank.", "Ein Ufer an einer Bank.", [0, 1, 2, 3, 4, 5], TERMS, "Ein Ufer an einer Ufer."),
         ("The river bank.", "Die Bank des Flusses.", [0, 2, 2, 1, 3], TERMS, "Die Flussufer."),
+        ("It is by the bank.", "Es ist dort.", [0, 1, 2, 5], TERMS, "Es ist dort."),
         ("Red cars.", "Rote Autos.", [0, 1, 2], {"red": "knallrote"}, "Knallrote Autos."),
         ("Open the file.", "파일을 여세요.", [2, 0, 3], {"file": "문서"}, "문서를 여세요."),
         ("Go to school.", "학교로 가라.", [2, 0, 3], {"school": "학원"}, "학원으로 가라."),

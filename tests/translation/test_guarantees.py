@@ -120,13 +120,14 @@ def test_a_sentence_with_no_span_gets_no_wider_beam():
 
 
 QUANTITIES = {"47.30 kg": "47,30", "1,500.5 litres": "1.500,5", "1,250,000 cats": "1.250.000", "-3.5 km": "-3,5"}
-QUANTITIES |= {"version 1.25": "1.25", "section 129.06": "129.06", "port 8443": "8443", "10³": "10³", "¥500": "¥500"}
+QUANTITIES |= {"version 1.25": "1.25", "section 129.06": "129.06", "port 8443": "8443", "10³": "10³", "¥500": "500"}
 
 
 @given(st.lists(st.sampled_from(list(QUANTITIES)), min_size=1, max_size=4, unique=True), st.integers(0, 500))
 def test_each_number_keeps_its_value_and_only_a_quantity_changes_its_separators(parts, seed):
     for found in translations(f"The dog has {' and '.join(parts)}.", 2 * seed):
         assert [part for part in parts if QUANTITIES[part] not in found.text] == []
+        assert ("¥" in found.text) == ("¥500" in parts)
 
 
 @given(

@@ -2,7 +2,8 @@
 
 import pytest
 
-from dragoman.protect.glossary import Glossary, find_occurrences
+from dragoman.protect.glossary import Glossary
+from dragoman.protect.term_finder import find_occurrences
 from tests.scripted import best, kinds, scripted
 
 TERMS = {"charging pad": "Ladefläche", "store": "Shop", "battery": "Akku", "Desk Lamp": "Desk Lamp", "new": "neu"}

@@ -43,6 +43,8 @@ class StatusColumns:
         self._name = name
         self._kinds = _headed_columns(table, sides)
         body = [row for row in rows if row.number > table.header_row]
+        if table.columns and not table.header_row:
+            self._refuse_statuses_as_terms([row.cell(table.columns.target) for row in body])
         for column in _other_columns(table, body, sides):
             self._inspect(column, body)
 
@@ -79,6 +81,13 @@ class StatusColumns:
         if kind is _Kind.FORBIDDEN and _says_yes(cell):
             return TermStatus.FORBIDDEN
         return None
+
+    def _refuse_statuses_as_terms(self, translations: list[str]) -> None:
+        if all(parse_status(cell) for cell in translations if cell.strip()) and any(map(_forbids, translations)):
+            raise DragomanError(
+                f"{self._name} has no header, and has statuses where its translations should be. Head three columns "
+                "with the two languages' codes and Status."
+            )
 
     def _inspect(self, column: int, rows: list[TableRow]) -> None:
         """Take a column that holds nothing but statuses for a status column, unless it is headed as notes.

@@ -120,7 +120,7 @@ class Glossary:
         for term in dict.fromkeys(occurrence.term for occurrence in self._find_terms(sentence)):
             accepted = self._accepted(term)
             is_present = any(any(find_occurrences(text, translation, language)) for text in accepted)
-            if not is_present and not TermFinder(accepted, language).find(translation):  # It may be in capitals.
+            if not is_present and not _word_finder(accepted, language).find(translation):  # It may be in capitals.
                 missing.append(accepted[0])
         return missing
 
@@ -129,7 +129,7 @@ class Glossary:
         if not self._forbidden and not self._always_forbidden:
             return []
         occurrences = self._always_forbidden_finder(language).find(translation)
-        occurrences += TermFinder(self._forbidden_for(sentence), language).find(translation)
+        occurrences += _word_finder(self._forbidden_for(sentence), language).find(translation)
         if not occurrences:
             return []
 
@@ -199,8 +199,16 @@ class Glossary:
 
     def _always_forbidden_finder(self, language: str) -> TermFinder:
         if language not in self._always_forbidden_finders:
-            self._always_forbidden_finders[language] = TermFinder(self._always_forbidden, language)
+            self._always_forbidden_finders[language] = _word_finder(self._always_forbidden, language)
         return self._always_forbidden_finders[language]
+
+
+def _word_finder(words: list[str], language: str) -> TermFinder:
+    """Return a finder for words of a translation. It is given their plurals, as a stemmer misses some."""
+    forms = list(words)
+    for word in words:
+        forms += plural_forms(word, language)
+    return TermFinder(forms, language)
 
 
 def _without_spans(text: str) -> str:

@@ -112,7 +112,9 @@ def _take_improvements(sentence: Sentence, hinted: Sequence[Candidate], config: 
         return replace(sentence, candidates=samples)
     if min(map(count_faults, hinted)) >= count_faults(sentence.best):
         return sentence
-    return keep_best(sentence, [_marked(candidate, sentence.best, sentence.constraints) for candidate in hinted], config)
+    return keep_best(
+        sentence, [_marked(candidate, sentence.best, sentence.constraints) for candidate in hinted], config
+    )
 
 
 def _marked(candidate: Candidate, replaced: Candidate, constraints: Constraints) -> Candidate:

@@ -28,7 +28,13 @@ MIN_BLOCK = 32  # In sentences.
 MAX_BLOCK = 2000
 BLOCK_SECONDS = 10
 LOG_SECONDS = 20
-_FAULTS = (WarningKind.LOOPED, WarningKind.HIT_LIMIT, WarningKind.TOO_LONG, WarningKind.TOO_SHORT, WarningKind.INCOMPLETE)
+_FAULTS = (
+    WarningKind.LOOPED,
+    WarningKind.HIT_LIMIT,
+    WarningKind.TOO_LONG,
+    WarningKind.TOO_SHORT,
+    WarningKind.INCOMPLETE,
+)
 
 
 def digest(*lines: str) -> str:
