@@ -42,7 +42,9 @@ def respace_gaps(gaps: list[str], language: str) -> list[str]:
     return gaps
 
 
-def split_sentences(text: str, language: str, fits: Callable[[str], bool], split: bool = True) -> Sentences:
+def split_sentences(
+    text: str, language: str, fits: Callable[[str], bool] = lambda _: True, split: bool = True
+) -> Sentences:
     """Split at line ends, tabs and rules, at sentence ends if `split`, and wherever a part needs it to fit.
 
     A list's marker is no part of a sentence, unless it is a number and a full stop and the language writes ordinals so.
@@ -65,7 +67,7 @@ def split_sentences(text: str, language: str, fits: Callable[[str], bool], split
 
 def sentences_of(text: str, language: str) -> list[str]:
     """Return a tidy text's sentences, however long. Gaps stay attached to them, except a list's marker."""
-    split_text = split_sentences(text, language, fits=lambda _: True)
+    split_text = split_sentences(text, language)
     if not split_text.sentences:
         return [text]
     leading_gap, *following_gaps = split_text.gaps

@@ -68,7 +68,7 @@ def _encode_source(model: StoredModel, direction: Direction, text: str) -> list[
     _check_text(text, "text")
     ids = [*direction.prefix, *model.vocabularies.source.encode(tidy_source(text)), END]
     _check_size(model, len(ids), target_length=1)
-    sentences = split_sentences(text, direction.source, fits=lambda _: True).sentences
+    sentences = split_sentences(text, direction.source).sentences
     if len(sentences) > 1 or len(ids) > model.manifest.max_source_tokens:
         log.warning("The model reads this text whole, where `translate` would divide it. Give one short sentence.")
     elif not sentences:
