@@ -46,6 +46,7 @@ _ENGLISH = NegationWords(
         prohibit\w* forb[ia]d\w* ban(?:s|ned)? prevent(?:s|ed|ing)? avoid\w* ignor\w+ omit\w* exclud\w+ exempt except
         stop ceas\w+ oppos\w+ refrain\w* skip\w* suppress\w* hardly barely scarcely rarely seldom until yet
         rather other_than (?:any|every)\w+_but out_of far_from regardless free wrong\w* bad false empty void zero
+        too_\w+_to deprecated
     """,
 )
 _GERMAN = NegationWords(
@@ -66,9 +67,10 @@ _GERMAN = NegationWords(
         ab(?:ge)?lehn\w+ lehn\w+ leugn\w+ bestr[ei]+t\w+ widerspr\w+ verb[oi]e?t\w* untersag\w+ verhinder\w+
         verm[ei]+d\w+ verzicht\w* ignorier\w+ (?:ge)?scheiter\w+ vers[äa][ug]\w+ mangel\w* abwesen\w+
         ausgeschlossen\w* ausgenommen außer außerstande auf(?:ge|zu)?hör\w+ kaum selten wenig(?:er)? erst (?:an)?statt
-        egal falsch\w* leer\w* null umsonst vergeblich\w* höchstens sofern eindeutig\w*
+        egal falsch\w* leer\w* null umsonst vergeblich\w* nur(?:_dann)?,?_wenn höchstens sofern eindeutig\w*
     """,
 )
+# A lone "ne", as in "avant qu'il ne pleuve", negates nothing. With "que" it is loose, as it may stand for "not until".
 _FRENCH = NegationWords(
     idioms=r"""
         non_(?:seulement|loin|plus) pas_(?:seulement|mal|à_pas) ou_non (?:ou|pourquoi)_pas(?=\s?[,.?!;]|$)
@@ -86,12 +88,15 @@ _FRENCH = NegationWords(
         impossibles? inconnue?s? invalides? incapables? incorrecte?s? inutiles? invisibles?
     """,
     loose=r"""
-        ne n' ni nul\w* aucun\w+ personne(?=[.!?]) sauf sinon à_moins faute défaut contraire anorma\w+
+        (?:ne_|n')(?=[^,;.]*\b(?:qu[e']|pas|plus|ni|jamais|rien|aucune?)\b)
+        (?:ne_|n')(?:\w+_)?(?:pu|p[eo]u\w+|puis\w*)
+        ni nul\w* aucun\w+ personne(?=[.!?]) sauf sinon à_moins faute défaut contraire anorma\w+
         i[nmlr](?!fla)\w+[ai]b(?:les?|lement|ilité) mal(?!ad|gr)\w* mé(?:con|fi|pr|sen)\w+ dés(?!ign|ir|orm|ert)\w+
         dé(?:plai|fav|loy|rais)\w+ il(?:l[éi])\w+ irr\w+ im(?:pr[éo][vpcdb]|par[ft]|pay|pol|pat|mor|puis|pun|pop)\w+
         in(?:[aeéhou]|suff|just|dé[pfts]|dir|dis|cert|comp|con|corr|chang|coh|cap|val|vol|sat|stab|séc|formel)\w+
         interdi\w+ refus\w* rejet[téez]\w* ni(?:e|é|er|ent) démen\w+ manqu\w+ absen\w+ échecs? échou\w+ omet\w* omis\w*
-        empêch\w+ évit\w+ ignor\w+ exclu(?!siv)\w* exempte?s? except\w+ cess[eé]\w* oppos\w+ abst[ei]\w+ dépourvu\w*
+        empêch\w+ évit\w+ ignor\w+ exclu(?!siv)\w* exemptée?s? exempte?s?_d[e'] que_(?:si|s'|lorsqu[e'])
+        except\w+ cess[eé]\w* oppos\w+ abst[ei]\w+ dépourvu\w*
         peu à_peine rarement au_plus autres?_qu[e'] faux fauss\w+ mauvais\w* erron\w+ vides? gratuit\w* vain\w*
     """,
     has_concord=True,
@@ -171,10 +176,14 @@ _KOREAN = NegationWords(
         \w*(?:틀림|끊임|상관|관계|어김)없\w* 수밖에_없\w* \w*뿐만?_아니라 아니면 \w*[으하]면_안_[되돼된됩]\w*
         \w*밖에_(?:\w+_)?(?:없|안|않|못)\w* 아니[요오]?(?=[,.!])
     """,
-    firm=r"\w*(?:않|없|아니|아닙|아닌|아님|아냐|아닐)\w* 안 (?!잘)\w*못\w* 안[되돼된됩됨]\w* \w+지_?[마말](?!지막)\w*",
+    firm=r"""
+        \w*(?:않|없(?!애)|아니(?!아)|아닙|아닌|아님|아냐|아닐)\w* 안 (?!잘)\w*못\w* 안[되돼된됩됨]\w*
+        \w+지는?_?[마말](?![지하해했])\w*
+    """,
     loose=r"""
         모[르른릅름를]\w* 몰[라랐]\w* 싫\w* 잘못\w* [불부무비미][가-힣]+ 실패\w* 금지\w* 거[부절]\w* 제외\w* 반대\w*
-        틀[리린렸려]\w* 안[하해했한할함]\w* 그만\w* 말고 아무\w* 절대\w* 전혀 별로 거의 방지\w* 생략\w* 해제\w* 오류\w*
+        틀[리린렸려]\w* 안(?![녕전내에정의으])\w+ 다[르른름릅]\w*
+        그만\w* 말고 아무\w* 절대\w* 전혀 별로 거의 방지\w* 생략\w* 해제\w* 오류\w*
     """,
     has_concord=True,
 )
