@@ -41,12 +41,27 @@ class Reason:
 
 def to_reasons(warnings: Iterable[TranslationWarning]) -> tuple[Reason, ...]:
     """Return one reason for each kind among some warnings."""
-    return tuple(Reason(warning.kind.name.lower(), str(warning)) for warning in merge_warnings(warnings))
+    reasons = [Reason(warning.kind.name.lower(), str(warning)) for warning in merge_warnings(warnings)]
+    return _without_repeats(reasons)
 
 
 def join_reasons(groups: Iterable[Iterable[Reason]]) -> tuple[Reason, ...]:
     """Return the reasons of all the groups in order, without repeats."""
-    return tuple(dict.fromkeys(chain.from_iterable(groups)))
+    return _without_repeats(list(dict.fromkeys(chain.from_iterable(groups))))
+
+
+def _without_repeats(reasons: list[Reason]) -> tuple[Reason, ...]:
+    """Take out of an earlier run's explanation whatever this run says again."""
+    messages = [reason.message for reason in reasons if not reason.is_of(WarningKind.MARKED_EARLIER)]
+    remaining = []
+    for reason in reasons:
+        text = reason.message
+        if reason.is_of(WarningKind.MARKED_EARLIER):
+            for message in messages:
+                text = f"{text} ".replace(f"{message} ", "").strip()
+        if text:
+            remaining.append(Reason(reason.kind, text))
+    return tuple(remaining)
 
 
 class TranslatedSentence(NamedTuple):

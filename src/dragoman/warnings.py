@@ -85,6 +85,8 @@ class TranslationWarning(str):
     def __new__(cls, kind: WarningKind, *words: str) -> Self:
         quoted_words = ", ".join(repr(word) for word in words)
         message = kind.format(*words, words=shorten(quoted_words, SHOWN_CHARACTERS))
+        if kind is WarningKind.MARKED_EARLIER and words:  # Its words are the reasons that were given at the time.
+            message = " ".join(words)
         warning = super().__new__(cls, message)
         warning.kind = kind
         warning.words = words
@@ -93,6 +95,13 @@ class TranslationWarning(str):
     def __getnewargs__(self) -> tuple[str, ...]:  # type: ignore[override]
         """Tell pickle and copy how to call `__new__`."""
         return self.kind, *self.words
+
+
+def marked_earlier(explanation: str) -> TranslationWarning:
+    """Return the doubt about a translation that was marked in an earlier run, in that run's words if they are known."""
+    if not explanation:
+        return TranslationWarning(WarningKind.MARKED_EARLIER)
+    return TranslationWarning(WarningKind.MARKED_EARLIER, explanation)
 
 
 def merge_warnings(warnings: Iterable[TranslationWarning]) -> tuple[TranslationWarning, ...]:

@@ -58,6 +58,7 @@ def test_a_fault_is_found_with_the_words_to_look_at(source, translation, expecte
         ("He has only one key.", "Il n’a qu’une clé.", "fr"),
         ("Go before it rains.", "Pars avant qu’il ne pleuve.", "fr"),
         ("Stay unless it rains.", "Reste à moins qu’il ne pleuve.", "fr"),
+        ("It is not valid unless you sign.", "Il n’est valide que si vous signez.", "fr"),
         ("Pay no later than May.", "Payez au plus tard en mai.", "fr"),
         ("You must not smoke.", "Il est interdit de fumer.", "fr"),
         ("He never says anything.", "Il ne dit jamais rien.", "fr"),
@@ -69,6 +70,10 @@ def test_a_fault_is_found_with_the_words_to_look_at(source, translation, expecte
 )
 def test_a_right_translation_passes(source, translation, target):
     assert faults(source, translation, target) == {}
+
+
+def test_an_expletive_ne_answers_for_no_negation():
+    assert list(faults("Do not go before it rains.", "Pars avant qu’il ne pleuve.", "fr")) == ["NEGATION_LOST"]
 
 
 SLEEPING = {

@@ -42,20 +42,23 @@ def test_a_tag_that_spans_approved_sentences_is_no_fault():
 class Rounds:
     """Each round translates a file with the review file of the round before as its memory."""
 
-    def __init__(self, source, ending=".xlsx"):
+    def __init__(self, source, ending=".xlsx", score=-0.01):
         self.source = source
         self.ending = ending
+        self.score = score
         self.output = source.with_stem("out")
         self.review = None
         self.count = 0
 
-    def run(self):
+    def translate(self):
         memory = self.review
         self.count += 1
         self.review = self.source.with_name(f"round-{self.count}{self.ending}")
-        translator = scripted(GERMAN[DOG], score=-0.01)
-        report = translate_file(translator, self.source, self.output, memory=memory, review=self.review)
-        return [reasons(segment) for segment in report.segments]
+        translator = scripted(GERMAN[DOG], score=self.score)
+        return translate_file(translator, self.source, self.output, memory=memory, review=self.review)
+
+    def run(self):
+        return [reasons(segment) for segment in self.translate().segments]
 
 
 @pytest.mark.parametrize(("name", "ending"), [("a.txt", ".xlsx"), ("a.md", ".xlf")])
@@ -86,6 +89,15 @@ def test_rows_that_translate_one_sentence_in_two_ways_are_marked(tmp_path, name)
     assert "line 3: Der Hund ruht." in rows_of(rounds.review)[0]["Reasons"]
     edit(rounds.review, {}, confirmed=[0, 1])
     assert rounds.run() == [[], []]
+
+
+@pytest.mark.parametrize("ending", [".xlsx", ".xlf"])
+def test_an_untouched_row_gives_the_same_reasons_round_after_round(tmp_path, ending):
+    (tmp_path / "a.txt").write_text("The dog never sleeps.\n")
+    rounds = Rounds(tmp_path / "a.txt", ending, score=-5.0)
+    first, *later = [[reason.message for reason in rounds.translate().segments[0].reasons] for _ in range(3)]
+    assert len(first) == 2
+    assert later == [first, first]
 
 
 def test_a_new_translation_is_compared_with_one_that_the_file_has(tmp_path):

@@ -127,7 +127,8 @@ class GuidanceCheck:
         for match in filter(None, [matches.whole, *matches.sentences]):
             is_of_other_context = match.has_other_context and match.match.file == MEMORY_FILE
             if not match.is_untouched_draft and not is_of_other_context:
-                texts += [match.translation.text, str(match.draft or "")]
+                state = str(match.draft._replace(explanation="")) if match.draft else ""
+                texts += [match.translation.text, state]
             if match.is_approved and match.rank.is_in_place:
                 pair = Entry(match.match.source, match.match.target, context)
                 self._plan.reviewed_pairs.append(pair)

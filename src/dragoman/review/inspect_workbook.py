@@ -12,10 +12,10 @@ from dragoman.formats.pairs import Pair
 from dragoman.formats.table_rows import TableRow
 from dragoman.formats.workbook import DirectedHeader, find_directed_header, open_workbook, read_rows
 from dragoman.review.contents import ReviewContents
-from dragoman.review.keys import CONFIDENCE, KEY, REASONS, RowKey, printed_checksum
+from dragoman.review.keys import CONFIDENCE, DETAIL_COLUMNS, KEY, REASONS, RowKey, printed_checksum
 from dragoman.review.returned import ReturnedRow, find_review_columns
 from dragoman.review.sorting import are_parted_from_keys
-from dragoman.review.workbook import COLUMN_WIDTHS, DETAIL_COLUMNS, NEEDS_REVIEW_COLOUR
+from dragoman.review.workbook import COLUMN_WIDTHS, NEEDS_REVIEW_COLOUR
 
 _DRAWING_PART = re.compile(r"xl/drawings/[^/]+\.xml")
 _BLACK = "000000"

@@ -11,7 +11,7 @@ from dragoman.formats.xliff_segments import segments_in, unit_of
 from dragoman.review.contents import ReviewContents
 from dragoman.review.keys import RowKey, printed_checksum
 from dragoman.review.returned import ReturnedRow
-from dragoman.review.xliff import ORIGINAL, note_start
+from dragoman.review.xliff import ORIGINAL
 from dragoman.text.languages import Languages
 from dragoman.text.lines import open_binary, read_whole, tidy
 
@@ -62,5 +62,5 @@ def _is_our_note(note: Element) -> bool:
     if key.details_checksum:
         return printed_checksum([text]) == key.details_checksum
     if key.draft.review:  # Warnings may follow, and a key of release 778c690 doesn't say which.
-        return text.startswith(note_start(key.draft))
-    return text == note_start(key.draft)
+        return text.startswith(key.draft.note_start)
+    return text == key.draft.note_start

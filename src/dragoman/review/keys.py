@@ -18,6 +18,19 @@ CONFIDENCE = "Confidence"
 CONTEXT = "Context"
 KEY = "Row key"
 REASONS = "Reasons"
+# These columns describe a sentence. A person has no need to change them, and a key has their checksum.
+DETAIL_COLUMNS = (
+    "File",
+    "Line",
+    "Review",
+    CONFIDENCE,
+    CONTEXT,
+    REASONS,
+    "Origin",
+    "Similarity",
+    "Nearest match",
+    "Its translation",
+)
 XLIFF_CONTEXT = "x-msgctxt"  # The `context-type` under which an XLIFF review file has a row's context.
 DOCUMENT_DIGITS = 8  # A review place begins with this many hex digits for its document, and as many for its segment.
 
@@ -49,6 +62,7 @@ class Draft(NamedTuple):
     review: bool
     is_rejected: bool = False  # The reviewer has said that it isn't approved, or has emptied its whole paragraph.
     is_joined: bool = False  # The reviewer has emptied it or a row near it, so its text may not be its own source's.
+    explanation: str = ""  # The reasons that the row showed. A row's key doesn't have them.
 
     def __str__(self) -> str:
         text = f"{self.origin}-{self.confidence}-{self.review:d}"
@@ -56,18 +70,30 @@ class Draft(NamedTuple):
             text += "-rejected"
         if self.is_joined:
             text += "-joined"
+        if self.explanation:
+            text += f" {self.explanation}"
         return text
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        origin, confidence, review, *flags = text.split("-")
+        state, _, explanation = text.partition(" ")
+        origin, confidence, review, *flags = state.split("-")
         return cls(
             origin=cast(Origin, origin),
             confidence=min(100, int(confidence)),
             review=review == "1",
             is_rejected="rejected" in flags,
             is_joined="joined" in flags,
+            explanation=explanation,
         )
+
+    @property
+    def note_start(self) -> str:
+        """Return what the row's note in XLIFF says before any reasons."""
+        text = f"Confidence {self.confidence}. Origin: {self.origin}."
+        if self.review:
+            return f"Needs review. {text}"
+        return text
 
     @property
     def is_untouched(self) -> bool:

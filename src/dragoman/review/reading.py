@@ -109,7 +109,9 @@ def _row_record(row: ReturnedRow, is_joined: bool) -> Record:
     entry = Entry(row.source, row.target, row.context, place=row.key.place, shown_checksum=row.shown_checksum)
     if row.is_approved and not is_joined:
         return entry
-    draft = _WRITTEN_BY_PERSON if row.is_approved else row.key.draft
+    draft = row.key.draft._replace(explanation=row.explanation)
+    if row.is_approved:
+        draft = _WRITTEN_BY_PERSON
     is_rejected = row.is_rejected
     if row.is_emptied:
         is_rejected = not is_joined

@@ -8,7 +8,19 @@ from typing import TYPE_CHECKING, Self
 
 from dragoman.formats.pairs import Pair
 from dragoman.formats.table_rows import TableRow
-from dragoman.review.keys import APPROVED, CONFIDENCE, CONTEXT, KEY, XLIFF_CONTEXT, RowKey, text_checksum
+from dragoman.review.keys import (
+    APPROVED,
+    CONFIDENCE,
+    CONTEXT,
+    DETAIL_COLUMNS,
+    KEY,
+    REASONS,
+    XLIFF_CONTEXT,
+    RowKey,
+    printed_checksum,
+    text_checksum,
+)
+from dragoman.text.lines import tidy
 
 if TYPE_CHECKING:  # The module brings lxml, which tables don't need.
     from dragoman.formats.xliff import XliffSegment
@@ -27,24 +39,35 @@ class ReturnedRow:
     key: RowKey | None  # None if the person added the row, or damaged its key.
     verdict: bool | None  # True if it is marked as approved, False if as rejected, and None if it isn't marked.
     confidence: str = ""  # The cell of a spreadsheet.
+    explanation: str = ""  # The reasons that the row showed. It is empty if anyone may have edited them.
 
     @classmethod
     def from_cells(cls, pair: Pair, row: TableRow, columns: dict[str, int]) -> Self:
         """Read a row of a table. `columns` is from `find_review_columns`."""
         cells = {heading: row.cell(column).strip() for heading, column in columns.items()}
+        key = RowKey.parse(cells.get(KEY, ""))
+        explanation = cells.get(REASONS, "")
+        if explanation and not _has_details(key, [cells.get(heading, "") for heading in DETAIL_COLUMNS]):
+            explanation = ""
         return cls(
             source=pair.source.strip(),
             target=pair.target.strip(),
             context=cells.get(CONTEXT, ""),
-            key=RowKey.parse(cells.get(KEY, "")),
+            key=key,
             verdict=_parse_verdict(cells.get(APPROVED, "")),
             confidence=cells.get(CONFIDENCE, ""),
+            explanation=explanation,
         )
 
     @classmethod
     def from_segment(cls, segment: "XliffSegment") -> Self:
         source, target = segment.undivided_pair()
-        return cls(source, target, segment.context(XLIFF_CONTEXT), RowKey.parse(segment.unit_id), segment.verdict)
+        key = RowKey.parse(segment.unit_id)
+        note = segment.element.findtext("{*}note") or ""
+        explanation = ""
+        if key and _has_details(key, [note]):
+            explanation = tidy(note).removeprefix(key.draft.note_start).strip()
+        return cls(source, target, segment.context(XLIFF_CONTEXT), key, segment.verdict, explanation=explanation)
 
     @cached_property
     def is_changed(self) -> bool:
@@ -102,12 +125,17 @@ def find_review_columns(headings: Sequence[str]) -> dict[str, int]:
     """
     columns = {}
     for column, text in enumerate(headings):
-        for heading in (APPROVED, CONFIDENCE, CONTEXT, KEY):
+        for heading in (APPROVED, KEY, *DETAIL_COLUMNS):
             if text.strip().casefold() == heading.casefold():
                 columns[heading] = column
     if KEY in columns or (APPROVED in columns and CONFIDENCE in columns):
         return columns
     return {}
+
+
+def _has_details(key: RowKey | None, details: list[str]) -> bool:
+    """Tell whether these are the details that a row was written with."""
+    return key is not None and printed_checksum(details) == key.details_checksum
 
 
 def _parse_verdict(cell: str) -> bool | None:

@@ -10,7 +10,7 @@ from openpyxl.styles import Alignment, Font, PatternFill
 from openpyxl.utils import get_column_letter
 
 from dragoman.errors import DragomanError
-from dragoman.review.keys import APPROVED, CONFIDENCE, CONTEXT, KEY, REASONS
+from dragoman.review.keys import APPROVED, CONFIDENCE, CONTEXT, DETAIL_COLUMNS, KEY, REASONS
 from dragoman.review.rows import ReviewRow
 from dragoman.text.languages import Languages, spell_tag
 
@@ -34,8 +34,6 @@ COLUMN_WIDTHS = {
     "Its translation": 45,
     KEY: 64,
 }
-# These columns describe a sentence. A person has no need to change them, and a key has their checksum.
-DETAIL_COLUMNS = [column for column in COLUMN_WIDTHS if column not in ("Source", "Target", APPROVED, KEY)]
 NEEDS_REVIEW_COLOUR = "FFF2CC"
 
 _MAX_TITLE_CHARACTERS = 31

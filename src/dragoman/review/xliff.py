@@ -8,7 +8,7 @@ from lxml import etree
 from dragoman.formats.inline_codes import XML_SPACE
 from dragoman.formats.safe_xml import NOT_XML, Element
 from dragoman.protect.markers import MARKER
-from dragoman.review.keys import XLIFF_CONTEXT, Draft
+from dragoman.review.keys import XLIFF_CONTEXT
 from dragoman.review.rows import ReviewRow
 from dragoman.text.languages import Languages, spell_tag
 
@@ -33,18 +33,10 @@ def write_rows(file: BinaryIO, rows_by_languages: Mapping[Languages, Sequence[Re
     etree.ElementTree(root).write(file, encoding="UTF-8", xml_declaration=True)
 
 
-def note_start(draft: Draft) -> str:
-    """Return what a row's note says before any reasons."""
-    text = f"Confidence {draft.confidence}. Origin: {draft.origin}."
-    if draft.review:
-        return f"Needs review. {text}"
-    return text
-
-
 def _add_unit(body: Element, row: ReviewRow) -> None:
     sentence = row.sentence
     row = row._replace(target=row.target.translate(NOT_XML))  # The key's checksum is of the text that is shown.
-    note = f"{note_start(row.draft)} {row.explanation}".strip()
+    note = f"{row.draft.note_start} {row.explanation}".strip()
     location = f"line {row.line}"
     if row.file:
         location = f"{row.file.translate(NOT_XML)}, {location}"

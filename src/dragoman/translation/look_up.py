@@ -20,7 +20,7 @@ from dragoman.text.words import Range
 from dragoman.translation.paragraph import Paragraph, sentence_at, without_edge_spaces
 from dragoman.translation.sentence import Candidate, Sentence
 from dragoman.translation.source_text import SourceText
-from dragoman.warnings import TranslationWarning, WarningKind
+from dragoman.warnings import TranslationWarning, WarningKind, marked_earlier
 
 NEAR_MATCHES = 4  # The most near matches that one sentence gets.
 DOUBTED_CONFIDENCE = 90  # The confidence of an approved translation that comes with a warning.
@@ -160,7 +160,7 @@ def _match_sentence(
     if draft:  # This row of a review file is judged as it was when the file was written.
         candidate = replace(candidate, origin=draft.origin, confidence=draft.confidence)
         if draft.review:
-            candidate = replace(candidate, doubts=(TranslationWarning(WarningKind.MARKED_EARLIER),))
+            candidate = replace(candidate, doubts=(marked_earlier(draft.explanation),))
         if not draft.is_joined:
             nearest = memory.near_matches(text, 1)
 

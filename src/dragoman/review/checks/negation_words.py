@@ -82,13 +82,13 @@ _FRENCH = NegationWords(
     firm=r"""
         (?:ne_|n')(?:[\w'-]+_){0,3}?(?:pas|plus|jamais|rien|aucune?|(?<!une_)(?<!la_)personne|guère
             |point|nullement|ni)
-        ne_(?:peut|peuvent|pouvant|pourra\w*|saurai\w+)(?![^,;.]*\bqu[e'])
+        ne_(?:peut|peuvent|pouvant|pourra\w*|saurai\w+)(?![^,;.]{0,200}\bqu[e'])
         (?:aucune?|nul|personne(?<!\w\spersonne)|rien)_(?:ne\b|n')
         pas jamais rien aucune? sans non
         impossibles? inconnue?s? invalides? incapables? incorrecte?s? inutiles? invisibles?
     """,
     loose=r"""
-        (?:ne_|n')(?=[^,;.]*\b(?:qu[e']|pas|plus|ni|jamais|rien|aucune?)\b)
+        (?:ne_|n')(?=[^,;.]{0,200}\b(?:qu[e']|pas|plus|ni|jamais|rien|aucune?)\b)
         (?:ne_|n')(?:\w+_)?(?:pu|p[eo]u\w+|puis\w*)
         ni nul\w* aucun\w+ personne(?=[.!?]) sauf sinon à_moins faute défaut contraire anorma\w+
         i[nmlr](?!fla)\w+[ai]b(?:les?|lement|ilité) mal(?!ad|gr)\w* mé(?:con|fi|pr|sen)\w+ dés(?!ign|ir|orm|ert)\w+
