@@ -101,7 +101,7 @@ class TranslationOptions(ProtectionOptions, BeamOption, total=False):
     split: Annotated[bool, _text("", "Translate a line sentence by sentence.", default=True)]
     align: Annotated[bool, _text("", "Give the word alignment too. It implies --json.", default=False)]
     prefix: Annotated[Text | Sequence[Text] | None, _search("TEXT", "Begin every line's translation with this.")]
-    guard: Annotated[bool, _search("", "Translate a sentence again if it comes out as a loop.", default=True)]
+    guard: Annotated[bool, _search("", "Translate a sentence again if it loops or leaves something out.", default=True)]
     no_repeat: Annotated[int | None, Field(ge=0, le=1000), _search("N", "Let no run of N tokens come twice.")]
     sample: Annotated[bool, _sampling("", "Draw translations at random. --n-best gives several.", default=False)]
     temperature: Annotated[float | None, Field(ge=0.001, le=100), _sampling("T", "Below 1 is safer. 1 by default.")]

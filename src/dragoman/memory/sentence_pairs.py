@@ -18,8 +18,8 @@ def sentence_pairs(source: str, target: str, languages: Languages) -> list[Pair]
     if not (_INNER_END.search(source) and _INNER_END.search(target)):
         return []
     source_language, target_language = languages
-    source_sentences = split_sentences(source, source_language, fits=lambda _: True).sentences
-    target_sentences = split_sentences(target, target_language, fits=lambda _: True).sentences
+    source_sentences = split_sentences(source, source_language).sentences
+    target_sentences = split_sentences(target, target_language).sentences
     if len(source_sentences) < 2 or len(source_sentences) != len(target_sentences):
         return []
     pairs = list(map(Pair, source_sentences, target_sentences))

@@ -11,10 +11,10 @@ from typing import NamedTuple
 from dragoman.inference.loading import LoadedModel
 from dragoman.options import TranslationOptions
 from dragoman.protect.casing import is_all_caps, to_upper_case
-from dragoman.protect.glossary import capitalize_term
 from dragoman.protect.masking import MaskedSpan
 from dragoman.protect.numbers import localize_numbers
 from dragoman.protect.tags import SplitText
+from dragoman.protect.term_finder import capitalize_term
 from dragoman.results import TranslatedSentence, Translation, joint_origin, to_reasons
 from dragoman.text.alignment import Alignment
 from dragoman.text.frames import NO_FRAME, Frame
@@ -24,7 +24,7 @@ from dragoman.translation.paragraph import Paragraph, join_with_gaps, sentence_a
 from dragoman.translation.sentence import Candidate, Sentence
 from dragoman.translation.typeset import typeset
 from dragoman.translation.unmask import Unmasked, markup_to_place, unmask_translation
-from dragoman.translation.word_alignment import align_words
+from dragoman.translation.word_alignment import Seams, align_in_parts
 from dragoman.warnings import TranslationWarning, merge_warnings
 
 
@@ -48,12 +48,12 @@ def restore(
     """Return the `n` best translations, or `n` samples, of each paragraph."""
     versions = [_choose_versions(paragraph, model, n, options["sample"]) for paragraph in paragraphs]
 
-    pairs: list[tuple[str, str]] = []
+    pairs: list[tuple[str, str, Seams]] = []
     for paragraph_versions in versions:
         for version in paragraph_versions:
             pairs += _pairs_to_align(version, options["align"]).values()
     pairs = list(dict.fromkeys(pairs))
-    alignments = dict(zip(pairs, align_words(pairs, model), strict=True))
+    alignments = dict(zip(pairs, align_in_parts(pairs, model), strict=True))
 
     return [
         [_build_translation(version, alignments, model, options) for version in paragraph_versions]
@@ -120,7 +120,7 @@ def _translate_span(span: MaskedSpan) -> str:
     return span.translation
 
 
-def _pairs_to_align(version: _Version, align_all: bool) -> dict[int, tuple[str, str]]:
+def _pairs_to_align(version: _Version, align_all: bool) -> dict[int, tuple[str, str, Seams]]:
     """Map the index of each sentence that needs a word alignment to its source and its translation.
 
     A sentence needs an alignment if it has markup inside, or if `align_all` is set.
@@ -129,14 +129,17 @@ def _pairs_to_align(version: _Version, align_all: bool) -> dict[int, tuple[str, 
     source = paragraph.source
     with_markup = {source.sentence_around(mark.at) for mark in markup_to_place(paragraph)}
     return {
-        index: (sentence_at(paragraph.masked, paragraph.ranges[index]).source, candidate.text)
+        index: (sentence_at(paragraph.masked, paragraph.ranges[index]).source, candidate.text, candidate.seams)
         for index, candidate in enumerate(version.candidates)
         if align_all or index in with_markup
     }
 
 
 def _build_translation(
-    version: _Version, alignments: dict[tuple[str, str], Alignment], model: LoadedModel, options: TranslationOptions
+    version: _Version,
+    alignments: dict[tuple[str, str, Seams], Alignment],
+    model: LoadedModel,
+    options: TranslationOptions,
 ) -> Translation:
     paragraph, candidates = version
     target = _join_candidates(version, model, options["protect"])

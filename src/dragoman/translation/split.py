@@ -19,7 +19,7 @@ def split(text: str, languages: Languages, protect: bool = True, at_sentence_end
     source_language, _ = languages
     spans = find_spans(text) if protect else []
     masked = mask(text, spans, translate_numbers(text, spans, languages))
-    division = split_sentences(masked.text, source_language, fits=lambda _: True, split=at_sentence_ends)
+    division = split_sentences(masked.text, source_language, split=at_sentence_ends)
     ranges = join_with_gaps(division.sentences, division.gaps).sentences
     sentences = [sentence_at(masked, text_range) for text_range in ranges]
     warnings = []

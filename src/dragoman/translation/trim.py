@@ -57,4 +57,6 @@ def _is_formula(text: str, language: str) -> bool:
     if not _FORMULA.fullmatch(text):
         return False
     words = _ONE_LETTER_WORDS.get(base_language(language), "")
+    if base_language(language) == "en" and " " in text:  # An article can't stand alone, but can beside a variable.
+        words = "a"
     return bool(_FORMULA_SIGN.search(text)) or set(words).isdisjoint(text)
