@@ -22,7 +22,7 @@ def protect(sentence: Sentence, model: LoadedModel, glossary: Glossary | None, p
     source = tidy_source(without_invisibles(sentence.source))
     prefix = tidy(sentence.prefix)
     terms = glossary.find(source) if glossary else []
-    constraints = Constraints(source, sentence.spans, terms, prefix, protected, model.direction.target)
+    constraints = Constraints(source, sentence.spans, terms, prefix, protected, model.direction.target, glossary)
 
     ids = source_ids(to_sentence_case(source) if protected else source, model)
     prefix_ids = _encode_prefix(prefix, model)
