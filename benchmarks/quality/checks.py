@@ -21,7 +21,7 @@ CHECKS = {
     "Numbers": {WarningKind.NUMBER_MISSING, WarningKind.NUMBER_ADDED, WarningKind.NUMBER_DOUBTED},
     "Placeholders": {WarningKind.MATCH_SPANS},
     "Negation": {WarningKind.NEGATION_LOST, WarningKind.NEGATION_ADDED},
-    "Closing mark": {WarningKind.QUESTION_LOST, WarningKind.QUESTION_ADDED, WarningKind.END_LOST},
+    "Closing mark": {WarningKind.QUESTION_LOST, WarningKind.END_LOST},
 }
 # What a match leaves in its place is its group `kept`.
 PLAIN_NEGATIONS = {

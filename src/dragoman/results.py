@@ -20,7 +20,7 @@ class Match:
     target: str
     similarity: int  # From 0 to 100, by the edit distance of their words. Only an equal text has 100.
     file: str  # It is empty for a pair from `remember`.
-    # A reviewer has been shown this very pair and has approved it unchanged, so the checks leave it alone.
+    # A reviewer has seen this very pair marked and has approved it unchanged, so the checks leave it alone.
     is_confirmed: bool = field(default=False, repr=False, compare=False)
 
     def public_fields(self) -> dict[str, object]:

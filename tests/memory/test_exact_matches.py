@@ -130,7 +130,7 @@ def test_a_match_says_why_it_needs_review(source, target, text, expected, warnin
 
 def test_an_approved_translation_outranks_the_glossary_but_is_marked():
     found = best(remembering(("The dog barks.", "Der Hund bellt.")), "The dog barks.", glossary={"dog": "Dackel"})
-    assert (found.text, kinds(found)) == ("Der Hund bellt.", ["MATCH_TERMS"])
+    assert (found.text, kinds(found)) == ("Der Hund bellt.", ["TERM_MISSING"])
 
 
 def test_a_prefix_that_it_lacks_sets_a_match_aside_and_samples_repeat_it():

@@ -30,7 +30,7 @@ def faults(source, translation, target="de", source_language="en"):
         ("She is not unhappy.", "Sie ist unglücklich.", {"NEGATION_LOST": ["not", "unhappy"]}),
         ("Leave with a key.", "Geh ohne Schlüssel.", {"NEGATION_ADDED": ["ohne"]}),
         ("Is the tank full?", "Der Tank ist voll.", {"QUESTION_LOST": ["the tank full?"]}),
-        ('He said "<b>Go.</b>"', "Er sagte „<b>Gehen?</b>“", {"QUESTION_ADDED": ["Er sagte „Gehen?“"]}),
+        ('He said "<b>Go?</b>"', "Er sagte „<b>Geh.</b>“", {"QUESTION_LOST": ['He said "Go?"']}),
         ("Close the lid first.", "Schließe zuerst den", {"END_LOST": ["Schließe zuerst den"]}),
     ],
 )
@@ -52,7 +52,8 @@ def test_a_fault_is_found_with_the_words_to_look_at(source, translation, expecte
         ("It fails to start.", "Es startet nicht.", "de"),
         ("See No. 5.", "Siehe Nr. 5.", "de"),
         ("It is cold, isn't it?", "Es ist kalt, oder?", "de"),
-        ("Bring pens, paper etc.", "Bring Stifte, Papier und so weiter", "de"),
+        ("Bring pencils, notebooks etc.", "Bring Stifte, Hefte u. a", "de"),
+        ("New rules.", "Neue Regeln", "de"),
         ("Stop!", "Halt.", "de"),
         ("Which one? Pick it.", "Wähle: welches?", "de"),
         ("He has only one key.", "Il n’a qu’une clé.", "fr"),

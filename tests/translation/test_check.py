@@ -50,15 +50,15 @@ class Rounds:
         self.review = None
         self.count = 0
 
-    def translate(self):
+    def translate(self, **options):
         memory = self.review
         self.count += 1
         self.review = self.source.with_name(f"round-{self.count}{self.ending}")
         translator = scripted(GERMAN[DOG], score=self.score)
-        return translate_file(translator, self.source, self.output, memory=memory, review=self.review)
+        return translate_file(translator, self.source, self.output, memory=memory, review=self.review, **options)
 
-    def run(self):
-        return [reasons(segment) for segment in self.translate().segments]
+    def run(self, **options):
+        return [reasons(segment) for segment in self.translate(**options).segments]
 
 
 @pytest.mark.parametrize(("name", "ending"), [("a.txt", ".xlsx"), ("a.md", ".xlf")])
@@ -98,6 +98,17 @@ def test_an_untouched_row_gives_the_same_reasons_round_after_round(tmp_path, end
     first, *later = [[reason.message for reason in rounds.translate().segments[0].reasons] for _ in range(3)]
     assert len(first) == 2
     assert later == [first, first]
+
+
+def test_only_a_row_that_was_marked_is_let_off_the_glossary(tmp_path):
+    glossary = {"dog": "Köter"}
+    (tmp_path / "a.txt").write_text(f"{DOG}\n")
+    rounds = Rounds(tmp_path / "a.txt")
+    assert rounds.run() == [[]]
+    edit(rounds.review, {}, confirmed=[0])
+    assert rounds.run(glossary=glossary) == [["term_missing"]]
+    edit(rounds.review, {}, confirmed=[0])
+    assert rounds.run(glossary=glossary) == [[]]
 
 
 def test_a_new_translation_is_compared_with_one_that_the_file_has(tmp_path):

@@ -8,7 +8,7 @@ such as `<m1>` or `{m2}`, stands for one of a document's inline codes.
 """
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import NamedTuple
@@ -25,8 +25,6 @@ from dragoman.text.edits import Edit, EditedText
 from dragoman.text.languages import Languages
 from dragoman.text.lines import tidy_source
 from dragoman.text.locales import locale_of
-
-_ARGUMENT_POSITION = re.compile(r"(?<=%)\d+\$")  # Translators number a %s, as %2$s, in order to move it.
 
 
 class AdaptedTranslation(NamedTuple):
@@ -107,41 +105,6 @@ def _adapt_slots(old: Slots, new: Slots, written: Slots, languages: Languages) -
     if not _has_markers_of(_strip_markup(new.text), translation):
         return None
     return AdaptedTranslation(translation, is_equal, has_markup=not new.markup, replaced=replaced)
-
-
-def lost_spans(text: str, translation: str, languages: Languages, with_markup: bool) -> list[str]:
-    """Return the spans of a text that its translation lacks, and then the variables and tags that were added."""
-    if has_branches(text):  # An ICU message has other branches in another language.
-        return []
-    source_language, target_language = languages
-    source_slots = _compared_slots(text, source_language, with_markup)
-    target_slots = _compared_slots(translation, target_language, with_markup)
-    source_names = Counter(map(_name_without_position, source_slots))
-    target_names = Counter(map(_name_without_position, target_slots))
-    lost_names = source_names - target_names
-    added_names = target_names - source_names
-
-    spans = [slot.text for slot in source_slots if _name_without_position(slot) in lost_names and _must_be_kept(slot)]
-    for slot in target_slots:
-        if slot.role in ("variable", "tag") and _name_without_position(slot) in added_names:
-            spans.append(slot.text)
-    return spans
-
-
-def _compared_slots(text: str, language: str, with_markup: bool) -> list[TextSlot]:
-    slots = find_slots(text, language)
-    if with_markup:
-        return slots.fields + slots.markup
-    return slots.fields
-
-
-def _name_without_position(slot: TextSlot) -> str:
-    return _ARGUMENT_POSITION.sub("", slot.name)
-
-
-def _must_be_kept(slot: TextSlot) -> bool:
-    """Tell whether a translation must have a slot. A number that is too short to be masked may be written as a word."""
-    return not slot.number or bool(mask(slot.text).spans)
 
 
 def _changes(old_slots: list[TextSlot], new_slots: list[TextSlot]) -> dict[str, list[_SlotPair]]:

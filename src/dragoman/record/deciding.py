@@ -15,9 +15,10 @@ from dragoman.record.keyed import KeyedView
 from dragoman.record.learning import (
     confirm_from_memory,
     confirm_unverified,
+    find_confirmed_pairs,
     learn_approved,
-    learn_confirmed,
     learn_rows,
+    note_confirmations,
     save_outgoing,
 )
 from dragoman.record.match_filter import MatchFilter
@@ -52,7 +53,7 @@ def finish_plans(plans: Sequence[FilePlan], inputs: LanguageInputs) -> Memory:
             confirm_unverified(plan)
     confirm_from_memory(plans, inputs.written, language)
     learn_approved(plans, inputs.written, language, inputs.policy)
-    learn_confirmed(plans, inputs.written, inputs.memory.languages)
+    note_confirmations(inputs.written, find_confirmed_pairs(plans), inputs.memory.languages, inputs.glossary)
 
     memory = _with_written_pairs(inputs, language)
     for plan in plans:
@@ -82,7 +83,8 @@ def _apply_verdicts(plans: Sequence[FilePlan], inputs: LanguageInputs, language:
         elif inputs.memory.reviewed and not inputs.policy.is_project:
             apply_review_memories(plan, inputs.memory)
     if inputs.returned_rows:
-        learn_rows(inputs.returned_rows, plans, inputs.written, inputs.memory.languages)
+        confirmed_rows = learn_rows(inputs.returned_rows, plans, inputs.written, language)
+        note_confirmations(inputs.written, confirmed_rows, inputs.memory.languages, inputs.glossary)
 
 
 def _with_written_pairs(inputs: LanguageInputs, language: str) -> Memory:

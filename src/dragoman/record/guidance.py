@@ -6,16 +6,15 @@ from dragoman.formats.pairs import Entry
 from dragoman.memory.memory import ExactMatch, Memory
 from dragoman.project.settings import MEMORY_FILE
 from dragoman.protect.glossary import Glossary
-from dragoman.protect.masking import mask
 from dragoman.record.entries import NO_GUIDANCE, Guidance, RecordEntry, Status, text_hash
 from dragoman.record.kept_text import KeptTextCheck
 from dragoman.record.match_filter import MatchFilter
 from dragoman.record.plan import FilePlan, Policy, Redo
 from dragoman.record.tracing import Trace
 from dragoman.record.units import SegmentPair, Unit
-from dragoman.text.lines import tidy, tidy_source
+from dragoman.text.lines import tidy
 from dragoman.translation.document_jobs import SegmentSources, find_exact_matches, segment_sources
-from dragoman.translation.look_up import ExactMatches, missing_terms, whole_match
+from dragoman.translation.look_up import ExactMatches, whole_match
 from dragoman.warnings import TranslationWarning, WarningKind
 
 
@@ -85,9 +84,8 @@ class GuidanceCheck:
         if entry.is_stale:
             doubts.append(TranslationWarning(WarningKind.BOTH_CHANGED))
         for pair in self._plan.pairs(unit):
-            terms = missing_terms(pair.source, pair.target, self._plan.file.target, self._glossary)
-            if terms:
-                doubts.append(TranslationWarning(WarningKind.MATCH_TERMS, *terms))
+            if self._glossary:
+                doubts += self._glossary.check(pair.source, pair.target, self._plan.file.target)
             match = self._equal_match(pair) if entry.status is Status.UNVERIFIED else None
             if match and tidy(match.translation.text) != tidy(pair.target):
                 doubts.append(TranslationWarning(WarningKind.MEMORY_DIFFERS, match.translation.text))
@@ -139,10 +137,10 @@ class GuidanceCheck:
     def _terms(self, unit: Unit) -> str:
         if not self._glossary:
             return ""
-        translations = []
+        rules = []
         for segment in unit.segments:
-            translations += [term.translation for term in self._glossary.find(tidy_source(mask(segment.text).text))]
-        return _hash_all(translations)
+            rules += self._glossary.rules_for(segment.text)
+        return _hash_all(rules)
 
     @cached_property
     def _sources(self) -> dict[str, SegmentSources]:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dragoman.documents.segments import FileMark
 from dragoman.formats.pairs import Entry
 from dragoman.memory.written import WrittenMemory
+from dragoman.protect.glossary import Glossary
 from dragoman.protect.markers import MARKER
 from dragoman.record.entries import Status
 from dragoman.record.plan import FilePlan, Policy
@@ -44,9 +45,11 @@ def confirm_unverified(plan: FilePlan) -> None:
         plan.confirm(unit)
 
 
-def learn_rows(returned: ReturnedRows, plans: Sequence[FilePlan], written: WrittenMemory, languages: Languages) -> None:
-    """Add the review's rows that no unit took directly. One that was added before doesn't undo a later correction."""
-    _, language = languages
+def learn_rows(returned: ReturnedRows, plans: Sequence[FilePlan], written: WrittenMemory, language: str) -> list[Entry]:
+    """Add the review's rows that no unit took directly, and return those of them that a person has confirmed.
+
+    A row that was added before doesn't undo a later correction.
+    """
     rows, unusable_rows = returned.sort_the_rest(plans)
     sources = {(entry.source.strip(), entry.context) for entry in written.entries(language)}
     new_rows = []
@@ -54,13 +57,13 @@ def learn_rows(returned: ReturnedRows, plans: Sequence[FilePlan], written: Writt
         if not written.has_text(language, row.target) or (row.source, row.context) not in sources:
             new_rows.append(row)
     approve_pairs(written, language, new_rows, overruled=new_rows)
-    note_confirmations(written, languages, [row for row in rows if row.shown_checksum == text_checksum(row.target)])
     for row in unusable_rows:
         written.set_aside(language, row.target, "A review's correction that couldn't be used.", row.source)
         log.warning(
             f"A correction isn't used, as it has other placeholders or markers than its source, or someone has edited "
             f"that translation since. It is saved in {written.path.name}: {row.target!r}"
         )
+    return [row for row in rows if row.shown_checksum == text_checksum(row.target)]
 
 
 def learn_approved(plans: Sequence[FilePlan], written: WrittenMemory, language: str, policy: Policy) -> None:
@@ -81,20 +84,25 @@ def learn_approved(plans: Sequence[FilePlan], written: WrittenMemory, language: 
     approve_pairs(written, language, in_use, overruled)
 
 
-def learn_confirmed(plans: Sequence[FilePlan], written: WrittenMemory, languages: Languages) -> None:
-    """Note the marked translations that a person has just approved unchanged, in a review or in their own file."""
+def find_confirmed_pairs(plans: Sequence[FilePlan]) -> list[Entry]:
+    """Return the marked translations that a person has just approved unchanged, in a review or in their own file."""
+    pairs = []
     for plan in plans:
         for unit, kept in plan.kept.items():
             is_just_approved = unit in plan.confirmed or (kept.is_new_text and kept.existing.mark is FileMark.APPROVED)
             if is_just_approved and unit not in plan.corrected and _was_marked(kept.existing):
-                note_confirmations(written, languages, _entries_of(plan, unit))
+                pairs += _entries_of(plan, unit)
+    return pairs
 
 
-def note_confirmations(written: WrittenMemory, languages: Languages, pairs: Sequence[Entry]) -> None:
+def note_confirmations(
+    written: WrittenMemory, pairs: Sequence[Entry], languages: Languages, glossary: Glossary | None
+) -> None:
     """Note which of these confirmed pairs fail a check, so that they aren't marked again wherever they are used."""
     _, language = languages
     for pair in pairs:
-        if check_translation(pair.source, pair.target, languages):
+        breaks_glossary = glossary and glossary.check(pair.source, pair.target, language)
+        if breaks_glossary or check_translation(pair.source, pair.target, languages):
             written.confirm(language, pair)
 
 

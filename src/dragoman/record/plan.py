@@ -58,7 +58,7 @@ class FilePlan:
     replacing_persons: set[Unit] = field(default_factory=set)  # A person may have written it, so they are marked.
     guidance: dict[Unit, Guidance] = field(default_factory=dict)
     reviewed_pairs: list[Entry] = field(default_factory=list)  # The approved rows of a review file that they will use.
-    confirmed_pairs: list[Entry] = field(default_factory=list)  # Those of them that were approved unchanged.
+    confirmed_pairs: list[Entry] = field(default_factory=list)  # Those of them that the reviewer has confirmed.
 
     # These are the translations whose sources have gone from this file.
     removed: list[Trace] = field(default_factory=list)

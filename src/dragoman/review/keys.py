@@ -34,10 +34,11 @@ DETAIL_COLUMNS = (
 XLIFF_CONTEXT = "x-msgctxt"  # The `context-type` under which an XLIFF review file has a row's context.
 DOCUMENT_DIGITS = 8  # A review place begins with this many hex digits for its document, and as many for its segment.
 
-CarriedState = Literal["", "approved", "corrected", "rejected", "joined"]
+CarriedState = Literal["", "approved", "confirmed", "corrected", "rejected", "joined"]
 """What a person made of a row's sentence in an earlier review file, which the row carries on.
 
-A `corrected` row is approved too, but it fails a check, so it waits for someone to confirm it.
+The first three are all approved. A `confirmed` row was approved unchanged while it was marked, so the checks leave it
+alone. A `corrected` row fails a check, and waits for someone to confirm it.
 """
 
 _ROW_KEY = re.compile(
@@ -47,7 +48,7 @@ _ROW_KEY = re.compile(
     -(?P<target> [0-9a-f]{8} )
     -(?P<draft> (?:model|guided|memory) - \d{1,3} - [01] )
     (?: -(?P<source> [0-9a-f]{8} ) (?P<details> [0-9a-f]{8} ) )?
-    (?: -(?P<carried> approved|corrected|rejected|joined ) )?
+    (?: -(?P<carried> approved|confirmed|corrected|rejected|joined ) )?
     """,
     re.VERBOSE,
 )

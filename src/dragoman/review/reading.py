@@ -14,7 +14,7 @@ from dragoman.formats.columns import Table
 from dragoman.formats.directions import choose_direction
 from dragoman.formats.pairs import Entry, Pair, Reading, Record
 from dragoman.review.joins import find_joined_rows
-from dragoman.review.keys import KEY, Draft, RowKey
+from dragoman.review.keys import KEY, Draft, RowKey, text_checksum
 from dragoman.review.returned import ReturnedRow, find_review_columns
 from dragoman.review.sorting import are_parted_from_keys
 from dragoman.text.languages import Languages
@@ -23,6 +23,8 @@ if TYPE_CHECKING:  # The module brings lxml, which tables don't need.
     from dragoman.formats.xliff import XliffReading
 
 _WRITTEN_BY_PERSON = Draft("memory", confidence=100, review=False)
+# An approved entry counts as confirmed if it has the checksum of its own translation, so other unchanged rows get this.
+_NOTHING_SHOWN = text_checksum("")
 
 
 def read_tables(tables: Iterator[Table], name: str) -> Reading:
@@ -106,8 +108,10 @@ def _row_record(row: ReturnedRow, is_joined: bool) -> Record:
             return Entry(row.source, row.target, row.context)
         return "unreviewed"
 
-    entry = Entry(row.source, row.target, row.context, place=row.key.place, shown_checksum=row.shown_checksum)
+    entry = Entry(row.source, row.target, row.context, place=row.key.place, shown_checksum=row.key.target_checksum)
     if row.is_approved and not is_joined:
+        if not row.is_changed and not row.is_confirmed:
+            return entry._replace(shown_checksum=_NOTHING_SHOWN)
         return entry
     draft = row.key.draft._replace(explanation=row.explanation)
     if row.is_approved:

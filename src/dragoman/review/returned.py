@@ -26,7 +26,7 @@ if TYPE_CHECKING:  # The module brings lxml, which tables don't need.
     from dragoman.formats.xliff import XliffSegment
 
 _YES = re.compile(r"[xyj1✓✔☑✅+]\ufe0f?|yes|ok(ay)?|true|approved|ja|wahr|oui|vrai|s[iíì]|sim|да|예|네|はい|是")
-_CARRIED_VERDICTS = {"approved": True, "rejected": False}
+_CARRIED_VERDICTS = {"approved": True, "confirmed": True, "rejected": False}
 
 
 @dataclass(frozen=True)
@@ -97,19 +97,14 @@ class ReturnedRow:
             return False
         if self.new_verdict is not None:
             return self.new_verdict
-        return self.is_changed or self.carried in ("approved", "corrected")
+        return self.is_changed or self.carried in ("approved", "confirmed", "corrected")
 
     @property
-    def shown_checksum(self) -> str:
-        """Return the checksum of the translation that the row's verdict is about.
-
-        A row that is approved with that very translation is confirmed. A correction that is only carried on isn't, so
-        it goes on counting as a change.
-        """
-        assert self.key
-        if self.carried == "corrected" and self.new_verdict is None and not self.is_changed:
-            return text_checksum("")
-        return self.key.target_checksum
+    def is_confirmed(self) -> bool:
+        """Tell whether a person has seen the row marked, and has approved it with no change."""
+        if not self.key or self.is_changed or not self.is_approved:
+            return False
+        return self.carried == "confirmed" or (self.key.draft.review and self.new_verdict is True)
 
     @property
     def is_rejected(self) -> bool:

@@ -37,7 +37,7 @@ COLUMN_WIDTHS = {
 NEEDS_REVIEW_COLOUR = "FFF2CC"
 
 _MAX_TITLE_CHARACTERS = 31
-_VERDICTS = {"approved": "yes", "rejected": "no"}
+_VERDICTS = {"approved": "yes", "confirmed": "yes", "rejected": "no"}
 _WRAPPED = Alignment("left", "top", wrap_text=True)
 _BOLD = Font("Calibri", 11, bold=True)
 _NEEDS_REVIEW = PatternFill("solid", NEEDS_REVIEW_COLOUR)

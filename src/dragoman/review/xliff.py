@@ -15,7 +15,7 @@ from dragoman.text.languages import Languages, spell_tag
 ORIGINAL = "review"  # The name of each `<file>` begins with this.
 
 _NAMESPACE = "urn:oasis:names:tc:xliff:document:1.2"
-_STATES = {"approved": "translated", "rejected": "x-rejected"}
+_STATES = {"approved": "translated", "confirmed": "translated", "rejected": "x-rejected"}
 
 
 def write_rows(file: BinaryIO, rows_by_languages: Mapping[Languages, Sequence[ReviewRow]]) -> None:

@@ -7,15 +7,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from dragoman.memory.adapting import lost_spans
 from dragoman.memory.memory import ExactMatch, Memory, NearMatch, differing_fields
 from dragoman.memory.reviews import PlacedRows
-from dragoman.protect.glossary import Glossary, find_occurrences
+from dragoman.protect.glossary import Glossary
 from dragoman.protect.masking import MaskedText, mask, number_placeholders
 from dragoman.protect.spans import find_spans
 from dragoman.review.places import sentence_place
 from dragoman.text.languages import Languages
-from dragoman.text.lines import tidy, tidy_source
+from dragoman.text.lines import tidy
 from dragoman.text.words import Range
 from dragoman.translation.paragraph import Paragraph, sentence_at, without_edge_spaces
 from dragoman.translation.sentence import Candidate, Sentence
@@ -102,14 +101,6 @@ def whole_match(source: SourceText, memory: Memory) -> ExactMatch | None:
     return exact_matches(source, [], memory).whole
 
 
-def missing_terms(text: str, translation: str, language: str, glossary: Glossary | None) -> list[str]:
-    """Return the glossary's translations that a text calls for, and that its translation lacks."""
-    if not glossary:
-        return []
-    terms = glossary.find(tidy_source(mask(text).text))
-    return [term.translation for term in terms if not any(find_occurrences(term.translation, translation, language))]
-
-
 def _beats_whole(match: ExactMatch, whole: ExactMatch) -> bool:
     """Tell whether a sentence's match beats its whole text's. What is approved wins over an untouched draft."""
     if whole.is_untouched_draft and match.is_approved:
@@ -182,17 +173,13 @@ def _doubts_about(
     translation = match.translation
     _, target_language = languages
     warnings = []
-    terms = missing_terms(text, translation.text, target_language, glossary)
-    if terms:
-        warnings.append(TranslationWarning(WarningKind.MATCH_TERMS, *terms))
+    if glossary and not match.match.is_confirmed:
+        warnings += glossary.check(text, translation.text, target_language)
     if translation.replaced:
         warnings.append(TranslationWarning(WarningKind.MATCH_REPLACED, *translation.replaced))
     if match.draft and not match.draft.is_joined:  # The rest was checked when its review file was written.
         return tuple(warnings)
 
-    missing_spans = lost_spans(text, translation.text, languages, translation.has_markup)
-    if missing_spans:
-        warnings.append(TranslationWarning(WarningKind.MATCH_SPANS, *missing_spans))
     if not translation.is_equal and not translation.replaced:
         warnings.append(TranslationWarning(WarningKind.MATCH_DIFFERS))
     if match.has_other_context:

@@ -6,13 +6,12 @@ from dragoman.formats.pairs import Entry
 from dragoman.memory.locating import DocumentText, DocumentVersion
 from dragoman.memory.memory import Memory
 from dragoman.protect.glossary import Glossary
-from dragoman.results import Translation
+from dragoman.results import Match, Translation
 from dragoman.review.checks import CHECK_KINDS
 from dragoman.review.keys import CarriedState, Draft
 from dragoman.review.rows import ReviewRow, sentence_rows
 from dragoman.text.lines import tidy
 from dragoman.text.words import has_letters
-from dragoman.translation.look_up import missing_terms
 from dragoman.translation.source_text import SourceText
 from dragoman.translation.split import split
 from dragoman.warnings import WarningKind
@@ -27,12 +26,13 @@ def describe_text(source: SourceText, memory: Memory, typed: str | None = None) 
 
 
 def locate_rows(texts: Sequence[DocumentText], has_keys: bool, memory: Memory, glossary: Glossary | None) -> None:
-    """Let a memory find its review files' rows in a document. Drafts that lack a glossary's term are dropped."""
+    """Let a memory find its review files' rows in a document. Drafts that break the glossary are dropped."""
     _, target_language = memory.languages
 
     def is_outdated(entry: Entry) -> bool:
-        is_from_model = Draft.parse(entry.draft).origin != "memory"
-        return is_from_model and bool(missing_terms(entry.source, entry.target, target_language, glossary))
+        if not glossary or Draft.parse(entry.draft).origin == "memory":
+            return False
+        return bool(glossary.check(entry.source, entry.target, target_language))
 
     texts = [text for text in texts if has_letters(text.text)]
     if texts:
@@ -68,8 +68,15 @@ def _carried_state(row: ReviewRow, memory: Memory) -> CarriedState:
     if not match or not match.rank.is_in_place or tidy(match.translation.text) != tidy(row.target):
         return ""
     if not match.draft:
-        fails_check = any(reason.is_of(kind) for reason in row.sentence.reasons for kind in CHECK_KINDS)
-        return "corrected" if fails_check else "approved"
+        return _approved_state(row, match.match)
     if match.draft.is_joined:
         return "joined"
     return ""
+
+
+def _approved_state(row: ReviewRow, match: Match) -> CarriedState:
+    if match.is_confirmed:
+        return "confirmed"
+    if any(reason.is_of(kind) for reason in row.sentence.reasons for kind in CHECK_KINDS):
+        return "corrected"
+    return "approved"

@@ -71,11 +71,12 @@ class DocumentTask:
             record.store.start_afresh()
         plan = self._begin_plan(record, old_content)
         written = record.store.written if record else WrittenMemory.empty(self.file.source)
-        memory = finish_plans([plan], self._inputs(written))
+        inputs = self._inputs(written)
+        memory = finish_plans([plan], inputs)
 
         result = self._translate(prepare_document(plan), self.translator.with_memory(memory))
         approve_pairs(written, self.file.target, plan.reviewed_pairs, overruled=plan.reviewed_pairs)
-        note_confirmations(written, memory.languages, plan.confirmed_pairs)
+        note_confirmations(written, plan.confirmed_pairs, memory.languages, inputs.glossary)
         self._write(plan, finish_file(plan, result.document), old_content, record)
         self._add_kept_units(result, plan)
         return result

@@ -10,6 +10,7 @@ from dragoman.review.checks.spans import check_spans, mask_spans
 from dragoman.text.languages import Languages
 from dragoman.warnings import TranslationWarning, WarningKind
 
+# The warnings that a person can clear by confirming a translation. The last two come from `Glossary.check`.
 CHECK_KINDS = (
     WarningKind.MATCH_SPANS,
     WarningKind.NUMBER_MISSING,
@@ -18,9 +19,10 @@ CHECK_KINDS = (
     WarningKind.NEGATION_LOST,
     WarningKind.NEGATION_ADDED,
     WarningKind.QUESTION_LOST,
-    WarningKind.QUESTION_ADDED,
     WarningKind.END_LOST,
     WarningKind.TWO_TRANSLATIONS,
+    WarningKind.TERM_MISSING,
+    WarningKind.TERM_FORBIDDEN,
 )
 
 

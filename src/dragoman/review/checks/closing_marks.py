@@ -20,7 +20,7 @@ _NO_FULL_STOP = ("ja", "ko", "th", "lo", "km", "my", "bo", "dz")
 
 
 def check_closing_mark(source: str, translation: str, languages: Languages) -> list[TranslationWarning]:
-    """Warn if a question has become a statement or the reverse, or if the translation stops without an end."""
+    """Warn if a question has become a statement, or if the translation breaks off."""
     if source[-1:] == translation[-1:] == ".":  # Most sentences end here.
         return []
     source_language, target_language = languages
@@ -30,11 +30,10 @@ def check_closing_mark(source: str, translation: str, languages: Languages) -> l
         return []
     if source_mark == "?" and _is_statement(translation, target_language):
         return [TranslationWarning(WarningKind.QUESTION_LOST, _last_words(source))]
-    if mark == "?" and _is_statement(source, source_language):
-        return [TranslationWarning(WarningKind.QUESTION_ADDED, _last_words(translation))]
 
     is_closed = source_mark in (".", "!", "?") and not _ABBREVIATION.search(source_body[-SHOWN_CHARACTERS:])
-    is_open = mark == "," or (not mark and body[-1:].isalnum())
+    # A translation that lacks only its full stop, as a heading may, is usually no shorter than its source.
+    is_open = mark == "," or (not mark and body[-1:].isalnum() and len(translation) < len(source))
     if is_closed and is_open and base_language(target_language) not in _NO_FULL_STOP:
         return [TranslationWarning(WarningKind.END_LOST, _last_words(translation))]
     return []

@@ -30,12 +30,13 @@ _ENGLISH = NegationWords(
         not no never neither none nothing nobody nowhere cannot \w+n't without unless
         un(?!der|ter|i[ftvoq]|expected|limited|fortunate|employ|doubted|believ|set|pack|lock|load|mount|link|fold|veil
             |cover|leash|precedent|wrap|do|vers|anim|ear|rav|avoid)[a-z]{2,}(?:ed|able|ful|ary|al|ant|ous|ive)
-        un(?:able|likely|friendly|known|happy|fair|just|safe|clear|true|aware|willing|sure|wise|kind
+        un(?:able|likely|friendly|known|happy|fair|just|safe|clear|true|aware|willing\w*|sure|wise|kind
             |seen|paid|fit|certain|healthy)
         im(?:possible|polite|patient|moral|probable|proper|perfect|mature) il(?:legal|literate|logical)
         in(?:valid|correct|visible|capable|sufficient|adequate|active|eligible|complete|compatible|consistent
             |accurate|appropriate|accessible|effective|efficient|experienced|secure|direct|formal)
-        ir(?:relevant|regular|responsible|rational) dis(?:agree[ds]?|like[ds]?|honest|loyal|satisfied|obey\w*|approv\w+)
+        ir(?:relevant|regular|responsible|rational)
+        dis(?:agree[ds]?|like[ds]?|honest|loyal|satisfied|interested|obey\w*|approv\w+)
         (?:use|meaning|harm|point|help|hope|worth)less
     """,
     loose=r"""
@@ -84,7 +85,7 @@ _FRENCH = NegationWords(
             |point|nullement|ni)
         ne_(?:peut|peuvent|pouvant|pourra\w*|saurai\w+)(?![^,;.]{0,200}\bqu[e'])
         (?:aucune?|nul|personne(?<!\w\spersonne)|rien)_(?:ne\b|n')
-        pas jamais rien aucune? sans non
+        pas jamais rien aucune? sans non il_est_interdit
         impossibles? inconnue?s? invalides? incapables? incorrecte?s? inutiles? invisibles?
     """,
     loose=r"""

@@ -48,10 +48,12 @@ def _lost_literals(source: str, translation: str) -> list[str]:
         source.strip().isidentifier()
     ):  # A name that is a text of its own, such as `file_name`, is there to be translated.
         return []
+    folded_translation = translation.casefold()  # A name may get a capital at the start of a sentence.
     lost = []
     for span in find_spans(source):
         span_text = source[span.start : span.end]
-        if span.role in ("literal", "symbol") and not _is_number(source, span) and span_text not in translation:
+        must_stay = span.role in ("literal", "symbol") and not _is_number(source, span)
+        if must_stay and span_text.casefold() not in folded_translation:
             lost.append(span_text)
     return lost
 
