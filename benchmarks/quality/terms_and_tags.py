@@ -1,11 +1,16 @@
-"""Measure how often glossary terms and inline markup come out right, from English to German.
+"""Measure how often glossary terms and inline markup come out right, from English.
 
 The terms, and the words whose translation is known, are drawn from the references by counting: see `common/lexicon.py`.
+The part `grammar` instead takes the model-written lists in `terms/`, which are in dictionary form. It translates the
+lines whose reference has such a term and whose translation lacks it, and can write them out to be read.
 """
 
+import csv
 import random
 import re
 import tempfile
+from argparse import Namespace
+from collections import Counter
 from collections.abc import Iterator
 from html import escape
 from io import BytesIO
@@ -15,7 +20,7 @@ from zipfile import ZipFile
 
 from lxml import etree
 from markdown_it import MarkdownIt
-from sacrebleu import corpus_bleu
+from sacrebleu import corpus_bleu, corpus_chrf
 
 from benchmarks.common import toys
 from benchmarks.common.arguments import Parser
@@ -24,9 +29,15 @@ from benchmarks.common.files import read_pairs, thin_out
 from benchmarks.common.lexicon import consistent_terms, known_translations, words_of
 from benchmarks.common.reporting import Row, percentage, print_table
 from dragoman import Translator, translate_file
+from dragoman.formats.pairs import Pair
+from dragoman.protect.glossary import Glossary
+from dragoman.protect.term_finder import find_occurrences
 from dragoman.results import Translation
 from dragoman.warnings import WarningKind
 
+TERM_LISTS = Path(__file__).parent / "terms"
+WORD_COUNTS = range(5, 33)  # Of the sources whose grammar is to be read.
+SPARE_LINES = 3  # This many lines are tried for each that is wanted, since the model often chooses the term itself.
 RIGHT_WORD = "Around just the right word"
 BOLD_TAG = re.compile("</?b>")
 MARKDOWN_SYNTAX = re.compile(
@@ -49,6 +60,11 @@ class Line(NamedTuple):
     source: str
     reference: str
     translation: str  # With no glossary and no markup.
+
+
+class TermCase(NamedTuple):
+    line: Line
+    glossary: dict[str, str]  # The listed terms that its reference uses.
 
 
 class MarkupCase(NamedTuple):
@@ -102,6 +118,63 @@ def glossary_rows(translator: Translator, lines: list[Line], glossary: dict[str,
     yield glossary_row("No glossary", [line.translation for line in lines], lines, glossary)
     appended = [" ".join([line.translation, *missing_terms(line.source, line.translation, glossary)]) for line in lines]
     yield glossary_row("Missing terms put at the end", appended, lines, glossary)
+
+
+def read_term_list(language: str) -> dict[str, str]:
+    with (TERM_LISTS / f"{language}.csv").open(encoding="utf-8", newline="") as file:
+        return {row["en"]: row[language] for row in csv.DictReader(file)}
+
+
+def has_term(term: str, text: str, language: str) -> bool:
+    return any(find_occurrences(term, text, language))
+
+
+def pairs_with_terms(pairs: list[Pair], language: str, per_term: int) -> dict[Pair, dict[str, str]]:
+    """Return the first pairs whose reference uses each listed term, with the terms that it uses."""
+    terms = read_term_list(language)
+    glossary = Glossary(terms, "en")
+    line_counts = Counter[str]()
+    glossaries = {}
+    for pair in dict.fromkeys(pairs):
+        used = {term.translation for term in glossary.find(pair.source)}
+        used = {term for term in used if has_term(term, pair.target, language)}
+        if len(pair.source.split()) in WORD_COUNTS and any(line_counts[term] < per_term for term in used):
+            line_counts.update(used)
+            glossaries[pair] = {source: target for source, target in terms.items() if target in used}
+    return glossaries
+
+
+def choose_term_cases(translator: Translator, pairs: list[Pair], per_term: int) -> Iterator[TermCase]:
+    """Yield the first lines whose translation lacks each term, even as a part of a word."""
+    language = translator.target
+    glossaries = pairs_with_terms(pairs, language, SPARE_LINES * per_term)
+    line_counts = Counter[str]()
+    for pair, (best,) in zip(glossaries, translator.n_best([pair.source for pair in glossaries]), strict=True):
+        lacking = {term for term in glossaries[pair].values() if not has_term(term, best.text, language)}
+        lacking = {term for term in lacking if term.lower() not in best.text.lower()}
+        if any(line_counts[term] < per_term for term in lacking):
+            line_counts.update(lacking)
+            yield TermCase(Line(pair.source, pair.target, best.text), glossaries[pair])
+
+
+def grammar_row(name: str, texts: list[str], cases: list[TermCase], language: str) -> Row:
+    complete = 0
+    for case, text in zip(cases, texts, strict=True):
+        if all(has_term(term, text, language) for term in case.glossary.values()):
+            complete += 1
+    chrf = corpus_chrf(texts, [[case.line.reference for case in cases]]).score
+    return {"System": name, "Lines with every term": f"{complete} of {len(cases)}", "chrF": f"{chrf:.1f}"}
+
+
+def grammar_rows(translator: Translator, cases: list[TermCase], out: Path | None) -> Iterator[Row]:
+    texts = [translator.n_best([case.line.source], glossary=case.glossary)[0][0].text for case in cases]
+    yield grammar_row("**Glossary**", texts, cases, translator.target)
+    yield grammar_row("No glossary", [case.line.translation for case in cases], cases, translator.target)
+    if out:
+        with out.open("w", encoding="utf-8", newline="") as file:
+            writer = csv.writer(file, delimiter="\t")
+            for case, text in zip(cases, texts, strict=True):
+                writer.writerow([", ".join(case.glossary.values()), case.line.source, text])
 
 
 def choose_cases(lines: list[Line], lexicon: dict[str, str], count: int) -> list[MarkupCase]:
@@ -190,17 +263,8 @@ def document_rows(translator: Translator, cases: list[MarkupCase]) -> Iterator[R
         yield document_row(name, cases, words_marked_in_markdown(translator, cases, markup))
 
 
-def main() -> None:
-    parser = Parser(__doc__)
-    parser.add_input("model", toys.model, "A model from English to German.")
-    parser.add_input("test", toys.test_set, "A test set. All of it serves to find the words' translations.")
-    parser.add_parts(["glossary", "tags", "documents"])
-    parser.add_size("--lines", full=3003, toy=12, help="The most lines to translate.")
-    parser.add_size("--cases", full=1000, toy=12, help="The most lines to put markup in.")
-    parser.add_argument("--fast", action="store_true", help="As for `dragoman translate`.")
-    arguments = parser.parse()
-    translator = Translator.load(arguments.model, target="de", fast=arguments.fast)
-    all_pairs = [pair.tidy() for pair in read_pairs(arguments.test)]
+def measure_all_lines(translator: Translator, all_pairs: list[Pair], arguments: Namespace) -> None:
+    """Measure the parts that need a translation of the whole test set."""
     pairs = thin_out(all_pairs, arguments.lines)
     results = translator.n_best([pair.source for pair in pairs])
     lines = [Line(pair.source, pair.target, best.text) for pair, (best,) in zip(pairs, results, strict=True)]
@@ -215,6 +279,31 @@ def main() -> None:
         rows += document_rows(translator, cases)
     if rows:
         print_table(rows)
+
+
+def main() -> None:
+    parser = Parser(__doc__)
+    parser.add_input("model", toys.model, "A model from English.")
+    parser.add_input("test", toys.test_set, "A test set. All of it serves to find the words' translations.")
+    parser.add_target()
+    parser.add_parts(["glossary", "tags", "documents", "grammar"])
+    parser.add_size("--lines", full=3003, toy=12, help="The most lines to translate.")
+    parser.add_size("--cases", full=1000, toy=12, help="The most lines to put markup in, or to read for grammar.")
+    parser.add_size("--per-term", full=3, toy=1, help="How many lines to read for each term.")
+    parser.add_argument("--write", type=Path, help="A TSV file for the lines that are to be read for grammar.")
+    parser.add_argument("--fast", action="store_true", help="As for `dragoman translate`.")
+    arguments = parser.parse()
+    translator = Translator.load(arguments.model, source="en", target=arguments.to, fast=arguments.fast)
+    pairs = [pair.tidy() for pair in read_pairs(arguments.test, arguments.to)]
+
+    if set(arguments.only) - {"grammar"}:
+        measure_all_lines(translator, pairs, arguments)
+    if "grammar" in arguments.only:
+        cases = list(choose_term_cases(translator, pairs, arguments.per_term))[: arguments.cases]
+        if cases:
+            print_table(list(grammar_rows(translator, cases, arguments.write)))
+        else:
+            print("No translation lacks a listed term that its reference has.")
 
 
 if __name__ == "__main__":

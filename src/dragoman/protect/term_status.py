@@ -1,6 +1,7 @@
 """The status of a term's translation, and the words that term bases have for it."""
 
 import re
+import unicodedata
 from enum import StrEnum
 
 KNOWN_STATUSES = "Use preferred, admitted, check or forbidden."
@@ -24,7 +25,7 @@ _TBX_ENDING = re.compile("(?<!non)term(?:admnsts)?$")  # As in `deprecatedTerm-a
 
 
 def _letters_of(word: str) -> str:
-    return "".join(filter(str.isalnum, word.casefold()))
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", word).casefold()))
 
 
 def _statuses_by_word() -> dict[str, TermStatus]:
