@@ -133,6 +133,7 @@ def test_the_rules_of_a_source_change_with_a_status_and_with_nothing_else():
         ("masse d'équilibrage", "les masses d’équilibrage", True),
         ("travail", "les travaux", True),
         ("exploitant", "une exploitante", True),
+        ("honoraires", "un honoraire", False),
         ("exploitant", "son exploitation", False),
         ("incitatif", "une incitation", False),
         ("législation", "les dispositions législatives", False),

@@ -13,6 +13,8 @@ from dragoman.text.noun_plurals import plural_forms
         ("fr", "titulaire de permis", "titulaires de permis"),
         ("fr-CA", "personne morale", "personnes morales"),
         ("fr", "journal", "journaux"),
+        ("fr", "matériau", "matériaux"),
+        ("fr", "landau", "landaus"),
         ("fr", "avis", "avis"),
         ("de", "Mannschaft", "Mannschaften"),
         ("de", "Einspruch", "Einsprüche"),

@@ -44,24 +44,24 @@ class Phrasebook:
         return results
 
 
-def phrasebook(translations, likely=()):
+def phrasebook(translations, likely=("isst", "die Katze")):
     translator = Translator(replace(TOY, backend=Phrasebook(translations, likely)))
     translator.sources = translator._model.backend.sources
     return translator
 
 
-DOG = {"The dog sings.": ["Der Hund singt."], "The Katze sings.": ["Die Katze singt."]}
+DOG = {"The dog sings.": ["Der Hund singt."], "The Katze sings.": ["Die Katze isst."]}  # Pasting couldn't give that.
 
 
 @pytest.mark.parametrize("options", [{}, {"beam": 1}, {"sample": True}], ids=["beam", "greedy", "sample"])
 def test_a_missing_term_goes_into_the_source_and_is_marked(options):
     translation = best(phrasebook(DOG), "The dog sings.", glossary={"dog": "Katze"}, **options)
-    assert translation.text == "Die Katze singt."
+    assert translation.text == "Die Katze isst."
     assert [(warning.kind.name, warning.words) for warning in translation.warnings] == [("TERM_FORCED", ("Katze",))]
 
 
 def test_a_sentence_in_capitals_is_hinted_in_ordinary_case():
-    assert phrasebook(DOG).translate("THE DOG SINGS.", glossary={"dog": "Katze"}) == "DIE KATZE SINGT."
+    assert phrasebook(DOG).translate("THE DOG SINGS.", glossary={"dog": "Katze"}) == "DIE KATZE ISST."
 
 
 def test_a_plural_is_hinted_in_the_form_that_the_model_finds_likeliest():
@@ -84,7 +84,7 @@ def test_a_hinted_translation_keeps_its_spans_and_numbers():
 
 
 def test_the_confidence_is_that_of_the_hinted_translation():
-    unsure = DOG | {"The Katze sings.": ["Der Hund singt.", "Die Katze singt."]}
+    unsure = DOG | {"The Katze sings.": ["Der Hund singt.", "Die Katze isst."]}
     sure_translation = best(phrasebook(DOG), "The dog sings.", glossary={"dog": "Katze"})
     unsure_translation = best(phrasebook(unsure), "The dog sings.", glossary={"dog": "Katze"})
     assert unsure_translation.text == sure_translation.text
@@ -96,6 +96,12 @@ def test_a_pasted_term_gets_the_determiner_that_the_model_finds_likeliest():
     translation = best(translator, "The dog sings.", glossary={"dog": "Kind"})
     assert translation.text == "Das Kind singt."
     assert kinds(translation) == ["TERM_FORCED"]
+
+
+def test_a_pasted_term_wins_if_the_hint_has_upset_the_model():
+    translations = {"The dog sings.": ["Der Hund singt."], "The Kind sings.": ["Kind Kind singt."]}
+    translator = phrasebook(translations, likely=["Das Kind "])
+    assert translator.translate("The dog sings.", glossary={"dog": "Kind"}) == "Das Kind singt."
 
 
 def test_a_term_with_no_word_to_replace_is_not_added_as_a_stray():

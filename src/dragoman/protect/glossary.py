@@ -13,7 +13,6 @@ import regex
 from dragoman.errors import DragomanError
 from dragoman.protect.masking import ANY_PLACEHOLDER, mask
 from dragoman.protect.term_finder import Occurrence, TermFinder, straighten
-from dragoman.protect.term_finder import capitalize_term as capitalize_term
 from dragoman.protect.term_finder import find_occurrences as find_occurrences
 from dragoman.protect.term_status import KNOWN_STATUSES, TermStatus, parse_status
 from dragoman.text.edits import Edit

@@ -7,7 +7,7 @@ import regex
 from dragoman.protect.constraints import Audit, Constraints, is_placeholder
 from dragoman.protect.glossary import Term
 from dragoman.protect.masking import ANY_PLACEHOLDER
-from dragoman.protect.term_finder import capitalize_term
+from dragoman.protect.term_finder import capitalize_term, find_occurrences
 from dragoman.text import korean
 from dragoman.text.alignment import Alignment, AlignmentMatrix
 from dragoman.text.determiners import is_determiner
@@ -17,6 +17,7 @@ from dragoman.text.words import UNSPACED, Range, has_letters, overlaps_any
 
 MIN_SHARE = 0.35  # A word gives way to a span if this share of it is aligned to the span. Otherwise the span is added.
 MIN_TERM_SHARE = 0.15  # A word gives way to a glossary's term sooner, as that is never added.
+PRONOUN_BYTES = 3  # A word this short may stand for a term that the translation has already named.
 SPARE_WORDS = 2  # A term may replace this many more words than it has in the source.
 UNSPACED_WORD_LENGTH = 4  # In a script without spaces, each character counts as a word, and this many make a real word.
 
@@ -95,9 +96,11 @@ class _Repairer:
     def _term_counterpart(self, term: Term) -> range:
         """Return the run of words that a glossary's term may replace. Their determiner stays, to be made to agree."""
         is_free = list(self._is_free)
+        is_present = any(find_occurrences(term.translation, self._translation, self._constraints.language))
         for index, word in enumerate(self._words):
             text = self._translation[word.start : word.end]
-            if text.isdigit() or is_determiner(text, self._constraints.language):
+            may_be_pronoun = is_present and len(text.encode()) <= PRONOUN_BYTES
+            if may_be_pronoun or text.isdigit() or is_determiner(text, self._constraints.language):
                 is_free[index] = False
         return self._alignment.counterpart(term.start, term.end, is_free)
 

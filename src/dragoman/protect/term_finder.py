@@ -163,8 +163,13 @@ def _inflected_occurrences(term: str, text: str, language: str) -> Iterator[Rang
     for index in range(len(word_ranges) - len(listed_words) + 1):
         run = word_ranges[index : index + len(listed_words)]
         run_words = [text[start:end] for start, end in run]
-        if run_words != listed_words and all(map(is_form_of, run_words, listed_words, repeat(language))):
+        if run_words != listed_words and all(map(_is_target_form, run_words, listed_words, repeat(language))):
             yield Range(run[0].start, run[-1].end)
+
+
+def _is_target_form(word: str, listed_word: str, language: str) -> bool:
+    """Tell whether a word may stand for a listed one. What is listed in the plural, as "honoraires" is, stays so."""
+    return listed_word != f"{word}s" and is_form_of(word, listed_word, language)
 
 
 def capitalize_term(term: str) -> str:

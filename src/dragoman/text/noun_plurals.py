@@ -9,7 +9,7 @@ _RULES = {
     "en": {"(?<=[^aeiou])y": ["ies"], "(?:s|x|z|ch|sh)": [r"\g<0>es"], "": ["s"]},
     "fr": {
         "[sxz]": [r"\g<0>"],
-        "(?:au|eu)": [r"\g<0>x"],
+        "(?:(?<!land)au|(?<!pn|bl)eu)": [r"\g<0>x"],
         "ai?l": ["aux", r"\g<0>s"],
         "(?:er|ir|re)": [r"\g<0>s", r"\g<0>"],  # It may be a verb.
         "": ["s"],
@@ -31,7 +31,8 @@ _RULES = {
         "(?:ung|heit|keit|schaft|ion|tät|ei|[ae]nz|ik|tur|[st]or|ist|ant|frau)": [r"\g<0>en"],
         "(?<=er)in": ["innen"],
         "nis": ["nisse"],
-        "e": ["en", "e"],
+        "(?:bäude|birge|mälde|webe|häuse|lände|äse)": [r"\g<0>"],
+        "e": ["en"],
         "(?:er|el)": [r"\g<0>", r"\g<0>n", r"\g<0>¨"],
         "(?:en|lein)": [r"\g<0>"],
         "(?:a|um|us)": ["en", r"\g<0>s", r"\g<0>e¨", r"\g<0>er¨"],

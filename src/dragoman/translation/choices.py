@@ -19,15 +19,12 @@ class Choice(NamedTuple):
 
 def likeliest(choices: Sequence[Choice], model: LoadedModel) -> list[int]:
     """Return the index of each choice's likeliest translation. A choice of one costs nothing."""
-    max_tokens = model.manifest.max_scored_tokens
     pairs = []
     for choice in choices:
         if len(choice.translations) > 1:
-            source = source_ids(choice.source, model)[:-1][: max_tokens - 1]
-            for translation in choice.translations:
-                target = model.vocabularies.target.encode(write_placeholders(translation))[: max_tokens - 1]
-                pairs.append(([*source, END], [*target, END]))
-    scores = map(sum, model.backend.log_probabilities(pairs) if pairs else [])
+            source = source_ids(choice.source, model)
+            pairs += [(source, translation) for translation in choice.translations]
+    scores = map(sum, log_probabilities(pairs, model))
 
     indexes = []
     for choice in choices:
@@ -36,3 +33,15 @@ def likeliest(choices: Sequence[Choice], model: LoadedModel) -> list[int]:
             choice_scores = list(islice(scores, len(choice.translations)))
         indexes.append(choice_scores.index(max(choice_scores)))
     return indexes
+
+
+def log_probabilities(pairs: Sequence[tuple[list[int], str]], model: LoadedModel) -> list[list[float]]:
+    """Score each token of each translation, given its source's ids. What is too long to be scored is cut."""
+    if not pairs:
+        return []
+    room = model.manifest.max_scored_tokens - 1  # END follows.
+    id_pairs = []
+    for source, translation in pairs:
+        target = model.vocabularies.target.encode(write_placeholders(translation))
+        id_pairs.append(([*source[:-1][:room], END], [*target[:room], END]))
+    return model.backend.log_probabilities(id_pairs)

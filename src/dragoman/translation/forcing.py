@@ -22,7 +22,7 @@ from dragoman.text.words import Range, overlaps_any
 from dragoman.translation.candidates import Position, all_candidates, replace_candidates
 from dragoman.translation.choices import Choice, likeliest
 from dragoman.translation.sentence import Candidate, Sentence
-from dragoman.translation.term_hints import hinted_source, inflect_terms
+from dragoman.translation.term_forms import hinted_source, inflect_terms
 from dragoman.translation.word_alignment import align_words
 from dragoman.warnings import TranslationWarning, WarningKind
 

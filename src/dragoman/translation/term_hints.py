@@ -2,24 +2,24 @@
 
 Given "paid by the Conseil", a model copies the term, and builds the sentence around it, so that articles, adjectives
 and case agree with it. It can't tell that the term stands for a plural, so it is given the plural.
+
+A foreign word can also upset the model. So the results are judged by the true source too, and the first translation
+with the term pasted in competes with them.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from dragoman.inference.loading import LoadedModel
-from dragoman.inference.requests import SearchConfig
-from dragoman.protect.casing import to_sentence_case
+from dragoman.inference.requests import SearchConfig, length_penalty
 from dragoman.protect.constraints import Constraints
 from dragoman.protect.glossary import Term
-from dragoman.protect.term_finder import capitalize_term
-from dragoman.text.edits import Edit, EditedText
-from dragoman.text.noun_plurals import plural_forms
-from dragoman.text.words import has_letters
-from dragoman.translation.choices import Choice, likeliest
+from dragoman.translation.choices import log_probabilities
+from dragoman.translation.forcing import force_spans_and_terms
 from dragoman.translation.protect import protect
 from dragoman.translation.searching import keep_best, search_whole_beam
 from dragoman.translation.sentence import Candidate, Sentence
+from dragoman.translation.term_forms import hinted_source, inflect_terms
 from dragoman.warnings import TranslationWarning, WarningKind
 
 WIDER_BEAM = 12  # For a sentence that still lacks a term after its first hint.
@@ -35,35 +35,6 @@ def hint_terms(sentences: Sequence[Sentence], model: LoadedModel, config: Search
     sentences = _search_with_hints(sentences, model, config, guard, is_last_try=False)
     wider = replace(config, beam=max(config.beam, WIDER_BEAM))
     return _search_with_hints(sentences, model, wider, guard, is_last_try=True)
-
-
-def inflect_terms(sentences: Sequence[Sentence], model: LoadedModel) -> list[list[Term]]:
-    """Return each sentence's terms, with a plural translation wherever the source has a plural."""
-    choices = []
-    for sentence in sentences:
-        choices += [_forms_of(term, sentence.constraints) for term in sentence.constraints.terms]
-    forms = (choice.translations[index] for choice, index in zip(choices, likeliest(choices, model), strict=True))
-    return [[term._replace(translation=next(forms)) for term in sentence.constraints.terms] for sentence in sentences]
-
-
-def hinted_source(constraints: Constraints, terms: Sequence[Term]) -> str:
-    """Return a source in which each of these terms is replaced by its translation."""
-    source = constraints.source
-    if constraints.protected:
-        source = to_sentence_case(source)
-    edits = []
-    for start, end, translation in terms:
-        if source[start].isupper() and not has_letters(source[:start]):
-            translation = capitalize_term(translation)
-        edits.append(Edit(start, end, translation))
-    return EditedText(source, edits).text
-
-
-def _forms_of(term: Term, constraints: Constraints) -> Choice:
-    words = constraints.source[term.start : term.end]
-    if constraints.glossary and constraints.glossary.is_plural(term, constraints.source):
-        return Choice(words, plural_forms(term.translation, constraints.language))
-    return Choice(words, [term.translation])
 
 
 def _search_with_hints(
@@ -83,8 +54,15 @@ def _search_with_hints(
             hinted[index] = sentence
 
     sentences = list(sentences)
+    improved = {}
     for index, result in zip(hinted, search_whole_beam(list(hinted.values()), model, config, guard), strict=True):
-        sentences[index] = _take_improvements(sentences[index], result.candidates, config)
+        if config.sampling:
+            sentences[index] = _replace_samples(sentences[index], result.candidates)
+        elif _improves(result.candidates, sentences[index]):
+            improved[index] = result
+    originals = [sentences[index] for index in improved]
+    for index, sentence in zip(improved, _choose(originals, list(improved.values()), model, config), strict=True):
+        sentences[index] = sentence
     return sentences
 
 
@@ -99,22 +77,59 @@ def _with_hints(sentence: Sentence, terms: Sequence[Term], model: LoadedModel) -
     return protect(hinted, model, None, sentence.constraints.protected)
 
 
-def _take_improvements(sentence: Sentence, hinted: Sequence[Candidate], config: SearchConfig) -> Sentence:
-    """Replace a sentence's candidates with those from its hinted source, if they have fewer faults."""
+def _improves(candidates: Sequence[Candidate], sentence: Sentence) -> bool:
+    count_faults = sentence.constraints.count_faults
+    return min(count_faults(candidate.text) for candidate in candidates) < count_faults(sentence.best.text)
 
-    def count_faults(candidate: Candidate) -> int:
-        return sentence.constraints.count_faults(candidate.text)
 
-    if config.sampling:
-        samples = []
-        for sample, hinted_sample in zip(sentence.candidates, hinted, strict=True):
-            samples.append(min(sample, _marked(hinted_sample, sample, sentence.constraints), key=count_faults))
-        return replace(sentence, candidates=samples)
-    if min(map(count_faults, hinted)) >= count_faults(sentence.best):
-        return sentence
-    return keep_best(
-        sentence, [_marked(candidate, sentence.best, sentence.constraints) for candidate in hinted], config
-    )
+def _replace_samples(sentence: Sentence, hinted_samples: Sequence[Candidate]) -> Sentence:
+    """Replace each sample with the one from the hinted source, if that has fewer faults."""
+    constraints = sentence.constraints
+    samples = []
+    for sample, hinted_sample in zip(sentence.candidates, hinted_samples, strict=True):
+        if constraints.count_faults(hinted_sample.text) < constraints.count_faults(sample.text):
+            samples.append(_marked(hinted_sample, sample, constraints))
+        else:
+            samples.append(sample)
+    return replace(sentence, candidates=samples)
+
+
+def _choose(
+    sentences: Sequence[Sentence], hinted: Sequence[Sentence], model: LoadedModel, config: SearchConfig
+) -> list[Sentence]:
+    """Rank the candidates of each hinted source, with the sentence's pasted translation, by both sources."""
+    pasted = force_spans_and_terms([replace(sentence, candidates=[sentence.best]) for sentence in sentences], model)
+    pools = []
+    pairs = []
+    for sentence, hinted_sentence, pasted_sentence in zip(sentences, hinted, pasted, strict=True):
+        pool = _pool(sentence, hinted_sentence.candidates, pasted_sentence.best)
+        pools.append(pool)
+        for candidate in pool:
+            pairs.append((sentence.request.source, candidate.text))
+            pairs.append((hinted_sentence.request.source, candidate.text))
+
+    results = iter(log_probabilities(pairs, model))
+    chosen = []
+    for sentence, pool in zip(sentences, pools, strict=True):
+        scores = {candidate.text: _joint_score(next(results), next(results), config) for candidate in pool}
+        chosen.append(keep_best(sentence, sorted(pool, key=lambda candidate: -scores[candidate.text]), config))
+    return chosen
+
+
+def _pool(sentence: Sentence, hinted: Sequence[Candidate], pasted: Candidate) -> list[Candidate]:
+    """Return the candidates that compete. The pasted one mustn't win just because the hints have failed in part."""
+    constraints = sentence.constraints
+    pool = {candidate.text: _marked(candidate, sentence.best, constraints) for candidate in hinted}
+    has_forced_span = any(warning.kind is WarningKind.SPAN_FORCED for warning in pasted.warnings)
+    is_hint_enough = any(not constraints.count_faults(text) for text in pool)
+    if is_hint_enough and not has_forced_span:
+        pool.setdefault(pasted.text, pasted)
+    return list(pool.values())
+
+
+def _joint_score(given_source: list[float], given_hints: list[float], config: SearchConfig) -> float:
+    """Return the score of a translation under the product of the two distributions."""
+    return (sum(given_source) + sum(given_hints)) / length_penalty(len(given_source), config.alpha)
 
 
 def _marked(candidate: Candidate, replaced: Candidate, constraints: Constraints) -> Candidate:
