@@ -12,8 +12,7 @@ import regex
 
 from dragoman.errors import DragomanError
 from dragoman.protect.masking import ANY_PLACEHOLDER, mask
-from dragoman.protect.term_finder import Occurrence, TermFinder, straighten
-from dragoman.protect.term_finder import find_occurrences as find_occurrences
+from dragoman.protect.term_finder import Occurrence, TermFinder, find_occurrences, straighten
 from dragoman.protect.term_status import KNOWN_STATUSES, TermStatus, parse_status
 from dragoman.text.edits import Edit
 from dragoman.text.languages import base_language
