@@ -25,9 +25,9 @@ BEFORE_COORDINATOR = 1.0
 BEFORE_PREPOSITION = 0.7
 # What takes from it.
 IN_LIST = 1.2
-AFTER_LINKING_WORD = 1.5
+AFTER_LINKING_WORD = 2.5
 BESIDE_NUMBER = 3.0
-IN_BRACKETS = 3.0
+IN_BRACKETS = 4.5
 DISTANCE = 6.0  # For a break that is the text's whole length from where the cut is wanted.
 
 # The words that open a subordinate clause, that join two equal parts, and that open a phrase.

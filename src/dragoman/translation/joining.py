@@ -8,7 +8,7 @@ that the source lacks. So it scores the few words around the seam, written in ea
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise, product
+from itertools import cycle, islice, pairwise, product
 from typing import NamedTuple
 
 import regex
@@ -64,7 +64,9 @@ def join_parts(whole: Sentence, parts: Sequence[Part], model: LoadedModel, is_sa
         candidate_lists.append([_as_in_whole(candidate, part, whole, model) for candidate in part.sentence.candidates])
     count = max(map(len, candidate_lists))
     if is_sampled:
-        return [_join(whole, parts, samples, model) for samples in zip(*candidate_lists, strict=True)]
+        # A part with no letters has only one candidate, which serves every sample.
+        draws = zip(*map(cycle, candidate_lists), strict=False)
+        return [_join(whole, parts, samples, model) for samples in islice(draws, count)]
 
     by_text: dict[str, Candidate] = {}  # Candidates that differ only at a seam become the same text.
     for candidates in best_combinations(candidate_lists, count):

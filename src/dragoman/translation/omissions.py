@@ -20,7 +20,7 @@ from dragoman.translation import quality
 from dragoman.translation.word_alignment import WordAttention, read_attention
 
 # Sizes are in letters of English. All these values were chosen on validation sets.
-MAX_SHORTFALL = 2.5  # A translation is short if it lacks this many letters for each root of its source's size.
+MAX_SHORTFALL = 3.0  # A translation is short if it lacks this many letters for each root of its source's size.
 LONG_SOURCE = 300  # In a longer source, an omission can hide behind wordiness or a repeat.
 COVERED_SHARE = 0.4  # A source word is covered if it gets this share of its own letters.
 # The smallest omission that is believed, by the sign that raised the doubt.

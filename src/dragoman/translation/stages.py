@@ -17,6 +17,7 @@ from dragoman.results import Translation
 from dragoman.translation.assess import assess
 from dragoman.translation.check import check
 from dragoman.translation.complete import Completer
+from dragoman.translation.counts import choose_numbers
 from dragoman.translation.decode import decode
 from dragoman.translation.explain import explain
 from dragoman.translation.fit import fit
@@ -72,7 +73,7 @@ class Stages:
         paragraph = fit(paragraph, self.model, self.glossary, self.options["protect"], job.prefix)
         if self.options["protect"]:
             paragraph = trim(paragraph, self.model.direction.source)
-        return paragraph
+        return choose_numbers(paragraph, job.source, self.model)
 
     def _complete(self, sentences: list[Sentence]) -> list[Sentence]:
         completer = Completer(
