@@ -128,20 +128,20 @@ def test_lines_are_joined_only_when_asked_and_otherwise_get_a_hint(cli, tmp_path
         (
             "de",
             "You have {n, plural, =0 {no books} one {a book} other {# books}}.",
-            ["You have no books.", "You have a book.", "You have X1 books."],
+            ["You have no books.", "You have a book.", "You have 17 books."],
             "{n, plural, =0 {You have no books.} one {You have a book.} other {You have # books.}}",
         ),
         (
             "ru",
             "{g, select, male {{n, plural, one {He has one} other {He has {n}}}} other {None}}",
-            ["He has X1"] * 4 + ["None"],
+            ["He has 21", "He has 2", "He has 17", "He has 2.5", "None"],
             "{g, select, male {{n, plural, one {He has {n}} few {He has {n}} many {He has {n}} "
             "other {He has {n}}}} other {None}}",
         ),
         (
             "ko",
             "{a, plural, one {# cat} other {# cats}} and {b, plural, offset:1 other {# dogs}}",
-            ["X1 cats and X2 dogs"],
+            ["28 cats and 17 dogs"],
             "{a, plural, other {{b, plural, offset:1 other {{a, number} cats and # dogs}}}}",
         ),
     ],

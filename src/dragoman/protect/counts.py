@@ -5,10 +5,11 @@ language, a variable that takes only numbers is a count if any word follows it.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
+from dragoman.protect.markers import MARKER
 from dragoman.protect.masking import ANY_PLACEHOLDER, PLACEHOLDERS, MaskedSpan
 from dragoman.protect.spans import find_spans
 
@@ -92,9 +93,12 @@ class Variable(NamedTuple):
 
 
 def read_variables(
-    sentence: str, spans: Sequence[MaskedSpan], fields: Sequence[Field], is_english: bool
+    sentence: str, spans: Sequence[MaskedSpan], fields: Mapping[str, Field], is_english: bool
 ) -> dict[int, Variable]:
-    """Describe each variable of a masked sentence that stands as a word of its own, by its index among the spans."""
+    """Describe each variable of a masked sentence that stands as a word of its own, by its index among the spans.
+
+    `fields` has the fields of the sentence's text by their markers.
+    """
     variables = {}
     for index, placeholder in enumerate(ANY_PLACEHOLDER.finditer(sentence)):
         text, label = _as_typed(spans[index].text, fields)
@@ -152,13 +156,13 @@ def _shares_noun(index: int, variables: dict[int, Variable]) -> bool:
     return variable.is_number == following.is_number and bool(following.phrase) and _is_count(following)
 
 
-def _as_typed(span: str, fields: Sequence[Field]) -> tuple[str, str]:
+def _as_typed(span: str, fields: Mapping[str, Field]) -> tuple[str, str]:
     """Return a span with its markers written as the variables that they stand for, and any label of those."""
     label = ""
-    for field in fields:
-        if field.marker in span:
-            span = span.replace(field.marker, field.text)
-            label = field.label
+    for marker in MARKER.findall(span):
+        if marker in fields:
+            span = span.replace(marker, fields[marker].text)
+            label = fields[marker].label
     return span, label
 
 

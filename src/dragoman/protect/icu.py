@@ -233,12 +233,13 @@ def _source_selectors(plural: _Choice, language: str) -> dict[str, str]:
 
 
 def _target_form(plural: _Choice, selector: str, source_selector: str, language: str) -> TargetForm:
+    """Describe a plural's branch in the target language, which is made from the source's branch `source_selector`."""
     numbers = numbers_of(selector, language, plural.is_ordinal)
     exact = _EXACT_SELECTOR.fullmatch(selector)
     if exact and not plural.offset:
         numbers = (int(exact["number"]),)
-    names = ("#",) if plural.offset else ("#", plural.name)
-    return TargetForm(numbers, "one" if selector == "=1" else source_selector, names, plural.is_ordinal)
+    names = ("#",) if plural.offset else ("#", plural.name)  # An offset makes # another number than the argument.
+    return TargetForm(numbers, source_selector, names, plural.is_ordinal)
 
 
 def _name_counts(parts: list[_Part], plural: _Choice) -> list[_Part]:

@@ -1,7 +1,7 @@
 """The stage `counts`, which chooses a number for the model to read in place of each count.
 
 A model reads a placeholder as a name, so "X1 files" becomes "les fichiers X1". It knows what to do with "17 files",
-and with 1, 23 or 17 it writes the plural form that the number calls for. `decode` writes the numbers into a request,
+and with 1, 2 or 17 it writes the plural form that the number calls for. `decode` writes the numbers into a request,
 and turns them back into placeholders, so no other stage ever sees one.
 """
 
@@ -36,18 +36,24 @@ def choose_numbers(paragraph: Paragraph, source: SourceText, model: LoadedModel)
     """Give each count of a paragraph's unmatched sentences a number that its sentence doesn't have otherwise."""
     if not paragraph.spans:
         return paragraph
-    return replace(paragraph, sentences=[_choose_in(sentence, source, model) for sentence in paragraph.sentences])
-
-
-def _choose_in(sentence: Sentence, source: SourceText, model: LoadedModel) -> Sentence:
-    if sentence.is_matched or len(sentence.spans) > len(PLACEHOLDERS):
-        return sentence
     language = model.direction.source
-    variables = read_variables(sentence.source, sentence.spans, source.fields, base_language(language) == "en")
+    is_english = base_language(language) == "en"
+    fields = {field.marker: field for field in source.fields}
 
+    sentences = list(paragraph.sentences)
+    for index, sentence in enumerate(sentences):
+        has_distinct_placeholders = len(sentence.spans) <= len(PLACEHOLDERS)
+        if has_distinct_placeholders and not sentence.is_matched:
+            variables = read_variables(sentence.source, sentence.spans, fields, is_english)
+            sentences[index] = _take_numbers(sentence, _suitable_numbers(variables, source.forms, language))
+    return replace(paragraph, sentences=sentences)
+
+
+def _take_numbers(sentence: Sentence, suitable: dict[int, Sequence[float]]) -> Sentence:
+    """Give each count the first of its suitable numbers that is still free. If none is, it keeps its placeholder."""
     spans = list(sentence.spans)
-    taken = _numbers_in(f"{sentence.source} {sentence.prefix}")
-    for index, numbers in _suitable_numbers(variables, source.forms, language).items():
+    taken = [number.replace(",", ".") for number in _NUMBER.findall(f"{sentence.source} {sentence.prefix}")]
+    for index, numbers in suitable.items():
         number = next((str(number) for number in numbers if str(number) not in taken), "")
         spans[index] = spans[index]._replace(number=number)
         taken.append(number)
@@ -77,16 +83,24 @@ def _counts_of_form(form: TargetForm, variables: dict[int, Variable], counts: li
     agreeing = [index for index in counts if variables[index].wording == wording]
     if agreeing or form.names:
         return agreeing
+    if counts:
+        return counts[:1]
+
+    # Of variables that take any text, the first may be a subject, as in "%s sends %s files".
     before_nouns = [index for index, variable in variables.items() if variable.precedes_noun]
-    return (counts or before_nouns)[:1]
+    agreeing = [index for index in before_nouns if variables[index].wording == wording]
+    return (agreeing or before_nouns)[-1:]
 
 
 def _rank_numbers(form: TargetForm, language: str) -> list[float]:
-    """Sort a form's numbers. First come those that agree with its source, and of those the least often spelt out."""
+    """Sort a form's numbers, with those first that agree with its source's wording.
 
-    def rank(number: float) -> tuple[bool, bool, bool, bool]:
-        agrees = category_of(number, language, form.is_ordinal) == form.source_category
-        return not agrees or number == 0, number == 0, number not in (1, *PLURAL_NUMBERS), number <= 20
+    0 comes last, as models give it the plural even in French. A form that is only for millions takes any large number.
+    """
+
+    def rank(number: float) -> tuple[bool, bool, bool]:
+        disagrees = category_of(number, language, form.is_ordinal) != form.source_category
+        return number == 0, disagrees, number not in PLURAL_NUMBERS
 
     return sorted(form.numbers or PLURAL_NUMBERS, key=rank)
 
@@ -103,6 +117,7 @@ def write_numbers(sentence: Sentence, model: LoadedModel) -> Sentence:
     source_numbers = _spell_numbers(sentence, model.direction.source)
     target_numbers = _spell_numbers(sentence, model.direction.target)
     prefix = model.direction.prefix
+    max_tokens = model.manifest.max_scored_tokens  # A number may take more tokens than its placeholder.
 
     def write_source(ids: Sequence[int]) -> list[int]:
         return [*prefix, *_write_in(ids[len(prefix) : -1], source_numbers, source_vocabulary), END]
@@ -110,8 +125,12 @@ def write_numbers(sentence: Sentence, model: LoadedModel) -> Sentence:
     examples = []
     for source, target, similarity in sentence.request.examples:
         numbered_target = (*_write_in(target[:-1], target_numbers, target_vocabulary), END)
-        examples.append(Example(tuple(write_source(source)), numbered_target, similarity))
+        example = Example(tuple(write_source(source)), numbered_target, similarity)
+        if max(len(example.source), len(example.target)) <= max_tokens:
+            examples.append(example)
     request = replace(sentence.request, source=write_source(sentence.request.source), examples=examples)
+    if len(request.source) > max_tokens:
+        return sentence
     return replace(sentence, request=request)
 
 
@@ -161,7 +180,3 @@ def _counts(sentence: Sentence) -> Iterator[tuple[str, str]]:
     for placeholder, span in sentence.constraints.placeholders():
         if span.number:
             yield placeholder, span.number
-
-
-def _numbers_in(text: str) -> list[str]:
-    return [number.replace(",", ".") for number in _NUMBER.findall(text)]

@@ -18,6 +18,8 @@ from dragoman.translation.lost_letters import LOST, find_lost_letters
 from dragoman.translation.sentence import Candidate, Sentence
 from dragoman.warnings import TranslationWarning, WarningKind
 
+COUNT_BEAM = 64  # A narrower beam may hold nothing but ways to write 1 as "un".
+
 
 class _SearchResult(NamedTuple):
     hypotheses: Sequence[Hypothesis]
@@ -44,15 +46,15 @@ def _search_with_counts(
 ) -> list[list[Candidate]]:
     """Search with a number in place of each count, and keep the candidates in which the numbers came through.
 
-    If they didn't in the best candidate, the whole beam is tried, and then a search with placeholders for the counts.
+    If they didn't in the best candidate, a wide beam is tried, and last a search with placeholders for the counts.
     """
     numbered = [write_numbers(sentence, model) for sentence in sentences]
     results = _find_candidates(numbered, model, config, guard)
     counted = [index for index, sentence in enumerate(sentences) if has_numbers(sentence)]
-    if config.n_best < config.beam:
+
+    if config.beam > 1:
         failed = [index for index in counted if not _keep_counts(results[index][:1], sentences[index], model)]
-        whole_beam = replace(config, n_best=config.beam, lookahead=config.lookahead or 1, beam_threshold=None)
-        retried = _find_candidates([numbered[index] for index in failed], model, whole_beam, guard)
+        retried = _find_candidates([numbered[index] for index in failed], model, _widen(config), guard)
         for index, candidates in zip(failed, retried, strict=True):
             results[index] = candidates
     for index in counted:
@@ -63,6 +65,12 @@ def _search_with_counts(
     for index, candidates in zip(failed, retried, strict=True):
         results[index] = candidates
     return results
+
+
+def _widen(config: SearchConfig) -> SearchConfig:
+    """Return a search for all of a wide beam. An exact one would run on nearly to the length limit."""
+    beam = max(config.beam, COUNT_BEAM)
+    return replace(config, beam=beam, n_best=beam, lookahead=config.lookahead or 1, beam_threshold=None)
 
 
 def _keep_counts(candidates: list[Candidate], sentence: Sentence, model: LoadedModel) -> list[Candidate]:

@@ -142,7 +142,7 @@ def _codes_of(cue: Cue) -> list[Code[str]]:
 
 
 def _count_sentences(text: str, language: str) -> int:
-    return len(split_sentences(text, language, fits=lambda _: True).sentences)
+    return len(split_sentences(text, language).sentences)
 
 
 def _separate_frame(fragment: Fragment[str]) -> _FramedText:
