@@ -263,7 +263,7 @@ def test_a_part_with_no_letters_is_copied_into_every_sample():
     translator = rewriting(str, max_tokens=50)
     (samples,) = translator.n_best([text], 2, sample=True)
     assert [sample.text for sample in samples] == [text, text]
-    assert all(source.startswith("The readings") for source in translator.backend.read)
+    assert not any("129" in source for source in translator.backend.read)
 
 
 def test_a_sentence_in_parts_keeps_its_near_match():

@@ -30,7 +30,7 @@ LARGE_OMISSION = 15  # In letters of English. A second try may cut within a clau
 PREFIX_REACH = 1.3  # A prefix may translate this many times its own length of the source.
 
 # A part with one of these warnings is more likely to be made up than to mend an omission.
-_SIGNS_OF_INVENTION = (WarningKind.TOO_LONG, WarningKind.LOOPED, WarningKind.HIT_LIMIT)
+_SIGNS_OF_INVENTION = (WarningKind.TOO_LONG, WarningKind.HIT_LIMIT)
 
 
 class _Checked(NamedTuple):
@@ -185,6 +185,10 @@ def _is_more_complete(second_try: list[_Checked], first_try: _Checked) -> bool:
         return False
     if first_try.omission is None:  # It ran on to its length limit.
         return True
+    # A cut through an omission may leave two that are too small to count, with nothing gained.
+    second_words = {word for sentence in sentences for word in quality.plain_words(sentence.best.text.lower())}
+    if second_words <= set(quality.plain_words(first_try.part.sentence.best.text.lower())):
+        return False
     return sum(checked.omission.size for checked in second_try if checked.omission) < first_try.omission.size
 
 
