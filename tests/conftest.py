@@ -18,6 +18,7 @@ from hypothesis import settings
 
 import dragoman
 from dragoman.cli import main
+from tests.scripted import scripted
 from tests.toys import FORMAT_1, SMALL, toy_pairs, write_corpus
 
 settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
@@ -79,6 +80,23 @@ def train(corpus, tmp_path):
         return dragoman.train(corpus, out=tmp_path / out, settings=SMALL | (settings or {}), **options)
 
     return train
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Translate a file with a scripted model, and return the output."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(name, content=None, writes="MODEL", pairs=(), target="de", **options):
+        if content is not None:
+            (tmp_path / name).write_text(content)
+        if pairs:
+            (tmp_path / "memory.tsv").write_text(f"en\t{target}\n" + "".join(f"{en}\t{de}\n" for en, de in pairs))
+            options["memory"] = "memory.tsv"
+        run.report = dragoman.translate_file(scripted(writes, target=target), name, f"out-{name}", **options)
+        return (tmp_path / f"out-{name}").read_text()
+
+    return run
 
 
 @pytest.fixture

@@ -7,10 +7,8 @@ import polib
 import pytest
 from lxml import etree
 
-from dragoman import translate_file
 from dragoman.data.locate import locate
 from dragoman.runtime.cache import cache_section
-from tests.scripted import scripted
 
 HEADER = 'msgid ""\nmsgstr "Language: de\\nContent-Type: text/plain; charset=UTF-8\\n"\n\n'
 XLIFF_1 = (
@@ -26,22 +24,6 @@ def xliff(version, *sources):
     unit = '<trans-unit id="{}">{}</trans-unit>' if version == 1 else '<unit id="{}"><segment>{}</segment></unit>'
     sides = (each if "<source>" in each else f"<source>{each}</source>" for each in sources)
     return (XLIFF_1 if version == 1 else XLIFF_2).format("".join(unit.format(*each) for each in enumerate(sides)))
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run(name, content=None, writes="MODEL", pairs=(), target="de", **options):
-        if content is not None:
-            (tmp_path / name).write_text(content)
-        if pairs:
-            (tmp_path / "memory.tsv").write_text(f"en\t{target}\n" + "".join(f"{en}\t{de}\n" for en, de in pairs))
-            options["memory"] = "memory.tsv"
-        run.report = translate_file(scripted(writes, target=target), name, f"out-{name}", **options)
-        return (tmp_path / f"out-{name}").read_text()
-
-    return run
 
 
 def test_a_po_file_is_its_own_memory_and_its_fills_stay_fuzzy(run, tmp_path):

@@ -5,9 +5,12 @@ from dataclasses import replace
 import pytest
 
 from dragoman import Translator
+from dragoman.formats.pairs import Entry
 from dragoman.inference.requests import Hypothesis
 from dragoman.storage.calibration import Calibration
+from dragoman.text.plurals import TargetForm
 from dragoman.translation.familiarity import familiar_hashes
+from dragoman.translation.source_text import SourceText
 from tests.scripted import TOY, Scripted, best, kinds, scripted
 
 TARGET = TOY.vocabularies.target
@@ -78,3 +81,11 @@ def test_a_match_is_offered_with_the_words_to_change_if_the_model_is_lost():
 )
 def test_a_match_with_another_negation_or_number_is_not_offered(pair, text):
     assert best(lost_translator(-30, pair), text).text != pair[1]
+
+
+def test_a_plural_form_is_guided_by_the_same_form_of_its_match():
+    entries = [Entry("The dogs sing here.", text, context) for context, text in [("few", "Hunde"), ("many", "Katzen")]]
+    translator = scripted()
+    memory = translator.memory.with_entries(entries, "a.po")
+    best(translator, SourceText("The dogs play here.", "few", memory=memory, forms=(TargetForm((2,), "other"),)))
+    assert set(translator.backend.examples) == {"Hunde"}

@@ -62,7 +62,7 @@ def look_up(
         if match:
             sentences.append(_match_sentence(sentence, text, match, memory, glossary))
         else:
-            sentences.append(replace(sentence, matches=memory.near_matches(text, NEAR_MATCHES)))
+            sentences.append(replace(sentence, matches=_near_matches(text, source, memory)))
     paragraph = replace(paragraph, sentences=sentences, typography=memory.typography)
     for join in reversed(matches.joins):  # Joining sentences changes the indices of those after them.
         paragraph = _match_join(paragraph, join, source.context, memory, glossary)
@@ -99,6 +99,18 @@ def exact_matches(source: SourceText, sentence_texts: list[str], memory: Memory,
 def whole_match(source: SourceText, memory: Memory) -> ExactMatch | None:
     """Look up a text as a whole, and not its sentences."""
     return exact_matches(source, [], memory).whole
+
+
+def _near_matches(text: str, source: SourceText, memory: Memory) -> list[NearMatch]:
+    """Return a sentence's near matches. For a plural form, each has its translation for that form if there is one."""
+    matches = memory.near_matches(text, NEAR_MATCHES)
+    if not source.forms:
+        return matches
+    for index, near in enumerate(matches):
+        of_form = memory.exact(near.match.source, source.context)
+        if of_form and of_form.is_approved:
+            matches[index] = near._replace(match=replace(near.match, target=of_form.match.target))
+    return matches
 
 
 def _beats_whole(match: ExactMatch, whole: ExactMatch) -> bool:
