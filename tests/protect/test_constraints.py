@@ -70,6 +70,16 @@ def test_a_term_takes_the_place_of_its_words_and_a_korean_particle_suits_it(sour
     assert forced(source, draft, origins, terms) == expected
 
 
+def test_a_term_that_its_neighbour_holds_is_not_needed_twice():
+    glossary = Glossary({"screening": "contrôle", "checkpoint": "point de contrôle"})
+
+    def count_faults(source):
+        return Constraints(source, (), glossary.find(source)).count_faults("un point de contrôle")
+
+    assert count_faults("a screening checkpoint") == 0
+    assert count_faults("screening at a checkpoint") == 1
+
+
 def test_placeholders_that_a_program_fills_in_turn_may_not_change_places():
     def restored(source, draft):
         masked = mask(source)

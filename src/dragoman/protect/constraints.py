@@ -115,8 +115,21 @@ class Constraints:
             for match in ANY_PLACEHOLDER.finditer(self.source):
                 terms_by_text[match[0]].append(Term(match.start(), match.end(), match[0]))
         for term in self.terms:
-            terms_by_text[term.translation].append(term)
+            if not self._is_within_neighbour(term):
+                terms_by_text[term.translation].append(term)
         return terms_by_text
+
+    def _is_within_neighbour(self, term: Term) -> bool:
+        """Tell whether the next or previous word is a term whose longer translation holds this one's already.
+
+        A "screening checkpoint" is a "point de contrôle", and not a "point de contrôle de contrôle".
+        """
+        for other in self.terms:
+            is_neighbour = 1 in (other.start - term.end, term.start - other.end)
+            is_longer = len(other.translation.split()) > len(term.translation.split())
+            if is_neighbour and is_longer and any(find_occurrences(term.translation, other.translation, self.language)):
+                return True
+        return False
 
     def _term_ranges(self, terms: list[Term], translation: str) -> list[Range]:
         """Find where a translation has the wording that some terms share, or one that is admitted in its place."""
