@@ -89,7 +89,9 @@ class CTranslate2Backend:
             return []
         if not rough:
             return self._torch_backend.align(pairs, prefix, rough)
-        return [self._last_attention(source, target)[:, prefix : len(source) - 1] for source, target in pairs]
+        lengths = [len(target) for _, target in pairs]
+        attentions = map_in_batches(partial(map, self._last_attention), pairs, lengths, BATCH_TOKENS)
+        return [weights[:, prefix : len(source) - 1] for weights, (source, _) in zip(attentions, pairs, strict=True)]
 
     @cached_property
     def _torch_backend(self) -> Backend:
@@ -176,21 +178,24 @@ class CTranslate2Backend:
         hypotheses.sort(key=lambda hypothesis: -hypothesis.score)
         return hypotheses[: config.n_best]
 
-    def _last_attention(self, source: list[int], target: list[int]) -> AlignmentMatrix:
+    def _last_attention(self, batch: list[IdPair]) -> list[AlignmentMatrix]:
         """Return the mean attention of the last layer's heads, as `[target tokens except END, source tokens]`."""
-        source_pieces, target_pieces = self._to_pieces(source, target[:-1])
-        (result,) = self._translator.translate_batch(
-            [source_pieces],
-            [target_pieces],
+        sources, targets = zip(*(self._to_pieces(source, target[:-1]) for source, target in batch), strict=True)
+        results = self._translator.translate_batch(
+            list(sources),
+            list(targets),
             beam_size=1,
             end_token=[],
             max_input_length=0,
-            max_decoding_length=len(target_pieces),
+            max_decoding_length=max(map(len, targets)),
             return_attention=True,
         )
-        # A tag is a row of CTranslate2's target, but a column of our source, where it gets no weight.
-        attention = np.array(result.attention[0])[self._tag_count :]
-        return np.pad(attention, ((0, 0), (self._tag_count, 0)))
+        attentions = []
+        for result, target in zip(results, targets, strict=True):
+            # A tag is a row of CTranslate2's target, but a column of our source, where it gets no weight.
+            attention = np.array(result.attention[0])[self._tag_count : len(target)]
+            attentions.append(np.pad(attention, ((0, 0), (self._tag_count, 0))))
+        return attentions
 
     def _to_pieces(self, source: list[int], target: Sequence[int]) -> tuple[list[str], list[str]]:
         """Return a source without END, and the start of a target, with a language's tag where CTranslate2 needs it."""
