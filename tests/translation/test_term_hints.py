@@ -136,3 +136,18 @@ def test_a_forbidden_word_that_no_search_avoids_is_marked():
     translation = best(phrasebook(DOG), "The dog sings.", glossary={"dog": {"Hund": "forbidden"}})
     assert translation.text == "Der Hund singt."
     assert kinds(translation) == ["TERM_FORBIDDEN"]
+
+
+@pytest.mark.hub
+def test_a_published_model_makes_its_terms_agree():
+    translator = Translator.load("google-t5/t5-small", target="fr")
+    glossary = {"operator": "exploitant", "Commission": "Conseil", "Order": "arrêté"}
+    expected = {
+        "The list names all operators in the region.": "tous les exploitants",
+        "The costs are paid by the Commission.": "par le Conseil",
+        "The Minister has signed the Order.": "signé l'arrêté",
+    }
+    for translation, phrase in zip(
+        translator.translate(list(expected), glossary=glossary), expected.values(), strict=True
+    ):
+        assert phrase in translation

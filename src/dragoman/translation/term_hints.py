@@ -40,6 +40,24 @@ def hint_terms(sentences: Sequence[Sentence], model: LoadedModel, config: Search
 def _search_with_hints(
     sentences: Sequence[Sentence], model: LoadedModel, config: SearchConfig, guard: bool, is_last_try: bool
 ) -> list[Sentence]:
+    hinted = _hinted_sentences(sentences, model, config, is_last_try)
+    sentences = list(sentences)
+    improved = {}
+    for index, result in zip(hinted, search_whole_beam(list(hinted.values()), model, config, guard), strict=True):
+        if config.sampling:
+            sentences[index] = _replace_samples(sentences[index], result.candidates)
+        elif _improves(result.candidates, sentences[index]):
+            improved[index] = result
+    originals = [sentences[index] for index in improved]
+    for index, sentence in zip(improved, _choose(originals, list(improved.values()), model, config), strict=True):
+        sentences[index] = sentence
+    return sentences
+
+
+def _hinted_sentences(
+    sentences: Sequence[Sentence], model: LoadedModel, config: SearchConfig, is_last_try: bool
+) -> dict[int, Sentence]:
+    """Return each sentence that lacks a term, by its index, with hints in its source and its request."""
     lacking = [index for index, sentence in enumerate(sentences) if _lacks_term(sentence, config)]
     hinted = {}
     for index, terms in zip(lacking, inflect_terms([sentences[index] for index in lacking], model), strict=True):
@@ -52,18 +70,7 @@ def _search_with_hints(
         sentence = _with_hints(sentence, terms, model)
         if len(sentence.request.source) <= model.manifest.max_scored_tokens:
             hinted[index] = sentence
-
-    sentences = list(sentences)
-    improved = {}
-    for index, result in zip(hinted, search_whole_beam(list(hinted.values()), model, config, guard), strict=True):
-        if config.sampling:
-            sentences[index] = _replace_samples(sentences[index], result.candidates)
-        elif _improves(result.candidates, sentences[index]):
-            improved[index] = result
-    originals = [sentences[index] for index in improved]
-    for index, sentence in zip(improved, _choose(originals, list(improved.values()), model, config), strict=True):
-        sentences[index] = sentence
-    return sentences
+    return hinted
 
 
 def _lacks_term(sentence: Sentence, config: SearchConfig) -> bool:
@@ -117,7 +124,7 @@ def _choose(
 
 
 def _pool(sentence: Sentence, hinted: Sequence[Candidate], pasted: Candidate) -> list[Candidate]:
-    """Return the candidates that compete. The pasted one mustn't win just because the hints have failed in part."""
+    """Return the candidates that compete. The pasted one is left out while a further hint could do better."""
     constraints = sentence.constraints
     pool = {candidate.text: _marked(candidate, sentence.best, constraints) for candidate in hinted}
     has_forced_span = any(warning.kind is WarningKind.SPAN_FORCED for warning in pasted.warnings)
