@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dragoman.text.clauses import cut_to_fit, find_cut
+from dragoman.text.clauses import cut_to_length, find_cut
 from dragoman.text.words import Range
 
 
@@ -16,6 +16,7 @@ from dragoman.text.words import Range
         ("en", "The owners of the old house |(a teacher, and her son who is ill) sold it all last year"),
         ("en", "We bought apples, pears, plums, figs, red grapes |because the shop was about to close"),
         ("en", "They packed the boxes quickly or, if it rained hard, |waited inside the old barn"),
+        ("en", "They sold goods |under the Food and Drugs Act last year as well"),
         ("fr", "Le propriétaire garde tous les registres |lorsque le bureau le lui demande"),
         ("zh", "如果明天下雨，|我们就留在家里看书"),
         ("ja", "あいうえおかき|くけこさしすせ"),
@@ -37,6 +38,6 @@ def test_a_range_that_is_kept_whole_is_not_cut():
 
 @given(st.text('ab ,;.("下。\u0301', min_size=1, max_size=80))
 def test_any_text_is_cut_into_parts_that_fit(text):
-    parts = cut_to_fit(text, "en", lambda part: len(part) <= 7)
+    parts = cut_to_length(text, "en", 7)
     assert "".join(parts) == text
     assert all(0 < len(part) <= 7 for part in parts)

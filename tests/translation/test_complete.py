@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from dragoman import Translator
 from dragoman.inference.requests import Hypothesis
-from dragoman.interop.early_stops import T5_SOURCE_TOKENS
+from dragoman.interop.early_stops import T5_SOURCE_TOKENS, T5_TARGET_TOKENS
 from dragoman.storage.calibration import Calibration
 from dragoman.storage.tokenizers import Vocabularies
 from dragoman.text.vocabulary import END
@@ -199,6 +199,15 @@ def test_the_original_t5_is_given_parts_from_the_start():
     translator = rewriting(stopping_early, pieces=["<extra_id_0>"])
     best(translator, SENTENCE)
     assert translator.backend.read == [FIRST, SECOND]
+
+
+def test_a_translation_that_ends_where_t5_always_does_is_made_again():
+    text = "The owner keeps the records at home, because the office asks for them"
+    stopped = f"{text} {text[::-1]}"[: T5_TARGET_TOKENS - 1]
+    for pieces, expected in ((["<extra_id_0>"], text), ([], stopped.strip())):
+        assert (
+            best(rewriting(lambda source: stopped if source == text else source, pieces=pieces), text).text == expected
+        )
 
 
 @pytest.mark.parametrize(

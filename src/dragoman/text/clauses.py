@@ -5,14 +5,13 @@ that is best for its strength and its nearness to a given position. So a text wi
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import regex
 
 from dragoman.text.languages import base_language
 from dragoman.text.words import UNSPACED, Range, overlaps_any
 
-MAX_CHARACTERS = 10_000  # A longer text is cut without asking whether it fits, which keeps the time linear.
 REACH = 400  # A cut is at most this many characters from where it is wanted.
 CONTEXT = 120  # This many characters on either side of a break decide its strength.
 SHORT_WORD_LETTERS = 3
@@ -27,6 +26,7 @@ BEFORE_PREPOSITION = 0.7
 IN_LIST = 1.2
 AFTER_LINKING_WORD = 2.5
 BESIDE_NUMBER = 3.0
+IN_NAME = 2.0
 IN_BRACKETS = 4.5
 DISTANCE = 6.0  # For a break that is the text's whole length from where the cut is wanted.
 
@@ -61,17 +61,19 @@ _STOP_AT_END = regex.compile(r"(?:[;:!?；：。！？]|\p{Ll}{3}\.)$")  # A sho
 _COMMA_AT_END = re.compile(r"(?:[,，、،]|\s[-–—])$")
 _LIST_ITEM_AT_END = re.compile(r",(?: [^\s,]+){1,2},$")
 _LIST_ITEM = re.compile(r"[^\s,]+(?: [^\s,]+)?,")
+_NAME_AT_END = regex.compile(r"\b\p{Lu}\p{L}*$")
+_REST_OF_NAME = regex.compile(r"(?:\p{Ll}{1,3} )?\p{Lu}")  # As in "Food and Drugs".
 _OPEN_BRACKET = re.compile(r"[(\[“«（「][^)\]”»）」]*$")
 _FIRST_WORD = re.compile(r"\w*")
 
 
-def cut_to_fit(text: str, language: str, fits: Callable[[str], bool]) -> list[str]:
-    """Cut a text near its middle, again and again, until each part fits."""
-    if len(text) == 1 or (len(text) <= MAX_CHARACTERS and fits(text)):
+def cut_to_length(text: str, language: str, max_characters: int) -> list[str]:
+    """Cut a text near its middle, again and again, until no part is longer than this."""
+    if len(text) <= max_characters:
         return [text]
     middle = len(text) // 2
     cut = find_cut(text, language, middle) or middle
-    return cut_to_fit(text[:cut], language, fits) + cut_to_fit(text[cut:], language, fits)
+    return cut_to_length(text[:cut], language, max_characters) + cut_to_length(text[cut:], language, max_characters)
 
 
 def find_cut(text: str, language: str, near: int, kept_whole: Sequence[Range] = (), margin: int = 1) -> int | None:
@@ -103,6 +105,8 @@ def break_strength(text: str, position: int, language: str) -> float:
         strength -= AFTER_LINKING_WORD
     if before[-1].isdigit() or after[0].isdigit():
         strength -= BESIDE_NUMBER
+    if _NAME_AT_END.search(before) and _REST_OF_NAME.match(after):
+        strength -= IN_NAME
     if _OPEN_BRACKET.search(before):
         strength -= IN_BRACKETS
     return strength

@@ -1,19 +1,20 @@
 """Split a text into sentences that a model can translate."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
 import sentencex
 
 from dragoman.text import korean
-from dragoman.text.clauses import cut_to_fit
+from dragoman.text.clauses import cut_to_length
 from dragoman.text.languages import base_language, spaces_sentences
 from dragoman.text.rules import RULE
 from dragoman.text.words import has_letters
 
 WINDOW_CHARACTERS = 5000  # The splitter can take quadratic time, so it is given at most this much at once.
+MAX_CHARACTERS = 10_000  # A longer run with no sentence end counts as several sentences, which keeps the time linear.
 
 _DIVIDER = re.compile(f"([\n\t]|{RULE})")  # With the group, `split` returns the dividers too.
 _BULLET = re.compile(r"\s*(?:[-–—*+•◦‣·]|\d{1,3}\)) +(?!\d)")
@@ -30,7 +31,7 @@ class Sentences:
 
     sentences: list[str]
     gaps: list[str]
-    was_cut: bool  # A sentence was too long, and its parts count as sentences.
+    was_cut: bool  # A sentence had over `MAX_CHARACTERS`, and its parts count as sentences.
 
 
 def respace_gaps(gaps: list[str], language: str) -> list[str]:
@@ -42,14 +43,12 @@ def respace_gaps(gaps: list[str], language: str) -> list[str]:
     return gaps
 
 
-def split_sentences(
-    text: str, language: str, fits: Callable[[str], bool] = lambda _: True, split: bool = True
-) -> Sentences:
-    """Split at line ends, tabs and rules, at sentence ends if `split`, and wherever a part needs it to fit.
+def split_sentences(text: str, language: str, split: bool = True) -> Sentences:
+    """Split at line ends, tabs and rules, and at sentence ends if `split`.
 
     A list's marker is no part of a sentence, unless it is a number and a full stop and the language writes ordinals so.
     """
-    parts, was_cut = _split_into_parts(text, language, fits, split)
+    parts, was_cut = _split_into_parts(text, language, split)
     sentences: list[str] = []
     gaps: list[str] = []
     gap_parts: list[str] = []
@@ -94,8 +93,8 @@ def _list_marker(language: str) -> re.Pattern[str]:
     return _BULLET_OR_NUMBER
 
 
-def _split_into_parts(text: str, language: str, fits: Callable[[str], bool], split: bool) -> tuple[list[str], bool]:
-    """Return a text's dividers, list markers and sentences in order, and whether a sentence had to be cut to fit."""
+def _split_into_parts(text: str, language: str, split: bool) -> tuple[list[str], bool]:
+    """Return a text's dividers, list markers and sentences in order, and whether a sentence had to be cut."""
     parts: list[str] = []
     was_cut = False
     for line in _DIVIDER.split(text):
@@ -108,9 +107,9 @@ def _split_into_parts(text: str, language: str, fits: Callable[[str], bool], spl
             sentences = _split_line(line, language)
         for sentence in sentences:
             if has_letters(sentence):
-                fitting_parts = cut_to_fit(sentence, language, fits)
-                was_cut = was_cut or len(fitting_parts) > 1
-                parts += fitting_parts
+                pieces = cut_to_length(sentence, language, MAX_CHARACTERS)
+                was_cut = was_cut or len(pieces) > 1
+                parts += pieces
             else:
                 parts.append(sentence)
     return parts, was_cut

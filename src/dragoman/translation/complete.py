@@ -1,6 +1,6 @@
 """The stage `complete`, which sees to it that the whole of each sentence is translated.
 
-It runs the stages from `decode` to `explain`. A sentence that is too long for the model goes through them in parts.
+It runs the stages from `protect` to `explain`. A sentence that is too long for the model goes through them in parts.
 A sentence or part whose translation leaves something out is cut in two and goes through them again, and the more
 complete result is kept. The parts are then joined, so the later stages see one sentence.
 """
@@ -11,7 +11,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from dragoman.inference.loading import LoadedModel
-from dragoman.interop.early_stops import stops_early
+from dragoman.interop.early_stops import has_stopped_early, will_stop_early
 from dragoman.protect.glossary import Glossary
 from dragoman.protect.masking import ANY_PLACEHOLDER, MASK, number_placeholders
 from dragoman.protect.numbers import localize_numbers
@@ -63,7 +63,7 @@ class Completer:
         token_count = len(part.sentence.request.source)
         manifest = self.model.manifest
         is_too_long = token_count > manifest.max_source_tokens and len(source) > 1
-        if not is_too_long and not stops_early(token_count, manifest, self.model.vocabularies.source):
+        if not is_too_long and not will_stop_early(token_count, manifest, self.model.vocabularies.source):
             return [part]
 
         middle = len(source) // 2
@@ -123,9 +123,15 @@ class Completer:
         if first_try.omission:
             return self._cut_near_omission(sentence, first_try.omission)
         # A model that never ends would be asked again and again, so this gets only one more try.
-        if self.guard and not is_retry and _has_warning(sentence.best, WarningKind.HIT_LIMIT):
+        if self.guard and not is_retry and self._was_stopped(sentence.best):
             return self._find_cut(sentence, len(sentence.source) // 2)
         return None
+
+    def _was_stopped(self, candidate: Candidate) -> bool:
+        """Tell whether a candidate was ended by our length limit, or by the model's own."""
+        if _has_warning(candidate, WarningKind.HIT_LIMIT):
+            return True
+        return has_stopped_early(candidate.token_count, self.model.manifest, self.model.vocabularies.target)
 
     def _cut_near_omission(self, sentence: Sentence, omission: Omission) -> int | None:
         """Find a cut near an omission. If that is small, only a cut between clauses does more good than harm."""
@@ -183,7 +189,7 @@ def _is_more_complete(second_try: list[_Checked], first_try: _Checked) -> bool:
         return False
     if len({sentence.best.text for sentence in sentences}) < len({sentence.source for sentence in sentences}):
         return False
-    if first_try.omission is None:  # It ran on to its length limit.
+    if first_try.omission is None:  # It ran on to a length limit.
         return True
     # A cut through an omission may leave two that are too small to count, with nothing gained.
     second_words = {word for sentence in sentences for word in quality.plain_words(sentence.best.text.lower())}

@@ -143,7 +143,7 @@ def _translate_mark(source_mark: str, written_mark: str, language: str) -> str:
     """Return a source's mark as the target language writes it. The model's form is kept if it is the same mark."""
     mark = source_mark.translate(_HALF_WIDTH)
     if written_mark.translate(_HALF_WIDTH).strip() == mark.strip():
-        return written_mark
+        return written_mark.replace(" ,", ",")
     if mark == ".,":  # The stop is that of an abbreviation, which the translation may not have.
         mark = ","
     if spaces_sentences(language):
