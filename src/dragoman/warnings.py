@@ -74,6 +74,9 @@ class WarningKind(StrEnum):
     MARKED_EARLIER = "It was marked for review when it was translated, and nobody has approved it since."
 
 
+_KIND_ORDER = {kind: position for position, kind in enumerate(WarningKind)}
+
+
 class TranslationWarning(str):
     """A warning is the string of its message, and also knows its kind and the words that it is about."""
 
@@ -107,9 +110,5 @@ def merge_warnings(warnings: Iterable[TranslationWarning]) -> tuple[TranslationW
     words_by_kind: dict[WarningKind, list[str]] = {}
     for warning in warnings:
         words_by_kind.setdefault(warning.kind, []).extend(warning.words)
-    combined = []
-    for kind in WarningKind:
-        if kind in words_by_kind:
-            distinct_words = dict.fromkeys(words_by_kind[kind])
-            combined.append(TranslationWarning(kind, *distinct_words))
-    return tuple(combined)
+    kinds = sorted(words_by_kind, key=_KIND_ORDER.__getitem__)
+    return tuple(TranslationWarning(kind, *dict.fromkeys(words_by_kind[kind])) for kind in kinds)

@@ -7,9 +7,12 @@ import openpyxl
 import pytest
 
 from dragoman import Translator, translate_file
+from dragoman.inference.requests import Request, SearchConfig
 from dragoman.results import Reason
 from dragoman.storage.calibration import Calibration
 from dragoman.translation.familiarity import familiar_hashes
+from dragoman.translation.letters import source_ids
+from dragoman.translation.word_scores import Reading, score_words
 from tests.scripted import TOY, Scripted, best
 from tests.toys import FORMAT_1
 
@@ -56,6 +59,15 @@ def test_an_unfamiliar_source_names_its_unfamiliar_words():
     familiar = familiar_hashes(f"The dog sleeps in the {letter}" for letter in "abcde")
     (reason,) = best(unsure_of(familiar=familiar), DOG).reasons
     assert (reason.kind, reason.message[-9:]) == ("unfamiliar_words", "'garden'.")
+
+
+def test_the_scores_that_the_search_kept_are_those_of_a_second_reading():
+    source = source_ids("The cat waits at home today.", TOY)
+    ((hypothesis,),) = TOY.backend.translate([Request(source, 30)], SearchConfig(beam=4, alpha=0.6))
+    text = TOY.vocabularies.target.decode(hypothesis.ids)
+    (kept,) = score_words([Reading(source, text, hypothesis)], replace(TOY, backend=None))
+    (read,) = score_words([Reading(source, text)], TOY)
+    assert [word.log_probability for word in kept] == pytest.approx([word.log_probability for word in read], abs=1e-4)
 
 
 def test_a_sure_translation_has_no_reasons():

@@ -18,6 +18,16 @@ class OpenHypothesis(NamedTuple):
     log_probability: float = 0.0
     ids: tuple[int, ...] = ()
     parent: int = 0  # The index, in the previous step's beam, of the hypothesis that this one extends.
+    previous: "OpenHypothesis | None" = None  # That hypothesis.
+
+    def token_log_probs(self) -> list[float]:
+        """Return what each token added to the log-probability."""
+        log_probs = []
+        hypothesis = self
+        while hypothesis.previous:
+            log_probs.append(hypothesis.log_probability - hypothesis.previous.log_probability)
+            hypothesis = hypothesis.previous
+        return log_probs[::-1]
 
 
 class Beam:
@@ -93,11 +103,12 @@ class Beam:
         for total, parent, token in continuations[: self.config.beam]:
             if total < cutoff:
                 break
-            ids = previous[parent].ids
+            extended = previous[parent]
             if token == END:
-                self._finish(Hypothesis(list(ids), total / penalty, hit_limit=self.length > self.request.limit))
+                hit_limit = self.length > self.request.limit
+                self._finish(Hypothesis(list(extended.ids), total / penalty, hit_limit, extended.token_log_probs()))
             else:
-                self.open.append(OpenHypothesis(total, (*ids, token), parent))
+                self.open.append(OpenHypothesis(total, (*extended.ids, token), parent, extended))
         if self.finished and self.open:
             self._close_hopeless(penalty)
 

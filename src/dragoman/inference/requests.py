@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol, TypeVar, runtime_checkable
 
 from dragoman.text.alignment import AlignmentMatrix
@@ -70,6 +70,7 @@ class Hypothesis:
     ids: list[int]  # Without the end token.
     score: float  # The log-probability, end token included, over the length penalty.
     hit_limit: bool  # True if the length limit ended it.
+    log_probs: Sequence[float] = field(default=(), compare=False)  # One for each id, if the search has kept them.
 
 
 class Backend(Protocol):

@@ -31,8 +31,8 @@ def decode(sentences: Sequence[Sentence], model: LoadedModel, config: SearchConf
     searches = []
     sentence_indexes = []
     for index, sentence in enumerate(sentences):
-        for request in _requests(sentence, config):
-            searches.append(replace(sentence, request=request))
+        for search in _seed_samples(sentence, config):
+            searches.append(search)
             sentence_indexes.append(index)
 
     candidates: list[list[Candidate]] = [[] for _ in sentences]
@@ -95,13 +95,13 @@ def _find_candidates(
     ]
 
 
-def _requests(sentence: Sentence, config: SearchConfig) -> list[Request]:
-    """Return the sentence's request, or one for each sample, with a seed that depends on no other sentence."""
+def _seed_samples(sentence: Sentence, config: SearchConfig) -> list[Sentence]:
+    """Return the sentence, or a copy of it for each sample, with a seed that depends on no other sentence."""
     sampling = config.sampling
     if not sampling:
-        return [sentence.request]
+        return [sentence]
     seeds = [f"{sampling.seed} {number} {sentence.source}" for number in range(sampling.samples)]
-    return [replace(sentence.request, seed=seed) for seed in seeds]
+    return [replace(sentence, request=replace(sentence.request, seed=seed)) for seed in seeds]
 
 
 def _search(requests: list[Request], model: LoadedModel, config: SearchConfig, guard: bool) -> list[_SearchResult]:
@@ -143,6 +143,7 @@ def _to_candidate(hypothesis: Hypothesis, sentence: Sentence, model: LoadedModel
         warnings=tuple(warnings),
         token_count=len(hypothesis.ids) + 1,
         origin=origin,
+        hypothesis=hypothesis,
     )
 
 

@@ -1,7 +1,7 @@
 """The stage `explain`, in which each candidate whose confidence is too low gets the words that a person should look at.
 
-If its source is unlike the training text, those are the source's unfamiliar words. Otherwise the model reads the
-candidate once more, which costs far less than its search did, and shows which words it is least sure of.
+If its source is unlike the training text, those are the source's unfamiliar words. Otherwise they are the words of the
+candidate that the model is least sure of.
 """
 
 import math
@@ -10,9 +10,10 @@ from dataclasses import replace
 
 from dragoman.inference.loading import LoadedModel
 from dragoman.protect.masking import ANY_PLACEHOLDER
+from dragoman.translation.candidates import all_candidates, replace_candidates
 from dragoman.translation.familiarity import unfamiliar_words
 from dragoman.translation.sentence import Sentence
-from dragoman.translation.word_scores import ScoredWord, score_words
+from dragoman.translation.word_scores import Reading, ScoredWord, score_words
 from dragoman.warnings import TranslationWarning, WarningKind
 
 MAX_UNSURE_WORDS = 3
@@ -22,25 +23,24 @@ SHORT_WORD_BYTES = 4  # A word that is this short is hard to find, so it is name
 
 def explain(sentences: Sequence[Sentence], model: LoadedModel) -> list[Sentence]:
     """Give its doubts to each candidate whose confidence is under the model's threshold."""
-    candidates = [list(sentence.candidates) for sentence in sentences]
-    to_score = []
-    for index, sentence in enumerate(sentences):
-        for rank, candidate in enumerate(sentence.candidates):
-            if candidate.confidence >= model.calibration.review_below:
-                continue
-            words = _unfamiliar_words(sentence, model)
-            if words:
-                doubt = TranslationWarning(WarningKind.UNFAMILIAR_WORDS, *words)
-                candidates[index][rank] = replace(candidate, doubts=(doubt,))
-            else:
-                to_score.append((index, rank))
+    doubted = {}
+    readings = {}
+    for position, candidate in all_candidates(sentences):
+        if candidate.confidence >= model.calibration.review_below:
+            continue
+        sentence = sentences[position.sentence]
+        words = _unfamiliar_words(sentence, model)
+        if words:
+            doubted[position] = replace(candidate, doubts=(TranslationWarning(WarningKind.UNFAMILIAR_WORDS, *words),))
+        else:
+            doubted[position] = candidate
+            readings[position] = Reading(sentence.request.source, candidate.text, candidate.hypothesis)
 
-    pairs = [(sentences[index].request.source, candidates[index][rank].text) for index, rank in to_score]
-    for (index, rank), scored_words in zip(to_score, score_words(pairs, model), strict=True):
-        candidate = candidates[index][rank]
+    for position, scored_words in zip(readings, score_words(list(readings.values()), model), strict=True):
+        candidate = doubted[position]
         doubt = TranslationWarning(WarningKind.UNSURE_WORDS, *_least_sure_phrases(candidate.text, scored_words))
-        candidates[index][rank] = replace(candidate, doubts=(doubt,))
-    return [replace(sentence, candidates=candidates[index]) for index, sentence in enumerate(sentences)]
+        doubted[position] = replace(candidate, doubts=(doubt,))
+    return replace_candidates(sentences, doubted)
 
 
 def _unfamiliar_words(sentence: Sentence, model: LoadedModel) -> list[str]:

@@ -14,7 +14,7 @@ from dragoman.inference.loading import LoadedModel
 from dragoman.protect.masking import ANY_PLACEHOLDER, write_placeholders
 from dragoman.text.words import WORD
 from dragoman.translation.sentence import Sentence
-from dragoman.translation.word_scores import ScoredWord, score_words
+from dragoman.translation.word_scores import Reading, ScoredWord, score_words
 from dragoman.warnings import TranslationWarning, WarningKind
 
 IMPROBABLE_BELOW = math.log(0.01)  # It was chosen on validation sets.
@@ -44,10 +44,10 @@ def _find_broken_seams(sentences: list[Sentence], model: LoadedModel) -> dict[in
     for index, sentence in enumerate(sentences):
         if sentence.best.origin == "guided" and not sentence.best.warnings:  # What was forced in is improbable too.
             guided.append(index)
-    pairs = [(sentences[index].request.source, sentences[index].best.text) for index in guided]
+    readings = [Reading(sentences[index].request.source, sentences[index].best.text) for index in guided]
 
     broken = defaultdict(list)
-    for index, words in zip(guided, score_words(pairs, model), strict=True):
+    for index, words in zip(guided, score_words(readings, model), strict=True):
         for previous, word in _find_seams(words, sentences[index], model):
             if word.log_probability < IMPROBABLE_BELOW:
                 phrase = sentences[index].best.text[previous.start : word.end]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dragoman.inference.requests import Request
+from dragoman.inference.requests import Hypothesis, Request
 from dragoman.memory.memory import NearMatch
 from dragoman.protect.constraints import Constraints
 from dragoman.protect.masking import MaskedSpan
@@ -23,6 +23,7 @@ class Candidate:
     warnings: tuple[TranslationWarning, ...] = ()
     token_count: int = 1  # How many tokens the model wrote, END included.
     origin: Origin = "model"
+    hypothesis: Hypothesis | None = None  # What the search found, before any repair.
     confidence: int = 100  # It is set by `assess`.
     doubts: tuple[TranslationWarning, ...] = ()  # Where to look if its confidence is low. They are set by `explain`.
     # What its placeholders become. It is set by `look_up` for an approved translation, and otherwise by `restore`.

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dragoman.inference.loading import LoadedModel
+from dragoman.inference.requests import Hypothesis
 from dragoman.protect.masking import write_placeholders
 from dragoman.text.vocabulary import END
 from dragoman.translation.word_tokens import TokenizedText, tokenize
@@ -18,22 +19,45 @@ class ScoredWord(NamedTuple):
     log_probability: float  # The sum over its tokens.
 
 
-def score_words(pairs: Sequence[tuple[list[int], str]], model: LoadedModel) -> list[list[ScoredWord]]:
-    """Score the words of each translation, which is paired with its source's ids. No near match has a say."""
-    if not pairs:
-        return []
-    max_tokens = model.manifest.max_scored_tokens
-    targets = [tokenize(text, model.vocabularies.target, max_tokens, write_placeholders) for _, text in pairs]
-    id_pairs = [(source, [*target.ids, END]) for (source, _), target in zip(pairs, targets, strict=True)]
+class Reading(NamedTuple):
+    """A reading is a translation for the model to score."""
 
+    source: list[int]
+    text: str
+    hypothesis: Hypothesis | None = None  # If it is still the text, and has kept its scores, those are used.
+
+
+def score_words(readings: Sequence[Reading], model: LoadedModel) -> list[list[ScoredWord]]:
+    """Score the words of each translation. A near match has a say only through a reading's hypothesis."""
+    max_tokens = model.manifest.max_scored_tokens
+    targets = [
+        tokenize(reading.text, model.vocabularies.target, max_tokens, write_placeholders) for reading in readings
+    ]
     scored = []
-    for (_, text), target, log_probs in zip(pairs, targets, model.backend.log_probabilities(id_pairs), strict=True):
-        words = zip(target.words, _sum_by_word(log_probs[:-1], target), strict=True)
-        scored.append([ScoredWord(start, end, text[start:end], total) for (start, end), total in words])
+    for reading, target, log_probs in zip(readings, targets, _token_log_probs(readings, targets, model), strict=True):
+        words = zip(target.words, _sum_by_word(log_probs, target), strict=True)
+        scored.append([ScoredWord(start, end, reading.text[start:end], total) for (start, end), total in words])
     return scored
 
 
-def _sum_by_word(log_probs: list[float], target: TokenizedText) -> list[float]:
+def _token_log_probs(
+    readings: Sequence[Reading], targets: list[TokenizedText], model: LoadedModel
+) -> list[Sequence[float]]:
+    log_probs: dict[int, Sequence[float]] = {}
+    pairs = {}
+    for index, (reading, target) in enumerate(zip(readings, targets, strict=True)):
+        hypothesis = reading.hypothesis
+        if hypothesis and hypothesis.log_probs and hypothesis.ids == target.ids:
+            log_probs[index] = hypothesis.log_probs
+        else:
+            pairs[index] = (reading.source, [*target.ids, END])
+    if pairs:
+        for index, with_end in zip(pairs, model.backend.log_probabilities(list(pairs.values())), strict=True):
+            log_probs[index] = with_end[:-1]
+    return [log_probs[index] for index in range(len(readings))]
+
+
+def _sum_by_word(log_probs: Sequence[float], target: TokenizedText) -> list[float]:
     """Add up the tokens of each word. A token that is only a space is the first choice of the word after it."""
     sums = [0.0] * len(target.words)
     pending = 0.0
