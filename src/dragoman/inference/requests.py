@@ -3,8 +3,8 @@
 import math
 import random
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol, TypeVar, runtime_checkable
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Protocol, Self, TypeVar, runtime_checkable
 
 from dragoman.text.alignment import AlignmentMatrix
 
@@ -61,6 +61,10 @@ class SearchConfig:
     # None assumes as many tokens as fit up to the length limit, which is exact.
     lookahead: int | None = None
     beam_threshold: float | None = None  # A hypothesis is pruned if its log-probability is this far below the best.
+
+    def for_whole_beam(self, beam: int) -> Self:
+        """Return a search for all of a beam. It isn't exact, as that would run on nearly to the length limit."""
+        return replace(self, beam=beam, n_best=beam, lookahead=self.lookahead or 1, beam_threshold=None)
 
 
 @dataclass(frozen=True)

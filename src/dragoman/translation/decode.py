@@ -54,7 +54,8 @@ def _search_with_counts(
 
     if config.beam > 1:
         failed = [index for index in counted if not _keep_counts(results[index][:1], sentences[index], model)]
-        retried = _find_candidates([numbered[index] for index in failed], model, _widen(config), guard)
+        wide = config.for_whole_beam(max(config.beam, COUNT_BEAM))
+        retried = _find_candidates([numbered[index] for index in failed], model, wide, guard)
         for index, candidates in zip(failed, retried, strict=True):
             results[index] = candidates
     for index in counted:
@@ -65,12 +66,6 @@ def _search_with_counts(
     for index, candidates in zip(failed, retried, strict=True):
         results[index] = candidates
     return results
-
-
-def _widen(config: SearchConfig) -> SearchConfig:
-    """Return a search for all of a wide beam. An exact one would run on nearly to the length limit."""
-    beam = max(config.beam, COUNT_BEAM)
-    return replace(config, beam=beam, n_best=beam, lookahead=config.lookahead or 1, beam_threshold=None)
 
 
 def _keep_counts(candidates: list[Candidate], sentence: Sentence, model: LoadedModel) -> list[Candidate]:

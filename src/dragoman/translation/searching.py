@@ -8,8 +8,6 @@ from dragoman.inference.requests import SearchConfig
 from dragoman.translation.decode import decode
 from dragoman.translation.sentence import Candidate, Sentence
 
-RETRY_LOOKAHEAD = 1  # An exact search for the whole beam would run on nearly to the length limit.
-
 
 def search_again(
     sentences: Sequence[Sentence],
@@ -34,8 +32,7 @@ def search_whole_beam(
     if not sentences:
         return []
     if config.beam > 1:
-        lookahead = config.lookahead or RETRY_LOOKAHEAD
-        config = replace(config, n_best=config.beam, lookahead=lookahead, beam_threshold=None)
+        config = config.for_whole_beam(config.beam)
     return decode(sentences, model, config, guard)
 
 
