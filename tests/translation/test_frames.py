@@ -62,7 +62,11 @@ def test_tags_spans_and_links_find_their_words_inside_a_frame():
 
 @pytest.mark.parametrize(
     ("written", "expected"),
-    [("Er: „Der Hund singt.", "Er: „Der Hund singt.“"), ("Er: « Der Hund singt.", "Er: « Der Hund singt. »")],
+    [
+        ("Er: „Der Hund singt.", "Er: „Der Hund singt.“"),
+        ("Er: « Der Hund singt.", "Er: « Der Hund singt. »"),
+        ('Er: Der Hund singt".', 'Er: Der Hund singt".'),
+    ],
 )
 def test_a_quotation_that_the_model_left_open_is_closed(written, expected):
     assert best(scripted(written, PUNCTUATED), 'He: "The dog sings."').text == expected

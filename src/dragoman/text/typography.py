@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 import regex
 
+from dragoman.text.closing_marks import ALL_FORMS
 from dragoman.text.edits import Edit
 from dragoman.text.languages import base_language, spell_tag
 
@@ -96,7 +97,7 @@ def close_quotation(translation: str, source: str) -> str:
     if not source.endswith(_CLOSING_MARKS) or _ANY_QUOTE_MARK.search(_QUOTATION.sub("", source)):
         return translation
     lone_marks = list(_ANY_QUOTE_MARK.finditer(_QUOTATION.sub("", translation)))
-    if len(lone_marks) != 1 or translation.endswith(_CLOSING_MARKS):
+    if len(lone_marks) != 1 or translation.rstrip(ALL_FORMS).endswith(_CLOSING_MARKS):
         return translation
     mark, space = lone_marks[0].groups()
     if mark == "«":
