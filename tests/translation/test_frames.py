@@ -79,7 +79,9 @@ def test_a_formula_is_left_alone_and_unmarked(text, expected):
     assert (translation.text, translation.review, translator.backend.read) == (expected, False, [])
 
 
-@pytest.mark.parametrize(("text", "language"), [("y", "es"), ("S.C. 2002, c. 29", "en"), ("I'm", "en")])
+@pytest.mark.parametrize(
+    ("text", "language"), [("y", "es"), ("S.C. 2002, c. 29", "en"), ("I'm", "en"), ("c b a", "en"), ("(a + b)", "fw")]
+)
 def test_a_word_of_one_letter_and_an_abbreviation_are_no_formulas(text, language):
     translator = scripted(HUND, PUNCTUATED, source=language)
     best(translator, text)

@@ -155,6 +155,7 @@ def test_json_gives_an_object_for_each_segment_of_a_document(cli, model, tmp_pat
         "source": "The cat sleeps.",
         "text": "Die Katze schläft.",
         "review": False,
+        "reasons": [],
         "warnings": [],
         "origin": "model",
         "match": None,

@@ -9,6 +9,7 @@ import regex
 
 from dragoman.text.frames import NO_FRAME, remove_frame
 from dragoman.text.languages import base_language
+from dragoman.text.locales import locale_of
 from dragoman.translation.paragraph import Paragraph
 from dragoman.translation.sentence import Sentence
 
@@ -33,6 +34,8 @@ _ONE_LETTER_WORDS = {
 
 def trim(paragraph: Paragraph, language: str) -> Paragraph:
     """Leave a paragraph's formulas in its gaps, and take its other unmatched sentences out of their frames."""
+    if not locale_of(language):  # In a made-up language, such as a student's task has, any symbol may be a word.
+        return paragraph
     sentences: list[Sentence] = []
     ranges = []
     frames = {}
@@ -53,10 +56,10 @@ def trim(paragraph: Paragraph, language: str) -> Paragraph:
 
 
 def _is_formula(text: str, language: str) -> bool:
-    """Tell whether a text has only lone letters. Without a sign such as =, none may be a word, as y is in Spanish."""
+    """Tell whether a text has only lone letters and a sign such as =, or just one letter that is no word."""
     if not _FORMULA.fullmatch(text):
         return False
-    words = _ONE_LETTER_WORDS.get(base_language(language), "")
-    if base_language(language) == "en" and " " in text:  # An article can't stand alone, but can beside a variable.
-        words = "a"
-    return bool(_FORMULA_SIGN.search(text)) or set(words).isdisjoint(text)
+    if _FORMULA_SIGN.search(text):
+        return True
+    letters = list(filter(str.isalpha, text))
+    return len(letters) == 1 and letters[0] not in _ONE_LETTER_WORDS.get(base_language(language), "")
