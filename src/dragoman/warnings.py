@@ -77,6 +77,11 @@ class WarningKind(StrEnum):
 _KIND_ORDER = {kind: position for position, kind in enumerate(WarningKind)}
 
 
+def _quote(word: str) -> str:
+    """Quote a word so that a person can search for it. Only what can't be seen, other than a space, is escaped."""
+    return repr(" ".join(word.split()) or word)
+
+
 class TranslationWarning(str):
     """A warning is the string of its message, and also knows its kind and the words that it is about."""
 
@@ -84,7 +89,7 @@ class TranslationWarning(str):
     words: tuple[str, ...]
 
     def __new__(cls, kind: WarningKind, *words: str) -> Self:
-        quoted_words = ", ".join(repr(word) for word in words)
+        quoted_words = ", ".join(_quote(word) for word in words)
         message = kind.format(*words, words=shorten(quoted_words, SHOWN_CHARACTERS))
         if kind is WarningKind.MARKED_EARLIER and words:  # Its words are the reasons that were given at the time.
             message = " ".join(words)

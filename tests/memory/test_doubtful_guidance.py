@@ -7,9 +7,13 @@ import pytest
 from dragoman import Translator
 from dragoman.formats.pairs import Entry
 from dragoman.inference.requests import Hypothesis
+from dragoman.memory.memory import NearMatch
+from dragoman.results import Match
 from dragoman.storage.calibration import Calibration
 from dragoman.text.plurals import TargetForm
 from dragoman.translation.familiarity import familiar_hashes
+from dragoman.translation.match_parts import divide_matches
+from dragoman.translation.sentence import Sentence
 from dragoman.translation.source_text import SourceText
 from tests.scripted import TOY, Scripted, best, kinds, scripted
 
@@ -89,3 +93,21 @@ def test_a_plural_form_is_guided_by_the_same_form_of_its_match():
     memory = translator.memory.with_entries(entries, "a.po")
     best(translator, SourceText("The dogs play here.", "few", memory=memory, forms=(TargetForm((2,), "other"),)))
     assert set(translator.backend.examples) == {"Hunde"}
+
+
+class Reversing(Scripted):
+    def align(self, pairs, prefix, rough):
+        return [matrix[::-1] for matrix in super().align(pairs, prefix, rough)]
+
+
+@pytest.mark.parametrize(
+    ("backend", "expected"),
+    [(Scripted, ["Der Hund singt,", "die Katze wartet"]), (Reversing, ["die Katze wartet", "Der Hund singt,"])],
+)
+def test_each_part_of_a_sentence_gets_the_words_of_its_match_that_translate_it(backend, expected):
+    match = Match("The dog sings, the cat waits", "Der Hund singt, die Katze wartet", 85, "")
+    sentence = Sentence("The dog plays, the cat waits", matches=[NearMatch(match)])
+    model = replace(TOY, backend=backend(TOY, None, 0, ()))
+    halves = divide_matches(sentence, sentence.source.index("the cat"), model)
+    assert [near.match.target for (near,) in halves] == expected
+    assert [near.match.source for (near,) in halves] == ["The dog sings,", "the cat waits"]

@@ -52,3 +52,7 @@ def test_a_match_in_capitals_only_guides_since_its_nouns_are_unknown():
 def test_a_match_in_the_same_style_wins_over_a_newer_one_in_another():
     translator = remembering(("Page 20", "Seite 20"), ("Page 20:", "Blatt 20:"), ("Open", "Offen"), ("open", "auf"))
     assert [best(translator, text).text for text in ("Page 30", "Open")] == ["Seite 30", "Offen"]
+
+
+def test_a_translation_that_is_only_a_mark_is_not_restyled():
+    assert best(remembering(("More…", "…")), "more").origin != "memory"

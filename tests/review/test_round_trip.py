@@ -160,3 +160,9 @@ def test_a_review_file_of_release_778c690_opens_whole(name, tmp_path):
     ]
     judged = [(segment.origin, segment.review) for segment in report.segments]
     assert judged == [("memory", False), ("memory", False), ("memory", False), ("model", True)]
+
+
+def test_an_untouched_row_stays_if_it_already_showed_that_it_lacks_a_term(run):
+    glossary = {"dog": {"Köter": "admitted"}}
+    first = run("a.txt", "The dog sings.\n", writes="Der Hund singt.", review="r.xlsx", glossary=glossary)
+    assert run("a.txt", writes="Anders.", memory="r.xlsx", glossary=glossary) == first

@@ -80,9 +80,33 @@ def test_a_formula_is_left_alone_and_unmarked(text, expected):
 
 
 @pytest.mark.parametrize(
-    ("text", "language"), [("y", "es"), ("S.C. 2002, c. 29", "en"), ("I'm", "en"), ("c b a", "en"), ("(a + b)", "fw")]
+    ("text", "language"),
+    [
+        ("y", "es"),
+        ("S.C. 2002, c. 29", "en"),
+        ("I'm", "en"),
+        ("c b a", "en"),
+        ("N/A", "en"),
+        ("O", "tr"),
+        ("(a + b)", "fw"),
+    ],
 )
 def test_a_word_of_one_letter_and_an_abbreviation_are_no_formulas(text, language):
     translator = scripted(HUND, PUNCTUATED, source=language)
     best(translator, text)
     assert text in translator.backend.read
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"), [(f"# {DOG}", f"# {HUND}"), (f'"{DOG}"', f'"{HUND}"'), (f"y = 2x. {DOG}", f"y = 2x. {HUND}")]
+)
+def test_a_prefix_begins_the_words_within_the_frame(text, expected):
+    translator = scripted(HUND, PUNCTUATED)
+    assert best(translator, text, prefix="Der").text == expected
+    assert translator.backend.read == [DOG]
+
+
+def test_a_count_that_begins_a_sentence_in_capitals_is_followed_by_a_small_letter():
+    translator = scripted("17 Hunde singen.", PUNCTUATED)
+    assert best(translator, "%d DOGS SING HERE.").text == "%d HUNDE SINGEN."
+    assert translator.backend.read == ["17 dogs sing here."]

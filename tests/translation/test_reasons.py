@@ -13,6 +13,7 @@ from dragoman.storage.calibration import Calibration
 from dragoman.translation.familiarity import familiar_hashes
 from dragoman.translation.letters import source_ids
 from dragoman.translation.word_scores import Reading, score_words
+from dragoman.warnings import TranslationWarning, WarningKind
 from tests.scripted import TOY, Scripted, best
 from tests.toys import FORMAT_1
 
@@ -108,3 +109,7 @@ def test_json_has_reasons_exactly_where_it_has_a_mark(cli, tmp_path, name):
     ]
     assert [bool(line["reasons"]) for line in lines] == [line["review"] for line in lines]
     assert (lines[0]["reasons"], lines[-1]["reasons"][0].keys()) == ([], {"kind", "message"})
+
+
+def test_a_reason_has_plain_spaces_and_no_escapes():
+    assert TranslationWarning(WarningKind.UNSURE_WORDS, "2\u202f500") == "The model is least sure of '2 500'."

@@ -37,7 +37,7 @@ def restyle(target: str, old: StyledText, new: StyledText, languages: Languages)
         own_frame, framed = remove_frame(target)
         target = own_frame.around(_replace_mark(framed, old.mark, new.mark, language), language)
 
-    if is_all_caps(old.body) and not is_all_caps(new.body):
+    if not target.strip() or (is_all_caps(old.body) and not is_all_caps(new.body)):
         return None
     return frame.around(_follow_case(target, old.body, new.body, language), language)
 

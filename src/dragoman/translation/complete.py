@@ -19,6 +19,7 @@ from dragoman.text.clauses import BEFORE_COORDINATOR, break_strength, find_cut, 
 from dragoman.text.words import Range, has_letters
 from dragoman.translation import quality
 from dragoman.translation.joining import Part, join_parts
+from dragoman.translation.match_parts import divide_matches
 from dragoman.translation.omissions import Omission, find_omissions
 from dragoman.translation.paragraph import without_edge_spaces
 from dragoman.translation.protect import protect
@@ -156,14 +157,16 @@ class Completer:
     def _cut(self, part: Part, cut: int) -> list[Part]:
         """Return the two halves of a part, each ready for the model. The first has the prefix."""
         sentence = part.sentence
-        halves = []
-        for half_range, prefix in ((Range(0, cut), sentence.prefix), (Range(cut, len(sentence.source)), "")):
+        halves: list[Part] = []
+        half_ranges = (Range(0, cut), Range(cut, len(sentence.source)))
+        for half_range, matches in zip(half_ranges, divide_matches(sentence, cut, self.model), strict=True):
+            prefix = "" if halves else sentence.prefix
             start, end = without_edge_spaces(sentence.source, half_range)
             source = sentence.source[start:end]
             spans = [span._replace(at=span.at - start) for span in sentence.spans if start <= span.at < end]
             if spans:
                 source = number_placeholders(ANY_PLACEHOLDER.sub(MASK, source))
-            half = replace(sentence, source=source, spans=spans, prefix=prefix, candidates=())
+            half = replace(sentence, source=source, spans=spans, matches=matches, prefix=prefix, candidates=())
             halves.append(Part(part.start + start, protect(half, self.model, self.glossary, self.protected)))
         return halves
 

@@ -26,13 +26,15 @@ def describe_text(source: SourceText, memory: Memory, typed: str | None = None) 
 
 
 def locate_rows(texts: Sequence[DocumentText], has_keys: bool, memory: Memory, glossary: Glossary | None) -> None:
-    """Let a memory find its review files' rows in a document. Drafts that break the glossary are dropped."""
+    """Let a memory find its review files' rows in a document. A draft with a new fault of terms is dropped."""
     _, target_language = memory.languages
 
     def is_outdated(entry: Entry) -> bool:
-        if not glossary or Draft.parse(entry.draft).origin == "memory":
+        draft = Draft.parse(entry.draft)
+        if not glossary or draft.origin == "memory":
             return False
-        return bool(glossary.check(entry.source, entry.target, target_language))
+        warnings = glossary.check(entry.source, entry.target, target_language)
+        return any(warning not in draft.explanation for warning in warnings)
 
     texts = [text for text in texts if has_letters(text.text)]
     if texts:

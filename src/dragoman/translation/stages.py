@@ -1,4 +1,7 @@
-"""The path of a text through the stages, in order. Each stage has a file of its own name.
+"""The path of a text through the stages, each of which has a file of its own.
+
+The order is split, look_up, fit, trim and counts for a paragraph. Then `complete` takes each sentence, or each of its
+clauses, through protect, decode, repair, assess, departures and explain. Last come offers, restore and check.
 
 A backend may divide a job among forks, each of which runs all the stages. So a stage keeps no state and never logs. It
 adds a `TranslationWarning` to its result, and the caller shows that.
@@ -19,6 +22,7 @@ from dragoman.translation.check import check
 from dragoman.translation.complete import Completer
 from dragoman.translation.counts import choose_numbers
 from dragoman.translation.decode import decode
+from dragoman.translation.departures import mend_departures
 from dragoman.translation.explain import explain
 from dragoman.translation.fit import fit
 from dragoman.translation.look_up import look_up
@@ -27,7 +31,6 @@ from dragoman.translation.paragraph import Paragraph
 from dragoman.translation.protect import protect
 from dragoman.translation.repair import repair
 from dragoman.translation.restore import restore
-from dragoman.translation.seams import mend_seams
 from dragoman.translation.sentence import Sentence
 from dragoman.translation.source_text import SourceText
 from dragoman.translation.split import split
@@ -89,7 +92,7 @@ class Stages:
     def _translate_and_explain(self, sentences: list[Sentence]) -> list[Sentence]:
         sentences = self._translate(sentences)
         if not self.search.sampling:
-            sentences = mend_seams(sentences, self._protect_and_translate, self.model)
+            sentences = mend_departures(sentences, self._protect_and_translate, self.model)
         return explain(sentences, self.model)
 
     def _protect_and_translate(self, sentences: list[Sentence]) -> list[Sentence]:

@@ -13,10 +13,14 @@ from dragoman.text.locales import locale_of
 from dragoman.translation.paragraph import Paragraph
 from dragoman.translation.sentence import Sentence
 
-# Each letter stands alone, and is no initial as in "S.C.". It is Latin or Greek, as one Chinese character is a word.
-_FORMULA = regex.compile(r"(?:\P{L}|[\p{Latin}\p{Greek}](?!\p{M}*+(?:['’]?\p{L}|\..)))*+")
+# Each letter stands alone, and is no initial as in "S.C." or "N/A". It is Latin or Greek, as one Han letter is a word.
+_FORMULA = regex.compile(r"(?:\P{L}|[\p{Latin}\p{Greek}](?!\p{M}*+(?:['’/&]?\p{L}|\..)))*+")
 _FORMULA_SIGN = regex.compile(r"[\p{Sm}*/^]")
+# In a language that isn't listed, any letter may be a word.
 _ONE_LETTER_WORDS = {
+    "de": "",
+    "en": "",
+    "nl": "u",
     "ca": "aio",
     "cs": "aikosuvz",
     "da": "iåø",
@@ -39,15 +43,21 @@ def trim(paragraph: Paragraph, language: str) -> Paragraph:
     sentences: list[Sentence] = []
     ranges = []
     frames = {}
+    prefix = ""
     for sentence, char_range in zip(paragraph.sentences, paragraph.ranges, strict=True):
-        if not sentence.is_matched and not sentence.prefix:
+        if not sentence.is_matched:
+            prefix = prefix or sentence.prefix  # A formula hands it on to the next sentence.
             frame, source = remove_frame(sentence.source)
-            if _is_formula(source, language):
+            if _is_formula(source, language) and not (prefix and sentence is paragraph.sentences[-1]):
                 continue
-            if frame != NO_FRAME:
+            if prefix:
+                sentence = replace(sentence, prefix=prefix)
+            # A prefix that begins with a mark is taken to have the frame's opening in it.
+            if frame != NO_FRAME and (not prefix or prefix[0].isalnum()):
                 frames[len(sentences)] = frame
                 spans = [span._replace(at=span.at - len(frame.opening)) for span in sentence.spans]
                 sentence = replace(sentence, source=source, spans=spans)
+        prefix = ""
         sentences.append(sentence)
         ranges.append(char_range)
     if not frames and len(sentences) == len(paragraph.sentences):
@@ -62,4 +72,5 @@ def _is_formula(text: str, language: str) -> bool:
     if _FORMULA_SIGN.search(text):
         return True
     letters = list(filter(str.isalpha, text))
-    return len(letters) == 1 and letters[0] not in _ONE_LETTER_WORDS.get(base_language(language), "")
+    words = _ONE_LETTER_WORDS.get(base_language(language))
+    return len(letters) == 1 and words is not None and letters[0].lower() not in words

@@ -20,12 +20,12 @@ from dragoman.warnings import TranslationWarning, WarningKind
 IMPROBABLE_BELOW = math.log(0.01)  # It was chosen on validation sets.
 
 
-def mend_seams(
+def mend_departures(
     sentences: Sequence[Sentence], translate: Callable[[list[Sentence]], list[Sentence]], model: LoadedModel
 ) -> list[Sentence]:
-    """Translate each sentence with a broken seam again, unguided. If the model is unsure of that, warn of the seam."""
+    """Translate again, unguided, each sentence that leaves its match badly. If the model is unsure of that, warn."""
     sentences = list(sentences)
-    broken = _find_broken_seams(sentences, model)
+    broken = _find_broken_departures(sentences, model)
     if not broken:
         return sentences
     retried = translate([replace(sentences[index], matches=()) for index in broken])
@@ -38,8 +38,8 @@ def mend_seams(
     return sentences
 
 
-def _find_broken_seams(sentences: list[Sentence], model: LoadedModel) -> dict[int, list[str]]:
-    """Return the words at each seam whose second word is improbable, by the index of their sentence."""
+def _find_broken_departures(sentences: list[Sentence], model: LoadedModel) -> dict[int, list[str]]:
+    """Return the words at each departure whose second word is improbable, by the index of their sentence."""
     guided = []
     for index, sentence in enumerate(sentences):
         if sentence.best.origin == "guided" and not sentence.best.warnings:  # What was forced in is improbable too.
@@ -48,14 +48,16 @@ def _find_broken_seams(sentences: list[Sentence], model: LoadedModel) -> dict[in
 
     broken = defaultdict(list)
     for index, words in zip(guided, score_words(readings, model), strict=True):
-        for previous, word in _find_seams(words, sentences[index], model):
+        for previous, word in _find_departures(words, sentences[index], model):
             if word.log_probability < IMPROBABLE_BELOW:
                 phrase = sentences[index].best.text[previous.start : word.end]
                 broken[index].append(ANY_PLACEHOLDER.sub("…", phrase))
     return broken
 
 
-def _find_seams(words: list[ScoredWord], sentence: Sentence, model: LoadedModel) -> list[tuple[ScoredWord, ScoredWord]]:
+def _find_departures(
+    words: list[ScoredWord], sentence: Sentence, model: LoadedModel
+) -> list[tuple[ScoredWord, ScoredWord]]:
     """Return each two words in a row that no example has, though an example has the first and the word before it."""
     known_pairs: set[tuple[str, str]] = set()
     for example in sentence.request.examples:
