@@ -1,5 +1,6 @@
 """Which words of a sentence each word of its translation comes from."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -31,8 +32,9 @@ class Alignment:
 
     def shares_from(self, start: int, end: int) -> AlignmentMatrix:
         """Return how much each target word comes from the source words that these characters touch."""
-        is_touched = [word.start < end and word.end > start for word in self.source]
-        return np.asarray(self.shares[:, is_touched].sum(axis=1))
+        first = bisect_right(self.source, start, key=lambda word: word.end)
+        stop = bisect_left(self.source, end, key=lambda word: word.start)
+        return np.asarray(self.shares[:, first:stop].sum(axis=1))
 
     def links(self) -> list[Link]:
         """Link each target word to the source word that it mostly comes from."""

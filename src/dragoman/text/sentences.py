@@ -14,7 +14,8 @@ from dragoman.text.rules import RULE
 from dragoman.text.words import has_letters
 
 WINDOW_CHARACTERS = 5000  # The splitter can take quadratic time, so it is given at most this much at once.
-MAX_CHARACTERS = 10_000  # A longer run with no sentence end counts as several sentences, which keeps the time linear.
+# A longer run with no sentence end counts as several sentences, as an alignment grows with the square of its length.
+MAX_CHARACTERS = 2000
 
 _DIVIDER = re.compile(f"([\n\t]|{RULE})")  # With the group, `split` returns the dividers too.
 _BULLET = re.compile(r"\s*(?:[-–—*+•◦‣·]|\d{1,3}\)) +(?!\d)")
