@@ -6,6 +6,7 @@ from typing import Generic, NamedTuple, Self, TypeVar
 
 from dragoman.documents.codes import Payload
 from dragoman.documents.segments import EarlierTranslation, Segment
+from dragoman.documents.sites import Site
 from dragoman.errors import DragomanError
 from dragoman.formats.pairs import Entry
 from dragoman.text.languages import language_code, same_language
@@ -30,6 +31,7 @@ class InputFile(NamedTuple):
     encoding: str | None = None  # It overrules what the file declares, but not a byte-order mark.
     # The names of the earlier file's strings that the record knows. Lists of unequal length are merged only if it does.
     recorded_names: Collection[str] = ()
+    site: Site = ""  # For Markdown, the builder that it is written for.
 
 
 class DocumentWarning(NamedTuple):

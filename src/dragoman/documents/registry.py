@@ -16,13 +16,17 @@ class DocumentFormat(NamedTuple):
     is_bilingual: bool = False  # It keeps the source beside the translation, which it marks for review.
     has_keys: bool = False  # Its strings have keys, by which an existing output is merged. Otherwise it is prose.
     keeps_encoding: bool = False  # The result is in the encoding of the input, and not in UTF-8.
+    is_archive: bool = False  # It is a ZIP file, which its program saves in other bytes each time.
+    is_markdown: bool = False
 
 
 FORMATS = {
     "text": DocumentFormat("plain", ()),
     "wrapped": DocumentFormat("wrapped", ()),
-    "docx": DocumentFormat("word.document", (".docx",)),
-    "markdown": DocumentFormat("markdown.document", (".md", ".markdown")),
+    "docx": DocumentFormat("word.document", (".docx",), is_archive=True),
+    "pptx": DocumentFormat("powerpoint.document", (".pptx",), is_archive=True),
+    "markdown": DocumentFormat("markdown.document", (".md", ".markdown"), is_markdown=True),
+    "mdx": DocumentFormat("markdown.document", (".mdx",), is_markdown=True),
     "html": DocumentFormat("html.document", (".html", ".htm", ".xhtml"), keeps_encoding=True),
     "srt": DocumentFormat("subtitles.document", (".srt",)),
     "vtt": DocumentFormat("subtitles.document", (".vtt",)),
@@ -31,6 +35,8 @@ FORMATS = {
     "json": DocumentFormat("resources.json", (".json",), has_keys=True),
     "android": DocumentFormat("resources.android", (".xml",), has_keys=True),
     "strings": DocumentFormat("resources.apple_strings", (".strings",), has_keys=True),
+    "yaml": DocumentFormat("resources.yaml", (".yaml", ".yml"), has_keys=True),
+    "xcstrings": DocumentFormat("xcstrings.document", (".xcstrings",), is_bilingual=True, has_keys=True),
 }
 FORMAT_OF_ENDING = {ending: name for name, format in FORMATS.items() for ending in format.endings}
 
@@ -38,16 +44,17 @@ FORMAT_OF_ENDING = {ending: name for name, format in FORMATS.items() for ending 
 # advice on what to do instead.
 _REMEDIES = {
     "doc|docm|dotx?|odt|rtf|pages|wpd": "Save it as .docx",
+    "ppt|pptm|potx?|ppsx?|odp|key": "Save it as .pptx",
     "pdf": "Translate the document that it was made from",
     "php|vue|jsp|erb|aspx?|twig|hbs|njk": "If it is a page's template, give --format html",
-    "mdx|qmd|rmd": "If its code blocks are all that isn't Markdown, give --format markdown",
+    "qmd|rmd": "If its code blocks are all that isn't Markdown, give --format markdown",
     "arb|json[c5]": "If it has just keys and strings, give --format json",
     "ass|ssa|sbv|sub|ttml|dfxp|smi": "Convert it to SRT",
     "csv|tsv|xlsx?|xlsm|ods|jsonl|tmx": "Put its sentences in a text file, one on each line",
     "mo": "Translate its .po file",
-    "resx|resw|ts|properties|stringsdict|xcstrings|plist|ftl|mqxliff": "Export it as XLIFF",
-    "ini|cfg|conf|toml|ya?ml|rc": "Export its strings as PO, JSON or XLIFF",
-    "tex|rst|adoc|org|dita|idml|epub|pptx?|odp|svg|ipynb|eml|zip": "Convert it to .docx, Markdown, HTML or XLIFF",
+    "resx|resw|ts|properties|stringsdict|plist|ftl|mqxliff": "Export it as XLIFF",
+    "ini|cfg|conf|toml|rc": "Export its strings as PO, JSON or XLIFF",
+    "tex|rst|adoc|org|dita|idml|epub|svg|ipynb|eml|zip": "Convert it to .docx, Markdown, HTML or XLIFF",
     "py|[cm]?js|[jt]sx|java|kt|swift|cs|cpp|c|h|go|rs|rb|sh|css|sql": "Export its strings as PO or XLIFF",
 }
 # How XML, PHP, HTML, LaTeX, RTF, PDF and JSON begin.

@@ -109,7 +109,7 @@ def with_earlier(file: InputFile, content: bytes | None, name: str) -> InputFile
     """Return a source with the translation that its output file has, unless that is blank or just a copy of it."""
     if not content or content.strip() in (b"", file.content.strip()):
         return file
-    return file._replace(earlier=InputFile(content, name, file.format, file.source, file.target))
+    return file._replace(earlier=InputFile(content, name, file.format, file.source, file.target, site=file.site))
 
 
 def open_view(file: InputFile, history: History, is_skipped: Callable[[str], bool] | None = None) -> UnitView:

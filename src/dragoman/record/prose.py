@@ -85,7 +85,7 @@ class ProseView(UnitView):
     def is_equivalent(self, output: bytes) -> bool:
         """A formatter's spacing, line ends and spelling of Markdown make no difference."""
         earlier = self.file.earlier
-        if not earlier or output == earlier.content or self.file.format == "docx":
+        if not earlier or output == earlier.content or FORMATS[self.file.format].is_archive:
             return super().is_equivalent(output)
         return _structure_of(output, self.file) == _structure_of(earlier.content, self.file)
 
@@ -247,7 +247,7 @@ def read_text(content: bytes, file: InputFile) -> str:
 
 def _structure_of(content: bytes, file: InputFile) -> list[str]:
     text = read_text(content, file)
-    if file.format == "markdown":
+    if FORMATS[file.format].is_markdown:
         from dragoman.documents.markdown.parser import STANDARD_PARSER
 
         environment: dict[str, Any] = {}

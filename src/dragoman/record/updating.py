@@ -60,7 +60,7 @@ def may_lose_other_text(plan: FilePlan, content: bytes) -> bool:
         return False
     if plan.view.has_keys:
         return any(trace.existing.comment for trace in plan.removed)
-    if plan.file.format == "docx":
+    if FORMATS[plan.file.format].is_archive:
         return True
     words = _count_words(read_text(earlier.content, plan.file)) - _count_words(read_text(content, plan.file))
     corrected = [plan.kept[unit] for unit in plan.corrected]

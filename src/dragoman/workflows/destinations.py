@@ -150,7 +150,7 @@ class Destination:
         if is_structured_ending(suffix):
             return True
         with self.path.open("rb") as file:
-            return bool(_BINARY_START.match(file.read(_START_BYTES))) and self.kind != "docx"
+            return bool(_BINARY_START.match(file.read(_START_BYTES))) and self.kind not in ("docx", "pptx")
 
     def _has_content(self, content: bytes) -> bool:
         try:

@@ -10,6 +10,7 @@ from typing import Unpack, cast
 
 from dragoman.documents.document import DocumentWarning, InputFile
 from dragoman.documents.registry import FORMATS, format_of
+from dragoman.documents.sites import find_site
 from dragoman.errors import DragomanError
 from dragoman.options import TranslationOptions
 from dragoman.review.counts import ReviewCount
@@ -159,7 +160,10 @@ def _read_input(task: _Task) -> InputFile:
         with open_binary(task.file) as stream:
             content = read_whole(stream, name)
     translator = task.translator
-    return InputFile(content, name, task.format, translator.source, translator.target, encoding=task.encoding)
+    file = InputFile(content, name, task.format, translator.source, translator.target, encoding=task.encoding)
+    if FORMATS[task.format].is_markdown and str(task.file) != "-":
+        return file._replace(site=find_site(Path(task.file)))
+    return file
 
 
 def _make_report(

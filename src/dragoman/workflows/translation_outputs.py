@@ -29,8 +29,8 @@ def translation_destination(
     `endings` are those that suit the output besides its format's own.
     """
     named_format = FORMAT_OF_ENDING.get(format_suffix(out), format)
-    if format == "docx" and str(out) == "-" and sys.stdout.isatty():
-        raise DragomanError("A Word document can't be shown in a terminal. Give -o the name of a file.")
+    if FORMATS[format].is_archive and str(out) == "-" and sys.stdout.isatty():
+        raise DragomanError("A Word or PowerPoint file can't be shown in a terminal. Give -o the name of a file.")
     if format not in ("text", "wrapped") and named_format != format:
         raise DragomanError(f"{out} is named as {named_format}, but the translation stays {format}. Change its ending.")
 

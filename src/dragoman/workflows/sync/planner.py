@@ -7,6 +7,8 @@ from typing import Any
 
 from dragoman.data.glossaries import read_glossary
 from dragoman.documents.document import Document, InputFile, MergeError, is_other_language
+from dragoman.documents.registry import FORMATS
+from dragoman.documents.sites import find_site
 from dragoman.errors import DragomanError
 from dragoman.formats.pairs import Entry
 from dragoman.memory.memory import Memory
@@ -160,7 +162,8 @@ class Planner:
         return str(error)
 
     def _as_input(self, content: bytes, path: str, file: ProjectFile) -> InputFile:
-        return InputFile(content, path, file.format, self.settings.source, file.language)
+        site = find_site(self.settings.folder / file.source) if FORMATS[file.format].is_markdown else ""
+        return InputFile(content, path, file.format, self.settings.source, file.language, site=site)
 
 
 def _check_declared_languages(document: Document[Any, Any]) -> None:

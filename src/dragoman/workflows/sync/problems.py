@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from textwrap import shorten
 
 from dragoman.documents import render
+from dragoman.documents.registry import FORMATS
 from dragoman.record.plan import FilePlan
 from dragoman.record.units import Unit
 from dragoman.record.updating import has_only_kept_units, prepare_document
@@ -59,7 +60,7 @@ def _differs_in_structure(plan: FilePlan) -> bool:
         return False
     if not has_only_kept_units(plan):
         return True
-    if plan.file.format == "docx":  # Word saves the same document in other bytes.
+    if FORMATS[plan.file.format].is_archive:
         return False
     return not plan.view.is_equivalent(render(prepare_document(plan)))
 
