@@ -153,8 +153,10 @@ def test_a_workbook_is_read_from_each_sheet_that_has_the_header(read, tmp_path, 
         sheet = book.create_sheet(title)
         for row in rows:
             sheet.append(row)
+    sheet.append(["None", "#N/A"])
+    sheet["B5"].data_type = "s"  # It is text here, and a formula's error above.
     book.save(tmp_path / "a.xlsx")
-    assert read("a.xlsx") == [*PAIRS, ("two lines", ""), ("5", "5")]
+    assert read("a.xlsx") == [*PAIRS, ("two lines", ""), ("5", "5"), ("None", "#N/A")]
     assert "aren't read, for lack of the two columns: 'Notes'" in caplog.text
 
 

@@ -146,3 +146,17 @@ def test_a_page_with_many_unclosed_tags_is_translated(through):
 
 def test_an_option_at_the_end_does_not_get_the_first_text_as_its_value(through):
     assert through("html", "Choose one<select><option>") == "CHOOSE ONE<select><option>"
+
+
+@pytest.mark.parametrize(
+    ("page", "texts"),
+    [
+        ("Open the <f0>red</f0> door now.", ["Open the <m0>red</m0> door now."]),
+        ("<p>Open <my-key>the <x1>red</x1></my-key> door</p>", ["Open <m0>the <m1>red</m1></m0> door"]),
+        ("<my-card>One dog</my-card>\n<my-card>A <f0>red</f0> cat</my-card>", ["One dog", "A <m0>red</m0> cat"]),
+        ("Before <my-box><p>Inside</p></my-box> after", ["Before", "Inside", "after"]),
+    ],
+)
+def test_an_unknown_tag_is_inline_if_it_stands_among_words(through, page, texts):
+    through("html", page)
+    assert [text.strip() for text in through.seen] == texts

@@ -4,12 +4,16 @@ import json
 import re
 import subprocess
 import sys
+from types import SimpleNamespace
+from urllib.parse import urlencode
+from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
 from libretranslatepy import LibreTranslateAPI
 
 from dragoman import translate_file
 from dragoman.server.detection import Detector
+from dragoman.server.registry import ModelRegistry
 from dragoman.warnings import WarningKind
 from tests.samples import TEMPLATES, sample, source_of
 from tests.server.servers import EN_DE, relabelled, serving
@@ -123,7 +127,7 @@ def test_a_glossary_holds_for_its_own_direction(server):
         ({"json": ASKED | {"source": "ko"}}, "ko to de is not supported"),
         ({"json": ASKED | {"source": "auto", "target": "ko"}}, "Nothing is translated to Korean"),
         ({"json": ASKED | {"format": "pdf"}}, "format should be 'text' or 'html'"),
-        ({"json": ASKED | {"alternatives": -1}}, "alternatives should be"),
+        ({"json": ASKED | {"alternatives": "some"}}, "alternatives should be"),
         ({"json": ASKED | {"q": "\ud800"}}, "isn't valid JSON"),
         ({"json": ASKED | {"q": "a" * 100_001}}, "100,001 characters"),
         ({"json": ASKED | {"q": [""] * 1001}}, "1,001 texts"),
@@ -216,3 +220,16 @@ def test_each_text_sentence_page_and_file_says_whether_it_needs_review(server, t
     assert server.translate([f"<p>{text}</p>" for text in texts], format="html").json()["review"] == [False, True]
     file = server.upload("a.txt", "\n".join(texts)).json()
     assert (file["sentences"], file["review"], [each["line"] for each in file["doubtful"]]) == (3, 1, [2])
+
+
+@pytest.mark.parametrize(("asked", "served"), [("pb", "pt-br"), ("zt", "zh-hant"), ("nb", "no"), ("no", "nb")])
+def test_libretranslates_own_codes_find_their_languages(asked, served):
+    registry = SimpleNamespace(languages=["en", "zh-hans", served])
+    assert ModelRegistry.resolve_language(registry, asked) == served
+
+
+def test_a_negative_number_of_alternatives_is_none_and_spec_describes_the_api(server):
+    request = Request(f"{server.url}/translate?{urlencode(ASKED | {'alternatives': -1})}", method="POST")
+    opener = build_opener(ProxyHandler({}))
+    assert "alternatives" not in json.load(opener.open(request))
+    assert "/translate" in json.load(opener.open(f"{server.url}/spec"))["paths"]

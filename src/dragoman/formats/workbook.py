@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from zipfile import BadZipFile, ZipFile
 
 from openpyxl import Workbook, load_workbook
-from openpyxl.cell.cell import ERROR_CODES
+from openpyxl.cell.cell import TYPE_ERROR
 from openpyxl.utils.escape import unescape
 
 from dragoman.errors import DragomanError
@@ -68,8 +68,8 @@ def read_rows(sheet: Any, name: str) -> Iterator[TableRow]:
     if sheet.parent.read_only:
         sheet.reset_dimensions()  # Some programs record too few rows, and the rest would be lost.
     with _refusing_damage(name):
-        for number, values in enumerate(sheet.iter_rows(values_only=True), start=1):
-            yield TableRow(number, [_cell_text(value) for value in values[:MAX_COLUMNS]])
+        for number, cells in enumerate(sheet.iter_rows(), start=1):
+            yield TableRow(number, [_cell_text(cell) for cell in cells[:MAX_COLUMNS]])
 
 
 def find_directed_header(rows: Iterable[TableRow]) -> DirectedHeader | None:
@@ -126,11 +126,12 @@ def _choose_sheets(workbook: Workbook, path: Path, sides: Sides) -> dict[str, Ta
     return chosen
 
 
-def _cell_text(value: object) -> str:
-    if value is None or value in ERROR_CODES:
+def _cell_text(cell: Any) -> str:
+    """Return a cell's text. A formula's error is blank, though a text such as "#N/A" is not."""
+    if cell.value is None or cell.data_type == TYPE_ERROR:
         return ""
     # Excel's escapes, such as _xD83D_, are of UTF-16. The round trip joins surrogate pairs and replaces lone halves.
-    return unescape(str(value)).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return unescape(str(cell.value)).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 @contextmanager

@@ -38,6 +38,7 @@ def make_app(state: AppState, origins: Sequence[str]) -> ASGIApp:
     app.state.dragoman = state
     app.include_router(router)
     app.add_api_route("/", _send_page, methods=["GET", "HEAD"], include_in_schema=False)
+    app.add_api_route("/spec", app.openapi, include_in_schema=False)  # LibreTranslate describes its API there.
     app.mount("/static", StaticFiles(directory=STATIC_FOLDER))
 
     guarded_app = OriginMiddleware(app, origins)

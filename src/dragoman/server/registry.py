@@ -24,6 +24,9 @@ log = logging.getLogger(__name__)
 MAX_DIRECTIONS = 1000  # The most directions that are served from one model.
 MAX_FAST_DIRECTIONS = 64  # With --fast, each direction has a copy of the weights.
 
+# LibreTranslate's own codes, and the two codes that clients use for Norwegian.
+_OTHER_NAMES = {"pb": "pt-br", "zt": "zh-hant", "nb": "no", "no": "nb"}
+
 
 @dataclass(frozen=True, eq=False)
 class ServedModel:
@@ -84,7 +87,8 @@ class ModelRegistry:
 
     def resolve_language(self, name: str) -> str:
         """Return the server's own code for a language that a client names. `EN`, `eng` and `en-US` all find `en`."""
-        codes = closest_codes(language_code(name), self.languages)
+        code = language_code(name)
+        codes = closest_codes(code, self.languages) or closest_codes(_OTHER_NAMES.get(code, code), self.languages)
         if not codes:
             raise DragomanError(f"{name!r} is not supported. This server translates {self}.")
         if len(codes) > 1:

@@ -6,7 +6,7 @@ A schema's docstring and its fields' descriptions are published at /docs.
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from dragoman.results import Match, Origin, Reason
@@ -48,7 +48,9 @@ class DetectRequest(ApiRequest):
 class TranslateRequest(LanguagePairRequest):
     q: str | list[str] = Field(description="A text, or a list of them.", examples=["A dog runs through the snow."])
     format: Format = "text"
-    alternatives: int = Field(0, ge=0, description="The most other translations to give. Plain text only.")
+    alternatives: Annotated[int, AfterValidator(lambda count: max(0, count))] = Field(
+        0, description="The most other translations to give. Plain text only."
+    )
     alignment: bool = Field(False, description="Say which source word each word comes from. Plain text only.")
 
     @property

@@ -8,6 +8,7 @@ from dragoman.documents.coded_text import CodedText, with_text, with_typed_trans
 from dragoman.documents.codes import readable_text
 from dragoman.documents.document import Document, DocumentWarning, is_other_language
 from dragoman.documents.segments import FileMark, Provenance, Segment, State, message_text
+from dragoman.documents.verifying import find_malformed
 from dragoman.options import TranslationOptions
 from dragoman.results import Match, Origin, Reason, Translation
 from dragoman.review.checks.consistency import Occurrence
@@ -121,9 +122,7 @@ def _fill_document(
     segments = []
     # A format may extract its segments out of order, as HTML does its attributes.
     jobs = sorted(jobs, key=lambda job: job.segment.line)
-    texts = [TranslatedText(job.segment.line, job.source, translations[job.query]) for job in jobs]
-    for job, checked in zip(jobs, check_document(texts, _kept_twins(document, jobs)), strict=True):
-        segment, translation = _fill_segment(job, checked)
+    for job, (segment, translation) in zip(jobs, _fill_segments(document, jobs, translations), strict=True):
         segments.append(segment)
 
         text = readable_text(segment.target_or_source)
@@ -143,6 +142,23 @@ def _fill_document(
             segments.append(replace(segment, state=State.SKIPPED))
     result.document = document.with_segments(segments)
     return result
+
+
+def _fill_segments(
+    document: Document[Any, Any], jobs: list[SegmentJob], translations: dict[SourceText, Translation]
+) -> list[tuple[Segment[Any], Translation]]:
+    """Fill each job's segment. One whose translation would make the file malformed keeps its source."""
+    texts = [TranslatedText(job.segment.line, job.source, translations[job.query]) for job in jobs]
+    checked = check_document(texts, _kept_twins(document, jobs))
+    filled = [_fill_segment(job, translation) for job, translation in zip(jobs, checked, strict=True)]
+
+    translated = document.with_segments(segment for segment, _ in filled)
+    malformed_ids = find_malformed(translated, [segment.id for segment, _ in filled if segment.is_translated])
+    for index, (segment, translation) in enumerate(filled):
+        if segment.id in malformed_ids:
+            failed = _mark_as_failed(translation, jobs[index].source.text)
+            filled[index] = (_with_provenance(replace(segment, state=State.FAILED, target=[]), failed), failed)
+    return filled
 
 
 def _kept_twins(document: Document[Any, Any], jobs: list[SegmentJob]) -> list[Occurrence]:
@@ -174,8 +190,12 @@ def _fill_segment(job: SegmentJob, translation: Translation) -> tuple[Segment[An
         translation = _mark_as_failed(translation, job.source.text)
     else:
         translation = _add_warnings(translation, segment.warnings)
+    return _with_provenance(segment, translation), translation
+
+
+def _with_provenance(segment: Segment[Any], translation: Translation) -> Segment[Any]:
     provenance = _provenance(translation)._replace(replaces_person=segment.provenance.replaces_person)
-    return replace(segment, provenance=provenance), translation
+    return replace(segment, provenance=provenance)
 
 
 def _with_own_spaces(source: str, translation: Translation) -> str:

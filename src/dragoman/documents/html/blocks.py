@@ -14,7 +14,7 @@ from dragoman.documents.html.attributes import quote_of, raw_value, shown_attrib
 from dragoman.documents.html.normal_form import normal_code, normal_markup, normal_prose, with_line_ends
 from dragoman.documents.html.runs import KEPT_ELEMENTS, SPACES, TEMPLATE_TAG, HtmlPayload
 from dragoman.documents.html.skeleton import AttributePlace, HtmlSkeleton
-from dragoman.documents.html.tokens import INLINE_ELEMENTS, Token
+from dragoman.documents.html.tokens import Token
 
 HtmlDocument = Document[HtmlPayload, HtmlSkeleton]
 
@@ -94,7 +94,7 @@ def _find_places(tokens: list[Token]) -> Iterator[_Place]:
     index = 0
     while index < len(tokens):
         token = tokens[index]
-        if token.name == "" or token.name in INLINE_ELEMENTS:
+        if not token.is_block_tag:
             index = token.element_stop if _may_be_one_code(token) else index + 1
             continue
         yield _Place(kind, range(start, index))

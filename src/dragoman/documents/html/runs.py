@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from dragoman.documents.codes import Code, CodeRole, Fragment
-from dragoman.documents.html.tokens import INLINE_ELEMENTS, SERVER_CODE, VOID_ELEMENTS, Token
+from dragoman.documents.html.tokens import SERVER_CODE, VOID_ELEMENTS, Token
 from dragoman.documents.patterns import insert_codes
 from dragoman.text.words import has_letters
 
@@ -72,7 +72,7 @@ def find_runs(tokens: list[Token]) -> Iterator[TextRun]:
     has_prose = False  # The run has words or a comma outside its links.
     for step in walk_tokens(tokens):
         token = tokens[step.start]
-        is_block = token.name != "" and token.name not in INLINE_ELEMENTS
+        is_block = token.is_block_tag
         # Links with no words between them are a menu, not a sentence.
         is_menu_entry = token.is_start_of("a") and not has_prose and _ends_in_link(run.fragment)
         if is_block or is_menu_entry or _begins_separate_text(tokens, step.start):

@@ -1,12 +1,15 @@
 """HTML as a list of tokens that together are exactly its text, so that only some parts of a page need change."""
 
+import html
 import re
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
+from itertools import pairwise
 from typing import Literal
 
 from dragoman.errors import DragomanError
 from dragoman.text.languages import language_code
+from dragoman.text.words import has_letters
 
 MAX_DEPTH = 512  # As in a browser, deeper elements are still shown, but no longer nest.
 SERVER_CODE = r"<\?(?>.*?(?:\?>|\Z))"  # This is PHP, which may hold any markup.
@@ -15,6 +18,14 @@ INLINE_ELEMENTS = frozenset(
     "a abbr acronym b bdi bdo big br cite code data del dfn em font i img input ins kbd mark math nobr q rp rt ruby s "  # noqa: SIM905
     "samp small span strike strong sub sup svg time tt u var wbr".split()
 )
+BLOCK_ELEMENTS = frozenset(
+    "address applet area article aside audio base blockquote body button canvas caption center col colgroup datalist "  # noqa: SIM905
+    "dd details dialog dir div dl dt embed fieldset figcaption figure footer form frame frameset h1 h2 h3 h4 h5 h6 "
+    "head header hgroup hr html iframe label legend li link main map marquee menu meta meter nav noembed noframes "
+    "noscript object ol optgroup option output p param picture pre progress script search section select source style "
+    "summary table tbody td template textarea tfoot th thead title tr track ul video xmp".split()
+)
+
 # These elements need no end tag. Each has a pattern for the start tags that end it.
 _ENDED_BY = {
     "li": "li",
@@ -43,6 +54,12 @@ class Token:
     raw: str = ""  # The token exactly as the page has it.
     is_foreign: bool = False  # It is marked as being in another language than the source.
     element_stop: int = 0  # For a start tag, the index after its element's last token.
+    is_in_sentence: bool = False  # It is a tag that HTML doesn't define, with words beside its element.
+
+    @property
+    def is_block_tag(self) -> bool:
+        """Tell whether the token is a tag that ends a run of text."""
+        return self.name != "" and self.name not in INLINE_ELEMENTS and not self.is_in_sentence
 
     @property
     def language(self) -> str:
@@ -102,6 +119,7 @@ def tokenize(page: str, file_name: str) -> list[Token]:
     for index, token in enumerate(tokens):
         token.raw = page[offsets[index] : offsets[index + 1]]
     _find_element_stops(tokens)
+    _find_tags_in_sentences(tokens)
     return tokens
 
 
@@ -126,6 +144,37 @@ def _find_element_stops(tokens: list[Token]) -> None:
             while open_tags[-1].name != token.name:
                 open_tags.pop().element_stop = index
             open_tags.pop().element_stop = index + 1
+
+
+def _find_tags_in_sentences(tokens: list[Token]) -> None:
+    """Mark the unknown tags that stand among words, as <f0> does. Others, such as a row of <my-card>, are blocks."""
+    bounds = [index for index, token in enumerate(tokens) if token.name in BLOCK_ELEMENTS]
+    stretches = [range(before + 1, stop) for before, stop in pairwise([-1, *bounds, len(tokens)])]
+    while stretches:
+        stretch = stretches.pop()
+        elements, has_words = _unknown_elements(tokens, stretch)
+        if not has_words:
+            stretches += [range(element.start + 1, element.stop) for element in elements]
+            continue
+        for element in elements:
+            for token in tokens[element.start : element.stop]:
+                token.is_in_sentence = True
+
+
+def _unknown_elements(tokens: list[Token], stretch: range) -> tuple[list[range], bool]:
+    """Return the outermost unknown elements that lie within some tokens, and whether there are words outside them."""
+    elements = []
+    has_words = False
+    index = stretch.start
+    while index < stretch.stop:
+        token = tokens[index]
+        if token.kind == "start" and token.name not in INLINE_ELEMENTS and token.element_stop <= stretch.stop:
+            elements.append(range(index, token.element_stop))
+            index = token.element_stop
+        else:
+            has_words |= token.kind == "text" and has_letters(html.unescape(token.raw))
+            index += 1
+    return elements, has_words
 
 
 def _close_implied(open_tags: list[Token], start_tag: Token, index: int) -> None:
