@@ -61,7 +61,7 @@ class WarningKind(StrEnum):
     OUTSIDE_CUE = "This text is outside any cue, where no player shows it, so it is left as it is."
     PARTS_UNREAD = "The text of these parts of the document isn't translated: {words}."
     LEFT_UNTRANSLATED = "This text is left untranslated: {words}."
-    TOO_WIDE = "The translation has {} characters, and its file allows {}."
+    TOO_WIDE = "The translation is longer than its file allows: {words}."
     NOT_MERGED = "The existing file has another kind of value, or a list of another length, so these stay: {words}."
     HEADING_LINKS = "These links may no longer find their headings, whose text is translated: {words}."
     LOOKS_WRAPPED = "{} seems to break its sentences over several lines. To translate them whole, add --wrapped."

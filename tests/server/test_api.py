@@ -5,8 +5,6 @@ import re
 import subprocess
 import sys
 from types import SimpleNamespace
-from urllib.parse import urlencode
-from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
 from libretranslatepy import LibreTranslateAPI
@@ -229,7 +227,5 @@ def test_libretranslates_own_codes_find_their_languages(asked, served):
 
 
 def test_a_negative_number_of_alternatives_is_none_and_spec_describes_the_api(server):
-    request = Request(f"{server.url}/translate?{urlencode(ASKED | {'alternatives': -1})}", method="POST")
-    opener = build_opener(ProxyHandler({}))
-    assert "alternatives" not in json.load(opener.open(request))
-    assert "/translate" in json.load(opener.open(f"{server.url}/spec"))["paths"]
+    assert "alternatives" not in server.post("/translate", json=ASKED | {"alternatives": -1}).json()
+    assert "/translate" in server.get("/spec").json()["paths"]
