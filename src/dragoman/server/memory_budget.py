@@ -16,7 +16,7 @@ from io import BytesIO
 from typing import Unpack
 from zipfile import BadZipFile, ZipFile
 
-from dragoman.documents.word.archive import unpacked_sizes
+from dragoman.documents.office.archive import unpacked_sizes
 from dragoman.inference.loading import LoadedModel
 from dragoman.memory.memory import Memory
 from dragoman.options import TranslationOptions

@@ -9,18 +9,13 @@ from typing import NamedTuple, TypeVar
 
 from dragoman.documents.code_matching import match_codes
 from dragoman.documents.codes import Code
-from dragoman.documents.word.content import comparable_address
+from dragoman.documents.office.comparing import comparable_address
+from dragoman.documents.office.relationships import first_relationship_id, relationship_ids
 from dragoman.documents.word.inventory import Field, Inventory, object_kind
+from dragoman.documents.word.links import field_address, link_address, link_instruction
 from dragoman.documents.word.markup import RANGE_MARK, attribute_of
 from dragoman.documents.word.paragraph_reader import is_prose_field
 from dragoman.documents.word.parts import Part
-from dragoman.documents.word.relationships import (
-    field_address,
-    first_relationship_id,
-    link_address,
-    link_instruction,
-    relationship_ids,
-)
 from dragoman.formats.inline_codes import XML_SPACE
 from dragoman.formats.safe_xml import Element, local_name, namespace_of
 from dragoman.text.words import has_letters

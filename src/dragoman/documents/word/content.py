@@ -7,24 +7,21 @@ left out, even if a person could have changed it too.
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from urllib.parse import unquote
 
+from dragoman.documents.office.comparing import comparable_address, comparable_text
+from dragoman.documents.office.relationships import first_relationship_id
 from dragoman.documents.spacing import collapse_spaces
 from dragoman.documents.word.inventory import NOTE_REFERENCES, Inventory, RunText, object_kind, shows_property
+from dragoman.documents.word.links import field_address, link_address
 from dragoman.documents.word.markup import attribute_of
 from dragoman.documents.word.parts import Part
-from dragoman.documents.word.relationships import field_address, first_relationship_id, link_address
 from dragoman.documents.word.styles import Settings, child_value, settings_of
 from dragoman.formats.safe_xml import Element, local_name
 
 _EMPHASES = ("b", "i", "u", "strike", "vertAlign")
 _OFF = ("0", "false", "off", "none", "baseline")
-# These are soft hyphens, characters without width, and those that only a symbol font gives a meaning.
-_UNSTABLE_CHARACTERS = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff\ue000-\uf8ff]")
-_SYMBOL_FONT = re.compile(r"(Open)?Symbol|W(ing|eb)dings( \d)?")
 _LIST_STYLE = re.compile(r"(toc|contents|index) \d|table of figures|figure index 1")
 _PAGE_NUMBER = re.compile(r"[\divxlc]*\s*$", re.IGNORECASE)
-_WEB_ADDRESS = re.compile("(https?|ftp|mailto|tel):")
 
 
 def content_of_paragraph(paragraph: Element, inventory: Inventory, part: Part) -> str:
@@ -44,24 +41,13 @@ def content_of_paragraph(paragraph: Element, inventory: Inventory, part: Part) -
     return "\n".join(lines)
 
 
-def comparable_address(address: str) -> str:
-    """Return an address without what word processors respell: escapes, capitals, a last slash and a file's folder."""
-    target, _, anchor = unquote(address).lower().replace("\\", "/").partition("#")
-    target = target.strip().rstrip("/")
-    if not _WEB_ADDRESS.match(target):
-        target = target.rpartition("/")[2]
-    if not target and anchor.startswith("_"):  # Word makes such bookmarks itself, and renames them.
-        return ""
-    return f"{target}#{anchor.replace(' ', '_')}".removesuffix("#")
-
-
 def _stable_characters(text: RunText) -> str:
     """Return a run's characters. One in a symbol font has none, as it may also be written as a `w:sym`."""
+    font = ""
     if text.properties is not None:
         for fonts in text.properties.iterchildren("{*}rFonts"):
-            if _SYMBOL_FONT.fullmatch(attribute_of(fonts, "ascii")):
-                return ""
-    return _UNSTABLE_CHARACTERS.sub("", text.text)
+            font = attribute_of(fonts, "ascii")
+    return comparable_text(text.text, font)
 
 
 def _entry_without_page(inventory: Inventory) -> str:

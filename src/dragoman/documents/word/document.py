@@ -6,19 +6,22 @@ from typing import cast
 from zipfile import ZipFile
 
 from dragoman.documents.document import Block, Document, DocumentWarning, InputFile
+from dragoman.documents.office.archive import open_archive, parse_member
+from dragoman.documents.office.content_types import read_content_types
+from dragoman.documents.office.editing import FileCopy, TreeCopy
+from dragoman.documents.office.relationships import Relationships, read_relationships
+from dragoman.documents.office.runs import is_visible
 from dragoman.documents.segments import Segment
-from dragoman.documents.word.archive import open_archive, read_content_types, replace_members
 from dragoman.documents.word.carrying import CarriedParagraph, can_carry, match_notes, pair_versions, write_carried
 from dragoman.documents.word.formatting import has_program_style
-from dragoman.documents.word.markup import WordPayload, is_visible
+from dragoman.documents.word.markup import WordPayload
 from dragoman.documents.word.paragraph_blocks import Original, find_blocks
 from dragoman.documents.word.paragraph_reader import Content, read_content
-from dragoman.documents.word.paragraph_writer import TreeCopy, with_text_boxes_in_order, write_paragraph
+from dragoman.documents.word.paragraph_writer import with_text_boxes_in_order, write_paragraph
 from dragoman.documents.word.proofing import ProofingLanguage, proofing_language, set_proofing_language
-from dragoman.documents.word.relationships import Relationships, read_relationships
 from dragoman.documents.word.skeleton import Paragraph, WordSkeleton
 from dragoman.errors import DragomanError
-from dragoman.formats.safe_xml import Element, local_name, parse
+from dragoman.formats.safe_xml import Element, local_name
 from dragoman.warnings import TranslationWarning, WarningKind
 
 Carried = list[CarriedParagraph]  # One for each version of a block.
@@ -69,23 +72,17 @@ def render(document: Document[WordPayload, WordSkeleton]) -> bytes:
     language = proofing_language(document.file.target)
     carried_paragraphs = list(chain.from_iterable(cast(Mapping[int, Carried], document.carried_blocks).values()))
     carried_indices = {index for carried in carried_paragraphs for index in carried.source.indices}
-    copies: dict[str, TreeCopy] = {}  # Only the parts that may change are copied.
-
-    def tree_of(paragraph: Paragraph) -> TreeCopy:
-        if paragraph.member_name not in copies:
-            copies[paragraph.member_name] = TreeCopy(skeleton.roots[paragraph.member_name])
-        return copies[paragraph.member_name]
+    copy = FileCopy(document.file, skeleton.roots)
 
     for index, (paragraph, segment) in enumerate(zip(skeleton.paragraphs, document.segments, strict=True)):
         if segment.was_attempted and index not in carried_indices:
-            _write_translation(tree_of(paragraph), paragraph, segment, language)
+            _write_translation(copy.tree(paragraph.member_name), paragraph, segment, language)
     note_ids = match_notes(carried_paragraphs)
     for carried in carried_paragraphs:
         paragraphs = [skeleton.paragraphs[index] for index in carried.source.indices]
-        write_carried([tree_of(paragraph)[paragraph.element] for paragraph in paragraphs], carried, note_ids)
-
-    new_contents = {member_name: tree.changed_bytes() for member_name, tree in copies.items()}
-    return replace_members(document.file, {name: content for name, content in new_contents.items() if content})
+        tree = copy.tree(paragraphs[0].member_name)
+        write_carried([tree[paragraph.element] for paragraph in paragraphs], carried, note_ids)
+    return copy.to_bytes()
 
 
 def blocks(document: Document[WordPayload, WordSkeleton]) -> list[Block]:
@@ -113,12 +110,11 @@ def _write_translation(
 
 
 def _parse_text_parts(archive: ZipFile, content_types: dict[str, str], file_name: str) -> dict[str, Element]:
-    member_names = set(archive.namelist())
     roots = {}
     for kind, root_name in _ROOT_OF_KIND.items():
         for member_name, content_type in content_types.items():
-            if content_type.endswith(f"wordprocessingml.{kind}+xml") and member_name in member_names:
-                roots[member_name] = parse(archive.read(member_name), f"{file_name}: {member_name}", root_name)
+            if content_type.endswith(f"wordprocessingml.{kind}+xml"):
+                roots[member_name] = parse_member(archive, member_name, file_name, root_name)
     return roots
 
 

@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from dragoman.documents.word.markup import CHARACTER_OF_ELEMENT, RANGE_MARK, attribute_of, is_visible
+from dragoman.documents.office.runs import is_visible
+from dragoman.documents.word.markup import CHARACTER_OF_ELEMENT, RANGE_MARK, attribute_of
 from dragoman.formats.safe_xml import Element, local_name
 
 NOTE_REFERENCES = ("footnoteReference", "endnoteReference", "commentReference")

@@ -7,7 +7,8 @@ the like. A container, such as a hyperlink, stands among the runs and holds runs
 import re
 from typing import NamedTuple
 
-from dragoman.formats.safe_xml import NOT_XML, Element, local_name, namespace_of
+from dragoman.documents.office.runs import Formatting
+from dragoman.formats.safe_xml import Element, local_name, namespace_of
 
 CHARACTER_OF_ELEMENT = {"noBreakHyphen": "\u2011", "softHyphen": "\u00ad"}
 RANGE_MARK = re.compile("(?P<kind>bookmark|commentRange|perm)(?P<edge>Start|End)")
@@ -31,12 +32,6 @@ class Atom(NamedTuple):
         if name == "t":
             return self.element.text or ""
         return CHARACTER_OF_ELEMENT.get(name)
-
-
-class Formatting(NamedTuple):
-    """The payload of the two codes around text that looks different from the paragraph's plain text."""
-
-    properties: Element | None
 
 
 class Container(NamedTuple):
@@ -66,11 +61,6 @@ def content_of(holder: Element) -> list[Element]:
 def holds_paragraphs(element: Element) -> bool:
     """Tell whether an element is or has a text box."""
     return next(element.iter("{*}txbxContent"), None) is not None
-
-
-def is_visible(text: str) -> bool:
-    """Tell whether a text has more than white space and characters that XML forbids."""
-    return bool(text.translate(NOT_XML).strip())
 
 
 def attribute_of(element: Element, name: str) -> str:

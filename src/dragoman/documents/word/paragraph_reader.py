@@ -1,28 +1,22 @@
-"""Read a Word paragraph as a fragment.
-
-Text in the paragraph's commonest formatting is called plain. Each stretch in any other formatting is put between a pair
-of codes.
-So runs that Word split for no visible reason are joined.
-"""
+"""Read a Word paragraph as a fragment."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from dragoman.documents.codes import Code, CodeRole, Fragment
+from dragoman.documents.office.relationships import Relationships
+from dragoman.documents.office.runs import StyledText, join_runs
 from dragoman.documents.word.formatting import appearance_of, has_program_style, shows_on_spaces
+from dragoman.documents.word.links import field_address, link_address
 from dragoman.documents.word.markup import (
     RANGE_MARK,
     Atom,
     Container,
-    Formatting,
     WordPayload,
     attribute_of,
     content_of,
 )
-from dragoman.documents.word.relationships import Relationships, field_address, link_address
 from dragoman.formats.safe_xml import Element, local_name
 
 _DROPPED_ELEMENTS = {"proofErr", "lastRenderedPageBreak", "rPr", ""}  # An XML comment has an empty name.
@@ -56,90 +50,17 @@ class Content(NamedTuple):
     plain_properties: Element | None  # The run properties of the text that has no formatting codes around it.
 
 
-@dataclass
-class _StyledText:
-    text: str
-    properties: Element | None
-    appearance: str
-
-
-_Item = _StyledText | str | Code[WordPayload]  # A bare string is text within a container, which is read already.
+_Item = StyledText | str | Code[WordPayload]  # A bare string is text within a container, which is read already.
 
 
 def read_content(holder: Element, relationships: Relationships) -> Content:
     """Read a paragraph or a container."""
-    items = list(_read_items(_atoms_of(holder), relationships))
-    texts = [item for item in items if isinstance(item, _StyledText)]
-    plain_properties = _commonest_properties(texts)
-    _blend_spaces(texts, plain_properties)
-
-    plain_appearance = appearance_of(plain_properties)
-    fragment: Fragment[WordPayload] = []
-    for item in _join_alike_texts(items):
-        if not isinstance(item, _StyledText):
-            fragment.append(item)
-        elif item.appearance == plain_appearance:
-            fragment.append(item.text)
-        else:
-            formatting = Formatting(item.properties)
-            fragment.append(Code("open", formatting, name=item.appearance))
-            fragment.append(item.text)
-            fragment.append(Code("close", formatting, name=item.appearance))
-    return Content(fragment, plain_properties)
+    return Content(*join_runs(list(_read_items(_atoms_of(holder), relationships))))
 
 
 def is_prose_field(instruction: str, result: str) -> bool:
     """Tell whether a field's result is text to translate, as a link's is, and a page number's or a citation's isn't."""
     return bool(_PROSE_FIELD.match(instruction) and _TWO_LETTERS.search(result))
-
-
-def _commonest_properties(texts: Sequence[_StyledText]) -> Element | None:
-    """Return the properties of the appearance that has the most characters."""
-    if not texts:
-        return None
-    character_counts = Counter[str]()
-    for styled in texts:
-        character_counts[styled.appearance] += len(styled.text.strip())
-    return max(texts, key=lambda styled: character_counts[styled.appearance]).properties
-
-
-def _blend_spaces(texts: Sequence[_StyledText], plain_properties: Element | None) -> None:
-    """Give each space the appearance of the text around it, or else the plain appearance.
-
-    A bold space looks like any other space, so it needs no codes of its own. This changes `texts` in place.
-    """
-    for index, styled in enumerate(texts):
-        if styled.text.strip() or shows_on_spaces(styled.properties):
-            continue
-        previous = texts[max(index - 1, 0)]
-        following = texts[min(index + 1, len(texts) - 1)]
-        is_within_stretch = index > 0 and previous.appearance == following.appearance
-        if is_within_stretch and not shows_on_spaces(previous.properties):
-            styled.appearance = previous.appearance
-            styled.properties = previous.properties  # After a code, the space is the first of its stretch.
-        elif not shows_on_spaces(plain_properties):
-            styled.appearance = appearance_of(plain_properties)
-
-
-def _join_alike_texts(items: Sequence[_Item]) -> Iterator[_Item]:
-    """Yield the items, with neighbouring texts of the same appearance as one."""
-    stretch: list[_StyledText] = []
-    for item in items:
-        is_alike = isinstance(item, _StyledText) and stretch and item.appearance == stretch[0].appearance
-        if stretch and not is_alike:
-            yield _join(stretch)
-            stretch = []
-        if isinstance(item, _StyledText):
-            stretch.append(item)
-        else:
-            yield item
-    if stretch:
-        yield _join(stretch)
-
-
-def _join(stretch: Sequence[_StyledText]) -> _StyledText:
-    text = "".join(styled.text for styled in stretch)
-    return _StyledText(text, stretch[0].properties, stretch[0].appearance)
 
 
 def _atoms_of(holder: Element) -> list[Atom]:
@@ -184,7 +105,7 @@ def _read_items(atoms: list[Atom], relationships: Relationships) -> Iterator[_It
                 stop += 1
             yield Code("word", atoms[index:stop], text=_visible_text(atoms[index:stop]))
         elif text:
-            yield _StyledText(text, atom.properties, appearance_of(atom.properties))
+            yield StyledText(text, atom.properties, appearance_of(atom.properties), shows_on_spaces(atom.properties))
         index = stop
 
 

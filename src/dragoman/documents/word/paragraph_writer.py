@@ -2,17 +2,17 @@
 
 import re
 from copy import deepcopy
-from hashlib import sha256
 from typing import NamedTuple
 
 from lxml import etree
 
 from dragoman.documents.codes import Code, Fragment
+from dragoman.documents.office.editing import TreeCopy
+from dragoman.documents.office.runs import Formatting, OpenFormatting
 from dragoman.documents.word.markup import (
     CHARACTER_OF_ELEMENT,
     Atom,
     Container,
-    Formatting,
     WordPayload,
     content_of,
     content_parent,
@@ -25,35 +25,6 @@ from dragoman.formats.safe_xml import NOT_XML, Element, namespace_of
 _ELEMENT_OF_CHARACTER = {character: name for name, character in CHARACTER_OF_ELEMENT.items()}
 _ELEMENT_OF_CHARACTER |= {"\t": "tab", "\n": "br"}
 _SPECIAL_CHARACTER = re.compile(f"([{''.join(_ELEMENT_OF_CHARACTER)}])")
-
-
-class TreeCopy:
-    """A copy of an XML tree that may be changed, and that knows the copy of each of the original's elements.
-
-    The skeleton and the codes refer to the original's elements, which must stay as they are.
-    """
-
-    def __init__(self, root: Element) -> None:
-        self._tree = deepcopy(root.getroottree())
-        self._copies = dict(zip(root.iter(), self._tree.getroot().iter(), strict=True))
-        # Moving a drawing drops the namespaces that it declares needlessly. All are moved, so that the bytes that are
-        # written don't depend on which were.
-        for run in list(self._tree.iterfind(".//{*}drawing/..")):
-            run.extend(list(run))
-        self._first_digest = sha256(self._serialize()).digest()
-
-    def __getitem__(self, original: Element) -> Element:
-        return self._copies[original]
-
-    def changed_bytes(self) -> bytes | None:
-        """Return the copy as a file, or None if it is no different from the original."""
-        content = self._serialize()
-        if sha256(content).digest() == self._first_digest:
-            return None
-        return content
-
-    def _serialize(self) -> bytes:
-        return etree.tostring(self._tree, xml_declaration=True, encoding="UTF-8", standalone=True)
 
 
 def write_paragraph(
@@ -94,14 +65,12 @@ class _ParagraphWriter:
     def __init__(self, tree: TreeCopy, paragraph: Element, plain_properties: Element | None) -> None:
         self._tree = tree
         self._namespace = namespace_of(paragraph)
-        self._holders: list[_OpenHolder] = []  # In both lists, the innermost is last.
-        self._formattings: list[Formatting] = []
+        self._holders: list[_OpenHolder] = []  # The innermost is last.
+        self._formatting = OpenFormatting()
         self._open_holder(paragraph, plain_properties)
 
     def add_text(self, text: str) -> None:
-        properties = self._holders[-1].plain_properties
-        if self._formattings:
-            properties = self._formattings[-1].properties
+        properties = self._formatting.properties_or(self._holders[-1].plain_properties)
         for string in _SPECIAL_CHARACTER.split(text.translate(NOT_XML)):
             if string:
                 self._add_run(self._text_element(string), properties)
@@ -109,10 +78,7 @@ class _ParagraphWriter:
     def add_code(self, code: Code[WordPayload]) -> None:
         payload = code.payload
         if isinstance(payload, Formatting):
-            if code.role == "open":
-                self._formattings.append(payload)
-            else:
-                self._formattings = [formatting for formatting in self._formattings if formatting is not payload]
+            self._formatting.follow(code.role, payload)
         elif isinstance(payload, Container):
             if code.role == "open":
                 self._holders[-1].parent.append(self._tree[payload.element])

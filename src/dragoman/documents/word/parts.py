@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from dragoman.documents.document import InputFile
-from dragoman.documents.word.archive import open_archive, read_content_types
+from dragoman.documents.office.archive import open_archive, parse_member
+from dragoman.documents.office.content_types import read_content_types
+from dragoman.documents.office.relationships import Relationships, read_relationships, relationship_ids
 from dragoman.documents.word.markup import attribute_of
-from dragoman.documents.word.relationships import Relationships, read_relationships, relationship_ids
 from dragoman.documents.word.styles import Styles
-from dragoman.formats.safe_xml import Element, local_name, parse
+from dragoman.formats.safe_xml import Element, local_name
 
 # In the order in which their blocks are listed.
 _KIND_OF_ROOT = {
@@ -35,8 +36,8 @@ def read_parts(file: InputFile, roots: Mapping[str, Element]) -> dict[str, Part]
         checksums = {member.filename: member.CRC for member in archive.infolist()}
         styles = Styles(None)
         for member_name, content_type in read_content_types(archive, file.name).items():
-            if content_type.endswith("wordprocessingml.styles+xml") and member_name in checksums:
-                styles = Styles(parse(archive.read(member_name), f"{file.name}: {member_name}", "styles"))
+            if content_type.endswith("wordprocessingml.styles+xml"):
+                styles = Styles(parse_member(archive, member_name, file.name, "styles"))
         parts = {}
         for member_name, root in roots.items():
             parts[member_name] = Part(

@@ -5,14 +5,12 @@ It is set in the translation, but never decides what is translated, as a documen
 
 from typing import NamedTuple
 
-from langcodes import Language
-from langcodes.tag_parser import LanguageTagError
 from lxml import etree
 
+from dragoman.documents.office.language import run_language
 from dragoman.documents.word.formatting import add_setting
 from dragoman.documents.word.inventory import Inventory
 from dragoman.formats.safe_xml import Element, local_name, namespace_of
-from dragoman.text.languages import spell_tag, standard_code
 
 _EAST_ASIAN_SCRIPTS = {"Hans", "Hant", "Jpan", "Kore"}
 _COMPLEX_SCRIPTS = {"Arab", "Hebr", "Thai", "Deva", "Beng", "Taml"}
@@ -25,13 +23,10 @@ class ProofingLanguage(NamedTuple):
 
 def proofing_language(code: str) -> ProofingLanguage | None:
     """Return how Word names a language, or None if the language is unknown."""
-    if code == "und":
+    language = run_language(code)
+    if language is None:
         return None
-    try:
-        language = Language.get(spell_tag(standard_code(code))).maximize()
-    except LanguageTagError:
-        return None
-    tag = f"{language.language}-{language.territory}"
+    tag = language.tag
     if language.script in _EAST_ASIAN_SCRIPTS:
         return ProofingLanguage("eastAsia", tag)
     if language.script in _COMPLEX_SCRIPTS:

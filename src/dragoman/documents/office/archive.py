@@ -1,4 +1,4 @@
-"""The ZIP archive that holds the parts of a Word document."""
+"""The ZIP archive that holds the parts of an Office file."""
 
 import zlib
 from collections.abc import Iterator, Mapping
@@ -9,15 +9,16 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from dragoman.documents.document import InputFile
 from dragoman.errors import DragomanError
-from dragoman.formats.safe_xml import parse
+from dragoman.formats.safe_xml import Element, parse
 
 _MIB = 2**20
 MAX_UNPACKED_BYTES = 512 * _MIB
 MAX_XML_BYTES = 128 * _MIB
 MAX_MEMBERS = 20_000
 
-_COMPOUND_FILE_SIGNATURE = b"\xd0\xcf\x11\xe0"  # Both a .doc and an encrypted .docx begin with this.
+_COMPOUND_FILE_SIGNATURE = b"\xd0\xcf\x11\xe0"  # Both the old formats and encrypted files begin with this.
 _DAMAGE_ERRORS = (BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError, OSError)
+_PROGRAM_AND_NOUN = {"docx": ("Word", "document"), "pptx": ("PowerPoint", "presentation")}
 
 
 class UnpackedSizes(NamedTuple):
@@ -30,33 +31,31 @@ def unpacked_sizes(archive: ZipFile) -> UnpackedSizes:
     members = archive.infolist()
     return UnpackedSizes(
         total_bytes=sum(member.file_size for member in members),
-        xml_bytes=sum(member.file_size for member in members if member.filename.endswith((".xml", ".rels"))),
+        xml_bytes=sum(member.file_size for member in members if member.filename.lower().endswith((".xml", ".rels"))),
     )
 
 
 @contextmanager
 def open_archive(file: InputFile) -> Iterator[ZipFile]:
     """Open a document's archive. Damage that shows while it is open is raised as a `DragomanError`."""
+    program, noun = _PROGRAM_AND_NOUN[file.format]
     if file.content.startswith(_COMPOUND_FILE_SIGNATURE):
-        raise DragomanError(f"{file.name} has a password, or is of Word's old format. Save it as .docx with none.")
+        raise DragomanError(
+            f"{file.name} has a password, or is of {program}'s old format. Save it as .{file.format} with none."
+        )
     try:
         with ZipFile(BytesIO(file.content)) as archive:
             _check_size(archive, file.name)
             yield archive
     except _DAMAGE_ERRORS as error:
         raise DragomanError(
-            f"{file.name} is damaged, or isn't a Word document: {error}. Save it again as .docx."
+            f"{file.name} is damaged, or isn't a {program} {noun}: {error}. Save it again as .{file.format}."
         ) from error
 
 
-def read_content_types(archive: ZipFile, file_name: str) -> dict[str, str]:
-    """Return the content type of each part that the archive lists, by the name of its member."""
-    root = parse(archive.read("[Content_Types].xml"), file_name, "Types")
-    content_types = {}
-    for override in root.iter("{*}Override"):
-        member_name = override.get("PartName", "").lstrip("/")
-        content_types[member_name] = override.get("ContentType", "")
-    return content_types
+def parse_member(archive: ZipFile, member_name: str, file_name: str, root_name: str) -> Element:
+    """Parse a part, whose root element must have the local name `root_name`."""
+    return parse(archive.read(member_name), f"{file_name}: {member_name}", root_name)
 
 
 def replace_members(file: InputFile, new_contents: Mapping[str, bytes]) -> bytes:
