@@ -6,6 +6,7 @@ from dragoman.documents import extract, render
 from dragoman.documents.document import InputFile
 from dragoman.results import Translation
 from dragoman.translation.documents import translate_documents
+from tests.documents.xliff_schemas import assert_still_valid
 from tests.scripted import scripted
 
 
@@ -35,6 +36,8 @@ def through():
         through.result = result
         content = render(result.document)
         assert render(result.document) == content, "rendering changed the document"
+        if format == "xliff":
+            assert_still_valid(file, content)
         return content if binary else content.decode()
 
     return through

@@ -9,13 +9,14 @@ from dragoman.documents.coded_text import CodedText
 from dragoman.documents.document import InputFile
 from dragoman.documents.segments import Provenance
 from dragoman.protect.markers import MARKER
+from tests.documents.xliff_schemas import assert_still_valid
 
 ROOTS = {
     1: '<xliff xmlns="urn:oasis:names:tc:xliff:document:1.2" xmlns:sdl="urn:sdl" version="1.2">{}</xliff>',
     2: '<xliff xmlns="urn:oasis:names:tc:xliff:document:2.0" version="2.0" srcLang="en" trgLang="de">{}</xliff>',
 }
 FILES = {
-    1: '<file original="{0}" source-language="en" target-language="de"><body>{1}</body></file>',
+    1: '<file original="{0}" source-language="en" target-language="de" datatype="plaintext"><body>{1}</body></file>',
     2: '<file id="{0}">{1}</file>',
 }
 
@@ -61,7 +62,9 @@ def write(document, segments=None, change=capitals, **provenance):
     for coded in map(CodedText, segments):
         segment = coded.with_translation(change(coded.text))
         translated.append(replace(segment, provenance=Provenance(**provenance)))
-    return render(document.with_segments(translated)).decode()
+    content = render(document.with_segments(translated))
+    assert_still_valid(document.file, content)
+    return content.decode()
 
 
 def translations(document):

@@ -64,6 +64,12 @@ class CodedText(Generic[Payload]):
             return replace(self.segment, state=State.UNCHANGED, target=[])
         return replace(self.segment, state=State.TRANSLATED, target=target)
 
+    def is_out_of_order(self, translation: str) -> bool:
+        """Tell whether a translation has reordered codes that mustn't be, which `with_translation` puts right."""
+        markers = dict.fromkeys(marker_pattern(self._letters).findall(translation))
+        order = [self._index_of_marker[marker] for marker in markers if marker in self._index_of_marker]
+        return not is_icu(self.text) and self._keep_order(order) != order
+
     def write(self, translation: Fragment[Payload]) -> str:
         """Write a translation that was read from another file as text, with this text's markers for its codes.
 
@@ -118,7 +124,8 @@ class CodedText(Generic[Payload]):
             # A code is repeated in each plural form that was made from its branch.
             order = [self._index_of_marker[marker] for marker in markers]
         elif sorted(markers) == sorted(self._index_of_marker):
-            order = self._nest_properly([self._index_of_marker[marker] for marker in markers])
+            order = [self._index_of_marker[marker] for marker in markers]
+            order = self._nest_properly(self._keep_order(order))
         else:
             return None
 
@@ -127,6 +134,11 @@ class CodedText(Generic[Payload]):
             fragment.append(self._codes[index])
             fragment.append(text)
         return fragment
+
+    def _keep_order(self, order: list[int]) -> list[int]:
+        """Return the order of the codes, with those that mustn't be reordered back in the source's order."""
+        ordered = iter(sorted(index for index in order if self._codes[index].keeps_order))
+        return [next(ordered) if self._codes[index].keeps_order else index for index in order]
 
     def _nest_properly(self, order: list[int]) -> list[int]:
         """Return the order of the codes unchanged, or with the tags back in source order if they now nest wrongly."""

@@ -25,7 +25,7 @@ class Code(NamedTuple, Generic[Payload]):
     role: CodeRole
     payload: Payload  # Whatever the format needs to write the code again.
     name: object = None  # An opening code and its closing code have the same name.
-    keeps_order: bool = False  # True if it is or holds a variable such as %s, which can't be swapped with another.
+    keeps_order: bool = False  # It can't be swapped with another such code, as a variable such as %s can't.
     text: str = ""  # What a reader sees of it, such as a variable's name. It is empty for formatting.
     address: str = ""  # Where a link or an image leads. It tells alike codes apart in another version of the file.
     label: str = ""  # What the file calls a field, if its text doesn't say.

@@ -6,9 +6,10 @@ from enum import StrEnum
 from typing import Generic, NamedTuple
 
 from dragoman.documents.codes import Fragment, Payload
+from dragoman.documents.sizes import SizeLimit
 from dragoman.results import Origin
 from dragoman.text.plurals import TargetForm
-from dragoman.warnings import TranslationWarning
+from dragoman.warnings import TranslationWarning, WarningKind
 
 REVIEW_NOTE = "dragoman: Needs review."
 EARLIER_NOTE = "dragoman: Earlier, “{}” was translated as “{}”."
@@ -79,6 +80,7 @@ class Segment(Generic[Payload]):
     name: str = ""  # Its key as people write it, such as `menu.open`.
     message: Message[Payload] | None = None
     forms: tuple[TargetForm, ...] = ()  # The plural form that it is to become, if it is one that shows its number.
+    limits: tuple[SizeLimit, ...] = ()
     earlier: EarlierTranslation | None = None
     warnings: tuple[TranslationWarning, ...] = ()  # They apply unless its translation is approved as it stands.
     # These are set by `documents.extract`, unless the format has set them.
@@ -101,6 +103,14 @@ class Segment(Generic[Payload]):
     def was_attempted(self) -> bool:
         """Tell whether a translation was made for the segment, even one that failed or that equals its source."""
         return self.state in (State.TRANSLATED, State.UNCHANGED, State.FAILED)
+
+    @property
+    def size_warnings(self) -> list[TranslationWarning]:
+        """Return a warning of the first limit that the translation passes, if it passes any."""
+        for limit in self.limits:
+            if not limit.allows(self.target_or_source):
+                return [TranslationWarning(WarningKind.TOO_WIDE, limit.describe_excess(self.target_or_source))]
+        return []
 
     @property
     def target_or_source(self) -> Fragment[Payload]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from functools import cached_property
 
+from dragoman.documents.coded_text import with_text
 from dragoman.documents.segments import FileMark
 from dragoman.memory.memory import Memory
 from dragoman.protect.spans import find_spans
@@ -56,6 +57,8 @@ class KeptTextCheck:
             other_spans = [text for text in warning.words if not _is_variable(text)]
             if other_spans:
                 warnings.append(TranslationWarning(WarningKind.MATCH_SPANS, *other_spans))
+        if pair.segment.limits:
+            warnings += with_text(pair.segment, pair.target).size_warnings
         return warnings
 
     def _is_confirmed(self, pair: SegmentPair) -> bool:

@@ -2,12 +2,13 @@
 
 from typing import Any, NamedTuple
 
-from dragoman.documents.coded_text import CodedText
+from dragoman.documents.coded_text import CodedText, with_typed_translation
 from dragoman.documents.document import Document
 from dragoman.documents.segments import Message, Segment, State
 from dragoman.memory.memory import Memory
 from dragoman.protect.glossary import Glossary
 from dragoman.protect.markers import MARKER
+from dragoman.results import Translation
 from dragoman.review.places import document_key, place_in, places_of
 from dragoman.text.words import has_letters
 from dragoman.translation.look_up import ExactMatches, exact_matches, whole_match
@@ -36,6 +37,12 @@ class SegmentJob(NamedTuple):
         if not memory.reviewed:
             return self.source._replace(place="")
         return self.source
+
+    def filled(self, translation: Translation) -> Segment[Any]:
+        """Return the segment with a translation in it."""
+        if self.coded_text:
+            return self.coded_text.with_translation(translation.text)
+        return with_typed_translation(self.segment, _with_own_spaces(self.source.text, translation))
 
 
 class SegmentSources(NamedTuple):
@@ -87,6 +94,14 @@ def segment_sources(
 def find_exact_matches(sources: SegmentSources, memory: Memory) -> list[ExactMatches]:
     """Return the exact matches of a segment and of its sentences, for each of its forms."""
     return [_exact_matches(source, memory) for source in dict.fromkeys([sources.typed, sources.coded])]
+
+
+def _with_own_spaces(source: str, translation: Translation) -> str:
+    """Return a translation's text. An approved one of exactly this source keeps its own spaces at its ends."""
+    match = translation.match
+    if match and match.source == source and match.target.strip() == translation.text.strip():
+        return match.target
+    return translation.text
 
 
 def _needs_translation(segment: Segment[Any], memory: Memory) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Unpack
 
-from dragoman.documents.coded_text import CodedText, with_text, with_typed_translation
+from dragoman.documents.coded_text import CodedText, with_text
 from dragoman.documents.codes import readable_text
 from dragoman.documents.document import Document, DocumentWarning, is_other_language
 from dragoman.documents.segments import FileMark, Provenance, Segment, State, message_text
@@ -17,6 +17,7 @@ from dragoman.review.rows import ReviewRow, whole_row
 from dragoman.translation.check import TranslatedText, check_document
 from dragoman.translation.document_jobs import SegmentJob, plan_jobs
 from dragoman.translation.reviewing import text_rows, with_carried_state
+from dragoman.translation.shortening import shorten
 from dragoman.translation.source_text import SourceText
 from dragoman.translation.translator import Translator
 from dragoman.warnings import TranslationWarning, WarningKind
@@ -109,19 +110,20 @@ def translate_documents(
         for query, ranked in zip(block, translator.n_best(block, **options), strict=True):
             translations[query] = ranked[0]
 
-    return [
-        _fill_document(document, jobs, translations, for_review)
-        for document, jobs in zip(documents, jobs_of_documents, strict=True)
-    ]
+    results = []
+    for document, jobs in zip(documents, jobs_of_documents, strict=True):
+        # A format may extract its segments out of order, as HTML does its attributes.
+        jobs.sort(key=lambda job: job.segment.line)
+        fitting = shorten(translator, jobs, [translations[job.query] for job in jobs], options)
+        results.append(_fill_document(document, jobs, fitting, for_review))
+    return results
 
 
 def _fill_document(
-    document: Document[Any, Any], jobs: list[SegmentJob], translations: dict[SourceText, Translation], for_review: bool
+    document: Document[Any, Any], jobs: list[SegmentJob], translations: list[Translation], for_review: bool
 ) -> TranslatedDocument:
     result = TranslatedDocument(document, warnings=[*document.warnings, *_language_warnings(document)])
     segments = []
-    # A format may extract its segments out of order, as HTML does its attributes.
-    jobs = sorted(jobs, key=lambda job: job.segment.line)
     for job, (segment, translation) in zip(jobs, _fill_segments(document, jobs, translations), strict=True):
         segments.append(segment)
 
@@ -145,10 +147,13 @@ def _fill_document(
 
 
 def _fill_segments(
-    document: Document[Any, Any], jobs: list[SegmentJob], translations: dict[SourceText, Translation]
+    document: Document[Any, Any], jobs: list[SegmentJob], translations: list[Translation]
 ) -> list[tuple[Segment[Any], Translation]]:
     """Fill each job's segment. One whose translation would make the file malformed keeps its source."""
-    texts = [TranslatedText(job.segment.line, job.source, translations[job.query]) for job in jobs]
+    texts = [
+        TranslatedText(job.segment.line, job.source, translation)
+        for job, translation in zip(jobs, translations, strict=True)
+    ]
     checked = check_document(texts, _kept_twins(document, jobs))
     filled = [_fill_segment(job, translation) for job, translation in zip(jobs, checked, strict=True)]
 
@@ -181,33 +186,21 @@ def _kept_twins(document: Document[Any, Any], jobs: list[SegmentJob]) -> list[Oc
 
 def _fill_segment(job: SegmentJob, translation: Translation) -> tuple[Segment[Any], Translation]:
     """Return a job's segment with its translation in it, and that translation with the segment's warnings."""
-    if job.coded_text:
-        segment = job.coded_text.with_translation(translation.text)
-    else:
-        segment = with_typed_translation(job.segment, _with_own_spaces(job.source.text, translation))
-
+    segment = job.filled(translation)
     if segment.state is State.FAILED:
         translation = _mark_as_failed(translation, job.source.text)
     else:
         translation = _add_warnings(translation, segment.warnings)
+    if job.coded_text and job.coded_text.is_out_of_order(translation.text):
+        translation = translation.with_warnings([TranslationWarning(WarningKind.SPAN_FORCED)])
+    if segment.size_warnings:
+        translation = translation.with_warnings(segment.size_warnings)
     return _with_provenance(segment, translation), translation
 
 
 def _with_provenance(segment: Segment[Any], translation: Translation) -> Segment[Any]:
     provenance = _provenance(translation)._replace(replaces_person=segment.provenance.replaces_person)
     return replace(segment, provenance=provenance)
-
-
-def _with_own_spaces(source: str, translation: Translation) -> str:
-    """Return a translation's text.
-
-    If it is an approved translation of exactly this source, spaces included, it keeps its own leading and trailing
-    spaces.
-    """
-    match = translation.match
-    if match and match.source == source and match.target.strip() == translation.text.strip():
-        return match.target
-    return translation.text
 
 
 def _mark_as_failed(translation: Translation, source: str) -> Translation:

@@ -10,14 +10,16 @@ from typing import cast
 from lxml import etree
 
 from dragoman.documents.coded_text import CodedText
-from dragoman.documents.document import Document, InputFile, is_of_source_language
+from dragoman.documents.document import Document, DocumentWarning, InputFile, is_of_source_language
 from dragoman.documents.segments import Segment, State
+from dragoman.documents.sizes import SizeLimit
 from dragoman.documents.xliff.changes import adds_nothing
 from dragoman.documents.xliff.earlier import Merge, check_languages, merge_earlier
 from dragoman.documents.xliff.filling import fill_unit
 from dragoman.documents.xliff.fragments import read_fragment
 from dragoman.documents.xliff.keys import element_keys, unit_name, units_in
 from dragoman.documents.xliff.orphans import keep_leftovers, orphans_of
+from dragoman.documents.xliff.sizes import limits_of_slots, unchecked_measures
 from dragoman.documents.xliff.slots import Slot, find_slots
 from dragoman.documents.xliff.states import declare_namespaces
 from dragoman.documents.xliff.translations import is_approved_for, read_translation
@@ -26,6 +28,7 @@ from dragoman.formats.pairs import Entry
 from dragoman.formats.safe_xml import Element, parse
 from dragoman.formats.xliff_segments import language_holder, segments_in, unit_of
 from dragoman.text.languages import spell_tag
+from dragoman.warnings import TranslationWarning, WarningKind
 
 _XML_DECLARATION = re.compile(rb"<\?xml [^>]*\?>\s*")
 _DECLARATION_BYTES = 200  # A declaration is looked for within this many bytes of the file's start.
@@ -55,7 +58,8 @@ def extract(file: InputFile) -> Document[Inline, XliffSkeleton]:
         keys = element_keys(root)
 
     skeleton = XliffSkeleton(root, merge)
-    slots = list(chain.from_iterable(skeleton.slots_in(root)))
+    slots_of_units = skeleton.slots_in(root)
+    slots = list(chain.from_iterable(slots_of_units))
     open_slots = [slot for slot in slots if slot.needs_segment]
     kept_slots = [slot for slot in slots if slot.has_translation and not slot.needs_segment]
     for leftover in merge.leftovers:
@@ -65,9 +69,10 @@ def extract(file: InputFile) -> Document[Inline, XliffSkeleton]:
     holders = dict.fromkeys(language_holder(slot.element) for slot in open_slots)
     return Document(
         file=file,
-        segments=[_make_segment(slot, keys.get(slot.element, ""), file) for slot in open_slots],
+        segments=_make_segments(slots_of_units, keys, file),
         skeleton=skeleton,
         languages=[holder.languages for holder in holders],
+        warnings=_size_warnings(slots_of_units),
         approved=_approved_entries(open_slots + kept_slots, file),
         all_keys=input_keys,
         kept_count=len(kept_slots),
@@ -106,16 +111,38 @@ def _drop_source_language_targets(root: Element, file: InputFile) -> None:
         holder.element.set(holder.target_attribute, spell_tag(file.target))
 
 
-def _make_segment(slot: Slot, element_key: str, file: InputFile) -> Segment[Inline]:
+def _make_segments(
+    slots_of_units: list[list[Slot]], keys: dict[Element, str], file: InputFile
+) -> list[Segment[Inline]]:
+    segments = []
+    for slots in slots_of_units:
+        for slot, limits in zip(slots, limits_of_slots(slots), strict=True):
+            if slot.needs_segment:
+                segments.append(_make_segment(slot, keys.get(slot.element, ""), limits, file))
+    return segments
+
+
+def _make_segment(slot: Slot, element_key: str, limits: tuple[SizeLimit, ...], file: InputFile) -> Segment[Inline]:
     segment = Segment(
         line=cast(int, slot.source.sourceline),
         source=read_fragment(slot.source),
         key=element_key + slot.source.get("mid", ""),
         name=unit_name(unit_of(slot.element)),
+        limits=limits,
     )
     if not slot.has_translation:
         return segment
     return replace(segment, earlier=read_translation(slot, CodedText(segment), file))
+
+
+def _size_warnings(slots_of_units: list[list[Slot]]) -> list[DocumentWarning]:
+    measures = set()
+    for slots in slots_of_units:
+        if any(slot.is_blank for slot in slots):
+            measures.update(unchecked_measures(slots))
+    if not measures:
+        return []
+    return [DocumentWarning(TranslationWarning(WarningKind.LIMITS_UNCHECKED, *sorted(measures)))]
 
 
 def _approved_entries(slots: list[Slot], file: InputFile) -> list[Entry]:

@@ -26,12 +26,15 @@ def read_fragment(source: Element) -> Fragment[Inline]:
 
 def walk_fragment(side: Element) -> Fragment[Inline]:
     """Return all of an element's content. A string comes first, last and between any two codes."""
+    # Nothing may come between the codes that XLIFF 2 forbids to reorder, so all the others keep their order too.
+    is_ordered = any(element.get("canReorder") == "no" for element in side.iterdescendants("{*}*"))
     fragment: Fragment[Inline] = []
     for item in walk_content(side):
         if isinstance(item, str):
             fragment.append(item)
-        else:
-            fragment.append(_make_code(item)._replace(address=address_of(item.element)))
+            continue
+        code = _make_code(item)
+        fragment.append(code._replace(address=address_of(item.element), keeps_order=code.keeps_order or is_ordered))
     return fragment
 
 

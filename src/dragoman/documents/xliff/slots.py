@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from lxml import etree
 
-from dragoman.documents.xliff.checksums import NAMESPACE, recorded_checksum
+from dragoman.documents.xliff.checksums import recorded_checksum
+from dragoman.documents.xliff.editing import add_children, remove_element
 from dragoman.documents.xliff.sentences import MarkedSentence, marked_sentences, target_marks_for
 from dragoman.formats.coded_pairs import coded_pair
 from dragoman.formats.inline_codes import XML_SPACE, plain_text
@@ -12,8 +13,10 @@ from dragoman.formats.pairs import Pair
 from dragoman.formats.safe_xml import XML_LANG, Element, inherited_attribute, namespace_of
 from dragoman.formats.xliff_segments import coded_pairs_of, is_approved, language_holder, progress_of, segments_in
 
-# An element's attribute, "sentences" or "whole". It is there only if a fill has hidden which its slots were.
-_DIVISION = etree.QName(NAMESPACE, "slots").text
+# A unit has a context of this type, "sentences" or "whole", only if a fill has hidden which its slots were. An
+# attribute of our own would fail the strict schema of version 1.2.
+_DIVISION = "x-dragoman-slots"
+_DIVISION_GROUP = f"{{*}}context-group[@purpose='{_DIVISION}']"
 
 
 class Slot(NamedTuple):
@@ -67,9 +70,15 @@ def find_slots(unit: Element, ignores_division: bool = False) -> list[Slot]:
 
 def keep_division(element: Element, by_sentence: bool) -> None:
     """Make sure that an element which we have filled has the same slots when it is read again."""
-    element.attrib.pop(_DIVISION, "")
-    if _are_separate(marked_sentences(element), element) != by_sentence:
-        element.set(_DIVISION, "sentences" if by_sentence else "whole")
+    for group in element.findall(_DIVISION_GROUP):
+        remove_element(group)
+    if _are_separate(marked_sentences(element), element) == by_sentence:
+        return
+    namespace = namespace_of(element)
+    group = etree.Element(f"{namespace}context-group", purpose=_DIVISION)
+    context = etree.SubElement(group, f"{namespace}context", {"context-type": _DIVISION})
+    context.text = "sentences" if by_sentence else "whole"
+    add_children(element, [group])
 
 
 def source_of(element: Element) -> Element | None:
@@ -104,8 +113,9 @@ def _are_separate(sentences: list[MarkedSentence], element: Element) -> bool:
         return target_is_divided or progress_of(element) == "untranslated"
     if not target_is_divided:
         return False
-    if element.get(_DIVISION):
-        return element.get(_DIVISION) == "sentences"
+    division = element.findtext(_DIVISION_GROUP + "/{*}context")
+    if division:
+        return division.strip() == "sentences"
     if any(recorded_checksum(element, sentence.source, sentence.target) for sentence in sentences):
         return True
     blank_sentences = [sentence for sentence in sentences if sentence.is_blank]

@@ -17,7 +17,7 @@ from dragoman.documents.xliff.notes import add_note, is_review_note, notes_of, t
 from dragoman.documents.xliff.sentences import mark_as_confirmed, mark_as_draft, trados_definitions
 from dragoman.documents.xliff.slots import Slot
 from dragoman.formats.safe_xml import Element, namespace_of
-from dragoman.formats.xliff_segments import NEEDS_REVIEW, is_version_2, plain_pair, unit_of
+from dragoman.formats.xliff_segments import NEEDS_REVIEW, SENTENCE_MARK, is_version_2, plain_pair, unit_of
 
 _NAMESPACES = {"dragoman": NAMESPACE, "mtc": "urn:oasis:names:tc:xliff:matches:2.0"}
 _MATCHES = etree.QName(_NAMESPACES["mtc"], "matches").text
@@ -26,6 +26,7 @@ _MATCH = etree.QName(_NAMESPACES["mtc"], "match").text
 _ORIGIN_PREFIX = "dragoman:"  # It tells our matches from other tools' matches.
 _ID_PREFIX = "dragoman-"  # It begins an id that an element has only so that our match can refer to it.
 _NEEDS_REVIEW_IN_VERSION_1 = "needs-review-translation"
+_DISCARDED = "discarded"
 _SLOT_LABEL = "Segment {}:"  # In a unit of several slots, a review note says which it is about.
 _LABELLED_NOTE = re.compile(re.escape(REVIEW_NOTE) + " " + _SLOT_LABEL.format(r"(?P<number>\d{1,9})"))
 
@@ -162,6 +163,9 @@ def _add_alternative(target: Element, provenance: Provenance) -> None:
     copy = deepcopy(target)
     alternative.append(copy)
     copy.attrib.clear()
+    for mark in copy.findall(".//" + SENTENCE_MARK):  # The schema would want a `<seg-source>` for them.
+        mark.tag = _DISCARDED
+    etree.strip_tags(copy, _DISCARDED)
     copy.tail = None
     insert_after(target, alternative)
 
