@@ -74,6 +74,11 @@ TRANSLATED = {
     "hugo": ("content/a.md content/v1.2.md", "content/a.fr.md content/v1.2.fr.md", "hugo.toml", "fr"),
     "suffixes": ("docs/a.en.md", "docs/a.fr.md", "", "fr"),
     "docusaurus": ("site/docs/a.md", f"{DOCUSAURUS}/a.md", "site/docusaurus.config.js", "fr"),
+    "mdx": ("site/docs/a.mdx", f"{DOCUSAURUS}/a.mdx", "site/docusaurus.config.ts", "fr"),
+    "docs beside website": ("docs/a.md", f"web{DOCUSAURUS}/a.md", "website/docusaurus.config.js", "fr"),
+    "starlight": ("src/content/docs/a.mdx", "src/content/docs/fr/a.mdx", "", "fr"),
+    "jekyll": ("_i18n/en/_posts/a.md", "_i18n/fr/_posts/a.md", "_config.yml", "fr"),
+    "jekyll's collection": ("_docs/a.md", "_docs/fr/a.md", "_config.yml", "fr"),
     "vitepress": (
         "docs/a.md docs/io/a.md docs/ui/a.md docs/src/a.md",
         "docs/ko/a.md docs/ko/io/a.md docs/ko/ui/a.md docs/ko/src/a.md",
@@ -107,6 +112,7 @@ def test_the_proposal_maps_onto_the_translations_that_exist(tmp_path, caplog, so
         ("content/en/a.md", "content/de/a.md"),
         ("content/a.md hugo.toml", "content/a.de.md"),
         ("docs/a.md mkdocs.yml", "docs/a.de.md"),
+        ("docs/a.mdx website/docusaurus.config.ts", "website/i18n/de/docusaurus-plugin-content-docs/current/a.mdx"),
         ("docs/a.md README.md", "docs/de/a.md"),
     ],
 )
@@ -161,3 +167,9 @@ def test_with_nothing_found_the_error_says_what_to_write(tmp_path):
     _, _, example = str(raised.value).partition("\n\n")
     write(tmp_path, {"dragoman.toml": example})
     assert read_settings(tmp_path).targets == ("de",)
+
+
+@pytest.mark.parametrize("ending", ["md", "mdx"])
+def test_a_site_with_one_kind_of_page_translated_gets_entries_for_both(tmp_path, ending):
+    settings = propose(tmp_path, f"site/docusaurus.config.js site/docs/a.md site/docs/a.mdx {DOCUSAURUS}/a.{ending}")
+    assert targets_of(settings) == {f"{DOCUSAURUS}/a.md", f"{DOCUSAURUS}/a.mdx"}

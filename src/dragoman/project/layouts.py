@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from dragoman.documents.sites import SETTINGS_FILES
+
 
 class Layout(NamedTuple):
     """A layout is a source and a target as the settings would have them, relative to any folder, which is its root.
@@ -26,10 +28,17 @@ DOCS_FOLDERS = "docs?|documentation|content"
 _ANYWHERE = ".*"
 _LOCALES = "(.*/)?(locales?|i18n|l10n|langs?|languages|messages|translations?)/"
 _RESOURCES = "(.*/)?(res|composeResources)/"
-_HUGO = ("hugo.toml", "hugo.yaml", "hugo.json", "config.toml", "config/_default/hugo.toml")
-_MKDOCS = ("mkdocs.yml", "mkdocs.yaml")
-_DOCUSAURUS = ("docusaurus.config.js", "docusaurus.config.mjs", "docusaurus.config.ts")
+_HUGO = (*SETTINGS_FILES["hugo"], "config.toml")
+_MKDOCS = SETTINGS_FILES["mkdocs"]
+_DOCUSAURUS = SETTINGS_FILES["docusaurus"]
 _DOCUSAURUS_PLUGIN = "i18n/{language}/docusaurus-plugin-content"
+_DOCUSAURUS_DOCS = f"{_DOCUSAURUS_PLUGIN}-docs/current/**/*.md"
+
+
+def _with_mdx(layout: Layout) -> tuple[Layout, Layout]:
+    """Return a layout of Markdown pages, and the same for the MDX pages among them."""
+    return layout, layout._replace(source=f"{layout.source}x", target=f"{layout.target}x")
+
 
 # Of two layouts that take in the same file, one with translations wins, and then the earlier.
 LAYOUTS = (
@@ -61,27 +70,33 @@ LAYOUTS = (
     Layout("XLIFF", "{name}.xlf", "{name}.{language}.xlf"),
     Layout("Angular", "messages.xlf", "messages.{language}.xlf", root=_ANYWHERE),
     Layout("Angular", "messages.xlf", "src/locale/messages.{language}.xlf"),
-    Layout(
-        "Docusaurus",
-        "docs/**/*.md",
-        f"{_DOCUSAURUS_PLUGIN}-docs/current/**/*.md",
-        site=_DOCUSAURUS,
-        is_last_resort=True,
+    *_with_mdx(Layout("Docusaurus", "docs/**/*.md", _DOCUSAURUS_DOCS, site=_DOCUSAURUS, is_last_resort=True)),
+    *_with_mdx(
+        Layout(
+            "Docusaurus",
+            "docs/**/*.md",
+            f"website/{_DOCUSAURUS_DOCS}",
+            site=tuple(f"website/{name}" for name in _DOCUSAURUS),
+            is_last_resort=True,
+        )
     ),
-    Layout("Docusaurus' blog", "blog/**/*.md", f"{_DOCUSAURUS_PLUGIN}-blog/**/*.md"),
-    Layout("Pages", "{language}/**/*.md", "{language}/**/*.md", root=f"(.*/)?({DOCS_FOLDERS})/"),
+    *_with_mdx(Layout("Docusaurus' blog", "blog/**/*.md", f"{_DOCUSAURUS_PLUGIN}-blog/**/*.md")),
+    *_with_mdx(Layout("Docusaurus' pages", "src/pages/**/*.md", f"{_DOCUSAURUS_PLUGIN}-pages/**/*.md")),
+    *_with_mdx(Layout("Pages", "{language}/**/*.md", "{language}/**/*.md", root=f"(.*/)?({DOCS_FOLDERS})/")),
+    Layout("Jekyll", "_i18n/{language}/**/*.md", "_i18n/{language}/**/*.md", site=SETTINGS_FILES["jekyll"]),
+    Layout("Jekyll", "_docs/**/*.md", "_docs/{language}/**/*.md"),
     Layout("Hugo", "content.{language}/**/*.md", "content.{language}/**/*.md", site=_HUGO),
     Layout("Pages", "{docs}/**/*.{language}.md", "{docs}/**/*.{language}.md", site=_HUGO + _MKDOCS),
     Layout("Pages", "content/**/*.md", "content/**/*.{language}.md", site=_HUGO, is_last_resort=True),
     Layout("MkDocs", "docs/**/*.md", "docs/**/*.{language}.md", site=_MKDOCS, is_last_resort=True),
-    Layout("Pages", "{docs}/**/*.md", "{docs}/{language}/**/*.md", root="", is_last_resort=True),
+    *_with_mdx(Layout("Pages", "{docs}/**/*.md", "{docs}/{language}/**/*.md", root="", is_last_resort=True)),
     Layout("The README", "README.md", "README.{language}.md"),
 )
 
 # What to do with the files of these endings, if no layout takes them in.
 ADVICE_BY_ENDING = {
     ".po": "Their source is a template, which xgettext makes, or in Django the catalogue of `makemessages -l en`.",
-    ".mdx": 'If their code blocks are all that isn\'t Markdown, give them an entry with format = "markdown".',
+    ".mdx": "Give them an entry with the place where your site looks for their translations.",
     ".xcstrings": "Export them from Xcode as XLIFF, and give that an entry.",
 }
 

@@ -69,6 +69,7 @@ def _choose_sightings(sightings: list[Sighting], source: str) -> list[Sighting]:
     translated = [sighting for sighting in sightings if sighting.foreign_translations(source)]
     vouched_for = [sighting for sighting in sightings if sighting.is_vouched_for]
     likely = translated + [sighting for sighting in vouched_for if not sighting.layout.is_last_resort]
+    likely += [sighting for sighting in sightings if any(sighting.is_twin_of(other) for other in translated)]
 
     chosen = []
     taken_paths: set[str] = set()

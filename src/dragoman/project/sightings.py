@@ -84,6 +84,12 @@ class Sighting:
         translations = self.translations(source_spelling).items()
         return {code: spelling for code, spelling in translations if base_language(code) != base_language(language)}
 
+    def is_twin_of(self, other: "Sighting") -> bool:
+        """Tell whether one of two sightings has the Markdown pages of a site, and the other its MDX pages."""
+        shorter, longer = sorted([self.layout.target, other.layout.target], key=len)
+        is_same_source = self.layout.source.removesuffix("x") == other.layout.source.removesuffix("x")
+        return self.place == other.place and is_same_source and longer == f"{shorter}x"
+
     def _translates(self, spelling: str, source_spelling: str) -> bool:
         """Tell whether a language's files are translations. If they may be sources too, most must have an original."""
         files = self.targets[spelling]
