@@ -18,14 +18,15 @@ from dragoman.documents.sites import Site
 _PARSER = MarkdownIt("commonmark").enable("strikethrough")
 
 # A list of attributes, such as `{#id}` or `{: .class #id }`, ends its heading. Docusaurus also has ids in comments.
-_ATTRIBUTES = re.compile(r"(?<! ) *+\\?\{:? *+(?P<list>(?:[#.]|[\w-]++=)[^{}]*+)\}\Z")
+_ATTRIBUTES = re.compile(r"(?<! ) *+\\?\{:? *+(?P<list>(?:[#.]|data-|[\w-]++=)[^{}]*+)\}\Z")
 _ID_ATTRIBUTE = re.compile(r"""(?<!\S)(?:#|id=["']?)(?P<id>[^\s"']++)["']?""")
 _ID_COMMENT = re.compile(r"(?<! ) *+(?:\{/\*|<!--) *+#(?P<id>[^\s*<>]+?) *+(?:\*/\}|-->)\Z")
 _HTML_ANCHORS = re.compile(r'(?:<a id="(?P<id>[^"]*+)"></a>)++')
 
 _TEMPLATE = re.compile(r"\{\{|\{%")
 _LINK_LABEL = re.compile(r"\]\[([^\[\]]++)\]")
-_FOOTNOTE_OR_ICON = re.compile(r"\[\^[^\[\]\s]++\]|(?<!\w):[a-z0-9_+-]++:(?!\w)")
+_FOOTNOTE = re.compile(r"\[\^[^\[\]\s]++\]")
+_ICON = re.compile(r"(?<!\w):[a-z0-9_+-]++:(?!\w)")
 _CODE_SPAN = re.compile(r"((?<!`)`++[^`]++`++)")
 _DASHES = re.compile("---?")
 
@@ -117,10 +118,12 @@ def _plain_text(heading: str, site: Site) -> str:
 
 def _as_typeset(text: str, site: Site) -> str:
     """Remove what a builder turns into dashes, icons and footnote marks, as none of those reach an id."""
+    if site:
+        text = _FOOTNOTE.sub("", text)
     if site in ("hugo", "jekyll"):
         return _DASHES.sub("", text)
     if site == "mkdocs":
-        return _FOOTNOTE_OR_ICON.sub("", text)
+        return _ICON.sub("", text)
     return text
 
 
@@ -129,8 +132,10 @@ def _slug(text: str, site: Site) -> str:
         ascii_text = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
         words = re.sub(r"[^\w\s-]", "", ascii_text).strip()
         return re.sub(r"[-\s]+", "-", words.lower())
+    if site in ("hugo", "jekyll"):
+        text = "".join(map(str.lower, text))  # Go and Ruby give a word's last sigma no form of its own.
     if site == "hugo":
-        return _NOT_IN_HUGO_ID.sub("", text.strip().lower()).replace(" ", "-") or "heading"
+        return _NOT_IN_HUGO_ID.sub("", text.strip()).replace(" ", "-") or "heading"
     return _NOT_IN_GITHUB_ID.sub("", text.lower()).replace(" ", "-")
 
 
@@ -151,5 +156,7 @@ class _Numbering:
         while anchor in self.taken:
             self._counts[slug] += 1
             anchor = f"{slug}{self._separator}{self._counts[slug]}"
+            if self._site == "jekyll":  # It only counts, so two of its ids may be the same.
+                return anchor
         self.taken.add(anchor)
         return anchor

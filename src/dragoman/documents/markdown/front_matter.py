@@ -14,6 +14,10 @@ from dragoman.documents.resources.yaml_scalars import write_scalar
 from dragoman.text.words import has_letters
 
 MAX_CHARACTERS = 100_000  # Longer front matter is data, and is copied unread.
+MAX_BRACKET_DEPTH = 20  # So is front matter that nests deeper, which takes YAML's parser very long.
+
+# Beside its own errors, ruamel.yaml raises built-in ones for an escape beyond Unicode and for an unknown `%YAML`.
+_PARSER_ERRORS = (YAMLError, ValueError, OverflowError, KeyError, AssertionError, RecursionError)
 
 _LINE_END = r"(?:\r\n|\r(?!\n)|\n)"
 _FRONT_MATTER = re.compile(
@@ -118,13 +122,13 @@ def _find_parent_title(values: list[Field]) -> Field | None:
 
 def _read_values(front_matter: str) -> list[Field]:
     match = _FRONT_MATTER.match(front_matter)
-    if not match or len(front_matter) > MAX_CHARACTERS:
+    if not match or len(front_matter) > MAX_CHARACTERS or _bracket_depth(front_matter) > MAX_BRACKET_DEPTH:
         return []
     is_toml = match["fence"] == "+++"
     read = _read_toml if is_toml else _read_yaml
     try:
         values = list(read(match["content"]))
-    except (YAMLError, tomllib.TOMLDecodeError, RecursionError):
+    except _PARSER_ERRORS:
         return []
 
     fields = []
@@ -137,6 +141,18 @@ def _read_values(front_matter: str) -> list[Field]:
         previous_start = start
         fields.append(Field(value.key, start, end, line, value.text.strip(), front_matter[start:end], is_toml))
     return fields
+
+
+def _bracket_depth(text: str) -> int:
+    depth = 0
+    deepest = 0
+    for bracket in re.findall(r"[\[\]{}]", text):
+        if bracket in "[{":
+            depth += 1
+        elif depth:
+            depth -= 1
+        deepest = max(deepest, depth)
+    return deepest
 
 
 class _Value(NamedTuple):
