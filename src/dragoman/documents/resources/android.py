@@ -4,11 +4,11 @@ import re
 from dataclasses import replace
 
 from dragoman.documents.document import Document, InputFile
-from dragoman.documents.resources import android_values
+from dragoman.documents.resources import android_messages, android_values
 from dragoman.documents.resources import document as resources
 from dragoman.documents.resources.android_declarations import add_declarations
 from dragoman.documents.resources.comments import assign_comments
-from dragoman.documents.resources.tree import KeyPath, Node, PluralForm, Syntax
+from dragoman.documents.resources.tree import KeyPath, Node, PluralForm, Syntax, ValueKind
 from dragoman.errors import DragomanError
 from dragoman.formats import safe_xml
 
@@ -30,8 +30,16 @@ _PLAIN_STRING = re.compile(
     re.DOTALL | re.VERBOSE,
 )
 _ATTRIBUTE = re.compile(r"""(?P<name>[\w:.-]+)\s*=\s*(?P<quoted_value>"[^"]*"|'[^']*')""")
-_RESOURCE_REFERENCE = re.compile(r"\s*[@?]")
-_ITEM_PARENTS = ("plurals", "string-array")
+_RESOURCE_REFERENCE = re.compile(r"\s*(?:\?|@null\b|@empty\b|@[\w.:+*-]+/)")
+# In an <array>, these are a truth value, a colour, a number and a dimension.
+_TYPED_VALUE = re.compile(
+    r"\s*(?:true|True|TRUE|false|False|FALSE|#[0-9a-fA-F]+|0x[0-9a-fA-F]+|[-+]?[\d.]+(?:px|dip|dp|sp|pt|in|mm|%p?)?)\s*"
+)
+# Such an array usually holds what a preference stores, beside another array of what it shows.
+_NAME_OF_VALUES = re.compile(r"(?:(?:_|\b)(?:value|key|code|tag|id)|Value|Key|Code|Tag|Id)s?(?:_list|_array)?$")
+_IDENTIFIER = re.compile(r"\s*[\w.:/+-]*\s*", re.ASCII)
+_ARRAYS = ("string-array", "array")
+_ITEM_PARENTS = ("plurals", *_ARRAYS)
 _PARENTS = ("resources", *_ITEM_PARENTS)  # The content of any other element is a value.
 _QUANTITY_KEY_PREFIX = "quantity "
 
@@ -64,6 +72,8 @@ class _Parser:
             self._parse_value(node)
         else:
             self._parse_children(node)
+        if node.is_list:
+            _classify_items(node, tag)
         return node
 
     def _parse_children(self, parent: Node) -> None:
@@ -136,11 +146,11 @@ def _is_self_closing(tag: re.Match[str]) -> bool:
 def _make_node(parent: Node, tag: re.Match[str], line: int, before: str) -> Node:
     """Return the node that a start tag begins, as the next child of its parent."""
     name = tag["name"]
-    attributes = {match["name"]: match["quoted_value"][1:-1] for match in _ATTRIBUTE.finditer(tag["attributes"])}
+    attributes = _attributes_of(tag)
     is_item = name == "item" and parent.key.startswith(_ITEM_PARENTS)
     is_string = name == "string" or (name == "item" and attributes.get("type") == "string")
     key = _key_of(name, attributes, is_item, index=len(parent.children or ()))
-    node = Node(key=key, line=line, before=before, head=tag.group(), is_list=name == "string-array")
+    node = Node(key=key, line=line, before=before, head=tag.group(), is_list=name in _ARRAYS)
     node.holds_text = is_item or is_string or name in _PARENTS
     node.is_for_translation = node.holds_text and attributes.get("translatable", "").lower() != "false"
     if name in _PARENTS:
@@ -148,6 +158,30 @@ def _make_node(parent: Node, tag: re.Match[str], line: int, before: str) -> Node
     if _is_self_closing(tag) and name in ("string", *_PARENTS):
         _make_room(node, name)
     return node
+
+
+def _attributes_of(tag: re.Match[str]) -> dict[str, str]:
+    return {match["name"]: match["quoted_value"][1:-1] for match in _ATTRIBUTE.finditer(tag["attributes"])}
+
+
+def _classify_items(array: Node, tag: re.Match[str]) -> None:
+    """Mark the items of an array that aren't text. An `<array>` may hold values of any type."""
+    items = array.children or []
+    if tag["name"] == "array":
+        for item in items:
+            if _TYPED_VALUE.fullmatch(item.value or ""):
+                item.holds_text = False
+                item.is_for_translation = False
+        if items and not any(item.holds_text for item in items):
+            array.is_for_translation = False
+
+    attributes = _attributes_of(tag)
+    if "translatable" in attributes or not _NAME_OF_VALUES.search(attributes.get("name", "")):
+        return
+    strings = [item for item in items if item.holds_text]
+    if all(_IDENTIFIER.fullmatch(item.value or "") for item in strings):
+        for item in strings:
+            item.kind = ValueKind.LIKELY_CODE
 
 
 def _make_room(node: Node, name: str) -> None:
@@ -161,6 +195,8 @@ def _make_room(node: Node, name: str) -> None:
 
 def _key_of(name: str, attributes: dict[str, str], is_item: bool, index: int) -> str:
     """Return what tells an element from its siblings, such as `string app_name` or `quantity one`."""
+    if name == "array":  # It defines the same resource, so a file mustn't have both.
+        name = "string-array"
     if not is_item:
         return f"{name} {attributes.get('name', index)} {attributes.get('product', '')}".strip()
     if "quantity" in attributes:
@@ -192,7 +228,7 @@ SYNTAX = Syntax(
     parse=_parse,
     unescape=android_values.unescape,
     escape=android_values.escape,
-    message_of=android_values.read_value,
+    message_of=android_messages.read_value,
     name_of=_name_of,
     plural_form=_plural_form,
     as_category=_as_category,

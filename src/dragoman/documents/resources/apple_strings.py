@@ -1,29 +1,39 @@
 """Apple's .strings files. Their values are translated, and their keys, order and comments stay."""
 
 import re
+from dataclasses import replace
 
 from dragoman.documents.codes import Fragment
-from dragoman.documents.document import Document, InputFile
+from dragoman.documents.document import Document, DocumentWarning, InputFile
 from dragoman.documents.format_strings import read_message
 from dragoman.documents.resources import document as resources
 from dragoman.documents.resources.comments import assign_comments
 from dragoman.documents.resources.tree import Node, Syntax, clean_escaped_characters, printf_flags
 from dragoman.documents.segments import Message
 from dragoman.errors import DragomanError
+from dragoman.warnings import TranslationWarning, WarningKind
 
 _SPACE = r"(?:\s++|//[^\r\n]*+|/\*(?>.*?\*/))*+"  # White space and comments.
 _IN_QUOTES = r'(?:[^"\\]++|\\.)*+'
-_BARE_WORD = r"[\w.$:/-]++"
+_OTHERWISE_QUOTED = r"[\w.$:/-]++|'(?:[^'\\]++|\\.)*+'"  # A bare word, or a string in single quote marks.
 _ENTRY = re.compile(
     rf"""
-    (?P<before> {_SPACE} ) (?: "(?P<key>{_IN_QUOTES})" | (?P<bare_key>{_BARE_WORD}) ) {_SPACE}
-    (?: = {_SPACE} (?: "(?P<value>{_IN_QUOTES})" | {_BARE_WORD} ) {_SPACE} )?
+    (?P<before> {_SPACE} ) (?: "(?P<key>{_IN_QUOTES})" | (?P<other_key>{_OTHERWISE_QUOTED}) ) {_SPACE}
+    (?: = {_SPACE} (?: "(?P<value>{_IN_QUOTES})" | (?P<other_value>{_OTHERWISE_QUOTED}) ) {_SPACE} )?
     ;
     """,
     re.DOTALL | re.VERBOSE,
 )
-_ESCAPE = re.compile(r"\\(?:[uU](?P<hex>[0-9a-fA-F]{4})|(?P<character>.))", re.DOTALL)
-_CONTROL_CHARACTERS = {"n": "\n", "r": "\r", "t": "\t"}
+_ESCAPE = re.compile(
+    r"\\(?:(?:U|u(?=[0-9a-fA-F]{4}))(?P<hex>[0-9a-fA-F]{1,4})|(?P<octal>[0-7]{1,3})|(?P<character>.))", re.DOTALL
+)
+_CONTROL_CHARACTERS = {"a": "\a", "b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
+# An octal escape is a byte in NeXTSTEP's encoding, for which Python has no codec.
+_NEXTSTEP = (
+    "".join(map(chr, range(128)))
+    + "\xa0ÀÁÂÃÄÅÇÈÉÊËÌÍÎÏÐÑÒÓÔÕÖÙÚÛÜÝÞµ×÷©¡¢£⁄¥ƒ§¤’“«‹›ﬁﬂ®–†‡·¦¶•‚„”»…‰¬¿"
+    + "¹ˋ´ˆ˜¯˘˙¨²˚¸³˝˛ˇ—±¼½¾àáâãäåçèéêëìÆíªîïðñŁØŒºòóôõöæùúûıüýłøœßþÿ\ufffd\ufffd"
+)
 _ESCAPING = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t"})
 
 
@@ -46,13 +56,26 @@ def _parse(text: str, file_name: str) -> Node:
 
 
 def _entry_node(match: re.Match[str], first_line: int) -> Node:
-    """Return the node of an entry. If it has no value in quote marks, all of it is the head."""
-    before, key, bare_key, value = match.groups()
-    head_end = match.end() if value is None else match.start("value")
-    head = match.string[match.end("before") : head_end]
-    tail = match.string[head_end + len(value or "") : match.end()]
+    """Return the node of an entry. Its value gets double quote marks if it lacks them, as a translation needs them."""
+    before, key, other_key, value, other_value = match.groups()
+    text = match.string
+    head = text[match.end("before") : match.end()]
+    tail = ""
+    if value is not None:
+        head = text[match.end("before") : match.start("value")]
+        tail = text[match.end("value") : match.end()]
+    elif other_value:
+        head = text[match.end("before") : match.start("other_value")] + '"'
+        value = _escape(_unescape(_without_single_quotes(other_value)), raw_source="")
+        tail = '"' + text[match.end("other_value") : match.end()]
+    if other_key:
+        key = _without_single_quotes(other_key)
     line = first_line + before.count("\n") + head.count("\n")
-    return Node(bare_key or key, line, before, head, value, tail)
+    return Node(key, line, before, head, value, tail)
+
+
+def _without_single_quotes(text: str) -> str:
+    return text.removeprefix("'").removesuffix("'")
 
 
 def _check_only_comments(text: str, file_name: str, first_line: int) -> None:
@@ -74,6 +97,8 @@ def _unescape(raw: str) -> str:
 def _escaped_character(match: re.Match[str]) -> str:
     if match["hex"]:
         return chr(int(match["hex"], 16))
+    if match["octal"]:
+        return _NEXTSTEP[int(match["octal"], 8) % len(_NEXTSTEP)]
     return _CONTROL_CHARACTERS.get(match["character"], match["character"])
 
 
@@ -89,7 +114,13 @@ SYNTAX = Syntax(parse=_parse, unescape=_unescape, escape=_escape, message_of=_me
 
 
 def extract(file: InputFile) -> Document[str, resources.ResourceSkeleton]:
-    return resources.extract(file, SYNTAX)
+    document = resources.extract(file, SYNTAX)
+    # An entry such as `"Open";` shows its key, and has no place for a translation.
+    lone_keys = [entry.key for entry in document.skeleton.source.root.children or () if entry.value is None]
+    if not lone_keys:
+        return document
+    warning = DocumentWarning(TranslationWarning(WarningKind.LEFT_UNTRANSLATED, *lone_keys))
+    return replace(document, warnings=[*document.warnings, warning])
 
 
 render = resources.render

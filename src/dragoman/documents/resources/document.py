@@ -1,5 +1,6 @@
 """`extract` and `render` for any format of an app's strings, given its `Syntax`."""
 
+import re
 from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
@@ -39,11 +40,12 @@ def extract(file: InputFile, syntax: Syntax) -> Document[str, ResourceSkeleton]:
     source = read_source(file, syntax)
     if not file.earlier:
         skeleton = ResourceSkeleton(syntax, source, pairs=[(node, None) for node in source.strings])
-        return Document(file, _make_segments(skeleton, file.target), skeleton, all_keys=source.all_keys)
+        segments = _make_segments(skeleton, file.target)
+        return Document(file, segments, skeleton, warnings=_code_warnings(skeleton), all_keys=source.all_keys)
 
     earlier = _read_earlier_file(file, file.earlier, source, syntax)
     skeleton = ResourceSkeleton(syntax, source, earlier.merge.pairs, earlier)
-    warnings = []
+    warnings = _code_warnings(skeleton)
     if earlier.merge.clashes:
         clashing_keys = [node.key for node in earlier.merge.clashes]
         warnings.append(DocumentWarning(TranslationWarning(WarningKind.NOT_MERGED, *clashing_keys)))
@@ -64,7 +66,8 @@ def render(document: Document[str, ResourceSkeleton]) -> bytes:
     if not skeleton.earlier:
         decoded = skeleton.source.decoded
         newline = layout_of(skeleton.source.root, decoded.text).newline
-        return _encode(write_tree(with_values(skeleton.source.root, values), newline), decoded)
+        text = write_tree(with_values(skeleton.source.root, values), newline)
+        return _encode(skeleton.syntax.add_declarations(text, decoded.text), decoded)
 
     earlier = skeleton.earlier
     removed = nodes_to_remove(earlier.merge, earlier.orphans, document.removed_orphans)
@@ -92,6 +95,18 @@ def _empty_root(source_root: Node, comments: str) -> Node:
         root.heading = comments.rstrip()
         root.before = ""
     return root
+
+
+def _code_warnings(skeleton: ResourceSkeleton) -> list[DocumentWarning]:
+    """Name the new strings that are copied because they seem to be code. A list is named once, for all its items."""
+    names = []
+    for source_node, node in skeleton.pairs:
+        string = skeleton.source.strings[source_node]
+        if string.seems_code and not node:
+            names.append(re.sub(r"\.\d+$", "", string.name))
+    if not names:
+        return []
+    return [DocumentWarning(TranslationWarning(WarningKind.LEFT_UNTRANSLATED, *dict.fromkeys(names)))]
 
 
 def _make_segments(skeleton: ResourceSkeleton, language: str) -> list[Segment[str]]:

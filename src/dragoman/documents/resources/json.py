@@ -11,7 +11,9 @@ from dragoman.documents.format_strings import read_message
 from dragoman.documents.patterns import insert_codes
 from dragoman.documents.placeholders import has_other_placeholders
 from dragoman.documents.resources import document as resources
+from dragoman.documents.resources import extension_messages
 from dragoman.documents.resources.comments import assign_comments
+from dragoman.documents.resources.source import parse_source
 from dragoman.documents.resources.tree import MAX_DEPTH, Node, PluralForm, Syntax
 from dragoman.documents.segments import Message
 from dragoman.errors import DragomanError
@@ -36,9 +38,8 @@ _PLURAL_KEY = re.compile(rf"(?P<group>.*?(?P<ordinal>_ordinal)?)_(?P<category>{'
 # Keys with these endings are plural forms that `adapt_plurals` leaves alone. Older versions of i18next use `_plural`.
 _PLURAL_ENDINGS = ("_zero", "_plural")
 _NESTED_TEXT = re.compile(r"\$t\(\s*(?P<key>[^(),\s]*+)(?:[^()]|\([^()]*\))*\)")  # i18next's $t(key, options).
-_ADD_ON_PLACEHOLDER = re.compile(r"\$[A-Za-z]\w*\$")  # A browser's add-on writes $NAME$.
 _VUE_LINK = r"@(?:\.\w+)?:[\w.-]*\w"  # Vue's @:key or @.lower:key.
-_REFERENCE = re.compile(f"{_NESTED_TEXT.pattern}|{_VUE_LINK}|{_ADD_ON_PLACEHOLDER.pattern}")
+_REFERENCE = re.compile(f"{_NESTED_TEXT.pattern}|{_VUE_LINK}|{extension_messages.PLACEHOLDER.pattern}")
 
 
 class _Parser:
@@ -163,6 +164,12 @@ def _parse(text: str, file_name: str) -> Node:
     return _Parser(text, file_name).parse()
 
 
+def _parse_extension(text: str, file_name: str) -> Node:
+    root = _parse(text, file_name)
+    extension_messages.mark_entries(root)
+    return root
+
+
 def _unescape(raw: str) -> str:
     if "\\" not in raw:
         return raw
@@ -204,7 +211,7 @@ def _breaks_program(translation: str, source: str, is_plural_form: bool) -> bool
 
 
 def _add_on_placeholders(text: str) -> set[str]:
-    return {name.lower() for name in _ADD_ON_PLACEHOLDER.findall(text)}  # Browsers ignore their case.
+    return {name.lower() for name in extension_messages.PLACEHOLDER.findall(text)}  # Browsers ignore their case.
 
 
 def _reference_code(match: re.Match[str]) -> Code[str]:
@@ -237,9 +244,12 @@ SYNTAX = Syntax(
     plural_form=_plural_form,
     as_category=_as_category,
 )
+_EXTENSION_SYNTAX = Syntax(_parse_extension, _unescape, _escape, extension_messages.read_value)
 
 
 def extract(file: InputFile) -> Document[str, resources.ResourceSkeleton]:
+    if extension_messages.is_extension_file(parse_source(file, SYNTAX), file.name):
+        return resources.extract(file, _EXTENSION_SYNTAX)
     return resources.extract(file, SYNTAX)
 
 

@@ -6,7 +6,7 @@ from itertools import chain
 from dragoman.documents.document import Orphan
 from dragoman.documents.resources.comments import comment_text, comments_of
 from dragoman.documents.resources.merging import Leftover, Merge
-from dragoman.documents.resources.tree import Node, all_nodes, translatable_values
+from dragoman.documents.resources.tree import Node, ValueKind, all_nodes, translatable_values
 from dragoman.documents.segments import EarlierTranslation
 
 
@@ -32,6 +32,7 @@ def nodes_to_remove(merge: Merge, orphans: dict[Node, Orphan], removed_ids: Coll
     removed_ids = set(removed_ids)
     removed = {node for node, orphan in orphans.items() if orphan.id in removed_ids}
     removed -= _needed_other_forms(merge, removed)
+    removed -= _needed_fields(merge, removed)
     for leftover in merge.leftovers:
         _add_what_goes(leftover, removed)
     return removed
@@ -69,6 +70,17 @@ def _needed_other_forms(merge: Merge, removed: set[Node]) -> set[Node]:
     return {node for plural, node in other_forms.items() if plural in kept_plurals}
 
 
+def _needed_fields(merge: Merge, removed: set[Node]) -> set[Node]:
+    """Return the strings of each leftover record whose text stays, since it is of no use without them."""
+    needed = set()
+    for leftover in merge.leftovers:
+        if leftover.node.is_record:
+            strings = [node for _, node in translatable_values(leftover.node)]
+            if any(node.kind is ValueKind.TEXT and node not in removed for node in strings):
+                needed.update(strings)
+    return needed
+
+
 def _add_what_goes(leftover: Leftover, removed: set[Node]) -> None:
     if leftover.must_go:
         removed.add(leftover.node)
@@ -79,14 +91,14 @@ def _add_what_goes(leftover: Leftover, removed: set[Node]) -> None:
 def _add_emptied(node: Node, removed: set[Node]) -> None:
     """Add the objects and lists at and below a node that lose their last values with the strings that are removed.
 
-    A list is of no use without its strings, so it goes with them even if it holds other values too.
+    A list or a record is of no use without its strings, so it goes with them even if it holds other values too.
     """
     if not node.children:
         return
     for child in node.children:
         _add_emptied(child, removed)
     strings = [string for _, string in translatable_values(node)]
-    if strings and removed.issuperset(strings) and (node.is_list or not _keeps_value(node, removed)):
+    if strings and removed.issuperset(strings) and (node.is_list or node.is_record or not _keeps_value(node, removed)):
         removed.add(node)
 
 

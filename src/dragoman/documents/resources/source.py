@@ -4,13 +4,15 @@ import re
 from typing import NamedTuple
 
 from dragoman.documents.codes import Code, Fragment
+from dragoman.documents.date_patterns import is_date_pattern
 from dragoman.documents.document import InputFile
 from dragoman.documents.patterns import insert_codes
 from dragoman.documents.resources.plurals import adapt_plurals
-from dragoman.documents.resources.tree import Node, Syntax, translatable_values, unique_names
+from dragoman.documents.resources.tree import Node, Syntax, ValueKind, translatable_values, unique_names
 from dragoman.documents.segments import Message
 from dragoman.protect.icu import is_icu
 from dragoman.text.encodings import DecodedText, decode_file
+from dragoman.text.words import has_letters
 
 _MAX_CACHED_BYTES = 10 << 20  # Of source files, which is about 100,000 strings.
 
@@ -32,6 +34,7 @@ class SourceString(NamedTuple):
     name: str
     fragment: Fragment[str]
     message: Message[str]
+    seems_code: bool  # It has letters, but it seems to be for the program to read.
 
 
 class Source(NamedTuple):
@@ -49,11 +52,11 @@ class _ParsedFile:
     def __init__(self, file: InputFile, syntax: Syntax) -> None:
         self._syntax = syntax
         self._decoded = decode_file(file.content, file.name, file.encoding)
-        self._root = syntax.parse(self._decoded.text, file.name)
+        self.root = syntax.parse(self._decoded.text, file.name)
         self._last: Source | None = None
 
     def source_for(self, file: InputFile) -> Source:
-        root = adapt_plurals(self._root, self._syntax, file)
+        root = adapt_plurals(self.root, self._syntax, file)
         source = self._last
         if not source:
             source = self._read(root, known_strings={})
@@ -70,8 +73,7 @@ class _ParsedFile:
         for path, node in values:
             string = known_strings.get(node)
             if not string or string.name != names[path]:
-                fragment, message = _read_message(node, self._syntax)
-                string = SourceString(repr(path), names[path], fragment, message)
+                string = _read_string(node, repr(path), names[path], self._syntax)
             strings[node] = string
         all_keys = [f"({strings[node].key}, {node.value!r})" for node in last_nodes.values()]
         return Source(self._decoded, root, strings, all_keys)
@@ -105,12 +107,23 @@ def read_source(file: InputFile, syntax: Syntax) -> Source:
     return _CACHE.parsed(file, syntax).source_for(file)
 
 
-def _read_message(node: Node, syntax: Syntax) -> tuple[Fragment[str], Message[str]]:
+def parse_source(file: InputFile, syntax: Syntax) -> Node:
+    """Return a source file's tree, with its own plural forms."""
+    return _CACHE.parsed(file, syntax).root
+
+
+def _read_string(node: Node, key: str, name: str, syntax: Syntax) -> SourceString:
     text = syntax.unescape(node.value or "")
     fragment, message = syntax.message_of(text, node)
+    as_code: Fragment[str] = [Code("word", text, text=text)]
+    if node.kind is not ValueKind.TEXT:
+        message = message._replace(may_hold=lambda translation: False)  # Not even a memory may translate it.
+        return SourceString(key, name, as_code, message, node.kind is ValueKind.LIKELY_CODE and has_letters(text))
+    if is_date_pattern(text):
+        return SourceString(key, name, as_code, message, seems_code=True)
     if "](" in text or " | " in text:
         fragment = _protect_conventional_markup(fragment)
-    return fragment, message
+    return SourceString(key, name, fragment, message, seems_code=False)
 
 
 def _protect_conventional_markup(fragment: Fragment[str]) -> Fragment[str]:

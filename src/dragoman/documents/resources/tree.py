@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import NamedTuple
 
 from dragoman.documents.codes import Fragment
@@ -16,6 +17,14 @@ KeyPath = tuple[str, ...]  # The keys that lead from the root to a node.
 
 _LINE_END = re.compile(r"[ \t]*[\r\n]")
 _PERCENTAGE = re.compile(r"\d ?%(?![%\w@(#])")
+
+
+class ValueKind(Enum):
+    """A string's kind says who reads it. One that isn't text is copied, though an existing translation of it stays."""
+
+    TEXT = auto()
+    CODE = auto()  # Its format says that only the program reads it.
+    LIKELY_CODE = auto()  # It only seems so, and a warning names it.
 
 
 @dataclass(eq=False, slots=True)
@@ -41,7 +50,9 @@ class Node:
     separator: str = ""  # What is written between two children.
     has_trailing_separator: bool = False
     is_list: bool = False  # Its children have no names, and are known only by their indices.
+    is_record: bool = False  # Its children make sense only together, so they stay or go as one.
     is_for_translation: bool = True
+    kind: ValueKind = ValueKind.TEXT
     holds_text: bool = True  # False for a value such as a colour, or a reference to another string.
     category: str = ""  # Its plural category, which `adapt_plurals` sets when it makes the target language's forms.
     forms: tuple[TargetForm, ...] = ()  # It is set with `category`, unless its text doesn't show the number.
@@ -70,7 +81,7 @@ class Syntax(NamedTuple):
     as_category: Callable[[Node, str], Node] = lambda node, category: node
     # Only a format with markup needs these two. The first is like `escape`, for a text that is to stay as it was typed.
     escape_typed: Callable[[str, str], str] | None = None
-    # This takes the texts of a merged file and its source, and declares what the strings from the source need.
+    # This takes the texts of a translation and its source, and declares what the new strings need.
     add_declarations: Callable[[str, str], str] = lambda text, source_text: text
 
 
