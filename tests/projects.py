@@ -45,6 +45,7 @@ def source_file(format, strings):
         "text": lambda: "".join(f"{text}\n" for text in texts),
         "wrapped": lambda: "\n".join(f"{text}\n" for text in texts),
         "markdown": lambda: "\n".join(f"{text}\n" for text in texts),
+        "mdx": lambda: "\n".join(f"{text}\n" for text in texts),
         "html": lambda: "".join(f"<p>{text}</p>\n" for text in texts),
         "srt": lambda: _cues(texts, ","),
         "vtt": lambda: "WEBVTT\n\n" + _cues(texts, "."),

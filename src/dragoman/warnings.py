@@ -65,7 +65,6 @@ class WarningKind(StrEnum):
     SHORTENED = "It was chosen to fit its file's limit of length, in place of {words}."
     LIMITS_UNCHECKED = "The file limits the length of translations in these measures, which aren't checked: {words}."
     NOT_MERGED = "The existing file has another kind of value, or a list of another length, so these stay: {words}."
-    HEADING_LINKS = "These links may no longer find their headings, whose text is translated: {words}."
     LOOKS_WRAPPED = "{} seems to break its sentences over several lines. To translate them whole, add --wrapped."
     OTHER_LANGUAGE = "{} gives {} as its {} language, and the model's is {}."
     NO_LINE_FEED = "{} has CR but no LF. Unless it is a table, it is read as one line: save it with LF."

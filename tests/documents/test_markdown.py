@@ -12,11 +12,11 @@ from dragoman.documents.segments import State
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 GUIDE = """---
-title: keep
+layout: keep
 ---
 # Quick start #
 
-Read the [guide](keep.md "keep") **first**, `keep` <kbd>keep</kbd> and [terms]. ![A dog](keep.png)
+Read the [guide](keep.md "Meaning") **first**, `keep` <kbd>keep</kbd> and [terms]. ![A dog](keep.png)
 
 ```sh
 keep
@@ -50,6 +50,10 @@ def outline(text):
     return [(each.type, each.attrs.get("href"), each.content * ("code" in each.type)) for each in kept]
 
 
+def without_anchors(text):
+    return re.sub('<a id="[^"]*"></a>', "", text)
+
+
 def shown(text):
     return " ".join(PARSER.render(text).replace("&gt;", ">").split())
 
@@ -77,7 +81,7 @@ MARKUP = [*"*_`[]!#->|\\a", "**", "__", "(a)", "<b>", "&amp;", "1.", "~~", "=="]
     st.sampled_from(["{}", "# {}", "| {} |\n|-|", "- {}\n  x"]),
 )
 def test_what_the_model_writes_stays_text(through, written, block):
-    done = through("markdown", block.format("x [y](z) x"), lambda text: text.replace("x", written))
+    done = without_anchors(through("markdown", block.format("x [y](z) x"), lambda text: text.replace("x", written)))
     assert outline(done) == outline(block.format("x [y](z) x"))
     texts = [each.content for token in PARSER.parse(done) for each in token.children or () if each.type == "text"]
     assert "".join("".join(texts).split()) == "".join(f"{written}y{written}{written * block.endswith('x')}".split())
@@ -101,7 +105,7 @@ PARTS += ["\t", "|", "\n|-|-|\n", "<i>", "</i>", "&lt;", "  \n", "\n===\n", "   
 
 @given(st.lists(st.sampled_from(PARTS), max_size=16).map("".join))
 def test_any_document_keeps_its_look_when_every_paragraph_is_written_anew(through, text):
-    done = through("markdown", text, lambda each: each.replace("c", "ç") + " ")
+    done = without_anchors(through("markdown", text, lambda each: each.replace("c", "ç") + " "))
     assert re.sub(r"\s", "", shown(done)).replace("ç", "c") == re.sub(r"\s", "", shown(text))
 
 
@@ -135,10 +139,10 @@ def test_what_other_programs_read_stays_as_it_is_written(through, kept):
     assert through("markdown", f"{kept}dog") == f"{kept}DOG"
 
 
-def test_a_label_is_no_part_of_the_next_lines_sentence_and_links_to_headings_get_a_warning(through):
+def test_a_label_is_no_part_of_the_next_lines_sentence(through):
     text = '**Note**\nSee [a](#a) [b](#b)\n**Owner:** me\n\n<a id="b"></a>'
     assert through("markdown", text).count("\n") == 4
-    assert (through.seen[0].count("<hr"), through.warnings.endswith("translated: '#a'.")) == (2, True)
+    assert through.seen[0].count("<hr") == 2
 
 
 def test_rendering_an_images_description_leaves_the_original_untouched(through):

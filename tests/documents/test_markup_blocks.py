@@ -134,9 +134,9 @@ def carry(format, source, earlier):
 def test_markdown_has_a_block_for_each_text_that_is_translated_or_copied():
     outline = [(block.line, block.kind, len(block.segment_ids)) for block in blocks(read("markdown", GUIDE))]
     assert outline == [
-        (1, "front matter", 0),
+        (1, "front matter", 1),
         (4, "heading", 1),
-        (7, "paragraph", 3),
+        (7, "paragraph", 4),
         (10, "paragraph", 1),
         (13, "code", 0),
         (17, "code", 0),
@@ -146,7 +146,7 @@ def test_markdown_has_a_block_for_each_text_that_is_translated_or_copied():
         (23, "html paragraph", 1),
         (26, "html paragraph", 1),
         (29, "html paragraph", 1),
-        (31, "paragraph", 0),
+        (31, "template", 0),
         (35, "definition", 0),
         (36, "paragraph", 1),
         (38, "paragraph", 1),
@@ -261,9 +261,9 @@ def test_a_persons_text_is_carried_byte_for_byte(format, source, corrected):
         ("markdown", "> 1. One\r\n", "_Eins_  \nzwei\n", "> 1. _Eins_  \r\n>    zwei\r\n"),
         ("markdown", "One\n", "> - Eins\n>   zwei\n", "Eins\nzwei\n"),
         ("markdown", "> One\ntwo\n", "Eins\n2.\n", "> Eins\n> 2.\n"),
-        ("markdown", "# One\n", "Eins\nzwei\n===\n", "# Eins zwei\n"),
-        ("markdown", "One\n===\n", "# 1. Eins\n", "1\\. Eins\n===\n"),
-        ("markdown", "# One\n", "Eins #\n===\n", "# Eins \\#\n"),
+        ("markdown", "# One\n", "Eins\nzwei\n===\n", '# <a id="one"></a>Eins zwei\n'),
+        ("markdown", "One\n===\n", "# 1. Eins\n", '<a id="one"></a>1\\. Eins\n===\n'),
+        ("markdown", "# One\n", "Eins #\n===\n", '# <a id="one"></a>Eins \\#\n'),
         ("markdown", "a|b\n-|-\n", "| - a | b\\ |\n|-|-|\n", "\\- a|b\\\n-|-\n"),
         ("markdown", "> ```\n> a\n> ```\n", "~~~sh\nb\n\n c\n~~~\n", "> ~~~sh\n> b\n>\n>  c\n> ~~~\n"),
         ("markdown", "```\na\n```\n", "    ```\n", "````\n```\n````\n"),

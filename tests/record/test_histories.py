@@ -19,6 +19,7 @@ MACHINE_TEXTS = set(GERMAN.values())
 PERSONS_TEXT = re.compile(r"Das schrieb ein Mensch als Nummer \d+\.")
 REWRAPPED = {
     "markdown": "\n",
+    "mdx": "\n",
     "html": "\n  ",
     "srt": "\n",
     "vtt": "\n",

@@ -7,13 +7,13 @@ from typing import NamedTuple
 from dragoman.documents.codes import Code
 from dragoman.documents.document import Block
 from dragoman.documents.html.blocks import CarriedHtml
-from dragoman.documents.html.normal_form import normal_code, with_line_ends
+from dragoman.documents.html.normal_form import with_line_ends
 from dragoman.documents.markdown.copied import CopiedLines, carry_copied, copied_content
 from dragoman.documents.markdown.embedded_html import EmbeddedHtml, carry_html, html_blocks
 from dragoman.documents.markdown.inline_reader import read_inline
-from dragoman.documents.markdown.inline_writer import References, write_inline
+from dragoman.documents.markdown.inline_writer import write_inline
 from dragoman.documents.markdown.normal_form import normal_fragment
-from dragoman.documents.markdown.parser import SOURCE_PARSER
+from dragoman.documents.markdown.parser import source_parser
 from dragoman.documents.markdown.prose import ProsePlace, join_lines
 from dragoman.documents.markdown.skeleton import (
     MarkdownDocument,
@@ -53,7 +53,8 @@ def blocks(document: MarkdownDocument) -> list[Block]:
             file_blocks += _html_blocks(part, segments, original)
         else:
             typed = document.skeleton.decoded.text[part.start : part.end]
-            file_blocks.append(Block(part.line, part.kind, copied_content(part), typed, (), original))
+            segment_ids = tuple(segment.id for segment in segments)
+            file_blocks.append(Block(part.line, part.kind, copied_content(part), typed, segment_ids, original))
     return file_blocks
 
 
@@ -68,9 +69,11 @@ def carry_over(document: MarkdownDocument, block: Block, translation: Block) -> 
     text: str | CarriedHtml | None = None
     if isinstance(target.part, Prose) and isinstance(origin.part, Prose):
         if not _loses_definition(origin.part, origin.skeleton, document.skeleton):
-            text = _carry_prose(target.part.place, origin.part, translation.typed, document.skeleton)
+            typed = origin.skeleton.masked_text[origin.part.place.start : origin.part.place.end]
+            text = _carry_prose(target.part.place, origin.part, typed, document.skeleton)
     elif isinstance(target.part, CopiedLines) and isinstance(origin.part, CopiedLines):
-        text = carry_copied(target.part, origin.part, translation.typed, document.skeleton.line_end)
+        typed = origin.skeleton.masked_text[origin.part.start : origin.part.end]
+        text = carry_copied(target.part, origin.part, typed, document.skeleton.line_end)
     elif isinstance(target.part, EmbeddedHtml) and isinstance(origin.part, EmbeddedHtml):
         assert target.html_block
         assert origin.html_block
@@ -83,10 +86,8 @@ def carry_over(document: MarkdownDocument, block: Block, translation: Block) -> 
 def _prose_block(prose: Prose, segments: list[Segment[MarkdownPayload]], original: _Original) -> Block:
     place = prose.place
     typed = original.skeleton.decoded.text[place.start : place.end]
-    if prose.is_program:
-        return Block(place.line, place.kind, normal_code(prose.text), typed, (), original)
-    # The descriptions are in the order of their images' addresses, which a translation doesn't change.
-    order = sorted(range(len(prose.images)), key=lambda index: prose.images[index].address)
+    # The labels are in the order of their codes' addresses, which a translation doesn't change.
+    order = sorted(range(len(prose.labels)), key=lambda index: prose.labels[index].address)
     segment_ids = (*(segments[index].id for index in order), segments[-1].id)
     return Block(place.line, place.kind, normal_fragment(prose.fragment), typed, segment_ids, original)
 
@@ -118,27 +119,28 @@ def _carry_prose(place: ProsePlace, prose: Prose, typed: str, skeleton: Markdown
     if place.layout == prose.place.layout:
         return with_line_ends(typed, skeleton.line_end)
     content = normal_fragment(prose.fragment)
-    for text in _spellings(prose, typed, place, skeleton.references):
-        if _content_in_place(text, place, skeleton.references) == content:
+    for text in _spellings(prose, typed, place, skeleton):
+        if _content_in_place(text, place, skeleton) == content:
             return text.replace("\n", place.line_end + place.layout.margin)
     return None
 
 
-def _spellings(prose: Prose, typed: str, place: ProsePlace, references: References) -> Iterator[str]:
+def _spellings(prose: Prose, typed: str, place: ProsePlace, skeleton: MarkdownSkeleton) -> Iterator[str]:
     """Yield some prose without its margin: as it was typed, then on one line, and then escaped for its new place."""
     if place.kind == "cell":
         yield typed
     else:
         yield prose.text
         yield join_lines(prose.text)
-    yield write_inline(prose.fragment, references, place._replace(width=None))
+    yield write_inline(prose.fragment, skeleton.references, place._replace(width=None), skeleton.dialect)
 
 
-def _content_in_place(text: str, place: ProsePlace, references: References) -> str | None:
+def _content_in_place(text: str, place: ProsePlace, skeleton: MarkdownSkeleton) -> str | None:
     """Parse a text in a sample of a place. Return its content, or None if it isn't one block of the place's kind."""
-    tokens = SOURCE_PARSER.parse(place.sample_with(text), {"references": ChainMap({}, references)})
+    parser = source_parser(skeleton.dialect)
+    tokens = parser.parse(place.sample_with(text), {"references": ChainMap({}, skeleton.references)})
     inlines = [token for token in tokens if token.type == "inline" and token.content]
-    expected_tokens = SOURCE_PARSER.parse(place.sample_with("a"))
+    expected_tokens = parser.parse(place.sample_with("a"))
     if not inlines or [token.type for token in tokens] != [token.type for token in expected_tokens]:
         return None
-    return normal_fragment(read_inline(inlines[0]).fragment)
+    return normal_fragment(read_inline(inlines[0], skeleton.dialect).fragment)

@@ -1,11 +1,15 @@
-"""Lines that are never translated, but that people change by hand: code, front matter and link definitions."""
+"""Lines that stay but for their labels: code, front matter, link definitions, and the tags of templates."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from markdown_it.token import Token
 
 from dragoman.documents.html.normal_form import normal_code, normal_prose, with_line_ends
+from dragoman.documents.markdown.front_matter import front_matter_fields
+from dragoman.documents.markdown.labels import Label, syntax_labels, title_labels
+from dragoman.documents.markdown.masks import unmask
 from dragoman.documents.markdown.prose import SourceLines, line_range, margin_after
 
 _CODE_INDENT = 4
@@ -24,15 +28,17 @@ class CopiedLines(NamedTuple):
     fence: str = ""  # The backticks or tildes that open fenced code.
     label: str = ""  # A fence's info string, or a link definition's label.
     is_unclosed: bool = False  # A fence opens it, and only the end of its container closes it.
+    labels: Sequence[Label] = ()  # Their offsets count from `start`.
 
     @property
     def segment_count(self) -> int:
-        return 0
+        return len(self.labels)
 
 
 def read_front_matter(text: str) -> CopiedLines:
+    labels = [Label(field.start, field.end, field.text, field.write) for field in front_matter_fields(text)]
     text = text.rstrip("\r\n")
-    return CopiedLines("front matter", line=1, start=0, end=len(text), prefix="", text=text)
+    return CopiedLines("front matter", line=1, start=0, end=len(text), prefix="", text=text, labels=labels)
 
 
 def read_copied(token: Token, kind: str, source: SourceLines) -> CopiedLines:
@@ -42,7 +48,7 @@ def read_copied(token: Token, kind: str, source: SourceLines) -> CopiedLines:
     last_line = source.lines[lines.stop - 1].rstrip("\r\n")
     copied = CopiedLines(
         kind=kind,
-        line=lines.start + 1,
+        line=source.numbers[lines.start],
         start=source.offsets[lines.start],
         end=source.offsets[lines.stop - 1] + len(last_line),
         prefix=_prefix(first_line, token),
@@ -54,18 +60,26 @@ def read_copied(token: Token, kind: str, source: SourceLines) -> CopiedLines:
         is_unclosed = not (has_closing_line and token.markup in last_line)
         return copied._replace(fence=token.markup, label=token.info, is_unclosed=is_unclosed)
     if token.type == "definition":
-        return copied._replace(text=f"{token.meta['url']} {token.meta['title']}", label=token.meta["id"])
+        typed = "".join(source.lines[lines.start : lines.stop])
+        labels = title_labels(typed, token.meta["title"], is_definition=True)
+        text = f"{token.meta['url']} {token.meta['title']}"
+        return copied._replace(text=text, label=token.meta["id"], labels=labels)
+    if token.type == "template" and len(lines) == 1:
+        labels = syntax_labels(first_line.removeprefix(copied.prefix))
+        return copied._replace(labels=[label.moved(len(copied.prefix)) for label in labels])
     return copied
 
 
 def copied_content(copied: CopiedLines) -> str:
     """Return the text in a form that formatters don't change."""
     if copied.kind == "code":
-        return normal_code(f"{copied.label.strip()}\n{copied.text}")
+        return normal_code(unmask(f"{copied.label.strip()}\n{copied.text}"))
+    if copied.kind == "template":
+        return normal_code(unmask(copied.text).strip())
     if copied.kind == "front matter":
         lines = normal_code(copied.text).split("\n")
         return "\n".join(_QUOTED_VALUE.sub(r"\g<value>", line.rstrip()) for line in lines if line.strip())
-    return normal_prose(f"{copied.label} {copied.text}")
+    return normal_prose(unmask(f"{copied.label} {copied.text}"))
 
 
 def carry_copied(place: CopiedLines, copied: CopiedLines, typed: str, line_end: str | None) -> str | None:
@@ -74,10 +88,10 @@ def carry_copied(place: CopiedLines, copied: CopiedLines, typed: str, line_end: 
         return None
     is_same_layout = copied.prefix == place.prefix and bool(copied.fence) == bool(place.fence)
     if is_same_layout and (place.is_unclosed or not copied.is_unclosed):
-        return with_line_ends(typed, line_end)
+        return with_line_ends(unmask(typed), line_end)
     if place.kind == "code":
         return with_line_ends(_write_code(place, copied), line_end)
-    if place.kind == "definition" and len(typed.splitlines()) == 1:
+    if place.kind in ("definition", "template") and len(typed.splitlines()) == 1:
         return place.prefix + typed.removeprefix(copied.prefix)
     if place.kind == "html":
         return with_line_ends(_with_margin(copied.text.lstrip(" ").split("\n"), place.prefix), line_end)

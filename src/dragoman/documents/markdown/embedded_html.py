@@ -13,8 +13,10 @@ from dragoman.documents.html import document as html_document
 from dragoman.documents.html.blocks import PREFORMATTED_KINDS, CarriedHtml, HtmlDocument
 from dragoman.documents.html.normal_form import with_line_ends
 from dragoman.documents.html.runs import HtmlPayload
-from dragoman.documents.markdown.parser import SOURCE_PARSER
+from dragoman.documents.markdown.masks import MASK, mask_role, unmask
+from dragoman.documents.markdown.parser import STANDARD_PARSER
 from dragoman.documents.markdown.prose import SourceLines, join_lines, line_range, margin_after
+from dragoman.documents.patterns import insert_codes
 from dragoman.documents.segments import Segment
 from dragoman.errors import DragomanError
 
@@ -71,10 +73,23 @@ def read_html(token: Token, file: InputFile, source: SourceLines) -> EmbeddedHtm
     return EmbeddedHtml(
         start=source.offsets[lines.start] + column,
         end=source.offsets[lines.stop],
-        lines_before=lines.start,
+        lines_before=source.numbers[lines.start] - 1,
         margin=margin_after(text[:column]),
-        document=document,
+        document=replace(document, segments=[_with_template_codes(segment) for segment in document.segments]),
     )
+
+
+def _with_template_codes(segment: Segment[HtmlPayload]) -> Segment[HtmlPayload]:
+    if not MASK.search(segment.text):
+        return segment
+    return replace(segment, source=insert_codes(segment.source, MASK, _template_code))
+
+
+def _template_code(mask: re.Match[str]) -> Code[HtmlPayload]:
+    tag = unmask(mask.group())
+    if mask_role(mask.group()) in ("word", "program"):
+        return Code("word", mask.group(), text=tag)
+    return Code("divider", mask.group(), address=tag)
 
 
 def html_blocks(part: EmbeddedHtml, segments: list[Segment[HtmlPayload]]) -> Iterator[Block]:
@@ -83,7 +98,7 @@ def html_blocks(part: EmbeddedHtml, segments: list[Segment[HtmlPayload]]) -> Ite
         if block.kind in PREFORMATTED_KINDS:
             content = _change_margin("\n" + block.content, part.margin, "").removeprefix("\n")
             block = block._replace(content=content)
-        yield block
+        yield block._replace(content=unmask(block.content), typed=unmask(block.typed))
 
 
 def carry_html(part: EmbeddedHtml, block: Block, origin: EmbeddedHtml, translation: Block) -> CarriedHtml | None:
@@ -125,7 +140,7 @@ def _with_block_opening(markup: str, part: EmbeddedHtml) -> str:
     has_moved = source_tag and (not tag or tag["name"].lower() != source_tag["name"].lower())
     if has_moved:
         return _INVISIBLE_OPENING + markup
-    if not tag or SOURCE_PARSER.parse(markup)[0].type == "html_block":
+    if not tag or STANDARD_PARSER.parse(markup)[0].type == "html_block":
         return markup
     # An inline tag begins a block only if it is on a line of its own, so the line end after it is put back.
     line_end = part.document.skeleton.line_end or "\n"

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, cast
 
 from markdown_it.token import Token
@@ -11,11 +11,17 @@ from dragoman.documents.codes import Code, CodeRole, Fragment
 from dragoman.documents.html.attributes import raw_value
 from dragoman.documents.html.normal_form import normal_tag
 from dragoman.documents.html.tokens import VOID_ELEMENTS
+from dragoman.documents.markdown.dialect import Dialect
+from dragoman.documents.markdown.escaping import escape
+from dragoman.documents.markdown.labels import Label, syntax_labels, title_labels, without_labels
+from dragoman.documents.markdown.line_breaks import divides_lines
+from dragoman.documents.markdown.masks import unmask
+from dragoman.documents.markdown.site_blocks import ATTRIBUTE_LIST
 
 _EMPHASIS_TYPES = {"em_open", "em_close", "strong_open", "strong_close", "s_open", "s_close"}
-_BOLD_TEXT = ["strong_open", "text", "strong_close"]
-_MAX_LABEL_TOKENS = 5  # Bold text is three tokens, and markdown-it may put an empty one on either side.
 _HTML_TAG = re.compile(r"<(?P<slash>/?)(?P<name>[\w-]+)")
+_TAG_NAME = re.compile(r"[\w./-]*\w")
+_ATTRIBUTE_LIST = re.compile(ATTRIBUTE_LIST)
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -34,44 +40,92 @@ class InlineMarkup:
         return bool(self.as_html)
 
 
-class Image(NamedTuple):
-    """An image whose description is plain text, and is translated as a segment of its own."""
+class InlineLabel(NamedTuple):
+    """A label within the markup of a code, such as an image's description."""
 
-    markup: InlineMarkup  # The payload of the image's code.
-    description: str
-    tail: str  # What follows the description, from the closing bracket on.
-    address: str
+    markup: InlineMarkup
+    label: Label
+    address: str  # It tells the code from others, in a translation too.
 
 
 class InlineContent(NamedTuple):
     fragment: Fragment[InlineMarkup]
-    images: list[Image]
+    labels: list[InlineLabel]
+    untranslated: list[str]  # The descriptions of images that aren't plain text.
 
 
-def read_inline(inline: Token) -> InlineContent:
+def read_inline(inline: Token, dialect: Dialect) -> InlineContent:
     """Read the children of a token of the type "inline"."""
     tokens = inline.children or []
-    fragment: Fragment[InlineMarkup] = []
-    images = []
+    content = InlineContent([], [], [])
+    link = None  # The token that has opened the current link. Links don't nest.
     for index, token in enumerate(tokens):
         if token.type == "text":
-            fragment.append(token.content)
+            content.fragment.append(token.content)
+        elif token.type == "softbreak" and ("is_terms" in inline.meta or divides_lines(tokens, index)):
+            content.fragment.append(Code("divider", InlineMarkup("\n")))
         elif token.type == "softbreak":
-            fragment.append(_read_soft_break(tokens, index))
+            content.fragment.append(" ")
         elif token.type == "hardbreak":
             spelling = "  \n" if "  \n" in inline.content else "\\\n"
-            fragment.append(Code("line end", InlineMarkup(spelling, normal_tag="<br>")))
-        elif token.type == "image":
-            code = _image_code(token)
-            fragment.append(code)
-            if token.children and all(child.type == "text" for child in token.children):
-                description = "".join(child.content for child in token.children)
-                images.append(Image(code.payload, description, token.meta["tail"], code.address))
-        else:
-            fragment.append(_code_for(token))
-    if "</" in inline.content:
-        fragment = _with_html_emphasis_named(fragment)
-    return InlineContent(fragment, images)
+            content.fragment.append(Code("line end", InlineMarkup(spelling, normal_tag="<br>")))
+        elif not _attributes_of(tokens, index - 1):
+            if token.type == "link_open":
+                link = token
+            _add_code(content, token, link, _attributes_of(tokens, index), dialect)
+    return content._replace(fragment=_with_html_emphasis_named(content.fragment))
+
+
+def _attributes_of(tokens: Sequence[Token], index: int) -> str:
+    """Return the attribute list that is attached to an element, as in `[a](b){ .button }`."""
+    if not 0 <= index < len(tokens) - 1 or tokens[index + 1].type != "extension":
+        return ""
+    token = tokens[index]
+    is_element = token.type in ("link_close", "image", "code_inline") or token.content.startswith(":")
+    if token.type != "text" and is_element and _ATTRIBUTE_LIST.fullmatch(tokens[index + 1].content):
+        return tokens[index + 1].content
+    return ""
+
+
+def _add_code(content: InlineContent, token: Token, link: Token | None, attributes: str, dialect: Dialect) -> None:
+    code = _code_for(token)
+    address = code.address or code.text
+    labels = []
+    if token.type == "image":
+        labels = _image_labels(token, dialect)
+        if not _has_plain_description(token):
+            content.untranslated.append(
+                "".join(child.content for child in token.children or () if child.type == "text")
+            )
+    elif token.type == "link_close" and link:
+        labels = title_labels(code.payload.text, str(link.attrs.get("title", "")))
+        address = str(link.attrs["href"])
+    elif token.type in ("mask", "html_inline") and not token.content.startswith("<!"):
+        labels = syntax_labels(token.content)
+
+    if attributes:
+        markup = code.payload
+        labels += [label.moved(len(markup.text)) for label in syntax_labels(attributes)]
+        normal_tag = markup.normal_tag and markup.normal_tag + attributes
+        code = code._replace(payload=replace(markup, text=markup.text + attributes, normal_tag=normal_tag))
+    content.fragment.append(code)
+    content.labels.extend(InlineLabel(code.payload, label, address) for label in labels)
+
+
+def _has_plain_description(image: Token) -> bool:
+    return all(child.type in ("text", "text_special", "softbreak") for child in image.children or ())
+
+
+def _image_labels(image: Token, dialect: Dialect) -> list[Label]:
+    whole = image.meta["whole"]
+    tail = image.meta["tail"]
+    titles = title_labels(whole, str(image.attrs.get("title", "")))
+    if not image.children or not _has_plain_description(image):
+        return titles
+    description = "".join(map(_description_text, image.children))
+    if "label" in image.meta:  # It may be known by its description, and then needs the tail that names its label.
+        return [Label(len("!["), len(whole), description, lambda text: escape(text, dialect) + tail)]
+    return [Label(len("!["), len(whole) - len(tail), description, lambda text: escape(text, dialect)), *titles]
 
 
 def _with_html_emphasis_named(fragment: Fragment[InlineMarkup]) -> Fragment[InlineMarkup]:
@@ -94,6 +148,10 @@ def _code_for(token: Token) -> Code[InlineMarkup]:
         return _code_span_code(token)
     if token.type in _EMPHASIS_TYPES:
         return _emphasis_code(token)
+    if token.type == "image":
+        return _image_code(token)
+    if token.type == "mask":
+        return _mask_code(token)
     if token.type == "link_open":
         return _link_code(token)
     if token.type == "link_close":
@@ -102,9 +160,27 @@ def _code_for(token: Token) -> Code[InlineMarkup]:
         # Our parser keeps the code's role in an extension token's `info`.
         role = cast(CodeRole, token.info)
         if role == "word":
-            return Code(role, InlineMarkup(token.content), text=token.content)
-        return Code(role, InlineMarkup(token.content), address=token.content)
+            return Code(role, InlineMarkup(token.content), text=unmask(token.content))
+        if role in ("open", "close"):
+            return Code(role, InlineMarkup(token.content), name=token.content)
+        return Code(role, InlineMarkup(token.content), address=unmask(token.content))
     return _html_code(token.content)
+
+
+def _mask_code(token: Token) -> Code[InlineMarkup]:
+    markup = InlineMarkup(token.content)
+    tag = unmask(token.content)
+    if token.info == "program":
+        return Code("word", markup, text=tag)
+    html_tag = _HTML_TAG.match(tag)
+    if html_tag and token.info != "divider" and (token.info != "word" or html_tag["name"] in VOID_ELEMENTS):
+        return _html_code(tag)._replace(payload=markup)
+    tag = without_labels(tag)
+    if token.info == "word":
+        return Code("word", markup, text=tag)
+    role = cast(CodeRole, token.info)
+    name = _TAG_NAME.search(tag.lstrip("{<%/ "))
+    return Code(role, markup, name=name and name.group(), address=tag)
 
 
 def _link_code(token: Token) -> Code[InlineMarkup]:
@@ -140,7 +216,8 @@ def _code_span_code(token: Token) -> Code[InlineMarkup]:
     touches_backtick = text.startswith("`") or text.endswith("`")
     has_outer_spaces = text.startswith(" ") and text.endswith(" ") and text.strip(" ") != ""
     padding = " " if touches_backtick or has_outer_spaces else ""
-    return Code("word", InlineMarkup(f"{token.markup}{padding}{text}{padding}{token.markup}"), text=text)
+    markup = InlineMarkup(f"{token.markup}{padding}{text}{padding}{token.markup}")
+    return Code("word", markup, text=unmask(text))
 
 
 def _emphasis_code(token: Token) -> Code[InlineMarkup]:
@@ -167,36 +244,3 @@ def _html_code(text: str) -> Code[InlineMarkup]:
     if tag["slash"]:
         return Code("close", markup, name=f"<{name}")
     return Code("open", markup, name=f"<{name}", address=address)
-
-
-def _read_soft_break(tokens: Sequence[Token], index: int) -> str | Code[InlineMarkup]:
-    """Return a space for a line end within a paragraph, or a divider if the two lines are meant to stand apart."""
-    previous = tokens[index - 1]
-    following = tokens[min(index + 1, len(tokens) - 1)]
-    # An extension token, such as an alert's `[!NOTE]`, has its code's role in `info`.
-    touches_divider = "divider" in (previous.info, following.info)
-    if touches_divider or _follows_bold_title(tokens, index) or _precedes_bold_label(tokens, index):
-        return Code("divider", InlineMarkup("\n"))
-    return " "
-
-
-def _follows_bold_title(tokens: Sequence[Token], index: int) -> bool:
-    """Tell whether a line end closes a first line that is all bold."""
-    if index > _MAX_LABEL_TOKENS:
-        return False
-    return [token.type for token in _without_empty(tokens[:index])] == _BOLD_TEXT
-
-
-def _precedes_bold_label(tokens: Sequence[Token], index: int) -> bool:
-    """Tell whether the line after a line end begins as `**Owner:**` or `**Owner**:` does."""
-    line = _without_empty(tokens[index + 1 : index + 1 + _MAX_LABEL_TOKENS])
-    if [token.type for token in line[: len(_BOLD_TEXT)]] != _BOLD_TEXT:
-        return False
-    _, label, _, *rest = line
-    if label.content.endswith(":"):
-        return True
-    return bool(rest) and rest[0].content.startswith(":")
-
-
-def _without_empty(tokens: Sequence[Token]) -> list[Token]:
-    return [token for token in tokens if token.content or token.markup]

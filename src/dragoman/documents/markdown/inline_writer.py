@@ -6,24 +6,15 @@ from typing import Any
 
 from dragoman.documents.codes import Code, CodeRole, Fragment
 from dragoman.documents.html.document import ESCAPED_SPACE
+from dragoman.documents.markdown.dialect import Dialect
+from dragoman.documents.markdown.escaping import escape, escape_character, escape_line_start
 from dragoman.documents.markdown.inline_reader import InlineMarkup
+from dragoman.documents.markdown.masks import MASK, is_line_of_tags
 from dragoman.documents.markdown.parser import STANDARD_PARSER
 from dragoman.documents.markdown.prose import ProsePlace
 
 References = dict[str, Any]  # A document's link definitions, as markdown-it keeps them.
 
-_SPECIAL_CHARACTER = re.compile(
-    r"""
-    [\\`*\[\]<|]
-    | (?<![^\W_]) _ | _ (?![^\W_])    # An underscore, unless it is within a word.
-    | & (?= \#? \w+ ; )               # An ampersand that would begin a character reference.
-    | (?<!\S) \#                      # A hash that begins a word.
-    | ~ (?= .* ~ ) | (?<=~) ~         # A tilde that could pair with another.
-    """,
-    re.VERBOSE,
-)
-_BLOCK_MARK = re.compile(r"^[>+=:-]")
-_LIST_NUMBER = re.compile(r"^\d+(?=[.)](?:\s|$))")
 _SAFE_LINE_START = re.compile(
     r"""
     [^\W\d_]               # A letter.
@@ -37,15 +28,9 @@ _UNESCAPED_BAR = re.compile(r"(?<!\\)(?P<backslashes>(?:\\\\)*)\|")
 _BREAKABLE_SPACE = "\0"  # It stands for a space of the prose, where a line may end. Spaces in markup stay spaces.
 
 
-def escape(text: str) -> str:
-    """Return text as one line of Markdown in which nothing is markup."""
-    one_line = re.sub("[\r\n\0]", " ", text)
-    return _SPECIAL_CHARACTER.sub(r"\\\g<0>", one_line)
-
-
-def write_inline(fragment: Fragment[InlineMarkup], references: References, place: ProsePlace) -> str:
+def write_inline(fragment: Fragment[InlineMarkup], references: References, place: ProsePlace, dialect: Dialect) -> str:
     """Write a fragment as Markdown that is one block in a place. Its lines have no margin yet."""
-    text = _write_with_working_emphasis(_move_spaces_out_of_emphasis(fragment), references)
+    text = _write_with_working_emphasis(_move_spaces_out_of_emphasis(fragment), references, dialect)
     if place.width:
         text = _wrap(text, place.width)
     text = text.replace(_BREAKABLE_SPACE, " ").rstrip(" ")
@@ -55,18 +40,22 @@ def write_inline(fragment: Fragment[InlineMarkup], references: References, place
     elif place.layout.precedes_dashes:
         text = text.replace("\\|", "&#124;")
     if place.layout.follows_definition and text.startswith(("'", '"', "(")):
-        text = f"\\{text}"
+        text = escape_character(text[0], dialect) + text[1:]
 
     lines = text.split("\n")
     for index, line in enumerate(lines):
-        if not line.strip() or (place.layout.begins_line and _opens_other_block(line, is_first=index == 0)):
+        if not line.strip() or (place.layout.begins_line and _opens_other_block(line, index == 0, dialect)):
             lines[index] = ESCAPED_SPACE + line  # This keeps the line in its block.
     return "\n".join(lines)
 
 
-def _opens_other_block(line: str, is_first: bool) -> bool:
+def _opens_other_block(line: str, is_first: bool, dialect: Dialect) -> bool:
     """Tell whether a tag, a comment or a code span has moved to a line's start, where it would begin a block."""
+    if is_line_of_tags(line, dialect.is_mdx):
+        return True
     if not line.startswith(("<", "`", "~")):
+        return False
+    if dialect.is_mdx and line.startswith("<"):
         return False
     sample = line if is_first else f"a\n{line}"
     return STANDARD_PARSER.parse(sample)[-1].type != "paragraph_close"
@@ -106,19 +95,19 @@ def _without_empty(fragment: Fragment[InlineMarkup]) -> Fragment[InlineMarkup]:
     return [part for part in fragment if part != ""]
 
 
-def _write_with_working_emphasis(fragment: Fragment[InlineMarkup], references: References) -> str:
+def _write_with_working_emphasis(fragment: Fragment[InlineMarkup], references: References, dialect: Dialect) -> str:
     """Spell emphasis as the source does if that takes effect, or else with stars, or else as HTML, which always does.
 
     Whether a star or an underscore takes effect depends on the characters around it, which translation changes.
     """
-    as_in_source = _write(fragment, lambda markup: markup.text)
-    as_html = _write(fragment, lambda markup: markup.as_html or markup.text)
+    as_in_source = _write(fragment, dialect, lambda markup: markup.text)
+    as_html = _write(fragment, dialect, lambda markup: markup.as_html or markup.text)
     if as_in_source == as_html:
         return as_in_source
     intended = _to_html(as_html, references)
     if _to_html(as_in_source, references) == intended:
         return as_in_source
-    with_stars = _write(fragment, lambda markup: markup.with_stars or markup.text)
+    with_stars = _write(fragment, dialect, lambda markup: markup.with_stars or markup.text)
     if _to_html(with_stars, references) == intended:
         return with_stars
     return as_html
@@ -128,7 +117,7 @@ def _to_html(text: str, references: References) -> str:
     return str(STANDARD_PARSER.renderInline(text.replace(_BREAKABLE_SPACE, " "), {"references": references}))
 
 
-def _write(fragment: Fragment[InlineMarkup], spell: Callable[[InlineMarkup], str]) -> str:
+def _write(fragment: Fragment[InlineMarkup], dialect: Dialect, spell: Callable[[InlineMarkup], str]) -> str:
     """Join a fragment's escaped text and its markup. The text's spaces are written as `_BREAKABLE_SPACE`."""
     strings: list[str] = []
     for part in fragment:
@@ -138,7 +127,7 @@ def _write(fragment: Fragment[InlineMarkup], spell: Callable[[InlineMarkup], str
                 strings[-1] = _prepare_for_markup(strings[-1], string)
         else:
             begins_line = not strings or strings[-1].endswith("\n")
-            string = _escape_line_start(part) if begins_line else escape(part)
+            string = escape_line_start(part, dialect) if begins_line else escape(part, dialect)
             string = string.replace(" ", _BREAKABLE_SPACE)
         if string:
             strings.append(string)
@@ -154,28 +143,28 @@ def _prepare_for_markup(text: str, markup: str) -> str:
     return text
 
 
-def _escape_line_start(text: str) -> str:
-    """Escape a text that begins a line, and so could begin a quotation, a list or another block."""
-    text = escape(text.lstrip(" "))
-    text = _BLOCK_MARK.sub(r"\\\g<0>", text)
-    text = _LIST_NUMBER.sub(r"\g<0>\\", text)
-    return re.sub("^\t", "&#9;", text)
-
-
 def _wrap(text: str, width: int) -> str:
     """Break lines at the prose's spaces, but never before a word that could begin a block."""
     first_word, *words = text.split(_BREAKABLE_SPACE)
     strings = [first_word]
     column = _column_after(first_word, 0)
+    has_only_tags = _has_only_tags(first_word)  # Such a line would be a block.
     for word in words:
-        follows_text = strings[-1][-1:].strip() != ""
+        follows_text = strings[-1][-1:].strip() != "" and not has_only_tags
         may_break = follows_text and _SAFE_LINE_START.match(word)
         first_line, _, _ = word.partition("\n")
         is_too_long = column + 1 + len(first_line) > width
         separator = "\n" if may_break and is_too_long else " "
         strings.append(separator + word)
         column = _column_after(separator + word, column)
+        has_only_tags = (has_only_tags or "\n" in word) and _has_only_tags(word)
     return "".join(strings)
+
+
+def _has_only_tags(text: str) -> bool:
+    """Tell whether the last line of a text has nothing but masks."""
+    _, _, last_line = text.rpartition("\n")
+    return not MASK.sub("", last_line)
 
 
 def _column_after(text: str, column: int) -> int:

@@ -8,6 +8,7 @@ from dragoman.documents.codes import Code, Fragment
 from dragoman.documents.html.normal_form import normal_markup, normal_prose
 from dragoman.documents.html.tokens import tokenize
 from dragoman.documents.markdown.inline_reader import InlineMarkup
+from dragoman.documents.markdown.masks import unmask
 from dragoman.errors import DragomanError
 
 
@@ -18,7 +19,7 @@ def normal_fragment(fragment: Fragment[InlineMarkup]) -> str:
             strings.append(_normal_code(part))
         else:
             strings.append(html.escape(part, quote=False))
-    return normal_prose("".join(strings))
+    return normal_prose(unmask("".join(strings)))
 
 
 def _normal_code(code: Code[InlineMarkup]) -> str:
@@ -27,12 +28,12 @@ def _normal_code(code: Code[InlineMarkup]) -> str:
         return markup.normal_tag
     if markup.is_emphasis:
         return markup.as_html
-    if markup.text.startswith("`"):
-        return f"<code>{html.escape(code.text, quote=False)}</code>"
-    if markup.text.startswith("<") and "://" not in markup.text.partition(" ")[0]:  # It is no address in brackets.
-        return _normal_html(markup.text)
+    text = unmask(markup.text)
+    if text.startswith("`"):
+        return f"<code>{html.escape(code.text, quote=False)}</code>{html.escape(text.rpartition('`')[2], quote=False)}"
+    if text.startswith("<") and "://" not in text.partition(" ")[0]:  # It is no address in brackets.
+        return _normal_html(text)
     # The rest count as text, since whether we take them for codes can depend on where the lines end.
-    text = markup.text
     if not text.startswith("$"):  # A formula's backslashes escape nothing.
         text = unescapeAll(text)
     return html.escape(text, quote=False)

@@ -1,17 +1,22 @@
 """Set up markdown-it so that its tokens keep what is needed to write them again as they were.
 
 Syntax that must stay exactly as it is written becomes a token of the type "extension". Its `content` is that text, and
-its `info` is the role of its inline code. To protect more syntax, add a pattern to `_EXTENSIONS`.
+its `info` is the role of its inline code. To protect more syntax, add a pattern to `_EXTENSIONS`. A masked tag becomes
+a token of the type "mask", whose `info` is the mask's role.
 """
 
 import re
 from collections.abc import Callable
+from functools import cache, partial
 
 from markdown_it import MarkdownIt, rules_block, rules_inline
 from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 
 from dragoman.documents.codes import CodeRole
+from dragoman.documents.markdown.dialect import Dialect
+from dragoman.documents.markdown.masks import MASK, mask_role
+from dragoman.documents.markdown.site_blocks import ATTRIBUTE_LIST, add_site_blocks
 from dragoman.errors import DragomanError
 
 MAX_NESTING = 100
@@ -26,25 +31,38 @@ _EXTENSIONS: dict[CodeRole, list[str]] = {
         r"^\[\^[^\]\s]{1,80}\]: *",  # The start of a footnote: [^1]:
         r"\A\[[ xX]\] +",  # A task's box: [x]
         r"\{%.{0,400}?%\}",  # A template's statement
+        rf"(?<=\s){ATTRIBUTE_LIST}$",  # The attributes of a block: { .class }
         r"\$\$[^$]{1,9999}\$\$",  # A displayed formula
     ],
     "note": [
         r"\[\^[^\]\s]{1,80}\]",  # A footnote's mark: [^1]
     ],
     "point": [
-        r"\{[#:.][^{}\n]{1,200}\}",  # Attributes: {#id}
-        r"(?<!\w):[a-z][a-z0-9_+-]{1,40}:(?!\w)",  # An emoji: :smile:
+        ATTRIBUTE_LIST,
+        r"(?<!\w):[a-z][a-z0-9_+-]{1,80}:(?!\w)",  # An emoji: :smile:
     ],
     "word": [
         r"\{\{.{0,400}?\}\}",  # A template's value
         r"<(?P<code_tag>kbd|code|samp|var|tt)\b[^<>]{0,400}>[^<>]{0,999}</(?P=code_tag)>",
         r"\[TOC\]",
+        r"(?<![\w+])\+\+[\w-]{1,30}(?:\+(?:[\w-]{1,30}|\"[^\"\n]{1,30}\")){0,9}\+\+(?![\w+])",  # Keys: ++ctrl+c++
         r"\[\[[^\[\]\n]{1,200}\]\](?![(\[])",  # A wiki's link: [[Page]]
         r"<(?P<kept_tag>\w+) [^<>]{0,400}?(?:translate=.?no|notranslate)\b[^<>]{0,400}>[^<>]{0,999}</(?P=kept_tag)>",
         r"(?<![\w$])\$[^\s$\d`][^$\n`]{0,400}(?<!\s)\$(?!\w)",  # A formula, but not a price: $x$
     ],
 }
-_PATTERN_OF_ROLE = {role: re.compile("|".join(patterns), re.MULTILINE) for role, patterns in _EXTENSIONS.items()}
+# These are common in other text, so they count only on a site of MkDocs.
+_MKDOCS_EXTENSIONS: dict[CodeRole, list[str]] = {
+    "open": [r"(?<![\w=^])(?P<mark>==|\^\^)(?=[^\s=^][^=^]{0,400}(?<!\s)(?P=mark))"],  # ==marked== and ^^inserted^^
+    "close": [r"(?<=[^\s=^])(?:==|\^\^)(?![\w=^])"],
+    "note": [r"(?<!~)~\w{1,20}~(?!~)", r"\^\w{1,20}\^"],  # H~2~O and A^T^
+    "word": [r"\\\(.{1,400}?\\\)"],  # A formula: \(x\)
+    "divider": [r"^\\\[(?s:.{1,9999}?)\\\]$"],
+}
+_MDX_EXTENSIONS: dict[CodeRole, list[str]] = {
+    "divider": [r"<>"],  # These two have nothing that a mask could hide.
+    "word": [r"\{[^\0-\x7f]{0,400}\}"],
+}
 
 # GitHub makes a link of a bare address, as it is written.
 _SCHEME = re.compile(r"\b(https?|ftp)$")
@@ -71,8 +89,36 @@ def _push_extension(state: StateInline, text: str, role: CodeRole) -> None:
     token.info = role
 
 
-def _extension_rule(state: StateInline, silent: bool) -> bool:
-    for role, pattern in _PATTERN_OF_ROLE.items():
+def _extension_patterns(dialect: Dialect) -> list[tuple[CodeRole, re.Pattern[str]]]:
+    extensions = list(_EXTENSIONS.items())
+    if dialect.site == "mkdocs":
+        extensions += _MKDOCS_EXTENSIONS.items()
+    if dialect.is_mdx:
+        extensions += _MDX_EXTENSIONS.items()
+    return [(role, re.compile("|".join(patterns), re.MULTILINE)) for role, patterns in extensions]
+
+
+def _mask_rule(state: StateInline, silent: bool) -> bool:
+    match = MASK.match(state.src, state.pos, state.posMax)
+    if not match:
+        return False
+    if not silent:
+        token = state.push("mask", "", 0)
+        token.content = match.group()
+        token.info = mask_role(token.content) or ""
+    state.pos = match.end()
+    return True
+
+
+def _escape_rule(state: StateInline, silent: bool) -> bool:
+    """Match an escaped character, unless it begins a template's tag, which is expanded all the same."""
+    if MASK.match(state.src, state.pos + 1, state.posMax):
+        return False
+    return rules_inline.escape(state, silent)
+
+
+def _extension_rule(patterns: list[tuple[CodeRole, re.Pattern[str]]], state: StateInline, silent: bool) -> bool:
+    for role, pattern in patterns:
         match = pattern.match(state.src, state.pos, state.posMax)
         if match:
             if not silent:
@@ -153,12 +199,17 @@ def _make_standard_parser() -> MarkdownIt:
     return parser
 
 
-def _make_source_parser() -> MarkdownIt:
+@cache
+def source_parser(dialect: Dialect) -> MarkdownIt:
+    """Return the parser that reads the masked documents that are to be translated."""
     parser = _make_standard_parser()
     parser.options["store_labels"] = True  # A reference link's token has its label in `meta`.
     parser.options["inline_definitions"] = True  # A link definition has a token.
     parser.block.ruler.at("reference", _reference_rule)
-    parser.inline.ruler.before("newline", "extension", _extension_rule)
+    add_site_blocks(parser, dialect)
+    parser.inline.ruler.before("newline", "mask", _mask_rule)
+    parser.inline.ruler.before("newline", "extension", partial(_extension_rule, _extension_patterns(dialect)))
+    parser.inline.ruler.at("escape", _escape_rule)
     parser.inline.ruler.before("newline", "bare_address", _bare_address_rule)
     parser.inline.ruler.at("autolink", _autolink_rule)
     parser.inline.ruler.at("link", _recording_source(rules_inline.link, prefix=""))
@@ -166,5 +217,4 @@ def _make_source_parser() -> MarkdownIt:
     return parser
 
 
-SOURCE_PARSER = _make_source_parser()  # It reads the documents that are to be translated.
 STANDARD_PARSER = _make_standard_parser()  # It shows how other programs will read a translation.

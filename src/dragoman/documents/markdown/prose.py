@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from markdown_it.token import Token
 
+from dragoman.documents.markdown.masks import unmask
+
 MIN_WIDTH = 40  # A paragraph of several lines is wrapped again to at least this many characters.
 
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n|\r|\n)|[^\r\n]+")
@@ -20,6 +22,8 @@ class SourceLines:
     def __init__(self, text: str) -> None:
         self.lines: list[str] = _LINE.findall(text)
         self.offsets = list(accumulate(map(len, self.lines), initial=0))
+        # A masked tag may run over lines, so a line's number in the file isn't told by its index.
+        self.numbers = list(accumulate((len(_LINE.findall(unmask(line))) for line in self.lines), initial=1))
 
 
 class ProseLayout(NamedTuple):
@@ -34,7 +38,7 @@ class ProseLayout(NamedTuple):
 class ProsePlace(NamedTuple):
     """Where some prose is in its file, and how a translation has to be laid out there."""
 
-    kind: str  # It is "paragraph", "heading" or "cell".
+    kind: str  # It is "paragraph", "heading", "title" or "cell".
     line: int
     start: int
     end: int
@@ -48,6 +52,8 @@ class ProsePlace(NamedTuple):
         if self.kind == "cell":
             bar = "" if self.layout.begins_line else "| "
             return f"| | |\n|-|-|\n{bar}{text} | |"
+        if self.kind == "title":
+            return f'!!! note "{text}"'
         if self.kind == "heading" and self.layout.begins_line:
             return f"{text}\n---"
         if self.kind == "heading":
@@ -63,6 +69,8 @@ def prose_kind(tag: str) -> str:
         return "cell"
     if tag == "p":
         return "paragraph"
+    if tag == "title":
+        return "title"
     return "heading"
 
 
@@ -95,13 +103,16 @@ def locate_prose(
         contents = [contents[0].replace("|", "\\|")]
         search_start = max(0, previous_end - source.offsets[first])
         columns = [lines[0].find(contents[0], search_start)]
+    elif kind == "title":
+        columns = [lines[0].rstrip().removesuffix(inline.meta["suffix"]).rfind(contents[0])]
     else:
         columns = [line.rfind(content) for line, content in zip(lines, contents, strict=True)]
     if -1 in columns:
         return None
 
     width = None
-    if any(child.type == "softbreak" for child in inline.children or ()):
+    is_wrapped = any(child.type == "softbreak" for child in inline.children or ())
+    if is_wrapped and "is_terms" not in inline.meta:
         width = max(MIN_WIDTH, *map(len, contents))
     last = first + len(lines) - 1
     next_line = "".join(source.lines[last + 1 : last + 2])
@@ -111,7 +122,7 @@ def locate_prose(
         wrap_margin = lines[1][: columns[1]]
     return ProsePlace(
         kind=kind,
-        line=first + 1,
+        line=source.numbers[first],
         start=source.offsets[first] + columns[0],
         end=source.offsets[last] + columns[-1] + len(contents[-1]),
         line_end=_line_end(source, first),
@@ -123,7 +134,7 @@ def locate_prose(
 
 def _layout(kind: str, prefix: str, next_line: str, follows_definition: bool) -> ProseLayout:
     """Return the layout of prose that has `prefix` before it in its first line."""
-    begins_line = kind == "paragraph" or not ("#" in prefix or "|" in prefix)
+    begins_line = kind == "paragraph" or not (kind == "title" or "#" in prefix or "|" in prefix)
     return ProseLayout(
         margin=margin_after(prefix) if begins_line else "",
         begins_line=begins_line,

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 from dragoman.documents.codes import Fragment
 from dragoman.documents.document import Document
 from dragoman.documents.markdown.copied import CopiedLines
+from dragoman.documents.markdown.dialect import Dialect
 from dragoman.documents.markdown.embedded_html import EmbeddedHtml
-from dragoman.documents.markdown.inline_reader import Image, InlineMarkup
+from dragoman.documents.markdown.inline_reader import InlineLabel, InlineMarkup
 from dragoman.documents.markdown.inline_writer import References
 from dragoman.documents.markdown.prose import ProsePlace
 from dragoman.documents.segments import Segment
@@ -17,19 +18,19 @@ MarkdownPayload = Any  # It is an `InlineMarkup` in prose, and an `HtmlPayload` 
 
 
 class Prose(NamedTuple):
-    """A paragraph, a heading or a table's cell. Its segments are its images' descriptions, and then its own text."""
+    """A paragraph, a heading, a title or a table's cell. Its segments are its labels, and then its own text."""
 
     place: ProsePlace
     text: str  # Without the margin of its quotation or list.
     fragment: Fragment[InlineMarkup]
-    images: list[Image]
-    is_program: bool  # It is in a highlight tag, and has no segments.
+    labels: list[InlineLabel]
+    # A heading's anchor and attributes are on either side of its place.
+    prefix: str
+    suffix: str
 
     @property
     def segment_count(self) -> int:
-        if self.is_program:
-            return 0
-        return len(self.images) + 1
+        return len(self.labels) + 1
 
 
 Part = Prose | EmbeddedHtml | CopiedLines
@@ -37,6 +38,8 @@ Part = Prose | EmbeddedHtml | CopiedLines
 
 class MarkdownSkeleton(NamedTuple):
     decoded: DecodedText
+    masked_text: str  # Its parts are masked too. It has the offsets of the decoded text.
+    dialect: Dialect
     line_end: str | None  # None unless all lines end alike.
     parts: list[Part]
     references: References

@@ -1,0 +1,34 @@
+"""Tell which kind of Markdown a page is written in."""
+
+import re
+from typing import NamedTuple
+
+from dragoman.documents.document import InputFile
+from dragoman.documents.markdown.masks import find_outside_code
+from dragoman.documents.sites import Site
+
+# Python's and Java's imports don't quote what they import, and a shell's export has no such keyword.
+_MODULE_STATEMENT = r"""
+    (?: \A | (?<=\n\n) | (?<=\n\r\n) | (?<=\r\r) | (?<=\A\n) )
+    (?: import \  (?: [\w$*,{}\s]{1,999}? \s from \  )? ["'] [^"'\s]++ ["'] ;? \ * (?![^\r\n])
+      | export \  const \  [\w$]++ \ * =
+    )
+"""
+_ASKS_FOR_COMMONMARK = re.compile(r"""(?<![^\r\n]) *format: *["']?md\b""")
+
+
+class Dialect(NamedTuple):
+    """A dialect decides what is syntax. With no site, any builder's syntax counts if it can't be mistaken."""
+
+    site: Site = ""
+    is_mdx: bool = False
+
+
+def find_dialect(file: InputFile, front_matter: str, body: str) -> Dialect:
+    if file.format == "mdx":
+        return Dialect(file.site, is_mdx=True)
+    if file.site == "docusaurus":  # It compiles .md as MDX too, unless the page says otherwise.
+        return Dialect(file.site, is_mdx=not _ASKS_FOR_COMMONMARK.search(front_matter))
+    if file.site or ("import " not in body and "export " not in body):
+        return Dialect(file.site)
+    return Dialect(is_mdx=find_outside_code(_MODULE_STATEMENT, body, 0) is not None)

@@ -1,0 +1,49 @@
+"""Keep a heading's id apart from its words, and give a translated heading the id that its source has."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from dragoman.documents.markdown.anchors import heading_anchors, with_anchor, without_anchor
+from dragoman.documents.markdown.dialect import Dialect
+from dragoman.documents.markdown.masks import unmask
+from dragoman.documents.markdown.site_blocks import ATTRIBUTE_LIST
+
+_FINAL_ATTRIBUTES = re.compile(rf"(?<!\s)\s*+\\?{ATTRIBUTE_LIST}\Z")
+
+
+class HeadingParts(NamedTuple):
+    """A heading's words may have an anchor before them, and an id or other attributes after them."""
+
+    prefix: str
+    words: str
+    suffix: str
+
+
+def split_heading(heading: str) -> HeadingParts:
+    unmasked = unmask(heading)
+    words, _ = without_anchor(unmasked)
+    words = _FINAL_ATTRIBUTES.sub("", words).strip()
+    anchors = re.match(r'(?:<a id="[^"]*+"></a>)*+\s*+', unmasked)
+    assert anchors
+    if not words or not unmasked.startswith(words, anchors.end()):
+        return HeadingParts("", heading, "")
+    end = anchors.end() + len(words)
+    return HeadingParts(heading[: anchors.end()], heading[anchors.end() : end], heading[end:])
+
+
+def keep_anchors(sources: Sequence[str], translations: Sequence[str], dialect: Dialect) -> list[str]:
+    """Return a page's translated headings, in which each that would have another id than its source states that id."""
+    anchors = heading_anchors(sources, dialect.site)
+    headings = list(translations)
+    stated: set[int] = set()
+    # Equal headings are numbered, so one that states its id can change the id of the next. Then all of them state it.
+    for states_all in (False, True):
+        new_anchors = heading_anchors(headings, dialect.site)
+        moved = {index for index, anchor in enumerate(anchors) if anchor and anchor != new_anchors[index]} - stated
+        if moved and states_all:
+            moved = set(range(len(headings))) - stated
+        for index in moved:
+            headings[index] = with_anchor(headings[index], anchors[index], dialect.site, dialect.is_mdx)
+        stated |= moved
+    return headings

@@ -1,0 +1,213 @@
+"""Rules of markdown-it for the blocks that docs sites add: admonitions, tabs, definitions, notes and lines of tags.
+
+They make two kinds of token of their own. A "template" is lines of syntax that are copied, and a "title_open" precedes
+the inline token of a title. The blocks within a container are tokens as they are anywhere.
+"""
+
+import re
+from collections.abc import Callable
+
+from markdown_it import MarkdownIt, rules_block
+from markdown_it.rules_block import StateBlock
+
+from dragoman.documents.markdown.dialect import Dialect
+from dragoman.documents.markdown.masks import is_line_of_tags, unmask
+
+ATTRIBUTE_LIST = r"\{(?:\ *+[#.][^\s{}]|:|\ *+[\w-]++=)[^{}\n]{0,400}\}"  # As in `{ .a }` and `{: b=c }`.
+
+_BODY_INDENT = 4
+# MkDocs indents the body of an admonition or a tab.
+_INDENTING_HEADER = re.compile(
+    r"""
+    (?: !!! | \?\?\?\+? | ===[!+]{0,2} (?= \ ++ " ) ) \ ? (?= [\w" ] ) [\w -]*+ (?: " (?P<title> .* ) " )?
+    """,
+    re.VERBOSE,
+)
+# Docusaurus, VitePress and MkDocs' blocks close a body with another such line.
+_FENCE = re.compile(
+    r"""
+    :{3,}+ \ *+ (?: [A-Za-z][\w.-]*+ (?: \[ (?P<label> .* ) \] | \ ++ (?P<title> [^\s{] .*? ) )? )? (?: \ ? \{ .* \} )?
+    | /{3,}+ \ *+ (?: (?: html | figure-caption | table-caption | caption ) \b .*
+                    | [\w-]++ \ *+ (?: \| \ *+ (?P<argument> .* ) )? )?
+    """,
+    re.VERBOSE,
+)
+_OPTION = re.compile(r"[\w-]+:(?: |$)")
+_SYNTAX_LINE = re.compile(
+    rf"""
+    {ATTRIBUTE_LIST}
+    | -++8<-++ \ ++ \S .*                                         # A snippet of MkDocs.
+    | \*\[ [^\]]++ \] \ ?: .*                                     # An abbreviation.
+    | <\w++ \s (?: [^<>]* \s )? markdown (?: [=\s] [^<>]* )? >    # The content of this element is Markdown.
+    """,
+    re.VERBOSE,
+)
+_VERBATIM_FENCE = re.compile(r"-++8<-++|\$\$")  # A list of snippets, or a formula.
+_DEFINITION_MARK = re.compile(r":[ \t]++(?=\S)")
+_FOOTNOTE_START = re.compile(r"\[\^[^\]\s]{1,80}\]:")
+
+_BlockRule = Callable[[StateBlock, int, int, bool], bool]
+_ENDS_PROSE = ["paragraph", "reference", "blockquote"]
+
+
+def add_site_blocks(parser: MarkdownIt, dialect: Dialect) -> None:
+    def tags_rule(state: StateBlock, line: int, end_line: int, silent: bool) -> bool:
+        text = _line_text(state, line)
+        if not is_line_of_tags(text, dialect.is_mdx) and not _SYNTAX_LINE.fullmatch(text):
+            return False
+        if not silent:
+            _push_template(state, line, line + 1)
+        return True
+
+    ruler = parser.block.ruler
+    for rule in (tags_rule, _indenting_header_rule, _fence_rule, _definition_rule):
+        ruler.before("fence", rule.__name__, rule, {"alt": _ENDS_PROSE})
+    ruler.before("fence", "verbatim", _verbatim_rule)
+    ruler.before("reference", "footnote", _footnote_rule)
+    if dialect.is_mdx:
+        parser.disable(["code", "html_block"])
+        ruler.at("lheading", _ending_at_any_indent(rules_block.lheading))
+        ruler.at("paragraph", _ending_at_any_indent(rules_block.paragraph))
+
+
+def _line_text(state: StateBlock, line: int) -> str:
+    """Return a line without its margin and the white space at its end."""
+    return state.src[state.bMarks[line] + state.tShift[line] : state.eMarks[line]].rstrip()
+
+
+def _push_template(state: StateBlock, line: int, end_line: int) -> None:
+    token = state.push("template", "", 0)
+    token.map = [line, end_line]
+    token.content = state.getLines(line, end_line, state.sCount[line], False)
+    state.line = end_line
+
+
+def _push_header(state: StateBlock, line: int, header: re.Match[str]) -> None:
+    """Make the tokens of the line that opens or closes a container. The pattern's last group is any title."""
+    if not header.lastgroup or not header[header.lastgroup].strip():
+        _push_template(state, line, line + 1)
+        return
+    state.push("title_open", "title", 1)
+    title = state.push("inline", "", 0)
+    title.map = [line, line + 1]
+    title.content = _line_text(state, line)[header.start(header.lastgroup) : header.end(header.lastgroup)].strip()
+    title.meta["suffix"] = _line_text(state, line)[header.end(header.lastgroup) :]
+    title.children = []
+    state.push("title_close", "title", -1)
+    state.line = line + 1
+
+
+def _indented_end(state: StateBlock, line: int, end_line: int, indent: int) -> int:
+    """Return the line after the last of those from `line` on that have at least some indent."""
+    end = line
+    while line < end_line and (state.isEmpty(line) or state.sCount[line] >= indent):
+        line += 1
+        if not state.isEmpty(line - 1):
+            end = line
+    return end
+
+
+def _read_body(state: StateBlock, line: int, end_line: int, indent: int) -> None:
+    """Read some lines as the blocks within a container, up to the first block with less than its indent."""
+    outer_indent = state.blkIndent
+    outer_end = state.lineMax
+    state.blkIndent = indent
+    state.lineMax = end_line
+    state.line = line
+    state.push("body_open", "", 1).map = [line, end_line]
+    state.md.block.tokenize(state, line, end_line)
+    state.push("body_close", "", -1)
+    state.blkIndent = outer_indent
+    state.lineMax = outer_end
+
+
+def _indenting_header_rule(state: StateBlock, line: int, end_line: int, silent: bool) -> bool:
+    header = _INDENTING_HEADER.fullmatch(_line_text(state, line))
+    if not header or silent:
+        return bool(header)
+    _push_header(state, line, header)
+    indent = state.sCount[line] + _BODY_INDENT
+    _read_body(state, line + 1, _indented_end(state, line + 1, end_line, indent), indent)
+    return True
+
+
+def _fence_rule(state: StateBlock, line: int, end_line: int, silent: bool) -> bool:
+    text = _line_text(state, line)
+    header = _FENCE.fullmatch(text) or (text.startswith(":::") and _FENCE.fullmatch(unmask(text)))
+    if not header or silent:
+        return bool(header)
+    _push_header(state, line, header)
+    # The options of a block, or of an object whose documentation is generated, are YAML.
+    options_end = _indented_end(state, line + 1, end_line, state.sCount[line] + _BODY_INDENT)
+    if options_end > line + 1 and _OPTION.match(_line_text(state, line + 1)):
+        _push_template(state, line + 1, options_end)
+    return True
+
+
+def _verbatim_rule(state: StateBlock, line: int, end_line: int, silent: bool) -> bool:
+    fence = _line_text(state, line)
+    if not _VERBATIM_FENCE.fullmatch(fence):
+        return False
+    for last in range(line + 1, end_line):
+        if _line_text(state, last).endswith(fence[-2:]):
+            _push_template(state, line, last + 1)
+            return True
+        if state.isEmpty(last):
+            break
+    return False
+
+
+def _definition_rule(state: StateBlock, line: int, end_line: int, silent: bool) -> bool:
+    """Match a term's definition, which begins with a colon, and is indented as a list's item is."""
+    mark = _DEFINITION_MARK.match(_line_text(state, line))
+    if not mark or silent:
+        return bool(mark)
+    if len(state.tokens) > 1 and state.tokens[-1].type == "paragraph_close":
+        state.tokens[-2].meta["is_terms"] = True
+    shift = state.tShift[line]
+    column = state.sCount[line]
+    indent = column + min(len(mark.group().expandtabs(_BODY_INDENT)), _BODY_INDENT)
+    state.tShift[line] += mark.end()
+    state.sCount[line] = indent
+    _read_body(state, line, end_line, indent)
+    state.tShift[line] = shift
+    state.sCount[line] = column
+    return True
+
+
+def _footnote_rule(state: StateBlock, line: int, end_line: int, silent: bool) -> bool:
+    """Match a footnote, whose further blocks are indented. Its mark stays in its first paragraph."""
+    if not _FOOTNOTE_START.match(_line_text(state, line)):
+        return False
+    rules_block.paragraph(state, line, end_line, silent)
+    _read_body(state, state.line, end_line, state.sCount[line] + _BODY_INDENT)
+    return True
+
+
+def _ending_at_any_indent(rule: _BlockRule) -> _BlockRule:
+    """Make a paragraph end where another block begins, however far that is indented, as MDX has no indented code."""
+
+    def ending_rule(state: StateBlock, line: int, end_line: int, silent: bool) -> bool:
+        outer_end = state.lineMax
+        state.lineMax = _next_indented_block(state, line)
+        is_match = rule(state, line, min(end_line, state.lineMax), silent)
+        state.lineMax = outer_end
+        return is_match
+
+    return ending_rule
+
+
+def _next_indented_block(state: StateBlock, line: int) -> int:
+    """Return the line at which an indented block ends the paragraph at `line`, or else the last that it may reach."""
+    rules = state.md.block.ruler.getRules("paragraph")
+    outer_type = state.parentType
+    state.parentType = "paragraph"
+    line += 1
+    while line < state.lineMax and not state.isEmpty(line):
+        if state.sCount[line] >= 0 and any(rule(state, line, state.lineMax, True) for rule in rules):
+            break
+        line += 1
+    state.parentType = outer_type
+    if line < state.lineMax and state.sCount[line] - state.blkIndent >= _BODY_INDENT:
+        return line
+    return state.lineMax
