@@ -16,7 +16,7 @@ from dragoman.protect.markers import without_tags
 from dragoman.record.plan import open_view
 from dragoman.record.rules import begin_plan
 from dragoman.record.store import RecordStore
-from tests import samples
+from tests import samples, slides
 from tests.scripted import TOY, Scripted
 from tests.toys import FORMAT_1, toy_pairs
 
@@ -41,6 +41,8 @@ def source_file(format, strings):
     texts = list(strings.values())
     if format == "docx":
         return samples.docx(document="".join(samples.paragraph(samples.run(text)) for text in texts))
+    if format == "pptx":
+        return slides.presentation("".join(slides.shape(slides.paragraph(text)) for text in texts))
     writers = {
         "text": lambda: "".join(f"{text}\n" for text in texts),
         "wrapped": lambda: "\n".join(f"{text}\n" for text in texts),
@@ -116,7 +118,7 @@ class Project:
         """Replace a text in the translation, as a person would."""
         content = self.target.read_bytes()
         assert old in samples.source_of(content)
-        if self.format != "docx":
+        if self.format not in ("docx", "pptx"):
             self.target.write_bytes(content.replace(old.encode(), new.encode(), count))
             return
         with ZipFile(BytesIO(content)) as archive, ZipFile(self.target, "w") as edited:

@@ -3,6 +3,8 @@
 from io import BytesIO
 from zipfile import ZIP_DEFLATED, ZipFile
 
+from tests import slides
+
 W = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
 KINDS = {
     "document": "document.main",
@@ -36,6 +38,7 @@ def paragraph(*parts):
 TEMPLATES = {
     "a.TXT": "%s\r\n\r\n",
     "a.docx": paragraph(run("%s")),
+    "a.pptx": slides.shape(slides.paragraph("%s")),
     "a.md": "> - **%s**\n",
     "a.html": "<h1>%s</h1>",
     "a.srt": "1\n00:00:01,000 --> 00:00:02,000\n%s\n",
@@ -49,10 +52,22 @@ TEMPLATES = {
 
 def sample(name, text):
     """Return a document of the format that a name shows, with this as all its text."""
-    content = TEMPLATES[name] % text
-    return docx(document=content) if name.endswith(".docx") else content.encode()
+    return packed(name, TEMPLATES[name] % text)
+
+
+def packed(name, markup):
+    """Return a document with this markup, which for Word is that of its body, and for PowerPoint that of its slide."""
+    if name.endswith(".docx"):
+        return docx(document=markup)
+    if name.endswith(".pptx"):
+        return slides.presentation(markup)
+    return markup.encode()
 
 
 def source_of(content):
-    """Return a document's markup, which for Word is that of its body."""
-    return (ZipFile(BytesIO(content)).read("word/document.xml") if content.startswith(b"PK") else content).decode()
+    """Return a document's markup, which for Word is that of its body, and for PowerPoint that of its slides."""
+    if not content.startswith(b"PK"):
+        return content.decode()
+    with ZipFile(BytesIO(content)) as archive:
+        names = [name for name in archive.namelist() if name.startswith(("word/document.xml", "ppt/slides/slide"))]
+        return "".join(archive.read(name).decode() for name in names)

@@ -64,6 +64,7 @@ class WarningKind(StrEnum):
     TOO_WIDE = "The translation is longer than its file allows: {}."
     SHORTENED = "It was chosen to fit its file's limit of length, in place of {words}."
     LIMITS_UNCHECKED = "The file limits the length of translations in these measures, which aren't checked: {words}."
+    OVERFLOWS = "This text may not fit its box, even in smaller type: {words}."
     NOT_MERGED = "The existing file has another kind of value, or a list of another length, so these stay: {words}."
     LOOKS_WRAPPED = "{} seems to break its sentences over several lines. To translate them whole, add --wrapped."
     OTHER_LANGUAGE = "{} gives {} as its {} language, and the model's is {}."

@@ -10,7 +10,8 @@ from dragoman.documents.document import InputFile
 from dragoman.documents.registry import format_of
 from dragoman.documents.segments import State
 from dragoman.translation.documents import translate_documents
-from tests.samples import TEMPLATES, docx, paragraph, run, sample, source_of
+from tests import slides
+from tests.samples import TEMPLATES, packed, paragraph, run, sample, source_of
 from tests.scripted import scripted
 
 UNIT = '<trans-unit id="{0}"><source>{0}</source></trans-unit>'
@@ -18,6 +19,7 @@ UNIT = '<trans-unit id="{0}"><source>{0}</source></trans-unit>'
 LAYOUTS = {
     "a.txt": ("", "{0}\n", "", ""),
     "a.docx": ("", paragraph(run("{0}")), "", ""),
+    "a.pptx": ("", slides.shape(slides.paragraph("{0}")), "", ""),
     "a.md": ("", "{0}\n", "\n", ""),
     "a.html": ("", "<p>{0}</p>", "", ""),
     "a.srt": ("", "1\n00:00:01,000 --> 00:00:02,000\n{0}\n", "\n", ""),
@@ -37,7 +39,7 @@ def extracted(name, content, earlier=None):
 def with_texts(name, *texts):
     before, each, between, after = LAYOUTS[name]
     content = before + between.join(map(each.format, texts)) + after
-    return extracted(name, docx(document=content) if name.endswith(".docx") else content.encode())
+    return extracted(name, packed(name, content))
 
 
 def edited(document, old, new):

@@ -23,7 +23,8 @@ from dragoman.server import memory_budget
 from dragoman.server.memory_budget import BoundedTranslator, MemoryBudget
 from dragoman.server.service import TEXTS_PER_REPORT
 from dragoman.translation.documents import translate_documents
-from tests.samples import docx
+from tests import slides
+from tests.samples import packed
 from tests.scripted import TOY, scripted
 
 # The server's usual block would hold a small upload whole, and its reserve would hide that of the document.
@@ -31,6 +32,7 @@ BLOCKS_IN_AN_UPLOAD = 5
 DIGITS_AS_LETTERS = str.maketrans("0123456789", "abcdefghij")
 XLIFF_HEAD = '<xliff version="1.2"><file><body>'
 XLIFF_TAIL = "</body></file></xliff>"
+SHAPE_HEAD, SHAPE_TAIL = slides.shape("|", size=(100, 100)).split("|")
 
 
 class Upload(NamedTuple):
@@ -47,10 +49,7 @@ class Upload(NamedTuple):
             length += len(units[-1])
             if length >= size:
                 break
-        text = self.head + "".join(units) + self.tail
-        if self.ending == "docx":
-            return docx(document=text)
-        return text.encode()
+        return packed(f"a.{self.ending}", self.head + "".join(units) + self.tail)
 
 
 UPLOADS = {
@@ -73,6 +72,9 @@ UPLOADS = {
     "Word's paragraphs": Upload("docx", "<w:p><w:r><w:t>{word}</w:t></w:r></w:p>"),
     "Word's empty paragraphs": Upload("docx", "<w:p/>"),
     "one run of tabs": Upload("docx", "<w:t>a</w:t><w:tab/>", head="<w:p><w:r>", tail="</w:r></w:p>"),
+    "a slide's paragraphs": Upload("pptx", "<a:p><a:r><a:t>{word}</a:t></a:r></a:p>", SHAPE_HEAD, SHAPE_TAIL),
+    "a slide's breaks": Upload("pptx", "<a:r><a:t>a</a:t></a:r><a:br/>", f"{SHAPE_HEAD}<a:p>", f"</a:p>{SHAPE_TAIL}"),
+    "a slide's descriptions": Upload("pptx", '<cNvPr descr="{word}" title="{word}s"/>'),
     "list items": Upload("md", "- {word}\n"),
     "quoted lists": Upload("md", ">>>>- - - - a\n\n"),
     "one paragraph of emphasis": Upload("md", "*a* "),

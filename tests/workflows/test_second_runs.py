@@ -17,7 +17,7 @@ from tests.toys import FORMAT_1
 DOG = "The dog sleeps."
 CAT = "The cat sings."
 BIRD = "The bird eats."
-PROSE = ["markdown", "html", "srt", "vtt", "docx", "wrapped"]
+PROSE = ["markdown", "html", "srt", "vtt", "docx", "pptx", "wrapped"]
 
 
 class Pair(Project):

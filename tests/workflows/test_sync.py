@@ -111,7 +111,7 @@ def test_a_file_that_cannot_be_read_fails_the_command_and_the_others_are_transla
     assert project.translations() == [GERMAN[DOG]]
 
 
-@pytest.mark.parametrize("format", ["json", "markdown", "docx", "srt", "po", "xliff"])
+@pytest.mark.parametrize("format", ["json", "markdown", "docx", "pptx", "srt", "po", "xliff"])
 def test_a_review_lists_just_what_needs_it_and_takes_it_back(tmp_path, models, format):
     review = tmp_path / "review.xlsx"
     project = Project(tmp_path / "project", format)

@@ -52,7 +52,7 @@ def translate(
     ensemble: Ensemble = None,
     **arguments: Unpack[_TranslateOptions],
 ) -> None:
-    """Translate text, or a document: Word, Markdown, HTML, subtitles, PO, XLIFF or an app's strings.
+    """Translate text, or a document: Word, PowerPoint, Markdown, HTML, subtitles, PO, XLIFF or an app's strings.
 
     In plain text, each line in gives one line out. In a document, only the text changes.
     """

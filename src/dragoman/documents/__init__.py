@@ -7,7 +7,8 @@ Nothing here knows a model. Each format is a module with two functions:
   nothing in the document, so it can be called again, with the same segments or with others.
 
 A format with keys merges an earlier translation as it extracts. A format without keys has two more functions, with
-which the record finds the paragraphs of an earlier translation and keeps them: `blocks` and `carry_over`.
+which the record finds the paragraphs of an earlier translation and keeps them: `blocks` and `carry_over`. A format
+whose text has only so much room has `find_overflows` too.
 
 A segment's text is unescaped, and `render` escapes it again. Variables such as `{0}` are protected in any text, and
 need no `Code`. To add a format, write its module here, and list it in `registry.FORMATS`.
@@ -18,7 +19,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from dragoman.documents.document import Block, Document, InputFile
+from dragoman.documents.document import Block, Document, DocumentWarning, InputFile
 from dragoman.documents.registry import FORMATS
 from dragoman.documents.segments import initialize_segments
 
@@ -48,6 +49,15 @@ def carry_over(document: Document[Any, Any], block: Block, translation: Block) -
     """
     carried: object | None = _format_module(document.file).carry_over(document, block, translation)
     return carried
+
+
+def find_overflows(document: Document[Any, Any]) -> list[DocumentWarning]:
+    """Warn of each place where a document's translation has too little room, even as `render` fits it."""
+    module = _format_module(document.file)
+    if not hasattr(module, "find_overflows"):
+        return []
+    warnings: list[DocumentWarning] = module.find_overflows(document)
+    return warnings
 
 
 def _format_module(file: InputFile) -> ModuleType:

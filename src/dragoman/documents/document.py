@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Generic, NamedTuple, Self, TypeVar
 
 from dragoman.documents.codes import Payload
+from dragoman.documents.registry import FORMATS
 from dragoman.documents.segments import EarlierTranslation, Segment
 from dragoman.documents.sites import Site
 from dragoman.errors import DragomanError
@@ -33,6 +34,14 @@ class InputFile(NamedTuple):
     recorded_names: Collection[str] = ()
     site: Site = ""  # For Markdown, the builder that it is written for.
 
+    @property
+    def place_noun(self) -> str:
+        return FORMATS[self.format].place_noun
+
+    def place(self, line: int) -> str:
+        """Say where something is, as in "talk.pptx, slide 3"."""
+        return f"{self.name}, {self.place_noun} {line}"
+
 
 class DocumentWarning(NamedTuple):
     """A document warning is a warning with the line that it is about."""
@@ -40,9 +49,9 @@ class DocumentWarning(NamedTuple):
     warning: TranslationWarning
     line: int | None = None  # None if it is about the whole document.
 
-    def message(self, name: str) -> str:
+    def message(self, name: str, place_noun: str = "line") -> str:
         if self.line:
-            return f"{name}, line {self.line}: {self.warning}"
+            return f"{name}, {place_noun} {self.line}: {self.warning}"
         return self.warning
 
 

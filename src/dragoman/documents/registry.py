@@ -18,13 +18,14 @@ class DocumentFormat(NamedTuple):
     keeps_encoding: bool = False  # The result is in the encoding of the input, and not in UTF-8.
     is_archive: bool = False  # It is a ZIP file, which its program saves in other bytes each time.
     is_markdown: bool = False
+    place_noun: str = "line"  # What a segment's `line` counts, as messages call it.
 
 
 FORMATS = {
     "text": DocumentFormat("plain", ()),
     "wrapped": DocumentFormat("wrapped", ()),
     "docx": DocumentFormat("word.document", (".docx",), is_archive=True),
-    "pptx": DocumentFormat("powerpoint.document", (".pptx",), is_archive=True),
+    "pptx": DocumentFormat("powerpoint.document", (".pptx",), is_archive=True, place_noun="slide"),
     "markdown": DocumentFormat("markdown.document", (".md", ".markdown"), is_markdown=True),
     "mdx": DocumentFormat("markdown.document", (".mdx",), is_markdown=True),
     "html": DocumentFormat("html.document", (".html", ".htm", ".xhtml"), keeps_encoding=True),

@@ -77,7 +77,7 @@ class KeptTextCheck:
                 units.append(unit)
                 occurrences.append(Occurrence(pair.source, pair.target, unit.line, pair.segment.context))
         warnings = defaultdict(list)
-        for index, warning in check_consistency(occurrences).items():
+        for index, warning in check_consistency(occurrences, self._plan.file.place_noun).items():
             warnings[units[index]].append(warning)
         return warnings
 

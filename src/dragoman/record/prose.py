@@ -191,7 +191,7 @@ class ProseView(UnitView):
     def _placement_error(self, existing: Existing) -> PlacementError:
         assert self.file.earlier
         return PlacementError(
-            f"{self.file.earlier.name}, line {existing.line} has text that isn't ours, and it can't be told which part "
+            f"{self.file.earlier.place(existing.line)} has text that isn't ours, and it can't be told which part "
             f"of {self.file.name} it translates."
         )
 
@@ -237,7 +237,7 @@ def _is_short(existing: Existing) -> bool:
 
 
 def read_text(content: bytes, file: InputFile) -> str:
-    """Return the text of a translation of a file, in any format but Word's."""
+    """Return the text of a translation of a file, in any format that isn't an archive."""
     encoding = file.encoding if FORMATS[file.format].keeps_encoding else None
     try:
         return decode_file(content, file.name, encoding).text

@@ -85,7 +85,7 @@ def _keep_in_place(plan: FilePlan, unit: Unit, own: Trace) -> None:
     elif not own.entry.is_machine:
         assert plan.file.earlier
         raise PlacementError(
-            f"{plan.file.earlier.name}, line {own.existing.line} has a change that can't be carried into a new "
+            f"{plan.file.earlier.place(own.existing.line)} has a change that can't be carried into a new "
             f"translation of {plan.file.name}."
         )
 

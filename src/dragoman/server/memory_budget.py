@@ -31,7 +31,7 @@ MARKS = b"\n\r<{[*_`|\\%"
 BYTES_PER_BYTE = 200
 BYTES_PER_MARK = 2000
 
-# A Word document is a zip archive, and most of its cost comes from its XML.
+# A Word or PowerPoint file is a zip archive, and most of its cost comes from its XML.
 ZIP_SIGNATURE = b"PK"
 BYTES_PER_XML_BYTE = 200
 BYTES_PER_UNPACKED_BYTE = 3

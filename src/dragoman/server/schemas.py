@@ -221,7 +221,7 @@ class FileReply(Reply):
             review=count.review,
             from_memory=count.origins["memory"],
             guided=count.origins["guided"],
-            summary=f"{count.summary()} {count.reuse()}".strip(),
+            summary=f"{count.summary(answer.place_noun)} {count.reuse()}".strip(),
             doubtful=[DoubtfulSegment.of(report) for report in doubtful[:MAX_WARNINGS]],
         )
         if answer.warnings:  # Otherwise the field stays unset, and isn't sent.

@@ -105,6 +105,7 @@ class FileAnswer:
     reports: list[SegmentReport]
     count: ReviewCount
     warnings: list[str]
+    place_noun: str  # What the numbers of its reports count.
 
 
 class _ModelGroup(NamedTuple):
@@ -166,7 +167,7 @@ class Service:
         model = self.registry.find(self.registry.resolve_language(source), target)
         (result,) = self._translate_files(model, [file], progress)
         warnings += _document_warnings(result, file.name)
-        return FileAnswer(render(result.document), result.reports, result.count, warnings)
+        return FileAnswer(render(result.document), result.reports, result.count, warnings, file.place_noun)
 
     def choose_model(self, text: str, source: str, target: str) -> ServedModel:
         """Return the model that would translate a text, whose language may be left to detection."""
@@ -251,7 +252,8 @@ def _text_of(file: InputFile) -> str:
 
 
 def _document_warnings(result: TranslatedDocument, name: str) -> list[str]:
-    messages = [warning.message(name) for warning in result.warnings[:MAX_WARNINGS]]
+    place_noun = result.document.file.place_noun
+    messages = [warning.message(name, place_noun) for warning in result.warnings[:MAX_WARNINGS]]
     omitted_count = len(result.warnings) - len(messages)
     if omitted_count:
         messages.append(f"There are {omitted_count:,} more warnings.")

@@ -46,7 +46,9 @@ def check(
     ]
 
 
-def check_document(texts: Sequence[TranslatedText], kept: Sequence[Occurrence] = ()) -> list[Translation]:
+def check_document(
+    texts: Sequence[TranslatedText], kept: Sequence[Occurrence] = (), place_noun: str = "line"
+) -> list[Translation]:
     """Return the texts' translations, with a warning on each sentence that the document also translates otherwise.
 
     `kept` are the translations that the document has already. They are compared with, but aren't marked.
@@ -61,7 +63,7 @@ def check_document(texts: Sequence[TranslatedText], kept: Sequence[Occurrence] =
             positions.append((text_index, sentence_index))
 
     warnings: dict[int, dict[int, list[TranslationWarning]]] = defaultdict(dict)
-    for index, warning in check_consistency([*occurrences, *kept]).items():
+    for index, warning in check_consistency([*occurrences, *kept], place_noun).items():
         if index < len(positions):
             text_index, sentence_index = positions[index]
             warnings[text_index][sentence_index] = [warning]

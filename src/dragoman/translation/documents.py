@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Unpack
 
+from dragoman.documents import find_overflows
 from dragoman.documents.coded_text import CodedText, with_text
 from dragoman.documents.codes import readable_text
 from dragoman.documents.document import Document, DocumentWarning, is_other_language
@@ -143,6 +144,7 @@ def _fill_document(
         if segment.state is State.NEW and segment.id not in attempted_ids:
             segments.append(replace(segment, state=State.SKIPPED))
     result.document = document.with_segments(segments)
+    result.warnings += find_overflows(result.document)
     return result
 
 
@@ -154,7 +156,7 @@ def _fill_segments(
         TranslatedText(job.segment.line, job.source, translation)
         for job, translation in zip(jobs, translations, strict=True)
     ]
-    checked = check_document(texts, _kept_twins(document, jobs))
+    checked = check_document(texts, _kept_twins(document, jobs), document.file.place_noun)
     filled = [_fill_segment(job, translation) for job, translation in zip(jobs, checked, strict=True)]
 
     translated = document.with_segments(segment for segment, _ in filled)

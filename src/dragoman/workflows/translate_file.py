@@ -141,14 +141,14 @@ def _translate_document(task: _Task) -> DocumentReport:
         kept=result.kept_count,
     )
     for warning in result.warnings:
-        log.warning(warning.message(file.name))
+        log.warning(warning.message(file.name, file.place_noun))
     if report.kept:
         log.info(f"Translations that were there already, and stay: {report.kept:,}.")
     _log_totals(report)
     if task.review:
         write_review_file(task.review, {task.translator.memory.languages: result.rows})
         log_how_to_return(task.review)
-    result.count.log()
+    result.count.log(file.place_noun)
     return report
 
 

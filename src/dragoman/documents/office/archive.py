@@ -31,7 +31,7 @@ def unpacked_sizes(archive: ZipFile) -> UnpackedSizes:
     members = archive.infolist()
     return UnpackedSizes(
         total_bytes=sum(member.file_size for member in members),
-        xml_bytes=sum(member.file_size for member in members if member.filename.lower().endswith((".xml", ".rels"))),
+        xml_bytes=sum(member.file_size for member in members if _counts_as_xml(member.filename)),
     )
 
 
@@ -55,6 +55,8 @@ def open_archive(file: InputFile) -> Iterator[ZipFile]:
 
 def parse_member(archive: ZipFile, member_name: str, file_name: str, root_name: str) -> Element:
     """Parse a part, whose root element must have the local name `root_name`."""
+    if not _counts_as_xml(member_name):  # It would escape the limit on XML.
+        raise ValueError(f"the name of its part {member_name} doesn't end in .xml")
     return parse(archive.read(member_name), f"{file_name}: {member_name}", root_name)
 
 
@@ -66,6 +68,10 @@ def replace_members(file: InputFile, new_contents: Mapping[str, bytes]) -> bytes
             old_content = old_archive.read(member)
             new_archive.writestr(member, new_contents.get(member.filename, old_content))
     return output.getvalue()
+
+
+def _counts_as_xml(member_name: str) -> bool:
+    return member_name.lower().endswith((".xml", ".rels"))
 
 
 def _check_size(archive: ZipFile, file_name: str) -> None:

@@ -5,13 +5,13 @@ from urllib.parse import unquote
 
 # These are soft hyphens, characters without width, and those that only a symbol font gives a meaning.
 _UNSTABLE_CHARACTERS = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff\ue000-\uf8ff]")
-_SYMBOL_FONT = re.compile(r"(Open)?Symbol|W(ing|eb)dings( \d)?")
+SYMBOL_FONT = re.compile(r"(Open)?Symbol|W(ing|eb)dings( \d)?")
 _WEB_ADDRESS = re.compile("(https?|ftp|mailto|tel):")
 
 
 def comparable_text(text: str, font: str) -> str:
     """Return the characters of a run that stay the same. A run in a symbol font has none."""
-    if _SYMBOL_FONT.fullmatch(font):
+    if SYMBOL_FONT.fullmatch(font):
         return ""
     return _UNSTABLE_CHARACTERS.sub("", text)
 

@@ -8,7 +8,7 @@ from lxml import etree
 
 from dragoman.documents.document import InputFile
 from dragoman.documents.office.archive import replace_members
-from dragoman.formats.safe_xml import Element
+from dragoman.formats.safe_xml import Element, local_name
 
 
 class TreeCopy:
@@ -57,3 +57,17 @@ class FileCopy:
         """Return the file. The parts that haven't changed stay byte for byte."""
         contents = {member_name: tree.changed_bytes() for member_name, tree in self._trees.items()}
         return replace_members(self._file, {name: content for name, content in contents.items() if content})
+
+
+def copy_into_namespace(element: Element, old_namespace: str, namespace: str) -> Element:
+    """Copy an element. Strict and ordinary documents have different namespaces, and saving may make one the other."""
+    copy = deepcopy(element)
+    if old_namespace == namespace:
+        return copy
+    for descendant in copy.iter(f"{old_namespace}*"):
+        descendant.tag = namespace + local_name(descendant)
+        attributes = [(str(name).replace(old_namespace, namespace), value) for name, value in descendant.items()]
+        descendant.attrib.clear()
+        descendant.attrib.update(attributes)
+    etree.cleanup_namespaces(copy)
+    return copy

@@ -15,6 +15,12 @@ def read_relationships(archive: ZipFile, member_name: str, file_name: str) -> Re
     return {element.get("Id", ""): target for element, target in _read_targets(archive, member_name, file_name)}
 
 
+def list_name_of(member_name: str) -> str:
+    """Return the name of the member that lists a part's relationships."""
+    folder, base_name = posixpath.split(member_name)
+    return posixpath.join(folder, "_rels", f"{base_name}.rels")
+
+
 def main_member_name(archive: ZipFile, file_name: str) -> str | None:
     """Return the name of the part that a program opens first, or None if the archive names none."""
     for element, target in _read_targets(archive, "", file_name):
@@ -38,10 +44,9 @@ def first_relationship_id(element: Element) -> str | None:
 
 def _read_targets(archive: ZipFile, member_name: str, file_name: str) -> Iterator[tuple[Element, str]]:
     """Yield each relationship of a part with its target. The empty name stands for the archive itself."""
-    folder, base_name = posixpath.split(member_name)
-    list_name = posixpath.join(folder, "_rels", f"{base_name}.rels")
+    folder = posixpath.dirname(member_name)
     try:
-        root = parse_member(archive, list_name, file_name, "Relationships")
+        root = parse_member(archive, list_name_of(member_name), file_name, "Relationships")
     except KeyError:
         return
     for element in root.iter("{*}Relationship"):

@@ -27,6 +27,7 @@ class StyledText:
     properties: Element | None
     appearance: str  # It is equal for two runs that look the same.
     shows_on_spaces: bool  # The formatting can be seen on a space, as underlining can and bold can't.
+    address: str = ""  # Where it leads, if being a link is part of its formatting, as it is in a presentation.
 
 
 class OpenFormatting:
@@ -67,7 +68,7 @@ def join_runs(
             fragment.append(item.text)
         else:
             formatting = Formatting(item.properties)
-            fragment.append(Code("open", formatting, name=item.appearance))
+            fragment.append(Code("open", formatting, name=item.appearance, address=item.address))
             fragment.append(item.text)
             fragment.append(Code("close", formatting, name=item.appearance))
     return fragment, plain.properties
@@ -79,7 +80,9 @@ def is_visible(text: str) -> bool:
 
 
 def _commonest_style(texts: Sequence[StyledText]) -> StyledText:
-    """Return an empty text in the appearance that has the most characters."""
+    """Return an empty text in the appearance that has the most characters. It is a link's only if all text is."""
+    if any(styled.text.strip() and not styled.address for styled in texts):
+        texts = [styled for styled in texts if not styled.address]
     if not texts:
         return StyledText("", properties=None, appearance="", shows_on_spaces=False)
     character_counts = Counter[str]()

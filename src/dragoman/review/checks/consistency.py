@@ -21,7 +21,7 @@ class Occurrence(NamedTuple):
     context: str = ""  # Such as gettext's msgctxt, or a plural form. Sources of different contexts may well differ.
 
 
-def check_consistency(occurrences: Sequence[Occurrence]) -> dict[int, TranslationWarning]:
+def check_consistency(occurrences: Sequence[Occurrence], place_noun: str = "line") -> dict[int, TranslationWarning]:
     """Warn of each occurrence whose source has another translation too. The result is keyed by their indices."""
     indexes_by_source = defaultdict(list)
     for index, occurrence in enumerate(occurrences):
@@ -30,11 +30,11 @@ def check_consistency(occurrences: Sequence[Occurrence]) -> dict[int, Translatio
     warnings: dict[int, TranslationWarning] = {}
     for indexes in indexes_by_source.values():
         if len(indexes) > 1:
-            warnings |= _compare({index: occurrences[index] for index in indexes})
+            warnings |= _compare({index: occurrences[index] for index in indexes}, place_noun)
     return warnings
 
 
-def _compare(occurrences: dict[int, Occurrence]) -> dict[int, TranslationWarning]:
+def _compare(occurrences: dict[int, Occurrence], place_noun: str) -> dict[int, TranslationWarning]:
     """Compare the occurrences of one source. Each is told of the first whose wording differs from its own."""
     wordings = {index: tidy(without_tags(occurrence.translation)) for index, occurrence in occurrences.items()}
     first_lines: dict[str, int] = {}
@@ -47,6 +47,6 @@ def _compare(occurrences: dict[int, Occurrence]) -> dict[int, TranslationWarning
     warnings = {}
     for index, wording in wordings.items():
         other = second if wording == first else first
-        shown = f"line {first_lines[other]}: {shorten(other, SHOWN_CHARACTERS)}"
+        shown = f"{place_noun} {first_lines[other]}: {shorten(other, SHOWN_CHARACTERS)}"
         warnings[index] = TranslationWarning(WarningKind.TWO_TRANSLATIONS, shown)
     return warnings

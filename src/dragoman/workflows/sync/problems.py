@@ -66,7 +66,7 @@ def _differs_in_structure(plan: FilePlan) -> bool:
 
 
 def _problem(kind: ProblemKind, plan: FilePlan, unit: Unit, predicate: str) -> Problem:
-    subject = unit.name or f"the text at {plan.file.name}, line {unit.line}"
+    subject = unit.name or f"the text at {plan.file.place(unit.line)}"
     if not unit.name and plan.view.has_keys:
         subject = repr(shorten(unit.text, _SHOWN_CHARACTERS))
     return Problem(kind, plan.path, f"{plan.path}: the translation of {subject} {predicate}")

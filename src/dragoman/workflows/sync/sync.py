@@ -187,4 +187,4 @@ def _log_warnings(plan: FilePlan) -> None:
     """Log what concerns a file as a whole, and its kept text. The report counts the sentences that need review."""
     for warning in (*plan.view.document.warnings, *kept_warnings(plan)):
         if warning.warning.kind not in (WarningKind.BOTH_CHANGED, WarningKind.NOT_MERGED):  # These are problems.
-            log.warning(f"{plan.path}: {warning.message(plan.file.name)}")
+            log.warning(f"{plan.path}: {warning.message(plan.file.name, plan.file.place_noun)}")
