@@ -254,11 +254,11 @@ def test_a_review_corrects_a_unit_that_is_not_just_one_segment(project, tmp_path
 
 @in_format("markdown")
 def test_front_matter_that_is_the_sources_again_stays_marked_until_it_is_confirmed(project):
-    project.source.write_text(f"---\ntitle: Pets\n---\n\n{DOG}\n")
+    project.source.write_text(f"---\ncategory: Pets\n---\n\n{DOG}\n")
     project.sync()
     project.edit("Pets", "Haustiere")
     project.sync()
-    project.source.write_text(f"---\ntitle: Animals\n---\n\n{DOG}\n")
+    project.source.write_text(f"---\ncategory: Animals\n---\n\n{DOG}\n")
     for _ in range(2):
         assert project.sync().languages["de"].review == 1
     assert "Haustiere" in project.memory.read_text("utf-8")

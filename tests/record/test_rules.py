@@ -286,7 +286,7 @@ def test_front_matter_and_code_that_a_person_translated_stay(make):
     page = "---\ntitle: Pets\n---\n\n{}\n\n```sh\nfeed  # Twice a day\n```\n"
     project.source.write_text(page.format(DOG))
     project.sync()
-    project.edit("Pets", "Haustiere")
+    project.edit("Zu Deutsch Pets", "Haustiere")
     project.edit("Twice a day", "Zweimal am Tag")
     project.source.write_text(page.format(f"{DOG}\n\n{CAT}"))
     project.sync()

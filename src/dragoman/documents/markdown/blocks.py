@@ -12,6 +12,7 @@ from dragoman.documents.markdown.copied import CopiedLines, carry_copied, copied
 from dragoman.documents.markdown.embedded_html import EmbeddedHtml, carry_html, html_blocks
 from dragoman.documents.markdown.inline_reader import read_inline
 from dragoman.documents.markdown.inline_writer import write_inline
+from dragoman.documents.markdown.masks import unmask
 from dragoman.documents.markdown.normal_form import normal_fragment
 from dragoman.documents.markdown.parser import source_parser
 from dragoman.documents.markdown.prose import ProsePlace, join_lines
@@ -97,6 +98,8 @@ def _html_blocks(part: EmbeddedHtml, segments: list[Segment[MarkdownPayload]], o
         yield block._replace(
             line=part.lines_before + block.line,
             kind=f"html {block.kind}",  # Markdown means nothing there, so its blocks are of other kinds.
+            content=unmask(block.content),
+            typed=unmask(block.typed),
             original=original._replace(html_block=block),
         )
 
@@ -107,7 +110,7 @@ def _loses_definition(prose: Prose, origin: MarkdownSkeleton, target: MarkdownSk
         if not isinstance(code, Code):
             continue
         markup = code.payload
-        if markup.label and markup.label not in target.references:
+        if markup.label in origin.references and markup.label not in target.references:
             return True
         if markup.text in origin.footnotes and markup.text not in target.footnotes:
             return True

@@ -23,6 +23,16 @@ class Dialect(NamedTuple):
     site: Site = ""
     is_mdx: bool = False
 
+    @property
+    def has_older_parser(self) -> bool:
+        """Tell whether the site reads Markdown with kramdown or Python-Markdown, which don't follow CommonMark."""
+        return self.site in ("jekyll", "mkdocs")
+
+    @property
+    def has_latex_brackets(self) -> bool:
+        """Tell whether brackets with backslashes before them may enclose a formula."""
+        return self.site in ("hugo", "mkdocs")
+
 
 def find_dialect(file: InputFile, front_matter: str, body: str) -> Dialect:
     if file.format == "mdx":

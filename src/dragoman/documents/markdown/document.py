@@ -124,23 +124,23 @@ def _edit_part(
 
 def _edit_headings(skeleton: MarkdownSkeleton, edits: dict[int, Edit]) -> dict[int, Edit]:
     """Return edits for all headings, by their parts' indices, with which they keep their ids."""
-    source_edits = {}
-    translations = []
+    sources = []
+    whole_edits = {}
     for index, part in enumerate(skeleton.parts):
-        if not isinstance(part, Prose) or part.place.kind != "heading":
+        if not isinstance(part, Prose) or not part.heading:
             continue
-        start = part.place.start - len(part.prefix)
-        end = part.place.end + len(part.suffix)
-        source_edits[index] = Edit(start, end, skeleton.decoded.text[start:end])
+        heading = part.heading
+        sources.append(heading)
+        words = skeleton.masked_text[part.place.start : part.place.end]
         if index in edits:
-            translations.append(unmask(part.prefix + edits[index].text + part.suffix))
-        else:
-            translations.append(source_edits[index].text)
-    sources = [edit.text for edit in source_edits.values()]
-    if translations == sources:
-        return source_edits
-    headings = keep_anchors(sources, translations, skeleton.dialect)
-    return {index: source_edits[index]._replace(text=text) for index, text in zip(source_edits, headings, strict=True)}
+            words = edits[index].text
+        start = part.place.start - len(heading.prefix)
+        end = part.place.end + len(heading.suffix)
+        whole_edits[index] = Edit(start, end, heading._replace(words=words).text)
+    if edits.keys().isdisjoint(whole_edits):
+        return {}
+    texts = keep_anchors(sources, [edit.text for edit in whole_edits.values()], skeleton.dialect)
+    return {index: whole_edits[index]._replace(text=text) for index, text in zip(whole_edits, texts, strict=True)}
 
 
 def _write_prose(prose: Prose, segments: list[Segment[InlineMarkup]], skeleton: MarkdownSkeleton) -> str:

@@ -98,7 +98,7 @@ def html_blocks(part: EmbeddedHtml, segments: list[Segment[HtmlPayload]]) -> Ite
         if block.kind in PREFORMATTED_KINDS:
             content = _change_margin("\n" + block.content, part.margin, "").removeprefix("\n")
             block = block._replace(content=content)
-        yield block._replace(content=unmask(block.content), typed=unmask(block.typed))
+        yield block
 
 
 def carry_html(part: EmbeddedHtml, block: Block, origin: EmbeddedHtml, translation: Block) -> CarriedHtml | None:

@@ -44,7 +44,8 @@ def escape_line_start(text: str, dialect: Dialect) -> str:
 
 
 def escape_character(character: str, dialect: Dialect) -> str:
-    if dialect.site in ("jekyll", "mkdocs") and character not in _ESCAPABLE_EVERYWHERE:
+    shows_backslash = dialect.has_older_parser and character not in _ESCAPABLE_EVERYWHERE
+    if shows_backslash or (dialect.has_latex_brackets and character in "[]"):
         return f"&#{ord(character)};"
     return f"\\{character}"
 

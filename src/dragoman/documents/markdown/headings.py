@@ -12,29 +12,36 @@ from dragoman.documents.markdown.site_blocks import ATTRIBUTE_LIST
 _FINAL_ATTRIBUTES = re.compile(rf"(?<!\s)\s*+\\?{ATTRIBUTE_LIST}\Z")
 
 
-class HeadingParts(NamedTuple):
+class Heading(NamedTuple):
     """A heading's words may have an anchor before them, and an id or other attributes after them."""
 
+    level: int
     prefix: str
     words: str
     suffix: str
 
+    @property
+    def text(self) -> str:
+        return unmask(self.prefix + self.words + self.suffix)
 
-def split_heading(heading: str) -> HeadingParts:
+
+def split_heading(heading: str, level: int) -> Heading:
     unmasked = unmask(heading)
     words, _ = without_anchor(unmasked)
     words = _FINAL_ATTRIBUTES.sub("", words).strip()
     anchors = re.match(r'(?:<a id="[^"]*+"></a>)*+\s*+', unmasked)
     assert anchors
     if not words or not unmasked.startswith(words, anchors.end()):
-        return HeadingParts("", heading, "")
+        return Heading(level, "", heading, "")
     end = anchors.end() + len(words)
-    return HeadingParts(heading[: anchors.end()], heading[anchors.end() : end], heading[end:])
+    return Heading(level, heading[: anchors.end()], heading[anchors.end() : end], heading[end:])
 
 
-def keep_anchors(sources: Sequence[str], translations: Sequence[str], dialect: Dialect) -> list[str]:
+def keep_anchors(sources: Sequence[Heading], translations: Sequence[str], dialect: Dialect) -> list[str]:
     """Return a page's translated headings, in which each that would have another id than its source states that id."""
-    anchors = heading_anchors(sources, dialect.site)
+    anchors = heading_anchors([source.text for source in sources], dialect.site)
+    if dialect.site == "docusaurus":  # It gives a page's title no id, and would show one as part of the title.
+        anchors = ["" if source.level == 1 else anchor for anchor, source in zip(anchors, sources, strict=True)]
     headings = list(translations)
     stated: set[int] = set()
     # Equal headings are numbered, so one that states its id can change the id of the next. Then all of them state it.

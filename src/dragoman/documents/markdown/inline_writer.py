@@ -25,6 +25,7 @@ _SAFE_LINE_START = re.compile(
 )
 _DROPPED_SPACE = re.compile(r"\A[^\S \n]|[^\S \n]\Z")  # The parser strips even a no-break space from a block.
 _UNESCAPED_BAR = re.compile(r"(?<!\\)(?P<backslashes>(?:\\\\)*)\|")
+_EMPHASIS_TAG = re.compile("</?(?:em|strong|s)>")
 _BREAKABLE_SPACE = "\0"  # It stands for a space of the prose, where a line may end. Spaces in markup stay spaces.
 
 
@@ -51,7 +52,7 @@ def write_inline(fragment: Fragment[InlineMarkup], references: References, place
 
 def _opens_other_block(line: str, is_first: bool, dialect: Dialect) -> bool:
     """Tell whether a tag, a comment or a code span has moved to a line's start, where it would begin a block."""
-    if is_line_of_tags(line, dialect.is_mdx):
+    if is_line_of_tags(_EMPHASIS_TAG.sub("", line), dialect.is_mdx):
         return True
     if not line.startswith(("<", "`", "~")):
         return False

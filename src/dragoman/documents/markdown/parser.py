@@ -6,10 +6,12 @@ a token of the type "mask", whose `info` is the mask's role.
 """
 
 import re
+from collections import ChainMap
 from collections.abc import Callable
 from functools import cache, partial
 
 from markdown_it import MarkdownIt, rules_block, rules_inline
+from markdown_it.common.utils import normalizeReference
 from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 
@@ -56,6 +58,8 @@ _MKDOCS_EXTENSIONS: dict[CodeRole, list[str]] = {
     "open": [r"(?<![\w=^])(?P<mark>==|\^\^)(?=[^\s=^][^=^]{0,400}(?<!\s)(?P=mark))"],  # ==marked== and ^^inserted^^
     "close": [r"(?<=[^\s=^])(?:==|\^\^)(?![\w=^])"],
     "note": [r"(?<!~)~\w{1,20}~(?!~)", r"\^\w{1,20}\^"],  # H~2~O and A^T^
+}
+_LATEX_EXTENSIONS: dict[CodeRole, list[str]] = {
     "word": [r"\\\(.{1,400}?\\\)"],  # A formula: \(x\)
     "divider": [r"^\\\[(?s:.{1,9999}?)\\\]$"],
 }
@@ -78,6 +82,7 @@ _ADDRESS_AFTER_SCHEME = re.compile(
     """,
     re.VERBOSE,
 )
+_FULL_REFERENCE = re.compile(r"\[(?!\^)(?P<text>[^\[\]]{1,999})\]\[(?!\^)(?P<label>[^\[\]]{0,999})\]")
 
 # A rule of markdown-it tells whether it matches, and moves past its match. If it is `silent`, it makes no tokens.
 _InlineRule = Callable[[StateInline, bool], bool]
@@ -93,6 +98,8 @@ def _extension_patterns(dialect: Dialect) -> list[tuple[CodeRole, re.Pattern[str
     extensions = list(_EXTENSIONS.items())
     if dialect.site == "mkdocs":
         extensions += _MKDOCS_EXTENSIONS.items()
+    if dialect.has_latex_brackets:
+        extensions += _LATEX_EXTENSIONS.items()
     if dialect.is_mdx:
         extensions += _MDX_EXTENSIONS.items()
     return [(role, re.compile("|".join(patterns), re.MULTILINE)) for role, patterns in extensions]
@@ -177,6 +184,21 @@ def _recording_source(rule: _InlineRule, prefix: str) -> _InlineRule:
     return recording_rule
 
 
+def _site_link_rule(state: StateInline, silent: bool) -> bool:
+    """Match a link, even `[text][label]` with no definition. On a site, an included file or a plugin may define it."""
+    if rules_inline.link(state, silent):
+        return True
+    link = _FULL_REFERENCE.match(state.src, state.pos, state.posMax)
+    if not link:
+        return False
+    environment = state.env
+    label = normalizeReference(link["label"] or link["text"])
+    state.env = {"references": ChainMap({label: {"href": "", "title": ""}}, environment.get("references", {}))}
+    is_link = rules_inline.link(state, silent)
+    state.env = environment
+    return is_link
+
+
 def _reference_rule(state: StateBlock, line: int, end_line: int, silent: bool) -> bool:
     """Match a link definition, but not a one-word footnote such as `[^1]: Ibid.`, which looks like a definition."""
     text_start = state.bMarks[line] + state.tShift[line]
@@ -205,14 +227,18 @@ def source_parser(dialect: Dialect) -> MarkdownIt:
     parser = _make_standard_parser()
     parser.options["store_labels"] = True  # A reference link's token has its label in `meta`.
     parser.options["inline_definitions"] = True  # A link definition has a token.
-    parser.block.ruler.at("reference", _reference_rule)
+    parser.validateLink = lambda url: True  # type: ignore[method-assign]  # Addresses are only copied.
+    # In kramdown and Python-Markdown, a link definition can end a paragraph.
+    ended_blocks = ["paragraph"] if dialect.has_older_parser else []
+    parser.block.ruler.at("reference", _reference_rule, {"alt": ended_blocks})
     add_site_blocks(parser, dialect)
     parser.inline.ruler.before("newline", "mask", _mask_rule)
     parser.inline.ruler.before("newline", "extension", partial(_extension_rule, _extension_patterns(dialect)))
     parser.inline.ruler.at("escape", _escape_rule)
     parser.inline.ruler.before("newline", "bare_address", _bare_address_rule)
     parser.inline.ruler.at("autolink", _autolink_rule)
-    parser.inline.ruler.at("link", _recording_source(rules_inline.link, prefix=""))
+    link_rule = _site_link_rule if dialect.site else rules_inline.link
+    parser.inline.ruler.at("link", _recording_source(link_rule, prefix=""))
     parser.inline.ruler.at("image", _recording_source(rules_inline.image, prefix="!"))
     return parser
 

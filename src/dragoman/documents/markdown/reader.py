@@ -11,7 +11,7 @@ from dragoman.documents.markdown.copied import CopiedLines, read_copied, read_fr
 from dragoman.documents.markdown.dialect import Dialect
 from dragoman.documents.markdown.embedded_html import read_html
 from dragoman.documents.markdown.front_matter import find_kept_title
-from dragoman.documents.markdown.headings import HeadingParts, split_heading
+from dragoman.documents.markdown.headings import split_heading
 from dragoman.documents.markdown.inline_reader import read_inline
 from dragoman.documents.markdown.labels import syntax_labels
 from dragoman.documents.markdown.masks import MASK, unmask
@@ -89,17 +89,15 @@ class PartReader:
             return
         self._previous_prose_end = place.end
 
-        heading = HeadingParts("", inline.content, "")
+        heading = None
         if kind == "heading":
-            heading = split_heading(inline.content)
-        if heading.words != inline.content:
+            heading = split_heading(inline.content, level=int(self._previous_tag.removeprefix("h")))
+        if heading and heading.words != inline.content:
             (inline,) = source_parser(self._dialect).parseInline(heading.words, self.environment)
             place = place._replace(start=place.start + len(heading.prefix), end=place.end - len(heading.suffix))
 
         content = read_inline(inline, self._dialect)
-        self.parts.append(
-            Prose(place, inline.content, content.fragment, content.labels, heading.prefix, heading.suffix)
-        )
+        self.parts.append(Prose(place, inline.content, content.fragment, content.labels, heading))
         for inline_label in content.labels:
             self.segments.append(Segment(line=place.line, source=[inline_label.label.text]))
         self.segments.append(Segment(line=place.line, source=content.fragment))

@@ -43,6 +43,8 @@ _SYNTAX_LINE = re.compile(
     re.VERBOSE,
 )
 _VERBATIM_FENCE = re.compile(r"-++8<-++|\$\$")  # A list of snippets, or a formula.
+_OPENING_TAG = re.compile(r"<\w[^<>]*+(?<!/)>")
+_CLOSING_TAG = re.compile(r"</(?:div|details|figure|section)>")
 _DEFINITION_MARK = re.compile(r":[ \t]++(?=\S)")
 _FOOTNOTE_START = re.compile(r"\[\^[^\]\s]{1,80}\]:")
 
@@ -64,6 +66,8 @@ def add_site_blocks(parser: MarkdownIt, dialect: Dialect) -> None:
         ruler.before("fence", rule.__name__, rule, {"alt": _ENDS_PROSE})
     ruler.before("fence", "verbatim", _verbatim_rule)
     ruler.before("reference", "footnote", _footnote_rule)
+    if dialect.has_older_parser:
+        ruler.at("html_block", _html_element_rule, {"alt": _ENDS_PROSE})
     if dialect.is_mdx:
         parser.disable(["code", "html_block"])
         ruler.at("lheading", _ending_at_any_indent(rules_block.lheading))
@@ -182,6 +186,36 @@ def _footnote_rule(state: StateBlock, line: int, end_line: int, silent: bool) ->
     rules_block.paragraph(state, line, end_line, silent)
     _read_body(state, state.line, end_line, state.sCount[line] + _BODY_INDENT)
     return True
+
+
+def _html_element_rule(state: StateBlock, line: int, end_line: int, silent: bool) -> bool:
+    """Match HTML as a parser does for which an element goes on over blank lines, and ends with its closing tag."""
+    is_followed_by_tag = _line_text(state, line + 1).startswith("<")
+    if not silent and _CLOSING_TAG.fullmatch(_line_text(state, line)) and not is_followed_by_tag:
+        _push_template(state, line, line + 1)
+        return True
+    is_html = rules_block.html_block(state, line, end_line, silent)
+    if not is_html or silent:
+        return is_html
+    while _leaves_element_open(state, state.line - 1):
+        following = state.skipEmptyLines(state.line)
+        if following >= end_line or not state.is_code_block(following):
+            break
+        while following < end_line and not state.isEmpty(following):
+            following += 1
+        state.line = following
+    token = state.tokens[-1]
+    token.map = [line, state.line]
+    token.content = state.getLines(line, state.line, state.blkIndent, True)
+    return True
+
+
+def _leaves_element_open(state: StateBlock, line: int) -> bool:
+    """Tell whether a line of HTML is indented or opens an element, so that more of it is to come."""
+    text = _line_text(state, line)
+    if _SYNTAX_LINE.fullmatch(text):  # The element holds Markdown.
+        return False
+    return state.sCount[line] > state.blkIndent or bool(_OPENING_TAG.fullmatch(text))
 
 
 def _ending_at_any_indent(rule: _BlockRule) -> _BlockRule:

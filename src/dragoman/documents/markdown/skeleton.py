@@ -8,6 +8,7 @@ from dragoman.documents.document import Document
 from dragoman.documents.markdown.copied import CopiedLines
 from dragoman.documents.markdown.dialect import Dialect
 from dragoman.documents.markdown.embedded_html import EmbeddedHtml
+from dragoman.documents.markdown.headings import Heading
 from dragoman.documents.markdown.inline_reader import InlineLabel, InlineMarkup
 from dragoman.documents.markdown.inline_writer import References
 from dragoman.documents.markdown.prose import ProsePlace
@@ -24,9 +25,7 @@ class Prose(NamedTuple):
     text: str  # Without the margin of its quotation or list.
     fragment: Fragment[InlineMarkup]
     labels: list[InlineLabel]
-    # A heading's anchor and attributes are on either side of its place.
-    prefix: str
-    suffix: str
+    heading: Heading | None  # A heading's place is that of its words alone.
 
     @property
     def segment_count(self) -> int:

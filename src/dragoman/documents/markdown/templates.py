@@ -33,7 +33,7 @@ _VALUE = re.compile(r"\{\{(?:(?!\{\{|\}\}|\n\s*\n).)*+\}\}\}?", re.DOTALL)
 _PROGRAM_NAME = re.compile(
     r"""
     (?: [\w-]+/ )? (?:
-        highlight\w* | code | code-?block | code-toggle | command | terminal | shell | console | prism | comment
+        highlight\w* | hl | code | code-?block | code-toggle | command | terminal | shell | console | prism | comment
       | mermaid | goat | plantuml | graphviz | kroki | markmap | e?charts? | katex | math | latex | chem
       | (?:java)?script | style(?:sheet)? | schema | .+\.inline
     )

@@ -1,0 +1,346 @@
+"""What Hugo, Jekyll, MkDocs and Docusaurus add to Markdown. In a page here, the words in «» are the prose."""
+
+import random
+import re
+from dataclasses import replace
+from functools import partial
+
+import pytest
+
+from dragoman import DragomanError
+from dragoman.documents import blocks, carry_over, extract, render
+from dragoman.documents.document import InputFile
+from dragoman.documents.verifying import find_malformed
+from dragoman.warnings import WarningKind
+from tests.documents.fake_translations import capitals, scramble, translate
+
+HUGO = """\
+---
+title: «Watering»
+weight: 3
+---
+
+{{< figure src="hose.png"
+    alt="«A green hose»"
+    caption=`«The hose»` title="hose.png" >}}
+
+«Read the» [«notes»]({{< ref "safety.md" >}} "«Be safe»") «of a» {{< term id="a | b" >}} «first».
+
+{{% note title="«Careful»" %}}
+1. «Close the valve».
+{{% /note %}}
+
+{{< mermaid >}}
+graph LR
+
+  tank --> `pump
+{{< /mermaid >}}
+
+«Run» {{< highlight sh >}}make all{{< /highlight >}}, {{< badge >}}«now»{{< /badge >}} «or» {{</* shown */>}}.
+
+| «Name» | {{< icon "a|b" >}} |
+| --- | --- |
+
+<a href="{{< ref "a.md" >}}">
+«More» {{<icon name>}} </a>
+
+[terms]: {{< ref "terms.md" >}} '«The terms»'
+"""
+JEKYLL = """\
+{% assign name = "pump | valve" %}
+{% include figure.html
+   src="{{ a }}.png" caption="«A pump»" %}
+
+«See» [«this»]({{ "/a b" | relative_url }}){:target="_blank"} «and» [«that»]({% link docs/a.md %}).
+{: .note }
+
+«Write» {% raw %}{{ name }} here{% endraw %} «or» `{{` «or» `}}`.
+
+{% comment %}
+Not shown.
+
+- At all
+{% endcomment %}
+
+{% raw %}
+«Prose»
+
+```liquid
+{% highlight a %}
+```
+{% endraw %}
+
+<div class="note" markdown="1">
+«Some» **«bold»** «text»
+</div>
+
+<table>
+  <tr>
+    <td>«A cell»</td>
+
+    <td><p>
+
+      <code>a</code> «is another»
+
+    </p></td>
+  </tr>
+</table>
+
+* «Contents»
+{:toc}
+"""
+MKDOCS = """\
+=== "«Small pump»"
+
+    «Turn it on».
+
+    !!! tip inline end "«Save» `water`"
+        «At night».
+
+            code
+
+???+ note
+
+    - «Empty it».
+
+/// note | «Remember»
+    type: warning
+
+«The valve».
+///
+
+--8<-- "shared/footer.md"
+
+--8<--
+one.md
+--8<--
+
+«Press» ++ctrl+alt+delete++, [«this»](a.md){ .md-button title="«Go»" } «or» ==«that»==, «for» \\(x_a\\).
+
+<div markdown>
+
+«See» [«the page»][defined.elsewhere] «and» [«this»][demo].
+[demo]: javascript:demo()
+
+</div>
+[other]: a.md
+
+*[PSI]: «Pounds per square inch»
+
+«Valve»
+«Tap»
+:   «A part».
+
+    «It stops the water».
+
+:   «A handle».
+
+::: garden.pump.start
+    options:
+      show_source: false
+
+$$
+a
++ b
+$$
+
+«Text»[^1]
+
+[^1]: «One».
+
+    «Two».
+"""
+MDX = """\
+import Tabs from '@theme/Tabs';
+
+export const items = [
+  'a }',
+
+  'b',
+];
+
+<Tabs values={[{label: 'Kept', value: `}`}]}>
+    <TabItem value="apple" label="«Apple»">
+        «Take the» **«pump»**<br/>«out».
+        - «One»
+    </TabItem>
+    <TabItem
+      value="pear"
+
+      label='«Pear»'>«Ripe»</TabItem>
+</Tabs>
+
+{/* it's a comment */}
+
+<!-- so is this -->
+
+«It costs» <Price value={a > 2} /> «or» {a.b}, <b>_«says»_</b> <kbd>Esc</kbd> «in» `<a>{` «and» $x_{i}$.
+
+{items.map((item) => (
+  <p>Don't touch {item}</p>
+
+))}
+
+<CodeBlock title="Kept">
+make all
+</CodeBlock>
+
+<details>
+<summary>«More»</summary>
+«Hidden».
+</details>
+
+:::tip «Save water»
+«At night».
+:::
+
+::::note[«Some» *«title»*]{#id}
+
+«Body»
+
+::::
+"""
+PAGES = {"hugo": HUGO, "jekyll": JEKYLL, "mkdocs": MKDOCS, "docusaurus": MDX}
+ODD_WORDS = ["{{", "{%", "%}", ">}}", "{", "}", "<A>", '"', "'", "`", "\\", "|", ":", ":::", "!!!", "???", "///", "]"]
+ODD_WORDS += ["import", "export", "{#a}", "{: .a}", "===", "$$", "--8<--", "*[a]:"]
+
+
+def read(text, site="", format="markdown"):
+    return extract(InputFile(text.encode(), "a.md", format, "en", "de", site=site))
+
+
+def source_of(page):
+    return re.sub("[«»]", "", page)
+
+
+def in_capitals(page):
+    return re.sub("«(.*?)»", lambda prose: prose[1].upper(), page)
+
+
+def scramble_sentences(text, generator):
+    """Scramble the words between dividers, which a translator never moves."""
+    parts = re.split("(<hr [^>]*>)", text)
+    parts[::2] = [part and (scramble(part, generator, ODD_WORDS) or "a") for part in parts[::2]]
+    return "".join(parts)
+
+
+def written(text, change, site="", format="markdown"):
+    return render(translate(read(text, site, format), change)).decode()
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"], ids=ascii)
+@pytest.mark.parametrize("site", PAGES)
+def test_syntax_stays_and_prose_is_translated(site, line_end):
+    page = PAGES[site].replace("\n", line_end)
+    assert written(source_of(page), capitals, site) == in_capitals(page)
+
+
+@pytest.mark.parametrize(
+    "page", [HUGO, JEKYLL.partition("<table>")[0], MDX, MKDOCS.partition("«Press»")[0]], ids=range(4)
+)
+def test_a_page_is_read_without_its_site(page):
+    assert written(source_of(page), capitals) == in_capitals(page)
+
+
+@pytest.mark.parametrize("site", PAGES)
+def test_any_translation_has_its_sources_blocks_and_is_carried_byte_for_byte(site):
+    document = read(source_of(PAGES[site]) + "\n## Last words\n", site)
+    for seed in range(15):
+        generator = random.Random(seed)
+        translated = translate(document, partial(scramble_sentences, generator=generator))
+        output = render(translated)
+        assert not find_malformed(translated, [segment.id for segment in translated.segments]), output.decode()
+        pairs = zip(blocks(document), blocks(read(output.decode(), site)), strict=True)
+        carried = dict(enumerate(carry_over(document, block, translation) for block, translation in pairs))
+        assert render(replace(document, carried_blocks=carried)) == output
+
+
+@pytest.mark.parametrize(
+    ("site", "source", "translation", "expected"),
+    [
+        ("docusaurus", "A", "import {a} <B>", "&#105;mport \\{a\\} \\<B>"),
+        ("docusaurus", '<A title="B" />', 'a "b" {c}', '<A title="a &#34;b&#34; &#123;c&#125;" />'),
+        ("docusaurus", ":::tip[A]\n:::", "a] b", ":::tip[a\\] b]\n:::"),
+        ("hugo", "A", "{{< a >}}", "&#123;{\\< a >}}"),
+        ("hugo", '{{< a title="B \\"c\\"" >}}', 'a "b"\\', '{{< a title="a \\"b\\"" >}}'),
+        ("hugo", "A", "[0, 1]", "&#91;0, 1&#93;"),
+        ("jekyll", "A", "{% a %}", "&#123;% a %}"),
+        ("jekyll", '{% include a alt="B" %}', "5 %} {{", '{% include a alt="5 % } { {" %}'),
+        ("mkdocs", "A", "??? a < b", "&#63;?? a &#60; b"),
+        ("", '[`a`](b "C")', 'a "b"', '[`a`](b "a &#34;b&#34;")'),
+    ],
+)
+def test_what_the_model_writes_stays_text(site, source, translation, expected):
+    assert written(source, lambda _: translation, site) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("It runs a\n{{< term >}}\nfor you.", "It runs a {m0} for you."),
+        ("{{< since >}}\nIt runs.", "{m0}<hr m1/>It runs."),
+        ("It is {{< b >}}new{{< /b >}}.", "It is <m0>new</m0>."),
+        ("See [it](a){ .b } now.", "See <m0>it</m0> now."),
+    ],
+)
+def test_a_tag_is_as_much_a_part_of_its_sentence_as_it_shows(through, text, expected):
+    through("markdown", text)
+    assert through.seen == [expected]
+
+
+def test_a_tag_is_never_wrapped_onto_a_line_of_its_own():
+    output = written("Some words\nand <Wide name='" + "a" * 60 + "' /> here", lambda _: "{m0} more words", format="mdx")
+    assert output.splitlines()[0].endswith("/> more")
+
+
+@pytest.mark.parametrize(
+    ("site", "source", "expected"),
+    [
+        ("", "# Care", '# <a id="care"></a>Pflege'),
+        ("hugo", "## Care\n## Care", "## Pflege {#care}\n## Pflege {#care-1}"),
+        ("hugo", "## Care {.wide}", "## Pflege {.wide #care}"),
+        ("jekyll", "## Care {#own}", "## Pflege {#own}"),
+        ("mkdocs", "## Care { #own }", "## Pflege { #own }"),
+        ("docusaurus", "# Care\n## Care it", "# Pflege\n## Pflege it \\{#care-it}"),
+        ("docusaurus", "## Care {/* #own */}", "## Pflege {/* #own */}"),
+        ("hugo", "## Care\n## `Care`\n## Git", "## Pflege {#care}\n## `Care` {#care-1}\n## Git"),
+        ("hugo", "## Care\n## Pflege", "## Pflege {#care}\n## Pflege {#pflege}"),
+    ],
+)
+def test_a_translated_heading_keeps_its_id_which_is_no_part_of_its_block(site, source, expected):
+    assert written(source, lambda text: text.replace("Care", "Pflege"), site) == expected
+    assert blocks(read(expected, site))[0].content == "Pflege"
+
+
+def test_a_segment_has_its_line_in_the_file_after_a_tag_of_several_lines():
+    lines = {segment.text: segment.line for segment in read(source_of(HUGO)).segments}
+    assert [lines[text] for text in ("Watering", "A green hose", "The hose", "Close the valve.")] == [2, 6, 6, 13]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("---\ntitle: Care\nnav_order: 1\n---\n", "Care"),
+        ("![A *green* hose](a.png)", "A green hose"),
+        ('<div>\n{{< figure caption="A hose" >}}\n</div>', "A hose"),
+    ],
+)
+def test_text_that_stays_untranslated_is_named(text, words):
+    ((warning, _),) = read(text).warnings
+    assert (warning.kind, warning.words) == (WarningKind.LEFT_UNTRANSLATED, (words,))
+
+
+@pytest.mark.parametrize(
+    ("format", "text", "message"),
+    [
+        ("mdx", "a {\n" * 200, "line 101: over 100 tags or braces"),
+        ("markdown", "a {{< b\n" * 200, "over 100 tags or braces"),
+        ("markdown", "a\n\U0010f020", "line 2 has the private character U\\+10F020"),
+        ("markdown", "".join("    " * depth + "!!! note\n" for depth in range(200)), "nested over 100"),
+        ("markdown", ": " * 200 + "a", "nested over 100"),
+    ],
+    ids=range(5),
+)
+def test_a_page_beyond_a_limit_is_refused(format, text, message):
+    with pytest.raises(DragomanError, match=message):
+        read(text, format=format)
