@@ -59,7 +59,6 @@ class WarningKind(StrEnum):
     MARKUP_LOST = "Its markup didn't survive translation, so it is left untranslated."
     NOT_TEXT = "Entries that aren't text to translate are left blank: {words}."
     OUTSIDE_CUE = "This text is outside any cue, where no player shows it, so it is left as it is."
-    PARTS_UNREAD = "The text of these parts of the document isn't translated: {words}."
     LEFT_UNTRANSLATED = "This text is left untranslated: {words}."
     TOO_WIDE = "The translation is longer than its file allows: {}."
     SHORTENED = "It was chosen to fit its file's limit of length, in place of {words}."

@@ -17,7 +17,7 @@ from tests.documents.test_word import BOLD, INLINES, ITALIC, field
 from tests.samples import W, paragraph, run, source_of
 
 R = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
-KIND_OF_ROOT = {"document": "document.main", "hdr": "header", "footnotes": "footnotes", "styles": "styles"}
+KIND_OF_ROOT = {"document": "document.main", "hdr": "header"}
 DROP_CAP = f'<w:p><w:pPr><w:framePr w:dropCap="drop"/></w:pPr>{run("W")}</w:p>'
 
 
@@ -29,7 +29,8 @@ def package(body, targets=None, files=None, namespace=W, **parts):
     with ZipFile(content, "w") as archive:
         for name, xml in {"document": body, **parts}.items():
             root = name.rstrip("0123456789")
-            content_type = f"application/vnd.openxmlformats-officedocument.wordprocessingml.{KIND_OF_ROOT[root]}+xml"
+            kind = KIND_OF_ROOT.get(root, root)
+            content_type = f"application/vnd.openxmlformats-officedocument.wordprocessingml.{kind}+xml"
             overrides.append(f'<Override PartName="/word/{name}.xml" ContentType="{content_type}"/>')
             archive.writestr(f"word/{name}.xml", f'<w:{root} xmlns:w="{namespace}" xmlns:r="{R}">{xml}</w:{root}>')
         for id, target in (targets or {}).items():

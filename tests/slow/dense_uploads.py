@@ -71,6 +71,9 @@ UPLOADS = {
     ),
     "Word's paragraphs": Upload("docx", "<w:p><w:r><w:t>{word}</w:t></w:r></w:p>"),
     "Word's empty paragraphs": Upload("docx", "<w:p/>"),
+    "Word's choices": Upload(
+        "docx", '<w:listItem w:value="{word}"/>', head="<w:sdt><w:sdtPr>", tail="</w:sdtPr></w:sdt>"
+    ),
     "one run of tabs": Upload("docx", "<w:t>a</w:t><w:tab/>", head="<w:p><w:r>", tail="</w:r></w:p>"),
     "a slide's paragraphs": Upload("pptx", "<a:p><a:r><a:t>{word}</a:t></a:r></a:p>", SHAPE_HEAD, SHAPE_TAIL),
     "a slide's breaks": Upload("pptx", "<a:r><a:t>a</a:t></a:r><a:br/>", f"{SHAPE_HEAD}<a:p>", f"</a:p>{SHAPE_TAIL}"),

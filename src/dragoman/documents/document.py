@@ -81,6 +81,7 @@ class Block(NamedTuple):
     typed: str  # As the file has it, for a person to copy back.
     segment_ids: tuple[str, ...]  # The segments that it shows. Text that is only copied, such as code, has none.
     original: object = None  # Whatever the format needs to write it into another file.
+    is_aside: bool = False  # It is outside the running text, as alt text is, and so is easily left untranslated.
 
 
 @dataclass(frozen=True)

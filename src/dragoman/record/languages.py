@@ -58,6 +58,8 @@ def _is_copy(existing: Existing, source: str) -> bool:
     masked = mask(existing.text)
     words = [word for word in WORD.findall(masked.text) if word.isalpha()]
     if _equals_source(existing):
+        if existing.unit and existing.unit.is_aside:  # It was overlooked, however short it is.
+            return True
         return len(words) > 1 and len(words) + len(masked.spans) >= _MIN_WORDS
     return len(words) >= _MIN_WORDS and seems_to_be_in(masked.text, source)
 

@@ -126,7 +126,7 @@ class ProseView(UnitView):
         segments = {segment.id: segment for segment in self.document.segments}
         for block in blocks(self.document):
             block_segments = [segments[segment_id] for segment_id in block.segment_ids]
-            unit = Unit("", block.line, _block_hash(block), block.typed, block_segments)
+            unit = Unit("", block.line, _block_hash(block), block.typed, block_segments, is_aside=block.is_aside)
             self._blocks[unit] = block
             for segment_id in block.segment_ids:
                 self._units_of_segment[segment_id].append(unit)

@@ -22,6 +22,7 @@ class Unit:
     segments: Sequence[Segment[Any]]  # Text that is only copied, such as a block of code, has none.
     is_skipped: bool = False  # The settings say that it is to be copied.
     may_follow: Sequence["Existing"] = ()  # The translations of the sources that it may be a rewording of.
+    is_aside: bool = False  # As in `Block`.
 
 
 @dataclass(eq=False, slots=True)

@@ -16,7 +16,7 @@ from dragoman.record.plan import FilePlan
 from dragoman.record.prose import SUBTITLE_FORMATS, read_text
 from dragoman.record.tracing import Trace
 from dragoman.record.units import Changes, Unit, WrittenHashes
-from dragoman.text.words import has_letters
+from dragoman.translation.document_jobs import needs_translation
 from dragoman.warnings import TranslationWarning, WarningKind
 
 _NO_SOURCE = "-"  # No unit has it, so a text with such an entry is always made again.
@@ -50,7 +50,9 @@ def prepare_document(plan: FilePlan) -> Document[Any, Any]:
 
 def count_new_texts(document: Document[Any, Any]) -> int:
     """Return how many segments of a prepared document need a translator."""
-    return len([segment for segment in document.segments if segment.state is State.NEW and has_letters(segment.text)])
+    languages = (document.file.source, document.file.target)
+    new_segments = [segment for segment in document.segments if segment.state is State.NEW]
+    return len([segment for segment in new_segments if needs_translation(segment, languages)])
 
 
 def may_lose_other_text(plan: FilePlan, content: bytes) -> bool:

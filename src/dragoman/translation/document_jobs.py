@@ -10,6 +10,7 @@ from dragoman.protect.glossary import Glossary
 from dragoman.protect.markers import MARKER
 from dragoman.results import Translation
 from dragoman.review.places import document_key, place_in, places_of
+from dragoman.text.languages import Languages
 from dragoman.text.words import has_letters
 from dragoman.translation.look_up import ExactMatches, exact_matches, whole_match
 from dragoman.translation.reviewing import describe_text, locate_rows
@@ -71,7 +72,7 @@ def plan_jobs(document: Document[Any, Any], user_memory: Memory, glossary: Gloss
             jobs.append(SegmentJob(segment, coded._replace(memory=Memory(memory.languages)), coded_text))
         elif segment.message and _is_approved_as_typed(segment.message, typed, memory):
             jobs.append(SegmentJob(segment, typed, coded_text=None))
-        elif _needs_translation(segment, memory):
+        elif needs_translation(segment, memory.languages):
             jobs.append(SegmentJob(segment, coded, coded_text))
     return jobs
 
@@ -104,11 +105,11 @@ def _with_own_spaces(source: str, translation: Translation) -> str:
     return translation.text
 
 
-def _needs_translation(segment: Segment[Any], memory: Memory) -> bool:
+def needs_translation(segment: Segment[Any], languages: Languages) -> bool:
     """Tell whether a segment has words or, unless it is a message, numbers that need another spelling."""
     if has_letters(segment.text):
         return True
-    return segment.message is None and is_written_otherwise(segment.text, memory.languages)
+    return segment.message is None and is_written_otherwise(segment.text, languages)
 
 
 def _with_approved_translations(memory: Memory, document: Document[Any, Any]) -> Memory:

@@ -11,12 +11,11 @@ from dragoman.documents.code_matching import match_codes
 from dragoman.documents.codes import Code
 from dragoman.documents.office.comparing import comparable_address
 from dragoman.documents.office.relationships import first_relationship_id, relationship_ids
+from dragoman.documents.word.fields import is_prose_field
 from dragoman.documents.word.inventory import Field, Inventory, object_kind
 from dragoman.documents.word.links import field_address, link_address, link_instruction
-from dragoman.documents.word.markup import RANGE_MARK, attribute_of
-from dragoman.documents.word.paragraph_reader import is_prose_field
+from dragoman.documents.word.markup import RANGE_MARK, attribute_of, set_text
 from dragoman.documents.word.parts import Part
-from dragoman.formats.inline_codes import XML_SPACE
 from dragoman.formats.safe_xml import Element, local_name, namespace_of
 from dragoman.text.words import has_letters
 
@@ -79,7 +78,7 @@ def bind_fields(earlier: Side, source: Side) -> None:
         if is_translated or has_typed_words:
             _renumber(field, source_field.result)
         else:
-            _set_text(field.results, source_field.result)
+            set_text(field.results, source_field.result)
 
 
 def _match(codes: Sequence[Code[Item]], source_codes: Sequence[Code[Item]]) -> list[tuple[Item, Item]]:
@@ -173,7 +172,7 @@ def _field_codes(inventory: Inventory) -> list[Code[Field]]:
 
 def _set_instruction(field: Field, instruction: str) -> None:
     if field.simple is None:
-        _set_text(field.instructions, instruction)
+        set_text(field.instructions, instruction)
     else:
         field.simple.set(f"{namespace_of(field.simple)}instr", instruction)
 
@@ -184,12 +183,4 @@ def _renumber(field: Field, source_result: str) -> None:
     source_numbers = _NUMBER.findall(source_result)
     if len(numbers) == len(source_numbers) and sorted(numbers) != sorted(source_numbers):
         new_numbers = iter(source_numbers)
-        _set_text(field.results, _NUMBER.sub(lambda _: next(new_numbers), field.result))
-
-
-def _set_text(elements: Sequence[Element], text: str) -> None:
-    """Put a text in the first of some elements, and empty the others."""
-    for element in elements:
-        element.text = text
-        element.set(XML_SPACE, "preserve")
-        text = ""
+        set_text(field.results, _NUMBER.sub(lambda _: next(new_numbers), field.result))

@@ -12,9 +12,10 @@ from lxml import etree
 
 from dragoman.documents.office.relationships import relationship_ids
 from dragoman.documents.word.binding import NoteIds, Side, bind_fields, bind_links, match_marks
+from dragoman.documents.word.choices import take_choices
 from dragoman.documents.word.formatting import RUN_SETTINGS, add_setting
 from dragoman.documents.word.inventory import NOTE_REFERENCES, Inventory, object_kind
-from dragoman.documents.word.markup import attribute_of, content_of
+from dragoman.documents.word.markup import attribute_of, content_of, copy_into_namespace, parent_of, remove
 from dragoman.documents.word.paragraph_blocks import Original, Version
 from dragoman.documents.word.parts import Part
 from dragoman.documents.word.styles import Styles, settings_of
@@ -79,7 +80,7 @@ def write_carried(paragraphs: Sequence[Element], carried: CarriedParagraph, note
     *drop_caps, paragraph = paragraphs
     for drop_cap in drop_caps:
         paragraph.extend(content_of(drop_cap))  # It may have a bookmark, which must stay.
-        _remove(drop_cap)
+        remove(drop_cap)
     _replace_content(paragraph, carried.earlier.elements, carried, note_ids)
 
 
@@ -91,13 +92,14 @@ def _replace_content(
     holder = etree.SubElement(paragraph, paragraph.tag)
     for earlier_paragraph in earlier_paragraphs:
         for child in content_of(earlier_paragraph):
-            holder.append(_copy_into_namespace(child, namespace_of(earlier_paragraph), namespace_of(paragraph)))
+            holder.append(copy_into_namespace(child, namespace_of(earlier_paragraph), namespace_of(paragraph)))
 
     earlier = Side(Inventory(holder), carried.earlier_part)
     for properties in earlier.inventory.run_properties:
         _bind_style(properties, earlier.part.styles, source.part.styles)
     bind_links(earlier, source)
     bind_fields(earlier, source)
+    take_choices(earlier.inventory.others, source.inventory.others)
     _take_loose_field_marks(holder, earlier.inventory.loose_field_marks, source.inventory.loose_field_marks)
     _take_marks(holder, earlier, source, note_ids)
 
@@ -106,20 +108,6 @@ def _replace_content(
             paragraph.remove(child)
     paragraph.extend(list(holder))
     paragraph.remove(holder)
-
-
-def _copy_into_namespace(element: Element, old_namespace: str, namespace: str) -> Element:
-    """Copy an element. Strict and ordinary documents have different namespaces, and saving may make one the other."""
-    copy = deepcopy(element)
-    if old_namespace == namespace:
-        return copy
-    for descendant in copy.iter(f"{old_namespace}*"):
-        descendant.tag = namespace + local_name(descendant)
-        attributes = [(str(name).replace(old_namespace, namespace), value) for name, value in descendant.items()]
-        descendant.attrib.clear()
-        descendant.attrib.update(attributes)
-    etree.cleanup_namespaces(copy)
-    return copy
 
 
 def _bind_style(properties: Element, earlier_styles: Styles, source_styles: Styles) -> None:
@@ -139,7 +127,7 @@ def _bind_style(properties: Element, earlier_styles: Styles, source_styles: Styl
     properties.remove(settings["rStyle"])
     for setting_name, setting in earlier_styles.settings(style_id).items():
         if setting_name in RUN_SETTINGS and setting_name not in settings:
-            add_setting(properties, _copy_into_namespace(setting, namespace_of(setting), namespace))
+            add_setting(properties, copy_into_namespace(setting, namespace_of(setting), namespace))
 
 
 def _take_loose_field_marks(holder: Element, marks: Sequence[Element], source_marks: Sequence[Element]) -> None:
@@ -147,7 +135,7 @@ def _take_loose_field_marks(holder: Element, marks: Sequence[Element], source_ma
     if list(map(_describe_mark, marks)) == list(map(_describe_mark, source_marks)):
         return
     for mark in marks:
-        _remove(mark)
+        remove(mark)
     runs = [_move_to_end(mark, holder) for mark in source_marks]
     if any(attribute_of(mark, "fldCharType") == "begin" for mark in source_marks):
         holder[:0] = runs
@@ -164,7 +152,7 @@ def _take_marks(holder: Element, earlier: Side, source: Side, note_ids: NoteIds)
         if mark in matches:
             _replace(mark, matches[mark])
         elif object_kind(mark) not in ("formula", "property"):
-            _remove(mark)
+            remove(mark)
 
     taken = set(matches.values())
     starts = []
@@ -179,7 +167,7 @@ def _take_marks(holder: Element, earlier: Side, source: Side, note_ids: NoteIds)
 
 def _move_to_end(element: Element, holder: Element) -> Element:
     """Move an element to the end of a paragraph, in a run like its own if it is in one. Return the new child."""
-    parent = _parent_of(element)
+    parent = parent_of(element)
     if local_name(parent) != "r":
         holder.append(element)
         return element
@@ -191,14 +179,4 @@ def _move_to_end(element: Element, holder: Element) -> Element:
 
 def _replace(element: Element, replacement: Element) -> None:
     replacement.tail = element.tail
-    _parent_of(element).replace(element, replacement)
-
-
-def _remove(element: Element) -> None:
-    _parent_of(element).remove(element)
-
-
-def _parent_of(element: Element) -> Element:
-    parent = element.getparent()
-    assert parent is not None
-    return parent
+    parent_of(element).replace(element, replacement)

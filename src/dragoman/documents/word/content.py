@@ -11,15 +11,15 @@ from collections.abc import Iterator, Sequence
 from dragoman.documents.office.comparing import comparable_address, comparable_text
 from dragoman.documents.office.relationships import first_relationship_id
 from dragoman.documents.spacing import collapse_spaces
-from dragoman.documents.word.inventory import NOTE_REFERENCES, Inventory, RunText, object_kind, shows_property
+from dragoman.documents.word.controls import shows_property
+from dragoman.documents.word.inventory import NOTE_REFERENCES, Inventory, RunText, object_kind
 from dragoman.documents.word.links import field_address, link_address
 from dragoman.documents.word.markup import attribute_of
 from dragoman.documents.word.parts import Part
-from dragoman.documents.word.styles import Settings, child_value, settings_of
+from dragoman.documents.word.styles import Settings, child_value, is_on, paragraph_style_id, settings_of, table_style_id
 from dragoman.formats.safe_xml import Element, local_name
 
 _EMPHASES = ("b", "i", "u", "strike", "vertAlign")
-_OFF = ("0", "false", "off", "none", "baseline")
 _LIST_STYLE = re.compile(r"(toc|contents|index) \d|table of figures|figure index 1")
 _PAGE_NUMBER = re.compile(r"[\divxlc]*\s*$", re.IGNORECASE)
 
@@ -29,13 +29,14 @@ def content_of_paragraph(paragraph: Element, inventory: Inventory, part: Part) -
     if any(map(shows_property, paragraph.iterancestors("{*}sdt"))):
         return ""
     texts = [text for text in inventory.texts if not any(field.is_computed for field in text.fields)]
-    style_id = child_value(paragraph.find("{*}pPr"), "pStyle")
+    style_id = paragraph_style_id(paragraph)
     if _LIST_STYLE.fullmatch(part.styles.name_of(style_id)):
         return _entry_without_page(inventory)
 
     lines = [collapse_spaces("".join(map(_stable_characters, texts)))]
     if part.kind != "comment":  # LibreOffice keeps little of a comment but its words.
         lines += _describe_emphases(paragraph, texts, part.styles.paragraph_settings(style_id), part)
+        lines += _describe_hidden_text(paragraph, texts, part)
         lines += _describe_links(inventory, part)
         lines += _describe_objects(inventory)
     return "\n".join(lines)
@@ -57,6 +58,17 @@ def _entry_without_page(inventory: Inventory) -> str:
     if tab and _PAGE_NUMBER.match(last_column):
         words = title
     return collapse_spaces(words)
+
+
+def _describe_hidden_text(paragraph: Element, texts: Sequence[RunText], part: Part) -> list[str]:
+    """Return a line with the hidden characters, if there are any, as hiding a word changes the sentence."""
+    paragraph_style = paragraph_style_id(paragraph)
+    table_style = table_style_id(paragraph)
+    hidden = [text for text in texts if part.styles.is_hidden(text.properties, paragraph_style, table_style)]
+    characters = "".join("".join(map(_stable_characters, hidden)).split())
+    if not characters:
+        return []
+    return [f"hidden {characters}"]
 
 
 def _describe_links(inventory: Inventory, part: Part) -> list[str]:
@@ -110,23 +122,14 @@ def _emphases_of(text: RunText, base: Settings, part: Part) -> list[str]:
         styled = part.styles.settings(attribute_of(direct["rStyle"], "val"))
     names = []
     for name in _EMPHASES:
-        if name in styled and _is_on(base.get(name)):  # Programs disagree on whether the two styles cancel out.
+        if name in styled and is_on(base.get(name)):  # Programs disagree on whether the two styles cancel out.
             continue
         if name == "vertAlign" and child_value(text.properties, "position") not in ("", "0"):
             continue  # LibreOffice keeps only one of the two.
         setting = direct.get(name, styled.get(name))
-        if setting is not None and _is_on(setting) != _is_on(base.get(name)):
+        if setting is not None and is_on(setting) != is_on(base.get(name)):
             names.append(name)
     return names
-
-
-def _is_on(setting: Element | None) -> bool:
-    if setting is None:
-        return False
-    value = attribute_of(setting, "val")
-    if not value:
-        return local_name(setting) != "u"  # An underline must name its pattern.
-    return value not in _OFF
 
 
 def _extend(ranges: list[range], new_range: range) -> None:

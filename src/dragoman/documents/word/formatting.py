@@ -1,7 +1,6 @@
 """What the properties of a run or a paragraph mean to a reader."""
 
 import re
-from typing import Literal
 
 from dragoman.documents.word.markup import attribute_of
 from dragoman.formats.safe_xml import Element, local_name, namespace_of
@@ -17,9 +16,6 @@ RUN_SETTINGS = (
 _INVISIBLE_PROPERTIES = {"lang", "noProof", "webHidden", "bCs", "iCs", "szCs", "kern", "rPrChange"}
 _SHOWN_ON_SPACES = {"u", "strike", "dstrike", "highlight", "shd", "bdr", "vanish", "rStyle"}
 _SLIGHT_SPACING = re.compile(r"-?\d")  # Spacing is in twentieths of a point, so this is under half a point.
-_PROGRAM_STYLE = re.compile(
-    r"Verbatim(Char)?|(Source|Inline|HTML)?Code(Char|Block)?|SourceText|(HTML)?Preformatted(Text)?|\w+Tok"
-)
 
 
 def appearance_of(properties: Element | None) -> str:
@@ -56,13 +52,3 @@ def shows_on_spaces(properties: Element | None) -> bool:
     if properties is None:
         return False
     return any(local_name(setting) in _SHOWN_ON_SPACES for setting in properties)
-
-
-def has_program_style(properties: Element | None, style_tag: Literal["pStyle", "rStyle"]) -> bool:
-    """Tell whether the properties of a paragraph or a run give it a style for program text."""
-    if properties is None:
-        return False
-    style = properties.find(f"{{*}}{style_tag}")
-    if style is None:
-        return False
-    return bool(_PROGRAM_STYLE.fullmatch(attribute_of(style, "val")))

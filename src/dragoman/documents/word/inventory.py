@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from dragoman.documents.office.runs import is_visible
+from dragoman.documents.word.controls import shows_property
 from dragoman.documents.word.markup import CHARACTER_OF_ELEMENT, RANGE_MARK, attribute_of
 from dragoman.formats.safe_xml import Element, local_name
 
@@ -51,10 +52,7 @@ class Field:
 
     @property
     def keyword(self) -> str:
-        match = _KEYWORD.search(self.instruction)
-        if not match:
-            return ""
-        return match.group().upper()
+        return field_keyword(self.instruction)
 
     @property
     def is_computed(self) -> bool:
@@ -155,9 +153,12 @@ class Inventory:
             self.fields.append(self._open_fields.pop())
 
 
-def shows_property(control: Element) -> bool:
-    """Tell whether a content control shows a property, such as the title, with which it is filled on opening."""
-    return control.find("{*}sdtPr/{*}dataBinding") is not None
+def field_keyword(instruction: str) -> str:
+    """Return the word with which a field's instruction begins, in capitals."""
+    match = _KEYWORD.search(instruction)
+    if not match:
+        return ""
+    return match.group().upper()
 
 
 def object_kind(element: Element) -> str | None:

@@ -5,9 +5,14 @@ the like. A container, such as a hyperlink, stands among the runs and holds runs
 """
 
 import re
+from collections.abc import Sequence
+from copy import deepcopy
 from typing import NamedTuple
 
+from lxml import etree
+
 from dragoman.documents.office.runs import Formatting
+from dragoman.formats.inline_codes import XML_SPACE
 from dragoman.formats.safe_xml import Element, local_name, namespace_of
 
 CHARACTER_OF_ELEMENT = {"noBreakHyphen": "\u2011", "softHyphen": "\u00ad"}
@@ -20,6 +25,7 @@ class Atom(NamedTuple):
     element: Element
     properties: Element | None = None  # The properties of its run.
     is_in_run: bool = False
+    is_hidden: bool = False
 
     @property
     def name(self) -> str:
@@ -41,8 +47,11 @@ class Container(NamedTuple):
     plain_properties: Element | None  # The run properties of the commonest formatting within the container.
 
 
-WordPayload = Formatting | Container | list[Atom]
-"""A list of atoms is the payload of anything that is written back as it is, such as a picture or a field."""
+WordPayload = Formatting | Container | list[Atom] | str
+"""A list of atoms is the payload of anything that is written back as it is, such as a picture or a field.
+
+In a label, that is a string.
+"""
 
 
 def content_parent(holder: Element) -> Element:
@@ -63,6 +72,43 @@ def holds_paragraphs(element: Element) -> bool:
     return next(element.iter("{*}txbxContent"), None) is not None
 
 
+def is_in_fallback(element: Element) -> bool:
+    """Tell whether an element is in the copy of a drawing that only old programs show."""
+    return next(element.iterancestors("{*}Fallback"), None) is not None
+
+
+def set_text(elements: Sequence[Element], text: str) -> None:
+    """Put a text in the first of some elements, and empty the others."""
+    for element in elements:
+        element.text = text
+        element.set(XML_SPACE, "preserve")
+        text = ""
+
+
+def copy_into_namespace(element: Element, old_namespace: str, namespace: str) -> Element:
+    """Copy an element. Strict and ordinary documents have different namespaces, and saving may make one the other."""
+    copy = deepcopy(element)
+    if old_namespace == namespace:
+        return copy
+    for descendant in copy.iter(f"{old_namespace}*"):
+        descendant.tag = namespace + local_name(descendant)
+        attributes = [(str(name).replace(old_namespace, namespace), value) for name, value in descendant.items()]
+        descendant.attrib.clear()
+        descendant.attrib.update(attributes)
+    etree.cleanup_namespaces(copy)
+    return copy
+
+
 def attribute_of(element: Element, name: str) -> str:
     """Return an attribute that is in its element's namespace, or an empty string."""
     return element.get(namespace_of(element) + name, "")
+
+
+def remove(element: Element) -> None:
+    parent_of(element).remove(element)
+
+
+def parent_of(element: Element) -> Element:
+    parent = element.getparent()
+    assert parent is not None
+    return parent

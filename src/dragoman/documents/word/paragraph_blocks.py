@@ -11,8 +11,9 @@ from lxml import etree
 
 from dragoman.documents.document import Block, Document
 from dragoman.documents.word.content import content_of_paragraph
+from dragoman.documents.word.drop_caps import is_drop_cap
 from dragoman.documents.word.inventory import Inventory
-from dragoman.documents.word.markup import WordPayload, attribute_of
+from dragoman.documents.word.markup import WordPayload
 from dragoman.documents.word.parts import Part, read_parts
 from dragoman.documents.word.skeleton import WordSkeleton
 from dragoman.formats.safe_xml import Element, namespace_of
@@ -35,7 +36,7 @@ class Original(NamedTuple):
 def find_blocks(document: Document[WordPayload, WordSkeleton]) -> Iterator[Block]:
     skeleton = document.skeleton
     indices = {paragraph.element: index for index, paragraph in enumerate(skeleton.paragraphs)}
-    for member_name, part in read_parts(document.file, skeleton.roots).items():
+    for member_name, part in read_parts(document.file, skeleton.roots, skeleton.styles).items():
         root = skeleton.roots[member_name]
         versions = _find_versions(root, indices)
         copies = _find_copies(root, versions)
@@ -70,17 +71,10 @@ def _find_versions(root: Element, indices: Mapping[Element, int]) -> dict[Elemen
             continue
         elements: tuple[Element, ...] = (element,)
         previous = element.getprevious()
-        if previous in versions and _is_drop_cap(previous):
+        if previous in versions and is_drop_cap(previous):
             elements = (*versions.pop(previous).elements, element)
         versions[element] = Version(elements, tuple(indices[member] for member in elements))
     return versions
-
-
-def _is_drop_cap(paragraph: Element) -> bool:
-    for properties in paragraph.iterchildren("{*}pPr"):
-        for frame in properties.iterchildren("{*}framePr"):
-            return attribute_of(frame, "dropCap") in ("drop", "margin")
-    return False
 
 
 def _find_copies(root: Element, paragraphs: Collection[Element]) -> dict[Element, list[Element]]:

@@ -85,7 +85,7 @@ class _ParagraphWriter:
                 self._open_holder(payload.element, payload.plain_properties)
             else:
                 self._holders = [holder for holder in self._holders if holder.original is not payload.element]
-        else:
+        elif isinstance(payload, list):
             for atom in payload:
                 self._add_atom(atom)
 

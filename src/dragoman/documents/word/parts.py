@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from dragoman.documents.document import InputFile
-from dragoman.documents.office.archive import open_archive, parse_member
-from dragoman.documents.office.content_types import read_content_types
+from dragoman.documents.office.archive import open_archive
 from dragoman.documents.office.relationships import Relationships, read_relationships, relationship_ids
 from dragoman.documents.word.markup import attribute_of
 from dragoman.documents.word.styles import Styles
@@ -30,14 +29,10 @@ class Part(NamedTuple):
     checksums: Mapping[str, int]  # Those of all the archive's members, by which a renamed picture is known.
 
 
-def read_parts(file: InputFile, roots: Mapping[str, Element]) -> dict[str, Part]:
+def read_parts(file: InputFile, roots: Mapping[str, Element], styles: Styles) -> dict[str, Part]:
     """Return the parts by the names of their members, in an order that doesn't depend on those names."""
     with open_archive(file) as archive:
         checksums = {member.filename: member.CRC for member in archive.infolist()}
-        styles = Styles(None)
-        for member_name, content_type in read_content_types(archive, file.name).items():
-            if content_type.endswith("wordprocessingml.styles+xml"):
-                styles = Styles(parse_member(archive, member_name, file.name, "styles"))
         parts = {}
         for member_name, root in roots.items():
             parts[member_name] = Part(
