@@ -1,5 +1,7 @@
 """Small documents of each format."""
 
+import json
+import re
 from io import BytesIO
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -71,3 +73,27 @@ def source_of(content):
     with ZipFile(BytesIO(content)) as archive:
         names = [name for name in archive.namelist() if name.startswith(("word/document.xml", "ppt/slides/slide"))]
         return "".join(archive.read(name).decode() for name in names)
+
+
+def xcstrings(entries, source_language="en"):
+    """Return a string catalogue as Xcode writes one, with the entries in the given order."""
+    root = {"sourceLanguage": source_language, "strings": entries, "version": "1.0"}
+    text = json.dumps(root, indent=2, separators=(",", " : "), ensure_ascii=False)
+    return re.sub(r"(?m)^( *)(.*) : \{\}", r"\1\2 : {\n\n\1}", text)
+
+
+def string_unit(text, state="translated"):
+    return {"stringUnit": {"state": state, "value": text}}
+
+
+def localized(**localizations):
+    """Return a catalogue's entry. A text stands for a reviewed one."""
+    return {"localizations": _trees(localizations)}
+
+
+def varied(kind, **cases):
+    return {"variations": {kind: _trees(cases)}}
+
+
+def _trees(trees):
+    return {key: string_unit(tree) if isinstance(tree, str) else tree for key, tree in sorted(trees.items())}

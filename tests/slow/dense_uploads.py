@@ -31,6 +31,7 @@ from tests.scripted import TOY, scripted
 BLOCKS_IN_AN_UPLOAD = 5
 DIGITS_AS_LETTERS = str.maketrans("0123456789", "abcdefghij")
 XLIFF_HEAD = '<xliff version="1.2"><file><body>'
+CATALOGUE_HEAD = '{"sourceLanguage":"en","strings":{'
 XLIFF_TAIL = "</body></file></xliff>"
 SHAPE_HEAD, SHAPE_TAIL = slides.shape("|", size=(100, 100)).split("|")
 
@@ -87,6 +88,7 @@ UPLOADS = {
     "Android's strings": Upload(
         "xml", '<string name="{word}">{word}</string>', head="<resources>", tail="</resources>"
     ),
+    "a catalogue's keys": Upload("xcstrings", '"{word}":{{}},', head=CATALOGUE_HEAD, tail='"":{}}}'),
     "Apple's strings": Upload("strings", '{word}="{word}";'),
 }
 

@@ -35,6 +35,7 @@ READERS = {
     ".xliff": "xliff",
     ".sdlxliff": "xliff",
     ".po": "po",
+    ".xcstrings": "xcstrings.corpus",
 }
 
 # This much of a `.txt` file is looked at for tabs.

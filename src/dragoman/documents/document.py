@@ -33,6 +33,7 @@ class InputFile(NamedTuple):
     # The names of the earlier file's strings that the record knows. Lists of unequal length are merged only if it does.
     recorded_names: Collection[str] = ()
     site: Site = ""  # For Markdown, the builder that it is written for.
+    target_spelling: str = ""  # What a multilingual file is to call the target language, if a project says.
 
     @property
     def place_noun(self) -> str:

@@ -12,7 +12,7 @@ _NO_ARGUMENT = "none"
 _DIRECTIVE = re.compile(
     r"""
     % (?: (?P<number>\d+)\$ | \((?P<name>[^()]*)\) | (?P<is_repeat><)(?!PRI) )?
-    (?: \#@ (?P<rule>\w+) @                                     # Apple's reference to a plural rule.
+    (?: \#@ (?P<rule>[\w.-]+) @                                 # Apple's reference to a plural rule.
       | (?P<flags> [-+\#0'I,(\ ]* )
         (?P<size> (?: \d+ | \*(?:\d+\$)? )? (?: \. (?: \*(?:\d+\$)? | \d* ) )? )
         (?: <PRI[diouxX] (?P<bits>\w+) >                        # gettext's spelling of a macro such as PRIu64.

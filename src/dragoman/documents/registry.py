@@ -19,6 +19,7 @@ class DocumentFormat(NamedTuple):
     is_archive: bool = False  # It is a ZIP file, which its program saves in other bytes each time.
     is_markdown: bool = False
     place_noun: str = "line"  # What a segment's `line` counts, as messages call it.
+    is_multilingual: bool = False  # One file holds the source and all its translations, under keys that last.
 
 
 FORMATS = {
@@ -37,7 +38,9 @@ FORMATS = {
     "android": DocumentFormat("resources.android", (".xml",), has_keys=True),
     "strings": DocumentFormat("resources.apple_strings", (".strings",), has_keys=True),
     "yaml": DocumentFormat("resources.yaml", (".yaml", ".yml"), has_keys=True),
-    "xcstrings": DocumentFormat("xcstrings.document", (".xcstrings",), is_bilingual=True, has_keys=True),
+    "xcstrings": DocumentFormat(
+        "xcstrings.document", (".xcstrings",), is_bilingual=True, has_keys=True, is_multilingual=True
+    ),
 }
 FORMAT_OF_ENDING = {ending: name for name, format in FORMATS.items() for ending in format.endings}
 

@@ -31,7 +31,7 @@ _PERCENT_NAME = rf"""%(?!{_LENGTH}[diufsA-Z]{_UNIT} | (?:hh|ll)[a-z](?![a-z])
 #   $HOME, $(HOME)                        a variable of the shell or of make
 _PATTERN = rf"""
     %% | %[A-Z_]{{3,40}}+% | (?<![\p{{Latin}}\d]){_PERCENT_NAME}
-  | %(?:{_INDEX})?\#@\w{{1,80}}+@                                                       # Apple's plurals
+  | %(?:{_INDEX})?\#@[\w.-]{{1,80}}+@                                                   # Apple's plurals
   | %L\d{{1,2}}(?!\d) | %\d{{1,2}}(?=p[xt]\b|ms\b|[kKMGT]i?B\b)                         # Qt
   | %{_FLAGS}{_SIZE}<(?!PRI)\w{{1,80}}+>(?:{_FLAGS}{_SIZE}[a-zA-Z])?                    # Ruby
   | %{_FLAGS}\d{{1,4}}(?:\.\d{{1,4}})?\{{\w{{1,80}}+\}}
