@@ -13,6 +13,7 @@ from dragoman.documents.document import InputFile
 from dragoman.inference.requests import Hypothesis
 from dragoman.memory.written import WrittenMemory
 from dragoman.protect.markers import without_tags
+from dragoman.record.lock import record_name
 from dragoman.record.plan import open_view
 from dragoman.record.rules import begin_plan
 from dragoman.record.store import RecordStore
@@ -57,6 +58,7 @@ def source_file(format, strings):
             "".join(f'  <string name="{key}">{text}</string>\n' for key, text in strings.items())
         ),
         "po": lambda: _PO_HEADER + "".join(f'\nmsgid "{text}"\nmsgstr ""\n' for text in dict.fromkeys(texts)),
+        "xcstrings": lambda: samples.xcstrings({key: samples.localized(en=text) for key, text in strings.items()}),
         "xliff": lambda: _XLIFF.format(
             "".join(f'<trans-unit id="{key}"><source>{text}</source></trans-unit>\n' for key, text in strings.items())
         ),
@@ -133,7 +135,8 @@ class Project:
 
     def units(self):
         """Return each unit's source, translation and entry, as the next run would find them."""
-        history = RecordStore(self.folder, "en", is_project=True).history(f"de/{self.target.name}", "de")
+        name = record_name(f"de/{self.target.name}", self.format, "de")
+        history = RecordStore(self.folder, "en", is_project=True).history(name, "de")
         earlier = InputFile(self.target.read_bytes(), "de", self.format, "en", "de")
         file = InputFile(self.source.read_bytes(), "en", self.format, "en", "de", earlier)
         plan = begin_plan("de", open_view(file, history), history)

@@ -6,7 +6,7 @@ import polib
 import pytest
 
 from dragoman.documents.registry import FORMATS
-from dragoman.record.lock import parse_lock
+from dragoman.record.lock import parse_lock, recorded_path
 from dragoman.runtime.state import state_folder
 from tests.projects import GERMAN, Project, approved_pairs, kinds_of
 
@@ -247,7 +247,8 @@ def test_a_renamed_file_takes_its_translation_along(make, models, format):
     assert project.translations() == [BY_HAND, GERMAN[CAT]]
     assert not old_target.exists()
     assert models.load_count == 0
-    assert list(parse_lock(project.lock.read_text(), "lock").files) == [f"de/{project.target.name}"]
+    (name,) = parse_lock(project.lock.read_text(), "lock").files
+    assert recorded_path(name) == f"de/{project.target.name}"
 
 
 def test_translations_stay_while_all_their_sources_are_missing(make):

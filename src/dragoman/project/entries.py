@@ -4,7 +4,7 @@ import posixpath
 import re
 from dataclasses import dataclass
 
-from dragoman.documents.registry import format_of
+from dragoman.documents.registry import FORMAT_OF_ENDING, FORMATS, format_of
 from dragoman.errors import did_you_mean
 from dragoman.project.globs import ANY_FOLDERS, Glob
 from dragoman.project.paths import check_spelled_inside, drop_empty_names, is_rooted, read_path
@@ -33,18 +33,23 @@ class FileEntry:
     source: Glob
     template: str  # The target, with the source's wildcards in place of `{path}`.
     targets: dict[str, Glob]  # The template filled in for each language.
-    respelled: frozenset[str]  # The languages that the entry spells in its own way.
+    respelled: dict[str, str]  # The languages that the entry spells in its own way, with their spellings.
     excluded: tuple[Glob, ...]
     skip: tuple[str, ...]
     format: str | None
     encoding: str | None
+
+    @property
+    def is_in_place(self) -> bool:
+        """Tell whether each source holds its own translations."""
+        return "target" not in self.fields
 
     def excludes(self, source: str) -> bool:
         return any(glob.match(source) is not None for glob in self.excluded)
 
     def is_target(self, path: str) -> bool:
         """Tell whether a path is where a translation would go, whether or not its source exists."""
-        return any(glob.match(path) is not None for glob in self.targets.values())
+        return not self.is_in_place and any(glob.match(path) is not None for glob in self.targets.values())
 
     def target_of(self, source: str, language: str) -> str | None:
         """Return the path of a source's translation, or None if the entry isn't about that source and language."""
@@ -60,17 +65,23 @@ class FileEntry:
 
 def read_entry(setting: Setting, targets: Targets) -> FileEntry:
     """Read an entry, and refuse whatever can be seen to be wrong without looking at the files."""
-    fields = setting.fields(ENTRY_KEYS, _REQUIRED_KEYS)
+    fields = setting.fields(ENTRY_KEYS, {"source": _REQUIRED_KEYS["source"]})
     source = _read_source(fields["source"])
-    template = _read_template(fields["target"], source)
-    if len(targets.spellings) > 1 and not LANGUAGE_PLACEHOLDER.search(template):
-        raise fields["target"].error("is the same for all the languages. Put {language} in it.")
+    format = _read_format(fields.get("format"))
+    if _is_in_place(fields.get("target"), source, format):
+        fields.pop("target", None)
+        template = source.text
+    else:
+        fields = setting.fields(ENTRY_KEYS, _REQUIRED_KEYS)
+        template = _read_template(fields["target"], source)
+        if len(targets.spellings) > 1 and not LANGUAGE_PLACEHOLDER.search(template):
+            raise fields["target"].error("is the same for all the languages. Put {language} in it.")
 
     respellings = _read_respellings(fields.get("languages"), targets)
     target_globs = {}
     for code, spelling in targets.spellings.items():
         target_globs[code] = Glob(_fill_language(template, spelling, respellings.get(code)))
-        with fields["target"].blamed():
+        with fields.get("target", fields["source"]).blamed():
             check_spelled_inside(target_globs[code].text)
 
     return FileEntry(
@@ -78,12 +89,20 @@ def read_entry(setting: Setting, targets: Targets) -> FileEntry:
         source,
         template,
         target_globs,
-        respelled=frozenset(respellings),
+        respelled=respellings,
         excluded=_read_excluded(fields.get("exclude"), source),
         skip=tuple(item.text() for item in _list_items(fields.get("skip"))),
-        format=_read_format(fields.get("format")),
+        format=format,
         encoding=_read_encoding(fields.get("encoding")),
     )
+
+
+def _is_in_place(target: Setting | None, source: Glob, format: str | None) -> bool:
+    """Tell whether an entry is of multilingual files, and names no other place for their translations."""
+    format = format or FORMAT_OF_ENDING.get(posixpath.splitext(source.text)[1].lower())
+    if not format or not FORMATS[format].is_multilingual:
+        return False
+    return target is None or _read_template(target, source) == source.text
 
 
 def _read_source(setting: Setting) -> Glob:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dragoman.errors import DragomanError
+from dragoman.formats.xcstrings.catalogue import xcode_spelling
 from dragoman.project.entries import FileEntry
 from dragoman.project.formats import check_target_format, choose_format
 from dragoman.project.other_translations import check_spellings, drop_other_translations
@@ -30,6 +31,11 @@ class ProjectFile(NamedTuple):
     format: str
     encoding: str | None = None
     skip: tuple[str, ...] = ()  # The patterns of the keys that are copied, and never translated.
+    spelling: str = ""  # The entry's own spelling of the language, if it has one.
+
+    @property
+    def is_in_place(self) -> bool:
+        return self.source == self.target
 
     def is_skipped(self, name: str) -> bool:
         return any(name == pattern or fnmatchcase(name, pattern) for pattern in self.skip)
@@ -47,6 +53,12 @@ def find_files(settings: ProjectSettings) -> list[ProjectFile]:
         if len(files) + len(sources) * len(settings.targets) > MAX_FILES:
             raise entry.fields["source"].error(f"brings the project to over {MAX_FILES:,} translations. Divide it.")
         entry_files = list(_map_sources(settings, entry, sources))
+        if entry.is_in_place:
+            with entry.fields["source"].blamed():
+                for file in entry_files:
+                    claims.add_language(file)
+            files += entry_files
+            continue
         with entry.fields["target"].blamed():
             for file in entry_files:
                 claims.add_target(file)
@@ -111,7 +123,8 @@ def _map_sources(settings: ProjectSettings, entry: FileEntry, sources: list[str]
         format = choose_format(entry, settings.folder, source)
         values = entry.source.match(source) or ()
         for language, glob in entry.targets.items():
-            yield ProjectFile(source, glob.fill(values), language, format, entry.encoding, entry.skip)
+            spelling = entry.respelled.get(language, "")
+            yield ProjectFile(source, glob.fill(values), language, format, entry.encoding, entry.skip, spelling)
 
 
 class _Claims:
@@ -123,6 +136,7 @@ class _Claims:
     def __init__(self, settings: ProjectSettings) -> None:
         self._folder = ProjectFolder(settings.folder)
         self._roles: dict[str, str] = {}
+        self._languages: dict[tuple[str, str], ProjectFile] = {}  # By a multilingual file, and its name for a language.
         self._memory_folders: tuple[str, ...] = ()
         for name in (SETTINGS_FILE, LOCK_FILE, MEMORY_FILE):
             self._roles[_fold(self._folder.resolve(name))] = f"Dragoman's own {name}"
@@ -137,6 +151,17 @@ class _Claims:
     def add_sources(self, sources: list[str]) -> None:
         for source in sources:
             self._roles[_fold(self._folder.resolve(source))] = f"the source {source}"
+
+    def add_language(self, file: ProjectFile) -> None:
+        """Claim one language of a file that is filled in place."""
+        identity = _fold(self._folder.resolve_writable(file.target))
+        spelling = xcode_spelling(file.spelling or file.language)
+        other = self._languages.setdefault((identity, spelling), file)
+        if other is not file:
+            raise DragomanError(
+                f"{file.language} in {file.source} and {other.language} in {other.source} would both be the {spelling} "
+                "of one file. Name each file and each language once."
+            )
 
     def add_target(self, file: ProjectFile) -> None:
         identity = _fold(self._folder.resolve_writable(file.target))

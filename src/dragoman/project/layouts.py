@@ -20,6 +20,7 @@ class Layout(NamedTuple):
     site: tuple[str, ...] = ()  # The root has one of these files.
     skip: tuple[str, ...] = ()
     language_list: str | None = None  # A file in the root that names more languages.
+    is_in_place: bool = False  # Each source is a string catalogue, which holds its own translations.
     is_last_resort: bool = False  # Without translations, it is proposed only if nothing else is found.
 
 
@@ -59,6 +60,7 @@ LAYOUTS = (
     Layout("Android", "values/plurals.xml", "values-{language}/plurals.xml", "android"),
     Layout("Apple", "{language}.lproj/*.strings", "{language}.lproj/*.strings", root=_ANYWHERE),
     Layout("Apple", "Base.lproj/{name}.strings", "{language}.lproj/{name}.strings", root=_ANYWHERE),
+    Layout("Xcode's string catalogues", "*.xcstrings", "*.xcstrings", root=_ANYWHERE, is_in_place=True),
     Layout("gettext", "{name}.pot", "{language}/LC_MESSAGES/{name}.po", "posix", root="(.*/)?locales?/"),
     Layout("gettext", "{name}.pot", "{language}/{name}.po", "posix"),
     Layout("gettext", "{name}.pot", "{name}-{language}.po", "posix"),
@@ -97,7 +99,6 @@ LAYOUTS = (
 ADVICE_BY_ENDING = {
     ".po": "Their source is a template, which xgettext makes, or in Django the catalogue of `makemessages -l en`.",
     ".mdx": "Give them an entry with the place where your site looks for their translations.",
-    ".xcstrings": "Export them from Xcode as XLIFF, and give that an entry.",
 }
 
 # Each regular expression finds the source language in the files of those names, which configure a site or an app.
@@ -106,5 +107,6 @@ SOURCE_DECLARATIONS = {
     r"(docusaurus|next-i18next|next)\.config\.\w+": r"""defaultLocale:\s*["']([\w-]+)""",
     r"manifest\.json": r'"default_locale":\s*"(\w+)"',
     r"project\.pbxproj": r'developmentRegion = "?([\w-]+)',
+    r".*\.xcstrings": r'"sourceLanguage"\s*:\s*"([\w-]+)',
     r"messages\.xlf": r'(?:source-language|srcLang)="([\w-]+)"',
 }

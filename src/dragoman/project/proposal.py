@@ -166,11 +166,15 @@ def _write_entry(sighting: Sighting, source: str, targets: list[str]) -> list[st
     translations = sighting.foreign_translations(source)
     spellings = {target: translations[code] for target, code in _match_codes(targets, translations).items()}
     placeholder = min([layout.placeholder, *SPELLINGS], key=lambda name: len(_respellings(spellings, name)))
+    if layout.is_in_place:
+        placeholder = layout.placeholder
     target = sighting.place.fill(layout.target).replace("{language}", f"{{{placeholder}}}")
     if source_glob.wildcards and target.endswith(f"/{source_glob.tail}"):
         target = target.removesuffix(source_glob.tail) + "{path}"
 
-    lines = [f"[[files]]  # {layout.title}", f"source = {_quote(source_glob.text)}", f"target = {_quote(target)}"]
+    lines = [f"[[files]]  # {layout.title}", f"source = {_quote(source_glob.text)}"]
+    if not layout.is_in_place:
+        lines.append(f"target = {_quote(target)}")
     if layout.skip:
         lines += _write_list("skip", layout.skip)
     for code, spelling in _respellings(spellings, placeholder).items():

@@ -3,14 +3,18 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from dragoman.errors import DragomanError
+from dragoman.formats.xcstrings.catalogue import read_catalogue
 from dragoman.project.layouts import DOCS_FOLDERS, LAYOUTS, Layout
 from dragoman.project.spellings import SPELLINGS, named_language, spell_usual
 from dragoman.project.tree import peek
 from dragoman.text.languages import base_language, closest_codes
+from dragoman.text.lines import open_binary, read_whole
 
 UNMARKED = ""  # The spelling of the language in a source's path that names none.
 
@@ -113,6 +117,8 @@ def find_sightings(folder: Path, paths: list[str]) -> list[Sighting]:
             sighting.is_vouched_for = bool(is_usual_root or is_site)
             if layout.language_list:
                 sighting.listed_spellings = _read_language_list(folder / place.root / layout.language_list)
+            if layout.is_in_place:
+                sighting.listed_spellings = _read_catalogue_languages(folder, sources[UNMARKED])
             sightings.append(sighting)
     return sightings
 
@@ -145,6 +151,15 @@ def _read_language_list(path: Path) -> list[str]:
     """Read gettext's LINGUAS, which has codes between spaces, and comments."""
     words = re.sub("#.*", "", peek(path)).split()
     return [word for word in words if named_language(word)]
+
+
+def _read_catalogue_languages(folder: Path, files: Files) -> list[str]:
+    """Return the languages that string catalogues have. A file that can't be read is left for `sync` to name."""
+    spellings = []
+    for path in files.values():
+        with suppress(DragomanError, OSError), open_binary(folder / path) as stream:
+            spellings += read_catalogue(read_whole(stream, path), path).languages
+    return [spelling for spelling in spellings if named_language(spelling)]
 
 
 def _code(spelling: str) -> str:

@@ -7,11 +7,11 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from dragoman.documents import extract
 from dragoman.documents.coded_text import CodedText, with_text
-from dragoman.documents.document import Document, InputFile, Orphan
+from dragoman.documents.document import Document, Orphan
 from dragoman.documents.registry import FORMATS
 from dragoman.documents.segments import Segment, State
+from dragoman.documents.verifying import read_back
 from dragoman.record.entries import RecordEntry, Status, text_hash
 from dragoman.record.history import History
 from dragoman.record.sequences import line_up
@@ -27,7 +27,9 @@ class KeyedView(UnitView):
     def __init__(self, document: Document[Any, Any], is_skipped: Callable[[str], bool] | None = None) -> None:
         self.file = document.file
         self.document = document
-        self.has_names = not FORMATS[document.file.format].is_bilingual
+        format = FORMATS[document.file.format]
+        self._is_bilingual = format.is_bilingual
+        self.has_names = format.is_multilingual or not format.is_bilingual
         self.units = []
         self.existing = []
         for segment in self.document.segments:
@@ -70,7 +72,7 @@ class KeyedView(UnitView):
 
     def apply(self, changes: Changes) -> Document[Any, Any]:
         unapproved_owners = set()
-        if not self.has_names:
+        if self._is_bilingual:
             unapproved_owners = {_mark_owner(unit) for unit in self.units if unit not in changes.approved}
         segments = []
         for unit in self.units:
@@ -87,11 +89,7 @@ class KeyedView(UnitView):
         return replace(self.document.with_segments(segments), removed_orphans=removed_ids)
 
     def hashes_in(self, output: bytes) -> WrittenHashes:
-        file = self.document.file
-        written = InputFile(output, file.name, file.format, file.source, file.target)
-        if self.has_names:  # Only the source says which of a file's strings are for translation.
-            written = file._replace(earlier=written, recorded_names={unit.name for unit in self.units})
-        translations = {segment.id: segment.earlier for segment in extract(written).segments}
+        translations = {segment.id: segment.earlier for segment in read_back(self.document, output).segments}
         hashes = {}
         for unit in self.units:
             translation = translations.get(unit.segments[0].id)
@@ -110,7 +108,7 @@ class KeyedView(UnitView):
         if earlier:
             translation = self._hash(earlier.text)
             existing = Existing(name, segment.line, translation, earlier.text, earlier.mark, earlier.has_approved, unit)
-            if not self.has_names:
+            if self._is_bilingual:
                 existing.source = unit.source
             self.existing.append(existing)
 
@@ -127,7 +125,7 @@ class KeyedView(UnitView):
             must_go=orphan.must_go,
             original=orphan,
         )
-        if not self.has_names:
+        if self._is_bilingual:
             existing.source = self._source_hash(orphan.source, orphan.context)
         self.existing.append(existing)
 

@@ -6,6 +6,8 @@ checksum of itself, so it means the same wherever a merge puts it, and a damaged
     locales/de.json  from  locales/en.json  de  5c1f
     locales/de.json  menu.open  3f09c2a1b7d4  90e1aa04c3f2  machine,review  77b0
 
+A file that holds several languages has a record for each, under a name such as `App/Localizable.xcstrings//de`.
+
 Files are sorted by their paths. A file's units are in the order of its source, so two branches change neighbouring
 lines only if they have changed neighbouring strings.
 """
@@ -17,6 +19,7 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
+from dragoman.documents.registry import FORMATS
 from dragoman.errors import DragomanError
 from dragoman.record.entries import FileRecord, Guidance, RecordEntry, Status
 
@@ -27,12 +30,13 @@ _VERSION_LINE = re.compile(r"version (?P<number>\d{1,9})")
 _CONFLICT_MARKS = ("<<<<<<<", "|||||||", "=======", ">>>>>>>")
 # A field has no control character, and no line may begin like a comment or a conflict's mark.
 _NEEDS_ESCAPE = re.compile(r"[\x00-\x1f\x7f-\x9f%\ud800-\udfff]|^[#<|=>]")
+_BEFORE_LANGUAGE = "//"  # No path has it.
 _FILE_FIELDS = 4
 _CHECKSUM_MASK = 0xFFFFFF
 
 
 class Lock(NamedTuple):
-    files: dict[str, FileRecord]  # By the path of the translated file.
+    files: dict[str, FileRecord]  # By their `record_name`.
     damaged_lines: list[int]  # Their numbers, from 1.
 
 
@@ -45,6 +49,19 @@ class _Flags(NamedTuple):
     replaces_person: bool
     is_stale: bool
     is_past: bool
+
+
+def record_name(path: str, format: str, language: str) -> str:
+    """Return what the lock calls the record of a translated file in one language."""
+    if FORMATS[format].is_multilingual:
+        return path + _BEFORE_LANGUAGE + language
+    return path
+
+
+def recorded_path(name: str) -> str:
+    """Return the path of the file that a record is about."""
+    path, _, _ = name.partition(_BEFORE_LANGUAGE)
+    return path
 
 
 def parse_lock(text: str, name: str) -> Lock:

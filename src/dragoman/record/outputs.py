@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dragoman.project.settings import LOCK_FILE, SETTINGS_FILE
+from dragoman.record.lock import record_name, recorded_path
 from dragoman.record.store import RecordStore, one_at_a_time
 from dragoman.runtime.outputs import would_create_or_replace_file, would_replace_file
 from dragoman.runtime.state import can_keep_state, record_folder
@@ -20,7 +21,9 @@ class OutputRecord(NamedTuple):
 
 
 @contextmanager
-def open_record(output: Path, source_language: str) -> Iterator[OutputRecord | None]:
+def open_record(
+    output: Path, source_language: str, format: str = "text", language: str = ""
+) -> Iterator[OutputRecord | None]:
     """Yield an output's record, which no other run can use meanwhile. A stream has none."""
     if not would_create_or_replace_file(output):
         yield None
@@ -34,12 +37,14 @@ def open_record(output: Path, source_language: str) -> Iterator[OutputRecord | N
     for folder in _project_folders(output):
         with one_at_a_time(folder):
             store = RecordStore(folder, source_language, is_project=True)
-            for path in store.files:
-                if (folder / path).resolve() == real_path:
-                    yield OutputRecord(store, path)
+            for name in store.files:
+                path = recorded_path(name)
+                if name == record_name(path, format, language) and (folder / path).resolve() == real_path:
+                    yield OutputRecord(store, name)
                     return
     with one_at_a_time(output):
-        yield OutputRecord(RecordStore(record_folder(output), source_language, is_project=False), str(real_path))
+        store = RecordStore(record_folder(output), source_language, is_project=False)
+        yield OutputRecord(store, record_name(str(real_path), format, language))
 
 
 def forget_output(output: Path, source_language: str) -> None:

@@ -14,6 +14,7 @@ from dragoman.record.keyed import KeyedView
 from dragoman.record.prose import ProseView
 from dragoman.record.tracing import Trace
 from dragoman.record.units import Existing, SegmentPair, Unit, UnitView
+from dragoman.text.languages import spell_tag
 from dragoman.warnings import TranslationWarning
 
 
@@ -39,7 +40,7 @@ class Policy:
 class FilePlan:
     """A plan says what becomes of each unit and each existing translation. A unit that isn't kept is translated."""
 
-    path: str  # What the lock calls the translated file.
+    path: str  # Of the translated file.
     view: UnitView
     history: History
     traces: dict[Existing, Trace] = field(default_factory=dict)
@@ -67,6 +68,13 @@ class FilePlan:
     @property
     def file(self) -> InputFile:
         return self.view.file
+
+    @property
+    def label(self) -> str:
+        """Return what messages call the translation."""
+        if FORMATS[self.file.format].is_multilingual:
+            return f"{self.path} ({spell_tag(self.file.target)})"
+        return self.path
 
     @property
     def units_to_translate(self) -> list[Unit]:
@@ -106,8 +114,13 @@ class FilePlan:
 
 
 def with_earlier(file: InputFile, content: bytes | None, name: str) -> InputFile:
-    """Return a source with the translation that its output file has, unless that is blank or just a copy of it."""
-    if not content or content.strip() in (b"", file.content.strip()):
+    """Return a source with the translation that its output file has, unless that is blank or just a copy of it.
+
+    A multilingual file is its own translation.
+    """
+    if not content or not content.strip():
+        return file
+    if content.strip() == file.content.strip() and not FORMATS[file.format].is_multilingual:
         return file
     return file._replace(earlier=InputFile(content, name, file.format, file.source, file.target, site=file.site))
 

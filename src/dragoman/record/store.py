@@ -21,7 +21,7 @@ from dragoman.memory.written import WrittenMemory
 from dragoman.project.settings import LOCK_FILE, MEMORY_FILE
 from dragoman.record.entries import FileRecord, RecordEntry
 from dragoman.record.history import NO_ENTRIES, EntryIndex, History
-from dragoman.record.lock import format_entries, format_lock, parse_lock
+from dragoman.record.lock import format_entries, format_lock, parse_lock, recorded_path
 from dragoman.runtime.files import write_atomically
 from dragoman.runtime.state import content_digest, record_folder, save_copy
 from dragoman.text.languages import same_language
@@ -38,7 +38,7 @@ _MACHINE_FILE = "machine.lock"  # In a project's private folder: every entry tha
 class FileChange(NamedTuple):
     """A change is what a translated file is to become. None stands for no file."""
 
-    path: str  # As the lock has it.
+    path: str  # As `lock.record_name` gives it.
     old_content: bytes | None  # As it was read.
     content: bytes | None
     record: FileRecord | None
@@ -150,7 +150,7 @@ class RecordStore:
             return []
         new_records = parse_lock(journal.lock, JOURNAL_FILE).files
         for path, (old_digest, new_digest) in journal.digests.items():
-            digest = _digest(read_if_there(self.folder / path))
+            digest = _digest(read_if_there(self.folder / recorded_path(path)))
             if digest == new_digest:
                 self.files.pop(path, None)
             if digest != old_digest and path in new_records:
@@ -178,7 +178,7 @@ class RecordStore:
     def _remove_drafts(self) -> None:
         """Delete the unfinished files that a killed run left."""
         for name in (LOCK_FILE, MEMORY_FILE, JOURNAL_FILE, *self._interrupted_paths):
-            path = self.folder / name
+            path = self.folder / recorded_path(name)
             for draft in path.parent.glob(f".{glob.escape(path.name)}.????????.part"):
                 draft.unlink()
 
@@ -201,7 +201,7 @@ class RecordStore:
 
         def read_entries() -> Iterator[RecordEntry]:
             for path, record in self.files.items():
-                if record.language == language and not (is_gone and (self.folder / path).exists()):
+                if record.language == language and not (is_gone and (self.folder / recorded_path(path)).exists()):
                     yield from record.entries
 
         return self._indexes.setdefault((language, is_gone), EntryIndex(read_entries))

@@ -26,6 +26,8 @@ def trace(existing: Existing, view: UnitView, history: History) -> Trace:
     recorded = _trace_in_record(existing, view, history)
     entry = recorded.entry
     if existing.mark is FileMark.APPROVED:
+        if view.has_names and _may_have_outlived_source(existing, entry):
+            return recorded._replace(entry=entry._replace(source=existing.source).as_stale())
         if entry.status is Status.APPROVED and entry.source == existing.source:
             return recorded
         approved = RecordEntry(existing.name, existing.source, existing.hash, Status.APPROVED)
@@ -37,6 +39,11 @@ def trace(existing: Existing, view: UnitView, history: History) -> Trace:
     if existing.is_marked_unreviewed and entry.status is Status.APPROVED and is_mark_its_own:
         return recorded._replace(entry=entry._replace(status=Status.UNVERIFIED))
     return recorded
+
+
+def _may_have_outlived_source(existing: Existing, entry: RecordEntry) -> bool:
+    """Tell whether a text's source has changed under it. Its mark may be new, or be left from the old source."""
+    return bool(existing.unit) and entry in existing.recorded and (entry.is_stale or entry.source != existing.source)
 
 
 def _trace_in_record(existing: Existing, view: UnitView, history: History) -> Trace:

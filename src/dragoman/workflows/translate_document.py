@@ -47,7 +47,7 @@ class DocumentTask:
     def run(self) -> TranslatedDocument:
         """Write the translation, and return what users are to be told of it."""
         self.destination.check_writable()
-        with open_record(self.destination.path, self.file.source) as record:
+        with open_record(self.destination.path, self.file.source, self.file.format, self.file.target) as record:
             if record or self._has_keys:
                 return self._update(record)
         result = self._translate(extract(self.file), self.translator)
@@ -84,6 +84,8 @@ class DocumentTask:
     def _starts_afresh(self, record: OutputRecord, old_content: bytes | None) -> bool:
         """Tell whether an output's record is to be dropped. Another document's corrections may be another client's."""
         file_record = record.store.files.get(record.path)
+        if not file_record and FORMATS[self.file.format].is_multilingual:  # Its other languages' records must stay.
+            file_record = next(iter(record.store.files.values()), None)
         if self.destination.force or not file_record:
             return True
         if self._has_keys:  # The translations of several sources may be merged into one such file.

@@ -17,6 +17,7 @@ from dragoman.project.settings import SETTINGS_FILE, ProjectSettings
 from dragoman.protect.glossary import Glossary
 from dragoman.record.deciding import LanguageInputs, finish_plans
 from dragoman.record.history import History
+from dragoman.record.lock import record_name, recorded_path
 from dragoman.record.match_filter import MatchFilter
 from dragoman.record.plan import FilePlan, Policy, Redo, open_view, open_view_without_source, with_earlier
 from dragoman.record.prose import PlacementError
@@ -44,7 +45,7 @@ class LanguagePlan:
     memory: Memory
     glossary: Glossary | None
     files: list[PlannedFile] = field(default_factory=list)
-    forgotten: list[str] = field(default_factory=list)  # The paths that the lock has no more use for.
+    forgotten: list[str] = field(default_factory=list)  # The records that the lock has no more use for.
     problems: list[Problem] = field(default_factory=list)
 
     @property
@@ -106,28 +107,29 @@ class Planner:
         folder = self.settings.folder
         with open_binary(folder / file.source) as stream:
             source = self._as_input(read_whole(stream, file.source), file.source, file)
-        old_content = read_if_there(folder / file.target)
+        old_content = source.content if file.is_in_place else read_if_there(folder / file.target)
         source = with_earlier(source._replace(encoding=file.encoding), old_content, file.target)
         if source.earlier:
-            self.store.check_language(file.target, file.language)
+            self.store.check_language(_record_name(file), file.language)
 
-        history = self.store.history(file.target, file.language)
+        history = self.store.history(_record_name(file), file.language)
         view = open_view(source, history, file.is_skipped if file.skip else None)
         if view.existing and not source.earlier:  # A bilingual source has translations of its own.
             _check_declared_languages(view.document)
-        record = self.store.files.get(file.target)
+        record = self.store.files.get(_record_name(file))
         if record and record.source not in (file.source, "") and view.has_keys:
             history = _without_other_units(history, view)
         return PlannedFile(begin_plan(file.target, view, history), file.source, old_content)
 
     def _plan_gone_files(self, result: LanguagePlan) -> None:
         """Plan to delete the translations of source files that have gone, once their texts are moved or saved."""
-        targets = {file.target for file in self.files}
-        for path, record in self.store.files.items():
-            if path in targets or record.language != result.language:
+        names = set(map(_record_name, self.files))
+        for name, record in self.store.files.items():
+            if name in names or record.language != result.language:
                 continue
+            path = recorded_path(name)
             if not (self.settings.folder / path).exists():
-                result.forgotten.append(path)
+                result.forgotten.append(name)
                 continue
             file = find_gone_file(self.settings, record.source, path, result.language)
             if not file:
@@ -142,7 +144,7 @@ class Planner:
         if not has_neighbours(self.settings, self.files, file):
             raise DragomanError("No other source of its entry is there, so its folder may just not be checked out.")
         content = read_if_there(check_inside(self.settings.folder, file.target)) or b""
-        history = self.store.history(file.target, file.language)
+        history = self.store.history(_record_name(file), file.language)
         view = open_view_without_source(self._as_input(content, file.target, file), history)
         plan = begin_plan(file.target, view, history)
         if not all(trace.is_recorded for trace in plan.traces.values()):
@@ -163,7 +165,12 @@ class Planner:
 
     def _as_input(self, content: bytes, path: str, file: ProjectFile) -> InputFile:
         site = find_site(self.settings.folder / file.source) if FORMATS[file.format].is_markdown else ""
-        return InputFile(content, path, file.format, self.settings.source, file.language, site=site)
+        source = self.settings.source
+        return InputFile(content, path, file.format, source, file.language, site=site, target_spelling=file.spelling)
+
+
+def _record_name(file: ProjectFile) -> str:
+    return record_name(file.target, file.format, file.language)
 
 
 def _check_declared_languages(document: Document[Any, Any]) -> None:

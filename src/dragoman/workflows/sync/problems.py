@@ -51,7 +51,7 @@ def _unit_problems(plan: FilePlan) -> Iterator[Problem]:
     replaced = {trace.existing for trace in plan.predecessors.values()}
     for trace in plan.removed:
         if trace.existing not in replaced and not trace.existing.unit:
-            yield Problem("stale", plan.path, f"{plan.path}, {trace.existing.place}: its source has gone.")
+            yield Problem("stale", plan.path, f"{plan.label}, {trace.existing.place}: its source has gone.")
 
 
 def _differs_in_structure(plan: FilePlan) -> bool:
@@ -69,4 +69,4 @@ def _problem(kind: ProblemKind, plan: FilePlan, unit: Unit, predicate: str) -> P
     subject = unit.name or f"the text at {plan.file.place(unit.line)}"
     if not unit.name and plan.view.has_keys:
         subject = repr(shorten(unit.text, _SHOWN_CHARACTERS))
-    return Problem(kind, plan.path, f"{plan.path}: the translation of {subject} {predicate}")
+    return Problem(kind, plan.path, f"{plan.label}: the translation of {subject} {predicate}")

@@ -25,6 +25,7 @@ from dragoman.workflows.sync.planner import LanguagePlan, Planner
 from dragoman.workflows.sync.problems import find_lasting_problems, find_problems
 from dragoman.workflows.sync.report import SyncReport
 from dragoman.workflows.sync.reviewing import ProjectReview
+from dragoman.workflows.sync.shared_files import SharedFiles
 from dragoman.workflows.sync.writing import write_language
 
 log = logging.getLogger(__name__)
@@ -131,6 +132,7 @@ class _Run:
         self._report = SyncReport({spell_tag(language): UnitCounts() for language in planner.settings.targets})
         self._text_counts: dict[str, int] = {}  # How many texts each language has to translate.
         self._translated_count = 0
+        self._shared_files = SharedFiles()
 
     def run(self) -> SyncReport:
         settings = self._planner.settings
@@ -152,17 +154,21 @@ class _Run:
 
     def _update(self, planned: LanguagePlan, documents: list[Document[Any, Any]]) -> None:
         files = [file for file in planned.files if not file.is_gone]
+        files_to_write = [file for file in planned.files if file.is_gone]
         updates = {}
         for file, result in zip(files, self._translate(planned, documents), strict=True):
             plan = file.plan
-            updates[plan.path] = finish_file(plan, result.document)
-            if updates[plan.path].content != file.old_content:
+            update = finish_file(plan, result.document)
+            if update.content != file.old_content:
                 _log_warnings(plan)
+            file_to_write, updates[plan.path] = self._shared_files.add_language(file, update, result.document)
+            files_to_write.append(file_to_write)
             self._report.problems += find_lasting_problems(plan)
             if self._review:
                 self._review.add_file(plan, result.rows, planned.memory)
 
-        self._report.written += write_language(planned, updates, self._planner.store)
+        written = write_language(replace(planned, files=files_to_write), updates, self._planner.store)
+        self._report.written = list(dict.fromkeys([*self._report.written, *written]))
         self._report.confirmed += sum(len(plan.confirmed) for plan in planned.plans)
         entries = [updates[plan.path].entries if plan.path in updates else [] for plan in planned.plans]
         _add_language(self._report, planned, entries)
@@ -187,4 +193,4 @@ def _log_warnings(plan: FilePlan) -> None:
     """Log what concerns a file as a whole, and its kept text. The report counts the sentences that need review."""
     for warning in (*plan.view.document.warnings, *kept_warnings(plan)):
         if warning.warning.kind not in (WarningKind.BOTH_CHANGED, WarningKind.NOT_MERGED):  # These are problems.
-            log.warning(f"{plan.path}: {warning.message(plan.file.name, plan.file.place_noun)}")
+            log.warning(f"{plan.label}: {warning.message(plan.file.name, plan.file.place_noun)}")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from dragoman.project.files import check_inside
 from dragoman.record.entries import FileRecord
+from dragoman.record.lock import record_name
 from dragoman.record.store import FileChange, RecordStore, check_unchanged
 from dragoman.record.updating import UpdatedFile
 from dragoman.runtime.state import save_copy, written_kind
@@ -23,23 +24,22 @@ def write_language(language: LanguagePlan, updates: dict[str, UpdatedFile], stor
     files = sorted(language.files, key=lambda file: (file.is_gone, file.plan.path in givers))
     changes = [_change_of(file, updates.get(file.plan.path), language.language) for file in files]
     rewritten = [(file, change) for file, change in zip(files, changes, strict=True) if change.is_rewrite]
-    for _, change in rewritten:
-        check_unchanged(check_inside(store.folder, change.path), change.old_content)
+    for file, change in rewritten:
+        check_unchanged(check_inside(store.folder, file.plan.path), change.old_content)
 
     with store.changing(changes + [FileChange(path, None, None, None) for path in language.forgotten]):
         for file, change in rewritten:
-            path = store.folder / change.path
+            path = store.folder / file.plan.path
             check_unchanged(path, change.old_content)
-            _write_file(path, file, change.content, gives_text=change.path in givers)
-    return [change.path for _, change in rewritten]
+            _write_file(path, file, change.content, gives_text=file.plan.path in givers)
+    return [file.plan.path for file, _ in rewritten]
 
 
 def _change_of(file: PlannedFile, update: UpdatedFile | None, language: str) -> FileChange:
+    name = record_name(file.plan.path, file.plan.file.format, language)
     if not update:
-        return FileChange(file.plan.path, file.old_content, content=None, record=None)
-    return FileChange(
-        file.plan.path, file.old_content, update.content, FileRecord(file.source, language, update.entries)
-    )
+        return FileChange(name, file.old_content, content=None, record=None)
+    return FileChange(name, file.old_content, update.content, FileRecord(file.source, language, update.entries))
 
 
 def _files_that_give_text(files: Sequence[PlannedFile]) -> set[str]:
