@@ -86,6 +86,8 @@ Not shown.
   </tr>
 </table>
 
+<em>«See» [«this»](/docs/a/).</em>
+
 * «Contents»
 {:toc}
 """
@@ -149,6 +151,17 @@ $$
 [^1]: «One».
 
     «Two».
+
+  [^2]:
+    «Three».
+
+    «Four».
+
+  1. «Item» [`a`] [`a`][] [«b»][b][^1]
+
+    «Its rest».
+
+[`a`]: a.md
 """
 MDX = """\
 import Tabs from '@theme/Tabs';
@@ -267,6 +280,7 @@ def test_any_translation_has_its_sources_blocks_and_is_carried_byte_for_byte(sit
         ("jekyll", "A", "{% a %}", "&#123;% a %}"),
         ("jekyll", '{% include a alt="B" %}', "5 %} {{", '{% include a alt="5 % } { {" %}'),
         ("mkdocs", "A", "??? a < b", "&#63;?? a &#60; b"),
+        ("", "[A](a) [B](b)", "<m0>a <m2>b</m2></m0>", "[a ](a) [b](b)"),
         ("", '[`a`](b "C")', 'a "b"', '[`a`](b "a &#34;b&#34;")'),
     ],
 )
@@ -286,6 +300,20 @@ def test_what_the_model_writes_stays_text(site, source, translation, expected):
 def test_a_tag_is_as_much_a_part_of_its_sentence_as_it_shows(through, text, expected):
     through("markdown", text)
     assert through.seen == [expected]
+
+
+@pytest.mark.parametrize(
+    ("site", "source", "expected"),
+    [
+        ("jekyll", "<em>\nSee [it](/a/).</em>", "<em> SEE [IT](/a/).</em>"),
+        ("mkdocs", "See [it][^1] in #12.\n\n[it]: a", "SEE [IT][it][^1] IN #12.\n\n[it]: a"),
+        ("mkdocs", "See [it] [a.b].", "SEE [IT] [a.b]."),
+        ("mkdocs", "<dt markdown>See [it]</dt>\n\n[it]: a", "<dt markdown>SEE [IT][it]</dt>\n\n[it]: a"),
+        ("mkdocs", "## Gone { data-search-exclude }", "## GONE { data-search-exclude }"),
+    ],
+)
+def test_a_page_is_read_as_its_builder_reads_it(site, source, expected):
+    assert written(source, capitals, site) == expected
 
 
 def test_a_tag_is_never_wrapped_onto_a_line_of_its_own():

@@ -1,7 +1,8 @@
 """Markdown and MDX documents.
 
 `document` has `extract` and `render`. A page's `dialect` decides what `templates` or `mdx` hide behind `masks`, and how
-`parser` sets up markdown-it, with the rules of `site_blocks`. `reader` turns the tokens into the parts of a `skeleton`.
+`parser` sets up markdown-it, with the rules of `links`, `site_blocks` and `other_parsers`. `reader` turns the tokens
+into the parts of a `skeleton`.
 
 `inline_reader` turns a paragraph into a fragment, `inline_writer` turns one back with the help of `escaping`, and
 `prose` locates it in the file. `copied` has the lines that stay but for their `labels`, such as `front_matter`, and

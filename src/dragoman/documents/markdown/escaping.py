@@ -9,14 +9,14 @@ _SPECIAL_CHARACTER = re.compile(
     [\\`*\[\]<|]
     | (?<![^\W_]) _ | _ (?![^\W_])    # An underscore, unless it is within a word.
     | & (?= \#? \w+ ; )               # An ampersand that would begin a character reference.
-    | (?<!\S) \#                      # A hash that begins a word.
+    | (?<!\S) \# (?!\w)               # A hash that could close a heading.
     | ~ (?= .* ~ ) | (?<=~) ~         # A tilde that could pair with another.
     """,
     re.VERBOSE,
 )
 # A template knows no backslashes. The text that follows, if any, may be a tag.
 _OPENING_BRACE = re.compile(r"\{(?=[{%:]| *[#.]| *\\#| *[\w-]+=|\Z)")
-_BLOCK_MARK = re.compile(r"^[>+=:-]|^!(?=!!)|^\?(?=\?\?)|^/(?=//)|^\$(?=\$)")
+_BLOCK_MARK = re.compile(r"^[#>+=:-]|^!(?=!!)|^\?(?=\?\?)|^/(?=//)|^\$(?=\$)")
 _LIST_NUMBER = re.compile(r"^\d+(?=[.)](?:\s|$))")
 _MODULE_KEYWORD = re.compile(r"^(?:i(?=mport )|e(?=xport ))")
 # Python-Markdown and kramdown show the backslash before any other character.

@@ -34,6 +34,7 @@ class InlineMarkup:
     as_html: str = ""
     normal_tag: str = ""  # What a link, an image or a hard break is in a block's content.
     label: str = ""  # The definition that a reference link or image needs.
+    short_tail: str = ""  # How a link ends in the source, if its text is its label.
 
     @property
     def is_emphasis(self) -> bool:
@@ -155,7 +156,8 @@ def _code_for(token: Token) -> Code[InlineMarkup]:
     if token.type == "link_open":
         return _link_code(token)
     if token.type == "link_close":
-        return Code("close", InlineMarkup(token.meta["tail"], normal_tag="</a>"), name="link")
+        markup = InlineMarkup(token.meta["tail"], normal_tag="</a>", short_tail=token.meta.get("short_tail", ""))
+        return Code("close", markup, name="link")
     if token.type == "extension":
         # Our parser keeps the code's role in an extension token's `info`.
         role = cast(CodeRole, token.info)
@@ -180,7 +182,7 @@ def _mask_code(token: Token) -> Code[InlineMarkup]:
         return Code("word", markup, text=tag)
     role = cast(CodeRole, token.info)
     name = _TAG_NAME.search(tag.lstrip("{<%/ "))
-    return Code(role, markup, name=name and name.group(), address=tag)
+    return Code(role, markup, name=("tag", name and name.group()), address=tag)
 
 
 def _link_code(token: Token) -> Code[InlineMarkup]:

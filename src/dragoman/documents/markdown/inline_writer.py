@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 from dragoman.documents.codes import Code, CodeRole, Fragment
@@ -31,7 +32,8 @@ _BREAKABLE_SPACE = "\0"  # It stands for a space of the prose, where a line may 
 
 def write_inline(fragment: Fragment[InlineMarkup], references: References, place: ProsePlace, dialect: Dialect) -> str:
     """Write a fragment as Markdown that is one block in a place. Its lines have no margin yet."""
-    text = _write_with_working_emphasis(_move_spaces_out_of_emphasis(fragment), references, dialect)
+    fragment = _move_spaces_out_of_emphasis(_without_nested_links(fragment))
+    text = _write_with_working_emphasis(fragment, references, dialect)
     if place.width:
         text = _wrap(text, place.width)
     text = text.replace(_BREAKABLE_SPACE, " ").rstrip(" ")
@@ -60,6 +62,30 @@ def _opens_other_block(line: str, is_first: bool, dialect: Dialect) -> bool:
         return False
     sample = line if is_first else f"a\n{line}"
     return STANDARD_PARSER.parse(sample)[-1].type != "paragraph_close"
+
+
+def _without_nested_links(fragment: Fragment[InlineMarkup]) -> Fragment[InlineMarkup]:
+    """Move a link or a footnote's mark that has landed within a link to its end, as links don't nest."""
+    parts: Fragment[InlineMarkup] = []
+    inner_parts: Fragment[InlineMarkup] = []
+    depth = 0
+    for part in fragment:
+        role = part.role if isinstance(part, Code) and part.name == "link" else None
+        if role == "open":
+            depth += 1
+        if role == "open" and depth > 1:
+            inner_parts.append(" ")
+        is_mark = isinstance(part, Code) and part.payload.text.startswith("[^")
+        if depth > 1 or (depth == 1 and is_mark):
+            inner_parts.append(part)
+        else:
+            parts.append(part)
+        if role == "close":
+            depth -= 1
+        if depth == 0 and inner_parts:
+            parts += _without_nested_links(inner_parts)
+            inner_parts = []
+    return parts + inner_parts
 
 
 def _move_spaces_out_of_emphasis(fragment: Fragment[InlineMarkup]) -> Fragment[InlineMarkup]:
@@ -121,9 +147,14 @@ def _to_html(text: str, references: References) -> str:
 def _write(fragment: Fragment[InlineMarkup], dialect: Dialect, spell: Callable[[InlineMarkup], str]) -> str:
     """Join a fragment's escaped text and its markup. The text's spaces are written as `_BREAKABLE_SPACE`."""
     strings: list[str] = []
-    for part in fragment:
+    link_start = 0
+    for part, following in pairwise([*fragment, ""]):
         if isinstance(part, Code):
             string = spell(part.payload)
+            if string == "[":
+                link_start = len(strings) + 1
+            elif part.payload.short_tail and _is_still_its_label("".join(strings[link_start:]), string, following):
+                string = part.payload.short_tail
             if strings:
                 strings[-1] = _prepare_for_markup(strings[-1], string)
         else:
@@ -133,6 +164,13 @@ def _write(fragment: Fragment[InlineMarkup], dialect: Dialect, spell: Callable[[
         if string:
             strings.append(string)
     return "".join(strings).strip(_BREAKABLE_SPACE)
+
+
+def _is_still_its_label(link_text: str, tail: str, following: str | Code[InlineMarkup]) -> bool:
+    """Tell whether a link can do without its label, as its text is unchanged and what follows is harmless."""
+    if isinstance(following, Code):
+        following = following.payload.text
+    return tail == f"][{link_text.replace(_BREAKABLE_SPACE, ' ')}]" and not following.startswith(("(", "[", ":"))
 
 
 def _prepare_for_markup(text: str, markup: str) -> str:

@@ -6,18 +6,17 @@ a token of the type "mask", whose `info` is the mask's role.
 """
 
 import re
-from collections import ChainMap
-from collections.abc import Callable
 from functools import cache, partial
 
-from markdown_it import MarkdownIt, rules_block, rules_inline
-from markdown_it.common.utils import normalizeReference
+from markdown_it import MarkdownIt, rules_inline
 from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 
 from dragoman.documents.codes import CodeRole
 from dragoman.documents.markdown.dialect import Dialect
+from dragoman.documents.markdown.links import add_link_rules
 from dragoman.documents.markdown.masks import MASK, mask_role
+from dragoman.documents.markdown.other_parsers import add_older_blocks, ignore_indents
 from dragoman.documents.markdown.site_blocks import ATTRIBUTE_LIST, add_site_blocks
 from dragoman.errors import DragomanError
 
@@ -82,10 +81,6 @@ _ADDRESS_AFTER_SCHEME = re.compile(
     """,
     re.VERBOSE,
 )
-_FULL_REFERENCE = re.compile(r"\[(?!\^)(?P<text>[^\[\]]{1,999})\]\[(?!\^)(?P<label>[^\[\]]{0,999})\]")
-
-# A rule of markdown-it tells whether it matches, and moves past its match. If it is `silent`, it makes no tokens.
-_InlineRule = Callable[[StateInline, bool], bool]
 
 
 def _push_extension(state: StateInline, text: str, role: CodeRole) -> None:
@@ -160,53 +155,6 @@ def _autolink_rule(state: StateInline, silent: bool) -> bool:
     return True
 
 
-def _recording_source(rule: _InlineRule, prefix: str) -> _InlineRule:
-    """Make the rule for links or images record its source text, which tokens otherwise have only in a normal form.
-
-    `prefix` is what precedes the opening bracket. In the last token's `meta`, "whole" is all of the text, and "tail"
-    is the text from the closing bracket on.
-    """
-
-    def recording_rule(state: StateInline, silent: bool) -> bool:
-        start = state.pos
-        if not rule(state, silent):
-            return False
-        if not silent:
-            opening_bracket = start + len(prefix)
-            closing_bracket = state.md.helpers.parseLinkLabel(state, opening_bracket, False)
-            tail = state.src[closing_bracket : state.pos]
-            if tail in ("]", "][]"):  # The link is known by its own text, which translation will change.
-                tail = f"][{state.src[opening_bracket + 1 : closing_bracket]}]"
-            state.tokens[-1].meta["tail"] = tail
-            state.tokens[-1].meta["whole"] = state.src[start : state.pos]
-        return True
-
-    return recording_rule
-
-
-def _site_link_rule(state: StateInline, silent: bool) -> bool:
-    """Match a link, even `[text][label]` with no definition. On a site, an included file or a plugin may define it."""
-    if rules_inline.link(state, silent):
-        return True
-    link = _FULL_REFERENCE.match(state.src, state.pos, state.posMax)
-    if not link:
-        return False
-    environment = state.env
-    label = normalizeReference(link["label"] or link["text"])
-    state.env = {"references": ChainMap({label: {"href": "", "title": ""}}, environment.get("references", {}))}
-    is_link = rules_inline.link(state, silent)
-    state.env = environment
-    return is_link
-
-
-def _reference_rule(state: StateBlock, line: int, end_line: int, silent: bool) -> bool:
-    """Match a link definition, but not a one-word footnote such as `[^1]: Ibid.`, which looks like a definition."""
-    text_start = state.bMarks[line] + state.tShift[line]
-    if state.src.startswith("[^", text_start):
-        return False
-    return rules_block.reference(state, line, end_line, silent)
-
-
 def _token_limit_rule(state: StateBlock, line: int, end_line: int, silent: bool) -> bool:
     """Match nothing, but refuse tables whose short rows would be filled up with a vast number of cells."""
     if len(state.tokens) > MAX_TOKENS_PER_CHARACTER * len(state.src) + SPARE_TOKENS:
@@ -225,21 +173,17 @@ def _make_standard_parser() -> MarkdownIt:
 def source_parser(dialect: Dialect) -> MarkdownIt:
     """Return the parser that reads the masked documents that are to be translated."""
     parser = _make_standard_parser()
-    parser.options["store_labels"] = True  # A reference link's token has its label in `meta`.
-    parser.options["inline_definitions"] = True  # A link definition has a token.
-    parser.validateLink = lambda url: True  # type: ignore[method-assign]  # Addresses are only copied.
-    # In kramdown and Python-Markdown, a link definition can end a paragraph.
-    ended_blocks = ["paragraph"] if dialect.has_older_parser else []
-    parser.block.ruler.at("reference", _reference_rule, {"alt": ended_blocks})
+    add_link_rules(parser, dialect)
     add_site_blocks(parser, dialect)
+    if dialect.has_older_parser:
+        add_older_blocks(parser)
+    if dialect.is_mdx:
+        ignore_indents(parser)
     parser.inline.ruler.before("newline", "mask", _mask_rule)
     parser.inline.ruler.before("newline", "extension", partial(_extension_rule, _extension_patterns(dialect)))
     parser.inline.ruler.at("escape", _escape_rule)
     parser.inline.ruler.before("newline", "bare_address", _bare_address_rule)
     parser.inline.ruler.at("autolink", _autolink_rule)
-    link_rule = _site_link_rule if dialect.site else rules_inline.link
-    parser.inline.ruler.at("link", _recording_source(link_rule, prefix=""))
-    parser.inline.ruler.at("image", _recording_source(rules_inline.image, prefix="!"))
     return parser
 
 

@@ -5,7 +5,6 @@ the inline token of a title. The blocks within a container are tokens as they ar
 """
 
 import re
-from collections.abc import Callable
 
 from markdown_it import MarkdownIt, rules_block
 from markdown_it.rules_block import StateBlock
@@ -13,9 +12,11 @@ from markdown_it.rules_block import StateBlock
 from dragoman.documents.markdown.dialect import Dialect
 from dragoman.documents.markdown.masks import is_line_of_tags, unmask
 
-ATTRIBUTE_LIST = r"\{(?:\ *+[#.][^\s{}]|:|\ *+[\w-]++=)[^{}\n]{0,400}\}"  # As in `{ .a }` and `{: b=c }`.
+# As in `{ .class }` and `{: key=value }`.
+ATTRIBUTE_LIST = r"\{(?:\ *+[#.][^\s{}]|:|\ *+[\w-]++=|\ data-)[^{}\n]{0,400}\}"
+MARKDOWN_ELEMENT = r"<\w++(?=[^<>]*?\smarkdown[=\s>])[^<>]*+>"  # The content of this element is Markdown.
 
-_BODY_INDENT = 4
+BODY_INDENT = 4
 # MkDocs indents the body of an admonition or a tab.
 _INDENTING_HEADER = re.compile(
     r"""
@@ -32,54 +33,46 @@ _FENCE = re.compile(
     """,
     re.VERBOSE,
 )
+_ELEMENT_ON_ONE_LINE = re.compile(rf"{MARKDOWN_ELEMENT}(?P<title>.*)</\w++>")
 _OPTION = re.compile(r"[\w-]+:(?: |$)")
 _SYNTAX_LINE = re.compile(
     rf"""
     {ATTRIBUTE_LIST}
     | -++8<-++ \ ++ \S .*                                         # A snippet of MkDocs.
     | \*\[ [^\]]++ \] \ ?: .*                                     # An abbreviation.
-    | <\w++ \s (?: [^<>]* \s )? markdown (?: [=\s] [^<>]* )? >    # The content of this element is Markdown.
+    | {MARKDOWN_ELEMENT}
     """,
     re.VERBOSE,
 )
 _VERBATIM_FENCE = re.compile(r"-++8<-++|\$\$")  # A list of snippets, or a formula.
-_OPENING_TAG = re.compile(r"<\w[^<>]*+(?<!/)>")
-_CLOSING_TAG = re.compile(r"</(?:div|details|figure|section)>")
 _DEFINITION_MARK = re.compile(r":[ \t]++(?=\S)")
 _FOOTNOTE_START = re.compile(r"\[\^[^\]\s]{1,80}\]:")
 
-_BlockRule = Callable[[StateBlock, int, int, bool], bool]
-_ENDS_PROSE = ["paragraph", "reference", "blockquote"]
+ENDS_PROSE = ["paragraph", "reference", "blockquote"]
 
 
 def add_site_blocks(parser: MarkdownIt, dialect: Dialect) -> None:
     def tags_rule(state: StateBlock, line: int, end_line: int, silent: bool) -> bool:
-        text = _line_text(state, line)
+        text = line_text(state, line)
         if not is_line_of_tags(text, dialect.is_mdx) and not _SYNTAX_LINE.fullmatch(text):
             return False
         if not silent:
-            _push_template(state, line, line + 1)
+            push_template(state, line, line + 1)
         return True
 
     ruler = parser.block.ruler
-    for rule in (tags_rule, _indenting_header_rule, _fence_rule, _definition_rule):
-        ruler.before("fence", rule.__name__, rule, {"alt": _ENDS_PROSE})
+    for rule in (tags_rule, _indenting_header_rule, _fence_rule, _element_rule, _definition_rule):
+        ruler.before("fence", rule.__name__, rule, {"alt": ENDS_PROSE})
     ruler.before("fence", "verbatim", _verbatim_rule)
     ruler.before("reference", "footnote", _footnote_rule)
-    if dialect.has_older_parser:
-        ruler.at("html_block", _html_element_rule, {"alt": _ENDS_PROSE})
-    if dialect.is_mdx:
-        parser.disable(["code", "html_block"])
-        ruler.at("lheading", _ending_at_any_indent(rules_block.lheading))
-        ruler.at("paragraph", _ending_at_any_indent(rules_block.paragraph))
 
 
-def _line_text(state: StateBlock, line: int) -> str:
+def line_text(state: StateBlock, line: int) -> str:
     """Return a line without its margin and the white space at its end."""
     return state.src[state.bMarks[line] + state.tShift[line] : state.eMarks[line]].rstrip()
 
 
-def _push_template(state: StateBlock, line: int, end_line: int) -> None:
+def push_template(state: StateBlock, line: int, end_line: int) -> None:
     token = state.push("template", "", 0)
     token.map = [line, end_line]
     token.content = state.getLines(line, end_line, state.sCount[line], False)
@@ -89,13 +82,13 @@ def _push_template(state: StateBlock, line: int, end_line: int) -> None:
 def _push_header(state: StateBlock, line: int, header: re.Match[str]) -> None:
     """Make the tokens of the line that opens or closes a container. The pattern's last group is any title."""
     if not header.lastgroup or not header[header.lastgroup].strip():
-        _push_template(state, line, line + 1)
+        push_template(state, line, line + 1)
         return
     state.push("title_open", "title", 1)
     title = state.push("inline", "", 0)
     title.map = [line, line + 1]
-    title.content = _line_text(state, line)[header.start(header.lastgroup) : header.end(header.lastgroup)].strip()
-    title.meta["suffix"] = _line_text(state, line)[header.end(header.lastgroup) :]
+    title.content = line_text(state, line)[header.start(header.lastgroup) : header.end(header.lastgroup)].strip()
+    title.meta["suffix"] = line_text(state, line)[header.end(header.lastgroup) :]
     title.children = []
     state.push("title_close", "title", -1)
     state.line = line + 1
@@ -111,7 +104,7 @@ def _indented_end(state: StateBlock, line: int, end_line: int, indent: int) -> i
     return end
 
 
-def _read_body(state: StateBlock, line: int, end_line: int, indent: int) -> None:
+def read_body(state: StateBlock, line: int, end_line: int, indent: int) -> None:
     """Read some lines as the blocks within a container, up to the first block with less than its indent."""
     outer_indent = state.blkIndent
     outer_end = state.lineMax
@@ -126,35 +119,44 @@ def _read_body(state: StateBlock, line: int, end_line: int, indent: int) -> None
 
 
 def _indenting_header_rule(state: StateBlock, line: int, end_line: int, silent: bool) -> bool:
-    header = _INDENTING_HEADER.fullmatch(_line_text(state, line))
+    header = _INDENTING_HEADER.fullmatch(line_text(state, line))
     if not header or silent:
         return bool(header)
     _push_header(state, line, header)
-    indent = state.sCount[line] + _BODY_INDENT
-    _read_body(state, line + 1, _indented_end(state, line + 1, end_line, indent), indent)
+    indent = state.sCount[line] + BODY_INDENT
+    read_body(state, line + 1, _indented_end(state, line + 1, end_line, indent), indent)
     return True
 
 
 def _fence_rule(state: StateBlock, line: int, end_line: int, silent: bool) -> bool:
-    text = _line_text(state, line)
-    header = _FENCE.fullmatch(text) or (text.startswith(":::") and _FENCE.fullmatch(unmask(text)))
+    text = line_text(state, line)
+    if text.startswith(":::"):  # MDX would take its attributes for an expression.
+        text = unmask(text)
+    header = _FENCE.fullmatch(text)
     if not header or silent:
         return bool(header)
     _push_header(state, line, header)
     # The options of a block, or of an object whose documentation is generated, are YAML.
-    options_end = _indented_end(state, line + 1, end_line, state.sCount[line] + _BODY_INDENT)
-    if options_end > line + 1 and _OPTION.match(_line_text(state, line + 1)):
-        _push_template(state, line + 1, options_end)
+    options_end = _indented_end(state, line + 1, end_line, state.sCount[line] + BODY_INDENT)
+    if options_end > line + 1 and _OPTION.match(line_text(state, line + 1)):
+        push_template(state, line + 1, options_end)
     return True
 
 
+def _element_rule(state: StateBlock, line: int, end_line: int, silent: bool) -> bool:
+    element = _ELEMENT_ON_ONE_LINE.fullmatch(line_text(state, line))
+    if element and not silent:
+        _push_header(state, line, element)
+    return bool(element)
+
+
 def _verbatim_rule(state: StateBlock, line: int, end_line: int, silent: bool) -> bool:
-    fence = _line_text(state, line)
+    fence = line_text(state, line)
     if not _VERBATIM_FENCE.fullmatch(fence):
         return False
     for last in range(line + 1, end_line):
-        if _line_text(state, last).endswith(fence[-2:]):
-            _push_template(state, line, last + 1)
+        if line_text(state, last).endswith(fence[-2:]):
+            push_template(state, line, last + 1)
             return True
         if state.isEmpty(last):
             break
@@ -163,17 +165,17 @@ def _verbatim_rule(state: StateBlock, line: int, end_line: int, silent: bool) ->
 
 def _definition_rule(state: StateBlock, line: int, end_line: int, silent: bool) -> bool:
     """Match a term's definition, which begins with a colon, and is indented as a list's item is."""
-    mark = _DEFINITION_MARK.match(_line_text(state, line))
+    mark = _DEFINITION_MARK.match(line_text(state, line))
     if not mark or silent:
         return bool(mark)
     if len(state.tokens) > 1 and state.tokens[-1].type == "paragraph_close":
         state.tokens[-2].meta["is_terms"] = True
     shift = state.tShift[line]
     column = state.sCount[line]
-    indent = column + min(len(mark.group().expandtabs(_BODY_INDENT)), _BODY_INDENT)
+    indent = column + min(len(mark.group().expandtabs(BODY_INDENT)), BODY_INDENT)
     state.tShift[line] += mark.end()
     state.sCount[line] = indent
-    _read_body(state, line, end_line, indent)
+    read_body(state, line, end_line, indent)
     state.tShift[line] = shift
     state.sCount[line] = column
     return True
@@ -181,67 +183,8 @@ def _definition_rule(state: StateBlock, line: int, end_line: int, silent: bool) 
 
 def _footnote_rule(state: StateBlock, line: int, end_line: int, silent: bool) -> bool:
     """Match a footnote, whose further blocks are indented. Its mark stays in its first paragraph."""
-    if not _FOOTNOTE_START.match(_line_text(state, line)):
+    if not _FOOTNOTE_START.match(line_text(state, line)):
         return False
     rules_block.paragraph(state, line, end_line, silent)
-    _read_body(state, state.line, end_line, state.sCount[line] + _BODY_INDENT)
+    read_body(state, state.line, end_line, state.blkIndent + BODY_INDENT)
     return True
-
-
-def _html_element_rule(state: StateBlock, line: int, end_line: int, silent: bool) -> bool:
-    """Match HTML as a parser does for which an element goes on over blank lines, and ends with its closing tag."""
-    is_followed_by_tag = _line_text(state, line + 1).startswith("<")
-    if not silent and _CLOSING_TAG.fullmatch(_line_text(state, line)) and not is_followed_by_tag:
-        _push_template(state, line, line + 1)
-        return True
-    is_html = rules_block.html_block(state, line, end_line, silent)
-    if not is_html or silent:
-        return is_html
-    while _leaves_element_open(state, state.line - 1):
-        following = state.skipEmptyLines(state.line)
-        if following >= end_line or not state.is_code_block(following):
-            break
-        while following < end_line and not state.isEmpty(following):
-            following += 1
-        state.line = following
-    token = state.tokens[-1]
-    token.map = [line, state.line]
-    token.content = state.getLines(line, state.line, state.blkIndent, True)
-    return True
-
-
-def _leaves_element_open(state: StateBlock, line: int) -> bool:
-    """Tell whether a line of HTML is indented or opens an element, so that more of it is to come."""
-    text = _line_text(state, line)
-    if _SYNTAX_LINE.fullmatch(text):  # The element holds Markdown.
-        return False
-    return state.sCount[line] > state.blkIndent or bool(_OPENING_TAG.fullmatch(text))
-
-
-def _ending_at_any_indent(rule: _BlockRule) -> _BlockRule:
-    """Make a paragraph end where another block begins, however far that is indented, as MDX has no indented code."""
-
-    def ending_rule(state: StateBlock, line: int, end_line: int, silent: bool) -> bool:
-        outer_end = state.lineMax
-        state.lineMax = _next_indented_block(state, line)
-        is_match = rule(state, line, min(end_line, state.lineMax), silent)
-        state.lineMax = outer_end
-        return is_match
-
-    return ending_rule
-
-
-def _next_indented_block(state: StateBlock, line: int) -> int:
-    """Return the line at which an indented block ends the paragraph at `line`, or else the last that it may reach."""
-    rules = state.md.block.ruler.getRules("paragraph")
-    outer_type = state.parentType
-    state.parentType = "paragraph"
-    line += 1
-    while line < state.lineMax and not state.isEmpty(line):
-        if state.sCount[line] >= 0 and any(rule(state, line, state.lineMax, True) for rule in rules):
-            break
-        line += 1
-    state.parentType = outer_type
-    if line < state.lineMax and state.sCount[line] - state.blkIndent >= _BODY_INDENT:
-        return line
-    return state.lineMax

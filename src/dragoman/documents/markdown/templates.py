@@ -78,25 +78,28 @@ def _find_tags(text: str, site: Site) -> Iterator[_Tag]:
             return
         tag = _read_tag(text, opening.start(), site)
         position = opening.end()
-        if not tag:
-            unclosed_count += text.startswith(("{{<", "{{%"), opening.start())
-        else:
+        if tag:
             yield tag
-            position = tag.end
-            if not tag.is_closing and _PROGRAM_NAME.fullmatch(tag.name):
-                position = _program_end(text, tag)
+            end = _program_end(text, tag)
+            unclosed_count += end is None
+            position = end or tag.end
+        elif text.startswith(("{{<", "{{%"), opening.start()):
+            unclosed_count += 1
         if unclosed_count > MAX_UNCLOSED:
             raise UnclosedError(opening.start())
 
 
-def _program_end(text: str, opening: _Tag) -> int:
-    """Return where the closing tag of a program begins, or the end of the opening tag if that stands alone."""
-    name = re.escape(opening.name)
-    same_name = re.compile(rf"\{{(?:\{{[<%]|%-?)\s*+(?P<slash>/\s*+|end)?{name}(?![\w-])")
-    match = same_name.search(text, opening.end)
-    if match and match["slash"]:
+def _program_end(text: str, tag: _Tag) -> int | None:
+    """Return where any program that a tag opens ends, or None if no other tag of its name follows."""
+    if tag.is_closing or not _PROGRAM_NAME.fullmatch(tag.name):
+        return tag.end
+    same_name = re.compile(rf"\{{(?:\{{[<%]|%-?)\s*+(?P<slash>/\s*+|end)?{re.escape(tag.name)}(?![\w-])")
+    match = same_name.search(text, tag.end)
+    if not match:
+        return None
+    if match["slash"]:
         return match.start()
-    return opening.end
+    return tag.end
 
 
 def _read_tag(text: str, start: int, site: Site) -> _Tag | None:

@@ -1,0 +1,107 @@
+"""Rules of markdown-it for where MDX, kramdown and Python-Markdown end a block otherwise than CommonMark does."""
+
+import re
+from collections.abc import Callable
+
+from markdown_it import MarkdownIt, rules_block
+from markdown_it.rules_block import StateBlock
+
+from dragoman.documents.html.runs import KEPT_ELEMENTS
+from dragoman.documents.html.tokens import INLINE_ELEMENTS
+from dragoman.documents.markdown.site_blocks import (
+    BODY_INDENT,
+    ENDS_PROSE,
+    MARKDOWN_ELEMENT,
+    line_text,
+    push_template,
+    read_body,
+)
+
+_TAG_NAME = re.compile(r"</?(?P<name>[\w-]+)")
+_OPENING_TAG = re.compile(r"<\w[^<>]*+(?<!/)>")
+_CLOSING_TAG = re.compile(r"</(?:div|details|figure|section)>")
+
+_BlockRule = Callable[[StateBlock, int, int, bool], bool]
+
+
+def add_older_blocks(parser: MarkdownIt) -> None:
+    """Make a parser read HTML and lists as kramdown and Python-Markdown do."""
+    parser.block.ruler.at("html_block", _html_element_rule, {"alt": ENDS_PROSE})
+    parser.block.ruler.before("code", "rest_of_list", _rest_of_list_rule)
+
+
+def ignore_indents(parser: MarkdownIt) -> None:
+    """Make a parser read blocks as MDX does, which has neither indented code nor blocks of HTML."""
+    parser.disable(["code", "html_block"])
+    parser.block.ruler.at("lheading", _ending_at_any_indent(rules_block.lheading))
+    parser.block.ruler.at("paragraph", _ending_at_any_indent(rules_block.paragraph))
+
+
+def _html_element_rule(state: StateBlock, line: int, end_line: int, silent: bool) -> bool:
+    """Match HTML as a parser does for which an element goes on over blank lines, and ends with its closing tag."""
+    is_followed_by_tag = line_text(state, line + 1).startswith("<")
+    if not silent and _CLOSING_TAG.fullmatch(line_text(state, line)) and not is_followed_by_tag:
+        push_template(state, line, line + 1)
+        return True
+    tag = _TAG_NAME.match(line_text(state, line))
+    if tag and tag["name"] in INLINE_ELEMENTS and tag["name"] not in KEPT_ELEMENTS:  # It is within a paragraph.
+        return False
+    is_html = rules_block.html_block(state, line, end_line, silent)
+    if not is_html or silent:
+        return is_html
+    while _leaves_element_open(state, state.line - 1):
+        following = state.skipEmptyLines(state.line)
+        if following >= end_line or not state.is_code_block(following):
+            break
+        while following < end_line and not state.isEmpty(following):
+            following += 1
+        state.line = following
+    token = state.tokens[-1]
+    token.map = [line, state.line]
+    token.content = state.getLines(line, state.line, state.blkIndent, True)
+    return True
+
+
+def _leaves_element_open(state: StateBlock, line: int) -> bool:
+    """Tell whether a line of HTML is indented or opens an element, so that more of it is to come."""
+    text = line_text(state, line)
+    if re.fullmatch(MARKDOWN_ELEMENT, text):
+        return False
+    return state.sCount[line] > state.blkIndent or bool(_OPENING_TAG.fullmatch(text))
+
+
+def _rest_of_list_rule(state: StateBlock, line: int, end_line: int, silent: bool) -> bool:
+    """Match what is indented after a list, and belongs to its last item wherever that item's text begins."""
+    if not state.is_code_block(line) or not state.tokens or not state.tokens[-1].type.endswith("list_close"):
+        return False
+    read_body(state, line, end_line, state.blkIndent + BODY_INDENT)
+    return True
+
+
+def _ending_at_any_indent(rule: _BlockRule) -> _BlockRule:
+    """Make a paragraph end where another block begins, however far that is indented, as MDX has no indented code."""
+
+    def ending_rule(state: StateBlock, line: int, end_line: int, silent: bool) -> bool:
+        outer_end = state.lineMax
+        state.lineMax = _next_indented_block(state, line)
+        is_match = rule(state, line, min(end_line, state.lineMax), silent)
+        state.lineMax = outer_end
+        return is_match
+
+    return ending_rule
+
+
+def _next_indented_block(state: StateBlock, line: int) -> int:
+    """Return the line at which an indented block ends the paragraph at `line`, or else the last that it may reach."""
+    rules = state.md.block.ruler.getRules("paragraph")
+    outer_type = state.parentType
+    state.parentType = "paragraph"
+    line += 1
+    while line < state.lineMax and not state.isEmpty(line):
+        if state.sCount[line] >= 0 and any(rule(state, line, state.lineMax, True) for rule in rules):
+            break
+        line += 1
+    state.parentType = outer_type
+    if line < state.lineMax and state.sCount[line] - state.blkIndent >= BODY_INDENT:
+        return line
+    return state.lineMax
