@@ -53,6 +53,7 @@ def source_file(format, strings):
         "srt": lambda: _cues(texts, ","),
         "vtt": lambda: "WEBVTT\n\n" + _cues(texts, "."),
         "json": lambda: json.dumps(strings, indent=2) + "\n",
+        "yaml": lambda: "en:\n" + "".join(f'  {key}: "{text}"\n' for key, text in strings.items()),
         "strings": lambda: "".join(f'"{key}" = "{text}";\n' for key, text in strings.items()),
         "android": lambda: "<resources>\n{}</resources>\n".format(
             "".join(f'  <string name="{key}">{text}</string>\n' for key, text in strings.items())

@@ -158,7 +158,7 @@ SECOND_ENTRY = "[[files]]\nsource = 'b.json'\ntarget = '{}'"
         ("a.txt", "dragoman.lock", "", "it is also Dragoman's own dragoman.lock"),
         ("a.json", "de.xml", "", "line 7: files[1].target gives de.xml for a.json"),
         ("a.pot", "de/{path}", "", "the name of a template"),
-        ("a.yml", "de.yml", "", 'give format = "text"'),
+        ("a.ini", "de.ini", "", 'give format = "text"'),
         ("*.png", "de/{path}", "", "line 6: files[1].source takes in a.png"),
         ("a.txt", "de.txt", "skip = ['a']", "line 8: files[1].skip names keys, but a.txt is text"),
         ("c.json", "de.json", "", "line 6: files[1].source: There is no file c.json"),
@@ -166,7 +166,7 @@ SECOND_ENTRY = "[[files]]\nsource = 'b.json'\ntarget = '{}'"
     ],
 )
 def test_a_wrong_place_or_format_is_refused(folder, source, target, more, message):
-    touch(folder, "a.json", "b.json", "a.pot", "a.txt", "a.yml", "a.png", "up...md", "~/a.md")
+    touch(folder, "a.json", "b.json", "a.pot", "a.txt", "a.ini", "a.png", "up...md", "~/a.md")
     touch(folder, "memory.po", "memories/fr.po", "terms.tsv")
     top = 'memory = ["memory.po", "memories"]'
     if target == "terms.tsv":

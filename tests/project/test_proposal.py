@@ -45,6 +45,14 @@ TRANSLATED = {
         "zh-cn",
     ),
     "unusual folder": ("my-app/text/en.json", "my-app/text/fr.json", "data/it.json", "fr"),
+    "rails": (
+        "config/locales/en.yml config/locales/devise.en.yml config/locales/views/books/en.yml",
+        "config/locales/pt-BR.yml config/locales/devise.pt-BR.yml config/locales/views/books/pt-BR.yml",
+        "config/database.yml .github/workflows/it.yml",
+        "pt-br",
+    ),
+    "rails by folder": ("config/locales/en/a/b.yml", "config/locales/fr/a/b.yml", "", "fr"),
+    "hugo's strings": ("i18n/en.yaml", "i18n/zh-cn.yaml", "hugo.yaml data/it.yaml", "zh-cn"),
     "extension": ("_locales/en/messages.json", "_locales/es_419/messages.json", "", "es-419"),
     "android": (
         "app/res/values/strings.xml",
@@ -106,6 +114,8 @@ def test_the_proposal_maps_onto_the_translations_that_exist(tmp_path, caplog, so
             "a/res/values/strings.xml b/res/values/strings.xml",
             "a/res/values-de/strings.xml b/res/values-de/strings.xml",
         ),
+        ("config/locales/en.yml", "config/locales/de.yml"),
+        ("i18n/en.yaml", "i18n/de.yaml"),
         ("po/x.pot", "po/de.po"),
         ("locale/x.pot", "locale/de/LC_MESSAGES/x.po"),
         ("messages.xlf", "messages.de.xlf"),

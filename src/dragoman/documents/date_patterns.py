@@ -13,8 +13,12 @@ _PATTERN = re.compile(
     """,
     re.VERBOSE,
 )
+_STRFTIME = re.compile(r"(?=.*%[-_0^]?[bBHmMY])(?:[^\w%]*+%[-_0^]?[a-zA-Z]){2,}+[^\w%]*+")
+_GO_LAYOUT = re.compile(r"(?=.*(?:2006|15:04))(?:(?:Jan(?:uary)?|Mon(?:day)?|2006|0?[1-6]|15|PM|MST)\b\W*+){2,}+")
 
 
 def is_date_pattern(text: str) -> bool:
-    """Tell whether a whole text is a pattern as Java, Foundation, date-fns or Moment reads them."""
+    """Tell whether a whole text is a pattern as Java, Foundation, date-fns, Moment, Go or strftime reads them."""
+    if _STRFTIME.fullmatch(text) or _GO_LAYOUT.fullmatch(text):
+        return True
     return bool(_PATTERN.fullmatch(text) and _SURE_FIELD.search(text))

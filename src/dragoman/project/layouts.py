@@ -28,6 +28,7 @@ DOCS_FOLDERS = "docs?|documentation|content"
 
 _ANYWHERE = ".*"
 _LOCALES = "(.*/)?(locales?|i18n|l10n|langs?|languages|messages|translations?)/"
+_LOCALE_TREES = f"{_LOCALES}|(.*/)?config/locales/.*"  # Rails' files may be in folders such as views/books.
 _RESOURCES = "(.*/)?(res|composeResources)/"
 _HUGO = (*SETTINGS_FILES["hugo"], "config.toml")
 _MKDOCS = SETTINGS_FILES["mkdocs"]
@@ -55,6 +56,11 @@ LAYOUTS = (
     Layout("JSON strings", "{language}.json", "{language}.json", root=_LOCALES),
     Layout("JSON strings", "{language}/**/*.json", "{language}/**/*.json", root=_LOCALES),
     Layout("JSON strings", "{name}.{language}.json", "{name}.{language}.json", root=_LOCALES),
+    Layout("YAML strings", "{language}.yml", "{language}.yml", root=_LOCALE_TREES),
+    Layout("YAML strings", "{language}.yaml", "{language}.yaml", root=_LOCALES),
+    Layout("YAML strings", "{name}.{language}.yml", "{name}.{language}.yml", root=_LOCALE_TREES),
+    Layout("YAML strings", "{name}.{language}.yaml", "{name}.{language}.yaml", root=_LOCALES),
+    Layout("Rails", "config/locales/{language}/**/*.yml", "config/locales/{language}/**/*.yml", root=_ANYWHERE),
     Layout("Android", "values/strings.xml", "values-{language}/strings.xml", "android", root=_RESOURCES),
     Layout("Android", "values/strings_{name}.xml", "values-{language}/strings_{name}.xml", "android"),
     Layout("Android", "values/plurals.xml", "values-{language}/plurals.xml", "android"),
@@ -105,6 +111,7 @@ ADVICE_BY_ENDING = {
 SOURCE_DECLARATIONS = {
     r"(hugo|config)\.(toml|yaml|json)": r"(?i)defaultContentLanguage\W+([\w-]+)",
     r"(docusaurus|next-i18next|next)\.config\.\w+": r"""defaultLocale:\s*["']([\w-]+)""",
+    r"application\.rb": r"""(?m)^\s*config\.i18n\.default_locale\s*=\s*:?["']?([\w-]+)""",
     r"manifest\.json": r'"default_locale":\s*"(\w+)"',
     r"project\.pbxproj": r'developmentRegion = "?([\w-]+)',
     r".*\.xcstrings": r'"sourceLanguage"\s*:\s*"([\w-]+)',

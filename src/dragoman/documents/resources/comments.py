@@ -4,9 +4,9 @@ import re
 
 from dragoman.documents.resources.tree import Node
 
-_COMMENT = re.compile(r"//(?P<line>[^\r\n]*+)|/\*(?P<block>.*?)\*/|<!--(?P<xml>.*?)-->", re.DOTALL)
+_COMMENT = re.compile(r"(?://|#)(?P<line>[^\r\n]*+)|/\*(?P<block>.*?)\*/|<!--(?P<xml>.*?)-->", re.DOTALL)
 _COMMENTS_ON_ONE_LINE = re.compile(rf"(?:[ \t]*+(?>{_COMMENT.pattern}))++", re.DOTALL)
-_ONLY_COMMENTS = re.compile(rf"(?:\s++|(?><\?xml.*?\?>)|(?>{_COMMENT.pattern}))*+", re.DOTALL)
+_ONLY_COMMENTS = re.compile(rf"(?:\s++|(?><\?xml.*?\?>)|(?!#)(?>{_COMMENT.pattern}))*+", re.DOTALL)
 _LINE_END = re.compile(r"[ \t]*+\r?\n")
 _BLANK_LINE = re.compile(r"[ \t]*+\r?\n[ \t]*+\r?\n")
 
@@ -16,14 +16,18 @@ def assign_comments(parent: Node) -> None:
     children = parent.children
     if not children:
         return
-    commented = [index for index, child in enumerate(children) if child.before.strip()]
-    for index in commented:
-        if index:
-            children[index - 1].after, children[index].before = _split_off_line_comments(children[index].before)
+    for index, child in enumerate(children):
+        if index and child.before.strip():
+            children[index - 1].after, child.before = _split_off_line_comments(child.before)
     children[-1].after, parent.closing = _split_off_line_comments(parent.closing, ends_file=not parent.tail)
+    assign_headings(parent)
 
-    for index in commented:
-        child = children[index]
+
+def assign_headings(parent: Node) -> None:
+    """Move the comments in the `before` of a node's children that aren't their own to their `heading`."""
+    for index, child in enumerate(parent.children or ()):
+        if not child.before.strip():
+            continue
         length = _heading_length(parent, index)
         child.heading = child.before[:length]
         child.before = child.before[length:]

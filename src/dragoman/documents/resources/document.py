@@ -66,12 +66,13 @@ def render(document: Document[str, ResourceSkeleton]) -> bytes:
     if not skeleton.earlier:
         decoded = skeleton.source.decoded
         newline = layout_of(skeleton.source.root, decoded.text).newline
-        text = write_tree(with_values(skeleton.source.root, values), newline)
+        text = _write(with_values(skeleton.source.root, values), newline, skeleton.syntax)
         return _encode(skeleton.syntax.add_declarations(text, decoded.text), decoded)
 
     earlier = skeleton.earlier
     removed = nodes_to_remove(earlier.merge, earlier.orphans, document.removed_orphans)
-    if document.segments and not values and not removed:  # A missing number or the like isn't worth changing it for.
+    is_complete = not values and not removed and not earlier.merge.lacks_copied_node
+    if document.segments and is_complete:  # A missing number or the like isn't worth changing it for.
         return _encode(earlier.decoded.text, earlier.decoded)
     return _encode(_write_merged(earlier, skeleton.source, values, removed), earlier.decoded)
 
@@ -81,7 +82,7 @@ def _read_earlier_file(file: InputFile, earlier: InputFile, source: Source, synt
     if source.root.head and has_only_comments(decoded.text):
         root = _empty_root(source.root, comments=decoded.text)
     else:
-        root = syntax.parse(decoded.text, earlier.name)
+        root = syntax.earlier_root(syntax.parse(decoded.text, earlier.name), source.root, file)
     merge = merge_trees(root, source.root, syntax, file.recorded_names)
     if root in merge.clashes:
         raise MergeError(f"{earlier.name} has another shape than {file.name}.")
@@ -215,7 +216,12 @@ def _write_merged(earlier: _EarlierFile, source: Source, values: dict[Node, str]
     source_layout = layout_of(source.root, source.decoded.text)
     layout = layout_of(merge.root, earlier.decoded.text)
     root = Editor(merge, values, all_removed, layout, source_layout).edit(merge.root)
-    return merge.syntax.add_declarations(write_tree(root, layout.newline), source.decoded.text)
+    return merge.syntax.add_declarations(_write(root, layout.newline, merge.syntax), source.decoded.text)
+
+
+def _write(root: Node, newline: str, syntax: Syntax) -> str:
+    write = syntax.write or write_tree
+    return write(root, newline)
 
 
 def _encode(text: str, decoded: DecodedText) -> bytes:

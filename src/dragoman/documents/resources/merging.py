@@ -38,7 +38,9 @@ class Merge:
     # its translations may then have moved to other items.
     untranslated_values: dict[Node, list[Node]] = field(default_factory=dict)
     clashes: list[Node] = field(default_factory=list)  # They have another shape than the source's, and are left alone.
-    alias_count: int = 0  # How many strings of the source the file translates by a reference to another string.
+    # How many strings of the source the file translates in its own way, as by a reference to another string.
+    alias_count: int = 0
+    lacks_copied_node: bool = False  # One of the additions is such as an alias, which has no segment.
 
     @cached_property
     def names(self) -> dict[KeyPath, str]:
@@ -70,8 +72,10 @@ class _Merger:
         elif not existing.holds_text and not known_list:
             self._merge.alias_count += 1
         elif not _is_same_kind(existing, source):
-            if known_list or _is_empty_file(existing, path) or self._is_recorded(existing, source, path):
+            if known_list or _is_empty(existing, path) or self._is_recorded(existing, source, path):
                 self._displace(existing, source, path)
+            elif _is_message(existing) and _is_message(source):  # One language may need forms where another doesn't.
+                self._merge.alias_count += 1
             else:
                 self._merge.clashes.append(existing)
         elif source.children is None:
@@ -86,7 +90,7 @@ class _Merger:
             self._follow_source(existing, source, known_list)
         elif known_list:
             self._displace(existing, source, path)
-        else:
+        elif not source.is_copied:
             self._merge.leftovers.append(Leftover(path, existing))
 
     def _merge_children(self, existing: Node, source: Node, path: KeyPath, known_list: Node | None) -> None:
@@ -95,7 +99,9 @@ class _Merger:
         predecessor = None
         for source_child, child in matches:
             if not child:
-                if source_child.is_for_translation or source.is_list:  # A list's items must all keep their indices.
+                if source_child.key in existing.inherited_keys and source_child.key not in source.inherited_keys:
+                    self._merge.alias_count += 1
+                elif _is_needed(source_child, source, existing):
                     self._add(existing, source, predecessor, source_child)
                 continue
             predecessor = child
@@ -108,6 +114,8 @@ class _Merger:
             self.merge_node(child, source_child, (*path, child.key), known_list)
 
         for child in unmatched:
+            if child.key in source.inherited_keys:
+                continue
             self._merge.leftovers.append(Leftover((*path, child.key), child, must_go=existing.is_list))
             if known_list and child.value is None and child.children is None:
                 self._merge.untranslated_values.setdefault(known_list, []).append(child)
@@ -115,6 +123,7 @@ class _Merger:
     def _add(self, parent: Node, source_parent: Node, predecessor: Node | None, source: Node) -> None:
         additions = self._merge.additions.setdefault(parent, Additions(source_parent, {}))
         additions.by_predecessor.setdefault(predecessor, []).append(source)
+        self._merge.lacks_copied_node |= source.is_copied
         self._pair_as_missing(source)
 
     def _displace(self, existing: Node, source: Node, path: KeyPath) -> None:
@@ -168,6 +177,13 @@ def _match_children(children: list[Node], sources: list[Node]) -> tuple[list[tup
     return matches, [child for child in children if child.key not in first_sources]
 
 
+def _is_needed(source: Node, source_parent: Node, parent: Node) -> bool:
+    """Tell whether an existing node must get a child of its source. A list's items must all keep their indices."""
+    if source.is_copied and source.inherited_keys:  # It is there only to give its parent these keys.
+        return not source.inherited_keys.issubset(child.key for child in parent.children or ())
+    return source.is_for_translation or source.is_copied or source_parent.is_list
+
+
 def _is_same_kind(existing: Node, source: Node) -> bool:
     if (existing.children is None) != (source.children is None):
         return False
@@ -176,8 +192,15 @@ def _is_same_kind(existing: Node, source: Node) -> bool:
     return existing.is_list == source.is_list and existing.holds_text == source.holds_text
 
 
-def _is_empty_file(node: Node, path: KeyPath) -> bool:
-    return not path and not node.children
+def _is_message(node: Node) -> bool:
+    return node.has_forms or (node.value is not None and node.holds_text)
+
+
+def _is_empty(node: Node, path: KeyPath) -> bool:
+    """Tell whether a node is an empty file, or a key with nothing after it, as YAML allows."""
+    if not path:
+        return not node.children
+    return node.value == "" and not node.tail
 
 
 def _can_match_children(existing: Node, source: Node) -> bool:

@@ -56,7 +56,7 @@ class _ParsedFile:
         self._last: Source | None = None
 
     def source_for(self, file: InputFile) -> Source:
-        root = adapt_plurals(self.root, self._syntax, file)
+        root = adapt_plurals(self._syntax.source_root(self.root, file), self._syntax, file)
         source = self._last
         if not source:
             source = self._read(root, known_strings={})

@@ -7,6 +7,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from dragoman.documents.codes import Fragment
+from dragoman.documents.document import InputFile
 from dragoman.documents.segments import Message
 from dragoman.protect.spans import find_spans
 from dragoman.text.plurals import TargetForm
@@ -54,6 +55,10 @@ class Node:
     is_for_translation: bool = True
     kind: ValueKind = ValueKind.TEXT
     holds_text: bool = True  # False for a value such as a colour, or a reference to another string.
+    # It isn't for translation, but a translation needs it, and may have a value of its own. An alias is one.
+    is_copied: bool = False
+    has_forms: bool = False  # Its children are the forms of one message, for which a single string may stand.
+    inherited_keys: frozenset[str] = frozenset()  # The keys that it takes from other nodes, as by YAML's `<<`.
     category: str = ""  # Its plural category, which `adapt_plurals` sets when it makes the target language's forms.
     forms: tuple[TargetForm, ...] = ()  # It is set with `category`, unless its text doesn't show the number.
 
@@ -83,6 +88,12 @@ class Syntax(NamedTuple):
     escape_typed: Callable[[str, str], str] | None = None
     # This takes the texts of a translation and its source, and declares what the new strings need.
     add_declarations: Callable[[str, str], str] = lambda text, source_text: text
+    # Only a format whose files name their language needs these two. Each takes a parsed file, and returns the node that
+    # holds its strings. The second is for an existing translation, and also takes what the first returned.
+    source_root: Callable[[Node, InputFile], Node] = lambda root, file: root
+    earlier_root: Callable[[Node, Node, InputFile], Node] = lambda root, source_root, file: root
+    # It takes the place of `write_tree` in a format whose nodes are written otherwise once they have moved.
+    write: Callable[[Node, str], str] | None = None
 
 
 def translatable_values(node: Node, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Node]]:
