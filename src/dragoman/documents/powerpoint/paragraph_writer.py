@@ -31,9 +31,9 @@ def _write_paragraph(paragraph: Element, fragment: Fragment[SlidePayload], plain
     """Replace the content of a paragraph's copy with a fragment."""
     formatting = OpenFormatting()
     children = []
-    for part in fragment:
+    for part in filter(None, fragment):
         if isinstance(part, str):
-            children += _make_runs(part, formatting.properties_or(plain_properties), namespace_of(paragraph))
+            children.append(_make_run(part, formatting.properties_or(plain_properties), namespace_of(paragraph)))
         elif isinstance(part.payload, Formatting):
             formatting.follow(part.role, part.payload)
         else:
@@ -60,24 +60,12 @@ def set_language(child: Element, tag: str) -> None:
         properties.attrib.pop(name, "")
 
 
-def _make_runs(text: str, properties: Element | None, namespace: str) -> list[Element]:
-    """Return a run for each line of a text, with breaks between them."""
-    children = []
-    for index, line in enumerate(text.translate(NOT_XML).split("\n")):
-        if index > 0:
-            children.append(_make_child(f"{namespace}br", properties))
-        if line:
-            run = _make_child(f"{namespace}r", properties)
-            etree.SubElement(run, f"{namespace}t").text = line
-            children.append(run)
-    return children
-
-
-def _make_child(tag: str, properties: Element | None) -> Element:
-    child = etree.Element(tag)
+def _make_run(text: str, properties: Element | None, namespace: str) -> Element:
+    run = etree.Element(f"{namespace}r")
     if properties is not None:
-        child.append(deepcopy(properties))
-    return child
+        run.append(deepcopy(properties))
+    etree.SubElement(run, f"{namespace}t").text = text.translate(NOT_XML)
+    return run
 
 
 def _without_outer_spaces(children: Sequence[Element]) -> Sequence[Element]:
