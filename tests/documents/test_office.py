@@ -5,6 +5,7 @@ from zipfile import ZipFile
 
 import pytest
 
+from dragoman.errors import DragomanError
 from tests.samples import paragraph, run
 
 MAIN_TYPE = "application/vnd.openxmlformats-officedocument.wordprocessingml.document.main+xml"
@@ -28,3 +29,14 @@ def test_a_part_has_its_type_however_that_is_declared(through, declaration):
         archive.writestr("word/a b.xml", f'<w:document xmlns:w="urn:w">{paragraph(run("Hello"))}</w:document>')
     translated = ZipFile(BytesIO(through("docx", content.getvalue(), binary=True)))
     assert b">HELLO<" in translated.read("word/a b.xml")
+
+
+def test_xml_under_another_ending_does_not_escape_the_limit_on_xml(through):
+    content = BytesIO()
+    with ZipFile(content, "w") as archive:
+        archive.writestr(
+            "[Content_Types].xml", f'<Types><Override PartName="/a.png" ContentType="{MAIN_TYPE}"/></Types>'
+        )
+        archive.writestr("a.png", "<document/>")
+    with pytest.raises(DragomanError, match=r"a\.png doesn't end in \.xml"):
+        through("docx", content.getvalue(), binary=True)

@@ -184,7 +184,7 @@ def _link_fields(links: Sequence[Link]) -> list[dict[str, Any]]:
 
 
 class DoubtfulSegment(Reply):
-    line: int = Field(description="Of the file that was sent.")
+    line: int = Field(description="Of the file that was sent. In a presentation, it is the slide.")
     source: str
     text: str
     confidence: int

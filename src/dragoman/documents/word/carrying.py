@@ -10,12 +10,13 @@ from typing import NamedTuple
 
 from lxml import etree
 
+from dragoman.documents.office.editing import copy_into_namespace
 from dragoman.documents.office.relationships import relationship_ids
 from dragoman.documents.word.binding import NoteIds, Side, bind_fields, bind_links, match_marks
 from dragoman.documents.word.choices import take_choices
 from dragoman.documents.word.formatting import RUN_SETTINGS, add_setting
 from dragoman.documents.word.inventory import NOTE_REFERENCES, Inventory, object_kind
-from dragoman.documents.word.markup import attribute_of, content_of, copy_into_namespace, parent_of, remove
+from dragoman.documents.word.markup import attribute_of, content_of, parent_of, remove
 from dragoman.documents.word.paragraph_blocks import Original, Version
 from dragoman.documents.word.parts import Part
 from dragoman.documents.word.styles import Styles, settings_of

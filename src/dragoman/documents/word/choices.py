@@ -7,11 +7,11 @@ from collections.abc import Iterable
 
 from dragoman.documents.code_matching import match_codes
 from dragoman.documents.codes import Code
+from dragoman.documents.office.editing import copy_into_namespace
 from dragoman.documents.word.markup import (
     attribute_of,
     content_of,
     content_parent,
-    copy_into_namespace,
     remove,
     set_text,
 )

@@ -6,10 +6,7 @@ the like. A container, such as a hyperlink, stands among the runs and holds runs
 
 import re
 from collections.abc import Sequence
-from copy import deepcopy
 from typing import NamedTuple
-
-from lxml import etree
 
 from dragoman.documents.office.runs import Formatting
 from dragoman.formats.inline_codes import XML_SPACE
@@ -83,20 +80,6 @@ def set_text(elements: Sequence[Element], text: str) -> None:
         element.text = text
         element.set(XML_SPACE, "preserve")
         text = ""
-
-
-def copy_into_namespace(element: Element, old_namespace: str, namespace: str) -> Element:
-    """Copy an element. Strict and ordinary documents have different namespaces, and saving may make one the other."""
-    copy = deepcopy(element)
-    if old_namespace == namespace:
-        return copy
-    for descendant in copy.iter(f"{old_namespace}*"):
-        descendant.tag = namespace + local_name(descendant)
-        attributes = [(str(name).replace(old_namespace, namespace), value) for name, value in descendant.items()]
-        descendant.attrib.clear()
-        descendant.attrib.update(attributes)
-    etree.cleanup_namespaces(copy)
-    return copy
 
 
 def attribute_of(element: Element, name: str) -> str:
