@@ -317,3 +317,17 @@ def test_a_catalogue_of_the_source_language_serves_as_a_template(tmp_path, model
     project.sync()
     assert project.translations() == [GERMAN[DOG]]
     assert kinds_of(project) == []
+
+
+def test_a_corrected_heading_and_title_stay_and_the_heading_has_its_sources_id(make):
+    project = make("markdown")
+    page = "---\ntitle: Pets\ndate: {}\n---\n\n## {}\n"
+    project.source.write_text(page.format("2020-01-01", DOG))
+    project.sync()
+    project.edit("Zu Deutsch Pets", "Haustiere")
+    project.edit(GERMAN[DOG], "Schlafende Hunde")
+    project.sync()
+    project.source.write_text(page.format("2021-02-02", DOG) + f"\n{CAT}\n")
+    assert not project.sync().problems
+    expected = page.format("2021-02-02", '<a id="the-dog-sleeps"></a>Schlafende Hunde').replace("Pets", "Haustiere")
+    assert project.target.read_text("utf-8") == f"{expected}\n{GERMAN[CAT]}\n"

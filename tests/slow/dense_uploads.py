@@ -84,6 +84,9 @@ UPLOADS = {
     "one paragraph of emphasis": Upload("md", "*a* "),
     "table cells": Upload("md", "{word}|a|a|a\n", head="a|b|c|d\n-|-|-|-\n"),
     "short table rows": Upload("md", "aaa\n", head="a|b\n-|-\n"),  # Any shorter, and the table is refused.
+    "nested definitions": Upload("md", ": : : : a\n\n"),
+    "shortcodes with titles": Upload("md", '{{{{<a alt="b" alt="c" alt="d">}}}}\n'),
+    "tags of JSX": Upload("mdx", "<a>b</a>"),
     "JSON's strings": Upload("json", '"{word}",', head='{"a":[', tail='""]}'),
     "Android's strings": Upload(
         "xml", '<string name="{word}">{word}</string>', head="<resources>", tail="</resources>"
