@@ -19,8 +19,10 @@ _IN_ESCAPED_TAG = "(?:(?!&[lg]t;)[^<>])"
 _KEPT_MARKUP = re.compile(
     rf"""
     (?P<placeholder> <xliff:g\b {ATTRIBUTES} (?<!/)> .*? </xliff:g> )
-    | (?P<opening> {_OPENING} ) (?P<kept_element> (?i:{"|".join(sorted(KEPT_ELEMENTS))}) ) (?: \s [^<>]*? )? (?<!/)
-      {_CLOSING} (?: (?! {_OPENING} /? (?P=kept_element) \b ) . )*+ (?P=opening) / (?P=kept_element) {_CLOSING}
+    | (?P<opening> {_OPENING} ) (?P<kept_element> (?i:{"|".join(sorted(KEPT_ELEMENTS))}) )
+      (?: \s {_IN_ESCAPED_TAG}*+ )? (?<!/) {_CLOSING}
+      (?: (?! {_OPENING} /? (?P=kept_element) \b ) . )*+
+      (?P=opening) / (?P=kept_element) {_CLOSING}
     | (?P<tag>
         {TAG.pattern}
         | {_OPENING} ! (?i:doctype) {_IN_ESCAPED_TAG}*+ {_CLOSING}
