@@ -20,7 +20,8 @@ ENTRY = {
 
 
 def test_only_an_extensions_messages_are_translated(through):
-    assert json.loads(through("json", json.dumps({"a": ENTRY}))) == {"a": ENTRY | {"message": "HELLO $USER$"}}
+    entry = ENTRY | {"hash": "abc"}
+    assert json.loads(through("json", json.dumps({"a": entry}))) == {"a": entry | {"message": "HELLO $USER$"}}
     assert not through.warnings
 
 

@@ -12,7 +12,7 @@ from dragoman.documents.segments import Message
 
 PLACEHOLDER = re.compile(r"\$[A-Za-z][\w@]*\$", re.ASCII)
 
-_FIELDS = {"message", "description", "placeholders"}
+_FIELDS = ("message", "description")
 _MIN_ENTRY_SHARE = 0.9  # Of a file's members. The others may be comments, or a translation service's settings.
 _SUBSTITUTION = re.compile(
     r"""
@@ -33,10 +33,10 @@ def is_extension_file(root: Node, file_name: str) -> bool:
     entries = [member for member in members if _is_entry(member)]
     if not entries or len(entries) < _MIN_ENTRY_SHARE * len(members):
         return False
-    if PurePath(file_name).name == "messages.json":
-        return True
     fields = [field for entry in entries for field in entry.children or ()]
-    return any(field.key == "placeholders" or PLACEHOLDER.search(field.value or "") for field in fields)
+    if any(field.key == "placeholders" or PLACEHOLDER.search(field.value or "") for field in fields):
+        return True
+    return PurePath(file_name).name == "messages.json" and all(field.key in _FIELDS for field in fields)
 
 
 def mark_entries(root: Node) -> None:
@@ -72,8 +72,7 @@ def read_value(text: str, node: Node) -> tuple[Fragment[str], Message[str]]:
 
 
 def _is_entry(node: Node) -> bool:
-    fields = {field.key: field for field in node.children or ()}
-    return "message" in fields and fields["message"].value is not None and fields.keys() <= _FIELDS
+    return any(field.key == "message" and field.value is not None for field in node.children or ())
 
 
 def _mark_fields(node: Node, main_key: str, kind: ValueKind = ValueKind.TEXT) -> None:
