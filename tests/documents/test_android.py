@@ -92,7 +92,7 @@ def test_the_values_that_a_preference_stores_stay_and_are_named(through, attribu
     source = resources(f"<string-array {attributes}><item>{item}</item><item>{item}</item></string-array>")
     assert (through("android", source) != source) is is_text
     name = attributes.split('"')[1]
-    assert through.warnings == ("" if is_text else f"a.android, line 1: This text is left untranslated: '{name}'.")
+    assert through.warnings == ("" if is_text else f"This text is left untranslated: '{name}'.")
 
 
 @pytest.mark.parametrize("earlier", [None, resources("")])

@@ -77,7 +77,7 @@ def test_an_entry_that_has_no_source_goes_whole_or_not_at_all():
 def test_a_date_pattern_stays_and_is_named_and_its_translation_is_kept(through, text):
     source = json.dumps({"date": text})
     assert through("json", source, lambda text: "Wort") == source
-    assert through.warnings == "a.json, line 1: This text is left untranslated: 'date'."
+    assert through.warnings == "This text is left untranslated: 'date'."
     assert (through("json", source, earlier='{"date": "D.M."}'), through.warnings) == ('{"date": "D.M."}', "")
 
 
@@ -104,4 +104,4 @@ def test_apples_escapes_are_read_as_foundation_reads_them(raw, text):
 def test_values_without_double_quote_marks_are_translated_and_a_lone_key_is_named(through):
     output = through("strings", "a = Open;\n'b' = 'Say \"it\\'s\"';\n\"Close\";")
     assert output == 'a = "OPEN";\n\'b\' = "SAY \\"IT\'S\\"";\n"Close";'
-    assert through.warnings == "a.strings, line 3: This text is left untranslated: 'Close'."
+    assert through.warnings == "This text is left untranslated: 'Close'."

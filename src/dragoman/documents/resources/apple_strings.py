@@ -4,13 +4,14 @@ import re
 from dataclasses import replace
 
 from dragoman.documents.codes import Fragment
-from dragoman.documents.document import Document, InputFile
+from dragoman.documents.document import Document, DocumentWarning, InputFile
 from dragoman.documents.format_strings import read_message
 from dragoman.documents.resources import document as resources
 from dragoman.documents.resources.comments import assign_comments
 from dragoman.documents.resources.tree import Node, Syntax, clean_escaped_characters, printf_flags
 from dragoman.documents.segments import Message
 from dragoman.errors import DragomanError
+from dragoman.warnings import TranslationWarning, WarningKind
 
 _SPACE = r"(?:\s++|//[^\r\n]*+|/\*(?>.*?\*/))*+"  # White space and comments.
 _IN_QUOTES = r'(?:[^"\\]++|\\.)*+'
@@ -115,9 +116,11 @@ SYNTAX = Syntax(parse=_parse, unescape=_unescape, escape=_escape, message_of=_me
 def extract(file: InputFile) -> Document[str, resources.ResourceSkeleton]:
     document = resources.extract(file, SYNTAX)
     # An entry such as `"Open";` shows its key, and has no place for a translation.
-    lone_keys = [entry for entry in document.skeleton.source.root.children or () if entry.value is None]
-    warnings = [resources.left_untranslated(entry.key, entry.line) for entry in lone_keys]
-    return replace(document, warnings=[*document.warnings, *warnings])
+    lone_keys = [entry.key for entry in document.skeleton.source.root.children or () if entry.value is None]
+    if not lone_keys:
+        return document
+    warning = DocumentWarning(TranslationWarning(WarningKind.LEFT_UNTRANSLATED, *lone_keys))
+    return replace(document, warnings=[*document.warnings, warning])
 
 
 render = resources.render

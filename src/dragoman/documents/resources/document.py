@@ -77,10 +77,6 @@ def render(document: Document[str, ResourceSkeleton]) -> bytes:
     return _encode(_write_merged(earlier, skeleton.source, values, removed), earlier.decoded)
 
 
-def left_untranslated(name: str, line: int) -> DocumentWarning:
-    return DocumentWarning(TranslationWarning(WarningKind.LEFT_UNTRANSLATED, name), line)
-
-
 def _read_earlier_file(file: InputFile, earlier: InputFile, source: Source, syntax: Syntax) -> _EarlierFile:
     decoded = decode_file(earlier.content, earlier.name)
     if source.root.head and has_only_comments(decoded.text):
@@ -104,12 +100,14 @@ def _empty_root(source_root: Node, comments: str) -> Node:
 
 def _code_warnings(skeleton: ResourceSkeleton) -> list[DocumentWarning]:
     """Name the new strings that are copied because they seem to be code. A list is named once, for all its items."""
-    first_lines: dict[str, int] = {}
+    names = []
     for source_node, node in skeleton.pairs:
         string = skeleton.source.strings[source_node]
         if string.seems_code and not node:
-            first_lines.setdefault(re.sub(r"\.\d+$", "", string.name), source_node.line)
-    return [left_untranslated(name, line) for name, line in first_lines.items()]
+            names.append(re.sub(r"\.\d+$", "", string.name))
+    if not names:
+        return []
+    return [DocumentWarning(TranslationWarning(WarningKind.LEFT_UNTRANSLATED, *dict.fromkeys(names)))]
 
 
 def _make_segments(skeleton: ResourceSkeleton, language: str) -> list[Segment[str]]:
