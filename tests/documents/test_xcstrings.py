@@ -155,6 +155,12 @@ def test_only_the_missing_forms_and_devices_are_added(fill):
     assert fill(localized(en=source, de=existing)) == varied("device", mac=plural, other=draft("TAP"))
 
 
+def test_a_blank_substitution_is_copied_and_its_string_is_still_read(through):
+    filled = through("xcstrings", xcstrings({"key": localized(en=counted("Files%#@files@", other=""))}))
+    assert json.loads(filled)["strings"]["key"]["localizations"]["de"]["substitutions"]["files"]["argNum"] == 1
+    assert read(json.loads(filled)["strings"]).segments[0].earlier.text == "FILES%#@files@"
+
+
 def test_a_substitution_keeps_its_argument(fill):
     filled = fill(localized(en=counted("Move %#@files@ to %2$@", one="%arg file", other="%arg files")))
     expected = counted(draft("MOVE %#@files@ TO %2$@"), one=draft("%arg FILE"), other=draft("%arg FILES"))
@@ -172,6 +178,11 @@ def test_a_substitution_keeps_its_argument(fill):
 )
 def test_directives_and_markup_never_reach_the_model(fill, source, translation):
     assert fill({}, key=source) == draft(translation)
+
+
+def test_a_date_pattern_is_copied_and_named(fill, through):
+    assert fill(localized(en="MMM d, yyyy"), key="due") == draft("MMM d, yyyy")
+    assert "left untranslated: 'due'" in through.warnings
 
 
 def test_the_phrases_of_a_shortcut_are_translated_one_by_one(fill):

@@ -10,6 +10,7 @@ from dragoman.memory.corrections import Corrections
 from dragoman.memory.memory import Memory
 from dragoman.server.registry import read_registry
 from dragoman.text.lines import tidy
+from tests.samples import localized, string_unit, xcstrings
 from tests.server.servers import EN_DE, relabelled, serving
 from tests.toys import FORMAT_1
 
@@ -43,6 +44,13 @@ def test_an_uploads_own_translations_serve_that_request_alone(correcting):
     reply = correcting.upload("a.po", content).json()
     assert (reply["fromMemory"], correcting.get(reply["translatedFileUrl"]).text.count("Privat")) == (1, 2)
     assert correcting.translate("Quux").json()["origin"] == "model"
+
+
+def test_a_string_catalogue_comes_back_with_its_translations_and_the_missing_ones(server):
+    entries = {"Quux": localized(de="Privat", fr="Privé"), "again": localized(en="Quux")}
+    reply = server.upload("a.xcstrings", xcstrings(entries)).json()
+    filled = entries | {"again": localized(de=string_unit("Privat", "needs_review"), en="Quux")}
+    assert server.get(reply["translatedFileUrl"]).content.decode() == xcstrings(filled)
 
 
 def test_another_site_cannot_correct_and_a_server_without_the_flag_takes_none(correcting, server):

@@ -10,6 +10,7 @@ from dragoman.inference.requests import Hypothesis
 from dragoman.protect.counts import find_counts, read_variables
 from dragoman.protect.masking import mask
 from dragoman.translation.documents import translate_documents
+from tests.samples import localized, string_unit, varied, xcstrings
 from tests.scripted import best, kinds, scripted
 
 RUSSIAN_RULE = "nplurals=3; plural=n%10==1 && n%100!=11 ? 0 : n%10>=2 && n%10<=4 && (n%100<12 || n%100>14) ? 1 : 2;"
@@ -160,6 +161,13 @@ def test_each_form_of_a_po_entry_gets_its_own_wording():
     entry = '#, c-format\nmsgid "%s has %d file"\nmsgid_plural "%s has %d files"\nmsgstr[0] ""\nmsgstr[1] ""\n'
     forms = re.findall(r'msgstr\[\d\] "(.*)"', through(inflecting(), "po", header + entry))
     assert forms == ["%s has %d fajl", "%s has %d fajla", "%s has %d fajlov"]
+
+
+def test_each_form_of_a_substitution_gets_its_own_wording():
+    files = {"argNum": 1, "formatSpecifier": "lld"} | varied("plural", one="%arg file", other="%arg files")
+    catalogue = xcstrings({"key": localized(en=string_unit("%#@files@") | {"substitutions": {"files": files}})})
+    forms = re.findall(r'"%arg (faj\w*)"', through(inflecting(), "xcstrings", catalogue))
+    assert forms[:3] == ["fajla", "fajlov", "fajl"]  # For few, many and one.
 
 
 def test_a_singular_that_hides_its_count_gives_no_other_variable_a_number():

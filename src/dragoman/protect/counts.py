@@ -30,7 +30,7 @@ _NUMBER_FORMAT = re.compile(
     """,
     re.VERBOSE,
 )
-_NAME = re.compile(r"(?:%\(|%<|[%$#]?\{+|\\\(|\$|%(?=[a-z]{4}))[-\s$]*(?P<name>#(?=\})|[^\W\d][\w.]*)")
+_NAME = re.compile(r"(?:%\(|%<|[%$#]?\{+|\\\(|\$|%(?=[a-z]{4}|arg\b))[-\s$]*(?P<name>#(?=\})|[^\W\d][\w.]*)")
 _BETWEEN_NUMBERS = re.compile(r"[-–/.,]")  # As in "%d/%d files".
 
 # Patterns for a variable's name, once that is in lower case and has spaces between its words.

@@ -27,8 +27,8 @@ def extract(file: InputFile) -> Document[str, CatalogueSkeleton]:
     warnings = []
     if reader.keys_without_text:
         warnings.append(DocumentWarning(TranslationWarning(WarningKind.NOT_TEXT, *reader.keys_without_text)))
-    if reader.keys_with_gaps:
-        warnings.append(DocumentWarning(TranslationWarning(WarningKind.LEFT_UNTRANSLATED, *reader.keys_with_gaps)))
+    if reader.untranslated_keys:
+        warnings.append(DocumentWarning(TranslationWarning(WarningKind.LEFT_UNTRANSLATED, *reader.untranslated_keys)))
     return Document(
         file=file,
         segments=reader.segments,

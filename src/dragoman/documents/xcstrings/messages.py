@@ -5,6 +5,7 @@ from functools import partial
 
 from dragoman.documents import printf
 from dragoman.documents.codes import Code, Fragment
+from dragoman.documents.date_patterns import is_date_pattern
 from dragoman.documents.format_strings import read_message
 from dragoman.documents.placeholders import has_other_placeholders
 from dragoman.documents.resources.tree import printf_flags
@@ -23,6 +24,8 @@ def read_slot(slot: Slot) -> tuple[Fragment[str], Message[str]]:
     flags = printf_flags(slot.source)
     _, message = read_message(slot.source, flags)
     message = message._replace(breaks_program=partial(_breaks_program, slot=slot))
+    if is_date_pattern(slot.source):
+        return [Code("word", slot.source, text=slot.source)], message
     if slot.path[-1] != PHRASES:
         return _read_text(slot.source, flags), message
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from dragoman.documents.date_patterns import is_date_pattern
 from dragoman.documents.document import InputFile, Orphan
 from dragoman.documents.segments import EarlierTranslation, FileMark, Segment, first_state
 from dragoman.documents.xcstrings.messages import read_slot
@@ -54,7 +55,7 @@ class EntryReader:
         self.orphans: list[Orphan] = []
         self.approved: list[Entry] = []
         self.keys_without_text: list[str] = []
-        self.keys_with_gaps: list[str] = []
+        self.untranslated_keys: list[str] = []
         self.kept_count = 0
 
     def read_entry(self, key: str) -> None:
@@ -77,8 +78,9 @@ class EntryReader:
 
         segments = [_make_segment(key, slot, filling, self._source.lines[key]) for slot in filling.slots]
         self.approved += _approved_entries(segments)
-        if is_in_use and filling.has_gaps:
-            self.keys_with_gaps.append(key)
+        has_new_pattern = any(is_date_pattern(slot.source) for slot in filling.slots) and not filling.translations
+        if is_in_use and (filling.has_gaps or has_new_pattern):
+            self.untranslated_keys.append(key)
         if is_in_use and any(slot.source.strip() for slot in filling.slots):
             self._add_wanted(key, source, filling, segments)
 

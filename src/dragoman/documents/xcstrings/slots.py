@@ -56,13 +56,14 @@ def plan_filling(
 
     unreviewed = [path for path, leaf in translations.items() if not leaf.is_reviewed]
     replaceable = {path for path in unreviewed if name_of(key, path) in recorded_names}
-    if _has_other_shape(translations, paths) and replaceable != translations.keys():
+    if _has_other_shape(translations, slots) and replaceable != translations.keys():
         return Filling([], translations, outdated={}, has_gaps=len(translations) < len(leaves))
     outdated = {path: leaf for path, leaf in translations.items() if path in replaceable and path not in paths}
     translations = {path: leaf for path, leaf in translations.items() if path not in outdated}
+    starts_afresh = bool(outdated) or _has_other_shape(leaves, slots)
     # A reviewer may mean a text to be blank.
     slots = [slot for slot in slots if slot.path not in translations or translations[slot.path].text.strip()]
-    return Filling(slots, translations, outdated, starts_afresh=bool(outdated) or _has_other_shape(leaves, paths))
+    return Filling(slots, translations, outdated, starts_afresh)
 
 
 def _is_translation(leaf: Leaf, source_texts: set[str]) -> bool:
@@ -72,13 +73,15 @@ def _is_translation(leaf: Leaf, source_texts: set[str]) -> bool:
     return bool(leaf.text.strip()) and not (leaf.state == NEW and leaf.text in source_texts)
 
 
-def _has_other_shape(paths: Collection[LeafPath], wanted_paths: Collection[LeafPath]) -> bool:
+def _has_other_shape(paths: Collection[LeafPath], slots: list[Slot]) -> bool:
     """Tell whether a translation has branches that its source lacks, or does without one of its substitutions."""
     branches = {as_category(path, "other") for path in paths}
-    wanted_branches = {as_category(path, "other") for path in wanted_paths}
     if not branches:
         return False
-    return bool(branches - wanted_branches) or any("substitutions" in path for path in wanted_branches - branches)
+    if branches - {as_category(slot.path, "other") for slot in slots}:
+        return True
+    substituted = [slot for slot in slots if "substitutions" in slot.path and slot.source.strip()]
+    return any(as_category(slot.path, "other") not in branches for slot in substituted)
 
 
 def _slots_of(
@@ -123,7 +126,8 @@ def _plural_slots(plural: Slot, texts: dict[str, str], language: str, existing: 
             numbers = numbers_of(category, language)
             if category == "zero":
                 numbers = numbers or (0,)
-            slot = slot._replace(forms=(TargetForm(numbers, source_category),))
+            names = ("arg",) if "%arg" in slot.source else ()
+            slot = slot._replace(forms=(TargetForm(numbers, source_category, names),))
         slots.append(slot)
     return slots
 
