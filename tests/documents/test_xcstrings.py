@@ -237,6 +237,7 @@ def test_an_earlier_copy_keeps_its_languages_and_marks_those_of_a_changed_source
         (xcstrings({"half": {}}).replace("half", "\\ud83d"), "half of a surrogate pair"),
         (xcstrings({}, source_language="de"), "de is the source language"),
         pytest.param("[" * 101 + "]" * 101, "nested over 100", id="deep"),
+        pytest.param(xcstrings({"a": localized(**{f"l{n}": {} for n in range(1001)})}), "over 1,000", id="wide"),
         pytest.param("[" * 100_000, "nested over 100", id="very deep"),
     ],
 )

@@ -16,6 +16,7 @@ from dragoman.text.encodings import DecodedText, decode_file
 from dragoman.text.languages import language_code, spell_tag, standard_code
 
 MAX_DEPTH = 100
+MAX_BRANCHES = 1000  # Of one string: its languages, or its substitutions, or the cases of a variation.
 
 _XCODE_CODES = {"zh": "zh-hans", "zh-cn": "zh-hans", "zh-tw": "zh-hant", "no": "nb"}
 _SUSPECT_ESCAPE = re.compile(r"\\u(?:0000|[dD][89a-fA-F])")
@@ -105,6 +106,8 @@ def object_at(parent: JsonObject, key: str) -> JsonObject:
     value = parent.get(key, {})
     if not isinstance(value, dict):
         raise ShapeError(f"has no object in braces under {key!r}")
+    if len(value) > MAX_BRANCHES:
+        raise ShapeError(f"has over {MAX_BRANCHES:,} members under {key!r}")
     return value
 
 
@@ -158,12 +161,14 @@ def _check_depth(root: object) -> None:
 
 
 def _check_outline(root: object) -> None:
-    if not isinstance(root, dict) or not isinstance(root.get("sourceLanguage"), str) or "strings" not in root:
+    if not isinstance(root, dict):
+        root = {}
+    if not isinstance(root.get("sourceLanguage"), str) or not isinstance(root.get("strings"), dict):
         raise ShapeError('lacks the "sourceLanguage" or the "strings" that a string catalogue has')
     version = str(root.get("version", "1.0"))
     if version.partition(".")[0] != "1":
         raise ShapeError(f"is of version {version}, and only those from 1.0 up to 2.0 are known")
-    entries = object_at(root, "strings")
+    entries = root["strings"]
     for key in entries:
         localizations = object_at(object_at(entries, key), "localizations")
         for language in localizations:
