@@ -10,6 +10,7 @@ import yaml
 
 from dragoman.documents import extract, render
 from dragoman.documents.document import InputFile, MergeError
+from dragoman.documents.reading import find_documents, read_passages
 from dragoman.errors import DragomanError
 from tests.documents.fake_translations import capitals, translate
 
@@ -116,7 +117,6 @@ def test_formats_and_symbols_are_copied_and_named(through):
           date:
             formats: {long: "%e of the month"}
             order: [year, month]
-            month_names: [~, January]
           number:
             currency: {format: {unit: USD, format: "%u %n", precision: 2}}
             human: {decimal_units: {units: {million: Million}}}
@@ -128,7 +128,7 @@ def test_formats_and_symbols_are_copied_and_named(through):
           left: "%d of %d"
         """)
     through("yaml", source)
-    assert through.seen == ["January", "Million", "No", "%d of %d"]
+    assert through.seen == ["Million", "No", "%d of %d"]
     (warning,) = through.result.warnings
     numbers = ("number.currency.format.unit", "number.currency.format.format")
     assert warning.warning.words == ("date.formats.long", "date.order", *numbers, "stamp", "layout")
@@ -150,6 +150,17 @@ def test_plurals_get_the_targets_categories(forms, target, expected):
     }
 
 
+def test_days_and_months_are_the_cldrs_unless_the_translation_has_its_own(through):
+    days = "[Sun, Mon, Tue, Wed, Thu, Fri, Sat]"
+    months = "[~, Jan, Feb, Mar, Apr, May, Jun, Jul, Aug, Sep, Oct, Nov, Dec]"
+    source = f"en:\n  date:\n    abbr_day_names: {days}\n    month_names: {months}\n  time: {{pm: pm}}\n"
+    written = yaml.safe_load(through("yaml", source, earlier="de:\n  time: {pm: nachmittags}\n"))["de"]
+    assert written["date"]["abbr_day_names"] == ["So.", "Mo.", "Di.", "Mi.", "Do.", "Fr.", "Sa."]
+    assert written["date"]["month_names"][:4] == [None, "Januar", "Februar", "März"]
+    assert written["time"] == {"pm": "nachmittags"}
+    assert not through.seen
+
+
 def test_hugos_ids_and_descriptions_stay(through):
     forms = "".join(f'    {category}: "{{{{ .Count }}}} POSTS"\n' for category in ("few", "many", "other"))
     expected = HUGO.replace("Home", "HOME").replace("one post", "ONE POST").rpartition("    other")[0] + forms
@@ -167,6 +178,8 @@ def test_the_branches_of_a_template_are_translated_apart(through):
     ("source", "translation", "breaks"),
     [
         ("Hi %{name} there", "Hallo %{Name}", True),
+        ("Showing %{n} now", "%{n} %{model}", False),
+        ("Showing %{n} now", "%{n} %{things}", True),
         ("You have %<n>d cats", "Katzen", True),
         ("You have %<n>d cats", "%{n} Katzen", False),
         ("By {{ .Name }} now", "Von {{- .Name -}}", False),
@@ -272,6 +285,7 @@ def repeated_aliases(levels):
         ("Just text\n", "holds one value"),
         ("en: &a\n  b: *a\n", r"line 2 has the alias \*a"),
         ("a: " + "[" * 100 + "]" * 100, "nested over 100 deep"),
+        ("k" * 1000 + ": [" + "a," * 1000 + "]", "full names over 20 times the file"),
         (repeated_aliases(20), "line 8 brings the values that aliases repeat to over 100,000"),
     ],
     ids=lambda value: value[:20],
@@ -281,9 +295,18 @@ def test_what_is_not_a_file_of_strings_is_refused(source, message):
         extracted(source)
 
 
-@pytest.mark.parametrize("name", ["i18n/en.yaml", "messages.en_US.yml", "en/main.yml"])
+@pytest.mark.parametrize("name", ["i18n/en.yaml", "messages.en_US.yml", "locales/en/main.yml"])
 def test_a_file_named_for_its_language_holds_strings(name):
     assert len(extracted("a: [b, c]\nd: 1\n", name=name).segments) == 2
+
+
+def test_aligning_a_folder_reads_only_the_text_of_its_files_of_strings(tmp_path):
+    folder = tmp_path / "docs" / "en"
+    folder.mkdir(parents=True)
+    (folder / "mkdocs.yml").write_text("site_name: My docs\nnav:\n- index.md\n")
+    (folder / "strings.yml").write_text("en:\n  a: Save it\n  time: {pm: pm}\n")
+    (path,) = find_documents(folder, ("en", "de"))
+    assert [passage.text for passage in read_passages(path, "en", "de", None)] == ["Save it"]
 
 
 @pytest.mark.skipif(not shutil.which("ruby"), reason="Ruby isn't installed")

@@ -93,7 +93,7 @@ UPLOADS = {
     ),
     "a catalogue's keys": Upload("xcstrings", '"{word}":{{}},', head=CATALOGUE_HEAD, tail='"":{}}}'),
     "YAML's lines": Upload("yml", " - {word}\n", head="en:\n a:\n"),
-    "YAML's brackets": Upload("yml", "{word},", head="en:\n a: [", tail="]"),
+    "YAML's brackets": Upload("yml", "a,", head="en:\n a: [", tail="]"),
     "YAML's plurals": Upload("yml", " {word}: {{one: a, other: b}}\n", head="en:\n"),
     "Apple's strings": Upload("strings", '{word}="{word}";'),
 }

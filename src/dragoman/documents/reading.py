@@ -89,12 +89,21 @@ def _visible_files(root: Path) -> list[Path]:
 def _is_document(file: Path, languages: tuple[str, str]) -> bool:
     """Tell whether a file's name shows a monolingual format, or plain text, as in `notes.txt` or `notes.en`."""
     suffix = format_suffix(file)
+    if FORMAT_OF_ENDING.get(suffix) == "yaml":  # A folder of pages often has its settings in it.
+        return any(_holds_strings(file, language) for language in languages)
     if suffix in FORMAT_OF_ENDING:
         return not FORMATS[FORMAT_OF_ENDING[suffix]].is_bilingual
     if suffix == ".txt":
         return True
     _, file_language = split_name(file)
     return any(same_language(file_language, language) for language in languages)
+
+
+def _holds_strings(file: Path, language: str) -> bool:
+    try:
+        return any(read_passages(file, language, target=language, encoding=None))
+    except DragomanError:
+        return False
 
 
 def _line_passages(lines: Iterable[str]) -> Iterator[Passage]:
@@ -107,5 +116,6 @@ def _line_passages(lines: Iterable[str]) -> Iterator[Passage]:
 def _segment_passages(file: InputFile) -> Iterator[Passage]:
     for segment in sorted(extract(file).segments, key=lambda segment: segment.line):
         text = tidy(readable_text(segment.source))
-        if text:
+        is_only_code = segment.key and not segment.text.strip()  # Such a string is copied, and teaches nothing.
+        if text and not is_only_code:
             yield Passage(text, segment.line, segment.key)

@@ -51,7 +51,8 @@ def document_cost(content: bytes) -> int:
             return _archive_cost(content)
     mark_count = sum(content.count(mark) for mark in MARKS)
     mark_count -= content.count(b"\r\n")  # These two marks begin a single line.
-    mark_count += content.count(b'",')  # A list of strings in JSON has no other mark between them.
+    if b"[" in content or b"{" in content:  # Within brackets, JSON and YAML have no other mark between their values.
+        mark_count += content.count(b",")
     return BYTES_PER_BYTE * len(content) + BYTES_PER_MARK * mark_count
 
 

@@ -25,6 +25,8 @@ from dragoman.documents.segments import Message
 _CONTROL_ACTION = re.compile(r"\{\{-?\s*+(?:if|else|end|with|range)\b[^{}]*+\}\}")
 _RUBY_DIRECTIVE = re.compile(r"%<(?P<name>\w+)>[-+#0 ]?[\d.]*[a-zA-Z]")
 _GO_FIELD = re.compile(r"\{\{-?\s*+(?P<name>\.[\w.]*+)\s*+-?\}\}")
+# Rails and its gems pass these to many messages that don't show them, and translators make use of them.
+_USUAL_VARIABLES = ("%{model}", "%{attribute}", "%{value}", "%{count}")
 
 
 def _parse(text: str, file_name: str) -> Node:
@@ -47,7 +49,12 @@ def _action_code(match: re.Match[str]) -> Code[str]:
 
 
 def _breaks_program(translation: str, source: str, is_plural_form: bool) -> bool:
-    return has_other_placeholders(_spelled_alike(translation), _spelled_alike(source), [], is_plural_form)
+    translation = _spelled_alike(translation)
+    source = _spelled_alike(source)
+    for variable in _USUAL_VARIABLES:
+        if variable not in source:
+            translation = translation.replace(variable, "")
+    return has_other_placeholders(translation, source, [], is_plural_form)
 
 
 def _spelled_alike(text: str) -> str:

@@ -9,6 +9,7 @@ from babel import localedata
 from dragoman.documents.document import InputFile, MergeError, check_language
 from dragoman.documents.resources.tree import Node, translatable_values
 from dragoman.documents.resources.yaml_aliases import walk
+from dragoman.documents.resources.yaml_calendar import with_calendar_names
 from dragoman.documents.resources.yaml_nodes import YamlNode, children_of
 from dragoman.documents.resources.yaml_parsing import read_scalar
 from dragoman.documents.resources.yaml_scalars import write_scalar
@@ -17,6 +18,7 @@ from dragoman.errors import DragomanError
 from dragoman.text.languages import language_code, same_language, spell_tag
 
 _LANGUAGE_KEY = re.compile(r"(?P<language>[a-z]{2,3})(?:[-_][A-Za-z\d]{2,8})*")
+_LOCALES_FOLDER = re.compile("locales?|i18n|l10n|langs?|languages|translations?")
 _LOOKS_LIKE_TEXT = re.compile(r"[A-Z][^A-Z_]|[^\x00-\x7f]|.*\w \w", re.DOTALL)
 
 
@@ -33,7 +35,8 @@ def source_root(document: Node, file: InputFile) -> Node:
     assert isinstance(document, YamlNode)
     node = language_node(document)
     if node and _is_known_language(node.key, file.source):
-        return replace(node, head=_head_for(file.target, node), document=document)
+        root = replace(node, head=_head_for(file.target, node), document=document)
+        return with_calendar_names(root, file.target)
 
     for child in children_of(document):
         if _may_be_language(child) and _names_language(child.key, file.source):
@@ -100,9 +103,12 @@ def _head_for(language: str, node: YamlNode) -> str:
 
 
 def _is_named_for_source(file: InputFile) -> bool:
-    """Tell whether a file is such as `en.yaml`, `messages.en.yml` or `en/main.yml`."""
+    """Tell whether a file is such as `en.yaml`, `messages.en.yml` or `locales/en/main.yml`."""
     path = PurePath(file.name)
-    return any(_names_language(name, file.source) for name in [path.parent.name, *path.name.split(".")])
+    names = path.name.split(".")
+    if _LOCALES_FOLDER.fullmatch(path.parent.parent.name):
+        names.append(path.parent.name)
+    return any(_names_language(name, file.source) for name in names)
 
 
 def _has_only_text(document: YamlNode) -> bool:
