@@ -129,9 +129,9 @@ def test_formats_and_symbols_are_copied_and_named(through):
         """)
     through("yaml", source)
     assert through.seen == ["Million", "No", "%d of %d"]
-    (warning,) = through.result.warnings
+    names = tuple(name for warning in through.result.warnings for name in warning.warning.words)
     numbers = ("number.currency.format.unit", "number.currency.format.format")
-    assert warning.warning.words == ("date.formats.long", "date.order", *numbers, "stamp", "layout")
+    assert names == ("date.formats.long", "date.order", *numbers, "stamp", "layout")
 
 
 @pytest.mark.parametrize(
@@ -202,9 +202,11 @@ MERGES = {
     "block above a comment": ("a: |\n  a\nb: b\n", "a: # Soon\n    # b\nb: B\n", "a: |\n  A\n# Soon\n    # b\nb: B\n"),
     "into brackets": ("a:\n  b: b\n  c: c, d\n", "a: {b: Mine}\n", 'a: {b: Mine, "c": "C, D"}\n'),
     "out of brackets": ("a: {b: b, c: [c]}\n", "a:\n  b: Mine\n", "a:\n  b: Mine\n  c: [C]\n"),
+    "an unindented line": ("a: {b: b, c:\nc}\n", "a:\n  b: Mine\n", "a:\n  b: Mine\n  c:\n   C\n"),
     "empty braces": ("en:\n  a: a\n", "---\nde: {}\n", "---\nde:\n  a: A\n"),
     "only the language": ("en:\n  a: a\n", "de_DE:\n", "de_DE:\n  a: A\n"),
     "only comments": ("en:\n  a: a\n", "# Mine\n", "# Mine\nde:\n  a: A\n"),
+    "an empty document": ("en:\n  a: a\n", "---\n...\n", "---\nde:\n  a: A\n"),
     "no lines": ("en:\n  a: a\n", "\n", "de:\n  a: A\n"),
     "a string for a plural": ("a: {one: a, other: b}\nb: b\n", "a: Mine\n", "a: Mine\nb: B\n"),
     "its own format": (
@@ -282,6 +284,8 @@ def repeated_aliases(levels):
         ("en:\n  é: a\n  b: \x07\n", "line 3 isn't YAML"),
         ("en:\n  [a]: a\n", "line 2 has a key that isn't simple text"),
         ("en:\n  a: [b: c]\n", "line 2 is in a form of YAML that isn't read"),
+        ("en:\n  a: a\u2028  b: b\n", "line 2 has U.2028"),
+        ("*a\n", "holds one value"),
         ("Just text\n", "holds one value"),
         ("en: &a\n  b: *a\n", r"line 2 has the alias \*a"),
         ("a: " + "[" * 100 + "]" * 100, "nested over 100 deep"),

@@ -23,6 +23,7 @@ _COMMA = re.compile(",")
 _OPENING_BRACKET = re.compile(r"[\[{]")
 _CLOSING_BRACKET = re.compile(r"[\]}]")
 _REST_OF_LINE = re.compile(r"[ \t]*+(?:#[^\n]*+)?")
+_ODD_LINE_END = re.compile("[\x85\u2028\u2029]")
 _NULLS = frozenset(["", "~", "null", "Null", "NULL"])
 _NEEDS_PARSER = re.compile(r"[#\\\n\x85\u2028\u2029]|\A[|>]")
 
@@ -30,6 +31,9 @@ _NEEDS_PARSER = re.compile(r"[#\\\n\x85\u2028\u2029]|\A[|>]")
 def parse_yaml(text: str, file_name: str) -> YamlNode:
     """Return the node of a whole file, in which all lines end with a line feed."""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if "\n\ufeff" in text:
+        line = text.partition("\n\ufeff")[0].count("\n") + 2
+        raise DragomanError(f"{file_name}, line {line} begins with a byte-order mark, as if two files were joined.")
     try:
         return _Parser(text, file_name).parse()
     except yaml.MarkedYAMLError as error:
@@ -80,7 +84,7 @@ class _Parser:
                 root.head = self._take_until(start.end_mark.index)
             if self._is_at(yaml.CollectionStartEvent):
                 self._parse_content(root, depth=0)
-            elif self._events.get_event().value:
+            elif not _is_nothing(self._events.get_event()):
                 raise DragomanError(f"{self._file_name} holds one value, and no keys with strings. Give it such keys.")
             self._events.get_event()
         if self._is_at(yaml.DocumentStartEvent):
@@ -139,7 +143,7 @@ class _Parser:
 
     def _parse_scalar(self, node: YamlNode, event: yaml.ScalarEvent) -> None:
         node.value = ""
-        if not event.value and not event.style:
+        if _is_nothing(event):
             return
         node.properties += self._take(_GAP)
         raw = self._text[self._position : event.end_mark.index]
@@ -224,6 +228,9 @@ class _Parser:
         match = pattern.match(self._text, self._position)
         if not match:
             raise self._error("is in a form of YAML that isn't read. Write it as `key: value`, in quotes if it is text")
+        odd_line_end = _ODD_LINE_END.search(match.group())
+        if odd_line_end:
+            raise self._error(f"has U+{ord(odd_line_end.group()):04X}, which only some parsers take for a line end")
         return self._take_until(match.end())
 
     def _take_until(self, end: int) -> str:
@@ -236,6 +243,10 @@ class _Parser:
 
     def _error(self, problem: str) -> DragomanError:
         return DragomanError(f"{self._file_name}, line {self._line} {problem}.")
+
+
+def _is_nothing(event: yaml.Event) -> bool:
+    return isinstance(event, yaml.ScalarEvent) and not event.value and not event.style
 
 
 def _without_gap(block: str, text: str) -> str:

@@ -18,6 +18,7 @@ from dragoman.errors import DragomanError
 from dragoman.text.languages import language_code, same_language, spell_tag
 
 _LANGUAGE_KEY = re.compile(r"(?P<language>[a-z]{2,3})(?:[-_][A-Za-z\d]{2,8})*")
+_END_OF_DOCUMENT = re.compile(r"^\.\.\.", re.MULTILINE)
 _LOCALES_FOLDER = re.compile("locales?|i18n|l10n|langs?|languages|translations?")
 _LOOKS_LIKE_TEXT = re.compile(r"[A-Z][^A-Z_]|[^\x00-\x7f]|.*\w \w", re.DOTALL)
 
@@ -124,7 +125,7 @@ def _has_only_text(document: YamlNode) -> bool:
 
 def _empty_root(document: YamlNode, source: YamlNode) -> YamlNode:
     """Return the root that a file with no keys lacks, below that file's comments."""
-    comments = (document.head + document.closing + document.after).rstrip()
+    comments = _END_OF_DOCUMENT.sub("", document.head + document.closing + document.after).rstrip()
     top = replace(source.document or source, head=comments, properties="", children=[], closing="", after="\n")
     if not source.document:
         return top

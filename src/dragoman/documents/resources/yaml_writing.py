@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from dragoman.documents.resources.tree import Node, below_comment
 from dragoman.documents.resources.yaml_aliases import mend_aliases
-from dragoman.documents.resources.yaml_nodes import YamlNode, children_of, dedent, indent
+from dragoman.documents.resources.yaml_nodes import INDENT_STEP, YamlNode, children_of, dedent, indent
 from dragoman.documents.resources.yaml_parsing import read_scalar
 from dragoman.documents.resources.yaml_scalars import is_block, write_scalar
 
@@ -63,6 +63,8 @@ class _Writer:
             elif is_in_brackets and not raw:
                 raw = "~"
             self._add(indent(node.properties, column))
+            if node.properties.endswith("\n"):  # libyaml lets a block's header begin below its key.
+                self._add(" " * (column + INDENT_STEP))
             self._add_apart(indent(raw, column))
         if is_block(raw):
             self._block_indent = column + _indent_of_block(raw)
@@ -154,7 +156,9 @@ class _Writer:
 
 def _fitted(child: YamlNode, parent: YamlNode, column: int) -> YamlNode:
     """Return a node as a block needs it. One that has moved indents its children as its new parent does."""
-    if child.is_in_brackets:
+    if child.is_in_brackets:  # There, its further lines didn't have to be indented.
+        child = replace(child, properties=child.properties.replace("\n", "\n "))
+        child.value = child.value and indent(child.value, 1)
         if parent.is_sequence:
             return replace(child, head="-")
         if "\n" in child.head:
