@@ -293,6 +293,7 @@ def test_what_the_model_writes_stays_text(site, source, translation, expected):
     [
         ("It runs a\n{{< term >}}\nfor you.", "It runs a {m0} for you."),
         ("{{< since >}}\nIt runs.", "{m0}<hr m1/>It runs."),
+        ("It is {%- include new.html -%}", "It is <hr m0/>"),
         ("It is {{< b >}}new{{< /b >}}.", "It is <m0>new</m0>."),
         ("See [it](a){ .b } now.", "See <m0>it</m0> now."),
     ],
@@ -309,6 +310,14 @@ def test_a_tag_is_as_much_a_part_of_its_sentence_as_it_shows(through, text, expe
         ("mkdocs", "See [it][^1] in #12.\n\n[it]: a", "SEE [IT][it][^1] IN #12.\n\n[it]: a"),
         ("mkdocs", "See [it] [a.b].", "SEE [IT] [a.b]."),
         ("mkdocs", "<dt markdown>See [it]</dt>\n\n[it]: a", "<dt markdown>SEE [IT][it]</dt>\n\n[it]: a"),
+        ("mkdocs", "__:gear: Goal__", "__:gear: GOAL__"),
+        ("mkdocs", "<div>:gear: Goal</div>", "<div>:gear: GOAL</div>"),
+        ("mkdocs", "In\n<!-- a -->, see [it](b).", "IN <!-- a -->, SEE [IT](b)."),
+        (
+            "jekyll",
+            '<div>\n  <h5 markdown="1">h</h5>\n  <p markdown="1">Run\n  `it`.</p>\n</div>',
+            '<div>\n  <h5 markdown="1">H</h5>\n  <p markdown="1">RUN `it`.</p>\n</div>',
+        ),
         ("mkdocs", "## Gone { data-search-exclude }", "## GONE { data-search-exclude }"),
     ],
 )

@@ -14,7 +14,7 @@ from dragoman.documents.html.blocks import PREFORMATTED_KINDS, CarriedHtml, Html
 from dragoman.documents.html.normal_form import with_line_ends
 from dragoman.documents.html.runs import HtmlPayload
 from dragoman.documents.markdown.masks import MASK, mask_role, unmask
-from dragoman.documents.markdown.parser import STANDARD_PARSER
+from dragoman.documents.markdown.parser import EMOJI, STANDARD_PARSER
 from dragoman.documents.markdown.prose import SourceLines, join_lines, line_range, margin_after
 from dragoman.documents.patterns import insert_codes
 from dragoman.documents.segments import Segment
@@ -75,14 +75,22 @@ def read_html(token: Token, file: InputFile, source: SourceLines) -> EmbeddedHtm
         end=source.offsets[lines.stop],
         lines_before=source.numbers[lines.start] - 1,
         margin=margin_after(text[:column]),
-        document=replace(document, segments=[_with_template_codes(segment) for segment in document.segments]),
+        document=replace(document, segments=[_with_markdown_codes(segment) for segment in document.segments]),
     )
 
 
-def _with_template_codes(segment: Segment[HtmlPayload]) -> Segment[HtmlPayload]:
-    if not MASK.search(segment.text):
-        return segment
-    return replace(segment, source=insert_codes(segment.source, MASK, _template_code))
+def _with_markdown_codes(segment: Segment[HtmlPayload]) -> Segment[HtmlPayload]:
+    """Return a segment with codes for what a page of HTML doesn't have: masked tags and emoji."""
+    source = segment.source
+    if MASK.search(segment.text):
+        source = insert_codes(source, MASK, _template_code)
+    if EMOJI.search(segment.text):
+        source = insert_codes(source, EMOJI, _emoji_code)
+    return replace(segment, source=source)
+
+
+def _emoji_code(emoji: re.Match[str]) -> Code[HtmlPayload]:
+    return Code("point", emoji.group(), address=emoji.group())
 
 
 def _template_code(mask: re.Match[str]) -> Code[HtmlPayload]:

@@ -19,7 +19,9 @@ from dragoman.documents.markdown.site_blocks import (
 
 _TAG_NAME = re.compile(r"</?(?P<name>[\w-]+)")
 _OPENING_TAG = re.compile(r"<\w[^<>]*+(?<!/)>")
+_COMMENT_BEFORE_TEXT = re.compile(r"<!--(?:(?!-->).)*+-->.")
 _CLOSING_TAG = re.compile(r"</(?:div|details|figure|section)>")
+_OPAQUE_STARTS = ("<!", "<?", "<pre", "<script", "<style", "<textarea")
 
 _BlockRule = Callable[[StateBlock, int, int, bool], bool]
 
@@ -46,6 +48,8 @@ def _html_element_rule(state: StateBlock, line: int, end_line: int, silent: bool
     tag = _TAG_NAME.match(line_text(state, line))
     if tag and tag["name"] in INLINE_ELEMENTS and tag["name"] not in KEPT_ELEMENTS:  # It is within a paragraph.
         return False
+    if silent and _COMMENT_BEFORE_TEXT.match(line_text(state, line)):
+        return False
     is_html = rules_block.html_block(state, line, end_line, silent)
     if not is_html or silent:
         return is_html
@@ -56,10 +60,20 @@ def _html_element_rule(state: StateBlock, line: int, end_line: int, silent: bool
         while following < end_line and not state.isEmpty(following):
             following += 1
         state.line = following
+    if not line_text(state, line).startswith(_OPAQUE_STARTS):
+        state.line = _next_markdown_element(state, line + 1, state.line)
     token = state.tokens[-1]
     token.map = [line, state.line]
     token.content = state.getLines(line, state.line, state.blkIndent, True)
     return True
+
+
+def _next_markdown_element(state: StateBlock, first_line: int, end_line: int) -> int:
+    """Return the first of some lines of HTML that opens an element with Markdown in it, or else their end."""
+    for line in range(first_line, end_line):
+        if not state.is_code_block(line) and re.match(MARKDOWN_ELEMENT, line_text(state, line)):
+            return line
+    return end_line
 
 
 def _leaves_element_open(state: StateBlock, line: int) -> bool:

@@ -24,6 +24,8 @@ MAX_NESTING = 100
 MAX_TOKENS_PER_CHARACTER = 2
 SPARE_TOKENS = 10_000
 
+EMOJI = re.compile(r"(?<![^\W_]):[a-z][a-z0-9_+-]{1,80}:(?![^\W_])")  # Or an icon, as in :smile:
+
 # What GitHub and site generators add to CommonMark, by the role of its inline code. The first matching pattern wins.
 _EXTENSIONS: dict[CodeRole, list[str]] = {
     "divider": [
@@ -40,7 +42,7 @@ _EXTENSIONS: dict[CodeRole, list[str]] = {
     ],
     "point": [
         ATTRIBUTE_LIST,
-        r"(?<!\w):[a-z][a-z0-9_+-]{1,80}:(?!\w)",  # An emoji: :smile:
+        EMOJI.pattern,
     ],
     "word": [
         r"\{\{.{0,400}?\}\}",  # A template's value

@@ -103,9 +103,9 @@ def locate_prose(
         contents = [contents[0].replace("|", "\\|")]
         search_start = max(0, previous_end - source.offsets[first])
         columns = [lines[0].find(contents[0], search_start)]
-    elif kind == "title":
-        columns = [lines[0].rstrip().removesuffix(inline.meta["suffix"]).rfind(contents[0])]
     else:
+        if "suffix" in inline.meta:  # The syntax that follows it could have the same text.
+            lines[-1] = lines[-1].rstrip().removesuffix(inline.meta["suffix"])
         columns = [line.rfind(content) for line, content in zip(lines, contents, strict=True)]
     if -1 in columns:
         return None

@@ -8,6 +8,7 @@ import re
 
 from markdown_it import MarkdownIt, rules_block
 from markdown_it.rules_block import StateBlock
+from markdown_it.token import Token
 
 from dragoman.documents.markdown.dialect import Dialect
 from dragoman.documents.markdown.masks import is_line_of_tags, unmask
@@ -33,7 +34,7 @@ _FENCE = re.compile(
     """,
     re.VERBOSE,
 )
-_ELEMENT_ON_ONE_LINE = re.compile(rf"{MARKDOWN_ELEMENT}(?P<title>.*)</\w++>")
+_ELEMENT_OF_PROSE = re.compile(rf"{MARKDOWN_ELEMENT}\s*+(?P<prose>.*\S)\s*</\w++>", re.DOTALL)
 _OPTION = re.compile(r"[\w-]+:(?: |$)")
 _SYNTAX_LINE = re.compile(
     rf"""
@@ -85,13 +86,19 @@ def _push_header(state: StateBlock, line: int, header: re.Match[str]) -> None:
         push_template(state, line, line + 1)
         return
     state.push("title_open", "title", 1)
-    title = state.push("inline", "", 0)
-    title.map = [line, line + 1]
-    title.content = line_text(state, line)[header.start(header.lastgroup) : header.end(header.lastgroup)].strip()
-    title.meta["suffix"] = line_text(state, line)[header.end(header.lastgroup) :]
-    title.children = []
+    start, end = header.span(header.lastgroup)
+    title = _push_inline(state, line_text(state, line)[start:end].strip(), line, line + 1)
+    title.meta["suffix"] = line_text(state, line)[end:]
     state.push("title_close", "title", -1)
-    state.line = line + 1
+
+
+def _push_inline(state: StateBlock, content: str, line: int, end_line: int) -> Token:
+    inline = state.push("inline", "", 0)
+    inline.map = [line, end_line]
+    inline.content = content
+    inline.children = []
+    state.line = end_line
+    return inline
 
 
 def _indented_end(state: StateBlock, line: int, end_line: int, indent: int) -> int:
@@ -144,9 +151,22 @@ def _fence_rule(state: StateBlock, line: int, end_line: int, silent: bool) -> bo
 
 
 def _element_rule(state: StateBlock, line: int, end_line: int, silent: bool) -> bool:
-    element = _ELEMENT_ON_ONE_LINE.fullmatch(line_text(state, line))
+    """Match an element whose Markdown begins in the line of its tag, as in `<p markdown="1">Some *text*</p>`."""
+    opening = re.match(rf"{MARKDOWN_ELEMENT}.", line_text(state, line))
+    if not opening:
+        return False
+    closing_tag = re.sub(r"<(\w+).*", r"</\1>", opening.group())
+    last = line
+    while closing_tag not in line_text(state, last):
+        last += 1
+        if last >= end_line or state.isEmpty(last) or re.match(MARKDOWN_ELEMENT, line_text(state, last)):
+            return False
+    element = _ELEMENT_OF_PROSE.fullmatch(state.getLines(line, last + 1, state.blkIndent, False).strip())
     if element and not silent:
-        _push_header(state, line, element)
+        state.push("paragraph_open", "p", 1)
+        prose = _push_inline(state, element["prose"], line, last + 1)
+        prose.meta["suffix"] = closing_tag
+        state.push("paragraph_close", "p", -1)
     return bool(element)
 
 

@@ -42,6 +42,7 @@ _PROGRAM_NAME = re.compile(
 )
 _CODE_ARGUMENT = re.compile(r"""\s(?:codelang=|code=["']?true)""")
 _TEXT_TAB = re.compile(r"""\btext=["']?true|\{\{%\s*tab\b""")
+_TRIMMING_MARK = re.compile(r"\{[{%]-|-[%}]\}\Z")
 _CONTROL_NAMES = frozenset(["assign", "break", "case", "continue", "elif", "else", "elsif", "for", "if", "set", "when"])
 
 
@@ -139,6 +140,8 @@ def _holds_program(text: str, opening: _Tag, closing: _Tag) -> bool:
 
 
 def _role(text: str, tag: _Tag, is_paired: bool) -> MaskRole:
+    if _TRIMMING_MARK.search(text, tag.start, tag.end):  # Anywhere else it would join other words, or two blocks.
+        return "divider"
     if tag.is_statement:
         is_alone = is_line_start(text, tag.start) and is_line_end(text, tag.end)
         if is_paired or is_alone or tag.is_closing or tag.name in _CONTROL_NAMES:
