@@ -279,6 +279,7 @@ def test_any_translation_has_its_sources_blocks_and_is_carried_byte_for_byte(sit
         ("hugo", "A", "[0, 1]", "&#91;0, 1&#93;"),
         ("jekyll", "A", "{% a %}", "&#123;% a %}"),
         ("jekyll", '{% include a alt="B" %}', "5 %} {{", '{% include a alt="5 % } { {" %}'),
+        ("mkdocs", "A :gear: b", "a<m0/>b", "a :gear: b"),
         ("mkdocs", "A", "??? a < b", "&#63;?? a &#60; b"),
         ("", "[A](a) [B](b)", "<m0>a <m2>b</m2></m0>", "[a ](a) [b](b)"),
         ("", '[`a`](b "C")', 'a "b"', '[`a`](b "a &#34;b&#34;")'),
@@ -347,6 +348,13 @@ def test_a_tag_is_never_wrapped_onto_a_line_of_its_own():
 def test_a_translated_heading_keeps_its_id_which_is_no_part_of_its_block(site, source, expected):
     assert written(source, lambda text: text.replace("Care", "Pflege"), site) == expected
     assert blocks(read(expected, site))[0].content == "Pflege"
+
+
+def test_a_tab_that_its_page_links_to_keeps_its_id():
+    page = '## Logo\n\n=== "Image"\n\n## Icon\n\n=== "{}"\n\n[`a`](#icon-image)\n'
+    expected = page.format('<a id="icon-image"></a>Image').replace("Image", "Bild")
+    assert written(page.format("Image"), lambda text: text.replace("Image", "Bild"), "mkdocs") == expected
+    assert blocks(read(expected, "mkdocs"))[3].content == "Bild"
 
 
 def test_a_segment_has_its_line_in_the_file_after_a_tag_of_several_lines():

@@ -139,7 +139,8 @@ def _edit_headings(skeleton: MarkdownSkeleton, edits: dict[int, Edit]) -> dict[i
         whole_edits[index] = Edit(start, end, heading._replace(words=words).text)
     if edits.keys().isdisjoint(whole_edits):
         return {}
-    texts = keep_anchors(sources, [edit.text for edit in whole_edits.values()], skeleton.dialect)
+    translations = [edit.text for edit in whole_edits.values()]
+    texts = keep_anchors(sources, translations, skeleton.masked_text, skeleton.dialect)
     return {index: whole_edits[index]._replace(text=text) for index, text in zip(whole_edits, texts, strict=True)}
 
 

@@ -11,7 +11,7 @@ from dragoman.documents.markdown.dialect import Dialect
 from dragoman.documents.markdown.escaping import escape, escape_character, escape_line_start
 from dragoman.documents.markdown.inline_reader import InlineMarkup
 from dragoman.documents.markdown.masks import MASK, is_line_of_tags
-from dragoman.documents.markdown.parser import STANDARD_PARSER
+from dragoman.documents.markdown.parser import EMOJI, STANDARD_PARSER
 from dragoman.documents.markdown.prose import ProsePlace
 
 References = dict[str, Any]  # A document's link definitions, as markdown-it keeps them.
@@ -160,6 +160,8 @@ def _write(fragment: Fragment[InlineMarkup], dialect: Dialect, spell: Callable[[
         else:
             begins_line = not strings or strings[-1].endswith("\n")
             string = escape_line_start(part, dialect) if begins_line else escape(part, dialect)
+            if strings and EMOJI.fullmatch(strings[-1]) and string[:1].isalnum():
+                string = f" {string}"
             string = string.replace(" ", _BREAKABLE_SPACE)
         if string:
             strings.append(string)
@@ -177,6 +179,8 @@ def _prepare_for_markup(text: str, markup: str) -> str:
     """Return a text, changed if its end would alter the markup that follows."""
     if markup.startswith("[") and text.endswith("!"):  # The link would become an image.
         text = text.removesuffix("!") + "\\!"
+    if text[-1].isalnum() and EMOJI.match(markup):  # It would be taken for a part of the word.
+        text += _BREAKABLE_SPACE
     if markup.endswith("\n"):  # Spaces before a line end could make it a hard break.
         text = text.rstrip(_BREAKABLE_SPACE)
     return text

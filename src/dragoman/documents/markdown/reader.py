@@ -11,7 +11,7 @@ from dragoman.documents.markdown.copied import CopiedLines, read_copied, read_fr
 from dragoman.documents.markdown.dialect import Dialect
 from dragoman.documents.markdown.embedded_html import read_html
 from dragoman.documents.markdown.front_matter import find_kept_title
-from dragoman.documents.markdown.headings import split_heading
+from dragoman.documents.markdown.headings import TAB_LEVEL, split_heading
 from dragoman.documents.markdown.inline_reader import read_inline
 from dragoman.documents.markdown.labels import syntax_labels
 from dragoman.documents.markdown.masks import MASK, unmask
@@ -92,6 +92,8 @@ class PartReader:
         heading = None
         if kind == "heading":
             heading = split_heading(inline.content, level=int(self._previous_tag.removeprefix("h")))
+        elif "is_tab" in inline.meta:
+            heading = split_heading(inline.content, TAB_LEVEL)
         if heading and heading.words != inline.content:
             (inline,) = source_parser(self._dialect).parseInline(heading.words, self.environment)
             place = place._replace(start=place.start + len(heading.prefix), end=place.end - len(heading.suffix))

@@ -89,6 +89,8 @@ def _push_header(state: StateBlock, line: int, header: re.Match[str]) -> None:
     start, end = header.span(header.lastgroup)
     title = _push_inline(state, line_text(state, line)[start:end].strip(), line, line + 1)
     title.meta["suffix"] = line_text(state, line)[end:]
+    if header.string.startswith("==="):
+        title.meta["is_tab"] = True
     state.push("title_close", "title", -1)
 
 

@@ -25,7 +25,7 @@ class Prose(NamedTuple):
     text: str  # Without the margin of its quotation or list.
     fragment: Fragment[InlineMarkup]
     labels: list[InlineLabel]
-    heading: Heading | None  # A heading's place is that of its words alone.
+    heading: Heading | None  # The place of a heading or of a tab's title is that of its words alone.
 
     @property
     def segment_count(self) -> int:
