@@ -32,7 +32,9 @@ markup.goldmark.extensions.passthrough.enable = true
 markup.goldmark.extensions.passthrough.delimiters.block = [['\\[', '\\]'], ['$$', '$$']]
 markup.goldmark.extensions.passthrough.delimiters.inline = [['\\(', '\\)']]
 """
-_HUGO_LAYOUT = "<article><h1>{{ .Title }}</h1><p>{{ .Description }}</p>{{ .Content }}</article>"
+_HUGO_LAYOUT = """\
+{{ .File.BaseFileName }}
+<article><h1>{{ .Title }}</h1><p>{{ .Description }}</p>{{ .Content }}</article>"""
 _SHORTCODE = re.compile(r"\{\{([<%])\s*(/?)([\w-]+)(?![\w.-])")
 _BUILT_IN_SHORTCODES = {"details", "figure", "highlight", "ref", "relref"}
 _SHORTCODE_ARGUMENTS = """\
@@ -76,11 +78,14 @@ def build(site: str, pages: Pages, root: Path | None = None) -> Pages:
 
 
 def _run_hugo(folder: Path, pages: Pages, root: Path | None) -> Path:
-    _write(folder, {"config.toml": f"uglyURLs = true\n{_HUGO_SETTINGS}", "layouts/_default/single.html": _HUGO_LAYOUT})
+    _write(folder, {"config.toml": _HUGO_SETTINGS, "layouts/_default/single.html": _HUGO_LAYOUT})
     _write(folder / "layouts/shortcodes", _shortcode_templates("\n".join(pages.values())))
     _write(folder / "content", pages)
     _run(["hugo"], folder)
-    return folder / "public"
+    for path in (folder / "public").rglob("*.html"):  # Front matter may put a page anywhere, so each says its name.
+        stem, _, html = path.read_text(encoding="utf-8").partition("\n")
+        _write(folder / "named", {f"{stem}.html": html})
+    return folder / "named"
 
 
 def _shortcode_templates(text: str) -> dict[str, str]:
