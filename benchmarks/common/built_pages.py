@@ -8,7 +8,18 @@ _INLINE_TAGS = {"a", "b", "br", "cite", "code", "del", "em", "i", "img", "ins", 
 _INLINE_TAGS |= {"mark", "q", "s", "samp", "small", "span", "strong", "sub", "sup", "u", "var"}
 _TEXT_TAGS = ("p", "li", "dt", "dd", "td", "th", "summary", "label", "h1", "h2", "h3", "h4", "h5", "h6")
 # These attributes hold prose, or ids, which are compared apart.
-_FREE_ATTRIBUTES = {"alt", "aria-label", "caption", "description", "for", "id", "label", "placeholder", "summary", "title"}
+_FREE_ATTRIBUTES = {
+    "alt",
+    "aria-label",
+    "caption",
+    "description",
+    "for",
+    "id",
+    "label",
+    "placeholder",
+    "summary",
+    "title",
+}
 
 
 class BuiltPage:

@@ -199,7 +199,31 @@ class _SentencePlacer:
             start = node.start - self._source_start
             end = node.end - self._source_start
             run = self._alignment.counterpart(start, end, self._is_free)
+            run = self._fit_to_placeholders(run, node)
         return self._trim_punctuation(run, content)
+
+    def _fit_to_placeholders(self, run: range, node: _Node) -> range:
+        """Move a run's edges past placeholders that are on the wrong side. They are surer than the alignment."""
+        first_number = self._source.text.count(MASK, self._source_start, node.start)
+        numbers = range(first_number, first_number + self._source.text.count(MASK, node.start, node.end))
+        held = {PLACEHOLDERS[number % len(PLACEHOLDERS)] for number in numbers}
+        others = set(PLACEHOLDERS) - held
+
+        while len(run) > 1 and self._word_at(run[0]) in others:
+            run = run[1:]
+        while len(run) > 1 and self._word_at(run[-1]) in others:
+            run = run[:-1]
+        if not run:
+            return run
+        while run.start > 0 and self._is_free[run.start - 1] and self._word_at(run.start - 1) in held:
+            run = range(run.start - 1, run.stop)
+        while run.stop < len(self._words) and self._is_free[run.stop] and self._word_at(run.stop) in held:
+            run = range(run.start, run.stop + 1)
+        return run
+
+    def _word_at(self, index: int) -> str:
+        word = self._words[index]
+        return self._target.text[word.start : word.end]
 
     def _find_copy(self, node: _Node, content: str) -> range:
         """If a pair holds just a number or a placeholder, return the free words that are its only copy."""
