@@ -214,6 +214,11 @@ MERGES = {
         "de:\n  date:\n    order:\n    - :day\n",
         "de:\n  date:\n    order:\n    - :day\n  n: 2\n  a: A\n",
     ),
+    "blanks that are meant": (
+        "en:\n  number: {format: {delimiter: ','}}\n  comma: ', '\n  a: a\n",
+        "de:\n  number: {format: {delimiter: ''}}\n  comma: ' '\n  a: ''\n",
+        "de:\n  number: {format: {delimiter: ''}}\n  comma: ' '\n  a: A\n",
+    ),
     "by id": (
         "- id: a\n  translation: a\n- id: b\n  translation: b\n",
         "- id: b\n  translation: Mine\n- id: gone\n  translation: Gone\n",

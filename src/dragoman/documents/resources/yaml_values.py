@@ -20,6 +20,7 @@ _FORMAT_PATH = re.compile(
     r"""
     (?: date | time | datetime ) \. formats \. .+
     | date \. order (?: \. \d+ )?
+    | time \. [ap]m
     | number \. (?! .* \b units \. ) (?: .+ \. )? (?: \w* format | unit | separator | delimiter | round_mode )
     | i18n \. (?: plural | transliterate ) \. .+
     """,
@@ -94,10 +95,20 @@ def _set_fields_aside(message: YamlNode) -> None:
 def _classify_scalar(node: YamlNode, path: KeyPath) -> None:
     has_tag = "!" in node.properties
     is_constant = not has_tag and _CONSTANT.fullmatch(node.value or "")
-    if node.target or is_constant or _OTHER_TYPE.search(node.properties):
+    is_format = _FORMAT_PATH.fullmatch(".".join(path))
+    if node.target or is_constant or _OTHER_TYPE.search(node.properties) or _is_meant_blank(node, bool(is_format)):
         _copy_as_it_is(node)
-    elif _FORMAT_PATH.fullmatch(".".join(path)):
+    elif is_format:
         node.kind = ValueKind.LIKELY_CODE
+
+
+def _is_meant_blank(node: YamlNode, is_format: bool) -> bool:
+    """Tell a value such as the space between thousands from a translation that is yet to be written."""
+    raw = node.value or ""
+    if not raw.startswith(("'", '"')):
+        return False
+    text = read_scalar(raw)
+    return text.isspace() or (is_format and not text)
 
 
 def _classify_collection(node: YamlNode, may_be_hugo: bool) -> None:
