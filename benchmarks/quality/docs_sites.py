@@ -22,18 +22,10 @@ from dragoman.documents import extract, render
 from dragoman.documents.document import InputFile
 from dragoman.documents.registry import format_of
 from dragoman.documents.segments import State
-from dragoman.documents.sites import SETTINGS_FILES, Site, find_site
+from dragoman.documents.sites import find_settings, find_site
 from dragoman.translation.documents import translate_documents
 
 MIN_SENTENCE_WORDS = 4  # A shorter text, such as a product's name, is often the same in both languages.
-
-
-def find_root(folder: Path, site: Site) -> Path | None:
-    """Return the folder of a site's settings, if that is its folder of pages or one above it."""
-    for parent in [folder, *folder.parents]:
-        if any((parent / name).exists() for name in SETTINGS_FILES[site]):
-            return parent
-    return None
 
 
 class Sample:
@@ -44,7 +36,9 @@ class Sample:
         self.site = find_site(paths[0])
         if not self.site:
             sys.exit(f"No site's settings were found above {folder}.")
-        self.root = find_root(folder, self.site)
+        self.first_path = paths[0]
+        settings = find_settings(paths[0], self.site)
+        self.root = settings.parent if settings else None
         self.linked_ids = set()
         for path in paths:
             self.linked_ids.update(re.findall(r"#([\w%-]+)", path.read_text(encoding="utf-8")))
@@ -75,8 +69,8 @@ def translate(translator: Translator, sample: Sample, beam: int) -> tuple[Pages,
     """Return the translated pages, and the state of each unit that was attempted."""
     documents = []
     for name, text in sample.pages.items():
-        file = InputFile(text.encode(), name, format_of(Path(name)), "en", translator.target, site=sample.site)
-        documents.append(extract(file))
+        file = InputFile(text.encode(), name, format_of(Path(name)), "en", translator.target)
+        documents.append(extract(file.with_site_of(sample.first_path)))
 
     pages = {}
     states = []

@@ -350,10 +350,25 @@ def test_a_translated_heading_keeps_its_id_which_is_no_part_of_its_block(site, s
     assert blocks(read(expected, site))[0].content == "Pflege"
 
 
-def test_a_tab_that_its_page_links_to_keeps_its_id():
-    page = '## Logo\n\n=== "Image"\n\n## Icon\n\n=== "{}"\n\n[`a`](#icon-image)\n'
-    expected = page.format('<a id="icon-image"></a>Image').replace("Image", "Bild")
-    assert written(page.format("Image"), lambda text: text.replace("Image", "Bild"), "mkdocs") == expected
+@pytest.mark.parametrize(
+    ("options", "titles"),
+    [
+        ("alternate_style: true\n  - toc:\n      slugify: a", ["Bild", "Bild", "Linux"]),
+        ("# slugify: a", ["Bild", "Bild", "Linux"]),
+        ("slugify: a", ['<a id="image"></a>Bild', '<a id="image_1"></a>Bild', "Linux"]),
+        (
+            "combine_header_slug: true\n\n      slugify: a",
+            ['<a id="logo-image"></a>Bild', '<a id="icon-image"></a>Bild', '<a id="icon-linux"></a>Linux'],
+        ),
+    ],
+)
+def test_a_tab_keeps_the_id_that_its_site_makes_of_its_title(tmp_path, options, titles):
+    (tmp_path / "mkdocs.yml").write_text(f"markdown_extensions:\n  - pymdownx.tabbed:\n      {options}\n")
+    page = '## Logo\n\n=== "{}"\n\n## {}\n\n=== "{}"\n\n=== "{}"\n'
+    file = read(page.format("Image", "Icon", "Image", "Linux")).file.with_site_of(tmp_path / "docs/a.md")
+    document = translate(extract(file), lambda text: text.replace("Image", "Bild").replace("Icon", "Symbol"))
+    expected = page.format(titles[0], '<a id="icon"></a>Symbol', *titles[1:])
+    assert render(document).decode() == expected
     assert blocks(read(expected, "mkdocs"))[3].content == "Bild"
 
 

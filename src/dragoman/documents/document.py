@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Generic, NamedTuple, Self, TypeVar
 
 from dragoman.documents.codes import Payload
 from dragoman.documents.registry import FORMATS
 from dragoman.documents.segments import EarlierTranslation, Segment
-from dragoman.documents.sites import Site
+from dragoman.documents.sites import Site, TabIds, find_site, find_tab_ids
 from dragoman.errors import DragomanError
 from dragoman.formats.pairs import Entry
 from dragoman.text.languages import language_code, same_language
@@ -42,6 +43,15 @@ class InputFile(NamedTuple):
     def place(self, line: int) -> str:
         """Say where something is, as in "talk.pptx, slide 3"."""
         return f"{self.name}, {self.place_noun} {line}"
+
+    tab_ids: TabIds = ""
+
+    def with_site_of(self, page: Path) -> Self:
+        """Return the file with what the settings of the site around a page say about its Markdown."""
+        site = find_site(page)
+        if site == "mkdocs":
+            return self._replace(site=site, tab_ids=find_tab_ids(page))
+        return self._replace(site=site)
 
 
 class DocumentWarning(NamedTuple):

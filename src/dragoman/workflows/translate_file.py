@@ -10,7 +10,6 @@ from typing import Unpack, cast
 
 from dragoman.documents.document import DocumentWarning, InputFile
 from dragoman.documents.registry import FORMATS, format_of
-from dragoman.documents.sites import find_site
 from dragoman.errors import DragomanError
 from dragoman.options import TranslationOptions
 from dragoman.review.counts import ReviewCount
@@ -162,7 +161,7 @@ def _read_input(task: _Task) -> InputFile:
     translator = task.translator
     file = InputFile(content, name, task.format, translator.source, translator.target, encoding=task.encoding)
     if FORMATS[task.format].is_markdown and str(task.file) != "-":
-        return file._replace(site=find_site(Path(task.file)))
+        return file.with_site_of(Path(task.file))
     return file
 
 

@@ -13,7 +13,7 @@ import regex
 from markdown_it import MarkdownIt
 from markdown_it.common.utils import normalizeReference
 
-from dragoman.documents.sites import Site
+from dragoman.documents.sites import Site, TabIds
 
 _PARSER = MarkdownIt("commonmark").enable("strikethrough")
 
@@ -48,6 +48,20 @@ def heading_anchors(headings: Sequence[str], site: Site) -> list[str]:
             anchors.append(stated_id)
         else:
             anchors.append(numbering.make_unique(_slug(_plain_text(heading, site), site)))
+    return anchors
+
+
+def tab_anchors(tabs: Sequence[tuple[str, str]], heading_ids: Sequence[str], tab_ids: TabIds) -> list[str]:
+    """Return the id of each of a page's tabs in MkDocs, given the id of the heading above it, and its title."""
+    numbering = _Numbering("mkdocs")
+    numbering.taken.update(heading_ids)
+    anchors = []
+    for heading_id, title in tabs:
+        text = unicodedata.normalize("NFC", _plain_text(title, "mkdocs"))
+        slug = re.sub(r"[^\w -]", "", text.strip().lower()).replace(" ", "-")
+        if heading_id and tab_ids == "heading and title":
+            slug = f"{heading_id}-{slug}"
+        anchors.append(numbering.make_unique(slug))
     return anchors
 
 

@@ -32,6 +32,7 @@ from dragoman.documents.markdown.skeleton import (
 )
 from dragoman.documents.markdown.templates import find_template_spans
 from dragoman.documents.segments import Segment
+from dragoman.documents.sites import TabIds
 from dragoman.errors import DragomanError
 from dragoman.text.edits import Edit, EditedText
 from dragoman.text.encodings import decode_file
@@ -78,7 +79,7 @@ def render(document: MarkdownDocument) -> bytes:
         edit = _edit_part(part, segments, carried_texts.get(index, []), skeleton)
         if edit:
             edits[index] = edit
-    edits |= _edit_headings(skeleton, edits)
+    edits |= _edit_headings(skeleton, edits, document.file.tab_ids)
     text = unmask(EditedText(skeleton.masked_text, [edits[index] for index in sorted(edits)]).text)
     if find_front_matter(text) and not find_front_matter(skeleton.decoded.text):
         text = f"-{text}"  # A colon has made the first words look like a key. With four dashes, the rule stays one.
@@ -122,7 +123,7 @@ def _edit_part(
     return Edit(part.place.start, part.place.end, text)
 
 
-def _edit_headings(skeleton: MarkdownSkeleton, edits: dict[int, Edit]) -> dict[int, Edit]:
+def _edit_headings(skeleton: MarkdownSkeleton, edits: dict[int, Edit], tab_ids: TabIds) -> dict[int, Edit]:
     """Return edits for all headings, by their parts' indices, with which they keep their ids."""
     sources = []
     whole_edits = {}
@@ -140,7 +141,7 @@ def _edit_headings(skeleton: MarkdownSkeleton, edits: dict[int, Edit]) -> dict[i
     if edits.keys().isdisjoint(whole_edits):
         return {}
     translations = [edit.text for edit in whole_edits.values()]
-    texts = keep_anchors(sources, translations, skeleton.masked_text, skeleton.dialect)
+    texts = keep_anchors(sources, translations, skeleton.dialect, tab_ids)
     return {index: whole_edits[index]._replace(text=text) for index, text in zip(whole_edits, texts, strict=True)}
 
 

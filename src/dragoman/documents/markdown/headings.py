@@ -1,17 +1,17 @@
 """Keep a heading's id apart from its words, and give a translated heading the id that its source has."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from dragoman.documents.markdown.anchors import heading_anchors, with_anchor, without_anchor
+from dragoman.documents.markdown.anchors import heading_anchors, tab_anchors, with_anchor, without_anchor
 from dragoman.documents.markdown.dialect import Dialect
 from dragoman.documents.markdown.masks import unmask
 from dragoman.documents.markdown.site_blocks import ATTRIBUTE_LIST
+from dragoman.documents.sites import TabIds
 
 TAB_LEVEL = 0  # MkDocs can make an id of a tab's title too.
 
-_LINK_WITHIN_PAGE = re.compile(r"\](?:\(|: *)#([\w-]+)")
 _FINAL_ATTRIBUTES = re.compile(rf"(?<!\s)\s*+\\?{ATTRIBUTE_LIST}\Z")
 
 
@@ -40,7 +40,9 @@ def split_heading(heading: str, level: int) -> Heading:
     return Heading(level, heading[: anchors.end()], heading[anchors.end() : end], heading[end:])
 
 
-def keep_anchors(sources: Sequence[Heading], translations: Sequence[str], page: str, dialect: Dialect) -> list[str]:
+def keep_anchors(
+    sources: Sequence[Heading], translations: Sequence[str], dialect: Dialect, tab_ids: TabIds
+) -> list[str]:
     """Return the translations of a page's headings and tabs' titles, with the ids that links need."""
     texts = list(translations)
     indices = [index for index, source in enumerate(sources) if source.level != TAB_LEVEL]
@@ -49,28 +51,28 @@ def keep_anchors(sources: Sequence[Heading], translations: Sequence[str], page: 
     )
     for index, heading in zip(indices, headings, strict=True):
         texts[index] = heading
-    for index, anchor in _linked_tabs(sources, page):
-        texts[index] = with_anchor(texts[index], anchor, "mkdocs", is_mdx=False)
+    if not tab_ids:
+        return texts
+
+    new_anchors = _tab_anchors(sources, translations, tab_ids)
+    for index, anchor in _tab_anchors(sources, [source.text for source in sources], tab_ids).items():
+        if anchor != new_anchors[index]:
+            texts[index] = with_anchor(texts[index], anchor, "mkdocs", is_mdx=False)
     return texts
 
 
-def _linked_tabs(sources: Sequence[Heading], page: str) -> Iterator[tuple[int, str]]:
-    """Yield the index and id of each tab that its page links to, by its slug or by its section's and its own."""
-    targets = {re.sub("-+", "-", target): target for target in _LINK_WITHIN_PAGE.findall(page)}
-    if not targets or all(source.level != TAB_LEVEL for source in sources):
-        return
-    slugs = [heading_anchors([source.text], "mkdocs")[0].strip("-") for source in sources]
-    for source, slug in zip(sources, slugs, strict=True):
-        if source.level != TAB_LEVEL:
-            targets.pop(slug, None)
-    section = ""
-    for index, (source, slug) in enumerate(zip(sources, slugs, strict=True)):
-        if source.level != TAB_LEVEL:
-            section = slug
-            continue
-        anchor = targets.pop(f"{section}-{slug}", "") or targets.pop(slug, "")
-        if anchor and not source.prefix:
-            yield index, anchor
+def _tab_anchors(sources: Sequence[Heading], texts: Sequence[str], tab_ids: TabIds) -> dict[int, str]:
+    """Return each tab's id by its index, supposing that a page's headings and tabs have these texts."""
+    indices = [index for index, source in enumerate(sources) if source.level != TAB_LEVEL]
+    heading_ids = dict(zip(indices, heading_anchors([texts[index] for index in indices], "mkdocs"), strict=True))
+    tabs = {}
+    heading_id = ""
+    for index, text in enumerate(texts):
+        if index in heading_ids:
+            heading_id = heading_ids[index]
+        else:
+            tabs[index] = (heading_id, text)
+    return dict(zip(tabs, tab_anchors(list(tabs.values()), list(heading_ids.values()), tab_ids), strict=True))
 
 
 def _keep_heading_anchors(sources: Sequence[Heading], translations: Sequence[str], dialect: Dialect) -> list[str]:

@@ -8,7 +8,6 @@ from typing import Any
 from dragoman.data.glossaries import read_glossary
 from dragoman.documents.document import Document, InputFile, MergeError, is_other_language
 from dragoman.documents.registry import FORMATS
-from dragoman.documents.sites import find_site
 from dragoman.errors import DragomanError
 from dragoman.formats.pairs import Entry
 from dragoman.memory.memory import Memory
@@ -164,9 +163,11 @@ class Planner:
         return str(error)
 
     def _as_input(self, content: bytes, path: str, file: ProjectFile) -> InputFile:
-        site = find_site(self.settings.folder / file.source) if FORMATS[file.format].is_markdown else ""
         source = self.settings.source
-        return InputFile(content, path, file.format, source, file.language, site=site, target_spelling=file.spelling)
+        input_file = InputFile(content, path, file.format, source, file.language, target_spelling=file.spelling)
+        if FORMATS[file.format].is_markdown:
+            return input_file.with_site_of(self.settings.folder / file.source)
+        return input_file
 
 
 def _record_name(file: ProjectFile) -> str:
