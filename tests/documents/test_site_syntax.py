@@ -404,3 +404,20 @@ def test_text_that_stays_untranslated_is_named(text, words):
 def test_a_page_beyond_a_limit_is_refused(format, text, message):
     with pytest.raises(DragomanError, match=message):
         read(text, format=format)
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        '<div>\n  <p markdown="1">\n    «Open the» `valve`.\n  </p>\n</div>\n\n«Wait».\n',
+        '<p markdown="1">\n    «Open the» `valve`.</p>\n',
+        '<div markdown="1">\n    code\n</div>\n',
+    ],
+)
+def test_indented_text_in_an_element_of_markdown_is_code_only_where_it_can_be(page):
+    assert written(source_of(page), capitals, "jekyll") == in_capitals(page)
+
+
+def test_a_mention_and_an_issue_are_kept_from_the_model_as_mkdocs_may_link_them():
+    (segment,) = read("Ask @some-one in #12, or write to a@b.org.\n", "mkdocs").segments
+    assert segment.text == "Ask  in , or write to a@b.org."

@@ -21,6 +21,7 @@ _TAG_NAME = re.compile(r"</?(?P<name>[\w-]+)")
 _OPENING_TAG = re.compile(r"<\w[^<>]*+(?<!/)>")
 _COMMENT_BEFORE_TEXT = re.compile(r"<!--(?:(?!-->).)*+-->.")
 _CLOSING_TAG = re.compile(r"</(?:div|details|figure|section)>")
+_ELEMENT_OF_TEXT = re.compile(r"<(?:p|h[1-6]|dt|span|summary)\s")  # It holds no blocks.
 _OPAQUE_STARTS = ("<!", "<?", "<pre", "<script", "<style", "<textarea")
 
 _BlockRule = Callable[[StateBlock, int, int, bool], bool]
@@ -30,6 +31,7 @@ def add_older_blocks(parser: MarkdownIt) -> None:
     """Make a parser read HTML and lists as kramdown and Python-Markdown do."""
     parser.block.ruler.at("html_block", _html_element_rule, {"alt": ENDS_PROSE})
     parser.block.ruler.before("code", "rest_of_list", _rest_of_list_rule)
+    parser.block.ruler.before("code", "element_body", _element_body_rule)
 
 
 def ignore_indents(parser: MarkdownIt) -> None:
@@ -89,6 +91,17 @@ def _rest_of_list_rule(state: StateBlock, line: int, end_line: int, silent: bool
     if not state.is_code_block(line) or not state.tokens or not state.tokens[-1].type.endswith("list_close"):
         return False
     read_body(state, line, end_line, state.blkIndent + BODY_INDENT)
+    return True
+
+
+def _element_body_rule(state: StateBlock, line: int, end_line: int, silent: bool) -> bool:
+    """Match the Markdown within an element of HTML, where it is indented only for the looks of the source."""
+    if line == 0 or not state.is_code_block(line) or not re.fullmatch(MARKDOWN_ELEMENT, line_text(state, line - 1)):
+        return False
+    may_be_code = state.sCount[line] - state.sCount[line - 1] >= BODY_INDENT
+    if may_be_code and not _ELEMENT_OF_TEXT.match(line_text(state, line - 1)):
+        return False
+    read_body(state, line, end_line, state.sCount[line])
     return True
 
 

@@ -59,6 +59,7 @@ _MKDOCS_EXTENSIONS: dict[CodeRole, list[str]] = {
     "open": [r"(?<![\w=^])(?P<mark>==|\^\^)(?=[^\s=^][^=^]{0,400}(?<!\s)(?P=mark))"],  # ==marked== and ^^inserted^^
     "close": [r"(?<=[^\s=^])(?:==|\^\^)(?![\w=^])"],
     "note": [r"(?<!~)~\w{1,20}~(?!~)", r"\^\w{1,20}\^"],  # H~2~O and A^T^
+    "word": [r"(?<![\w&/])#\d{1,9}\b", r"(?<![\w./])@[A-Za-z][\w-]{0,38}"],  # These become links: #12 and @name
 }
 _LATEX_EXTENSIONS: dict[CodeRole, list[str]] = {
     "word": [r"\\\(.{1,400}?\\\)"],  # A formula: \(x\)
