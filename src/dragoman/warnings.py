@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
-from textwrap import shorten
 from typing import Self
 
-SHOWN_CHARACTERS = 120  # The list of words in a message is cut to this length.
+SHOWN_CHARACTERS = 120  # A message lists words up to this length, and counts the rest.
 
 
 class WarningKind(StrEnum):
@@ -82,7 +81,24 @@ _KIND_ORDER = {kind: position for position, kind in enumerate(WarningKind)}
 
 def _quote(word: str) -> str:
     """Quote a word so that a person can search for it. Only what can't be seen, other than a space, is escaped."""
-    return repr(" ".join(word.split()) or word)
+    shown = " ".join(word.split()) or word
+    if len(shown) > SHOWN_CHARACTERS:
+        shown = shown[:SHOWN_CHARACTERS] + "…"
+    return repr(shown)
+
+
+def _list_words(words: tuple[str, ...]) -> str:
+    """Quote the first word and as many more as fit in a message, and count the others."""
+    listed = ""
+    for position, word in enumerate(words):
+        if not listed:
+            listed = _quote(word)
+            continue
+        longer = f"{listed}, {_quote(word)}"
+        if len(longer) > SHOWN_CHARACTERS:
+            return f"{listed} and {len(words) - position:,} more"
+        listed = longer
+    return listed
 
 
 class TranslationWarning(str):
@@ -92,8 +108,7 @@ class TranslationWarning(str):
     words: tuple[str, ...]
 
     def __new__(cls, kind: WarningKind, *words: str) -> Self:
-        quoted_words = ", ".join(_quote(word) for word in words)
-        message = kind.format(*words, words=shorten(quoted_words, SHOWN_CHARACTERS))
+        message = kind.format(*words, words=_list_words(words))
         if kind is WarningKind.MARKED_EARLIER and words:  # Its words are the reasons that were given at the time.
             message = " ".join(words)
         warning = super().__new__(cls, message)

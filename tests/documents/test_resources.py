@@ -159,6 +159,13 @@ def test_utf_16_stays_utf_16(through):
         ("json", '{"a": "b"} {}', "nothing should come next"),
         ("json", '{"a": "\\ud800"}', "surrogate"),
         ("json", "[" * 200, "nested over 100"),
+        pytest.param("json", json.dumps({"k" * 1000: ["a"] * 1000}), "full names over 20 times", id="long key"),
+        pytest.param(
+            "android",
+            f'<resources><array name="{"k" * 1000}">{"<item>a</item>" * 1000}</array></resources>',
+            "full names over 20 times",
+            id="long name",
+        ),
         ("strings", '"a" = "b";\n\n"c" = "d"\n', "line 3 isn't a comment or an entry"),
         ("android", "<project/>", "only Android's strings.xml"),
     ],

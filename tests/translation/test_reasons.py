@@ -113,3 +113,13 @@ def test_json_has_reasons_exactly_where_it_has_a_mark(cli, tmp_path, name):
 
 def test_a_reason_has_plain_spaces_and_no_escapes():
     assert TranslationWarning(WarningKind.UNSURE_WORDS, "2\u202f500") == "The model is least sure of '2 500'."
+
+
+def test_a_message_counts_the_words_that_it_has_no_room_for():
+    keys = [f"menu.item{number:03}" for number in range(100)]
+    message = TranslationWarning(WarningKind.LEFT_UNTRANSLATED, *keys)
+    assert message.endswith("'menu.item005', 'menu.item006' and 93 more.")
+
+
+def test_a_message_shows_the_start_of_one_long_word():
+    assert TranslationWarning(WarningKind.LEFT_UNTRANSLATED, "k" * 500).endswith(f"'{'k' * 120}…'.")

@@ -12,7 +12,7 @@ from dragoman.documents.resources.editing import Editor, layout_of, with_values
 from dragoman.documents.resources.merging import Merge, merge_trees
 from dragoman.documents.resources.orphans import find_orphans, nodes_to_remove
 from dragoman.documents.resources.source import Source, SourceString, read_source
-from dragoman.documents.resources.tree import Node, Syntax, all_nodes, translatable_values, write_tree
+from dragoman.documents.resources.tree import Node, Syntax, all_nodes, parse_tree, translatable_values, write_tree
 from dragoman.documents.segments import EarlierTranslation, Segment, State, first_state, make_ids, message_text
 from dragoman.text.encodings import DecodedText, decode_file
 from dragoman.text.plurals import categories_of
@@ -82,7 +82,7 @@ def _read_earlier_file(file: InputFile, earlier: InputFile, source: Source, synt
     if source.root.head and has_only_comments(decoded.text):
         root = _empty_root(source.root, comments=decoded.text)
     else:
-        root = syntax.earlier_root(syntax.parse(decoded.text, earlier.name), source.root, file)
+        root = syntax.earlier_root(parse_tree(decoded.text, earlier.name, syntax), source.root, file)
     merge = merge_trees(root, source.root, syntax, file.recorded_names)
     if root in merge.clashes:
         raise MergeError(f"{earlier.name} has another shape than {file.name}.")

@@ -8,7 +8,7 @@ from dragoman.documents.date_patterns import is_date_pattern
 from dragoman.documents.document import InputFile
 from dragoman.documents.patterns import insert_codes
 from dragoman.documents.resources.plurals import adapt_plurals
-from dragoman.documents.resources.tree import Node, Syntax, ValueKind, translatable_values, unique_names
+from dragoman.documents.resources.tree import Node, Syntax, ValueKind, parse_tree, translatable_values, unique_names
 from dragoman.documents.segments import Message
 from dragoman.protect.icu import is_icu
 from dragoman.text.encodings import DecodedText, decode_file
@@ -52,7 +52,7 @@ class _ParsedFile:
     def __init__(self, file: InputFile, syntax: Syntax) -> None:
         self._syntax = syntax
         self._decoded = decode_file(file.content, file.name, file.encoding)
-        self.root = syntax.parse(self._decoded.text, file.name)
+        self.root = parse_tree(self._decoded.text, file.name, syntax)
         self._last: Source | None = None
 
     def source_for(self, file: InputFile) -> Source:

@@ -9,10 +9,13 @@ from typing import NamedTuple
 from dragoman.documents.codes import Fragment
 from dragoman.documents.document import InputFile
 from dragoman.documents.segments import Message
+from dragoman.errors import DragomanError
 from dragoman.protect.spans import find_spans
 from dragoman.text.plurals import TargetForm
 
 MAX_DEPTH = 100
+MAX_NAMES_RATIO = 20  # Of the length of the full names of all values, such as `menu.file.open`, to the file's.
+_FREE_NAME_CHARACTERS = 100_000
 
 KeyPath = tuple[str, ...]  # The keys that lead from the root to a node.
 
@@ -94,6 +97,25 @@ class Syntax(NamedTuple):
     earlier_root: Callable[[Node, Node, InputFile], Node] = lambda root, source_root, file: root
     # It takes the place of `write_tree` in a format whose nodes are written otherwise once they have moved.
     write: Callable[[Node, str], str] | None = None
+
+
+def parse_tree(text: str, file_name: str, syntax: Syntax) -> Node:
+    """Parse a file, and refuse it if its names would take far more memory than it does, as a long key's list would."""
+    root = syntax.parse(text, file_name)
+    if _length_of_names(root, parent_length=0) > MAX_NAMES_RATIO * len(text) + _FREE_NAME_CHARACTERS:
+        raise DragomanError(
+            f"{file_name} makes the values' full names over {MAX_NAMES_RATIO} times the file. Shorten its keys."
+        )
+    return root
+
+
+def _length_of_names(node: Node, parent_length: int) -> int:
+    """Return the total length of the full names of a node and of all that are below it."""
+    name_length = parent_length + len(node.key) + 1
+    total = name_length
+    for child in node.children or ():
+        total += _length_of_names(child, name_length)
+    return total
 
 
 def translatable_values(node: Node, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Node]]:
