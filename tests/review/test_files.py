@@ -73,6 +73,24 @@ def test_a_row_shows_its_file(tmp_path):
         assert [sheet["A1"].value, sheet["A2"].value] == ["File", "de/a.md"]
 
 
+@pytest.mark.parametrize(
+    ("nouns", "heading"), [(["slide"] * 3, "Slide"), (["paragraph"] * 3, "Paragraph"), (["line", "slide"] * 2, "Place")]
+)
+def test_a_review_file_says_what_its_numbers_count_and_is_read_back(tmp_path, nouns, heading):
+    rows = [row._replace(place_noun=noun) for row, noun in zip(make_rows("Entwurf"), nouns, strict=False)]
+    for ending in ENDINGS:
+        path = tmp_path / f"r{ending}"
+        write_review_file(path, {("en", "de"): rows})
+        contents = inspect_review_file(path)
+        assert contents.other_work == []
+        assert "least sure" in str(contents.entries["en", "de"][0].draft)
+    assert f'resname="{nouns[1]} 2"' in (tmp_path / "r.xlf").read_text()
+    with open_sheet(tmp_path / "r.xlsx") as sheet:
+        assert sheet["A1"].value == heading
+        sheet["N1"] = "Slide"
+    assert "the column Slide" in inspect_review_file(tmp_path / "r.xlsx").other_work
+
+
 @pytest.mark.parametrize("ending", ENDINGS)
 @pytest.mark.parametrize("rows", [{}, {("en", "de"): [], ("en", "fr"): []}])
 def test_a_file_with_no_rows_is_an_untouched_review_file(tmp_path, ending, rows):

@@ -12,14 +12,13 @@ from dragoman.formats.pairs import Pair
 from dragoman.formats.table_rows import TableRow
 from dragoman.formats.workbook import DirectedHeader, find_directed_header, open_workbook, read_rows
 from dragoman.review.contents import ReviewContents
-from dragoman.review.keys import CONFIDENCE, DETAIL_COLUMNS, KEY, REASONS, RowKey, printed_checksum
+from dragoman.review.keys import CONFIDENCE, DETAIL_COLUMNS, KEY, LINE, REASONS, RowKey, column_name, printed_checksum
 from dragoman.review.returned import ReturnedRow, find_review_columns
 from dragoman.review.sorting import are_parted_from_keys
 from dragoman.review.workbook import COLUMN_WIDTHS, NEEDS_REVIEW_COLOUR
 
 _DRAWING_PART = re.compile(r"xl/drawings/[^/]+\.xml")
 _BLACK = "000000"
-_RENAMED_COLUMNS = {"Warnings": REASONS}  # The old name is in review files of release 778c690.
 
 
 def inspect(path: Path) -> ReviewContents:
@@ -62,23 +61,19 @@ def _inspect_sheet(sheet: Any, of_sheet: str, contents: ReviewContents) -> None:
 
 
 def _find_added_columns(header: DirectedHeader, body: list[TableRow]) -> Iterator[str]:
-    seen_headings = set()
+    seen_names = set()
     for column in range(max(row.width for row in [header.row, *body])):
-        heading = _read_heading(header.row.cell(column))
-        is_ours = column in header.columns or (heading in COLUMN_WIDTHS and heading not in seen_headings)
-        seen_headings.add(heading)
+        heading = header.row.cell(column).strip()
+        name = column_name(heading)
+        is_ours = column in header.columns or (name in COLUMN_WIDTHS and name not in seen_names)
+        seen_names.add(name)
         if not is_ours and (heading or any(row.cell(column).strip() for row in body)):
             yield f"the column {heading or get_column_letter(column + 1)}"
 
 
-def _read_heading(cell: str) -> str:
-    heading = cell.strip()
-    return _RENAMED_COLUMNS.get(heading, heading)
-
-
 def _has_changed_details(row: TableRow, header: DirectedHeader, key: RowKey) -> bool:
     """Tell whether a person has written in a cell that only describes the sentence, such as its reasons."""
-    cells = {_read_heading(heading): row.cell(column).strip() for column, heading in enumerate(header.row.cells)}
+    cells = {column_name(heading): row.cell(column).strip() for column, heading in enumerate(header.row.cells)}
     if key.details_checksum:
         return printed_checksum(cells.get(heading, "") for heading in DETAIL_COLUMNS) != key.details_checksum
 
@@ -88,7 +83,7 @@ def _has_changed_details(row: TableRow, header: DirectedHeader, key: RowKey) -> 
         expected |= {"Review": "", REASONS: ""}
     if not cells.get("Similarity", "").isdecimal():
         expected |= {"Similarity": "", "Nearest match": "", "Its translation": ""}
-    has_line_number = cells.get("Line", "0").isdecimal()
+    has_line_number = cells.get(LINE, "0").isdecimal()
     return not has_line_number or any(cells.get(heading, text) != text for heading, text in expected.items())
 
 

@@ -17,11 +17,12 @@ APPROVED = "Approved"
 CONFIDENCE = "Confidence"
 CONTEXT = "Context"
 KEY = "Row key"
+LINE = "Line"
 REASONS = "Reasons"
 # These columns describe a sentence. A person has no need to change them, and a key has their checksum.
 DETAIL_COLUMNS = (
     "File",
-    "Line",
+    LINE,
     "Review",
     CONFIDENCE,
     CONTEXT,
@@ -31,6 +32,9 @@ DETAIL_COLUMNS = (
     "Nearest match",
     "Its translation",
 )
+MIXED_PLACES = "Place"  # The heading of the `LINE` column in a sheet that has both lines and slides, say.
+# These headings stand for a column of another name. "Warnings" is in review files of release 778c690.
+_OTHER_HEADINGS = {"paragraph": LINE, "slide": LINE, MIXED_PLACES.casefold(): LINE, "warnings": REASONS}
 XLIFF_CONTEXT = "x-msgctxt"  # The `context-type` under which an XLIFF review file has a row's context.
 DOCUMENT_DIGITS = 8  # A review place begins with this many hex digits for its document, and as many for its segment.
 
@@ -133,6 +137,12 @@ class RowKey(NamedTuple):
             details_checksum=parts["details"],
             carried=cast(CarriedState, parts["carried"]),
         )
+
+
+def column_name(heading: str) -> str:
+    """Return the name of the column that a heading stands for."""
+    heading = heading.strip()
+    return _OTHER_HEADINGS.get(heading.casefold(), heading)
 
 
 def text_checksum(text: str) -> str:

@@ -17,6 +17,7 @@ from dragoman.review.keys import (
     REASONS,
     XLIFF_CONTEXT,
     RowKey,
+    column_name,
     printed_checksum,
     text_checksum,
 )
@@ -121,7 +122,7 @@ def find_review_columns(headings: Sequence[str]) -> dict[str, int]:
     columns = {}
     for column, text in enumerate(headings):
         for heading in (APPROVED, KEY, *DETAIL_COLUMNS):
-            if text.strip().casefold() == heading.casefold():
+            if column_name(text).casefold() == heading.casefold():
                 columns[heading] = column
     if KEY in columns or (APPROVED in columns and CONFIDENCE in columns):
         return columns

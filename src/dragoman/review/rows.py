@@ -20,6 +20,7 @@ class ReviewRow(NamedTuple):
     sentence: TranslatedSentence  # Its confidence, origin, match and reasons.
     file: str = ""  # The file that it is in, if a review file lists the sentences of several.
     carried: CarriedState = ""
+    place_noun: str = "line"  # What `line` counts, such as slides.
 
     def key(self, details: Iterable[str]) -> RowKey:
         """Return the row's key. `details` are the texts in which its review file describes the sentence."""

@@ -10,7 +10,7 @@ from openpyxl.styles import Alignment, Font, PatternFill
 from openpyxl.utils import get_column_letter
 
 from dragoman.errors import DragomanError
-from dragoman.review.keys import APPROVED, CONFIDENCE, CONTEXT, DETAIL_COLUMNS, KEY, REASONS
+from dragoman.review.keys import APPROVED, CONFIDENCE, CONTEXT, DETAIL_COLUMNS, KEY, LINE, MIXED_PLACES, REASONS
 from dragoman.review.rows import ReviewRow
 from dragoman.text.languages import Languages, spell_tag
 
@@ -20,7 +20,7 @@ MAX_SHEET_ROWS = 1_048_575
 
 COLUMN_WIDTHS = {
     "File": 30,
-    "Line": 6,
+    LINE: 12,
     "Source": 55,
     "Target": 55,
     APPROVED: 12,
@@ -77,7 +77,7 @@ def _fill_sheet(sheet: Any, rows: Sequence[ReviewRow], languages: Languages) -> 
     sheet.freeze_panes = "A2"
     sheet.auto_filter.ref = f"A1:{get_column_letter(len(columns))}{len(rows) + 1}"
 
-    sheet.append(_header_cells(sheet, columns, languages))
+    sheet.append(_header_cells(sheet, columns, languages, _line_heading(rows)))
     for row in rows:
         values = _values(row)
         cells = {column: _cell(sheet, values.get(column)) for column in columns}
@@ -86,9 +86,17 @@ def _fill_sheet(sheet: Any, rows: Sequence[ReviewRow], languages: Languages) -> 
         sheet.append(list(cells.values()))
 
 
-def _header_cells(sheet: Any, columns: list[str], languages: Languages) -> list[Cell]:
+def _line_heading(rows: Sequence[ReviewRow]) -> str:
+    """Return the heading that says what the rows' numbers count."""
+    headings = {row.place_noun.capitalize() for row in rows}
+    if len(headings) > 1:
+        return MIXED_PLACES
+    return next(iter(headings), LINE)
+
+
+def _header_cells(sheet: Any, columns: list[str], languages: Languages, line_heading: str) -> list[Cell]:
     source, target = map(spell_tag, languages)
-    headings = {"Source": f"Source ({source})", "Target": f"Target ({target})"}
+    headings = {LINE: line_heading, "Source": f"Source ({source})", "Target": f"Target ({target})"}
     cells = [_cell(sheet, headings.get(column, column)) for column in columns]
     for cell in cells:
         cell.font = _BOLD
@@ -100,7 +108,7 @@ def _values(row: ReviewRow) -> dict[str, _Value]:
     sentence = row.sentence
     values: dict[str, _Value] = {
         "File": row.file or None,
-        "Line": row.line,
+        LINE: row.line,
         "Source": row.source,
         "Target": row.target or None,
         APPROVED: _VERDICTS.get(row.carried),

@@ -37,7 +37,7 @@ def _add_unit(body: Element, row: ReviewRow) -> None:
     sentence = row.sentence
     row = row._replace(target=row.target.translate(NOT_XML))  # The key's checksum is of the text that is shown.
     note = f"{row.draft.note_start} {row.explanation}".strip()
-    location = f"line {row.line}"
+    location = f"{row.place_noun} {row.line}"
     if row.file:
         location = f"{row.file.translate(NOT_XML)}, {location}"
 

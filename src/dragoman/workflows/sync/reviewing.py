@@ -53,7 +53,8 @@ class ProjectReview:
             labels[sources.coded.place] = plan.file.name + name
         for row in sorted(rows, key=lambda row: row.line):
             place, _, _ = row.place.partition(".")
-            self._rows.setdefault(memory.languages, []).append(row._replace(file=labels[place]))
+            labelled = row._replace(file=labels[place], place_noun=plan.file.place_noun)
+            self._rows.setdefault(memory.languages, []).append(labelled)
 
     def write(self) -> None:
         """Write the file again, unless it holds work that the project hasn't taken in."""
