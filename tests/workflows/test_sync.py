@@ -9,9 +9,11 @@ from lxml import etree
 
 import dragoman
 from dragoman import DragomanError
+from dragoman.documents import render, verifying
 from dragoman.inference import loading
 from dragoman.runtime.state import state_folder
 from dragoman.warnings import WarningKind
+from tests import slides
 from tests.projects import GERMAN, Project, ToyModels, fill_in, rows_of
 from tests.toys import FORMAT_1
 
@@ -111,7 +113,7 @@ def test_a_file_that_cannot_be_read_fails_the_command_and_the_others_are_transla
     assert project.translations() == [GERMAN[DOG]]
 
 
-@pytest.mark.parametrize("format", ["json", "markdown", "docx", "pptx", "srt", "po", "xliff"])
+@pytest.mark.parametrize("format", ["json", "yaml", "markdown", "docx", "pptx", "srt", "po", "xliff", "xcstrings"])
 def test_a_review_lists_just_what_needs_it_and_takes_it_back(tmp_path, models, format):
     review = tmp_path / "review.xlsx"
     project = Project(tmp_path / "project", format)
@@ -189,3 +191,30 @@ def test_translate_into_a_projects_file_keeps_its_lock_true(tmp_path, models):
     dragoman.translate_file(FORMAT_1, project.source, project.target, force=True, glossary={"dog": "Wauwau"})
     assert "Wauwau" in project.translations()[0]
     assert project.statuses() == ["machine"]
+
+
+def test_a_translation_or_a_correction_that_overflows_its_box_is_named(tmp_path, models, caplog):
+    project = Project(tmp_path, "pptx")
+    small_box = slides.shape(slides.paragraph("Fish"), size=(40, 22))
+    project.source.write_bytes(slides.presentation(slides.shape(slides.paragraph(DOG)), small_box))
+    project.sync()
+    assert "de/a.pptx: en/a.pptx, slide 2: This text may not fit its box, even in smaller type" in caplog.text
+
+    project.edit("Zu Deutsch Fish", "Süßwasserfische und Meeresfische")
+    project.sync()
+    assert "even in smaller type: 'Süßwasserfische und Meeresfische'" in caplog.text
+
+
+def test_a_text_that_keeps_its_source_for_the_sake_of_its_file_is_named(tmp_path, models, caplog, monkeypatch):
+    monkeypatch.setattr(verifying, "render", lambda document: render(document).replace(b"Katze", b'"'))
+    project = Project(tmp_path)
+    project.write(DOG, CAT)
+    project.sync()
+    assert f"de/a.json: en/a.json, line 3: {WarningKind.MARKUP_LOST}" in caplog.text
+
+
+def test_a_review_file_counts_a_presentation_in_slides(tmp_path, models):
+    project = Project(tmp_path / "project", "pptx")
+    project.write(DOG, "Fish swim quietly.")
+    project.sync(review=tmp_path / "review.xlsx")
+    assert rows_of(tmp_path / "review.xlsx")[0]["Slide"] == 1

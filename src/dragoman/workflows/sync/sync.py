@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from dragoman.documents import find_overflows
 from dragoman.documents.document import Document
 from dragoman.errors import DragomanError
 from dragoman.options import TranslationOptions
@@ -29,6 +30,9 @@ from dragoman.workflows.sync.shared_files import SharedFiles
 from dragoman.workflows.sync.writing import write_language
 
 log = logging.getLogger(__name__)
+
+# A run says where these arise, since the file isn't all translated or may not work. Other doubts are only counted.
+_LOGGED_KINDS = (WarningKind.MARKUP_LOST, WarningKind.BRANCHES_KEPT, WarningKind.TOO_WIDE, WarningKind.OTHER_LANGUAGE)
 
 
 def sync(
@@ -160,7 +164,7 @@ class _Run:
             plan = file.plan
             update = finish_file(plan, result.document)
             if update.content != file.old_content:
-                _log_warnings(plan)
+                _log_warnings(plan, result)
             file_to_write, updates[plan.path] = self._shared_files.add_language(file, update, result.document)
             files_to_write.append(file_to_write)
             self._report.problems += find_lasting_problems(plan)
@@ -189,8 +193,11 @@ class _Run:
         return results
 
 
-def _log_warnings(plan: FilePlan) -> None:
-    """Log what concerns a file as a whole, and its kept text. The report counts the sentences that need review."""
-    for warning in (*plan.view.document.warnings, *kept_warnings(plan)):
+def _log_warnings(plan: FilePlan, result: TranslatedDocument) -> None:
+    """Log what concerns a file as a whole, its kept text, and whatever couldn't be written into it or doesn't fit."""
+    warnings = [*plan.view.document.warnings, *kept_warnings(plan)]
+    warnings += [warning for warning in result.warnings if warning.warning.kind in _LOGGED_KINDS]
+    warnings += find_overflows(result.document)  # A correction may overflow too, in a run that translates nothing.
+    for warning in dict.fromkeys(warnings):
         if warning.warning.kind not in (WarningKind.BOTH_CHANGED, WarningKind.NOT_MERGED):  # These are problems.
             log.warning(f"{plan.label}: {warning.message(plan.file.name, plan.file.place_noun)}")
