@@ -4,12 +4,12 @@ import random
 import tomllib
 
 import pytest
-from ruamel.yaml import YAML
+import yaml
 
 from dragoman.documents.markdown.front_matter import (
     MAX_CHARACTERS,
     find_front_matter,
-    find_kept_title,
+    find_kept_prose,
     front_matter_fields,
 )
 
@@ -42,9 +42,26 @@ def test_only_the_keys_of_prose_are_fields(page, line_end):
         "title: 2024",
         "title: &name One\nslug: *name",
         "title: One\na: " + "[" * 30 + "]" * 30,
+        "title: One\na:\n" + "- " * 40_000,
+        "params: &shared\n  title: One",
+        "title: !name One",
+        "menu:\n- title: One",
         "title: One\ndata: " + "x" * MAX_CHARACTERS,
     ],
-    ids=["invalid", "escape", "directive", "boolean", "number", "anchor", "deep", "long"],
+    ids=[
+        "invalid",
+        "escape",
+        "directive",
+        "boolean",
+        "number",
+        "anchor",
+        "deep",
+        "dashes",
+        "shared",
+        "tag",
+        "list",
+        "long",
+    ],
 )
 def test_what_is_not_plainly_prose_is_no_field(content):
     assert texts(f"---\n{content}\n---\n") == {}
@@ -57,7 +74,7 @@ def test_text_between_two_rules_is_no_front_matter():
 def test_a_title_that_other_pages_name_as_their_parent_is_kept():
     page = "---\ntitle: Guide\ndescription: All of it\nhas_children: true\n---\n"
     assert texts(page) == {"description": "All of it"}
-    assert find_kept_title(page).text == "Guide"
+    assert [field.text for field in find_kept_prose(page)] == ["Guide"]
 
 
 @pytest.mark.parametrize(
@@ -68,6 +85,7 @@ def test_a_title_that_other_pages_name_as_their_parent_is_kept():
         '---\ntitle: "One\n  two"\nweight: 1\n---\n',
         "---\ntitle: >-\n  One\n  two\n\nweight: 1\n---\n",
         "---\ntitle: |\n  One\nweight: 1\n---\n",
+        "---\nicon: é🌱\r\n? a\r\n: b\r\ntitle: 🌱 One\r\nweight: 1\n---\n",
         "+++\ntitle = 'One'\nweight = 1\n+++\n",
         '+++\ntitle = """\nOne"""\nweight = 1\n+++\n',
     ],
@@ -75,7 +93,7 @@ def test_a_title_that_other_pages_name_as_their_parent_is_kept():
 def test_any_translation_is_read_back(page):
     generator = random.Random(0)
     (field,) = front_matter_fields(page)
-    parse = tomllib.loads if field.is_toml else YAML(typ="safe").load
+    parse = tomllib.loads if field.is_toml else yaml.safe_load
     for _ in range(30):
         translation = " ".join(generator.choices(ODD_WORDS, k=generator.randint(1, 3)))
         written = page[: field.start] + field.write(translation) + page[field.end :]

@@ -383,11 +383,95 @@ def test_a_segment_has_its_line_in_the_file_after_a_tag_of_several_lines():
         ("---\ntitle: Care\nnav_order: 1\n---\n", "Care"),
         ("![A *green* hose](a.png)", "A green hose"),
         ('<div>\n{{< figure caption="A hose" >}}\n</div>', "A hose"),
+        ("---\ntitle: &name Care\n---\n", "Care"),
+        ("---\ncards:\n- text: It waters your garden\n---\n", "It waters your garden"),
+        ("---\ntitle: Care: all of it\n---\n", "the front matter, which isn't valid YAML"),
+        ("+++\ntitle = Care\n+++\n", "the front matter, which can't be parsed"),
+        pytest.param(
+            f"---\na: {'b' * 100_000}\n---\n", "the front matter, which has over 100,000 characters", id="long"
+        ),
+        pytest.param("<!-- Care\n" + "<!--" * 200, "<!-- Care " + "<!--" * 200, id="comments"),
     ],
 )
 def test_text_that_stays_untranslated_is_named(text, words):
     ((warning, _),) = read(text).warnings
     assert (warning.kind, warning.words) == (WarningKind.LEFT_UNTRANSLATED, (words,))
+
+
+@pytest.mark.parametrize(
+    ("site", "text", "words"),
+    [
+        (
+            "hugo",
+            '{{< button "Get Started" "/a b/c.md" title="Go on" >}}',
+            "1 argument of a template's tag: Get Started",
+        ),
+        ("hugo", '{{< a text="Not now" >}} {{< b `Go on` >}}', "2 arguments of templates' tags, such as: Not now"),
+        ("jekyll", '{% include a.html content="Mind the gap" %}', "1 argument of a template's tag: Mind the gap"),
+        ("docusaurus", "It is {a ? 'Not there' : `在这里`}.", "2 strings in JSX, such as: Not there"),
+        ("docusaurus", "<Tabs values={[{label: 'Apple', value: 'apple'}]} />", "1 string in JSX: Apple"),
+        ("docusaurus", '<A title={"Mind it"} alt="Go on" />', "1 string in JSX: Mind it"),
+        ("docusaurus", "{a.map((b) => <p>Don't touch {b}</p>)}", "1 string in JSX: Don't touch"),
+        ("docusaurus", "export const a = 'Mind the gap';", "1 string in JSX: Mind the gap"),
+        (
+            "docusaurus",
+            '````mdx-code-block\n<Tab label="Apple">\n\nEat it.\n\n```\nNot this\n```\n````',
+            "2 texts in mdx-code-blocks, such as: Apple",
+        ),
+    ],
+)
+def test_prose_within_code_is_counted_and_named(site, text, words):
+    ((warning, line),) = read(f"Words.\n\n{text}\n", site).warnings
+    assert (warning.kind, warning.words, line) == (WarningKind.LEFT_UNTRANSLATED, (words,), 3)
+
+
+@pytest.mark.parametrize(
+    ("site", "text"),
+    [
+        ("hugo", '{{< ref "docs/a.md" >}} {{< tab "Linux" >}} {{< run "npm install" "git commit --amend it" >}}'),
+        ("hugo", '{{</* note "Shown as code" */>}} `{{< a "In a span" >}}` {{< a class="row wide dark end" >}}'),
+        ("jekyll", '{{ page.date | date: "%b %d, %Y" }} {% comment %}"Not shown here"{% endcomment %}'),
+        ("hugo", "---\nauthor: Ana de la Cruz\ntags: [Getting started]\nlayout: Wide Page\n---\n"),
+        (
+            "docusaurus",
+            "import A from '@site/A b';\n\n<A className='row wide dark end' id={'Care'} /> {/* 'Not it' */}",
+        ),
+        ("docusaurus", "```mdx-code-block\nimport A from 'a';\n\n<A value='b'>\n```\n\n```js\n{'Not it'}\n```"),
+    ],
+)
+def test_what_is_plainly_no_prose_gets_no_warning(site, text):
+    assert not read(text, site).warnings
+
+
+@pytest.mark.parametrize("site", ["", "docusaurus"])
+@pytest.mark.parametrize(
+    "page",
+    [
+        "«Use» [$«ref»](a) «or» [$](b).",
+        "«Use» [«the» $«ref»](#$) «now».",
+        "«For» $x[i]$, $(a, b]$ «and» $x \\in ]a, b[$.",
+    ],
+)
+def test_a_formula_does_not_run_out_of_a_link(site, page):
+    assert written(source_of(page), capitals, site) == in_capitals(page)
+
+
+@pytest.mark.parametrize(("site", "tag"), [("hugo", "{{% a %}}"), ("jekyll", "{{ a }}"), ("mkdocs", "{{ a }}")])
+def test_a_heading_whose_id_a_template_decides_stays_unless_it_states_one(site, tag):
+    page = f"## Install {tag}\n\n## {tag}\n\n## «Remove» {tag} {{#remove}}\n"
+    assert written(source_of(page), capitals, site) == in_capitals(page)
+    ((warning, line),) = read(source_of(page), site).warnings
+    assert (warning.words, line) == (("a heading with a template's tag and no {#id} of its own: Install",), 1)
+
+
+@pytest.mark.parametrize(
+    ("site", "include"), [("mkdocs", ""), ("jekyll", "{% include links.md %}"), ("hugo", '{{% include "a" %}}')]
+)
+def test_a_label_that_another_file_may_define_stays_and_is_named(site, include):
+    page = f"«See» [the guide].\n\n- [x] «Done»[^1]\n\n{include}\n"
+    assert written(source_of(page), capitals, site) == in_capitals(page)
+    assert [warning.words for warning, _ in read(source_of(page), site).warnings] == [("[the guide]",)]
+    assert not read(f"[A [b] c](d)\n\n{include}", site).warnings
 
 
 @pytest.mark.parametrize(
@@ -421,3 +505,7 @@ def test_indented_text_in_an_element_of_markdown_is_code_only_where_it_can_be(pa
 def test_a_mention_and_an_issue_are_kept_from_the_model_as_mkdocs_may_link_them():
     (segment,) = read("Ask @some-one in #12, or write to a@b.org.\n", "mkdocs").segments
     assert segment.text == "Ask  in , or write to a@b.org."
+
+
+def test_braces_that_are_no_shortcode_do_not_decide_an_id_in_hugo():
+    assert written("## Care {{ x }}", lambda _: "Pflege {m0}", "hugo") == "## Pflege {{ x }} {#care--x-}"

@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from ruamel.yaml import YAML
+import yaml
 
 from dragoman.documents.resources.yaml_scalars import write_scalar
 
@@ -40,4 +40,4 @@ def test_any_string_is_read_back_in_any_style():
     lines = [f"- {write_scalar(text, generator.choice(STYLES))}\n" for text in texts]
     in_flow = ", ".join(write_scalar(text, "a") for text in texts)
     document = "%YAML 1.1\n---\n" + "".join(lines) + f"- [{in_flow}]\n"
-    assert YAML(typ="safe", pure=True).load(document) == [*texts, texts]
+    assert yaml.safe_load(document) == [*texts, texts]

@@ -54,6 +54,20 @@ def test_a_project_of_version_1_is_up_to_date(tmp_path):
     assert {path: path.read_bytes() for path in files} == files
 
 
+@pytest.mark.parametrize("has_lock", [True, False])
+def test_a_translation_without_anchors_gains_them_and_loses_nothing(tmp_path, has_lock):
+    shutil.copytree(FORMAT_1, tmp_path / FORMAT_1.name)
+    folder = shutil.copytree(FORMAT_1.parent / "project-1", tmp_path / "project")
+    page = folder / "de/markdown.md"
+    with_anchor = page.read_text()
+    page.write_text(with_anchor.replace('<a id="a-man-eats"></a>', ""))
+    if not has_lock:
+        (folder / "dragoman.lock").unlink()
+    assert "de/markdown.md" in dragoman.sync(folder).written
+    assert page.read_text().partition("\n# ")[2] == with_anchor.partition("\n# ")[2]
+    assert dragoman.sync(folder, check=True).problems == []
+
+
 @given(st.lists(st.sampled_from("abcdefgh")), st.lists(st.sampled_from("abcdefgh")), st.sampled_from([4, 10**8]))
 def test_a_line_up_pairs_all_the_equal_items_that_it_can_and_leaves_the_rest_in_gaps(left, right, max_pairs):
     with pytest.MonkeyPatch.context() as patch:

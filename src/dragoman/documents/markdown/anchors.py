@@ -65,6 +65,11 @@ def tab_anchors(tabs: Sequence[tuple[str, str]], heading_ids: Sequence[str], tab
     return anchors
 
 
+def has_unknown_anchor(heading: str, site: Site) -> bool:
+    """Tell whether a template decides a heading's id, so that no translation can state it."""
+    return _has_template(heading, site) and not _stated_id(heading)
+
+
 def with_anchor(heading: str, anchor: str, site: Site, is_mdx: bool) -> str:
     """Return a heading that links reach by `anchor`. One that states an id of its own stays as it is."""
     if not anchor or _stated_id(heading):
@@ -110,7 +115,10 @@ def _stated_id(heading: str) -> str:
 
 
 def _has_template(heading: str, site: Site) -> bool:
-    return site in ("hugo", "jekyll") and bool(_TEMPLATE.search(_CODE_SPAN.sub("", heading)))
+    text = _CODE_SPAN.sub("", heading)
+    if site == "hugo":  # It expands only shortcodes.
+        return "{{<" in text or "{{%" in text
+    return site in ("jekyll", "mkdocs") and bool(_TEMPLATE.search(text))
 
 
 def _plain_text(heading: str, site: Site) -> str:

@@ -14,6 +14,7 @@ _MODULE_STATEMENT = r"""
       | export \  const \  [\w$]++ \ * =
     )
 """
+_INCLUDE = re.compile(r"\{%-?\s*+include|\{\{%\s*+(?i:include|readfile)")
 _ASKS_FOR_COMMONMARK = re.compile(r"""(?<![^\r\n]) *format: *["']?md\b""")
 
 
@@ -22,6 +23,7 @@ class Dialect(NamedTuple):
 
     site: Site = ""
     is_mdx: bool = False
+    has_includes: bool = False  # Other files become a part of the page, and may define its links.
 
     @property
     def has_older_parser(self) -> bool:
@@ -39,6 +41,10 @@ def find_dialect(file: InputFile, front_matter: str, body: str) -> Dialect:
         return Dialect(file.site, is_mdx=True)
     if file.site == "docusaurus":  # It compiles .md as MDX too, unless the page says otherwise.
         return Dialect(file.site, is_mdx=not _ASKS_FOR_COMMONMARK.search(front_matter))
-    if file.site or ("import " not in body and "export " not in body):
-        return Dialect(file.site)
+    if file.site == "mkdocs":  # Its settings may append a file to each page.
+        return Dialect(file.site, has_includes=True)
+    if file.site:
+        return Dialect(file.site, has_includes=bool(_INCLUDE.search(body)))
+    if "import " not in body and "export " not in body:
+        return Dialect()
     return Dialect(is_mdx=find_outside_code(_MODULE_STATEMENT, body, 0) is not None)

@@ -31,6 +31,7 @@ from dragoman.documents.markdown.skeleton import (
     parts_with_segments,
 )
 from dragoman.documents.markdown.templates import find_template_spans
+from dragoman.documents.markdown.untranslated import warn_of_prose_in_code
 from dragoman.documents.segments import Segment
 from dragoman.documents.sites import TabIds
 from dragoman.errors import DragomanError
@@ -64,7 +65,8 @@ def extract(file: InputFile) -> MarkdownDocument:
         references=reader.environment.get("references", {}),
         footnotes=set(_DEFINED_FOOTNOTE.findall(body)),
     )
-    return Document(file=file, segments=reader.segments, skeleton=skeleton, warnings=reader.warnings)
+    warnings = [*reader.warnings, *warn_of_prose_in_code(file, skeleton)]
+    return Document(file=file, segments=reader.segments, skeleton=skeleton, warnings=warnings)
 
 
 def render(document: MarkdownDocument) -> bytes:

@@ -13,7 +13,7 @@ from dragoman.documents.html import document as html_document
 from dragoman.documents.html.blocks import PREFORMATTED_KINDS, CarriedHtml, HtmlDocument
 from dragoman.documents.html.normal_form import with_line_ends
 from dragoman.documents.html.runs import HtmlPayload
-from dragoman.documents.markdown.masks import MASK, mask_role, unmask
+from dragoman.documents.markdown.masks import MASK, MAX_UNCLOSED, mask_role, unmask
 from dragoman.documents.markdown.parser import EMOJI, STANDARD_PARSER
 from dragoman.documents.markdown.prose import SourceLines, join_lines, line_range, margin_after
 from dragoman.documents.patterns import insert_codes
@@ -65,6 +65,9 @@ def read_html(token: Token, file: InputFile, source: SourceLines) -> EmbeddedHtm
     column = max(0, text.find(first_line))  # This passes over the margin.
     markup = text[column:]
     if markup.split() != token.content.split():
+        return None
+    _, _, after_comments = markup.rpartition("-->")
+    if after_comments.count("<!--") > MAX_UNCLOSED:
         return None
     try:
         document = html_document.extract(file._replace(content=markup.encode(), encoding="utf-8"))

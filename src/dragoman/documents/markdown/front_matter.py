@@ -4,20 +4,17 @@ import json
 import re
 import tomllib
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
-from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
+import yaml
 
+from dragoman.documents.markdown.wording import seems_prose
 from dragoman.documents.resources.yaml_scalars import write_scalar
 from dragoman.text.words import has_letters
 
 MAX_CHARACTERS = 100_000  # Longer front matter is data, and is copied unread.
-MAX_BRACKET_DEPTH = 20  # So is front matter that nests deeper, which takes YAML's parser very long.
-
-# Beside its own errors, ruamel.yaml raises built-in ones for an escape beyond Unicode and for an unknown `%YAML`.
-_PARSER_ERRORS = (YAMLError, ValueError, OverflowError, KeyError, AssertionError, RecursionError)
+MAX_DEPTH = 20  # So is YAML that nests deeper, which takes its parser very long.
 
 _LINE_END = r"(?:\r\n|\r(?!\n)|\n)"
 _FRONT_MATTER = re.compile(
@@ -36,7 +33,7 @@ _FRONT_MATTER = re.compile(
 # The keys whose values are prose, without case, hyphens or underscores, and the tables that may hold them.
 _PROSE_KEY = re.compile(
     r"""
-    (?: (?: params | seo | hero | card | sidebar | menus? \. [^.]+ ) \. )?
+    (?: (?: params | seo | hero | card | sidebar | menus? \. [^.\[]+ ) \. )?
     (?: (?: sub | link | short | nav | menu | sidebar | seo | meta )? title
       | (?: short | seo | meta )? description
       | summary | excerpt | abstract | lead | tagline | intro
@@ -45,7 +42,9 @@ _PROSE_KEY = re.compile(
     """,
     re.VERBOSE,
 )
-_MAX_KEY_DEPTH = 3
+_ITEM_KEY = "[]"  # It stands for the key of a list's item.
+_MAX_KEY_LENGTH = 100  # A key is repeated for each value under it, so it is cut.
+_MIN_SENTENCE_WORDS = 4  # Less is likely a name or a tag.
 # In Jekyll's theme Just the Docs, a page names its parent by that page's title. These keys show the theme.
 _NAVIGATION_KEYS = frozenset(["has_children", "nav_order", "parent"])
 
@@ -75,6 +74,7 @@ class Field(NamedTuple):
     text: str  # Without quote marks, escapes, or white space at its ends.
     typed: str  # As the page has it.
     is_toml: bool = False
+    is_fixed: bool = False  # Aliases may repeat it, or a tag may make it no string.
 
     def write(self, translation: str) -> str:
         """Return what takes the place of `typed`, so that the string is the translation."""
@@ -83,6 +83,10 @@ class Field(NamedTuple):
         if re.match(r"[|>](?!\d?-)", self.typed):  # The string of such a block ends with a line end.
             translation += "\n"
         return write_scalar(translation, like=self.typed)
+
+
+class UnreadError(Exception):
+    """Front matter is invalid or beyond a limit. The argument says which."""
 
 
 def find_front_matter(text: str) -> str:
@@ -94,15 +98,27 @@ def find_front_matter(text: str) -> str:
 
 
 def front_matter_fields(front_matter: str) -> list[Field]:
-    """Return the fields to translate, in order. Front matter that its own parser rejects has none."""
-    values = _read_values(front_matter)
-    kept = _find_parent_title(values)
-    return [field for field in values if _is_prose(field) and field != kept]
+    """Return the fields to translate, in order. Front matter that can't be read has none."""
+    try:
+        values = _read_values(front_matter)
+    except UnreadError:
+        return []
+    parent_title = _find_parent_title(values)
+    return [field for field in values if _is_prose(field) and not field.is_fixed and field != parent_title]
 
 
-def find_kept_title(front_matter: str) -> Field | None:
-    """Return the title if it has to stay untranslated, because other pages may refer to this one by it."""
-    return _find_parent_title(_read_values(front_matter))
+def find_kept_prose(front_matter: str) -> list[Field]:
+    """Return the fields that have prose and stay untranslated, or raise an `UnreadError`.
+
+    Other pages or aliases may refer to them, or their keys are unknown, so that only a sentence tells of prose.
+    """
+    translated = set(front_matter_fields(front_matter))
+    kept = [field for field in _read_values(front_matter) if field not in translated]
+    return [field for field in kept if _is_prose(field) or _is_sentence(field)]
+
+
+def _is_sentence(field: Field) -> bool:
+    return len(field.text.split()) >= _MIN_SENTENCE_WORDS and seems_prose(field.text, name=field.key)
 
 
 def _is_prose(field: Field) -> bool:
@@ -122,14 +138,18 @@ def _find_parent_title(values: list[Field]) -> Field | None:
 
 def _read_values(front_matter: str) -> list[Field]:
     match = _FRONT_MATTER.match(front_matter)
-    if not match or len(front_matter) > MAX_CHARACTERS or _bracket_depth(front_matter) > MAX_BRACKET_DEPTH:
+    if not match:
         return []
+    if len(front_matter) > MAX_CHARACTERS:
+        raise UnreadError(f"has over {MAX_CHARACTERS:,} characters")
     is_toml = match["fence"] == "+++"
     read = _read_toml if is_toml else _read_yaml
     try:
         values = list(read(match["content"]))
-    except _PARSER_ERRORS:
-        return []
+    except yaml.YAMLError as error:
+        raise UnreadError("isn't valid YAML") from error
+    except (ValueError, RecursionError) as error:
+        raise UnreadError("can't be parsed") from error
 
     fields = []
     line = 1
@@ -139,20 +159,9 @@ def _read_values(front_matter: str) -> list[Field]:
         end = match.start("content") + value.end
         line += len(re.findall(_LINE_END, front_matter[previous_start:start]))
         previous_start = start
-        fields.append(Field(value.key, start, end, line, value.text.strip(), front_matter[start:end], is_toml))
+        typed = front_matter[start:end]
+        fields.append(Field(value.key, start, end, line, value.text.strip(), typed, is_toml, value.is_fixed))
     return fields
-
-
-def _bracket_depth(text: str) -> int:
-    depth = 0
-    deepest = 0
-    for bracket in re.findall(r"[\[\]{}]", text):
-        if bracket in "[{":
-            depth += 1
-        elif depth:
-            depth -= 1
-        deepest = max(deepest, depth)
-    return deepest
 
 
 class _Value(NamedTuple):
@@ -160,25 +169,37 @@ class _Value(NamedTuple):
     start: int
     end: int
     text: str
+    is_fixed: bool = False
 
 
 def _read_yaml(content: str) -> Iterator[_Value]:
-    root = YAML(typ="safe", pure=True).compose(content)
-    for key, node in _yaml_scalars(root, keys=()):
-        start = node.start_mark.index
-        typed = content[start : node.end_mark.index].rstrip()
-        if not typed.startswith(("&", "!")):  # Its aliases would change with it, and a tag may make it no string.
-            yield _Value(key, start, start + len(typed), node.value)
+    events = yaml.parse(content, yaml.CBaseLoader)
+    for event in events:
+        if isinstance(event, yaml.NodeEvent):
+            for value in _yaml_values(event, events, keys=(), is_fixed=False):
+                typed = content[value.start : value.end].rstrip()
+                yield value._replace(end=value.start + len(typed))
 
 
-def _yaml_scalars(node: Node, keys: tuple[str, ...]) -> Iterator[tuple[str, ScalarNode]]:
-    """Yield the scalars that only mappings hold, with their dotted keys. A mapping with an anchor is passed over."""
-    if isinstance(node, ScalarNode):
-        yield ".".join(keys), node
-    elif isinstance(node, MappingNode) and not node.anchor and len(keys) < _MAX_KEY_DEPTH:
-        for key, value in node.value:
-            if isinstance(key, ScalarNode):
-                yield from _yaml_scalars(value, (*keys, key.value))
+def _yaml_values(
+    first: yaml.NodeEvent, events: Iterator[yaml.Event], keys: tuple[str, ...], is_fixed: bool
+) -> Iterator[_Value]:
+    """Yield the scalars of the node that begins with the event `first`, and take the rest of its events."""
+    if isinstance(first, yaml.AliasEvent):
+        return
+    if len(keys) > MAX_DEPTH:
+        raise UnreadError(f"is nested over {MAX_DEPTH} deep")
+    is_fixed = is_fixed or bool(first.anchor or first.tag)
+    if isinstance(first, yaml.ScalarEvent):
+        yield _Value(".".join(keys), first.start_mark.index, first.end_mark.index, first.value, is_fixed)
+        return
+
+    for event in takewhile(lambda event: not isinstance(event, yaml.CollectionEndEvent), events):
+        if isinstance(first, yaml.SequenceStartEvent):
+            yield from _yaml_values(event, events, (*keys, _ITEM_KEY), is_fixed)
+            continue
+        key = " ".join(part.text for part in _yaml_values(event, events, (*keys, ""), is_fixed))
+        yield from _yaml_values(next(events), events, (*keys, key[:_MAX_KEY_LENGTH]), is_fixed)
 
 
 def _read_toml(content: str) -> Iterator[_Value]:

@@ -52,7 +52,7 @@ class InlineLabel(NamedTuple):
 class InlineContent(NamedTuple):
     fragment: Fragment[InlineMarkup]
     labels: list[InlineLabel]
-    untranslated: list[str]  # The descriptions of images that aren't plain text.
+    untranslated: list[str]  # The descriptions of images that aren't plain text, and what may be a link's label.
 
 
 def read_inline(inline: Token, dialect: Dialect) -> InlineContent:
@@ -103,6 +103,8 @@ def _add_code(content: InlineContent, token: Token, link: Token | None, attribut
         address = str(link.attrs["href"])
     elif token.type in ("mask", "html_inline") and not token.content.startswith("<!"):
         labels = syntax_labels(token.content)
+    elif "is_prose" in token.meta:
+        content.untranslated.append(token.content)
 
     if attributes:
         markup = code.payload

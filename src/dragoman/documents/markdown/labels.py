@@ -12,7 +12,7 @@ from dragoman.documents.segments import Segment
 from dragoman.text.edits import Edit, EditedText
 from dragoman.text.words import has_letters
 
-_SHOWN_NAMES = frozenset(["alt", "aria-label", "caption", "description", "label", "subtitle", "summary", "title"])
+SHOWN_NAMES = frozenset(["alt", "aria-label", "caption", "description", "label", "subtitle", "summary", "title"])
 # Any other value is matched too, so that nothing within it is taken for a name.
 _HTML_VALUE = re.compile(r"""(?:(?<=[\s{:])(?P<name>[\w-]++)\s*+=\s*+)?(?P<value>"[^"]*+"|'[^']*+'|`[^`]*+`)""")
 _TEMPLATE_VALUE = re.compile(
@@ -88,7 +88,7 @@ def _is_template(tag: str) -> bool:
 def _shown_values(tag: str) -> Iterator[re.Match[str]]:
     pattern = _TEMPLATE_VALUE if _is_template(tag) else _HTML_VALUE
     for match in pattern.finditer(tag):
-        if match["name"] and match["name"].lower() in _SHOWN_NAMES:
+        if match["name"] and match["name"].lower() in SHOWN_NAMES:
             yield match
 
 

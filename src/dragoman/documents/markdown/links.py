@@ -15,6 +15,7 @@ _LINK_BEFORE_NOTE = re.compile(r"\[[^\[\]]{1,999}\](?=\[\^)")
 _FULL_REFERENCE = re.compile(
     r"\[(?!\^)(?P<text>[^\[\]]{1,999})\](?P<space>\s?)\[(?!\^)(?P<label>[^\[\]]{0,999})\](?!\(|\[(?!\^))"
 )
+_SHORTCUT = re.compile(r"(?<![\w!\]])\[(?![\^!])(?=[^\[\]]{0,999}?[^\W\d_])[^\[\]\n]{1,999}\](?![(\[])")
 
 # A rule of markdown-it tells whether it matches, and moves past its match. If it is `silent`, it makes no tokens.
 _InlineRule = Callable[[StateInline, bool], bool]
@@ -33,6 +34,8 @@ def add_link_rules(parser: MarkdownIt, dialect: Dialect) -> None:
     if dialect.site:
         link_rule = partial(_site_link_rule, dialect)
     parser.inline.ruler.at("link", _recording_source(link_rule, prefix=""))
+    if dialect.has_includes:
+        parser.inline.ruler.after("link", "undefined_shortcut", _undefined_shortcut_rule)
     parser.inline.ruler.at("image", _recording_source(rules_inline.image, prefix="!"))
 
 
@@ -96,6 +99,19 @@ def _undefined_reference_rule(dialect: Dialect, state: StateInline, silent: bool
         state.posMax = outer_end
         state.push("link_close", "a", -1)
     state.pos = link.end()
+    return True
+
+
+def _undefined_shortcut_rule(state: StateInline, silent: bool) -> bool:
+    """Match `[label]` with no definition. It may be a link or mere brackets, and only as it is does it stay either."""
+    shortcut = _SHORTCUT.match(state.src, state.pos, state.posMax)
+    if not shortcut or silent or state.linkLevel:  # Within a link's text, it would be taken for a nested link.
+        return False
+    token = state.push("extension", "", 0)
+    token.content = shortcut.group()
+    token.info = "word"
+    token.meta["is_prose"] = True
+    state.pos = shortcut.end()
     return True
 
 

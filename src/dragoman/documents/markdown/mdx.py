@@ -16,13 +16,13 @@ from dragoman.documents.markdown.masks import (
     is_line_end,
     is_line_start,
 )
+from dragoman.documents.markdown.site_blocks import FORMULA
 
-_CODE_START = r"""
-    \\ [{<]
+_CODE_START = rf"""
+    \\ [{{<]
     | (?<![^\r\n]) (?: import | export ) [ ]
-    | (?<![\w$]) \$\$? [^\s$\d`] [^$\r\n`]{0,400} (?<!\s) \$ (?!\w)    # A formula's braces are its own,
-    | \$\$ [^$]{1,9999} \$\$                                            # as are those of a displayed one.
-    | \{ | <!-- | </? [A-Za-z_$>]
+    | \$\$ [^$]{{1,9999}} \$\$ | {FORMULA}    # A formula's braces are its own.
+    | \{{ | <!-- | </? [A-Za-z_$>]
 """
 _SCRIPT_TOKEN = re.compile(
     r"""

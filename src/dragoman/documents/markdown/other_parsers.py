@@ -52,9 +52,14 @@ def _html_element_rule(state: StateBlock, line: int, end_line: int, silent: bool
         return False
     if silent and _COMMENT_BEFORE_TEXT.match(line_text(state, line)):
         return False
-    is_html = rules_block.html_block(state, line, end_line, silent)
+    is_html = rules_block.html_block(state, line, line + 1, silent)
     if not is_html or silent:
         return is_html
+    state.tokens.pop()  # Only its first line has been read.
+    is_opaque = line_text(state, line).lower().startswith(_OPAQUE_STARTS)
+    if not is_opaque:
+        end_line = _end_before_markdown(state, line + 1, end_line)
+    rules_block.html_block(state, line, end_line, silent)
     while _leaves_element_open(state, state.line - 1):
         following = state.skipEmptyLines(state.line)
         if following >= end_line or not state.is_code_block(following):
@@ -62,7 +67,7 @@ def _html_element_rule(state: StateBlock, line: int, end_line: int, silent: bool
         while following < end_line and not state.isEmpty(following):
             following += 1
         state.line = following
-    if not line_text(state, line).startswith(_OPAQUE_STARTS):
+    if not is_opaque:
         state.line = _next_markdown_element(state, line + 1, state.line)
     token = state.tokens[-1]
     token.map = [line, state.line]
@@ -70,10 +75,24 @@ def _html_element_rule(state: StateBlock, line: int, end_line: int, silent: bool
     return True
 
 
+def _end_before_markdown(state: StateBlock, first_line: int, end_line: int) -> int:
+    """Return how far HTML is to be searched for its end, so that no line is searched again for the next element."""
+    line = first_line
+    while line < end_line and not state.isEmpty(line) and state.sCount[line] >= state.blkIndent:
+        if _opens_markdown_element(state, line):
+            return line
+        line += 1
+    return end_line
+
+
+def _opens_markdown_element(state: StateBlock, line: int) -> bool:
+    return not state.is_code_block(line) and bool(re.match(MARKDOWN_ELEMENT, line_text(state, line)))
+
+
 def _next_markdown_element(state: StateBlock, first_line: int, end_line: int) -> int:
     """Return the first of some lines of HTML that opens an element with Markdown in it, or else their end."""
     for line in range(first_line, end_line):
-        if not state.is_code_block(line) and re.match(MARKDOWN_ELEMENT, line_text(state, line)):
+        if _opens_markdown_element(state, line):
             return line
     return end_line
 

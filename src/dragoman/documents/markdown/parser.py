@@ -17,7 +17,7 @@ from dragoman.documents.markdown.dialect import Dialect
 from dragoman.documents.markdown.links import add_link_rules
 from dragoman.documents.markdown.masks import MASK, mask_role
 from dragoman.documents.markdown.other_parsers import add_older_blocks, ignore_indents
-from dragoman.documents.markdown.site_blocks import ATTRIBUTE_LIST, add_site_blocks
+from dragoman.documents.markdown.site_blocks import ATTRIBUTE_LIST, FORMULA, add_site_blocks
 from dragoman.errors import DragomanError
 
 MAX_NESTING = 100
@@ -51,7 +51,7 @@ _EXTENSIONS: dict[CodeRole, list[str]] = {
         r"(?<![\w+])\+\+[\w-]{1,30}(?:\+(?:[\w-]{1,30}|\"[^\"\n]{1,30}\")){0,9}\+\+(?![\w+])",  # Keys: ++ctrl+c++
         r"\[\[[^\[\]\n]{1,200}\]\](?![(\[])",  # A wiki's link: [[Page]]
         r"<(?P<kept_tag>\w+) [^<>]{0,400}?(?:translate=.?no|notranslate)\b[^<>]{0,400}>[^<>]{0,999}</(?P=kept_tag)>",
-        r"(?<![\w$])\$[^\s$\d`][^$\n`]{0,400}(?<!\s)\$(?!\w)",  # A formula, but not a price: $x$
+        FORMULA,
     ],
 }
 # These are common in other text, so they count only on a site of MkDocs.

@@ -6,13 +6,15 @@ from typing import Any
 
 from markdown_it.token import Token
 
+from dragoman.documents.codes import Code
 from dragoman.documents.document import DocumentWarning, InputFile
+from dragoman.documents.markdown.anchors import has_unknown_anchor
 from dragoman.documents.markdown.copied import CopiedLines, read_copied, read_front_matter
 from dragoman.documents.markdown.dialect import Dialect
 from dragoman.documents.markdown.embedded_html import read_html
-from dragoman.documents.markdown.front_matter import find_kept_title
+from dragoman.documents.markdown.front_matter import UnreadError, find_kept_prose
 from dragoman.documents.markdown.headings import TAB_LEVEL, split_heading
-from dragoman.documents.markdown.inline_reader import read_inline
+from dragoman.documents.markdown.inline_reader import InlineMarkup, read_inline
 from dragoman.documents.markdown.labels import syntax_labels
 from dragoman.documents.markdown.masks import MASK, unmask
 from dragoman.documents.markdown.parser import MAX_NESTING, source_parser
@@ -43,9 +45,7 @@ class PartReader:
     def read(self, front_matter: str) -> None:
         if front_matter:
             self._add_copied(read_front_matter(front_matter))
-            kept_title = find_kept_title(front_matter)
-            if kept_title:
-                self._warn_of_untranslated(kept_title.text, kept_title.line)
+            self._warn_of_front_matter(front_matter)
         # Empty lines replace the front matter, so that the other lines keep their numbers.
         body = "\n" * len(SourceLines(front_matter).lines) + self._text.removeprefix(front_matter)
         tokens = source_parser(self._dialect).parse(body, self.environment)
@@ -99,12 +99,26 @@ class PartReader:
             place = place._replace(start=place.start + len(heading.prefix), end=place.end - len(heading.suffix))
 
         content = read_inline(inline, self._dialect)
-        self.parts.append(Prose(place, inline.content, content.fragment, content.labels, heading))
+        prose = Prose(place, inline.content, content.fragment, content.labels, heading)
+        if kind == "heading" and heading and has_unknown_anchor(heading.text, self._dialect.site):
+            self._keep_heading(prose)
+            return
+        self.parts.append(prose)
         for inline_label in content.labels:
             self.segments.append(Segment(line=place.line, source=[inline_label.label.text]))
         self.segments.append(Segment(line=place.line, source=content.fragment))
         for text in content.untranslated:
             self._warn_of_untranslated(text, place.line)
+
+    def _keep_heading(self, prose: Prose) -> None:
+        """Leave a heading as it is, because other words would give it another id, and links to it would die."""
+        self.parts.append(prose._replace(labels=[]))
+        code = Code("word", InlineMarkup(prose.text), text=unmask(prose.text))
+        self.segments.append(Segment(line=prose.place.line, source=[code]))
+        words = "".join(part for part in prose.fragment if isinstance(part, str))
+        if has_letters(words):
+            description = f"a heading with a template's tag and no {{#id}} of its own: {words}"
+            self._warn_of_untranslated(description, prose.place.line)
 
     def _add_html(self, token: Token) -> None:
         part = read_html(token, self._file, self._source)
@@ -121,6 +135,13 @@ class PartReader:
 
     def _line_of(self, token: Token) -> int:
         return self._source.numbers[line_range(token).start]
+
+    def _warn_of_front_matter(self, front_matter: str) -> None:
+        try:
+            for field in find_kept_prose(front_matter):
+                self._warn_of_untranslated(field.text, field.line)
+        except UnreadError as error:
+            self._warn_of_untranslated(f"the front matter, which {error}", line=1)
 
     def _warn_of_untranslated(self, text: str, line: int) -> None:
         words = " ".join(MASK.sub(" ", text).split())

@@ -16,6 +16,8 @@ from dragoman.documents.markdown.masks import is_line_of_tags, unmask
 # As in `{ .class }` and `{: key=value }`.
 ATTRIBUTE_LIST = r"\{(?:\ *+[#.][^\s{}]|:|\ *+[\w-]++=|\ data-)[^{}\n]{0,400}\}"
 MARKDOWN_ELEMENT = r"<\w++(?=[^<>]*?\smarkdown[=\s>])[^<>]*+>"  # The content of this element is Markdown.
+# As in `$x$`, but not a price. It doesn't run out of a link's text as in `[$ref]`, though it may have an interval.
+FORMULA = r"(?<![\w$])\$(?![^$(\[\]]{1,400}\](?![\w\\-]))[^\s$\d`][^$\r\n`]{0,400}(?<!\s)\$(?!\w)"
 
 BODY_INDENT = 4
 # MkDocs indents the body of an admonition or a tab.
@@ -28,7 +30,8 @@ _INDENTING_HEADER = re.compile(
 # Docusaurus, VitePress and MkDocs' blocks close a body with another such line.
 _FENCE = re.compile(
     r"""
-    :{3,}+ \ *+ (?: [A-Za-z][\w.-]*+ (?: \[ (?P<label> .* ) \] | \ ++ (?P<title> [^\s{] .*? ) )? )? (?: \ ? \{ .* \} )?
+    :{3,}+ \ *+ (?: [A-Za-z][\w.-]*+ (?: \[ (?P<label> .* ) \] | \ ++ (?P<title> [^\s{] .*? ) )? )?
+    (?: \ ? \{ .{0,999} \} )?
     | /{3,}+ \ *+ (?: (?: html | figure-caption | table-caption | caption ) \b .*
                     | [\w-]++ \ *+ (?: \| \ *+ (?P<argument> .* ) )? )?
     """,
