@@ -25,7 +25,7 @@ class DocumentFormat(NamedTuple):
 FORMATS = {
     "text": DocumentFormat("plain", ()),
     "wrapped": DocumentFormat("wrapped", ()),
-    "docx": DocumentFormat("word.document", (".docx",), is_archive=True),
+    "docx": DocumentFormat("word.document", (".docx",), is_archive=True, place_noun="paragraph"),
     "pptx": DocumentFormat("powerpoint.document", (".pptx",), is_archive=True, place_noun="slide"),
     "markdown": DocumentFormat("markdown.document", (".md", ".markdown"), is_markdown=True),
     "mdx": DocumentFormat("markdown.document", (".mdx",), is_markdown=True),

@@ -145,7 +145,8 @@ def _translate_document(task: _Task) -> DocumentReport:
         log.info(f"Translations that were there already, and stay: {report.kept:,}.")
     _log_totals(report)
     if task.review:
-        write_review_file(task.review, {task.translator.memory.languages: result.rows})
+        rows = [row._replace(place_noun=file.place_noun) for row in result.rows]
+        write_review_file(task.review, {task.translator.memory.languages: rows})
         log_how_to_return(task.review)
     result.count.log(file.place_noun)
     return report
