@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from dragoman.errors import DragomanError
-from dragoman.formats.pairs import Columns, Entry
+from dragoman.formats.pairs import Columns, Entry, Pair
 from dragoman.memory.adapting import AdaptedTranslation, adapt_translation
 from dragoman.memory.building import MAX_CHARACTERS, open_index
 from dragoman.memory.indexes import Index, Neighbour, RamIndex
@@ -118,7 +118,7 @@ class Memory:
         self.languages = languages
         self.reviewed = Reviews()  # The rows of the review files among the memories.
         self._indexes: list[Index] = []
-        self._corrections: list[RamIndex] = []  # Its one index is made on first use, and all copies share it.
+        self._corrections: list[RamIndex] = []  # It has one index at most, and all copies share the list.
         self._lock = threading.Lock()
 
     def __bool__(self) -> bool:
@@ -151,7 +151,19 @@ class Memory:
         with self._lock:
             if not self._corrections:
                 self._corrections.append(RamIndex(self.languages))
-        self._corrections[0].add([Entry(source, target)], file, supersede=True)
+            self._corrections[0].add([Entry(source, target)], file, supersede=True)
+
+    def replace_corrections(self, pairs: Sequence[Pair]) -> None:
+        """Forget all corrections, and remember these in order. Look-ups use the old ones until the new are ready."""
+        for pair in pairs:
+            check_correction(pair.source, pair.target)
+        indexes = []
+        if pairs:
+            index = RamIndex(self.languages)
+            index.add((Entry(pair.source, pair.target) for pair in pairs), file="", supersede=True)
+            indexes.append(index)
+        with self._lock:
+            self._corrections[:] = indexes
 
     def with_entries(self, entries: Iterable[Entry], file: str, wins: bool = False) -> Self:
         """Return a memory that also has these entries. They rank below all the others or, if `wins`, above them."""
