@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from dragoman.config import ModelConfig as ModelConfig
     from dragoman.errors import DragomanError as DragomanError
+    from dragoman.inference.live import Model as Model
+    from dragoman.inference.live import load as load
     from dragoman.model.transformer import Transformer as Transformer
     from dragoman.runtime.cache import cache as cache
     from dragoman.studies.attention.recording import attention as attention
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
 # Importing torch takes seconds, so each name is fetched on first use.
 _HOMES = {
     "DragomanError": "errors",
+    "Model": "inference.live",
     "ModelConfig": "config",
     "Transformer": "model.transformer",
     "Translator": "translation.translator",
@@ -38,6 +41,7 @@ _HOMES = {
     "evaluate": "workflows.evaluate",
     "export": "workflows.export",
     "inspect": "workflows.inspect",
+    "load": "inference.live",
     "score": "workflows.score",
     "study": "studies.study",
     "sync": "workflows.sync.sync",

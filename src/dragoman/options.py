@@ -56,7 +56,10 @@ class DirectionOptions(TypedDict, total=False):
     target: Annotated[str | None, _model("LANG", "The target language, if the model has several.", flag="--to")]
 
 
-class ModelOptions(DirectionOptions, DeviceOption, total=False):
+class LoadOptions(DirectionOptions, DeviceOption, total=False): ...
+
+
+class ModelOptions(LoadOptions, total=False):
     fast: Annotated[bool, _model("", "Run in int8, on the CPU. The model is converted once.", default=False)]
     float32: Annotated[
         bool, _hardware("", "Search in float32 on a GPU too, where the default is float16.", default=False)

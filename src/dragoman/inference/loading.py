@@ -1,21 +1,28 @@
 """Open one model or several, and give them a backend."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from dragoman.errors import DragomanError, need_extra
 from dragoman.inference.requests import Backend
 from dragoman.interop.locate import model_folder, stable_name
-from dragoman.runtime.files import PathLike, as_path_list
+from dragoman.runtime.files import PathLike
 from dragoman.storage.calibration import Calibration, read_calibration
 from dragoman.storage.manifest import Direction, Manifest, read_manifest
 from dragoman.storage.tokenizers import Vocabularies, read_vocabularies
 
 if TYPE_CHECKING:
+    from dragoman.inference.live import Model
     from dragoman.storage.folder import StoredModel
+
+AnyModel: TypeAlias = "PathLike | Model"
+"""A model folder, a hub name, or what `dragoman.load` returns."""
+
+ModelOrEnsemble: TypeAlias = "AnyModel | Sequence[AnyModel]"
 
 
 @dataclass(frozen=True)
@@ -30,7 +37,7 @@ class LoadedModel:
 
 
 def load(
-    model: PathLike | Sequence[PathLike],
+    model: ModelOrEnsemble,
     source: str | None,
     target: str | None,
     device: str,
@@ -42,8 +49,11 @@ def load(
     Only the backend that will run is imported. With `fast`, the weights are in int8: on CTranslate2 where that can run
     the model, and otherwise on PyTorch.
     """
-    names = as_path_list(model)
-    _check_arguments(names, device, fast=fast, float32=float32)
+    models = as_model_list(model)
+    _check_arguments(models, device, fast=fast, float32=float32)
+    names = [name for name in models if isinstance(name, str | os.PathLike)]
+    if len(names) < len(models):
+        return _load_live(models, source, target, device, fast)
     folders = [model_folder(name) for name in names]
     manifest = read_manifest(folders[0])
     direction = manifest.direction(source, target)
@@ -69,6 +79,52 @@ def load(
     return LoadedModel(manifest, direction, vocabularies, backend, calibration)
 
 
+def as_model_list(model: ModelOrEnsemble) -> list[AnyModel]:
+    """Return one model, or an ensemble's models, as a list."""
+    if isinstance(model, Iterable) and not isinstance(model, str):
+        return list(model)
+    return [model]
+
+
+def model_name(model: AnyModel) -> str:
+    """Return what messages and tables call a model."""
+    if isinstance(model, str | os.PathLike):
+        return os.fspath(model)
+    return f"{_checked_live(model).name} (live)"
+
+
+def _checked_live(model: object) -> "Model":
+    from dragoman.inference.live import Model
+
+    if not isinstance(model, Model):
+        raise TypeError(f"a model is a path, a hub name or the result of dragoman.load, not {type(model).__name__}")
+    return model
+
+
+def _load_live(
+    models: Sequence[AnyModel], source: str | None, target: str | None, device: str, fast: bool
+) -> LoadedModel:
+    """Give a backend to models of which some are live. The others are opened on the device of the first of those."""
+    from dragoman.inference import live
+    from dragoman.inference.backends.live import LiveBackend
+
+    given = [_checked_live(model) for model in models if not isinstance(model, str | os.PathLike)]
+    if fast:
+        raise DragomanError("`fast` runs a copy, which would miss changes to a live model. Save it, and give the path.")
+    for model in given:
+        model.check_device(device)
+    members = [
+        model if isinstance(model, live.Model) else live.load(model, device=str(given[0].device)) for model in models
+    ]
+    first = members[0]
+    direction = first.direction(source, target)
+    _check_ensemble(list(map(model_name, models)), [member.stored for member in members], direction)
+    manifest = _with_tightest_limits([member.manifest for member in members])
+    backend = LiveBackend(lambda: [member.network for member in members], first.vocabularies.target)
+    calibration = first.calibration.for_direction(manifest, direction)
+    return LoadedModel(manifest, direction, first.vocabularies, backend, calibration)
+
+
 def in_direction(model: LoadedModel, name: PathLike, source: str, target: str) -> LoadedModel:
     """Return a model that `load` gave without `fast`, turned to another of its directions. The weights are shared."""
     direction = model.manifest.direction(source, target)
@@ -76,8 +132,8 @@ def in_direction(model: LoadedModel, name: PathLike, source: str, target: str) -
     return replace(model, direction=direction, calibration=calibration)
 
 
-def _check_arguments(names: Sequence[PathLike], device: str, *, fast: bool, float32: bool) -> None:
-    if not names:
+def _check_arguments(models: Sequence[AnyModel], device: str, *, fast: bool, float32: bool) -> None:
+    if not models:
         raise DragomanError("There is no model to load. Name at least one.")
     if fast and device.lower() not in ("auto", "cpu"):
         raise DragomanError(f"--fast runs on the CPU, not on --device {device}. Leave out one of them.")

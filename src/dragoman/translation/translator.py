@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Self, Unpack, overload
+from typing import TYPE_CHECKING, Self, Unpack, overload
 
 from dragoman.data.glossaries import read_glossary
-from dragoman.inference.loading import LoadedModel, load
+from dragoman.inference.loading import LoadedModel, ModelOrEnsemble, as_model_list, load, model_name
 from dragoman.inference.requests import Backend, DividingBackend, IdPair
 from dragoman.interop.locate import warn_of_limits
 from dragoman.memory.memory import Memory
@@ -18,7 +18,7 @@ from dragoman.protect.glossary import Glossary
 from dragoman.protect.icu import IcuMessage, is_icu, parse_icu_message
 from dragoman.results import Translation
 from dragoman.review.counts import ReviewCount
-from dragoman.runtime.files import PathLike, as_path_list, user_path
+from dragoman.runtime.files import user_path
 from dragoman.text.lines import tidy
 from dragoman.text.vocabulary import END, UNKNOWN
 from dragoman.translation.branches import branch_sources, join_branches
@@ -27,6 +27,9 @@ from dragoman.translation.look_up import exact_matches
 from dragoman.translation.options import complete_options, prefixes, search_config
 from dragoman.translation.source_text import SourceText
 from dragoman.translation.stages import Stages, TextJob
+
+if TYPE_CHECKING:
+    from dragoman.inference.live import Model
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +53,9 @@ class Likelihood:
 class Translator:
     """A translator is a model ready to translate in one direction. Make one with `load`; threads can share it."""
 
-    def __init__(self, model: LoadedModel, memory: Memory | None = None) -> None:
+    def __init__(self, model: "LoadedModel | Model", memory: Memory | None = None) -> None:
+        if not isinstance(model, LoadedModel):
+            model = load(model, source=None, target=None, device="auto", fast=False)
         self._model = model
         self.manifest = model.manifest
         self.source = model.direction.source
@@ -58,15 +63,16 @@ class Translator:
         self.memory = Memory((self.source, self.target)) if memory is None else memory
 
     @classmethod
-    def load(cls, model: PathLike | Sequence[PathLike], **options: Unpack[TranslatorOptions]) -> Self:
-        """Open a model folder or a Hugging Face hub name, or a list of them as an ensemble.
+    def load(cls, model: ModelOrEnsemble, **options: Unpack[TranslatorOptions]) -> Self:
+        """Open a model folder, a Hugging Face hub name or a live `Model`, or a list of them as an ensemble.
 
         `source` and `target` choose the direction where it has several. `fast` runs it in int8, on the CPU.
         `memory` is a corpus of approved translations, or a list of them of which a later one wins.
         """
         options = with_defaults(TranslatorOptions, options)
-        translator = cls(load(model, **select_options(ModelOptions, options)))
-        warn_of_limits(as_path_list(model)[0], translator.manifest)
+        models = as_model_list(model)
+        translator = cls(load(models, **select_options(ModelOptions, options)))
+        warn_of_limits(model_name(models[0]), translator.manifest)
         if options["memory"]:
             translator.memory = translator.memory.with_corpora(options["memory"], options["columns"])
         return translator

@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Unpack
 
@@ -12,6 +13,7 @@ from dragoman.errors import DragomanError
 from dragoman.evaluation.changes import changes_page
 from dragoman.evaluation.significance import MAX_SENTENCES, Comparison, paired_bootstrap
 from dragoman.formats.pairs import Pair
+from dragoman.inference.loading import AnyModel, model_name
 from dragoman.options import ComparisonOptions, TranslationOptions, TranslatorOptions, select_options, with_defaults
 from dragoman.runtime.files import PathLike, user_path
 from dragoman.text.languages import language_code
@@ -32,24 +34,24 @@ class _TranslatedTestSet(NamedTuple):
     target_language: str
 
 
-def compare(reference: PathLike, *hypotheses: PathLike, **options: Unpack[ComparisonOptions]) -> Comparison:
+def compare(reference: PathLike, *hypotheses: AnyModel, **options: Unpack[ComparisonOptions]) -> Comparison:
     """Return BLEU and chrF with 95% intervals, and the significance of each system's difference from the first.
 
     `reference` is a corpus, or else, if every system is a file, it may be a file of reference translations. Then
     `target`, the language, tells BLEU how to find words. By default it is the ending of that file's name.
     """
     options = with_defaults(ComparisonOptions, options)
-    names = [os.fspath(system) for system in hypotheses]
+    names = [model_name(system) for system in hypotheses]
     if not names:
         raise DragomanError("There is nothing to compare. Name at least one model, or one file of translations.")
     page = None
     if options["page"]:
         page = _page_destination(user_path(options["page"]), reference, names)
 
-    if _is_reference_file(reference, names, options):
+    if _is_reference_file(reference, hypotheses, options):
         test_set = _read_line_files(reference, names, options)
     else:
-        test_set = _translate_corpus(reference, names, options)
+        test_set = _translate_corpus(reference, hypotheses, options)
     references = [pair.target for pair in test_set.pairs]
     systems = list(zip(names, test_set.translations, strict=True))
     comparison = paired_bootstrap(references, systems, test_set.target_language)
@@ -59,18 +61,20 @@ def compare(reference: PathLike, *hypotheses: PathLike, **options: Unpack[Compar
     return comparison
 
 
-def _is_reference_file(reference: PathLike, names: list[str], options: ComparisonOptions) -> bool:
+def _is_reference_file(reference: PathLike, systems: Sequence[AnyModel], options: ComparisonOptions) -> bool:
     """Tell whether the test set is just a file of reference lines, and not a corpus with sources."""
     if options["source"]:
         return False
     suffix = format_suffix(user_path(reference))
     is_bilingual_file = suffix in READERS and suffix != ".txt"
-    return not is_bilingual_file and not any(_is_model(name) for name in names)
+    return not is_bilingual_file and not any(map(_is_model, systems))
 
 
-def _is_model(name: str) -> bool:
-    """Tell a model's folder or hub name from a file, and from a file's name that is mistyped."""
-    path = user_path(name)
+def _is_model(system: AnyModel) -> bool:
+    """Tell a model, its folder or its hub name from a file, and from a file's name that is mistyped."""
+    if not isinstance(system, str | os.PathLike):
+        return True
+    path = user_path(system)
     if path.exists():
         return path.is_dir()
     # A hub name such as `org/model-1.3B` is in no local folder, and what follows its last dot isn't a file's ending.
@@ -94,9 +98,10 @@ def _read_line_files(reference: PathLike, names: list[str], options: ComparisonO
     return _TranslatedTestSet(pairs, translations, language)
 
 
-def _translate_corpus(corpus: PathLike, names: list[str], options: ComparisonOptions) -> _TranslatedTestSet:
+def _translate_corpus(corpus: PathLike, systems: Sequence[AnyModel], options: ComparisonOptions) -> _TranslatedTestSet:
     """Read a corpus, and get each system's translation of it from its model or its file."""
-    translators = _load_models(names, options)
+    names = [model_name(system) for system in systems]
+    translators = _load_models(systems, options)
     if not options["source"] or not options["target"]:
         raise DragomanError(f"To read {corpus} as a corpus, give its languages with --from and --to.")
     source = language_code(options["source"])
@@ -106,18 +111,20 @@ def _translate_corpus(corpus: PathLike, names: list[str], options: ComparisonOpt
     _check_test_set(pairs, corpus)
 
     # The files come first, so that a faulty one is reported before any time is spent on translating.
-    translations = {name: _read_translations(name, pairs, corpus) for name in names if name not in translators}
+    translations = {}
+    for index, name in enumerate(names):
+        if index not in translators:
+            translations[index] = _read_translations(name, pairs, corpus)
     sources = [pair.source for pair in pairs]
-    for name in names:
-        if name in translators:
-            log.info(f"Translating {len(pairs):,} sentences with {name}.")
-            n_best_lists = translators[name].n_best(sources, **select_options(TranslationOptions, options))
-            translations[name] = [tidy(best.text) for (best,) in n_best_lists]
-    return _TranslatedTestSet(pairs, [translations[name] for name in names], target)
+    for index, translator in translators.items():
+        log.info(f"Translating {len(pairs):,} sentences with {names[index]}.")
+        n_best_lists = translator.n_best(sources, **select_options(TranslationOptions, options))
+        translations[index] = [tidy(best.text) for (best,) in n_best_lists]
+    return _TranslatedTestSet(pairs, [translations[index] for index in range(len(systems))], target)
 
 
-def _load_models(names: list[str], options: ComparisonOptions) -> dict[str, "Translator"]:
-    """Load the systems that are models.
+def _load_models(systems: Sequence[AnyModel], options: ComparisonOptions) -> dict[int, "Translator"]:
+    """Load the systems that are models, and return them by their index, since two live models may have one name.
 
     The first model's languages are written into `options`, so that they apply to the later models and the corpus.
     """
@@ -125,10 +132,11 @@ def _load_models(names: list[str], options: ComparisonOptions) -> dict[str, "Tra
     from dragoman.workflows.evaluate import translator_languages
 
     translators = {}
-    for name in filter(_is_model, names):
-        translator = Translator.load(name, **select_options(TranslatorOptions, options))
-        options["source"], options["target"] = translator_languages(translator)
-        translators[name] = translator
+    for index, system in enumerate(systems):
+        if _is_model(system):
+            translator = Translator.load(system, **select_options(TranslatorOptions, options))
+            options["source"], options["target"] = translator_languages(translator)
+            translators[index] = translator
     return translators
 
 

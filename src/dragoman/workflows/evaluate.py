@@ -1,7 +1,6 @@
-"""Score a saved model on a test set."""
+"""Score a model on a test set."""
 
 import logging
-from collections.abc import Sequence
 from typing import Unpack
 
 from dragoman.data.locate import locate_for
@@ -9,6 +8,7 @@ from dragoman.data.prepared import count_seen
 from dragoman.errors import DragomanError, need_extra
 from dragoman.evaluation.validator import Scores, Validator
 from dragoman.formats.pairs import Pair
+from dragoman.inference.loading import ModelOrEnsemble
 from dragoman.options import EvaluationOptions, ProtectionOptions, TranslatorOptions, select_options, with_defaults
 from dragoman.runtime.files import PathLike
 from dragoman.storage.manifest import ANY_LANGUAGE
@@ -18,7 +18,7 @@ from dragoman.translation.translator import Translator
 log = logging.getLogger(__name__)
 
 
-def evaluate(model: PathLike | Sequence[PathLike], corpus: PathLike, **options: Unpack[EvaluationOptions]) -> Scores:
+def evaluate(model: ModelOrEnsemble, corpus: PathLike, **options: Unpack[EvaluationOptions]) -> Scores:
     """Return BLEU, chrF and perplexity on `corpus`, or on its test part. A list of models is an ensemble."""
     options = with_defaults(EvaluationOptions, options)
     if options["paper_bleu"]:

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Unpack
@@ -10,6 +10,7 @@ from typing import NamedTuple, Unpack
 from dragoman.data.locate import locate
 from dragoman.errors import DragomanError
 from dragoman.formats.pairs import Columns, Pair
+from dragoman.inference.loading import ModelOrEnsemble
 from dragoman.options import ModelOptions, ScoringOptions, select_options, with_defaults
 from dragoman.runtime.files import PathLike, atomic_writer, check_writable, user_path
 from dragoman.text.languages import Languages
@@ -38,7 +39,7 @@ class _OutputFiles(NamedTuple):
 
 
 def score(
-    model: PathLike | Sequence[PathLike],
+    model: ModelOrEnsemble,
     corpus: PathLike,
     *,
     keep: float | None = None,

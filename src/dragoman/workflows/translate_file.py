@@ -11,6 +11,7 @@ from typing import Unpack, cast
 from dragoman.documents.document import DocumentWarning, InputFile
 from dragoman.documents.registry import FORMATS, format_of
 from dragoman.errors import DragomanError
+from dragoman.inference.loading import ModelOrEnsemble
 from dragoman.options import TranslationOptions
 from dragoman.review.counts import ReviewCount
 from dragoman.review.writing import log_how_to_return, write_review_file
@@ -57,7 +58,7 @@ class _Task:
 
 
 def translate_file(
-    model: Translator | PathLike | Sequence[PathLike],
+    model: "Translator | ModelOrEnsemble",
     file: PathLike,
     out: PathLike,
     *,

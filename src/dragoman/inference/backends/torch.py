@@ -60,11 +60,17 @@ _accelerator_lock = threading.RLock()
 class TorchBackend:
     """This backend runs one network, or an ensemble with one vocabulary.
 
-    Make a new backend after the weights have changed.
+    Make a new backend after the weights have changed. With `plain`, it runs the networks as they are, on the calling
+    thread, with the cache that they make themselves.
     """
 
-    def __init__(self, networks: Sequence[EncoderDecoder], target_vocabulary: Vocabulary, int8: bool = False) -> None:
-        self._networks = [pack_weights(network, int8) for network in networks]
+    def __init__(
+        self, networks: Sequence[EncoderDecoder], target_vocabulary: Vocabulary, int8: bool = False, plain: bool = False
+    ) -> None:
+        self._plain = plain
+        self._networks = list(networks)
+        if not plain:
+            self._networks = [pack_weights(network, int8) for network in networks]
         self._device = networks[0].embedding.weight.device
         self._banned_ids = torch.tensor(target_vocabulary.banned_in_search, dtype=torch.long, device=self._device)
         self._vocabulary = target_vocabulary
@@ -79,7 +85,8 @@ class TorchBackend:
     @torch.inference_mode()
     def engine(self, config: SearchConfig) -> Engine:
         """Return an idle engine, for the use of one thread."""
-        decoders = [_make_decoder(network) for network in self._networks]
+        make_decoder = PlainDecoder if self._plain else _make_decoder
+        decoders = [make_decoder(network) for network in self._networks]
         return HostEngine(decoders, config, self._processors(config), self._device, self._capacity(), self._guidance())
 
     def run_divided(self, work: ShareWork[Result], sizes: Sequence[int]) -> list[Result]:
@@ -122,7 +129,7 @@ class TorchBackend:
 
     def _align_batch(self, batch: list[IdPair], prefix: int) -> list[AlignmentMatrix]:
         sources, targets = pad_pairs(batch, self._device)
-        cross_attention = record_attention(self._networks[0], sources, targets).cross.cpu().numpy()
+        cross_attention = record_attention(self._networks[0], sources, targets).cross.float().cpu().numpy()
         alignments = []
         for weights, (source, target) in zip(cross_attention, batch, strict=True):
             source_text = slice(prefix, len(source) - 1)
@@ -148,13 +155,15 @@ class TorchBackend:
             return []
         with self._device_lock():
             # Work for one thread stays on the calling thread, since a new thread must set up its kernels anew.
-            if len(items) < 2 or thread_pool_size(self._device) < 2:
+            if self._plain or len(items) < 2 or thread_pool_size(self._device) < 2:
                 with using_threads(thread_count()):
                     return [work(item) for item in items]
             with ThreadPool(self._device, max_threads=len(items)) as pool:
                 return pool.map(work, items)
 
     def _max_engines(self) -> int:
+        if self._plain:
+            return 1
         return thread_pool_size(self._device)
 
     def _device_lock(self) -> AbstractContextManager[object]:

@@ -6,14 +6,13 @@ from typing import Unpack
 import torch
 
 from dragoman.errors import DragomanError
-from dragoman.inference.backends.torch import TorchBackend
+from dragoman.inference.backends.live import LiveBackend, evaluating
+from dragoman.inference.live import Model, load
 from dragoman.inference.requests import Request
-from dragoman.interop.locate import model_folder
 from dragoman.model.recording import record_attention
 from dragoman.options import AttentionOptions, with_defaults
-from dragoman.runtime.devices import choose_device
 from dragoman.runtime.files import PathLike
-from dragoman.storage.folder import StoredModel, load_model
+from dragoman.storage.folder import StoredModel
 from dragoman.storage.manifest import Direction
 from dragoman.studies.attention.view import Attention
 from dragoman.text.lines import tidy, tidy_source
@@ -29,14 +28,15 @@ MAX_WEIGHTS = 10_000_000  # An HTML page takes two or three bytes for each atten
 
 
 def attention(
-    model: PathLike, text: str, translation: str | None = None, **options: Unpack[AttentionOptions]
+    model: PathLike | Model, text: str, translation: str | None = None, **options: Unpack[AttentionOptions]
 ) -> Attention:
     """Record a model's attention as it translates one sentence, into its own best translation or the one given."""
     options = with_defaults(AttentionOptions, options)
-    folder = model_folder(model)
-    device = choose_device(options["device"])
-    stored = load_model(folder, device)
-    direction = stored.manifest.direction(options["source"], options["target"])
+    if not isinstance(model, Model):
+        model = load(model, device=options["device"])
+    model.check_device(options["device"])
+    stored = model.stored
+    direction = model.direction(options["source"], options["target"])
     vocabularies = stored.vocabularies
 
     source_ids = _encode_source(stored, direction, text)
@@ -49,17 +49,18 @@ def attention(
     if UNKNOWN in source_ids or UNKNOWN in target_ids:
         log.warning(WarningKind.UNREADABLE)
 
-    source_batch = torch.tensor([source_ids], device=device)
-    target_batch = torch.tensor([target_ids], device=device)
-    weights = record_attention(stored.network, source_batch, target_batch)
+    source_batch = torch.tensor([source_ids], device=model.device)
+    target_batch = torch.tensor([target_ids], device=model.device)
+    with evaluating(stored.network):
+        weights = record_attention(stored.network, source_batch, target_batch)
     return Attention(
         source=tidy_source(text),
         translation=tidy(vocabularies.target.decode(target_ids[:-1])),
         source_tokens=vocabularies.source.spell(source_ids),
         target_tokens=vocabularies.target.spell(target_ids),
-        encoder_self=weights.encoder_self[0].cpu().numpy(),
-        decoder_self=weights.decoder_self[0].cpu().numpy(),
-        cross=weights.cross[0].cpu().numpy(),
+        encoder_self=weights.encoder_self[0].float().cpu().numpy(),
+        decoder_self=weights.decoder_self[0].float().cpu().numpy(),
+        cross=weights.cross[0].float().cpu().numpy(),
     )
 
 
@@ -78,7 +79,7 @@ def _encode_source(model: StoredModel, direction: Direction, text: str) -> list[
 
 def _translate(model: StoredModel, source_ids: list[int], beam: int | None) -> list[int]:
     """Return the ids of the model's best translation. Like the source's ids, they end with END."""
-    backend = TorchBackend([model.network], model.vocabularies.target)
+    backend = LiveBackend(lambda: [model.network], model.vocabularies.target)
     request = Request(source_ids, model.manifest.target_limit(len(source_ids) - 1))
     config = search_config(complete_options({"beam": beam}), model.manifest.decoding, 1)
     (hypotheses,) = backend.translate([request], config)
