@@ -21,7 +21,7 @@ hashes = st.text().map(text_hash)
 optional_hashes = st.just("") | hashes
 guidances = st.builds(Guidance, optional_hashes, optional_hashes, st.booleans())
 entries = st.builds(RecordEntry, st.text(), hashes, hashes, st.sampled_from(Status), guidances, *[st.booleans()] * 4)
-records = st.builds(FileRecord, st.text(min_size=1), st.just("de"), st.lists(entries, max_size=3))
+records = st.builds(FileRecord, st.text(min_size=1), st.just("de"), st.lists(entries, max_size=3), optional_hashes)
 
 
 @given(st.dictionaries(st.text(min_size=1), records, max_size=3), st.sampled_from(["\n", "\r\n"]))

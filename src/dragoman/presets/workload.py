@@ -43,14 +43,14 @@ class Workload:
     @classmethod
     def from_sample(cls, sample: Sequence[tuple[str, str]], pairs: int, speed: Speed = NO_DEVICE) -> Self:
         """Estimate the workload from a sample of a corpus that has `pairs` pairs."""
-        source_bytes = 0
+        archive_hash = 0
         target_bytes = 0
         characters: set[str] = set()
         for source, target in sample:
-            source_bytes += len(source.encode())
+            archive_hash += len(source.encode())
             target_bytes += len(target.encode())
             characters.update(source, target)
-        text_bytes = max(source_bytes, target_bytes) * pairs // len(sample)
+        text_bytes = max(archive_hash, target_bytes) * pairs // len(sample)
         return cls(pairs=pairs, text_bytes=text_bytes, characters=len(characters), speed=speed)
 
     @property

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dragoman.documents.document import Document
+from dragoman.formats.pairs import Entry
 from dragoman.memory.memory import Memory
 from dragoman.memory.written import WrittenMemory
 from dragoman.project.settings import MEMORY_FILE
@@ -22,6 +23,7 @@ from dragoman.record.learning import (
     save_outgoing,
 )
 from dragoman.record.match_filter import MatchFilter
+from dragoman.record.overruling import find_reviewed_again, log_overruled_matches
 from dragoman.record.plan import FilePlan, Policy
 from dragoman.record.rules import begin_plan, find_moves, replace_broken, settle_the_rest
 from dragoman.record.updating import prepare_document
@@ -55,7 +57,7 @@ def finish_plans(plans: Sequence[FilePlan], inputs: LanguageInputs) -> Memory:
     learn_approved(plans, inputs.written, language, inputs.policy)
     note_confirmations(inputs.written, find_confirmed_pairs(plans), inputs.memory.languages, inputs.glossary)
 
-    memory = _with_written_pairs(inputs, language)
+    memory = _with_written_pairs(plans, inputs, language)
     for plan in plans:
         GuidanceCheck(plan, memory, inputs.glossary, inputs.policy, inputs.match_filter).run()
     settle_the_rest(plans, inputs.policy)
@@ -87,12 +89,25 @@ def _apply_verdicts(plans: Sequence[FilePlan], inputs: LanguageInputs, language:
         note_confirmations(inputs.written, confirmed_rows, inputs.memory.languages, inputs.glossary)
 
 
-def _with_written_pairs(inputs: LanguageInputs, language: str) -> Memory:
-    """Add what people wrote to the memory. It wins in a project, and elsewhere the command's own `--memory` does."""
-    entries = sorted(inputs.written.entries(language))  # Of two rivals the last wins, and it must be so in every run.
-    if not entries:
-        return inputs.memory
+def _with_written_pairs(plans: Sequence[FilePlan], inputs: LanguageInputs, language: str) -> Memory:
+    """Add what people wrote to the memory. It wins, except over a review file that `translate` is given."""
+    memory = inputs.memory
+    written = inputs.written
+    winners = written.entries(language)
+    if not inputs.policy.is_project:
+        reviewed_again = find_reviewed_again(winners, plans, memory)
+        winners = [entry for entry in winners if entry not in reviewed_again]
+        log_overruled_matches(winners, memory)
+        if reviewed_again:
+            memory = memory.with_entries(_as_memory_entries(reviewed_again, written, language), MEMORY_FILE)
+    if not winners:
+        return memory
+    return memory.with_entries(_as_memory_entries(winners, written, language), MEMORY_FILE, wins=True)
+
+
+def _as_memory_entries(pairs: Collection[Entry], written: WrittenMemory, language: str) -> list[Entry]:
+    entries = sorted(pairs)  # Of two rivals the last wins, and it must be so in every run.
     for index, entry in enumerate(entries):
-        if inputs.written.is_confirmed(language, entry):  # It counts as a review's row that was approved unchanged.
+        if written.is_confirmed(language, entry):  # It counts as a review's row that was approved unchanged.
             entries[index] = entry._replace(shown_checksum=text_checksum(entry.target))
-    return inputs.memory.with_entries(entries, MEMORY_FILE, wins=inputs.policy.is_project)
+    return entries

@@ -62,11 +62,15 @@ class FileRecord(NamedTuple):
     source: str  # The path of the file that it is translated from.
     language: str
     entries: list[RecordEntry]
+    archive_hash: str = ""  # For Word and PowerPoint, the hash of the whole source file that it was made from.
 
 
 def text_hash(text: str) -> str:
     """Return the hash by which the record knows a text. Locks store it, so how it is computed must not change."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", text)
-    content = text.replace("\r\n", "\n").encode(errors="surrogatepass")
+    return bytes_hash(text.replace("\r\n", "\n").encode(errors="surrogatepass"))
+
+
+def bytes_hash(content: bytes) -> str:
     return hashlib.blake2b(content, digest_size=_HASH_BYTES).hexdigest()

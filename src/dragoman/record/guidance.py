@@ -13,7 +13,7 @@ from dragoman.record.plan import FilePlan, Policy, Redo
 from dragoman.record.tracing import Trace
 from dragoman.record.units import SegmentPair, Unit
 from dragoman.text.lines import tidy
-from dragoman.translation.document_jobs import SegmentSources, find_exact_matches, segment_sources
+from dragoman.translation.document_jobs import SegmentSources, find_exact_matches, find_unusable_match, segment_sources
 from dragoman.translation.look_up import ExactMatches, whole_match
 from dragoman.warnings import TranslationWarning, WarningKind
 
@@ -69,9 +69,10 @@ class GuidanceCheck:
         entry = kept.entry
         is_approved = entry.status is Status.APPROVED
         guidance = Guidance(terms=self._terms(unit)) if is_approved else self._guidance(unit)
-        if not (kept.is_new_text or unit in plan.corrected or entry.needs_review or guidance != entry.guidance):
+        doubts = list(plan.refusals.get(unit, ()))
+        has_changed = kept.is_new_text or unit in plan.corrected or guidance != entry.guidance
+        if not (doubts or has_changed or entry.needs_review):
             return
-        doubts = []
         if unit not in plan.confirmed:
             doubts += self._doubts(unit, entry)
         if self._kept_text_check.applies_to(unit):
@@ -112,27 +113,23 @@ class GuidanceCheck:
             return ""
         texts = []
         for segment in unit.segments:
-            for matches in find_exact_matches(self._sources[segment.id], self._memory):
-                if not matches.is_empty:
-                    texts += self._describe_matches(matches, segment.context)
+            sources = self._sources[segment.id]
+            for matches in find_exact_matches(sources, self._memory):
+                if matches.is_empty:
+                    continue
+                texts += _describe_matches(matches)
+                if self._memory.reviewed and not find_unusable_match(sources, self._memory):
+                    self._note_reviewed_pairs(matches, segment.context)
         return _hash_all(texts)
 
-    def _describe_matches(self, matches: ExactMatches, context: str) -> list[str]:
-        """Return texts that change if the matches do, and note the pairs that a reviewer has approved among them."""
-        texts = [target for join in matches.joins for target in join.targets]
-        if matches.is_emptied:
-            texts.append("")
+    def _note_reviewed_pairs(self, matches: ExactMatches, context: str) -> None:
+        """Note the pairs that a reviewer has approved among some matches."""
         for match in filter(None, [matches.whole, *matches.sentences]):
-            is_of_other_context = match.has_other_context and match.match.file == MEMORY_FILE
-            if not match.is_untouched_draft and not is_of_other_context:
-                state = str(match.draft._replace(explanation="")) if match.draft else ""
-                texts += [match.translation.text, state]
             if match.is_approved and match.rank.is_in_place:
-                pair = Entry(match.match.source, match.match.target, context)
+                pair = Entry(match.match.source, match.match.target, context, shown_checksum=match.shown)
                 self._plan.reviewed_pairs.append(pair)
                 if match.match.is_confirmed:
                     self._plan.confirmed_pairs.append(pair)
-        return texts
 
     def _terms(self, unit: Unit) -> str:
         if not self._glossary:
@@ -145,6 +142,19 @@ class GuidanceCheck:
     @cached_property
     def _sources(self) -> dict[str, SegmentSources]:
         return segment_sources(self._plan.view.document, self._memory, self._glossary)
+
+
+def _describe_matches(matches: ExactMatches) -> list[str]:
+    """Return texts that change if the matches do."""
+    texts = [target for join in matches.joins for target in join.targets]
+    if matches.is_emptied:
+        texts.append("")
+    for match in filter(None, [matches.whole, *matches.sentences]):
+        is_of_other_context = match.has_other_context and match.match.file == MEMORY_FILE
+        if not match.is_untouched_draft and not is_of_other_context:
+            state = str(match.draft._replace(explanation="")) if match.draft else ""
+            texts += [match.translation.text, state]
+    return texts
 
 
 def _hash_all(texts: list[str]) -> str:

@@ -38,8 +38,10 @@ class History:
         language: EntryIndex = NO_ENTRIES,
         gone: EntryIndex = NO_ENTRIES,
         private: EntryIndex = NO_ENTRIES,
+        archive_hash: str = "",
     ) -> None:
         self.entries = entries
+        self.archive_hash = archive_hash  # As in `FileRecord`.
         self.current = [entry for entry in entries if not entry.is_past]
         self.file = EntryIndex(lambda: entries)
         self.language = language  # The entries of all the project's files in this language.
@@ -48,7 +50,7 @@ class History:
         self.private = private
 
     def with_entries(self, entries: Sequence[RecordEntry]) -> "History":
-        return History(entries, self.language, self.gone, self.private)
+        return History(entries, self.language, self.gone, self.private, self.archive_hash)
 
     def past_beside(self, entry: RecordEntry) -> Sequence[RecordEntry]:
         """Return the past entries just before and after a current one, which are of texts that stood in its place."""

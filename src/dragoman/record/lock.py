@@ -6,6 +6,10 @@ checksum of itself, so it means the same wherever a merge puts it, and a damaged
     locales/de.json  from  locales/en.json  de  5c1f
     locales/de.json  menu.open  3f09c2a1b7d4  90e1aa04c3f2  machine,review  77b0
 
+A Word or PowerPoint file also has a line with the hash of its whole source:
+
+    de/talk.pptx  archive  7be41c09d2aa  19c4
+
 A file that holds several languages has a record for each, under a name such as `App/Localizable.xcstrings//de`.
 
 Files are sorted by their paths. A file's units are in the order of its source, so two branches change neighbouring
@@ -32,6 +36,7 @@ _CONFLICT_MARKS = ("<<<<<<<", "|||||||", "=======", ">>>>>>>")
 _NEEDS_ESCAPE = re.compile(r"[\x00-\x1f\x7f-\x9f%\ud800-\udfff]|^[#<|=>]")
 _BEFORE_LANGUAGE = "//"  # No path has it.
 _FILE_FIELDS = 4
+_HASH_FIELDS = 3
 _CHECKSUM_MASK = 0xFFFFFF
 
 
@@ -84,6 +89,8 @@ def format_lock(files: Mapping[str, FileRecord]) -> str:
     for path in sorted(files):
         record = files[path]
         lines.append(_format_line(_escape(path), "from", _escape(record.source), record.language))
+        if record.archive_hash:
+            lines.append(_format_line(_escape(path), "archive", record.archive_hash))
         lines.append(format_entries(path, record.entries))
     return "".join(lines)
 
@@ -116,6 +123,9 @@ def _add_line(files: dict[str, FileRecord], body: str) -> None:
     if len(fields) == _FILE_FIELDS:
         _, _, source, language = fields
         files[path] = files[path]._replace(source=source, language=language)
+    elif len(fields) == _HASH_FIELDS:
+        _, _, archive_hash = fields
+        files[path] = files[path]._replace(archive_hash=archive_hash)
     else:
         _, name, source, translation, flags = fields
         files[path].entries.append(RecordEntry(name, source, translation, *_parse_flags(flags)))

@@ -51,6 +51,7 @@ class FilePlan:
     corrected: set[Unit] = field(default_factory=set)  # They get texts from `corrections`, in place of their own.
     corrections: dict[str, str] = field(default_factory=dict)  # By the ids of segments.
     doubts: dict[Unit, list[TranslationWarning]] = field(default_factory=dict)  # Why they are marked.
+    refusals: dict[Unit, list[TranslationWarning]] = field(default_factory=dict)  # Of corrections that don't fit them.
 
     # These are about units that are translated.
     predecessors: dict[Unit, Trace] = field(default_factory=dict)  # What they had before.

@@ -70,13 +70,14 @@ class RecordStore:
     def history(self, path: str, language: str) -> History:
         """Return what is known of a file. A record of another language says nothing about it."""
         record = self.files.get(path)
-        entries = []
-        if record and (not record.language or same_language(record.language, language)):
-            entries = record.entries
+        if not record or (record.language and not same_language(record.language, language)):
+            record = FileRecord(source="", language=language, entries=[])
         private = NO_ENTRIES
         if self.is_project:
             private = EntryIndex(lambda: self._machine_entries.get(path, ()))
-        return History(entries, self._index(language, is_gone=False), self._index(language, is_gone=True), private)
+        in_language = self._index(language, is_gone=False)
+        gone = self._index(language, is_gone=True)
+        return History(record.entries, in_language, gone, private, record.archive_hash)
 
     def check_language(self, path: str, language: str) -> None:
         """Refuse a file that we wrote in another language."""

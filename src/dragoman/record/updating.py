@@ -11,7 +11,7 @@ from dragoman.documents.coded_text import with_text
 from dragoman.documents.document import Document
 from dragoman.documents.registry import FORMATS
 from dragoman.documents.segments import Provenance, Segment, State
-from dragoman.record.entries import NO_GUIDANCE, RecordEntry, Status
+from dragoman.record.entries import NO_GUIDANCE, FileRecord, RecordEntry, Status, bytes_hash
 from dragoman.record.plan import FilePlan
 from dragoman.record.prose import SUBTITLE_FORMATS, read_text
 from dragoman.record.tracing import Trace
@@ -81,11 +81,23 @@ def has_only_kept_units(plan: FilePlan) -> bool:
     return len(kept) == len(plan.view.units) and kept == plan.view.existing and not plan.corrected
 
 
+def hash_archive(plan: FilePlan) -> str:
+    """Return a hash of a whole source file if it is an archive, whose layout can't be compared in any other way."""
+    if not FORMATS[plan.file.format].is_archive:
+        return ""
+    return bytes_hash(plan.file.content)
+
+
+def make_record(plan: FilePlan, source: str, entries: list[RecordEntry]) -> FileRecord:
+    """Return the record that a file has once its plan is carried out."""
+    return FileRecord(source, plan.file.target, entries, hash_archive(plan))
+
+
 def finish_file(plan: FilePlan, document: Document[Any, Any]) -> UpdatedFile:
     """Render a plan's translated document, and return it with the entries that describe it."""
     content = render(document)
     earlier = plan.file.earlier
-    if earlier and (content == earlier.content or (has_only_kept_units(plan) and plan.view.is_equivalent(content))):
+    if earlier and (content == earlier.content or _may_stay(plan, content)):
         content = earlier.content
         written = WrittenHashes({existing.unit: existing.hash for existing in plan.view.existing if existing.unit})
     else:
@@ -98,6 +110,25 @@ def finish_file(plan: FilePlan, document: Document[Any, Any]) -> UpdatedFile:
             entries.append(_entry_of(unit, written.of_units[unit], plan, doubted_ids))
     entries += [trace.entry for trace in plan.staying if trace.is_recorded]
     return UpdatedFile(content, _with_history(entries, [*plan.history.entries, *_unmatched_entries(plan, written)]))
+
+
+def _may_stay(plan: FilePlan, content: bytes) -> bool:
+    """Tell whether the earlier file differs from a newly rendered one only in what people are free to change."""
+    if plan.history.archive_hash and plan.history.archive_hash == hash_archive(plan):
+        return has_only_kept_units(plan) or _has_same_texts(plan, content)
+    return has_only_kept_units(plan) and plan.view.is_equivalent(content)
+
+
+def _has_same_texts(plan: FilePlan, content: bytes) -> bool:
+    """Tell whether each unit either keeps its translation, or was translated again with the same result."""
+    if [existing.unit for existing in plan.view.existing] != plan.view.units:
+        return False
+    new_hashes = plan.view.hashes_in(content).of_units
+    for unit, existing in zip(plan.view.units, plan.view.existing, strict=True):
+        is_kept = unit in plan.kept and plan.kept[unit].existing is existing and unit not in plan.corrected
+        if not is_kept and new_hashes.get(unit) != existing.hash:
+            return False
+    return True
 
 
 def _stays_as_note(removed: Trace, plan: FilePlan) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dragoman.documents.coded_text import with_text
 from dragoman.documents.segments import State
 from dragoman.formats.pairs import Entry
+from dragoman.memory.keys import keys_of
 from dragoman.memory.memory import Memory
 from dragoman.memory.written import WrittenMemory
 from dragoman.record.entries import Status
@@ -16,7 +17,7 @@ from dragoman.review.keys import DOCUMENT_DIGITS, text_checksum
 from dragoman.review.places import sentence_place
 from dragoman.text.lines import tidy
 from dragoman.translation.document_jobs import segment_sources
-from dragoman.translation.look_up import whole_match
+from dragoman.translation.look_up import unused_match_warning, whole_match
 
 _LINE_BREAK = re.compile(r"<br m+\d+/>")
 _SPACE_OUTSIDE_MARKERS = re.compile(r" (?![^<>]*>)")
@@ -30,9 +31,15 @@ def apply_review_memories(plan: FilePlan, memory: Memory) -> None:
     sources = segment_sources(plan.view.document, memory)
 
     def verdict(pair: SegmentPair) -> str | None:
-        match = whole_match(sources[pair.segment.id].typed, memory)
-        if match and match.is_approved and match.rank.is_in_place and match.shown == text_checksum(pair.target):
+        source = sources[pair.segment.id].typed
+        placed = memory.reviewed.row_at(sentence_place(source.place, 0), keys_of(source.text).text)
+        if not placed or placed.rows[0].entry.shown_checksum != text_checksum(pair.target):
+            return None
+        match = whole_match(source, memory)
+        if match and match.is_approved and match.rank.is_in_place:
             return match.translation.text
+        if not placed.draft and memory.lost_markers(source.text):  # It is no match, and is to be refused.
+            return placed.rows[0].entry.target
         return None
 
     for unit, kept in list(plan.kept.items()):
@@ -88,6 +95,7 @@ class ReturnedRows:
                 rows_in_use.clear()
                 outcome = self._applied if _apply(plan, unit, verdict) else self._refused
                 outcome.update(rows_in_use)
+                plan.refusals.pop(unit, None)  # The unit is listed already, and its row gets a warning of its own.
 
     def sort_the_rest(self, plans: Sequence[FilePlan]) -> tuple[list[Entry], list[Entry]]:
         """Return the approved rows that machine text is to get from the memory, and the corrections that can't be used.
@@ -145,7 +153,12 @@ def _apply(plan: FilePlan, unit: Unit, verdict: Verdict) -> bool:
     units = plan.view.units_sharing(unit)
 
     if any(tidy(text) != tidy(pair.target) for pair, text in zip(pairs, texts, strict=True)):
-        if not all(map(_can_hold, pairs, texts)):
+        refusals = []
+        for pair, text in zip(pairs, texts, strict=True):
+            if not _can_hold(pair, text):
+                refusals.append(unused_match_warning(pair.source, text))
+        if refusals:
+            plan.refusals[unit] = refusals
             return False
         for pair, text in zip(pairs, texts, strict=True):
             plan.corrections[pair.segment.id] = _with_edges_of(pair.source, _with_breaks_of(pair, text))

@@ -1,18 +1,19 @@
 """Decide what the translator is given for each new segment of a document."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from dragoman.documents.coded_text import CodedText, with_typed_translation
 from dragoman.documents.document import Document
-from dragoman.documents.segments import Message, Segment, State
-from dragoman.memory.memory import Memory
+from dragoman.documents.segments import Message, Segment, State, message_text
+from dragoman.memory.memory import ExactMatch, Memory
 from dragoman.protect.glossary import Glossary
 from dragoman.protect.markers import MARKER
 from dragoman.results import Translation
 from dragoman.review.places import document_key, place_in, places_of
 from dragoman.text.languages import Languages
 from dragoman.text.words import has_letters
-from dragoman.translation.look_up import ExactMatches, exact_matches, whole_match
+from dragoman.translation.look_up import SYNTAX_SIGNS, ExactMatches, exact_matches, unused_match_warning, whole_match
 from dragoman.translation.reviewing import describe_text, locate_rows
 from dragoman.translation.source_text import SourceText
 from dragoman.translation.split import is_written_otherwise, split
@@ -66,10 +67,12 @@ def plan_jobs(document: Document[Any, Any], user_memory: Memory, glossary: Gloss
     for segment in document.segments:
         if segment.state is not State.NEW:
             continue
-        coded_text, coded, typed = all_sources[segment.id]
+        sources = all_sources[segment.id]
+        coded_text, coded, typed = sources
         coded = coded._replace(fields=coded_text.fields, forms=segment.forms)
-        if segment.message and _match_breaks_program(segment.message, typed, memory):
-            jobs.append(SegmentJob(segment, coded._replace(memory=Memory(memory.languages)), coded_text))
+        unusable = find_unusable_match(sources, memory)
+        if unusable:
+            jobs.append(_job_without_memory(segment, coded, unusable, memory.languages))
         elif segment.message and _is_approved_as_typed(segment.message, typed, memory):
             jobs.append(SegmentJob(segment, typed, coded_text=None))
         elif needs_translation(segment, memory.languages):
@@ -140,13 +143,38 @@ def _review_places(
     return places
 
 
-def _match_breaks_program(message: Message[Any], source: SourceText, memory: Memory) -> bool:
-    """Tell whether a message's approved translation has other placeholders, so that the memory mustn't be used."""
-    match = whole_match(source, memory) if memory else None
+def find_unusable_match(sources: SegmentSources, memory: Memory) -> ExactMatch | None:
+    """Return a message's approved translation if it has other placeholders, or if its file can't hold it."""
+    message = sources.coded_text.segment.message
+    if not message or not memory:
+        return None
+    match = whole_match(sources.typed, memory)
     if not match or not match.translation.has_markup or MARKER.search(match.translation.text):
-        return False
+        return None
     text = match.translation.text
-    return message.may_hold(text) and message.breaks_program(text)  # A stray % would be escaped, and do no harm.
+    if message.may_hold(text):
+        return match if message.breaks_program(text) else None
+    return None if _can_be_escaped(text, sources, memory) else match
+
+
+def _can_be_escaped(text: str, sources: SegmentSources, memory: Memory) -> bool:
+    """Tell whether a translation with a stray sign, such as a bare %, can be written with that sign escaped."""
+    coded_match = whole_match(sources.coded, memory)
+    if not coded_match:
+        return False
+    written = message_text(sources.coded_text.with_translation(coded_match.translation.text))
+    return all(written.count(sign) >= text.count(sign) for sign in SYNTAX_SIGNS)
+
+
+def _job_without_memory(
+    segment: Segment[Any], source: SourceText, unusable: ExactMatch, languages: Languages
+) -> SegmentJob:
+    """Return a job for the model alone. It has a warning if a person wrote the unusable match for this very text."""
+    assert segment.message
+    if unusable.rank.is_equal and not unusable.is_untouched_draft:
+        warning = unused_match_warning(segment.message.typed, unusable.translation.text)
+        segment = replace(segment, warnings=(*segment.warnings, warning))
+    return SegmentJob(segment, source._replace(memory=Memory(languages)), CodedText(segment))
 
 
 def _is_approved_as_typed(message: Message[Any], source: SourceText, memory: Memory) -> bool:

@@ -3,6 +3,7 @@
 All of a translator's questions to its memory are asked here.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -23,6 +24,7 @@ from dragoman.warnings import TranslationWarning, WarningKind, marked_earlier
 
 NEAR_MATCHES = 4  # The most near matches that one sentence gets.
 DOUBTED_CONFIDENCE = 90  # The confidence of an approved translation that comes with a warning.
+SYNTAX_SIGNS = "%{}$~"  # Each begins or ends a placeholder in some kind of message.
 
 
 class ExactMatches(NamedTuple):
@@ -99,6 +101,23 @@ def exact_matches(source: SourceText, sentence_texts: list[str], memory: Memory,
 def whole_match(source: SourceText, memory: Memory) -> ExactMatch | None:
     """Look up a text as a whole, and not its sentences."""
     return exact_matches(source, [], memory).whole
+
+
+def unused_match_warning(source: str, translation: str) -> TranslationWarning:
+    """Return the warning for an approved translation that can't be used, with the syntax in which it differs."""
+    in_source = _count_syntax(source)
+    in_translation = _count_syntax(translation)
+    differing = (in_source - in_translation) + (in_translation - in_source)
+    # If nothing differs, the order or the markup is at fault.
+    return TranslationWarning(WarningKind.MATCH_UNUSED, *(differing or in_source or [translation]))
+
+
+def _count_syntax(text: str) -> Counter[str]:
+    """Count a text's placeholders and tags, and the signs outside them that could belong to one."""
+    spans = find_spans(text)
+    syntax = Counter(text[span.start : span.end] for span in spans if span.role in ("variable", "tag"))
+    syntax.update(character for character in mask(text, spans).text if character in SYNTAX_SIGNS)
+    return syntax
 
 
 def _near_matches(text: str, source: SourceText, memory: Memory) -> list[NearMatch]:

@@ -13,16 +13,17 @@ from dragoman.memory.written import WrittenMemory
 from dragoman.options import TranslationOptions
 from dragoman.protect.glossary import Glossary
 from dragoman.record.deciding import LanguageInputs, finish_plans
-from dragoman.record.entries import FileRecord, Status
+from dragoman.record.entries import Status
 from dragoman.record.history import History
-from dragoman.record.learning import approve_pairs, note_confirmations
+from dragoman.record.learning import note_confirmations
 from dragoman.record.outputs import OutputRecord, open_record
+from dragoman.record.overruling import save_reviewed_pairs
 from dragoman.record.plan import FilePlan, Policy, Redo, open_view, with_earlier
 from dragoman.record.prose import PlacementError
 from dragoman.record.reporting import kept_reports, kept_rows, kept_warnings, units_to_confirm
 from dragoman.record.rules import begin_plan
 from dragoman.record.store import FileChange, check_unchanged, read_if_there
-from dragoman.record.updating import UpdatedFile, finish_file, prepare_document
+from dragoman.record.updating import UpdatedFile, finish_file, make_record, prepare_document
 from dragoman.runtime.outputs import would_replace_file
 from dragoman.translation.documents import TranslatedDocument, translate_documents
 from dragoman.translation.translator import Translator
@@ -75,7 +76,7 @@ class DocumentTask:
         memory = finish_plans([plan], inputs)
 
         result = self._translate(prepare_document(plan), self.translator.with_memory(memory))
-        approve_pairs(written, self.file.target, plan.reviewed_pairs, overruled=plan.reviewed_pairs)
+        save_reviewed_pairs(written, self.file.target, plan.reviewed_pairs)
         note_confirmations(written, plan.confirmed_pairs, memory.languages, inputs.glossary)
         self._write(plan, finish_file(plan, result.document), old_content, record)
         self._add_kept_units(result, plan)
@@ -139,9 +140,7 @@ class DocumentTask:
             return
         store = record.store
         source = store.files[record.path].source if store.is_project else self._source_label
-        change = FileChange(
-            record.path, old_content, updated.content, FileRecord(source, plan.file.target, updated.entries)
-        )
+        change = FileChange(record.path, old_content, updated.content, make_record(plan, source, updated.entries))
         with store.changing([change]):
             write_update(self.destination, plan, updated.content)
 

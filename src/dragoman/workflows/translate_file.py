@@ -141,7 +141,10 @@ def _translate_document(task: _Task) -> DocumentReport:
         kept=result.kept_count,
     )
     for warning in result.warnings:
-        log.warning(warning.message(file.name, file.place_noun))
+        message = warning.message(file.name, file.place_noun)
+        if not warning.line and file.name not in message:
+            message = f"{file.name}: {message}"
+        log.warning(message)
     if report.kept:
         log.info(f"Translations that were there already, and stay: {report.kept:,}.")
     _log_totals(report)

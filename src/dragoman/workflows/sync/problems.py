@@ -7,7 +7,7 @@ from dragoman.documents import render
 from dragoman.documents.registry import FORMATS
 from dragoman.record.plan import FilePlan
 from dragoman.record.units import Unit
-from dragoman.record.updating import has_only_kept_units, prepare_document
+from dragoman.record.updating import has_only_kept_units, hash_archive, prepare_document
 from dragoman.warnings import WarningKind
 from dragoman.workflows.sync.planner import PlannedFile
 from dragoman.workflows.sync.report import Problem, ProblemKind
@@ -61,7 +61,7 @@ def _differs_in_structure(plan: FilePlan) -> bool:
     if not has_only_kept_units(plan):
         return True
     if FORMATS[plan.file.format].is_archive:
-        return False
+        return plan.history.archive_hash not in ("", hash_archive(plan))
     return not plan.view.is_equivalent(render(prepare_document(plan)))
 
 

@@ -163,8 +163,7 @@ class _Run:
         for file, result in zip(files, self._translate(planned, documents), strict=True):
             plan = file.plan
             update = finish_file(plan, result.document)
-            if update.content != file.old_content:
-                _log_warnings(plan, result)
+            _log_warnings(plan, result, is_rewritten=update.content != file.old_content)
             file_to_write, updates[plan.path] = self._shared_files.add_language(file, update, result.document)
             files_to_write.append(file_to_write)
             self._report.problems += find_lasting_problems(plan)
@@ -193,11 +192,17 @@ class _Run:
         return results
 
 
-def _log_warnings(plan: FilePlan, result: TranslatedDocument) -> None:
+def _log_warnings(plan: FilePlan, result: TranslatedDocument, is_rewritten: bool) -> None:
     """Log what concerns a file as a whole, its kept text, and whatever couldn't be written into it or doesn't fit."""
-    warnings = [*plan.view.document.warnings, *kept_warnings(plan)]
-    warnings += [warning for warning in result.warnings if warning.warning.kind in _LOGGED_KINDS]
-    warnings += find_overflows(result.document)  # A correction may overflow too, in a run that translates nothing.
+    warnings = []
+    if is_rewritten:
+        warnings += [*plan.view.document.warnings, *kept_warnings(plan)]
+        warnings += [warning for warning in result.warnings if warning.warning.kind in _LOGGED_KINDS]
+    if is_rewritten or any(kept.is_new_text for kept in plan.kept.values()):  # A correction may overflow too.
+        warnings += find_overflows(result.document)
+    for warning in (*kept_warnings(plan), *result.warnings):
+        if warning.warning.kind is WarningKind.MATCH_UNUSED:  # That is just why the file may not have changed.
+            warnings.append(warning)
     for warning in dict.fromkeys(warnings):
         if warning.warning.kind not in (WarningKind.BOTH_CHANGED, WarningKind.NOT_MERGED):  # These are problems.
             log.warning(f"{plan.label}: {warning.message(plan.file.name, plan.file.place_noun)}")

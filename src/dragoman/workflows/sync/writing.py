@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dragoman.project.files import check_inside
-from dragoman.record.entries import FileRecord
 from dragoman.record.lock import record_name
 from dragoman.record.store import FileChange, RecordStore, check_unchanged
-from dragoman.record.updating import UpdatedFile
+from dragoman.record.updating import UpdatedFile, make_record
 from dragoman.runtime.state import save_copy, written_kind
 from dragoman.workflows.destinations import Destination
 from dragoman.workflows.sync.planner import LanguagePlan, PlannedFile
@@ -39,7 +38,7 @@ def _change_of(file: PlannedFile, update: UpdatedFile | None, language: str) -> 
     name = record_name(file.plan.path, file.plan.file.format, language)
     if not update:
         return FileChange(name, file.old_content, content=None, record=None)
-    return FileChange(name, file.old_content, update.content, FileRecord(file.source, language, update.entries))
+    return FileChange(name, file.old_content, update.content, make_record(file.plan, file.source, update.entries))
 
 
 def _files_that_give_text(files: Sequence[PlannedFile]) -> set[str]:
