@@ -140,6 +140,11 @@ def test_a_page_is_read_and_written_so_that_a_browser_shows_it_rightly(through, 
     assert through("html", content, lambda text: f"{text.upper()} 한", encoding=encoding, binary=True) == expected
 
 
+def test_an_encoding_after_a_comment_that_never_ends_is_not_declared(through):
+    page = '<p>café</p><script>a = "<!--"; b = "<meta charset=latin1>"</script>'
+    assert through("html", page) == page.replace("café", "CAFÉ")
+
+
 def test_a_page_with_many_unclosed_tags_is_translated(through):
     assert through("html", "<p>" + "<font>a<br>" * 1100) == "<p>" + "<font>A<br>" * 1100
 

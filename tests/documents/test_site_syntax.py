@@ -477,7 +477,7 @@ def test_a_label_that_another_file_may_define_stays_and_is_named(site, include):
 @pytest.mark.parametrize(
     ("format", "text", "message"),
     [
-        ("mdx", "a {\n" * 200, "line 101: over 100 tags or braces"),
+        ("mdx", "a <b\n" * 200, "line 101: over 100 tags or braces"),
         ("markdown", "a {{< b\n" * 200, "over 100 tags or braces"),
         ("markdown", "a\n\U0010f020", "line 2 has the private character U\\+10F020"),
         ("markdown", "".join("    " * depth + "!!! note\n" for depth in range(200)), "nested over 100"),
@@ -488,6 +488,36 @@ def test_a_label_that_another_file_may_define_stays_and_is_named(site, include):
 def test_a_page_beyond_a_limit_is_refused(format, text, message):
     with pytest.raises(DragomanError, match=message):
         read(text, format=format)
+
+
+@pytest.mark.parametrize("page", ["<Tabs>\n{a\n", "<Tabs>\nSome {a\n\nMore {b}.\n</Tabs>", "\n<Tabs a={b>\n"])
+def test_mdx_with_a_brace_that_is_never_closed_is_refused(page):
+    with pytest.raises(DragomanError, match="line 2 has a brace that is never closed"):
+        read(page, format="mdx")
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"], ids=ascii)
+@pytest.mark.parametrize(
+    ("format", "page"),
+    [
+        ("markdown", "---\ntitle: «Hi»\n---\n\nimport A from 'a'\n\n«Text».\n"),
+        ("mdx", "---\ntitle: «Hi»\n---\n\nimport A from 'a'\n\n«Text».\n"),
+        ("mdx", "«Text».\n \nimport A from 'a'\n"),
+        ("mdx", "# 1\nimport A from 'a'\n\n```\nb\n```\nexport const c = 1\n\n«Text»."),
+        ("mdx", "«See» `{` «and» [«it»](a{b).\n\n[c]: d{e\n"),
+    ],
+    ids=range(5),
+)
+def test_the_code_of_mdx_is_found_with_any_line_ends(format, page, line_end):
+    page = page.replace("\n", line_end)
+    assert written(source_of(page), capitals, format=format) == in_capitals(page)
+
+
+@pytest.mark.parametrize("line_end", ["\n", " \n", "\r\n", "\r"], ids=ascii)
+def test_import_is_a_word_within_a_paragraph(line_end):
+    assert [segment.text for segment in read(f"You can{line_end}import it.", format="mdx").segments] == [
+        "You can import it."
+    ]
 
 
 @pytest.mark.parametrize(

@@ -92,7 +92,7 @@ def render(document: HtmlDocument) -> bytes:
 
 def _declared_encoding(content: bytes) -> str | None:
     """Return Python's name for the encoding that a page declares, if it declares a usable one."""
-    without_comments = re.sub(rb"(?s)<!--.*?-->", b"", content[:_CHARSET_SEARCH_BYTES])
+    without_comments = re.sub(rb"(?s)<!--.*?(?:-->|\Z)", b"", content[:_CHARSET_SEARCH_BYTES])
     match = _CHARSET.search(without_comments)
     if not match:
         return None

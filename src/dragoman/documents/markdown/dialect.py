@@ -9,7 +9,7 @@ from dragoman.documents.sites import Site
 
 # Python's and Java's imports don't quote what they import, and a shell's export has no such keyword.
 _MODULE_STATEMENT = r"""
-    (?: \A | (?<=\n\n) | (?<=\n\r\n) | (?<=\r\r) | (?<=\A\n) )
+    (?: \A | (?<=\n\n) | (?<=\n\r\n) | (?<=\r\r) | (?<=\A[\r\n]) | (?<=\A\r\n) )
     (?: import \  (?: [\w$*,{}\s]{1,999}? \s from \  )? ["'] [^"'\s]++ ["'] ;? \ * (?![^\r\n])
       | export \  const \  [\w$]++ \ * =
     )

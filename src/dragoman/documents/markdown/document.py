@@ -19,7 +19,7 @@ from dragoman.documents.markdown.inline_reader import InlineLabel, InlineMarkup
 from dragoman.documents.markdown.inline_writer import write_inline
 from dragoman.documents.markdown.labels import Label, write_labels
 from dragoman.documents.markdown.masks import MASKED_CHARACTER, MAX_UNCLOSED, UnclosedError, mask_spans, unmask
-from dragoman.documents.markdown.mdx import find_mdx_spans
+from dragoman.documents.markdown.mdx import OpenBraceError, find_mdx_spans
 from dragoman.documents.markdown.prose import SourceLines
 from dragoman.documents.markdown.reader import PartReader
 from dragoman.documents.markdown.skeleton import (
@@ -92,12 +92,15 @@ def render(document: MarkdownDocument) -> bytes:
 
 def _mask(file: InputFile, front_matter: str, body: str, dialect: Dialect) -> str:
     try:
-        if dialect.is_mdx:
-            return mask_spans(body, find_mdx_spans(body))
+        if dialect.is_mdx:  # A site's settings may have an .md file read as CommonMark after all.
+            return mask_spans(body, find_mdx_spans(body, is_strict=file.format == "mdx"))
         return mask_spans(body, find_template_spans(body, dialect.site))
     except UnclosedError as error:
         place = _place_of(file, front_matter + body, len(front_matter) + error.args[0])
         raise DragomanError(f"{place}: over {MAX_UNCLOSED} tags or braces are never closed. Close them.") from error
+    except OpenBraceError as error:
+        place = _place_of(file, front_matter + body, len(front_matter) + error.args[0])
+        raise DragomanError(f"{place} has a brace that is never closed. Close it, or write it as \\{{.") from error
 
 
 def _place_of(file: InputFile, text: str, offset: int) -> str:

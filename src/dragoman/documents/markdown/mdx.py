@@ -36,7 +36,10 @@ _SCRIPT_TOKEN = re.compile(
 )
 _TAG_NAME = re.compile(r"<(?P<slash>/?)(?P<name>[\w$.:-]*+)")
 _ATTRIBUTES = re.compile(r"""(?:[\w\s$.:-]|=\s*+(?:"[^"]*+"|'[^']*+')?)*+""")
-_ENDS_BLOCK = re.compile(r"(?:\A|[\r\n]\r?\n|\r\r|\A\n|[ \t]\r?\n)\Z")
+_LINE_END = re.compile(r"\r\n?|\n")
+_LINE_LOOKBEHIND = 1000
+_ENDS_BLOCK = re.compile(r" *+(?:\#{1,6}[ \t].*|```++|~~~++)?[ \t]*+")  # A blank line, a heading or a fence's end.
+_OPEN_ADDRESS = re.compile(r"\]\((?:[^()]|\([^()]*+\))*+\Z|\A *+\[(?!\^)[^\]]++\]:")  # That of a link, or its title.
 _PROGRAM_ELEMENTS = KEPT_ELEMENTS | {"Code", "CodeBlock", "CodeInline", "InlineCode", "Kbd", "Math", "Mermaid"}
 _OPTS_OUT = re.compile(r"translate=.?no\b|\bnotranslate\b")
 
@@ -46,8 +49,13 @@ class _Code(NamedTuple):
     name: str = ""  # That of a tag's element.
 
 
-def find_mdx_spans(text: str) -> Iterator[Span]:
-    codes = list(_find_codes(text))
+class OpenBraceError(Exception):
+    """A brace is never closed, so MDX's compiler refuses the page. The argument is its offset."""
+
+
+def find_mdx_spans(text: str, is_strict: bool = False) -> Iterator[Span]:
+    """Yield the code of a page. A brace that is never closed is text or, if `is_strict`, an error."""
+    codes = list(_find_codes(text, is_strict))
     partners = _pair_tags(codes)
     index = 0
     while index < len(codes):
@@ -84,7 +92,7 @@ def _pair_tags(codes: list[_Code]) -> dict[int, int]:
     return partners
 
 
-def _find_codes(text: str) -> Iterator[_Code]:
+def _find_codes(text: str, is_strict: bool) -> Iterator[_Code]:
     position = 0
     unclosed_count = 0
     while True:
@@ -94,16 +102,29 @@ def _find_codes(text: str) -> Iterator[_Code]:
         start = opening.start()
         position = opening.end()
         is_statement = text[start] in "ie"
-        if text[start] in "\\$" or (is_statement and not _ENDS_BLOCK.search(text[max(0, start - 4) : start])):
+        if text[start] in "\\$" or (is_statement and not _begins_block(text, start)):
             continue
         code = _read_code(text, start)
         if code:
             yield code
             position = code.span.end
             continue
+        if is_strict and text[start] == "{" and not _OPEN_ADDRESS.search(_lines_before(text, start)[-1]):
+            raise OpenBraceError(start)
         unclosed_count += 1
         if unclosed_count > MAX_UNCLOSED:
             raise UnclosedError(start)
+
+
+def _lines_before(text: str, offset: int) -> list[str]:
+    """Return the last lines before an offset. The very last is the start of its own line."""
+    return _LINE_END.split(text[max(0, offset - _LINE_LOOKBEHIND) : offset])
+
+
+def _begins_block(text: str, line_start: int) -> bool:
+    """Tell whether a line continues no paragraph, in which `import` would be a word."""
+    *earlier_lines, _ = _lines_before(text, line_start)
+    return not earlier_lines or bool(_ENDS_BLOCK.fullmatch(earlier_lines[-1]))
 
 
 def _read_code(text: str, start: int) -> _Code | None:
