@@ -276,3 +276,10 @@ def test_any_change_is_patched_into_the_text_that_would_have_been_written_afresh
         old = xcstrings(random_object(generator))
         new = xcstrings(random_object(generator))
         assert patch(old, json.loads(old), json.loads(new)) == new
+
+
+def test_a_long_key_with_many_cases_is_refused(through):
+    cases = {str(number): {"stringUnit": {"value": "a"}} for number in range(1000)}
+    entry = {"localizations": {"en": {"variations": {"device": cases}}}}
+    with pytest.raises(DragomanError, match="full names over 20 times"):
+        through("xcstrings", json.dumps({"sourceLanguage": "en", "strings": {"k" * 10_000: entry}}))

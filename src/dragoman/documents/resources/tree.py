@@ -9,13 +9,11 @@ from typing import NamedTuple
 from dragoman.documents.codes import Fragment
 from dragoman.documents.document import InputFile
 from dragoman.documents.segments import Message
-from dragoman.errors import DragomanError
+from dragoman.formats.names import check_length_of_names
 from dragoman.protect.spans import find_spans
 from dragoman.text.plurals import TargetForm
 
 MAX_DEPTH = 100
-MAX_NAMES_RATIO = 20  # Of the length of the full names of all values, such as `menu.file.open`, to the file's.
-_FREE_NAME_CHARACTERS = 100_000
 
 KeyPath = tuple[str, ...]  # The keys that lead from the root to a node.
 
@@ -100,13 +98,14 @@ class Syntax(NamedTuple):
 
 
 def parse_tree(text: str, file_name: str, syntax: Syntax) -> Node:
-    """Parse a file, and refuse it if its names would take far more memory than it does, as a long key's list would."""
     root = syntax.parse(text, file_name)
-    if _length_of_names(root, parent_length=0) > MAX_NAMES_RATIO * len(text) + _FREE_NAME_CHARACTERS:
-        raise DragomanError(
-            f"{file_name} makes the values' full names over {MAX_NAMES_RATIO} times the file. Shorten its keys."
-        )
+    check_names(root, text, file_name)
     return root
+
+
+def check_names(root: Node, text: str, file_name: str) -> None:
+    """Refuse a file whose names would take far more memory than it does, as a long key's list would."""
+    check_length_of_names(_length_of_names(root, parent_length=0), text, file_name)
 
 
 def _length_of_names(node: Node, parent_length: int) -> int:

@@ -12,7 +12,7 @@ from dragoman.documents.patterns import insert_codes
 from dragoman.documents.placeholders import has_other_placeholders
 from dragoman.documents.resources import document as resources
 from dragoman.documents.resources import yaml_roots
-from dragoman.documents.resources.tree import Node, PluralForm, Syntax
+from dragoman.documents.resources.tree import Node, PluralForm, Syntax, check_names
 from dragoman.documents.resources.yaml_aliases import without_anchor
 from dragoman.documents.resources.yaml_nodes import YamlNode
 from dragoman.documents.resources.yaml_parsing import parse_yaml, read_scalar
@@ -31,6 +31,7 @@ _USUAL_VARIABLES = ("%{model}", "%{attribute}", "%{value}", "%{count}")
 
 def _parse(text: str, file_name: str) -> Node:
     document = parse_yaml(text, file_name)
+    check_names(document, text, file_name)  # `classify` spells each of them out.
     classify(document, has_language_key=bool(yaml_roots.language_node(document)))
     return document
 

@@ -11,8 +11,6 @@ from dragoman.documents.resources.yaml_scalars import is_block
 from dragoman.errors import DragomanError
 
 MAX_REPEATED_VALUES = 100_000  # By all of a file's aliases together.
-MAX_NAMES_RATIO = 20  # Of the length of the full names of all values, such as `menu.file.open`, to the file's.
-_FREE_NAME_CHARACTERS = 100_000
 
 _SPACE = r"(?:[ \t\n\x85\u2028\u2029]++|#[^\n\x85\u2028\u2029]*+)*+"  # White space and comments.
 _GAP = re.compile(_SPACE)
@@ -72,8 +70,6 @@ class _Parser:
         self._anchored: dict[str, tuple[YamlNode, int] | None] = {}  # Each with its size, once it has ended.
         self._value_count = 0  # With those that aliases repeat.
         self._repeated_count = 0
-        self._name_length = 0  # Of the node that is being parsed.
-        self._name_characters_left = MAX_NAMES_RATIO * len(text) + _FREE_NAME_CHARACTERS
 
     def parse(self) -> YamlNode:
         root = YamlNode(key="", line=1, child_indent=0)
@@ -204,12 +200,7 @@ class _Parser:
             child.key = str(len(parent.children))
         else:
             self._parse_key(child)
-        self._name_length += len(child.key) + 1
-        self._name_characters_left -= self._name_length
-        if self._name_characters_left < 0:
-            raise self._error(f"makes the values' full names over {MAX_NAMES_RATIO} times the file. Shorten its keys")
         self._parse_content(child, depth)
-        self._name_length -= len(child.key) + 1
         parent.children.append(child)
 
     def _parse_key(self, node: YamlNode) -> None:

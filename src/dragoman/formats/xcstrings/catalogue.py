@@ -11,6 +11,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from dragoman.errors import DragomanError
+from dragoman.formats.names import check_length_of_names
 from dragoman.formats.xcstrings.patching import JsonObject, members_of, patch
 from dragoman.text.encodings import DecodedText, decode_file
 from dragoman.text.languages import language_code, spell_tag, standard_code
@@ -135,7 +136,17 @@ def _parse(text: str, name: str) -> JsonObject:
         raise DragomanError(f"{name} {error}. Correct it.") from error
     except ValueError as error:
         raise DragomanError(f"{name} has a number that is too long to read. Correct it.") from error
+    check_length_of_names(_length_of_names(root["strings"], name_length=0), text, name)
     return root
+
+
+def _length_of_names(node: JsonObject, name_length: int) -> int:
+    """Return the total length of the full names of an object and of all the objects below it."""
+    total = name_length
+    for key, child in node.items():
+        if isinstance(child, dict):
+            total += _length_of_names(child, name_length + len(key) + 1)
+    return total
 
 
 def _without_twins(members: list[tuple[str, Any]]) -> JsonObject:
