@@ -125,7 +125,7 @@ class EvaluationOptions(TranslatorOptions, EncodingOption, ProtectionOptions, Be
 
 
 class ComparisonOptions(TranslatorOptions, EncodingOption, ProtectionOptions, BeamOption, total=False):
-    page: Annotated[PathLike | None, _metrics("FILE.html", "Write a page of the sentences that changed most.")]
+    page: Annotated[PathLike | None, _metrics("FILE.html", "Write a page with a verdict and the largest changes.")]
 
 
 class SettingsOption(TypedDict, total=False):

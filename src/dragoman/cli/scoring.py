@@ -24,8 +24,6 @@ if TYPE_CHECKING:
     from dragoman.evaluation.significance import Comparison, Estimate
     from dragoman.evaluation.validator import Scores
 
-SIGNIFICANCE_LEVEL = 0.05
-
 
 class _ScoreRow(NamedTuple):
     name: str
@@ -123,6 +121,8 @@ def compare(
 
 
 def _print_comparison(comparison: "Comparison") -> None:
+    from dragoman.evaluation.significance import SIGNIFICANCE_LEVEL
+
     rows = [("System", "BLEU (95% interval)", "p", "chrF (95% interval)", "p")]
     for system in comparison.systems:
         bleu = system.bleu
@@ -144,7 +144,7 @@ def _format_p(estimate: "Estimate") -> str:
     """Return the p-value, with a star if it is significant. The baseline system has no p-value."""
     if estimate.p_value is None:
         return ""
-    if estimate.p_value < SIGNIFICANCE_LEVEL:
+    if estimate.is_significant:
         return f"{estimate.p_value:.3f}*"
     return f"{estimate.p_value:.3f}"
 

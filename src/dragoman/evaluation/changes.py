@@ -1,20 +1,24 @@
-"""A page of the sentences whose translation changed most from one system to another."""
+"""The page of a comparison: its verdict, its scores, and the sentences whose translation changed most."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import regex
 from jinja2 import Environment, PackageLoader
+from langcodes import tag_is_valid
 from rapidfuzz.distance import Indel
 from sacrebleu.metrics.chrf import CHRF
 
-from dragoman.evaluation.significance import Comparison
+from dragoman.evaluation.significance import SIGNIFICANCE_LEVEL, Comparison
+from dragoman.evaluation.verdicts import Verdict, judge
 from dragoman.formats.pairs import Pair
-from dragoman.text.languages import spell_tag
+from dragoman.text.languages import spell_tag, standard_code
 from dragoman.text.words import WORD
 
 SHOWN_CHANGES = 25  # The page shows this many of the sentences that got better, and as many that got worse.
 _SPACED_WORD = regex.compile(rf"\s*(?:{WORD.pattern})", regex.VERSION1)  # A word, with any space before it.
+_LEFT_TO_RIGHT = regex.compile(r"\p{Bidi_Class=L}")
+_RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
 
 
 class Stretch(NamedTuple):
@@ -46,9 +50,10 @@ class Change(NamedTuple):
 
 
 class Changes(NamedTuple):
-    """The changes from the first system to another: how many there are, and the largest."""
+    """The changes from the first system to another: what they show, how many there are, and the largest."""
 
     name: str
+    verdict: Verdict
     better: int
     worse: int
     gains: list[Change]
@@ -61,23 +66,46 @@ def changes_page(comparison: Comparison, pairs: Sequence[Pair], systems: Sequenc
     `systems` has each system's translations, and each later system is compared with the first.
     """
     baseline, *other_systems = systems
-    _, *other_scores = comparison.systems
+    baseline_scores, *other_scores = comparison.systems
     changes = []
     for scores, translations in zip(other_scores, other_systems, strict=True):
-        changes.append(_find_changes(scores.name, pairs, baseline, translations))
+        differing = sum(old != new for old, new in zip(baseline, translations, strict=True))
+        verdict = judge(baseline_scores, scores, differing)
+        changes.append(_find_changes(scores.name, verdict, pairs, baseline, translations))
     environment = Environment(loader=PackageLoader("dragoman.evaluation", ""), autoescape=True)
-    language_tag = spell_tag(language) if language else ""
     return environment.get_template("changes.html").render(
-        comparison=comparison, changes=changes, language=language_tag
+        comparison=comparison,
+        changes=changes,
+        significance_level=SIGNIFICANCE_LEVEL,
+        language=_html_language(language),
+        source_direction=_writing_direction(pair.source for pair in pairs),
+        target_direction=_writing_direction(pair.target for pair in pairs),
     )
 
 
-def _find_changes(name: str, pairs: Sequence[Pair], old: list[str], new: list[str]) -> Changes:
+def _html_language(code: str) -> str:
+    """Return a language's tag, or an empty string if the code is no language's, as the ending of `test.gold` isn't."""
+    tag = spell_tag(standard_code(code))
+    if not tag_is_valid(tag):
+        return ""
+    return tag
+
+
+def _writing_direction(lines: Iterable[str]) -> str:
+    """Return the direction of most letters. A browser would go by each line's first, which may be a foreign name's."""
+    text = "".join(lines)
+    if len(_RIGHT_TO_LEFT.findall(text)) > len(_LEFT_TO_RIGHT.findall(text)):
+        return "rtl"
+    return "ltr"
+
+
+def _find_changes(name: str, verdict: Verdict, pairs: Sequence[Pair], old: list[str], new: list[str]) -> Changes:
     score_changes = _score_changed_lines(pairs, old, new)
     gains = [change for change in score_changes if change.gain > 0]
     losses = [change for change in score_changes if change.gain < 0]
     return Changes(
         name,
+        verdict,
         better=len(gains),
         worse=len(losses),
         gains=_show_largest(gains, pairs, old, new),

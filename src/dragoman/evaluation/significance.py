@@ -9,6 +9,7 @@ from sacrebleu.significance import PairedTest, Result
 from dragoman.evaluation.metrics import Metrics
 
 RESAMPLES = 1000
+SIGNIFICANCE_LEVEL = 0.05
 MAX_SENTENCES = 20_000  # sacreBLEU holds all the resamples at once, at about 70 kB for each sentence.
 
 
@@ -20,6 +21,11 @@ class Estimate:
     low: float
     high: float
     p_value: float | None  # For the difference from the first system. It is None for the first system itself.
+
+    @property
+    def is_significant(self) -> bool:
+        """Tell whether the difference from the first system is unlikely to be chance."""
+        return self.p_value is not None and self.p_value < SIGNIFICANCE_LEVEL
 
 
 @dataclass(frozen=True)

@@ -57,7 +57,7 @@ def compare(reference: PathLike, *hypotheses: AnyModel, **options: Unpack[Compar
     comparison = paired_bootstrap(references, systems, test_set.target_language)
     if page:
         page.write(changes_page(comparison, test_set.pairs, test_set.translations, test_set.target_language).encode())
-        log.info(f"The sentences that changed most are in {page.path}.")
+        log.info(f"The verdict and the sentences that changed most are in {page.path}.")
     return comparison
 
 
