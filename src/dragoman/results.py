@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass, field, replace
 from itertools import chain
 from typing import Literal, NamedTuple, Self
 
+from dragoman.notebook.alignment import aligned_stretches
+from dragoman.notebook.rendering import render_output
 from dragoman.text.alignment import Link
 from dragoman.warnings import TranslationWarning, WarningKind, merge_warnings
 
@@ -111,11 +113,17 @@ class Translation:
     sentences: tuple[TranslatedSentence, ...] = ()
     origin: Origin = "model"
     match: Match | None = None  # The match of the longest sentence that has a match.
+    source: str = field(default="", repr=False, compare=False)  # The text that it translates.
 
     @property
     def review(self) -> bool:
         """Tell whether a person should read it."""
         return bool(self.reasons)
+
+    def _repr_html_(self) -> str:
+        """Show both texts in a notebook. With an alignment, each word has its source word's colour, and it below."""
+        source, target = aligned_stretches(self.source, self.text, self.alignment or ())
+        return render_output("translation.html", translation=self, source=source, target=target)
 
     def with_warnings(self, warnings: Sequence[TranslationWarning]) -> Self:
         """Return the translation with more warnings about its whole text, which mark all its sentences."""

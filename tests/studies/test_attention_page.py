@@ -83,6 +83,16 @@ def test_a_notebook_can_show_two_at_once(page, view):
         assert_shows(frame, "keys", view.cross[-1, :, number].mean(axis=0))
 
 
+@pytest.mark.parametrize("width", [760, 1300])
+def test_a_notebooks_frame_shows_the_whole_page(page, view, width):
+    page.set_viewport_size({"width": width, "height": 900})
+    page.set_content(view._repr_html_())
+    frame = page.locator("iframe").content_frame
+    for kind in ("cross", "encoder_self"):
+        frame.locator("#kind").select_option(kind)
+        assert frame.locator("main").evaluate("main => main.getBoundingClientRect().bottom <= innerHeight")
+
+
 def test_after_back_the_selectors_agree_with_the_picture(opened, view):
     opened.select_option("#kind", "encoder_self")
     opened.select_option("#layer", index=0)

@@ -143,6 +143,7 @@ def _json_fields(translation: "Translation") -> dict[str, object]:
     fields["match"] = translation.match.public_fields() if translation.match else None
     fields["review"] = translation.review
     fields["sentences"] = [sentence.public_fields() for sentence in translation.sentences]
+    del fields["source"]
     del fields["alignment"]
     if translation.alignment is not None:
         fields["alignment"] = [link._asdict() for link in translation.alignment]

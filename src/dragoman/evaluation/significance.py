@@ -7,6 +7,7 @@ from typing import cast
 from sacrebleu.significance import PairedTest, Result
 
 from dragoman.evaluation.metrics import Metrics
+from dragoman.notebook.rendering import render_output
 
 RESAMPLES = 1000
 SIGNIFICANCE_LEVEL = 0.05
@@ -41,6 +42,9 @@ class Comparison:
     sentences: int
     signature: str
     chrf_signature: str
+
+    def _repr_html_(self) -> str:
+        return render_output("comparison.html", comparison=self)
 
 
 def paired_bootstrap(references: list[str], systems: Sequence[tuple[str, list[str]]], language: str) -> Comparison:

@@ -12,6 +12,7 @@ from dragoman.errors import DragomanError
 from dragoman.evaluation.calibration import ConfidenceScores, confidence_scores
 from dragoman.evaluation.metrics import Metrics, Overlap, multi30k_bleu, paper_bleu
 from dragoman.formats.pairs import Pair
+from dragoman.notebook.rendering import render_output
 from dragoman.options import TranslationOptions
 from dragoman.results import Translation
 from dragoman.text.lines import tidy
@@ -39,6 +40,18 @@ class Scores(Overlap):
     paper_bleu: float | None = None
     multi30k_bleu: float | None = None
     confidence: ConfidenceScores | None = None
+
+    def _repr_html_(self) -> str:
+        scores = {
+            "BLEU": self.bleu,
+            "chrF": self.chrf,
+            "Perplexity": self.perplexity,
+            "The paper's BLEU": self.paper_bleu,
+            "Multi30k's BLEU": self.multi30k_bleu,
+        }
+        figures = {name: f"{score:.2f}" for name, score in scores.items() if score is not None}
+        figures["Sentences"] = f"{self.sentences:,}"
+        return render_output("scores.html", figures=figures, signature=self.signature)
 
 
 class Validator:

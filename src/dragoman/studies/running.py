@@ -31,6 +31,9 @@ class StudyProgress:
     share_done: float  # Of this launch's work.
     seconds_left: float
 
+    def describe(self) -> str:
+        return f"{self.runs_done} of {self.runs} runs, {describe_duration(round(self.seconds_left))} left"
+
 
 class Runner:
     """A runner hands a study's trials to the workers, and stores each result as it comes."""

@@ -14,6 +14,7 @@ from dragoman.data.prepared import CleanCorpus
 from dragoman.errors import DragomanError, did_you_mean, need_extra
 from dragoman.formats.pairs import Pair
 from dragoman.model.flops import parameter_count
+from dragoman.notebook.progress import progress_or_bar
 from dragoman.options import StudyOptions, with_defaults
 from dragoman.presets import preset_layer, preset_name
 from dragoman.runtime.devices import choose_device
@@ -60,7 +61,7 @@ def study(
     files = locate_corpus(corpus, options)
     need_extra("A study's report", "plots", "matplotlib")
 
-    with locked_folder(folder, "study", record=records.PLAN, private=records.RUNS):
+    with locked_folder(folder, "study", record=records.PLAN, private=records.RUNS), progress_or_bar(progress) as show:
         stored_plan = records.read_plan(folder)
         test = _read_test_set(files) if design.uses_test_set else []
         if stored_plan:
@@ -71,7 +72,7 @@ def study(
             settings = _with_budget(request.settings, known_settings.training.steps)
             request = request.model_copy(update={"corpus_fingerprint": _fingerprint(text, test), "settings": settings})
         planner = Planner(design, request, text, test, device)
-        return _run_and_publish(planner, stored_plan, folder, progress or (lambda _: None))
+        return _run_and_publish(planner, stored_plan, folder, show)
 
 
 def _choose_design(name: str, options: StudyOptions) -> Study:

@@ -68,7 +68,7 @@ def _plot_quality(axes: "Axes", validations: Sequence[Validation], best: Validat
         label = "Kept"
         if best.averaged != 1:
             label = f"Kept: mean of the last {best.averaged}"
-        axes.plot([best.step, best.step], [best.chrf, best.bleu], "k*", markersize=12, label=label)
+        axes.plot([best.step, best.step], [best.chrf, best.bleu], "ko", markersize=13, fillstyle="none", label=label)
 
 
 class TensorBoardWriter:

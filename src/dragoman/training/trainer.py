@@ -9,6 +9,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from dragoman.config import describe_duration
 from dragoman.data.sampler import BatchSampler
 from dragoman.data.token_store import Batch
 from dragoman.errors import DragomanError
@@ -47,6 +48,10 @@ class StepProgress:
     target_tokens_per_second: float
     share_done: float
     seconds_left: float
+
+    def describe(self) -> str:
+        status = f"step {self.step:,}, loss {self.loss:.2f}, {self.target_tokens_per_second:,.0f} tokens/s"
+        return f"{status}, {describe_duration(round(self.seconds_left))} left"
 
 
 class Trainer:

@@ -116,6 +116,14 @@ class Translator:
         _log_doubts(translations)
         return [translation.text for translation in translations]
 
+    def align(self, text: str, **options: Unpack[TranslationOptions]) -> Translation:
+        """Return a text's best translation with its word alignment, which a notebook shows in colour."""
+        if not isinstance(text, str):
+            raise TypeError("align takes one text. For several, pass align=True to n_best")
+        options["align"] = True
+        ((best,),) = self.n_best([text], 1, **options)
+        return best
+
     def n_best(
         self, texts: Iterable[str | SourceText], n: int = 1, **options: Unpack[TranslationOptions]
     ) -> list[list[Translation]]:
@@ -146,9 +154,10 @@ class Translator:
             if index in messages:
                 branch_results = islice(results, len(branch_sources(source, messages[index])))
                 branches = [ranked[0] for ranked in branch_results]
-                translations.append([join_branches(source.text, messages[index], branches, all_prefixes[index])])
+                ranked = [join_branches(source.text, messages[index], branches, all_prefixes[index])]
             else:
-                translations.append(next(results))
+                ranked = next(results)
+            translations.append([replace(translation, source=source.text) for translation in ranked])
         return translations
 
     def _run(self, jobs: list[TextJob], n: int, options: TranslationOptions) -> list[list[Translation]]:

@@ -17,8 +17,11 @@ START = "<start>"
 JSON_DECIMALS = 8
 PAGE_FULL_WEIGHT = 1000  # A page has its weights as whole thousandths, which keeps it small.
 PAGE_MEAN_HEAD = -1  # As a head's index on a page, this stands for the mean of all the heads.
-FRAME_BASE_PIXELS = 420  # A notebook's frame is this high, plus one row's height for each token.
+FRAME_BASE_PIXELS = 340  # A notebook's frame is this high, plus the height of the tokens or of the grid of heads.
 FRAME_ROW_PIXELS = 24
+GRID_WIDTH_PIXELS = 500  # The heads of a layer, and their mean, share this width.
+GRID_CELL_PIXELS = (36, 110)  # The least and the most that each gets.
+GRID_GAP_PIXELS = 16
 
 # A token that holds part of a character's bytes is spelt with its position among those bytes, as in `온(3/3)`.
 _ENDS_IN_WORD = re.compile(r"\w(?:\(\d/\d\))?$")
@@ -77,9 +80,16 @@ class Attention:
     def _repr_html_(self) -> str:
         """Return the page in a frame, so that its style and script can't touch the notebook's."""
         page = html.escape(self._to_page("cross"))
-        rows = max(len(self.source_tokens), len(self.target_tokens))
-        style = f"width:100%;height:{FRAME_BASE_PIXELS + FRAME_ROW_PIXELS * rows}px;border:0"
+        style = f"width:100%;height:{self._frame_height()}px;border:0"
         return f'<iframe sandbox="allow-scripts" srcdoc="{page}" style="{style}"></iframe>'
+
+    def _frame_height(self) -> int:
+        token_rows = max(len(self.source_tokens), len(self.target_tokens))
+        layers = max(len(self.encoder_self), len(self.cross))
+        smallest_cell, largest_cell = GRID_CELL_PIXELS
+        cell = GRID_WIDTH_PIXELS // (self.cross.shape[1] + 1)
+        cell = max(smallest_cell, min(largest_cell, cell))
+        return FRAME_BASE_PIXELS + max(FRAME_ROW_PIXELS * token_rows, (cell + GRID_GAP_PIXELS) * layers)
 
     def _maps(self) -> dict[str, AttentionMap]:
         """Return each kind of attention with its captions and labels, by the name of its field."""

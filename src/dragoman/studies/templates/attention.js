@@ -73,6 +73,7 @@ function showHeadGrid(layers, heads) {
   const pixels = Math.max(MIN_THUMBNAIL_PIXELS, Math.min(MAX_THUMBNAIL_PIXELS, THUMBNAIL_ROW_PIXELS / heads.length));
   const grid = findOne("#heads");
   grid.style.setProperty("--side", `${pixels}px`);
+  grid.style.setProperty("--columns", heads.length);
   grid.replaceChildren(...rows);
 }
 

@@ -1,8 +1,13 @@
 """Report a run's results, as a record for programs."""
 
+from base64 import b64encode
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypedDict
 
+from dragoman.config import describe_duration
+from dragoman.notebook.rendering import render_output
+from dragoman.training.curve import CURVE, can_draw
 from dragoman.training.run import Run, Validation
 from dragoman.training.trainer import Trainer
 from dragoman.workflows.training.phases import MadeReport
@@ -63,6 +68,15 @@ class TrainingReport:
     distillation: MadeReport | None
     teacher: ModelReport | None = None
     student: ModelReport | None = None
+
+    def _repr_html_(self) -> str:
+        """Show the main figures in a notebook, with the learning curve that the run drew."""
+        picture = Path(self.out, CURVE)
+        curve = ""
+        if picture.is_file():
+            curve = b64encode(picture.read_bytes()).decode()
+        duration = describe_duration(round(self.seconds))
+        return render_output("training.html", report=self, duration=duration, curve=curve, can_draw=can_draw())
 
 
 def make_report(plan: Plan, counts: PairCounts, trainer: Trainer) -> TrainingReport:

@@ -9,6 +9,7 @@ from typing import Unpack
 
 import torch
 
+from dragoman.notebook.progress import progress_or_bar
 from dragoman.options import TrainingOptions, with_defaults
 from dragoman.runtime.devices import choose_device
 from dragoman.runtime.files import PathLike, user_path
@@ -41,8 +42,8 @@ def train(
 ) -> TrainingReport:
     """Train a translator from `source` to `target` into the folder `out`, or resume the run that is there.
 
-    `progress` is called after each step, and messages go to the `dragoman` logger. Ctrl-C saves, and then raises
-    KeyboardInterrupt. Under torchrun, each process returns the report.
+    `progress` is called after each step, in place of a notebook's bar. Messages go to the `dragoman` logger. Ctrl-C
+    saves, and then raises KeyboardInterrupt. Under torchrun, each process returns the report.
     """
     options = with_defaults(TrainingOptions, options)
     check_options(options)
@@ -53,8 +54,9 @@ def train(
         with (
             locked_folder(request.folder, "run", record=CHECKPOINTS, private=RESUME),
             _open_tensorboard(options["tensorboard"]) as tensorboard,
+            progress_or_bar(progress) as show,
         ):
-            report = _train_on_rank_0(request, group, progress or (lambda _: None), tensorboard)
+            report = _train_on_rank_0(request, group, show, tensorboard)
             dismiss_workers(group, json.dumps(asdict(report)))
             return report
 
