@@ -48,6 +48,7 @@ def test_times(text, seconds):
         ("training.time=5ms", "such as 90s"),
         ("training.time=1h30", "such as 90s"),
         ("training.time=5m training.steps=9", "Give only one"),
+        ("model.positions=rotary model.d_k=3", "must be even"),
         ("model.positions=learned model.learned_positions=16", "below corpus.max_tokens"),
     ],
 )

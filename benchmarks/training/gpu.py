@@ -48,7 +48,7 @@ class PeerNetwork(nn.Module):
         super().__init__()
         self.embedding = nn.Embedding(vocabulary_size, config.d_model)
         nn.init.normal_(self.embedding.weight, std=config.d_model**-0.5)
-        self.positions = Sinusoids(config.d_model)
+        self.positions = Sinusoids(config)
         self.dropout = nn.Dropout(config.dropout)
         self.layers = nn.Transformer(
             d_model=config.d_model,

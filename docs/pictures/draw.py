@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 import dragoman
 from dragoman.config import resolve
-from dragoman.model.positions import Sinusoids
+from dragoman.model.positions import sinusoids
 from dragoman.presets import preset_layer
 from dragoman.studies.drawing import COLOURS, figure_style, render_figure
 from dragoman.training.schedule import Budget, Clock, learning_rate, peak_rate
@@ -24,7 +24,7 @@ SCHEDULE_POINTS = 500
 
 
 def draw_positions() -> Figure:
-    encodings = Sinusoids(d_model=64)(torch.arange(50))
+    encodings = sinusoids(torch.arange(50), d_model=64)
     figure = Figure(figsize=(10, 3.2), dpi=110)
     heat_map, waves = figure.subplots(1, 2)
 

@@ -12,7 +12,12 @@ if TYPE_CHECKING:
     from dragoman.errors import DragomanError as DragomanError
     from dragoman.inference.live import Model as Model
     from dragoman.inference.live import load as load
+    from dragoman.model.attention import CrossAttention as CrossAttention
+    from dragoman.model.attention import SelfAttention as SelfAttention
+    from dragoman.model.layers import FeedForward as FeedForward
+    from dragoman.model.positions import Positions as Positions
     from dragoman.model.transformer import Transformer as Transformer
+    from dragoman.plugins import register as register
     from dragoman.runtime.cache import cache as cache
     from dragoman.studies.attention.recording import attention as attention
     from dragoman.studies.study import study as study
@@ -29,9 +34,13 @@ if TYPE_CHECKING:
 
 # Importing torch takes seconds, so each name is fetched on first use.
 _HOMES = {
+    "CrossAttention": "model.attention",
     "DragomanError": "errors",
+    "FeedForward": "model.layers",
     "Model": "inference.live",
     "ModelConfig": "config",
+    "Positions": "model.positions",
+    "SelfAttention": "model.attention",
     "Transformer": "model.transformer",
     "Translator": "translation.translator",
     "align": "workflows.align",
@@ -42,6 +51,7 @@ _HOMES = {
     "export": "workflows.export",
     "inspect": "workflows.inspect",
     "load": "inference.live",
+    "register": "plugins",
     "score": "workflows.score",
     "study": "studies.study",
     "sync": "workflows.sync.sync",

@@ -34,6 +34,14 @@ OPTIMIZERS = {
 }
 """Each file of `training/optimizers` is listed here."""
 
+BUILT_IN_LAYERS = {
+    "positions": ("sinusoidal", "learned", "relative", "rotary", "fairseq", "none"),
+    "self_attention": ("standard",),
+    "cross_attention": ("standard",),
+    "feed_forward": ("standard",),
+}
+"""The settings that name a class, with the names that `model/` registers. Any other name is a plugin's."""
+
 _SECONDS_BY_UNIT = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 _DURATION_PART = re.compile(r"(?P<number>\d+(?:\.\d+)?) *(?P<unit>sec|min|[smhd]|$) *")
 
@@ -77,6 +85,7 @@ Count = Annotated[int, Field(ge=1)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 Positive = Annotated[float, Field(gt=0)]
 CorpusWeight = Annotated[float, Field(gt=0, le=1e12)]
+ClassName = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,39}$")]
 Seconds = Annotated[float, BeforeValidator(_parse_duration), Field(gt=0)]
 
 
@@ -102,9 +111,12 @@ class ModelConfig(Record):
     encoder_layers: Depth = 6
     decoder_layers: Depth = 6
     dropout: Share = 0.1
-    positions: Literal["sinusoidal", "learned", "relative", "fairseq", "none"] = "sinusoidal"
+    positions: ClassName = "sinusoidal"
     learned_positions: Annotated[int, Field(ge=8, le=65_536)] = 512
     norm: Literal["post", "pre"] = "post"
+    self_attention: ClassName = "standard"
+    cross_attention: ClassName = "standard"
+    feed_forward: ClassName = "standard"
 
     # Where published models depart from the paper.
     norm_kind: Literal["layer", "rms"] = "layer"
@@ -124,6 +136,22 @@ class ModelConfig(Record):
                 "Change one of them, or set model.d_k and model.d_v"
             )
         return self
+
+    @model_validator(mode="after")
+    def _check_keys_can_rotate(self) -> Self:
+        if self.positions == "rotary" and self.d_k % 2:
+            raise ValueError(f"rotary positions turn pairs of dimensions, so model.d_k ({self.d_k}) must be even")
+        return self
+
+    @property
+    def plugins(self) -> dict[str, str]:
+        """The name of each layer that isn't built in, by its setting."""
+        names = {setting: getattr(self, setting) for setting in BUILT_IN_LAYERS}
+        return {setting: name for setting, name in names.items() if name not in BUILT_IN_LAYERS[setting]}
+
+    def without_plugins(self) -> Self:
+        """Return this architecture with the paper's layer in place of each plugin."""
+        return self.model_copy(update={setting: ModelConfig.model_fields[setting].default for setting in self.plugins})
 
 
 class VocabularyConfig(Record):

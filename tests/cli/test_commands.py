@@ -53,7 +53,7 @@ def test_evaluate_compare_and_info_print_for_people_and_for_programs(cli, tmp_pa
     assert (row_b["parameters"], row_b["config"]["model"]["d_v"]) == (63_082_496 - 18 * 2 * 513 * 8 * 48, 64)
     sinusoids = json.loads(cli("info", "--preset", "auto", "--set", "model.positions=sinusoidal", "--json").out)
     assert sinusoids["config"]["model"]["norm_kind"] == "layer"
-    assert json.loads(cli("info", FORMAT_1, "--json").out)["config"]["format_version"] == 2
+    assert json.loads(cli("info", FORMAT_1, "--json").out)["config"]["format_version"] == 3
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,9 @@ def each_attention(request, monkeypatch):
 
 @pytest.mark.usefixtures("each_attention")
 @pytest.mark.parametrize(
-    "shape", [{}, {"positions": "relative"}, {"positions": "learned", "d_k": 3, "d_v": 5}], ids=str
+    "shape",
+    [{}, {"positions": "relative"}, {"positions": "rotary"}, {"positions": "learned", "d_k": 3, "d_v": 5}],
+    ids=str,
 )
 @pytest.mark.parametrize(
     "config", [SearchConfig(1, 2.0), SearchConfig(9, 2.0, 9), SearchConfig(4, 3.0, beam_threshold=0.3)], ids=range(3)

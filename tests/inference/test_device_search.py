@@ -39,6 +39,7 @@ CONFIGS = {
 SHAPES = {
     "paper": {},
     "auto": AUTOS_LAYERS,
+    "rotary": {"positions": "rotary"},
     "learned": {"positions": "learned", "learned_positions": 41, "d_k": 3, "d_v": 5},
     "many to many": {"architecture": ManyToManyTransformer, "start": "language", "positions": "fairseq"},
 }

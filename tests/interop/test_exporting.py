@@ -63,7 +63,7 @@ def test_our_shapes_go_to_transformers(shape, tmp_path):
         {"norm": "pre"},
         AS_AUTO,
         {"d_k": 6, "d_v": 6, "gated": True, "tied_output": False},
-        *({"positions": each} for each in ("learned", "relative", "none")),
+        *({"positions": each} for each in ("learned", "relative", "rotary", "none")),
     ],
     ids=str,
 )
@@ -112,6 +112,7 @@ def test_a_fine_tuned_import_goes_to_both(variant, published, tmp_path):
     [
         ("hf", {"positions": "learned"}, "model.positions is learned"),
         ("hf", {"d_k": 2, "d_v": 4}, "model.d_k is 2, and would have to be 4"),
+        ("hf", {"positions": "rotary"}, "model.positions is rotary"),
         ("hf", {"positions": "relative"}, "model.norm is post"),
         ("hf", {"heads": 3, "d_k": 5, "d_v": 5}, "model.d_model is 16, and would have to be 15"),
         ("ctranslate2", {"d_k": 2, "d_v": 4}, "d_k 2 and d_v 4"),

@@ -8,7 +8,7 @@ from torch import nn
 from dragoman import ModelConfig, Transformer
 from dragoman.model.attention import attention
 from dragoman.model.layout import Layout
-from dragoman.model.positions import RelativeBias, Sinusoids
+from dragoman.model.positions import RelativeBias, Rotary, sinusoids
 from tests.toys import random_ids, random_network
 
 SHAPES = [{}, {"norm": "pre"}, {"d_k": 3, "d_v": 5}, {"positions": "learned"}, {"decoder_layers": 1, "heads": 1}]
@@ -46,7 +46,7 @@ def as_torch_layer(ours, norm):
 @pytest.mark.parametrize("norm", ["post", "pre"])
 def test_equals_torch_layers_with_the_same_weights(norm):
     network, source, target = random_network(norm=norm), random_ids(7, 4), random_ids(5, 5)
-    table, positions = network.embedding.weight, Sinusoids(16)(torch.arange(7))
+    table, positions = network.embedding.weight, sinusoids(torch.arange(7), 16)
 
     memory = table[source] * math.sqrt(16) + positions
     for layer in network.encoder:
@@ -69,7 +69,7 @@ def test_fused_attention_is_equation_1():
 @pytest.mark.parametrize(("position", "d_model"), [(0, 8), (3, 8), (3, 7), (20_000, 8)])
 def test_sinusoids_are_the_papers_at_any_position(position, d_model):
     waves = [(math.cos if i % 2 else math.sin)(position / 10000 ** (i // 2 * 2 / d_model)) for i in range(d_model)]
-    assert Sinusoids(d_model)(torch.tensor([position]))[0].tolist() == pytest.approx(waves, abs=1e-3)
+    assert sinusoids(torch.tensor([position]), d_model)[0].tolist() == pytest.approx(waves, abs=1e-3)
 
 
 @pytest.mark.parametrize("causal", [False, True])
@@ -84,12 +84,21 @@ def test_the_relative_bias_is_t5s(causal):
     assert torch.equal(ours(layout).mask, theirs.compute_bias(300, 300).masked_fill(~mask, -math.inf))
 
 
+def test_rotary_positions_multiply_each_pair_by_a_complex_number():
+    q, k = torch.randn(2, 3, 2, 5, 8)
+    positions = torch.tensor([0, 1, 2, 30, 500])
+    factors = torch.exp(1j * positions[:, None] * 10000 ** -(torch.arange(4) / 4))
+    for x, rotated in zip((q, k), Rotary(ModelConfig()).rotate(q, k, positions[None, None]), strict=True):
+        expected = torch.complex(*x.chunk(2, dim=-1)) * factors
+        torch.testing.assert_close(rotated, torch.cat([expected.real, expected.imag], dim=-1), atol=1e-4, rtol=0)
+
+
 def test_the_relative_bias_starts_as_a_penalty_on_distance():
     scores = RelativeBias(2, causal=False)(Layout(torch.tensor([[2]]), torch.arange(5)[None], torch.tensor(True))).mask
     assert scores[0, :, 0].tolist() == [[-slope * distance for distance in (2, 1, 0, 1, 2)] for slope in (1, 1 / 32)]
 
 
-@pytest.mark.parametrize("positions", ["sinusoidal", "learned", "relative", "none"])
+@pytest.mark.parametrize("positions", ["sinusoidal", "learned", "relative", "rotary", "none"])
 def test_only_positions_tell_the_order_of_the_source(positions):
     network, source, target = random_network(positions=positions), torch.arange(2, 9)[None], random_ids(4)
     assert torch.allclose(network(source, target), network(source.flip(1), target)) == (positions == "none")

@@ -44,7 +44,7 @@ def flip_last_bit(content):
         ("config.json", None, "it has no config.json"),
         ("config.json", lambda content: content[:50], "damaged at .*config.json"),
         ("config.json", lambda _: b'{"name": "mine"}', "no format_version"),
-        ("config.json", lambda content: content.replace(b'version": 1', b'version": 3'), "format 3.*Upgrade"),
+        ("config.json", lambda content: content.replace(b'version": 1', b'version": 4'), "format 4.*Upgrade"),
         ("config.json", lambda content: content.replace(b'"d_ff": 64', b'"d_ff": 65'), "don't have the shape"),
         ("config.json", lambda content: content.replace(b'"tokenizer.model', b'"../x'), "source_tokenizer.file"),
         ("model.safetensors", None, "model.safetensors: the file is missing"),

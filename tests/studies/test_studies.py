@@ -231,7 +231,7 @@ def test_the_claims_table_follows_the_stated_rule():
         ("variations", {"settings": {"training.average": 5}}, "can't take training.average"),
         ("variations", {"pairs": 0}, "--pairs is 0"),
         ("variations", {"steps": 5, "time": "1m"}, "Give only one"),
-        ("positions", {"rows": ["rotary"]}, "no row 'rotary'"),
+        ("positions", {"rows": ["alibi"]}, "no row 'alibi'"),
         ("positions", {"base_seeds": 5}, "belong to variations"),
         ("positions", {"out": "data"}, "holds toy.de, and no study"),
     ],

@@ -53,6 +53,7 @@ LENGTHS = [(3, 5), (7, 2), (16, 3), (4, 23), (2, 2), (5, 9), (6, 6), (30, 4), (9
 MODELS = {
     "paper": {},
     "auto": AUTOS_LAYERS | {"gated": True},
+    "rotary": {"positions": "rotary"},
     "learned": {"positions": "learned", "d_k": 3, "d_v": 5, "output_bias": True, "tied_output": False},
     "many to many": {"architecture": ManyToManyTransformer, "start": "language", "positions": "fairseq"},
 }

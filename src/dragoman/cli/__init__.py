@@ -9,7 +9,7 @@ from typing import NoReturn
 import typer
 
 from dragoman.cli import preparing, scoring, studying, syncing, training, translating
-from dragoman.cli.options import Command, CommandGroup, with_flags
+from dragoman.cli.options import Command, CommandGroup, with_flags, with_plugins
 from dragoman.cli.output import MessageHandler, message_console
 from dragoman.errors import DragomanError
 from dragoman.runtime.machine import collect_garbage_rarely
@@ -29,10 +29,14 @@ COMMANDS_BY_SECTION: dict[str, tuple[Callable[..., None], ...]] = {
     "Measure": (scoring.evaluate, scoring.compare, scoring.score, scoring.info),
     "Study": (studying.attention, studying.study),
 }
+WITHOUT_PLUGINS = (training.demo, preparing.inspect, training.cache)
 for section, commands in COMMANDS_BY_SECTION.items():
     for command in commands:
         register = app.command(cls=Command, rich_help_panel=section)
-        register(with_flags(command))
+        if command in WITHOUT_PLUGINS:
+            register(with_flags(command))
+        else:
+            register(with_plugins(with_flags(command)))
 
 
 def main() -> None:

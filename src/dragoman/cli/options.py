@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable
 from functools import wraps
 from itertools import chain
+from pathlib import Path
 from types import UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
@@ -11,6 +12,7 @@ from typer import Argument, Option
 from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from dragoman import options
+from dragoman.plugins import import_plugin
 
 CORPUS_HELP = (
     "A prefix (data/train for data/train.en and data/train.de), two files joined by a comma, a bilingual file "
@@ -18,11 +20,13 @@ CORPUS_HELP = (
 )
 MODEL_HELP = "A model's folder, or its name on the Hugging Face hub. Marian, T5, MADLAD, M2M100 and NLLB work too."
 _ENSEMBLE_HELP = "Average with this model, of the same vocabulary. Repeatable."
+_PLUGIN_HELP = "Run this Python file first, which registers layers of your own. Repeatable."
 
 Model = Annotated[str, Argument(metavar="MODEL", help=MODEL_HELP)]
 Corpus = Annotated[str, Argument(metavar="CORPUS", help=CORPUS_HELP)]
 Corpora = Annotated[list[str], Argument(metavar="CORPUS...", help=CORPUS_HELP)]
 Ensemble = Annotated[list[str] | None, Option(metavar="MODEL", help=_ENSEMBLE_HELP, rich_help_panel="Model")]
+Plugins = Annotated[list[Path] | None, Option(metavar="FILE.py", help=_PLUGIN_HELP, rich_help_panel="Model")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
 
@@ -49,10 +53,26 @@ def with_flags(command: Callable[..., None]) -> Callable[..., None]:
             arguments[name] = parse(arguments[name] or [])
         command(**arguments)
 
-    parameters = [*named_parameters, *chain.from_iterable(flags_by_section.values())]
-    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return wrapper
+    return _with_parameters(wrapper, [*named_parameters, *chain.from_iterable(flags_by_section.values())])
+
+
+def with_plugins(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the flag `--plugin`, whose files are imported before it runs."""
+
+    @wraps(command)
+    def wrapper(*, plugin: list[Path] | None, **arguments: Any) -> None:
+        for path in plugin or []:
+            import_plugin(path.expanduser())
+        command(**arguments)
+
+    flag = inspect.Parameter("plugin", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Plugins)
+    return _with_parameters(wrapper, [*inspect.signature(command).parameters.values(), flag])
+
+
+def _with_parameters(command: Callable[..., None], parameters: list[inspect.Parameter]) -> Callable[..., None]:
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command
 
 
 def _make_parameter(name: str, option_type: Any, option: options.Option) -> inspect.Parameter:

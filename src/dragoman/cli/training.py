@@ -14,6 +14,7 @@ from dragoman.cli.options import Corpora, Json
 from dragoman.cli.output import print_columns, print_json, result_console
 from dragoman.errors import DragomanError
 from dragoman.options import DeviceOption, TrainingOptions
+from dragoman.plugins import imported_files
 
 if TYPE_CHECKING:
     from dragoman.workflows.demo import Demonstration
@@ -83,6 +84,8 @@ def _next_step_rows(corpora: list[str], options: TrainingOptions) -> list[tuple[
     translate = ["translate", str(folder)]
     if options["both_directions"]:
         translate += ["--to", options["target"]]
+    for path in imported_files():
+        translate += ["--plugin", str(path)]
     memory_flags = []
     for corpus in corpora:
         memory_flags += ["--memory", corpus]

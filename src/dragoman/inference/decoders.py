@@ -6,9 +6,11 @@ from typing import Protocol
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
 
+from dragoman.inference.padding import pad_ids
 from dragoman.inference.rows import Rows
 from dragoman.model.cache import Cache
 from dragoman.model.encoder_decoder import DecoderState, EncoderDecoder
@@ -41,6 +43,27 @@ def prefill(network: Transformer, source: Tensor) -> tuple[Cache, Tensor]:
     if network.opening_length > 1:
         network.decode(opening[:, :-1], cache)
     return cache, opening[:, -1]
+
+
+class UncachedDecoder:
+    """This decoder makes the whole pass anew for each token. It is slow, but right for a layer that no cache suits."""
+
+    def __init__(self, network: EncoderDecoder) -> None:
+        self._network = network
+        self._sources: dict[int, list[int]] = {}  # The keys are slots.
+
+    def add(self, slots: Sequence[int], source: Tensor) -> None:
+        for slot, ids in zip(slots, source, strict=True):
+            self._sources[slot] = ids[ids != self._network.pad_id].tolist()
+
+    def step(self, rows: Rows) -> Tensor:
+        source = pad_ids([self._sources[slot] for slot in rows.slots.tolist()], rows.tokens.device)
+        target = F.pad(rows.ids, (0, 1), value=self._network.pad_id)  # The last place is for the token to predict.
+        states = self._network.states(source, target)
+        return states[range(len(states)), rows.positions]
+
+    def logits(self, states: Tensor) -> Tensor:
+        return self._network.logits(states)
 
 
 @dataclass

@@ -59,7 +59,8 @@ def load(
     direction = manifest.direction(source, target)
     calibration = read_calibration(folders[0]).for_direction(manifest, direction)
 
-    suits_ctranslate2 = len(names) == 1 and manifest.model.d_k == manifest.model.d_v
+    architecture = manifest.model
+    suits_ctranslate2 = len(names) == 1 and architecture.d_k == architecture.d_v and not architecture.plugins
     if fast and suits_ctranslate2:
         need_extra("--fast", "fast", "ctranslate2")
         from dragoman.inference.backends.ctranslate2 import CTranslate2Backend

@@ -12,7 +12,6 @@ from dragoman.runtime.files import PathLike, user_path
 from dragoman.storage.calibration import CALIBRATION, write_calibration
 from dragoman.storage.manifest import (
     ANY_LANGUAGE,
-    FORMAT_VERSION,
     MANIFEST,
     NON_COMMERCIAL,
     WEIGHTS,
@@ -22,7 +21,7 @@ from dragoman.storage.manifest import (
 
 log = logging.getLogger(__name__)
 
-CONVERSION = f"{FORMAT_VERSION}.2"  # Raise the second number when an import would come out differently.
+CONVERSION = "2.2"  # Raise this when an import would come out differently.
 _MODEL_SUFFIXES = (".json", ".model", ".spm", ".safetensors", ".bin")
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)  # OWNER/NAME
 

@@ -106,7 +106,11 @@ def _make_decoder(weights: Arrays, architecture: ModelConfig, positions: int) ->
 def _stack_options(architecture: ModelConfig) -> dict[str, Any]:
     """Return the options that the encoder's spec and the decoder's share."""
     activation = "GELUTanh" if architecture.activation == "gelu_tanh" else architecture.activation.upper()
+    rotary_options = {}
+    if architecture.positions == "rotary":
+        rotary_options = {"rotary_dim": architecture.d_k, "rotary_interleave": False}
     return {
+        **rotary_options,
         "num_heads": architecture.heads,
         "head_dim": architecture.d_k,
         "pre_norm": architecture.norm == "pre",
@@ -119,7 +123,7 @@ def _stack_options(architecture: ModelConfig) -> dict[str, Any]:
 
 def _fill_stack(spec: Any, stack: str, weights: Arrays, architecture: ModelConfig, positions: int) -> None:
     """Fill in the positions, the layers and the last norm of the `stack`, which is "encoder" or "decoder"."""
-    if architecture.positions != "relative":
+    if architecture.positions not in ("relative", "rotary"):
         spec.position_encodings.encodings = _position_table(weights, architecture, positions)
     if architecture.norm == "pre":
         _fill_norm(spec.layer_norm, weights, f"{stack}_norm")
@@ -141,10 +145,10 @@ def _position_table(weights: Arrays, architecture: ModelConfig, positions: int) 
     """
     if architecture.positions == "learned":
         return weights["positions.weight"]
-    sinusoids = positional_encoding(architecture)
+    sinusoids = positional_encoding(architecture)(torch.arange(positions + 1))
     if sinusoids is None:
         return np.zeros((positions, architecture.d_model), np.float32)
-    return sinusoids(torch.arange(positions + 1)).numpy()
+    return sinusoids.numpy()
 
 
 def _fill_self_attention(spec: Any, weights: Arrays, layer: str) -> None:

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from dragoman.config import ModelConfig
 from dragoman.model.cache import KeysValues, LayerCache
 from dragoman.model.layout import Layout
+from dragoman.plugins import register
 
 
 def attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None = None) -> Tensor:
@@ -24,11 +25,16 @@ def attention_weights(q: Tensor, k: Tensor, mask: Tensor | None = None) -> Tenso
     """Return softmax(Q Kᵀ / √d_k): the share `[..., queries, keys]` that each query takes from each key's value."""
     d_k = q.shape[-1]
     scores = q @ k.mT / math.sqrt(d_k)
-    if mask is not None and mask.dtype == torch.bool:
-        scores = scores.masked_fill(~mask, -math.inf)
-    elif mask is not None:
-        scores = scores + mask
-    return scores.softmax(dim=-1)
+    return masked(scores, mask).softmax(dim=-1)
+
+
+def masked(scores: Tensor, mask: Tensor | None) -> Tensor:
+    """Return the scores with -∞ for each key that a query may not see, and with any bias that the mask holds."""
+    if mask is None:
+        return scores
+    if mask.dtype == torch.bool:
+        return scores.masked_fill(~mask, -math.inf)
+    return scores + mask
 
 
 class MultiHeadAttention(nn.Module):
@@ -48,31 +54,46 @@ class MultiHeadAttention(nn.Module):
         """Reshape `[batch, length, heads * d]` to `[batch, heads, length, d]`."""
         return x.unflatten(-1, (self.heads, -1)).transpose(1, 2)
 
+    def attention(self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None) -> Tensor:
+        """Apply equation 1 in each head, and return `[batch, heads, queries, d_v]`."""
+        return F.scaled_dot_product_attention(q, k, v, mask)
+
     def attend(self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None) -> Tensor:
-        """Apply equation 1 in each head, concatenate the heads, and multiply by W^O."""
-        heads = F.scaled_dot_product_attention(q, k, v, mask)
+        """Concatenate the heads, and multiply by W^O."""
+        heads = self.attention(q, k, v, mask)
         concatenated = heads.transpose(1, 2).flatten(2)
         return self.output(concatenated)
 
 
+@register("standard")
 class SelfAttention(MultiHeadAttention):
     """A sequence looks at itself: all of it in the encoder, and only backwards in the decoder (section 3.2.3)."""
+
+    setting = "self_attention"
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__(config)
         self.widths = [self.key_width, self.key_width, self.value_width]
         self.query_key_value = nn.Linear(config.d_model, sum(self.widths), config.biases)
 
+    def project(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Return each token's query, key and value, as `[batch, heads, length, d]`."""
+        q, k, v = self.query_key_value(x).split(self.widths, dim=-1)
+        return self.split_heads(q), self.split_heads(k), self.split_heads(v)
+
     def forward(self, x: Tensor, layout: Layout, cache: LayerCache | None = None) -> Tensor:
-        projections = self.query_key_value(x).split(self.widths, dim=-1)
-        q, k, v = map(self.split_heads, projections)
+        q, k, v = self.project(x)
+        q, k = layout.rotate(q, k)
         if cache is not None:
             k, v = cache.extend(k, v)
         return self.attend(q, k, v, layout.mask)
 
 
+@register("standard")
 class CrossAttention(MultiHeadAttention):
     """The decoder's queries attend to the encoder's keys and values (section 3.2.3)."""
+
+    setting = "cross_attention"
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__(config)

@@ -82,7 +82,10 @@ class EncoderDecoder(nn.Module, ABC):
         return x
 
     def initialize(self) -> None:
-        """Draw the initial weights, which the paper doesn't give. At a third of the usual scale, they learn sooner."""
+        """Draw the initial weights, which the paper doesn't give. At a third of the usual scale, they learn sooner.
+
+        A layer that wants other weights has an `initialize` of its own, which runs after this.
+        """
         for table in (self.embedding, self.source_embedding, self.output_embedding):
             if table is not None:
                 nn.init.normal_(table.weight, std=INITIAL_SCALE / self.config.d_model**0.5)
@@ -91,3 +94,7 @@ class EncoderDecoder(nn.Module, ABC):
                 nn.init.normal_(module.weight, std=INITIAL_SCALE / module.in_features**0.5)
                 if module.bias is not None:
                     nn.init.zeros_(module.bias)
+        with torch.no_grad():
+            for module in self.modules():
+                if module is not self and hasattr(module, "initialize"):
+                    module.initialize()  # type: ignore[operator]

@@ -10,6 +10,7 @@ from dragoman.config import ModelConfig
 from dragoman.model.attention import CrossAttention, SelfAttention
 from dragoman.model.cache import LayerCache
 from dragoman.model.layout import Layout
+from dragoman.plugins import layer_class, register
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": F.relu,
@@ -28,13 +29,17 @@ def layer_norm(config: ModelConfig) -> nn.Module:
     return nn.LayerNorm(config.d_model, epsilon)
 
 
+@register("standard")
 class FeedForward(nn.Module):
     """Equation 2: FFN(x) = max(0, x W_1 + b_1) W_2 + b_2."""
+
+    setting = "feed_forward"
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.expand = nn.Linear(config.d_model, config.d_ff, config.biases)
-        self.activation = ACTIVATIONS[config.activation]
+        if not hasattr(self, "activation"):  # A subclass may have it as a method.
+            self.activation = ACTIVATIONS[config.activation]
         self.contract = nn.Linear(config.d_ff, config.d_model, config.biases)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -54,9 +59,10 @@ class GatedFeedForward(FeedForward):
 
 
 def feed_forward(config: ModelConfig) -> FeedForward:
-    if config.gated:
+    if config.gated and config.feed_forward == "standard":
         return GatedFeedForward(config)
-    return FeedForward(config)
+    network: FeedForward = layer_class(config, "feed_forward")(config)
+    return network
 
 
 class AddAndNorm(nn.Module):
@@ -82,7 +88,7 @@ class EncoderLayer(nn.Module):
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.self_attention = SelfAttention(config)
+        self.self_attention: SelfAttention = layer_class(config, "self_attention")(config)
         self.around_self_attention = AddAndNorm(config)
         self.feed_forward = feed_forward(config)
         self.around_feed_forward = AddAndNorm(config)
@@ -97,9 +103,9 @@ class DecoderLayer(nn.Module):
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.self_attention = SelfAttention(config)
+        self.self_attention: SelfAttention = layer_class(config, "self_attention")(config)
         self.around_self_attention = AddAndNorm(config)
-        self.cross_attention = CrossAttention(config)
+        self.cross_attention: CrossAttention = layer_class(config, "cross_attention")(config)
         self.around_cross_attention = AddAndNorm(config)
         self.feed_forward = feed_forward(config)
         self.around_feed_forward = AddAndNorm(config)

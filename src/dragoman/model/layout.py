@@ -8,14 +8,21 @@ Padded batches, packed rows and the steps of a search all run the same layers. T
 - In the search on the device, a row is the newest tokens of one sentence's hypotheses. Its cache is in
   `inference/device/cache.py`.
 
-So rotary positions, say, are a change to `SelfAttention.forward` alone, which has `layout.positions`.
+Positions reach self-attention only through the layout, so a new kind of positions works in all four.
 """
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
 import torch
 from torch import Tensor
+
+Rotation = Callable[[Tensor, Tensor, Tensor], tuple[Tensor, Tensor]]
+"""It takes queries, keys and their positions, and returns new queries and keys."""
+
+LOWEST_BIAS = -1e4  # It gives a key no weight, and fits in float16. With -∞, a query might be left with no key.
 
 
 @dataclass
@@ -25,6 +32,7 @@ class Layout:
     positions: Tensor  # [rows, queries]
     key_positions: Tensor  # [rows, keys]
     mask: Tensor  # [rows, heads, queries, keys]
+    rotation: Rotation | None = None
 
     @property
     def offsets(self) -> Tensor:
@@ -32,7 +40,24 @@ class Layout:
         return self.key_positions[:, None, :] - self.positions[:, :, None]
 
     def with_mask(self, mask: Tensor) -> Self:
-        return type(self)(self.positions, self.key_positions, mask)
+        return type(self)(self.positions, self.key_positions, mask, self.rotation)
+
+    def with_bias(self, bias: Tensor) -> Self:
+        """Return a layout whose mask adds `[rows, heads, queries, keys]` to the scores of the keys that it shows."""
+        bias = bias.clamp(min=LOWEST_BIAS)
+        if self.mask.is_floating_point():
+            return self.with_mask((self.mask + bias).masked_fill(self.mask.isneginf(), -math.inf))
+        return self.with_mask(bias.contiguous().where(self.mask, -math.inf))
+
+    def with_rotation(self, rotation: Rotation) -> Self:
+        return type(self)(self.positions, self.key_positions, self.mask, rotation)
+
+    def rotate(self, q: Tensor, k: Tensor) -> tuple[Tensor, Tensor]:
+        """Mark the new tokens' queries and keys with their positions. The paper's positions leave them as they are."""
+        if self.rotation is None:
+            return q, k
+        rotated_q, rotated_k = self.rotation(q, k, self.positions[:, None])
+        return rotated_q.to(q.dtype), rotated_k.to(k.dtype)
 
 
 def source_layout(is_token: Tensor) -> Layout:

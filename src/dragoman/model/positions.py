@@ -3,56 +3,122 @@
 import math
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from dragoman.config import ModelConfig
 from dragoman.model.layout import Layout
+from dragoman.plugins import layer_class, register
 
 RELATIVE_BUCKETS = 32
 RELATIVE_MAX_DISTANCE = 128
 FAIRSEQ_FIRST_POSITION = 2
 
 
-class Sinusoids(nn.Module):
-    """PE(pos, 2i) = sin(pos / 10000^(2i / d_model)), and PE(pos, 2i + 1) is the cosine of the same.
+@register("none")
+@register("relative")  # Each stack has a `RelativeBias` instead.
+class Positions(nn.Module):
+    """Order can enter a model in three places. A subclass overrides one method or more, and this class uses none.
 
-    They are computed when asked for, so no sentence is too long.
+    A model has one such module, for both of its stacks and all their layers.
     """
 
-    def __init__(self, d_model: int) -> None:
+    setting = "positions"
+
+    def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.d_model = d_model
+        self.config = config
+
+    def forward(self, positions: Tensor) -> Tensor | None:
+        """Return what is added to the embeddings at these positions: `[..., d_model]` for `[...]`."""
+        return None
+
+    def rotate(self, q: Tensor, k: Tensor, positions: Tensor) -> tuple[Tensor, Tensor]:
+        """Change self-attention's queries and keys `[rows, heads, length, d_k]`, by positions `[rows, 1, length]`."""
+        return q, k
+
+    def score_bias(self, layout: Layout) -> Tensor | None:
+        """Return what is added to self-attention's scores `[rows, heads, queries, keys]`, by `layout.offsets`."""
+        return None
+
+    def apply_to(self, layout: Layout, dtype: torch.dtype) -> Layout:
+        """Return the layout with which self-attention uses `rotate` and `score_bias`."""
+        bias = self.score_bias(layout)
+        if bias is not None:
+            layout = layout.with_bias(bias.to(dtype))
+        return layout.with_rotation(self.rotate)
+
+
+def angles(positions: Tensor, width: int) -> Tensor:
+    """Return pos / 10000^(2i / width), for each pair i of `width` dimensions."""
+    two_i = torch.arange(0, width, 2, device=positions.device)
+    return positions[..., None] / 10000 ** (two_i / width)
+
+
+def sinusoids(positions: Tensor, d_model: int) -> Tensor:
+    """PE(pos, 2i) = sin(pos / 10000^(2i / d_model)), and PE(pos, 2i + 1) is the cosine of the same."""
+    theta = angles(positions, d_model)
+    interleaved = torch.stack([theta.sin(), theta.cos()], dim=-1).flatten(-2)
+    return interleaved[..., :d_model]  # An odd d_model has no room for the last cosine.
+
+
+@register("sinusoidal")
+class Sinusoids(Positions):
+    """The paper's positions. They are computed when asked for, so no sentence is too long."""
 
     def forward(self, positions: Tensor) -> Tensor:
-        two_i = torch.arange(0, self.d_model, 2, device=positions.device)
-        angles = positions[..., None] / 10000 ** (two_i / self.d_model)
-        interleaved = torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(-2)
-        return interleaved[..., : self.d_model]  # An odd d_model has no room for the last cosine.
+        return sinusoids(positions, self.config.d_model)
 
 
-class FairseqSinusoids(Sinusoids):
+@register("learned")
+class LearnedPositions(Positions):
+    """Each position has a learned vector (Table 3, row E)."""
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__(config)
+        self.weight = nn.Embedding(config.learned_positions, config.d_model).weight
+        nn.init.normal_(self.weight, std=0.5**0.5)  # This is the root mean square of a sinusoid.
+
+    def forward(self, positions: Tensor) -> Tensor:
+        return F.embedding(positions, self.weight)
+
+
+@register("rotary")
+class Rotary(Positions):
+    """Each pair of a query's or key's dimensions is turned by a sinusoid's angle (Su et al., 2021).
+
+    The product of a query and a key then depends on their distance, and not on where they stand. A pair is dimensions i
+    and i + d_k / 2.
+    """
+
+    def rotate(self, q: Tensor, k: Tensor, positions: Tensor) -> tuple[Tensor, Tensor]:
+        theta = angles(positions, q.shape[-1])
+        cos = theta.cos()
+        sin = theta.sin()
+
+        def turn(vectors: Tensor) -> Tensor:
+            x, y = vectors.chunk(2, dim=-1)
+            return torch.cat([x * cos - y * sin, x * sin + y * cos], dim=-1)
+
+        return turn(q), turn(k)
+
+
+@register("fairseq")
+class FairseqSinusoids(Positions):
     """M2M100 and NLLB count positions from 2, have all sines before all cosines, and end at a wavelength of 10000."""
 
     def forward(self, positions: Tensor) -> Tensor:
-        half = self.d_model // 2
+        half = self.config.d_model // 2
         log_step = math.log(10000) / max(1, half - 1)
         frequencies = (torch.arange(half, device=positions.device) * -log_step).exp()
-        angles = (positions[..., None] + FAIRSEQ_FIRST_POSITION) * frequencies
-        encodings = torch.cat([angles.sin(), angles.cos()], dim=-1)
-        return nn.functional.pad(encodings, (0, self.d_model % 2))
+        theta = (positions[..., None] + FAIRSEQ_FIRST_POSITION) * frequencies
+        encodings = torch.cat([theta.sin(), theta.cos()], dim=-1)
+        return F.pad(encodings, (0, self.config.d_model % 2))
 
 
-def positional_encoding(config: ModelConfig) -> nn.Module | None:
-    """Return a map from positions `[...]` to `[..., d_model]`: sinusoids, or learned ones (Table 3, row E)."""
-    if config.positions == "sinusoidal":
-        return Sinusoids(config.d_model)
-    if config.positions == "fairseq":
-        return FairseqSinusoids(config.d_model)
-    if config.positions == "learned":
-        table = nn.Embedding(config.learned_positions, config.d_model)
-        nn.init.normal_(table.weight, std=0.5**0.5)  # This is the root mean square of a sinusoid.
-        return table
-    return None
+def positional_encoding(config: ModelConfig) -> Positions:
+    positions: Positions = layer_class(config, "positions")(config)
+    return positions
 
 
 class RelativeBias(nn.Module):

@@ -1,14 +1,15 @@
 """Read the attention weights off a model as it runs."""
 
+import copy
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-from dragoman.model.attention import attention_weights
+from dragoman.model.attention import CrossAttention, MultiHeadAttention, SelfAttention, attention_weights
 from dragoman.model.encoder_decoder import EncoderDecoder
 
 
@@ -22,7 +23,10 @@ class Weights(NamedTuple):
 
 def record_attention(network: EncoderDecoder, source: Tensor, target: Tensor) -> Weights:
     """Return a Transformer's attention weights for these pairs. The decoder's query t predicts target token t."""
-    with torch.inference_mode(), Recorder() as recorder:
+    recorder = Recorder()
+    if network.config.plugins:
+        network = _with_watched_plugins(network, recorder)
+    with torch.inference_mode(), recorder:
         network.states(source, target)
     encoder_calls = recorder.weights[: network.config.encoder_layers]
     decoder_calls = recorder.weights[network.config.encoder_layers :]
@@ -57,13 +61,63 @@ class Recorder(TorchFunctionMode):
     def __init__(self) -> None:
         super().__init__()
         self.weights: list[Tensor] = []
+        self.is_paused = False
 
     def __torch_function__(
         self, func: Callable[..., Any], types: object, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
     ) -> Any:
-        if func is not F.scaled_dot_product_attention:
+        if func is not F.scaled_dot_product_attention or self.is_paused:
             return func(*args, **(kwargs or {}))
         q, k, v, mask = args
         weights = attention_weights(q, k, mask)
         self.weights.append(weights)
         return weights @ v
+
+
+def _with_watched_plugins(module: nn.Module, recorder: Recorder) -> Any:
+    """Return a module, or a shallow copy in which each plugin's attention gives its weights to the recorder.
+
+    Other threads may be running the module, so it isn't changed.
+    """
+    if isinstance(module, MultiHeadAttention) and type(module) not in (SelfAttention, CrossAttention):
+        return _WatchedAttention(module, recorder)
+    children = {
+        name: _with_watched_plugins(child, recorder) for name, child in module._modules.items() if child is not None
+    }
+    if all(child is module._modules[name] for name, child in children.items()):
+        return module
+    twin = copy.copy(module)
+    twin._modules = module._modules | children
+    return twin
+
+
+class _WatchedAttention(nn.Module):
+    """A plugin's attention may compute its weights in any way, so they are found from what it does to the values."""
+
+    def __init__(self, layer: MultiHeadAttention, recorder: Recorder) -> None:
+        super().__init__()
+        self._recorder = recorder
+        self._attention = layer.attention
+        self._weights: Tensor | None = None
+        self.layer = copy.copy(layer)
+        self.layer.attention = self._watched_attention  # type: ignore[method-assign]
+        self.keys_values = getattr(layer, "keys_values", None)
+
+    def forward(self, x: Tensor, *context: Any) -> Tensor:
+        self._recorder.is_paused = True
+        output: Tensor = self.layer(x, *context)
+        self._recorder.is_paused = False
+        if self._weights is None:  # The plugin has no use for its `attention` method, and so shows no weights.
+            rows, queries, _ = x.shape
+            mask = context[1] if isinstance(self.layer, CrossAttention) else context[0].mask
+            self._weights = x.new_zeros(rows, self.layer.heads, queries, mask.shape[-1])
+        self._recorder.weights.append(self._weights)
+        return output
+
+    def _watched_attention(self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None) -> Tensor:
+        """Attend, and find the weights as the output for one-hot values, d_v keys at a time."""
+        *_, key_count, d_v = v.shape
+        one_hot = F.pad(torch.eye(key_count, dtype=v.dtype, device=v.device), (0, -key_count % d_v))
+        parts = [self._attention(q, k, values.expand_as(v).contiguous(), mask) for values in one_hot.split(d_v, dim=1)]
+        self._weights = torch.cat(parts, dim=-1)[..., :key_count]
+        return self._attention(q, k, v, mask)

@@ -39,8 +39,9 @@ class Transformer(EncoderDecoder):
     def embed(self, tokens: Tensor, positions: Tensor, table: nn.Module | None = None) -> Tensor:
         """Add positional encodings to the embeddings (section 3.5), and apply dropout (section 5.4)."""
         x = self.scaled_embedding(tokens, table)
-        if self.positions is not None:
-            x = x + self.positions(positions).to(x.dtype)
+        encodings = self.positions(positions)
+        if encodings is not None:
+            x = x + encodings.to(x.dtype)
         return self.dropout(x)
 
     def encode(self, source: Tensor, layout: Layout) -> Tensor:
@@ -48,6 +49,7 @@ class Transformer(EncoderDecoder):
         if self.encoder_bias:
             layout = self.encoder_bias(layout)
         x = self.embed(source, layout.positions, self.source_embedding)
+        layout = self.positions.apply_to(layout, x.dtype)
         for layer in self.encoder:
             x = layer(x, layout)
         return self.encoder_norm(x)
@@ -58,6 +60,7 @@ class Transformer(EncoderDecoder):
         if self.decoder_bias:
             layout = self.decoder_bias(layout)
         x = self.embed(tokens, layout.positions)
+        layout = self.positions.apply_to(layout, x.dtype)
         for layer, layer_cache in zip(self.decoder, cache.layers, strict=True):
             x = layer(x, layout, cache.source_mask, layer_cache)
         return self.decoder_norm(x)

@@ -18,6 +18,7 @@ from multiprocessing.connection import Connection, Pipe, wait
 from queue import SimpleQueue
 from typing import Any, Self, TypeVar
 
+from dragoman.plugins import Shipment, pack_plugins, receive_plugins
 from dragoman.runtime.interrupts import temporary_handler
 
 Result = TypeVar("Result")
@@ -30,7 +31,8 @@ class WorkerDiedError(Exception):
 class ProcessPool:
     """A pool of up to `size` processes, each of which starts when there is work for it and first runs `initializer`.
 
-    The workers leave Ctrl-C and SIGTERM to their parent, and die with it. Leaving the `with` block kills them.
+    The workers have their parent's plugins. They leave Ctrl-C and SIGTERM to their parent, and die with it. Leaving the
+    `with` block kills them.
     """
 
     def __init__(self, size: int, initializer: Callable[[], object] | None = None) -> None:
@@ -89,7 +91,7 @@ class ProcessPool:
         from loky.backend import get_context
 
         pipe, worker_pipe = Pipe()
-        arguments = (worker_pipe, self._lifeline_reader, self._initializer)
+        arguments = (worker_pipe, self._lifeline_reader, pack_plugins(), self._initializer)
         process = get_context("loky").Process(target=_serve, args=arguments)
         # The worker inherits the ignoring of Ctrl-C, so that holds from its first line.
         with worker_pipe, temporary_handler(signal.SIGINT, signal.SIG_IGN):
@@ -104,11 +106,12 @@ class ProcessPool:
         self.kill()
 
 
-def _serve(pipe: Connection, lifeline: Connection, initializer: Callable[[], object] | None) -> None:
+def _serve(pipe: Connection, lifeline: Connection, plugins: Shipment, initializer: Callable[[], object] | None) -> None:
     """Be a worker: run each function that comes through the pipe, and send back its result or its error."""
     for number in (signal.SIGINT, signal.SIGTERM):  # A terminal or a service manager signals the whole group.
         signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, args=(lifeline,), daemon=True).start()
+    receive_plugins(plugins)
     if initializer:
         initializer()
     with suppress(EOFError, ConnectionError):

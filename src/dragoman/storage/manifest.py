@@ -14,7 +14,7 @@ from dragoman.runtime.files import write_atomically
 from dragoman.text.languages import base_language, closest_codes, language_code, same_language, spell_tag
 
 # After a release, any new field or value, also in ModelConfig or DecodingConfig, needs a new version.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "config.json"
 WEIGHTS = "model.safetensors"
 ANY_LANGUAGE = "und"  # ISO 639's "undetermined", for a published model that doesn't name its languages.
@@ -23,7 +23,9 @@ NON_COMMERCIAL = "It is made from NLLB, whose weights are for non-commercial use
 
 MIN_EXPORTED_POSITIONS = 1024
 MAX_SCORED_TOKENS = 8192
-MAX_SCORED_TOKENS_RELATIVE = 2048  # The limit for a model with relative positions.
+MAX_SCORED_TOKENS_RELATIVE = (
+    2048  # The limit for a model with relative positions or a plugin, whose scores are held whole.
+)
 
 
 class Direction(Record):
@@ -86,7 +88,7 @@ class Manifest(Record):
         """
         if self.model.positions == "learned":
             return self.model.learned_positions
-        if self.model.positions == "relative":
+        if self.model.positions == "relative" or self.model.plugins:
             return MAX_SCORED_TOKENS_RELATIVE
         return MAX_SCORED_TOKENS
 
@@ -194,7 +196,7 @@ def read_manifest(folder: Path) -> Manifest:
         raise damaged_file_error(path, describe_validation_error(error)) from error
     if version == 1:
         return _upgrade_version_1(manifest)
-    return manifest
+    return manifest  # Version 2 lacks the settings that name a layer's class, whose defaults are right.
 
 
 def _upgrade_version_1(manifest: Manifest) -> Manifest:

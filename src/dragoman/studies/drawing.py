@@ -16,8 +16,9 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#000000")  # Okabe and Ito's, for colour-blind readers too.
-MARKERS = "osD^x"
+# These are Okabe and Ito's, for colour-blind readers too.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#000000", "#e69f00")
+MARKERS = "osD^xv"
 SHOWN_CHARACTERS = 8  # A warning shows at most this many of the characters that no font has.
 
 _UNUSUAL_FACE = re.compile("bold|black|medium|light|thin|italic|oblique")

@@ -35,6 +35,7 @@ LABELS = {
     "sinusoidal": "Sinusoids",
     "learned": "Learned",
     "relative": "Relative bias",
+    "rotary": "Rotary",
     "none": "No positions",
     CONTROL: "Control: all lengths",
 }

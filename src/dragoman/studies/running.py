@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dragoman.config import describe_duration
+from dragoman.errors import DragomanError
+from dragoman.plugins import describe_plugins
 from dragoman.runtime.interrupts import deferred_interrupts
 from dragoman.studies.design import Study
 from dragoman.studies.pace import Pace
@@ -15,6 +17,7 @@ from dragoman.studies.records import OUTCOME, RUNS, StudyPlan, read_outcomes, wr
 from dragoman.studies.trials import Dataset, RowKey, Trial, TrialResult
 from dragoman.studies.workers import TrialPool
 from dragoman.training.checkpoints import RESUME, read_checkpoint
+from dragoman.training.plugin_checks import have_changed
 from dragoman.training.schedule import Budget
 from dragoman.workflows.training.resuming import mismatch_error
 
@@ -85,20 +88,28 @@ class Runner:
                 workers.start(trial, self._datasets[trial.task], self._run_folder(trial))
 
     def _stored_share(self, trial: Trial) -> float:
-        """Return the share of a trial that earlier launches have done, and refuse a row whose settings have changed."""
+        """Return the share of a trial that earlier launches have done, and refuse a row that has been changed."""
         if trial.name in self.results:
             stored_settings = self.results[trial.name].trial.settings
+            signature = self.results[trial.name].plugin_signature
             share = 1.0
         else:
             checkpoint = read_checkpoint(self._run_folder(trial))
             if not checkpoint:
                 return 0.0
             stored_settings = checkpoint.run.launch.settings
+            signature = checkpoint.run.plugin_signature
             budget = Budget.from_config(stored_settings.training, steps_per_epoch=1)
             share = min(1.0, budget.spent(checkpoint.run.clock) / budget.amount)
         changes = stored_settings.differences(trial.settings)
         if changes:
             raise mismatch_error(self._folder, f"began with a row {trial.row} that has {changes}", "study")
+        if have_changed(trial.settings.model, signature):
+            raise DragomanError(
+                f"The plugin {describe_plugins(trial.settings.model)} computes something else than when the run "
+                f"{trial.name} began. Give the row a new name, which keeps the old one in the report. Or delete that "
+                f"row's folders in {self._folder / RUNS}, and its runs will be made again."
+            )
         return share
 
     def _progress(self, seconds_spent: float, worker_count: int) -> StudyProgress:

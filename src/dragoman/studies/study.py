@@ -34,6 +34,7 @@ from dragoman.studies.running import Runner, StudyProgress
 from dragoman.studies.variations import Variations
 from dragoman.studies.workers import TrialPool
 from dragoman.text.languages import parse_direction
+from dragoman.training.plugin_checks import check_plugins
 from dragoman.workflows.training.budgets import gives_budget
 from dragoman.workflows.training.recipe import check_memory
 from dragoman.workflows.training.request import CorpusFiles, locate_corpus, user_layers
@@ -182,7 +183,10 @@ def _run_and_publish(
 
 def _open_workers(design: Study, plan: StudyPlan, device: torch.device) -> TrialPool:
     """Return a pool of as many workers as memory allows for the largest model that can be foreseen."""
-    largest = max((trial.settings for trial in design.trials(plan, {})), key=_parameters)
+    trials = design.trials(plan, {})
+    for model in dict.fromkeys(trial.settings.model for trial in trials):
+        check_plugins(model, plan.packed)  # This is done here, as the workers' log goes nowhere.
+    largest = max((trial.settings for trial in trials), key=_parameters)
     check_memory(largest, device)
     return TrialPool(device, _parameters(largest))
 

@@ -17,6 +17,7 @@ from dragoman.studies.baselines import ARCHITECTURES
 from dragoman.text.vocabulary import Vocabulary
 from dragoman.training.checkpoints import read_checkpoint
 from dragoman.training.distributed.process_group import ProcessGroup
+from dragoman.training.plugin_checks import can_pack, plugin_signature
 from dragoman.training.run import Launch, Run, Validation
 from dragoman.training.trainer import DivergenceError
 from dragoman.workflows.training.assembly import assemble, make_validator
@@ -105,6 +106,7 @@ class TrialResult(Record):
     diverged: bool
     curve: list[Validation] = []
     scores: list[Score] = []  # In the order of the task's groups. There are none after tuning or diverging.
+    plugin_signature: tuple[float, ...] = ()
 
     @property
     def valid_perplexity(self) -> float:
@@ -125,10 +127,10 @@ def plan_trial(trial: Trial, dataset: Dataset, folder: Path) -> ModelPlan:
     )
     plan = ModelPlan(
         folder=folder,
-        run=Run(launch=launch),
+        run=Run(launch=launch, plugin_signature=plugin_signature(trial.settings.model)),
         settings=trial.settings,
         builder=builder,
-        packed=dataset.packed and trial.architecture == "transformer",
+        packed=dataset.packed and trial.architecture == "transformer" and can_pack(trial.settings.model),
         validates_whole=True,
     )
     checkpoint = read_checkpoint(folder)
@@ -169,6 +171,7 @@ def run_trial(
         diverged=diverged,
         curve=run.validations,
         scores=scores,
+        plugin_signature=run.plugin_signature,
     )
 
 

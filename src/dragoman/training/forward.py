@@ -4,7 +4,7 @@ import random
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import torch
 import torch.nn.functional as F
@@ -12,7 +12,8 @@ from torch import Tensor
 
 from dragoman.errors import DragomanError
 from dragoman.model.encoder_decoder import EncoderDecoder
-from dragoman.model.flops import FlopCounter, product_flops, states_flops
+from dragoman.model.flops import FlopCounter, PairFlops, product_flops
+from dragoman.model.transformer import Transformer
 from dragoman.runtime.devices import has_operator, temporary_seed
 from dragoman.training.cpu.attention import MAX_KEYS, short_attention
 from dragoman.training.cpu.matmul import linear, rounded_rows
@@ -66,11 +67,13 @@ class DropoutMasks:
 class Kernels(FlopCounter):
     """Inside a `with` block, faster kernels replace four of PyTorch's functions, so that the model's code stays plain.
 
-    The thread's matrix products run in `dtype`, and its dropout follows from `seed` alone.
+    The thread's matrix products run in `dtype`, and its dropout follows from `seed` alone. With `widens`, each
+    product is cast back to its input's type, so that a plugin's code never meets tensors of two types.
     """
 
-    def __init__(self, dtype: torch.dtype, masks: DropoutMasks, seed: str) -> None:
+    def __init__(self, dtype: torch.dtype, masks: DropoutMasks, seed: str, widens: bool = False) -> None:
         super().__init__()
+        self._widens = widens
         self._dtype = dtype
         self._masks = masks
         self._offsets = random.Random(seed)
@@ -82,7 +85,7 @@ class Kernels(FlopCounter):
             return self._rms_norm(*args, **kwargs)
         if func is F.dropout and kwargs["training"] and 0 < kwargs["p"] < 1:
             return self._masks.apply(args[0], kwargs["p"], self._offsets)
-        if func is F.scaled_dot_product_attention:
+        if func is F.scaled_dot_product_attention and len(args) in (3, 4):
             return self._attention(*args, **kwargs)
         return func(*args, **kwargs)
 
@@ -103,7 +106,10 @@ class Kernels(FlopCounter):
         added_rows = rounded_rows(rows, x.device, self._dtype) - rows
         out_features, in_features = weight.shape
         self.flops += product_flops(added_rows, in_features, out_features)  # The real rows are counted already.
-        return linear(x, weight, bias, self._dtype)
+        product = linear(x, weight, bias, self._dtype)
+        if self._widens:
+            return product.to(x.dtype)
+        return product
 
     def _rms_norm(self, x: Tensor, shape: Sequence[int], weight: Tensor | None, eps: float | None) -> Tensor:
         if x.is_cpu and len(shape) == 1 and weight is not None and weight.dtype == x.dtype and eps is not None:
@@ -127,7 +133,7 @@ class EagerForward:
     @contextmanager
     def states(self, source: Tensor, target: Tensor, seed: str) -> Iterator[tuple[Tensor, int]]:
         """Yield the states and FLOPs. This is a context manager only because `CompiledForward.states` must be one."""
-        with Kernels(self._dtype, self._masks, seed) as kernels:
+        with Kernels(self._dtype, self._masks, seed, widens=bool(self._network.config.plugins)) as kernels:
             states = self._network.states(source, target)
         yield states, kernels.flops
 
@@ -141,6 +147,7 @@ class CompiledForward:
     def __init__(self, network: EncoderDecoder, dtype: torch.dtype, backend: str = "inductor") -> None:
         self._network = network
         self._dtype = dtype
+        self._pair_flops = PairFlops(cast(Transformer, network))
         self._compiled_states = torch.compile(network.states, fullgraph=True, backend=backend)
 
     @contextmanager
@@ -160,4 +167,4 @@ class CompiledForward:
                 torch.autocast(source.device.type, torch.bfloat16, enabled=self._dtype == torch.bfloat16),
             ):
                 states = compute_states(source, target)
-            yield states, pair_count * states_flops(self._network.config, source_length, target_length)
+            yield states, pair_count * self._pair_flops(source_length, target_length)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
 from dragoman.data.token_store import Batch
 from dragoman.model.attention import CrossAttention
@@ -51,7 +51,7 @@ def initialize_from_corpus(network: EncoderDecoder, batches: Iterable[Batch]) ->
     neighbours_part = NEIGHBOURS_NORM * _mix_with_translations(neighbour_vectors, counts)
     table.copy_(random_part + neighbours_part)
     for module in network.modules():
-        if isinstance(module, CrossAttention):
+        if isinstance(module, CrossAttention) and _has_papers_matrices(module):
             _add_identity(module)
 
 
@@ -65,6 +65,14 @@ def _first_batches(batches: Iterable[Batch]) -> list[PaddedPairs]:
         if link_count >= MAX_LINKS:
             break
     return sample
+
+
+def _has_papers_matrices(attention: CrossAttention) -> bool:
+    """Tell whether a layer still has the matrices that it was built with, which a plugin may have replaced."""
+    matrices = [getattr(attention, name, None) for name in ("query", "key_value", "output")]
+    if not all(isinstance(matrix, nn.Linear) for matrix in matrices):
+        return False
+    return attention.key_value.out_features == attention.key_width + attention.value_width
 
 
 def _add_identity(attention: CrossAttention) -> None:

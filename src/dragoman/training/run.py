@@ -89,6 +89,7 @@ class Run(BaseModel):
     version: int = CHECKPOINT_VERSION
     launch: Launch
     packing: Packing | None = None  # Set if the run began on a GPU. Other runs have padded batches, on any device.
+    plugin_signature: tuple[float, ...] = ()  # It tells whether a plugin's class has changed since the run began.
     clock: Clock = Clock()
     earlier: Clock = Clock()  # What making synthetic pairs took of the budget, before the first step.
     budget_start: Clock = Clock()  # Where the present budget took over, if a finished run was given a larger one.

@@ -13,8 +13,10 @@ import torch
 from dragoman.errors import DragomanError, did_you_mean, need_extra
 from dragoman.interop.families import choose_export_family
 from dragoman.interop.locate import model_folder
+from dragoman.plugins import describe_plugins
 from dragoman.runtime.files import PathLike, new_folder, user_path, write_atomically
 from dragoman.storage.folder import load_model
+from dragoman.storage.manifest import read_manifest
 from dragoman.workflows.export_card import make_card
 from dragoman.workflows.export_checks import PROBES, difference_in_ctranslate2, difference_in_transformers, make_probes
 from dragoman.workflows.training.model_card import CARD
@@ -40,7 +42,14 @@ def export(model: PathLike, *, format: str, out: PathLike, int8: bool = False) -
     format = format.lower()
     folder = user_path(out).absolute()
     _check_arguments(format, folder, out, int8)
-    stored = load_model(model_folder(model), torch.device("cpu"))
+    source_folder = model_folder(model)
+    architecture = read_manifest(source_folder).model
+    if architecture.plugins:
+        raise DragomanError(
+            f"{FORMATS[format]} can't run the plugin {describe_plugins(architecture)}, so this model can't be "
+            "exported. Share its folder together with the plugin's file."
+        )
+    stored = load_model(source_folder, torch.device("cpu"))
     family = None
     if format == "hf":
         # This refuses an unsuitable architecture before any work is done.

@@ -10,6 +10,7 @@ from dragoman.inference.backends.torch import FLOAT32_BYTES, TorchBackend
 from dragoman.inference.device.engine import DeviceEngine
 from dragoman.inference.device.precision import SearchNetworks
 from dragoman.inference.engine import Capacity, Engine
+from dragoman.inference.plugin_checks import can_search_on_device
 from dragoman.inference.requests import Result, SearchConfig, ShareWork
 from dragoman.model.encoder_decoder import EncoderDecoder
 from dragoman.model.transformer import Transformer
@@ -98,6 +99,6 @@ def make_backend(
     """Return the quickest backend for these networks, on the device that they are on."""
     device: torch.device = networks[0].embedding.weight.device
     transformers = [network for network in networks if isinstance(network, Transformer)]
-    if device.type == "cuda" and len(transformers) == len(networks):
+    if device.type == "cuda" and len(transformers) == len(networks) and all(map(can_search_on_device, transformers)):
         return CudaBackend(transformers, target_vocabulary, half=has_float16(device) and not float32)
     return TorchBackend(networks, target_vocabulary, int8)

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from dragoman.model.copies import has_hooks
 from dragoman.model.encoder_decoder import EncoderDecoder
-from dragoman.model.layers import AddAndNorm, FeedForward
+from dragoman.model.layers import AddAndNorm, FeedForward, GatedFeedForward
 from dragoman.runtime.devices import PREFER_ONEDNN, has_operator
 
 AVAILABLE = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
@@ -160,8 +160,8 @@ def pack_weights(network: EncoderDecoder, int8: bool = False) -> EncoderDecoder:
         layer_class = Int8Linear
     twin = _copy_with_packed_layers(network, layer_class)
     for module in list(twin.modules()):
-        if isinstance(module, FeedForward) and module.activation is F.gelu:
-            module.activation = _gelu
+        if type(module) in (FeedForward, GatedFeedForward) and module.activation is F.gelu:
+            module.activation = _gelu  # type: ignore[assignment]
         if isinstance(module, AddAndNorm) and not module.training:  # Even idle, dropout takes 4% of a small step.
             del module.dropout
             module.dropout = _identity  # type: ignore[assignment]
@@ -178,12 +178,23 @@ def _can_pack(network: EncoderDecoder) -> bool:
     return has_operator("onednn_packing") and has_operator("onednn_linear")
 
 
+def _modules_of_plugins(network: EncoderDecoder) -> set[nn.Module]:
+    """Return the modules inside plugins, whose code may read a layer's `weight`, which a packed layer lacks."""
+    plugins = network.config.plugins
+    modules: set[nn.Module] = set()
+    for name, module in network.named_modules():
+        if name.rpartition(".")[2] in plugins:
+            modules.update(module.modules())
+    return modules
+
+
 def _copy_with_packed_layers(network: EncoderDecoder, layer_class: type[PackedLinear]) -> EncoderDecoder:
     """Return a copy whose linear layers are packed where that pays. It shares all other parameters with `network`."""
     # Where `deepcopy` finds an object's id in its memo, it uses the value there in place of a copy.
     memo: dict[int, object] = {id(parameter): parameter for parameter in network.parameters()}
+    plugin_modules = _modules_of_plugins(network)
     for module in network.modules():
-        if type(module) is not nn.Linear:
+        if type(module) is not nn.Linear or module in plugin_modules:
             continue
         if module.weight.numel() >= MIN_WEIGHTS:
             memo[id(module)] = layer_class(module.weight, module.bias)

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache, partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 import torch.nn.functional as F
@@ -16,12 +16,13 @@ from dragoman.inference.alignment import token_alignment
 from dragoman.inference.backends.dividing import run_side_by_side
 from dragoman.inference.backends.packed_weights import pack_weights
 from dragoman.inference.batching import deal_out, map_in_batches, restore_order
-from dragoman.inference.decoders import Decoder, PlainDecoder
+from dragoman.inference.decoders import Decoder, PlainDecoder, UncachedDecoder
 from dragoman.inference.engine import Capacity, Engine, log_mean
 from dragoman.inference.guidance import Guidance
 from dragoman.inference.host_engine import HostEngine
 from dragoman.inference.logits_processors import LogitsProcessor, logits_processors
 from dragoman.inference.padding import pad_pairs
+from dragoman.inference.plugin_checks import can_cache
 from dragoman.inference.requests import Hypothesis, IdPair, Request, Result, SearchConfig, ShareWork
 from dragoman.inference.tree_cache import TreeDecoder
 from dragoman.model.copies import has_hooks
@@ -68,6 +69,7 @@ class TorchBackend:
         self, networks: Sequence[EncoderDecoder], target_vocabulary: Vocabulary, int8: bool = False, plain: bool = False
     ) -> None:
         self._plain = plain
+        self._decoder_classes = [_decoder_class(network, plain) for network in networks]
         self._networks = list(networks)
         if not plain:
             self._networks = [pack_weights(network, int8) for network in networks]
@@ -85,8 +87,7 @@ class TorchBackend:
     @torch.inference_mode()
     def engine(self, config: SearchConfig) -> Engine:
         """Return an idle engine, for the use of one thread."""
-        make_decoder = PlainDecoder if self._plain else _make_decoder
-        decoders = [make_decoder(network) for network in self._networks]
+        decoders = [make(network) for make, network in zip(self._decoder_classes, self._networks, strict=True)]
         return HostEngine(decoders, config, self._processors(config), self._device, self._capacity(), self._guidance())
 
     def run_divided(self, work: ShareWork[Result], sizes: Sequence[int]) -> list[Result]:
@@ -194,10 +195,12 @@ class TorchBackend:
         )
 
 
-def _make_decoder(network: EncoderDecoder) -> Decoder:
-    if isinstance(network, Transformer):
-        return TreeDecoder(network)
-    return PlainDecoder(network)
+def _decoder_class(network: EncoderDecoder, plain: bool) -> Callable[[Any], Decoder]:
+    if not can_cache(network):
+        return UncachedDecoder
+    if isinstance(network, Transformer) and not plain:
+        return TreeDecoder
+    return PlainDecoder
 
 
 def _mark_digits(vocabulary: Vocabulary, table_size: int, device: torch.device) -> Tensor:

@@ -16,7 +16,7 @@ from dragoman.interop import hf_format
 from dragoman.interop.hf_format import ModuleNames, Prompt, Setting
 from dragoman.interop.repository import Json, Repository
 from dragoman.interop.tokenizer_files import number_pieces, read_segmenter, renumber
-from dragoman.model.positions import Sinusoids
+from dragoman.model.positions import sinusoids
 from dragoman.runtime.files import write_atomically
 from dragoman.storage.calibration import Calibration
 from dragoman.storage.folder import StoredModel
@@ -287,9 +287,9 @@ def _export_config(model: StoredModel, source_size: int, target_size: int) -> Js
 
 def _pegasus_positions(architecture: ModelConfig, length: int) -> Tensors:
     """Return the tables of sinusoids, which Pegasus, unlike Marian, expects in the file."""
-    sinusoids = Sinusoids(architecture.d_model)(torch.arange(length))
+    table = sinusoids(torch.arange(length), architecture.d_model)
     order = _channel_order(architecture)
-    return {f"model.{stack}.embed_positions.weight": sinusoids[:, order] for stack in ("encoder", "decoder")}
+    return {f"model.{stack}.embed_positions.weight": table[:, order] for stack in ("encoder", "decoder")}
 
 
 def _export_bias(bias: Tensor, piece_count: int) -> Tensor:

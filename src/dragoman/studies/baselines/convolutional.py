@@ -60,7 +60,7 @@ class GatedConvolutions(EncoderDecoder):
 
     def __init__(self, config: ModelConfig, vocabulary_size: int, pad_id: int = 0) -> None:
         super().__init__(config, vocabulary_size, pad_id)
-        self.positions = Sinusoids(config.d_model)
+        self.positions = Sinusoids(config)
         self.dropout = nn.Dropout(config.dropout)
         self.encoder = nn.ModuleList(EncoderBlock(config) for _ in range(2 * config.encoder_layers))
         self.decoder = nn.ModuleList(DecoderBlock(config, index) for index in range(2 * config.decoder_layers))

@@ -5,6 +5,7 @@ a single rank, which share one set of weights and divide the optimiser's work.
 """
 
 import os
+import pickle
 import socket
 import sys
 import tempfile
@@ -23,12 +24,14 @@ from torch import Tensor
 
 from dragoman.data.token_store import Integers
 from dragoman.errors import DragomanError
+from dragoman.plugins import pack_plugins
 from dragoman.runtime.threads import thread_count, using_threads
 from dragoman.storage.tensors import Tensors
 
 MAX_PROCESSES = 256  # On one machine.
 PART_BYTES = 64 << 20  # A large array is sent in parts of this size.
 WORKER_MODULE = "dragoman.training.distributed.worker"
+PLUGINS = "plugins.pickle"  # It lies beside the rendezvous file, in a folder that only this user can open.
 
 # Workers wait while rank 0 prepares a corpus. A process that dies is noticed at once, as its sockets close.
 TIMEOUT = timedelta(days=2)
@@ -179,6 +182,7 @@ def _group_with_workers(device: torch.device, size: int) -> Iterator[ProcessGrou
     devices = [_device_of_rank(device, rank) for rank in range(size)]
     with ExitStack() as stack:
         rendezvous = Path(stack.enter_context(tempfile.TemporaryDirectory()), "rendezvous")
+        rendezvous.with_name(PLUGINS).write_bytes(pickle.dumps(pack_plugins()))
         workers = []
         for rank in range(1, size):
             worker = stack.enter_context(_start_worker(devices[rank], rank, size, rendezvous))

@@ -1,6 +1,7 @@
 """Each worker that `--processes` starts runs this program, given a device, rank, size and rendezvous file."""
 
 import os
+import pickle
 import sys
 import threading
 from pathlib import Path
@@ -8,14 +9,16 @@ from pathlib import Path
 import torch
 
 from dragoman.errors import DragomanError
+from dragoman.plugins import receive_plugins
 from dragoman.runtime.machine import keep_freed_memory
-from dragoman.training.distributed.process_group import ProcessGroupError, join_group
+from dragoman.training.distributed.process_group import PLUGINS, ProcessGroupError, join_group
 from dragoman.training.distributed.protocol import run_worker
 
 
 def main(device: str, rank: str, size: str, rendezvous: str) -> None:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     keep_freed_memory()
+    receive_plugins(pickle.loads(Path(rendezvous).with_name(PLUGINS).read_bytes()))
     if torch.device(device).type == "cuda":
         torch.cuda.set_device(device)  # If the GPU is full or taken, rank 0 learns it now.
     print("ready", flush=True)

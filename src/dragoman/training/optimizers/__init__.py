@@ -50,7 +50,8 @@ def build_optimizers(
     """Return optimisers for all of a network's parameters, in `shards` lists of about equal work."""
     build = import_module(f"{__name__}.{config.optimizer}").build
     table_names = {f"{name}.weight" for name, module in network.named_modules() if isinstance(module, nn.Embedding)}
-    parameters = network.state_dict()
+    table_names.add("positions.weight")
+    parameters = {name: parameter.detach() for name, parameter in network.named_parameters()}
     largest_first = sorted(
         parameters, key=lambda name: (parameters[name].numel(), parameters[name].shape), reverse=True
     )

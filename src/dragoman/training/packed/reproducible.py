@@ -10,7 +10,7 @@ import torch.utils.deterministic
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from dragoman.model.positions import RelativeBias
+from dragoman.model.positions import LearnedPositions, RelativeBias
 from dragoman.model.transformer import Transformer
 
 # In rows of up to this many tokens, a query's gradient has at most two parts, whose sum is the same in either order.
@@ -25,7 +25,8 @@ def reproducible_attention(network: Transformer, width: int) -> Iterator[None]:
         return
     kernels = [SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
     is_narrow = width <= MAX_CUDNN_WIDTH
-    if is_narrow and not network.encoder_bias:
+    may_learn_bias = network.encoder_bias or network.config.plugins
+    if is_narrow and not may_learn_bias:
         kernels.insert(0, SDPBackend.CUDNN_ATTENTION)
     with sdpa_kernel(kernels, set_priority=True):
         if is_narrow:
@@ -37,6 +38,8 @@ def reproducible_attention(network: Transformer, width: int) -> Iterator[None]:
 
 def make_embeddings_reproducible(network: Transformer) -> None:
     """Replace a network's embedding tables by ones whose gradients need no atomic additions, even when compiled."""
+    if type(network.positions) is LearnedPositions:
+        network.positions.__class__ = _SortedPositions
     for parent in list(network.modules()):
         for name, child in list(parent.named_children()):
             if type(child) is not nn.Embedding:
@@ -69,6 +72,14 @@ class _SortedEmbedding(nn.Module):
     def forward(self, ids: Tensor) -> Tensor:
         embeddings: Tensor = _LookUp.apply(self.weight, ids)  # type: ignore[no-untyped-call]
         return embeddings
+
+
+class _SortedPositions(LearnedPositions):
+    """Learned positions, looked up as `_SortedEmbedding` does."""
+
+    def forward(self, positions: Tensor) -> Tensor:
+        encodings: Tensor = _LookUp.apply(self.weight, positions)  # type: ignore[no-untyped-call]
+        return encodings
 
 
 class _LookUp(torch.autograd.Function):

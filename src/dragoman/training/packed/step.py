@@ -20,7 +20,7 @@ from dragoman.config import TrainingConfig
 from dragoman.data.packing import BatchShape, PackedBatch
 from dragoman.data.token_store import Batch
 from dragoman.model.copies import cast_copy, has_hooks
-from dragoman.model.flops import TRAINING_PASSES, product_flops, states_flops
+from dragoman.model.flops import TRAINING_PASSES, PairFlops, product_flops
 from dragoman.model.packing import PackedRows
 from dragoman.model.transformer import Transformer
 from dragoman.runtime.devices import has_operator, temporary_seed
@@ -94,6 +94,7 @@ class PackedStep:
         captured: bool = True,
     ) -> None:
         self._network = network
+        self._pair_flops = PairFlops(network)
         self._config = config
         self._device = network.embedding.weight.device
         self.group = group or ProcessGroup(self._device)
@@ -249,7 +250,7 @@ class PackedStep:
 
     def _pass_flops(self, shape: BatchShape) -> int:
         vocabulary_size, d_model = self._network.output_weight.shape
-        layer_flops = states_flops(self._network.config, shape.source_width, shape.target_width)
+        layer_flops = self._pair_flops(shape.source_width, shape.target_width)
         logits_flops = product_flops(shape.target_width, d_model, vocabulary_size)
         return TRAINING_PASSES * runs_per_batch(self._config) * shape.rows * (layer_flops + logits_flops)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from dragoman.config import describe_duration, flatten
 from dragoman.data.parts import describe_dropped
+from dragoman.plugins import describe_plugins
 from dragoman.runtime.files import write_atomically
 from dragoman.storage.manifest import NON_COMMERCIAL, Manifest
 from dragoman.training.curve import CURVE, METRICS
@@ -58,6 +59,9 @@ def _introduction(launch: Launch, report: TrainingReport, manifest: Manifest) ->
         title = f"# A translator between {source} and {target}"
         command += f" --to {target}"
     limits = "It knows only the kind of text that it was trained on. On any other, it can be fluent and wrong."
+    if manifest.model.plugins:
+        command += " --plugin FILE.py"
+        limits += f" It needs the plugin {describe_plugins(manifest.model)}, whose code isn't in this folder."
     if manifest.non_commercial:
         limits += f" {NON_COMMERCIAL}"
     return [

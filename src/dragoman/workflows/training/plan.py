@@ -10,6 +10,7 @@ from dragoman.storage.tensors import Tensors
 from dragoman.training.checkpoints import Checkpoint
 from dragoman.training.distributed.process_group import ProcessGroup
 from dragoman.training.hardware import has_packed_batches
+from dragoman.training.plugin_checks import can_pack
 from dragoman.training.run import Run
 from dragoman.workflows.training.budgets import gives_budget
 from dragoman.workflows.training.builders import FromScratch, FromTrained, ModelBuilder
@@ -59,7 +60,7 @@ def plan_from_start(
         run=run,
         settings=settings,
         builder=builder,
-        packed=has_packed_batches(group.device),
+        packed=has_packed_batches(group.device) and can_pack(settings.model),
         compile=request.compile,
         has_default_budget=not gives_budget(request.layers),
         non_commercial=request.has_non_commercial_teacher,

@@ -44,6 +44,7 @@ def resumed_plan(
     # A run that has no record of phases made no pairs, and may not begin to now.
     phases = read_phases(request.folder) or Phases(preset=None, settings={})
     settings = resuming.resumed_settings(request, checkpoint.run)
+    resuming.check_resumed_plugins(checkpoint.run, request.folder)
     original = resuming.resumed_corpus(request, checkpoint.run.launch, settings)
     made_pairs = make_pairs(request, original, phases, group, progress)
     corpus = training_corpus(original, made_pairs.pairs, request.both_directions)

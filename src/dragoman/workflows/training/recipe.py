@@ -23,7 +23,8 @@ from dragoman.text.extension import extend_vocabulary
 from dragoman.text.language_tags import tag_for
 from dragoman.text.vocabulary import FIRST_TAG
 from dragoman.training.distributed.process_group import ProcessGroup
-from dragoman.training.hardware import expected_speed, needed_bytes, with_accumulation
+from dragoman.training.hardware import expected_speed, has_packed_batches, needed_bytes, with_accumulation
+from dragoman.training.plugin_checks import check_plugins, plugin_signature, refuse_faulty_plugins
 from dragoman.training.run import Launch, Run
 from dragoman.training.schedule import Clock, with_budget_left, with_budget_spent_added
 from dragoman.workflows.training import fine_tuning
@@ -61,6 +62,7 @@ def check_draft(request: TrainingRequest, draft: Settings, device: torch.device)
         )
     if not model and draft.model.start == "language":
         raise DragomanError("model.start = language is only for models that began as M2M100 or NLLB. Leave it out.")
+    refuse_faulty_plugins(draft.model)
     check_memory(draft, device, is_tuned=model is not None)
     weights = draft.corpus.weights
     if weights and len(weights) != request.files.corpus_count:
@@ -92,6 +94,7 @@ def new_run(
         raise DragomanError("The run has no budget. Give --time, --steps or --epochs.")
     if not budget_layer(asked):  # A preset's own budget is for this model alone, so making pairs comes on top.
         settings = settings.with_layers(budget_layer(with_budget_spent_added(settings.training, earlier)))
+    check_plugins(settings.model, has_packed_batches(group.device))
     check_memory(settings, group.device, is_tuned=request.initial_model is not None)
 
     launch = Launch(
@@ -105,7 +108,7 @@ def new_run(
         init=request.initial_checksum(),
         added_pieces=recipe.added_pieces,
     )
-    return Run(launch=launch, earlier=earlier)
+    return Run(launch=launch, plugin_signature=plugin_signature(settings.model), earlier=earlier)
 
 
 def _preset_recipe(request: TrainingRequest, workload: Workload, layers_to_fit: list[Layer]) -> _Recipe:

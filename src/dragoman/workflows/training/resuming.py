@@ -9,7 +9,9 @@ from dragoman.config import BUDGET_KEYS, CorpusConfig, Settings, describe_durati
 from dragoman.data.cleaning import clean_corpus
 from dragoman.data.prepared import CleanCorpus
 from dragoman.errors import DragomanError
+from dragoman.plugins import describe_plugins
 from dragoman.presets import auto
+from dragoman.training.plugin_checks import check_plugins, have_changed
 from dragoman.training.run import Launch, Run
 from dragoman.training.schedule import Budget
 from dragoman.workflows.training.budgets import describe_budget
@@ -58,6 +60,17 @@ def _check_options(request: TrainingRequest, launch: Launch) -> None:
         raise mismatch_error(folder, "was started without --both-directions")
     if request.preset not in (None, launch.preset):
         raise mismatch_error(folder, f"has the preset {launch.preset}, not {request.preset}")
+
+
+def check_resumed_plugins(run: Run, folder: Path) -> None:
+    """Check a run's plugins again, and refuse a class that has been changed since the run began."""
+    config = run.launch.settings.model
+    check_plugins(config, device_packs=False)
+    if have_changed(config, run.plugin_signature):
+        raise DragomanError(
+            f"The plugin {describe_plugins(config)} computes something else than when the run in {folder} began. "
+            "Restore its class, or train into another --out. To go on from these weights, give that folder to --init."
+        )
 
 
 def resumed_corpus(request: TrainingRequest, launch: Launch, settings: Settings) -> CleanCorpus:
