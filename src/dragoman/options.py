@@ -191,10 +191,15 @@ def _split_names(values: list[str]) -> list[str]:
 
 
 class StudyOptions(RunOptions, total=False):
-    seeds: Annotated[int, _study("N", "The runs of each row. Their spread is the noise.", default=2)]
-    base_seeds: Annotated[int | None, _study("N", "The same for the base row of variations.")]
-    rows: Annotated[Sequence[str], _study("A,C1", "Run only these rows.", default=(), parse=_split_names)]
-    add_rows: Annotated[PathLike | None, _study("FILE.toml", "Rows of your own, for variations.")]
+    seeds: Annotated[int | None, _study("N", "The runs of each row, whose spread is the noise: 2, or 3 for own.")]
+    base_seeds: Annotated[int | None, _study("N", "The same for the base row of variations or own.")]
+    rows: Annotated[
+        Sequence[str],
+        _study("A,C1", "Run only these rows. In own, a layer's name is a row.", default=(), parse=_split_names),
+    ]
+    add_rows: Annotated[
+        PathLike | Mapping[str, Mapping[str, Any]] | None, _study("FILE.toml", "Your rows, for own or variations.")
+    ]
     pairs: Annotated[int | None, _study("N", "Use only this many of the corpus's pairs.")]
 
 

@@ -101,6 +101,11 @@ def plugin_classes(config: ModelConfig) -> dict[str, type]:
     return {setting: layer_class(config, setting) for setting in config.plugins}
 
 
+def settings_that_take(name: str) -> list[str]:
+    """Return the settings for which a class is registered under this name."""
+    return [setting for setting, names in BUILT_IN_LAYERS.items() if name in names or (setting, name) in _classes]
+
+
 def describe_plugins(config: ModelConfig) -> str:
     """Return the config's plugins as settings, as in "model.positions = alibi"."""
     return " and ".join(str(LayerName(*plugin)) for plugin in config.plugins.items())

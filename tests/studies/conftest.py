@@ -21,7 +21,7 @@ def page(browser):
     context, troubles = browser.new_context(offline=True), []
     page = context.new_page()
     page.set_default_timeout(20_000)
-    page.on("pageerror", troubles.append)
+    page.on("pageerror", lambda error: troubles.append(error))
     page.on("dialog", lambda dialog: (troubles.append(dialog), dialog.dismiss()))
     page.on("console", lambda message: message.type == "error" and troubles.append(message.text))
     page.on("request", lambda request: request.is_navigation_request() or troubles.append(request.url))

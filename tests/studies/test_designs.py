@@ -117,7 +117,7 @@ def test_rows_are_chosen_by_name_or_letter_in_any_case():
 )
 def test_a_users_row_however_it_is_written(tmp_path, text):
     (tmp_path / "rows.toml").write_bytes(text.encode())
-    own = read_user_rows(tmp_path / "rows.toml")
+    own = read_user_rows(tmp_path / "rows.toml", papers_rows())
     assert own["mine"].expect == "better"
     assert rows_of(plan_of({}), ["mine"], own)["mine"].model.norm == "pre"
 
@@ -144,7 +144,7 @@ def test_a_users_row_however_it_is_written(tmp_path, text):
 def test_a_bad_row_is_refused_by_name(tmp_path, text, message):
     (tmp_path / "rows.toml").write_text(text)
     with pytest.raises(DragomanError, match=message):
-        rows_of(plan_of({}), own=read_user_rows(tmp_path / "rows.toml"))
+        rows_of(plan_of({}), own=read_user_rows(tmp_path / "rows.toml", papers_rows()))
 
 
 def test_the_pooled_deviation_weighs_each_row_by_its_degrees_of_freedom():

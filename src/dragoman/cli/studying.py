@@ -34,15 +34,15 @@ def attention(
 
 
 def study(
-    name: Annotated[str, Argument(metavar="STUDY", help="variations, architectures or positions.")],
+    name: Annotated[str, Argument(metavar="STUDY", help="variations, architectures, positions or own.")],
     corpus: Corpora,
     **options: Unpack[StudyOptions],
 ) -> None:
-    """Rerun one of the paper's experiments, and write a table and a report.
+    """Rerun one of the paper's experiments or run your own, and write a table and a report.
 
     variations is its Table 3. architectures sets it against recurrent and convolutional models at equal FLOPs.
-    positions tests whether it carries over to longer sentences. The same command resumes a study.
-    --time is for the whole study, and --steps and --epochs are for each run.
+    positions tests whether it carries over to longer sentences. own sets your rows against a baseline.
+    The same command resumes a study. --time is for the whole study, and --steps and --epochs are for each run.
     """
     from dragoman.cli.progress import training_display
 

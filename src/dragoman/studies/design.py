@@ -1,4 +1,4 @@
-"""The base class of the three studies, and the functions with which they prepare their data."""
+"""The base class of the studies, and the functions with which they prepare their data."""
 
 import logging
 import string
@@ -60,6 +60,7 @@ class Study(ABC):
     """
 
     name: str
+    default_seed_count = 2
     uses_test_set = False
     uses_auto = False  # It has a row for what `auto` would train.
 

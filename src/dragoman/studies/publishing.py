@@ -38,6 +38,7 @@ class Findings:
     tables: list[ReportTable]
     report: Path
     csv: Path
+    verdicts: dict[str, str]  # By row, in `own` and `variations`. The other studies have theirs in the tables.
 
 
 def publish(
@@ -52,7 +53,8 @@ def publish(
     write_atomically(folder / CSV, _render_csv(report, results))
     write_atomically(folder / FIGURE, figure)
     write_atomically(folder / REPORT, page)
-    return Findings(report.tables, report=folder / REPORT, csv=folder / CSV)
+    verdicts = {row: cells["verdict"] for row, cells in report.columns.items() if cells.get("verdict")}
+    return Findings(report.tables, report=folder / REPORT, csv=folder / CSV, verdicts=verdicts)
 
 
 def with_collapses(results: list[TrialResult]) -> list[TrialResult]:

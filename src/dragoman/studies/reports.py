@@ -1,4 +1,4 @@
-"""The tables, comparisons and plots that the three reports share."""
+"""The tables, comparisons and plots that the reports share."""
 
 import math
 import statistics
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 DEVIATIONS = 2  # A gap of more standard deviations than this is more than the luck of the seeds.
 DOMINANCE = 3  # One row dominates the noise if including it multiplies the pooled deviation by more than this.
+CRITICAL_T = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262, 2.228)  # From one degree of freedom up.
 SPREAD = "A figure is the mean over the seeds, ± their standard deviation."
 
 
@@ -137,6 +138,17 @@ class RowComparison:
     def deviation(self) -> float | None:
         return pooled_deviation(self.values.values())
 
+    def noise(self, row: str) -> float | None:
+        """Return the largest gap of this row that is put down to the luck of the seeds."""
+        if self.deviation is None:
+            return None
+        return DEVIATIONS * self.deviation
+
+    @property
+    def widest_noise(self) -> float:
+        rows = [row for row in self.values if row != self.against] or [self.against]
+        return max(self.noise(row) or 0.0 for row in rows)
+
     def gap(self, row: str) -> float | None:
         """Return how far a row's mean is above that of the row `against`, or None if either has no values."""
         if not self.values[row] or not self.values.get(self.against):
@@ -153,9 +165,10 @@ class RowComparison:
         gap = self.gap(row)
         if row == self.against or gap is None:
             return ""
-        if self.deviation is None:
+        noise = self.noise(row)
+        if noise is None:
             return "needs two seeds"
-        if abs(gap) <= DEVIATIONS * self.deviation:
+        if abs(gap) <= noise:
             return "holds" if expected == "same" else "within noise"
         is_better = (gap < 0) == self.lower_is_better
         finding = "better" if is_better else "worse"
@@ -171,12 +184,39 @@ class RowComparison:
         if self.deviation is None:
             return f"{rule}, pooled over the rows. That takes --seeds 2 or more."
         rule += f", pooled over the rows: here, above {DEVIATIONS * self.deviation:.2f}."
+        return rule + self._describe_dominance()
+
+    def _describe_dominance(self) -> str:
         noisiest = max(self.values, key=lambda row: pooled_deviation([self.values[row]]) or 0)
         others_deviation = pooled_deviation(values for row, values in self.values.items() if row != noisiest)
-        if others_deviation and self.deviation > DOMINANCE * others_deviation:
-            rule += f" Beware: that is mostly from the row {noisiest}."
-            rule += f" Without it, it is {DEVIATIONS * others_deviation:.2f}."
-        return rule
+        if not others_deviation or not self.deviation or self.deviation <= DOMINANCE * others_deviation:
+            return ""
+        others_noise = self.widest_noise * others_deviation / self.deviation
+        return f" Beware: that is mostly from the row {noisiest}. Without it, it is {others_noise:.2f}."
+
+
+class TTestComparison(RowComparison):
+    """A comparison by Student's t-test, which allows for how little a few runs say about their deviation."""
+
+    def noise(self, row: str) -> float | None:
+        if self.deviation is None or self.gap(row) is None:
+            return None
+        degrees_of_freedom = sum(len(values) - 1 for values in self.values.values() if values)
+        standard_error = self.deviation * math.sqrt(1 / len(self.values[row]) + 1 / len(self.values[self.against]))
+        return critical_t(degrees_of_freedom) * standard_error
+
+    def describe_rule(self, measure: str) -> str:
+        rule = f"A gap in {measure} counts if it passes a t-test at 5%, with the seeds' deviation pooled over the rows"
+        if self.deviation is None:
+            return f"{rule}. That takes --seeds 2 or more."
+        return f"{rule}: here, above {self.widest_noise:.2f}.{self._describe_dominance()}"
+
+
+def critical_t(degrees_of_freedom: int) -> float:
+    """Return the size that Student's t exceeds one time in twenty. Past the table, it is right to within 1%."""
+    if degrees_of_freedom <= len(CRITICAL_T):
+        return CRITICAL_T[degrees_of_freedom - 1]
+    return 1.96 + 2.5 / degrees_of_freedom
 
 
 def line_style(index: int) -> dict[str, Any]:

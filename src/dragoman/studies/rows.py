@@ -1,8 +1,10 @@
-"""The rows of `variations`: the paper's Table 3 scaled to a base, and users' own."""
+"""The rows of `variations` and `own`: the paper's Table 3 scaled to a base, and users' own."""
 
 import math
 import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -18,6 +20,7 @@ from dragoman.config import (
     load_toml,
 )
 from dragoman.errors import DragomanError
+from dragoman.runtime.files import PathLike, user_path
 from dragoman.studies.design import check_not_fixed, group_of_row
 from dragoman.studies.trials import Expectation
 from dragoman.training.schedule import peak_rate
@@ -25,6 +28,7 @@ from dragoman.training.schedule import peak_rate
 BASE = "base"
 MAX_USER_ROWS = 200
 _ROW_NAME = re.compile(r"\w[\w-]{0,39}")
+_DESCRIPTION_KEYS = ("claim", "expect", "paper")  # The rest of a row's table is settings.
 _SHARED_KEYS = (*BUDGET_KEYS, "training.seed", "vocabulary.", "corpus.")  # No row's key may begin with one of these.
 
 
@@ -46,23 +50,29 @@ class StudyRow(Record):
 
 
 def papers_rows() -> dict[str, StudyRow]:
-    return _read_rows(Path(__file__).with_name("table3.toml"))
+    path = Path(__file__).with_name("table3.toml")
+    return _parse_rows(load_toml(path), str(path))
 
 
-def read_user_rows(path: Path) -> dict[str, StudyRow]:
-    """Read and check the file of `--add-rows`."""
-    rows = _read_rows(path)
+def read_user_rows(source: PathLike | Mapping[str, Any], given_names: Iterable[str]) -> dict[str, StudyRow]:
+    """Read and check a user's rows: a TOML file, or the same tables as a mapping. The study has the given names."""
+    if isinstance(source, Mapping):
+        where = "add_rows"
+        rows = _parse_rows(source, where)
+    else:
+        where = str(user_path(source))
+        rows = _parse_rows(load_toml(user_path(source)), where)
     if not 1 <= len(rows) <= MAX_USER_ROWS:
-        raise DragomanError(f"{path} has {len(rows):,} rows. Give it 1 to {MAX_USER_ROWS}, each under a [name].")
+        raise DragomanError(f"{where} has {len(rows):,} rows. Give it 1 to {MAX_USER_ROWS}, each under a [name].")
     taken = set()
-    for name in papers_rows():
+    for name in given_names:
         taken |= {name.lower(), group_of_row(name)}
     for name, row in rows.items():
-        if not _ROW_NAME.fullmatch(name):
-            raise DragomanError(f"{path} has a row named {name!r}. Use up to 40 letters, digits, _ and -.")
+        if not isinstance(name, str) or not _ROW_NAME.fullmatch(name):
+            raise DragomanError(f"{where} has a row named {name!r}. Use up to 40 letters, digits, _ and -.")
         if name.lower() in taken:
-            raise DragomanError(f"The name of row {name} in {path} is taken, whatever its letter case. Choose another.")
-        _check_changes(row.changes, f"Row {name} of {path}")
+            raise DragomanError(f"The name of row {name} in {where} is taken, in any letter case. Choose another.")
+        _check_changes(row.changes, f"Row {name} of {where}")
         taken.add(name.lower())
     return rows
 
@@ -116,19 +126,18 @@ def settings_of(row: StudyRow, base: Settings) -> Settings:
     return base.with_layers(implied | row.changes)
 
 
-def _read_rows(path: Path) -> dict[str, StudyRow]:
+def _parse_rows(tables: Mapping[str, Any], where: str) -> dict[str, StudyRow]:
     rows = {}
-    for name, table in load_toml(path).items():
-        if not isinstance(table, dict):
-            raise DragomanError(f"{path} sets {name} outside any row. Put it under a [name].")
-        # All that is left in the table, once these are taken out, is settings.
-        description = {key: table.pop(key) for key in ("claim", "expect", "paper") if key in table}
+    for name, table in tables.items():
+        if not isinstance(table, Mapping):
+            raise DragomanError(f"{where} sets {name} outside any row. Put it under a [name].")
+        description = {key: value for key, value in table.items() if key in _DESCRIPTION_KEYS}
         if isinstance(description.get("expect"), str):
             description["expect"] = description["expect"].strip().lower()
-        changes = flatten(table)
-        check_keys(changes, f" in row {name} of {path}")
+        changes = flatten({key: value for key, value in table.items() if key not in _DESCRIPTION_KEYS})
+        check_keys(changes, f" in row {name} of {where}")
         try:
             rows[name] = StudyRow(changes=changes, **description)
         except ValidationError as error:
-            raise DragomanError(f"In row {name} of {path}, {describe_validation_error(error)}.") from error
+            raise DragomanError(f"In row {name} of {where}, {describe_validation_error(error)}.") from error
     return rows

@@ -25,6 +25,7 @@ from dragoman.storage.manifest import Direction
 from dragoman.studies import records
 from dragoman.studies.architectures import Architectures
 from dragoman.studies.design import FIXED, MAX_SEEDS, Study, check_not_fixed
+from dragoman.studies.own import Own
 from dragoman.studies.planning import Planner
 from dragoman.studies.positions import Positions
 from dragoman.studies.publishing import Findings, describe_setting, publish
@@ -42,7 +43,7 @@ from dragoman.workflows.training.resuming import reread_corpus
 
 log = logging.getLogger(__name__)
 
-STUDIES = ("variations", "architectures", "positions")
+STUDIES: dict[str, type[Study]] = {design.name: design for design in (Variations, Architectures, Positions, Own)}
 DEFAULT_SECONDS = 3600
 
 
@@ -87,13 +88,15 @@ def _choose_design(name: str, options: StudyOptions) -> Study:
     for flag, count in (("--seeds", seeds), ("--base-seeds", base_seeds)):
         if count is not None and not 1 <= count <= MAX_SEEDS:
             raise DragomanError(f"{flag} is {count}. It is the number of runs of a row: give 1 to {MAX_SEEDS}.")
-    if name == "variations":
+    design = STUDIES[name]
+    seeds = seeds or design.default_seed_count
+    if issubclass(design, Variations):
         user_rows = {}
         if options["add_rows"]:
-            user_rows = read_user_rows(user_path(options["add_rows"]))
-        return Variations(rows, seeds, base_seeds or seeds, user_rows)
+            user_rows = read_user_rows(options["add_rows"], design.given_rows())
+        return design(rows, seeds, base_seeds or seeds, user_rows)
     if options["add_rows"] or base_seeds:
-        raise DragomanError(f"--add-rows and --base-seeds belong to variations. Leave them out of {name}.")
+        raise DragomanError(f"--add-rows and --base-seeds belong to variations and own. Leave them out of {name}.")
     if name == "architectures":
         return Architectures(rows, seeds)
     return Positions(rows, seeds)

@@ -46,6 +46,10 @@ class _Variation:
 
 class Variations(Study):
     name = "variations"
+    title = "Variations on the Transformer"
+    question = "Table 3 of the paper changes one thing at a time in its base model. Do its findings hold at this size?"
+    comparison_class = RowComparison
+    cost_columns: tuple[str, ...] = ("Parameters", "FLOPs")
 
     def __init__(
         self, asked_rows: Sequence[str], seed_count: int, base_seed_count: int, user_rows: Mapping[str, StudyRow]
@@ -55,11 +59,16 @@ class Variations(Study):
         self._base_seed_count = base_seed_count
         if asked_rows:
             asked_rows = [BASE, *asked_rows]
-        self._chosen_rows = design.choose_rows(asked_rows, [*papers_rows(), *user_rows])
+        self._chosen_rows = design.choose_rows(asked_rows, [*self.given_rows(), *user_rows])
+
+    @classmethod
+    def given_rows(cls) -> dict[str, StudyRow]:
+        """Return the rows that the study has before a user adds any."""
+        return papers_rows()
 
     def rows(self, base: Settings) -> dict[str, StudyRow]:
         """Return all the rows that there are for this base: the paper's, and then the user's."""
-        return {name: scale_row(row, base) for name, row in papers_rows().items()} | dict(self._user_rows)
+        return {name: scale_row(row, base) for name, row in self.given_rows().items()} | dict(self._user_rows)
 
     def pair_count(self, workload: Workload, tokens: float) -> int:
         in_hundreds = int(round(workload.pairs * tokens / EPOCHS / workload.tokens, -2))
@@ -113,23 +122,26 @@ class Variations(Study):
     def report(self, plan: StudyPlan, datasets: Mapping[str, Dataset], results: list[TrialResult]) -> Report:
         definitions = self.rows(plan.base)
         variations = _variations(results, definitions, plan.base)
-        comparison = _compare(variations, "perplexity")
-        tables = [_scores_table(variations, plan, _rows_equal_to_base(definitions, plan.base))]
+        comparisons = {metric: self._compare(variations, metric) for metric in ("perplexity", "bleu")}
+        comparison = comparisons["perplexity"]
+        tables = [_scores_table(variations, plan, self.cost_columns, _rows_equal_to_base(definitions, plan.base))]
         if variations.keys() - {BASE}:
             tables.append(_claims_table(variations, comparison))
+        caption = "Each row against the base. A dot is one seed, and the grey band the noise."
+        if variations[BASE].definition.paper:
+            caption += " A diamond is the paper's result."
         return Report(
-            title="Variations on the Transformer",
-            question=(
-                "Table 3 of the paper changes one thing at a time in its base model. Do its findings hold at this size?"
-            ),
-            figure=_figure(variations),
-            caption=(
-                "Each row against the base. A dot is one seed, a diamond the paper's result, and the grey band the "
-                "noise."
-            ),
+            title=self.title,
+            question=self.question,
+            figure=_figure(variations, comparisons),
+            caption=caption,
             tables=tables,
-            columns={name: _csv_cells(variation, comparison) for name, variation in variations.items()},
+            columns=_csv_columns(variations, comparison),
         )
+
+    def _compare(self, variations: Mapping[str, _Variation], metric: str) -> RowComparison:
+        values = {name: variation.runs.values(metric) for name, variation in variations.items()}
+        return self.comparison_class(values, against=BASE, lower_is_better=metric == "perplexity")
 
 
 def _variations(
@@ -142,11 +154,6 @@ def _variations(
         definition = definitions.get(name, StudyRow(claim=trial.claim, expect=trial.expect))
         variations[name] = _Variation(name, definition, runs, describe_change(base, trial.settings))
     return variations
-
-
-def _compare(variations: Mapping[str, _Variation], metric: str) -> RowComparison:
-    values = {name: variation.runs.values(metric) for name, variation in variations.items()}
-    return RowComparison(values, against=BASE, lower_is_better=metric == "perplexity")
 
 
 def _rows_equal_to_base(definitions: Mapping[str, StudyRow], base: Settings) -> list[str]:
@@ -174,20 +181,25 @@ def describe_change(base: Settings, settings: Settings) -> str:
     return ", ".join(f"{name} {value}" for name, value in changes.items())
 
 
-def _scores_table(variations: Mapping[str, _Variation], plan: StudyPlan, not_run: list[str]) -> ReportTable:
+def _scores_table(
+    variations: Mapping[str, _Variation], plan: StudyPlan, cost_columns: Sequence[str], not_run: list[str]
+) -> ReportTable:
     runs = {name: variation.runs for name, variation in variations.items()}
     note = (
         f"On the validation set, from the last weights, with a beam of {plan.base.decoding.beam}. Every row "
-        f"trained for {plan.steps:,} steps, or {runs[BASE].mean('epochs'):.1f} epochs. {SPREAD} The paper's "
-        "figures are for a far larger model and corpus, so compare the gaps, not the values."
+        f"trained for {plan.steps:,} steps, or {runs[BASE].mean('epochs'):.1f} epochs. {SPREAD}"
     )
-    if not_run:
-        note += f" At this size these rows equal the base, and weren't run: {', '.join(not_run)}."
     columns = {
         "Row": list(variations),
         "Change": [variation.change for variation in variations.values()],
-        **reports.columns_of(runs, "Seeds", "Perplexity", "BLEU", "Parameters", "FLOPs"),
+        **reports.columns_of(runs, "Seeds", "Perplexity", "BLEU", *cost_columns),
     }
+    if not variations[BASE].definition.paper:
+        return ReportTable.from_columns("Scores", note, columns)
+
+    note += " The paper's figures are for a far larger model and corpus, so compare the gaps, not the values."
+    if not_run:
+        note += f" At this size these rows equal the base, and weren't run: {', '.join(not_run)}."
     papers_cells = [_papers_cells(variation.definition) for variation in variations.values()]
     for heading in ("Paper's perplexity", "Paper's BLEU", "Paper's size"):
         columns[heading] = [cells.get(heading, "") for cells in papers_cells]
@@ -224,18 +236,19 @@ def _claims_table(variations: Mapping[str, _Variation], comparison: RowCompariso
     )
 
 
-def _csv_cells(variation: _Variation, comparison: RowComparison) -> dict[str, Any]:
-    definition = variation.definition
-    cells: dict[str, Any] = {
-        "change": variation.change,
-        "verdict": comparison.verdict(variation.name, definition.expect),
-    }
-    for figure in ("perplexity", "bleu", "millions"):
-        cells[f"paper_{figure}"] = getattr(definition.paper, figure, None)
-    return cells
+def _csv_columns(variations: Mapping[str, _Variation], comparison: RowComparison) -> dict[str, dict[str, Any]]:
+    columns = {}
+    for name, variation in variations.items():
+        definition = variation.definition
+        cells: dict[str, Any] = {"change": variation.change, "verdict": comparison.verdict(name, definition.expect)}
+        if variations[BASE].definition.paper:
+            for figure in ("perplexity", "bleu", "millions"):
+                cells[f"paper_{figure}"] = getattr(definition.paper, figure, None)
+        columns[name] = cells
+    return columns
 
 
-def _figure(variations: Mapping[str, _Variation]) -> "drawing.Figure":
+def _figure(variations: Mapping[str, _Variation], comparisons: Mapping[str, RowComparison]) -> "drawing.Figure":
     figure = drawing.new_figure(11, 1.5 + 0.27 * len(variations))
     perplexity_axes, bleu_axes = figure.subplots(1, 2, sharey=True)
     perplexity_axes.set(xlabel="Perplexity, % above the base's (lower is better)", ylim=(len(variations) - 0.4, -0.6))
@@ -247,27 +260,26 @@ def _figure(variations: Mapping[str, _Variation]) -> "drawing.Figure":
         axes.axvline(0, color="grey", linewidth=0.8)
         axes.grid()
         if has_base:
-            _plot_gaps(axes, variations, metric)
-    if has_base:
+            _plot_gaps(axes, variations, metric, comparisons[metric].widest_noise)
+    if has_base and variations[BASE].definition.paper:
         handles, legend_labels = perplexity_axes.get_legend_handles_labels()
         figure.legend(handles, legend_labels, loc="outside upper center", ncols=2)
     return figure
 
 
-def _plot_gaps(axes: "Axes", variations: Mapping[str, _Variation], metric: str) -> None:
+def _plot_gaps(axes: "Axes", variations: Mapping[str, _Variation], metric: str, noise: float) -> None:
     """Plot each row's gap from the base in one metric, for each seed and for the paper, over a band for the noise."""
     base = statistics.fmean(variations[BASE].runs.values(metric))
-    papers_base = getattr(variations[BASE].definition.paper, metric)
-    deviation = _compare(variations, metric).deviation or 0
-    noise = _gap(metric, base + reports.DEVIATIONS * deviation, base)
-    axes.axvspan(-noise, noise, color="grey", alpha=0.18, linewidth=0)
+    papers_base = variations[BASE].definition.paper
+    band = _gap(metric, base + noise, base)
+    axes.axvspan(-band, band, color="grey", alpha=0.18, linewidth=0)
     for position, variation in enumerate(variations.values()):
         gaps = [_gap(metric, value, base) for value in variation.runs.values(metric)]
         (dots,) = axes.plot(gaps, [position] * len(gaps), "o", color=COLOURS[0], alpha=0.75)
         if position == 0:  # The legend takes its two entries from the first row.
             dots.set_label("Here")
-        if variation.definition.paper:
-            papers_gap = _gap(metric, getattr(variation.definition.paper, metric), papers_base)
+        if variation.definition.paper and papers_base:
+            papers_gap = _gap(metric, getattr(variation.definition.paper, metric), getattr(papers_base, metric))
             (diamond,) = axes.plot(papers_gap, position, "D", c=COLOURS[1], mfc="none")
             if position == 0:
                 diamond.set_label("In the paper")
