@@ -1,5 +1,8 @@
 """A plugin computes the same in every path, and is counted and recorded as the built-in layers are."""
 
+import re
+from pathlib import Path
+
 import pytest
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
@@ -92,3 +95,17 @@ def test_a_plugin_chooses_its_first_weights():
     layer = Transformer(ModelConfig(d_model=16, d_ff=8, feed_forward="odd"), 20).decoder[0].feed_forward
     assert not layer.contract.weight.any()
     assert layer.expand.weight.std().item() == pytest.approx(0.3 / 4, rel=0.2)
+
+
+def test_the_manuals_plugins_pass_every_check(caplog):
+    manual = (Path(__file__).parents[2] / "docs" / "lab.md").read_text("utf-8")
+    code = "\n".join(
+        block for block in re.findall(r"```python\n(.*?)```", manual, re.DOTALL) if "@dragoman.reg" in block
+    )
+    namespace = {}
+    exec(code, namespace)
+    examples = re.findall(r'register\("(.*)"\)\nclass (\w+)', code)
+    assert len(examples) >= 4
+    for name, class_name in examples:
+        check_plugins(ModelConfig(d_model=16, d_ff=8, **{namespace[class_name].setting: name}), device_packs=True)
+    assert not caplog.text
