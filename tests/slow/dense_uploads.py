@@ -13,15 +13,19 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 from typing import NamedTuple
 
 from dragoman.documents import extract, render
 from dragoman.documents.document import InputFile
 from dragoman.documents.registry import format_of
 from dragoman.memory.memory import Memory
+from dragoman.review.places import places_of, sentence_place
 from dragoman.server import memory_budget
+from dragoman.server.editor.finishing import make_download
+from dragoman.server.editor.opening import send_rows
 from dragoman.server.memory_budget import BoundedTranslator, MemoryBudget
-from dragoman.server.service import TEXTS_PER_REPORT
+from dragoman.server.service import block_sizes
 from dragoman.translation.documents import translate_documents
 from tests import slides
 from tests.samples import packed
@@ -41,6 +45,7 @@ class Upload(NamedTuple):
     unit: str  # It repeats, with a new word in it each time.
     head: str = ""
     tail: str = ""
+    editor_step: str = ""  # "rows", or the kind of a download. Otherwise the upload is for /translate_file.
 
     def content(self, size):
         units = []
@@ -96,6 +101,11 @@ UPLOADS = {
     "YAML's brackets": Upload("yml", "a,", head="en:\n a: [", tail="]"),
     "YAML's plurals": Upload("yml", " {word}: {{one: a, other: b}}\n", head="en:\n"),
     "Apple's strings": Upload("strings", '{word}="{word}";'),
+    "the editor's rows": Upload("txt", "{word}\n", editor_step="rows"),
+    "the editor's rows of one line": Upload("txt", "Go to{word}. ", editor_step="rows"),
+    "the editor's document": Upload("txt", "Go to{word}. ", editor_step="document"),
+    "the editor's workbook": Upload("txt", "Go to{word}. ", editor_step="xlsx"),
+    "the editor's XLIFF": Upload("txt", "Go to{word}. ", editor_step="xlf"),
 }
 
 
@@ -112,17 +122,48 @@ def translate_upload(upload, content):
         translator = BoundedTranslator(model, Memory(("en", "de")), reservation)
         name = f"upload.{upload.ending}"
         document = extract(InputFile(content, name, format_of(Path(name)), "en", "de"))
-        (result,) = translate_documents(translator, [document], block_texts=TEXTS_PER_REPORT)
+        (result,) = translate_documents(translator, [document], block_sizes=block_sizes())
         render(result.document)
+    return reservation.size
+
+
+def edited_rows(content):
+    """Return a row for each sentence of a line, as the editor sends them once all are edited."""
+    draft = {"text": "A", "confidence": 1, "origin": "model", "reasons": [], "match": None}
+    row = {"number": 1, "segment": 0, "line": 1, "context": "", "draft": draft}
+    sentences = re.findall(r"Go \w+\.", content.decode())
+    (place,) = places_of([content.decode().strip()])
+    rows = []
+    for index, text in enumerate(sentences):
+        rows.append(row | {"place": sentence_place(place, index), "source": text, "edit": text.upper()})
+    return json.dumps(rows)
+
+
+def take_editor_step(upload, content):
+    """Do what one of the editor's routes does within a reservation, and return its size."""
+    file = InputFile(content, "upload.txt", "text", "en", "de")
+    served = SimpleNamespace(languages=("en", "de"), memory=Memory(("en", "de")), glossary=None, options={})
+    with MemoryBudget(sys.maxsize).reserve([content], is_long=True) as reservation:
+        translator = BoundedTranslator(replace(TOY, backend=scripted().backend), served.memory, reservation)
+        service = SimpleNamespace(
+            reservation=reservation,
+            choose_model_for_file=lambda file: (served, []),
+            make_translator=lambda model: translator,
+        )
+        if upload.editor_step == "rows":
+            send_rows(service, file, 0, max_mib=1000, shows_pairs=False, send=lambda line: line.model_dump_json())
+        else:
+            make_download(service, file, edited_rows(content), upload.editor_step)
     return reservation.size
 
 
 def measure(upload, size):
     """Return the bytes by which this process grew at its peak, and those reserved."""
-    translate_upload(upload, upload.content(20))  # This loads what any such upload needs.
+    work = take_editor_step if upload.editor_step else translate_upload
+    work(upload, upload.content(20))  # This loads what any such upload needs.
     content = upload.content(size)
     before = status_bytes("VmRSS")
-    reserved = translate_upload(upload, content)
+    reserved = work(upload, content)
     return {"used": status_bytes("VmHWM") - before, "reserved": reserved}
 
 

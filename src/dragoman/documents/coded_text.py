@@ -55,6 +55,15 @@ class CodedText(Generic[Payload]):
                 fields.append(Field(marker, code.text, code.label))
         return tuple(fields)
 
+    @property
+    def labels(self) -> dict[str, str]:
+        """Return what a reader sees of each marker, for those of which anything is seen."""
+        labels = {}
+        for marker, code in zip(self._index_of_marker, self._codes, strict=True):
+            if code.text.strip() or code.label:
+                labels[marker] = code.text.strip() or code.label
+        return labels
+
     def with_translation(self, translation: str) -> Segment[Payload]:
         """Return the segment with a translation of `text`, whose markers become inline codes again."""
         target = self._parse(translation)

@@ -88,7 +88,7 @@ def format_of(path: Path | None, chosen: str | None = None, wrapped: bool = Fals
 
 def is_structured_ending(suffix: str) -> bool:
     """Tell whether an ending, such as `.docx` or `.csv`, is that of something other than plain text."""
-    return suffix in FORMAT_OF_ENDING or _remedy_for_ending(suffix) is not None
+    return suffix in FORMAT_OF_ENDING or remedy_for_ending(suffix) is not None
 
 
 def _format_by_name(path: Path) -> str:
@@ -106,7 +106,7 @@ def _format_by_name(path: Path) -> str:
 
 def _remedy_if_structured(path: Path, suffix: str) -> str | None:
     """Say what to do with a structured file that no format reads. Return None if it may be plain text."""
-    remedy = _remedy_for_ending(suffix)
+    remedy = remedy_for_ending(suffix)
     if remedy:
         return remedy
     if suffix == ".txt" or not path.is_file():
@@ -118,7 +118,8 @@ def _remedy_if_structured(path: Path, suffix: str) -> str | None:
     return None
 
 
-def _remedy_for_ending(suffix: str) -> str | None:
+def remedy_for_ending(suffix: str) -> str | None:
+    """Say what to do with a file whose ending is that of a format which isn't read."""
     for endings, remedy in _REMEDIES.items():
         if re.fullmatch(endings, suffix.removeprefix(".")):
             return remedy

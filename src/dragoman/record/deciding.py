@@ -26,7 +26,6 @@ from dragoman.record.match_filter import MatchFilter
 from dragoman.record.overruling import find_reviewed_again, log_overruled_matches
 from dragoman.record.plan import FilePlan, Policy
 from dragoman.record.rules import begin_plan, find_moves, replace_broken, settle_the_rest
-from dragoman.record.updating import prepare_document
 from dragoman.record.verdicts import ReturnedRows, apply_memory_edits, apply_review_memories
 from dragoman.review.keys import text_checksum
 
@@ -65,15 +64,17 @@ def finish_plans(plans: Sequence[FilePlan], inputs: LanguageInputs) -> Memory:
     return memory
 
 
-def plan_without_record(document: Document[Any, Any], memory: Memory) -> Document[Any, Any]:
-    """Prepare a bilingual file that no record knows, such as an upload, by the marks that it has itself."""
+def plan_without_record(document: Document[Any, Any], memory: Memory, glossary: Glossary | None) -> FilePlan | None:
+    """Plan a file that no record knows, such as an upload, by its own marks. Return None if it has no translations."""
     if not any(segment.earlier for segment in document.segments):
-        return document
+        return None
     plan = begin_plan(document.file.name, KeyedView(document), History())
+    if memory.reviewed:
+        apply_review_memories(plan, memory)
     replace_broken(plan)
-    GuidanceCheck(plan, memory, glossary=None, policy=Policy(), match_filter=MatchFilter()).run()
+    GuidanceCheck(plan, memory, glossary, Policy(), MatchFilter()).run()
     settle_the_rest([plan], Policy())
-    return prepare_document(plan)
+    return plan
 
 
 def _apply_verdicts(plans: Sequence[FilePlan], inputs: LanguageInputs, language: str) -> None:

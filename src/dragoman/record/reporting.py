@@ -97,7 +97,8 @@ def kept_rows(plan: FilePlan, units: Sequence[Unit], memory: Memory) -> list[Rev
             source = sources[pair.segment.id].typed
             translation = _as_translation(pair.target, unit, plan)
             translation = translation.with_warnings(translation.warnings)  # So an unverified row says why it is there.
-            rows.append(whole_row(pair.segment.line, source.text, translation, source.place, source.context))
+            row = whole_row(pair.segment.line, source.text, translation, source.place, source.context)
+            rows.append(row._replace(segment_id=pair.segment.id))
     return rows
 
 

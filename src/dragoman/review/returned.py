@@ -21,6 +21,7 @@ from dragoman.review.keys import (
     printed_checksum,
     text_checksum,
 )
+from dragoman.review.rows import ReviewRow
 from dragoman.text.lines import tidy
 
 if TYPE_CHECKING:  # The module brings lxml, which tables don't need.
@@ -69,6 +70,12 @@ class ReturnedRow:
         if key and _has_details(key, [note]):
             explanation = tidy(note).removeprefix(key.draft.note_start).strip()
         return cls(source, target, segment.context(XLIFF_CONTEXT), key, segment.verdict, explanation=explanation)
+
+    @classmethod
+    def from_row(cls, row: ReviewRow) -> Self:
+        """Return a row as it would be read from a review file that it was written to."""
+        verdict = _CARRIED_VERDICTS.get(row.carried)
+        return cls(row.source, row.target, row.context, row.key(details=[]), verdict, explanation=row.explanation)
 
     @cached_property
     def is_changed(self) -> bool:

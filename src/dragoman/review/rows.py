@@ -21,12 +21,15 @@ class ReviewRow(NamedTuple):
     file: str = ""  # The file that it is in, if a review file lists the sentences of several.
     carried: CarriedState = ""
     place_noun: str = "line"  # What `line` counts, such as slides.
+    segment_id: str = ""  # Of the document's segment that holds it.
+    shown: str | None = None  # The translation that a person was shown, if `target` is their correction of it.
 
     def key(self, details: Iterable[str]) -> RowKey:
         """Return the row's key. `details` are the texts in which its review file describes the sentence."""
+        shown = self.target if self.shown is None else self.shown
         return RowKey(
             place=self.place,
-            target_checksum=text_checksum(self.target),
+            target_checksum=text_checksum(shown),
             draft=self.draft,
             source_checksum=printed_checksum([self.source]),
             details_checksum=printed_checksum(details),

@@ -2,12 +2,16 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from io import BytesIO
 from typing import Any, BinaryIO
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from openpyxl import Workbook
 from openpyxl.cell import Cell, WriteOnlyCell
 from openpyxl.styles import Alignment, Font, PatternFill
 from openpyxl.utils import get_column_letter
+from openpyxl.worksheet._writer import WorksheetWriter
+from openpyxl.writer.excel import ExcelWriter
 
 from dragoman.errors import DragomanError
 from dragoman.review.keys import APPROVED, CONFIDENCE, CONTEXT, DETAIL_COLUMNS, KEY, LINE, MIXED_PLACES, REASONS
@@ -62,7 +66,18 @@ def write_rows(file: BinaryIO, rows_by_languages: Mapping[Languages, Sequence[Re
         if len(rows_by_languages) > 1:
             title = " to ".join(map(spell_tag, languages))
         _fill_sheet(workbook.create_sheet(title[:_MAX_TITLE_CHARACTERS]), rows, languages)
-    workbook.save(file)
+    _WriterFromMemory(workbook, ZipFile(file, "w", ZIP_DEFLATED)).save()
+
+
+class _WriterFromMemory(ExcelWriter):
+    """This takes each sheet from memory. openpyxl would use a temporary file, and a server may put no text on disk."""
+
+    def write_worksheet(self, ws: Any) -> None:
+        ws.close()
+        ws._drawing = None
+        ws._rels = ws._writer._rels
+        self._archive.writestr(ws.path.lstrip("/"), ws._writer.read())  # type: ignore[attr-defined]
+        self.manifest.append(ws)
 
 
 def _fill_sheet(sheet: Any, rows: Sequence[ReviewRow], languages: Languages) -> None:
@@ -77,6 +92,8 @@ def _fill_sheet(sheet: Any, rows: Sequence[ReviewRow], languages: Languages) -> 
     sheet.freeze_panes = "A2"
     sheet.auto_filter.ref = f"A1:{get_column_letter(len(columns))}{len(rows) + 1}"
 
+    sheet._writer = WorksheetWriter(sheet, BytesIO())
+    sheet._writer.write_top()
     sheet.append(_header_cells(sheet, columns, languages, _line_heading(rows)))
     for row in rows:
         values = _values(row)

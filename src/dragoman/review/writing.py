@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from pathlib import Path
+from typing import BinaryIO
 
 from dragoman.review.rows import ReviewRow
 from dragoman.runtime.files import atomic_writer
@@ -20,19 +21,23 @@ def write_review_file(path: Path, rows_by_languages: Mapping[Languages, Sequence
 
     The file may go to someone who shouldn't see a memory, so the memories whose pairs it quotes are logged.
     """
-    # Each writer brings a library that most commands never need.
-    if is_workbook(path):
-        from dragoman.review.workbook import write_rows
-    else:
-        from dragoman.review.xliff import write_rows
-
     with atomic_writer(path) as file:
-        write_rows(file, rows_by_languages or {_UNDETERMINED: []})
+        write_review(file, rows_by_languages, as_workbook=is_workbook(path))
 
     matches = [row.sentence.match for row in chain.from_iterable(rows_by_languages.values())]
     quoted_files = sorted({match.file for match in matches if match and match.file})
     if quoted_files:
         log.info(f"Whoever reads {path} sees the pairs that it quotes from: {', '.join(quoted_files)}.")
+
+
+def write_review(file: BinaryIO, rows_by_languages: Mapping[Languages, Sequence[ReviewRow]], as_workbook: bool) -> None:
+    """Write each direction's rows to an open file, and to no other."""
+    # Each writer brings a library that most commands never need.
+    if as_workbook:
+        from dragoman.review.workbook import write_rows
+    else:
+        from dragoman.review.xliff import write_rows
+    write_rows(file, rows_by_languages or {_UNDETERMINED: []})
 
 
 def log_how_to_return(path: Path) -> None:

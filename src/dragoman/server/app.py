@@ -14,6 +14,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp
 
 from dragoman.errors import DragomanError
+from dragoman.server.editor.routes import router as editor_router
 from dragoman.server.limits import ClientLeftError, RefusalError
 from dragoman.server.middleware import OriginMiddleware, error_response
 from dragoman.server.routes import router
@@ -37,6 +38,7 @@ def make_app(state: AppState, origins: Sequence[str]) -> ASGIApp:
     )
     app.state.dragoman = state
     app.include_router(router)
+    app.include_router(editor_router)
     app.add_api_route("/", _send_page, methods=["GET", "HEAD"], include_in_schema=False)
     app.add_api_route("/spec", app.openapi, include_in_schema=False)  # LibreTranslate describes its API there.
     app.mount("/static", StaticFiles(directory=STATIC_FOLDER))

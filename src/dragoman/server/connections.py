@@ -114,7 +114,7 @@ class TimedProtocol(H11Protocol):
 
     def data_received(self, data: bytes) -> None:
         # What comes past the limit on a body is thrown away, so it takes no memory.
-        max_body_bytes = max(self._limits.body_mib, self._limits.file_mib) * MIB
+        max_body_bytes = max(self._limits.body_mib, self._limits.file_mib + self._limits.rows_mib) * MIB
         self._received_bytes = min(self._received_bytes + len(data), max_body_bytes)
         super().data_received(data)
         self._update()

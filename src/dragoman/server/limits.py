@@ -33,6 +33,7 @@ class Limits(Record):
 
     body_mib: Count = 1
     file_mib: Count = 5
+    rows_mib: Count = 32
     characters: Count = 100_000
     texts: Count = 1000
     requests: Count = 128

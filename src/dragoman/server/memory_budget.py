@@ -41,6 +41,8 @@ BYTES_PER_PACKED_BYTE = 10
 BLOCK_CHARACTERS = 50_000
 BYTES_PER_CHARACTER = 2000
 
+BYTES_PER_ROW_BYTE = 40  # The editor's rows come as JSON, and become a memory or a review file.
+
 SHORT_REQUESTS_SHARE = 1 / 16  # Long requests leave this share of the budget to short requests.
 
 
@@ -115,6 +117,12 @@ class Reservation:
         needed = self.document_bytes + BYTES_PER_CHARACTER * characters
         if needed > self.size:
             self.budget.grow(self, needed)
+
+    def add_rows(self, json_bytes: int) -> None:
+        """Add room for the editor's rows, which have this size as JSON."""
+        added = BYTES_PER_ROW_BYTE * json_bytes
+        self.budget.grow(self, self.size + added)
+        self.document_bytes += added
 
 
 class BoundedTranslator(Translator):

@@ -11,6 +11,7 @@ from dragoman.errors import DragomanError
 from dragoman.formats.pairs import Columns
 from dragoman.interop.locate import model_folder, stable_name, warn_of_limits
 from dragoman.memory.memory import Memory
+from dragoman.options import TranslationOptions
 from dragoman.protect.glossary import Glossary
 from dragoman.runtime.files import user_path
 from dragoman.server.workers import BackendKey
@@ -45,6 +46,10 @@ class ServedModel:
     @property
     def languages(self) -> Languages:
         return self.direction.source, self.direction.target
+
+    @property
+    def options(self) -> TranslationOptions:
+        return TranslationOptions(beam=self.beam, glossary=self.glossary)
 
 
 class ModelRegistry:

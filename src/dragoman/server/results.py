@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from starlette.responses import Response
 
-from dragoman.documents.registry import FORMAT_OF_ENDING
+from dragoman.documents.registry import FORMAT_OF_ENDING, FORMATS, remedy_for_ending
 from dragoman.errors import DragomanError
 from dragoman.server.limits import MIB, Limits, RefusalError
 
@@ -30,10 +30,19 @@ def split_upload_name(name: str) -> UploadName:
     stem, dot, suffix = base_name.rpartition(".")
     ending = dot + suffix.lower()
     if ending not in ENDINGS:
-        raise DragomanError(f"The file's name must end in one of {', '.join(ENDINGS)}, which gives its format.")
+        raise DragomanError(_explain_unknown_ending(ending))
     printable_stem = "".join(filter(str.isprintable, stem))
     short_stem = printable_stem.strip(". ")[:MAX_STEM_CHARACTERS]
     return UploadName(short_stem or "translation", ending)
+
+
+def _explain_unknown_ending(ending: str) -> str:
+    """Give the command's advice for a file's ending, with a new name for the file in place of a --format."""
+    remedy = remedy_for_ending(ending)
+    if not remedy:
+        return f"The file's name must end in one of {', '.join(ENDINGS)}, which gives its format."
+    remedy = re.sub(r"give --format (\w+)", lambda match: f"end its name in {FORMATS[match[1]].endings[0]}", remedy)
+    return f"A {ending} file can't be translated. {remedy}."
 
 
 class ResultStore:

@@ -1,15 +1,14 @@
 """The API has LibreTranslate's routes, and /metrics. Each route's name and docstring are published at /docs."""
 
 import logging
+from collections.abc import Callable
 from functools import partial
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
-from dragoman.documents.document import InputFile
-from dragoman.documents.registry import format_of
 from dragoman.memory.corrections import Corrections
 from dragoman.server import schemas
 from dragoman.server.limits import LONG_CHARACTERS, MIB, RefusalError
@@ -18,9 +17,9 @@ from dragoman.server.parameters import FORM, JSON, MULTIPART
 from dragoman.server.registry import language_name
 from dragoman.server.results import ENDINGS, split_upload_name
 from dragoman.server.service import Answer, Service
-from dragoman.server.state import AppState, FileProgress
+from dragoman.server.state import AppState, FileProgress, Result, State
 from dragoman.server.workers import UNAVAILABLE
-from dragoman.text.languages import spell_tag
+from dragoman.text.languages import Languages, spell_tag
 from dragoman.warnings import TranslationWarning, WarningKind
 
 log = logging.getLogger(__name__)
@@ -37,14 +36,6 @@ REFUSAL_DESCRIPTIONS = {
 }
 
 router = APIRouter()
-
-
-async def _get_state(request: Request) -> AppState:
-    state: AppState = request.app.state.dragoman
-    return state
-
-
-State = Annotated[AppState, Depends(_get_state)]
 
 
 def _describe_refusals(*statuses: int) -> dict[int | str, dict[str, Any]]:
@@ -72,7 +63,7 @@ async def translate(request: Request, state: State) -> schemas.TranslateReply:
     contents = [text.encode() for text in body.texts]
     is_long = sum(map(len, body.texts)) > LONG_CHARACTERS
     answers = await state.run_in_thread(request, partial(_translate_body, body), contents, is_long)
-    return schemas.TranslateReply.of(answers, body, shows_pairs=bool(state.api_key))
+    return schemas.TranslateReply.of(answers, body, state.shows_pairs)
 
 
 def _translate_body(body: schemas.TranslateRequest, service: Service) -> list[Answer]:
@@ -91,7 +82,23 @@ def _translate_body(body: schemas.TranslateRequest, service: Service) -> list[An
 @router.post("/suggest", **_post_options(schemas.SuggestRequest, JSON, FORM))
 async def suggest(request: Request, state: State) -> schemas.SuggestReply:
     """Correct a translation. It is kept on the disk, and holds from the next request. It needs `--corrections`."""
-    if not state.corrections:
+    await _change_corrections(request, state, partial(_save_correction, state.limits.corrections_mib))
+    return schemas.SuggestReply(success=True)
+
+
+@router.post("/withdraw", **_post_options(schemas.SuggestRequest, JSON, FORM))
+async def withdraw(request: Request, state: State) -> schemas.SuggestReply:
+    """Take back the correction that /suggest was given with the same fields. It is no success if there is none."""
+    was_there = await _change_corrections(request, state, Corrections.withdraw)
+    return schemas.SuggestReply(success=was_there)
+
+
+async def _change_corrections(
+    request: Request, state: AppState, change: Callable[[Corrections, Languages, str, str], Result]
+) -> Result:
+    """Read the pair of a request, and call `change` with it in a thread."""
+    corrections = state.corrections
+    if not corrections:
         raise RefusalError(403, "This server takes no corrections. To turn them on, start it with --corrections.")
     # A correction changes what everyone gets, so not even a site that --origin names may send one.
     if not may_send_work(request.headers, origins=()):
@@ -100,20 +107,22 @@ async def suggest(request: Request, state: State) -> schemas.SuggestReply:
     body = parameters.validate(schemas.SuggestRequest)
     state.limits.check_texts([body.q + body.s])
 
-    save = partial(_save_correction, body, state.corrections, state.limits.corrections_mib)
-    await state.run_in_thread(request, save, contents=[body.q.encode(), body.s.encode()])
-    return schemas.SuggestReply(success=True)
+    def work(service: Service) -> Result:
+        model = service.choose_model(body.q, body.source, body.target)
+        try:
+            return change(corrections, model.languages, body.q, body.s)
+        except OSError as error:
+            log.error(f"Can't write {corrections.path}: {error.strerror}.")
+            message = "The correction can't be saved, and nothing has changed. See the server's log."
+            raise RefusalError(503, message) from error
+
+    return await state.run_in_thread(request, work, contents=[body.q.encode(), body.s.encode()])
 
 
-def _save_correction(body: schemas.SuggestRequest, corrections: Corrections, max_mib: int, service: Service) -> None:
-    model = service.choose_model(body.q, body.source, body.target)
-    try:
-        if corrections.size > max_mib * MIB:
-            raise RefusalError(413, f"The corrections have reached their limit of {max_mib} MiB, so this isn't kept.")
-        corrections.add(model.languages, body.q, body.s)
-    except OSError as error:
-        log.error(f"Can't write {corrections.path}: {error.strerror}.")
-        raise RefusalError(503, "The correction can't be saved, and isn't kept. See the server's log.") from error
+def _save_correction(max_mib: int, corrections: Corrections, direction: Languages, source: str, target: str) -> None:
+    if corrections.size > max_mib * MIB:
+        raise RefusalError(413, f"The corrections have reached their limit of {max_mib} MiB, so this isn't kept.")
+    corrections.add(direction, source, target)
 
 
 @router.post("/detect", **_post_options(schemas.DetectRequest, JSON, FORM))
@@ -139,10 +148,7 @@ async def translate_file(request: Request, state: State) -> schemas.FileReply:
     upload_name = split_upload_name(parameters.file_name)
     state.results.check_room()  # It may have filled while the file arrived.
 
-    format = format_of(None, ENDINGS[upload_name.ending], body.wrapped)
-    file = InputFile(
-        body.file, name="The file", format=format, source=body.source, target=body.target, encoding=body.encoding
-    )
+    file = body.input_file(upload_name.ending)
     with state.track_progress(body.progress) as report_progress:
         answer = await state.run_in_thread(
             request, lambda service: service.translate_file(file, report_progress), [body.file], is_long=True

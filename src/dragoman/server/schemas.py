@@ -9,8 +9,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from dragoman.results import Match, Origin, Reason
+from dragoman.documents.document import InputFile
+from dragoman.documents.registry import format_of
+from dragoman.results import Match, Origin, Reason, TranslatedSentence
 from dragoman.server.detection import Guess
+from dragoman.server.results import ENDINGS
 from dragoman.server.service import MAX_WARNINGS, Answer, FileAnswer
 from dragoman.text.alignment import Link
 from dragoman.text.languages import spell_tag
@@ -63,10 +66,18 @@ class SuggestRequest(LanguagePairRequest):
     s: str = Field(description="Its right translation.", examples=["Ein Hund läuft durch den Schnee."])
 
 
-class FileRequest(LanguagePairRequest):
+class UploadRequest(LanguagePairRequest):
     file: bytes = Field(description="Its name's ending gives its format.", json_schema_extra={"format": "binary"})
     encoding: Code | None = Field(None, description="Of a file that isn't UTF-8, and doesn't say so itself.")
     wrapped: bool = Field(False, description="Join the lines of each paragraph of a .txt, and wrap it again.")
+
+    def input_file(self, ending: str) -> InputFile:
+        """Return the upload as a file in the format of this ending of its name."""
+        format = format_of(None, ENDINGS[ending], self.wrapped)
+        return InputFile(self.file, "The file", format, self.source, self.target, encoding=self.encoding)
+
+
+class FileRequest(UploadRequest):
     progress: str = Field("", pattern=r"^[0-9a-f]{0,64}$", description="A random name by which to ask /progress.")
 
 
@@ -136,6 +147,9 @@ class TranslateReply(Reply):
     alternative_alignments: list[list[WordLink]] | list[list[list[WordLink]]] | None = Field(
         None, description="Only if both of those were asked for."
     )
+    alternative_sentences: list[list[SentenceReview]] | list[list[list[SentenceReview]]] | None = Field(
+        None, description="Only with the alternatives' alignments."
+    )
     warnings: list[str] | list[list[str]] | None = Field(None, description="Only if there are any.")
 
     @classmethod
@@ -150,7 +164,7 @@ class TranslateReply(Reply):
             "match": [NearestMatch.of(answer.match, shows_pairs) for answer in answers],
         }
         if request.format == "text":
-            fields["sentences"] = [_sentence_fields(answer, shows_pairs) for answer in answers]
+            fields["sentences"] = [_sentence_fields(answer.sentences, shows_pairs) for answer in answers]
         detections = [Detection.of(answer.detected) for answer in answers if answer.detected]
         if detections:
             fields["detected_language"] = detections
@@ -162,6 +176,10 @@ class TranslateReply(Reply):
             fields["alternative_alignments"] = [
                 list(map(_link_fields, answer.alternative_alignments)) for answer in answers
             ]
+            fields["alternative_sentences"] = [
+                [_sentence_fields(sentences, shows_pairs) for sentences in answer.alternative_sentences]
+                for answer in answers
+            ]
         if any(answer.warnings for answer in answers):
             fields["warnings"] = [answer.warnings for answer in answers]
 
@@ -170,11 +188,10 @@ class TranslateReply(Reply):
         return cls.model_validate({name: values[0] for name, values in fields.items()})
 
 
-def _sentence_fields(answer: Answer, shows_pairs: bool) -> list[dict[str, Any]]:
-    """Return the fields of a `SentenceReview` for each sentence of an answer."""
+def _sentence_fields(sentences: Sequence[TranslatedSentence], shows_pairs: bool) -> list[dict[str, Any]]:
+    """Return the fields of a `SentenceReview` for each sentence."""
     return [
-        sentence.public_fields() | {"match": NearestMatch.of(sentence.match, shows_pairs)}
-        for sentence in answer.sentences
+        sentence.public_fields() | {"match": NearestMatch.of(sentence.match, shows_pairs)} for sentence in sentences
     ]
 
 

@@ -1,16 +1,19 @@
 """Do what a request asks for, in its own thread. Nothing here knows HTTP."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from itertools import chain, repeat
+from typing import Any, NamedTuple
 
 from dragoman.documents import extract, render
 from dragoman.documents.coded_text import CodedText
-from dragoman.documents.document import InputFile
+from dragoman.documents.document import Document, DocumentWarning, InputFile
 from dragoman.errors import DragomanError
 from dragoman.inference.loading import LoadedModel
-from dragoman.options import TranslationOptions
+from dragoman.memory.memory import Memory
 from dragoman.record.deciding import plan_without_record
+from dragoman.record.plan import FilePlan
+from dragoman.record.updating import prepare_document
 from dragoman.results import (
     Match,
     Origin,
@@ -35,7 +38,8 @@ from dragoman.translation.translator import Translator
 from dragoman.warnings import TranslationWarning, WarningKind
 
 AUTO = "auto"  # As a source language, this asks for detection.
-TEXTS_PER_REPORT = 200  # A file's progress is reported after each block of this many texts.
+# A file's progress is reported after each block of texts. The blocks grow, so that the first report comes soon.
+BLOCK_SIZES = (4, 8, 16, 32, 64, 128, 200)
 MAX_WARNINGS = 100  # The most warnings that are listed for one document.
 FULL_CONFIDENCE = 100
 
@@ -50,6 +54,7 @@ class Answer:
     alternatives: list[str] = field(default_factory=list)
     alignment: Sequence[Link] = ()
     alternative_alignments: Sequence[Sequence[Link]] = ()
+    alternative_sentences: Sequence[Sequence[TranslatedSentence]] = ()
     confidence: int = FULL_CONFIDENCE
     reasons: tuple[Reason, ...] = ()
     sentences: Sequence[TranslatedSentence] = ()
@@ -75,6 +80,7 @@ class Answer:
         others_by_text = {other.text: other for other in others if other.text != best.text}
         self.alternatives = list(others_by_text)
         self.alternative_alignments = [other.alignment or () for other in others_by_text.values()]
+        self.alternative_sentences = [other.sentences for other in others_by_text.values()]
 
         self.warnings += best.warnings
         count = ReviewCount()
@@ -92,7 +98,7 @@ class Answer:
             self.match = max(matched_reports, key=lambda report: len(report.source)).match
         self.reasons += join_reasons(report.reasons for report in result.reports)[:MAX_WARNINGS]
 
-        self.warnings += _document_warnings(result, name="q")
+        self.warnings += list_warnings(result.warnings, result.document.file)
         if result.count.is_unfamiliar:
             self.warnings.append(UNFAMILIAR)
 
@@ -106,6 +112,13 @@ class FileAnswer:
     count: ReviewCount
     warnings: list[str]
     place_noun: str  # What the numbers of its reports count.
+
+
+class Upload(NamedTuple):
+    """An upload that is ready for the translator."""
+
+    document: Document[Any, Any]
+    plan: FilePlan | None  # What becomes of the translations that it has already, if it has any.
 
 
 class _ModelGroup(NamedTuple):
@@ -132,8 +145,8 @@ class Service:
         for model, indexes in self._group_by_model(answers, texts, source, target):
             n = min(1 + alternatives, model.beam)  # A wider beam could change the best translation.
             group = [texts[index] for index in indexes]
-            translator = self._make_translator(model)
-            n_best_lists = translator.n_best(group, n, beam=model.beam, glossary=model.glossary, align=align)
+            translator = self.make_translator(model)
+            n_best_lists = translator.n_best(group, n, **model.options | {"align": align})
             for index, translations in zip(indexes, n_best_lists, strict=True):
                 answers[index].fill_from_n_best(translations)
         return answers
@@ -152,6 +165,13 @@ class Service:
         return answers
 
     def translate_file(self, file: InputFile, progress: ReportProgress) -> FileAnswer:
+        model, warnings = self.choose_model_for_file(file)
+        (result,) = self._translate_files(model, [file], progress)
+        warnings += list_warnings(result.warnings, file)
+        return FileAnswer(render(result.document), result.reports, result.count, warnings, file.place_noun)
+
+    def choose_model_for_file(self, file: InputFile) -> tuple[ServedModel, list[str]]:
+        """Return the model for a file, with a warning if its language was detected and is in doubt."""
         source = file.source
         target = self.registry.resolve_language(file.target)
         warnings: list[str] = []
@@ -163,11 +183,7 @@ class Service:
                 reason = _explain_no_model(source, target)
                 raise DragomanError(f"{file.name} {reason}. If it isn't, choose its language.")
             warnings += _detection_warnings(guess, subject=file.name)
-
-        model = self.registry.find(self.registry.resolve_language(source), target)
-        (result,) = self._translate_files(model, [file], progress)
-        warnings += _document_warnings(result, file.name)
-        return FileAnswer(render(result.document), result.reports, result.count, warnings, file.place_noun)
+        return self.registry.find(self.registry.resolve_language(source), target), warnings
 
     def choose_model(self, text: str, source: str, target: str) -> ServedModel:
         """Return the model that would translate a text, whose language may be left to detection."""
@@ -227,14 +243,11 @@ class Service:
         progress: ReportProgress = lambda translated_count, total: None,
     ) -> list[TranslatedDocument]:
         """Translate files in the model's direction, whatever languages they were given."""
-        source, target = model.languages
-        documents = [extract(file._replace(source=source, target=target)) for file in files]
-        translator = self._make_translator(model)
-        documents = [plan_without_record(document, translator.memory) for document in documents]
-        options = TranslationOptions(beam=model.beam, glossary=model.glossary)
-        return translate_documents(translator, documents, progress, block_texts=TEXTS_PER_REPORT, **options)
+        documents = [open_upload(file, model, model.memory).document for file in files]
+        translator = self.make_translator(model)
+        return translate_documents(translator, documents, progress, block_sizes=block_sizes(), **model.options)
 
-    def _make_translator(self, model: ServedModel) -> Translator:
+    def make_translator(self, model: ServedModel) -> Translator:
         loaded_model = LoadedModel(
             manifest=model.manifest,
             direction=model.direction,
@@ -245,16 +258,30 @@ class Service:
         return BoundedTranslator(loaded_model, model.memory, self.reservation)
 
 
+def open_upload(file: InputFile, model: ServedModel, memory: Memory) -> Upload:
+    """Read a file in a model's direction, whatever languages it was given."""
+    source, target = model.languages
+    document = extract(file._replace(source=source, target=target))
+    plan = plan_without_record(document, memory, model.glossary)
+    if plan:
+        document = prepare_document(plan)
+    return Upload(document, plan)
+
+
+def block_sizes() -> Iterator[int]:
+    return chain(BLOCK_SIZES, repeat(BLOCK_SIZES[-1]))
+
+
 def _text_of(file: InputFile) -> str:
     """Return the text of a document, to tell its language by."""
     segments = extract(file).segments
     return "\n".join(CodedText(segment).text for segment in segments if has_letters(segment.text))
 
 
-def _document_warnings(result: TranslatedDocument, name: str) -> list[str]:
-    place_noun = result.document.file.place_noun
-    messages = [warning.message(name, place_noun) for warning in result.warnings[:MAX_WARNINGS]]
-    omitted_count = len(result.warnings) - len(messages)
+def list_warnings(warnings: Sequence[DocumentWarning], file: InputFile) -> list[str]:
+    """Return the messages of a file's first warnings, and a count of the rest."""
+    messages = [warning.message(file.name, file.place_noun) for warning in warnings[:MAX_WARNINGS]]
+    omitted_count = len(warnings) - len(messages)
     if omitted_count:
         messages.append(f"There are {omitted_count:,} more warnings.")
     return messages

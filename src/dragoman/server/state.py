@@ -5,8 +5,9 @@ import secrets
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from typing import NamedTuple, TypeVar
+from typing import Annotated, NamedTuple, TypeVar
 
+from fastapi import Depends
 from starlette.requests import Request
 
 from dragoman.memory.corrections import Corrections
@@ -63,6 +64,11 @@ class AppState:
 
         metrics.in_flight.set_function(lambda: self.admission.in_flight)
         metrics.reserved.set_function(lambda: self._memory_budget.reserved)
+
+    @property
+    def shows_pairs(self) -> bool:
+        """Tell whether replies may quote the memory's pairs, which are for those who have the key."""
+        return bool(self.api_key)
 
     def check_open(self) -> None:
         if self.is_closing:
@@ -128,3 +134,11 @@ class AppState:
             if message["type"] == "http.disconnect":
                 self.scheduler.cancel(client)
                 return
+
+
+async def _get_state(request: Request) -> AppState:
+    state: AppState = request.app.state.dragoman
+    return state
+
+
+State = Annotated[AppState, Depends(_get_state)]

@@ -1,7 +1,9 @@
 """Translate the segments of documents. This is the step between `documents.extract` and `documents.render`."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain, repeat
 from typing import Any, Unpack
 
 from dragoman.documents import find_overflows
@@ -27,6 +29,9 @@ _NO_DRAFT = (FileMark.NONE, FileMark.APPROVED)
 
 ReportProgress = Callable[[int, int], None]
 """It is called with the number of texts translated so far, and the number in all."""
+
+ShowDrafts = Callable[[list[ReviewRow]], None]
+"""It is called with the next rows, in order, before the checks that need the whole document have seen them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,37 +92,51 @@ def translate_documents(
     documents: Sequence[Document[Any, Any]],
     progress: ReportProgress = lambda translated_count, total: None,
     for_review: bool = False,
-    block_texts: int | None = None,
+    block_sizes: Iterable[int] | None = None,
+    show_drafts: ShowDrafts | None = None,
     **options: Unpack[TranslationOptions],
 ) -> list[TranslatedDocument]:
     """Translate the new segments of several documents in shared batches. Equal texts are translated once.
 
-    With `for_review`, each document gets rows for a review file.
+    With `for_review`, each document gets rows for a review file. `block_sizes`, which must not run out, says how many
+    texts to translate before each report of progress.
     """
     glossary = None
     if options.get("glossary") is not None:
         glossary = translator.glossary(options["glossary"] or {})
     jobs_of_documents = [plan_jobs(document, translator.memory, glossary) for document in documents]
-    queries = []
     for jobs in jobs_of_documents:
-        queries += [job.query for job in jobs]
-    queries = list(dict.fromkeys(queries))
+        # A format may extract its segments out of order, as HTML does its attributes.
+        jobs.sort(key=lambda job: job.segment.line)
+    unshown_jobs = deque(chain.from_iterable(jobs_of_documents))
+    queries = list(dict.fromkeys(job.query for job in unshown_jobs))
 
-    block_texts = block_texts or translator.block_texts
-    translations = {}
-    for start in range(0, len(queries), block_texts):
+    sizes = iter(block_sizes or repeat(translator.block_texts))
+    translations: dict[SourceText, Translation] = {}
+    while len(translations) < len(queries):
+        start = len(translations)
         progress(start, len(queries))
-        block = queries[start : start + block_texts]
+        block = queries[start : start + next(sizes)]
         for query, ranked in zip(block, translator.n_best(block, **options), strict=True):
             translations[query] = ranked[0]
+        if show_drafts:
+            show_drafts(_take_drafts(unshown_jobs, translations))
 
     results = []
     for document, jobs in zip(documents, jobs_of_documents, strict=True):
-        # A format may extract its segments out of order, as HTML does its attributes.
-        jobs.sort(key=lambda job: job.segment.line)
         fitting = shorten(translator, jobs, [translations[job.query] for job in jobs], options)
         results.append(_fill_document(document, jobs, fitting, for_review))
     return results
+
+
+def _take_drafts(jobs: deque[SegmentJob], translations: dict[SourceText, Translation]) -> list[ReviewRow]:
+    """Take the jobs that are translated from the front of a queue, and return their rows."""
+    rows = []
+    while jobs and jobs[0].query in translations:
+        job = jobs.popleft()
+        segment, translation = _fill_segment(job, translations[job.query])
+        rows += _review_rows(segment, job.source, translation)
+    return rows
 
 
 def _fill_document(
@@ -197,7 +216,18 @@ def _fill_segment(job: SegmentJob, translation: Translation) -> tuple[Segment[An
         translation = translation.with_warnings([TranslationWarning(WarningKind.SPAN_FORCED)])
     if segment.size_warnings:
         translation = translation.with_warnings(segment.size_warnings)
-    return _with_provenance(segment, translation), translation
+    segment = _with_provenance(segment, translation)
+    if _is_approved_in_place(segment, job.source, translation):
+        segment = replace(segment, provenance=segment.provenance._replace(is_approved=True))
+    return segment, translation
+
+
+def _is_approved_in_place(segment: Segment[Any], source: SourceText, translation: Translation) -> bool:
+    """Tell whether a review file has approved each of a segment's own rows, and nothing has marked them since."""
+    if not source.memory or not source.memory.reviewed or translation.origin != "memory" or translation.review:
+        return False
+    rows = _review_rows(segment, source, translation)
+    return bool(rows) and all(row.carried in ("approved", "confirmed") for row in rows)
 
 
 def _with_provenance(segment: Segment[Any], translation: Translation) -> Segment[Any]:
@@ -247,11 +277,13 @@ def _review_rows(segment: Segment[Any], source: SourceText, translation: Transla
     if segment.message:
         typed = replace(translation, text=message_text(segment))
         row = whole_row(segment.line, segment.message.typed, typed, source.place, source.context)
+        rows = [with_carried_state(row, source.memory)]
     elif segment.state is State.FAILED:
         row = whole_row(segment.line, source.text, translation, source.place, source.context)
+        rows = [with_carried_state(row, source.memory)]
     else:
-        return text_rows(segment.line, source, translation, source.memory)
-    return [with_carried_state(row, source.memory)]
+        rows = text_rows(segment.line, source, translation, source.memory)
+    return [row._replace(segment_id=segment.id) for row in rows]
 
 
 def _language_warnings(document: Document[Any, Any]) -> Iterator[DocumentWarning]:

@@ -30,16 +30,20 @@ def mask_spans(text: str) -> str:
     return mask(text, [span for span in find_spans(text) if not _is_number(text, span)]).text
 
 
-def _count_code(text: str) -> Counter[str]:
-    """Count a text's variables and tags. A word in angle brackets, such as `<file>`, is no tag, and is translated."""
+def find_code(text: str) -> list[str]:
+    """Return a text's variables and tags. A word in angle brackets, such as `<file>`, is no tag, and is translated."""
     spans = find_spans(text)
     markup = {mark.text.strip() for mark in mask(text, spans).markup}
-    counts = Counter[str]()
+    code = []
     for span in spans:
         span_text = text[span.start : span.end]
         if span.role == "variable" or (span.role == "tag" and span_text in markup):
-            counts[_ARGUMENT_POSITION.sub("", span_text)] += 1
-    return counts
+            code.append(span_text)
+    return code
+
+
+def _count_code(text: str) -> Counter[str]:
+    return Counter(_ARGUMENT_POSITION.sub("", code) for code in find_code(text))
 
 
 def _lost_literals(source: str, translation: str) -> list[str]:
