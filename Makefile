@@ -7,7 +7,7 @@ ifneq ($(wildcard ../shared/data),)
 export DRAGOMAN_DATA ?= $(abspath ../shared/data)
 endif
 
-.PHONY: demo test test-slow test-hub benchmarks gpu fuzz lint setup
+.PHONY: demo test test-slow test-firefox test-hub benchmarks gpu fuzz lint setup
 
 demo: setup
 	$(BIN)/dragoman demo
@@ -21,6 +21,9 @@ test: setup
 test-slow: setup
 	$(BIN)/python -m compileall -q src
 	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile -m slow tests/slow
+
+test-firefox: setup
+	$(BIN)/pytest --browser firefox tests/server/test_page.py tests/server/test_editor*.py
 
 test-hub: setup
 	$(BIN)/pytest -m hub

@@ -21,6 +21,11 @@ from dragoman.cli import main
 from tests.scripted import scripted
 from tests.toys import FORMAT_1, SMALL, toy_pairs, write_corpus
 
+BROWSER_PROGRAMS = {
+    "chromium": ("chromium", "google-chrome", "chromium-browser"),
+    "firefox": ("firefox-esr", "firefox"),
+}
+
 settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.register_profile("fuzz", max_examples=20_000, deadline=None, database=None)  # For `make fuzz`.
 settings.load_profile("seeded")
@@ -141,12 +146,23 @@ def locales(tmp_path, monkeypatch):
     return folder
 
 
+def pytest_addoption(parser):
+    parser.addoption("--browser", choices=BROWSER_PROGRAMS, default="chromium", help="For the tests of pages.")
+
+
 @pytest.fixture(scope="session")
-def browser():
-    program = next(filter(None, map(shutil.which, ("chromium", "google-chrome", "chromium-browser"))), None)
+def browser(pytestconfig, tmp_path_factory):
+    """The machine's own Chromium or Firefox. Its downloads go to `browser.downloads`."""
+    name = pytestconfig.getoption("browser")
+    program = next(filter(None, map(shutil.which, BROWSER_PROGRAMS[name])), None)
     if not program:
-        pytest.skip("Chromium isn't on the PATH.")
+        pytest.skip(f"{name} isn't on the PATH.")
     from playwright.sync_api import sync_playwright
 
+    options = {"executable_path": program, "downloads_path": tmp_path_factory.mktemp("downloads")}
+    if name == "firefox":
+        options["channel"] = "moz-firefox"  # This drives an unpatched Firefox, by WebDriver BiDi.
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        browser = playwright[name].launch(**options)
+        browser.downloads = options["downloads_path"]
+        yield browser

@@ -27,9 +27,9 @@ class Server:
 
 
 @contextmanager
-def serving(model: str, *flags: str) -> Iterator[Server]:
-    """Run `dragoman serve`, into German, on a free port."""
-    command = [sys.executable, "-m", "dragoman", "serve", model, "--to=de", "--port=0", *flags]
+def serving(model: str, *flags: str, target: str = "de") -> Iterator[Server]:
+    """Run `dragoman serve` on a free port."""
+    command = [sys.executable, "-m", "dragoman", "serve", model, f"--to={target}", "--port=0", *flags]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             yield Server(_wait_for_port(process.stderr), psutil.Process(process.pid))

@@ -1,4 +1,5 @@
 import pytest
+from playwright.sync_api import expect
 
 from dragoman import Translator
 from tests.server.servers import relabelled, serving
@@ -37,5 +38,47 @@ def guarded(tmp_path_factory, fast_cache):
 
 
 @pytest.fixture(scope="session")
+def correcting(tmp_path_factory, fast_cache):
+    folder = tmp_path_factory.mktemp("correcting")
+    (folder / "memory.tsv").write_text("en\tde\nThe secret plan is here.\tDer geheime Plan ist hier.\n")
+    flags = "--fast", "--workers=2", f"--memory={folder / 'memory.tsv'}", f"--corrections={folder / 'fixes.tsv'}"
+    with serving(folder, FORMAT_1, *flags, cache=fast_cache) as server:
+        server.file = folder / "fixes.tsv"
+        yield server
+
+
+@pytest.fixture(scope="session")
 def translator():
     return Translator.load(FORMAT_1)
+
+
+@pytest.fixture
+def visit(browser):
+    """A script's error, a dialog, a breach of the page's policy or a request to another host fails the test."""
+    expect.set_options(timeout=20_000)
+    context = browser.new_context()
+    troubles = []
+
+    def check_request(request):
+        if not request.url.removeprefix("blob:").startswith(("http://127.0.0.1:", "data:")):
+            troubles.append(request.url)
+
+    def on_dialog(dialog):
+        if dialog.type != "confirm":  # Only the page itself asks such a question.
+            troubles.append(dialog)
+        dialog.accept()
+
+    def visit(server, path="/"):
+        page = context.new_page()
+        page.on("pageerror", lambda error: troubles.append(error))
+        page.on("dialog", on_dialog)
+        page.on("console", lambda message: "Content Security" in message.text and troubles.append(message.text))
+        page.on("request", check_request)
+        page.goto(server.url + path)
+        if path == "/":
+            expect(page.locator("#output")).to_have_attribute("aria-busy", "false")
+        return page
+
+    yield visit
+    context.close()
+    assert not troubles

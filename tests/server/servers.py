@@ -97,9 +97,9 @@ def answer(connection):
 
 
 @contextmanager
-def serving(folder, *arguments, key="", cache=None):
+def serving(folder, *arguments, key="", cache=None, port=0):
     environment = os.environ | {"DRAGOMAN_CACHE": str(cache or folder / "cache"), "DRAGOMAN_API_KEY": key}
-    command = [*COMMAND, "serve", *map(str, arguments), "--port=0", "--device=cpu"]
+    command = [*COMMAND, "serve", *map(str, arguments), f"--port={port}", "--device=cpu"]
     with (folder / "server.log").open("w") as log:
         process = subprocess.Popen(command, stdout=log, stderr=log, env=environment, start_new_session=True)
     try:

@@ -2,7 +2,6 @@ import json
 import shutil
 
 import pytest
-from playwright.sync_api import expect
 
 from dragoman import DragomanError, Translator
 from dragoman.data.locate import locate
@@ -15,16 +14,6 @@ from tests.server.servers import EN_DE, relabelled, serving
 from tests.toys import FORMAT_1
 
 DOG, CAT = "The dog sleeps in the garden.", "The cat sings at home."
-
-
-@pytest.fixture(scope="module")
-def correcting(tmp_path_factory, fast_cache):
-    folder = tmp_path_factory.mktemp("correcting")
-    (folder / "memory.tsv").write_text("en\tde\nThe secret plan is here.\tDer geheime Plan ist hier.\n")
-    flags = "--fast", "--workers=2", f"--memory={folder / 'memory.tsv'}", f"--corrections={folder / 'fixes.tsv'}"
-    with serving(folder, FORMAT_1, *flags, cache=fast_cache) as server:
-        server.file = folder / "fixes.tsv"
-        yield server
 
 
 def suggest(server, q, s, headers=None, **more):
@@ -63,20 +52,18 @@ def test_another_site_cannot_correct_and_a_server_without_the_flag_takes_none(co
     assert [each.get("/frontend/settings").json()["suggestions"] for each in (correcting, server)] == [True, False]
 
 
-def test_a_sentence_is_corrected_on_the_page(correcting, browser):
-    page = browser.new_page()
-    page.goto(correcting.url)
-    page.fill("#input", f"🦉 A man waits. {DOG}")
-    page.click("#correct:enabled")
-    page.get_by_label(DOG).fill("Der <b>Hund</b> döst.")
-    page.locator("#sentences button").nth(1).click()
-    expect(page.locator("#sentences li").nth(1)).to_contain_text("Saved")
-    expect(page.locator("#output")).to_have_text("🦉 Ein Mann wartet. Der <b>Hund</b> döst.")
-    expect(page.locator("#reuse")).to_contain_text("from the memory: 1")
-    page.get_by_label(DOG).fill(" ")
-    page.locator("#sentences button").nth(1).click()
-    expect(page.locator("#sentences li").nth(1)).to_contain_text("Not saved: A correction needs text")
-    page.close()
+def test_a_withdrawn_correction_leaves_the_file_and_the_earlier_one_holds_again(correcting):
+    source = "A woman sings again."
+    fields = {"q": source, "s": "Falsch."} | EN_DE
+    suggest(correcting, source, "Richtig.")
+    before = correcting.file.read_bytes()
+    suggest(correcting, source, "Falsch.")
+    assert correcting.post("/withdraw", json=fields, headers={"Origin": "https://other.example"}).status_code == 403
+    assert correcting.translate(source).json()["translatedText"] == "Falsch."
+    assert correcting.post("/withdraw", json=fields).json() == {"success": True}
+    assert correcting.post("/withdraw", json=fields).json() == {"success": False}
+    assert correcting.translate(source).json()["translatedText"] == "Richtig."
+    assert correcting.file.read_bytes() == before
 
 
 def test_a_correction_survives_a_kill_and_a_key_shows_its_pair(tmp_path, fast_cache):

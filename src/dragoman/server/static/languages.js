@@ -59,6 +59,11 @@ export function showDetectedLanguage(detection) {
   sourceMenu.options[0].textContent = label;
 }
 
+// Return a language's name, or its code if the server no longer has it.
+export function languageName(code) {
+  return findLanguage(code)?.name ?? code;
+}
+
 export function rememberLanguages() {
   try {
     localStorage.setItem(STORAGE_KEY, JSON.stringify(chosenLanguages()));
@@ -76,7 +81,7 @@ function rememberedLanguages() {
 }
 
 function findLanguage(code) {
-  return languages.find((language) => language.code === code);
+  return languages?.find((language) => language.code === code);
 }
 
 function targetsOf(source) {

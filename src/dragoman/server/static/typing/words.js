@@ -1,6 +1,6 @@
 // Show a translation word by word, mark its doubtful sentences, and light the source of the word that is pointed at.
 
-import { element } from "./dom.js";
+import { element } from "../dom.js";
 import { CodePoints } from "./text.js";
 
 const NO_WORD = -1;

@@ -1,7 +1,8 @@
 // Show a translation, with its notes, its warnings and its alternatives.
 
-import { byId, element } from "./dom.js";
-import { chosenLanguages, showDetectedLanguage } from "./languages.js";
+import { byId, copyText, element, setItems } from "../dom.js";
+import { chosenLanguages, showDetectedLanguage } from "../languages.js";
+import { CodePoints } from "./text.js";
 import { AlignedWords } from "./words.js";
 
 const input = byId("input");
@@ -10,11 +11,21 @@ const copyButton = byId("copy");
 const correctButton = byId("correct");
 const words = new AlignedWords(output, byId("backdrop"), byId("peek"));
 
-let translation; // The last translation that was shown.
-let alignments = new Map(); // The word links of that translation and of its alternatives, by their texts.
+let translated; // The text that was translated last, and its languages.
+let versions = new Map(); // Its translation and the alternatives, by their texts. Each has word links and sentences.
 
-export function lastTranslation() {
-  return translation;
+// Return the typed text and its languages, with the translation that is shown as a draft for each sentence.
+export function shownTranslation() {
+  const sourceText = new CodePoints(translated.text);
+  const targetText = new CodePoints(output.textContent);
+  const drafts = new Map();
+  for (const { source, target, confidence, origin, reasons, match } of versions.get(output.textContent).sentences) {
+    const draft = { confidence, origin, reasons, match, chips: [] };
+    // The row of a sentence that is alone in its line has all of the line, with any bullet or number.
+    drafts.set(sourceText.lineAround(...source), { ...draft, text: targetText.lineAround(...target) });
+    drafts.set(sourceText.slice(...source), { ...draft, text: targetText.slice(...target) });
+  }
+  return { ...translated, drafts: [...drafts] };
 }
 
 // Return the text that the result shows, or "" if that is out of date.
@@ -34,16 +45,10 @@ export function markOutOfDate() {
 
 // Show a reply of /translate. The user may have typed on since `sourceText` was sent.
 export function showTranslation(reply, sourceText) {
-  const { translatedText, alignment, detectedLanguage, sentences = [] } = reply;
+  const { translatedText, alignment, detectedLanguage, warnings = [], sentences = [] } = reply;
   const { source, target } = chosenLanguages();
-  translation = {
-    sourceText,
-    text: translatedText,
-    sentences,
-    sourceLanguage: detectedLanguage?.language ?? source,
-    targetLanguage: target,
-  };
-  alignments = new Map([[translatedText, alignment]]);
+  translated = { text: sourceText, source: detectedLanguage?.language ?? source, target };
+  versions = new Map([[translatedText, { alignment, sentences, warnings }]]);
 
   const isCurrent = sourceText === input.value;
   showText(translatedText);
@@ -56,38 +61,31 @@ export function showTranslation(reply, sourceText) {
   showDetectedLanguage(detectedLanguage);
   byId("busy").hidden = true;
   byId("error").textContent = "";
-  byId("review").textContent = describeReview(sentences);
-  byId("reuse").textContent = describeReuse(sentences);
-  byId("warnings").replaceChildren(...listNotices(reply).map((notice) => element("li", notice)));
   listAlternatives([]);
 }
 
 // Show the alternatives in a second reply of /translate, which follows the reply with the translation itself.
 export function showAlternatives(reply, sourceText) {
   for (const [index, text] of reply.alternatives.entries()) {
-    alignments.set(text, reply.alternativeAlignments[index]);
+    if (versions.has(text)) continue;
+    const alignment = reply.alternativeAlignments[index];
+    versions.set(text, { alignment, sentences: reply.alternativeSentences[index], warnings: [] });
   }
   if (sourceText === input.value) listAlternatives(reply.alternatives);
 }
 
 export async function copyOutput() {
-  try {
-    await navigator.clipboard.writeText(output.textContent);
-  } catch {
-    // A page that came over plain HTTP from another machine has no clipboard object.
-    getSelection().selectAllChildren(output);
-    if (!document.execCommand("copy")) return;
-  }
-  copyButton.textContent = "Copied";
+  if (await copyText(output.textContent)) copyButton.textContent = "Copied";
 }
 
-// Put the translation, or one of its alternatives, in the output.
+// Put the translation, or one of its alternatives, in the output, with its own marks.
 function showText(text) {
-  const isCurrent = translation.sourceText === input.value;
-  const links = isCurrent ? alignments.get(text) : [];
-  // Only the best translation has been assessed sentence by sentence.
-  const sentences = text === translation.text ? translation.sentences : [];
-  words.showTarget(text, links, doubtfulOf(sentences));
+  const { alignment, sentences, warnings } = versions.get(text);
+  const isCurrent = translated.text === input.value;
+  words.showTarget(text, isCurrent ? alignment : [], doubtfulOf(sentences));
+  byId("review").textContent = describeReview(sentences);
+  byId("reuse").textContent = describeReuse(sentences);
+  setItems(byId("warnings"), listNotices(warnings, sentences));
 }
 
 function listAlternatives(texts) {
@@ -110,7 +108,8 @@ function alternativeItem(text) {
 }
 
 // Most warnings are reasons for review too, and are listed once.
-function listNotices({ warnings = [], reasons = [] }) {
+function listNotices(warnings, sentences) {
+  const reasons = sentences.flatMap((sentence) => sentence.reasons);
   return [...new Set([...warnings, ...reasons.map((reason) => reason.message)])];
 }
 

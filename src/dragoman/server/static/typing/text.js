@@ -14,4 +14,10 @@ export class CodePoints {
   slice(start, end) {
     return this.#points.slice(start, end).join("");
   }
+
+  lineAround(start, end) {
+    const lineStart = this.#points.lastIndexOf("\n", start) + 1;
+    const lineEnd = this.#points.indexOf("\n", end);
+    return this.slice(lineStart, lineEnd < 0 ? this.length : lineEnd).trim();
+  }
 }
