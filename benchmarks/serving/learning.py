@@ -17,6 +17,8 @@ from benchmarks.common.files import read_pairs
 from benchmarks.common.page import open_page, upload_lines, wait_until_translated
 from benchmarks.common.reporting import Row, percentage, print_table
 
+READING_MILLISECONDS = 300  # From the last key to the confirmation.
+
 # A person reads and types for seconds. This waits only until the page has nothing more to ask the server.
 COUNT_REQUESTS = """() => {
     const send = fetch;
@@ -67,6 +69,8 @@ def work_down(page: Page, references: list[str]) -> list[Outcome]:
 
         page.keyboard.press("Control+a")
         page.keyboard.insert_text(references[line - 1])
+        page.wait_for_timeout(READING_MILLISECONDS)
+        page.evaluate("untilIdle()")
         page.keyboard.press("Enter")
         page.evaluate("untilIdle()")
         if page.evaluate("index => !rows[index].isConfirmed", index):  # A check doubts the reference.

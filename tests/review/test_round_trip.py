@@ -56,7 +56,8 @@ def test_a_reviewed_po_file_is_finished_in_place(run, tmp_path, ending):
     edit(review, {0: "%d Dateien _sichern"})
     second = polib.pofile(run("a.po", writes="Anders", memory=review))
     assert [entry.msgstr for entry in second] == ["%d Dateien _sichern", first[1].msgstr]
-    assert ("%%" in first[1].msgstr, run.report.replaced, second[0].fuzzy) == (True, 1, True)
+    assert ("%%" in first[1].msgstr, run.report.replaced) == (True, 1)
+    assert [entry.fuzzy for entry in second] == [False, True]
 
 
 def test_a_spreadsheet_shows_the_judgement_and_keeps_text_as_text(run, tmp_path):

@@ -184,7 +184,7 @@ def test_what_is_said_of_a_file_goes_to_its_client_and_not_into_the_log(server):
         "The file gives secret as its source language, and the model's is en."
     ]
     assert "line 2: byte 0xFC" in server.upload("secret.txt", b"secret\nGr\xfc\xdfe").json()["error"]
-    assert "must end in" in server.upload("secret.pdf", DOG).json()["error"]
+    assert "A .pdf file can't be translated" in server.upload("secret.pdf", DOG).json()["error"]
     assert "German already" in server.upload("secret.txt", HUND, source="auto").json()["error"]
     assert "2 files" in server.post("/translate_file", files=[("file", ("a.txt", DOG))] * 2).json()["error"]
     assert "file is missing" in server.post("/translate_file", data=EN_DE).json()["error"]

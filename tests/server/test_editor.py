@@ -123,8 +123,9 @@ def test_a_confirmed_row_guides_near_rows_but_not_the_one_that_is_entered_until_
     near = ["The dog sleeps in the garden today.", "The dog sleeps in the garden often."]
     editor = Editor.open(visit(server), "a.txt", lines(DOG, *near, CAT))
     drafts = editor.texts()
-    editor.field(1).fill("Der Hund wartet im Garten.")
-    editor.press("Enter")
+    with server.paused():  # No draft can be ready in time.
+        editor.field(1).fill("Der Hund wartet im Garten.")
+        editor.press("Enter")
     expect(editor.row(3).locator(".state")).to_contain_text("Guided by your rows")
     expect(editor.find(".match h3")).to_have_text("86% like row 1")
     expect(editor.find(".match ins")).to_have_text("today")
@@ -136,6 +137,21 @@ def test_a_confirmed_row_guides_near_rows_but_not_the_one_that_is_entered_until_
     editor.press("Control+z", "Control+z")
     expect(editor.row(3).locator(".state")).not_to_contain_text("Guided")
     assert editor.texts()[1:] == drafts[1:]
+
+
+def test_the_next_row_is_guided_as_it_is_entered_if_the_person_has_paused_before_confirming(visit, server):
+    editor = Editor.open(visit(server), "a.txt", lines(DOG, "The dog sleeps in the garden today."))
+
+    def is_guided_draft(response):
+        return response.url.endswith("/drafts") and "Der Hund wartet" in response.text()
+
+    with editor.page.expect_response(is_guided_draft):
+        editor.field(1).fill("Der Hund wartet im Garten.")
+    editor.page.evaluate("new Promise(resolve => setTimeout(resolve, 200))")  # The page reads the reply.
+    assert "Guided" not in editor.row(2).inner_text()
+    editor.press("Enter")
+    expect(editor.field(2)).to_be_focused()
+    expect(editor.row(2).locator(".state")).to_contain_text("Guided by your rows")
 
 
 def test_a_completion_an_alternative_and_a_term_are_each_one_press(visit, server):

@@ -1,9 +1,6 @@
 // Run the checks of finished text on each edit.
 
 import { post, withRetries } from "../api.js";
-import { pause } from "../dom.js";
-
-const TYPING_PAUSE_MILLISECONDS = 400;
 
 export class Checking {
   #doc;
@@ -20,12 +17,6 @@ export class Checking {
     for (const row of this.#doc.rows) {
       if (needsCheck(row)) await this.check(row);
     }
-  }
-
-  async checkAfterPause(row) {
-    const edit = row.edit;
-    await pause(TYPING_PAUSE_MILLISECONDS);
-    if (row.edit === edit) await this.check(row);
   }
 
   // Return a promise that settles once the row's text has been checked.

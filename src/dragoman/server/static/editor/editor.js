@@ -2,7 +2,7 @@
 
 import { Card } from "../documents/card.js";
 import { shelf } from "../documents/shelf.js";
-import { fromTemplate, setText } from "../dom.js";
+import { fromTemplate, pause, setText } from "../dom.js";
 import { server } from "../server.js";
 import { ActiveRow } from "./active_row.js";
 import { Checking } from "./checking.js";
@@ -11,6 +11,8 @@ import { History } from "./history.js";
 import { COMMAND_OF_INPUT, commandOfKey } from "./keys.js";
 import { RowList } from "./row_list.js";
 import { Sharing } from "./sharing.js";
+
+const TYPING_PAUSE_MILLISECONDS = 300;
 
 const isMarked = (row) => row.isMarked;
 
@@ -100,13 +102,23 @@ export class Editor {
 
   #edit(row, text) {
     this.#history.setEdit(row, row.editedTo(text), { isTyping: true });
-    this.#checking.checkAfterPause(row);
+    this.#afterPause(row);
+  }
+
+  // Do what would be wasted on each key, or on a row that is only passed through.
+  async #afterPause(row) {
+    const text = row.text;
+    await pause(TYPING_PAUSE_MILLISECONDS);
+    if (row.text !== text) return;
+    this.#checking.check(row);
+    if (row === this.doc.activeRow) this.#guidance.prepareNext(row);
   }
 
   #confirm() {
     const { row } = this.#active;
     if (row.isEmpty) return false;
     this.#history.setEdit(row, row.confirmed());
+    this.#guidance.usePrepared(row);
     this.#passOn(row);
     return true;
   }
@@ -159,6 +171,7 @@ export class Editor {
     scrollBy(0, view.root.getBoundingClientRect().top - top);
     this.#say("");
     this.#guidance.lookAhead(row);
+    this.#afterPause(row);
   }
 
   #leaveRow() {

@@ -17,6 +17,7 @@ export class Guidance {
   #words = new Map(); // By row.
   #waitingRows = new Set();
   #isWorking = false;
+  #prepared; // { row, text, guided }: the next row's draft, should this row be confirmed with this text.
 
   constructor(doc, signal) {
     this.#doc = doc;
@@ -24,14 +25,17 @@ export class Guidance {
   }
 
   // Return the confirmed rows that are nearest to a row, as { row, similarity }, the nearest first.
-  nearest(row) {
+  // `supposed` is a row that counts as confirmed just now.
+  nearest(row, supposed) {
+    const timeOf = (match) => (match.row === supposed ? Infinity : match.row.edit.time);
     const matches = [];
     for (const other of this.#doc.rows) {
-      if (other === row || !other.edit || !other.isConfirmed || other !== other.equals.leader) continue;
+      const isGuide = other === supposed || (other.isConfirmed && other === other.equals.leader);
+      if (other === row || !isGuide) continue;
       const similarity = this.#similarity(row, other, MIN_SIMILARITY);
       if (similarity) matches.push({ row: other, similarity });
     }
-    matches.sort((a, b) => b.similarity - a.similarity || b.row.edit.time - a.row.edit.time);
+    matches.sort((a, b) => b.similarity - a.similarity || timeOf(b) - timeOf(a));
     return matches.slice(0, MAX_GUIDES);
   }
 
@@ -42,6 +46,28 @@ export class Guidance {
   // The person has come to a row.
   lookAhead(row) {
     this.#update(this.#doc.rows.slice(row.number, row.number + ROWS_AHEAD));
+  }
+
+  // Confirming a row takes the person into the next, which then mustn't change. So its draft is made beforehand.
+  async prepareNext(row) {
+    const next = this.#doc.rows[row.number];
+    if (!next || row.isEmpty || !this.#mayChange(next)) return;
+    const matches = this.nearest(next, row);
+    if (!matches.some((match) => match.row === row)) return;
+    const text = row.text;
+    try {
+      const [guided] = await this.#fetchGuided([asJob(next, matches)]);
+      this.#prepared = { row, text, guided };
+    } catch {
+      // The next row will offer that draft among its alternatives.
+    }
+  }
+
+  // A row is being confirmed, and the person hasn't left it yet.
+  usePrepared(row) {
+    const next = this.#doc.rows[row.number];
+    const fits = this.#prepared?.row === row && this.#prepared.text === row.text;
+    if (fits && this.#mayChange(next)) this.#doc.setWork(next, { guided: this.#prepared.guided });
   }
 
   // A row has been confirmed, or no longer is.
@@ -76,7 +102,7 @@ export class Guidance {
     this.#isWorking = true;
     while (this.#waitingRows.size > 0 && !this.#signal.aborted) {
       try {
-        await this.#redraft(await this.#takeStaleRows());
+        await this.#redraft(await this.#takeJobs());
       } catch {
         // The drafts stand as they are. They are tried again when the person comes near.
         this.#waitingRows.clear();
@@ -85,36 +111,46 @@ export class Guidance {
     this.#isWorking = false;
   }
 
-  // Take the waiting rows whose guides have changed, each as { row, guides, similarity }. The closest go first.
-  async #takeStaleRows() {
+  // Return a job for each of the next waiting rows whose guides have changed. The closest to the person go first.
+  async #takeJobs() {
     const distance = (row) => Math.abs(row.number - (this.#doc.activeRow?.number ?? 0));
-    const stale = [];
+    const jobs = [];
     for (const row of [...this.#waitingRows].sort((a, b) => distance(a) - distance(b))) {
-      if (stale.length === ROWS_PER_REQUEST) break;
+      if (jobs.length === ROWS_PER_REQUEST) break;
       await pause();
       this.#waitingRows.delete(row);
       if (!this.#mayChange(row)) continue;
-      const matches = this.nearest(row);
-      const guides = matches.map((match) => match.row.pair);
-      if (guides.length === 0 && row.guided) {
+      const job = asJob(row, this.nearest(row));
+      if (job.guides.length === 0 && row.guided) {
         this.#doc.setWork(row, { guided: null });
-      } else if (guides.length > 0 && JSON.stringify(guides) !== row.guided?.guides) {
-        stale.push({ row, guides, similarity: matches[0].similarity });
+      } else if (job.guides.length > 0 && JSON.stringify(job.guides) !== row.guided?.guides) {
+        jobs.push(job);
       }
     }
-    return stale;
+    return jobs;
   }
 
-  async #redraft(stale) {
-    if (stale.length === 0) return;
-    const rows = stale.map(({ row }) => ({ source: row.source, context: row.fields.context }));
-    const allGuides = stale.flatMap(({ guides }) => guides);
-    const replies = await post("editor/drafts", { ...this.#doc.languages, rows, guides: allGuides }, this.#signal);
-    for (const [index, { row, guides, similarity }] of stale.entries()) {
-      if (!this.#mayChange(row)) continue; // The person has come to it meanwhile.
-      const [draft] = replies[index].drafts;
-      const guided = { draft: draft.origin === "model" ? null : draft, guides: JSON.stringify(guides), similarity };
-      this.#doc.setWork(row, { guided });
+  async #redraft(jobs) {
+    if (jobs.length === 0) return;
+    const results = await this.#fetchGuided(jobs);
+    for (const [index, { row }] of jobs.entries()) {
+      // The person may have come to it meanwhile.
+      if (this.#mayChange(row)) this.#doc.setWork(row, { guided: results[index] });
     }
   }
+
+  // Return what each job's row is to have as `guided`.
+  async #fetchGuided(jobs) {
+    const rows = jobs.map(({ row }) => ({ source: row.source, context: row.fields.context }));
+    const allGuides = jobs.flatMap((job) => job.guides);
+    const replies = await post("editor/drafts", { ...this.#doc.languages, rows, guides: allGuides }, this.#signal);
+    return jobs.map(({ guides, similarity }, index) => {
+      const [draft] = replies[index].drafts;
+      return { draft: draft.origin === "model" ? null : draft, guides: JSON.stringify(guides), similarity };
+    });
+  }
+}
+
+function asJob(row, matches) {
+  return { row, guides: matches.map((match) => match.row.pair), similarity: matches[0]?.similarity };
 }
