@@ -3,13 +3,14 @@
 Settings and model folders hold only names. Code is run only if the user imports it, or gives its file to `--plugin`.
 """
 
+import pickle
 import re
 import sys
 import zlib
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any, NamedTuple, TypeVar
 
 from dragoman.config import BUILT_IN_LAYERS, ModelConfig
@@ -76,9 +77,7 @@ def layer_class(config: ModelConfig, setting: str) -> Any:
     """Return the class that one of the config's settings names, or raise an error that says which plugin is missing."""
     key = LayerName(setting, getattr(config, setting))
     if key not in _classes and key in _received.pickles:
-        import cloudpickle
-
-        _classes[key] = cloudpickle.loads(_received.pickles[key])
+        _classes[key] = _unpickle(_received.pickles[key])
     if key in _classes:
         return _classes[key]
     if key in _received.failures:
@@ -89,7 +88,7 @@ def layer_class(config: ModelConfig, setting: str) -> Any:
     for other in _classes:
         if other.name == key.name and other.name not in BUILT_IN_LAYERS[other.setting]:
             raise DragomanError(f"{key} names no class. By its base class, that plugin is for {other}.")
-    known = [other.name for other in _classes if other.setting == setting]
+    known = sorted(other.name for other in _classes if other.setting == setting)
     raise DragomanError(
         f"{key} needs the plugin that registers {key.name!r}. Give its file with --plugin, or in Python define or "
         f"import its class first. Or is it misspelt? {did_you_mean(key.name, known)}"
@@ -157,3 +156,16 @@ def receive_plugins(shipment: Shipment) -> None:
     _received = shipment
     if shipment.pickles:
         sys.path += [folder for folder in shipment.import_path if folder not in sys.path]
+
+
+def _unpickle(content: bytes) -> type:
+    """Rebuild a class. If it came as code, its globals lose their module's name, where `torch.compile` would look."""
+    plugin: type = pickle.loads(content)
+    for parent in plugin.__mro__:
+        for method in vars(parent).values():
+            if not isinstance(method, FunctionType):
+                continue
+            module = sys.modules.get(method.__globals__.get("__name__", ""))
+            if not module or vars(module) is not method.__globals__:
+                method.__globals__.pop("__name__", None)
+    return plugin

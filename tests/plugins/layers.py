@@ -35,6 +35,35 @@ class Grouped(dragoman.SelfAttention):
         return x.unflatten(-1, (self.heads // 2, -1)).transpose(1, 2).repeat_interleave(2, dim=1)
 
 
+@dragoman.register("narrow")
+class Narrow(Grouped):
+    """It caches each key and value once, and shares them out afterwards."""
+
+    def share(self, x):
+        return x.unflatten(-1, (self.heads // 2, -1)).transpose(1, 2)
+
+    def attention(self, q, k, v, mask):
+        return F.scaled_dot_product_attention(q, k, v, attn_mask=mask, enable_gqa=True)
+
+
+@dragoman.register("routed")
+class Routed(dragoman.FeedForward):
+    """A token goes to one expert. One that gets no token is skipped or called with none. Two share a matrix."""
+
+    def __init__(self, config):
+        super().__init__(config)
+        self.experts = nn.ModuleList(dragoman.FeedForward(config) for _ in range(4))
+        self.experts[1].expand.weight = self.expand.weight
+
+    def forward(self, x):
+        choices = x[..., :4].argmax(dim=-1)
+        y = super().forward(x).clone()
+        for index, expert in enumerate(self.experts):
+            if index % 2 or (choices == index).any():
+                y[choices == index] += expert(x[choices == index])
+        return y
+
+
 @dragoman.register("squared")
 class SquaredReLU(dragoman.FeedForward):
     def activation(self, x):

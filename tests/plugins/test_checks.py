@@ -8,7 +8,7 @@ from torch import nn
 import dragoman
 from dragoman import DragomanError, FeedForward, ModelConfig, Positions, SelfAttention
 from dragoman.inference.plugin_checks import can_cache, can_search_on_device
-from dragoman.training.plugin_checks import can_pack, check_plugins
+from dragoman.training.plugin_checks import can_pack, check_plugins, have_changed
 from tests.toys import random_network
 
 
@@ -75,6 +75,11 @@ class Broken(Positions):
         return layout.distances
 
 
+class Flat(Positions):
+    def score_bias(self, layout):
+        return -layout.offsets.abs()
+
+
 class Infinite(Positions):
     def score_bias(self, layout):
         return 1 / layout.offsets[:, None]
@@ -104,6 +109,7 @@ class Remembering(FeedForward):
         (Misspelt, "changes nothing"),
         (AlsoMisspelt, "changes nothing"),
         (Broken, r"fails with AttributeError.*distances.*in score_bias at line \d+ of test_checks.py"),
+        (Flat, "fails with ValueError: a bias must be"),
         (Infinite, "gives numbers that aren't finite"),
         (Remembering, "changes its buffer"),
     ],
@@ -143,6 +149,13 @@ def test_a_network_is_judged_by_its_own_class_after_the_name_has_gone_to_another
     dragoman.register("counting")(type(random_network(self_attention="grouped").decoder[0].self_attention))
     assert not can_cache(network)
     assert can_cache(random_network(self_attention="counting"))
+
+
+def test_the_signature_that_a_stored_run_has_still_fits_its_class():
+    """Runs and studies store these numbers, so no later version may change how the probe makes them."""
+    stored = (1.463678, 0.459197, 1.44222, 0.377332, -0.698052, -0.755209, -1.886469, -0.48693)
+    assert not have_changed(config(positions="alibi", feed_forward="squared"), stored)
+    assert have_changed(config(positions="alibi", feed_forward="odd"), stored)
 
 
 def test_checking_leaves_the_callers_random_numbers_alone():

@@ -1,6 +1,7 @@
 """A plugin computes the same in every path, and is counted and recorded as the built-in layers are."""
 
 import re
+from itertools import chain
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,8 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
 from dragoman import ModelConfig, Transformer
+from dragoman.config import TrainingConfig
+from dragoman.data.token_store import Batch
 from dragoman.inference.backends.cuda import CudaBackend
 from dragoman.inference.backends.torch import TorchBackend
 from dragoman.inference.plugin_checks import can_cache, can_search_on_device
@@ -16,7 +19,9 @@ from dragoman.inference.requests import Request, SearchConfig
 from dragoman.model.flops import FlopCounter, PairFlops, parameter_count
 from dragoman.model.recording import record_attention
 from dragoman.text.vocabulary import END
+from dragoman.training.distributed.gradients import gradient_buckets
 from dragoman.training.forward import CompiledForward, EagerForward
+from dragoman.training.passes import PaddedPasses, Sums
 from dragoman.training.plugin_checks import can_pack, check_plugins
 from tests.scripted import TOY
 from tests.toys import random_ids, random_network
@@ -53,6 +58,23 @@ def test_a_plugin_that_suits_no_cache_is_searched_without_one(shape, plain):
     assert not can_cache(network)
     assert not can_search_on_device(network)
     assert_search_scores_as_the_whole_pass(TorchBackend([network], VOCABULARY, plain=plain))
+
+
+def test_keys_of_another_shape_keep_a_cache_for_each_hypothesis(caplog):
+    network = random_network(len(VOCABULARY), torch.float32, self_attention="narrow")
+    check_plugins(network.config, device_packs=True)
+    assert "model.self_attention = narrow needs its keys" in caplog.text
+    assert (can_cache(network), can_search_on_device(network)) == (True, False)
+    assert_search_scores_as_the_whole_pass(TorchBackend([network], VOCABULARY))
+
+
+def test_a_batch_may_leave_some_of_a_plugins_layers_unused():
+    network = random_network(dtype=torch.float32, feed_forward="routed")
+    check_plugins(network.config, device_packs=False)
+    sums, ids = Sums(torch.zeros(())), random_ids(1).numpy()
+    PaddedPasses(network, TrainingConfig(), 10, compiled=False, sampler=None).add(sums, Batch(ids, ids), 1, "")
+    assert {bool(gradient.any()) for gradient in sums.gradients} == {False, True}
+    assert sorted(chain.from_iterable(gradient_buckets(network))) == list(range(len(sums.gradients)))
 
 
 @pytest.mark.parametrize("shape", SOUND, ids=str)

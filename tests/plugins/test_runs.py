@@ -1,7 +1,10 @@
 """A plugin trains, resumes and translates, and its folder holds nothing but its name."""
 
 import json
+import pickle
+import sys
 import threading
+from pathlib import Path
 
 import pytest
 import torch
@@ -15,6 +18,7 @@ from tests.plugins import layers
 from tests.toys import BRIEF, SMALL, as_flags, one_answer, write_corpus
 
 IDEAS = {"model.positions": "alibi", "model.self_attention": "grouped", "model.feed_forward": "odd"} | BRIEF
+SQUARED = dragoman.ModelConfig(d_model=8, d_ff=8, feed_forward="squared")
 
 
 @pytest.fixture
@@ -103,6 +107,17 @@ def test_a_gpus_run_is_packed_only_if_its_plugin_allows(name, is_packed, train, 
 
 def name_in_worker(name):
     return plugins.layer_class(dragoman.ModelConfig(positions=name), "positions").__name__
+
+
+def test_a_class_that_came_as_code_can_be_compiled(monkeypatch):
+    monkeypatch.setattr(plugins, "_received", plugins._received)
+    plugins.import_plugin(Path(layers.__file__))
+    plugins.receive_plugins(pickle.loads(pickle.dumps(plugins.pack_plugins())))
+    # A worker doesn't have the file's module.
+    monkeypatch.delitem(sys.modules, plugins.layer_class(SQUARED, "feed_forward").__module__)
+    forget_plugins()
+    layer, x = plugins.layer_class(SQUARED, "feed_forward")(SQUARED), torch.randn(1, 2, 8)
+    torch.testing.assert_close(torch.compile(layer, fullgraph=True, backend="eager")(x), layer(x))
 
 
 def test_a_worker_gets_classes_that_it_could_not_import():

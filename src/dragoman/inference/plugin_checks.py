@@ -1,11 +1,12 @@
 """Find which searches a model's plugins suit, by comparing each search's scores with those of the whole pass."""
 
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 
 import torch
 from torch import Tensor
 
-from dragoman.inference.decoders import PlainDecoder
+from dragoman.inference.decoders import Decoder, PlainDecoder
 from dragoman.inference.device.engine import DeviceEngine
 from dragoman.inference.device.precision import SearchNetworks
 from dragoman.inference.engine import Capacity, Engine
@@ -32,22 +33,31 @@ def can_cache(network: EncoderDecoder) -> bool:
     return not isinstance(network, Transformer) or not cache_warning(Probe.of_network(network))
 
 
+def can_share_cache(network: Transformer) -> bool:
+    """Tell whether a sentence's hypotheses may share one cache, whose keys are of a fixed shape and in no order."""
+    return can_cache(network) and not sharing_fault(Probe.of_network(network))
+
+
 def can_search_on_device(network: Transformer) -> bool:
-    """Tell whether a network suits a GPU's engine, with its own cache and its copy in float16."""
-    return can_cache(network) and not _device_fault(Probe.of_network(network))
+    """Tell whether a network suits a GPU's engine, with its own shared cache and its copy in float16."""
+    return can_share_cache(network) and not _device_fault(Probe.of_network(network))
 
 
 @lru_cache(CACHED_VERDICTS)
 def cache_warning(probe: Probe) -> str | None:
     """Return what to tell the user if a plugin's cached steps aren't its whole pass."""
-    fault = probe.find_fault(_check_on_host)
+    fault = probe.find_fault(partial(_check_on_host, PlainDecoder))
     if not fault:
         return None
     return (
         f"{fault} So the search will use no cache, and make the whole pass for each token, which is right but slow. "
-        "To be cached, a layer must reach other tokens only by keys and values of the usual shape, and take positions "
-        "only from the layout."
+        "To be cached, a layer must reach other tokens only by keys and values, and positions only by the layout."
     )
+
+
+@lru_cache(CACHED_VERDICTS)
+def sharing_fault(probe: Probe) -> str | None:
+    return probe.find_fault(partial(_check_on_host, TreeDecoder))
 
 
 @lru_cache(CACHED_VERDICTS)
@@ -55,13 +65,9 @@ def _device_fault(probe: Probe) -> str | None:
     return probe.find_fault(_check_on_device)
 
 
-def _check_on_host(network: Transformer) -> str | None:
+def _check_on_host(decoder_class: Callable[[Transformer], Decoder], network: Transformer) -> str | None:
     device = network.embedding.weight.device
-    for decoder in (PlainDecoder(network), TreeDecoder(network)):
-        fault = _compare(network, HostEngine([decoder], SEARCH, [_allow_only_words], device, CAPACITY))
-        if fault:
-            return fault
-    return None
+    return _compare(network, HostEngine([decoder_class(network)], SEARCH, [_allow_only_words], device, CAPACITY))
 
 
 def _check_on_device(network: Transformer) -> str | None:

@@ -44,6 +44,8 @@ class Layout:
 
     def with_bias(self, bias: Tensor) -> Self:
         """Return a layout whose mask adds `[rows, heads, queries, keys]` to the scores of the keys that it shows."""
+        if bias.dim() != self.mask.dim():
+            raise ValueError(f"a bias must be [rows, heads, queries, keys], and this is {list(bias.shape)}")
         bias = bias.clamp(min=LOWEST_BIAS)
         if self.mask.is_floating_point():
             return self.with_mask((self.mask + bias).masked_fill(self.mask.isneginf(), -math.inf))

@@ -79,7 +79,7 @@ class Kernels(FlopCounter):
         self._offsets = random.Random(seed)
 
     def run(self, func: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        if func is F.linear:
+        if func is F.linear and args and args[0].numel():  # A plugin may route no token to one of its layers.
             return self._linear(*args, **kwargs)
         if func is F.rms_norm:
             return self._rms_norm(*args, **kwargs)

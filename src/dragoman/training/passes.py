@@ -102,7 +102,7 @@ class PaddedPasses:
 
         with without_cudnn_attention(self._device), self._forward.states(source, target, seed) as (states, flops):
             loss = self._summed_loss(states, target, device_indices, sample) / step_tokens
-            gradients = list(torch.autograd.grad(loss, self._parameters))
+            gradients = list(torch.autograd.grad(loss, self._parameters, materialize_grads=True))
 
         sums.add_gradients(gradients)
         sums.loss += loss.detach()

@@ -11,12 +11,13 @@ from torch import Tensor, nn
 
 from dragoman.config import BUILT_IN_LAYERS, ModelConfig
 from dragoman.errors import DragomanError
-from dragoman.inference.plugin_checks import CACHED_VERDICTS, cache_warning
+from dragoman.inference.plugin_checks import CACHED_VERDICTS, cache_warning, sharing_fault
 from dragoman.model.copies import cast_copy
 from dragoman.model.packing import PackedRows, packed_states
 from dragoman.model.positions import Positions
 from dragoman.model.probe import LENGTH, Probe, differ, random_ids
 from dragoman.model.transformer import Transformer
+from dragoman.plugins import describe_plugins
 from dragoman.training.forward import EagerForward
 
 log = logging.getLogger(__name__)
@@ -47,6 +48,11 @@ def check_plugins(config: ModelConfig, device_packs: bool) -> None:
     warning = cache_warning(probe)
     if warning:
         log.warning(warning)
+    elif sharing_fault(probe):
+        log.warning(
+            f"The plugin {describe_plugins(config)} needs its keys in order, or in a shape of its own. So the search "
+            "will keep a cache for each hypothesis, which is right but slower, above all on a GPU."
+        )
 
 
 def can_pack(config: ModelConfig) -> bool:
@@ -157,8 +163,9 @@ def _check_batch(network: Transformer) -> str | None:
 def _check_training_pass(network: Transformer) -> str | None:
     weights = dict(network.train().named_parameters())
     buffers = {name: tensor.clone() for name, tensor in network.state_dict().items() if name not in weights}
-    forward = EagerForward(network, torch.float32, largest_batch=2 * LENGTH, seed=0)
-    with forward.states(_padded(random_ids(2, SHORT_LENGTH)), _padded(random_ids(2, SHORT_LENGTH)), "") as (states, _):
+    ids = torch.cat([random_ids(3, LENGTH), _padded(random_ids(1, SHORT_LENGTH))])
+    forward = EagerForward(network, torch.float32, largest_batch=ids.numel(), seed=0)
+    with forward.states(ids, ids, seed="") as (states, _):
         loss = network.logits(states).square().mean()
     gradients = torch.autograd.grad(loss, list(weights.values()), allow_unused=True)
     for name, gradient in zip(weights, gradients, strict=True):

@@ -22,7 +22,7 @@ from dragoman.inference.guidance import Guidance
 from dragoman.inference.host_engine import HostEngine
 from dragoman.inference.logits_processors import LogitsProcessor, logits_processors
 from dragoman.inference.padding import pad_pairs
-from dragoman.inference.plugin_checks import can_cache
+from dragoman.inference.plugin_checks import can_cache, can_share_cache
 from dragoman.inference.requests import Hypothesis, IdPair, Request, Result, SearchConfig, ShareWork
 from dragoman.inference.tree_cache import TreeDecoder
 from dragoman.model.copies import has_hooks
@@ -198,7 +198,7 @@ class TorchBackend:
 def _decoder_class(network: EncoderDecoder, plain: bool) -> Callable[[Any], Decoder]:
     if not can_cache(network):
         return UncachedDecoder
-    if isinstance(network, Transformer) and not plain:
+    if isinstance(network, Transformer) and not plain and can_share_cache(network):
         return TreeDecoder
     return PlainDecoder
 

@@ -28,6 +28,8 @@ def gradient_buckets(network: nn.Module) -> list[list[int]]:
     buckets: list[list[int]] = [[]]
     bucket_size = 0
     for layer in reversed(linear_layers):
+        if id(layer.weight) not in unassigned:  # A plugin may tie a matrix to another, or compute it.
+            continue
         if bucket_size >= BUCKET_NUMBERS:
             buckets.append([])
             bucket_size = 0

@@ -234,7 +234,7 @@ class PackedStep:
         summed_loss = self._compiled_loss_by_widths.get(shape.widths, self._plain_loss)
         with torch.enable_grad(), reproducible_attention(self._working_copy, max(shape.widths)):
             loss = summed_loss(source, target, labels) * self._token_share
-            return torch.autograd.grad(loss, self._working_weights), loss.detach()
+            return torch.autograd.grad(loss, self._working_weights, materialize_grads=True), loss.detach()
 
     def _update(self) -> None:
         """Update the weights from the sums. If those aren't finite, only make the loss NaN."""
