@@ -57,6 +57,8 @@ class Entry(NamedTuple):
     draft: str = ""
     shown_checksum: str = ""  # The checksum of the translation that the row first had.
     is_unsure: bool = False  # It has a low score from the aligner, and nobody has confirmed it.
+    is_settled: bool = False  # It is from a review file's row that is as the editor left it. See `review.keys`.
+    is_confirmed: bool = False  # A person has confirmed it in the editor, where they may have corrected it first.
 
 
 Reason = Literal["untranslated", "fuzzy", "unreviewed", "obsolete", "other_language", "extra_cells", "above_header"]

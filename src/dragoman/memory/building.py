@@ -34,7 +34,7 @@ from dragoman.text.languages import Languages
 
 log = logging.getLogger(__name__)
 
-INDEX_VERSION = 4  # Raise it when the same files would be read or indexed differently.
+INDEX_VERSION = 5  # Raise it when the same files would be read or indexed differently.
 MAX_CHARACTERS = 100_000  # The limit for each side of an entry.
 SAMPLE_ENTRIES = 200  # This many entries are used to tell the language of a file that doesn't name it.
 

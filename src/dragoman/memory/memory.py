@@ -100,6 +100,7 @@ class ExactMatch:
     is_unsure: bool  # The aligner wasn't sure of its pair.
     draft: Draft | None  # For a row of a review file that nobody approved.
     shown: str  # If a review file has a row at this place: the checksum of the translation that the row first showed.
+    is_settled: bool  # It is from a row that is as the editor left it.
 
     @property
     def is_approved(self) -> bool:
@@ -200,7 +201,7 @@ class Memory:
         if not self.has_any(keys):
             return None
         placed = self.reviewed.row_at(place, keys.text)
-        entries = self._fitting_entries(text, keys, context, placed)
+        entries = self._fitting_entries(text, keys, context, placed, self.reviewed.settled_in(place))
         if not entries:
             return None
         return _best_match(entries, text, shown=placed.rows[0].entry.shown_checksum if placed else "")
@@ -260,16 +261,25 @@ class Memory:
                     return stored.entry
         return None
 
-    def _fitting_entries(self, text: str, keys: Keys, context: str, placed: PlacedRows | None) -> list[_FittingEntry]:
+    def _fitting_entries(
+        self, text: str, keys: Keys, context: str, placed: PlacedRows | None, settled_in: Index | None
+    ) -> list[_FittingEntry]:
         """Return the entries that have a text's words, and whose translations can be adapted to it.
 
         `placed` is a review file's row for this very sentence. If no entry equals the text, add from each memory the
         newest adaptable entry with the text's template, which may differ in numbers, placeholders and style.
+
+        `settled_in` is the memory with the text's settled rows. They yield only to a later memory, or to a row that was
+        corrected after the editor wrote their file.
         """
         indexes = self._all_indexes()
+        first_index = 0 if settled_in is None else indexes.index(settled_in)
         entries: list[_FittingEntry] = []
-        for memory_index, index in enumerate(indexes):
-            entries += self._adapt(index.store.with_text(keys, text, context), memory_index, text, context)
+        for memory_index, index in enumerate(indexes[first_index:], first_index):
+            stored_entries = index.store.with_text(keys, text, context)
+            if index is settled_in:
+                stored_entries = [stored for stored in stored_entries if not stored.entry.is_settled]
+            entries += self._adapt(stored_entries, memory_index, text, context)
 
         if placed:
             for row in self._adapt([placed.rows[0].stored], indexes.index(placed.memory), text, context):
@@ -277,7 +287,7 @@ class Memory:
                     return [fitting for fitting in entries if _overrules(fitting, row, placed.draft)] or [row]
                 entries.append(row)
 
-        if not any(fitting.rank.is_equal for fitting in entries):
+        if settled_in is None and not any(fitting.rank.is_equal for fitting in entries):
             for memory_index, index in enumerate(indexes):
                 entries += _first_of_same_style(
                     self._adapt(index.store.with_template(keys), memory_index, text, context)
@@ -355,7 +365,8 @@ def _best_match(entries: list[_FittingEntry], text: str, shown: str) -> ExactMat
     best = max(entries, key=lambda fitting: fitting.priority)
     entry = best.stored.entry
     if best.rank.is_equal:
-        is_confirmed = not entry.draft and entry.shown_checksum == text_checksum(entry.target)
+        is_as_shown = entry.shown_checksum == text_checksum(entry.target)
+        is_confirmed = not entry.draft and (is_as_shown or bool(entry.is_confirmed))
         match = Match(entry.source, entry.target, 100, best.stored.file, is_confirmed)
     else:
         match = _inexact_match(best.stored, similarity(keys_of(text).words, keys_of(entry.source).words))
@@ -369,6 +380,7 @@ def _best_match(entries: list[_FittingEntry], text: str, shown: str) -> ExactMat
         is_unsure=entry.is_unsure,
         draft=Draft.parse(entry.draft) if entry.draft else None,
         shown=shown,
+        is_settled=bool(entry.is_settled),
     )
 
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from dragoman.formats.pairs import Entry
 from dragoman.memory.indexes import Index
-from dragoman.memory.locating import DocumentVersion, Position
+from dragoman.memory.keys import keys_of
+from dragoman.memory.locating import DocumentText, DocumentVersion, Position
 from dragoman.memory.store import ReviewedRow, StoredEntry
 from dragoman.results import joint_origin
 from dragoman.review.keys import Draft
@@ -68,6 +69,7 @@ class TextReview:
     single_rows: dict[int, PlacedRows] = field(default_factory=dict)  # By the index of the sentence.
     joins: list[PlacedRows] = field(default_factory=list)
     is_emptied: bool = False  # A reviewer has deleted its translation, and has given no other.
+    settled_in: Index | None = None  # The memory whose rows cover all of it, if any of them is settled.
 
 
 class _Review(NamedTuple):
@@ -106,7 +108,9 @@ class Reviews:
                         candidates[text_index].append(placed)
 
         for text_index, text in enumerate(document.texts):
-            self._texts.setdefault(text.place, {})[text.query] = _review_text(candidates[text_index])
+            review = _review_text(candidates[text_index])
+            review.settled_in = _find_settling_memory(review, text)
+            self._texts.setdefault(text.place, {})[text.query] = review
 
     def has_review_of(self, place: str) -> bool:
         """Tell whether a review was found for the document that this review place belongs to."""
@@ -114,6 +118,13 @@ class Reviews:
 
     def of_text(self, place: str, text: str) -> TextReview:
         return self._texts.get(place, {}).get(text) or TextReview()
+
+    def settled_in(self, sentence_place: str) -> Index | None:
+        """Return the memory that has settled rows for the text around a review place, if one has."""
+        for review in self._texts.get(segment_place_of(sentence_place), {}).values():
+            if review.settled_in is not None:
+                return review.settled_in
+        return None
 
     def row_at(self, sentence_place: str, text_key: int) -> PlacedRows | None:
         """Return the row for the sentence at a review place, if its source has this `Keys.text`."""
@@ -199,6 +210,17 @@ def _review_text(candidates: list[PlacedRows]) -> TextReview:
         else:
             review.single_rows[placed.start] = placed
     return review
+
+
+def _find_settling_memory(review: TextReview, text: DocumentText) -> Index | None:
+    """Return the memory of a text's settled rows, unless the text has gained a sentence that has no row."""
+    all_placed = [*review.single_rows.values(), *review.joins]
+    rows = [row for placed in all_placed for row in placed.rows]
+    for placed in all_placed:
+        if placed.rows[0].entry.is_settled:
+            is_covered = len(rows) >= len(text.sentences) or rows[0].text_key == keys_of(text.text).text
+            return placed.memory if is_covered else None
+    return None
 
 
 def _replaces(later: PlacedRows, earlier: PlacedRows) -> bool:

@@ -31,17 +31,18 @@ _SCHEMA = """
     CREATE TABLE entries (
         id INTEGER PRIMARY KEY, identity INTEGER UNIQUE, source_key INTEGER, text_key INTEGER, template_key INTEGER,
         is_part INTEGER, changed TEXT, source TEXT, target TEXT, context TEXT, place TEXT, draft TEXT,
-        shown TEXT, is_unsure INTEGER, file TEXT
+        shown TEXT, is_unsure INTEGER, is_settled INTEGER, is_confirmed INTEGER, file TEXT
     );
     CREATE INDEX by_text ON entries (text_key, place);
     CREATE INDEX by_template ON entries (template_key, changed) WHERE place = '';
     CREATE INDEX by_place ON entries (id) WHERE place != '';
     CREATE TABLE near (id INTEGER PRIMARY KEY, words_key INTEGER UNIQUE, words TEXT);
 """
-_ENTRY_COLUMNS = "source, target, context, changed, place, draft, shown, is_unsure"  # As in `Entry`.
+# These are in the order of `Entry`.
+_ENTRY_COLUMNS = "source, target, context, changed, place, draft, shown, is_unsure, is_settled, is_confirmed"
 _INSERT_ENTRY = f"""
     REPLACE INTO entries (id, identity, source_key, text_key, template_key, is_part, file, {_ENTRY_COLUMNS})
-    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 """
 # A row replaces an existing row with the same words, unless the existing row is newer.
 _INSERT_NEAR = """
@@ -202,11 +203,12 @@ class Store:
     def _insert_sentences(self, entry: Entry, file: str, languages: Languages) -> None:
         for pair in sentence_pairs(entry.source, entry.target, languages):
             sentence = Entry(pair.source, pair.target, entry.context, entry.changed_at, is_unsure=entry.is_unsure)
-            self._insert(sentence, file, is_part=True)
+            self._insert(sentence._replace(is_settled=entry.is_settled), file, is_part=True)
 
     def _insert(self, entry: Entry, file: str, is_part: bool = False) -> None:
         """Add a row. It replaces an existing row with the same identity, unless the existing row is newer."""
-        identity = hash_of(f"{entry.source}\0{entry.target}\0{entry.context}\0{entry.place}\0{is_part}")
+        kind = f"{is_part}\0{entry.is_settled}"
+        identity = hash_of(f"{entry.source}\0{entry.target}\0{entry.context}\0{entry.place}\0{kind}")
         twin = self._database.execute("SELECT changed, id FROM entries WHERE identity = ?", [identity]).fetchone()
         if twin:
             twin_changed, twin_number = twin

@@ -63,7 +63,7 @@ def learn_rows(returned: ReturnedRows, plans: Sequence[FilePlan], written: Writt
             f"A correction isn't used, as it has other placeholders or markers than its source, or someone has edited "
             f"that translation since. It is saved in {written.path.name}: {row.target!r}"
         )
-    return [row for row in rows if row.shown_checksum == text_checksum(row.target)]
+    return [row for row in rows if row.is_confirmed or row.shown_checksum == text_checksum(row.target)]
 
 
 def learn_approved(plans: Sequence[FilePlan], written: WrittenMemory, language: str, policy: Policy) -> None:

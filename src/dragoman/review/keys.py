@@ -3,6 +3,9 @@
 Each row has a key, which holds its sentence's review place (an id; see `places`), checksums of what the row showed, and
 its translation's origin and confidence. So any tool that keeps the key will do, and an edited row can be told from an
 unedited row.
+
+A row that the page's editor wrote is settled, until someone changes it. The editor has already given each edit to the
+rows that it should reach, so settled rows don't change each other.
 """
 
 import re
@@ -53,6 +56,7 @@ _ROW_KEY = re.compile(
     -(?P<draft> (?:model|guided|memory) - \d{1,3} - [01] )
     (?: -(?P<source> [0-9a-f]{8} ) (?P<details> [0-9a-f]{8} ) )?
     (?: -(?P<carried> approved|confirmed|corrected|rejected|joined ) )?
+    (?: -settled-(?P<settled> [0-9a-f]{8} ) )?
     """,
     re.VERBOSE,
 )
@@ -115,11 +119,14 @@ class RowKey(NamedTuple):
     source_checksum: str = ""
     details_checksum: str = ""  # It is of what the row says about its sentence, such as the reasons.
     carried: CarriedState = ""
+    settled_checksum: str = ""  # Of the translation that the row had when it left the editor.
 
     def __str__(self) -> str:
         text = f"row-{self.place}-{self.target_checksum}-{self.draft}-{self.source_checksum}{self.details_checksum}"
         if self.carried:
             text += f"-{self.carried}"
+        if self.settled_checksum:
+            text += f"-settled-{self.settled_checksum}"
         return text
 
     @classmethod
@@ -136,6 +143,7 @@ class RowKey(NamedTuple):
             source_checksum=parts["source"],
             details_checksum=parts["details"],
             carried=cast(CarriedState, parts["carried"]),
+            settled_checksum=parts["settled"],
         )
 
 

@@ -109,6 +109,8 @@ def _row_record(row: ReturnedRow, is_joined: bool) -> Record:
         return "unreviewed"
 
     entry = Entry(row.source, row.target, row.context, place=row.key.place, shown_checksum=row.key.target_checksum)
+    if row.is_settled:
+        entry = entry._replace(is_settled=True, is_confirmed=row.is_confirmed)
     if row.is_approved and not is_joined:
         if not row.is_changed and not row.is_confirmed:
             return entry._replace(shown_checksum=_NOTHING_SHOWN)

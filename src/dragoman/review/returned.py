@@ -83,6 +83,13 @@ class ReturnedRow:
         return self.key is not None and text_checksum(self.target) != self.key.target_checksum
 
     @property
+    def is_settled(self) -> bool:
+        """Tell whether the row is as the editor left it, in its translation and its verdict."""
+        if not self.key or not self.key.settled_checksum or self.new_verdict is not None:
+            return False
+        return text_checksum(self.target) == self.key.settled_checksum
+
+    @property
     def carried(self) -> str:
         return self.key.carried if self.key else ""
 
@@ -109,7 +116,9 @@ class ReturnedRow:
 
     @property
     def is_confirmed(self) -> bool:
-        """Tell whether a person has seen the row marked, and has approved it with no change."""
+        """Tell whether a person has seen why this very translation is marked, and has approved it."""
+        if self.is_settled:
+            return self.carried == "confirmed"
         if not self.key or self.is_changed or not self.is_approved:
             return False
         return self.carried == "confirmed" or (self.key.draft.review and self.new_verdict is True)

@@ -23,6 +23,7 @@ class ReviewRow(NamedTuple):
     place_noun: str = "line"  # What `line` counts, such as slides.
     segment_id: str = ""  # Of the document's segment that holds it.
     shown: str | None = None  # The translation that a person was shown, if `target` is their correction of it.
+    is_settled: bool = False  # It is as the editor left it. See `review.keys`.
 
     def key(self, details: Iterable[str]) -> RowKey:
         """Return the row's key. `details` are the texts in which its review file describes the sentence."""
@@ -34,6 +35,7 @@ class ReviewRow(NamedTuple):
             source_checksum=printed_checksum([self.source]),
             details_checksum=printed_checksum(details),
             carried=self.carried,
+            settled_checksum=text_checksum(self.target) if self.is_settled else "",
         )
 
     @property

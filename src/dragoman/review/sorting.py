@@ -27,7 +27,7 @@ def _are_targets_exchanged(keyed: list[tuple[ReturnedRow, RowKey]]) -> bool:
 
     A reviewer may well exchange two translations in order to reorder a paragraph, or do so and confirm them.
     """
-    changed = [(text_checksum(row.target), row, key) for row, key in keyed if row.is_changed]
+    changed = [(text_checksum(row.target), row, key) for row, key in keyed if row.is_changed and not row.is_settled]
     lost = {key.target_checksum for _, _, key in changed}
     lost_in_paragraph = {(key.target_checksum, segment_place_of(key.place)) for _, _, key in changed}
     moved = [(checksum, row, key) for checksum, row, key in changed if row.target and checksum in lost]

@@ -46,6 +46,8 @@ class ExactMatches(NamedTuple):
             return None
         if any(_beats_whole(match, self.whole) for match in self.sentences if match):
             return None
+        if len(self.sentences) == 1 and _keeps_tags_better(self.sentences[0], self.whole):
+            return None
         return self.whole
 
 
@@ -139,6 +141,16 @@ def _beats_whole(match: ExactMatch, whole: ExactMatch) -> bool:
     if whole.is_approved and match.is_untouched_draft:
         return False
     return match.rank > whole.rank
+
+
+def _keeps_tags_better(match: ExactMatch | None, whole: ExactMatch) -> bool:
+    """Tell whether a text's only sentence has a match that is as good as the text's, and has its tags in place.
+
+    That is so if the text has a tag outside the sentence, such as a footnote after it, which the match lacks.
+    """
+    if not match or match.rank != whole.rank:
+        return False
+    return match.translation.has_markup and not whole.translation.has_markup
 
 
 def _match_join(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from dragoman.formats.pairs import Entry
 from dragoman.memory.locating import DocumentText, DocumentVersion
-from dragoman.memory.memory import Memory
+from dragoman.memory.memory import ExactMatch, Memory
 from dragoman.protect.glossary import Glossary
 from dragoman.results import Match, Translation
 from dragoman.review.checks import CHECK_KINDS
@@ -58,16 +58,24 @@ def with_carried_state(row: ReviewRow, memory: Memory) -> ReviewRow:
     """Return a row with what a person made of its translation in an earlier review file."""
     if not memory.reviewed:
         return row
-    return row._replace(carried=_carried_state(row, memory))
+    match = _match_in_place(row, memory)
+    return row._replace(carried=_carried_state(row, match), is_settled=match is not None and match.is_settled)
 
 
-def _carried_state(row: ReviewRow, memory: Memory) -> CarriedState:
+def _match_in_place(row: ReviewRow, memory: Memory) -> ExactMatch | None:
+    """Return the match of an earlier review file's row for the same sentence, if it has the same translation."""
+    match = memory.exact(row.source, row.context, row.place)
+    if match and match.rank.is_in_place and tidy(match.translation.text) == tidy(row.target):
+        return match
+    return None
+
+
+def _carried_state(row: ReviewRow, match: ExactMatch | None) -> CarriedState:
     if row.target and any(reason.is_of(WarningKind.REJECTED) for reason in row.sentence.reasons):
         return "rejected"
     if row.carried:
         return row.carried
-    match = memory.exact(row.source, row.context, row.place)
-    if not match or not match.rank.is_in_place or tidy(match.translation.text) != tidy(row.target):
+    if not match:
         return ""
     if not match.draft:
         return _approved_state(row, match.match)

@@ -75,6 +75,11 @@ class ReviewedRow(Reply):
     edit: str | None = None  # What a person has written or approved, for this row or an equal one.
     is_confirmed: bool = False
 
+    @property
+    def text(self) -> str:
+        """Return the translation that the row shows."""
+        return self.draft.text if self.edit is None else self.edit
+
     def as_review_row(self, place_noun: str) -> ReviewRow:
         """Return the row as a review file would have it, once a person had done the same there."""
         draft = self.draft
@@ -90,6 +95,7 @@ class ReviewedRow(Reply):
             match=match,
         )
         row = ReviewRow(self.line, self.place, self.context, self.source, draft.text, sentence, place_noun=place_noun)
+        row = row._replace(is_settled=True)
         if self.edit is None:
             return row
         carried: CarriedState = "confirmed" if self.is_confirmed else "approved"
