@@ -81,6 +81,9 @@ class Editor:
     def click(self, name):
         self.root.get_by_role("button", name=name, exact=True).click()
 
+    def leave(self):
+        self.root.get_by_role("link", name="Text and documents").click()
+
     def write(self, number, text):
         """Type a text over a row's translation."""
         self.field(number).click()

@@ -84,6 +84,26 @@ def test_chips_survive_deleting_and_cutting_and_can_be_moved(visit, server):
     assert editor.download() == ("a.de.md", "Ein **Pudel** döst.\n".encode())
 
 
+def test_a_placeholder_may_be_typed_and_one_that_is_typed_by_chance_moves_nothing(visit, server):
+    editor = Editor.open(visit(server), "a.txt", "The %d sleeps.")
+    editor.write(1, "Der %d ist 100%d")
+    assert editor.text(1) == "Der %d ist 100%d"
+    expect(editor.row(1).locator(".reasons")).to_contain_text("%d")
+    editor.press("Backspace")
+    assert editor.text(1) == "Der %d ist 100"
+
+
+def test_a_key_that_is_deleted_again_leaves_a_row_marked_or_confirmed(visit, server):
+    editor = Editor.open(visit(server), "a.txt", ODD)
+    for state in ("Needs review", "Confirmed"):
+        editor.field(1).click()
+        editor.press("End", "x")
+        expect(editor.row(1).locator(".state")).to_contain_text("Edited")
+        editor.press("Backspace")
+        editor.expect_state(1, state)
+        editor.press("Enter")
+
+
 def test_a_tag_that_was_removed_as_text_is_marked_and_stops_the_download_by_its_row(visit, server):
     editor = Editor.open(visit(server), "a.po", 'msgid "The %s sleeps."\nmsgstr ""\n')
     editor.field(1).click()
@@ -204,7 +224,7 @@ def test_typed_text_opens_as_shown_and_its_corrections_keep_their_languages_and_
     editor.expect_state(2, "Needs review")
 
     editor.write(1, "🦉 Der Spatz spielt.")
-    page.go_back()
+    editor.leave()
     page.click("#correct")
     assert editor.when_translated().text(1) == "🦉 Der Spatz spielt."
     assert "Spatz" not in correcting.file.read_text()
@@ -215,6 +235,9 @@ def test_typed_text_opens_as_shown_and_its_corrections_keep_their_languages_and_
     editor.field(1).click()
     editor.click("Withdraw from the server")
     editor.expect_state(1, "Confirmed")
+    editor.press("x", "Control+z")
+    editor.confirm(2, "- Es sind 17.")  # The server gets its changes in order, so this shows that the undo is through.
+    editor.expect_state(2, "Confirmed · Saved on the server")
     assert "Spatz" not in correcting.file.read_text()
 
 
@@ -230,6 +253,27 @@ def test_a_files_rows_reach_the_server_only_when_asked_and_undo_takes_them_back(
     editor.expect_state(2, "Edited")
     assert "Öffentlich." not in correcting.file.read_text()
     assert "Vertraulich." not in correcting.file.read_text()
+
+
+def test_a_source_with_two_contexts_is_not_saved_and_a_withdrawal_outlasts_a_lost_network(visit, correcting):
+    messages = {"animal": "A bat", "sport": "A bat", "other": "A woman eats again."}
+    content = "".join(f'msgctxt "{context}"\nmsgid "{text}"\nmsgstr ""\n\n' for context, text in messages.items())
+    editor = Editor.open(visit(correcting), "a.po", content)
+    editor.root.get_by_label("Save the rows that I confirm").check()
+    editor.confirm(1, "Eine Fledermaus")
+    expect(editor.row(1)).to_contain_text("It isn't saved on the server")
+    editor.confirm(3, "Sie speist.")
+    editor.expect_state(3, "Confirmed · Saved on the server")
+
+    editor.page.route("**/withdraw", lambda route: route.abort())
+    editor.click("Withdraw from the server")
+    expect(editor.row(3)).to_contain_text("haven't changed yet")
+    editor.page.reload()
+    editor.page.unroute("**/withdraw")
+    editor.expect_state(3, "Confirmed")
+    assert "Sie speist." not in correcting.file.read_text()
+    assert "Fledermaus" not in correcting.file.read_text()
+    expect(editor.root.get_by_label("Save the rows that I confirm")).not_to_be_checked()
 
 
 def test_markup_stays_text_in_rows_matches_and_what_is_pasted(visit, server):

@@ -102,13 +102,16 @@ def test_another_tab_has_the_edits_another_browser_has_nothing_and_clearing_leav
     first.page.bring_to_front()
     first.write(1, "Im ersten.")
     expect(first.find(".target")).to_have_text(["Im ersten.", "Im zweiten."])
+    expect(second.root.get_by_role("button", name="Undo")).to_be_enabled()
+    first.write(2, "Später.")
+    expect(second.root.get_by_role("button", name="Undo")).to_be_disabled()  # It would erase the later edit.
 
     stranger = browser.new_page()
     stranger.goto(first.page.url)
     expect(stranger.locator("#missing")).to_contain_text("doesn't have that document")
     stranger.context.close()
 
-    first.page.go_back()
+    first.leave()
     expect(first.page.locator("#documents")).to_contain_text("This browser keeps these documents")
     first.page.get_by_role("button", name="Remove all").click()
     expect(second.root).to_have_count(0)
@@ -180,7 +183,7 @@ def test_an_old_encoding_and_wrapped_lines_have_controls(visit, server):
     editor.root.get_by_label("Join the lines").click()
     expect(editor.row(3).locator(".source")).to_have_text("A man waits in the garden.")
     assert "The bird sings in the café." in editor.when_translated().texts(".source")
-    page.go_back()
+    editor.leave()
     expect(page.locator("#cards .card")).to_have_count(1)
 
 

@@ -1,10 +1,10 @@
 // The menus of the source language and the target language.
 
 import { byId } from "./dom.js";
+import { recall, remember } from "./preferences.js";
 
 const AUTO = "auto";
 const DETECT_LABEL = "Detect language";
-const STORAGE_KEY = "dragoman-languages";
 
 const sourceMenu = byId("source");
 const targetMenu = byId("target");
@@ -17,7 +17,7 @@ export function chosenLanguages() {
 
 // Fill the menus with the server's languages. The user's choice stays if its source is still served.
 export function setLanguages(served, defaults) {
-  const choice = languages ? chosenLanguages() : rememberedLanguages();
+  const choice = languages ? chosenLanguages() : (recall("languages") ?? {});
   languages = served;
   const sources = languages.filter((language) => language.targets.length > 0);
   const options = [new Option(DETECT_LABEL, AUTO), ...sources.map(({ code, name }) => new Option(name, code))];
@@ -65,19 +65,7 @@ export function languageName(code) {
 }
 
 export function rememberLanguages() {
-  try {
-    localStorage.setItem(STORAGE_KEY, JSON.stringify(chosenLanguages()));
-  } catch {
-    // A browser may forbid storage, and the page then begins with the server's own choice each time.
-  }
-}
-
-function rememberedLanguages() {
-  try {
-    return JSON.parse(localStorage.getItem(STORAGE_KEY)) ?? {};
-  } catch {
-    return {};
-  }
+  remember("languages", chosenLanguages());
 }
 
 function findLanguage(code) {

@@ -74,7 +74,7 @@ export class Card {
     if (button.ariaDisabled === "true") return;
     const outcome = this.#find(".outcome");
     outcome.classList.remove("problem");
-    outcome.textContent = this.#doc.details.isComplete ? "Preparing…" : "It follows when all the rows are translated.";
+    outcome.textContent = this.#doc.details.isComplete ? "Preparing…" : "It follows once all rows are translated.";
     button.ariaDisabled = "true";
     try {
       outcome.textContent = (await operation()) ?? "";

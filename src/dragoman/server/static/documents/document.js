@@ -5,7 +5,7 @@ import { EqualRows, Row } from "./row.js";
 import * as storage from "./storage.js";
 
 // It sends "status" when anything has changed, "rows" when it has more rows, "work" with the rows that have changed,
-// and "stored" with each record of work that it stores.
+// "stored" with each record of work that it stores, and "rewritten" with a row that another tab has edited.
 export class ReviewDocument extends EventTarget {
   rows = [];
   activeRow = null; // The row that the person is in, which nothing else may change.
@@ -126,11 +126,11 @@ export class ReviewDocument extends EventTarget {
     this.update({ shownDrafts });
   }
 
-  // Change a row's `edit`, `guided` or `shared`.
+  // Change some of a row's `work`.
   setWork(row, changes) {
     Object.assign(row, changes);
     const { segment, part, source } = row.fields;
-    const record = { id: this.id, segment, part, source, edit: row.edit, guided: row.guided, shared: row.shared };
+    const record = { id: this.id, segment, part, source, work: row.work };
     this.#write({ work: [record] });
     this.dispatchEvent(new CustomEvent("stored", { detail: record }));
     row.equals.chooseLeader();
@@ -143,7 +143,9 @@ export class ReviewDocument extends EventTarget {
     for (const record of records) {
       const row = this.#findRow(record);
       if (!row) continue;
-      Object.assign(row, { edit: record.edit, guided: record.guided, shared: record.shared });
+      const isRewritten = row.edit?.time !== record.work.edit?.time;
+      Object.assign(row, record.work);
+      if (isRewritten) this.dispatchEvent(new CustomEvent("rewritten", { detail: row }));
       groups.add(row.equals);
     }
     for (const equals of groups) equals.chooseLeader();

@@ -7,13 +7,15 @@ import { carryOver, withoutMarkers } from "./markers.js";
 const EMPTY = { kind: "empty", message: "There is no translation." };
 
 export class Row {
-  // What the person has written: { text, time, reasons, isChecked, accepted }. Once they have confirmed it, `accepted`
-  // lists the messages of the reasons that they saw.
+  // What the person has written: { text, time, reasons, isChecked }. A confirmed edit also has `accepted`, the messages
+  // of the reasons that they saw, and `isForServer`. One that was typed over a confirmed edit has that as `earlier`.
   edit = null;
   // { draft, guides, similarity }: the draft as confirmed rows have guided it, those rows as JSON, and how near the
   // nearest is. The draft is null if they made no difference.
   guided = null;
   shared = null; // The translation that was saved on the server as a correction.
+  withdrawalTime = 0; // No confirmation from before this time goes to the server.
+  notice = ""; // What last happened to that correction.
   shownDraft = null; // For typed text, what the page showed before the editor was opened.
 
   // `fields` are the server's, and `equals` is the row's group of `EqualRows`.
@@ -43,9 +45,7 @@ export class Row {
   }
 
   get text() {
-    if (this.edit) return this.edit.text;
-    if (this.leader) return carryOver(this.leader.text, this.leader.source, this.source);
-    return this.draft.text;
+    return this.edit?.text ?? this.#textUnder(this.leader);
   }
 
   get isEmpty() {
@@ -68,17 +68,41 @@ export class Row {
     return Boolean(this.edit?.accepted) && !this.isMarked;
   }
 
-  // Return the edit that gives the row this text. The old reasons stand until the new text has been checked.
+  // Return the last edit that was confirmed and has passed its check, even if it has been typed over since.
+  get confirmedEdit() {
+    if (this.isConfirmed && this.edit.isChecked) return this.edit;
+    return this.edit?.earlier ?? null;
+  }
+
+  // Return the edit that gives the row this text. A key that is typed and deleted again leaves the row as it was.
   editedTo(text) {
-    const reasons = (this.edit ?? this.leader?.edit ?? this.draft).reasons;
-    return { text, time: Date.now(), reasons, isChecked: false, accepted: null };
+    const earlier = this.confirmedEdit;
+    if (text === earlier?.text) return earlier;
+    const leader = this.fields.isKept ? null : this.equals.leaderWithout(this);
+    if (!earlier && text === this.#textUnder(leader)) return null;
+    // The old reasons stand until the new text has been checked.
+    return { text, time: Date.now(), reasons: this.#judged.reasons, isChecked: false, earlier };
   }
 
   // Return the edit that confirms the row as it is.
-  confirmed() {
-    const edit = this.editedTo(this.text);
-    const isChecked = (this.edit ?? this.leader?.edit)?.isChecked ?? true;
-    return { ...edit, isChecked, accepted: edit.reasons.map((reason) => reason.message) };
+  confirmed({ isForServer }) {
+    const { reasons, isChecked = true } = this.#judged;
+    const accepted = reasons.map((reason) => reason.message);
+    return { text: this.text, time: Date.now(), reasons, isChecked, accepted, isForServer };
+  }
+
+  // Return the edit or the draft that the row's text comes from.
+  get #judged() {
+    return this.edit ?? this.leader?.edit ?? this.draft;
+  }
+
+  #textUnder(leader) {
+    return leader ? carryOver(leader.text, leader.source, this.source) : this.draft.text;
+  }
+
+  // Return what is stored of the row besides the server's fields.
+  get work() {
+    return { edit: this.edit, guided: this.guided, shared: this.shared, withdrawalTime: this.withdrawalTime };
   }
 
   // Return the source and the translation, as the server takes them.
@@ -93,10 +117,15 @@ export class EqualRows {
   leader = null;
 
   chooseLeader() {
-    this.leader = null;
+    this.leader = this.leaderWithout(null);
+  }
+
+  leaderWithout(excluded) {
+    let leader = null;
     for (const row of this.rows) {
-      const canLead = row.edit && !row.isEmpty;
-      if (canLead && row.edit.time >= (this.leader?.edit.time ?? 0)) this.leader = row;
+      const canLead = row !== excluded && row.edit && !row.isEmpty;
+      if (canLead && row.edit.time >= (leader?.edit.time ?? 0)) leader = row;
     }
+    return leader;
   }
 }

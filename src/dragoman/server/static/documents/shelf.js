@@ -41,22 +41,22 @@ class Shelf extends EventTarget {
   }
 
   addFile(file, languages) {
-    return this.#add({ name: file.name, ...languages, shares: false }, file);
+    return this.#add({ name: file.name, ...languages }, file);
   }
 
   // Return the document of a typed text. If it has been opened before, in the same languages, it has its edits still.
   addTypedText({ text, source, target, drafts }) {
     const withText = this.#all.filter(({ details }) => details.typedText === text);
     let doc = withText.find(({ details }) => details.source === source && details.target === target);
-    doc ??= this.#add({ name: nameOf(text), typedText: text, source, target, shares: true }, new Blob([text]));
+    doc ??= this.#add({ name: nameOf(text), typedText: text, source, target }, new Blob([text]));
     doc.showDrafts(drafts);
     return doc;
   }
 
   // Read a document's file in another way. That gives other rows, so a document that has edits stays as well.
   readAgain(doc, choices) {
-    const { name, typedText, source, target, shares, encoding, wrapped } = doc.details;
-    const again = this.#add({ name, typedText, source, target, shares, encoding, wrapped, ...choices }, doc.file);
+    const { name, typedText, source, target, encoding, wrapped } = doc.details;
+    const again = this.#add({ name, typedText, source, target, encoding, wrapped, ...choices }, doc.file);
     if (location.hash === doc.address) location.replace(again.address);
     if (!doc.hasEdits) this.#remove(doc);
   }

@@ -1,4 +1,4 @@
-// Chips are a row's tags and placeholders. They can be moved, but not broken, lost or doubled.
+// Chips are a row's tags and placeholders. They can be moved, but not broken or lost.
 
 import { MARKER, markerName, namesIn } from "../documents/markers.js";
 import { element } from "../dom.js";
@@ -43,24 +43,49 @@ export class Chips {
     return chip;
   }
 
+  // Tell whether a text has more copies of a chip than its source and its draft have. Those may be deleted.
+  hasSpare(text, code) {
+    return count(this.#codesIn(text), code) > this.#neededCount(code);
+  }
+
   // Mend the chips of a text that was `before` until now, and return { text, caret }.
   //
-  // A chip that has gone comes back at the caret. A chip that has come again has moved, so its old copy goes.
-  mend(before, text, caret) {
+  // A chip that has gone comes back at the caret. One that was put in again has moved, so its old copy goes. If it was
+  // only typed, which may be by chance, it takes the place of no copy but one that waits at the caret.
+  mend(before, text, caret, { isTyped }) {
     const oldCodes = this.#codesIn(before);
-    const sourceCodes = this.#codesIn(this.#row.source);
     for (const code of new Set(this.#codesIn(text))) {
-      const limit = Math.max(count(oldCodes, code), count(sourceCodes, code));
+      const limit = Math.max(count(oldCodes, code), this.#neededCount(code));
       while (count(this.#codesIn(text), code) > limit) {
-        const copies = this.find(text).filter((chip) => chip.code === code);
+        const candidates = isTyped ? this.#waitingAt(text, caret) : this.find(text);
+        const copies = candidates.filter((chip) => chip.code === code);
+        if (copies.length === 0) break;
         const { start, end } = copies.find((chip) => chip.start >= caret) ?? copies[0];
         text = text.slice(0, start) + text.slice(end);
         if (start < caret) caret = Math.max(start, caret - code.length);
       }
     }
-    const lostCodes = subtract(oldCodes, this.#codesIn(text));
-    text = text.slice(0, caret) + lostCodes.join("") + text.slice(caret);
-    return { text: withPairsInOrder(text), caret };
+    const keptCodes = this.#codesIn(text);
+    let lostText = "";
+    for (const code of subtract(oldCodes, keptCodes)) {
+      if (count(keptCodes, code) >= this.#neededCount(code)) continue;
+      keptCodes.push(code);
+      lostText += code;
+    }
+    return { text: withPairsInOrder(text.slice(0, caret) + lostText + text.slice(caret)), caret };
+  }
+
+  #neededCount(code) {
+    return Math.max(count(this.#codesIn(this.#row.source), code), count(this.#codesIn(this.#row.draft.text), code));
+  }
+
+  // Return the chips that follow the caret with no text between.
+  #waitingAt(text, caret) {
+    const waiting = [];
+    for (const chip of this.find(text)) {
+      if (chip.start === (waiting.at(-1)?.end ?? caret)) waiting.push(chip);
+    }
+    return waiting;
   }
 
   #codesIn(text) {

@@ -3,7 +3,6 @@
 import { Card } from "../documents/card.js";
 import { shelf } from "../documents/shelf.js";
 import { fromTemplate, pause, setText } from "../dom.js";
-import { server } from "../server.js";
 import { ActiveRow } from "./active_row.js";
 import { Checking } from "./checking.js";
 import { Guidance } from "./guidance.js";
@@ -30,10 +29,10 @@ export class Editor {
     const { signal } = this.#closing;
     this.doc = doc;
     this.#list = new RowList(doc, this.#find(".rows"), signal);
-    this.#history = new History(doc);
+    this.#history = new History(doc, signal);
     this.#guidance = new Guidance(doc, signal);
     this.#checking = new Checking(doc, signal);
-    this.#sharing = new Sharing(doc, (row, message) => this.#showNotice(row, message));
+    this.#sharing = new Sharing(doc, this.#find(".shares"), (row, notice) => this.#showNotice(row, notice), signal);
 
     this.#find(".card-place").append(new Card(doc, shelf, signal).root);
     this.#connect(signal);
@@ -42,7 +41,7 @@ export class Editor {
     this.#root.focus({ preventScroll: true });
     this.#renderToolbar();
     this.#list.grow();
-    this.#checking.catchUp();
+    this.#checking.catchUp().then(() => this.#sharing.catchUp());
   }
 
   close() {
@@ -117,7 +116,7 @@ export class Editor {
   #confirm() {
     const { row } = this.#active;
     if (row.isEmpty) return false;
-    this.#history.setEdit(row, row.confirmed());
+    this.#history.setEdit(row, row.confirmed({ isForServer: this.#sharing.isWantedFor(row) }));
     this.#guidance.usePrepared(row);
     this.#passOn(row);
     return true;
@@ -192,13 +191,9 @@ export class Editor {
     }
     this.#find(".filter").addEventListener("change", () => this.#filter());
     this.#find(".search").addEventListener("input", () => this.#filter());
-    this.#find(".shares input").addEventListener("change", (event) => {
-      this.doc.update({ shares: event.target.checked });
-    });
     this.doc.addEventListener("work", (event) => this.#renderRows(event.detail), { signal });
     this.#list.addEventListener("change", () => this.#renderCount());
     this.doc.addEventListener("rows", () => this.#renderToolbar(), { signal });
-    server.addEventListener("change", () => this.#renderToolbar(), { signal });
   }
 
   #onKey(event) {
@@ -238,8 +233,6 @@ export class Editor {
     this.#find(".work").hidden = this.doc.rows.length === 0;
     this.#find("[data-command=undo]").disabled = !this.#history.canUndo;
     this.#find("[data-command=redo]").disabled = !this.#history.canRedo;
-    this.#find(".shares").hidden = !server.settings?.suggestions;
-    this.#find(".shares input").checked = this.doc.details.shares;
   }
 
   #renderCount() {
@@ -249,7 +242,7 @@ export class Editor {
   }
 
   #showNotice(row, message) {
-    this.#list.viewOf(row).notice = message;
+    row.notice = message;
     this.#renderRows([row]);
     if (message) this.#say(`Row ${row.number}: ${message}`);
   }

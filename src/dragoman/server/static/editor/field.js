@@ -94,7 +94,7 @@ export class Field {
     }
   }
 
-  // Backspace and Delete pass a chip by, and go on to the text beyond it.
+  // Backspace and Delete pass a chip by, and go on to the text beyond it. Only a spare copy is deleted.
   #stepOverChip(event) {
     const { start, end } = this.selection();
     if (start !== end) return;
@@ -102,7 +102,11 @@ export class Field {
     const chip = this.chips.find(this.text).find((chip) => start === (isBackward ? chip.end : chip.start));
     if (!chip) return;
     event.preventDefault();
-    this.#render(isBackward ? chip.start : chip.end);
+    if (this.chips.hasSpare(this.text, chip.code)) {
+      this.#change(this.text.slice(0, chip.start) + this.text.slice(chip.end), chip.start);
+    } else {
+      this.#render(isBackward ? chip.start : chip.end);
+    }
   }
 
   #setComposing(isComposing) {
@@ -111,7 +115,7 @@ export class Field {
   }
 
   #onInput() {
-    this.#change(readText(this.#root), this.selection().end);
+    this.#change(readText(this.#root), this.selection().end, { isTyped: true });
   }
 
   #onCopy(event) {
@@ -132,8 +136,8 @@ export class Field {
   }
 
   // Take a new text, and return where the caret belongs once its chips are mended.
-  #change(text, caret) {
-    if (this.isLocked) ({ text, caret } = this.chips.mend(this.text, text, caret));
+  #change(text, caret, { isTyped = false } = {}) {
+    if (this.isLocked) ({ text, caret } = this.chips.mend(this.text, text, caret, { isTyped }));
     const hasChanged = text !== this.text;
     this.text = text;
     // Changing the element would end the composition of a syllable, or of a word on a phone.

@@ -144,9 +144,10 @@ export class Guidance {
     const rows = jobs.map(({ row }) => ({ source: row.source, context: row.fields.context }));
     const allGuides = jobs.flatMap((job) => job.guides);
     const replies = await post("editor/drafts", { ...this.#doc.languages, rows, guides: allGuides }, this.#signal);
-    return jobs.map(({ guides, similarity }, index) => {
+    return jobs.map(({ row, guides, similarity }, index) => {
       const [draft] = replies[index].drafts;
-      return { draft: draft.origin === "model" ? null : draft, guides: JSON.stringify(guides), similarity };
+      const isNew = draft.origin !== "model" && draft.text !== row.firstDraft.text;
+      return { draft: isNew ? draft : null, guides: JSON.stringify(guides), similarity };
     });
   }
 }

@@ -7,8 +7,9 @@ export class History {
   #done = []; // Each step has a row, and the edit that undoing gives it.
   #undone = [];
 
-  constructor(doc) {
+  constructor(doc, signal) {
     this.#doc = doc;
+    doc.addEventListener("rewritten", (event) => this.#forget(event.detail), { signal });
   }
 
   get canUndo() {
@@ -39,6 +40,12 @@ export class History {
 
   redo() {
     return this.#move(this.#undone, this.#done);
+  }
+
+  // Undoing a step from before another tab's edit would erase that edit.
+  #forget(row) {
+    this.#done = this.#done.filter((step) => step.row !== row);
+    this.#undone = this.#undone.filter((step) => step.row !== row);
   }
 
   #move(from, to) {

@@ -7,7 +7,6 @@ import { Chips } from "./chips.js";
 export class RowView {
   root = fromTemplate("row");
   target = this.root.querySelector(".target");
-  notice = ""; // What last happened to its correction on the server.
   #shownText;
 
   constructor(row, doc) {
@@ -44,7 +43,7 @@ export class RowView {
     this.root.classList.toggle("marked", row.isMarked);
     this.root.classList.toggle("confirmed", row.isConfirmed);
     setText(this.root.querySelector(".state"), describeState(row));
-    setItems(this.root.querySelector(".reasons"), this.notice ? [...messages, this.notice] : messages);
+    setItems(this.root.querySelector(".reasons"), row.notice ? [...messages, row.notice] : messages);
   }
 }
 
