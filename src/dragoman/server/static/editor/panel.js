@@ -77,7 +77,10 @@ export class Panel {
     const runs = differences(match.source, this.#row.source);
     const difference = this.#find(".difference");
     difference.lang = this.#languages.source;
-    difference.append(...runs.map(({ text, change }) => element(TAG_OF_CHANGE[change], text)));
+    for (const { text, change } of runs) {
+      if (text.startsWith(" ")) difference.append(" "); // It isn't struck out or underlined.
+      difference.append(element(TAG_OF_CHANGE[change], text.trimStart()));
+    }
     this.#showSection("match", [this.#replacement(carryOver(match.target, match.source, this.#row.source))]);
   }
 
