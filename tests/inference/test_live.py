@@ -5,6 +5,7 @@ from copy import deepcopy
 
 import pytest
 import torch
+import torch.nn.functional as F
 from torch import nn
 
 import dragoman
@@ -55,7 +56,22 @@ def by_a_network(model):
     in_place(model)
 
 
-@pytest.mark.parametrize("edit", [in_place, by_a_hook, by_a_module, by_a_function, by_a_further_layer, by_a_network])
+class Echo(nn.Module):
+    """It adds a little of the previous token, which a cached step doesn't have."""
+
+    def forward(self, x):
+        return x + 0.1 * F.pad(x, (0, 0, 1, -1))
+
+
+def by_what_no_cache_suits(model):
+    layer = model.network.decoder[0]
+    layer.feed_forward = nn.Sequential(layer.feed_forward, Echo())
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [in_place, by_a_hook, by_a_module, by_a_function, by_a_further_layer, by_a_network, by_what_no_cache_suits],
+)
 def test_an_edit_after_a_first_translation_counts_as_in_the_networks_own_pass(live, edit, monkeypatch):
     monkeypatch.setattr("dragoman.inference.backends.packed_weights.MIN_WEIGHTS", 1)
     translator = Translator.load(live)
@@ -136,6 +152,36 @@ def test_each_function_takes_a_live_model_and_sees_its_hook(live, tmp_path):
 
     mixed, alone = (Translator.load(model).score(*zip(PAIRS[0]))[0].score for model in ([FORMAT_1, live], live))
     assert alone < mixed < Translator.load(FORMAT_1).score(*zip(PAIRS[0]))[0].score
+
+
+class Nothing(nn.Module):
+    def forward(self, x, *context):
+        return 0 * x
+
+
+def test_attention_is_read_from_the_layers_that_the_network_now_has(tmp_path):
+    live = dragoman.load(with_shape(tmp_path / "model", encoder_layers=3))
+    network = live.network
+    before = dragoman.attention(live, *PAIRS[0])
+    del network.encoder[2]
+    network.encoder[1].self_attention = Nothing()
+    network.decoder[0].cross_attention.attention = lambda q, k, v, mask: F.scaled_dot_product_attention(
+        q, k, v, mask, scale=1e-9
+    )
+    hooked = []
+    network.decoder[0].register_forward_hook(lambda module, *_: hooked.append(module))
+
+    after = dragoman.attention(live, *PAIRS[0])
+    assert (len(after.encoder_self), len(after.cross)) == (2, 2)
+    assert after.encoder_self[0] == pytest.approx(before.encoder_self[0])
+    assert not after.encoder_self[1].any()
+    assert after.decoder_self[0] == pytest.approx(before.decoder_self[0])
+    assert after.cross[0] == pytest.approx(1 / len(after.source_tokens))
+    assert hooked == [network.decoder[0]]
+
+    network.decoder[1].forward = lambda x, *context: x
+    with pytest.raises(DragomanError, match="can't be read"):
+        dragoman.attention(live, *PAIRS[0])
 
 
 def test_ids_go_to_text_and_back(live):

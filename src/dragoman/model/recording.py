@@ -1,7 +1,9 @@
 """Read the attention weights off a model as it runs."""
 
 import copy
+from collections import OrderedDict
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
@@ -9,7 +11,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-from dragoman.model.attention import CrossAttention, MultiHeadAttention, SelfAttention, attention_weights
+from dragoman.errors import DragomanError
+from dragoman.model.attention import MultiHeadAttention, attention_weights
+from dragoman.model.edits import is_stock
 from dragoman.model.encoder_decoder import EncoderDecoder
 
 
@@ -24,12 +28,18 @@ class Weights(NamedTuple):
 def record_attention(network: EncoderDecoder, source: Tensor, target: Tensor) -> Weights:
     """Return a Transformer's attention weights for these pairs. The decoder's query t predicts target token t."""
     recorder = Recorder()
-    if network.config.plugins:
-        network = _with_watched_plugins(network, recorder)
+    watched = _with_watched_plugins(network, recorder, network.config.heads)
     with torch.inference_mode(), recorder:
-        network.states(source, target)
-    encoder_calls = recorder.weights[: network.config.encoder_layers]
-    decoder_calls = recorder.weights[network.config.encoder_layers :]
+        watched.states(source, target)
+    # A live network may have gained or lost layers, so its settings can't count them.
+    encoder_count = sum(hasattr(layer, "self_attention") for layer in watched.encoder)
+    if not encoder_count or len(recorder.weights) != encoder_count + 2 * len(watched.decoder):
+        raise DragomanError(
+            "Attention can't be read unless each stack has a layer, and each layer calls each of its attentions once. "
+            "To skip a layer, delete it, or give it a hook that returns its input."
+        )
+    encoder_calls = recorder.weights[:encoder_count]
+    decoder_calls = recorder.weights[encoder_count:]
     weights = Weights(
         encoder_self=torch.stack(encoder_calls, dim=1),
         # Each decoder layer attends to the target, and then to the source.
@@ -74,33 +84,51 @@ class Recorder(TorchFunctionMode):
         return weights @ v
 
 
-def _with_watched_plugins(module: nn.Module, recorder: Recorder) -> Any:
+def _with_watched_plugins(module: nn.Module, recorder: Recorder, heads: int) -> Any:
     """Return a module, or a shallow copy in which each plugin's attention gives its weights to the recorder.
 
     Other threads may be running the module, so it isn't changed.
     """
-    if isinstance(module, MultiHeadAttention) and type(module) not in (SelfAttention, CrossAttention):
-        return _WatchedAttention(module, recorder)
-    children = {
-        name: _with_watched_plugins(child, recorder) for name, child in module._modules.items() if child is not None
-    }
+    children = {}
+    for name, child in module._modules.items():
+        if child is None:
+            continue
+        if name not in ("self_attention", "cross_attention"):
+            children[name] = _with_watched_plugins(child, recorder, heads)
+        elif not is_stock(child):
+            children[name] = _WatchedAttention(child, recorder, heads, is_cross=name == "cross_attention")
     if all(child is module._modules[name] for name, child in children.items()):
         return module
-    twin = copy.copy(module)
+    twin = _shallow_copy(module)
     twin._modules = module._modules | children
+    return twin
+
+
+def _shallow_copy(module: nn.Module) -> Any:
+    """Return a copy whose hooks are still given the module on which they were registered."""
+
+    def call(hook: Callable[..., Any], _twin: nn.Module, *arguments: Any) -> Any:
+        return hook(module, *arguments)
+
+    twin = copy.copy(module)
+    for name in ("_forward_hooks", "_forward_pre_hooks"):
+        setattr(twin, name, OrderedDict((key, partial(call, hook)) for key, hook in getattr(module, name).items()))
     return twin
 
 
 class _WatchedAttention(nn.Module):
     """A plugin's attention may compute its weights in any way, so they are found from what it does to the values."""
 
-    def __init__(self, layer: MultiHeadAttention, recorder: Recorder) -> None:
+    def __init__(self, layer: nn.Module, recorder: Recorder, heads: int, is_cross: bool) -> None:
         super().__init__()
         self._recorder = recorder
-        self._attention = layer.attention
+        self._heads = heads
+        self._is_cross = is_cross
+        self._attention: Any = getattr(layer, "attention", None)
         self._weights: Tensor | None = None
-        self.layer = copy.copy(layer)
-        self.layer.attention = self._watched_attention  # type: ignore[method-assign]
+        self.layer = _shallow_copy(layer)
+        if isinstance(layer, MultiHeadAttention):
+            self.layer.attention = self._watched_attention
         self.keys_values = getattr(layer, "keys_values", None)
 
     def forward(self, x: Tensor, *context: Any) -> Tensor:
@@ -109,8 +137,8 @@ class _WatchedAttention(nn.Module):
         self._recorder.is_paused = False
         if self._weights is None:  # The plugin has no use for its `attention` method, and so shows no weights.
             rows, queries, _ = x.shape
-            mask = context[1] if isinstance(self.layer, CrossAttention) else context[0].mask
-            self._weights = x.new_zeros(rows, self.layer.heads, queries, mask.shape[-1])
+            mask = context[1] if self._is_cross else context[0].mask
+            self._weights = x.new_zeros(rows, self._heads, queries, mask.shape[-1])
         self._recorder.weights.append(self._weights)
         return output
 

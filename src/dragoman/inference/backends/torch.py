@@ -26,6 +26,7 @@ from dragoman.inference.plugin_checks import can_cache, can_share_cache
 from dragoman.inference.requests import Hypothesis, IdPair, Request, Result, SearchConfig, ShareWork
 from dragoman.inference.tree_cache import TreeDecoder
 from dragoman.model.copies import has_hooks
+from dragoman.model.edits import has_unchecked_decoder
 from dragoman.model.encoder_decoder import EncoderDecoder
 from dragoman.model.recording import record_attention
 from dragoman.model.transformer import Transformer
@@ -198,8 +199,12 @@ class TorchBackend:
 def _decoder_class(network: EncoderDecoder, plain: bool) -> Callable[[Any], Decoder]:
     if not can_cache(network):
         return UncachedDecoder
-    if isinstance(network, Transformer) and not plain and can_share_cache(network):
+    if not isinstance(network, Transformer):
+        return PlainDecoder
+    if not plain and can_share_cache(network):
         return TreeDecoder
+    if plain and has_unchecked_decoder(network):
+        return UncachedDecoder
     return PlainDecoder
 
 
