@@ -67,6 +67,10 @@ def test_variations_gives_verdicts_survives_divergence_and_adds_rows_later(study
     assert page.locator("img").evaluate("image => image.naturalWidth") > 500
     assert page.get_by_role("cell", name="<b>Faster</b> is <script>alert(1)</script> better").count() == 1
     assert page.get_by_role("cell", name="2 of 2 diverged").count() == 1
+    text = page.locator("body").text_content()
+    page.set_content(found._repr_html_())  # As a notebook shows it.
+    assert page.locator("body").text_content().split() == text.split()
+    assert page.locator("img").evaluate("image => image.naturalWidth") > 500
 
     again = read_csv(study("variations", rows=["E"]).csv)
     assert "Runs to make: 2 of 4" in caplog.text

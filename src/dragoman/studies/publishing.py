@@ -4,11 +4,12 @@ import base64
 import csv
 import io
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from dragoman.config import flatten
+from dragoman.notebook.rendering import as_output
 from dragoman.runtime.files import write_atomically
 from dragoman.studies import drawing
 from dragoman.studies.design import Study
@@ -39,6 +40,10 @@ class Findings:
     report: Path
     csv: Path
     verdicts: dict[str, str]  # By row, in `own` and `variations`. The other studies have theirs in the tables.
+    html: str = field(repr=False)  # The body of the report, which a notebook shows.
+
+    def _repr_html_(self) -> str:
+        return as_output(self.html)
 
 
 def publish(
@@ -49,12 +54,13 @@ def publish(
     with drawing.figure_style("".join(result.trial.row for result in results)):
         report = study.report(plan, datasets, results)
         figure = drawing.render_figure(report.figure, "svg")
-    page = _render_report(report, figure, plan, datasets["corpus"], results)
+    content = _report_content(report, figure, plan, datasets["corpus"], results)
     write_atomically(folder / CSV, _render_csv(report, results))
     write_atomically(folder / FIGURE, figure)
-    write_atomically(folder / REPORT, page)
+    write_atomically(folder / REPORT, drawing.render_page("report.html", in_cell=False, **content))
     verdicts = {row: cells["verdict"] for row, cells in report.columns.items() if cells.get("verdict")}
-    return Findings(report.tables, report=folder / REPORT, csv=folder / CSV, verdicts=verdicts)
+    html = drawing.render_page("report.html", in_cell=True, **content)
+    return Findings(report.tables, report=folder / REPORT, csv=folder / CSV, verdicts=verdicts, html=html)
 
 
 def with_collapses(results: list[TrialResult]) -> list[TrialResult]:
@@ -91,22 +97,23 @@ def describe_setting(plan: StudyPlan, dataset: Dataset) -> str:
     return description
 
 
-def _render_report(report: Report, figure: bytes, plan: StudyPlan, dataset: Dataset, results: list[TrialResult]) -> str:
-    """Return the report's page, and warn if no run has learned to translate."""
+def _report_content(
+    report: Report, figure: bytes, plan: StudyPlan, dataset: Dataset, results: list[TrialResult]
+) -> dict[str, Any]:
+    """Return the values for the report's template, and warn if no run has learned to translate."""
     translation_scores = [run.scores[0] for run in results if run.scores and run.trial.task == "corpus"]
     caution = ""
     if all(score.bleu < LEARNED_BLEU for score in translation_scores):
         caution = HARDLY_LEARNED
         log.warning(caution)
-    return drawing.render_page(
-        "report.html",
-        report=report,
-        figure=base64.b64encode(figure).decode(),
-        setting=describe_setting(plan, dataset),
-        caution=caution,
-        signature=translation_scores[0].signature if translation_scores else "",
-        settings=flatten(plan.base.model_dump(exclude={"training": {"validate_steps"}}, exclude_none=True)),
-    )
+    return {
+        "report": report,
+        "figure": base64.b64encode(figure).decode(),
+        "setting": describe_setting(plan, dataset),
+        "caution": caution,
+        "signature": translation_scores[0].signature if translation_scores else "",
+        "settings": flatten(plan.base.model_dump(exclude={"training": {"validate_steps"}}, exclude_none=True)),
+    }
 
 
 def _render_csv(report: Report, results: list[TrialResult]) -> str:
