@@ -1,4 +1,4 @@
-"""Draw the tour's pictures from the product's own code: `python docs/pictures/draw.py MODEL`.
+"""Draw the pictures of the tour and of attention: `python docs/pictures/draw.py MODEL`.
 
 MODEL translates English to German. docs/tour.md says how the one in the pictures was trained.
 """

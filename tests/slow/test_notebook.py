@@ -1,16 +1,21 @@
 """Dragoman in a real Jupyter kernel."""
 
+import re
 import signal
 import sys
+from pathlib import Path
 
+import nbformat
 import pytest
+from lxml import html
 from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell, new_notebook
 
-from tests.toys import BRIEF, SMALL, as_flags
+from tests.toys import BRIEF, SMALL, as_flags, toy_pairs, write_corpus
 
 pytestmark = pytest.mark.slow
 
+LAB = Path(__file__).parents[2] / "docs" / "lab.ipynb"
 SETTINGS = SMALL | BRIEF | {"corpus.valid_pairs": 8}
 
 
@@ -74,3 +79,30 @@ def test_the_stop_button_saves_the_run_and_removes_the_bar(corpus, tmp_path):
     assert not any(bar.data.values())
     assert error.ename == "KeyboardInterrupt"
     assert notebook.cells[1].outputs[0].data["text/plain"].startswith("<Model 'run': en to de")
+
+
+def test_the_labs_notebook_runs_at_a_toy_size(corpus, tmp_path):
+    notebook = nbformat.read(LAB, as_version=4)
+    code_cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    assert not any(cell.outputs or cell.execution_count for cell in code_cells), "Commit it without outputs."
+    (parameters,) = [cell for cell in code_cells if "parameters" in cell.metadata.get("tags", ())]
+    toy_size = {
+        "CORPUS": str(corpus),
+        "VALID": str(write_corpus(tmp_path / "held-out", toy_pairs()[:20])),
+        "TRAINING": {"steps": 100, "settings": SETTINGS},
+        "STUDY": {"steps": 10, "seeds": 2, "settings": SETTINGS},
+    }
+    parameters.source += "".join(f"\n{name} = {value!r}" for name, value in toy_size.items())
+    watcher = Watcher(notebook, tmp_path)
+    watcher.execute()
+
+    results = [output.data for cell in code_cells for output in cell.outputs if output.output_type == "execute_result"]
+    curve, alignment, attention, comparison, report = [data["text/html"] for data in results if "text/html" in data]
+    assert "data:image/png" in curve
+    assert "holding" in alignment
+    assert "<iframe" in attention
+    assert "Without head" in comparison
+    rows = {row[0].text: row.text_content() for row in html.fromstring(report).iter("tr")}
+    assert all(re.search("better|worse|within noise", rows[name]) for name in ("unscaled", "cosine"))
+    assert "<style" not in report  # It would restyle the whole notebook.
+    assert any("of 6 runs" in bar for bar in watcher.bars)
