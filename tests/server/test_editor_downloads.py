@@ -81,6 +81,7 @@ DOCUMENTS = {
             ),
             f"<trans-unit><source>{CHILD}</source><target>Eins.</target></trans-unit>\n",
             f"<trans-unit><source>{CHILD}</source><target>Zwei.</target></trans-unit>\n",
+            f"<trans-unit><source>{CHILD}</source><target>Zwei.</target></trans-unit>\n",
             f'<trans-unit id="mt"><source>{CAT}</source><target state="needs-review-translation" '
             'state-qualifier="mt-suggestion">Drei.</target></trans-unit>\n',
         ]
@@ -98,8 +99,12 @@ DOCUMENTS = {
 
 
 def as_sent(rows):
-    """Return the rows that the page sends, which leaves out the file's own translations unless touched or marked."""
-    return [row for row in rows if not row["isKept"] or "edit" in row or row["draft"]["reasons"]]
+    """Return the rows that the page sends, which leaves out a person's translations unless touched or marked."""
+    return [
+        row
+        for row in rows
+        if not row["isKept"] or "edit" in row or row["draft"]["reasons"] or row["draft"]["origin"] != "memory"
+    ]
 
 
 def random_edit(row, generator):
@@ -196,6 +201,43 @@ def test_a_later_correction_of_the_pages_review_file_reaches_equal_rows(server, 
     workbook.save(review := BytesIO())
     translation = by_command(tmp_path, "a.json", content.encode(), ("review.xlsx", review.getvalue()))
     assert list(json.loads(translation).values()) == ["Eins.", "Zwei.", "Zwei.", rows[3]["draft"]["text"]]
+
+
+def test_equal_units_without_ids_have_rows_of_their_own(server, tmp_path):
+    content = xliff(f"<trans-unit><source>{DOG}</source><target>{text}</target></trans-unit>" for text in "ABBC")
+    rows = rows_of(server, "a.xlf", content)
+    rows[0]["edit"] = "Eins."
+    rows[1]["edit"] = "Zwei."
+    assert read_back("a.xlf", finish(server, tmp_path, "a.xlf", content, rows)) == ["Eins.", "Zwei.", "B", "C"]
+
+
+def test_equal_units_are_told_apart_if_their_rows_share_a_place(server, tmp_path):
+    content = xliff(f"<trans-unit><source>{DOG}</source><target>{text}</target></trans-unit>" for text in "AB")
+    first, second = rows_of(server, "a.xlf", content)
+    rows = [first, second | {"place": first["place"], "edit": "Zwei."}]
+    review = download(server, "a.xlf", content, rows, kind="xlsx").content
+    assert read_back("a.xlf", by_command(tmp_path, "a.xlf", content.encode(), ("r.xlsx", review))) == ["A", "Zwei."]
+
+
+def test_a_releases_machine_translations_are_as_their_rows_show_them(server, tmp_path):
+    signed = "# dragoman: From the model ({}).\n#, fuzzy\n".format
+    content = po(
+        [
+            (signed("33eac36f"), "", DOG, "A."),
+            (signed("ccfdc1f7"), "", f"{DOG} {CAT}", "B. C."),
+            (signed("1fe3e94e"), "", CHILD, "D."),
+        ]
+    )
+    rows = rows_of(server, "a.po", content)
+    assert {(row["isKept"], row["draft"]["origin"]) for row in rows} == {(True, "model")}
+    rows[0]["edit"] = "Eins."
+    rows[2]["draft"]["text"] = "Drei."  # As if the server's memory had given it.
+    assert read_back("a.po", finish(server, tmp_path, "a.po", content, rows)) == ["Eins.", "B. C.", "Drei."]
+
+
+def test_attributes_come_in_their_place_within_a_line(server):
+    content = f'<title>{DOG}</title><img alt="{CAT}"><p>{CHILD}</p>'
+    assert [row["source"] for row in rows_of(server, "a.html", content)] == [DOG, CAT, CHILD]
 
 
 def test_rows_may_exchange_their_translations(server, tmp_path):

@@ -75,6 +75,7 @@ class Segment(Generic[Payload]):
     # These come from the format.
     line: int
     source: Fragment[Payload] = field(default_factory=list)
+    offset: int = 0  # It orders the segments of one line, in a format that extracts them out of order.
     context: str = ""  # Such as gettext's msgctxt.
     key: str = ""  # What tells it from the file's other segments, in the formats that have keys.
     name: str = ""  # Its key as people write it, such as `menu.open`.
@@ -89,6 +90,11 @@ class Segment(Generic[Payload]):
     # These are set when it is translated.
     target: Fragment[Payload] = field(default_factory=list)  # It is empty unless the state is TRANSLATED.
     provenance: Provenance = _NO_PROVENANCE
+
+    @property
+    def position(self) -> tuple[int, int]:
+        """Return what sorts segments into the order of their file."""
+        return self.line, self.offset
 
     @property
     def text(self) -> str:

@@ -92,9 +92,11 @@ class DocumentVersion:
                 known[segment_of(text.place), sentence_index, key] = Position(text_index, sentence_index)
 
         positions = {}
+        shown_at: dict[Position, str] = {}
         for row in rows:
             position = known.get((segment_of(row.entry.place), sentence_index_of(row.entry.place), row.text_key))
-            if position:
+            # Release 778c690 gave equal units without ids one place. Rows that showed other texts are of other units.
+            if position and shown_at.setdefault(position, row.entry.shown_checksum) == row.entry.shown_checksum:
                 positions[row] = position
         return positions
 

@@ -43,7 +43,7 @@ class GuidanceCheck:
             plan.guidance[unit] = self._guidance(unit)
 
     def _check_machine_text(self, unit: Unit, entry: RecordEntry) -> None:
-        if self._is_outdated(entry.guidance, self._guidance(unit)):
+        if self._is_outdated(entry.guidance, self._guidance(unit)) or self._differs_from_settled_rows(unit):
             self._plan.give_up(unit)
         elif self._is_to_be_redone(unit, entry):
             self._plan.give_up(unit)
@@ -55,6 +55,18 @@ class GuidanceCheck:
         if old.matches and not new.matches:
             return False  # It has approved text, which this command wasn't given.
         return new.matches not in ("", old.matches) or new.terms not in ("", old.terms)
+
+    def _differs_from_settled_rows(self, unit: Unit) -> bool:
+        """Tell whether the editor has shown other text for a unit, even if only as a draft."""
+        if not self._memory.reviewed:
+            return False
+        for pair in self._plan.pairs(unit):
+            for matches in find_exact_matches(self._sources[pair.segment.id], self._memory):
+                for match in filter(None, [matches.whole, *matches.sentences]):
+                    is_own_row = match.is_settled and match.rank.is_in_place and match.translation.has_markup
+                    if is_own_row and tidy(match.translation.text) not in tidy(pair.target):
+                        return True
+        return False
 
     def _is_to_be_redone(self, unit: Unit, entry: RecordEntry) -> bool:
         redo = self._policy.redo

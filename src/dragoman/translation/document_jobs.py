@@ -1,5 +1,7 @@
 """Decide what the translator is given for each new segment of a document."""
 
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -129,7 +131,7 @@ def _review_places(
     """Return each segment's review place, which is its id in a review file, and let the memory find its rows."""
     if document.all_keys:
         key = document_key(document.all_keys)
-        places = [place_in(key, segment.key) for segment in document.segments]
+        places = [place_in(key, segment_key) for segment_key in _distinct_keys(document.segments)]
     else:
         places = places_of([coded_text.text for coded_text in coded_texts])
 
@@ -141,6 +143,17 @@ def _review_places(
             texts.append(describe_text(SourceText(coded_text.text, segment.context, place), memory, typed))
         locate_rows(texts, bool(document.all_keys), memory, glossary)
     return places
+
+
+def _distinct_keys(segments: Sequence[Segment[Any]]) -> Iterator[str]:
+    """Yield the segments' keys, with a number after each repetition, as of XLIFF's equal units that have no id."""
+    counts = Counter[str]()
+    for segment in segments:
+        counts[segment.key] += 1
+        if counts[segment.key] == 1:
+            yield segment.key
+        else:
+            yield f"{segment.key}\0{counts[segment.key]}"
 
 
 def find_unusable_match(sources: SegmentSources, memory: Memory) -> ExactMatch | None:

@@ -107,7 +107,7 @@ def translate_documents(
     jobs_of_documents = [plan_jobs(document, translator.memory, glossary) for document in documents]
     for jobs in jobs_of_documents:
         # A format may extract its segments out of order, as HTML does its attributes.
-        jobs.sort(key=lambda job: job.segment.line)
+        jobs.sort(key=lambda job: job.segment.position)
     unshown_jobs = deque(chain.from_iterable(jobs_of_documents))
     queries = list(dict.fromkeys(job.query for job in unshown_jobs))
 

@@ -47,11 +47,12 @@ def extract(file: InputFile) -> HtmlDocument:
     for step in walk_tokens(tokens):
         token = tokens[step.start]
         for name in translatable_attributes(token):
-            segments.append(Segment(line=token.line, source=read_text(raw_value(token.raw, name))))
+            source = read_text(raw_value(token.raw, name))
+            segments.append(Segment(line=token.line, source=source, offset=step.start))
             attributes.append(AttributePlace(step.start, name))
     runs = []
     for run in find_runs(tokens):
-        segments.append(Segment(line=run.line, source=run.fragment))
+        segments.append(Segment(line=run.line, source=run.fragment, offset=run.start))
         runs.append(range(run.start, run.stop))
 
     skeleton = HtmlSkeleton(

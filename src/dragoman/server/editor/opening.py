@@ -27,7 +27,7 @@ _ROW_BYTES_PER_SEGMENT = 300
 
 def ordered_segments(document: Document[Any, Any]) -> list[Segment[Any]]:
     """Return a document's segments in the order of the editor's rows, which know them by their indices in this list."""
-    return sorted(document.segments, key=lambda segment: segment.line)
+    return sorted(document.segments, key=lambda segment: segment.position)
 
 
 def send_rows(
