@@ -9,8 +9,7 @@ const URL_LIFE_MILLISECONDS = 60_000;
 export async function makeFile(doc, kind) {
   await untilSettled(doc);
   if (doc.problem && kind === "document") throw new Error("Until the rest is translated, there is only a review file.");
-  // A translation that the file had, and that nobody has touched or marked, simply stays in it.
-  const rows = doc.rows.filter((row) => !row.fields.isKept || row.edit || row.isMarked);
+  const rows = doc.rows.filter((row) => !staysInFile(row));
   const rowsJson = JSON.stringify(rows.map(asReviewedRow), withWholeCharacters);
   return postForFile("editor/download", { ...doc.uploadFields, kind, rows: rowsJson });
 }
@@ -25,6 +24,11 @@ async function untilSettled(doc) {
   while (!doc.details.isComplete && !doc.problem) {
     await new Promise((resolve) => doc.addEventListener("status", resolve, { once: true }));
   }
+}
+
+// An approved translation that the file had, and that nobody has touched or marked, needs no row.
+function staysInFile(row) {
+  return row.fields.isKept && row.draft.origin === "memory" && !row.edit && !row.isMarked;
 }
 
 function asReviewedRow(row) {
