@@ -8,7 +8,8 @@ from torch import nn
 import dragoman
 from dragoman import DragomanError, FeedForward, ModelConfig, Positions, SelfAttention
 from dragoman.inference.plugin_checks import can_cache, can_search_on_device
-from dragoman.training.plugin_checks import can_pack, check_plugins, have_changed
+from dragoman.model.signature import have_changed
+from dragoman.training.plugin_checks import can_pack, check_plugins
 from tests.toys import random_network
 
 

@@ -40,6 +40,23 @@ def stop_at(step):
     return progress
 
 
+def test_opening_a_model_warns_if_its_class_has_changed(train, tmp_path, caplog):
+    @dragoman.register("steep")
+    class Steep(layers.ALiBi): ...
+
+    train({"model.positions": "steep"}, steps=1)
+    dragoman.load(tmp_path / "out")
+    assert "computes something else" not in caplog.text
+
+    @dragoman.register("steep")
+    class Steeper(layers.ALiBi):
+        def score_bias(self, layout):
+            return 2 * super().score_bias(layout)
+
+    dragoman.load(tmp_path / "out")
+    assert "model.positions = steep computes something else" in caplog.text
+
+
 def test_a_resumed_run_ends_with_the_same_weights_unless_its_class_has_changed(train, tmp_path):
     settings = IDEAS | {"training.checkpoint_seconds": 1e-9}
     train(settings, steps=6, out="whole")

@@ -154,7 +154,7 @@ def info(
     as_json: Json = False,
     **options: Unpack[PresetOptions],
 ) -> None:
-    """Describe a model or a preset: its size and its settings."""
+    """Describe a MODEL, or a --preset: its size and its settings."""
     from dragoman.config import flatten
     from dragoman.workflows.info import describe_model, describe_preset
 

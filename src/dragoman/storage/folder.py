@@ -1,5 +1,6 @@
 """Save and load a model with its tokenizers."""
 
+import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from dragoman.errors import DragomanError
 from dragoman.model.encoder_decoder import EncoderDecoder
 from dragoman.model.flops import parameter_count
 from dragoman.model.many_to_many import transformer_class
+from dragoman.model.signature import have_changed, plugin_signature
 from dragoman.model.transformer import Transformer
 from dragoman.plugins import describe_plugins, plugin_classes
 from dragoman.storage.manifest import (
@@ -27,6 +29,8 @@ from dragoman.storage.manifest import (
 from dragoman.storage.tensors import Tensors, read_tensors, write_tensors
 from dragoman.storage.tokenizers import Vocabularies, read_vocabularies, write_vocabularies
 from dragoman.text.vocabulary import PAD
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,8 @@ class StoredModel:
 def save_model(folder: Path, model: StoredModel, weights: Mapping[str, Tensor]) -> None:
     """Write `model` with these weights. The manifest goes last: a folder that has a manifest is complete."""
     write_vocabularies(folder, model.manifest, model.vocabularies)
-    write_tensors(folder / WEIGHTS, weights)
+    signature = plugin_signature(model.manifest.model)
+    write_tensors(folder / WEIGHTS, weights, note=" ".join(map(str, signature)))
     write_json(folder / MANIFEST, model.manifest.model_dump(mode="json") | {"format_version": FORMAT_VERSION})
 
 
@@ -59,8 +64,14 @@ def load_model(folder: Path, device: torch.device) -> StoredModel:
         raise DragomanError(f"Can't open {folder}: {error}") from error
     vocabularies = read_vocabularies(folder, manifest)
     try:
-        weights, _ = read_tensors(folder / WEIGHTS)
+        weights, note = read_tensors(folder / WEIGHTS)
         network = build_network(weights, manifest)
+        if manifest.model.plugins and have_changed(manifest.model, list(map(float, note.split()))):
+            # It may be an experiment, so it isn't refused.
+            log.warning(
+                f"The plugin {describe_plugins(manifest.model)} computes something else than when {folder} was saved. "
+                "Its weights were trained with the earlier class."
+            )
     except ValueError as error:
         raise damaged_file_error(folder / WEIGHTS, str(error)) from error
     return StoredModel(manifest, network.to(device), vocabularies)

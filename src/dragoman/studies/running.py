@@ -9,6 +9,7 @@ from pathlib import Path
 
 from dragoman.config import describe_duration
 from dragoman.errors import DragomanError
+from dragoman.model.signature import have_changed
 from dragoman.plugins import describe_plugins
 from dragoman.runtime.interrupts import deferred_interrupts
 from dragoman.studies.design import Study
@@ -17,7 +18,6 @@ from dragoman.studies.records import OUTCOME, RUNS, StudyPlan, read_outcomes, wr
 from dragoman.studies.trials import Dataset, RowKey, Trial, TrialResult
 from dragoman.studies.workers import TrialPool
 from dragoman.training.checkpoints import RESUME, read_checkpoint
-from dragoman.training.plugin_checks import have_changed
 from dragoman.training.schedule import Budget
 from dragoman.workflows.training.resuming import mismatch_error
 

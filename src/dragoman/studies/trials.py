@@ -11,13 +11,14 @@ import torch
 from dragoman.config import Record, Settings
 from dragoman.data.token_store import Integers
 from dragoman.formats.pairs import Pair
+from dragoman.model.signature import plugin_signature
 from dragoman.storage.folder import StoredModel
 from dragoman.storage.manifest import Direction
 from dragoman.studies.baselines import ARCHITECTURES
 from dragoman.text.vocabulary import Vocabulary
 from dragoman.training.checkpoints import read_checkpoint
 from dragoman.training.distributed.process_group import ProcessGroup
-from dragoman.training.plugin_checks import can_pack, plugin_signature
+from dragoman.training.plugin_checks import can_pack
 from dragoman.training.run import Launch, Run, Validation
 from dragoman.training.trainer import DivergenceError
 from dragoman.workflows.training.assembly import assemble, make_validator

@@ -1,7 +1,6 @@
 """Check a model's plugins before it trains. A fault that would spoil the model is refused, and others cost speed."""
 
 import logging
-import math
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -25,8 +24,6 @@ log = logging.getLogger(__name__)
 SHORT_LENGTH = 5
 FUTURE_STARTS = (0, 1, 2, 6, 33, LENGTH - 2)  # The places from which a target is changed.
 POSITION_METHODS = ("forward", "rotate", "score_bias")
-SIGNATURE_NUMBERS = 8
-SIGNATURE_TOLERANCE = 1e-4
 
 
 def refuse_faulty_plugins(config: ModelConfig) -> None:
@@ -59,23 +56,6 @@ def can_pack(config: ModelConfig) -> bool:
     """Tell whether a model may train on packed rows, wholly in bfloat16."""
     probe = Probe.of_config(config)
     return not _packing_fault(probe) and not _bfloat16_fault(probe)
-
-
-def plugin_signature(config: ModelConfig) -> tuple[float, ...]:
-    """Return a few numbers that a model's plugins compute from a fixed input, by which to notice a changed class."""
-    if not config.plugins:
-        return ()
-    with Probe.of_config(config).network() as network:
-        states = network.train().states(random_ids(2, LENGTH), random_ids(2, LENGTH)).flatten()
-        projections = torch.randn(SIGNATURE_NUMBERS, len(states)) @ states / math.sqrt(len(states))
-    return tuple(round(number, 6) for number in projections.tolist())
-
-
-def have_changed(config: ModelConfig, signature: Sequence[float]) -> bool:
-    """Tell whether a model's plugins compute something else than they did when they gave this signature."""
-    return any(
-        abs(new - old) > SIGNATURE_TOLERANCE for new, old in zip(plugin_signature(config), signature, strict=False)
-    )
 
 
 @lru_cache(CACHED_VERDICTS)

@@ -13,6 +13,7 @@ from dragoman.data.augmentation import TrainingCorpus
 from dragoman.data.pair_file import Pairs, sample_of
 from dragoman.errors import DragomanError
 from dragoman.model.flops import parameter_count
+from dragoman.model.signature import plugin_signature
 from dragoman.presets import auto, preset_layer
 from dragoman.presets.workload import NO_DEVICE, SAMPLE_PAIRS, Speed, Workload
 from dragoman.runtime.devices import memory_bytes
@@ -24,7 +25,7 @@ from dragoman.text.language_tags import tag_for
 from dragoman.text.vocabulary import FIRST_TAG
 from dragoman.training.distributed.process_group import ProcessGroup
 from dragoman.training.hardware import expected_speed, has_packed_batches, needed_bytes, with_accumulation
-from dragoman.training.plugin_checks import check_plugins, plugin_signature, refuse_faulty_plugins
+from dragoman.training.plugin_checks import check_plugins, refuse_faulty_plugins
 from dragoman.training.run import Launch, Run
 from dragoman.training.schedule import Clock, with_budget_left, with_budget_spent_added
 from dragoman.workflows.training import fine_tuning

@@ -9,9 +9,10 @@ from dragoman.config import BUDGET_KEYS, CorpusConfig, Settings, describe_durati
 from dragoman.data.cleaning import clean_corpus
 from dragoman.data.prepared import CleanCorpus
 from dragoman.errors import DragomanError
+from dragoman.model.signature import have_changed
 from dragoman.plugins import describe_plugins
 from dragoman.presets import auto
-from dragoman.training.plugin_checks import check_plugins, have_changed
+from dragoman.training.plugin_checks import check_plugins
 from dragoman.training.run import Launch, Run
 from dragoman.training.schedule import Budget
 from dragoman.workflows.training.budgets import describe_budget
