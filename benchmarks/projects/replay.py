@@ -147,7 +147,9 @@ class Replay:
 def main() -> None:
     parser = Parser(__doc__)
     parser.add_input("model", toys.t5, help="A model from English into the languages.")
-    parser.add_argument("--languages", nargs="+", default=["de", "fr", "ro"], help="The languages to translate into.")
+    parser.add_size(
+        "--languages", full=["de", "fr", "ro"], toy=["de"], type=str, help="The languages to translate into."
+    )
     parser.add_argument("--repository", type=absolute, default=Path.cwd(), help="By default, this one.")
     parser.add_argument("--paths", nargs="+", default=["docs", "README.md"], help="Its pages, or their folders.")
     parser.add_argument("--last", default="HEAD", help="The last commit.")

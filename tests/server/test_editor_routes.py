@@ -105,10 +105,11 @@ def test_a_colleagues_later_correction_does_not_change_what_was_read(correcting)
 def test_guides_serve_their_request_alone_and_the_servers_own_pairs_stay_hidden(correcting):
     guide = {"source": "A man sings in the garden.", "target": "Ein Mann wartet im Garten."}
     request = {"rows": [{"source": "A man sings in the garden today."}, {"source": "The secret plan is not here."}]}
+    before = correcting.post("/editor/drafts", json=request | EN_DE).json()
     guided = correcting.post("/editor/drafts", json=request | EN_DE | {"guides": [guide]})
     assert guided.json()[0]["drafts"][0]["match"]["target"] == guide["target"]
     assert guided.json()[1]["drafts"][0]["match"]["source"] is None
-    assert correcting.post("/editor/drafts", json=request | EN_DE).json()[0]["drafts"][0]["origin"] == "model"
+    assert correcting.post("/editor/drafts", json=request | EN_DE).json() == before
 
 
 @pytest.mark.parametrize(

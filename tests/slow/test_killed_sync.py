@@ -1,6 +1,7 @@
 """A `sync` that is killed, mostly while it writes, is finished by the next with the files of an undisturbed run."""
 
 import json
+import os
 import random
 import shutil
 import signal
@@ -50,6 +51,32 @@ def kill_a_run(folder, seconds_after_journal):
         process.kill()
         process.stderr.read()  # This ends when the run's other processes have ended too.
     return process.returncode == -signal.SIGKILL
+
+
+def test_an_edit_stays_a_persons_if_the_run_stops_after_copying_it_into_another_file(tmp_path, monkeypatch):
+    start = tmp_path / "start"
+    (start / "en").mkdir(parents=True)
+    (start / "dragoman.toml").write_text(SETTINGS)
+    write_sources(start, offset=0)
+    dragoman.sync(start)
+    page = start / "de-AT" / "1.md"
+    page.write_text(page.read_text("utf-8").replace(GERMAN[SENTENCES[11]], "Von Hand."), "utf-8")
+    write_sources(start, offset=1)
+    undisturbed = shutil.copytree(start, tmp_path / "undisturbed")
+    dragoman.sync(undisturbed)
+    replace = os.replace
+
+    def stop_at_the_page(draft, path):
+        if str(path) == str(page):
+            raise KeyboardInterrupt
+        replace(draft, path)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(os, "replace", stop_at_the_page)
+        dragoman.sync(start)
+    assert "Von Hand." in (start / "de-AT" / "1.json").read_text("utf-8")
+    dragoman.sync(start)
+    assert contents(start) == contents(undisturbed)
 
 
 def test_killed_runs_end_in_the_files_of_an_undisturbed_one(tmp_path):

@@ -24,6 +24,8 @@ ROOT = Path(__file__).parents[2]
 MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 COMMONMARK_EXAMPLE = re.compile(r"^`{32} example\n(?P<markdown>.*?)^\.\n", re.MULTILINE | re.DOTALL)
+HEADING_ANCHOR = re.compile(rb'<a id="[^"]*"></a>')  # A translated heading gains one, which keeps its source's id.
+TITLE = re.compile(r'title="([^"]*)"')
 # Word's elements that can't be seen, and those that can't be seen on a space.
 INVISIBLE = {"lang", "noProof", "proofErr", "lastRenderedPageBreak", "rPr", "bCs", "iCs", "szCs"}
 INVISIBLE_ON_SPACES = {"b", "i"}
@@ -42,13 +44,15 @@ both_rewrites = pytest.mark.parametrize("rewrite", [str, change_letters], ids=["
 
 
 def render(content):
-    return restore_letters(MARKDOWN.render(content.decode())).split()
+    html = MARKDOWN.render(HEADING_ANCHOR.sub(b"", content).decode())
+    html = TITLE.sub(lambda title: f'title="{title[1].strip()}"', html)  # A link's title is translated as one line.
+    return restore_letters(html).split()
 
 
 def outline(content):
     """Return the blocks in order, each with its code and its link targets."""
     blocks = []
-    for token in MARKDOWN.parse(content.decode()):
+    for token in MARKDOWN.parse(HEADING_ANCHOR.sub(b"", content).decode()):
         code = token.content if token.type in ("fence", "code_block") else ""
         blocks.append((token.type, token.tag, code, sorted(inline_markup(token))))  # A translation may reorder it.
     return blocks

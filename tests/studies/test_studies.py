@@ -10,6 +10,7 @@ import subprocess
 
 import psutil
 import pytest
+import torch
 
 import dragoman
 from dragoman import DragomanError
@@ -18,6 +19,7 @@ from dragoman.studies.publishing import with_collapses
 from dragoman.studies.records import read_outcomes, read_plan
 from dragoman.studies.variations import Variations
 from dragoman.training.checkpoints import read_checkpoint
+from dragoman.training.cpu.matmul import rounded_rows
 from tests.released import assert_keeps
 from tests.studies.records import outcome, plan_of
 from tests.toys import BRIEF, COMMAND, FORMAT_1, SMALL, as_flags, toy_pairs, until, write_corpus
@@ -194,11 +196,15 @@ def test_a_study_of_release_778c690_opens_whole_and_ends_as_it_would_have(tmp_pa
     assert "Runs to make: 1 of 2" in caplog.text
     assert read_outcomes(folder)["base-seed2"].seconds > halfway.step_seconds
     expected = read_csv(stored.with_suffix(".csv"))
+    # The release ran on a processor for which a product's rows are rounded up, and those rows are counted.
+    rounds_rows = rounded_rows(1, torch.device("cpu"), torch.float32) > 1
+    flops_tolerance = 0 if rounds_rows else 0.05
     for line, expected_line in zip(read_csv(findings.csv), expected, strict=True):
         assert list(line) == list(expected_line)
         assert float(line["perplexity"]) == pytest.approx(float(expected_line["perplexity"]), rel=1e-3)
-        for column in ("row", "seed", "status", "parameters", "steps", "epochs", "flops", "sentences"):
+        for column in ("row", "seed", "status", "parameters", "steps", "epochs", "sentences"):
             assert line[column] == expected_line[column]
+        assert int(line["flops"]) == pytest.approx(int(expected_line["flops"]), rel=flops_tolerance)
     assert "Variations on the Transformer" in findings.report.read_text("utf-8")
 
 

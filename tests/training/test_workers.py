@@ -82,6 +82,8 @@ def with_cores(monkeypatch, cores):
 @pytest.mark.parametrize("seconds", [10, 300, 3600])
 def test_in_the_same_time_more_cores_get_no_smaller_batch_and_no_longer_pass(seconds, monkeypatch):
     monkeypatch.setattr(hardware, "memory_bytes", lambda _: 1e11)
+    # The speed decides where more cores buy a larger model, which sees fewer tokens and so may get a smaller batch.
+    monkeypatch.setattr(hardware, "has_bfloat16", lambda _: True)
     plans, budget, group = [], {"training.time": seconds}, ProcessGroup(CPU)
     for cores in (2, 4, 8, 16, 64):
         with_cores(monkeypatch, cores)

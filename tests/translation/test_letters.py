@@ -53,7 +53,7 @@ def test_t5_small_writes_the_countries_and_numbers_that_it_is_given(fast):
         "Egypt and Ethiopia signed the treaty.": "Ägypten und Äthiopien",
         "Similar problems occurred in Austria.": "Österreich",
         "Do you want to discard the changes?": "Änderungen",
-        "The fine is ¥500.": "¥500",
+        "The fine is ¥500.": "500\xa0¥",
         "The tank holds 1,500.5 litres.": "1.500,5 Liter",
         "The tank holds 10³ litres.": "10³ Liter",
         "Add 1½ cups of milk.": "1½",

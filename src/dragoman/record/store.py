@@ -64,6 +64,7 @@ class RecordStore:
         self.written = WrittenMemory.read(folder / MEMORY_FILE, source_language)
         self._lock_text = _read_text(folder / LOCK_FILE)
         self.files = self._parse_lock()
+        self._files_of_lock = dict(self.files)
         self._interrupted_paths = self._follow_journal()
         self._is_lock_checked = False  # Once the file is known to say what `files` does, only a change is written.
 
@@ -200,8 +201,13 @@ class RecordStore:
     def _index(self, language: str, is_gone: bool) -> EntryIndex:
         """Return an index of a language's entries, or of just those whose files are no longer there."""
 
+        files = self.files
+        if self._interrupted_paths and not is_gone:
+            # That run may have copied a person's edit into another file, which mustn't make the edit look like ours.
+            files = self._files_of_lock
+
         def read_entries() -> Iterator[RecordEntry]:
-            for path, record in self.files.items():
+            for path, record in files.items():
                 if record.language == language and not (is_gone and (self.folder / recorded_path(path)).exists()):
                     yield from record.entries
 
