@@ -71,9 +71,10 @@ def test_an_edit_stays_a_persons_if_the_run_stops_after_copying_it_into_another_
             raise KeyboardInterrupt
         replace(draft, path)
 
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+    with monkeypatch.context() as patch:
         patch.setattr(os, "replace", stop_at_the_page)
-        dragoman.sync(start)
+        with pytest.raises(KeyboardInterrupt):
+            dragoman.sync(start)
     assert "Von Hand." in (start / "de-AT" / "1.json").read_text("utf-8")
     dragoman.sync(start)
     assert contents(start) == contents(undisturbed)
