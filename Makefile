@@ -7,7 +7,7 @@ ifneq ($(wildcard ../shared/data),)
 export DRAGOMAN_DATA ?= $(abspath ../shared/data)
 endif
 
-.PHONY: demo test test-slow test-firefox test-hub benchmarks gpu fuzz lint setup
+.PHONY: demo test test-slow test-browser test-hub benchmarks gpu fuzz lint setup
 
 demo: setup
 	$(BIN)/dragoman demo
@@ -20,10 +20,11 @@ test: setup
 
 test-slow: setup
 	$(BIN)/python -m compileall -q src
-	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile -m slow tests/slow
+	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile -m 'slow and not hub'
 
-test-firefox: setup
-	$(BIN)/pytest --browser firefox tests/server/test_page.py tests/server/test_editor*.py
+test-browser: setup
+	$(BIN)/pytest -m browser
+	$(BIN)/pytest -m browser --browser firefox tests/server
 
 test-hub: setup
 	$(BIN)/pytest -m hub

@@ -150,6 +150,13 @@ def pytest_addoption(parser):
     parser.addoption("--browser", choices=BROWSER_PROGRAMS, default="chromium", help="For the tests of pages.")
 
 
+@pytest.hookimpl(tryfirst=True)  # The tests are chosen by their marks after this.
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "browser" in item.fixturenames and not item.get_closest_marker("slow"):
+            item.add_marker("browser")
+
+
 @pytest.fixture(scope="session")
 def browser(pytestconfig, tmp_path_factory):
     """The machine's own Chromium or Firefox. Its downloads go to `browser.downloads`."""

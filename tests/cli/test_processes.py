@@ -21,6 +21,7 @@ def run(*command, **options):
 
 
 @pytest.mark.usefixtures("without_plots")
+@pytest.mark.slow
 def test_a_small_model_learns_to_reverse_sequences(tmp_path):
     generator = random.Random(0)
     sources = sorted({" ".join(generator.choices("abcdefghij", k=generator.randint(3, 7))) for _ in range(4000)})
@@ -77,6 +78,7 @@ def test_importing_and_help_need_no_torch(arguments):
     assert "torch" not in imports
 
 
+@pytest.mark.slow
 def test_a_built_wheel_trains_and_translates_outside_the_checkout(corpus, tmp_path):
     run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=Path(__file__).parents[2])
     (wheel,) = tmp_path.glob("*.whl")

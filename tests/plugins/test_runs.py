@@ -17,6 +17,8 @@ from dragoman.training.checkpoints import read_checkpoint
 from tests.plugins import layers
 from tests.toys import BRIEF, SMALL, as_flags, one_answer, write_corpus
 
+pytestmark = pytest.mark.slow
+
 IDEAS = {"model.positions": "alibi", "model.self_attention": "grouped", "model.feed_forward": "odd"} | BRIEF
 SQUARED = dragoman.ModelConfig(d_model=8, d_ff=8, feed_forward="squared")
 

@@ -159,6 +159,7 @@ def test_an_upload_can_name_its_encoding_and_be_wrapped(server):
     assert server.get(reply.json()["translatedFileUrl"]).text.split() == HUND.split()
 
 
+@pytest.mark.slow
 def test_weblate_can_add_a_server_of_any_pair_and_detect_takes_a_list(tmp_path):
     with serving(tmp_path, relabelled(tmp_path / "m", ("en", "fr")), "--workers=1") as server:
         probe = server.translate(["test"]).json()
@@ -202,6 +203,7 @@ def test_health_and_metrics(server):
     assert "secret" not in server.get("/metrics").text
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_nothing(server, tmp_path):
     """Two checks are off: a language that isn't served fits the schema, and a number may come as text."""
     command = sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json", "--seed=1", "-n", "10"

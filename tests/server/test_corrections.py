@@ -66,6 +66,7 @@ def test_a_withdrawn_correction_leaves_the_file_and_the_earlier_one_holds_again(
     assert correcting.file.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_a_correction_survives_a_kill_and_a_key_shows_its_pair(tmp_path, fast_cache):
     flags = "--fast", "--workers=1", "--origin=https://a.example", f"--corrections={tmp_path / 'fixes.tsv'}"
     with serving(tmp_path, FORMAT_1, *flags, key="k", cache=fast_cache) as server:

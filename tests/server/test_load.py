@@ -12,6 +12,8 @@ import pytest
 from tests.server.servers import LONG_TEXT, answer, relabelled, serving
 from tests.toys import FORMAT_1, toy_pairs, until
 
+pytestmark = pytest.mark.slow
+
 KEY = {"api_key": "sésame"}
 DOG, HUND = "The dog sleeps.", "Der Hund schläft."
 

@@ -40,6 +40,7 @@ class Powered(dragoman.FeedForward):
     exec(code, {"__name__": "__main__"})
 
 
+@pytest.mark.slow
 def test_a_notebooks_class_gets_a_verdict_and_is_never_mixed_with_an_edit(study, caplog):
     run_cell(power=2)
     options = {"rows": ["powered", "asleep"], "add_rows": {"asleep": {"training.learning_rate": 1e-6}}, "seeds": 2}

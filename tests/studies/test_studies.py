@@ -50,6 +50,7 @@ def read_csv(path):
         return list(csv.DictReader(file))
 
 
+@pytest.mark.slow
 def test_variations_gives_verdicts_survives_divergence_and_adds_rows_later(study, tmp_path, page, caplog):
     (tmp_path / "rows.toml").write_text(ROWS)
     options = {"add_rows": tmp_path / "rows.toml", "base_seeds": 3}
@@ -92,6 +93,7 @@ def test_variations_gives_verdicts_survives_divergence_and_adds_rows_later(study
         study("variations", corpus=write_corpus(tmp_path / "other", toy_pairs()[1:]))
 
 
+@pytest.mark.slow
 def test_architectures_spend_equal_flops_and_are_scored_on_the_test_set(study, tmp_path):
     for name, pairs in (("train", toy_pairs()[60:]), ("valid", toy_pairs()[:20]), ("test", toy_pairs()[20:60])):
         write_corpus(tmp_path / "parts" / name, pairs)
@@ -118,6 +120,7 @@ def test_architectures_spend_equal_flops_and_are_scored_on_the_test_set(study, t
         study("architectures", tmp_path / "parts")
 
 
+@pytest.mark.slow
 def test_positions_says_first_how_long_it_takes_and_reports_both_tasks(cli, corpus, tmp_path):
     brief = SMALL | {"decoding.beam": 1, "decoding.length_ratio": 0}
     options = "--rows", "Relative", "--seeds", 1, "--steps", 3, "--device", "cpu", *as_flags(brief)
@@ -132,6 +135,7 @@ def test_positions_says_first_how_long_it_takes_and_reports_both_tasks(cli, corp
 
 
 @pytest.mark.skipif(os.name != "posix", reason="It signals a process group, as a terminal does.")
+@pytest.mark.slow
 def test_after_ctrl_c_a_run_resumes_to_the_weights_that_train_gives(study, corpus, tmp_path):
     settings = SMALL | BRIEF | {"model.dropout": 0.1, "training.checkpoint_seconds": 0.2}
     options = ["--from=en", "--to=de", "--rows=base", "--seeds=1", "--steps=60", "--device=cpu", *as_flags(settings)]
@@ -162,6 +166,7 @@ def test_after_ctrl_c_a_run_resumes_to_the_weights_that_train_gives(study, corpu
     assert all(resumed[name].equal(undisturbed[name]) for name in undisturbed)
 
 
+@pytest.mark.slow
 def test_a_process_that_dies_while_another_trains_ends_the_study_with_a_message(study, tmp_path, monkeypatch):
     monkeypatch.setattr("dragoman.studies.workers.thread_count", lambda: 2)  # A worker for each row.
     (tmp_path / "rows.toml").write_text(ROWS)

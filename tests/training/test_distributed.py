@@ -41,6 +41,7 @@ def test_two_processes_get_the_clipped_gradient_of_one(train, tmp_path):
     assert (torch.get_num_threads(), workers()) == (threads, [])
 
 
+@pytest.mark.slow
 def test_a_run_goes_on_with_more_processes_than_batches_and_survives_the_death_of_one(train, tmp_path):
     settings = {"training.accumulation": 1, "training.optimizer": "adam"}
 
@@ -59,6 +60,7 @@ def test_a_run_goes_on_with_more_processes_than_batches_and_survives_the_death_o
 
 
 @pytest.mark.usefixtures("without_plots")
+@pytest.mark.slow
 def test_two_torchrun_nodes_stop_together_and_finish_after_a_restart(corpus, tmp_path):
     """The second node is given a corpus and a folder that don't exist, as it needs neither."""
 

@@ -15,6 +15,8 @@ from dragoman.workflows.training.extending import added_rows, with_pieces
 from tests.published import VARIANTS, run_card, write_t5
 from tests.toys import FORMAT_1, one_answer, toy_pairs, write_corpus
 
+pytestmark = pytest.mark.slow
+
 RENAMED = [(source, target.replace("Hund", "Vogel").replace("singt", "wartet")) for source, target in toy_pairs()]
 
 

@@ -30,6 +30,7 @@ def weights(folder):
     return tensor_checksum(read_tensors(folder / "model.safetensors")[0])
 
 
+@pytest.mark.slow
 def test_a_student_learns_what_only_its_teacher_knew_and_stands_beside_it(few, tmp_path, cli):
     flags = "--from=en", "--to=de", "--out", tmp_path / "out", "--steps=150", *as_flags(SMALL | QUICK)
     flags += "--teacher", FORMAT_1, "--source-text", tmp_path / "text.en"
@@ -41,6 +42,7 @@ def test_a_student_learns_what_only_its_teacher_knew_and_stands_beside_it(few, t
     assert not any(PAIRS[300].source.encode() in path.read_bytes() for path in (tmp_path / "out").rglob("*.*"))
 
 
+@pytest.mark.slow
 def test_back_translation_divides_the_budget_and_keeps_the_validation_set_out(few, train, tmp_path):
     text = tmp_path / "text.de"
     more = [PAIRS[0].target.upper(), f"{PAIRS[1].target} {PAIRS[600].target}", PAIRS[21].target, "12", ""]
@@ -54,6 +56,7 @@ def test_back_translation_divides_the_budget_and_keeps_the_validation_set_out(fe
     assert report.seconds > made["seconds"] > 0
 
 
+@pytest.mark.slow
 def test_a_kill_in_any_phase_resumes_to_the_same_weights_even_without_the_cache(few, train, tmp_path, monkeypatch):
     def run(out, stop_at=None, **options):
         def progress(now):
@@ -141,6 +144,7 @@ def test_a_wrong_text_or_teacher_is_refused_before_any_work(options, message, fe
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 def test_one_model_translates_serves_and_exports_both_directions(train, tmp_path):
     from dragoman.server.registry import read_registry
 
