@@ -85,7 +85,8 @@ Count = Annotated[int, Field(ge=1)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 Positive = Annotated[float, Field(gt=0)]
 CorpusWeight = Annotated[float, Field(gt=0, le=1e12)]
-ClassName = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,39}$")]
+CLASS_NAME_PATTERN = r"^[a-z0-9][a-z0-9_-]{0,39}$"
+ClassName = Annotated[str, Field(pattern=CLASS_NAME_PATTERN)]
 Seconds = Annotated[float, BeforeValidator(_parse_duration), Field(gt=0)]
 
 

@@ -13,12 +13,11 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple, TypeVar
 
-from dragoman.config import BUILT_IN_LAYERS, ModelConfig
+from dragoman.config import BUILT_IN_LAYERS, CLASS_NAME_PATTERN, ModelConfig
 from dragoman.errors import DragomanError, did_you_mean
 
 LayerClass = TypeVar("LayerClass", bound=type)
 
-_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")
 _FILE_MODULE_PREFIX = "dragoman_plugin_"
 
 
@@ -51,7 +50,7 @@ def register(name: str) -> Callable[[LayerClass], LayerClass]:
     The class derives from `SelfAttention`, `CrossAttention`, `FeedForward` or `Positions`, and that decides which
     setting takes the name. Registering a name again replaces its class.
     """
-    if not isinstance(name, str) or not _NAME.fullmatch(name.lower()):
+    if not isinstance(name, str) or not re.fullmatch(CLASS_NAME_PATTERN, name.lower()):
         raise DragomanError(
             f"{name!r} can't name a layer. Write @dragoman.register('mine'), with up to 40 letters, digits, _ or -."
         )

@@ -23,9 +23,8 @@ NON_COMMERCIAL = "It is made from NLLB, whose weights are for non-commercial use
 
 MIN_EXPORTED_POSITIONS = 1024
 MAX_SCORED_TOKENS = 8192
-MAX_SCORED_TOKENS_RELATIVE = (
-    2048  # The limit for a model with relative positions or a plugin, whose scores are held whole.
-)
+# The limit for a model with relative positions or a plugin, whose scores are held whole.
+MAX_SCORED_TOKENS_RELATIVE = 2048
 
 
 class Direction(Record):

@@ -105,9 +105,14 @@ export class Row {
     return { edit: this.edit, guided: this.guided, shared: this.shared, withdrawalTime: this.withdrawalTime };
   }
 
-  // Return the source and the translation, as the server takes them.
+  // Return the source and its context, as the server takes them.
+  get query() {
+    return { source: this.source, context: this.fields.context };
+  }
+
+  // Return the same with the translation.
   get pair() {
-    return { source: this.source, target: this.text, context: this.fields.context };
+    return { ...this.query, target: this.text };
   }
 }
 

@@ -18,7 +18,7 @@ export class ActiveRow {
     };
     const completionRequest = () => ({
       ...doc.languages,
-      row: { source: row.source, context: row.fields.context },
+      row: row.query,
       guides: guidance.guidesOf(row),
     });
     this.view = view;

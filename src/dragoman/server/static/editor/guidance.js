@@ -141,7 +141,7 @@ export class Guidance {
 
   // Return what each job's row is to have as `guided`.
   async #fetchGuided(jobs) {
-    const rows = jobs.map(({ row }) => ({ source: row.source, context: row.fields.context }));
+    const rows = jobs.map(({ row }) => row.query);
     const allGuides = jobs.flatMap((job) => job.guides);
     const replies = await post("editor/drafts", { ...this.#doc.languages, rows, guides: allGuides }, this.#signal);
     return jobs.map(({ row, guides, similarity }, index) => {

@@ -45,7 +45,7 @@ export class Panel {
     this.#showMatch(nearestMatch(this.#row, guidance.nearest(this.#row)));
     await pause(STAY_MILLISECONDS);
     if (signal.aborted) return;
-    const rows = [{ source: this.#row.source, context: this.#row.fields.context }];
+    const rows = [this.#row.query];
     const request = { ...this.#languages, rows, guides: guidance.guidesOf(this.#row), alternatives: ALTERNATIVES };
     try {
       const [{ drafts, terms }] = await post("editor/drafts", request, signal);
